@@ -1,0 +1,114 @@
+//! Making a change: validate it, save it, and see it through to the index.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use serde_json::Value;
+use ymem_api::Method;
+use ymem_cli::program::tell;
+use ymem_cli::refresh::{self, Patience};
+use ymem_config::{Config, Draft, SourceConfig};
+use ymem_service::{DataDir, Setup, check_config};
+
+use crate::args::ScoringOptions;
+use crate::with_service;
+
+const LISTS: &[&str] =
+    &["extensions", "domain_terms", "allowed_hosts", "allowed_origins", "include", "exclude", "historical_keywords"];
+const TEXTS: &[&str] = &["host", "data_dir", "name", "dir", "description", "open_as", "type", "mode"];
+
+/// The value of `key` from what was typed. `None` removes the key.
+pub fn parse_value(key: &str, text: &str) -> Option<Value> {
+    // Python spells them True and False, and so do myMemory's users.
+    match serde_json::from_str(text).or_else(|_| serde_json::from_str(&text.to_lowercase()).map(Value::Bool)) {
+        Ok(Value::Null) => None,
+        Ok(value @ Value::Array(_)) => Some(value),
+        _ if LISTS.contains(&key) => {
+            Some(text.split([',', '，']).map(str::trim).filter(|item| !item.is_empty()).collect())
+        }
+        Ok(value) if value.is_string() || !TEXTS.contains(&key) => Some(value),
+        _ => Some(text.into()),
+    }
+}
+
+pub fn set_scoring(draft: &Draft, source: Option<&str>, options: &ScoringOptions) -> anyhow::Result<()> {
+    let fields = serde_json::to_value(ymem_config::Scoring::default())?;
+    for key in &options.reset_scoring {
+        match key.as_str() {
+            "all" => draft.set(source, &["scoring"], None)?,
+            key if fields.get(key).is_some() => draft.set(source, &["scoring", key], None)?,
+            key => {
+                let known = fields.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
+                bail!(
+                    "there is no scoring field {key:?}; did you mean \"{}\"?",
+                    ymem_config::nearest(key, known).unwrap_or("all")
+                );
+            }
+        }
+    }
+    for setting in &options.scoring {
+        let (key, value) =
+            setting.split_once('=').with_context(|| format!("{setting:?} is not K=V; write it as recency_bonus=0"))?;
+        draft.set(source, &["scoring", key.trim()], parse_value(key.trim(), value).as_ref())?;
+    }
+    Ok(())
+}
+
+/// When this returns, the change is saved, a running server has it, and it is searchable unless a source hangs.
+pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let draft = Draft::open(file)?;
+    let before = Setup::from_file(file).ok().flatten().map(|setup| setup.config);
+    edit(&draft)?;
+    let after = draft.save(check_config).context("nothing was changed")?;
+    writeln!(std::io::stdout(), "{done}")?;
+    after.warnings.iter().for_each(|warning| tell(format_args!("Warning: {warning}")));
+
+    let earlier = |source: &SourceConfig| {
+        before.as_ref().and_then(|before| Some((before, before.sources.iter().find(|old| old.dir == source.dir)?)))
+    };
+    let mut affected = Vec::new();
+    for source in &after.sources {
+        let warning = earlier(source).is_none().then(|| ymem_service::describe_folder(&source.dir)).flatten();
+        warning.inspect(|warning| tell(format_args!("Warning: {}", ymem_api::one_line(warning))));
+        if earlier(source).is_none_or(|(before, old)| indexed_as(before, old) != indexed_as(&after, source)) {
+            affected.push(source.name.to_string());
+        }
+    }
+    let is_running = |config: &Config| DataDir::is_owned(&config.data_dir);
+    if before.as_ref().is_some_and(|before| {
+        is_running(before)
+            && (&before.host, before.port, &before.data_dir) != (&after.host, after.port, &after.data_dir)
+    }) {
+        tell("Restart the server for this to take effect.");
+    }
+    if affected.is_empty() && !is_running(&after) {
+        return Ok(());
+    }
+    with_service(Setup { config: after, file: Some(file.to_owned()) }, async |client| {
+        client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
+        if !affected.is_empty() {
+            refresh::report(
+                &refresh::run(client, Some(&affected.join(",")), false, Patience::WhileMoving).await?,
+                false,
+            )?;
+        }
+        Ok(())
+    })
+    .await
+    .context("the change was saved, but is not indexed yet")
+}
+
+/// The settings that decide what a source's index holds.
+fn indexed_as<'a>(config: &'a Config, source: &'a SourceConfig) -> impl PartialEq + 'a {
+    let chunks = (config.chunk_size, config.chunk_overlap);
+    (
+        &config.extensions,
+        chunks,
+        &config.domain_terms,
+        config.max_file_mb,
+        &source.include,
+        &source.exclude,
+        source.scoring.strip_wikilinks,
+    )
+}

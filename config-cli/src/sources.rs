@@ -1,0 +1,113 @@
+//! `ymem-config source`.
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use serde_json::{Value, json};
+use ymem_api::{Method, one_line};
+use ymem_cli::program::{print_json, tell};
+use ymem_config::Draft;
+use ymem_service::{Confirmed, Setup};
+
+use crate::args::{SourceCommand, SourceOptions};
+use crate::{change, load, with_service};
+
+pub async fn run(file: &Path, command: SourceCommand, json: bool) -> anyhow::Result<()> {
+    match command {
+        SourceCommand::List => list(file, json),
+        SourceCommand::Add { name, dir, options, memory } => {
+            let edit = |draft: &Draft| {
+                // Under a name that no other source can have, so that the options cannot land on a namesake.
+                draft.add_source(&json!({ "name": "", "dir": absolute(&dir)? }));
+                set_options(draft, "", &options)?;
+                draft.set(Some(""), &["memory"], memory.then_some(&Value::Bool(true)))?;
+                Ok(draft.set(Some(""), &["name"], Some(&name.as_str().into()))?)
+            };
+            change::apply(file, &format!("Added source {name}."), edit).await
+        }
+        SourceCommand::Edit { source, name, dir, options } => {
+            let edit = |draft: &Draft| {
+                set_options(draft, &source, &options)?;
+                if let Some(dir) = &dir {
+                    draft.set(Some(&source), &["dir"], Some(&absolute(dir)?.into()))?;
+                }
+                Ok(draft.set(Some(&source), &["name"], Some(&name.as_deref().unwrap_or(&source).into()))?)
+            };
+            change::apply(file, &format!("Changed source {}.", name.as_deref().unwrap_or(&source)), edit).await
+        }
+        SourceCommand::Remove { name, yes } => {
+            if !yes && !agrees(&format!("Stop serving {name}? Its files are not touched."))? {
+                bail!("nothing was changed; pass --yes to remove the source without being asked");
+            }
+            let done = format!("Removed source {name}. Its files are untouched, and its index is kept for 30 days.");
+            change::apply(file, &done, |draft| Ok(draft.remove_source(&name)?)).await
+        }
+        SourceCommand::Confirm { name, unmounted } => confirm(file, name, unmounted, json).await,
+    }
+}
+
+fn list(file: &Path, json: bool) -> anyhow::Result<()> {
+    let sources = Setup::from_file(file)?.map(|setup| setup.config.sources).unwrap_or_default();
+    if json {
+        return print_json(&json!({ "sources": sources }));
+    }
+    if sources.is_empty() {
+        tell("There are no sources; add one with `ymem-config source add NAME --dir DIR --readonly`.");
+    }
+    let width = sources.iter().map(|source| source.name.as_str().chars().count()).max().unwrap_or(0);
+    for source in &sources {
+        let access = if source.writable { "writable " } else { "read-only" };
+        let line = format!("{:width$}  {access}  {}  {}", source.name, source.dir.display(), source.description);
+        writeln!(std::io::stdout(), "{}", one_line(line.trim_end()))?;
+    }
+    Ok(())
+}
+
+async fn confirm(file: &Path, name: String, unmounted: bool, json: bool) -> anyhow::Result<()> {
+    let query: Vec<_> = [("source", name)].into_iter().chain(unmounted.then(|| ("unmounted", String::new()))).collect();
+    let confirmed: Confirmed =
+        with_service(load(file)?, async |client| client.request(Method::Post, "/local/confirm", &query).await).await?;
+    if json {
+        return print_json(&confirmed);
+    }
+    confirmed.notices.iter().for_each(|notice| tell(one_line(notice)));
+    Ok(writeln!(
+        std::io::stdout(),
+        "{} is {}; {} files left the index.",
+        confirmed.source,
+        confirmed.state,
+        confirmed.removed
+    )?)
+}
+
+fn set_options(draft: &Draft, source: &str, options: &SourceOptions) -> anyhow::Result<()> {
+    if options.readonly || options.writable {
+        draft.set(Some(source), &["writable"], Some(&options.writable.into()))?;
+    }
+    if let Some(text) = &options.desc {
+        draft.set(Some(source), &["description"], Some(&text.as_str().into()))?;
+    }
+    for (key, given) in [("include", &options.include), ("exclude", &options.exclude)]
+        .into_iter()
+        .filter(|(_, given)| !given.is_empty())
+    {
+        let globs: Vec<&String> = given.iter().filter(|glob| !glob.is_empty()).collect();
+        draft.set(Some(source), &[key], (!globs.is_empty()).then(|| json!(globs)).as_ref())?;
+    }
+    change::set_scoring(draft, Some(source), &options.scoring)
+}
+
+fn absolute(dir: &Path) -> anyhow::Result<String> {
+    let dir = ymem_config::absolute(dir, Path::new(""));
+    dir.to_str().map(str::to_owned).with_context(|| format!("{dir:?} is not a UTF-8 path; rename it or link to it"))
+}
+
+fn agrees(question: &str) -> anyhow::Result<bool> {
+    if std::io::stdin().is_terminal() {
+        write!(std::io::stderr(), "{} [y/N] ", one_line(question))?;
+    }
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

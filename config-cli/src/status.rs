@@ -1,0 +1,63 @@
+//! `ymem-config status` and `reindex`.
+
+use std::io::Write;
+use std::path::Path;
+
+use serde_json::json;
+use ymem_api::{Method, one_line};
+use ymem_cli::program::print_json;
+use ymem_cli::refresh::{self, Patience};
+use ymem_service::{Health, Reindexed, Role};
+
+use crate::{load, with_service};
+
+pub async fn show(file: &Path, json: bool) -> anyhow::Result<()> {
+    let ask = async |client: &ymem_api::Client| {
+        Ok((client.owner().await?, client.request::<Health>(Method::Get, "/health", &[]).await?))
+    };
+    let (owner, health) = with_service(load(file)?, ask).await?;
+    let server = owner.filter(|owner| owner.role != Role::Command);
+    if json {
+        let mut status = serde_json::to_value(&health)?;
+        status["running"] = server.is_some().into();
+        (status["pid"], status["url"]) =
+            (json!(server.as_ref().map(|owner| owner.pid)), json!(server.and_then(|owner| owner.url)));
+        return print_json(&status);
+    }
+    let mut out = std::io::stdout().lock();
+    match server.map(|owner| (owner.pid, owner.url)) {
+        Some((pid, Some(url))) => writeln!(out, "ymem {} is running (pid {pid}); MCP is at {url}/mcp", health.version)?,
+        Some((pid, None)) => {
+            writeln!(out, "ymem {} is running (pid {pid}) for stdio clients, with no port", health.version)?
+        }
+        None => {
+            writeln!(out, "ymem is not running; start it with `ymem serve`. This is the state that it last stored.")?
+        }
+    }
+    writeln!(out, "Config: {}\n", one_line(&file.to_string_lossy()))?;
+    health.sources.iter().try_for_each(|source| refresh::describe(&mut out, source))?;
+    Ok(health
+        .config_error
+        .iter()
+        .chain(&health.warnings)
+        .try_for_each(|warning| writeln!(out, "Warning: {}", one_line(warning)))?)
+}
+
+pub async fn reindex(file: &Path, source: Option<&str>, full: bool, wait: bool, json: bool) -> anyhow::Result<()> {
+    with_service(load(file)?, async |client| {
+        client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
+        // With no server to leave the work to, it is done here.
+        if wait || client.owner().await?.is_some_and(|owner| owner.role != Role::Server) {
+            let patience = if wait { Patience::Unlimited } else { Patience::WhileMoving };
+            return refresh::report(&refresh::run(client, source, full, patience).await?, json);
+        }
+        let query = [("source", source.unwrap_or("").to_owned()), ("full", full.to_string())];
+        let started: Reindexed = client.request(Method::Repeatable, "/reindex", &query).await?;
+        if json {
+            print_json(&started)
+        } else {
+            Ok(writeln!(std::io::stdout(), "The server is refreshing; `ymem-config status` shows its progress.")?)
+        }
+    })
+    .await
+}

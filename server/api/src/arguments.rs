@@ -1,0 +1,110 @@
+//! Arguments as models and URLs really send them, made into what the service takes.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use ymem_service::{Code, Refusal, Result};
+
+use crate::tools::{Kind, Param};
+
+pub(crate) struct Arguments {
+    values: Map<String, Value>,
+    /// A message for each argument that the tool does not have.
+    pub unknown: Vec<String>,
+}
+
+fn invalid(problem: String) -> Refusal {
+    Refusal::new(Code::InvalidArgument, problem)
+}
+
+impl Arguments {
+    pub fn read(params: &[Param], mut given: Map<String, Value>) -> Result<Self> {
+        let (mut values, mut missing) = (Map::new(), None);
+        for param in params {
+            match given.shift_remove(param.name).map(|value| coerce(param, value)).transpose()?.flatten() {
+                Some(value) => drop(values.insert(param.name.to_owned(), value)),
+                // The service explains a blank text better, with the choices there are.
+                None if param.required && matches!(param.kind, Kind::Literal) => missing = missing.or(Some(param)),
+                None => {}
+            }
+        }
+        let unknown = given.keys().take(5).map(|name| {
+            let name: String = name.chars().take(64).collect();
+            let nearest = ymem_config::nearest(&name, params.iter().map(|param| param.name)).unwrap_or_default();
+            format!("There is no argument {name:?}; did you mean \"{nearest}\"?")
+        });
+        match missing {
+            Some(param) => Err(invalid(format!("{} is required: {}", param.name, param.description))),
+            None => Ok(Self { values, unknown: unknown.collect() }),
+        }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_value(Value::Object(std::mem::take(&mut self.values)))
+            .map_err(|error| invalid(error.to_string()))
+    }
+}
+
+/// A URL's parameters. One that is repeated becomes a list.
+pub(crate) fn from_query(query: Option<&str>) -> Result<Map<String, Value>> {
+    let mut given = Map::new();
+    for (name, text) in form_urlencoded::parse(query.unwrap_or("").as_bytes()) {
+        if text.contains('\u{fffd}') && !query.is_some_and(|query| query.to_ascii_uppercase().contains("%EF%BF%BD")) {
+            return Err(invalid(format!("{name:?} is not UTF-8; encode the URL as UTF-8")));
+        }
+        match given.get_mut(&*name) {
+            None => drop(given.insert(name.into_owned(), text.into())),
+            Some(Value::Array(items)) => items.push(text.into()),
+            Some(first) => *first = Value::Array(vec![first.take(), text.into()]),
+        }
+    }
+    Ok(given)
+}
+
+/// `None` for a value that counts as unset.
+fn coerce(param: &Param, value: Value) -> Result<Option<Value>> {
+    let wrong = |expected: &str| invalid(format!("{} must be {expected}. {}", param.name, param.description));
+    let text = match (value, param.kind) {
+        (Value::Null, _) => return Ok(None),
+        (Value::Array(items), Kind::List | Kind::Commas) => {
+            let texts = items.into_iter().map(|item| scalar(item).ok_or_else(|| wrong("a list of texts")));
+            return Ok(Some(list(&texts.collect::<Result<Vec<_>>>()?.join(","))));
+        }
+        (Value::Array(items), Kind::Text) if param.name == "source" => {
+            items.into_iter().filter_map(scalar).collect::<Vec<_>>().join(",")
+        }
+        (value, _) => scalar(value).ok_or_else(|| wrong("a single value"))?,
+    };
+    let word = || text.trim().to_lowercase();
+    Ok(Some(match param.kind {
+        Kind::Literal => text.into(),
+        _ if text.trim().is_empty() => return Ok(None),
+        Kind::Text => text.into(),
+        // The cast clamps: negative numbers become 0.
+        Kind::Integer => {
+            (word().parse::<f64>().ok().filter(|number| !number.is_nan()).ok_or_else(|| wrong("a number"))? as u32)
+                .into()
+        }
+        Kind::Flag => match word().as_str() {
+            "true" | "1" | "yes" | "on" => true.into(),
+            "false" | "0" | "no" | "off" => false.into(),
+            _ => return Err(wrong("true or false")),
+        },
+        Kind::List | Kind::Commas => {
+            list(&serde_json::from_str::<Vec<String>>(&text).map_or(text, |items| items.join(",")))
+        }
+        Kind::Choice(choices) if choices.contains(&word().as_str()) => word().into(),
+        Kind::Choice(choices) => return Err(wrong(&format!("one of {}", choices.join(", ")))),
+    }))
+}
+
+fn scalar(value: Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+fn list(text: &str) -> Value {
+    text.split([',', '，']).map(str::trim).filter(|item| !item.is_empty()).collect()
+}

@@ -1,0 +1,262 @@
+//! How the command lines reach a service: through the data folder's owner, as that owner, or at a URL.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, bail};
+use axum::body::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::client::conn::http1::SendRequest;
+use hyper_util::rt::TokioIo;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use ymem_service::{AgentId, Code, DataDir, Owner, Refusal, Role, Setup};
+
+use crate::host::{Host, claim};
+use crate::socket;
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(20);
+const MAX_REPLY_BYTES: u64 = 256 << 20;
+
+type Connection = SendRequest<Full<Bytes>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Get,
+    Post,
+    /// A POST that does no harm if it arrives twice.
+    Repeatable,
+}
+
+/// What to do when no process owns the data folder.
+pub enum Launch {
+    /// Own it until the client is closed.
+    InProcess,
+    /// Start this program again with these arguments, detached.
+    Background(Vec<OsString>),
+}
+
+enum Route {
+    Url { base: String, token: Option<String> },
+    Local { setup: Box<Setup>, launch: Launch, state: Mutex<Attachment> },
+}
+
+#[derive(Default)]
+struct Attachment {
+    host: Option<Host>,
+    /// An idle connection, which keeps a background server alive.
+    kept: Option<Connection>,
+}
+
+pub struct Client {
+    route: Route,
+    agent: Option<AgentId>,
+}
+
+impl Client {
+    pub fn local(setup: Setup, launch: Launch) -> anyhow::Result<Self> {
+        Self::new(Route::Local { setup: Box::new(setup), launch, state: Mutex::default() })
+    }
+
+    /// Takes the server's address with or without `/mcp`.
+    pub fn remote(url: &str) -> anyhow::Result<Self> {
+        let base = url.trim_end_matches('/').trim_end_matches("/mcp");
+        let base = if base.contains("://") { base.to_owned() } else { format!("http://{base}") };
+        Self::new(Route::Url { base, token: variable("YMEM_TOKEN") })
+    }
+
+    fn new(route: Route) -> anyhow::Result<Self> {
+        let agent = variable("YMEM_AGENT_ID").or_else(|| variable("YOTTA_AGENT_ID")).map(|id| id.parse::<AgentId>());
+        Ok(Self { route, agent: agent.transpose().context("check YMEM_AGENT_ID")? })
+    }
+
+    /// Attaches, and says who owns the data folder. `None` for a URL.
+    pub async fn owner(&self) -> anyhow::Result<Option<Owner>> {
+        let Route::Local { setup, launch, state } = &self.route else { return Ok(None) };
+        let connection = attach(setup, launch, state).await?;
+        state.lock().await.kept = Some(connection);
+        Ok(DataDir::owner(&setup.config.data_dir))
+    }
+
+    /// A refusal comes back as a [`Refusal`] inside the error.
+    pub async fn request<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, String)],
+    ) -> anyhow::Result<T> {
+        self.send(method, path, query, None).await
+    }
+
+    pub(crate) async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, String)],
+        body: Option<Value>,
+    ) -> anyhow::Result<T> {
+        let target = format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish());
+        let body = Bytes::from(body.map(|body| body.to_string()).unwrap_or_default());
+        let request = |base: &str| {
+            let builder = hyper::Request::builder()
+                .method(if method == Method::Get { "GET" } else { "POST" })
+                .uri(format!("{base}{target}"));
+            self.agent.iter().fold(builder, |builder, agent| builder.header("x-agent-id", agent.as_str()))
+        };
+        let (succeeded, reply) = match &self.route {
+            Route::Url { base, token } => {
+                let builder = token
+                    .iter()
+                    .fold(request(base), |builder, token| builder.header("authorization", format!("Bearer {token}")));
+                let request =
+                    builder.body(()).with_context(|| format!("{base:?} is not a URL, or the request is too long"))?;
+                let fetched = tokio::task::spawn_blocking(move || fetch(request)).await?;
+                fetched.with_context(|| {
+                    format!("cannot reach a server at {base}; start one with `ymem serve`, or pass --url or --config")
+                })?
+            }
+            Route::Local { setup, launch, state } => loop {
+                let request = request("").body(Full::new(body.clone())).context("the request is too long")?;
+                let mut connection = attach(setup, launch, state).await?;
+                match exchange(&mut connection, request).await {
+                    Ok(answer) => {
+                        state.lock().await.kept = Some(connection);
+                        break answer;
+                    }
+                    // The owner ended in the meantime, and the next one can answer.
+                    Err(_) if method != Method::Post => tokio::time::sleep(Duration::from_millis(50)).await,
+                    Err(error) => {
+                        let error = format!(
+                            "the server ended during the call ({error}); if it was a write, read the note before writing again"
+                        );
+                        bail!(Refusal::new(Code::OutcomeUnknown, error));
+                    }
+                }
+            },
+        };
+        let strange =
+            || format!("the reply is not from ymem: {:?}", String::from_utf8_lossy(&reply[..reply.len().min(200)]));
+        if succeeded {
+            serde_json::from_slice(&reply).with_context(strange)
+        } else {
+            Err(serde_json::from_slice::<Refusal>(&reply).with_context(strange)?.into())
+        }
+    }
+
+    /// Gives up the data folder, if this process took it.
+    pub async fn close(self) {
+        if let Route::Local { state, .. } = self.route
+            && let Attachment { host: Some(host), kept } = state.into_inner()
+        {
+            drop(kept);
+            host.shut_down().await;
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+async fn attach(setup: &Setup, launch: &Launch, state: &Mutex<Attachment>) -> anyhow::Result<Connection> {
+    let (data_dir, deadline) = (&setup.config.data_dir, Instant::now() + CONNECT_PATIENCE);
+    let (mut state, mut started) = (state.lock().await, None::<JoinedChild>);
+    loop {
+        let failure = match connect(data_dir).await {
+            Ok(connection) => return Ok(connection),
+            Err(failure) => failure,
+        };
+        if let Some(child) = started.take_if(|child| child.is_finished())
+            && !child.join().is_ok_and(|status| status.is_ok_and(|status| status.success()))
+        {
+            let log = std::fs::read_to_string(data_dir.join(LOG_FILE)).unwrap_or_default();
+            bail!("the background server could not start: {}", log.lines().last().unwrap_or("it gave no reason"));
+        }
+        match (launch, if started.is_none() && state.host.is_none() { claim(data_dir)? } else { None }) {
+            (Launch::InProcess, Some(owned)) => {
+                state.host = Some(Host::start(setup.clone(), owned, Role::Command, None)?)
+            }
+            (Launch::Background(arguments), Some(owned)) => {
+                drop(owned);
+                started = Some(start_background(arguments, data_dir).context("cannot start a background server")?);
+            }
+            _ if Instant::now() > deadline => {
+                let pid = DataDir::owner(data_dir).map(|owner| format!(" (pid {})", owner.pid)).unwrap_or_default();
+                return Err(failure
+                    .context(format!("the process that holds {}{pid} does not answer; stop it", data_dir.display())));
+            }
+            _ => tokio::time::sleep(Duration::from_millis(10)).await,
+        }
+    }
+}
+
+/// The thread that waits for a background server, so that it leaves no zombie.
+type JoinedChild = std::thread::JoinHandle<std::io::Result<std::process::ExitStatus>>;
+
+/// A background server's log, in the data folder. Each run starts it afresh.
+const LOG_FILE: &str = "background.log";
+
+fn start_background(arguments: &[OsString], data_dir: &Path) -> std::io::Result<JoinedChild> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .args(arguments)
+        .current_dir(data_dir)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(std::fs::File::create(data_dir.join(LOG_FILE))?);
+    // Clients end their server's whole process group, and other clients may be using this one.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    #[cfg(windows)]
+    {
+        const DETACHED_IN_NEW_GROUP: u32 = 0x208;
+        std::os::windows::process::CommandExt::creation_flags(&mut command, DETACHED_IN_NEW_GROUP);
+    }
+    let mut child = command.spawn()?;
+    Ok(std::thread::spawn(move || child.wait()))
+}
+
+async fn connect(data_dir: &Path) -> anyhow::Result<Connection> {
+    let owner = DataDir::owner(data_dir).ok_or_else(|| anyhow!("it has not said where it listens"))?;
+    let (sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(socket::connect(&owner.socket).await?)).await?;
+    tokio::spawn(connection);
+    Ok(sender)
+}
+
+async fn exchange(connection: &mut Connection, request: hyper::Request<Full<Bytes>>) -> hyper::Result<(bool, Vec<u8>)> {
+    let response = connection.send_request(request).await?;
+    Ok((response.status().is_success(), response.into_body().collect().await?.to_bytes().into()))
+}
+
+/// The role of the owner that answered.
+pub(crate) async fn ask_to_yield(data_dir: &Path) -> Option<Role> {
+    let ask = async {
+        let request = hyper::Request::post("/local/yield").body(Full::default()).ok()?;
+        serde_json::from_slice(&exchange(&mut connect(data_dir).await.ok()?, request).await.ok()?.1).ok()
+    };
+    tokio::time::timeout(Duration::from_secs(2), ask).await.ok()?
+}
+
+fn fetch(request: hyper::Request<()>) -> anyhow::Result<(bool, Vec<u8>)> {
+    use ureq::tls::{RootCerts, TlsConfig};
+    #[expect(deprecated, reason = "ring builds quickly with nothing but a C compiler")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(provider)
+        .build();
+    let mut config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .tls_config(tls)
+        .timeout_global(Some(Duration::from_secs(60)));
+    if matches!(request.uri().host(), Some("127.0.0.1" | "localhost" | "[::1]")) {
+        config = config.proxy(None);
+    }
+    let mut response = config.build().new_agent().run(request)?;
+    Ok((response.status().is_success(), response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?))
+}

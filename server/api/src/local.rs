@@ -1,0 +1,105 @@
+//! The routes that only the local socket has, for `ymem stdio` and `ymem-config`. They are no public API.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, RawQuery, State};
+use axum::response::Response;
+use axum::routing::{MethodRouter, get, post};
+use axum::{Extension, Router};
+use serde::Serialize;
+use ymem_service::{Caller, Code, Refusal, Result, Role, Service};
+
+use crate::app::App;
+use crate::guard::MAX_BODY_BYTES;
+use crate::rest::respond;
+
+struct Query(HashMap<String, String>);
+
+impl Query {
+    fn new(raw: Option<String>) -> Self {
+        Self(form_urlencoded::parse(raw.unwrap_or_default().as_bytes()).into_owned().collect())
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default()
+    }
+}
+
+pub(crate) fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route(
+            "/local/offer",
+            get(async |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>| {
+                respond(app.offer(caller).await)
+            }),
+        )
+        .route("/local/call", post(call).layer(DefaultBodyLimit::max(MAX_BODY_BYTES)))
+        .route("/local/yield", post(step_aside))
+        .route("/local/reload", use_case(reload))
+        .route(
+            "/local/confirm",
+            use_case(|service, caller, query| {
+                service.confirm(caller, query.text("source"), query.get("unmounted").is_some())
+            }),
+        )
+        .route(
+            "/local/history",
+            use_case(|service, caller, query| {
+                service.history(
+                    caller,
+                    query.text("source"),
+                    query.get("path"),
+                    query.text("limit").parse().unwrap_or(0),
+                )
+            }),
+        )
+        .route(
+            "/local/restore",
+            use_case(|service, caller, query| {
+                service.restore(caller, query.text("source"), query.text("path"), query.get("version"))
+            }),
+        )
+}
+
+fn use_case<T: Serialize + Send + 'static>(run: fn(&Service, &Caller, &Query) -> Result<T>) -> MethodRouter<Arc<App>> {
+    post(async move |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, RawQuery(query): RawQuery| {
+        respond(app.run(move |service| run(service, &caller, &Query::new(query))).await)
+    })
+}
+
+fn reload(service: &Service, _: &Caller, _: &Query) -> Result<()> {
+    service.reload();
+    Ok(())
+}
+
+/// An agent on stdio is an agent like any other, though its process may use the socket.
+async fn call(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+    body: Bytes,
+) -> Response {
+    match serde_json::from_slice(&body) {
+        Ok(arguments) => {
+            respond(Ok(app.answer(Query::new(query).text("tool"), Caller { admin: false, ..caller }, arguments).await))
+        }
+        Err(error) => respond::<()>(Err(Refusal::new(
+            Code::InvalidArgument,
+            format!("the arguments are not a JSON object: {error}"),
+        ))),
+    }
+}
+
+/// Says what kind of owner this is. A background server then ends, so that `ymem serve` can take over.
+async fn step_aside(State(app): State<Arc<App>>) -> Response {
+    if app.role == Role::Background {
+        app.stop.cancel();
+    }
+    respond(Ok(app.role))
+}

@@ -1,0 +1,182 @@
+//! Results as compact text for a model. Document text stays raw, since models copy from it into `replace`.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use serde_json::Value;
+use ymem_service::{Document, DocumentRef, Found, Recent, Refusal, SourceInfo, Sources};
+
+use crate::app::Reply;
+
+/// A name or a message with its control characters escaped, so that it cannot pass for another line or drive a terminal.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Writing to a `String` cannot fail.
+macro_rules! line {
+    ($out:expr, $($format:tt)*) => {{
+        let _ = writeln!($out, "{}", one_line(&format!($($format)*)));
+    }};
+}
+
+pub(crate) fn reply(reply: &Reply) -> String {
+    let mut out = String::new();
+    match reply {
+        Reply::Found(found) => hits(&mut out, found),
+        Reply::Document(document) => self::document(&mut out, document),
+        Reply::Sources(sources) => self::sources(&mut out, sources),
+        Reply::Recent(recent) => self::recent(&mut out, recent),
+        written => fields(&mut out, &serde_json::to_value(written).unwrap_or_default()),
+    }
+    out
+}
+
+pub(crate) fn refusal(refusal: &Refusal) -> String {
+    let mut out = String::new();
+    fields(&mut out, &serde_json::to_value(refusal).unwrap_or_default());
+    out
+}
+
+fn fields(out: &mut String, object: &Value) {
+    fn plain(value: &Value) -> String {
+        match value {
+            Value::String(text) => text.clone(),
+            Value::Array(items) if items.is_empty() => "none".to_owned(),
+            Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join("; "),
+            Value::Object(fields) => {
+                fields.iter().map(|(key, value)| format!("{key}={}", plain(value))).collect::<Vec<_>>().join(" ")
+            }
+            other => other.to_string(),
+        }
+    }
+    let fields = || object.as_object().into_iter().flatten();
+    fields().filter(|(key, _)| *key != "nearest").for_each(|(key, value)| line!(out, "{key}: {}", plain(value)));
+    if let Some(nearest) = object["nearest"].as_str() {
+        out.extend(["nearest:\n", nearest, "\n"]);
+    }
+}
+
+fn notices(out: &mut String, notices: &[String]) {
+    notices.iter().for_each(|notice| line!(out, "Notice: {notice}"));
+}
+
+fn marks(writable: bool, stale: bool) -> String {
+    format!("{}{}", if writable { " | writable" } else { "" }, if stale { " | STALE" } else { "" })
+}
+
+fn hits(out: &mut String, found: &Found) {
+    line!(out, "{} of {} hits for {:?}", found.returned, found.total_matched, found.query);
+    notices(out, &found.notices);
+    for (number, hit) in (1..).zip(&found.results) {
+        out.push('\n');
+        line!(
+            out,
+            "[{number}] source: {} | path: {} | lines {}-{}{}",
+            hit.source,
+            hit.path,
+            hit.line_start,
+            hit.line_end,
+            marks(hit.writable, hit.stale)
+        );
+        let place = if hit.heading.starts_with(&hit.title) {
+            hit.heading.clone()
+        } else {
+            format!("{} > {}", hit.title, hit.heading)
+        };
+        let day = hit.updated_at.split('T').next().unwrap_or_default();
+        line!(out, "{} | {day} | score {:.2} | version {}", place.trim_end_matches([' ', '>']), hit.score, hit.version);
+        hit.open_path.iter().for_each(|path| line!(out, "open: {path}"));
+        hit.explain
+            .iter()
+            .for_each(|explain| line!(out, "explain: {}", serde_json::to_string(explain).unwrap_or_default()));
+        out.extend([
+            if hit.snippet_available { &hit.snippet } else { "(This file has no text; its name matched.)" },
+            "\n",
+        ]);
+        if hit.snippet_truncated {
+            line!(out, "(Cut short; get-document has the rest.)");
+        }
+    }
+}
+
+fn document(out: &mut String, document: &Document) {
+    let Document { source, path, version, offset, total_chars, line_start, line_end, .. } = document;
+    line!(out, "source: {source} | path: {path} | version {version}{}", marks(document.writable, document.stale));
+    let rest = document.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
+    line!(
+        out,
+        "lines {line_start}-{line_end} | characters {offset}-{} of {total_chars}{rest}",
+        offset + document.returned_chars
+    );
+    document.open_path.iter().for_each(|path| line!(out, "open: {path}"));
+    for (label, links) in [("links", &document.links), ("backlinks", &document.backlinks)] {
+        if !links.is_empty() {
+            line!(
+                out,
+                "{label}: {}",
+                links.iter().map(|DocumentRef { path, .. }| path.as_str()).collect::<Vec<_>>().join("; ")
+            );
+        }
+    }
+    notices(out, &document.notices);
+    out.extend(["\n", &document.content]);
+}
+
+/// A source's name, whether it takes writes, and what it is for.
+pub(crate) fn source_line(source: &SourceInfo) -> String {
+    let description = if source.description.is_empty() { String::new() } else { format!(": {}", source.description) };
+    one_line(&format!("{} ({}){description}", source.name, if source.writable { "writable" } else { "read-only" }))
+        .into_owned()
+}
+
+fn sources(out: &mut String, listed: &Sources) {
+    if listed.sources.is_empty() {
+        line!(out, "There are no sources yet.");
+    }
+    for source in &listed.sources {
+        line!(out, "{}", source_line(source));
+        let reason = source.unavailable_reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        line!(
+            out,
+            "  {} documents{}, {}{reason}",
+            source.doc_count,
+            if source.indexing { " so far" } else { "" },
+            source.state
+        );
+        let shown = if listed.folder.is_some() { source.skipped.len() } else { source.skipped.len().min(5) };
+        source.skipped[..shown].iter().for_each(|skipped| line!(out, "  skipped {}: {}", skipped.path, skipped.reason));
+        if source.skipped_count > shown {
+            line!(out, "  and {} more skipped", source.skipped_count - shown);
+        }
+    }
+    if let Some(folder) = &listed.folder {
+        out.push('\n');
+        folder.folders.iter().for_each(|path| line!(out, "{path}/"));
+        folder.files.iter().for_each(|file| line!(out, "{} | {} bytes | {}", file.path, file.size, file.updated_at));
+        folder.next_offset.iter().for_each(|next| line!(out, "More from offset {next}."));
+    }
+}
+
+fn recent(out: &mut String, recent: &Recent) {
+    line!(out, "{} documents, newest first", recent.returned);
+    notices(out, &recent.notices);
+    for edit in &recent.results {
+        let by = edit
+            .editor
+            .as_ref()
+            .map_or_else(|| edit.edited_by.clone(), |editor| format!("{} {editor}", edit.edited_by));
+        line!(
+            out,
+            "{} | source: {} | path: {} | {} bytes | by {by}{}",
+            edit.updated_at,
+            edit.source,
+            edit.path,
+            edit.size,
+            marks(edit.writable, edit.stale)
+        );
+    }
+}

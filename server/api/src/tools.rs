@@ -1,0 +1,217 @@
+//! The tools and their arguments: the one table behind MCP schemas, REST parameters and OpenAPI.
+
+use serde_json::{Map, Value, json};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    /// `""` counts as unset.
+    Text,
+    /// Taken exactly as given, even if empty.
+    Literal,
+    Integer,
+    Flag,
+    /// A list, or one text with commas.
+    List,
+    /// As `List`, offered as one text.
+    Commas,
+    Choice(&'static [&'static str]),
+}
+
+pub(crate) struct Param {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub required: bool,
+    pub description: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Reads,
+    /// Changes files; the name of the flag in its result that says whether it did.
+    Writes(&'static str),
+    /// As `Writes`, behind `allow_mcp_delete`.
+    Deletes(&'static str),
+}
+
+pub(crate) struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub effect: Effect,
+    pub params: &'static [Param],
+}
+
+const fn required(name: &'static str, kind: Kind, description: &'static str) -> Param {
+    Param { name, kind, required: true, description }
+}
+
+const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Param {
+    Param { name, kind, required: false, description }
+}
+
+const SOURCE: Param = required("source", Kind::Text, "The source's name.");
+const SOURCES: Param = optional("source", Kind::Text, "A source's name, or several with commas. Default: all.");
+const PATH: Param = required("path", Kind::Text, "The path as a result gave it; .md is optional.");
+const EXPECTED_VERSION: Param = optional(
+    "expected_version",
+    Kind::Text,
+    "The version you read. The write is refused if the file has changed since.",
+);
+
+pub(crate) const SEARCH: Tool = Tool {
+    name: "search",
+    description: "Search the team's folders in Chinese or English. Returns exact passages with source, path and lines. \
+                  Any word may match, so ask in plain words; a \"quoted phrase\" is required.",
+    effect: Effect::Reads,
+    params: &[
+        required("query", Kind::Text, "Words, a question or an identifier; up to 1000 characters."),
+        optional("limit", Kind::Integer, "How many hits. Default 10."),
+        SOURCES,
+        optional("path", Kind::Text, "Only this folder or file, or a glob such as notes/**/*.md."),
+        optional("tags", Kind::List, "Only notes that have all these tags."),
+        optional("after", Kind::Text, "Only notes from this time on: 2026-08-04, an ISO time, or an age such as 7d."),
+        optional("before", Kind::Text, "Only notes from before this time; same forms as after."),
+        optional(
+            "exclude",
+            Kind::Commas,
+            "Leave out documents with these words, or under these paths (with / or *); with commas.",
+        ),
+        optional("offset", Kind::Integer, "Skip this many hits, for the next page."),
+        optional("per_document", Kind::Integer, "Most hits from one document. Default 2."),
+        optional("mode", Kind::Choice(&["auto", "keyword", "semantic"]), "Default auto."),
+        optional("max_chars", Kind::Integer, "A budget of characters for all snippets together."),
+        optional("explain", Kind::Flag, "Show how each score was made."),
+    ],
+};
+
+pub(crate) const GET_DOCUMENT: Tool = Tool {
+    name: "get-document",
+    description: "Read a document, or part of it by characters, lines or heading. Also gives its version, links and backlinks.",
+    effect: Effect::Reads,
+    params: &[
+        SOURCE,
+        PATH,
+        optional("offset", Kind::Integer, "The first character, from 0. Use next_offset to go on."),
+        optional("limit", Kind::Integer, "Most characters to return. Default 40000."),
+        optional("line_start", Kind::Integer, "The first line, from 1."),
+        optional("line_end", Kind::Integer, "The last line."),
+        optional("heading", Kind::Text, "Return only the section under this heading."),
+    ],
+};
+
+pub(crate) const LIST_SOURCES: Tool = Tool {
+    name: "list-sources",
+    description: "List the sources with their state and whether they take writes. With source, also list one of its folders.",
+    effect: Effect::Reads,
+    params: &[
+        optional("source", Kind::Text, "The source whose folder to list."),
+        optional("path", Kind::Text, "The folder to list. Default: the root."),
+        optional("offset", Kind::Integer, "Skip this many entries, for the next page."),
+    ],
+};
+
+pub(crate) const RECENT: Tool = Tool {
+    name: "recent",
+    description: "List the most recently changed documents, and whether an agent or a person changed each.",
+    effect: Effect::Reads,
+    params: &[optional("limit", Kind::Integer, "How many. Default 10."), SOURCES],
+};
+
+pub(crate) const TOOLS: &[Tool] = &[
+    SEARCH,
+    GET_DOCUMENT,
+    LIST_SOURCES,
+    RECENT,
+    Tool {
+        name: "save",
+        description: "Write a Markdown note to a writable source. It is searchable when the call returns. \
+                      By default this replaces a note of the same name; search first, and prefer replace for small edits.",
+        effect: Effect::Writes("saved"),
+        params: &[
+            SOURCE,
+            required("filename", Kind::Text, "The note's name; .md is added if it is missing."),
+            required("content", Kind::Literal, "The text."),
+            optional("category", Kind::Text, "The folder, such as projects/alpha. Default: the root."),
+            optional(
+                "if_exists",
+                Kind::Choice(&["overwrite", "append", "fail"]),
+                "What to do if the note exists. Default overwrite.",
+            ),
+            EXPECTED_VERSION,
+        ],
+    },
+    Tool {
+        name: "replace",
+        description: "Replace every occurrence of an exact text in a note. The rest of the file is untouched.",
+        effect: Effect::Writes("replaced"),
+        params: &[
+            SOURCE,
+            PATH,
+            required("old_string", Kind::Literal, "The text to find, copied exactly."),
+            required("new_string", Kind::Literal, "The text to put there; may be empty."),
+            EXPECTED_VERSION,
+        ],
+    },
+    Tool {
+        name: "rename",
+        description: "Rename or move a document within its source. Never overwrites. Lists the notes that link to the old name.",
+        effect: Effect::Writes("renamed"),
+        params: &[
+            SOURCE,
+            required("old_path", Kind::Text, "The present path."),
+            required("new_path", Kind::Text, "The new path, from the source's root; the extension is optional."),
+        ],
+    },
+    Tool {
+        name: "merge",
+        description: "Append one note to another under a heading, then delete the first.",
+        effect: Effect::Deletes("merged"),
+        params: &[
+            SOURCE,
+            required("from_path", Kind::Text, "The note to append and delete."),
+            required("to_path", Kind::Text, "The note that receives it."),
+        ],
+    },
+    Tool {
+        name: "delete",
+        description: "Delete a document. An admin can restore it from the server's history.",
+        effect: Effect::Deletes("deleted"),
+        params: &[SOURCE, PATH],
+    },
+];
+
+pub(crate) const REINDEX: &[Param] = &[
+    SOURCES,
+    optional("full", Kind::Flag, "Read every file again and rebuild the index."),
+    optional("wait", Kind::Flag, "Answer when the refresh has ended."),
+];
+
+impl Param {
+    /// Flat, since several clients reject references and unions.
+    pub fn schema(&self) -> Value {
+        let mut schema = match self.kind {
+            Kind::Text | Kind::Literal | Kind::Commas => json!({ "type": "string" }),
+            Kind::Integer => json!({ "type": "integer" }),
+            Kind::Flag => json!({ "type": "boolean" }),
+            Kind::List => json!({ "type": "array", "items": { "type": "string" } }),
+            Kind::Choice(choices) => json!({ "type": "string", "enum": choices }),
+        };
+        schema["description"] = self.description.into();
+        schema
+    }
+}
+
+impl Tool {
+    /// As `tools/list` gives it.
+    pub fn describe(&self) -> Value {
+        let properties: Map<String, Value> =
+            self.params.iter().map(|param| (param.name.to_owned(), param.schema())).collect();
+        let required: Vec<&str> = self.params.iter().filter(|param| param.required).map(|param| param.name).collect();
+        let reads = self.effect == Effect::Reads;
+        json!({
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": { "type": "object", "properties": properties, "required": required },
+            "annotations": { "readOnlyHint": reads, "destructiveHint": !reads && self.name != "rename", "openWorldHint": false },
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! The arguments of `ymem`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  ymem serve ~/notes /mnt/nas/docs    Serve two folders, read-only
+  ymem search \"差旅费怎么提交\"        Ask the running server, or the stored index
+  ymem get notes plan.md              Print a document
+
+Sources and settings are managed with ymem-config.";
+
+/// Search a team's folders, from AI agents and from the terminal.
+#[derive(Parser)]
+#[command(name = "ymem", version, after_help = EXAMPLES)]
+pub struct Cli {
+    /// The config file [default: $YMEM_CONFIG, else ~/.ymem/config.json]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve MCP at /mcp, and REST
+    ///
+    /// With no DIR, serves the sources in the config, and creates a config with one writable source if there is none.
+    Serve(Serve),
+    /// Speak MCP on stdin and stdout
+    ///
+    /// Attaches to the running server, or starts one that ends after its last client. Set YMEM_AGENT_ID to name the agent.
+    Stdio(Folders),
+    /// Search. Exits 0 if something was found, 1 if nothing, 2 on an error
+    Search(Search),
+    /// Print a document, or part of it
+    Get(Get),
+    /// List the most recently changed documents
+    Recent(Recent),
+    /// Refresh the index once, and say what changed and what was skipped
+    Index {
+        #[command(flatten)]
+        folders: Folders,
+        /// Read every file again and rebuild the index
+        #[arg(long)]
+        full: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    #[command(hide = true)]
+    Background(Folders),
+}
+
+#[derive(Args)]
+pub struct Folders {
+    /// Use these folders, each named after itself, and leave the config alone
+    #[arg(value_name = "DIR")]
+    pub dirs: Vec<PathBuf>,
+    /// Let agents write to the DIRs
+    #[arg(long, requires = "dirs")]
+    pub writable: bool,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    pub folders: Folders,
+    /// The address to listen on [default: 127.0.0.1]
+    #[arg(long)]
+    pub host: Option<String>,
+    /// The port; 0 picks a free one [default: 7083]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// Allow an address other than loopback, open to anyone who can reach it
+    #[arg(long)]
+    pub no_auth: bool,
+    /// The same as `ymem stdio`
+    #[arg(long, conflicts_with = "check")]
+    pub stdio: bool,
+    /// The same as `ymem index`
+    #[arg(long)]
+    pub check: bool,
+}
+
+#[derive(Args)]
+pub struct Asking {
+    /// Ask the server at this address, with $YMEM_TOKEN if set
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Print the tool's JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Plain words; put a required phrase in double quotes
+    #[arg(required = true)]
+    pub query: Vec<String>,
+    /// How many hits [default: 10]
+    #[arg(short = 'n', long)]
+    pub limit: Option<u32>,
+    /// Only this source, or several with commas
+    #[arg(short, long)]
+    pub source: Option<String>,
+    /// Only this folder, file or glob
+    #[arg(long)]
+    pub path: Option<String>,
+    /// Only notes with all these tags, with commas
+    #[arg(long, alias = "tag")]
+    pub tags: Vec<String>,
+    /// Only notes from this date on, or of at most this age (7d)
+    #[arg(long, value_name = "TIME")]
+    pub after: Option<String>,
+    /// Only notes from before this date
+    #[arg(long, value_name = "TIME")]
+    pub before: Option<String>,
+    /// Leave out documents with this word, or under this path (with / or *)
+    #[arg(long)]
+    pub exclude: Vec<String>,
+    /// Skip this many hits
+    #[arg(long)]
+    pub offset: Option<u32>,
+    /// Most hits from one document [default: 2]
+    #[arg(long, value_name = "N")]
+    pub per_document: Option<u32>,
+    /// auto, keyword or semantic [default: auto]
+    #[arg(long)]
+    pub mode: Option<String>,
+    /// A budget of characters for all snippets together
+    #[arg(long, value_name = "N")]
+    pub max_chars: Option<u32>,
+    /// Show how each score was made
+    #[arg(long)]
+    pub explain: bool,
+    #[command(flatten)]
+    pub asking: Asking,
+}
+
+#[derive(Args)]
+pub struct Get {
+    /// The source's name
+    pub source: String,
+    /// The path inside it; .md is optional
+    pub path: String,
+    /// The first character, from 0
+    #[arg(long)]
+    pub offset: Option<u32>,
+    /// Most characters to print [default: max_doc_chars]
+    #[arg(long)]
+    pub limit: Option<u32>,
+    /// The first line, from 1
+    #[arg(long, value_name = "N")]
+    pub line_start: Option<u32>,
+    /// The last line
+    #[arg(long, value_name = "N")]
+    pub line_end: Option<u32>,
+    /// Only the section under this heading
+    #[arg(long)]
+    pub heading: Option<String>,
+    #[command(flatten)]
+    pub asking: Asking,
+}
+
+#[derive(Args)]
+pub struct Recent {
+    /// How many [default: 10]
+    #[arg(short = 'n', long)]
+    pub limit: Option<u32>,
+    /// Only this source, or several with commas
+    #[arg(short, long)]
+    pub source: Option<String>,
+    #[command(flatten)]
+    pub asking: Asking,
+}

@@ -1,0 +1,77 @@
+//! What both programs do around a command: worker mode, logging, errors and exit codes.
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+use ymem_api::one_line;
+use ymem_service::Refusal;
+
+pub const NOTHING_FOUND: u8 = 1;
+pub const FAILED: u8 = 2;
+
+pub type Outcome = anyhow::Result<ExitCode>;
+
+pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
+    if let Some(code) = ymem_service::run_if_worker() {
+        return code;
+    }
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(command);
+        // A thread may still be waiting on stdin or on a source.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        tell_error(name, &error);
+        ExitCode::from(FAILED)
+    })
+}
+
+pub fn tell_error(name: &str, error: &anyhow::Error) {
+    tell(format_args!("{name}: {}", for_terminal(&format!("{error:#}"))));
+    let details = error.downcast_ref::<Refusal>().into_iter().flat_map(|refusal| refusal.details.iter());
+    for item in details
+        .filter(|(key, _)| matches!(key.as_str(), "suggestions" | "headings"))
+        .filter_map(|(_, items)| items.as_array())
+        .flatten()
+    {
+        let text = item
+            .as_str()
+            .map_or_else(|| format!("{} {}", item["source"].as_str().unwrap_or(""), item["path"]), str::to_owned);
+        tell(format_args!("  {}", one_line(&text)));
+    }
+}
+
+/// Logs go to stderr. `YMEM_LOG` overrides the level, as in `debug` or `ymem_service=debug`.
+pub fn start_logging(level: LevelFilter) {
+    let default = || Targets::new().with_target("ymem", level).with_default(LevelFilter::OFF);
+    let filter = std::env::var("YMEM_LOG").ok().and_then(|text| text.parse().ok()).unwrap_or_else(default);
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let format = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(colour)
+        .with_target(false)
+        .log_internal_errors(false);
+    tracing_subscriber::registry().with(format).with(filter).init();
+}
+
+/// A line on stderr. Unlike `eprintln!`, it does not panic if nobody is listening.
+pub fn tell(message: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+/// Text from a document, with whatever could drive a terminal made harmless.
+pub fn for_terminal(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}

@@ -1,0 +1,189 @@
+//! The tools for a person: `search`, `get` and `recent`.
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tracing::level_filters::LevelFilter;
+use ymem_api::{Client, Launch, Method, one_line};
+use ymem_config::DEFAULT_PORT;
+use ymem_service::{Document, Found, Hit, Recent, Refusal, Role, Setup};
+
+use crate::args::{self, Asking};
+use crate::program::{NOTHING_FOUND, Outcome, for_terminal, print_json, start_logging, tell};
+use crate::refresh::{self, Patience};
+
+const PATH: Style = AnsiColor::Magenta.on_default().bold();
+const MATCH: Style = AnsiColor::Red.on_default().bold();
+const LINE_NUMBER: Style = AnsiColor::Green.on_default();
+const QUIET: Style = Style::new().dimmed();
+const LINES_PER_HIT: usize = 4;
+
+/// Query parameters from the options that are set.
+macro_rules! parameters {
+    ($args:expr, $($name:ident),*) => {
+        [$($args.$name.as_ref().map(|value| (stringify!($name), value.to_string()))),*].into_iter().flatten().collect::<Vec<_>>()
+    };
+}
+
+pub async fn search(config: Option<&Path>, args: args::Search) -> Outcome {
+    let mut query = parameters!(args, limit, source, path, after, before, offset, per_document, mode, max_chars);
+    query.extend([
+        ("q", args.query.join(" ")),
+        ("tags", args.tags.join(",")),
+        ("exclude", args.exclude.join(",")),
+        ("explain", args.explain.to_string()),
+    ]);
+    let found: Found = ask(config, &args.asking, "/search", &query).await?;
+    if !args.asking.json {
+        let mut out = anstream::stdout().lock();
+        found.results.iter().try_for_each(|hit| print_hit(&mut out, hit))?;
+        tell_all(&found.notices);
+        tell(format_args!("{} of {} hits", found.returned, found.total_matched));
+    }
+    Ok(exit_code(found.returned))
+}
+
+pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
+    let mut query = parameters!(args, offset, limit, line_start, line_end, heading);
+    query.extend([("source", args.source), ("path", args.path)]);
+    let document: Document = match ask(config, &args.asking, "/document", &query).await {
+        Err(error)
+            if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == ymem_service::Code::NotFound) =>
+        {
+            crate::program::tell_error("ymem", &error);
+            return Ok(ExitCode::from(NOTHING_FOUND));
+        }
+        outcome => outcome?,
+    };
+    if !args.asking.json {
+        let mut out = std::io::stdout().lock();
+        if out.is_terminal() {
+            writeln!(out, "{}", for_terminal(document.content.trim_end_matches('\n')))?;
+        } else {
+            out.write_all(document.content.as_bytes()).and_then(|()| out.flush())?;
+        }
+        tell_all(&document.notices);
+        if let Some(next) = document.next_offset.filter(|_| args.heading.is_none() && args.line_end.is_none()) {
+            tell(format_args!("There is more, up to character {}: pass --offset {next}", document.total_chars));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn recent(config: Option<&Path>, args: args::Recent) -> Outcome {
+    let recent: Recent = ask(config, &args.asking, "/recent", &parameters!(args, limit, source)).await?;
+    if !args.asking.json {
+        let mut out = anstream::stdout().lock();
+        for edit in &recent.results {
+            let time = edit.updated_at.get(..16).unwrap_or_default().replace('T', " ");
+            let by = if edit.edited_by == "agent" {
+                format!("  by agent {}", edit.editor.as_deref().unwrap_or(""))
+            } else {
+                String::new()
+            };
+            writeln!(
+                out,
+                "{QUIET}{time}{QUIET:#}  {}  {PATH}{}{PATH:#}{}{}",
+                edit.source,
+                one_line(&edit.path),
+                by.trim_end(),
+                stale_mark(edit.stale)
+            )?;
+        }
+        tell_all(&recent.notices);
+    }
+    Ok(exit_code(recent.returned))
+}
+
+/// With `--json`, prints the result or the refusal too.
+async fn ask<T: DeserializeOwned + Serialize>(
+    config: Option<&Path>,
+    asking: &Asking,
+    route: &str,
+    query: &[(&str, String)],
+) -> anyhow::Result<T> {
+    start_logging(LevelFilter::ERROR);
+    let client = match &asking.url {
+        Some(url) => Client::remote(url)?,
+        None => {
+            let file = ymem_config::locate(config)?;
+            match Setup::from_file(&file)? {
+                Some(setup) => Client::local(setup, Launch::InProcess)?,
+                None if config.is_some() => {
+                    anyhow::bail!("there is no config at {}; create one with `ymem-config source add`", file.display())
+                }
+                None => Client::remote(&format!("127.0.0.1:{DEFAULT_PORT}"))?,
+            }
+        }
+    };
+    let outcome = async {
+        // With no server running, nothing else has looked at the folders lately.
+        if client.owner().await?.is_some_and(|owner| owner.role == Role::Command) {
+            let sources = query.iter().find(|(name, _)| *name == "source").map(|(_, names)| names.as_str());
+            // Whatever went wrong there, the answer's refusal or notices say so.
+            let _ = refresh::run(&client, sources, false, Patience::Glance).await;
+        }
+        client.request(Method::Get, route, query).await
+    };
+    let outcome: anyhow::Result<T> = outcome.await;
+    client.close().await;
+    match &outcome {
+        Ok(result) if asking.json => print_json(result)?,
+        Err(error) if asking.json => error.downcast_ref::<Refusal>().map_or(Ok(()), print_json)?,
+        _ => {}
+    }
+    outcome
+}
+
+/// `source  path:line  heading`, then the lines with the most matches.
+fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
+    let mut lines = Vec::new();
+    let mut at = 0;
+    for (number, line) in (hit.line_start..).zip(hit.snippet.split('\n')) {
+        let (mut shown, mut marked, mut was_inside) = (String::new(), 0, false);
+        for c in for_terminal(line).chars() {
+            let inside = hit.highlights.iter().any(|&[start, end]| (start..end).contains(&at));
+            if inside != was_inside {
+                shown += &if inside { format!("{MATCH}") } else { format!("{MATCH:#}") };
+            }
+            shown.push(c);
+            (at, marked, was_inside) = (at + 1, marked + usize::from(inside), inside);
+        }
+        at += 1;
+        lines.extend((!line.trim().is_empty()).then(|| (number, marked, format!("{shown}{MATCH:#}"))));
+    }
+    lines.sort_by_key(|&(number, marked, _)| (std::cmp::Reverse(marked), number));
+    let best_line = lines.first().map_or(hit.line_start, |line| line.0);
+    lines.truncate(LINES_PER_HIT);
+    lines.sort();
+    let place = if hit.heading.is_empty() { &hit.title } else { &hit.heading };
+    writeln!(
+        out,
+        "{}  {PATH}{}{PATH:#}:{best_line}  {QUIET}{}{QUIET:#}{}",
+        hit.source,
+        one_line(&hit.path),
+        one_line(place),
+        stale_mark(hit.stale)
+    )?;
+    lines.iter().try_for_each(|(number, _, line)| writeln!(out, "{LINE_NUMBER}{number:>5}{LINE_NUMBER:#}  {line}"))?;
+    if let Some(explain) = &hit.explain {
+        writeln!(out, "{QUIET}       score {} = {}{QUIET:#}", hit.score, one_line(&serde_json::to_string(explain)?))?;
+    }
+    writeln!(out)
+}
+
+fn stale_mark(stale: bool) -> &'static str {
+    if stale { "  (stale)" } else { "" }
+}
+
+fn tell_all(notices: &[String]) {
+    notices.iter().for_each(|notice| tell(one_line(notice)));
+}
+
+fn exit_code(found: usize) -> ExitCode {
+    if found > 0 { ExitCode::SUCCESS } else { ExitCode::from(NOTHING_FOUND) }
+}

@@ -1,0 +1,135 @@
+//! A refresh as a person sees it: a progress bar, then a summary.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use ymem_api::{Client, Method, one_line};
+use ymem_service::{Code, Health, Progress, Refusal, Reindexed, SourceHealth, SourceInfo, Tally};
+
+use crate::program::print_json;
+
+const TICK: Duration = Duration::from_millis(100);
+/// A source that is silent for this long is left to the server.
+const SILENCE_MS: u64 = 800;
+/// How long a search waits for changes to a source that is already indexed.
+const GLANCE: Duration = Duration::from_secs(2);
+const SKIPS_SHOWN: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    /// Until every scan has ended or been given up.
+    Unlimited,
+    /// Not for a source that hangs.
+    WhileMoving,
+    /// As `WhileMoving` for a first index, and otherwise only briefly.
+    Glance,
+}
+
+#[derive(Serialize)]
+pub struct Refreshed {
+    /// `None` if the wait was cut short.
+    #[serde(flatten)]
+    pub tally: Option<Tally>,
+    pub seconds: f64,
+    pub sources: Vec<SourceHealth>,
+    pub warnings: Vec<String>,
+}
+
+/// Refreshes `sources`, a list with commas, or all.
+pub async fn run(client: &Client, sources: Option<&str>, full: bool, patience: Patience) -> anyhow::Result<Refreshed> {
+    let started = Instant::now();
+    let query = [("source", sources.unwrap_or("").to_owned()), ("full", full.to_string()), ("wait", true.to_string())];
+    let refresh = async {
+        loop {
+            match client.request::<Reindexed>(Method::Repeatable, "/reindex", &query).await {
+                // Another command owned the data folder, and has ended.
+                Err(error) if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == Code::Busy) => {
+                    tokio::time::sleep(TICK).await
+                }
+                outcome => return outcome,
+            }
+        }
+    };
+    let look = async || {
+        let mut health: Health = client.request(Method::Get, "/health", &[]).await?;
+        health.sources.retain(|source| {
+            sources.is_none_or(|names| {
+                names.split(',').any(|name| name.trim().to_lowercase() == source.info.name.to_lowercase())
+            })
+        });
+        anyhow::Ok(health)
+    };
+    // Hidden unless stderr is a terminal.
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{spinner} Indexing {wide_bar} {pos}/{len} files")?);
+    let watch = async {
+        loop {
+            tokio::time::sleep(TICK).await;
+            let health = look().await?;
+            let busy: Vec<(&SourceInfo, Progress)> =
+                health.sources.iter().filter_map(|source| Some((&source.info, source.progress?))).collect();
+            let total = |count: fn(&Progress) -> u64| busy.iter().map(|(_, progress)| count(progress)).sum::<u64>();
+            bar.set_length(total(|progress| progress.files_to_read));
+            bar.set_position(total(|progress| progress.files_read.saturating_sub(progress.files_to_index)));
+            let is_not_worth_waiting = |(info, progress): &(&SourceInfo, Progress)| {
+                progress.waiting_ms > SILENCE_MS
+                    || (patience == Patience::Glance && !info.indexing && started.elapsed() > GLANCE)
+            };
+            if patience != Patience::Unlimited && !busy.is_empty() && busy.iter().all(is_not_worth_waiting) {
+                return anyhow::Ok(None);
+            }
+        }
+    };
+    let tally = tokio::select! {
+        reindexed = refresh => reindexed.map(|reindexed| reindexed.tally),
+        cut_short = watch => cut_short,
+    };
+    bar.finish_and_clear();
+    let (tally, Health { sources, warnings, .. }) = (tally?, look().await?);
+    Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
+}
+
+pub fn report(refreshed: &Refreshed, json: bool) -> anyhow::Result<()> {
+    if json {
+        return print_json(refreshed);
+    }
+    let mut out = std::io::stdout().lock();
+    refreshed.sources.iter().try_for_each(|source| describe(&mut out, source))?;
+    refreshed.warnings.iter().try_for_each(|warning| writeln!(out, "Warning: {}", one_line(warning)))?;
+    let skipped: usize = refreshed.sources.iter().map(|source| source.info.skipped_count).sum();
+    match refreshed.tally {
+        Some(Tally { new, changed, removed, .. }) => {
+            writeln!(
+                out,
+                "{new} new, {changed} changed, {removed} removed, {skipped} skipped in {:.1} s",
+                refreshed.seconds
+            )?;
+        }
+        None => writeln!(out, "A source is not answering; it will be indexed when it does.")?,
+    }
+    Ok(())
+}
+
+/// A source's state, and what it has skipped and why.
+pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<()> {
+    let info = &source.info;
+    writeln!(out, "{}: {}, {} documents in {}", info.name, info.state, info.doc_count, one_line(&source.dir))?;
+    let mut lines: Vec<String> = info.unavailable_reason.iter().chain(&source.error).cloned().collect();
+    lines.dedup();
+    lines.extend(
+        source
+            .progress
+            .map(|progress| format!("refreshing: {} of {} files read", progress.files_read, progress.files_to_read)),
+    );
+    lines.extend(
+        info.skipped.iter().take(SKIPS_SHOWN).map(|skipped| format!("skipped {}: {}", skipped.path, skipped.reason)),
+    );
+    lines.extend(
+        (info.skipped_count > SKIPS_SHOWN)
+            .then(|| format!("and {} more skipped; --json lists up to 100", info.skipped_count - SKIPS_SHOWN)),
+    );
+    lines.extend(info.ignored.iter().map(|ignored| format!("ignored {}: {}", ignored.count, ignored.reason)));
+    lines.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))
+}

@@ -1,0 +1,123 @@
+//! Edits that keep comments and key order, and that two programs can make at once.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use serde_json::Value;
+
+use crate::parse::{syntax, syntax_error};
+use crate::{Config, ConfigError, FORMAT_VERSION, private_dir, read_text};
+
+/// The config file, locked and open for changes. Nothing reaches the disk before [`Draft::save`].
+pub struct Draft {
+    file: PathBuf,
+    root: CstRootNode,
+    _lock: File,
+}
+
+impl Draft {
+    /// A missing file opens as an empty config.
+    pub fn open(file: &Path) -> Result<Self, ConfigError> {
+        let lock = lock(file).map_err(|cause| ConfigError::Io { action: "lock", file: file.to_owned(), cause })?;
+        let text = read_text(file)?.unwrap_or_else(|| format!("{{\n  \"version\": {FORMAT_VERSION}\n}}\n"));
+        let root = CstRootNode::parse(&text, &syntax()).map_err(|error| syntax_error(&error, file))?;
+        Ok(Self { file: file.to_owned(), root, _lock: lock })
+    }
+
+    /// Sets, or with `None` removes, the key that `keys` leads to: from the top, or from the source called `source`.
+    pub fn set(&self, source: Option<&str>, keys: &[&str], value: Option<&Value>) -> Result<(), ConfigError> {
+        let Some((last, parents)) = keys.split_last() else { return Ok(()) };
+        let mut object = source.map_or_else(|| Ok(self.root.object_value_or_set()), |name| self.source(name))?;
+        for key in parents {
+            object = match object.object_value(key) {
+                Some(inner) => inner,
+                None if value.is_none() => return Ok(()),
+                None => object.object_value_or_set(key),
+            };
+        }
+        match (object.get(last), value) {
+            (Some(property), Some(value)) => property.set_value(input(value)),
+            (Some(property), None) => property.remove(),
+            (None, Some(value)) => drop(object.append(last, input(value))),
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    pub fn add_source(&self, source: &Value) {
+        self.root.object_value_or_set().array_value_or_set("sources").append(input(source));
+    }
+
+    pub fn remove_source(&self, name: &str) -> Result<(), ConfigError> {
+        self.source(name).map(CstObject::remove)
+    }
+
+    /// Writes the file, if it is valid and `check` accepts it.
+    pub fn save(self, check: impl FnOnce(&Config) -> Result<(), ConfigError>) -> Result<Config, ConfigError> {
+        let text = self.root.to_string();
+        let config = Config::parse(&text, &self.file)?;
+        check(&config)?;
+        write_atomically(&self.file, text.as_bytes()).map_err(|cause| ConfigError::Io {
+            action: "write",
+            file: self.file,
+            cause,
+        })?;
+        Ok(config)
+    }
+
+    fn source(&self, name: &str) -> Result<CstObject, ConfigError> {
+        let list = self.root.object_value().and_then(|top| top.array_value("sources"));
+        let named = list.iter().flat_map(|list| list.elements()).filter_map(|item| {
+            let source = item.as_object()?;
+            Some((source.get("name")?.value()?.as_string_lit()?.decoded_value().ok()?, source))
+        });
+        let (names, mut sources): (Vec<String>, Vec<CstObject>) = named.unzip();
+        match names.iter().position(|other| other == name) {
+            Some(index) => Ok(sources.swap_remove(index)),
+            None => Err(ConfigError::Refused(format!("there is no source called {name:?}; the sources are {names:?}"))),
+        }
+    }
+}
+
+/// The file itself is replaced on every edit, so the lock is a file beside it.
+fn lock(file: &Path) -> io::Result<File> {
+    file.parent().map_or(Ok(()), private_dir)?;
+    let lock = File::options().create(true).append(true).open(file.with_added_extension("lock"))?;
+    lock.lock()?;
+    Ok(lock)
+}
+
+/// Replaces a local file in one durable step. It keeps its mode and owner, and a link to it stays a link.
+pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let dir = file.parent().unwrap_or(Path::new("."));
+    let mut temp = tempfile::NamedTempFile::new_in(dir)?;
+    temp.write_all(bytes)?;
+    if let Ok(old) = std::fs::metadata(&file) {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::MetadataExt;
+            // Only root may do this, and only root needs to: its edit must stay readable by the service's user.
+            let _ = std::os::unix::fs::fchown(temp.as_file(), Some(old.uid()), Some(old.gid()));
+        }
+        temp.as_file().set_permissions(old.permissions())?;
+    }
+    temp.as_file().sync_all()?;
+    temp.persist(&file)?;
+    if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! `config.json`: where it is, what it may hold, and edits that keep the rest of it as written.
+//!
+//! Raw text becomes a validated [`Config`] here, once. This crate never touches a source's folder.
+//! Internal to ymem: no stable API.
+
+mod edit;
+mod fields;
+mod globs;
+mod location;
+mod parse;
+mod schema;
+
+use std::path::PathBuf;
+
+pub use edit::{Draft, write_atomically};
+pub use globs::Globs;
+pub use location::{absolute, home, locate, private_dir};
+pub use parse::read_text;
+pub use schema::{AuthMode, Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName};
+
+/// The newest config format that this build reads.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{}, line {line}: {problem}", file.display())]
+    Invalid { file: PathBuf, line: usize, problem: String },
+    #[error("{0}")]
+    Refused(String),
+    #[error("cannot {action} {}: {cause}", file.display())]
+    Io { action: &'static str, file: PathBuf, cause: std::io::Error },
+}
+
+/// The candidate that `given` is most likely a misspelling of.
+pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let given = given.to_lowercase();
+    let similarity = |candidate: &str| strsim::jaro_winkler(&given, &candidate.to_lowercase());
+    candidates.into_iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
+}

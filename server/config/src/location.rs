@@ -1,0 +1,50 @@
+//! Where the config and the state live.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::ConfigError;
+
+/// `~/.ymem`.
+pub fn home() -> Result<PathBuf, ConfigError> {
+    let home = std::env::home_dir().filter(|home| home.is_absolute());
+    Ok(home
+        .ok_or_else(|| ConfigError::Refused("there is no home folder; set HOME, or pass --config".to_owned()))?
+        .join(".ymem"))
+}
+
+/// The config file to use, which need not exist: `flag`, else `YMEM_CONFIG`, else `MEMORY_CONFIG`, else the one in the home folder.
+pub fn locate(flag: Option<&Path>) -> Result<PathBuf, ConfigError> {
+    let from_env =
+        || ["YMEM_CONFIG", "MEMORY_CONFIG"].into_iter().filter_map(std::env::var_os).find(|value| !value.is_empty());
+    if let Some(file) = flag.map(Path::to_owned).or_else(|| from_env().map(PathBuf::from)) {
+        return Ok(absolute(&file, Path::new("")));
+    }
+    let home = home()?;
+    let (own, inherited) = (home.join("config.json"), home.with_file_name(".myMemory").join("config.json"));
+    let exists = |file: &Path| file.try_exists().unwrap_or(false);
+    Ok(if !exists(&own) && exists(&inherited) { inherited } else { own })
+}
+
+/// Expands `~`, and resolves `.` and `..` from `base` and then the working folder, without touching the disk.
+pub fn absolute(path: &Path, base: &Path) -> PathBuf {
+    let joined = match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
+    };
+    let mut clean = PathBuf::new();
+    for component in std::path::absolute(&joined).unwrap_or(joined).components() {
+        match component {
+            Component::ParentDir => drop(clean.pop()),
+            _ => clean.push(component),
+        }
+    }
+    clean
+}
+
+/// Creates `dir` and its missing parents so that only this user can enter them.
+pub fn private_dir(dir: &Path) -> std::io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)
+}

@@ -1,0 +1,239 @@
+//! From the text of `config.json` to a [`Config`].
+
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ast::Value;
+use jsonc_parser::{CollectOptions, ParseOptions};
+
+use crate::fields::{Fields, Problem, Read};
+use crate::{AuthMode, Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Scoring, SourceConfig, absolute};
+
+const MAX_BYTES: u64 = 4 << 20;
+
+/// Reserved for features that this version lacks. Ignoring one could widen access, so switching it on is an error.
+const UNBUILT: &[&str] = &["tls", "semantic"];
+const UNBUILT_IN_SOURCE: &[&str] = &["memory", "semantic", "ocr", "readers", "writers"];
+/// Keys of myMemory versions after 0.4.
+const FOREIGN: &[&str] = &["multi_user"];
+
+/// The text of a config file, or `None` if there is no such file.
+pub fn read_text(file: &Path) -> Result<Option<String>, ConfigError> {
+    let mut bytes = Vec::new();
+    match std::fs::File::open(file).and_then(|opened| opened.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(_) => {}
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+        Err(cause) => return Err(ConfigError::Io { action: "read", file: file.to_owned(), cause }),
+    }
+    let invalid =
+        |line, problem: &str| ConfigError::Invalid { file: file.to_owned(), line, problem: problem.to_owned() };
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(invalid(1, "the file is over 4 MB; check that this is the right file"));
+    }
+    // A BOM overrides the encoding, which covers what Windows PowerShell writes.
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(Some(text.into_owned())),
+        (text, ..) => {
+            let line = text.split('\n').position(|line| line.contains(['\u{fffd}', '\0'])).unwrap_or(0) + 1;
+            Err(invalid(line, "the text is not UTF-8; save the file as UTF-8"))
+        }
+    }
+}
+
+pub(crate) fn syntax() -> ParseOptions {
+    ParseOptions { allow_missing_commas: false, allow_extended_string_escapes: false, ..ParseOptions::default() }
+}
+
+pub(crate) fn syntax_error(error: &jsonc_parser::errors::ParseError, file: &Path) -> ConfigError {
+    let cause = error.kind().to_string();
+    let hint =
+        if cause.contains("escape") { "; write a backslash as \\\\, or use /" } else { "; correct the JSON there" };
+    let problem = format!("{cause} at column {}{hint}", error.column_display());
+    ConfigError::Invalid { file: file.to_owned(), line: error.line_display(), problem }
+}
+
+impl Config {
+    /// Relative paths in `text` start from the folder of `file`.
+    pub fn parse(text: &str, file: &Path) -> Result<Self, ConfigError> {
+        let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &syntax());
+        let Some(root) = parsed.map_err(|error| syntax_error(&error, file))?.value else {
+            // Also what an editor leaves for a moment while it saves.
+            let problem = "the file is empty; write {} for the defaults".to_owned();
+            return Err(ConfigError::Invalid { file: file.to_owned(), line: 1, problem });
+        };
+        config(&root, file.parent().unwrap_or(Path::new(""))).map_err(|Problem { at, message }| {
+            let line = text.as_bytes()[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            ConfigError::Invalid { file: file.to_owned(), line, problem: message }
+        })
+    }
+}
+
+fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
+    let mut fields = Fields::new(root, "")?;
+    if let Some(version) = fields.integer::<u32>("version", 1..=u32::MAX)?.filter(|&version| version > FORMAT_VERSION) {
+        return Err(fields.problem("version", format!("format {version} is from a newer ymem; upgrade ymem")));
+    }
+    refuse_unbuilt(&fields, UNBUILT)?;
+    if fields.peek("multi_user").is_some_and(is_switched_on) {
+        let problem = "ymem tells users apart by tokens, which this version does not have yet, and ignoring this key would \
+                       let everyone read everything; remove it only if that is acceptable";
+        return Err(fields.problem("multi_user", problem));
+    }
+    let foreign = FOREIGN.iter().filter(|key| fields.peek(key).is_some());
+    let warnings = foreign.map(|key| format!("the key \"{key}\" is from a later myMemory and has no effect")).collect();
+
+    let chunk_size = fields.integer("chunk_size", 100..=10_000)?.unwrap_or(800);
+    let scoring = scoring(&mut fields, Scoring::default())?;
+    let poll_interval = fields.integer("poll_interval", 0..=86_400)?;
+    let config = Config {
+        host: host(&mut fields)?,
+        port: fields.integer("port", 0..=65_535)?.unwrap_or(DEFAULT_PORT),
+        poll_interval,
+        extensions: extensions(&mut fields)?,
+        chunk_size,
+        chunk_overlap: fields.integer("chunk_overlap", 0..=chunk_size as u32 - 1)?.unwrap_or(120.min(chunk_size / 2)),
+        max_results: fields.integer("max_results", 1..=100)?.unwrap_or(20),
+        snippet_chars: fields.integer("snippet_chars", 100..=20_000)?.unwrap_or(1200),
+        max_doc_chars: fields.integer("max_doc_chars", 1000..=1_000_000)?.unwrap_or(40_000),
+        max_create_chars: fields.integer("max_create_chars", 1000..=1_000_000)?.unwrap_or(100_000),
+        max_file_mb: fields.integer("max_file_mb", 1..=1000)?.unwrap_or(100),
+        max_cached_docs: fields.integer("max_cached_docs", 0..=u32::MAX)?,
+        max_concurrent_requests: fields.integer("max_concurrent_requests", 1..=10_000)?.unwrap_or(256),
+        io_timeout: fields.integer("io_timeout", 1..=3600)?.unwrap_or(10),
+        io_concurrency: fields.integer("io_concurrency", 1..=256)?.unwrap_or(32),
+        history_days: fields.integer("history_days", 1..=36_500)?.unwrap_or(90),
+        history_max_mb: fields.integer("history_max_mb", 1..=1_000_000)?.unwrap_or(1024),
+        domain_terms: fields.strings("domain_terms")?.unwrap_or_default(),
+        allow_mcp_delete: fields.boolean("allow_mcp_delete")?.unwrap_or(false),
+        sources: sources(&mut fields, base, &scoring, poll_interval)?,
+        scoring,
+        auth_mode: auth_mode(&mut fields)?,
+        allowed_hosts: fields.strings("allowed_hosts")?.unwrap_or_default(),
+        allowed_origins: fields.strings("allowed_origins")?.unwrap_or_default(),
+        data_dir: path(&mut fields, "data_dir", base)?.unwrap_or_else(|| base.join("data")),
+        warnings,
+    };
+    fields.finish(&[UNBUILT, FOREIGN].concat())?;
+    Ok(config)
+}
+
+fn is_switched_on(value: &Value<'_>) -> bool {
+    match value {
+        Value::BooleanLit(flag) => flag.value,
+        Value::Object(object) => {
+            object.get("enabled").map_or(!object.properties.is_empty(), |enabled| is_switched_on(&enabled.value))
+        }
+        _ => true,
+    }
+}
+
+fn refuse_unbuilt(fields: &Fields<'_>, keys: &[&str]) -> Read<()> {
+    match keys.iter().find(|key| fields.peek(key).is_some_and(is_switched_on)) {
+        Some(key) => Err(fields.problem(key, "this version of ymem does not have that feature yet; remove the key")),
+        None => Ok(()),
+    }
+}
+
+fn host(fields: &mut Fields<'_>) -> Read<String> {
+    let host = fields.string("host")?.unwrap_or_else(|| "127.0.0.1".to_owned());
+    let is_name = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'));
+    if is_name || host.parse::<std::net::IpAddr>().is_ok() {
+        Ok(host)
+    } else {
+        Err(fields.problem("host", "must be an address or a name without a port, such as \"127.0.0.1\""))
+    }
+}
+
+fn extensions(fields: &mut Fields<'_>) -> Read<Option<Vec<String>>> {
+    let Some(given) = fields.strings("extensions")? else { return Ok(None) };
+    let bare: Vec<String> =
+        given.iter().map(|text| text.trim().trim_start_matches(['*', '.']).to_lowercase()).collect();
+    if bare.is_empty() || bare.iter().any(|text| text.is_empty() || text.contains(['.', '/', '\\', '*', ',', ' '])) {
+        return Err(fields.problem("extensions", "must list one or more extensions, such as [\".md\", \".txt\"]"));
+    }
+    Ok(Some(bare))
+}
+
+fn auth_mode(fields: &mut Fields<'_>) -> Read<Option<AuthMode>> {
+    let Some(mut auth) = fields.object("auth")? else { return Ok(None) };
+    let mode = match auth.string("mode")?.as_deref() {
+        None => None,
+        Some("none") => Some(AuthMode::None),
+        Some("token") => {
+            return Err(auth.problem("mode", "this version of ymem does not have tokens yet; use \"none\""));
+        }
+        Some(_) => return Err(auth.problem("mode", "must be \"none\"")),
+    };
+    auth.finish(&[])?;
+    Ok(mode)
+}
+
+fn scoring(parent: &mut Fields<'_>, base: Scoring) -> Read<Scoring> {
+    let Some(mut fields) = parent.object("scoring")? else { return Ok(base) };
+    let scoring = Scoring {
+        recency_window_days: fields.number("recency_window_days", 0.0..=36_500.0)?.unwrap_or(base.recency_window_days),
+        recency_bonus: fields.number("recency_bonus", 0.0..=1000.0)?.unwrap_or(base.recency_bonus),
+        path_match_bonus: fields.number("path_match_bonus", 0.0..=1000.0)?.unwrap_or(base.path_match_bonus),
+        strip_wikilinks: fields.boolean("strip_wikilinks")?.unwrap_or(base.strip_wikilinks),
+        historical_keywords: fields.strings("historical_keywords")?.unwrap_or(base.historical_keywords),
+        // A penalty is the same whether it is written 8 or -8.
+        historical_penalty: fields.number("historical_penalty", -1000.0..=1000.0)?.unwrap_or(base.historical_penalty),
+    };
+    fields.finish(&[])?;
+    Ok(scoring)
+}
+
+fn path(fields: &mut Fields<'_>, key: &'static str, base: &Path) -> Read<Option<PathBuf>> {
+    match fields.string(key)? {
+        Some(text) if text.trim().is_empty() => Err(fields.problem(key, "must name a folder")),
+        // "D:\notes" is valid JSON, and holds a line feed.
+        Some(text) if text.contains(char::is_control) => {
+            Err(fields.problem(key, "holds a control character; write a backslash as \\\\, or use /"))
+        }
+        text => Ok(text.map(|text| absolute(Path::new(&text), base))),
+    }
+}
+
+fn globs(fields: &mut Fields<'_>, key: &'static str) -> Read<Globs> {
+    Globs::new(fields.strings(key)?.unwrap_or_default()).map_err(|problem| fields.problem(key, problem))
+}
+
+fn sources(
+    parent: &mut Fields<'_>,
+    base: &Path,
+    shared: &Scoring,
+    poll_interval: Option<u32>,
+) -> Read<Vec<SourceConfig>> {
+    let mut sources: Vec<SourceConfig> = Vec::new();
+    for mut fields in parent.objects("sources")? {
+        refuse_unbuilt(&fields, UNBUILT_IN_SOURCE)?;
+        if fields.string("type")?.is_some_and(|kind| kind != "local") {
+            return Err(fields.problem("type", "must be \"local\"; mount the share and give its folder as dir"));
+        }
+        let (name, dir) = (fields.string("name")?, path(&mut fields, "dir", base)?);
+        let source = SourceConfig {
+            writable: fields.boolean("writable")?.unwrap_or(true),
+            description: fields.string("description")?.unwrap_or_default(),
+            scoring: scoring(&mut fields, shared.clone())?,
+            poll_interval: fields.integer("poll_interval", 0..=86_400)?.or(poll_interval),
+            include: globs(&mut fields, "include")?,
+            exclude: globs(&mut fields, "exclude")?,
+            open_as: fields.string("open_as")?,
+            // A misspelt key is the likelier cause of a missing one, so it is reported first.
+            name: {
+                fields.finish(UNBUILT_IN_SOURCE)?;
+                let name = name.ok_or_else(|| fields.problem("name", "is missing; every source needs one"))?;
+                name.parse().map_err(|problem| fields.problem("name", problem))?
+            },
+            dir: dir.ok_or_else(|| fields.problem("dir", "is missing; give the folder to serve"))?,
+        };
+        if sources.iter().any(|other| other.name.as_str().to_lowercase() == source.name.as_str().to_lowercase()) {
+            return Err(fields.problem(
+                "name",
+                format!("there is already a source called \"{}\"; choose another name", source.name),
+            ));
+        }
+        sources.push(source);
+    }
+    Ok(sources)
+}

@@ -1,0 +1,143 @@
+//! The validated settings.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ConfigError, Globs};
+
+pub const DEFAULT_PORT: u16 = 7083;
+pub const DEFAULT_POLL_SECONDS: u32 = 60;
+
+/// Every key with its default filled in. `docs/config.md` describes them.
+#[derive(Clone, PartialEq, Debug, Serialize)]
+pub struct Config {
+    pub host: String,
+    pub port: u16,
+    /// `None` is the default, which slow scans stretch.
+    pub poll_interval: Option<u32>,
+    /// Lower case, without the dot. `None` is every format that ymem reads.
+    pub extensions: Option<Vec<String>>,
+    pub chunk_size: usize,
+    pub chunk_overlap: usize,
+    pub max_results: usize,
+    pub snippet_chars: usize,
+    pub max_doc_chars: usize,
+    pub max_create_chars: usize,
+    pub max_file_mb: u64,
+    pub max_cached_docs: Option<u64>,
+    pub max_concurrent_requests: usize,
+    pub io_timeout: u64,
+    pub io_concurrency: usize,
+    pub history_days: u32,
+    pub history_max_mb: u64,
+    pub domain_terms: Vec<String>,
+    pub allow_mcp_delete: bool,
+    pub scoring: Scoring,
+    pub sources: Vec<SourceConfig>,
+    #[serde(skip)]
+    pub auth_mode: Option<AuthMode>,
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<String>,
+    pub data_dir: PathBuf,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AuthMode {
+    None,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize)]
+pub struct SourceConfig {
+    pub name: SourceName,
+    /// Absolute.
+    pub dir: PathBuf,
+    pub writable: bool,
+    pub description: String,
+    /// The global scoring with this source's own fields on top.
+    pub scoring: Scoring,
+    pub poll_interval: Option<u32>,
+    pub include: Globs,
+    pub exclude: Globs,
+    pub open_as: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Scoring {
+    pub recency_window_days: f64,
+    pub recency_bonus: f64,
+    pub path_match_bonus: f64,
+    pub strip_wikilinks: bool,
+    pub historical_keywords: Vec<String>,
+    pub historical_penalty: f64,
+}
+
+impl Default for Scoring {
+    fn default() -> Self {
+        Self {
+            recency_window_days: 30.0,
+            recency_bonus: 10.0,
+            path_match_bonus: 5.0,
+            strip_wikilinks: true,
+            historical_keywords: Vec::new(),
+            historical_penalty: 0.0,
+        }
+    }
+}
+
+impl Config {
+    /// Refuses sources that share files. `real` resolves links as far as it can without blocking.
+    pub fn check_overlap(&self, real: impl Fn(&std::path::Path) -> PathBuf) -> Result<(), ConfigError> {
+        let mut dirs: Vec<_> = self.sources.iter().map(|source| (real(&source.dir), &source.name)).collect();
+        dirs.sort();
+        match dirs.array_windows().find(|[outer, inner]| inner.0.starts_with(&outer.0)) {
+            Some([outer, inner]) => Err(ConfigError::Refused(format!(
+                "sources \"{}\" ({}) and \"{}\" ({}) overlap, so files would be indexed twice; keep one, or choose folders side by side",
+                outer.1,
+                outer.0.display(),
+                inner.1,
+                inner.0.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// 1 to 64 letters of any script, digits, `_` or `-`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize)]
+pub struct SourceName(String);
+
+impl SourceName {
+    pub const MAX_CHARS: usize = 64;
+
+    pub fn allows(c: char) -> bool {
+        c.is_alphanumeric() || matches!(c, '_' | '-')
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for SourceName {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        if (1..=Self::MAX_CHARS).contains(&name.chars().count()) && name.chars().all(Self::allows) {
+            Ok(Self(name.to_owned()))
+        } else {
+            Err(format!("{name:?} is not a source name; use 1 to 64 letters, digits, _ or -"))
+        }
+    }
+}
+
+impl fmt::Display for SourceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

@@ -1,0 +1,210 @@
+//! Turns files into a new segment, on the caller's thread.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use jiff::civil::Date;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use tantivy::TantivyDocument;
+use tantivy::index::{Segment, SegmentMeta};
+use tantivy::indexer::{AddOperation, SegmentWriter};
+use ymem_text::{Analyzer, Chunking, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages};
+
+use crate::schema::{FIELDS, Tokens, date_term, key};
+use crate::{Recipe, Result, note_name, unwritable};
+
+/// Sizes the first hash table only: a segment grows as far as its files need.
+const TABLE_BUDGET_BYTES: usize = 4 << 20;
+
+/// How sync tools name the losing copy of a conflicting edit, folded.
+const CONFLICT_MARKS: &[&str] =
+    &[".sync-conflict-", "conflicted copy", "_conflict", "-conflict-", "(conflict", "冲突副本", "冲突的副本"];
+
+pub struct File<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub syntax: Syntax,
+    pub mtime_ns: i64,
+    /// The caller's name for `text`, which hits give back.
+    pub text_id: u64,
+    /// Must differ each time that a file is added to this shard.
+    pub revision: u64,
+}
+
+/// A finished segment that is not part of its shard yet.
+pub struct Built(pub(crate) SegmentMeta);
+
+pub struct SegmentBuilder {
+    segment: Segment,
+    writer: SegmentWriter,
+    chunking: Chunking,
+    strip_wikilinks: bool,
+    vocabulary: Vocabulary,
+    analyzer: Analyzer,
+    body: Tokens,
+    grams: Tokens,
+    words: Tokens,
+    /// Hashes of the words that this file has put in `words` so far.
+    spelt: FxHashSet<u64>,
+}
+
+impl SegmentBuilder {
+    pub(crate) fn new(segment: Segment, recipe: &Recipe) -> Result<Self> {
+        Ok(Self {
+            writer: SegmentWriter::for_segment(TABLE_BUDGET_BYTES, segment.clone()).map_err(unwritable)?,
+            segment,
+            chunking: Chunking { size: recipe.chunk_size, overlap: recipe.chunk_overlap },
+            strip_wikilinks: recipe.strip_wikilinks,
+            vocabulary: Vocabulary::new(&recipe.domain_terms),
+            analyzer: Analyzer::default(),
+            body: Tokens::default(),
+            grams: Tokens::default(),
+            words: Tokens::default(),
+            spelt: FxHashSet::default(),
+        })
+    }
+
+    pub fn add(&mut self, file: &File<'_>) -> Result<()> {
+        let fields = &*FIELDS;
+        let outline = Outline::parse(file.text, file.syntax);
+        let unscored = if self.strip_wikilinks { &outline.wikilinks[..] } else { &[] };
+        self.spelt.clear();
+        let mut under = (None, String::new(), String::new());
+        for (index, passage) in passages(file.text, &outline, self.chunking).iter().enumerate() {
+            let mut document = TantivyDocument::with_capacity(passage.bytes.len() * 4);
+            self.words.clear();
+            if index == 0 {
+                self.describe_file(file, &outline, &mut document);
+            }
+            if under.0 != passage.heading {
+                let trail = outline.trail(passage.heading);
+                under = (passage.heading, self.short_field(&trail).text, trail.join(" > "));
+            }
+            document.add_text(fields.heading, &under.1);
+            document.add_text(fields.trail, &under.2);
+            document.add_u64(fields.revision, file.revision);
+            self.describe_passage(&without(file.text, &passage.bytes, unscored), passage, &mut document);
+            self.writer.add_document(AddOperation { document, opstamp: 0 }).map_err(unwritable)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Built> {
+        let passages = self.writer.max_doc();
+        self.writer.finalize().map_err(unwritable)?;
+        Ok(Built(self.segment.with_max_doc(passages).meta().clone()))
+    }
+
+    fn describe_passage(&mut self, text: &str, passage: &Passage, document: &mut TantivyDocument) {
+        let fields = &*FIELDS;
+        self.body.clear();
+        self.grams.clear();
+        self.analyzer.analyze(text, &self.vocabulary, &mut |token| {
+            if token.kind.has_position() {
+                self.body.push(token.term, token.position);
+                note_spelling(&token, &mut self.spelt, &mut self.words);
+            } else {
+                self.grams.push(token.term, 0);
+            }
+        });
+        document.add_text(fields.body, &self.body.text);
+        document.add_text(fields.grams, &self.grams.text);
+        document.add_text(fields.words, &self.words.text);
+        document.add_u64(fields.length, self.body.position().into());
+        document.add_u64(fields.byte_start, passage.bytes.start as u64);
+        document.add_u64(fields.byte_length, passage.bytes.len() as u64);
+        document.add_u64(fields.char_start, passage.char_start as u64);
+        document.add_u64(fields.line_start, passage.line_start as u64);
+    }
+
+    fn describe_file(&mut self, file: &File<'_>, outline: &Outline, document: &mut TantivyDocument) {
+        let fields = &*FIELDS;
+        let name = file.path.rsplit('/').next().unwrap_or(file.path);
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let title = outline.title.as_deref().unwrap_or(stem);
+        let tags: BTreeSet<String> = outline.tags.iter().map(|tag| fold(tag)).collect();
+
+        let names: Vec<&str> =
+            [title].into_iter().chain(outline.aliases.iter().chain(&tags).map(String::as_str)).collect();
+        document.add_text(fields.name, self.short_field(&names).text);
+        document.add_text(fields.path, self.short_field(&[file.path]).text);
+        let mut meta = self.short_field(&outline.properties);
+        if let Some(date) = outline.date(file.path) {
+            for (year, day) in
+                [Some(date.year()), None].into_iter().flat_map(|year| [(year, Some(date.day())), (year, None)])
+            {
+                meta.push(&date_term(year, date.month(), day), 0);
+            }
+            document.add_i64(fields.date, day_number(date));
+        }
+        document.add_text(fields.meta, meta.text);
+
+        let mut keys = BTreeSet::from([[key::PATH, file.path].concat(), [key::NAME, &note_name(file.path)].concat()]);
+        keys.extend(outline.aliases.iter().map(|alias| [key::NAME, &note_name(alias)].concat()));
+        keys.extend(outline.links.iter().map(|link| [key::LINK, &note_name(&link.target)].concat()));
+        for tag in &tags {
+            // `ops` also finds `ops/network`.
+            keys.extend(
+                tag.match_indices('/').map(|(at, _)| at).chain([tag.len()]).map(|end| [key::TAG, &tag[..end]].concat()),
+            );
+        }
+        keys.iter().for_each(|term| document.add_text(fields.key, term));
+
+        let folded_name = fold(name);
+        let is_conflict = CONFLICT_MARKS
+            .iter()
+            .any(|mark| folded_name.split_once(mark).is_some_and(|(head, _)| is_copy(head, &folded_name)));
+        document.add_u64(fields.order, u64::from(crc32fast::hash(file.path.as_bytes()) & !1 | u32::from(is_conflict)));
+        document.add_u64(fields.text, file.text_id);
+        document.add_i64(fields.mtime, file.mtime_ns);
+        document.add_text(fields.stored_path, file.path);
+        document.add_text(fields.title, title);
+    }
+
+    /// All kinds of token in one field, with a gap between values so that no phrase spans two.
+    fn short_field(&mut self, values: &[impl AsRef<str>]) -> Tokens {
+        let mut tokens = Tokens::default();
+        for value in values {
+            let base = tokens.position() + 1;
+            self.analyzer.analyze(value.as_ref(), &self.vocabulary, &mut |token| {
+                tokens.push(token.term, base + token.position);
+                note_spelling(&token, &mut self.spelt, &mut self.words);
+            });
+        }
+        tokens
+    }
+}
+
+/// Sync tools add a date to the name; a note that is merely about conflicts has none.
+fn is_copy(before_mark: &str, name: &str) -> bool {
+    !before_mark.is_empty()
+        && (name.contains("副本") || name.contains("copy") || name.bytes().filter(u8::is_ascii_digit).count() >= 8)
+}
+
+fn note_spelling(token: &ymem_text::Token<'_>, spelt: &mut FxHashSet<u64>, words: &mut Tokens) {
+    if token.kind == TokenKind::Word
+        && crate::spelling::is_spellable(token.surface)
+        && spelt.insert(FxBuildHasher.hash_one(token.surface))
+    {
+        words.push(token.surface, 0);
+    }
+}
+
+/// Days since 1970.
+pub(crate) fn day_number(date: Date) -> i64 {
+    date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24
+}
+
+/// A range of `text`, less the ranges in `holes`, which are in order.
+fn without<'a>(text: &'a str, range: &Range<usize>, holes: &[Range<usize>]) -> Cow<'a, str> {
+    let first = holes.partition_point(|hole| hole.end <= range.start);
+    let (mut kept, mut from) = (String::new(), range.start);
+    for hole in holes[first..].iter().take_while(|hole| hole.start < range.end) {
+        kept.push_str(&text[from..hole.start.max(from)]);
+        kept.push(' ');
+        from = hole.end.clamp(from, range.end);
+    }
+    if kept.is_empty() { text[range.clone()].into() } else { (kept + &text[from..range.end]).into() }
+}

@@ -1,0 +1,123 @@
+//! Which files a search may return, worked out before any is ranked.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use tantivy::query::{EnableScoring, PhraseQuery, Query as _};
+use tantivy::schema::Field;
+use tantivy::{DocId, Term};
+use ymem_text::fold;
+
+use crate::builder::day_number;
+use crate::query::Phrase;
+use crate::schema::{FIELDS, key};
+use crate::segment::View;
+use crate::{Result, damaged};
+
+/// A test of paths.
+pub struct PathPattern<'a> {
+    /// What every matching path starts with; the longer, the fewer are tested.
+    pub prefix: String,
+    pub matches: Box<dyn Fn(&str) -> bool + 'a>,
+}
+
+#[derive(Default)]
+pub struct Filter<'a> {
+    pub path: Option<PathPattern<'a>>,
+    /// All are required.
+    pub tags: Vec<String>,
+    /// Inclusive.
+    pub after: Option<Timestamp>,
+    /// Exclusive.
+    pub before: Option<Timestamp>,
+    pub exclude_paths: Option<PathPattern<'a>>,
+    /// Words or phrases, none of which a file may hold.
+    pub exclude_text: Vec<String>,
+}
+
+impl Filter<'_> {
+    /// For each file of the segment, whether it passes. `None` if all do.
+    pub(crate) fn allowed(&self, view: View<'_>) -> Result<Option<Vec<bool>>> {
+        let mut allowed = None;
+        let mut keep = |files: Vec<bool>, wanted: bool| {
+            let allowed = allowed.get_or_insert_with(|| vec![true; files.len()]);
+            allowed.iter_mut().zip(files).for_each(|(allowed, is)| *allowed &= is == wanted);
+        };
+        for (pattern, wanted) in [(&self.path, true), (&self.exclude_paths, false)] {
+            if let Some(pattern) = pattern {
+                keep(files_by_path(view, &pattern.prefix, &pattern.matches)?, wanted);
+            }
+        }
+        for tag in &self.tags {
+            let mut files = vec![false; view.table.files.len()];
+            view.postings(FIELDS.key, &[key::TAG, &fold(tag)].concat(), |passage, _| {
+                files[view.file_of(passage)] = true
+            })?;
+            keep(files, true);
+        }
+        for phrase in self.exclude_text.iter().filter_map(|text| Phrase::parse(text)) {
+            keep(find_phrase(view, &phrase)?.files, false);
+        }
+        if self.after.is_some() || self.before.is_some() {
+            keep(self.files_by_date(view), true);
+        }
+        Ok(allowed)
+    }
+
+    /// A note's own date is a whole day in the server's time zone, and passes if any of it is in range.
+    fn files_by_date(&self, view: View<'_>) -> Vec<bool> {
+        let day = |time: Timestamp| day_number(TimeZone::system().to_datetime(time).date());
+        let last_moment =
+            self.before.map(|before| before.checked_sub(jiff::SignedDuration::from_nanos(1)).unwrap_or(before));
+        let days = self.after.map_or(i64::MIN, day)..=last_moment.map_or(i64::MAX, day);
+        let nanos: Range<i128> = self.after.map_or(i128::MIN, Timestamp::as_nanosecond)
+            ..self.before.map_or(i128::MAX, Timestamp::as_nanosecond);
+        let passes = |file: &crate::segment::FileRow| match view.table.date.first(file.passages.start) {
+            Some(date) => days.contains(&date),
+            None => nanos.contains(&file.mtime_ns.into()),
+        };
+        view.table.files.iter().map(passes).collect()
+    }
+}
+
+pub(crate) fn files_by_path(view: View<'_>, prefix: &str, matches: &dyn Fn(&str) -> bool) -> Result<Vec<bool>> {
+    let mut files = vec![false; view.table.files.len()];
+    view.keys(&[key::PATH, prefix].concat(), |term, info| match matches(&term[key::PATH.len()..]) {
+        true => view.postings_at(FIELDS.key, info, |passage, _| files[view.file_of(passage)] = true),
+        false => Ok(()),
+    })?;
+    Ok(files)
+}
+
+pub(crate) struct PhraseMatches {
+    /// The passages whose text holds it, ascending.
+    pub passages: Vec<DocId>,
+    /// For each file, whether its text, title, path or front matter holds it.
+    pub files: Vec<bool>,
+}
+
+pub(crate) fn find_phrase(view: View<'_>, phrase: &Phrase) -> Result<PhraseMatches> {
+    let passages = phrase_in(view, FIELDS.body, phrase)?;
+    let mut files = vec![false; view.table.files.len()];
+    passages.iter().for_each(|&passage| files[view.file_of(passage)] = true);
+    for field in [FIELDS.name, FIELDS.path, FIELDS.meta] {
+        phrase_in(view, field, phrase)?.into_iter().for_each(|passage| files[view.file_of(passage)] = true);
+    }
+    Ok(PhraseMatches { passages, files })
+}
+
+fn phrase_in(view: View<'_>, field: Field, phrase: &Phrase) -> Result<Vec<DocId>> {
+    let mut passages = Vec::new();
+    if let [(_, term)] = &phrase.terms[..] {
+        view.postings(field, term, |passage, _| passages.push(passage))?;
+    } else {
+        let terms = phrase.terms.iter().map(|(offset, term)| (*offset, Term::from_field_text(field, term))).collect();
+        let weight = PhraseQuery::new_with_offset(terms)
+            .weight(EnableScoring::disabled_from_schema(&FIELDS.schema))
+            .map_err(damaged)?;
+        weight.for_each_no_score(view.reader, &mut |found| passages.extend_from_slice(found)).map_err(damaged)?;
+        passages.retain(|&passage| !view.reader.is_deleted(passage));
+    }
+    Ok(passages)
+}

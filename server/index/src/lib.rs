@@ -1,0 +1,57 @@
+//! Shards, and searching them as one index.
+//!
+//! A shard holds a tantivy document for each passage, with a file's passages side by side and the
+//! file's own fields on the first. It holds no text: a hit says where in the caller's text it stands.
+//! This crate knows nothing of stores, sources or callers. Internal to ymem: no stable API.
+
+mod builder;
+mod filter;
+mod lookup;
+mod matching;
+mod proximity;
+mod query;
+mod ranking;
+mod schema;
+mod segment;
+mod shard;
+mod snippet;
+mod spelling;
+mod weights;
+
+pub use builder::{Built, File, SegmentBuilder};
+pub use filter::{Filter, PathPattern};
+pub use lookup::note_name;
+pub use query::Query;
+pub use ranking::{Boosts, Hit, Ranked, Request, Score, Target, search};
+pub use segment::{Place, Snapshot};
+pub use shard::{Recipe, Shard};
+pub use snippet::Snippet;
+pub use spelling::{Advice, advise};
+
+#[derive(Debug, thiserror::Error)]
+pub enum IndexError {
+    /// Rebuilding the shard mends this.
+    #[error("the index is damaged ({0})")]
+    Damaged(String),
+    #[error("cannot write the index: {0}; check the disk that holds the data folder, and its free space")]
+    Write(String),
+}
+
+pub type Result<T> = std::result::Result<T, IndexError>;
+
+/// Shards are mapped into memory, so a failed read is damage and not a passing fault.
+fn damaged(error: impl ToString) -> IndexError {
+    IndexError::Damaged(error.to_string())
+}
+
+fn unwritable(error: tantivy::TantivyError) -> IndexError {
+    match error {
+        tantivy::TantivyError::DataCorruption(_) | tantivy::TantivyError::OpenReadError(_) => damaged(error),
+        _ => IndexError::Write(error.to_string()),
+    }
+}
+
+/// tantivy trusts its files, and may panic on damaged ones.
+fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged("reading it failed")))
+}

@@ -1,0 +1,97 @@
+//! Finding files by path, by name and by what they link to.
+
+use tantivy::schema::IndexRecordOption;
+use tantivy::{DocSet, TERMINATED, Term};
+use ymem_text::name_key;
+
+use crate::schema::{FIELDS, key};
+use crate::{Result, Snapshot, damaged, guarded};
+
+/// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.
+pub fn note_name(path: &str) -> String {
+    let name = name_key(path.rsplit('/').next().unwrap_or(path));
+    name.strip_suffix(".md").map(str::to_owned).unwrap_or(name)
+}
+
+impl Snapshot {
+    /// Paths of the files with this [`note_name`] or alias.
+    pub fn named(&self, name: &str, limit: usize) -> Result<Vec<String>> {
+        self.paths_with(&[key::NAME, name].concat(), limit)
+    }
+
+    /// Paths of the files that link to something with this [`note_name`].
+    pub fn linking_to(&self, name: &str, limit: usize) -> Result<Vec<String>> {
+        self.paths_with(&[key::LINK, name].concat(), limit)
+    }
+
+    /// Paths that `path` may be a mistake for, likeliest first, each with a likeness from 0 to 1.
+    pub fn paths_like(&self, path: &str, limit: usize) -> Result<Vec<(f64, String)>> {
+        let wanted = note_name(path);
+        let mut names = Vec::new();
+        guarded(|| {
+            self.segments.iter().try_for_each(|segment| {
+                segment.view()?.keys(key::NAME, |term, _| {
+                    let name = &term[key::NAME.len()..];
+                    let contained = wanted.chars().count() > 1 && name.contains(&wanted);
+                    if contained || name.len().abs_diff(wanted.len()) <= 2 + wanted.len() / 2 {
+                        let likeness = strsim::normalized_damerau_levenshtein(name, &wanted).max(if contained {
+                            0.6
+                        } else {
+                            0.0
+                        });
+                        names.extend((likeness >= 0.5).then(|| (likeness, name.to_owned())));
+                    }
+                    Ok(())
+                })
+            })
+        })?;
+        let likeliest_first = |a: &(f64, String), b: &(f64, String)| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1));
+        names.sort_by(likeliest_first);
+        names.dedup();
+        let mut paths = Vec::new();
+        for (likeness, name) in names.iter().take(limit * 4) {
+            let with_folder =
+                |found: String| (0.9 * likeness + 0.1 * strsim::normalized_levenshtein(&found, path), found);
+            paths.extend(self.named(name, 200)?.into_iter().map(with_folder));
+        }
+        paths.sort_by(likeliest_first);
+        paths.dedup_by(|a, b| a.1 == b.1);
+        paths.truncate(limit);
+        Ok(paths)
+    }
+
+    fn paths_with(&self, term: &str, limit: usize) -> Result<Vec<String>> {
+        guarded(|| {
+            let mut paths = Vec::new();
+            for segment in &self.segments {
+                let (view, mut passages) = (segment.view()?, Vec::new());
+                view.postings(FIELDS.key, term, |passage, _| passages.push(passage))?;
+                for &passage in passages.iter().take(limit - paths.len()) {
+                    paths.push(view.place(passage)?.path);
+                }
+            }
+            paths.sort();
+            Ok(paths)
+        })
+    }
+
+    /// The revision under which `path` is indexed. Loads no tables, so a commit does not depend on the shard's size.
+    pub(crate) fn revision(&self, path: &str) -> Result<Option<u64>> {
+        let term = Term::from_field_text(FIELDS.key, &[key::PATH, path].concat());
+        for reader in self.segments.iter().map(|segment| &segment.reader) {
+            let inverted = reader.inverted_index(FIELDS.key).map_err(damaged)?;
+            let Some(mut postings) = inverted.read_postings(&term, IndexRecordOption::Basic).map_err(damaged)? else {
+                continue;
+            };
+            while postings.doc() != TERMINATED {
+                if !reader.is_deleted(postings.doc()) {
+                    let column =
+                        reader.fast_fields().u64(FIELDS.schema.get_field_name(FIELDS.revision)).map_err(damaged)?;
+                    return Ok(column.first(postings.doc()));
+                }
+                postings.advance();
+            }
+        }
+        Ok(None)
+    }
+}

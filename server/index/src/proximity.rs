@@ -1,0 +1,94 @@
+//! A bonus for passages in which the query's words stand close together.
+
+use tantivy::postings::{Postings, SegmentPostings};
+use tantivy::schema::IndexRecordOption;
+use tantivy::{DocId, DocSet};
+use ymem_text::TokenKind;
+
+use crate::query::Query;
+use crate::schema::FIELDS;
+use crate::segment::View;
+use crate::{Result, damaged, weights};
+
+/// Bounds the work that a very long query can cause.
+const MAX_PAIRS: usize = 48;
+
+/// Two query terms, as indexes into `Query::terms`, and how far the second stands behind the first.
+pub(crate) struct Pair {
+    first: usize,
+    second: usize,
+    gap: u32,
+    weight: f32,
+}
+
+/// Words near each other in the query. Bigrams already do this for neighbouring Han characters.
+pub(crate) fn pairs(query: &Query, rarity: &[f32]) -> Vec<Pair> {
+    let all_stop = query.terms.iter().all(|term| term.is_stop);
+    let words: Vec<_> = query.sequence.iter().filter(|(term, _)| all_stop || !query.terms[*term].is_stop).collect();
+    let is_char = |term: usize| query.terms[term].kind == Some(TokenKind::Char);
+    let mut pairs = Vec::new();
+    for reach in 1..=*weights::REACH as usize {
+        for (&&(first, from), &&(second, to)) in words.iter().zip(words.iter().skip(reach)) {
+            let han = is_char(first) && is_char(second);
+            if first != second && (!han || *weights::HAN_NEAR > 0.0) {
+                let weight =
+                    rarity[first].min(rarity[second]) / reach as f32 * if han { *weights::HAN_NEAR } else { 1.0 };
+                pairs.push(Pair { first, second, gap: to - from, weight });
+            }
+        }
+    }
+    pairs.truncate(MAX_PAIRS);
+    pairs
+}
+
+/// Scores passages of one segment, which must be asked for in ascending order.
+pub(crate) struct Scorer<'a> {
+    pairs: &'a [Pair],
+    postings: Vec<Option<SegmentPostings>>,
+    positions: Vec<Vec<u32>>,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(view: View<'_>, query: &Query, pairs: &'a [Pair]) -> Result<Self> {
+        let body = view.inverted(FIELDS.body)?;
+        let open = |(index, term): (usize, &crate::query::Term)| {
+            let is_paired = pairs.iter().any(|pair| pair.first == index || pair.second == index);
+            let info = if is_paired { body.terms().get(&term.text)? } else { None };
+            info.map(|info| body.read_postings_from_terminfo(&info, IndexRecordOption::WithFreqsAndPositions))
+                .transpose()
+        };
+        let postings = query.terms.iter().enumerate().map(open).collect::<std::io::Result<_>>().map_err(damaged)?;
+        Ok(Self { pairs, postings, positions: vec![Vec::new(); query.terms.len()] })
+    }
+
+    pub fn score(&mut self, passage: DocId) -> f32 {
+        for (postings, positions) in self.postings.iter_mut().zip(&mut self.positions) {
+            positions.clear();
+            if let Some(postings) = postings
+                && postings.doc() <= passage
+                && postings.seek(passage) == passage
+            {
+                postings.positions(positions);
+            }
+        }
+        self.pairs
+            .iter()
+            .map(|pair| pair.weight * closeness(&self.positions[pair.first], &self.positions[pair.second], pair.gap))
+            .sum()
+    }
+}
+
+fn closeness(first: &[u32], second: &[u32], gap: u32) -> f32 {
+    let (mut nearest, mut next) = (u32::MAX, 0);
+    for &at in first {
+        next += second[next..].partition_point(|&other| other < at);
+        let after = second.get(next).map(|other| other - at);
+        // In order and no further apart than in the query. Parts of one identifier are at distance 0.
+        if after.is_some_and(|distance| distance <= gap) {
+            return *weights::ADJACENT + *weights::NEAR;
+        }
+        let before = next.checked_sub(1).map(|previous| at - second[previous]);
+        nearest = after.into_iter().chain(before).fold(nearest, u32::min);
+    }
+    *weights::NEAR * (1.0 - (nearest as f32 - 1.0) / *weights::NEAR_SPAN).max(0.0)
+}

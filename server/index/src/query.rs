@@ -1,0 +1,176 @@
+//! A query: plain words with weights, and the phrases among them. No text is a syntax error.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use jiff::ToSpan;
+use ymem_text::{Analyzer, TokenKind, Vocabulary, date, is_stop_word};
+
+use crate::schema::date_term;
+use crate::weights;
+
+/// Pairs of quotes that favour a phrase without requiring it.
+const SOFT_QUOTES: [(char, char); 5] = [('“', '”'), ('「', '」'), ('『', '』'), ('《', '》'), ('«', '»')];
+/// Notes often tell of what happened in the days before them.
+const DAYS_AFTER: i64 = 7;
+
+thread_local! {
+    pub(crate) static ANALYZER: RefCell<Analyzer> = RefCell::default();
+}
+
+pub(crate) struct Term {
+    pub text: String,
+    /// `None` for a note's date, which is no token of any text.
+    pub kind: Option<TokenKind>,
+    pub weight: f32,
+    pub is_stop: bool,
+    /// Folded but not stemmed.
+    pub surface: String,
+    /// Bytes of the query, where it first stands.
+    pub span: Range<usize>,
+}
+
+/// Terms that must stand at these distances from the first.
+#[derive(Clone, Debug)]
+pub(crate) struct Phrase {
+    pub terms: Vec<(usize, String)>,
+    pub text: String,
+}
+
+pub struct Query {
+    pub(crate) text: String,
+    pub(crate) vocabulary: Vocabulary,
+    pub(crate) terms: Vec<Term>,
+    /// The words and characters in order: the index of each in `terms`, and its position.
+    pub(crate) sequence: Vec<(usize, u32)>,
+    pub(crate) required: Vec<Phrase>,
+    pub(crate) favoured: Vec<Phrase>,
+}
+
+impl Query {
+    pub fn parse(text: &str, vocabulary: &Vocabulary) -> Self {
+        let mut query = Self {
+            text: text.to_owned(),
+            vocabulary: vocabulary.clone(),
+            terms: Vec::new(),
+            sequence: Vec::new(),
+            required: quoted(text, ('"', '"')).filter_map(Phrase::parse).collect(),
+            favoured: SOFT_QUOTES
+                .into_iter()
+                .flat_map(|quotes| quoted(text, quotes))
+                .filter_map(Phrase::parse)
+                .collect(),
+        };
+        query.read_tokens();
+        query.read_dates();
+        query
+    }
+
+    /// Whether there is anything to look for, which punctuation alone is not.
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+
+    /// The phrases in ASCII quotes.
+    pub fn required_phrases(&self) -> impl Iterator<Item = &str> {
+        self.required.iter().map(|phrase| phrase.text.as_str())
+    }
+
+    fn read_tokens(&mut self) {
+        let mut tokens = Vec::new();
+        ANALYZER.with_borrow_mut(|analyzer| {
+            analyzer.analyze(&self.text, &self.vocabulary, &mut |token| {
+                let (text, surface) = (token.term.to_owned(), token.surface.to_owned());
+                let is_stop = is_stop_word(&surface);
+                tokens.push((
+                    Term { text, kind: Some(token.kind), weight: 0.0, is_stop, surface, span: token.span },
+                    token.position,
+                ));
+            });
+        });
+        // A Chinese word decides for its characters: 何 says nothing in 如何, and much in 几何.
+        let words = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::HanWord));
+        let words: Vec<(Range<usize>, bool)> = words.map(|(term, _)| (term.span.clone(), term.is_stop)).collect();
+        for (mut term, position) in tokens {
+            let overlapping =
+                || words.iter().filter(|(span, _)| span.start < term.span.end && term.span.start < span.end);
+            let (weight, discount) = match term.kind {
+                Some(TokenKind::Char | TokenKind::Bigram) => {
+                    if overlapping().next().is_some() {
+                        term.is_stop = overlapping().any(|&(_, is_stop)| is_stop);
+                    }
+                    (
+                        if term.kind == Some(TokenKind::Char) { *weights::CHAR } else { *weights::BIGRAM },
+                        *weights::HAN_STOP,
+                    )
+                }
+                Some(TokenKind::HanWord) => (*weights::HAN_WORD, *weights::HAN_STOP),
+                Some(TokenKind::Part) => (*weights::PART, *weights::STOP),
+                Some(TokenKind::Whole) => (*weights::WHOLE, *weights::STOP),
+                _ => {
+                    // IT, US and WHO.
+                    let written = &self.text[term.span.clone()];
+                    term.is_stop &= written.len() < 2 || !written.bytes().all(|byte| byte.is_ascii_uppercase());
+                    (1.0, *weights::STOP)
+                }
+            };
+            term.weight = if term.is_stop { weight * discount } else { weight };
+            let takes_position = term.kind.is_some_and(TokenKind::takes_position);
+            let index = self.add(term);
+            self.sequence.extend(takes_position.then_some((index, position)));
+        }
+    }
+
+    fn read_dates(&mut self) {
+        for mention in date::mentions(&self.text) {
+            let mut add = |text, weight: f32| {
+                let weight = weight * *weights::NOTE_DATE;
+                self.add(Term { text, kind: None, weight, is_stop: false, surface: String::new(), span: 0..0 });
+            };
+            add(date_term(mention.year, mention.month, mention.day), 1.0);
+            for days in 1..=DAYS_AFTER {
+                if let Some(later) = mention.date().and_then(|date| date.checked_add(days.days()).ok()) {
+                    let fade = 1.0 - days as f32 / (2 * DAYS_AFTER) as f32;
+                    add(date_term(Some(later.year()), later.month(), Some(later.day())), *weights::DAYS_AFTER * fade);
+                }
+            }
+        }
+    }
+
+    /// A repeated term counts once, at its greatest weight.
+    fn add(&mut self, term: Term) -> usize {
+        let Some(index) = self.terms.iter().position(|known| known.text == term.text) else {
+            self.terms.push(term);
+            return self.terms.len() - 1;
+        };
+        if term.weight > self.terms[index].weight {
+            self.terms[index] = term;
+        }
+        index
+    }
+}
+
+impl Phrase {
+    /// `None` if `text` has no words.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut terms = Vec::new();
+        ANALYZER.with_borrow_mut(|analyzer| {
+            analyzer.analyze_quickly(text, &Vocabulary::default(), &mut |token| {
+                if token.kind.takes_position() || (token.kind == TokenKind::Whole && token.term.ends_with(['+', '#'])) {
+                    terms.push((token.position as usize - 1, token.term.to_owned()));
+                }
+            });
+        });
+        (!terms.is_empty()).then(|| Self { terms, text: text.to_owned() })
+    }
+}
+
+/// The texts between pairs of quotes. A quote that is never closed is only punctuation.
+fn quoted(text: &str, (open, close): (char, char)) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let (inside, after) = rest.split_once(open)?.1.split_once(close)?;
+        rest = after;
+        Some(inside)
+    })
+}

@@ -1,0 +1,303 @@
+//! From the scores of passages and files to a page of hits.
+
+use std::cmp::Ordering;
+
+use tantivy::DocId;
+use ymem_text::fold;
+
+use crate::filter::{PhraseMatches, files_by_path, find_phrase};
+use crate::matching::{Failure, Matches, Part};
+use crate::query::Phrase;
+use crate::{Filter, Place, Query, Snapshot, guarded, proximity, weights};
+
+/// A source's `scoring`. Bonuses are in points, which scale the text score and so cannot outweigh it.
+#[derive(Clone, Default)]
+pub struct Boosts {
+    pub recency_window_days: f32,
+    pub recency_bonus: f32,
+    pub path_match_bonus: f32,
+    pub historical_keywords: Vec<String>,
+    pub historical_penalty: f32,
+}
+
+pub struct Target<'a> {
+    pub snapshot: &'a Snapshot,
+    pub boosts: &'a Boosts,
+}
+
+pub struct Request<'a> {
+    pub query: &'a Query,
+    pub filter: &'a Filter<'a>,
+    pub offset: usize,
+    pub limit: usize,
+    pub per_document: usize,
+    pub now_ns: i64,
+}
+
+/// `(passage + document + proximity) × phrase × recency × path_match × penalty`
+#[derive(Clone, Copy, Debug)]
+pub struct Score {
+    pub passage: f32,
+    pub document: f32,
+    pub proximity: f32,
+    pub phrase: f32,
+    pub recency: f32,
+    pub path_match: f32,
+    pub penalty: f32,
+}
+
+impl Score {
+    pub fn total(&self) -> f32 {
+        (self.passage + self.document + self.proximity) * self.phrase * self.recency * self.path_match * self.penalty
+    }
+}
+
+pub struct Hit {
+    /// An index into the targets.
+    pub target: usize,
+    pub place: Place,
+    pub score: Score,
+}
+
+pub struct Ranked {
+    pub hits: Vec<Hit>,
+    /// How many hits paging would reach.
+    pub total: usize,
+    /// No file had the required phrases, so their words were matched loosely.
+    pub loosened: bool,
+    pub(crate) files_with: Vec<usize>,
+}
+
+/// Searches the targets as one index. An error names the target that is damaged.
+pub fn search(targets: &[Target<'_>], request: &Request<'_>) -> Result<Ranked, Failure> {
+    let (mut parts, mut first_passage, mut first_file) = (Vec::new(), 0, 0);
+    for (shard, target) in targets.iter().enumerate() {
+        for segment in &target.snapshot.segments {
+            let view = guarded(|| segment.view()).map_err(|error| (shard, error))?;
+            parts.push(Part { view, shard, first_passage, first_file });
+            first_passage += view.table.file_of.len();
+            first_file += view.table.files.len();
+        }
+    }
+    let matches = Matches::find(&parts, request.query)?;
+    let lens = |part| guarded(|| Lens::new(part, targets, request, &matches)).map_err(|error| (part.shard, error));
+    let mut lenses = parts.iter().map(lens).collect::<Result<Vec<_>, _>>()?;
+
+    let (mut files, mut total) = best_files(&lenses, request);
+    let loosened = total == 0 && !request.query.required.is_empty();
+    if loosened {
+        lenses.iter_mut().for_each(|lens| lens.favoured.append(&mut lens.required));
+        (files, total) = best_files(&lenses, request);
+    }
+    let page = refine(&lenses, &files, request, &matches)?.into_iter().skip(request.offset).take(request.limit);
+    let hits = page.map(|candidate| {
+        let part = lenses[candidate.lens].part;
+        let place = guarded(|| part.view.place(candidate.passage)).map_err(|error| (part.shard, error))?;
+        Ok(Hit { target: part.shard, place, score: candidate.score })
+    });
+    let ranked =
+        Ranked { hits: hits.collect::<Result<_, Failure>>()?, total, loosened, files_with: matches.files_with.clone() };
+    drop(lenses);
+    matches.recycle(&parts);
+    Ok(ranked)
+}
+
+/// One segment as this search sees it.
+struct Lens<'a> {
+    part: &'a Part<'a>,
+    matches: &'a Matches,
+    boosts: &'a Boosts,
+    now_ns: i64,
+    passage_scores: &'a [f32],
+    file_scores: &'a [f32],
+    allowed: Option<Vec<bool>>,
+    historical: Option<Vec<bool>>,
+    required: Vec<PhraseMatches>,
+    favoured: Vec<PhraseMatches>,
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    lens: usize,
+    file: usize,
+    passage: DocId,
+    score: Score,
+    total: f32,
+}
+
+impl<'a> Lens<'a> {
+    fn new(
+        part: &'a Part<'a>,
+        targets: &[Target<'a>],
+        request: &Request<'_>,
+        matches: &'a Matches,
+    ) -> crate::Result<Self> {
+        let boosts = targets[part.shard].boosts;
+        let find = |phrases: &[Phrase]| {
+            phrases.iter().map(|phrase| find_phrase(part.view, phrase)).collect::<crate::Result<Vec<_>>>()
+        };
+        let keywords: Vec<String> =
+            boosts.historical_keywords.iter().map(|word| fold(word)).filter(|word| !word.is_empty()).collect();
+        let is_historical = |path: &str| {
+            let path = fold(path);
+            keywords.iter().any(|keyword| path.contains(keyword))
+        };
+        let penalises = boosts.historical_penalty != 0.0 && !keywords.is_empty();
+        Ok(Self {
+            part,
+            matches,
+            boosts,
+            now_ns: request.now_ns,
+            passage_scores: matches.passage_scores(part),
+            file_scores: matches.file_scores(part),
+            allowed: request.filter.allowed(part.view)?,
+            historical: penalises.then(|| files_by_path(part.view, "", &is_historical)).transpose()?,
+            required: find(&request.query.required)?,
+            favoured: find(&request.query.favoured)?,
+        })
+    }
+
+    fn admits(&self, file: usize) -> bool {
+        self.allowed.as_ref().is_none_or(|allowed| allowed[file])
+            && self.required.iter().all(|phrase| phrase.files[file])
+    }
+
+    /// Calls `each` with the file's passages that can be hits: at least one, and with phrases required, only those that hold one.
+    #[inline]
+    fn passages(&self, file: usize, mut each: impl FnMut(DocId, f32)) {
+        let range = self.part.view.table.files[file].passages.clone();
+        let mut found = false;
+        for (passage, &score) in range.clone().zip(&self.passage_scores[range.start as usize..range.end as usize]) {
+            if score > 0.0 && (self.required.is_empty() || holds(&self.required, passage) > 0) {
+                found = true;
+                each(passage, score);
+            }
+        }
+        if !found {
+            each(range.start, self.passage_scores[range.start as usize]);
+        }
+    }
+
+    #[inline]
+    fn phrase_factor(&self, passage: DocId) -> f32 {
+        if self.favoured.is_empty() { 1.0 } else { 1.0 + *weights::PHRASE * holds(&self.favoured, passage) as f32 }
+    }
+
+    /// The score of a passage that adds nothing of its own.
+    #[inline]
+    fn file_score(&self, file: usize) -> Score {
+        let (row, boosts) = (&self.part.view.table.files[file], self.boosts);
+        let age_days = self.now_ns.saturating_sub(row.mtime_ns).max(0) as f32 / 86_400e9;
+        let freshness =
+            if age_days < boosts.recency_window_days { 1.0 - age_days / boosts.recency_window_days } else { 0.0 };
+        let is_historical = self.historical.as_ref().is_some_and(|historical| historical[file]);
+        let points = |applies: bool, points: f32| if applies { 1.0 + points.abs() * weights::POINT } else { 1.0 };
+        Score {
+            passage: 0.0,
+            document: self.file_scores[file] * *weights::FILE_SHARE,
+            proximity: 0.0,
+            phrase: 1.0,
+            recency: 1.0 + boosts.recency_bonus * *weights::RECENCY_POINT * freshness,
+            path_match: points(self.matches.path_holds_every_word(self.part, file), boosts.path_match_bonus),
+            penalty: if row.order & 1 == 1 { weights::CONFLICT_COPY } else { 1.0 }
+                / points(is_historical, boosts.historical_penalty),
+        }
+    }
+
+    fn candidate(&self, lens: usize, file: usize, of_file: Score, passage: DocId, score: f32) -> Candidate {
+        let score = Score { passage: score, phrase: self.phrase_factor(passage), ..of_file };
+        Candidate { lens, file, passage, score, total: score.total() }
+    }
+}
+
+fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
+    phrases.iter().filter(|phrase| phrase.passages.binary_search(&passage).is_ok()).count()
+}
+
+/// Best first. Ties go to the newer file, and then by nothing that depends on how files are spread over shards.
+fn best_first(lenses: &[Lens<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering {
+    |a, b| {
+        let key = |candidate: &Candidate| {
+            let part = lenses[candidate.lens].part;
+            let row = &part.view.table.files[candidate.file];
+            (std::cmp::Reverse(row.mtime_ns), row.order, part.shard, candidate.passage)
+        };
+        b.total.total_cmp(&a.total).then_with(|| key(a).cmp(&key(b)))
+    }
+}
+
+/// The files that the page can come from, each with its best passage, and the number of hits in all.
+fn best_files(lenses: &[Lens<'_>], request: &Request<'_>) -> (Vec<Candidate>, usize) {
+    let wanted = (request.offset + request.limit).max(weights::REFINED_FILES);
+    let (mut best, mut threshold, mut total) = (Vec::new(), 0.0, 0);
+    for (index, lens) in lenses.iter().enumerate() {
+        for file in (0..lens.file_scores.len()).filter(|&file| lens.file_scores[file] > 0.0 && lens.admits(file)) {
+            let of_file = lens.file_score(file);
+            let (mut top, mut count) = ((0, 0.0, -1.0), 0);
+            lens.passages(file, |passage, score| {
+                count += 1;
+                let worth = (score + of_file.document) * lens.phrase_factor(passage);
+                if worth > top.2 {
+                    top = (passage, score, worth);
+                }
+            });
+            total += count.min(request.per_document);
+            let candidate = lens.candidate(index, file, of_file, top.0, top.1);
+            if candidate.total >= threshold {
+                best.push(candidate);
+                if best.len() == 2 * wanted {
+                    threshold = best.select_nth_unstable_by(wanted - 1, best_first(lenses)).1.total;
+                    best.truncate(wanted);
+                }
+            }
+        }
+    }
+    best.sort_unstable_by(best_first(lenses));
+    best.truncate(wanted);
+    (best, total)
+}
+
+/// The hits of `files`, in order. A fixed number at the top get the proximity bonus, so every page sees the same order.
+fn refine(
+    lenses: &[Lens<'_>],
+    files: &[Candidate],
+    request: &Request<'_>,
+    matches: &Matches,
+) -> Result<Vec<Candidate>, Failure> {
+    let (mut hits, mut refined) = (Vec::new(), Vec::new());
+    for (rank, best) in files.iter().enumerate() {
+        let (lens, mut own) = (&lenses[best.lens], Vec::new());
+        lens.passages(best.file, |passage, score| {
+            own.push(lens.candidate(best.lens, best.file, best.score, passage, score))
+        });
+        own.sort_unstable_by(best_first(lenses));
+        own.truncate(request.per_document.max(weights::REFINED_PASSAGES));
+        if rank < weights::REFINED_FILES {
+            refined.extend(own.drain(..own.len().min(weights::REFINED_PASSAGES)));
+        }
+        hits.append(&mut own);
+    }
+    let pairs = proximity::pairs(request.query, &matches.rarity);
+    if !pairs.is_empty() {
+        refined.sort_unstable_by_key(|candidate| (candidate.lens, candidate.passage));
+        for group in refined.chunk_by_mut(|a, b| a.lens == b.lens) {
+            let part = lenses[group[0].lens].part;
+            let add_bonus = || {
+                let mut scorer = proximity::Scorer::new(part.view, request.query, &pairs)?;
+                for candidate in group {
+                    candidate.score.proximity = scorer.score(candidate.passage);
+                    candidate.total = candidate.score.total();
+                }
+                Ok(())
+            };
+            guarded(add_bonus).map_err(|error| (part.shard, error))?;
+        }
+    }
+    hits.append(&mut refined);
+    hits.sort_unstable_by(best_first(lenses));
+    let mut taken = rustc_hash::FxHashMap::default();
+    hits.retain(|hit| {
+        *taken.entry((hit.lens, hit.file)).and_modify(|count| *count += 1).or_insert(1) <= request.per_document
+    });
+    Ok(hits)
+}

@@ -1,0 +1,251 @@
+//! What readers see: a snapshot of segments, each with the tables that scoring runs over.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use tantivy::columnar::Column;
+use tantivy::index::SegmentMeta;
+use tantivy::schema::{Field, IndexRecordOption, Value};
+use tantivy::store::StoreReader;
+use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
+
+use crate::schema::FIELDS;
+use crate::{Result, damaged, guarded};
+
+/// A shard at one commit. It never changes.
+#[derive(Default)]
+pub struct Snapshot {
+    /// The last change of the store that it reflects.
+    pub seq: u64,
+    pub(crate) segments: Vec<Arc<Segment>>,
+}
+
+impl Snapshot {
+    pub fn passages(&self) -> u64 {
+        self.segments.iter().map(|segment| u64::from(segment.reader.num_docs())).sum()
+    }
+
+    pub fn segment_count(&self) -> usize {
+        self.segments.len()
+    }
+
+    /// Loads what the first search would have to.
+    pub fn warm(&self) -> Result<()> {
+        guarded(|| self.segments.iter().try_for_each(|segment| segment.view().map(drop)))
+    }
+
+    pub(crate) fn metas(&self) -> Vec<SegmentMeta> {
+        self.segments.iter().map(|segment| segment.meta.clone()).collect()
+    }
+
+    /// Shares whatever has not changed, so that a commit costs what it changed.
+    pub(crate) fn followed_by(&self, segments: &[tantivy::Segment], seq: u64) -> Result<Self> {
+        let open = |next: &tantivy::Segment| match self.segments.iter().find(|old| old.meta.id() == next.id()) {
+            Some(old) if old.meta.delete_opstamp() == next.meta().delete_opstamp() => Ok(old.clone()),
+            old => Ok(Arc::new(Segment {
+                meta: next.meta().clone(),
+                reader: SegmentReader::open(next).map_err(damaged)?,
+                table: old.map(|old| old.table.clone()).unwrap_or_default(),
+                live: OnceLock::new(),
+            })),
+        };
+        Ok(Self { seq, segments: segments.iter().map(open).collect::<Result<_>>()? })
+    }
+}
+
+pub(crate) struct Segment {
+    /// While this lives, tantivy keeps the segment's files.
+    meta: SegmentMeta,
+    pub reader: SegmentReader,
+    table: Arc<OnceLock<Table>>,
+    live: OnceLock<Totals>,
+}
+
+/// Deleted files are not counted, so scores do not depend on when segments were merged.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals {
+    pub files: u64,
+    pub passages: u64,
+    pub tokens: u64,
+}
+
+pub(crate) struct FileRow {
+    pub passages: Range<DocId>,
+    pub tokens: u32,
+    pub order: u32,
+    pub mtime_ns: i64,
+}
+
+/// Everything about a segment that deletions do not change.
+pub(crate) struct Table {
+    pub files: Vec<FileRow>,
+    /// For each passage.
+    pub file_of: Vec<u32>,
+    pub tokens: Vec<u16>,
+    /// By field id, for the indexed fields.
+    inverted: Vec<Option<Arc<InvertedIndexReader>>>,
+    /// `byte_start`, `byte_length`, `char_start`, `line_start`, `text`.
+    places: Vec<Column<u64>>,
+    pub date: Column<i64>,
+    stored: StoreReader,
+}
+
+/// A segment with its tables loaded.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub reader: &'a SegmentReader,
+    pub table: &'a Table,
+    pub live: Totals,
+}
+
+/// Where a passage stands.
+#[derive(Debug)]
+pub struct Place {
+    pub path: String,
+    pub title: String,
+    /// The headings above it, outermost first, joined by ` > `.
+    pub heading: String,
+    pub text_id: u64,
+    pub mtime_ns: i64,
+    pub chunk_index: usize,
+    pub bytes: Range<usize>,
+    pub char_start: usize,
+    pub line_start: usize,
+}
+
+impl Segment {
+    pub fn view(&self) -> Result<View<'_>> {
+        let table = match self.table.get() {
+            Some(table) => table,
+            None => Table::load(&self.reader).map(|table| self.table.get_or_init(|| table)).map_err(damaged)?,
+        };
+        let live = *self.live.get_or_init(|| {
+            let files = table.files.iter().filter(|file| !self.reader.is_deleted(file.passages.start));
+            let (count, tokens) =
+                files.fold((0, 0), |(count, tokens), file| (count + 1, tokens + u64::from(file.tokens)));
+            Totals { files: count, passages: self.reader.num_docs().into(), tokens }
+        });
+        Ok(View { reader: &self.reader, table, live })
+    }
+}
+
+impl Table {
+    fn load(reader: &SegmentReader) -> tantivy::Result<Self> {
+        let (fields, fast, passages) = (&*FIELDS, reader.fast_fields(), reader.max_doc());
+        let name = |field| fields.schema.get_field_name(field);
+        let mut lengths = vec![0; passages as usize];
+        fast.u64(name(fields.length))?.values.get_range(0, &mut lengths);
+        // Only a file's first passage has these, so their rows are the files.
+        let (order, mtime) = (fast.u64(name(fields.order))?, fast.i64(name(fields.mtime))?);
+        let mut starts = Vec::new();
+        order.get_docids_for_value_range(0..=u64::MAX, 0..passages, &mut starts);
+        let (mut files, mut file_of) = (Vec::with_capacity(starts.len()), Vec::with_capacity(lengths.len()));
+        for (row, (&start, &end)) in (0..).zip(starts.iter().zip(starts.iter().skip(1).chain([&passages]))) {
+            file_of.resize(end as usize, row);
+            let tokens = lengths[start as usize..end as usize].iter().sum::<u64>() as u32;
+            files.push(FileRow {
+                passages: start..end,
+                tokens,
+                order: order.values.get_val(row) as u32,
+                mtime_ns: mtime.values.get_val(row),
+            });
+        }
+        let inverted = fields
+            .schema
+            .fields()
+            .map(|(field, entry)| entry.is_indexed().then(|| reader.inverted_index(field)).transpose());
+        let places = [fields.byte_start, fields.byte_length, fields.char_start, fields.line_start, fields.text];
+        Ok(Self {
+            files,
+            file_of,
+            tokens: lengths.iter().map(|&length| length.min(u16::MAX.into()) as u16).collect(),
+            inverted: inverted.collect::<tantivy::Result<_>>()?,
+            places: places.into_iter().map(|field| fast.u64(name(field))).collect::<tantivy::Result<_>>()?,
+            date: fast.i64(name(fields.date))?,
+            stored: reader.get_store_reader(0)?,
+        })
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn inverted(&self, field: Field) -> Result<&'a InvertedIndexReader> {
+        self.table.inverted[field.field_id() as usize].as_deref().ok_or_else(|| damaged("a field is not indexed"))
+    }
+
+    /// Calls `each` with every live passage that has `term` in `field`, and how often it does.
+    #[inline]
+    pub fn postings(&self, field: Field, term: &str, each: impl FnMut(DocId, u32)) -> Result<()> {
+        match self.inverted(field)?.terms().get(term).map_err(damaged)? {
+            Some(info) => self.postings_at(field, &info, each),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub fn postings_at(
+        &self,
+        field: Field,
+        info: &tantivy::postings::TermInfo,
+        mut each: impl FnMut(DocId, u32),
+    ) -> Result<()> {
+        let mut blocks = self
+            .inverted(field)?
+            .read_block_postings_from_terminfo(info, IndexRecordOption::WithFreqs)
+            .map_err(damaged)?;
+        let alive = self.reader.alive_bitset();
+        while !blocks.docs().is_empty() {
+            // A field without frequencies has none to read.
+            let counts = blocks.freqs().iter().copied().chain(std::iter::repeat(1));
+            for (&passage, count) in blocks.docs().iter().zip(counts) {
+                if alive.is_none_or(|alive| alive.is_alive(passage)) {
+                    each(passage, count);
+                }
+            }
+            blocks.advance();
+        }
+        Ok(())
+    }
+
+    /// Calls `each` with the terms of `key` that start with `prefix`, and their postings.
+    pub fn keys(
+        &self,
+        prefix: &str,
+        mut each: impl FnMut(&str, &tantivy::postings::TermInfo) -> Result<()>,
+    ) -> Result<()> {
+        let range = self.inverted(FIELDS.key)?.terms().range().ge(prefix).lt([prefix.as_bytes(), &[0xff]].concat());
+        let mut terms = range.into_stream().map_err(damaged)?;
+        while let Some((term, info)) = terms.next() {
+            each(std::str::from_utf8(term).map_err(damaged)?, info)?;
+        }
+        Ok(())
+    }
+
+    pub fn file_of(&self, passage: DocId) -> usize {
+        self.table.file_of[passage as usize] as usize
+    }
+
+    pub fn place(&self, passage: DocId) -> Result<Place> {
+        let file = &self.table.files[self.file_of(passage)];
+        let first = file.passages.start;
+        let load = |passage| self.table.stored.get::<TantivyDocument>(passage).map_err(damaged);
+        let (head, own) = (load(first)?, (passage != first).then(|| load(passage)).transpose()?);
+        let text = |document: &TantivyDocument, field| {
+            document.get_first(field).and_then(|value| value.as_str()).unwrap_or("").to_owned()
+        };
+        let number = |column: usize, passage| {
+            self.table.places[column].first(passage).ok_or_else(|| damaged("a value is missing"))
+        };
+        let start = number(0, passage)? as usize;
+        Ok(Place {
+            path: text(&head, FIELDS.stored_path),
+            title: text(&head, FIELDS.title),
+            heading: text(own.as_ref().unwrap_or(&head), FIELDS.trail),
+            text_id: number(4, first)?,
+            mtime_ns: file.mtime_ns,
+            chunk_index: (passage - first) as usize,
+            bytes: start..start + number(1, passage)? as usize,
+            char_start: number(2, passage)? as usize,
+            line_start: number(3, passage)? as usize,
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! One source's index on disk: commits, merges, and the snapshot that readers load.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tantivy::directory::{Directory, META_LOCK};
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergePolicy};
+use tantivy::{Index, IndexSettings, IndexWriter, Term};
+use ymem_text::ANALYSIS_VERSION;
+
+use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
+use crate::{Built, IndexError, Result, SegmentBuilder, Snapshot, damaged, guarded, unwritable};
+
+/// The settings that decide what is in a shard.
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub struct Recipe {
+    pub chunk_size: usize,
+    pub chunk_overlap: usize,
+    pub strip_wikilinks: bool,
+    pub domain_terms: Vec<String>,
+}
+
+/// The payload of every commit.
+#[derive(Clone, Serialize, Deserialize)]
+struct Stamp {
+    format: u32,
+    analysis: u32,
+    recipe: Recipe,
+    /// Which store this was derived from, and up to which of its changes.
+    epoch: u64,
+    seq: u64,
+}
+
+pub struct Shard {
+    dir: PathBuf,
+    index: Index,
+    stamp: Stamp,
+    snapshot: ArcSwap<Snapshot>,
+    /// Opened on demand, since it holds threads.
+    writer: Mutex<Option<IndexWriter>>,
+    /// Held during a merge, which needs the writer to stay open.
+    merging: Mutex<()>,
+}
+
+impl Shard {
+    /// An empty shard in a folder that does not exist yet. It can be opened again after its first commit.
+    pub fn create(dir: &Path, recipe: Recipe, epoch: u64) -> Result<Self> {
+        std::fs::create_dir(dir).map_err(|error| IndexError::Write(error.to_string()))?;
+        let settings = IndexSettings {
+            docstore_blocksize: 4096,
+            docstore_compress_dedicated_thread: false,
+            ..IndexSettings::default()
+        };
+        let index =
+            Index::builder().schema(FIELDS.schema.clone()).settings(settings).create_in_dir(dir).map_err(unwritable)?;
+        Ok(Self::with(dir, index, Stamp { format: FORMAT, analysis: ANALYSIS_VERSION, recipe, epoch, seq: 0 }))
+    }
+
+    /// `None` if the shard is sound but of no use: never committed, of another format, or from another store.
+    pub fn open(dir: &Path, epoch: u64) -> Result<Option<Self>> {
+        guarded(|| {
+            let index = Index::open_in_dir(dir).map_err(damaged)?;
+            let payload = index.load_metas().map_err(damaged)?.payload;
+            let stamp = payload.and_then(|payload| serde_json::from_str::<Stamp>(&payload).ok());
+            let Some(stamp) = stamp.filter(|stamp| (stamp.format, stamp.epoch) == (FORMAT, epoch)) else {
+                return Ok(None);
+            };
+            let shard = Self::with(dir, index, stamp);
+            shard.reload(shard.stamp.seq)?;
+            Ok(Some(shard))
+        })
+    }
+
+    fn with(dir: &Path, index: Index, stamp: Stamp) -> Self {
+        index.tokenizers().register(TOKENIZER, Analysed::default());
+        Self {
+            dir: dir.to_owned(),
+            index,
+            stamp,
+            snapshot: ArcSwap::default(),
+            writer: Mutex::default(),
+            merging: Mutex::default(),
+        }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// A shard that is out of date still answers, until its replacement is complete.
+    pub fn is_made_by(&self, recipe: &Recipe) -> bool {
+        self.stamp.analysis == ANALYSIS_VERSION && self.stamp.recipe == *recipe
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full()
+    }
+
+    /// Any number may be at work at once.
+    pub fn builder(&self) -> Result<SegmentBuilder> {
+        SegmentBuilder::new(self.index.new_segment(), &self.stamp.recipe)
+    }
+
+    /// In one durable step: drops what the shard has for `paths`, adds `segments`, and records `seq`.
+    /// On failure the last snapshot stays.
+    pub fn commit<'a>(&self, paths: impl Iterator<Item = &'a str>, segments: Vec<Built>, seq: u64) -> Result<()> {
+        let mut slot = self.writer.lock();
+        let snapshot = self.snapshot();
+        // By revision and not by path, so that the deletes cannot reach the new segments.
+        let outdated =
+            guarded(|| paths.filter_map(|path| snapshot.revision(path).transpose()).collect::<Result<Vec<u64>>>())?;
+        let payload = serde_json::to_string(&Stamp { seq, ..self.stamp.clone() }).map_err(damaged)?;
+        let committed = self.open_writer(&mut slot).and_then(|writer| {
+            for revision in outdated {
+                writer.delete_term(Term::from_field_u64(FIELDS.revision, revision));
+            }
+            segments.into_iter().try_for_each(|segment| writer.add_segment(segment.0))?;
+            let mut commit = writer.prepare_commit()?;
+            commit.set_payload(&payload);
+            commit.commit()
+        });
+        if committed.is_err() {
+            *slot = None;
+        }
+        committed.map_err(unwritable)?;
+        self.reload(seq)
+    }
+
+    pub fn wants_merge(&self) -> bool {
+        self.next_merge().is_some()
+    }
+
+    fn next_merge(&self) -> Option<Vec<tantivy::index::SegmentId>> {
+        let mut policy = LogMergePolicy::default();
+        policy.set_min_layer_size(2000);
+        policy.set_del_docs_ratio_before_merge(0.3);
+        policy.set_max_docs_before_merge(2_000_000);
+        policy.compute_merge_candidates(&self.snapshot().metas()).pop().map(|candidate| candidate.0)
+    }
+
+    /// Merges small segments until none are left to merge. Commits go on meanwhile.
+    pub fn merge(&self) -> Result<()> {
+        let Some(_merging) = self.merging.try_lock() else { return Ok(()) };
+        loop {
+            let mut slot = self.writer.lock();
+            let Some(segments) = self.next_merge() else { return Ok(()) };
+            let merged = self.open_writer(&mut slot).map_err(unwritable)?.merge(&segments);
+            drop(slot);
+            drop(merged.wait().map_err(unwritable)?);
+            let mut slot = self.writer.lock();
+            self.reload(self.snapshot().seq)?;
+            drop(self.open_writer(&mut slot).map_err(unwritable)?.garbage_collect_files().wait());
+        }
+    }
+
+    /// Deletes unused files and ends the writer's threads. False if a merge is still running.
+    pub fn rest(&self) -> bool {
+        let Some(_merging) = self.merging.try_lock() else { return false };
+        let mut slot = self.writer.lock();
+        if let Some(writer) = slot.take() {
+            drop(writer.garbage_collect_files().wait());
+        }
+        true
+    }
+
+    /// Deletes the files of segments that failed, as on a full disk.
+    pub fn discard_unfinished(&self) {
+        let _ = self.open_writer(&mut self.writer.lock()).map(|writer| writer.garbage_collect_files().wait());
+    }
+
+    /// Reads every file to check its checksum.
+    pub fn verify(&self) -> Result<()> {
+        let _in_use = self.snapshot();
+        // Through a mapping of its own, so that the pages do not stay resident.
+        let broken =
+            guarded(|| Index::open_in_dir(&self.dir).and_then(|index| index.validate_checksum()).map_err(damaged))?;
+        if broken.is_empty() { Ok(()) } else { Err(damaged("a checksum does not match")) }
+    }
+
+    fn open_writer<'a>(&self, slot: &'a mut Option<IndexWriter>) -> tantivy::Result<&'a mut IndexWriter> {
+        let writer = match slot.take() {
+            Some(writer) => writer,
+            None => {
+                let writer =
+                    self.index.writer_with_options(IndexWriterOptions::builder().num_merge_threads(1).build())?;
+                writer.set_merge_policy(Box::new(NoMergePolicy));
+                writer
+            }
+        };
+        Ok(slot.insert(writer))
+    }
+
+    fn reload(&self, seq: u64) -> Result<()> {
+        // Keeps a merge that ends now from deleting files between listing and opening them.
+        let _listing =
+            self.index.directory().acquire_lock(&META_LOCK).map_err(|error| IndexError::Write(error.to_string()))?;
+        let segments = self.index.searchable_segments().map_err(damaged)?;
+        self.snapshot.store(Arc::new(self.snapshot().followed_by(&segments, seq)?));
+        Ok(())
+    }
+}

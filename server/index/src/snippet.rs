@@ -1,0 +1,116 @@
+//! The part of a passage to show, and what to mark in it.
+
+use std::ops::Range;
+
+use ymem_text::{TokenKind, byte_of_char};
+
+use crate::Query;
+use crate::query::ANALYZER;
+
+#[derive(Debug, PartialEq)]
+pub struct Snippet {
+    /// Bytes of the passage.
+    pub bytes: Range<usize>,
+    /// Code points of the snippet, in order and apart.
+    pub highlights: Vec<Range<usize>>,
+    /// The query's words that the passage holds.
+    pub matched: Vec<String>,
+}
+
+struct Mark {
+    span: Range<usize>,
+    term: usize,
+    kind: TokenKind,
+}
+
+impl Query {
+    /// At most `max_chars` of `passage`, around the best of its matches.
+    pub fn snippet(&self, passage: &str, max_chars: usize) -> Snippet {
+        let marks = self.marks(passage);
+        let bytes = self.window(passage, &marks, max_chars);
+        let mut highlights: Vec<Range<usize>> = Vec::new();
+        let (mut byte, mut char) = (bytes.start, 0);
+        let mut char_at = |target: usize| {
+            char += passage[byte..target.max(byte)].chars().count();
+            byte = target.max(byte);
+            char
+        };
+        for mark in marks.iter().filter(|mark| mark.span.start < bytes.end && mark.span.end > bytes.start) {
+            let range = char_at(mark.span.start)..char_at(mark.span.end.min(bytes.end));
+            match highlights.last_mut() {
+                Some(last) if last.end >= range.start => last.end = range.end,
+                _ => highlights.push(range),
+            }
+        }
+        let is_marked = |index: &usize| marks.iter().any(|mark| mark.term == *index);
+        let matched =
+            (0..self.terms.len()).filter(is_marked).map(|index| self.text[self.terms[index].span.clone()].to_owned());
+        Snippet { bytes, highlights, matched: matched.collect() }
+    }
+
+    /// Matches worth showing, by their start.
+    fn marks(&self, passage: &str) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        ANALYZER.with_borrow_mut(|analyzer| {
+            analyzer.analyze_quickly(passage, &self.vocabulary, &mut |token| {
+                if let Some(term) = self.terms.iter().position(|term| term.text == token.term) {
+                    marks.push(Mark { span: token.span, term, kind: token.kind });
+                }
+            });
+        });
+        // Where 库存 is found, the 库 of 仓库 is noise.
+        let mut bigrams: Vec<&str> = marks
+            .iter()
+            .filter(|mark| mark.kind == TokenKind::Bigram)
+            .map(|mark| self.terms[mark.term].text.as_str())
+            .collect();
+        bigrams.sort_unstable();
+        bigrams.dedup();
+        marks.retain(|mark| {
+            mark.kind != TokenKind::Char || !bigrams.iter().any(|bigram| bigram.contains(&self.terms[mark.term].text))
+        });
+        marks.sort_by_key(|mark| mark.span.start);
+        // A stop word is worth marking only beside a real match, as in a phrase, or when there is nothing else.
+        let strong: Vec<Range<usize>> =
+            marks.iter().filter(|mark| !self.terms[mark.term].is_stop).map(|mark| mark.span.clone()).collect();
+        if !strong.is_empty() {
+            let quoted = |mark: &Mark| {
+                self.required
+                    .iter()
+                    .any(|phrase| phrase.terms.iter().any(|(_, term)| *term == self.terms[mark.term].text))
+            };
+            let beside = |mark: &Mark| {
+                strong.iter().any(|span| span.start <= mark.span.end + 1 && mark.span.start <= span.end + 1)
+            };
+            marks.retain(|mark| !self.terms[mark.term].is_stop || (quoted(mark) && beside(mark)));
+        }
+        marks
+    }
+
+    fn window(&self, passage: &str, marks: &[Mark], max_chars: usize) -> Range<usize> {
+        if passage.len() <= max_chars || passage.chars().count() <= max_chars {
+            return 0..passage.len();
+        }
+        let back = |from: usize, chars: usize| {
+            passage[..from].char_indices().rev().take(chars).last().map_or(from, |(at, _)| at)
+        };
+        let latest = back(passage.len(), max_chars);
+        let around = |at: usize| {
+            let start = back(at, max_chars / 5).min(latest);
+            start..start + byte_of_char(&passage[start..], max_chars)
+        };
+        let worth = |window: &Range<usize>| {
+            let inside = marks.iter().filter(|mark| window.start <= mark.span.start && mark.span.end <= window.end);
+            let mut terms: Vec<usize> = inside.map(|mark| mark.term).collect();
+            terms.sort_unstable();
+            terms.dedup();
+            terms.into_iter().map(|term| self.terms[term].weight).sum::<f32>()
+        };
+        // A few dozen tries are enough, however many matches there are. `max_by` keeps the last of equals.
+        let tries = marks.iter().step_by(marks.len() / 64 + 1).rev().map(|mark| around(mark.span.start));
+        tries
+            .map(|window| (worth(&window), window))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or_else(|| around(0), |(_, window)| window)
+    }
+}

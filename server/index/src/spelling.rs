@@ -1,0 +1,93 @@
+//! What to tell the reader about words that matched nothing.
+
+use rustc_hash::FxHashMap;
+use tantivy::Term;
+use tantivy::query::FuzzyTermQuery;
+use ymem_text::TokenKind;
+
+use crate::schema::FIELDS;
+use crate::{Query, Ranked, Result, Target, damaged, guarded};
+
+/// Each costs a walk through every dictionary.
+const MAX_SUGGESTIONS: usize = 3;
+
+#[derive(Default, Debug)]
+pub struct Advice {
+    /// Words of the query, as typed, that no searched file holds.
+    pub unmatched: Vec<String>,
+    /// A word as typed, and the spelling to try.
+    pub spellings: Vec<(String, String)>,
+}
+
+pub(crate) fn is_spellable(word: &str) -> bool {
+    (4..=24).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
+/// Looks only at the targets, so it shows nothing that the caller may not read.
+pub fn advise(targets: &[Target<'_>], query: &Query, ranked: &Ranked) -> Result<Advice> {
+    let mut advice = Advice::default();
+    let terms = || query.terms.iter().zip(&ranked.files_with);
+    let mut tries = 0;
+    for (term, &files) in terms().filter(|(term, _)| !term.is_stop) {
+        let typed = || query.text[term.span.clone()].to_owned();
+        let lacks_bigram = || {
+            terms().any(|(other, &files)| {
+                other.kind == Some(TokenKind::Bigram) && files == 0 && term.surface.contains(&other.text)
+            })
+        };
+        match term.kind {
+            Some(TokenKind::Word) if files == 0 => advice.unmatched.push(typed()),
+            Some(TokenKind::HanWord) if files == 0 && lacks_bigram() => advice.unmatched.push(typed()),
+            _ => {}
+        }
+        if term.kind == Some(TokenKind::Word) && is_spellable(&term.surface) && tries < MAX_SUGGESTIONS {
+            if files > 0 && guarded(|| is_spelt(targets, &term.surface))? {
+                continue;
+            }
+            tries += 1;
+            advice
+                .spellings
+                .extend(guarded(|| nearest(targets, &term.surface, files > 0))?.map(|spelling| (typed(), spelling)));
+        }
+    }
+    Ok(advice)
+}
+
+fn is_spelt(targets: &[Target<'_>], word: &str) -> Result<bool> {
+    for segment in targets.iter().flat_map(|target| &target.snapshot.segments) {
+        let view = segment.view()?;
+        if let Some(info) = view.inverted(FIELDS.words)?.terms().get(word).map_err(damaged)? {
+            let mut live = !view.reader.has_deletes();
+            if !live {
+                view.postings_at(FIELDS.words, &info, |_, _| live = true)?;
+            }
+            if live {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// The closest word, and of those the one in most files.
+fn nearest(targets: &[Target<'_>], word: &str, stem_matched: bool) -> Result<Option<String>> {
+    let distance = if word.len() < 8 || stem_matched { 1 } else { 2 };
+    let automaton =
+        FuzzyTermQuery::new(Term::from_field_text(FIELDS.words, word), distance, true).automaton().map_err(damaged)?;
+    let mut files = FxHashMap::<String, usize>::default();
+    for segment in targets.iter().flat_map(|target| &target.snapshot.segments) {
+        let view = segment.view()?;
+        let mut found = view.inverted(FIELDS.words)?.terms().search(&automaton).into_stream().map_err(damaged)?;
+        while let Some((other, info)) = found.next() {
+            // A word whose stem matched is misspelt only if the difference is not in its ending: kubernets, not paints.
+            if !stem_matched || (other.last() == word.as_bytes().last() && other.len() > 6) {
+                let count = files.entry(String::from_utf8_lossy(other).into_owned()).or_default();
+                view.postings_at(FIELDS.words, info, |_, _| *count += 1)?;
+            }
+        }
+    }
+    let live = files.into_iter().filter(|&(_, count)| count > 0);
+    Ok(live
+        .min_by_key(|(other, count)| (strsim::osa_distance(word, other), std::cmp::Reverse(*count), other.clone()))
+        .map(|(other, _)| other))
+}

@@ -1,0 +1,125 @@
+//! Which stored data belongs to which source.
+//!
+//! Data has an internal id and follows its folder: a source finds it by `dir`, or at a new address by
+//! its files, and never by name alone. The data of a source that left the config is kept for a while.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use ymem_config::SourceConfig;
+use ymem_index::Recipe;
+
+use crate::refusal::Local;
+use crate::source::{Corpus, Standing};
+use crate::time::now_seconds;
+
+const KEEP_SECONDS: i64 = 30 * 86_400;
+
+pub(crate) struct Catalog {
+    root: PathBuf,
+    entries: Mutex<Vec<Entry>>,
+}
+
+struct Entry {
+    id: String,
+    standing: Standing,
+    in_use: bool,
+    /// A search or a merge may hold it open after its source has left.
+    open: Weak<Corpus>,
+}
+
+impl Catalog {
+    pub fn open(data_dir: &Path) -> Result<Self, String> {
+        let root = data_dir.join("sources");
+        let listed = std::fs::create_dir_all(&root).and_then(|()| std::fs::read_dir(&root));
+        let mut entries = Vec::new();
+        for folder in listed.map_err(|error| format!("cannot use {}: {error}", root.display()))?.flatten() {
+            if folder.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let id = folder.file_name().to_string_lossy().into_owned();
+                entries.push(Entry { standing: Standing::load(&folder.path())?, id, in_use: false, open: Weak::new() });
+            }
+        }
+        Ok(Self { root, entries: Mutex::new(entries) })
+    }
+
+    /// The data for this folder, which is new if there is none.
+    pub fn claim(&self, source: &SourceConfig, recipe: &Recipe) -> Local<Arc<Corpus>> {
+        let mut entries = self.entries.lock();
+        let index =
+            entries.iter().position(|entry| !entry.in_use && entry.standing.dir == source.dir).unwrap_or_else(|| {
+                let id = format!("{:016x}", fastrand::u64(..));
+                entries.push(Entry { id, standing: Standing::default(), in_use: false, open: Weak::new() });
+                entries.len() - 1
+            });
+        // Even if it cannot be opened, so that it is not thrown away as unused.
+        entries[index].in_use = true;
+        entries[index].standing.dir = source.dir.clone();
+        self.take(&mut entries[index], source, recipe)
+    }
+
+    fn take(&self, entry: &mut Entry, source: &SourceConfig, recipe: &Recipe) -> Local<Arc<Corpus>> {
+        let corpus = match entry.open.upgrade() {
+            Some(corpus) => corpus,
+            None => Arc::new(Corpus::open(&entry.id, &self.root.join(&entry.id), entry.standing.clone(), recipe)?),
+        };
+        corpus.amend(|standing| {
+            (standing.name, standing.dir, standing.left_at) = (source.name.to_string(), source.dir.clone(), None)
+        })?;
+        (entry.in_use, entry.open, entry.standing) = (true, Arc::downgrade(&corpus), corpus.standing());
+        Ok(corpus)
+    }
+
+    /// The source at `dir` has left the config.
+    pub fn release(&self, dir: &Path) {
+        for entry in self.entries.lock().iter_mut().filter(|entry| entry.in_use && entry.standing.dir == dir) {
+            entry.in_use = false;
+            entry.open.upgrade().inspect(|corpus| entry.standing = corpus.standing());
+        }
+    }
+
+    /// The ids and folders of data that no source uses, those last called `name` first.
+    pub fn unused(&self, name: &str) -> Vec<(String, PathBuf)> {
+        let entries = self.entries.lock();
+        let mut unused: Vec<&Entry> = entries.iter().filter(|entry| !entry.in_use).collect();
+        unused.sort_by_key(|entry| (entry.standing.name != name, std::cmp::Reverse(entry.standing.left_at)));
+        unused.into_iter().map(|entry| (entry.id.clone(), self.root.join(&entry.id))).collect()
+    }
+
+    /// Gives `source` the unused data `id` in place of `empty`, which is deleted. `None` if another source took it first.
+    pub fn exchange(
+        &self,
+        empty: &Corpus,
+        id: &str,
+        source: &SourceConfig,
+        recipe: &Recipe,
+    ) -> Local<Option<Arc<Corpus>>> {
+        let mut entries = self.entries.lock();
+        let Some(entry) = entries.iter_mut().find(|entry| entry.id == id && !entry.in_use) else { return Ok(None) };
+        let _ = std::fs::remove_dir_all(self.root.join(&empty.id));
+        let corpus = self.take(entry, source, recipe)?;
+        entries.retain(|entry| entry.id != empty.id);
+        Ok(Some(corpus))
+    }
+
+    /// Starts the clock on unused data, and deletes what has been kept long enough.
+    pub fn sweep(&self) {
+        let now = now_seconds();
+        self.entries.lock().retain_mut(|entry| {
+            let dir = self.root.join(&entry.id);
+            match entry.standing.left_at {
+                _ if entry.in_use => true,
+                Some(left_at) => now - left_at < KEEP_SECONDS || std::fs::remove_dir_all(dir).is_err(),
+                None => {
+                    entry.standing.left_at = Some(now);
+                    // If this fails, the data is only kept longer.
+                    let _ = match entry.open.upgrade() {
+                        Some(corpus) => corpus.amend(|standing| standing.left_at = Some(now)),
+                        None => entry.standing.save(&dir).map_err(Into::into),
+                    };
+                    true
+                }
+            }
+        });
+    }
+}

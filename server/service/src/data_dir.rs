@@ -1,0 +1,69 @@
+//! The data folder, and the lock that gives it one owner.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// Why a process owns the data folder.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// `ymem serve`.
+    Server,
+    /// Started for `ymem stdio`. Ends after its last client, and yields to a server.
+    Background,
+    /// One command, which scans only what it is asked to.
+    Command,
+}
+
+/// What the owner tells other processes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Owner {
+    pub pid: u32,
+    pub role: Role,
+    /// The local socket's address.
+    pub socket: PathBuf,
+    pub url: Option<String>,
+}
+
+/// Holding this is owning the folder. The system releases the lock however the process ends.
+pub struct DataDir {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl DataDir {
+    /// `None` if another process owns it.
+    pub fn claim(path: &Path) -> io::Result<Option<Self>> {
+        ymem_config::private_dir(path)?;
+        let lock = File::options().create(true).append(true).open(path.join("lock"))?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+        #[cfg(unix)]
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        Ok(Some(Self { path: path.to_owned(), _lock: lock }))
+    }
+
+    /// Whether some process owns the folder at this moment.
+    pub fn is_owned(path: &Path) -> bool {
+        File::open(path.join("lock")).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn announce(&self, owner: &Owner) -> io::Result<()> {
+        std::fs::write(self.path.join("owner.json"), serde_json::to_vec(owner)?)
+    }
+
+    /// What the present or the last owner announced.
+    pub fn owner(path: &Path) -> Option<Owner> {
+        serde_json::from_slice(&std::fs::read(path.join("owner.json")).ok()?).ok()
+    }
+}

@@ -1,0 +1,135 @@
+//! The state of the whole service.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::source::Source;
+use crate::{Caller, Progress, Role, Service, SourceInfo, State, VERSION, effective_settings, time};
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Health {
+    pub status: String,
+    /// Something needs an admin: see `config_error` and each source's state and `error`.
+    pub degraded: bool,
+    pub service: String,
+    pub version: String,
+    pub built_at: Option<String>,
+    pub build_seconds: f64,
+    pub doc_count: u64,
+    pub chunk_count: u64,
+    pub cached_docs: u64,
+    pub rebuilding: bool,
+    pub verifying: bool,
+    pub config_file: Option<String>,
+    pub config_error: Option<String>,
+    pub warnings: Vec<String>,
+    pub sources: Vec<SourceHealth>,
+    #[serde(flatten)]
+    pub settings: Map<String, Value>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SourceHealth {
+    #[serde(flatten)]
+    pub info: SourceInfo,
+    pub dir: String,
+    pub chunk_count: u64,
+    /// Present while it refreshes.
+    pub progress: Option<Progress>,
+    /// Why the last refresh failed on the local disk.
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct IndexInfo {
+    pub built_at: Option<String>,
+    pub doc_count: u64,
+    pub chunk_count: u64,
+}
+
+impl IndexInfo {
+    pub(crate) fn of(sources: &[Arc<Source>]) -> Self {
+        let corpora: Vec<_> = sources.iter().filter_map(|source| source.corpus().ok()).collect();
+        Self {
+            built_at: corpora
+                .iter()
+                .map(|corpus| corpus.built_at.load(Ordering::Relaxed))
+                .filter(|&at| at > 0)
+                .max()
+                .map(time::show),
+            doc_count: corpora.iter().map(|corpus| corpus.store.counts().documents).sum(),
+            chunk_count: corpora.iter().map(|corpus| corpus.shard().snapshot().passages()).sum(),
+        }
+    }
+}
+
+impl Service {
+    pub fn health(&self, caller: &Caller) -> Health {
+        let (config, readable) = (self.config(), self.readable(caller));
+        // Read before the counts, so that the counts are final whenever these are false.
+        let rebuilding = readable.iter().any(|source| source.is_refreshing());
+        let verifying =
+            self.context.role != Role::Command && readable.iter().any(|source| !source.status.lock().verified);
+        let mut warnings = [&config.warnings[..], &self.start_warnings].concat();
+        warnings.extend(
+            self.awaiting_restart().into_iter().map(|key| format!("the change of {key} takes effect after a restart")),
+        );
+        let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
+        for source in &readable {
+            let (settings, corpus) = (source.settings(), source.corpus().ok());
+            let (info, own_textless) = self.describe(caller, source);
+            let status = source.status.lock();
+            let progress = source.is_refreshing().then(|| status.progress.unwrap_or_default());
+            let lag = corpus.as_ref().map_or(0, |corpus| corpus.lag());
+            let waiting_ms = status.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64);
+            textless += own_textless;
+            build_seconds = status.build_seconds.max(build_seconds);
+            scoring.insert(info.name.clone(), json!(settings.source.scoring));
+            warnings.extend(
+                corpus
+                    .iter()
+                    .flat_map(|corpus| corpus.warnings.lock().clone())
+                    .map(|text| format!("source \"{}\": {text}", info.name)),
+            );
+            sources.push(SourceHealth {
+                info,
+                dir: settings.source.dir.display().to_string(),
+                chunk_count: corpus.map_or(0, |corpus| corpus.shard().snapshot().passages()),
+                progress: progress.map(|progress| Progress {
+                    files_to_index: progress.files_to_index.max(lag),
+                    waiting_ms,
+                    ..progress
+                }),
+                error: status.fault.clone(),
+            });
+        }
+        let mut settings = effective_settings(&config);
+        settings.shift_remove("sources");
+        settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });
+        let (index, config_error) = (IndexInfo::of(&readable), self.config_error.lock().clone());
+        let is_unwell =
+            |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
+        Health {
+            status: "ok".to_owned(),
+            degraded: config_error.is_some() || sources.iter().any(is_unwell),
+            service: "ymem".to_owned(),
+            version: VERSION.to_owned(),
+            built_at: index.built_at,
+            build_seconds: (build_seconds * 1000.0).round() / 1000.0,
+            doc_count: index.doc_count,
+            chunk_count: index.chunk_count,
+            cached_docs: index.doc_count.saturating_sub(textless),
+            rebuilding,
+            verifying,
+            config_file: self.file.as_ref().map(|file| file.display().to_string()),
+            config_error,
+            warnings,
+            sources,
+            settings,
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Links between the notes of one source.
+
+use ymem_index::{Snapshot, note_name};
+use ymem_source::split;
+use ymem_store::{Document, Reader};
+use ymem_text::{Link, Outline, Syntax, name_key};
+
+use crate::read::find;
+use crate::refusal::Local;
+use crate::source::Corpus;
+
+/// Bounds for links, for backlinks, and for the notes that are parsed to find them.
+const MAX_LINKS: usize = 100;
+const MAX_CANDIDATES: usize = 300;
+const MAX_PARSED_BYTES: usize = 2 << 20;
+
+/// The paths that `document` links to, and those that link to it.
+pub(crate) fn of(corpus: &Corpus, reader: &Reader<'_>, document: &Document) -> Local<(Vec<String>, Vec<String>)> {
+    let (snapshot, outline) = (corpus.shard().snapshot(), outline_of(reader, document)?);
+    let mut links = Vec::new();
+    for link in outline.links.iter().take(MAX_CANDIDATES) {
+        let target = resolve(&snapshot, reader, &document.path, link)?;
+        links.extend(
+            target.filter(|target| links.len() < MAX_LINKS && *target != document.path && !links.contains(target)),
+        );
+    }
+
+    // The index knows links by name only, and many notes are called README.
+    let names: Vec<String> = [&document.path].into_iter().chain(&outline.aliases).map(|name| note_name(name)).collect();
+    let mut candidates =
+        names.iter().map(|name| snapshot.linking_to(name, MAX_CANDIDATES)).collect::<Result<Vec<_>, _>>()?.concat();
+    candidates.sort();
+    candidates.dedup();
+    let mut backlinks = Vec::new();
+    for path in candidates.into_iter().filter(|path| *path != document.path).take(MAX_CANDIDATES) {
+        let Some(other) = reader.document(&path)?.filter(|_| backlinks.len() < MAX_LINKS) else { continue };
+        for link in outline_of(reader, &other)?.links.iter().filter(|link| names.contains(&note_name(&link.target))) {
+            if resolve(&snapshot, reader, &path, link)?.as_ref() == Some(&document.path) {
+                backlinks.push(other.path);
+                break;
+            }
+        }
+    }
+    Ok((links, backlinks))
+}
+
+fn outline_of(reader: &Reader<'_>, document: &Document) -> Local<Outline> {
+    if ymem_extract::syntax(&document.path) != Syntax::Markdown || document.bytes > MAX_PARSED_BYTES {
+        return Ok(Outline::default());
+    }
+    Ok(Outline::parse(&reader.text(document.text, 0..document.bytes)?, Syntax::Markdown))
+}
+
+/// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere, shortest path first.
+fn resolve(snapshot: &Snapshot, reader: &Reader<'_>, from: &str, link: &Link) -> Local<Option<String>> {
+    let base = if link.target.starts_with('/') { "" } else { split(from).0 };
+    let mut parts = Vec::new();
+    for part in base.split('/').chain(link.target.split('/')).filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." {
+            parts.push(part);
+        } else if parts.pop().is_none() {
+            return Ok(None);
+        }
+    }
+    let by_path = find(reader, &parts.join("/"))?.map(|document| document.path);
+    if by_path.is_some() || !link.wiki {
+        return Ok(by_path);
+    }
+    let folder = name_key(split(&link.target).0);
+    let named = snapshot.named(&note_name(&link.target), MAX_CANDIDATES)?.into_iter();
+    Ok(named.filter(|path| name_key(split(path).0).ends_with(&folder)).min_by_key(|path| path.matches('/').count()))
+}

@@ -1,0 +1,220 @@
+//! What there is: sources, folders and recent edits.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_source::join;
+
+use crate::path::DocPath;
+use crate::source::Source;
+use crate::{Caller, Code, Refusal, Result, Service, State, time};
+
+const SKIPS_LISTED: usize = 100;
+const FOLDER_PAGE: usize = 200;
+const MAX_RECENT: usize = 100;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ListArgs {
+    pub source: Option<String>,
+    pub path: Option<String>,
+    pub offset: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Sources {
+    pub sources: Vec<SourceInfo>,
+    /// Present when one source was named.
+    #[serde(flatten)]
+    pub folder: Option<Folder>,
+}
+
+/// Never holds a path of the server.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SourceInfo {
+    pub name: String,
+    pub description: String,
+    pub writable: bool,
+    pub available: bool,
+    pub unavailable_reason: Option<String>,
+    pub state: State,
+    /// The folders on hold. An empty name is the whole source.
+    pub held: Vec<String>,
+    pub doc_count: u64,
+    /// Not everything is searchable yet.
+    pub indexing: bool,
+    /// The first hundred of `skipped_count`.
+    pub skipped: Vec<Skipped>,
+    pub skipped_count: usize,
+    pub ignored: Vec<Ignored>,
+    pub checked_at: Option<String>,
+}
+
+/// A file or folder that should have been indexed and could not be.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    pub path: String,
+    pub reason: String,
+}
+
+/// Names that the rules pass over.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Ignored {
+    pub reason: String,
+    pub count: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Folder {
+    pub path: String,
+    pub folders: Vec<String>,
+    pub files: Vec<FileInfo>,
+    pub next_offset: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FileInfo {
+    pub path: String,
+    pub size: u64,
+    pub updated_at: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RecentArgs {
+    pub limit: Option<usize>,
+    pub source: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Recent {
+    pub returned: usize,
+    pub results: Vec<Edit>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Edit {
+    pub source: String,
+    pub path: String,
+    pub writable: bool,
+    pub updated_at: String,
+    pub size: u64,
+    /// `agent` if this version came through a write tool, else `scan`.
+    pub edited_by: String,
+    pub editor: Option<String>,
+    pub stale: bool,
+}
+
+impl Service {
+    pub fn list_sources(&self, caller: &Caller, args: ListArgs) -> Result<Sources> {
+        let sources = self.readable_sources(caller, args.source.as_deref())?;
+        let folder = match &sources[..] {
+            [source] if args.source.is_some() || args.path.is_some() => Some(list_folder(source, &args)?),
+            _ if args.path.is_some() => {
+                return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
+            }
+            _ => None,
+        };
+        Ok(Sources { sources: sources.iter().map(|source| self.describe(caller, source).0).collect(), folder })
+    }
+
+    /// Also says how many of its documents have no text.
+    pub(crate) fn describe(&self, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
+        let (settings, condition) = (source.settings(), source.condition());
+        let stored = source.read(|corpus, reader| {
+            Ok((
+                corpus.store.counts().documents,
+                corpus.with_standing(|standing| standing.checked_at),
+                reader.textless(SKIPS_LISTED)?,
+            ))
+        });
+        let (doc_count, checked_before, (textless, textless_count)) = stored.unwrap_or_default();
+        let status = source.status.lock();
+        let unreadable =
+            status.skipped.iter().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
+        let by_name_only = textless
+            .into_iter()
+            .map(|document| Skipped { path: document.path, reason: document.problem.unwrap_or_default() });
+        let info = SourceInfo {
+            name: settings.source.name.to_string(),
+            description: settings.source.description.clone(),
+            writable: self.may_write(caller, source) && !condition.blocks(""),
+            available: condition.reason.is_none(),
+            state: condition.state,
+            held: condition.holds.into_iter().map(|hold| hold.folder).collect(),
+            unavailable_reason: condition.reason,
+            doc_count,
+            indexing: condition.incomplete,
+            skipped: unreadable.chain(by_name_only).take(SKIPS_LISTED).collect(),
+            skipped_count: status.skipped.len() + textless_count,
+            ignored: status
+                .ignored
+                .iter()
+                .map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count })
+                .collect(),
+            checked_at: status.checked_at.or(checked_before).map(time::show),
+        };
+        (info, textless_count as u64)
+    }
+
+    pub fn recent(&self, caller: &Caller, args: RecentArgs) -> Result<Recent> {
+        let limit = args.limit.unwrap_or(10).clamp(1, MAX_RECENT);
+        let sources = self.readable_sources(caller, args.source.as_deref())?;
+        let (mut newest, mut notices) = (Vec::new(), Vec::new());
+        for source in &sources {
+            match source.read(|corpus, reader| Ok((corpus.id.clone(), reader.recent(limit)?))) {
+                Ok((id, documents)) => {
+                    newest.extend(documents.into_iter().map(|document| (source, id.clone(), document)))
+                }
+                Err(refusal) => notices.push(refusal.error),
+            }
+            notices.extend(source.condition().notice(&source.name()));
+        }
+        newest.sort_by_key(|(.., document)| std::cmp::Reverse(document.stat.mtime_ns));
+        let describe = |(source, id, document): (&std::sync::Arc<Source>, String, ymem_store::Document)| {
+            let (condition, author) =
+                (source.condition(), self.context.history.author(&id, &document.path, document.version).ok().flatten());
+            Edit {
+                source: source.name(),
+                writable: self.may_write(caller, source) && !condition.blocks(&document.path),
+                updated_at: time::show_nanos(document.stat.mtime_ns),
+                size: document.stat.size,
+                edited_by: if author.is_some() { "agent" } else { "scan" }.to_owned(),
+                editor: author.flatten(),
+                stale: condition.is_stale(&document.path),
+                path: document.path,
+            }
+        };
+        let results: Vec<Edit> = newest.into_iter().take(limit).map(describe).collect();
+        Ok(Recent { returned: results.len(), results, notices })
+    }
+}
+
+/// Folders first, then files, a page at a time.
+fn list_folder(source: &Source, args: &ListArgs) -> Result<Folder> {
+    let given = args.path.as_deref().map(|path| path.trim_matches('/')).filter(|path| !matches!(*path, "" | "."));
+    let path =
+        given.map(|path| DocPath::parse("path", path)).transpose()?.map(|path| path.to_string()).unwrap_or_default();
+    let offset = args.offset.unwrap_or(0).min(u32::MAX as usize);
+    let (folders, files) = source.read(|_, reader| {
+        let folders = reader.folders_in(&path)?;
+        let files = reader.documents_in(&path, offset.saturating_sub(folders.len()), FOLDER_PAGE + 1)?;
+        Ok((folders, files))
+    })?;
+    if folders.is_empty() && files.is_empty() && offset == 0 && !path.is_empty() {
+        let error = format!(
+            "source \"{}\" has no folder {path:?} with documents; list it without path to see its folders",
+            source.name()
+        );
+        return Err(Refusal::new(Code::NotFound, error));
+    }
+    let has_more = folders.len().saturating_sub(offset) + files.len() > FOLDER_PAGE;
+    let folders: Vec<String> = folders.iter().skip(offset).take(FOLDER_PAGE).map(|name| join(&path, name)).collect();
+    let files = files.into_iter().take(FOLDER_PAGE - folders.len());
+    let files = files.map(|file| FileInfo {
+        size: file.stat.size,
+        updated_at: time::show_nanos(file.stat.mtime_ns),
+        path: file.path,
+    });
+    Ok(Folder { files: files.collect(), folders, path, next_offset: has_more.then_some(offset + FOLDER_PAGE) })
+}

@@ -1,0 +1,182 @@
+//! The `get-document` use case. It reads the store, never the source.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_index::note_name;
+use ymem_store::{Position, Reader, Seek};
+use ymem_text::{Outline, count_newlines, fold, name_key};
+
+use crate::path::DocPath;
+use crate::refusal::Local;
+use crate::source::{Corpus, Source};
+use crate::{Caller, Code, Refusal, Result, Service, links, time};
+
+const SUGGESTIONS: usize = 5;
+const HEADINGS_OFFERED: usize = 50;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ReadArgs {
+    pub source: String,
+    pub path: String,
+    pub offset: Option<usize>,
+    pub limit: Option<usize>,
+    pub line_start: Option<usize>,
+    pub line_end: Option<usize>,
+    pub heading: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DocumentRef {
+    pub source: String,
+    pub path: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Document {
+    pub source: String,
+    pub path: String,
+    pub writable: bool,
+    pub stale: bool,
+    pub version: String,
+    pub updated_at: String,
+    pub total_chars: usize,
+    pub offset: usize,
+    pub returned_chars: usize,
+    pub line_start: usize,
+    pub line_end: usize,
+    /// The document goes on after `content`.
+    pub has_more: bool,
+    pub next_offset: Option<usize>,
+    pub content: String,
+    pub links: Vec<DocumentRef>,
+    pub backlinks: Vec<DocumentRef>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_path: Option<String>,
+    pub notices: Vec<String>,
+}
+
+impl Service {
+    pub fn get_document(&self, caller: &Caller, args: ReadArgs) -> Result<Document> {
+        let source = self.readable_source(caller, &args.source)?;
+        let path = DocPath::parse("path", &args.path)?;
+        let stored = source.read(|corpus, reader| find_loosely(corpus, reader, &path))?;
+        let stored = stored.ok_or_else(|| self.not_found(caller, &source, &path))?;
+        let max_chars = self.config().max_doc_chars;
+        let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
+
+        let (from, to) = match (&args.heading, args.line_start, args.line_end) {
+            (Some(heading), ..) => section(&source, &stored, heading)?,
+            (None, None, None) => (Seek::Char(args.offset.unwrap_or(0)), Seek::Char(usize::MAX)),
+            (None, first, last) => {
+                let first = first.unwrap_or(1).max(1);
+                (Seek::Line(first), Seek::Line(last.unwrap_or(usize::MAX).max(first).saturating_add(1)))
+            }
+        };
+        let (start, end, content) = source.read(|_, reader| {
+            let start = reader.seek(stored.text, from)?;
+            let end = [to, Seek::Char(start.char + limit)].map(|target| reader.seek(stored.text, target));
+            let end: Position = end
+                .into_iter()
+                .collect::<ymem_store::Result<Vec<_>>>()?
+                .into_iter()
+                .min_by_key(|end| end.byte)
+                .unwrap_or(start);
+            Ok((start, end, reader.text(stored.text, start.byte..end.byte)?))
+        })?;
+        // The text matters more than its links, which need the index.
+        let (links, backlinks) = source.read(|corpus, reader| links::of(corpus, reader, &stored)).unwrap_or_default();
+
+        let (name, condition) = (source.name(), source.condition());
+        let stale = condition.is_stale(&stored.path);
+        let mut notices: Vec<String> =
+            condition.notice(&name).filter(|_| condition.blocks(&stored.path)).into_iter().collect();
+        notices.extend(stored.problem.as_ref().map(|problem| format!("This file has no text ({problem}).")));
+        let refs =
+            |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
+        Ok(Document {
+            source: name.clone(),
+            writable: self.may_write(caller, &source) && !condition.blocks(&stored.path),
+            stale,
+            version: stored.version.to_string(),
+            updated_at: time::show_nanos(stored.stat.mtime_ns),
+            total_chars: stored.chars,
+            offset: start.char,
+            returned_chars: end.char - start.char,
+            line_start: start.line,
+            line_end: start.line + count_newlines(content.strip_suffix('\n').unwrap_or(&content)),
+            has_more: end.char < stored.chars,
+            next_offset: (end.char < stored.chars).then_some(end.char),
+            content,
+            links: refs(links),
+            backlinks: refs(backlinks),
+            open_path: source.settings().open_path(&stored.path),
+            notices,
+            path: stored.path,
+        })
+    }
+
+    /// Suggests paths from every source that the caller may read, since the source may be the mistake.
+    pub(crate) fn not_found(&self, caller: &Caller, source: &Source, path: &str) -> Refusal {
+        let mut alike = Vec::new();
+        for other in self.readable(caller) {
+            let elsewhere = if std::ptr::eq(&*other, source) { 0.0 } else { 0.05 };
+            let found = other
+                .read(|corpus, _| Ok(corpus.shard().snapshot().paths_like(path, SUGGESTIONS)?))
+                .unwrap_or_default();
+            alike.extend(
+                found
+                    .into_iter()
+                    .map(|(likeness, path)| (likeness - elsewhere, DocumentRef { source: other.name(), path })),
+            );
+        }
+        alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let suggestions: Vec<DocumentRef> =
+            alike.into_iter().take(SUGGESTIONS).map(|(_, suggestion)| suggestion).collect();
+        let next = if suggestions.is_empty() {
+            "call search to find its path"
+        } else {
+            "try one of the suggestions, or call search"
+        };
+        Refusal::new(Code::NotFound, format!("source \"{}\" has no document {path:?}; {next}", source.name()))
+            .with("suggestions", suggestions)
+    }
+}
+
+/// The document at `path`, where `.md` is optional.
+pub(crate) fn find(reader: &Reader<'_>, path: &str) -> Local<Option<ymem_store::Document>> {
+    Ok(match reader.document(path)? {
+        None => reader.document(&format!("{path}.md"))?,
+        found => found,
+    })
+}
+
+/// As `find`, else the one document whose path differs only in case or Unicode form.
+fn find_loosely(corpus: &Corpus, reader: &Reader<'_>, path: &str) -> Local<Option<ymem_store::Document>> {
+    if let Some(found) = find(reader, path)? {
+        return Ok(Some(found));
+    }
+    let (wanted, mut named) = (name_key(path), corpus.shard().snapshot().named(&note_name(path), 10_000)?);
+    named.retain(|other| name_key(other).strip_prefix(&wanted).is_some_and(|rest| matches!(rest, "" | ".md")));
+    Ok(if let [only] = &named[..] { reader.document(only)? } else { None })
+}
+
+/// The section under a heading, named by its text or by the end of its trail.
+fn section(source: &Source, stored: &ymem_store::Document, heading: &str) -> Result<(Seek, Seek)> {
+    let text = source.read(|_, reader| Ok(reader.text(stored.text, 0..stored.bytes)?))?;
+    let outline = Outline::parse(&text, ymem_extract::syntax(&stored.path));
+    let trails: Vec<String> = (0..outline.headings.len()).map(|index| outline.trail(Some(index)).join(" > ")).collect();
+    let wanted = fold(heading.trim().trim_start_matches('#').trim_start());
+    let is_named = |trail: &String| {
+        fold(trail).strip_suffix(&wanted).is_some_and(|above| above.is_empty() || above.ends_with(" > "))
+    };
+    let whole_trail = trails.iter().position(|trail| trail == heading);
+    let partly = || outline.headings.iter().position(|own| fold(&own.text).contains(&wanted));
+    let Some(index) = whole_trail.or_else(|| trails.iter().position(is_named)).or_else(partly) else {
+        let error =
+            format!("{:?} has no heading {heading:?}; use one of headings, or read it without heading", stored.path);
+        return Err(Refusal::new(Code::NotFound, error).with("headings", &trails[..trails.len().min(HEADINGS_OFFERED)]));
+    };
+    let bytes = outline.section(index, text.len());
+    Ok((Seek::Char(text[..bytes.start].chars().count()), Seek::Char(text[..bytes.end].chars().count())))
+}

@@ -1,0 +1,103 @@
+//! Asking for a refresh, and accepting removals that are on hold.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::source::{Order, Source};
+use crate::{Caller, Code, Refusal, Result, Service, State};
+
+/// What a refresh did.
+#[derive(Clone, Copy, Default, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    pub files_read: u64,
+    pub new: u64,
+    pub changed: u64,
+    pub removed: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Reindexed {
+    /// `started`, or `merged` into one that was running or waiting.
+    pub index_refresh: String,
+    /// `incremental` or `full`.
+    pub mode: String,
+    /// Present after waiting.
+    #[serde(flatten)]
+    pub tally: Option<Tally>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Confirmed {
+    pub source: String,
+    pub state: State,
+    pub removed: u64,
+    pub notices: Vec<String>,
+}
+
+fn stopped<E>(_: E) -> Refusal {
+    Refusal::new(Code::Busy, "the source was stopped before its refresh ended; ask again")
+}
+
+impl Service {
+    /// With `wait`, returns after scans that began after this call.
+    pub fn reindex(&self, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
+        let sources = self.readable_sources(caller, sources)?;
+        let requests: Vec<_> = sources.iter().map(|source| source.request(Order { full, confirm: false })).collect();
+        let merged = requests.iter().any(|(_, merged)| *merged);
+        let mut tally = None;
+        if wait {
+            let outcomes: Vec<Result<Tally>> = requests.iter().map(|(done, _)| done.recv().map_err(stopped)?).collect();
+            let sum = tally.insert(Tally::default());
+            for one in outcomes {
+                let one = one?;
+                (sum.files_read, sum.new) = (sum.files_read + one.files_read, sum.new + one.new);
+                (sum.changed, sum.removed) = (sum.changed + one.changed, sum.removed + one.removed);
+            }
+        }
+        Ok(Reindexed {
+            index_refresh: if merged { "merged" } else { "started" }.to_owned(),
+            mode: if full { "full" } else { "incremental" }.to_owned(),
+            tally,
+            notices: sources
+                .iter()
+                .filter(|_| wait)
+                .filter_map(|source| source.condition().notice(&source.name()))
+                .collect(),
+        })
+    }
+
+    /// `unmounted` accepts that the folder is no longer on the mount that was recorded for it.
+    pub fn confirm(&self, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
+        caller.require_admin()?;
+        let source = self.readable_source(caller, source)?;
+        let (name, corpus) = (source.name(), source.corpus()?);
+        let scan =
+            |source: &Source, confirm| source.request(Order { full: false, confirm }).0.recv().map_err(stopped)?;
+        let mut removed = 0;
+        if unmounted {
+            source.local(corpus.amend(|standing| standing.anchor = None))?;
+            removed += scan(&source, false)?.removed;
+        }
+        if source.condition().state == State::Held {
+            removed += scan(&source, true)?.removed;
+        }
+        let condition = source.condition();
+        if condition.state == State::Offline {
+            let reason = condition.reason.unwrap_or_default();
+            let next = if reason == crate::scan::MOUNT_GONE {
+                ", or pass --unmounted if its files have left that mount for good"
+            } else {
+                ""
+            };
+            let error = format!("source \"{name}\" is offline, so there is nothing to confirm: {reason}{next}");
+            return Err(Refusal::new(Code::SourceUnavailable, error));
+        }
+        Ok(Confirmed {
+            notices: condition.notice(&name).into_iter().collect(),
+            source: name,
+            state: condition.state,
+            removed,
+        })
+    }
+}

@@ -1,0 +1,183 @@
+//! Reads new and changed files, and stores them in batches.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use ymem_extract::EXTRACTOR_VERSION;
+use ymem_source::{Content, Fault, Meta, Op, Reply, split};
+use ymem_store::{Changes, FileStat, PackedText, Put, Version};
+
+use super::walk::Findings;
+use crate::Tally;
+use crate::refusal::Local;
+use crate::source::{BATCH_BYTES, Corpus, Settings, Source};
+use crate::time::now_seconds;
+
+/// Many files up to this size are read at once; larger ones take turns, which bounds memory.
+const SMALL_FILE_BYTES: u64 = 1 << 20;
+const LARGE_READS_AT_ONCE: usize = 2;
+const FLUSH_BYTES: usize = 2 << 20;
+const FLUSH_FILES: usize = 2000;
+/// On a slow share, what has been read becomes searchable this soon at first, and then less often.
+const FIRST_COMMIT: Duration = Duration::from_secs(1);
+const LATER_COMMITS: Duration = Duration::from_secs(4);
+
+pub(super) struct Wanted {
+    pub path: String,
+    /// The file to read, if `path` is a link.
+    pub target: Option<String>,
+    /// Not known for a new file, since asking would cost a round trip.
+    pub size: Option<u64>,
+    pub known: bool,
+}
+
+impl Wanted {
+    fn is_large(&self) -> bool {
+        self.size.is_some_and(|size| size > SMALL_FILE_BYTES)
+    }
+}
+
+/// A file that has been read and is not stored yet.
+pub(crate) struct Fetched {
+    pub path: String,
+    pub content: Content,
+}
+
+pub(super) fn file_stat(meta: Meta) -> FileStat {
+    FileStat { size: meta.size, mtime_ns: meta.mtime_ns, mode: meta.mode, uid: meta.uid, gid: meta.gid }
+}
+
+/// A file too large to read is versioned by its size and mtime.
+pub(super) fn version_of(content: &Content) -> Version {
+    match &content.bytes {
+        Some(bytes) => Version::of(bytes),
+        None => Version::of(format!("\0unread {} {}", content.meta.size, content.meta.mtime_ns).as_bytes()),
+    }
+}
+
+impl Fetched {
+    pub fn version(&self) -> Version {
+        version_of(&self.content)
+    }
+
+    pub fn put(&self, changes: &mut Changes<'_>) -> ymem_store::Result<Put> {
+        let extract = || {
+            let too_large =
+                || Err(format!("too large: {} MB is over max_file_mb", self.content.meta.size.div_ceil(1 << 20)));
+            let text = self.content.bytes.as_deref().map_or_else(too_large, ymem_extract::extract);
+            PackedText::new(text.as_deref().map_err(String::as_str))
+        };
+        let content = (self.version(), EXTRACTOR_VERSION);
+        changes.put(&self.path, file_stat(self.content.meta), content, self.content.unsettled, extract)
+    }
+}
+
+pub(super) struct Ingest<'a> {
+    source: &'a Source,
+    corpus: &'a Corpus,
+    settings: &'a Settings,
+    large: VecDeque<Wanted>,
+    large_in_flight: usize,
+    fetched: Vec<Fetched>,
+    fetched_bytes: usize,
+    unindexed_bytes: usize,
+    commit_at: Instant,
+    pub tally: Tally,
+    /// Files that were still changing, or that a write took over.
+    pub to_recheck: Vec<String>,
+}
+
+impl<'a> Ingest<'a> {
+    pub fn new(source: &'a Source, corpus: &'a Corpus, settings: &'a Settings) -> Self {
+        Self {
+            source,
+            corpus,
+            settings,
+            large: VecDeque::new(),
+            large_in_flight: 0,
+            fetched: Vec::new(),
+            fetched_bytes: 0,
+            unindexed_bytes: 0,
+            commit_at: Instant::now() + FIRST_COMMIT,
+            tally: Tally::default(),
+            to_recheck: Vec::new(),
+        }
+    }
+
+    /// The next read to start, if there is one that may start now.
+    pub fn next(&mut self, queue: &mut VecDeque<Wanted>) -> Option<(Op, Wanted)> {
+        loop {
+            let wanted = match queue.pop_front() {
+                Some(wanted) if wanted.is_large() => {
+                    self.large.push_back(wanted);
+                    continue;
+                }
+                Some(wanted) => wanted,
+                None => self.large.pop_front_if(|_| self.large_in_flight < LARGE_READS_AT_ONCE)?,
+            };
+            if !self.source.traffic.begin_read(&wanted.path) {
+                self.to_recheck.push(wanted.path);
+                continue;
+            }
+            self.large_in_flight += usize::from(wanted.is_large());
+            let limit = if wanted.is_large() { self.settings.rules.max_file_bytes } else { SMALL_FILE_BYTES };
+            return Some((Op::Read { path: wanted.target.as_ref().unwrap_or(&wanted.path).clone(), limit }, wanted));
+        }
+    }
+
+    pub fn take(&mut self, wanted: Wanted, reply: Result<Reply, Fault>, found: &mut Findings) -> Local<()> {
+        self.source.traffic.end_read(&wanted.path);
+        self.large_in_flight -= usize::from(wanted.is_large());
+        match reply {
+            Ok(Reply::Content(content)) if content.bytes.is_none() && !wanted.is_large() => {
+                self.large.push_back(Wanted { size: Some(u64::MAX), ..wanted });
+            }
+            Ok(Reply::Content(content)) => {
+                self.tally.files_read += 1;
+                self.fetched_bytes += content.bytes.as_ref().map_or(0, Vec::len);
+                self.fetched.push(Fetched { path: wanted.path, content });
+            }
+            Ok(_) => found.doubt(wanted.path),
+            Err(fault) => found.fail(wanted.path, &fault),
+        }
+        let is_late = Instant::now() >= self.commit_at;
+        if is_late || self.fetched_bytes >= FLUSH_BYTES || self.fetched.len() >= FLUSH_FILES {
+            self.flush()?;
+        }
+        if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.slots.capacity {
+            self.source.catch_up(self.corpus)?;
+            (self.unindexed_bytes, self.commit_at) = (0, Instant::now() + LATER_COMMITS);
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Local<()> {
+        let fetched = std::mem::take(&mut self.fetched);
+        self.fetched_bytes = 0;
+        Ok(self.corpus.store.change(now_seconds(), |changes| {
+            // Asked under the store's lock, so that a write or a new rule cannot slip in between.
+            let rules = &self.source.settings().rules;
+            for file in fetched {
+                let (is_void, (dir, name)) = (self.source.traffic.is_void(&file.path), split(&file.path));
+                if !is_void && (*rules == self.settings.rules || rules.against_path(dir, name).is_none()) {
+                    let put = file.put(changes)?;
+                    self.tally.new += u64::from(put == Put::New);
+                    self.tally.changed += u64::from(put == Put::Changed);
+                    self.unindexed_bytes +=
+                        file.content.bytes.as_ref().filter(|_| put != Put::Same).map_or(0, Vec::len);
+                }
+                self.to_recheck.extend((is_void || file.content.unsettled).then_some(file.path));
+            }
+            Ok(())
+        })?)
+    }
+
+    pub fn remove(&mut self, paths: &[String]) -> Local<()> {
+        Ok(self.corpus.store.change(now_seconds(), |changes| {
+            for path in paths.iter().filter(|path| !self.source.traffic.is_void(path)) {
+                self.tally.removed += u64::from(changes.remove(path)?);
+            }
+            Ok(())
+        })?)
+    }
+}

@@ -1,0 +1,475 @@
+//! One scan of a source: look, decide what to believe, then store it.
+//!
+//! Absence alone never deletes. A file leaves the store only when a clean listing lacks it, its own
+//! `lstat` agrees twice, the root still checks out afterwards, and no hold covers it.
+
+mod adoption;
+mod ingest;
+mod judge;
+#[cfg(test)]
+mod simulation;
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ymem_source::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, is_within, split};
+use ymem_store::{StoreError, Version};
+
+pub(crate) use self::ingest::Fetched;
+use self::ingest::{Ingest, Wanted};
+use self::judge::Evidence;
+use self::walk::{Findings, Walk};
+use crate::Tally;
+use crate::refusal::{Local, LocalFault};
+use crate::source::{Anchor, Corpus, Hold, MountCheck, Order, Settings, Source};
+use crate::time::now_seconds;
+
+/// How many names one operation looks at. A share's cost is latency, so large folders are split.
+const NAMES_PER_STAT: usize = 64;
+
+/// Folders, and the names in each to look at.
+pub(crate) type Scope = BTreeMap<String, BTreeSet<String>>;
+
+pub(crate) struct Plan {
+    pub order: Order,
+    /// `None` for the whole source.
+    pub scope: Option<Scope>,
+}
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub tally: Tally,
+    /// Something could not be checked, or is on hold.
+    pub needs_retry: bool,
+    pub walk_time: Duration,
+}
+
+/// Why a scan was given up.
+enum Abort {
+    Offline(String),
+    Local(LocalFault),
+}
+
+impl From<Fault> for Abort {
+    fn from(fault: Fault) -> Self {
+        Self::Offline(offline_reason(&fault))
+    }
+}
+
+impl From<LocalFault> for Abort {
+    fn from(fault: LocalFault) -> Self {
+        Self::Local(fault)
+    }
+}
+
+impl From<StoreError> for Abort {
+    fn from(error: StoreError) -> Self {
+        Self::Local(error.into())
+    }
+}
+
+type Step<T> = Result<T, Abort>;
+
+pub(crate) const MOUNT_GONE: &str = "its mount is gone; mount it again";
+
+pub(crate) fn offline_reason(fault: &Fault) -> String {
+    match fault.kind {
+        FaultKind::NotFound => "its folder is missing".to_owned(),
+        FaultKind::Stalled => fault.to_string(),
+        _ => format!("its folder cannot be listed: {fault}"),
+    }
+}
+
+/// Returns the source's data, which may have been exchanged for that of the same files at an older address.
+pub(crate) fn run(source: &Source, mut corpus: Arc<Corpus>, plan: &Plan) -> Local<(Arc<Corpus>, Outcome)> {
+    let (settings, mut outcome) = (source.settings(), Outcome::default());
+    source.traffic.begin_scan();
+    let ended =
+        source.waiting(|| source.share.open(settings.patience())).map_err(Abort::from).and_then(|mut session| {
+            if let Some(earlier) = adoption::find_earlier_data(source, &corpus, &mut *session)? {
+                corpus = earlier;
+            }
+            let mut scan = Scan::new(source, &corpus, &settings, plan, session);
+            let ended = scan.run(&mut outcome);
+            // What was read before an outage is good.
+            let stored = scan.ingest.flush();
+            outcome.tally = scan.ingest.tally;
+            stored.map_err(Abort::from).and(ended)
+        });
+    source.traffic.end_scan();
+    match ended {
+        Err(Abort::Local(fault)) => return Err(fault),
+        Err(Abort::Offline(reason)) if !source.is_stopping() => {
+            source.go_offline(&corpus, reason)?;
+            outcome.needs_retry = true;
+        }
+        _ => {}
+    }
+    source.catch_up(&corpus)?;
+    Ok((corpus, outcome))
+}
+
+impl Source {
+    fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.status.lock().waiting_since = Some(Instant::now());
+        let answer = wait();
+        self.status.lock().waiting_since = None;
+        answer
+    }
+
+    pub fn go_offline(&self, corpus: &Corpus, reason: String) -> Local<()> {
+        let checked_at = self.status.lock().checked_at;
+        corpus.amend(|standing| {
+            if standing.offline.is_none() {
+                tracing::warn!(source = standing.name, ?reason, "offline; answering from the stored copy");
+            }
+            (standing.offline, standing.checked_at) = (Some(reason), checked_at.or(standing.checked_at));
+        })
+    }
+}
+
+struct Scan<'a> {
+    source: &'a Source,
+    corpus: &'a Corpus,
+    settings: &'a Settings,
+    plan: &'a Plan,
+    session: Box<dyn Session>,
+    root: Root,
+    anchor: Option<Anchor>,
+    /// How many files were served when the scan began.
+    known: u64,
+    found: Findings,
+    ingest: Ingest<'a>,
+}
+
+/// What an operation in flight is for.
+enum Errand {
+    Walk(walk::Task),
+    Read(Wanted),
+}
+
+impl<'a> Scan<'a> {
+    fn new(
+        source: &'a Source,
+        corpus: &'a Corpus,
+        settings: &'a Settings,
+        plan: &'a Plan,
+        session: Box<dyn Session>,
+    ) -> Self {
+        Self {
+            source,
+            corpus,
+            settings,
+            plan,
+            root: session.root().clone(),
+            session,
+            anchor: corpus.standing().anchor,
+            known: corpus.store.counts().documents,
+            found: Findings::default(),
+            ingest: Ingest::new(source, corpus, settings),
+        }
+    }
+
+    fn run(&mut self, outcome: &mut Outcome) -> Step<()> {
+        let mount = match &self.anchor {
+            Some(anchor) => anchor.check(&self.root),
+            None => MountCheck::Different,
+        };
+        if mount == MountCheck::Gone {
+            return Err(Abort::Offline(MOUNT_GONE.to_owned()));
+        }
+        let earlier_holds = self.corpus.standing().holds;
+        let same_place = self.anchor.as_ref().is_some_and(|anchor| *anchor == self.anchor_with(&[]));
+        let scope = self.plan.scope.as_ref().filter(|_| same_place);
+        // With nothing stored there is nothing to protect, so reading need not wait for the verdict.
+        let eager = self.known == 0 && self.anchor.as_ref().is_none_or(|anchor| anchor.nested.is_empty());
+        if eager {
+            let anchor = self.anchor_with(&[]);
+            self.corpus.amend(|standing| (standing.anchor, standing.offline) = (Some(anchor), None))?;
+        }
+
+        let started = Instant::now();
+        let mut walk = Walk::new(self.corpus, &self.settings.rules, self.plan.order.full, scope);
+        self.pump(Some(&mut walk), eager)?;
+        outcome.walk_time = if eager { Duration::ZERO } else { started.elapsed() };
+        if let Some(watcher) = self.source.context.watcher.as_ref().filter(|_| self.root.on_local_disk) {
+            let is_local = |dir: &&String| {
+                self.root.nested.iter().all(|mount| mount.is_local_disk() || !is_within(dir, &mount.point))
+            };
+            watcher.watch(&self.root, self.found.listed.iter().filter(is_local).cloned().collect());
+            self.source.status.lock().watched_root = Some(self.root.path.clone());
+        }
+
+        self.confirm_vanished()?;
+        let holds = if eager { Vec::new() } else { self.holds(mount, &earlier_holds)? };
+        let is_held = |path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
+        self.found.vanished.retain(|path| !is_held(path));
+        self.found.wanted.retain(|wanted| !is_held(&wanted.path));
+        self.pump(None, true)?;
+
+        let withdrawn = self.denied_twice()?;
+        let mut gone: Vec<String> =
+            [&self.found.vanished, &self.found.displaced, &withdrawn].into_iter().flatten().cloned().collect();
+        gone.retain(|path| !is_held(path));
+        self.check_root()?;
+        self.ingest.flush()?;
+        self.ingest.remove(&gone)?;
+        self.source.catch_up(self.corpus)?;
+        let settled = crate::write::settle_all(self.source, self.corpus, &mut *self.session, &is_held)?;
+
+        outcome.needs_retry = !settled || !holds.is_empty() || self.found.needs_retry;
+        self.publish(holds, scope)?;
+        self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));
+        Ok(())
+    }
+
+    /// Keeps many operations in flight until the walk, and with `read` the wanted files too, are done.
+    fn pump(&mut self, mut walk: Option<&mut Walk<'_>>, read: bool) -> Step<()> {
+        let mut in_flight: HashMap<Ticket, Errand> = HashMap::new();
+        loop {
+            while in_flight.len() < self.settings.config.io_concurrency {
+                // Listing runs ahead, for the total, but not so far that the queue takes much memory.
+                let may_walk = !read || self.found.wanted.len() < 20_000;
+                let prefers_reading = read && in_flight.len() % 2 == 1;
+                let mut walk_on =
+                    || walk.as_mut().filter(|_| may_walk)?.next().map(|(op, task)| (op, Errand::Walk(task)));
+                let mut read_on = || {
+                    read.then(|| self.ingest.next(&mut self.found.wanted))?
+                        .map(|(op, wanted)| (op, Errand::Read(wanted)))
+                };
+                let next = if prefers_reading { read_on().or_else(walk_on) } else { walk_on().or_else(read_on) };
+                let Some((op, errand)) = next else { break };
+                in_flight.insert(self.session.submit(op), errand);
+            }
+            if let Some(progress) = &mut self.source.status.lock().progress {
+                progress.folders_listed = self.found.listed.len() as u64;
+                progress.files_read = self.ingest.tally.files_read;
+                progress.files_to_read = self.found.to_read;
+            }
+            if in_flight.is_empty() {
+                return Ok(());
+            }
+            let (ticket, reply) = self.source.waiting(|| self.session.next())?;
+            match (in_flight.remove(&ticket), &mut walk) {
+                (Some(Errand::Walk(task)), Some(walk)) => walk.take(task, reply, &mut self.found)?,
+                (Some(Errand::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
+                _ => {}
+            }
+        }
+    }
+
+    /// Looks at each vanished file once more, then at files that were there, then at the root. A share that
+    /// was away for part of the walk fails one of the three.
+    fn confirm_vanished(&mut self) -> Step<()> {
+        self.found.vanished.retain(|path| !self.source.traffic.is_void(path));
+        if self.found.vanished.is_empty() {
+            return Ok(());
+        }
+        let candidates = std::mem::take(&mut self.found.vanished);
+        let again = stat_all(&mut *self.session, &candidates, self.settings.config.io_concurrency)?;
+        let witnesses = stat_all(&mut *self.session, &self.found.witnesses, self.settings.config.io_concurrency)?;
+        let witnessed = witnesses.is_empty() || witnesses.iter().any(Result::is_ok);
+        for (path, stat) in candidates.into_iter().zip(again) {
+            if witnessed && stat.map_or_else(|fault| fault.kind == FaultKind::NotFound, |meta| meta.kind != Kind::File)
+            {
+                self.found.vanished.push(path);
+            } else {
+                self.found.doubt(path);
+            }
+        }
+        self.check_root()
+    }
+
+    fn check_root(&mut self) -> Step<()> {
+        let now = self.session.probe()?;
+        if Anchor::new(&now, self.nested_of(&now), None) == Anchor::new(&self.root, self.nested_of(&self.root), None) {
+            return Ok(());
+        }
+        let gone = Anchor::new(&self.root, Vec::new(), None).check(&now) == MountCheck::Gone;
+        Err(Abort::Offline(if gone { MOUNT_GONE } else { "its folder or mount changed during a scan" }.to_owned()))
+    }
+
+    fn holds(&mut self, mount: MountCheck, earlier: &[Hold]) -> Step<Vec<Hold>> {
+        let is_confirmed =
+            |hold: &Hold| self.plan.order.confirm && earlier.iter().any(|old| is_within(&hold.folder, &old.folder));
+        let mut holds = self.judge(mount, earlier, &BTreeSet::new())?;
+        holds.retain(|hold| !is_confirmed(hold));
+        if !holds.is_empty() && !self.found.vanished.is_empty() {
+            let moved = self.find_moved()?;
+            if !moved.is_empty() {
+                let still = self.judge(mount, earlier, &moved)?;
+                holds.retain(|hold| still.iter().any(|other| other.folder == hold.folder));
+            }
+        }
+        // A hold ends when its files are seen again, not when they cannot be looked for.
+        for old in earlier.iter().filter(|_| !self.plan.order.confirm) {
+            let unseen =
+                self.found.unchecked.iter().any(|path| is_within(path, &old.folder) || is_within(&old.folder, path));
+            if unseen && !holds.iter().any(|hold| is_within(&old.folder, &hold.folder)) {
+                holds.push(old.clone());
+            }
+        }
+        Ok(holds)
+    }
+
+    fn judge(&self, mount: MountCheck, earlier: &[Hold], moved: &BTreeSet<String>) -> Step<Vec<Hold>> {
+        let evidence = Evidence {
+            found: &self.found,
+            moved,
+            known: self.known,
+            different_mount: mount == MountCheck::Different,
+            trusted: self.anchor.as_ref().is_some_and(|anchor| anchor.is_trusted(&self.root)),
+            recorded: self.anchor.as_ref().map_or(&[], |anchor| &anchor.nested),
+            nested: &self.nested_of(&self.root),
+            earlier,
+        };
+        Ok(evidence.holds(&self.corpus.store.reader()?)?)
+    }
+
+    /// The vanished files whose content has turned up at a new path. Reads only new files of the same sizes.
+    fn find_moved(&mut self) -> Step<BTreeSet<String>> {
+        let new: Vec<String> =
+            self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| wanted.path.clone()).collect();
+        let (mut lost, mut sizes, mut moved) =
+            (HashMap::<Version, Vec<String>>::new(), BTreeSet::new(), BTreeSet::new());
+        let reader = self.corpus.store.reader()?;
+        for path in self.found.vanished.iter().filter(|_| !new.is_empty()) {
+            if let Some(document) = reader.document(path)? {
+                sizes.insert(document.stat.size);
+                lost.entry(document.version).or_default().push(document.path);
+            }
+        }
+        let stats = stat_all(&mut *self.session, &new, self.settings.config.io_concurrency)?;
+        let alike =
+            new.into_iter().zip(stats).filter(|(_, stat)| stat.as_ref().is_ok_and(|meta| sizes.contains(&meta.size)));
+        let limit = self.settings.rules.max_file_bytes;
+        let reads = alike.map(|(path, _)| (Op::Read { path, limit }, ()));
+        each(&mut *self.session, reads, 4, |(), reply| {
+            if let Ok(Reply::Content(content)) = reply {
+                moved.extend(lost.get_mut(&ingest::version_of(&content)).and_then(Vec::pop));
+            }
+        })?;
+        Ok(moved)
+    }
+
+    /// Files that someone has restricted: refused twice in a row, while another file opens.
+    fn denied_twice(&mut self) -> Step<Vec<String>> {
+        let earlier = self.source.status.lock().denied.clone();
+        let (mut twice, reader) = (Vec::new(), self.corpus.store.reader()?);
+        for place in &self.found.denied {
+            let mut served = reader.paths_within(place)?;
+            served.extend(reader.document(place)?.map(|document| document.path));
+            match earlier.contains(place) {
+                true => twice.append(&mut served),
+                false => self.found.needs_retry |= !served.is_empty(),
+            }
+        }
+        let mut others_open = self.ingest.tally.files_read > 0;
+        for witness in self.found.witnesses.iter().filter(|_| !twice.is_empty()) {
+            others_open = others_open || self.session.read(witness, 0).is_ok();
+        }
+        Ok(if others_open { twice } else { Vec::new() })
+    }
+
+    /// The mounts inside the source that hold anything it indexes.
+    fn nested_of(&self, root: &Root) -> Vec<ymem_source::Mount> {
+        root.nested
+            .iter()
+            .filter(|mount| self.settings.rules.against_folder_path(&mount.point).is_none())
+            .cloned()
+            .collect()
+    }
+
+    /// The root as it is now, except for the mounts in held folders, which stay as they were.
+    fn anchor_with(&self, holds: &[Hold]) -> Anchor {
+        let is_held = |mount: &ymem_source::Mount| holds.iter().any(|hold| is_within(&mount.point, &hold.folder));
+        let mut nested: Vec<_> = self.nested_of(&self.root).into_iter().filter(|mount| !is_held(mount)).collect();
+        nested.extend(self.anchor.iter().flat_map(|anchor| &anchor.nested).filter(|mount| is_held(mount)).cloned());
+        Anchor::new(&self.root, nested, self.anchor.as_ref())
+    }
+
+    fn publish(&mut self, holds: Vec<Hold>, scope: Option<&Scope>) -> Local<()> {
+        let all_held = holds.iter().any(|hold| hold.folder.is_empty());
+        let (anchor, now) = (self.anchor_with(&holds), now_seconds());
+        let found = std::mem::take(&mut self.found);
+        let mut status = self.source.status.lock();
+        // A scan of part of the source replaces only what is known of that part.
+        let elsewhere = |path: &String| {
+            let in_scope = |place: &str| {
+                scope.is_none_or(|scope| scope.get(split(place).0).is_some_and(|names| names.contains(split(place).1)))
+            };
+            scope.is_some() && !crate::rules::ancestors(path).any(in_scope)
+        };
+        status.skipped.retain(|path, _| elsewhere(path));
+        status.skipped.extend(found.skipped);
+        status.denied.retain(elsewhere);
+        status.denied.extend(found.denied);
+        status.unchecked =
+            Arc::new(status.unchecked.iter().filter(|path| elsewhere(path)).cloned().chain(found.unchecked).collect());
+        if scope.is_none() {
+            status.ignored = found.ignored;
+        }
+        let checked_at = if all_held { status.checked_at } else { Some(now) };
+        status.checked_at = checked_at;
+        drop(status);
+        self.corpus.amend(|standing| {
+            if standing.offline.is_some() || standing.holds != holds || !standing.complete {
+                match holds.first() {
+                    Some(hold) => tracing::warn!(source = standing.name, reason = ?hold.describe(holds.len() - 1, &standing.name), "held"),
+                    None if standing.complete => tracing::info!(source = standing.name, "online again"),
+                    None => {}
+                }
+                standing.checked_at = checked_at.or(standing.checked_at);
+            }
+            (standing.offline, standing.holds, standing.complete) = (None, holds, true);
+            if !all_held {
+                standing.anchor = Some(anchor);
+            }
+        })
+    }
+}
+
+/// Runs `ops`, `at_once` at a time, and hands each reply to `take` with the value that came with its operation.
+fn each<T>(
+    session: &mut dyn Session,
+    mut ops: impl Iterator<Item = (Op, T)>,
+    at_once: usize,
+    mut take: impl FnMut(T, Result<Reply, Fault>),
+) -> Result<(), Fault> {
+    let mut in_flight = HashMap::new();
+    loop {
+        for (op, value) in ops.by_ref().take(at_once - in_flight.len()) {
+            in_flight.insert(session.submit(op), value);
+        }
+        if in_flight.is_empty() {
+            return Ok(());
+        }
+        let (ticket, reply) = session.next()?;
+        if let Some(value) = in_flight.remove(&ticket) {
+            take(value, reply);
+        }
+    }
+}
+
+/// `lstat` of each path, in the same order.
+pub(crate) fn stat_all(
+    session: &mut dyn Session,
+    paths: &[String],
+    at_once: usize,
+) -> Result<Vec<Result<Meta, Fault>>, Fault> {
+    let mut first = 0;
+    let runs = paths.chunk_by(|a, b| split(a).0 == split(b).0).flat_map(|run| run.chunks(NAMES_PER_STAT));
+    let ops = runs.map(|run| {
+        first += run.len();
+        let names = run.iter().map(|path| split(path).1.to_owned()).collect();
+        (Op::Stat { dir: split(&run[0]).0.to_owned(), names }, first - run.len()..first)
+    });
+    let mut stats = vec![Err(Fault::new(FaultKind::Io, "no answer")); paths.len()];
+    each(session, ops, at_once, |range, reply| {
+        let answers = walk::stats_of(reply, range.len());
+        stats[range].iter_mut().zip(answers).for_each(|(slot, answer)| *slot = answer);
+    })?;
+    Ok(stats)
+}

@@ -1,0 +1,352 @@
+//! Compares a source's folders with its store. It only observes: nothing is stored or removed here.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+
+use ymem_extract::EXTRACTOR_VERSION;
+use ymem_source::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join, split};
+use ymem_store::KnownFile;
+use ymem_text::name_key;
+
+use super::ingest::{Wanted, file_stat};
+use super::{NAMES_PER_STAT, Scope};
+use crate::refusal::Local;
+use crate::rules::{MAX_DEPTH, Reason, Rules};
+use crate::source::Corpus;
+
+const WITNESSES: usize = 8;
+/// Skips past this many are not listed, so that a share full of them costs no memory.
+const MAX_SKIPS: usize = 10_000;
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Folders that were listed without error.
+    pub listed: Vec<String>,
+    /// New and changed files that wait to be read, and how many there have been.
+    pub wanted: VecDeque<Wanted>,
+    pub to_read: u64,
+    /// Served files that are not there.
+    pub vanished: Vec<String>,
+    /// Served files that are there under another letter case, or have become private. Never a sign of an outage.
+    pub displaced: Vec<String>,
+    /// Some served files that were seen.
+    pub witnesses: Vec<String>,
+    /// Files and folders that could not be checked, so that what is stored for them stays.
+    pub unchecked: BTreeSet<String>,
+    pub denied: BTreeSet<String>,
+    pub skipped: BTreeMap<String, String>,
+    pub ignored: BTreeMap<Reason, u64>,
+    pub needs_retry: bool,
+}
+
+impl Findings {
+    pub fn doubt(&mut self, path: String) {
+        self.unchecked.insert(path);
+        self.needs_retry = true;
+    }
+
+    pub fn fail(&mut self, path: String, fault: &Fault) {
+        if fault.kind != FaultKind::NotFound {
+            self.skip(path.clone(), format!("cannot be read: {fault}"));
+        }
+        if fault.kind == FaultKind::Denied {
+            self.denied.insert(path.clone());
+            self.unchecked.insert(path);
+        } else {
+            self.doubt(path);
+        }
+    }
+
+    fn skip(&mut self, path: String, reason: impl Into<String>) {
+        if self.skipped.len() < MAX_SKIPS {
+            self.skipped.insert(path, reason.into());
+        }
+    }
+
+    fn ignore(&mut self, reason: Reason) {
+        *self.ignored.entry(reason).or_default() += 1;
+    }
+
+    fn want(&mut self, wanted: Wanted) {
+        self.to_read += 1;
+        self.wanted.push_back(wanted);
+    }
+}
+
+/// Something that the store has and a listing lacks.
+pub(super) struct Missing {
+    name: String,
+    /// `None` for a folder.
+    file: Option<KnownFile>,
+    /// The listing has the same name in another case or Unicode form.
+    has_twin: bool,
+}
+
+pub(super) enum Task {
+    /// Looks at the names in `only`, or at everything.
+    List {
+        dir: String,
+        only: Option<BTreeSet<String>>,
+    },
+    Compare {
+        dir: String,
+        files: Vec<KnownFile>,
+    },
+    Search {
+        dir: String,
+        missing: Vec<Missing>,
+    },
+    /// On a case-insensitive share `lstat` finds a renamed file by its old name, so a second listing decides.
+    ListAgain {
+        dir: String,
+        missing: Missing,
+    },
+    Follow {
+        path: String,
+        known: Option<KnownFile>,
+    },
+}
+
+pub(super) struct Walk<'a> {
+    corpus: &'a Corpus,
+    rules: &'a Rules,
+    reread: bool,
+    /// Last in, first out: a share caches attributes only briefly after a listing.
+    tasks: Vec<Task>,
+    scope: Option<&'a Scope>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(corpus: &'a Corpus, rules: &'a Rules, reread: bool, scope: Option<&'a Scope>) -> Self {
+        let mut walk = Self { corpus, rules, reread, tasks: Vec::new(), scope };
+        match scope {
+            None => walk.enter(String::new()),
+            // A folder below a named one is covered by the walk into that.
+            Some(scope) => {
+                let tops =
+                    scope.iter().filter(|(dir, _)| !crate::rules::ancestors(dir).any(|above| walk.is_named(above)));
+                walk.tasks =
+                    tops.map(|(dir, names)| Task::List { dir: dir.clone(), only: Some(names.clone()) }).collect();
+            }
+        }
+        walk
+    }
+
+    fn is_named(&self, path: &str) -> bool {
+        self.scope.and_then(|scope| scope.get(split(path).0)).is_some_and(|names| names.contains(split(path).1))
+    }
+
+    fn enter(&mut self, dir: String) {
+        self.tasks.push(Task::List { dir, only: None });
+    }
+
+    pub fn next(&mut self) -> Option<(Op, Task)> {
+        let task = self.tasks.pop()?;
+        let op = match &task {
+            Task::List { dir, .. } | Task::ListAgain { dir, .. } => Op::List { dir: dir.clone() },
+            Task::Compare { dir, files } => {
+                Op::Stat { dir: dir.clone(), names: files.iter().map(|file| file.name.clone()).collect() }
+            }
+            Task::Search { dir, missing } => {
+                Op::Stat { dir: dir.clone(), names: missing.iter().map(|item| item.name.clone()).collect() }
+            }
+            Task::Follow { path, .. } => Op::Resolve { path: path.clone() },
+        };
+        Some((op, task))
+    }
+
+    pub fn take(&mut self, task: Task, reply: Result<Reply, Fault>, found: &mut Findings) -> Local<()> {
+        match (task, reply) {
+            (Task::List { dir, only }, Ok(Reply::Listing(entries))) => {
+                self.listed(dir, only.as_ref(), &entries, found)?
+            }
+            (Task::Compare { dir, files }, reply) => {
+                for (stat, file) in stats_of(reply, files.len()).into_iter().zip(files) {
+                    match stat {
+                        Ok(meta) if meta.kind == Kind::File => self.compare(&dir, &file, meta, None, found),
+                        Ok(_) => found.doubt(join(&dir, &file.name)),
+                        Err(fault) => found.fail(join(&dir, &file.name), &fault),
+                    }
+                }
+            }
+            (Task::Search { dir, missing }, reply) => {
+                for (stat, item) in stats_of(reply, missing.len()).into_iter().zip(missing) {
+                    self.searched(&dir, item, stat, found)?;
+                }
+            }
+            (Task::ListAgain { dir, missing }, Ok(Reply::Listing(entries))) => {
+                let has_twin = entries.iter().any(|entry| name_key(&entry.name) == name_key(&missing.name));
+                if has_twin && entries.iter().all(|entry| entry.name != missing.name) {
+                    found.displaced.append(&mut self.served_at(&dir, &missing)?);
+                } else {
+                    found.doubt(join(&dir, &missing.name));
+                }
+            }
+            (Task::Follow { path, known }, Ok(Reply::Resolved(target))) => {
+                self.followed(path, known, Ok(target), found)
+            }
+            (Task::Follow { path, known }, Err(fault)) if fault.kind == FaultKind::BadLink => {
+                self.followed(path, known, Err(fault), found)
+            }
+            (Task::ListAgain { dir, missing }, _) => found.doubt(join(&dir, &missing.name)),
+            (Task::List { dir: path, .. } | Task::Follow { path, .. }, reply) => found.fail(path, &fault_of(reply)),
+        }
+        Ok(())
+    }
+
+    fn listed(
+        &mut self,
+        dir: String,
+        only: Option<&BTreeSet<String>>,
+        entries: &[Entry],
+        found: &mut Findings,
+    ) -> Local<()> {
+        let is_asked = |name: &String| only.is_none_or(|names| names.contains(name));
+        let reader = self.corpus.store.reader()?;
+        let known = reader.files_in(&dir)?.into_iter().filter(|file| is_asked(&file.name));
+        let mut files: HashMap<String, KnownFile> = known.map(|file| (file.name.clone(), file)).collect();
+        let mut folders = reader.folders_in(&dir)?;
+        folders.retain(is_asked);
+        let is_folder_named =
+            |entry: &Entry, name: &str| entry.kind == Kind::Dir && entry.name.eq_ignore_ascii_case(name);
+        let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, "records"));
+
+        let mut to_compare = Vec::new();
+        for entry in entries.iter().filter(|entry| is_asked(&entry.name)) {
+            let (name, path) = (&entry.name, || join(&dir, &entry.name));
+            let reason = match entry.kind {
+                Kind::Dir if hides_private && is_folder_named(entry, "private") => Some(Reason::Private),
+                Kind::File | Kind::Special => self.rules.against_file(&dir, name),
+                Kind::Dir | Kind::Link | Kind::BadName => self.rules.against_folder(&dir, name),
+            };
+            match (entry.kind, reason) {
+                (_, Some(reason)) => {
+                    found.ignore(reason);
+                    if reason == Reason::Private && folders.remove(name) {
+                        found.displaced.append(&mut reader.paths_within(&path())?);
+                    }
+                }
+                (Kind::File, None) => match files.remove(name) {
+                    Some(file) => to_compare.push(file),
+                    None => found.want(Wanted { path: path(), target: None, size: None, known: false }),
+                },
+                (Kind::Dir, None) if path().matches('/').count() >= MAX_DEPTH => {
+                    found.skip(path(), format!("nested more than {MAX_DEPTH} folders deep"));
+                }
+                (Kind::Dir, None) => {
+                    folders.remove(name);
+                    self.enter(path());
+                }
+                (Kind::Link, None) => self.tasks.push(Task::Follow { path: path(), known: files.remove(name) }),
+                (Kind::Special, None) => found.skip(path(), "not a regular file: a FIFO, socket or device"),
+                (Kind::BadName, None) => found.skip(path(), "its name is not UTF-8; rename it"),
+            }
+        }
+        while !to_compare.is_empty() {
+            let files = to_compare.split_off(to_compare.len().saturating_sub(NAMES_PER_STAT));
+            self.tasks.push(Task::Compare { dir: dir.clone(), files });
+        }
+        if !files.is_empty() || !folders.is_empty() {
+            let twins: HashSet<String> = entries.iter().map(|entry| name_key(&entry.name)).collect();
+            let absent = files
+                .into_iter()
+                .map(|(name, file)| (name, Some(file)))
+                .chain(folders.into_iter().map(|name| (name, None)));
+            let mut missing: Vec<Missing> =
+                absent.map(|(name, file)| Missing { has_twin: twins.contains(&name_key(&name)), name, file }).collect();
+            missing.sort_by(|a, b| a.name.cmp(&b.name));
+            while !missing.is_empty() {
+                let missing = missing.split_off(missing.len().saturating_sub(NAMES_PER_STAT));
+                self.tasks.push(Task::Search { dir: dir.clone(), missing });
+            }
+        }
+        found.listed.push(dir);
+        Ok(())
+    }
+
+    fn searched(&mut self, dir: &str, item: Missing, stat: Result<Meta, Fault>, found: &mut Findings) -> Local<()> {
+        let path = join(dir, &item.name);
+        let is_there = |meta: &Meta| {
+            if item.file.is_some() { matches!(meta.kind, Kind::File | Kind::Link) } else { meta.kind == Kind::Dir }
+        };
+        match stat {
+            Err(fault) if fault.kind != FaultKind::NotFound => found.fail(path, &fault),
+            Ok(meta) if is_there(&meta) && item.has_twin => {
+                self.tasks.push(Task::ListAgain { dir: dir.to_owned(), missing: item })
+            }
+            // The listing ended early with no error, as the Linux SMB client's can. It may have hidden new files too.
+            Ok(meta) if is_there(&meta) => {
+                found.needs_retry = true;
+                match item.file {
+                    Some(file) if meta.kind == Kind::File => self.compare(dir, &file, meta, None, found),
+                    known @ Some(_) => self.tasks.push(Task::Follow { path, known }),
+                    None => self.enter(path),
+                }
+            }
+            _ => found.vanished.append(&mut self.served_at(dir, &item)?),
+        }
+        Ok(())
+    }
+
+    fn served_at(&self, dir: &str, item: &Missing) -> Local<Vec<String>> {
+        let path = join(dir, &item.name);
+        Ok(if item.file.is_some() { vec![path] } else { self.corpus.store.reader()?.paths_within(&path)? })
+    }
+
+    /// A link to a file that the source indexes is indexed too. Following links to folders would only repeat them.
+    fn followed(
+        &mut self,
+        path: String,
+        known: Option<KnownFile>,
+        target: Result<Resolved, Fault>,
+        found: &mut Findings,
+    ) {
+        let (dir, name) = split(&path);
+        let problem = match target {
+            Err(fault) => fault.to_string(),
+            Ok(Resolved { meta: None, .. }) => "a link to nothing".to_owned(),
+            Ok(Resolved { meta: Some(meta), path: real }) if meta.kind == Kind::Dir => {
+                format!("a link to the folder {real:?}, which is indexed under its own path")
+            }
+            Ok(Resolved { meta: Some(meta), path: real }) => {
+                let is_private =
+                    self.rules.hides_private && real.split('/').any(|part| part.eq_ignore_ascii_case("private"));
+                if let Some(reason) = self.rules.against_file(dir, name) {
+                    return found.ignore(reason);
+                } else if meta.kind != Kind::File
+                    || is_private
+                    || self.rules.against_path(split(&real).0, split(&real).1).is_some()
+                {
+                    "a link to a file that is not indexed".to_owned()
+                } else {
+                    return match known {
+                        Some(file) => self.compare(dir, &file, meta, Some(real), found),
+                        None => found.want(Wanted { path, target: Some(real), size: Some(meta.size), known: false }),
+                    };
+                }
+            }
+        };
+        found.vanished.extend(known.map(|_| path.clone()));
+        found.skip(path, problem);
+    }
+
+    fn compare(&self, dir: &str, file: &KnownFile, meta: Meta, target: Option<String>, found: &mut Findings) {
+        if self.reread || file.read_by != EXTRACTOR_VERSION || file.stat != file_stat(meta) {
+            found.want(Wanted { path: join(dir, &file.name), target, size: Some(meta.size), known: true });
+        }
+        if found.witnesses.len() < WITNESSES {
+            found.witnesses.push(join(dir, &file.name));
+        }
+    }
+}
+
+fn fault_of(reply: Result<Reply, Fault>) -> Fault {
+    reply.err().unwrap_or_else(|| Fault::new(FaultKind::Io, "the worker gave an answer of the wrong kind"))
+}
+
+/// The answer to a `Stat` of `count` names. If the folder failed, each name failed likewise.
+pub(super) fn stats_of(reply: Result<Reply, Fault>, count: usize) -> Vec<Result<Meta, Fault>> {
+    match reply {
+        Ok(Reply::Stats(stats)) if stats.len() == count => stats,
+        other => vec![Err(fault_of(other)); count],
+    }
+}

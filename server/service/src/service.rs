@@ -1,0 +1,205 @@
+//! The running service: its sources, and keeping them in step with the config.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use ymem_config::{Config, ConfigError};
+use ymem_source::{Hint, Watcher, WorkerShare, real_path_without_blocking, relative};
+use ymem_store::{History, StoreError};
+
+use crate::catalog::Catalog;
+use crate::source::{Context, Settings, Slots, Source};
+use crate::{DataDir, Role, Setup, check_config, time};
+
+const CONFIG_POLL: Duration = Duration::from_millis(400);
+
+pub struct Service {
+    pub(crate) context: Arc<Context>,
+    pub(crate) file: Option<PathBuf>,
+    /// What only a restart can change.
+    started_with: Config,
+    config: ArcSwap<Config>,
+    sources: ArcSwap<Vec<Arc<Source>>>,
+    /// Held while the sources change. False once the service has stopped.
+    running: Mutex<bool>,
+    /// The text that was last read, valid or not.
+    last_text: Mutex<Option<String>>,
+    pub(crate) config_error: Mutex<Option<String>>,
+    pub(crate) start_warnings: Vec<String>,
+    data_dir: DataDir,
+}
+
+impl Service {
+    /// Answers from the last commits at once. No source is touched before [`Service::begin`].
+    pub fn open(setup: Setup, data_dir: DataDir, role: Role) -> Result<Arc<Self>, String> {
+        raise_open_file_limit();
+        let catalog = Catalog::open(data_dir.path())?;
+        let mut start_warnings = Vec::new();
+        let history = open_history(&data_dir.path().join("history.db"), &mut start_warnings)?;
+        let service = Arc::new_cyclic(|service: &Weak<Self>| {
+            let service = service.clone();
+            let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
+            let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
+            Self {
+                context: Arc::new(Context { catalog, history, slots: Slots::default(), watcher, role }),
+                file: setup.file,
+                config: ArcSwap::from_pointee(setup.config.clone()),
+                started_with: setup.config,
+                sources: ArcSwap::default(),
+                running: Mutex::new(true),
+                last_text: Mutex::default(),
+                config_error: Mutex::default(),
+                start_warnings,
+                data_dir,
+            }
+        });
+        service
+            .started_with
+            .warnings
+            .iter()
+            .chain(&service.start_warnings)
+            .for_each(|warning| tracing::warn!("{warning}"));
+        service.arrange(service.config());
+        Ok(service)
+    }
+
+    /// Starts verifying the sources and following the config file.
+    pub fn begin(self: &Arc<Self>) {
+        self.sources().iter().for_each(Source::begin);
+        if self.file.is_some() {
+            let service = Arc::downgrade(self);
+            let follow = move || {
+                std::thread::sleep(CONFIG_POLL);
+                while service.upgrade().map(|service| service.reload()).is_some() {
+                    std::thread::sleep(CONFIG_POLL);
+                }
+            };
+            if let Err(error) = std::thread::Builder::new().name("config".into()).spawn(follow) {
+                tracing::warn!(%error, "cannot follow the config file; restart after editing it");
+            }
+        }
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.config.load_full()
+    }
+
+    pub fn data_dir(&self) -> &DataDir {
+        &self.data_dir
+    }
+
+    pub(crate) fn sources(&self) -> Vec<Arc<Source>> {
+        Vec::clone(&self.sources.load())
+    }
+
+    /// Applies the config file if it has changed. An invalid one leaves the last good config in force.
+    pub fn reload(&self) {
+        let Some(file) = &self.file else { return };
+        let mut last_text = self.last_text.lock();
+        let missing = || ConfigError::Refused(format!("{} is gone; put it back", file.display()));
+        let text = ymem_config::read_text(file).and_then(|text| text.ok_or_else(missing));
+        if text.as_ref().is_ok_and(|text| last_text.as_ref() == Some(text)) {
+            return;
+        }
+        *last_text = text.as_ref().ok().cloned();
+        let parsed =
+            text.and_then(|text| Config::parse(&text, file)).and_then(|config| check_config(&config).map(|()| config));
+        let error = parsed.as_ref().err().map(ToString::to_string);
+        if std::mem::replace(&mut *self.config_error.lock(), error.clone()) != error {
+            error.inspect(|error| tracing::warn!(?error, "keeping the last good config"));
+        }
+        if let Some(config) = parsed.ok().filter(|config| *config != *self.config()) {
+            tracing::info!("applying the changed config");
+            self.arrange(Arc::new(config));
+            self.sources().iter().for_each(Source::begin);
+        }
+    }
+
+    /// Settings in the file that are not in force until a restart.
+    pub(crate) fn awaiting_restart(&self) -> Vec<&'static str> {
+        let (old, new) = (&self.started_with, self.config());
+        let changed = [
+            ("host", old.host != new.host),
+            ("port", old.port != new.port),
+            ("data_dir", old.data_dir != new.data_dir),
+        ];
+        changed.into_iter().filter_map(|(key, changed)| changed.then_some(key)).collect()
+    }
+
+    /// Makes the sources match `config`. A source is its folder: one whose `dir` stays is only given new settings.
+    fn arrange(&self, config: Arc<Config>) {
+        let running = self.running.lock();
+        if !*running {
+            return;
+        }
+        let stays = |source: &Arc<Source>| config.sources.iter().any(|next| next.dir == source.settings().source.dir);
+        let (kept, left): (Vec<_>, Vec<_>) = self.sources().into_iter().partition(stays);
+        self.sources.store(Arc::new(kept.clone()));
+        left.iter().for_each(|source| source.stop());
+        for source in left {
+            source.join();
+            self.context.catalog.release(&source.settings().source.dir);
+        }
+        let data_dir = real_path_without_blocking(self.data_dir.path());
+        let sources = config.sources.iter().map(|next| {
+            let inside = relative(&data_dir, &real_path_without_blocking(&next.dir));
+            let settings = Settings::new(config.clone(), next.clone(), inside, self.file.is_none());
+            match kept.iter().find(|source| source.settings().source.dir == next.dir) {
+                Some(source) => {
+                    source.reconfigure(settings);
+                    source.clone()
+                }
+                None => Source::open(self.context.clone(), settings, |on_recovery| {
+                    Box::new(WorkerShare::new(&next.dir, on_recovery))
+                }),
+            }
+        });
+        self.sources.store(Arc::new(sources.collect()));
+        self.config.store(config);
+        self.context.catalog.sweep();
+    }
+
+    fn pass_on(&self, hint: &Hint) {
+        self.sources().iter().for_each(|source| source.take_hint(hint));
+    }
+
+    /// Ends every scan and worker. What was committed stays; the next start does the rest.
+    pub fn stop(&self) {
+        *self.running.lock() = false;
+        let sources = self.sources();
+        sources.iter().for_each(|source| source.stop());
+        sources.iter().for_each(|source| source.join());
+    }
+}
+
+fn open_history(file: &Path, warnings: &mut Vec<String>) -> Result<History, String> {
+    let cannot = |cause: &dyn std::fmt::Display| format!("cannot open {}: {cause}", file.display());
+    match History::open(file) {
+        Err(StoreError::Damaged(cause)) => {
+            let aside = ymem_store::set_aside(file, time::now_seconds()).map_err(|error| cannot(&error))?;
+            warnings.push(format!(
+                "the history of writes was damaged ({cause}) and starts afresh; the old file is {}",
+                aside.display()
+            ));
+            History::open(file)
+        }
+        opened => opened,
+    }
+    .map_err(|error| cannot(&error))
+}
+
+/// Each source keeps a few files open, and the usual soft limit is 1024.
+fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.unwrap_or(u64::MAX).min(if cfg!(target_os = "macos") { 10_240 } else { 65_536 });
+        if limit.current.is_some_and(|current| current < wanted) {
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+        }
+    }
+}

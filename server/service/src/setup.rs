@@ -1,0 +1,113 @@
+//! Where a service's settings come from: a config file, or folders named on the command line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use ymem_config::{Config, ConfigError, DEFAULT_POLL_SECONDS, Draft, SourceName};
+use ymem_source::{FaultKind, Share, WorkerShare, real_path_without_blocking};
+use ymem_store::Version;
+
+/// A folder that takes longer is reported as not answering, so that it delays no command.
+const QUICK_PROBE: Duration = Duration::from_millis(700);
+
+#[derive(Clone)]
+pub struct Setup {
+    pub config: Config,
+    /// The config file, which is followed while the service runs. `None` for folders from the command line.
+    pub file: Option<PathBuf>,
+}
+
+impl Setup {
+    /// `None` if there is no such file.
+    pub fn from_file(file: &Path) -> Result<Option<Self>, ConfigError> {
+        let Some(text) = ymem_config::read_text(file)? else { return Ok(None) };
+        let config = Config::parse(&text, file)?;
+        check_config(&config)?;
+        Ok(Some(Self { config, file: Some(file.to_owned()) }))
+    }
+
+    /// Creates a missing config, with one writable source beside it.
+    pub fn from_file_or_first_run(file: &Path) -> Result<Self, ConfigError> {
+        if let Some(setup) = Self::from_file(file)? {
+            return Ok(setup);
+        }
+        let draft = Draft::open(file)?;
+        // Another process may have created it while this one waited for the lock.
+        if let Some(setup) = Self::from_file(file)? {
+            return Ok(setup);
+        }
+        let dir = file.with_file_name("memory");
+        std::fs::create_dir_all(&dir).map_err(|cause| ConfigError::Io { action: "create", file: dir, cause })?;
+        draft.add_source(
+            &json!({ "name": "memory", "dir": "memory", "writable": true, "description": "Notes that agents share" }),
+        );
+        Ok(Self { config: draft.save(check_config)?, file: Some(file.to_owned()) })
+    }
+
+    /// Each folder is a source named after itself. The state is keyed by the set of folders.
+    pub fn from_dirs(dirs: &[PathBuf], writable: bool) -> Result<Self, ConfigError> {
+        let dirs: Vec<PathBuf> = dirs.iter().map(|dir| ymem_config::absolute(dir, Path::new(""))).collect();
+        let (mut taken, mut sources, mut key) = (Vec::new(), Vec::new(), Vec::new());
+        for dir in &dirs {
+            let text = dir
+                .to_str()
+                .ok_or_else(|| ConfigError::Refused(format!("{dir:?} is not a UTF-8 path; rename it or link to it")))?;
+            let own = dir.file_name().map(|name| name.to_string_lossy()).unwrap_or_default();
+            let own: String = own
+                .chars()
+                .map(|c| if SourceName::allows(c) { c } else { '-' })
+                .take(SourceName::MAX_CHARS - 4)
+                .collect();
+            let base = Some(own.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or("folder");
+            let mut names = (1..).map(|n| if n == 1 { base.to_owned() } else { format!("{base}-{n}") });
+            let name = names.find(|name| !taken.contains(&name.to_lowercase())).unwrap_or_default();
+            taken.push(name.to_lowercase());
+            sources.push(json!({ "name": name, "dir": text, "writable": writable }));
+            key.push(text);
+        }
+        key.sort_unstable();
+        let state =
+            ymem_config::home()?.join("folders").join(&Version::of(key.join("\0").as_bytes()).to_string()[..12]);
+        let mut config = Config::parse(&json!({ "sources": sources }).to_string(), Path::new("the command line"))?;
+        config.data_dir = state;
+        check_config(&config)?;
+        Ok(Self { config, file: None })
+    }
+}
+
+/// The checks that need the file system. None of them can hang.
+pub fn check_config(config: &Config) -> Result<(), ConfigError> {
+    config.check_overlap(real_path_without_blocking)?;
+    let data_dir = real_path_without_blocking(&config.data_dir);
+    match config.sources.iter().find(|source| real_path_without_blocking(&source.dir).starts_with(&data_dir)) {
+        Some(source) => Err(ConfigError::Refused(format!(
+            "source \"{}\" is inside the data folder ({}), which is never indexed; set data_dir to another place",
+            source.name,
+            config.data_dir.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Every setting with its default filled in, as a config file would hold it.
+pub fn effective_settings(config: &Config) -> Map<String, Value> {
+    let Ok(Value::Object(mut settings)) = serde_json::to_value(config) else { return Map::new() };
+    settings["poll_interval"] = config.poll_interval.unwrap_or(DEFAULT_POLL_SECONDS).into();
+    settings["extensions"] = crate::rules::extensions(config).iter().map(|extension| format!(".{extension}")).collect();
+    settings.insert("auth".into(), json!({ "mode": "none" }));
+    settings
+}
+
+/// A warning about a folder that is about to be served, if it deserves one.
+pub fn describe_folder(dir: &Path) -> Option<String> {
+    let shown = dir.display();
+    match WorkerShare::new(dir, || ()).open(QUICK_PROBE).and_then(|mut session| session.list("")) {
+        Ok(entries) if entries.iter().any(|entry| !entry.name.starts_with('.')) => None,
+        Ok(_) => Some(format!("{shown} is empty; if it is a share, it may not be mounted")),
+        Err(fault) if fault.kind == FaultKind::NotFound => {
+            Some(format!("{shown} does not exist or is no folder; it will be indexed once it is there"))
+        }
+        Err(fault) => Some(format!("{shown} cannot be reached ({fault}); it will be indexed once it can")),
+    }
+}

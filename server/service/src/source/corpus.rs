@@ -1,0 +1,187 @@
+//! A source's data on local disk: its store, its shard and its standing.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use ymem_index::{Recipe, Shard};
+use ymem_store::{Store, StoreError};
+
+use super::Standing;
+use crate::refusal::Local;
+use crate::rules::Rules;
+use crate::time::now_seconds;
+
+const STORE_FILE: &str = "store.db";
+const SHARD_PREFIX: &str = "shard-";
+
+pub(crate) struct Corpus {
+    pub id: String,
+    pub store: Store,
+    /// Held while changes are replayed into the served shard, and while it is replaced.
+    pub indexing: Mutex<()>,
+    pub store_damaged: AtomicBool,
+    pub shard_damaged: AtomicBool,
+    /// The served shard was lost, and has not caught up with the store yet.
+    pub refilling: AtomicBool,
+    /// The time of the last commit, or 0.
+    pub built_at: AtomicI64,
+    /// Damage that was found and dealt with.
+    pub warnings: Mutex<Vec<String>>,
+    dir: PathBuf,
+    shard: ArcSwap<Shard>,
+    standing: Mutex<Standing>,
+    /// Held while the standing is written, which readers of it must not wait for. True if the last write failed.
+    unsaved: Mutex<bool>,
+}
+
+impl Corpus {
+    /// Creates what is missing and replaces what is damaged. Costs the same whatever the source's size.
+    pub fn open(id: &str, dir: &Path, mut standing: Standing, recipe: &Recipe) -> Local<Self> {
+        std::fs::create_dir_all(dir)?;
+        let mut warnings = Vec::new();
+        let store = match Self::open_store(dir) {
+            Err(StoreError::Damaged(_)) => {
+                warnings.push(Self::set_store_aside(dir)?);
+                Self::open_store(dir)
+            }
+            opened => opened,
+        }?;
+        standing.complete &= store.counts().seq > 0 || warnings.is_empty();
+
+        // A rebuild deletes the old shard only when the new one is complete, so the oldest sound one is the one to serve.
+        let mut served = None;
+        for (_, folder) in shard_folders(dir)? {
+            match served.is_none().then(|| Shard::open(&folder, store.epoch())) {
+                Some(Ok(Some(shard))) if shard.snapshot().seq <= store.counts().seq => served = Some(shard),
+                unusable => {
+                    if let Some(Err(error)) = unusable {
+                        warnings.push(format!("{error}, and was rebuilt from the stored text"));
+                    }
+                    std::fs::remove_dir_all(folder)?;
+                }
+            }
+        }
+        warnings.iter().for_each(|warning| tracing::warn!(source = standing.name, "{warning}"));
+        let committed = served
+            .as_ref()
+            .and_then(|shard| std::fs::metadata(shard.dir().join("meta.json")).and_then(|meta| meta.modified()).ok());
+        Ok(Self {
+            id: id.to_owned(),
+            indexing: Mutex::default(),
+            store_damaged: AtomicBool::new(false),
+            shard_damaged: AtomicBool::new(false),
+            refilling: AtomicBool::new(served.is_none() && store.counts().seq > 0),
+            built_at: AtomicI64::new(
+                committed.and_then(|time| jiff::Timestamp::try_from(time).ok()).map_or(0, |time| time.as_second()),
+            ),
+            warnings: Mutex::new(warnings),
+            shard: ArcSwap::from_pointee(served.map_or_else(|| new_shard(dir, recipe, &store), Ok)?),
+            store,
+            dir: dir.to_owned(),
+            standing: Mutex::new(standing),
+            unsaved: Mutex::new(false),
+        })
+    }
+
+    pub fn open_store(dir: &Path) -> ymem_store::Result<Store> {
+        Store::open(&dir.join(STORE_FILE))
+    }
+
+    /// Returns the warning to show.
+    pub fn set_store_aside(dir: &Path) -> Local<String> {
+        let aside = ymem_store::set_aside(&dir.join(STORE_FILE), now_seconds())?;
+        Ok(format!(
+            "the store was damaged and was started afresh from the source's files; the old one is {}",
+            aside.display()
+        ))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn shard(&self) -> Arc<Shard> {
+        self.shard.load_full()
+    }
+
+    /// An empty shard that is not served yet.
+    pub fn new_shard(&self, recipe: &Recipe) -> Local<Shard> {
+        new_shard(&self.dir, recipe, &self.store)
+    }
+
+    /// Searches in flight keep the old one's files mapped.
+    pub fn serve(&self, shard: Arc<Shard>) {
+        let old = self.shard.swap(shard);
+        self.built_at.store(now_seconds(), Ordering::Relaxed);
+        old.rest();
+        // Whatever cannot be deleted now goes at the next start, provided that it cannot be opened.
+        let _ = std::fs::remove_file(old.dir().join("meta.json"));
+        let _ = std::fs::remove_dir_all(old.dir());
+    }
+
+    /// How many changes of the store are not searchable yet.
+    pub fn lag(&self) -> u64 {
+        self.store.counts().seq.saturating_sub(self.shard.load().snapshot().seq)
+    }
+
+    pub fn is_refilling(&self) -> bool {
+        self.refilling.load(Ordering::Relaxed) || self.shard_damaged.load(Ordering::Relaxed)
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.with_standing(Standing::clone)
+    }
+
+    pub fn with_standing<T>(&self, read: impl FnOnce(&Standing) -> T) -> T {
+        read(&self.standing.lock())
+    }
+
+    /// Takes effect even if it cannot be saved. Writes nothing if nothing changed.
+    pub fn amend(&self, change: impl FnOnce(&mut Standing)) -> Local<()> {
+        let mut unsaved = self.unsaved.lock();
+        let mut next = self.standing();
+        change(&mut next);
+        if std::mem::replace(&mut *self.standing.lock(), next.clone()) != next || *unsaved {
+            *unsaved = true;
+            next.save(&self.dir)?;
+            *unsaved = false;
+        }
+        Ok(())
+    }
+
+    /// Brings the file table in line with `rules`, and says whether they were new to it.
+    pub fn apply_rules(&self, rules: &Rules) -> Local<bool> {
+        let (fingerprint, reader) = (rules.fingerprint(), self.store.reader()?);
+        let old_limit = reader.note("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());
+        let is_new = reader.note("rules")?.as_ref() != Some(&fingerprint);
+        if is_new || old_limit != Some(rules.max_file_bytes) {
+            self.store.change(now_seconds(), |changes| {
+                changes.apply_rules(|dir, name| rules.against_path(dir, name).is_none())?;
+                if let Some(old_limit) = old_limit.filter(|&limit| limit != rules.max_file_bytes) {
+                    changes.reread_larger_than(old_limit.min(rules.max_file_bytes))?;
+                }
+                changes.set_note("max_file_bytes", &rules.max_file_bytes.to_string())?;
+                changes.set_note("rules", &fingerprint)
+            })?;
+        }
+        Ok(is_new)
+    }
+}
+
+/// Oldest first.
+fn shard_folders(dir: &Path) -> std::io::Result<Vec<(u64, PathBuf)>> {
+    let numbered = |entry: std::fs::DirEntry| {
+        Some((entry.file_name().to_str()?.strip_prefix(SHARD_PREFIX)?.parse().ok()?, entry.path()))
+    };
+    let mut folders: Vec<_> = std::fs::read_dir(dir)?.flatten().filter_map(numbered).collect();
+    folders.sort();
+    Ok(folders)
+}
+
+fn new_shard(dir: &Path, recipe: &Recipe, store: &Store) -> Local<Shard> {
+    let number = shard_folders(dir)?.last().map_or(1, |(number, _)| number + 1);
+    Ok(Shard::create(&dir.join(format!("{SHARD_PREFIX}{number}")), recipe.clone(), store.epoch())?)
+}

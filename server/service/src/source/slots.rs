@@ -1,0 +1,55 @@
+//! Shares the cores among sources that index in bulk.
+//!
+//! A slot is held for one batch and handed on in turn, so memory is bounded by the cores and not by
+//! the number of sources, and a large refresh delays another by a batch at most.
+
+use parking_lot::{Condvar, Mutex};
+
+const MAX_SLOTS: usize = 8;
+
+pub(crate) struct Slots {
+    pub capacity: usize,
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    taken: usize,
+    next_ticket: u64,
+    now_serving: u64,
+}
+
+pub(crate) struct Lease<'a> {
+    slots: &'a Slots,
+    pub threads: usize,
+}
+
+impl Default for Slots {
+    fn default() -> Self {
+        let capacity = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_SLOTS);
+        Self { capacity, queue: Mutex::default(), changed: Condvar::new() }
+    }
+}
+
+impl Slots {
+    /// One slot, or all the free ones if nobody else is waiting.
+    pub fn lease(&self) -> Lease<'_> {
+        let mut queue = self.queue.lock();
+        let ticket = queue.next_ticket;
+        queue.next_ticket += 1;
+        self.changed.wait_while(&mut queue, |queue| queue.now_serving != ticket || queue.taken == self.capacity);
+        queue.now_serving += 1;
+        let threads = if queue.now_serving == queue.next_ticket { self.capacity - queue.taken } else { 1 };
+        queue.taken += threads;
+        self.changed.notify_all();
+        Lease { slots: self, threads }
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        self.slots.queue.lock().taken -= self.threads;
+        self.slots.changed.notify_all();
+    }
+}

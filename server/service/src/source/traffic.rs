@@ -1,0 +1,90 @@
+//! Keeps writes to one path apart from each other and from a scan's reads.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use ymem_text::name_key;
+
+/// Paths are compared as a case-insensitive share would compare them.
+#[derive(Default)]
+pub(crate) struct Traffic {
+    paths: Mutex<Paths>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Paths {
+    writing: HashSet<String>,
+    reading: HashMap<String, usize>,
+    /// Claimed since the running scan began, so that what it saw there is void. `None` between scans.
+    voided: Option<HashSet<String>>,
+    /// How many claims have ended.
+    released: u64,
+}
+
+/// The sole right to write some paths.
+pub(crate) struct Claim<'a> {
+    traffic: &'a Traffic,
+    keys: Vec<String>,
+}
+
+impl Traffic {
+    /// `None` if the paths stay taken while no write at all ends for `patience`.
+    pub fn claim(&self, paths: &[&str], patience: Duration) -> Option<Claim<'_>> {
+        let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
+        let mut state = self.paths.lock();
+        while keys.iter().any(|key| state.writing.contains(key) || state.reading.contains_key(key)) {
+            let (released, deadline) = (state.released, Instant::now() + patience);
+            if self.changed.wait_until(&mut state, deadline).timed_out() && state.released == released {
+                return None;
+            }
+        }
+        state.writing.extend(keys.iter().cloned());
+        state.voided.iter_mut().for_each(|voided| voided.extend(keys.iter().cloned()));
+        Some(Claim { traffic: self, keys })
+    }
+
+    pub fn begin_scan(&self) {
+        let mut state = self.paths.lock();
+        state.voided = Some(state.writing.clone());
+    }
+
+    pub fn end_scan(&self) {
+        let mut state = self.paths.lock();
+        state.voided = None;
+        state.reading.clear();
+        self.changed.notify_all();
+    }
+
+    pub fn is_void(&self, path: &str) -> bool {
+        self.paths.lock().voided.as_ref().is_some_and(|voided| !voided.is_empty() && voided.contains(&name_key(path)))
+    }
+
+    /// False if a write has the path, and the scan must leave it alone.
+    pub fn begin_read(&self, path: &str) -> bool {
+        let (key, mut state) = (name_key(path), self.paths.lock());
+        let free = !state.writing.contains(&key);
+        if free {
+            *state.reading.entry(key).or_default() += 1;
+        }
+        free
+    }
+
+    pub fn end_read(&self, path: &str) {
+        let (key, mut state) = (name_key(path), self.paths.lock());
+        if let Some(others) = state.reading.remove(&key).filter(|&count| count > 1) {
+            state.reading.insert(key, others - 1);
+        }
+        self.changed.notify_all();
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        let mut state = self.traffic.paths.lock();
+        state.writing.retain(|key| !self.keys.contains(key));
+        state.released += 1;
+        self.traffic.changed.notify_all();
+    }
+}

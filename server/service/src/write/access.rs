@@ -1,0 +1,107 @@
+//! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
+
+use ymem_source::{Fault, FaultKind, Session, is_within, split};
+
+use crate::scan::{MOUNT_GONE, offline_reason, stat_all};
+use crate::source::{Corpus, MountCheck, Order, Source};
+use crate::{Code, Refusal, Result};
+
+const WITNESSES: usize = 8;
+
+pub(super) fn failed(fault: &Fault) -> Refusal {
+    match fault.kind {
+        FaultKind::Stalled => Refusal::new(
+            Code::SourceUnavailable,
+            format!("nothing was written, as the source is offline: {fault}; try again later"),
+        ),
+        FaultKind::Denied => Refusal::new(
+            Code::WriteFailed,
+            format!("nothing was written: {fault}; the server's user needs write access to the folder"),
+        ),
+        _ => Refusal::new(
+            Code::WriteFailed,
+            format!("nothing was written: {fault}; check the source's disk, and try again"),
+        ),
+    }
+}
+
+fn unavailable(source: &Source, reason: &str) -> Refusal {
+    let error = format!(
+        "nothing was written, as source \"{}\" is unavailable: {reason}. Try again later, or write to one of writable_sources",
+        source.name()
+    );
+    Refusal::new(Code::SourceUnavailable, error)
+}
+
+/// Probes afresh. Every later operation of the session stays on the mount that was checked.
+pub(super) fn open(source: &Source, corpus: &Corpus) -> Result<Box<dyn Session>> {
+    let opened = source.share.open(source.settings().patience()).map_err(|fault| offline_reason(&fault));
+    source.nudge();
+    let is_gone = |session: &dyn Session| {
+        corpus.with_standing(|standing| {
+            standing.anchor.as_ref().is_some_and(|anchor| anchor.check(session.root()) == MountCheck::Gone)
+        })
+    };
+    opened.and_then(|session| if is_gone(&*session) { Err(MOUNT_GONE.to_owned()) } else { Ok(session) }).map_err(
+        |reason| {
+            if !source.is_stopping() && corpus.with_standing(|standing| standing.offline.is_none()) {
+                let _ = source.local(source.go_offline(corpus, reason.clone()));
+                source.request(Order::default());
+            }
+            unavailable(source, &reason)
+        },
+    )
+}
+
+/// Passes at once if the place looks as it did. Otherwise a scan decides.
+pub(super) fn check(source: &Source, corpus: &Corpus, session: &mut dyn Session, path: &str) -> Result<()> {
+    if let Some(point) = session.root().unmounted.iter().find(|point| is_within(path, point)) {
+        return Err(unavailable(source, &format!("{point:?} is in fstab but is not mounted")));
+    }
+    if !source.condition().blocks(path)
+        && has_same_mounts(corpus, session, path)
+        && has_known_files(source, corpus, session, path)?
+    {
+        return Ok(());
+    }
+    let scanned = source.request(Order::default()).0.recv_timeout(source.settings().patience());
+    let condition = source.condition();
+    if condition.blocks(path) {
+        return Err(unavailable(source, &condition.reason.unwrap_or_default()));
+    }
+    match scanned {
+        Ok(Ok(_)) if has_same_mounts(corpus, session, path) => Ok(()),
+        Ok(Err(refusal)) => Err(refusal),
+        _ => Err(unavailable(source, "its folder has changed and is still being checked")),
+    }
+}
+
+fn has_same_mounts(corpus: &Corpus, session: &dyn Session, path: &str) -> bool {
+    let root = session.root();
+    let above = |mounts: &[ymem_source::Mount]| {
+        mounts.iter().filter(|mount| is_within(path, &mount.point)).cloned().collect::<Vec<_>>()
+    };
+    corpus.with_standing(|standing| {
+        standing.anchor.as_ref().is_some_and(|anchor| {
+            anchor.check(root) == MountCheck::Same && above(&anchor.nested) == above(&root.nested)
+        })
+    })
+}
+
+/// A NAS that comes back without its volume keeps its mount, and shows only by what it lacks.
+fn has_known_files(source: &Source, corpus: &Corpus, session: &mut dyn Session, path: &str) -> Result<bool> {
+    let root = session.root();
+    let on_nested_mount = root.nested.iter().any(|mount| is_within(path, &mount.point));
+    if !on_nested_mount
+        && corpus.with_standing(|standing| standing.anchor.as_ref().is_some_and(|anchor| anchor.is_trusted(root)))
+    {
+        return Ok(true);
+    }
+    let witnesses = source.read(|_, reader| {
+        let neighbours = reader.documents_in(split(path).0, 0, WITNESSES)?;
+        Ok(if neighbours.is_empty() { reader.recent(WITNESSES)? } else { neighbours })
+    })?;
+    let paths: Vec<String> = witnesses.into_iter().map(|document| document.path).collect();
+    let stats = stat_all(session, &paths, WITNESSES).map_err(|fault| failed(&fault))?;
+    Ok(stats.iter().filter(|stat| stat.is_ok()).count() * 2 > paths.len() || paths.is_empty())
+}

@@ -1,0 +1,115 @@
+//! Listing and restoring the versions that writes have kept.
+
+use serde::{Deserialize, Serialize};
+use ymem_store::{Outcome, Version, Write};
+
+use super::settlement::{RENAME, RESTORE};
+use super::writing::Writing;
+use crate::path::DocPath;
+use crate::source::Source;
+use crate::{Caller, Code, Refusal, Result, Service, time};
+
+/// Enough for `restore` to look through.
+const MAX_ENTRIES: usize = 10_000;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HistoryEntry {
+    pub at: String,
+    pub path: String,
+    pub action: String,
+    pub agent: Option<String>,
+    /// `done`, `failed`, or `unknown` until it settles.
+    pub outcome: String,
+    /// The version that the write replaced or removed.
+    pub old_version: Option<String>,
+    pub new_version: Option<String>,
+    pub renamed_from: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Restored {
+    pub source: String,
+    pub path: String,
+    pub version: String,
+    pub index_refresh: String,
+}
+
+fn unreadable(error: ymem_store::StoreError) -> Refusal {
+    Refusal::new(Code::Storage, format!("cannot read the history: {error}"))
+}
+
+impl Service {
+    /// Newest first.
+    pub fn history(
+        &self,
+        caller: &Caller,
+        source: &str,
+        path: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<HistoryEntry>> {
+        caller.require_admin()?;
+        let writes = self.writes(&*self.readable_source(caller, source)?, path, limit.clamp(1, MAX_ENTRIES))?;
+        let entry = |write: Write| HistoryEntry {
+            at: time::show(write.at),
+            agent: write.agent,
+            outcome: match write.outcome {
+                Outcome::Done => "done",
+                Outcome::Failed => "failed",
+                Outcome::Unsettled => "unknown",
+            }
+            .to_owned(),
+            old_version: write.old.as_ref().map(Version::to_string),
+            new_version: write.new.as_ref().map(Version::to_string),
+            renamed_from: write.via.filter(|_| write.action == RENAME),
+            action: write.action,
+            path: write.path,
+        };
+        Ok(writes.into_iter().map(entry).collect())
+    }
+
+    /// Puts back the version that starts with `version`, or else the newest kept one that differs from the file.
+    /// What it replaces is kept in turn.
+    pub fn restore(&self, caller: &Caller, source: &str, path: &str, version: Option<&str>) -> Result<Restored> {
+        caller.require_admin()?;
+        let source = self.writable_source(caller, source)?;
+        let writes = self.writes(&source, Some(path), MAX_ENTRIES)?;
+        let none = |what: String| {
+            Refusal::new(Code::NotFound, format!("the history has {what}; see `ymem-config history {}`", source.name()))
+        };
+        let given = &writes.first().ok_or_else(|| none(format!("nothing for {path:?}")))?.path;
+        let (mut writing, [path]) = Writing::begin(&source, None, [given])?;
+        let restored = writing.edit(RESTORE, &path, |original| {
+            let landed = |write: &Write| write.new.filter(|_| version.is_some() || write.outcome == Outcome::Done);
+            let mut kept = writes.iter().flat_map(|write| [landed(write), write.old]).flatten();
+            let chosen = match version {
+                Some(prefix) => kept
+                    .find(|kept| kept.to_string().starts_with(prefix))
+                    .ok_or_else(|| none(format!("no version {prefix:?} of {path:?}"))),
+                None => kept
+                    .find(|&kept| original.is_none_or(|now| now.version != kept))
+                    .ok_or_else(|| none(format!("no other version of {path:?}"))),
+            };
+            self.context
+                .history
+                .content(chosen?)
+                .map_err(unreadable)?
+                .ok_or_else(|| none("lost that version".to_owned()))
+        })?;
+        Ok(Restored {
+            source: source.name(),
+            version: restored.to_string(),
+            index_refresh: writing.finish().to_owned(),
+            path,
+        })
+    }
+
+    /// `.md` is optional in `path`.
+    fn writes(&self, source: &Source, path: Option<&str>, limit: usize) -> Result<Vec<Write>> {
+        let (id, path) = (source.corpus()?.id.clone(), path.map(|path| DocPath::parse("path", path)).transpose()?);
+        let list = |path: Option<&str>| self.context.history.list(&id, path, limit).map_err(unreadable);
+        match (list(path.as_deref())?, path) {
+            (writes, Some(path)) if writes.is_empty() => list(Some(&format!("{}.md", &*path))),
+            (writes, _) => Ok(writes),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Messages between processes: a version, a length and a checksum, then bincode.
+//!
+//! bincode is unmaintained, so it is kept behind this module and never sees unchecked bytes.
+
+use std::io::{self, Read, Write};
+
+use bincode::config::{Config, standard};
+use bincode::{Decode, Encode};
+
+const VERSION: [u8; 4] = *b"ymw1";
+const HEADER_BYTES: usize = 12;
+/// Room for the largest file that the config allows.
+const MAX_BYTES: usize = 1 << 30;
+
+fn config() -> impl Config {
+    standard().with_limit::<MAX_BYTES>()
+}
+
+fn invalid(problem: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, problem.to_string())
+}
+
+pub(crate) fn write(to: &mut impl Write, message: &impl Encode) -> io::Result<()> {
+    let mut frame = vec![0; HEADER_BYTES];
+    let length = bincode::encode_into_std_write(message, &mut frame, config()).map_err(invalid)?;
+    if length > MAX_BYTES {
+        return Err(invalid("the frame is too large"));
+    }
+    let checksum = crc32fast::hash(&frame[HEADER_BYTES..]);
+    frame[..HEADER_BYTES]
+        .copy_from_slice([VERSION, (length as u32).to_le_bytes(), checksum.to_le_bytes()].as_flattened());
+    to.write_all(&frame)
+}
+
+pub(crate) fn read<T: Decode<()>>(from: &mut impl Read) -> io::Result<T> {
+    let mut header = [[0; 4]; 3];
+    from.read_exact(header.as_flattened_mut())?;
+    let [version, length, checksum] = header;
+    let length = u32::from_le_bytes(length) as usize;
+    if version != VERSION || length > MAX_BYTES {
+        return Err(invalid("the frame is from another version of ymem"));
+    }
+    let mut body = vec![0; length];
+    from.read_exact(&mut body)?;
+    if crc32fast::hash(&body).to_le_bytes() != checksum {
+        return Err(invalid("the frame is damaged"));
+    }
+    Ok(bincode::decode_from_slice(&body, config()).map_err(invalid)?.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_flipped_bit_or_cut_is_an_error() {
+        let mut frame = Vec::new();
+        write(&mut frame, &("名字".to_owned(), vec![7u8; 20])).unwrap();
+        let read_back = |bytes: &[u8]| read::<(String, Vec<u8>)>(&mut &*bytes);
+        assert_eq!(read_back(&frame).unwrap().0, "名字");
+        for at in 0..frame.len() {
+            let mut damaged = frame.clone();
+            damaged[at] ^= 1;
+            assert!(read_back(&damaged).is_err() && read_back(&frame[..at]).is_err());
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Everything that touches a source's folder, done in a child process.
+//!
+//! A call into a dead network mount can block beyond SIGKILL, so the server never makes one. It sends
+//! [`Op`]s to a worker that holds no lock, and stops waiting when the worker stops answering. This crate
+//! reports what it sees; what to believe is decided above. Internal to ymem: no stable API.
+
+mod frame;
+mod mounts;
+mod process;
+mod protocol;
+mod reading;
+mod share;
+mod watcher;
+mod worker;
+mod writing;
+
+use std::process::ExitCode;
+
+pub use mounts::{Mount, real_path_without_blocking};
+pub use protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, Root};
+pub use share::{Session, Share, Ticket, WorkerShare};
+pub use watcher::{Hint, Watcher};
+
+/// Runs this process as a worker if that is what it was started as. Every `main` calls this first.
+pub fn run_if_worker() -> Option<ExitCode> {
+    let role = std::env::args_os().nth(1)?;
+    let serve =
+        if role == worker::ARGUMENT { worker::serve } else { (role == watcher::ARGUMENT).then_some(watcher::serve)? };
+    serve();
+    Some(ExitCode::SUCCESS)
+}
+
+/// `dir/name`, where the root is the empty `dir`.
+pub fn join(dir: &str, name: &str) -> String {
+    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
+}
+
+/// A path's folder and name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Whether `path` is `dir` or lies below it.
+pub fn is_within(path: &str, dir: &str) -> bool {
+    dir.is_empty() || path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// `path` as a path inside the source at `root`, if it is one.
+pub fn relative(path: &std::path::Path, root: &std::path::Path) -> Option<String> {
+    let names: Option<Vec<&str>> = path.strip_prefix(root).ok()?.iter().map(|name| name.to_str()).collect();
+    Some(names?.join("/"))
+}

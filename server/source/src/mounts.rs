@@ -1,0 +1,130 @@
+//! The mount table, which can be read while a mount hangs.
+
+use std::path::{Component, Path, PathBuf};
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+const LOCAL_FILE_SYSTEMS: &[&str] = &[
+    "apfs", "bcachefs", "btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "hfs", "jfs", "ntfs3", "overlay", "ramfs",
+    "reiserfs", "rootfs", "tmpfs", "vfat", "xfs", "zfs",
+];
+
+/// Device numbers and mount ids change or repeat across remounts, so they are no part of this.
+#[derive(Clone, PartialEq, Eq, Debug, Encode, Decode, Serialize, Deserialize)]
+pub struct Mount {
+    pub point: String,
+    pub fs_type: String,
+    pub source: String,
+}
+
+impl Mount {
+    pub fn is_local_disk(&self) -> bool {
+        LOCAL_FILE_SYSTEMS.contains(&self.fs_type.as_str())
+    }
+}
+
+/// The table as the system prints it. It differs after any mount or unmount.
+pub(crate) fn raw_table() -> String {
+    let bytes = if cfg!(target_os = "linux") {
+        std::fs::read("/proc/self/mountinfo").ok()
+    } else if cfg!(unix) {
+        std::process::Command::new("/sbin/mount").output().ok().map(|output| output.stdout)
+    } else {
+        None
+    };
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+}
+
+/// In mount order. Empty where the platform has no table.
+pub(crate) fn table() -> Vec<Mount> {
+    raw_table().lines().filter_map(if cfg!(target_os = "linux") { mountinfo_line } else { bsd_line }).collect()
+}
+
+fn mountinfo_line(line: &str) -> Option<Mount> {
+    let (head, tail) = line.split_once(" - ")?;
+    let (mut head, mut tail) = (head.split(' ').skip(3), tail.split(' '));
+    let (subtree, point, fs_type, device) = (head.next()?, head.next()?, tail.next()?, tail.next()?);
+    let source = if subtree == "/" { device.to_owned() } else { format!("{device}[{subtree}]") };
+    Some(Mount { point: unescape(point), fs_type: fs_type.to_owned(), source: unescape(&source) })
+}
+
+/// `//user@nas/docs on /Volumes/docs (smbfs, nodev)`
+fn bsd_line(line: &str) -> Option<Mount> {
+    let (source, rest) = line.split_once(" on ")?;
+    let (point, options) = rest.rsplit_once(" (")?;
+    Some(Mount {
+        point: point.to_owned(),
+        fs_type: options.split([',', ')']).next()?.to_owned(),
+        source: source.to_owned(),
+    })
+}
+
+fn unescape(field: &str) -> String {
+    field.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\")
+}
+
+/// The mount that holds `path`.
+pub(crate) fn covering<'a>(table: &'a [Mount], path: &Path) -> Option<&'a Mount> {
+    table.iter().filter(|mount| path.starts_with(&mount.point)).max_by_key(|mount| mount.point.len())
+}
+
+/// The mount points that `fstab` names and `table` lacks.
+pub(crate) fn unmounted(fstab: &str, table: &[Mount]) -> Vec<PathBuf> {
+    let entries = fstab.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let points = entries.filter_map(|line| line.split_whitespace().nth(1)).filter(|point| point.starts_with('/'));
+    let points = points.map(|point| resolve(table, Path::new(&unescape(point))));
+    points
+        .filter(|point| point.parent().is_some() && !table.iter().any(|mount| Path::new(&mount.point) == point))
+        .collect()
+}
+
+/// Resolves the links in an absolute path that lie on local disks. The rest is taken as written, since looking could hang.
+pub fn real_path_without_blocking(path: &Path) -> PathBuf {
+    resolve(&table(), path)
+}
+
+fn resolve(table: &[Mount], path: &Path) -> PathBuf {
+    let (mut real, mut rest, mut hops) = (PathBuf::new(), path.to_owned(), 0);
+    loop {
+        let mut components = rest.components();
+        let Some(component) = components.next() else { return real };
+        let mut after = components.as_path().to_owned();
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            _ => {
+                real.push(component);
+                let local = hops < 40 && covering(table, &real).is_some_and(Mount::is_local_disk);
+                if let Some(target) = local.then(|| std::fs::read_link(&real).ok()).flatten() {
+                    real.pop();
+                    after = target.join(after);
+                    hops += 1;
+                }
+            }
+        }
+        rest = after;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_mount_tables_and_fstab() {
+        let table: Vec<Mount> = [
+            "22 1 8:1 / / rw shared:1 - nfs4 root:/ rw",
+            "40 22 0:40 / /mnt/team\\040docs rw - autofs systemd-1 rw",
+            "41 40 0:41 /sub /mnt/team\\040docs rw shared:9 - cifs //nas/docs rw",
+        ]
+        .into_iter()
+        .filter_map(mountinfo_line)
+        .collect();
+        assert_eq!(covering(&table, Path::new("/mnt/team docs/a")).unwrap().source, "//nas/docs[/sub]");
+        assert_eq!(covering(&table, Path::new("/mnt/team docs2")).unwrap().point, "/");
+        let fstab = "# x /old nfs\n//nas/docs /mnt/team\\040docs/ cifs\nnas:/v /mnt/video nfs\n/swap none swap\nroot:/ / nfs4\n";
+        assert_eq!(unmounted(fstab, &table), [PathBuf::from("/mnt/video")]);
+        assert_eq!(bsd_line("//u@nas/d on /Volumes/my docs (smbfs, nodev)").unwrap().point, "/Volumes/my docs");
+    }
+}

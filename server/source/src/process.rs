@@ -1,0 +1,33 @@
+//! Starting this binary again as a child, and telling whether an earlier child still runs.
+
+use std::io;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+/// The child shares no stream with the server: one that is stuck must not hold a caller's pipe open.
+pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdout)> {
+    let mut program = std::env::current_exe()?;
+    if cfg!(target_os = "linux") && program.to_string_lossy().ends_with(" (deleted)") {
+        // The file was upgraded under the running server, whose children must match it.
+        program = "/proc/self/exe".into();
+    }
+    let mut command = Command::new(program);
+    command.arg(argument).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    // A group of its own, so that Ctrl-C reaches the server first and writes can finish.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0).current_dir("/");
+    let mut child = command.spawn()?;
+    match (child.stdin.take(), child.stdout.take()) {
+        (Some(input), Some(output)) => Ok((child, input, output)),
+        _ => Err(io::Error::other("the child has no pipes")),
+    }
+}
+
+/// Tells a running process from a later one with the same id. `None` once all its threads have ended,
+/// and on systems other than Linux, where a worker is taken to end with its server.
+pub(crate) fn birth(pid: u32) -> Option<String> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let (state, threads, started) = (*fields.first()?, *fields.get(17)?, *fields.get(19)?);
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    (state != "Z" || threads != "1").then(|| format!("{}/{started}", boot.trim()))
+}

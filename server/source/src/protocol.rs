@@ -1,0 +1,184 @@
+//! What the server asks of a worker, and what it hears back.
+//!
+//! Paths are relative to the source's root, with `/`. No operation can leave the root.
+
+use std::io;
+
+use bincode::{Decode, Encode};
+
+use crate::Mount;
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub enum Op {
+    /// Looks at the root afresh, by its configured path.
+    Probe,
+    List {
+        dir: String,
+    },
+    /// Does not follow links.
+    Stat {
+        dir: String,
+        names: Vec<String>,
+    },
+    /// Follows links, as long as they stay inside the source. The path need not exist.
+    Resolve {
+        path: String,
+    },
+    /// A file over `limit` bytes is described but not read.
+    Read {
+        path: String,
+        limit: u64,
+    },
+    /// Creates `temp` and its folders, durably, with the permissions of `like` or else of its folder.
+    Stage {
+        temp: String,
+        bytes: Vec<u8>,
+        like: Option<String>,
+    },
+    /// Renames `from` to `to`, creating folders. `to` must be as `replacing` describes it, or absent if that is `None`.
+    Rename {
+        from: String,
+        to: String,
+        replacing: Option<Meta>,
+    },
+    /// Removes a file, unless it is no longer as `expected`.
+    Remove {
+        path: String,
+        expected: Option<Meta>,
+    },
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub enum Reply {
+    Root(Root),
+    Listing(Vec<Entry>),
+    Stats(Vec<Result<Meta, Fault>>),
+    Resolved(Resolved),
+    Content(Content),
+    Done,
+}
+
+/// A source's root as it is mounted now.
+#[derive(Clone, PartialEq, Eq, Debug, Default, Encode, Decode)]
+pub struct Root {
+    /// With links resolved.
+    pub path: String,
+    /// The mount that holds the root. `None` where the platform has no mount table.
+    pub mount: Option<Mount>,
+    /// Mounts below the root, with `point` relative to it.
+    pub nested: Vec<Mount>,
+    /// Folders below the root that fstab says should be mounts, and are not.
+    pub unmounted: Vec<String>,
+    pub on_local_disk: bool,
+    pub inode: u64,
+    pub birth_ns: Option<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Encode, Decode)]
+pub enum Kind {
+    File,
+    Dir,
+    Link,
+    /// A FIFO, socket or device.
+    Special,
+    /// The name is not UTF-8, so no path can refer to it.
+    BadName,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Entry {
+    pub name: String,
+    pub kind: Kind,
+}
+
+/// A file has changed if any of this differs.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Encode, Decode)]
+pub struct Meta {
+    pub kind: Kind,
+    pub size: u64,
+    pub mtime_ns: i64,
+    pub mode: u32,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Resolved {
+    pub path: String,
+    /// `None` if nothing is there.
+    pub meta: Option<Meta>,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Content {
+    pub meta: Meta,
+    /// `None` if the file is over the limit.
+    pub bytes: Option<Vec<u8>>,
+    /// The file changed during the read, or so shortly before that its mtime might not show the next change.
+    pub unsettled: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Encode, Decode)]
+pub enum FaultKind {
+    NotFound,
+    Denied,
+    /// The target exists, or is not as it was when read.
+    Changed,
+    /// A link leaves the source or never ends.
+    BadLink,
+    /// The worker stopped answering, or ended. Whatever it was doing may still happen.
+    Stalled,
+    Io,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug, Encode, Decode, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// Never holds a path of the server.
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        let kind = match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => FaultKind::NotFound,
+            io::ErrorKind::PermissionDenied => FaultKind::Denied,
+            io::ErrorKind::AlreadyExists => FaultKind::Changed,
+            _ => FaultKind::Io,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+#[derive(Encode, Decode)]
+pub(crate) struct Request {
+    pub session: u64,
+    pub ticket: u64,
+    pub ask: Ask,
+}
+
+#[derive(Encode, Decode)]
+pub(crate) enum Ask {
+    /// Opens the root for this session's operations, and answers as `Op::Probe` does.
+    Open {
+        dir: String,
+    },
+    /// Lets go of the root, so that it can be unmounted. Has no answer.
+    Close,
+    Op(Op),
+}
+
+#[derive(Encode, Decode)]
+pub(crate) struct Response {
+    pub session: u64,
+    pub ticket: u64,
+    /// `None` says that a long operation is still moving.
+    pub outcome: Option<Result<Reply, Fault>>,
+}

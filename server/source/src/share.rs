@@ -1,0 +1,364 @@
+//! The server's side of a source: sessions of operations that time out instead of hanging.
+
+use std::collections::HashMap;
+use std::io::{BufReader, BufWriter, Write};
+use std::process::{Child, ChildStdin, ChildStdout};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use parking_lot::Mutex;
+
+use crate::protocol::{Ask, Request, Response};
+use crate::{Content, Entry, Fault, FaultKind, Op, Reply, Resolved, Root, frame, mounts, process, worker};
+
+const IDLE_EXIT: Duration = Duration::from_secs(2);
+/// Disks can take this long to spin up.
+const KILL_AFTER: Duration = Duration::from_secs(60);
+/// How long to wait on a source that is already known to hang.
+const SHORT_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_STUCK_SESSIONS: usize = 32;
+
+pub type Ticket = u64;
+
+/// A source's folder, or a test's stand-in for one. No method waits much longer than `patience`.
+pub trait Share: Send + Sync {
+    /// Probes the root afresh, and keeps it open for the session's operations.
+    fn open(&self, patience: Duration) -> Result<Box<dyn Session>, Fault>;
+
+    /// Whether nothing that the session with this [`Session::fence`] started can still take effect.
+    fn is_quiet(&self, fence: &str) -> bool;
+
+    /// Ends an idle or long-stuck worker. Returns when to call again.
+    fn tend(&self) -> Option<Duration>;
+
+    /// Fails every session, now and from now on.
+    fn close(&self);
+}
+
+/// Operations on one opening of the root. They run at once and finish in any order.
+pub trait Session {
+    fn root(&self) -> &Root;
+
+    /// Names this session, also to a later run of the server.
+    fn fence(&self) -> String;
+
+    fn submit(&mut self, op: Op) -> Ticket;
+
+    /// The next finished operation. The outer error is `Stalled`, and ends the session.
+    fn next(&mut self) -> Result<(Ticket, Result<Reply, Fault>), Fault>;
+}
+
+impl dyn Session + '_ {
+    /// Runs one operation, while no other is in flight.
+    pub fn call(&mut self, op: Op) -> Result<Reply, Fault> {
+        self.submit(op);
+        self.next()?.1
+    }
+
+    pub fn probe(&mut self) -> Result<Root, Fault> {
+        let Reply::Root(root) = self.call(Op::Probe)? else { return Err(unexpected()) };
+        Ok(root)
+    }
+
+    pub fn list(&mut self, dir: &str) -> Result<Vec<Entry>, Fault> {
+        let Reply::Listing(entries) = self.call(Op::List { dir: dir.to_owned() })? else { return Err(unexpected()) };
+        Ok(entries)
+    }
+
+    pub fn resolve(&mut self, path: &str) -> Result<Resolved, Fault> {
+        let Reply::Resolved(resolved) = self.call(Op::Resolve { path: path.to_owned() })? else {
+            return Err(unexpected());
+        };
+        Ok(resolved)
+    }
+
+    pub fn read(&mut self, path: &str, limit: u64) -> Result<Content, Fault> {
+        let Reply::Content(content) = self.call(Op::Read { path: path.to_owned(), limit })? else {
+            return Err(unexpected());
+        };
+        Ok(content)
+    }
+}
+
+fn unexpected() -> Fault {
+    Fault::new(FaultKind::Io, "the worker gave an answer of the wrong kind")
+}
+
+fn ended() -> Fault {
+    Fault::new(FaultKind::Stalled, "its worker process ended")
+}
+
+/// A folder reached through a worker process, started on demand.
+pub struct WorkerShare {
+    dir: String,
+    current: Mutex<Option<Arc<Process>>>,
+    closed: AtomicBool,
+    on_recovery: Arc<dyn Fn() + Send + Sync>,
+}
+
+struct Process {
+    pid: u32,
+    birth: String,
+    child: Mutex<Child>,
+    input: Mutex<BufWriter<ChildStdin>>,
+    ledger: Mutex<Ledger>,
+}
+
+struct Ledger {
+    sessions: HashMap<u64, Account>,
+    last_used: Instant,
+    /// The mount table when the worker first got stuck.
+    stuck_with: String,
+    killed: bool,
+    exited: bool,
+}
+
+/// Outlives its session until every operation has been answered.
+struct Account {
+    replies: Option<Sender<Response>>,
+    in_flight: usize,
+    stalled_at: Option<Instant>,
+}
+
+impl Ledger {
+    fn stuck(&self) -> impl Iterator<Item = Instant> {
+        self.sessions.values().filter_map(|account| account.stalled_at)
+    }
+}
+
+impl WorkerShare {
+    /// `on_recovery` is called when a worker that was given up on answers after all.
+    pub fn new(dir: &std::path::Path, on_recovery: impl Fn() + Send + Sync + 'static) -> Self {
+        let dir = dir.to_string_lossy().into_owned();
+        Self { dir, current: Mutex::default(), closed: AtomicBool::new(false), on_recovery: Arc::new(on_recovery) }
+    }
+
+    /// Enters a session with a usable worker, and says whether that worker is stuck on something else.
+    fn enlist(&self, id: u64, replies: Sender<Response>) -> Result<(Arc<Process>, bool), Fault> {
+        let mut current = self.current.lock();
+        if self.closed.load(Ordering::SeqCst) {
+            return Err(Fault::new(FaultKind::Stalled, "the server is stopping"));
+        }
+        let replaceable = current.as_ref().is_none_or(|process| {
+            let ledger = process.ledger.lock();
+            ledger.exited || (ledger.stuck().next().is_some() && ledger.stuck_with != mounts::raw_table())
+        });
+        let process = match current.clone() {
+            Some(process) if !replaceable => process,
+            old => {
+                old.inspect(|old| old.kill());
+                current.insert(Process::start(self.on_recovery.clone())?).clone()
+            }
+        };
+        let mut ledger = process.ledger.lock();
+        let stuck = ledger.stuck().count();
+        if ledger.killed || ledger.exited || stuck >= MAX_STUCK_SESSIONS {
+            return Err(Fault::new(FaultKind::Stalled, "it is still not answering"));
+        }
+        ledger.sessions.insert(id, Account { replies: Some(replies), in_flight: 0, stalled_at: None });
+        drop(ledger);
+        Ok((process, stuck > 0))
+    }
+}
+
+impl Share for WorkerShare {
+    fn open(&self, patience: Duration) -> Result<Box<dyn Session>, Fault> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let (sender, replies) = crossbeam_channel::unbounded();
+        let (process, stuck) = self.enlist(id, sender)?;
+        let first_wait = if stuck { patience.min(SHORT_PATIENCE) } else { patience };
+        let mut session =
+            WorkerSession { id, process, replies, patience: first_wait, next_ticket: 0, root: Root::default() };
+        session.send(Ask::Open { dir: self.dir.clone() });
+        let Reply::Root(root) = session.next()?.1? else { return Err(unexpected()) };
+        (session.root, session.patience) = (root, patience);
+        Ok(Box::new(session))
+    }
+
+    fn is_quiet(&self, fence: &str) -> bool {
+        let [pid, birth, session] = fence.split(' ').collect::<Vec<_>>()[..] else { return true };
+        let (Ok(pid), Ok(session)) = (pid.parse::<u32>(), session.parse::<u64>()) else { return true };
+        match self.current.lock().as_ref().filter(|process| process.pid == pid && process.birth == birth) {
+            Some(process) => process.ledger.lock().sessions.get(&session).is_none_or(|account| account.in_flight == 0),
+            None => process::birth(pid).is_none_or(|now| now != birth),
+        }
+    }
+
+    fn tend(&self) -> Option<Duration> {
+        let mut current = self.current.lock();
+        let process = current.clone()?;
+        let ledger = process.ledger.lock();
+        let (since, limit) = match ledger.stuck().min() {
+            Some(since) => (since, KILL_AFTER),
+            None if ledger.sessions.is_empty() => (ledger.last_used, IDLE_EXIT),
+            None => return Some(IDLE_EXIT),
+        };
+        drop(ledger);
+        if let Some(left) = limit.checked_sub(since.elapsed()) {
+            return Some(left.min(IDLE_EXIT));
+        }
+        process.kill();
+        if limit == IDLE_EXIT {
+            *current = None;
+        }
+        None
+    }
+
+    fn close(&self) {
+        self.closed.store(true, Ordering::SeqCst);
+        self.current.lock().take().inspect(|process| process.kill());
+    }
+}
+
+impl Drop for WorkerShare {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Process {
+    fn start(on_recovery: Arc<dyn Fn() + Send + Sync>) -> Result<Arc<Self>, Fault> {
+        let cannot = |error| Fault::new(FaultKind::Io, format!("cannot start a worker process: {error}"));
+        let (child, input, output) = process::spawn(worker::ARGUMENT).map_err(cannot)?;
+        let ledger = Ledger {
+            sessions: HashMap::new(),
+            last_used: Instant::now(),
+            stuck_with: String::new(),
+            killed: false,
+            exited: false,
+        };
+        let process = Arc::new(Self {
+            pid: child.id(),
+            birth: process::birth(child.id()).unwrap_or_default(),
+            child: Mutex::new(child),
+            input: Mutex::new(BufWriter::new(input)),
+            ledger: Mutex::new(ledger),
+        });
+        let listener = process.clone();
+        let thread = std::thread::Builder::new().name("worker-replies".into());
+        thread.spawn(move || listener.listen(output, &*on_recovery)).map_err(cannot)?;
+        Ok(process)
+    }
+
+    fn listen(&self, output: ChildStdout, on_recovery: &dyn Fn()) {
+        let mut output = BufReader::with_capacity(64 << 10, output);
+        while let Ok(response) = frame::read::<Response>(&mut output) {
+            let mut ledger = self.ledger.lock();
+            let id = response.session;
+            let Some(account) = ledger.sessions.get_mut(&id) else { continue };
+            account.in_flight = account.in_flight.saturating_sub(usize::from(response.outcome.is_some()));
+            match &account.replies {
+                Some(replies) => drop(replies.send(response)),
+                None if account.in_flight == 0 => {
+                    let was_stuck = account.stalled_at.is_some();
+                    ledger.sessions.remove(&id);
+                    drop(ledger);
+                    if was_stuck {
+                        on_recovery();
+                    }
+                }
+                None => {}
+            }
+        }
+        // The pipe closes only when the worker's last thread has ended, so this wait is short.
+        self.kill();
+        let _ = self.child.lock().wait();
+        let mut ledger = self.ledger.lock();
+        ledger.sessions.clear();
+        ledger.exited = true;
+    }
+
+    fn kill(&self) {
+        let _ = self.child.lock().kill();
+        let mut ledger = self.ledger.lock();
+        ledger.killed = true;
+        ledger.sessions.values_mut().for_each(|account| account.replies = None);
+    }
+}
+
+struct WorkerSession {
+    id: u64,
+    process: Arc<Process>,
+    replies: Receiver<Response>,
+    patience: Duration,
+    next_ticket: Ticket,
+    root: Root,
+}
+
+impl WorkerSession {
+    /// A failed write shows as the end of the worker in `next`.
+    fn send(&mut self, ask: Ask) -> Ticket {
+        self.next_ticket += 1;
+        let mut ledger = self.process.ledger.lock();
+        let Some(account) = ledger.sessions.get_mut(&self.id).filter(|account| account.replies.is_some()) else {
+            return self.next_ticket;
+        };
+        account.in_flight += 1;
+        drop(ledger);
+        let _ =
+            frame::write(&mut *self.process.input.lock(), &Request { session: self.id, ticket: self.next_ticket, ask });
+        self.next_ticket
+    }
+
+    /// Stops listening. The worker lets go of the root once the operations in flight are done.
+    fn leave(&mut self, stalled: bool) {
+        let mut ledger = self.process.ledger.lock();
+        if stalled && ledger.stuck().next().is_none() {
+            ledger.stuck_with = mounts::raw_table();
+        }
+        ledger.last_used = Instant::now();
+        let Some(account) = ledger.sessions.get_mut(&self.id).filter(|account| account.replies.is_some()) else {
+            return;
+        };
+        account.replies = None;
+        account.stalled_at = stalled.then(Instant::now);
+        if account.in_flight == 0 {
+            ledger.sessions.remove(&self.id);
+        }
+        drop(ledger);
+        let mut input = self.process.input.lock();
+        let _ = frame::write(&mut *input, &Request { session: self.id, ticket: 0, ask: Ask::Close })
+            .and_then(|()| input.flush());
+    }
+}
+
+impl Session for WorkerSession {
+    fn root(&self) -> &Root {
+        &self.root
+    }
+
+    fn fence(&self) -> String {
+        format!("{} {} {}", self.process.pid, self.process.birth, self.id)
+    }
+
+    fn submit(&mut self, op: Op) -> Ticket {
+        self.send(Ask::Op(op))
+    }
+
+    fn next(&mut self) -> Result<(Ticket, Result<Reply, Fault>), Fault> {
+        loop {
+            // Requests go out together, when there is nothing else to do.
+            if self.replies.is_empty() {
+                let _ = self.process.input.lock().flush();
+            }
+            match self.replies.recv_timeout(self.patience) {
+                Ok(Response { ticket, outcome: Some(outcome), .. }) => return Ok((ticket, outcome)),
+                Ok(_) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(ended()),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.leave(true);
+                    return Err(Fault::new(FaultKind::Stalled, "it is not answering"));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for WorkerSession {
+    fn drop(&mut self) {
+        self.leave(false);
+    }
+}

@@ -1,0 +1,94 @@
+//! The worker process: takes requests from stdin, and runs each on a thread, since any of them may block.
+
+use std::collections::HashMap;
+use std::io::{BufReader, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicIsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::protocol::{Ask, Request, Response};
+use crate::reading::{self, Heartbeat, OpenRoot};
+use crate::{Fault, FaultKind, Op, Reply, frame};
+
+pub(crate) const ARGUMENT: &str = "--internal-source-worker";
+const HEARTBEAT: Duration = Duration::from_millis(200);
+
+/// A session is `None` while its root is being opened.
+static SESSIONS: LazyLock<Mutex<HashMap<u64, Option<Arc<OpenRoot>>>>> = LazyLock::new(Mutex::default);
+/// Threads that wait for work, less the requests that wait for a thread.
+static SPARE_THREADS: AtomicIsize = AtomicIsize::new(0);
+
+/// Returns when the server closes the pipe or dies. Threads that are stuck end with the process.
+pub(crate) fn serve() {
+    let (queue, requests) = crossbeam_channel::unbounded::<Request>();
+    let mut input = BufReader::with_capacity(64 << 10, std::io::stdin().lock());
+    while let Ok(request) = frame::read::<Request>(&mut input) {
+        match request.ask {
+            Ask::Close => {
+                SESSIONS.lock().remove(&request.session);
+                continue;
+            }
+            Ask::Open { .. } => drop(SESSIONS.lock().insert(request.session, None)),
+            Ask::Op(_) => {}
+        }
+        if SPARE_THREADS.fetch_sub(1, Ordering::SeqCst) <= 0 {
+            let requests = requests.clone();
+            let thread = std::thread::Builder::new().stack_size(256 << 10);
+            if thread.spawn(move || requests.into_iter().for_each(answer)).is_ok() {
+                SPARE_THREADS.fetch_add(1, Ordering::SeqCst);
+            }
+        }
+        let _ = queue.send(request);
+    }
+}
+
+fn answer(Request { session, ticket, ask }: Request) {
+    let respond = |outcome| {
+        let mut frame = Vec::new();
+        let mut output =
+            frame::write(&mut frame, &Response { session, ticket, outcome }).map(|()| std::io::stdout().lock());
+        if !output.as_mut().is_ok_and(|output| output.write_all(&frame).and_then(|()| output.flush()).is_ok()) {
+            std::process::exit(1);
+        }
+    };
+    let mut last = Instant::now();
+    let mut heartbeat = || {
+        if last.elapsed() >= HEARTBEAT {
+            last = Instant::now();
+            respond(None);
+        }
+    };
+    let outcome = match ask {
+        Ask::Close => return,
+        Ask::Open { dir } => reading::open(Path::new(&dir)).map(|open| {
+            let root = open.root.clone();
+            SESSIONS.lock().entry(session).and_modify(|slot| *slot = Some(Arc::new(open)));
+            Reply::Root(root)
+        }),
+        Ask::Op(op) => {
+            let open = SESSIONS.lock().get(&session).cloned().flatten();
+            open.ok_or_else(|| Fault::new(FaultKind::Io, "the session is closed"))
+                .and_then(|open| run(&open, op, &mut heartbeat))
+        }
+    };
+    SPARE_THREADS.fetch_add(1, Ordering::SeqCst);
+    respond(Some(outcome));
+}
+
+fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault> {
+    Ok(match op {
+        Op::Probe => Reply::Root(reading::open(&open.configured)?.root),
+        Op::List { dir } => Reply::Listing(open.list(&dir, heartbeat)?),
+        Op::Stat { dir, names } => Reply::Stats(open.stat(&dir, &names, heartbeat)?),
+        Op::Resolve { path } => Reply::Resolved(open.resolve(&path)?),
+        Op::Read { path, limit } => Reply::Content(open.read(&path, limit, heartbeat)?),
+        Op::Stage { temp, bytes, like } => {
+            open.stage(&temp, &bytes, like.as_deref(), heartbeat).map(|()| Reply::Done)?
+        }
+        Op::Rename { from, to, replacing } => open.rename(&from, &to, replacing).map(|()| Reply::Done)?,
+        Op::Remove { path, expected } => open.remove(&path, expected).map(|()| Reply::Done)?,
+    })
+}

@@ -1,0 +1,248 @@
+//! One transaction on a store.
+//!
+//! Each change that the index must know of takes the next number, so the file table is also the
+//! log that a shard replays.
+
+use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
+
+use crate::texts::BLOCK_BITS;
+use crate::{Counts, FileStat, PackedText, Result, Version, database};
+
+const SERVED: u8 = 0;
+const LEFT_OUT: u8 = 1;
+const GONE: u8 = 2;
+
+/// So that a file that returns costs no extraction, and a mistaken rule can be undone offline.
+const KEEP_GONE_SECONDS: i64 = 30 * 86_400;
+/// So that searches that began before an edit can still cut their snippets.
+const KEEP_REPLACED_SECONDS: i64 = 600;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Put {
+    New,
+    Changed,
+    Same,
+}
+
+pub struct Changes<'a> {
+    transaction: Transaction<'a>,
+    before: Counts,
+    counts: Counts,
+    now: i64,
+}
+
+impl<'a> Changes<'a> {
+    pub(crate) fn begin(connection: &'a mut Connection, counts: Counts, now: i64) -> Result<Self> {
+        Ok(Self { transaction: connection.transaction()?, before: counts, counts, now })
+    }
+
+    pub(crate) fn commit(self) -> Result<Counts> {
+        if self.counts.seq != self.before.seq {
+            self.execute("UPDATE totals SET seq = ?, documents = ?", (self.counts.seq, self.counts.documents))?;
+        }
+        self.transaction.commit()?;
+        Ok(self.counts)
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.transaction.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// Serves `path` with the content `version`. `extract` is called only if that content is new to the store.
+    /// An `unsettled` file is read again by the next scan.
+    pub fn put(
+        &mut self,
+        path: &str,
+        stat: FileStat,
+        (version, extractor): (Version, u32),
+        unsettled: bool,
+        extract: impl FnOnce() -> PackedText,
+    ) -> Result<Put> {
+        let (text, has_text) = self.text(version, extractor, extract)?;
+        let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let read_by = if unsettled { 0 } else { extractor };
+        let sql =
+            "SELECT size, mtime_ns, mode, uid, gid, read_by, text, state, seq FROM files WHERE dir = ? AND name = ?";
+        let old: Option<(FileStat, u32, u64, u8, u64)> = self
+            .transaction
+            .prepare_cached(sql)?
+            .query_row((dir, name), |row| {
+                Ok((FileStat::from_row(row)?, row.get(5)?, row.get(6)?, row.get(7)?, row.get(8)?))
+            })
+            .optional()?;
+        let (put, seq) = match old {
+            Some((old_stat, old_read_by, old_text, SERVED, seq))
+                if (old_text, old_stat.mtime_ns) == (text, stat.mtime_ns) =>
+            {
+                if (old_stat, old_read_by) == (stat, read_by) {
+                    return Ok(Put::Same);
+                }
+                (Put::Same, seq)
+            }
+            Some((.., SERVED, _)) => (Put::Changed, self.next_seq(0)),
+            _ => (Put::New, self.next_seq(1)),
+        };
+        if let Some((_, _, replaced, ..)) = old.filter(|old| old.2 != text) {
+            self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, replaced))?;
+        }
+        self.execute(
+            "INSERT OR REPLACE INTO files (dir, name, size, mtime_ns, mode, uid, gid, read_by, text, has_text, state, seq) \
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![dir, name, stat.size, stat.mtime_ns, stat.mode, stat.uid, stat.gid, read_by, text, has_text, SERVED, seq],
+        )?;
+        Ok(put)
+    }
+
+    fn text(&self, version: Version, extractor: u32, extract: impl FnOnce() -> PackedText) -> Result<(u64, bool)> {
+        let mut find = self
+            .transaction
+            .prepare_cached("SELECT id, problem IS NULL FROM texts WHERE version = ? AND extractor = ?")?;
+        if let Some(found) = find.query_row((version, extractor), |row| Ok((row.get(0)?, row.get(1)?))).optional()? {
+            return Ok(found);
+        }
+        let text = extract();
+        self.execute(
+            "INSERT INTO texts (version, extractor, bytes, chars, problem) VALUES (?, ?, ?, ?, ?)",
+            (version, extractor, text.bytes, text.chars, &text.problem),
+        )?;
+        let id = self.transaction.last_insert_rowid() as u64;
+        for (number, block) in (0..).zip(&text.blocks) {
+            let row = (id << BLOCK_BITS | number, block.chars_before, block.newlines_before, &block.data);
+            self.execute("INSERT INTO blocks VALUES (?, ?, ?, ?)", row)?;
+        }
+        Ok((id, text.problem.is_none()))
+    }
+
+    fn next_seq(&mut self, more_documents: i64) -> u64 {
+        self.counts.documents = self.counts.documents.saturating_add_signed(more_documents);
+        self.counts.seq += 1;
+        self.counts.seq
+    }
+
+    /// Stops serving `path`, and says whether it was served.
+    pub fn remove(&mut self, path: &str) -> Result<bool> {
+        let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+        self.move_file(dir, name, SERVED, GONE)
+    }
+
+    fn move_file(&mut self, dir: &str, name: &str, from: u8, to: u8) -> Result<bool> {
+        let sql = "UPDATE files SET state = ?, left_at = ?, seq = ? WHERE dir = ? AND name = ? AND state = ?";
+        let moved =
+            self.execute(sql, (to, (to != SERVED).then_some(self.now), self.counts.seq + 1, dir, name, from))? > 0;
+        if moved {
+            self.next_seq(if to == SERVED { 1 } else { -1 });
+        }
+        Ok(moved)
+    }
+
+    /// Serves exactly those files, of the ones not gone, that `admits` accepts by folder and name.
+    pub fn apply_rules(&mut self, admits: impl Fn(&str, &str) -> bool) -> Result<()> {
+        let mut moves = Vec::new();
+        let mut statement = self.transaction.prepare("SELECT dir, name, state FROM files WHERE state <> ?")?;
+        for row in statement
+            .query_map([GONE], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?, row.get::<_, u8>(2)?)))?
+        {
+            let (dir, name, from) = row?;
+            let to = if admits(&dir, &name) { SERVED } else { LEFT_OUT };
+            moves.extend((from != to).then_some((dir, name, from, to)));
+        }
+        drop(statement);
+        moves.into_iter().try_for_each(|(dir, name, from, to)| self.move_file(&dir, &name, from, to).map(drop))
+    }
+
+    /// Has the next scan read the files over `size` bytes again.
+    pub fn reread_larger_than(&mut self, size: u64) -> Result<()> {
+        self.execute("UPDATE files SET read_by = 0 WHERE size > ?", [size]).map(drop)
+    }
+
+    pub fn set_note(&mut self, key: &str, value: &str) -> Result<()> {
+        self.execute(
+            "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value <> ?2",
+            (key, value),
+        )
+        .map(drop)
+    }
+
+    /// Forgets what has been kept long enough. Only for a store whose shard has replayed every change.
+    pub fn sweep(&mut self) -> Result<()> {
+        let (long_gone, long_replaced) = (self.now - KEEP_GONE_SECONDS, self.now - KEEP_REPLACED_SECONDS);
+        self.execute(
+            "UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE state <> 0 AND left_at < ?)",
+            [long_gone],
+        )?;
+        self.execute("DELETE FROM files WHERE state <> 0 AND left_at < ?", [long_gone])?;
+        let sql = "DELETE FROM texts WHERE released_at < ? AND NOT EXISTS (SELECT 1 FROM files WHERE text = texts.id) RETURNING id";
+        let unused: Vec<u64> = self
+            .transaction
+            .prepare_cached(sql)?
+            .query_map([long_replaced], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?;
+        for id in &unused {
+            self.execute("DELETE FROM blocks WHERE id >= ? AND id < ?", (id << BLOCK_BITS, (id + 1) << BLOCK_BITS))?;
+        }
+        if unused.is_empty() { Ok(()) } else { database::shrink(&self.transaction) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Store;
+
+    const DAY: i64 = 86_400;
+
+    /// Says whether the text had to be extracted.
+    fn put(store: &Store, now: i64, path: &str, text: &str) -> bool {
+        let mut extracted = false;
+        let extract = || {
+            extracted = true;
+            PackedText::new(Ok(text))
+        };
+        store
+            .change(now, |changes| {
+                changes.put(path, FileStat::default(), (Version::of(text.as_bytes()), 1), false, extract)
+            })
+            .unwrap();
+        extracted
+    }
+
+    #[test]
+    fn a_gone_file_keeps_its_text_for_thirty_days() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("store.db")).unwrap();
+        for (days, extracted_again) in [(29, false), (31, true)] {
+            put(&store, 0, "a/x.md", "text");
+            store.change(0, |changes| changes.remove("a/x.md")).unwrap();
+            assert!(store.reader().unwrap().document("a/x.md").unwrap().is_none());
+            store.change(days * DAY, |changes| changes.sweep()).unwrap();
+            assert_eq!(put(&store, days * DAY, "a/x.md", "text"), extracted_again);
+        }
+        assert_eq!(store.counts().documents, 1);
+    }
+
+    #[test]
+    fn a_text_shared_by_two_files_outlives_one_of_them() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("store.db")).unwrap();
+        assert!(put(&store, 0, "a.md", "same") && !put(&store, 0, "b.md", "same") && put(&store, 0, "a.md", "edited"));
+        store.change(DAY, |changes| changes.sweep()).unwrap();
+        let reader = store.reader().unwrap();
+        assert_eq!(reader.text(reader.document("b.md").unwrap().unwrap().text, 0..4).unwrap(), "same");
+    }
+
+    #[test]
+    fn folders_are_found_among_similar_names() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("store.db")).unwrap();
+        for path in ["top.md", "a/x.md", "a b/x.md", "a/b/c/x.md", "a/b.c/x.md", "a0/y/x.md", "库/x.md"] {
+            put(&store, 0, path, "text");
+        }
+        let reader = store.reader().unwrap();
+        assert_eq!(Vec::from_iter(reader.folders_in("").unwrap()), ["a", "a b", "a0", "库"]);
+        assert_eq!(Vec::from_iter(reader.folders_in("a").unwrap()), ["b", "b.c"]);
+        assert_eq!(
+            (reader.count_within("a").unwrap(), reader.paths_within("a/b").unwrap()),
+            (3, vec!["a/b/c/x.md".to_owned()])
+        );
+    }
+}

@@ -1,0 +1,263 @@
+//! A source's store, and the questions it answers about files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+
+use crate::{Changes, Result, StoreError, TextId, Version, database};
+
+const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql")];
+const IDLE_READERS: usize = 4;
+
+/// A path in SQL. The root's files have an empty `dir`.
+const PATH: &str = "ltrim(dir || '/' || name, '/')";
+/// `dir` is `?1` or lies below it. `0` is the character after `/`.
+const WITHIN: &str = "(dir = ?1 OR (dir > ?1 || '/' AND dir < ?1 || '0'))";
+
+/// What a scan compares to tell that a file has changed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct FileStat {
+    pub size: u64,
+    pub mtime_ns: i64,
+    pub mode: u32,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl FileStat {
+    /// From the first five columns.
+    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self { size: row.get(0)?, mtime_ns: row.get(1)?, mode: row.get(2)?, uid: row.get(3)?, gid: row.get(4)? })
+    }
+}
+
+#[derive(Debug)]
+pub struct KnownFile {
+    pub name: String,
+    pub stat: FileStat,
+    /// The extractor that read it, or 0 if it must be read again.
+    pub read_by: u32,
+}
+
+/// A file that is being served.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub path: String,
+    pub stat: FileStat,
+    pub text: TextId,
+    pub version: Version,
+    pub bytes: usize,
+    pub chars: usize,
+    /// Why it has no text.
+    pub problem: Option<String>,
+}
+
+/// A file's latest change, as the index replays it.
+#[derive(Debug)]
+pub struct Change {
+    pub seq: u64,
+    pub served: bool,
+    pub document: Document,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub seq: u64,
+    pub documents: u64,
+}
+
+/// One writer at a time; readers never wait for it.
+pub struct Store {
+    path: PathBuf,
+    epoch: u64,
+    // Declared first, so that the writer closes last and folds the journal in.
+    readers: Mutex<Vec<Connection>>,
+    writer: Mutex<Connection>,
+    counts: Mutex<Counts>,
+}
+
+impl Store {
+    /// Creates the store if it does not exist.
+    pub fn open(path: &Path) -> Result<Self> {
+        let writer = database::open(path, MIGRATIONS)?;
+        let totals = writer.query_row("SELECT epoch, seq, documents FROM totals", [], |row| {
+            Ok((row.get(0)?, Counts { seq: row.get(1)?, documents: row.get(2)? }))
+        });
+        let (epoch, counts) = totals.optional()?.ok_or_else(|| StoreError::Damaged("its totals are missing".into()))?;
+        Ok(Self {
+            path: path.to_owned(),
+            epoch,
+            readers: Mutex::default(),
+            writer: Mutex::new(writer),
+            counts: Mutex::new(counts),
+        })
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    pub fn counts(&self) -> Counts {
+        *self.counts.lock()
+    }
+
+    pub fn reader(&self) -> Result<Reader<'_>> {
+        let idle = self.readers.lock().pop();
+        Ok(Reader { store: self, connection: Some(idle.map_or_else(|| database::connect(&self.path), Ok)?) })
+    }
+
+    /// Makes all of `change` durable, or none of it. `now` is in seconds since 1970.
+    pub fn change<T>(&self, now: i64, change: impl FnOnce(&mut Changes<'_>) -> Result<T>) -> Result<T> {
+        let mut writer = self.writer.lock();
+        let mut changes = Changes::begin(&mut writer, self.counts(), now)?;
+        let result = change(&mut changes)?;
+        let counts = changes.commit()?;
+        *self.counts.lock() = counts;
+        Ok(result)
+    }
+
+    /// Gives back the memory and the journal that a large change left behind.
+    pub fn rest(&self) -> Result<()> {
+        let writer = self.writer.lock();
+        writer.execute_batch("PRAGMA shrink_memory")?;
+        Ok(writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
+    }
+}
+
+pub struct Reader<'a> {
+    store: &'a Store,
+    connection: Option<Connection>,
+}
+
+impl Drop for Reader<'_> {
+    fn drop(&mut self) {
+        let mut idle = self.store.readers.lock();
+        if idle.len() < IDLE_READERS {
+            idle.extend(self.connection.take());
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub(crate) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let Some(connection) = &self.connection else { return Ok(Vec::new()) };
+        Ok(connection.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
+        let sql = format!(
+            "SELECT size, mtime_ns, mode, uid, gid, {PATH}, text, version, bytes, chars, problem, seq, state = 0 \
+             FROM files CROSS JOIN texts ON texts.id = text WHERE {condition}"
+        );
+        self.rows(&sql, params, |row| {
+            let document = Document {
+                stat: FileStat::from_row(row)?,
+                path: row.get(5)?,
+                text: TextId(row.get(6)?),
+                version: row.get(7)?,
+                bytes: row.get(8)?,
+                chars: row.get(9)?,
+                problem: row.get(10)?,
+            };
+            Ok(Change { document, seq: row.get(11)?, served: row.get(12)? })
+        })
+    }
+
+    fn documents_where(&self, condition: &str, params: impl Params) -> Result<Vec<Document>> {
+        Ok(self
+            .changes_where(&format!("state = 0 AND {condition}"), params)?
+            .into_iter()
+            .map(|change| change.document)
+            .collect())
+    }
+
+    pub fn document(&self, path: &str) -> Result<Option<Document>> {
+        Ok(self.documents_where("dir = ? AND name = ?", path.rsplit_once('/').unwrap_or(("", path)))?.pop())
+    }
+
+    /// The documents directly in `dir`, by name.
+    pub fn documents_in(&self, dir: &str, offset: usize, limit: usize) -> Result<Vec<Document>> {
+        self.documents_where("dir = ? ORDER BY name LIMIT ? OFFSET ?", (dir, limit, offset))
+    }
+
+    /// Newest first.
+    pub fn recent(&self, limit: usize) -> Result<Vec<Document>> {
+        self.documents_where("true ORDER BY mtime_ns DESC LIMIT ?", [limit])
+    }
+
+    /// Documents that are found by name only, and how many there are in all.
+    pub fn textless(&self, limit: usize) -> Result<(Vec<Document>, usize)> {
+        let count =
+            self.rows("SELECT count(*) FROM files WHERE state = 0 AND NOT has_text", [], |row| row.get::<_, usize>(0))?;
+        Ok((
+            self.documents_where("NOT has_text ORDER BY dir, name LIMIT ?", [limit])?,
+            count.into_iter().sum::<usize>(),
+        ))
+    }
+
+    /// Up to about `count` documents, spread evenly.
+    pub fn sample(&self, count: u64) -> Result<Vec<Document>> {
+        self.documents_where("files.id % ? = 0", [(self.store.counts().documents / count).max(1)])
+    }
+
+    /// In order. Each file appears once, with its latest change.
+    pub fn changes_after(&self, seq: u64, limit: usize) -> Result<Vec<Change>> {
+        self.changes_where("seq > ? ORDER BY seq LIMIT ?", (seq, limit))
+    }
+
+    /// The served files directly in `dir`, by name.
+    pub fn files_in(&self, dir: &str) -> Result<Vec<KnownFile>> {
+        let sql =
+            "SELECT size, mtime_ns, mode, uid, gid, name, read_by FROM files WHERE dir = ? AND state = 0 ORDER BY name";
+        self.rows(sql, [dir], |row| {
+            Ok(KnownFile { stat: FileStat::from_row(row)?, name: row.get(5)?, read_by: row.get(6)? })
+        })
+    }
+
+    /// The names of the folders directly in `dir` that hold served files. Costs one look-up for each, however much they hold.
+    pub fn folders_in(&self, dir: &str) -> Result<BTreeSet<String>> {
+        let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        let (mut names, mut from) = (BTreeSet::new(), format!("{prefix}\x01"));
+        let sql = "SELECT dir FROM files WHERE dir >= ? AND state = 0 ORDER BY dir LIMIT 1";
+        while let Some(next) = self.rows(sql, [&from], |row| row.get::<_, String>(0))?.pop() {
+            let Some(below) = next.strip_prefix(&prefix) else { break };
+            let (name, after) = below.split_once('/').map_or((below, '\x01'), |(name, _)| (name, '0'));
+            from = format!("{prefix}{name}{after}");
+            names.insert(name.to_owned());
+        }
+        Ok(names)
+    }
+
+    /// Every served path in or below `dir`, which is not the root.
+    pub fn paths_within(&self, dir: &str) -> Result<Vec<String>> {
+        self.rows(&format!("SELECT {PATH} FROM files WHERE {WITHIN} AND state = 0"), [dir], |row| row.get(0))
+    }
+
+    /// How many files are served in or below `dir`.
+    pub fn count_within(&self, dir: &str) -> Result<u64> {
+        if dir.is_empty() {
+            return Ok(self.store.counts().documents);
+        }
+        let sql = format!("SELECT count(*) FROM files WHERE {WITHIN} AND state = 0");
+        Ok(self.rows(&sql, [dir], |row| row.get::<_, u64>(0))?.into_iter().sum())
+    }
+
+    pub fn note(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.rows("SELECT value FROM notes WHERE key = ?", [key], |row| row.get(0))?.pop())
+    }
+
+    /// Reads the whole file to look for damage.
+    pub fn verify(&self) -> Result<()> {
+        match self.rows("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.pop() {
+            Some(finding) if finding != "ok" => Err(StoreError::Damaged(finding.replace('\n', " "))),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Every write through ymem, recorded before it is made, with the bytes before and after.
+
+use std::path::Path;
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, Params, params};
+
+use crate::texts::{compress, decompress};
+use crate::{Result, StoreError, Version, database};
+
+const MIGRATIONS: &[&str] = &[include_str!("history_v1.sql")];
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Outcome {
+    Unsettled = 0,
+    Done = 1,
+    Failed = 2,
+}
+
+/// A write that is about to be made.
+pub struct Intent<'a> {
+    pub source: &'a str,
+    pub path: &'a str,
+    pub action: &'a str,
+    pub agent: Option<&'a str>,
+    pub old: Option<&'a [u8]>,
+    pub new: Option<&'a [u8]>,
+    /// The temporary file of an edit, or the old path of a rename.
+    pub via: Option<&'a str>,
+    pub fence: &'a str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub id: i64,
+    pub path: String,
+    pub action: String,
+    pub agent: Option<String>,
+    /// Seconds since 1970.
+    pub at: i64,
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+    pub via: Option<String>,
+    pub fence: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Copy)]
+pub struct Retention {
+    pub days: u32,
+    pub max_bytes: u64,
+}
+
+pub struct History(Mutex<Connection>);
+
+impl History {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self(Mutex::new(database::open(path, MIGRATIONS)?)))
+    }
+
+    /// Returns once the record is durable.
+    pub fn begin(&self, intent: &Intent<'_>, now: i64) -> Result<Write> {
+        let [old, new] =
+            [intent.old, intent.new].map(|bytes| bytes.map(|bytes| (Version::of(bytes), bytes.len(), compress(bytes))));
+        let mut connection = self.0.lock();
+        let transaction = connection.transaction()?;
+        for (version, size, data) in old.iter().chain(&new) {
+            transaction
+                .prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?, ?)")?
+                .execute((version, size, data))?;
+        }
+        let [old, new] = [old, new].map(|content| content.map(|(version, ..)| version));
+        transaction.prepare_cached("INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)")?.execute(
+            params![intent.source, intent.path, intent.action, intent.agent, now, old, new, intent.via, intent.fence],
+        )?;
+        let write = writes(&transaction, "id = last_insert_rowid()", [])?.pop();
+        transaction.commit()?;
+        write.ok_or_else(|| StoreError::Damaged("a write was not recorded".into()))
+    }
+
+    /// `authored` is the version that the write left at its path, if it is to be credited to an agent.
+    pub fn settle(&self, write: &Write, outcome: Outcome, authored: Option<Version>) -> Result<()> {
+        let mut connection = self.0.lock();
+        let transaction = connection.transaction()?;
+        transaction.prepare_cached("UPDATE writes SET outcome = ? WHERE id = ?")?.execute((outcome as u8, write.id))?;
+        if outcome == Outcome::Done {
+            let forget = "DELETE FROM authors WHERE (source, path) = (SELECT source, path FROM writes WHERE id = ?)";
+            transaction.prepare_cached(forget)?.execute([write.id])?;
+            if let Some(version) = authored {
+                let credit = "INSERT INTO authors SELECT source, path, ?, agent FROM writes WHERE id = ?";
+                transaction.prepare_cached(credit)?.execute((version, write.id))?;
+            }
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn unsettled(&self, source: &str) -> Result<Vec<Write>> {
+        writes(
+            &self.0.lock(),
+            "id IN (SELECT id FROM writes INDEXED BY writes_unsettled WHERE outcome = 0 AND source = ?)",
+            [source],
+        )
+    }
+
+    /// Newest first.
+    pub fn list(&self, source: &str, path: Option<&str>, limit: usize) -> Result<Vec<Write>> {
+        match path {
+            Some(path) => {
+                writes(&self.0.lock(), "source = ? AND path = ? ORDER BY id DESC LIMIT ?", (source, path, limit))
+            }
+            None => writes(&self.0.lock(), "+source = ? ORDER BY id DESC LIMIT ?", (source, limit)),
+        }
+    }
+
+    pub fn content(&self, version: Version) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT size, data FROM contents WHERE version = ?";
+        let found: Option<(usize, Vec<u8>)> =
+            self.0.lock().query_row(sql, [version], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
+        found.map(|(size, data)| decompress(&data, size)).transpose()
+    }
+
+    /// `Some` if an agent wrote this version of `path`, with its id if it gave one.
+    pub fn author(&self, source: &str, path: &str, version: Version) -> Result<Option<Option<String>>> {
+        let connection = self.0.lock();
+        let mut find =
+            connection.prepare_cached("SELECT agent FROM authors WHERE source = ? AND path = ? AND version = ?")?;
+        Ok(find.query_row((source, path, version), |row| row.get(0)).optional()?)
+    }
+
+    /// Drops the oldest writes until the rest fit. The newest write and unsettled ones always stay.
+    pub fn prune(&self, retention: Retention, now: i64) -> Result<()> {
+        let mut connection = self.0.lock();
+        let transaction = connection.transaction()?;
+        let used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        let oldest = "outcome <> 0 AND id < (SELECT max(id) FROM writes) ORDER BY id LIMIT 1";
+        let mut dropped = false;
+        while let Some(write) = writes(&transaction, oldest, [])?.pop() {
+            let expired = write.at < now - i64::from(retention.days) * 86_400;
+            if !expired && transaction.query_row(used, [], |row| row.get::<_, u64>(0))? <= retention.max_bytes {
+                break;
+            }
+            transaction.execute("DELETE FROM writes WHERE id = ?", [write.id])?;
+            for version in write.old.iter().chain(&write.new) {
+                let unused = "DELETE FROM contents WHERE version = ?1 AND NOT EXISTS (SELECT 1 FROM writes WHERE old = ?1 OR new = ?1)";
+                transaction.execute(unused, [version])?;
+            }
+            dropped = true;
+        }
+        if dropped {
+            database::shrink(&transaction)?;
+        }
+        Ok(transaction.commit()?)
+    }
+}
+
+fn writes(connection: &Connection, condition: &str, params: impl Params) -> Result<Vec<Write>> {
+    let sql =
+        format!("SELECT id, path, action, agent, at, old, new, via, fence, outcome FROM writes WHERE {condition}");
+    let mut statement = connection.prepare_cached(&sql)?;
+    let rows = statement.query_map(params, |row| {
+        Ok(Write {
+            id: row.get(0)?,
+            path: row.get(1)?,
+            action: row.get(2)?,
+            agent: row.get(3)?,
+            at: row.get(4)?,
+            old: row.get(5)?,
+            new: row.get(6)?,
+            via: row.get(7)?,
+            fence: row.get(8)?,
+            outcome: match row.get::<_, u8>(9)? {
+                0 => Outcome::Unsettled,
+                1 => Outcome::Done,
+                _ => Outcome::Failed,
+            },
+        })
+    })?;
+    Ok(rows.collect::<rusqlite::Result<_>>()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pruning_obeys_age_and_size_but_spares_unsettled_and_newest_writes() {
+        let dir = tempfile::tempdir().unwrap();
+        let history = History::open(&dir.path().join("history.db")).unwrap();
+        let mut rng = fastrand::Rng::with_seed(6);
+        let contents: Vec<Vec<u8>> = (0..10).map(|_| (0..200_000).map(|_| rng.u8(..)).collect()).collect();
+        for (day, bytes) in (0..).zip(&contents) {
+            let intent = Intent {
+                source: "s",
+                path: "a.md",
+                action: "save",
+                agent: None,
+                old: Some(bytes),
+                new: None,
+                via: None,
+                fence: "",
+            };
+            let write = history.begin(&intent, day * 86_400).unwrap();
+            if day > 0 {
+                history.settle(&write, Outcome::Done, None).unwrap();
+            }
+        }
+        let kept = |days, max_bytes| {
+            history.prune(Retention { days, max_bytes }, 10 * 86_400).unwrap();
+            (0..10).filter(|&day| history.content(Version::of(&contents[day])).unwrap().is_some()).collect::<Vec<_>>()
+        };
+        assert_eq!(kept(6, u64::MAX), [0, 4, 5, 6, 7, 8, 9]);
+        assert_eq!(kept(6, 1_000_000), [0, 7, 8, 9]);
+        assert_eq!(kept(6, 1), [0, 9]);
+    }
+}

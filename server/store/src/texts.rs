@@ -1,0 +1,190 @@
+//! Text in compressed blocks, so that reading a little of a large document inflates a little.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use zstd::bulk::{Compressor, Decompressor};
+
+use crate::{Reader, Result, StoreError, Version};
+
+const BLOCK_BYTES: usize = 16 << 10;
+pub(crate) const BLOCK_BITS: u32 = 24;
+
+thread_local! {
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new({
+        let mut compressor = Compressor::default();
+        // Neither call can fail: both values are within zstd's bounds.
+        let _ = compressor.set_compression_level(3).and_then(|()| compressor.include_checksum(true));
+        compressor
+    });
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+/// Never reused within a store.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct TextId(pub u64);
+
+impl TextId {
+    fn block(self, number: usize) -> u64 {
+        self.0 << BLOCK_BITS | number as u64
+    }
+}
+
+/// A text ready to be stored.
+pub struct PackedText {
+    pub(crate) bytes: usize,
+    pub(crate) chars: usize,
+    pub(crate) problem: Option<String>,
+    pub(crate) blocks: Vec<Block>,
+}
+
+pub(crate) struct Block {
+    pub chars_before: usize,
+    pub newlines_before: usize,
+    pub data: Vec<u8>,
+}
+
+impl PackedText {
+    /// A file's text, or why it has none.
+    pub fn new(text: std::result::Result<&str, &str>) -> Self {
+        let bytes = text.unwrap_or_default().as_bytes();
+        let (mut chars, mut newlines) = (0, 0);
+        let blocks = bytes.chunks(BLOCK_BYTES).map(|chunk| {
+            let block = Block { chars_before: chars, newlines_before: newlines, data: compress(chunk) };
+            chars += chunk.iter().filter(|&&byte| starts_char(byte)).count();
+            newlines += chunk.iter().filter(|&&byte| byte == b'\n').count();
+            block
+        });
+        let blocks = blocks.collect();
+        Self { bytes: bytes.len(), chars, problem: text.err().map(str::to_owned), blocks }
+    }
+}
+
+pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
+    COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes)).expect("zstd sizes its own output buffer")
+}
+
+pub(crate) fn decompress(data: &[u8], size: usize) -> Result<Vec<u8>> {
+    DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress(data, size))
+        .map_err(|error| StoreError::Damaged(error.to_string()))
+}
+
+fn starts_char(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Seek {
+    Char(usize),
+    /// Counts from 1.
+    Line(usize),
+}
+
+/// A place in a text.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Position {
+    pub byte: usize,
+    pub char: usize,
+    /// Counts from 1.
+    pub line: usize,
+}
+
+impl Reader<'_> {
+    /// A range of a text, given in bytes on character boundaries.
+    pub fn text(&self, text: TextId, range: Range<usize>) -> Result<String> {
+        if range.is_empty() {
+            return Ok(String::new());
+        }
+        let (first, last) = (range.start / BLOCK_BYTES, (range.end - 1) / BLOCK_BYTES);
+        let sql = "SELECT data FROM blocks WHERE id BETWEEN ? AND ? ORDER BY id";
+        let blocks = self.rows(sql, (text.block(first), text.block(last)), |row| {
+            Ok(decompress(row.get_ref(0)?.as_blob()?, BLOCK_BYTES))
+        })?;
+        let mut bytes = blocks.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        let skipped = first * BLOCK_BYTES;
+        if skipped + bytes.len() < range.end {
+            return Err(StoreError::Damaged("a block of text is missing".into()));
+        }
+        bytes.truncate(range.end - skipped);
+        bytes.drain(..range.start - skipped);
+        String::from_utf8(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
+    }
+
+    /// The version of the file that a text came from, and whether the file had any text.
+    pub fn describe(&self, text: TextId) -> Result<(Version, bool)> {
+        let found = self
+            .rows("SELECT version, problem IS NULL FROM texts WHERE id = ?", [text.0], |row| {
+                Ok((row.get(0)?, row.get(1)?))
+            })?
+            .pop();
+        found.ok_or_else(|| StoreError::Damaged("a text is missing".into()))
+    }
+
+    /// Where a character or a line starts, or the end of the text if it has too few.
+    pub fn seek(&self, text: TextId, target: Seek) -> Result<Position> {
+        let (column, wanted) = match target {
+            Seek::Char(char) => ("chars_before", char.min(i64::MAX as usize)),
+            Seek::Line(line) => ("newlines_before + 2", line.min(i64::MAX as usize)),
+        };
+        let sql = format!(
+            "SELECT id - ?1, chars_before, newlines_before, data FROM blocks \
+             WHERE id = (SELECT coalesce(max(id), ?1) FROM blocks WHERE id >= ?1 AND id < ?2 AND {column} <= ?3)"
+        );
+        let found = self.rows(&sql, (text.block(0), TextId(text.0 + 1).block(0), wanted), |row| {
+            let start = Position {
+                byte: row.get::<_, usize>(0)? * BLOCK_BYTES,
+                char: row.get(1)?,
+                line: row.get::<_, usize>(2)? + 1,
+            };
+            Ok((start, decompress(row.get_ref(3)?.as_blob()?, BLOCK_BYTES)))
+        })?;
+        let Some((mut at, block)) = found.into_iter().next() else { return Ok(Position { byte: 0, char: 0, line: 1 }) };
+        for byte in block? {
+            let reached = match target {
+                Seek::Char(_) => at.char >= wanted && starts_char(byte),
+                Seek::Line(_) => at.line >= wanted,
+            };
+            if reached {
+                break;
+            }
+            at = Position {
+                byte: at.byte + 1,
+                char: at.char + usize::from(starts_char(byte)),
+                line: at.line + usize::from(byte == b'\n'),
+            };
+        }
+        Ok(at)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{FileStat, Store};
+
+    #[test]
+    fn seeking_agrees_with_the_text_across_block_edges() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let text: String = (0..30_000).map(|_| ['a', '库', '🙂', '\n'][rng.usize(..4)]).collect();
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("store.db")).unwrap();
+        let pack = || PackedText::new(Ok(&text));
+        store.change(0, |changes| changes.put("a", FileStat::default(), (Version::of(b""), 1), false, pack)).unwrap();
+        let reader = store.reader().unwrap();
+        let id = reader.document("a").unwrap().unwrap().text;
+        let mut line = 1;
+        for (char, (byte, c)) in text.char_indices().enumerate() {
+            if (byte + 12) % BLOCK_BYTES < 24 {
+                assert_eq!(reader.seek(id, Seek::Char(char)).unwrap(), Position { byte, char, line });
+                let line_start = text[..byte].rfind('\n').map_or(0, |at| at + 1);
+                assert_eq!(reader.seek(id, Seek::Line(line)).unwrap().byte, line_start);
+                assert_eq!(reader.text(id, byte..text.len()).unwrap(), text[byte..]);
+            }
+            line += usize::from(c == '\n');
+        }
+        for past_the_end in [Seek::Char(usize::MAX), Seek::Line(line + 1)] {
+            assert_eq!(reader.seek(id, past_the_end).unwrap(), Position { byte: text.len(), char: 30_000, line });
+        }
+    }
+}

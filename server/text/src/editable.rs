@@ -1,0 +1,146 @@
+//! Edits that keep a file's encoding, BOM and line ends, and every byte they do not touch.
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::encoding::{BOM, decode, detect, encode, unix_lines};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EditError {
+    #[error("the file is not plain text")]
+    Binary,
+    #[error(
+        "the file has bytes that are not valid {0}, and an edit would change them; save it as UTF-8 in an editor first"
+    )]
+    Lossy(&'static str),
+    #[error(
+        "the file is in {encoding}, which cannot hold {character:?}; leave that out, or save the file as UTF-8 in an editor first"
+    )]
+    Unencodable { encoding: &'static str, character: char },
+    #[error(
+        "the result would not read back as the same text in {0}; remove control characters, or save the file as UTF-8 in an editor first"
+    )]
+    Ambiguous(&'static str),
+}
+
+/// A text file's content as it is on disk. Text passed in and out has LF line ends and no BOM.
+pub struct Editable {
+    /// Without the BOM, with the file's own line ends.
+    raw: String,
+    bom: bool,
+    encoding: &'static Encoding,
+    line_end: &'static str,
+    lossless: bool,
+}
+
+impl Editable {
+    /// No bytes give a new UTF-8 file with LF line ends.
+    pub fn open(bytes: &[u8]) -> Result<Self, EditError> {
+        let encoding = if bytes.is_empty() { UTF_8 } else { detect(bytes).ok_or(EditError::Binary)? };
+        let whole = encoding.decode_without_bom_handling(bytes).0;
+        let lossless = encode(&whole, encoding).is_ok_and(|again| again == bytes);
+        let raw = whole.strip_prefix(BOM).unwrap_or(&whole).to_owned();
+        let crlf = raw.matches("\r\n").count();
+        let (lf, cr) = (raw.matches('\n').count() - crlf, raw.matches('\r').count() - crlf);
+        let line_end = if crlf > lf.max(cr) {
+            "\r\n"
+        } else if cr > lf {
+            "\r"
+        } else {
+            "\n"
+        };
+        Ok(Self { bom: whole.starts_with(BOM), raw, encoding, line_end, lossless })
+    }
+
+    pub fn text(&self) -> String {
+        unix_lines(self.raw.trim_start_matches(BOM)).into_owned()
+    }
+
+    pub fn overwrite(&mut self, text: &str) {
+        self.raw = self.native(text.trim_start_matches(BOM));
+        self.lossless = true;
+    }
+
+    /// Adds `text` on a line of its own.
+    pub fn append(&mut self, text: &str) {
+        if !self.raw.is_empty() && !self.raw.ends_with(['\n', '\r']) {
+            self.raw.push_str(self.line_end);
+        }
+        let text = self.native(text);
+        self.raw.push_str(&text);
+    }
+
+    /// Replaces every occurrence of `old`, which must not be empty, and says how many there were.
+    pub fn replace(&mut self, old: &str, new: &str) -> usize {
+        let (old, new) = (unix_lines(old), self.native(new));
+        let raw = self.raw.as_bytes();
+        let (mut in_text, mut in_raw) = (0, 0);
+        let mut seek = |target: usize| {
+            while in_text < target {
+                in_raw += if raw[in_raw..].starts_with(b"\r\n") { 2 } else { 1 };
+                in_text += 1;
+            }
+            in_raw
+        };
+        let (mut edited, mut copied, mut count) = (String::new(), 0, 0);
+        for (at, _) in unix_lines(&self.raw).match_indices(&*old) {
+            edited.push_str(&self.raw[copied..seek(at)]);
+            edited.push_str(&new);
+            copied = seek(at + old.len());
+            count += 1;
+        }
+        edited.push_str(&self.raw[copied..]);
+        self.raw = edited;
+        count
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>, EditError> {
+        let encoding = self.encoding.name();
+        if !self.lossless {
+            return Err(EditError::Lossy(encoding));
+        }
+        let whole = if self.bom { format!("{BOM}{}", self.raw) } else { self.raw.clone() };
+        let bytes =
+            encode(&whole, self.encoding).map_err(|character| EditError::Unencodable { encoding, character })?;
+        // Without a BOM the encoding is a guess, and a short text can change the guess.
+        if decode(&bytes).as_deref() != Some(&self.text()) {
+            return Err(EditError::Ambiguous(encoding));
+        }
+        Ok(bytes)
+    }
+
+    fn native(&self, text: &str) -> String {
+        unix_lines(text).replace('\n', self.line_end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replace_matches_the_same_edit_on_plain_text_and_keeps_other_line_ends() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let pieces = ["a", "b", "库", "\n", "\r\n", " "];
+        for _ in 0..2000 {
+            let mut some = |n| (0..n).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
+            let (raw, old, new) = (some(30), some(2), some(3));
+            let mut file = Editable::open(raw.as_bytes()).unwrap();
+            let expected = file.text().replace(&*unix_lines(&old), &unix_lines(&new));
+            if file.replace(&old, &new) == 0 {
+                assert_eq!(file.to_bytes().unwrap(), raw.as_bytes());
+            }
+            assert_eq!(file.text(), expected);
+        }
+        let mut mixed = Editable::open(b"\xef\xbb\xbfone\r\ntwo\nthree\r\n").unwrap();
+        mixed.replace("three", "3\n4");
+        assert_eq!(mixed.to_bytes().unwrap(), b"\xef\xbb\xbfone\r\ntwo\n3\r\n4\r\n");
+    }
+
+    #[test]
+    fn invalid_bytes_are_never_rewritten() {
+        let bytes = ["库存告警已经处理完毕".as_bytes(), b"\xff tail"].concat();
+        let mut file = Editable::open(&bytes).unwrap();
+        file.append("more");
+        assert_eq!(file.to_bytes(), Err(EditError::Lossy("UTF-8")));
+    }
+}

@@ -1,0 +1,222 @@
+//! Folds width, case, accents and Traditional characters, keeping the way back to the original.
+
+use std::sync::LazyLock;
+
+use hanconv::RawDictionary;
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::{compose, decompose_compatible, is_combining_mark};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Class {
+    Lower,
+    Upper,
+    Digit,
+    Han,
+    /// Kana, Hangul, Thai and others whose words spaces do not delimit.
+    Unspaced,
+    Emoji,
+    Other,
+}
+
+impl Class {
+    pub fn is_alphanumeric(self) -> bool {
+        matches!(self, Self::Lower | Self::Upper | Self::Digit)
+    }
+
+    pub fn is_unspaced(self) -> bool {
+        matches!(self, Self::Han | Self::Unspaced)
+    }
+}
+
+/// One folded character.
+#[derive(Clone, Copy)]
+pub(crate) struct Unit {
+    /// Its byte offset in the folded text.
+    pub at: u32,
+    /// The bytes of the original that it stands for.
+    pub start: u32,
+    pub end: u32,
+    pub class: Class,
+}
+
+#[derive(Default)]
+pub(crate) struct Folded {
+    pub text: String,
+    /// Ends with a sentinel of class `Other`, so that looking one ahead is always safe.
+    pub units: Vec<Unit>,
+}
+
+const HAN_FIRST: usize = 0x4e00;
+const HAN_LAST: usize = 0x9fff;
+
+struct Simplified {
+    common: Vec<char>,
+    rare: FxHashMap<char, char>,
+}
+
+static SIMPLIFIED: LazyLock<Simplified> = LazyLock::new(|| {
+    let first = |(from, to): (&str, &str)| Some((from.chars().next()?, to.chars().next()?));
+    let mut pairs: FxHashMap<char, char> = RawDictionary::TSCharacters.iter().filter_map(first).collect();
+    // Taiwan writes 著 for both; only context tells them apart, so they must match each other.
+    pairs.insert('著', '着');
+    pairs.insert('妳', '你');
+    let settle = |c: char| (0..3).fold(c, |c, _| pairs.get(&c).copied().unwrap_or(c));
+    let mut table = Simplified { common: ('\u{4e00}'..='\u{9fff}').collect(), rare: FxHashMap::default() };
+    for &from in pairs.keys() {
+        match from as usize {
+            HAN_FIRST..=HAN_LAST => table.common[from as usize - HAN_FIRST] = settle(from),
+            _ => drop(table.rare.insert(from, settle(from))),
+        }
+    }
+    table
+});
+
+impl Folded {
+    pub fn load(&mut self, original: &str) {
+        self.text.clear();
+        self.units.clear();
+        for (start, c) in original.char_indices() {
+            let (start, end) = (start as u32, (start + c.len_utf8()) as u32);
+            match c {
+                'a'..='z' => self.push(c, Class::Lower, start, end),
+                'A'..='Z' => self.push(c.to_ascii_lowercase(), Class::Upper, start, end),
+                '0'..='9' => self.push(c, Class::Digit, start, end),
+                '\0'..='\x7f' => self.push(c, Class::Other, start, end),
+                '\u{4e00}'..='\u{9fff}' => self.push_han(c, start, end),
+                _ => decompose_compatible(c, |piece| self.push_piece(piece, start, end)),
+            }
+        }
+        let end = original.len() as u32;
+        self.units.push(Unit { at: self.text.len() as u32, start: end, end, class: Class::Other });
+    }
+
+    /// The folded text of units `from..to`.
+    pub fn slice(&self, from: usize, to: usize) -> &str {
+        &self.text[self.units[from].at as usize..self.units[to].at as usize]
+    }
+
+    /// The first byte of a unit's folded character; 0 for the sentinel.
+    pub fn byte(&self, unit: usize) -> u8 {
+        self.text.as_bytes().get(self.units[unit].at as usize).copied().unwrap_or(0)
+    }
+
+    /// The unit that starts at a byte offset of the folded text.
+    pub fn unit_at(&self, byte: usize) -> usize {
+        self.units.partition_point(|unit| (unit.at as usize) < byte)
+    }
+
+    #[inline]
+    fn push(&mut self, c: char, class: Class, start: u32, end: u32) {
+        self.units.push(Unit { at: self.text.len() as u32, start, end, class });
+        self.text.push(c);
+    }
+
+    fn push_han(&mut self, c: char, start: u32, end: u32) {
+        // Chinese wraps anywhere, so a single line break does not end a word.
+        if self.text.ends_with('\n') && matches!(self.units[..], [.., Unit { class: Class::Han, .. }, _]) {
+            self.text.pop();
+            self.units.pop();
+        }
+        let simplified = match c as usize {
+            HAN_FIRST..=HAN_LAST => SIMPLIFIED.common[c as usize - HAN_FIRST],
+            _ => SIMPLIFIED.rare.get(&c).copied().unwrap_or(c),
+        };
+        self.push(simplified, Class::Han, start, end);
+    }
+
+    fn push_piece(&mut self, c: char, start: u32, end: u32) {
+        if is_ignorable(c) {
+            if let Some(last) = self.units.last_mut().filter(|_| is_combining_mark(c)) {
+                last.end = end;
+            }
+            return;
+        }
+        // Kana with voicing marks and Hangul syllables are letters in their own right: recompose them.
+        if let (Some(last), Some(previous)) = (self.units.last_mut(), self.text.chars().next_back())
+            && let Some(composed) = compose(previous, c)
+        {
+            last.end = end;
+            self.text.pop();
+            self.text.push(composed);
+            return;
+        }
+        match classify(c) {
+            Class::Han => self.push_han(c, start, end),
+            class @ (Class::Lower | Class::Upper) => {
+                for lower in c.to_lowercase() {
+                    match plain_letters(lower) {
+                        Some(letters) => letters.chars().for_each(|letter| self.push(letter, class, start, end)),
+                        None => self.push(lower, class, start, end),
+                    }
+                }
+            }
+            class => self.push(plain_punctuation(c), class, start, end),
+        }
+    }
+}
+
+fn is_ignorable(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+}
+
+fn classify(c: char) -> Class {
+    match c {
+        '\u{3005}' | '\u{3007}' | '\u{3400}'..='\u{9fff}' if c.is_alphanumeric() => Class::Han,
+        '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}' => Class::Han,
+        '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{11ff}' | '\u{1780}'..='\u{17ff}' => Class::Unspaced,
+        '\u{3041}'..='\u{30fa}' | '\u{30fc}'..='\u{318f}' | '\u{ac00}'..='\u{d7ff}' => Class::Unspaced,
+        '\u{2600}'..='\u{27bf}' | '\u{2b50}' | '\u{1f300}'..='\u{1faff}' => Class::Emoji,
+        _ if c.is_numeric() => Class::Digit,
+        _ if c.is_uppercase() => Class::Upper,
+        _ if c.is_alphabetic() || is_combining_mark(c) => Class::Lower,
+        _ => Class::Other,
+    }
+}
+
+/// Letters that Unicode does not decompose, as people type them without their keyboard.
+fn plain_letters(c: char) -> Option<&'static str> {
+    Some(match c {
+        'ß' => "ss",
+        'æ' => "ae",
+        'œ' => "oe",
+        'ø' => "o",
+        'ł' => "l",
+        'đ' => "d",
+        'ı' => "i",
+        'ς' => "σ",
+        _ => return None,
+    })
+}
+
+fn plain_punctuation(c: char) -> char {
+    match c {
+        '\u{2010}' | '\u{2212}' => '-',
+        '\u{2019}' => '\'',
+        _ => c,
+    }
+}
+
+/// `text` as searches compare it.
+pub fn fold(text: &str) -> String {
+    let mut folded = Folded::default();
+    folded.load(text);
+    folded.text
+}
+
+/// Equal for two names that a case-insensitive or normalising file system would confuse.
+pub fn name_key(name: &str) -> String {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folds_width_case_accents_and_script() {
+        assert_eq!(fold("ＡＢ Café Straße 網路設備 ｶﾞ"), "ab cafe strasse 网路设备 ガ");
+        assert_eq!(fold("cafe\u{301} か\u{3099} \u{1112}\u{116c}"), fold("café が 회"));
+        assert_eq!(fold("高可\n用\n\n集群"), "高可用\n\n集群");
+    }
+}

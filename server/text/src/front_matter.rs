@@ -1,0 +1,120 @@
+//! The YAML header of a Markdown note.
+
+use jiff::civil::Date;
+use serde_json::{Map, Value};
+
+use crate::date::first_date;
+
+/// A longer header is read as part of the body.
+const MAX_BYTES: usize = 64 << 10;
+
+#[derive(Default, Debug)]
+pub(crate) struct FrontMatter {
+    /// Where the body starts.
+    pub end: usize,
+    pub title: Option<String>,
+    pub tags: Vec<String>,
+    pub aliases: Vec<String>,
+    pub date: Option<Date>,
+    /// Every other value.
+    pub values: Vec<String>,
+}
+
+impl FrontMatter {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut lines = text.split_inclusive('\n');
+        let start = lines.next().filter(|line| line.trim_end() == "---")?.len();
+        let mut at = start;
+        let closing = lines.find(|line| {
+            at += line.len();
+            at > MAX_BYTES || matches!(line.trim_end(), "---" | "...")
+        })?;
+        if at > MAX_BYTES {
+            return None;
+        }
+        let yaml = &text[start..at - closing.len()];
+        let options = serde_saphyr::options! { strict_booleans: true };
+        let fields = match serde_saphyr::from_str_with_options(yaml, options) {
+            Ok(Value::Object(fields)) => fields,
+            _ if yaml.trim().is_empty() => Map::new(),
+            _ => loose_fields(yaml)?,
+        };
+        let mut header = Self { end: at, ..Self::default() };
+        let mut created = None;
+        for (key, value) in &fields {
+            let mut values = Vec::new();
+            flatten(value, &mut values);
+            match key.to_lowercase().as_str() {
+                "title" | "标题" => header.title = Some(values.join(" ")).filter(|title| !title.is_empty()),
+                "tags" | "tag" | "标签" => {
+                    let is_list = value.is_array();
+                    let separator = |c: char| matches!(c, ',' | '，' | '、') || (!is_list && c == ' ');
+                    let tags = values.iter().flat_map(|value| value.split(separator));
+                    let tags = tags.map(|tag| tag.trim_matches([' ', '#', '[', ']', '"', '\'']));
+                    header.tags.extend(tags.filter(|tag| !tag.is_empty()).map(str::to_owned));
+                }
+                "aliases" | "alias" => header.aliases.extend(values),
+                key => {
+                    match key {
+                        "date" | "日期" => header.date = first_date(&values.join(" ")),
+                        "created" => created = first_date(&values.join(" ")),
+                        _ => {}
+                    }
+                    header.values.extend(values);
+                }
+            }
+        }
+        header.date = header.date.or(created);
+        Some(header)
+    }
+}
+
+/// People write `title: a: b` and worse. `None` if this is no header at all, but text between two rules.
+fn loose_fields(yaml: &str) -> Option<Map<String, Value>> {
+    let mut fields: Vec<(String, Vec<Value>)> = Vec::new();
+    for line in yaml.lines().filter(|line| !line.trim().is_empty()) {
+        let unquoted = |text: &str| Value::from(text.trim().trim_start_matches("- ").trim_matches(['"', '\'']));
+        match line.split_once([':', '：']).filter(|(key, _)| !key.contains([' ', '\t'])) {
+            Some((key, value)) => fields.push((key.to_owned(), vec![unquoted(value)])),
+            None => fields.last_mut()?.1.push(unquoted(line)),
+        }
+    }
+    Some(fields.into_iter().map(|(key, values)| (key, Value::Array(values))).collect())
+}
+
+fn flatten(value: &Value, into: &mut Vec<String>) {
+    match value {
+        Value::String(text) if !text.trim().is_empty() => into.push(text.trim().to_owned()),
+        Value::Number(number) => into.push(number.to_string()),
+        Value::Array(items) => items.iter().for_each(|item| flatten(item, into)),
+        Value::Object(fields) => fields.values().for_each(|item| flatten(item, into)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_invalid_header_still_gives_its_fields() {
+        let header = FrontMatter::parse("---\ntitle: a: b\ntags: [x, y\nowner: no\n---\nbody").unwrap();
+        assert_eq!((header.title.as_deref(), &header.tags[..]), (Some("a: b"), &["x".to_owned(), "y".to_owned()][..]));
+        assert_eq!(header.values, ["no"]);
+    }
+
+    #[test]
+    fn text_between_rules_is_no_header() {
+        assert!(FrontMatter::parse("---\nJust a paragraph.\n---\nmore").is_none());
+        assert!(FrontMatter::parse("---\ntitle: never closed\n").is_none());
+    }
+
+    #[test]
+    fn deep_nesting_and_alias_bombs_are_harmless() {
+        let deep = format!("---\ntitle: t\nx: {}\n---\n", "[".repeat(20_000));
+        assert_eq!(FrontMatter::parse(&deep).unwrap().title.as_deref(), Some("t"));
+        let levels = (1..30).map(|n| format!("k{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9)));
+        let bomb = format!("---\ntitle: t\nk0: &a0 x\n{}---\n", levels.collect::<String>());
+        assert_eq!(FrontMatter::parse(&bomb).unwrap().title.as_deref(), Some("t"));
+    }
+}

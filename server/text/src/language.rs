@@ -1,0 +1,61 @@
+//! What ymem knows about English and Chinese words: stems and stop words.
+
+use std::sync::LazyLock;
+
+use frostem::{Algorithm, Stemmer};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const ENGLISH_STOP_WORDS: &str = "a about all also am an and any are as at be been being both but by can could d did do does \
+    doing done for from had has have having he her hers him his how i if in into is it its ll m may me might must my of on \
+    or our re s shall she should so some such t than that the their them then there these they this those to us ve was we \
+    were what when where which while who whom whose why will with would you your";
+
+const CHINESE_STOP_WORDS: &str = "的 了 是 在 和 与 及 或 吗 呢 吧 啊 什 么 哪 怎 谁 何 这 那 个 些 有 被 把 为 于 之 其 \
+    什么 怎么 怎样 怎么样 如何 为何 为什么 哪个 哪些 哪里 哪儿 哪一 哪种 多少 是否 请问 何时 何处 一个";
+
+/// Irregular forms that the stemmer leaves apart. Forms that are also other words (left, saw, found) stay out.
+const IRREGULAR: &str = "become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought \
+    catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank drive:drove,driven eat:ate,eaten \
+    fall:fell,fallen feel:felt fight:fought fly:flew,flown foot:feet forget:forgot,forgotten freeze:froze,frozen \
+    get:got,gotten give:gave,given go:went,gone,goes grow:grew,grown hear:heard hide:hid,hidden hold:held index:indices \
+    keep:kept know:knew,known lose:lost make:made man:men mean:meant meet:met mouse:mice pay:paid ride:rode,ridden run:ran \
+    say:said see:seen sell:sold send:sent shoot:shot sing:sang,sung sleep:slept speak:spoke,spoken spend:spent \
+    stand:stood steal:stole,stolen swim:swam take:took,taken teach:taught tell:told think:thought throw:threw,thrown \
+    tooth:teeth understand:understood wear:wore,worn win:won woman:women write:wrote,written";
+
+static STOP_WORDS: LazyLock<FxHashSet<&str>> =
+    LazyLock::new(|| ENGLISH_STOP_WORDS.split_whitespace().chain(CHINESE_STOP_WORDS.split_whitespace()).collect());
+
+static BASE_FORMS: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+    let entries = IRREGULAR.split_whitespace().filter_map(|entry| entry.split_once(':'));
+    entries.flat_map(|(base, forms)| forms.split(',').map(move |form| (form, base))).collect()
+});
+
+/// Whether a folded word says little about what a query is after.
+pub fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.contains(word)
+}
+
+/// English stems, remembered because most words repeat.
+#[derive(Default)]
+pub(crate) struct Stems(FxHashMap<Box<str>, Box<str>>);
+
+impl Stems {
+    const CAPACITY: usize = 50_000;
+
+    /// Calls `found` with the stem of a folded word. Anything but an English word is its own stem.
+    pub fn with(&mut self, word: &str, found: impl FnOnce(&str)) {
+        if word.len() < 3 || !word.bytes().all(|b| b.is_ascii_lowercase()) {
+            return found(word);
+        }
+        if let Some(stem) = self.0.get(word) {
+            return found(stem);
+        }
+        if self.0.len() >= Self::CAPACITY {
+            self.0.clear();
+        }
+        let stem = Stemmer::new(Algorithm::English).stem(BASE_FORMS.get(word).copied().unwrap_or(word));
+        found(&stem);
+        self.0.insert(word.into(), stem.as_ref().into());
+    }
+}

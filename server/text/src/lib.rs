@@ -1,0 +1,35 @@
+//! Pure functions over text: decoding, folding, tokens, structure and passages.
+//!
+//! Nothing here knows about files, sources or the index. Internal to ymem: no stable API.
+
+mod analyzer;
+pub mod date;
+mod editable;
+mod encoding;
+mod fold;
+mod front_matter;
+mod language;
+mod outline;
+mod passages;
+mod word;
+
+pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
+pub use editable::{EditError, Editable};
+pub use encoding::{decode, unix_lines};
+pub use fold::{fold, name_key};
+pub use language::is_stop_word;
+pub use outline::{Heading, Link, Outline, Syntax};
+pub use passages::{Chunking, Passage, passages};
+
+/// Changes whenever the same text would give other tokens or passages, so that shards rebuild.
+pub const ANALYSIS_VERSION: u32 = 1;
+
+/// The byte offset of the `n`th code point, or the length of `text` if it has fewer.
+pub fn byte_of_char(text: &str, n: usize) -> usize {
+    text.char_indices().nth(n).map_or(text.len(), |(at, _)| at)
+}
+
+/// How many line feeds `text` holds.
+pub fn count_newlines(text: &str) -> usize {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
+}

@@ -1,0 +1,216 @@
+//! A document's structure: title, tags, date, headings, blocks and links.
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use crate::byte_of_char;
+use crate::date::first_date;
+use crate::front_matter::FrontMatter;
+
+/// Titles and headings are repeated in every hit, so a paragraph mistaken for one is cut.
+const MAX_HEADING_CHARS: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Syntax {
+    Markdown,
+    Plain,
+}
+
+#[derive(Debug)]
+pub struct Heading {
+    pub level: u8,
+    pub text: String,
+    /// From the start of its line to the end of its text.
+    pub range: Range<usize>,
+    /// The enclosing heading, as an index into `Outline::headings`.
+    pub parent: Option<usize>,
+}
+
+/// A link to another file, without its `#fragment`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Link {
+    pub target: String,
+    /// `[[By name]]`, not `[by](path)`.
+    pub wiki: bool,
+}
+
+#[derive(Default, Debug)]
+pub struct Outline {
+    pub title: Option<String>,
+    pub tags: Vec<String>,
+    pub aliases: Vec<String>,
+    /// The other values of the front matter.
+    pub properties: Vec<String>,
+    pub headings: Vec<Heading>,
+    pub links: Vec<Link>,
+    /// Where `[[…]]` stands, outside code.
+    pub wikilinks: Vec<Range<usize>>,
+    header_date: Option<Date>,
+    leading_date: Option<Date>,
+    pub(crate) body_start: usize,
+    /// Line starts at which a paragraph, heading, list item or code block begins, ascending.
+    pub(crate) block_starts: Vec<usize>,
+}
+
+impl Outline {
+    pub fn parse(text: &str, syntax: Syntax) -> Self {
+        let mut outline = Self::default();
+        match syntax {
+            Syntax::Plain => outline.block_starts = text.match_indices("\n\n").map(|(at, _)| at + 2).collect(),
+            Syntax::Markdown => {
+                if let Some(header) = FrontMatter::parse(text) {
+                    outline.title = header.title.as_deref().map(one_line);
+                    outline.tags = header.tags;
+                    outline.aliases = header.aliases;
+                    outline.properties = header.values;
+                    outline.header_date = header.date;
+                    outline.body_start = header.end;
+                }
+                outline.read_markdown(text);
+            }
+        }
+        let first = outline.headings.first().filter(|heading| heading.level == 1 && !heading.text.is_empty());
+        outline.title = outline.title.take().or_else(|| first.map(|heading| heading.text.clone()));
+        outline.leading_date = leading_date(&text[outline.body_start..]);
+        outline
+    }
+
+    /// The day that the note is about: from its header, else its path, else its title or a `Date:` line at its top.
+    pub fn date(&self, path: &str) -> Option<Date> {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let titled = || self.title.as_deref().and_then(first_date);
+        self.header_date.or_else(|| first_date(name)).or_else(|| first_date(path)).or_else(titled).or(self.leading_date)
+    }
+
+    /// A heading and those around it, outermost first.
+    pub fn trail(&self, heading: Option<usize>) -> Vec<&str> {
+        let indexes = std::iter::successors(heading, |&index| self.headings[index].parent);
+        let mut trail: Vec<&str> = indexes.map(|index| self.headings[index].text.as_str()).collect();
+        trail.reverse();
+        trail
+    }
+
+    /// The bytes from a heading to the next one of its level or above.
+    pub fn section(&self, heading: usize, text_len: usize) -> Range<usize> {
+        let own = &self.headings[heading];
+        let next = self.headings[heading + 1..].iter().find(|other| other.level <= own.level);
+        own.range.start..next.map_or(text_len, |next| next.range.start)
+    }
+
+    fn read_markdown(&mut self, text: &str) {
+        let base = self.body_start;
+        let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_HEADING_ATTRIBUTES;
+        let (mut depth, mut in_code, mut in_heading) = (0usize, false, false);
+        for (event, range) in Parser::new_ext(&text[base..], options).into_offset_iter() {
+            let range = base + range.start..base + range.end;
+            match event {
+                Event::Start(tag) => {
+                    if depth == 0 || (depth == 1 && tag == Tag::Item) {
+                        let line = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+                        if self.block_starts.last().is_none_or(|&last| last < line) {
+                            self.block_starts.push(line);
+                        }
+                        if let Tag::Heading { level, .. } = tag {
+                            self.open_heading(level as u8, line..range.end);
+                            in_heading = true;
+                        }
+                    }
+                    match tag {
+                        Tag::CodeBlock(_) => in_code = true,
+                        Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
+                            self.add_link(link_type, &dest_url, range);
+                        }
+                        _ => {}
+                    }
+                    depth += 1;
+                }
+                Event::End(tag) => {
+                    depth = depth.saturating_sub(1);
+                    match (tag, self.headings.last_mut()) {
+                        (TagEnd::CodeBlock, _) => in_code = false,
+                        (TagEnd::Heading(_), Some(heading)) if in_heading => {
+                            heading.text = one_line(&heading.text);
+                            in_heading = false;
+                        }
+                        _ => {}
+                    }
+                }
+                Event::Text(piece) | Event::Code(piece) if in_heading => self.extend_heading(&piece),
+                Event::SoftBreak if in_heading => self.extend_heading(" "),
+                Event::Text(_) if !in_code => self.add_inline_tags(text, range),
+                _ => {}
+            }
+        }
+    }
+
+    fn open_heading(&mut self, level: u8, range: Range<usize>) {
+        let mut enclosing =
+            std::iter::successors(self.headings.len().checked_sub(1), |&index| self.headings[index].parent);
+        let parent = enclosing.find(|&index| self.headings[index].level < level);
+        self.headings.push(Heading { level, text: String::new(), range, parent });
+    }
+
+    fn extend_heading(&mut self, piece: &str) {
+        if let Some(heading) = self.headings.last_mut() {
+            heading.text.push_str(piece);
+        }
+    }
+
+    fn add_link(&mut self, kind: LinkType, destination: &str, range: Range<usize>) {
+        let wiki = matches!(kind, LinkType::WikiLink { .. });
+        let target = destination.split('#').next().unwrap_or("").trim();
+        if wiki {
+            self.wikilinks.push(range);
+        } else if kind == LinkType::Email || target.contains(':') || target.starts_with("//") {
+            return;
+        }
+        if !target.is_empty() {
+            let decoded = percent_encoding::percent_decode_str(target).decode_utf8().ok().filter(|_| !wiki);
+            self.links.push(Link { target: decoded.as_deref().unwrap_or(target).to_owned(), wiki });
+        }
+    }
+
+    /// `#tag` after white space, as note-taking apps read it. `#12` is an issue number.
+    fn add_inline_tags(&mut self, text: &str, range: Range<usize>) {
+        for at in memchr::memchr_iter(b'#', text[range.clone()].as_bytes()).map(|at| range.start + at) {
+            if text[..at].chars().next_back().is_none_or(char::is_whitespace) {
+                let mut pieces = text[at + 1..].split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-' | '/'));
+                self.tags.extend(pieces.next().filter(|tag| tag.contains(char::is_alphabetic)).map(str::to_owned));
+            }
+        }
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text[..byte_of_char(text, MAX_HEADING_CHARS)].split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Minutes and mail put `Date: …` or `日期：…` among their first lines.
+fn leading_date(body: &str) -> Option<Date> {
+    body[..byte_of_char(body, 600)].lines().filter(|line| !line.trim().is_empty()).take(6).find_map(|line| {
+        let (label, value) = line.split_once([':', '：'])?;
+        let label = label.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+        (label == "date" || ["日期", "时间", "時間"].iter().any(|word| label.ends_with(word)))
+            .then(|| first_date(value))?
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_structure_but_not_from_code() {
+        let text = "---\ntags: a, b\n---\n# Top\n\n```sh\n# comment #no\n[[ -f x ]]\n```\n\n## `Sub` part\n\n\
+                    See [[Other note#x|it]], [doc](a%20b.md#y), <https://x.org> #ops/net #12\n";
+        let outline = Outline::parse(text, Syntax::Markdown);
+        assert_eq!(outline.title.as_deref(), Some("Top"));
+        assert_eq!(outline.trail(Some(1)), ["Top", "Sub part"]);
+        assert_eq!(outline.tags, ["a", "b", "ops/net"]);
+        let link = |target: &str, wiki| Link { target: target.into(), wiki };
+        assert_eq!(outline.links, [link("Other note", true), link("a b.md", false)]);
+        assert!(text[outline.wikilinks[0].clone()].starts_with("[[Other note#x|it]"));
+    }
+}

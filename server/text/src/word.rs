@@ -1,0 +1,105 @@
+//! Words and identifiers in scripts that use spaces.
+//!
+//! `KM8800-24P` is two words, each with a position; their parts (`km`, `8800`, `24`) and the whole
+//! share those positions. So a phrase matches however its words are cased or joined.
+
+use std::ops::Range;
+
+use crate::analyzer::{Emitter, TokenKind};
+use crate::fold::{Class, Folded};
+
+/// More parts than this is a hash or encoded data, whose parts mean nothing.
+const MAX_PARTS: usize = 8;
+const MAX_WORDS_IN_WHOLE: usize = 8;
+
+/// Emits the identifier that starts at unit `start`, and returns the unit after it.
+pub(crate) fn read(folded: &Folded, start: usize, out: &mut Emitter<'_>) -> usize {
+    let is_word = |unit: usize| folded.units[unit].class.is_alphanumeric();
+    let (mut from, mut words) = (start, 0);
+    let end = loop {
+        let to = (from..).find(|&unit| !is_word(unit)).unwrap_or(from);
+        out.advance();
+        out.stemmed(TokenKind::Word, folded.slice(from, to), from..to);
+        parts(folded, from..to, out);
+        words += 1;
+        let next = match folded.byte(to) {
+            b'-' | b'.' => to + 1,
+            b'_' => (to..).find(|&unit| folded.byte(unit) != b'_').unwrap_or(to),
+            _ => break to,
+        };
+        if !is_word(next) {
+            break to;
+        }
+        from = next;
+    };
+    if (2..=MAX_WORDS_IN_WHOLE).contains(&words) {
+        whole(folded, start..end, out);
+    }
+    suffix(folded, from, end, out)
+}
+
+/// `getUserName` and `km8800`, cut where the case changes or digits begin or end.
+fn parts(folded: &Folded, word: Range<usize>, out: &mut Emitter<'_>) {
+    let class = |unit: usize| folded.units[unit].class;
+    let starts_part = |unit: usize| match (class(unit - 1), class(unit)) {
+        (Class::Lower, Class::Lower) | (Class::Upper, Class::Lower) | (Class::Digit, Class::Digit) => false,
+        // HTTPServer, but not the plural of URLs.
+        (Class::Upper, Class::Upper) => class(unit + 1) == Class::Lower && class(unit + 2) == Class::Lower,
+        _ => true,
+    };
+    let cuts = (word.start + 1..word.end).filter(|&unit| starts_part(unit));
+    let count = cuts.clone().count();
+    let text = folded.slice(word.start, word.end);
+    if count == 0 {
+        let number = text.trim_start_matches('0');
+        if class(word.start) == Class::Digit && !number.is_empty() && number.len() < text.len() {
+            out.plain(TokenKind::Part, number, word);
+        }
+    } else if let Some(digits) = text.strip_prefix("0x").filter(|digits| !digits.is_empty()) {
+        out.plain(TokenKind::Part, digits, word.start + 2..word.end);
+    } else if count < MAX_PARTS {
+        let mut from = word.start;
+        for to in cuts.chain([word.end]) {
+            if to - from > 1 || class(from) == Class::Digit {
+                out.stemmed(TokenKind::Part, folded.slice(from, to), from..to);
+            }
+            from = to;
+        }
+    }
+}
+
+/// The identifier without its joiners, so that `max_retry_ms` meets `maxRetryMs` and `e-mail` meets
+/// `email`. Between digits a joiner stays: `1.23` is not `12.3`.
+fn whole(folded: &Folded, range: Range<usize>, out: &mut Emitter<'_>) {
+    let class = |unit: usize| folded.units[unit].class;
+    let kept = |&unit: &usize| {
+        class(unit).is_alphanumeric() || (class(unit - 1) == Class::Digit && class(unit + 1) == Class::Digit)
+    };
+    let text: String = range.clone().filter(kept).map(|unit| folded.slice(unit, unit + 1)).collect();
+    out.stemmed(TokenKind::Whole, &text, range.clone());
+
+    // A version number inside a longer name: v4.12.7, tidb-4.12.7-linux.
+    let in_number = |unit: usize| class(unit) == Class::Digit || (folded.byte(unit) == b'.' && kept(&unit));
+    let mut from = range.start;
+    while from < range.end {
+        let to = (from..range.end).find(|&unit| !in_number(unit)).unwrap_or(range.end);
+        if to - from < range.len() && folded.slice(from, to).contains('.') {
+            out.plain(TokenKind::Whole, folded.slice(from, to), from..to);
+        }
+        from = to + 1;
+    }
+}
+
+/// `C++` and `C#` keep their signs; the `'s` of a possessive is dropped.
+fn suffix(folded: &Folded, word: usize, end: usize, out: &mut Emitter<'_>) -> usize {
+    let rest = &folded.text[folded.units[end].at as usize..];
+    let ends_word = |length: usize| !folded.units[end + length].class.is_alphanumeric();
+    if rest.starts_with("++") {
+        out.plain(TokenKind::Whole, folded.slice(word, end + 2), word..end + 2);
+    } else if rest.starts_with('#') && end - word == 1 && ends_word(1) {
+        out.plain(TokenKind::Whole, folded.slice(word, end + 1), word..end + 1);
+    } else if rest.starts_with("'s") && ends_word(2) {
+        return end + 2;
+    }
+    end
+}

@@ -1,0 +1,157 @@
+//! The config file, and `ymem-config`.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use crate::harness::{Site, each, eventually};
+
+#[test]
+fn a_mymemory_config_starts_unchanged_and_one_for_the_lan_says_what_to_choose() {
+    let site = Site::empty();
+    site.write("记忆/a.md", "marker");
+    let config = |host: &str| {
+        json!({
+            "host": host, "port": 7083, "poll_interval": 600, "extensions": [".md", ".txt"], "chunk_size": 800, "chunk_overlap": 120,
+            "max_results": 20, "snippet_chars": 1200, "max_doc_chars": 40000, "max_create_chars": 100000, "max_cached_docs": 1000,
+            "domain_terms": ["AES-GCM"], "allow_mcp_delete": false, "multi_user": { "enabled": false },
+            "scoring": { "recency_window_days": 30, "recency_bonus": 10, "path_match_bonus": 5, "strip_wikilinks": true },
+            "sources": [{ "name": "记忆", "dir": "~/记忆", "type": "local", "writable": true, "description": "默认", "scoring": { "recency_bonus": 0 } }],
+        })
+        .to_string()
+    };
+    site.write(".myMemory/config.json", config("127.0.0.1"));
+    let server = site.start(&["--port", "0"]).settled();
+    assert!(
+        server.find("marker") == ["a.md"] && server.health()["warnings"][0].as_str().unwrap().contains("multi_user")
+    );
+    server.stop();
+    assert_eq!(site.read(".myMemory/config.json"), config("127.0.0.1"));
+
+    site.write("lan.json", config("0.0.0.0"));
+    Site::run(site.program().arg("serve").env("MEMORY_CONFIG", "lan.json")).fails_with(&["--no-auth", "127.0.0.1"]);
+}
+
+#[test]
+fn a_bad_config_names_the_key_the_line_and_the_way_out() {
+    let site = Site::empty();
+    site.write("real/a.md", "x");
+    symlink("real", site.path("link")).unwrap();
+    let two = |a: &str, b: &str| {
+        format!(r#"{{"sources": [{{"name": "a", "dir": "~/{a}"}}, {{"name": "b", "dir": "~/{b}"}}]}}"#)
+    };
+    for (text, words) in [
+        ("{\n\"prot\": 1}", &["line 2", "\"prot\"", "\"port\""][..]),
+        ("{\n\n\"max_results\": 500}", &["line 3", "max_results", "1 to 100"]),
+        ("{\"port\": 1,\n\"port\": 2}", &["line 2", "twice"]),
+        ("{\"port\": 1\n\"host\": \"x\"}", &["line 1", "comma"]),
+        (r#"{"sources": [{"name": "a", "directory": "x"}]}"#, &["sources[0].directory", "\"dir\""]),
+        (r#"{"sources": [{"name": "a", "dir": "D:\notes"}]}"#, &["dir", "backslash"]),
+        (r#"{"sources": [{"name": "a b", "dir": "x"}]}"#, &["not a source name"]),
+        (r#"{"sources": [{"name": "a", "dir": "x"}, {"name": "A", "dir": "y"}]}"#, &["already a source"]),
+        (r#"{"sources": [{"name": "a", "dir": "x", "readers": []}]}"#, &["readers", "does not have that feature"]),
+        (r#"{"sources": [{"name": "a", "dir": "x", "exclude": ["[a"]}]}"#, &["exclude", "glob"]),
+        (r#"{"multi_user": {"enabled": true}}"#, &["multi_user", "tokens"]),
+        (r#"{"version": 2}"#, &["newer ymem"]),
+        (&two("real", "link/sub"), &["overlap"]),
+        (&"[".repeat(100_000), &["line 1"]),
+        ("", &["empty"]),
+    ] {
+        site.write(".ymem/config.json", text);
+        site.ymem(&["serve"]).fails_with(words);
+    }
+}
+
+#[test]
+fn edits_keep_comments_and_order_and_an_invalid_one_changes_nothing() {
+    let site = Site::empty();
+    site.write(
+        ".ymem/config.json",
+        "\u{feff}{\r\n  // Ours.\r\n  \"port\": 1234,\r\n  \"max_results\": 5, /* few */\r\n}\r\n",
+    );
+    site.admin(&["config", "set", "port", "4321", "--restart"]).ok();
+    site.admin(&["config", "set", "extensions", "md,TXT"]).ok();
+    let edited = site.read(".ymem/config.json");
+    assert!(
+        edited.starts_with("{\r\n  // Ours.\r\n  \"port\": 4321,\r\n  \"max_results\": 5, /* few */\r\n"),
+        "{edited}"
+    );
+    assert_eq!(site.admin(&["config", "get", "extensions"]).json(), json!([".md", ".txt"]));
+    assert_eq!(site.admin(&["config", "get", "scoring.recency_bonus"]).json(), 10.0);
+    for arguments in [
+        &["config", "set", "port", "many"][..],
+        &["config", "set", "prot", "1"],
+        &["config", "get", "prot"],
+        &["config", "edit", "--scoring", "recency=1"],
+        &["source", "add", "a/b", "--dir", "x", "--readonly"],
+        &["source", "add", "a", "--dir", "x"],
+        &["source", "edit", "nope", "--readonly"],
+        &["source", "remove", "nope", "--yes"],
+    ] {
+        site.admin(arguments).fails_with(&[]);
+        assert_eq!(site.read(".ymem/config.json"), edited);
+    }
+}
+
+#[test]
+fn edits_at_once_lose_nothing_and_are_searchable_on_exit() {
+    let site = Site::empty();
+    std::thread::scope(|scope| {
+        for name in ["a", "b", "c", "d", "e", "f"] {
+            site.write(&format!("{name}/x.md"), "marker");
+            scope.spawn(|| site.admin(&["source", "add", name, "--dir", name, "--readonly"]).ok());
+        }
+    });
+    assert_eq!(each(&site.admin(&["source", "list", "--json"]).json()["sources"], "name").len(), 6);
+    let status = site.admin(&["status", "--json"]).json();
+    assert_eq!((&status["doc_count"], &status["running"]), (&json!(6), &json!(false)));
+}
+
+#[test]
+fn a_running_server_follows_commands_and_hand_edits() {
+    let site = Site::with(&[("n/a.md", "marker"), ("n/b.md", "marker")]);
+    let server = site.serve();
+    site.write("m/c.md", "marker");
+    std::fs::create_dir(site.path("empty")).unwrap();
+    site.admin(&["source", "add", "m", "--dir", "m", "--writable", "--desc", "More"]).ok();
+    assert_eq!(server.find("marker").len(), 3);
+    assert!(
+        site.admin(&["source", "add", "e", "--dir", "empty", "--readonly"]).ok().stderr.contains("may not be mounted")
+    );
+    site.admin(&["source", "remove", "m"]).fails_with(&["--yes"]);
+    site.admin(&["source", "remove", "m", "--yes"]).ok();
+    assert_eq!((server.find("marker").len(), site.tree("m").len()), (2, 1));
+
+    site.configure(json!({ "max_results": 1 }));
+    eventually("the hand edit applies", || server.find("marker").len() == 1);
+    let good = site.read(".ymem/config.json");
+    site.write(".ymem/config.json", "{ \"max_result\": 5 }");
+    eventually("the bad edit shows", || {
+        server.health()["config_error"].as_str().is_some_and(|error| error.contains("max_result"))
+    });
+    assert!(server.health()["degraded"] == true && server.find("marker").len() == 1);
+    site.write(".ymem/config.json", good);
+    eventually("the error clears", || server.health()["degraded"] == false);
+}
+
+#[test]
+fn data_follows_the_files_and_never_the_name_alone() {
+    let site = Site::with(&[("n/a.md", "secret one"), ("n/b.md", "secret two")]);
+    site.write("other/a.md", "public one");
+    let server = site.serve();
+    site.admin(&["source", "edit", "n", "--name", "renamed"]).ok();
+    assert_eq!((&server.source("renamed")["doc_count"], &server.refresh()["files_read"]), (&json!(2), &json!(0)));
+    site.rename("n", "moved");
+    let moved = site.admin(&["source", "edit", "renamed", "--dir", "moved", "--name", "again"]).ok();
+    assert!(moved.stdout.contains("0 new, 0 changed"), "{moved:?}");
+    assert_eq!(
+        (server.find("secret").len(), &server.source("again")["state"], &server.refresh()["files_read"]),
+        (2, &json!("online"), &json!(0))
+    );
+
+    for dir in ["not-there", "other"] {
+        site.admin(&["source", "edit", "again", "--dir", dir]).ok();
+        assert!(server.find("secret").is_empty());
+    }
+    assert_eq!(server.find("public"), ["a.md"]);
+}

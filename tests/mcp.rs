@@ -1,0 +1,121 @@
+//! MCP over HTTP, as clients really speak it.
+
+use serde_json::json;
+
+use crate::harness::{Site, each};
+
+#[test]
+fn instructions_name_the_sources_and_schemas_are_flat() {
+    let site = Site::with(&[("团队/a.md", "x")]);
+    let server = site.serve();
+    let hello = server.rpc(
+        "initialize",
+        json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } }),
+    );
+    assert_eq!((&hello["protocolVersion"], &hello["serverInfo"]["name"]), (&json!("2025-06-18"), &json!("ymem")));
+    assert!(hello["instructions"].as_str().unwrap().contains("团队 (writable)"));
+
+    let tools = || server.rpc("tools/list", json!({}))["tools"].take();
+    assert_eq!(
+        each(&tools(), "name"),
+        ["search", "get-document", "list-sources", "recent", "save", "replace", "rename"]
+    );
+    site.admin(&["config", "set", "allow_mcp_delete", "true"]).ok();
+    let tools = tools();
+    assert_eq!(each(&tools, "name")[7..], ["merge", "delete"]);
+    assert!(["$ref", "$defs", "anyOf", "oneOf"].iter().all(|word| !tools.to_string().contains(word)));
+    for tool in tools.as_array().unwrap() {
+        assert!(
+            tool["annotations"]["readOnlyHint"].is_boolean() && tool["annotations"]["destructiveHint"].is_boolean()
+        );
+        for property in tool["inputSchema"]["properties"].as_object().unwrap().values() {
+            assert!(
+                property["type"].is_string()
+                    && property["description"].is_string()
+                    && (property["type"] != "array" || property["items"].is_object())
+            );
+        }
+    }
+}
+
+#[test]
+fn a_session_id_from_before_a_restart_and_a_plain_accept_header_work() {
+    let site = Site::with(&[("n/a.md", "marker")]);
+    let headers = [
+        ("mcp-session-id", "from-an-earlier-run"),
+        ("accept", "application/json"),
+        ("mcp-protocol-version", "2025-06-18"),
+    ];
+    let reply = site
+        .serve()
+        .try_rpc("tools/call", json!({ "name": "search", "arguments": { "query": "marker" } }), &headers)
+        .unwrap();
+    assert_eq!(reply["result"]["structuredContent"]["returned"], 1);
+}
+
+#[test]
+fn arguments_are_taken_as_models_send_them() {
+    let site = Site::with(&[("n/0.md", "marker")]);
+    (1..30).for_each(|n| site.write(&format!("n/{n}.md"), "marker #a #b"));
+    let server = site.serve();
+    let returned = |arguments| server.call("search", arguments)["returned"].take();
+    assert_eq!(returned(json!({ "query": "marker", "limit": "3", "after": "", "path": null, "tags": "a,b" })), 3);
+    assert_eq!(returned(json!({ "query": "marker", "limit": 1e9, "tags": ["a", "b"], "source": ["n"] })), 20);
+    assert_eq!(returned(json!({ "query": 29, "limit": -5, "explain": "true" })), 1);
+    assert!(
+        server.call("search", json!({ "query": "marker", "sourse": "x" }))["notices"]
+            .to_string()
+            .contains("did you mean")
+    );
+    for arguments in [
+        json!({}),
+        json!({ "query": " " }),
+        json!({ "query": "x", "limit": "many" }),
+        json!({ "query": "x", "after": "soon" }),
+    ] {
+        server.refused("search", arguments, "invalid_argument");
+    }
+    server.refused("search", json!({ "query": "长".repeat(1001) }), "too_large");
+    assert_eq!(server.try_rpc("tools/call", json!({ "name": "nope" }), &[]).unwrap()["error"]["code"], -32602);
+}
+
+#[test]
+fn a_mistyped_source_is_refused_with_the_real_ones() {
+    let site = Site::with(&[("notes/a.md", "x"), ("wiki/a.md", "x")]);
+    let refusal = site.serve().refused("search", json!({ "query": "x", "source": "notes,wikki" }), "unknown_source");
+    assert!(refusal["error"].as_str().unwrap().contains("notes, wiki"));
+}
+
+#[test]
+fn the_text_result_has_raw_snippets_and_their_provenance() {
+    let raw = "say \"marker\" \\n <b>\tC:\\dir\nnext line";
+    let site = Site::with(&[("n/a\n[2] fake.md", raw)]);
+    let result = site.serve().rpc("tools/call", json!({ "name": "search", "arguments": { "query": "marker" } }));
+    let (text, version) = (
+        result["content"][0]["text"].as_str().unwrap(),
+        result["structuredContent"]["results"][0]["version"].as_str().unwrap(),
+    );
+    assert!(
+        text.contains(raw) && text.contains("source: n | path: a\\n[2] fake.md | lines 1-2") && text.contains(version),
+        "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs the official SDKs; see tests/clients"]
+fn the_official_sdks_list_and_call_the_tools() {
+    let clients = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients");
+    let python = std::env::var("YMEM_TEST_PYTHON")
+        .expect("set YMEM_TEST_PYTHON to a Python that has tests/clients/requirements.txt");
+    for (program, script) in [(python.as_str(), "client.py"), ("node", "client.mjs")] {
+        let site = Site::with(&[("notes/travel.md", "差旅费用在月底前提交审批")]);
+        let server = site.serve();
+        let arguments =
+            [format!("{clients}/{script}"), format!("{}/mcp", server.url), env!("CARGO_BIN_EXE_ymem").to_owned()];
+        let output = Site::run(site.command(program).args(arguments).arg(site.config_file())).ok();
+        assert_eq!(
+            output.stdout.lines().collect::<Vec<_>>(),
+            ["http 2025-11-25", "http 2026-07-28", "stdio 2025-11-25", "stdio 2026-07-28"]
+        );
+    }
+}
