@@ -1,1 +1,79 @@
-fn main() {}
+//! Benchmarks through the real release server. `docs/benchmarks.md` has the method and the figures.
+
+#![allow(clippy::unwrap_used)]
+
+#[cfg(target_os = "linux")]
+#[path = "."]
+mod linux {
+    pub mod corpus;
+    pub mod engines;
+    #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+    #[path = "../tests/harness/mod.rs"]
+    pub mod harness;
+    pub mod latency;
+    pub mod load;
+    pub mod measure;
+    pub mod relevance;
+    pub mod scale;
+    pub mod speed;
+}
+#[cfg(target_os = "linux")]
+use linux::{corpus, engines, harness, latency, load, measure, relevance, scale, speed};
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Benchmark {
+    /// nDCG@10 on labelled sets; DATA holds sets in BEIR layout, or is one
+    Relevance,
+    /// Index time, latency, memory, restart and refresh, beside the peers
+    Speed,
+    /// A first index with 5 ms added to each file operation; needs FUSE
+    Latency,
+    /// The corpus against ten times the corpus
+    Scale,
+    /// A million small synthetic files
+    Million,
+    /// The corpus split into 200 sources
+    Sources,
+    /// 64 clients for 60 s, during refreshes and writes
+    Load,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    #[arg(default_value = "speed")]
+    benchmark: Benchmark,
+    /// A folder of folders to serve as sources, with queries.txt in it or beside it [default: synthetic]
+    data: Option<PathBuf>,
+    /// Leave out qmd and meilisearch, which otherwise run if they are on PATH
+    #[arg(long)]
+    no_peers: bool,
+    /// Passed by cargo.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[cfg(target_os = "linux")]
+fn main() {
+    let Arguments { benchmark, data, no_peers, .. } = Arguments::parse();
+    let peers = || if no_peers { Vec::new() } else { engines::installed_peers() };
+    let corpus = || corpus::Corpus::load(data.as_deref());
+    println!("{}\n", measure::machine());
+    match benchmark {
+        Benchmark::Relevance => relevance::run(data.as_deref(), &peers()),
+        Benchmark::Speed => speed::run(&corpus(), &peers()),
+        Benchmark::Latency => latency::run(&corpus()),
+        Benchmark::Scale => scale::tenfold(&corpus()),
+        Benchmark::Million => scale::million(),
+        Benchmark::Sources => scale::many_sources(&corpus()),
+        Benchmark::Load => load::run(&corpus()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn main() {
+    eprintln!("The benchmarks read /proc, so they run on Linux only.");
+}

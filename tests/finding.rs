@@ -66,7 +66,7 @@ fn identifiers_are_found_whole_and_in_parts() {
         ("n/switch.md", "购入KM8800-24P两台"),
         ("n/parts.md", "KM8800 与 24P"),
         ("n/code.md", "Set `max_retry_ms`, call getUserName() in v4.12.7, in C++. 错误码 0x8007045D。"),
-        ("n/scattered.md", "4 users, 12 names, 7 max, vitamin C, ms"),
+        ("n/scattered.md", "4 apples, 12 pears and 7 plums at max give each user vitamin C"),
     ]);
     let server = site.serve();
     assert_eq!(server.find("km8800-24p")[..2], ["switch.md", "parts.md"]);

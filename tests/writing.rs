@@ -108,7 +108,8 @@ fn writes_stay_inside_the_source_even_through_links() {
 fn an_edit_changes_only_its_bytes_in_any_encoding() {
     let text = |word: &str| format!("固定資產盤點記錄\r\n{word}，請各部門核對\r\n混合的行尾\n");
     let utf16 = |text: String| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let forms: [(&str, &dyn Fn(String) -> Vec<u8>); 4] = [
+    type Encoder<'a> = &'a dyn Fn(String) -> Vec<u8>;
+    let forms: [(&str, Encoder<'_>); 4] = [
         ("gb.md", &|text| GB18030.encode(&text).0.into_owned()),
         ("big5.md", &|text| BIG5.encode(&text).0.into_owned()),
         ("utf16.txt", &utf16),

@@ -91,6 +91,9 @@ impl Query {
         // A Chinese word decides for its characters: 何 says nothing in 如何, and much in 几何.
         let words = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::HanWord));
         let words: Vec<(Range<usize>, bool)> = words.map(|(term, _)| (term.span.clone(), term.is_stop)).collect();
+        // The day is what counts, not its digits or the 年月日 around them.
+        let dates = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::Date));
+        let dates: Vec<Range<usize>> = dates.map(|(term, _)| term.span.clone()).collect();
         for (mut term, position) in tokens {
             let overlapping =
                 || words.iter().filter(|(span, _)| span.start < term.span.end && term.span.start < span.end);
@@ -114,7 +117,17 @@ impl Query {
                     (1.0, *weights::STOP)
                 }
             };
-            term.weight = if term.is_stop { weight * discount } else { weight };
+            let spells_date =
+                term.kind != Some(TokenKind::Date) && dates.iter().any(|date| date.contains(&term.span.start));
+            term.weight = weight
+                * if term.is_stop {
+                    discount
+                } else if spells_date {
+                    *weights::DATE_PIECE
+                } else {
+                    1.0
+                };
+            term.is_stop |= spells_date;
             let takes_position = term.kind.is_some_and(TokenKind::takes_position);
             let index = self.add(term);
             self.sequence.extend(takes_position.then_some((index, position)));

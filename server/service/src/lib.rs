@@ -5,6 +5,8 @@
 
 mod catalog;
 mod data_dir;
+#[cfg(test)]
+mod fake;
 mod gate;
 mod health;
 mod links;

@@ -20,7 +20,7 @@ use ymem_store::{StoreError, Version};
 pub(crate) use self::ingest::Fetched;
 use self::ingest::{Ingest, Wanted};
 use self::judge::Evidence;
-use self::walk::{Findings, Walk};
+use self::walk::{Findings, WITNESSES, Walk};
 use crate::Tally;
 use crate::refusal::{Local, LocalFault};
 use crate::source::{Anchor, Corpus, Hold, MountCheck, Order, Settings, Source};
@@ -260,24 +260,28 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Looks at each vanished file once more, then at files that were there, then at the root. A share that
-    /// was away for part of the walk fails one of the three.
+    /// Looks at each vanished file once more, between two looks at files that were there, and then at the root.
+    /// A share that was away for part of the walk fails one of these.
     fn confirm_vanished(&mut self) -> Step<()> {
         self.found.vanished.retain(|path| !self.source.traffic.is_void(path));
         if self.found.vanished.is_empty() {
             return Ok(());
         }
-        let candidates = std::mem::take(&mut self.found.vanished);
-        let again = stat_all(&mut *self.session, &candidates, self.settings.config.io_concurrency)?;
-        let witnesses = stat_all(&mut *self.session, &self.found.witnesses, self.settings.config.io_concurrency)?;
-        let witnessed = witnesses.is_empty() || witnesses.iter().any(Result::is_ok);
-        for (path, stat) in candidates.into_iter().zip(again) {
-            if witnessed && stat.map_or_else(|fault| fault.kind == FaultKind::NotFound, |meta| meta.kind != Kind::File)
-            {
-                self.found.vanished.push(path);
-            } else {
-                self.found.doubt(path);
-            }
+        let new_files = self.found.wanted.iter().take(WITNESSES).map(|wanted| &wanted.path);
+        let witnesses: Vec<String> = self.found.witnesses.iter().chain(new_files).cloned().collect();
+        let mut look = |paths: &[String]| stat_all(&mut *self.session, paths, self.settings.config.io_concurrency);
+        let (before, again, after) = (look(&witnesses)?, look(&self.found.vanished)?, look(&witnesses)?);
+        let witnessed = match witnesses.is_empty() {
+            true => !self.found.needs_retry,
+            false => before.iter().any(Result::is_ok) && after.iter().any(Result::is_ok),
+        };
+        let is_absent = |stat: &Result<Meta, Fault>| match stat {
+            Ok(meta) => meta.kind != Kind::File,
+            Err(fault) => fault.kind == FaultKind::NotFound,
+        };
+        // One that is back, or cannot be looked for, casts doubt on all.
+        if !witnessed || !again.iter().all(is_absent) {
+            std::mem::take(&mut self.found.vanished).into_iter().for_each(|path| self.found.doubt(path));
         }
         self.check_root()
     }

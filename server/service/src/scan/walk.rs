@@ -13,7 +13,7 @@ use crate::refusal::Local;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::Corpus;
 
-const WITNESSES: usize = 8;
+pub(super) const WITNESSES: usize = 8;
 /// Skips past this many are not listed, so that a share full of them costs no memory.
 const MAX_SKIPS: usize = 10_000;
 

@@ -1,6 +1,8 @@
 //! The write tools. Each starts from the file's current bytes, and is searchable when it returns.
 
 mod access;
+#[cfg(test)]
+mod faults;
 mod history;
 mod names;
 mod settlement;

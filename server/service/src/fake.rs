@@ -1,0 +1,285 @@
+//! A share in memory that fails in every way a real one does, and a source on top of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+use ymem_config::Config;
+use ymem_source::{
+    Content, Entry, Fault, FaultKind, Kind, Meta, Mount, Op, Reply, Resolved, Root, Session, Share, Ticket, is_within,
+    join,
+};
+use ymem_store::History;
+
+use crate::catalog::Catalog;
+use crate::scan::Plan;
+use crate::source::{Context, Order, Settings, Slots, Source};
+use crate::{Role, Tally};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub(crate) enum Weather {
+    #[default]
+    Up,
+    /// The empty folder under the mount point shows.
+    Unmounted,
+    RootMissing,
+    /// The same mount, with an empty root and no error.
+    NoVolume,
+    Dead,
+    Hung,
+    /// The root lists, and nothing in it opens.
+    Forbidden,
+}
+
+/// What becomes of one operation.
+pub(crate) enum Fate {
+    Runs,
+    Fails(FaultKind),
+    /// A listing ends after this many names, with no error.
+    Short(usize),
+    /// The worker hangs on it, and finishes it at [`World::unstick`].
+    Sticks,
+}
+
+type Meddler = Box<dyn FnMut(&mut World, &Op) -> Fate + Send>;
+
+#[derive(Default)]
+pub(crate) struct World {
+    /// Content and mtime. A folder exists while it holds a file.
+    pub files: BTreeMap<String, (Vec<u8>, i64)>,
+    pub weather: Weather,
+    pub ignores_case: bool,
+    /// Called before every operation.
+    pub meddler: Option<Meddler>,
+    stuck: Vec<Op>,
+    clock: i64,
+}
+
+fn fault<T>(kind: FaultKind) -> Result<T, Fault> {
+    Err(Fault::new(kind, format!("{kind:?}")))
+}
+
+impl World {
+    pub fn write(&mut self, path: &str, text: &str) {
+        self.clock += 1;
+        self.files.insert(path.to_owned(), (text.into(), self.clock));
+    }
+
+    pub fn text(&self, path: &str) -> Option<String> {
+        self.files.get(path).map(|(bytes, _)| String::from_utf8_lossy(bytes).into_owned())
+    }
+
+    pub fn unstick(&mut self) {
+        std::mem::take(&mut self.stuck).into_iter().for_each(|op| drop(self.run(op, usize::MAX)));
+    }
+
+    fn root(&self) -> Result<Root, Fault> {
+        let (point, fs_type) = match self.weather {
+            Weather::RootMissing => return fault(FaultKind::NotFound),
+            Weather::Dead => return fault(FaultKind::Io),
+            Weather::Hung => return fault(FaultKind::Stalled),
+            Weather::Unmounted => ("/", "ext4"),
+            Weather::Up | Weather::NoVolume | Weather::Forbidden => ("/mnt/nas", "cifs"),
+        };
+        let mount = Mount { point: point.into(), fs_type: fs_type.into(), source: fs_type.into() };
+        Ok(Root {
+            path: "/mnt/nas".into(),
+            on_local_disk: mount.is_local_disk(),
+            mount: Some(mount),
+            ..Root::default()
+        })
+    }
+
+    fn lstat(&self, path: &str) -> Result<Meta, Fault> {
+        let meta = |kind, size, mtime_ns| Ok(Meta { kind, size, mtime_ns, mode: 0o644, uid: 0, gid: 0 });
+        let in_other_case = || {
+            self.files
+                .iter()
+                .find(|(other, _)| self.ignores_case && other.eq_ignore_ascii_case(path))
+                .map(|(_, file)| file)
+        };
+        match self.files.get(path).or_else(in_other_case) {
+            _ if path.is_empty() => meta(Kind::Dir, 0, 0),
+            _ if self.weather == Weather::Forbidden => fault(FaultKind::Denied),
+            _ if self.weather != Weather::Up => fault(FaultKind::NotFound),
+            Some((bytes, mtime)) => meta(Kind::File, bytes.len() as u64, *mtime),
+            None if self.files.range(format!("{path}/")..).next().is_some_and(|(other, _)| is_within(other, path)) => {
+                meta(Kind::Dir, 0, 0)
+            }
+            None => fault(FaultKind::NotFound),
+        }
+    }
+
+    fn run(&mut self, op: Op, most_names: usize) -> Result<Reply, Fault> {
+        Ok(match op {
+            Op::Probe => Reply::Root(self.root()?),
+            _ if self.weather == Weather::Dead => return fault(FaultKind::Io),
+            Op::List { dir } => {
+                self.lstat(&dir)?;
+                let (prefix, is_visible) = (join(&dir, ""), matches!(self.weather, Weather::Up | Weather::Forbidden));
+                let below = self.files.keys().filter(|_| is_visible).filter_map(|path| path.strip_prefix(&prefix));
+                let names: BTreeMap<&str, Kind> = below
+                    .map(|rest| rest.split_once('/').map_or((rest, Kind::File), |(name, _)| (name, Kind::Dir)))
+                    .collect();
+                Reply::Listing(
+                    names.into_iter().take(most_names).map(|(name, kind)| Entry { name: name.into(), kind }).collect(),
+                )
+            }
+            Op::Stat { dir, names } => Reply::Stats(names.iter().map(|name| self.lstat(&join(&dir, name))).collect()),
+            Op::Resolve { path } => Reply::Resolved(Resolved { meta: self.lstat(&path).ok(), path }),
+            Op::Read { path, .. } => {
+                let (meta, bytes) = (
+                    self.lstat(&path)?,
+                    self.files.get(&path).map_or_else(|| fault(FaultKind::NotFound), |file| Ok(file.0.clone()))?,
+                );
+                Reply::Content(Content { meta, bytes: Some(bytes), unsettled: false })
+            }
+            Op::Stage { temp, bytes, .. } => {
+                self.write(&temp, &String::from_utf8_lossy(&bytes));
+                Reply::Done
+            }
+            Op::Rename { to, replacing, .. } if self.lstat(&to).ok() != replacing => return fault(FaultKind::Changed),
+            Op::Rename { from, to, .. } => {
+                let file = self.files.remove(&from).map_or_else(|| fault(FaultKind::NotFound), Ok)?;
+                self.files.insert(to, file);
+                Reply::Done
+            }
+            Op::Remove { path, .. } => {
+                self.files.remove(&path).map_or_else(|| fault(FaultKind::NotFound), |_| Ok(Reply::Done))?
+            }
+        })
+    }
+}
+
+struct FakeShare(Arc<Mutex<World>>);
+
+impl Share for FakeShare {
+    fn open(&self, _patience: Duration) -> Result<Box<dyn Session>, Fault> {
+        let root = self.0.lock().root()?;
+        Ok(Box::new(FakeSession {
+            world: self.0.clone(),
+            root,
+            pending: Vec::new(),
+            order: fastrand::Rng::with_seed(0),
+            next_ticket: 0,
+        }))
+    }
+
+    fn is_quiet(&self, _fence: &str) -> bool {
+        self.0.lock().stuck.is_empty()
+    }
+
+    fn tend(&self) -> Option<Duration> {
+        None
+    }
+
+    fn close(&self) {}
+}
+
+struct FakeSession {
+    world: Arc<Mutex<World>>,
+    root: Root,
+    pending: Vec<(Ticket, Op)>,
+    order: fastrand::Rng,
+    next_ticket: Ticket,
+}
+
+impl Session for FakeSession {
+    fn root(&self) -> &Root {
+        &self.root
+    }
+
+    fn fence(&self) -> String {
+        String::new()
+    }
+
+    fn submit(&mut self, op: Op) -> Ticket {
+        self.next_ticket += 1;
+        self.pending.push((self.next_ticket, op));
+        self.next_ticket
+    }
+
+    fn next(&mut self) -> Result<(Ticket, Result<Reply, Fault>), Fault> {
+        let (ticket, op) = self.pending.swap_remove(self.order.usize(..self.pending.len()));
+        let mut world = self.world.lock();
+        let mut meddler = world.meddler.take();
+        let fate = meddler.as_mut().map_or(Fate::Runs, |meddle| meddle(&mut world, &op));
+        world.meddler = meddler;
+        Ok((
+            ticket,
+            match fate {
+                _ if world.weather == Weather::Hung => return fault(FaultKind::Stalled),
+                Fate::Sticks => {
+                    world.stuck.push(op);
+                    return fault(FaultKind::Stalled);
+                }
+                Fate::Fails(kind) => fault(kind),
+                Fate::Short(names) => world.run(op, names),
+                Fate::Runs => world.run(op, usize::MAX),
+            },
+        ))
+    }
+}
+
+/// A real source, store and shard over a fake share. It has no thread: the test runs each refresh.
+pub(crate) struct Rig {
+    pub source: Arc<Source>,
+    world: Arc<Mutex<World>>,
+    data: Arc<tempfile::TempDir>,
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        // Thousands of commits are quick only where fsync is free.
+        Self::over(Arc::default(), Arc::new(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()))
+    }
+
+    fn over(world: Arc<Mutex<World>>, data: Arc<tempfile::TempDir>) -> Self {
+        let config = Config::parse(
+            r#"{ "io_timeout": 1, "sources": [{ "name": "nas", "dir": "/mnt/nas" }] }"#,
+            "/config.json".as_ref(),
+        )
+        .unwrap();
+        let (catalog, history) =
+            (Catalog::open(data.path()).unwrap(), History::open(&data.path().join("history.db")).unwrap());
+        let context =
+            Arc::new(Context { catalog, history, slots: Slots::default(), watcher: None, role: Role::Command });
+        let settings = Settings::new(Arc::new(config.clone()), config.sources[0].clone(), None, false);
+        Self { source: Source::open(context, settings, |_| Box::new(FakeShare(world.clone()))), world, data }
+    }
+
+    pub fn restart(self) -> Self {
+        while !self.source.corpus().unwrap().shard().rest() {
+            std::thread::yield_now();
+        }
+        drop(self.source);
+        Self::over(self.world, self.data)
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock()
+    }
+
+    pub fn refresh(&self, order: Order) -> Tally {
+        let outcome = self.source.refresh(&Plan { order, scope: None }).unwrap();
+        self.source.status.lock().verified = true;
+        outcome.tally
+    }
+
+    /// The text of every document that a search can reach.
+    pub fn indexed(&self) -> BTreeMap<String, String> {
+        let corpus = self.source.corpus().unwrap();
+        let (snapshot, reader) = (corpus.shard().snapshot(), corpus.store.reader().unwrap());
+        let (query, filter) = (ymem_index::Query::parse("md", &Default::default()), Default::default());
+        let request =
+            ymem_index::Request { query: &query, filter: &filter, offset: 0, limit: 1000, per_document: 1, now_ns: 0 };
+        let hits =
+            ymem_index::search(&[ymem_index::Target { snapshot: &snapshot, boosts: &Default::default() }], &request)
+                .unwrap()
+                .hits;
+        hits.into_iter()
+            .map(|hit| (hit.place.path, reader.text(ymem_store::TextId(hit.place.text_id), hit.place.bytes).unwrap()))
+            .collect()
+    }
+}
