@@ -81,6 +81,8 @@ fn edits_keep_comments_and_order_and_an_invalid_one_changes_nothing() {
     for arguments in [
         &["config", "set", "port", "many"][..],
         &["config", "set", "prot", "1"],
+        &["config", "set", "data_dir", "config.json"],
+        &["config", "set", "host", "0.0.0.0.1"],
         &["config", "get", "prot"],
         &["config", "edit", "--scoring", "recency=1"],
         &["source", "add", "a/b", "--dir", "x", "--readonly"],
@@ -130,6 +132,7 @@ fn a_running_server_follows_commands_and_hand_edits() {
         server.health()["config_error"].as_str().is_some_and(|error| error.contains("max_result"))
     });
     assert!(server.health()["degraded"] == true && server.find("marker").len() == 1);
+    assert!(site.admin(&["status"]).ok().stdout.contains("max_result"));
     site.write(".ymem/config.json", good);
     eventually("the error clears", || server.health()["degraded"] == false);
 }
@@ -142,8 +145,9 @@ fn data_follows_the_files_and_never_the_name_alone() {
     site.admin(&["source", "edit", "n", "--name", "renamed"]).ok();
     assert_eq!((&server.source("renamed")["doc_count"], &server.refresh()["files_read"]), (&json!(2), &json!(0)));
     site.rename("n", "moved");
-    let moved = site.admin(&["source", "edit", "renamed", "--dir", "moved", "--name", "again"]).ok();
-    assert!(moved.stdout.contains("0 new, 0 changed"), "{moved:?}");
+    let logged = site.read("server.log").matches("indexed").count();
+    site.admin(&["source", "edit", "renamed", "--dir", "moved", "--name", "again"]).ok();
+    assert_eq!(site.read("server.log").matches("indexed").count(), logged);
     assert_eq!(
         (server.find("secret").len(), &server.source("again")["state"], &server.refresh()["files_read"]),
         (2, &json!("online"), &json!(0))

@@ -200,3 +200,13 @@ fn indexing_changes_no_byte_and_no_time_and_an_idle_refresh_does_nothing() {
     let before = stored();
     assert_eq!((&server.refresh()["files_read"], stored()), (&json!(0), before));
 }
+
+#[test]
+fn a_folder_that_becomes_a_link_to_its_new_place_is_indexed_once() {
+    let site = Site::with(&[("n/docs/a.md", "marker"), ("n/b.md", "marker"), ("n/c.md", "other")]);
+    site.ymem(&["index"]).ok();
+    site.rename("n/docs", "n/archive");
+    symlink("archive", site.path("n/docs")).unwrap();
+    fs::remove_file(site.path("n/b.md")).unwrap();
+    assert_eq!(site.serve().find("marker"), ["archive/a.md"]);
+}

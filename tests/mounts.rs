@@ -186,7 +186,13 @@ fn an_emptied_folder_is_held_alone() {
     assert_eq!(server.document("n", "big/7.md")["stale"], true);
     server.refused("save", json!({ "source": "n", "filename": "big/x", "content": "x" }), "source_unavailable");
     server.save("n", "rest/x", "x");
-    fs::remove_dir_all(site.path("n/big")).unwrap();
+    // A restore has begun, or the empty folder is gone too: neither ends the hold.
+    fs::copy(site.path("n/.away/7.md"), site.path("n/big/7.md")).unwrap();
+    for _ in 0..2 {
+        server.refresh();
+        assert_eq!((&server.source("n")["held"], &server.health()["doc_count"]), (&json!(["big"]), &json!(10_000)));
+        let _ = fs::remove_dir_all(site.path("n/big"));
+    }
     site.rename("n/.away", "n/big");
     server.refresh();
     assert_eq!((&server.source("n")["state"], &server.health()["doc_count"]), (&json!("online"), &json!(10_000)));

@@ -64,7 +64,7 @@ fn bad_names_and_content_are_refused_and_nothing_is_created() {
         "ops/b",
         "new/aux/b",
     ];
-    for filename in names.into_iter().chain(["drafts/a", "node_modules/a", "~$a", "Plan.md/a", &long]) {
+    for filename in names.into_iter().chain(["Plan/", "drafts/a", "node_modules/a", "~$a", "Plan.md/a", &long]) {
         let refusal =
             server.refused("save", json!({ "source": "n", "filename": filename, "content": "x" }), "invalid_name");
         assert_eq!((&refusal["saved"], &refusal["writable_sources"]), (&json!(false), &json!(["n"])));
@@ -251,6 +251,9 @@ fn restore_brings_back_what_a_save_replaced_with_or_without_a_server() {
         (each(&history, "action"), &history[0]["agent"]),
         (["save", "save", "restore", "save"].map(str::to_owned).to_vec(), &json!("tester"))
     );
+    site.serve().call("rename", json!({ "source": "n", "old_path": "a", "new_path": "b" }));
+    site.admin(&["restore", "n", "b"]).ok();
+    assert_eq!(site.read("n/b.md"), "second");
     site.admin(&["restore", "n", "a", "--version", "zzz"]).fails_with(&["ymem-config history"]);
     site.admin(&["restore", "n", "a", "--version", &original[..12]]).ok();
     assert_eq!(site.read("n/a.md"), "precious\r\n");

@@ -134,10 +134,10 @@ pub struct SourceOptions {
     /// What is in it; agents see this
     #[arg(long, value_name = "TEXT")]
     pub desc: Option<String>,
-    /// Index only what matches; repeat for several, "" for no limit
+    /// Index only what matches; repeat for several, "" for no limit. Replaces the list
     #[arg(long, value_name = "GLOB")]
     pub include: Vec<String>,
-    /// Leave out what matches; repeat for several, "" for none
+    /// Leave out what matches; repeat for several, "" for none. Replaces the list
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
     #[command(flatten)]

@@ -88,10 +88,8 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     with_service(Setup { config: after, file: Some(file.to_owned()) }, async |client| {
         client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
         if !affected.is_empty() {
-            refresh::report(
-                &refresh::run(client, Some(&affected.join(",")), false, Patience::WhileMoving).await?,
-                false,
-            )?;
+            let refreshed = refresh::run(client, Some(&affected.join(",")), false, Patience::WhileMoving).await?;
+            refreshed.sources.iter().try_for_each(|source| refresh::describe(&mut std::io::stdout(), source))?;
         }
         Ok(())
     })

@@ -42,7 +42,7 @@ pub fn main() -> ExitCode {
 }
 
 fn load(file: &Path) -> anyhow::Result<Setup> {
-    Setup::from_file(file)?
+    Setup::for_asking(file)?
         .with_context(|| format!("there is no config at {}; create one with `ymem-config source add`", file.display()))
 }
 

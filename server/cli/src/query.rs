@@ -111,7 +111,7 @@ async fn ask<T: DeserializeOwned + Serialize>(
         Some(url) => Client::remote(url)?,
         None => {
             let file = ymem_config::locate(config)?;
-            match Setup::from_file(&file)? {
+            match Setup::for_asking(&file)? {
                 Some(setup) => Client::local(setup, Launch::InProcess)?,
                 None if config.is_some() => {
                     anyhow::bail!("there is no config at {}; create one with `ymem-config source add`", file.display())

@@ -52,6 +52,8 @@ fn announce(setup: &Setup, url: &str, open: bool) -> std::io::Result<()> {
         text += "  Open to the network without tokens. From other machines, use this one's name or address.\n";
     }
     text += &format!("\n  MCP     {url}/mcp\n  Search  {url}/search?q=words\n  Health  {url}/health\n");
+    let address = if setup.file.is_none() { format!(" --url {url}") } else { String::new() };
+    text += &format!("\nFrom a terminal:\n  ymem search{address} words\n");
     text += &format!(
         "\nFor an agent's MCP settings:\n  {{\"mcpServers\": {{\"ymem\": {{\"type\": \"http\", \"url\": \"{url}/mcp\"}}}}}}\n\n"
     );
@@ -88,6 +90,9 @@ pub async fn background(config: Option<&Path>, folders: &Folders) -> Outcome {
 
 pub async fn index(config: Option<&Path>, folders: &Folders, full: bool, json: bool) -> Outcome {
     start_logging(LevelFilter::ERROR);
+    if let Some(file) = config.filter(|file| !file.try_exists().unwrap_or(true)) {
+        bail!("there is no config at {}; create one with `ymem-config source add`", file.display());
+    }
     let client = Client::local(setup(config, folders)?, Launch::InProcess)?;
     let outcome = async {
         let refreshed = refresh::run(&client, None, full, Patience::Unlimited).await?;

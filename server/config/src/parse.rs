@@ -53,6 +53,18 @@ pub(crate) fn syntax_error(error: &jsonc_parser::errors::ParseError, file: &Path
 }
 
 impl Config {
+    /// The defaults, with as much as can be made out of where an invalid file puts the data folder.
+    pub fn with_data_dir_of(file: &Path) -> Option<Self> {
+        let (text, mut config) = (read_text(file).ok()??, Self::parse("{}", file).ok()?);
+        let root = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &ParseOptions::default())
+            .ok()
+            .and_then(|parsed| parsed.value);
+        if let Some(Ok(mut fields)) = root.as_ref().map(|root| Fields::new(root, "")) {
+            config.data_dir = path(&mut fields, "data_dir", file.parent()?).ok()?.unwrap_or(config.data_dir);
+        }
+        Some(config)
+    }
+
     /// Relative paths in `text` start from the folder of `file`.
     pub fn parse(text: &str, file: &Path) -> Result<Self, ConfigError> {
         let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &syntax());
@@ -109,7 +121,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         scoring,
         auth_mode: auth_mode(&mut fields)?,
         allowed_hosts: fields.strings("allowed_hosts")?.unwrap_or_default(),
-        allowed_origins: fields.strings("allowed_origins")?.unwrap_or_default(),
+        allowed_origins: origins(&mut fields)?,
         data_dir: path(&mut fields, "data_dir", base)?.unwrap_or_else(|| base.join("data")),
         warnings,
     };
@@ -136,11 +148,23 @@ fn refuse_unbuilt(fields: &Fields<'_>, keys: &[&str]) -> Read<()> {
 
 fn host(fields: &mut Fields<'_>) -> Read<String> {
     let host = fields.string("host")?.unwrap_or_else(|| "127.0.0.1".to_owned());
-    let is_name = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'));
+    let is_name = host.contains(|c: char| c.is_ascii_alphabetic())
+        && host.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'));
     if is_name || host.parse::<std::net::IpAddr>().is_ok() {
         Ok(host)
     } else {
         Err(fields.problem("host", "must be an address or a name without a port, such as \"127.0.0.1\""))
+    }
+}
+
+fn origins(fields: &mut Fields<'_>) -> Read<Vec<String>> {
+    let origins = fields.strings("allowed_origins")?.unwrap_or_default();
+    match origins.iter().find(|origin| *origin != "*" && !origin.contains("://")) {
+        Some(origin) => {
+            Err(fields
+                .problem("allowed_origins", format!("{origin:?} needs a scheme, as in \"https://app.example.com\"")))
+        }
+        None => Ok(origins),
     }
 }
 

@@ -80,7 +80,18 @@ impl SegmentBuilder {
             }
             if under.0 != passage.heading {
                 let trail = outline.trail(passage.heading);
-                under = (passage.heading, self.short_field(&trail).text, trail.join(" > "));
+                under = (
+                    passage.heading,
+                    self.short_field(
+                        &trail[usize::from(
+                            *crate::weights::NO_TITLE > 0.0
+                                && trail.first().copied() == outline.title.as_deref()
+                                && !trail.is_empty(),
+                        )..],
+                    )
+                    .text,
+                    trail.join(" > "),
+                );
             }
             document.add_text(fields.heading, &under.1);
             document.add_text(fields.trail, &under.2);

@@ -84,7 +84,7 @@ impl Filter<'_> {
 pub(crate) fn files_by_path(view: View<'_>, prefix: &str, matches: &dyn Fn(&str) -> bool) -> Result<Vec<bool>> {
     let mut files = vec![false; view.table.files.len()];
     view.keys(&[key::PATH, prefix].concat(), |term, info| match matches(&term[key::PATH.len()..]) {
-        true => view.postings_at(FIELDS.key, info, |passage, _| files[view.file_of(passage)] = true),
+        true => view.postings_at(FIELDS.key, info, |passage| files[view.file_of(passage)] = true),
         false => Ok(()),
     })?;
     Ok(files)

@@ -5,10 +5,11 @@
 
 use parking_lot::Mutex;
 use tantivy::DocId;
+use tantivy::schema::Field;
 
 use crate::query::{Query, Term};
 use crate::schema::FIELDS;
-use crate::segment::{Totals, View};
+use crate::segment::{BLOCK, Totals, View};
 use crate::{IndexError, weights};
 
 /// Zeroed buffers from earlier searches. As many as ever ran at once, which the caller limits.
@@ -97,53 +98,41 @@ impl Matches {
             tokens: sum.tokens + live.tokens,
         });
         let all_stop = query.terms.iter().all(|term| term.is_stop);
-        let mut matches = Self { buffers, rarity: Vec::new(), files_with: Vec::new(), words: 0 };
-        for term in &query.terms {
-            let is_word = term.kind.is_some_and(|kind| kind.takes_position()) && (all_stop || !term.is_stop);
-            matches.words += u16::from(is_word);
-            for part in parts {
-                crate::guarded(|| matches.count(part, term, is_word, totals)).map_err(|error| (part.shard, error))?;
+        let is_word = |term: &Term| term.kind.is_some_and(|kind| kind.takes_position()) && (all_stop || !term.is_stop);
+        let count = query.terms.len();
+        let words = query.terms.iter().filter(|term| is_word(term)).count() as u16;
+        let mut matches = Self { buffers, rarity: vec![0.0; count], files_with: vec![0; count], words };
+        for fillers in [false, true] {
+            for (index, term) in query.terms.iter().enumerate().filter(|(_, term)| term.is_filler == fillers) {
+                for part in parts {
+                    crate::guarded(|| matches.count(part, term, is_word(term), totals))
+                        .map_err(|error| (part.shard, error))?;
+                }
+                let Buffers { passages, files, .. } = &mut matches.buffers;
+                matches.files_with[index] = files.touched.len();
+                matches.rarity[index] = passages.settle(totals.passages, term.weight, *weights::K1);
+                files.settle(totals.files, term.weight, *weights::FILE_K1);
             }
-            let Buffers { passages, files, .. } = &mut matches.buffers;
-            matches.files_with.push(files.touched.len());
-            matches.rarity.push(passages.settle(totals.passages, term.weight, *weights::K1));
-            files.settle(totals.files, term.weight, *weights::FILE_K1);
+            if matches.files_with.iter().any(|&files| files > 0) {
+                break;
+            }
         }
         Ok(matches)
     }
 
     fn count(&mut self, part: &Part<'_>, term: &Term, is_word: bool, totals: Totals) -> crate::Result<()> {
         let (view, fields) = (part.view, &*FIELDS);
-        let (table, Buffers { passages, files, path_words }) = (view.table, &mut self.buffers);
-        let tokens = totals.tokens.max(1) as f32;
-        let (b, file_b) = (*weights::B, *weights::FILE_B);
-        let (per_token, per_file_token) = (b * totals.passages as f32 / tokens, file_b * totals.files as f32 / tokens);
+        let Buffers { passages, files, path_words } = &mut self.buffers;
         let file_of = |passage: DocId| part.first_file + view.file_of(passage);
-
         if let Some(kind) = term.kind {
-            // A file's passages are neighbours, so its frequency is the sum of a run.
-            let (mut file, mut in_file) = (0, 0);
-            let mut end_run = |file: usize, in_file: u32| {
-                if in_file > 0 {
-                    let length = 1.0 - file_b + per_file_token * table.files[file].tokens as f32;
-                    files.count(part.first_file + file, in_file as f32 / length);
-                }
-            };
-            view.postings(
+            count_in_text(
+                part,
                 if kind.has_position() { fields.body } else { fields.grams },
-                &term.text,
-                |passage, count| {
-                    let length = 1.0 - b + per_token * f32::from(table.tokens[passage as usize]);
-                    passages.count(part.first_passage + passage as usize, count as f32 / length);
-                    if view.file_of(passage) != file {
-                        end_run(file, in_file);
-                        (file, in_file) = (view.file_of(passage), 0);
-                    }
-                    in_file += count;
-                },
+                term,
+                totals,
+                passages,
+                files,
             )?;
-            end_run(file, in_file);
-
             let heading = *weights::HEADING;
             view.postings(fields.heading, &term.text, |passage, count| {
                 passages.count(part.first_passage + passage as usize, heading * count as f32);
@@ -183,4 +172,39 @@ impl Matches {
         }
         SPARE.lock().push(self.buffers);
     }
+}
+
+/// The first field to be counted for a term, and by far the longest, so its loop has no branch that depends on the data.
+fn count_in_text(
+    part: &Part<'_>,
+    field: Field,
+    term: &Term,
+    totals: Totals,
+    passages: &mut Level,
+    files: &mut Level,
+) -> crate::Result<()> {
+    let (table, tokens) = (part.view.table, totals.tokens.max(1) as f32);
+    let (b, file_b) = (*weights::B, *weights::FILE_B);
+    let (per_token, per_file_token) = (b * totals.passages as f32 / tokens, file_b * totals.files as f32 / tokens);
+    let (in_passage, in_file) =
+        (&mut passages.frequency[part.first_passage..], &mut files.frequency[part.first_file..]);
+    let (first_touched, mut previous) = (files.touched.len(), u32::MAX);
+    part.view.blocks(field, &term.text, |found, counts| {
+        let (mut new_files, mut new) = ([0; BLOCK + 1], 0);
+        for (&passage, &count) in found.iter().zip(counts) {
+            let (file, length) = (table.file_of[passage as usize], table.tokens[passage as usize]);
+            in_passage[passage as usize] = count as f32 / (1.0 - b + per_token * f32::from(length));
+            in_file[file as usize] += count as f32;
+            // A file's passages are neighbours.
+            new_files[new] = part.first_file as u32 + file;
+            new += usize::from(file != previous);
+            previous = file;
+        }
+        passages.touched.extend(found.iter().map(|passage| part.first_passage as u32 + passage));
+        files.touched.extend_from_slice(&new_files[..new]);
+    })?;
+    for file in files.touched[first_touched..].iter().map(|&file| file as usize - part.first_file) {
+        in_file[file] /= 1.0 - file_b + per_file_token * table.files[file].tokens as f32;
+    }
+    Ok(())
 }

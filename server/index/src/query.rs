@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use jiff::ToSpan;
-use ymem_text::{Analyzer, TokenKind, Vocabulary, date, is_stop_word};
+use ymem_text::{Analyzer, TokenKind, Vocabulary, date, is_filler, is_stop_word};
 
 use crate::schema::date_term;
 use crate::weights;
@@ -24,6 +24,8 @@ pub(crate) struct Term {
     pub kind: Option<TokenKind>,
     pub weight: f32,
     pub is_stop: bool,
+    /// Looked for only if no other term is found.
+    pub is_filler: bool,
     /// Folded but not stemmed.
     pub surface: String,
     /// Bytes of the query, where it first stands.
@@ -83,7 +85,15 @@ impl Query {
                 let (text, surface) = (token.term.to_owned(), token.surface.to_owned());
                 let is_stop = is_stop_word(&surface);
                 tokens.push((
-                    Term { text, kind: Some(token.kind), weight: 0.0, is_stop, surface, span: token.span },
+                    Term {
+                        text,
+                        kind: Some(token.kind),
+                        weight: 0.0,
+                        is_stop,
+                        is_filler: false,
+                        surface,
+                        span: token.span,
+                    },
                     token.position,
                 ));
             });
@@ -127,6 +137,7 @@ impl Query {
                 } else {
                     1.0
                 };
+            term.is_filler = spells_date || (term.is_stop && is_filler(&term.surface) && *weights::FILLER > 0.0);
             term.is_stop |= spells_date;
             let takes_position = term.kind.is_some_and(TokenKind::takes_position);
             let index = self.add(term);
@@ -138,7 +149,15 @@ impl Query {
         for mention in date::mentions(&self.text) {
             let mut add = |text, weight: f32| {
                 let weight = weight * *weights::NOTE_DATE;
-                self.add(Term { text, kind: None, weight, is_stop: false, surface: String::new(), span: 0..0 });
+                self.add(Term {
+                    text,
+                    kind: None,
+                    weight,
+                    is_stop: false,
+                    is_filler: false,
+                    surface: String::new(),
+                    span: 0..0,
+                });
             };
             add(date_term(mention.year, mention.month, mention.day), 1.0);
             for days in 1..=DAYS_AFTER {

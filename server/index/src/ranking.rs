@@ -68,6 +68,13 @@ pub struct Ranked {
     pub(crate) files_with: Vec<usize>,
 }
 
+impl Ranked {
+    /// Whether any searched file holds a word of the query, whatever the filters.
+    pub fn has_words(&self) -> bool {
+        self.files_with.iter().any(|&files| files > 0)
+    }
+}
+
 /// Searches the targets as one index. An error names the target that is damaged.
 pub fn search(targets: &[Target<'_>], request: &Request<'_>) -> Result<Ranked, Failure> {
     let (mut parts, mut first_passage, mut first_file) = (Vec::new(), 0, 0);
@@ -108,6 +115,8 @@ struct Lens<'a> {
     matches: &'a Matches,
     boosts: &'a Boosts,
     now_ns: i64,
+    /// A little over what recency and the path can multiply a score by.
+    greatest_boost: f32,
     passage_scores: &'a [f32],
     file_scores: &'a [f32],
     allowed: Option<Vec<bool>>,
@@ -148,6 +157,9 @@ impl<'a> Lens<'a> {
             matches,
             boosts,
             now_ns: request.now_ns,
+            greatest_boost: (1.0 + boosts.recency_bonus * *weights::RECENCY_POINT)
+                * (1.0 + boosts.path_match_bonus * weights::POINT)
+                * 1.001,
             passage_scores: matches.passage_scores(part),
             file_scores: matches.file_scores(part),
             allowed: request.filter.allowed(part.view)?,
@@ -157,8 +169,11 @@ impl<'a> Lens<'a> {
         })
     }
 
+    #[inline]
     fn admits(&self, file: usize) -> bool {
-        self.allowed.as_ref().is_none_or(|allowed| allowed[file])
+        // A phrase of nothing but fillers is a match that has no score.
+        (self.file_scores[file] > 0.0 || !self.required.is_empty())
+            && self.allowed.as_ref().is_none_or(|allowed| allowed[file])
             && self.required.iter().all(|phrase| phrase.files[file])
     }
 
@@ -168,7 +183,7 @@ impl<'a> Lens<'a> {
         let range = self.part.view.table.files[file].passages.clone();
         let mut found = false;
         for (passage, &score) in range.clone().zip(&self.passage_scores[range.start as usize..range.end as usize]) {
-            if score > 0.0 && (self.required.is_empty() || holds(&self.required, passage) > 0) {
+            if if self.required.is_empty() { score > 0.0 } else { holds(&self.required, passage) > 0 } {
                 found = true;
                 each(passage, score);
             }
@@ -176,6 +191,23 @@ impl<'a> Lens<'a> {
         if !found {
             each(range.start, self.passage_scores[range.start as usize]);
         }
+    }
+
+    /// The most that a file's best passage can score, and how many of its passages match. `None` if phrases have a say.
+    #[inline]
+    fn glance(&self, file: usize) -> Option<(f32, usize)> {
+        let range = &self.part.view.table.files[file].passages;
+        (self.required.is_empty() && self.favoured.is_empty()).then(|| {
+            // The bits of scores, which are never negative, sort as they do, and integers vectorise.
+            let bits =
+                self.passage_scores[range.start as usize..range.end as usize].iter().map(|score| score.to_bits());
+            let (best, count) =
+                bits.fold((0, 0u32), |(best, count), bits| (bits.max(best), count + u32::from(bits != 0)));
+            (
+                (f32::from_bits(best) + self.file_scores[file] * *weights::FILE_SHARE) * self.greatest_boost,
+                count as usize,
+            )
+        })
     }
 
     #[inline]
@@ -231,7 +263,12 @@ fn best_files(lenses: &[Lens<'_>], request: &Request<'_>) -> (Vec<Candidate>, us
     let wanted = (request.offset + request.limit).max(weights::REFINED_FILES);
     let (mut best, mut threshold, mut total) = (Vec::new(), 0.0, 0);
     for (index, lens) in lenses.iter().enumerate() {
-        for file in (0..lens.file_scores.len()).filter(|&file| lens.file_scores[file] > 0.0 && lens.admits(file)) {
+        for file in (0..lens.file_scores.len()).filter(|&file| lens.admits(file)) {
+            // Most files are far from the top, and only need counting.
+            if let Some((_, count)) = lens.glance(file).filter(|&(ceiling, _)| ceiling < threshold) {
+                total += count.clamp(1, request.per_document);
+                continue;
+            }
             let of_file = lens.file_score(file);
             let (mut top, mut count) = ((0, 0.0, -1.0), 0);
             lens.passages(file, |passage, score| {

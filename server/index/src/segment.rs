@@ -5,12 +5,16 @@ use std::sync::{Arc, OnceLock};
 
 use tantivy::columnar::Column;
 use tantivy::index::SegmentMeta;
+use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
 use crate::schema::FIELDS;
 use crate::{Result, damaged, guarded};
+
+/// How many postings tantivy decodes at once.
+pub(crate) const BLOCK: usize = 128;
 
 /// A shard at one commit. It never changes.
 #[derive(Default)]
@@ -174,32 +178,46 @@ impl<'a> View<'a> {
 
     /// Calls `each` with every live passage that has `term` in `field`, and how often it does.
     #[inline]
-    pub fn postings(&self, field: Field, term: &str, each: impl FnMut(DocId, u32)) -> Result<()> {
-        match self.inverted(field)?.terms().get(term).map_err(damaged)? {
-            Some(info) => self.postings_at(field, &info, each),
-            None => Ok(()),
-        }
+    pub fn postings(&self, field: Field, term: &str, mut each: impl FnMut(DocId, u32)) -> Result<()> {
+        self.blocks(field, term, |passages, counts| {
+            passages.iter().zip(counts).for_each(|(&passage, &count)| each(passage, count))
+        })
+    }
+
+    /// As `postings`, for a term that has been looked up, without the counts.
+    pub fn postings_at(&self, field: Field, info: &TermInfo, mut each: impl FnMut(DocId)) -> Result<()> {
+        self.blocks_at(field, info, |passages, _| passages.iter().copied().for_each(&mut each))
+    }
+
+    /// As `postings`, up to [`BLOCK`] at a time.
+    #[inline]
+    pub fn blocks(&self, field: Field, term: &str, each: impl FnMut(&[DocId], &[u32])) -> Result<()> {
+        self.inverted(field)?
+            .terms()
+            .get(term)
+            .map_err(damaged)?
+            .map_or(Ok(()), |info| self.blocks_at(field, &info, each))
     }
 
     #[inline]
-    pub fn postings_at(
-        &self,
-        field: Field,
-        info: &tantivy::postings::TermInfo,
-        mut each: impl FnMut(DocId, u32),
-    ) -> Result<()> {
+    fn blocks_at(&self, field: Field, info: &TermInfo, mut each: impl FnMut(&[DocId], &[u32])) -> Result<()> {
         let mut blocks = self
             .inverted(field)?
             .read_block_postings_from_terminfo(info, IndexRecordOption::WithFreqs)
             .map_err(damaged)?;
-        let alive = self.reader.alive_bitset();
         while !blocks.docs().is_empty() {
             // A field without frequencies has none to read.
-            let counts = blocks.freqs().iter().copied().chain(std::iter::repeat(1));
-            for (&passage, count) in blocks.docs().iter().zip(counts) {
-                if alive.is_none_or(|alive| alive.is_alive(passage)) {
-                    each(passage, count);
+            let (passages, counts) =
+                (blocks.docs(), if blocks.freqs().is_empty() { &[1; BLOCK] } else { blocks.freqs() });
+            if let Some(alive) = self.reader.alive_bitset() {
+                let (mut live, mut live_counts, mut kept) = ([0; BLOCK], [0; BLOCK], 0);
+                for (&passage, &count) in passages.iter().zip(counts) {
+                    (live[kept], live_counts[kept]) = (passage, count);
+                    kept += usize::from(alive.is_alive(passage));
                 }
+                each(&live[..kept], &live_counts);
+            } else {
+                each(passages, counts);
             }
             blocks.advance();
         }
@@ -207,11 +225,7 @@ impl<'a> View<'a> {
     }
 
     /// Calls `each` with the terms of `key` that start with `prefix`, and their postings.
-    pub fn keys(
-        &self,
-        prefix: &str,
-        mut each: impl FnMut(&str, &tantivy::postings::TermInfo) -> Result<()>,
-    ) -> Result<()> {
+    pub fn keys(&self, prefix: &str, mut each: impl FnMut(&str, &TermInfo) -> Result<()>) -> Result<()> {
         let range = self.inverted(FIELDS.key)?.terms().range().ge(prefix).lt([prefix.as_bytes(), &[0xff]].concat());
         let mut terms = range.into_stream().map_err(damaged)?;
         while let Some((term, info)) = terms.next() {
@@ -220,6 +234,7 @@ impl<'a> View<'a> {
         Ok(())
     }
 
+    #[inline]
     pub fn file_of(&self, passage: DocId) -> usize {
         self.table.file_of[passage as usize] as usize
     }

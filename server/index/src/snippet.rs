@@ -51,9 +51,11 @@ impl Query {
     /// Matches worth showing, by their start.
     fn marks(&self, passage: &str) -> Vec<Mark> {
         let mut marks = Vec::new();
+        let terms: rustc_hash::FxHashMap<&str, usize> =
+            self.terms.iter().map(|term| term.text.as_str()).zip(0..).collect();
         ANALYZER.with_borrow_mut(|analyzer| {
             analyzer.analyze_quickly(passage, &self.vocabulary, &mut |token| {
-                if let Some(term) = self.terms.iter().position(|term| term.text == token.term) {
+                if let Some(&term) = terms.get(token.term) {
                     marks.push(Mark { span: token.span, term, kind: token.kind });
                 }
             });

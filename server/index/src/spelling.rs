@@ -59,7 +59,7 @@ fn is_spelt(targets: &[Target<'_>], word: &str) -> Result<bool> {
         if let Some(info) = view.inverted(FIELDS.words)?.terms().get(word).map_err(damaged)? {
             let mut live = !view.reader.has_deletes();
             if !live {
-                view.postings_at(FIELDS.words, &info, |_, _| live = true)?;
+                view.postings_at(FIELDS.words, &info, |_| live = true)?;
             }
             if live {
                 return Ok(true);
@@ -82,7 +82,7 @@ fn nearest(targets: &[Target<'_>], word: &str, stem_matched: bool) -> Result<Opt
             // A word whose stem matched is misspelt only if the difference is not in its ending: kubernets, not paints.
             if !stem_matched || (other.last() == word.as_bytes().last() && other.len() > 6) {
                 let count = files.entry(String::from_utf8_lossy(other).into_owned()).or_default();
-                view.postings_at(FIELDS.words, info, |_, _| *count += 1)?;
+                view.postings_at(FIELDS.words, info, |_| *count += 1)?;
             }
         }
     }

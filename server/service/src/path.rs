@@ -29,6 +29,9 @@ impl DocPath {
                 "must stay inside the source: give it relative to the source's root, without \"..\"",
             );
         }
+        if text.ends_with('/') {
+            return refuse(Code::InvalidName, "ends with \"/\"; give the file's name too");
+        }
         if parts.is_empty() {
             return refuse(Code::InvalidArgument, "is required: give a path relative to the source's root");
         }

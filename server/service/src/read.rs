@@ -91,6 +91,10 @@ impl Service {
         let stale = condition.is_stale(&stored.path);
         let mut notices: Vec<String> =
             condition.notice(&name).filter(|_| condition.blocks(&stored.path)).into_iter().collect();
+        notices.extend(
+            (content.is_empty() && stored.chars > 0)
+                .then(|| format!("That is past the end, which is at character {} on line {}.", end.char, end.line)),
+        );
         notices.extend(stored.problem.as_ref().map(|problem| format!("This file has no text ({problem}).")));
         let refs =
             |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();

@@ -71,12 +71,12 @@ impl Service {
     pub fn confirm(&self, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
         caller.require_admin()?;
         let source = self.readable_source(caller, source)?;
-        let (name, corpus) = (source.name(), source.corpus()?);
+        let name = source.name();
         let scan =
             |source: &Source, confirm| source.request(Order { full: false, confirm }).0.recv().map_err(stopped)?;
         let mut removed = 0;
         if unmounted {
-            source.local(corpus.amend(|standing| standing.anchor = None))?;
+            source.local(source.corpus()?.amend(|standing| standing.anchor = None))?;
             removed += scan(&source, false)?.removed;
         }
         if source.condition().state == State::Held {

@@ -170,6 +170,9 @@ impl Service {
         if request.limit < wanted && ranked.total > request.offset + request.limit {
             notices.push(format!("max_chars left room for {} hits only.", request.limit));
         }
+        if ranked.total == 0 && ranked.has_words() {
+            notices.push("Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.".to_owned());
+        }
         notices.extend(query_notices(&query, ranked.loosened, advice));
         notices.dedup();
         Ok(Found {

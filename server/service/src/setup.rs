@@ -27,6 +27,16 @@ impl Setup {
         Ok(Some(Self { config, file: Some(file.to_owned()) }))
     }
 
+    /// As `from_file`, for a command that only asks. While a server runs on its last good config, an invalid file does not stop that.
+    pub fn for_asking(file: &Path) -> Result<Option<Self>, ConfigError> {
+        Self::from_file(file).or_else(|error| match Config::with_data_dir_of(file) {
+            Some(config) if crate::DataDir::is_owned(&config.data_dir) => {
+                Ok(Some(Self { config, file: Some(file.to_owned()) }))
+            }
+            _ => Err(error),
+        })
+    }
+
     /// Creates a missing config, with one writable source beside it.
     pub fn from_file_or_first_run(file: &Path) -> Result<Self, ConfigError> {
         if let Some(setup) = Self::from_file(file)? {
@@ -79,6 +89,14 @@ impl Setup {
 /// The checks that need the file system. None of them can hang.
 pub fn check_config(config: &Config) -> Result<(), ConfigError> {
     config.check_overlap(real_path_without_blocking)?;
+    if std::fs::metadata(&config.data_dir)
+        .map_or_else(|error| error.kind() == std::io::ErrorKind::NotADirectory, |meta| !meta.is_dir())
+    {
+        return Err(ConfigError::Refused(format!(
+            "data_dir ({}) is not a folder; choose one on a local disk",
+            config.data_dir.display()
+        )));
+    }
     let data_dir = real_path_without_blocking(&config.data_dir);
     match config.sources.iter().find(|source| real_path_without_blocking(&source.dir).starts_with(&data_dir)) {
         Some(source) => Err(ConfigError::Refused(format!(

@@ -121,6 +121,9 @@ impl Store {
     /// Gives back the memory and the journal that a large change left behind.
     pub fn rest(&self) -> Result<()> {
         let writer = self.writer.lock();
+        if std::fs::metadata(format!("{}-wal", self.path.display())).is_ok_and(|journal| journal.len() == 0) {
+            return Ok(());
+        }
         writer.execute_batch("PRAGMA shrink_memory")?;
         Ok(writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
@@ -185,6 +188,17 @@ impl Reader<'_> {
     /// The documents directly in `dir`, by name.
     pub fn documents_in(&self, dir: &str, offset: usize, limit: usize) -> Result<Vec<Document>> {
         self.documents_where("dir = ? ORDER BY name LIMIT ? OFFSET ?", (dir, limit, offset))
+    }
+
+    /// A few documents in `dir`, or else below it.
+    pub fn some_within(&self, dir: &str, limit: usize) -> Result<Vec<Document>> {
+        match self.documents_in(dir, 0, limit)? {
+            none if none.is_empty() && dir.is_empty() => self.recent(limit),
+            none if none.is_empty() => {
+                self.documents_where("dir > ?1 || '/' AND dir < ?1 || '0' LIMIT ?2", (dir, limit))
+            }
+            documents => Ok(documents),
+        }
     }
 
     /// Newest first.

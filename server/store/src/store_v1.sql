@@ -27,7 +27,7 @@ CREATE TABLE texts (
 );
 CREATE INDEX texts_released ON texts (released_at) WHERE released_at IS NOT NULL;
 
--- 16 KiB of UTF-8 each, as one zstd frame. The id is the text's id << 24, plus the block's number.
+-- 8 KiB of UTF-8 each, as one zstd frame. The id is the text's id << 24, plus the block's number.
 CREATE TABLE blocks (
     id INTEGER PRIMARY KEY,
     chars_before INTEGER NOT NULL,

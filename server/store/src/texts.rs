@@ -7,7 +7,7 @@ use zstd::bulk::{Compressor, Decompressor};
 
 use crate::{Reader, Result, StoreError, Version};
 
-const BLOCK_BYTES: usize = 16 << 10;
+const BLOCK_BYTES: usize = 8 << 10;
 pub(crate) const BLOCK_BITS: u32 = 24;
 
 thread_local! {

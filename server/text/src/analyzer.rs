@@ -153,7 +153,12 @@ fn read_unspaced(folded: &Folded, start: usize, han_words: bool, out: &mut Emitt
         // jieba shreds other scripts, so it gets Han runs only.
         let to = (from..end).find(|&unit| class(unit) != Class::Han).unwrap_or(end);
         if to - from > 1 {
-            for word in JIEBA.cut_for_search(folded.slice(from, to), true) {
+            static MODE: LazyLock<String> = LazyLock::new(|| std::env::var("W_JIEBA").unwrap_or_default());
+            for word in if MODE.contains('c') {
+                JIEBA.cut(folded.slice(from, to), !MODE.contains('n'))
+            } else {
+                JIEBA.cut_for_search(folded.slice(from, to), !MODE.contains('n'))
+            } {
                 if word.end - word.start > 1 {
                     term.clear();
                     term.push('=');
@@ -179,27 +184,31 @@ impl Emitter<'_> {
         self.position += 1;
     }
 
+    #[inline]
     pub fn plain(&mut self, kind: TokenKind, text: &str, units: Range<usize>) {
         self.emit(kind, text, text, units);
     }
 
+    #[inline]
     pub fn stemmed(&mut self, kind: TokenKind, surface: &str, units: Range<usize>) {
         let (surface, span, position) = (clip(surface), self.span(units), self.position);
         self.stems.with(surface, |term| (self.sink)(Token { kind, term, surface, position, span }));
     }
 
+    #[inline]
     fn emit(&mut self, kind: TokenKind, term: &str, surface: &str, units: Range<usize>) {
         let span = self.span(units);
         (self.sink)(Token { kind, term: clip(term), surface, position: self.position, span });
     }
 
+    #[inline]
     fn span(&self, units: Range<usize>) -> Range<usize> {
         self.folded.units[units.start].start as usize..self.folded.units[units.end - 1].end as usize
     }
 }
 
 fn clip(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MAX_TOKEN_BYTES)]
+    if text.len() <= MAX_TOKEN_BYTES { text } else { &text[..text.floor_char_boundary(MAX_TOKEN_BYTES)] }
 }
 
 #[cfg(test)]

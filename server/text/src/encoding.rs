@@ -77,7 +77,7 @@ fn utf16_fit(sample: &[u8], unit: fn([u8; 2]) -> u16) -> f32 {
     // Legacy double-byte text, read as UTF-16, lands on Hangul; it never holds a zero byte.
     let hangul_counts = sample.contains(&0);
     let everyday = |c: &char| match *c {
-        '\t' | '\n' | '\r' | ' '..='~' | '\u{a0}'..='\u{6ff}' => true,
+        '\t' | '\n' | '\r' | ' '..='~' | '\u{a0}'..='\u{17f}' | '\u{386}'..='\u{45f}' | '\u{5d0}'..='\u{66f}' => true,
         '\u{2010}'..='\u{2027}' | '\u{3000}'..='\u{30ff}' | '\u{ff01}'..='\u{ff5e}' | '\u{1f300}'..='\u{1faff}' => true,
         '\u{ac00}'..='\u{d7a3}' => hangul_counts,
         '\u{4e00}'..='\u{9fff}' => is_common_han(*c),
@@ -138,6 +138,8 @@ mod tests {
 
     #[test]
     fn random_bytes_are_not_text() {
+        let counting: Vec<u8> = (0..1000u16).flat_map(u16::to_le_bytes).collect();
+        assert_eq!((decode(&[0, 1, 2, 3].repeat(100)), decode(&counting)), (None, None));
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..200 {
             let bytes: Vec<u8> = [0].into_iter().chain((0..511).map(|_| rng.u8(..))).collect();

@@ -92,11 +92,13 @@ impl Folded {
     }
 
     /// The folded text of units `from..to`.
+    #[inline]
     pub fn slice(&self, from: usize, to: usize) -> &str {
         &self.text[self.units[from].at as usize..self.units[to].at as usize]
     }
 
     /// The first byte of a unit's folded character; 0 for the sentinel.
+    #[inline]
     pub fn byte(&self, unit: usize) -> u8 {
         self.text.as_bytes().get(self.units[unit].at as usize).copied().unwrap_or(0)
     }

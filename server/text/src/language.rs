@@ -13,6 +13,8 @@ const ENGLISH_STOP_WORDS: &str = "a about all also am an and any are as at be be
 const CHINESE_STOP_WORDS: &str = "的 了 是 在 和 与 及 或 吗 呢 吧 啊 什 么 哪 怎 谁 何 这 那 个 些 有 被 把 为 于 之 其 \
     什么 怎么 怎样 怎么样 如何 为何 为什么 哪个 哪些 哪里 哪儿 哪一 哪种 多少 是否 请问 何时 何处 一个";
 
+const FILLERS: &str = "a an and are as at be by for from in is it of on or that the this to was with 的 了 是 在 和";
+
 /// Irregular forms that the stemmer leaves apart. Forms that are also other words (left, saw, found) stay out.
 const IRREGULAR: &str = "become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought \
     catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank drive:drove,driven eat:ate,eaten \
@@ -36,26 +38,43 @@ pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.contains(word)
 }
 
-/// English stems, remembered because most words repeat.
+/// Whether a stop word is so common that it is not worth looking for, while a query has any other word.
+pub fn is_filler(word: &str) -> bool {
+    FILLERS.split(' ').any(|filler| filler == word)
+}
+
+/// English stems, remembered because most words repeat. Keys and stems are held inline, so a hit costs one cache line.
 #[derive(Default)]
-pub(crate) struct Stems(FxHashMap<Box<str>, Box<str>>);
+pub(crate) struct Stems(FxHashMap<u128, ([u8; 15], u8)>);
 
 impl Stems {
     const CAPACITY: usize = 50_000;
+    /// Five bits a letter fit this many in a key.
+    const MAX_LETTERS: usize = 25;
 
     /// Calls `found` with the stem of a folded word. Anything but an English word is its own stem.
+    #[inline]
     pub fn with(&mut self, word: &str, found: impl FnOnce(&str)) {
-        if word.len() < 3 || !word.bytes().all(|b| b.is_ascii_lowercase()) {
+        let pack = |key: u128, letter: u8| letter.is_ascii_lowercase().then(|| key << 5 | u128::from(letter & 31));
+        let Some(key) = (3..=Self::MAX_LETTERS).contains(&word.len()).then(|| word.bytes().try_fold(0, pack)).flatten()
+        else {
             return found(word);
-        }
-        if let Some(stem) = self.0.get(word) {
-            return found(stem);
-        }
-        if self.0.len() >= Self::CAPACITY {
-            self.0.clear();
+        };
+        if let Some((letters, length)) = self.0.get(&key) {
+            let stem = &letters[..usize::from(*length)];
+            // Most stems are the start of their word, which is already known to be text.
+            let is_prefix = stem.len() <= word.len() && stem.iter().zip(word.bytes()).all(|(a, b)| *a == b);
+            return found(if is_prefix { &word[..stem.len()] } else { str::from_utf8(stem).unwrap_or(word) });
         }
         let stem = Stemmer::new(Algorithm::English).stem(BASE_FORMS.get(word).copied().unwrap_or(word));
         found(&stem);
-        self.0.insert(word.into(), stem.as_ref().into());
+        let mut letters = [0; 15];
+        if let Some(start) = letters.get_mut(..stem.len()) {
+            start.copy_from_slice(stem.as_bytes());
+            if self.0.len() >= Self::CAPACITY {
+                self.0.clear();
+            }
+            self.0.insert(key, (letters, stem.len() as u8));
+        }
     }
 }

@@ -17,7 +17,7 @@ pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
 pub use editable::{EditError, Editable};
 pub use encoding::{decode, unix_lines};
 pub use fold::{fold, name_key};
-pub use language::is_stop_word;
+pub use language::{is_filler, is_stop_word};
 pub use outline::{Heading, Link, Outline, Syntax};
 pub use passages::{Chunking, Passage, passages};
 
@@ -26,6 +26,9 @@ pub const ANALYSIS_VERSION: u32 = 1;
 
 /// The byte offset of the `n`th code point, or the length of `text` if it has fewer.
 pub fn byte_of_char(text: &str, n: usize) -> usize {
+    if text.len() <= n || text.as_bytes()[..n].is_ascii() {
+        return n.min(text.len());
+    }
     text.char_indices().nth(n).map_or(text.len(), |(at, _)| at)
 }
 

@@ -69,7 +69,7 @@ fn cut(text: &str, section: Range<usize>, block_starts: &[usize], chunking: Chun
     while covered < end {
         start = skip_blank(text, start, end, chunking.size);
         let rest = &text[start..end];
-        let limit = start + if rest.len() <= chunking.size { rest.len() } else { byte_of_char(rest, chunking.size) };
+        let limit = start + byte_of_char(rest, chunking.size);
         // A cut too near the start would leave a heading or a lead-in on its own.
         let earliest = text.ceil_char_boundary(start + (limit - start) / 4).max(covered.min(limit));
         let block = block_starts[..block_starts.partition_point(|&at| at <= limit)].last().filter(|&&at| at > earliest);

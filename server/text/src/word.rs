@@ -47,6 +47,12 @@ fn parts(folded: &Folded, word: Range<usize>, out: &mut Emitter<'_>) {
         (Class::Upper, Class::Upper) => class(unit + 1) == Class::Lower && class(unit + 2) == Class::Lower,
         _ => true,
     };
+    // Most words are plain, and this is the cheapest way to tell.
+    if class(word.start) != Class::Digit
+        && folded.units[word.start + 1..word.end].iter().all(|unit| unit.class == Class::Lower)
+    {
+        return;
+    }
     let cuts = (word.start + 1..word.end).filter(|&unit| starts_part(unit));
     let count = cuts.clone().count();
     let text = folded.slice(word.start, word.end);
@@ -75,10 +81,18 @@ fn whole(folded: &Folded, range: Range<usize>, out: &mut Emitter<'_>) {
     let kept = |&unit: &usize| {
         class(unit).is_alphanumeric() || (class(unit - 1) == Class::Digit && class(unit + 1) == Class::Digit)
     };
-    let text: String = range.clone().filter(kept).map(|unit| folded.slice(unit, unit + 1)).collect();
+    let mut text = String::with_capacity(range.len());
+    let mut from = range.start;
+    for joiner in range.clone().filter(|unit| !kept(unit)).chain([range.end]) {
+        text.push_str(folded.slice(from, joiner));
+        from = joiner + 1;
+    }
     out.stemmed(TokenKind::Whole, &text, range.clone());
 
     // A version number inside a longer name: v4.12.7, tidb-4.12.7-linux.
+    if !text.contains('.') {
+        return;
+    }
     let in_number = |unit: usize| class(unit) == Class::Digit || (folded.byte(unit) == b'.' && kept(&unit));
     let mut from = range.start;
     while from < range.end {

@@ -32,6 +32,10 @@ pub(super) struct Wanted {
 }
 
 impl Wanted {
+    fn file(&self) -> &str {
+        self.target.as_ref().unwrap_or(&self.path)
+    }
+
     fn is_large(&self) -> bool {
         self.size.is_some_and(|size| size > SMALL_FILE_BYTES)
     }
@@ -115,18 +119,18 @@ impl<'a> Ingest<'a> {
                 Some(wanted) => wanted,
                 None => self.large.pop_front_if(|_| self.large_in_flight < LARGE_READS_AT_ONCE)?,
             };
-            if !self.source.traffic.begin_read(&wanted.path) {
+            if !self.source.traffic.begin_read(wanted.file()) {
                 self.to_recheck.push(wanted.path);
                 continue;
             }
             self.large_in_flight += usize::from(wanted.is_large());
             let limit = if wanted.is_large() { self.settings.rules.max_file_bytes } else { SMALL_FILE_BYTES };
-            return Some((Op::Read { path: wanted.target.as_ref().unwrap_or(&wanted.path).clone(), limit }, wanted));
+            return Some((Op::Read { path: wanted.file().to_owned(), limit }, wanted));
         }
     }
 
     pub fn take(&mut self, wanted: Wanted, reply: Result<Reply, Fault>, found: &mut Findings) -> Local<()> {
-        self.source.traffic.end_read(&wanted.path);
+        self.source.traffic.end_read(wanted.file());
         self.large_in_flight -= usize::from(wanted.is_large());
         match reply {
             Ok(Reply::Content(content)) if content.bytes.is_none() && !wanted.is_large() => {

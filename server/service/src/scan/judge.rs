@@ -58,6 +58,15 @@ impl Evidence<'_> {
             self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| &wanted.path).collect();
         let (lost_in, new_in) = (count_by_folder(&lost), count_by_folder(&new));
         let listed: HashSet<&str> = self.found.listed.iter().map(String::as_str).collect();
+        // A folder that is held stays so while it lacks most of its files, whether or not a few trickle back.
+        for old in self.earlier.iter().filter(|old| !old.folder.is_empty()) {
+            let count = |counts: &BTreeMap<&str, u64>| counts.get(old.folder.as_str()).copied().unwrap_or(0);
+            if count(&lost_in).saturating_sub(count(&new_in)) * 2 > store.count_within(&old.folder)?
+                && !is_held(&holds, &old.folder)
+            {
+                holds.push(old.clone());
+            }
+        }
         // Outer folders sort first.
         for (&folder, &count) in
             lost_in.iter().filter(|&(folder, &count)| count > ORDINARY_LOSS && listed.contains(folder))

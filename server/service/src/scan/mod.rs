@@ -76,7 +76,7 @@ pub(crate) const MOUNT_GONE: &str = "its mount is gone; mount it again";
 
 pub(crate) fn offline_reason(fault: &Fault) -> String {
     match fault.kind {
-        FaultKind::NotFound => "its folder is missing".to_owned(),
+        FaultKind::NotFound => "its folder is missing, or is no folder".to_owned(),
         FaultKind::Stalled => fault.to_string(),
         _ => format!("its folder cannot be listed: {fault}"),
     }
@@ -190,6 +190,10 @@ impl<'a> Scan<'a> {
             self.corpus.amend(|standing| (standing.anchor, standing.offline) = (Some(anchor), None))?;
         }
 
+        // First what can be settled on its own evidence, since a lost target would look like a loss to be judged.
+        if same_place {
+            crate::write::settle_all(self.source, self.corpus, &mut *self.session, &|_| false)?;
+        }
         let started = Instant::now();
         let mut walk = Walk::new(self.corpus, &self.settings.rules, self.plan.order.full, scope);
         self.pump(Some(&mut walk), eager)?;
@@ -202,7 +206,7 @@ impl<'a> Scan<'a> {
             self.source.status.lock().watched_root = Some(self.root.path.clone());
         }
 
-        self.confirm_vanished()?;
+        self.confirm_vanished(scope.is_some())?;
         let holds = if eager { Vec::new() } else { self.holds(mount, &earlier_holds)? };
         let is_held = |path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
         self.found.vanished.retain(|path| !is_held(path));
@@ -217,7 +221,7 @@ impl<'a> Scan<'a> {
         self.ingest.flush()?;
         self.ingest.remove(&gone)?;
         self.source.catch_up(self.corpus)?;
-        let settled = crate::write::settle_all(self.source, self.corpus, &mut *self.session, &is_held)?;
+        let settled = crate::write::settle_all(self.source, self.corpus, &mut *self.session, &|path| !is_held(path))?;
 
         outcome.needs_retry = !settled || !holds.is_empty() || self.found.needs_retry;
         self.publish(holds, scope)?;
@@ -262,13 +266,20 @@ impl<'a> Scan<'a> {
 
     /// Looks at each vanished file once more, between two looks at files that were there, and then at the root.
     /// A share that was away for part of the walk fails one of these.
-    fn confirm_vanished(&mut self) -> Step<()> {
+    fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
         self.found.vanished.retain(|path| !self.source.traffic.is_void(path));
         if self.found.vanished.is_empty() {
             return Ok(());
         }
         let new_files = self.found.wanted.iter().take(WITNESSES).map(|wanted| &wanted.path);
-        let witnesses: Vec<String> = self.found.witnesses.iter().chain(new_files).cloned().collect();
+        let mut witnesses: Vec<String> = self.found.witnesses.iter().chain(new_files).cloned().collect();
+        // A look at a few paths may have met no other file. Where the volume could be away, others must vouch for it.
+        if witnesses.is_empty()
+            && is_partial
+            && !self.anchor.as_ref().is_some_and(|anchor| anchor.is_trusted(&self.root) && anchor.nested.is_empty())
+        {
+            witnesses.extend(self.corpus.store.reader()?.recent(WITNESSES)?.into_iter().map(|document| document.path));
+        }
         let mut look = |paths: &[String]| stat_all(&mut *self.session, paths, self.settings.config.io_concurrency);
         let (before, again, after) = (look(&witnesses)?, look(&self.found.vanished)?, look(&witnesses)?);
         let witnessed = match witnesses.is_empty() {

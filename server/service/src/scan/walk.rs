@@ -26,7 +26,7 @@ pub(super) struct Findings {
     pub to_read: u64,
     /// Served files that are not there.
     pub vanished: Vec<String>,
-    /// Served files that are there under another letter case, or have become private. Never a sign of an outage.
+    /// Served files that are there under another letter case or behind a link, or that the rules leave out. Never a sign of an outage.
     pub displaced: Vec<String>,
     /// Some served files that were seen.
     pub witnesses: Vec<String>,
@@ -221,7 +221,8 @@ impl<'a> Walk<'a> {
             match (entry.kind, reason) {
                 (_, Some(reason)) => {
                     found.ignore(reason);
-                    if reason == Reason::Private && folders.remove(name) {
+                    found.displaced.extend(files.remove(name).map(|_| path()));
+                    if folders.remove(name) {
                         found.displaced.append(&mut reader.paths_within(&path())?);
                     }
                 }
@@ -282,6 +283,8 @@ impl<'a> Walk<'a> {
                     None => self.enter(path),
                 }
             }
+            // Its files can still be reached through the link, so no later look would agree that they are gone.
+            Ok(meta) if meta.kind == Kind::Link => found.displaced.append(&mut self.served_at(dir, &item)?),
             _ => found.vanished.append(&mut self.served_at(dir, &item)?),
         }
         Ok(())

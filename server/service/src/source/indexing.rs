@@ -77,6 +77,9 @@ impl Source {
             drop(corpus);
             // SQLite deletes its journal by name when it closes, so the old store must close before a new one opens.
             while in_use.strong_count() > 0 {
+                if self.is_stopping() {
+                    return Err(std::io::Error::from(std::io::ErrorKind::Interrupted).into());
+                }
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
             warnings.push(Corpus::set_store_aside(&dir)?);

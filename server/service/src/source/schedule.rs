@@ -190,14 +190,17 @@ impl Source {
             );
             let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
             let offline = self.condition().state == State::Offline;
-            if plan.scope.is_none() || needs_retry {
-                let failures = if needs_retry { last.failures + 1 } else { 0 };
-                let took = outcome
-                    .as_ref()
-                    .ok()
-                    .filter(|_| plan.scope.is_none())
-                    .map_or(last.took, |outcome| outcome.walk_time);
-                last = LastScan { ended: Instant::now(), took, failures, offline };
+            if plan.scope.is_none() {
+                let took = outcome.as_ref().map_or(last.took, |outcome| outcome.walk_time);
+                last = LastScan {
+                    ended: Instant::now(),
+                    took,
+                    failures: if needs_retry { last.failures + 1 } else { 0 },
+                    offline,
+                };
+            } else if needs_retry {
+                // This can bring the next whole scan forward, and never put it off.
+                (last.failures, last.offline) = (last.failures.max(1), offline);
             }
             let mut status = self.status.lock();
             (status.verified, status.progress) = (true, None);

@@ -96,7 +96,13 @@ impl Anchor {
     pub fn check(&self, root: &Root) -> MountCheck {
         match (&self.mount, &root.mount) {
             (old, new) if old == new => MountCheck::Same,
-            (Some(old), Some(new)) if self.path == root.path && new.point.len() < old.point.len() => MountCheck::Gone,
+            // In a container the mount point stays, and the disk underneath shows only by its type.
+            (Some(old), Some(new))
+                if self.path == root.path
+                    && (new.point.len() < old.point.len() || (new.is_local_disk() && !old.is_local_disk())) =>
+            {
+                MountCheck::Gone
+            }
             _ => MountCheck::Different,
         }
     }

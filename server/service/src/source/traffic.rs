@@ -34,11 +34,16 @@ impl Traffic {
     pub fn claim(&self, paths: &[&str], patience: Duration) -> Option<Claim<'_>> {
         let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
         let mut state = self.paths.lock();
+        let (mut released, mut deadline) = (state.released, Instant::now() + patience);
         while keys.iter().any(|key| state.writing.contains(key) || state.reading.contains_key(key)) {
-            let (released, deadline) = (state.released, Instant::now() + patience);
-            if self.changed.wait_until(&mut state, deadline).timed_out() && state.released == released {
+            // Waiting in a queue of writes that moves is no sign of a hang.
+            if state.released != released {
+                (released, deadline) = (state.released, Instant::now() + patience);
+            }
+            if Instant::now() >= deadline {
                 return None;
             }
+            self.changed.wait_until(&mut state, deadline);
         }
         state.writing.extend(keys.iter().cloned());
         state.voided.iter_mut().for_each(|voided| voided.extend(keys.iter().cloned()));

@@ -1,6 +1,6 @@
 //! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
 
-use ymem_source::{Fault, FaultKind, Session, is_within, split};
+use ymem_source::{Fault, FaultKind, Mount, Session, is_within, split};
 
 use crate::scan::{MOUNT_GONE, offline_reason, stat_all};
 use crate::source::{Corpus, MountCheck, Order, Source};
@@ -76,14 +76,24 @@ pub(super) fn check(source: &Source, corpus: &Corpus, session: &mut dyn Session,
     }
 }
 
+/// The session's handle pins the root's mount, but not a mount inside it. So those are looked at again at the last moment.
+pub(super) fn check_nested_mounts(source: &Source, session: &mut dyn Session, path: &str) -> Result<()> {
+    let before = above(&session.root().nested, path);
+    if before.is_empty() || before == above(&session.probe().map_err(|fault| failed(&fault))?.nested, path) {
+        return Ok(());
+    }
+    Err(unavailable(source, "a mount inside it has just changed"))
+}
+
+fn above(mounts: &[Mount], path: &str) -> Vec<Mount> {
+    mounts.iter().filter(|mount| is_within(path, &mount.point)).cloned().collect()
+}
+
 fn has_same_mounts(corpus: &Corpus, session: &dyn Session, path: &str) -> bool {
     let root = session.root();
-    let above = |mounts: &[ymem_source::Mount]| {
-        mounts.iter().filter(|mount| is_within(path, &mount.point)).cloned().collect::<Vec<_>>()
-    };
     corpus.with_standing(|standing| {
         standing.anchor.as_ref().is_some_and(|anchor| {
-            anchor.check(root) == MountCheck::Same && above(&anchor.nested) == above(&root.nested)
+            anchor.check(root) == MountCheck::Same && above(&anchor.nested, path) == above(&root.nested, path)
         })
     })
 }
@@ -98,8 +108,15 @@ fn has_known_files(source: &Source, corpus: &Corpus, session: &mut dyn Session, 
         return Ok(true);
     }
     let witnesses = source.read(|_, reader| {
-        let neighbours = reader.documents_in(split(path).0, 0, WITNESSES)?;
-        Ok(if neighbours.is_empty() { reader.recent(WITNESSES)? } else { neighbours })
+        // The nearest ones, which are on the same volume.
+        let mut dir = path;
+        loop {
+            dir = split(dir).0;
+            let neighbours = reader.some_within(dir, WITNESSES)?;
+            if !neighbours.is_empty() || dir.is_empty() {
+                return Ok(neighbours);
+            }
+        }
     })?;
     let paths: Vec<String> = witnesses.into_iter().map(|document| document.path).collect();
     let stats = stat_all(session, &paths, WITNESSES).map_err(|fault| failed(&fault))?;

@@ -80,3 +80,18 @@ fn an_edit_starts_over_when_a_person_saves_in_the_same_instant() {
     assert_eq!(append(&rig, "a.md", " and the agent's"), Ok(()));
     assert_settled(&rig, "the person's and the agent's", Outcome::Done);
 }
+
+#[test]
+fn the_only_note_is_restored_and_not_held_when_a_stalled_rename_lost_it() {
+    let rig = rig_with(|world, op| {
+        matches!(op, Op::Rename { .. }).then(|| world.files.remove("a.md")).map(|_| Fate::Fails(FaultKind::Stalled))
+    });
+    rig.world().files.remove("b.md");
+    rig.refresh(Order::default());
+    assert_eq!(append(&rig, "a.md", " new"), Err(Code::OutcomeUnknown));
+    rig.refresh(Order::default());
+    assert_eq!(
+        (rig.world().text("a.md").as_deref(), rig.source.condition().state),
+        (Some("old"), crate::State::Online)
+    );
+}

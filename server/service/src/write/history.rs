@@ -107,9 +107,22 @@ impl Service {
     fn writes(&self, source: &Source, path: Option<&str>, limit: usize) -> Result<Vec<Write>> {
         let (id, path) = (source.corpus()?.id.clone(), path.map(|path| DocPath::parse("path", path)).transpose()?);
         let list = |path: Option<&str>| self.context.history.list(&id, path, limit).map_err(unreadable);
-        match (list(path.as_deref())?, path) {
-            (writes, Some(path)) if writes.is_empty() => list(Some(&format!("{}.md", &*path))),
-            (writes, _) => Ok(writes),
+        let Some(path) = path else { return list(None) };
+        let mut writes = list(Some(&path))?;
+        if writes.is_empty() {
+            writes = list(Some(&format!("{}.md", &*path)))?;
         }
+        // Before a rename, the file's history is that of its old name.
+        let mut next = 0;
+        while let Some(write) = writes.get(next).filter(|_| next < limit).cloned() {
+            next += 1;
+            if let Some(from) = write.via.filter(|_| write.action == RENAME && write.outcome == Outcome::Done) {
+                writes.extend(list(Some(&from))?.into_iter().filter(|earlier| earlier.id < write.id));
+                writes.sort_by_key(|write| std::cmp::Reverse(write.id));
+                writes.dedup_by_key(|write| write.id);
+            }
+        }
+        writes.truncate(limit);
+        Ok(writes)
     }
 }

@@ -30,12 +30,12 @@ pub(super) fn concerns(write: &Write, path: &str) -> bool {
     paths(write).into_iter().any(|own| name_key(own) == name_key(path))
 }
 
-/// Settles the writes that an outage or a crash left open, on a source that a scan has just checked. False if any stays open.
+/// Settles the writes that an outage or a crash left open. False if any stays open.
 pub(crate) fn settle_all(
     source: &Source,
     corpus: &Corpus,
     session: &mut dyn Session,
-    is_held: &dyn Fn(&str) -> bool,
+    is_verified: &dyn Fn(&str) -> bool,
 ) -> Local<bool> {
     // A history that cannot be read refuses writes, and must not fail a scan as well.
     let unsettled = || source.context.history.unsettled(&corpus.id).unwrap_or_default();
@@ -44,7 +44,7 @@ pub(crate) fn settle_all(
         // A write that has its paths is still in progress, and settles itself.
         let Some(_claim) = source.traffic.claim(&paths(&write), Duration::ZERO) else { continue };
         if unsettled().iter().any(|still| still.id == write.id) {
-            all &= !is_held(&write.path) && settle(source, corpus, session, &write);
+            all &= settle(source, corpus, session, &write, is_verified(&write.path));
         }
     }
     source.catch_up(corpus)?;
@@ -52,9 +52,15 @@ pub(crate) fn settle_all(
 }
 
 /// False while the worker that was given the write may still act on it, or the source does not answer.
-pub(super) fn settle(source: &Source, corpus: &Corpus, session: &mut dyn Session, write: &Write) -> bool {
+pub(super) fn settle(
+    source: &Source,
+    corpus: &Corpus,
+    session: &mut dyn Session,
+    write: &Write,
+    verified: bool,
+) -> bool {
     let Some(outcome) =
-        source.share.is_quiet(&write.fence).then(|| find_outcome(session, source, write, true)).flatten()
+        source.share.is_quiet(&write.fence).then(|| find_outcome(session, source, write, verified)).flatten()
     else {
         return false;
     };
@@ -79,7 +85,9 @@ pub(super) fn find_outcome(
     let target_exists = exists(&write.path)?;
     let Some(temp) = temp_of(write) else {
         return match renamed_from(write) {
-            Some(from) => done(target_exists && !exists(from)?),
+            Some(from) => exists(from)
+                .filter(|&stayed| stayed || target_exists || verified)
+                .and_then(|stayed| done(target_exists && !stayed)),
             None => done(!target_exists).filter(|_| target_exists || verified),
         };
     };
@@ -130,6 +138,12 @@ pub(super) fn store_file(source: &Source, corpus: &Corpus, session: &mut dyn Ses
     source.recheck_later([path.to_owned()]);
     let file =
         Fetched { path: path.to_owned(), content: session.read(path, source.settings().rules.max_file_bytes).ok()? };
-    source.local(corpus.store.change(now_seconds(), |changes| file.put(changes)).map_err(Into::into)).ok()?;
+    let (dir, name) = ymem_source::split(path);
+    // The rules may have changed since the write began.
+    let put = |changes: &mut ymem_store::Changes<'_>| match source.settings().rules.against_path(dir, name) {
+        None => file.put(changes).map(drop),
+        Some(_) => Ok(()),
+    };
+    source.local(corpus.store.change(now_seconds(), put).map_err(Into::into)).ok()?;
     Some(file.version())
 }

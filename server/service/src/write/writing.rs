@@ -63,7 +63,7 @@ impl<'a> Writing<'a> {
         let claim = source.traffic.claim(&real.each_ref().map(String::as_str), settings.patience()).ok_or_else(busy)?;
         for earlier in source.context.history.unsettled(&corpus.id).map_err(unrecorded)? {
             if real.iter().any(|path| settlement::concerns(&earlier, path))
-                && !settlement::settle(source, &corpus, &mut *session, &earlier)
+                && !settlement::settle(source, &corpus, &mut *session, &earlier, true)
             {
                 let error = format!(
                     "nothing was written, as an earlier write to {:?} has not settled; try again when the source answers",
@@ -199,13 +199,14 @@ impl<'a> Writing<'a> {
     }
 
     fn record(
-        &self,
+        &mut self,
         action: &str,
         path: &str,
         old: Option<&[u8]>,
         new: Option<&[u8]>,
         via: Option<&str>,
     ) -> Result<Write> {
+        access::check_nested_mounts(self.source, &mut *self.session, path)?;
         let agent = self.author.and_then(|caller| caller.agent.as_ref()).map(crate::AgentId::as_str);
         let intent =
             Intent { source: &self.corpus.id, path, action, agent, old, new, via, fence: &self.session.fence() };
