@@ -13,14 +13,14 @@ use ymem_service::{
 };
 
 use crate::arguments::Arguments;
-use crate::tools::{Effect, Tool};
+use crate::tools::{Effect, SEARCH, Tool};
 
 pub(crate) struct App {
     pub service: Arc<Service>,
     pub role: Role,
     pub stop: CancellationToken,
     pub requests: AtomicUsize,
-    /// Reads are bound by the CPU and each holds buffers, so more of them at once would only cost memory.
+    /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
     readers: Semaphore,
 }
 
@@ -40,7 +40,7 @@ pub(crate) enum Reply {
 
 impl App {
     pub fn new(service: Arc<Service>, role: Role) -> Arc<Self> {
-        let readers = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1);
+        let readers = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
         Arc::new(Self { service, role, stop: CancellationToken::new(), requests: AtomicUsize::new(0), readers })
     }
 
@@ -50,12 +50,18 @@ impl App {
         use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let service = self.service.clone();
-        let failed = |_| Refusal::new(Code::Internal, "the server failed on this request; its log has the cause");
         tokio::task::spawn_blocking(move || use_case(&service)).await.map_err(failed)?
     }
 
     pub async fn call(&self, tool: &'static Tool, caller: Caller, given: Map<String, Value>) -> Result<Reply> {
         let _permit = if tool.effect == Effect::Reads { self.readers.acquire().await.ok() } else { None };
+        // A search takes milliseconds, and handing it to another thread and back would add a good part to that.
+        if tool.name == SEARCH.name {
+            return std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                dispatch(&self.service, tool, &caller, given)
+            }))
+            .map_err(failed)?;
+        }
         self.run(move |service| {
             dispatch(service, tool, &caller, given).map_err(|refusal| match tool.effect {
                 Effect::Reads => refusal,
@@ -66,6 +72,10 @@ impl App {
         })
         .await
     }
+}
+
+fn failed<E>(_: E) -> Refusal {
+    Refusal::new(Code::Internal, "the server failed on this request; its log has the cause")
 }
 
 fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, Value>) -> Result<Reply> {

@@ -19,12 +19,19 @@ pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
     if let Some(code) = ymem_service::run_if_worker() {
         return code;
     }
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(command);
-        // A thread may still be waiting on stdin or on a source.
-        runtime.shutdown_background();
-        outcome
-    });
+    // Searches run on these threads, up to one for each core, and one must stay free for everything else.
+    let threads = std::thread::available_parallelism().map_or(1, usize::from) + 1;
+    let outcome = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .enable_all()
+        .build()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(command);
+            // A thread may still be waiting on stdin or on a source.
+            runtime.shutdown_background();
+            outcome
+        });
     outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

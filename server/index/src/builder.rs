@@ -80,18 +80,10 @@ impl SegmentBuilder {
             }
             if under.0 != passage.heading {
                 let trail = outline.trail(passage.heading);
-                under = (
-                    passage.heading,
-                    self.short_field(
-                        &trail[usize::from(
-                            *crate::weights::NO_TITLE > 0.0
-                                && trail.first().copied() == outline.title.as_deref()
-                                && !trail.is_empty(),
-                        )..],
-                    )
-                    .text,
-                    trail.join(" > "),
-                );
+                // The title already counts for the whole file.
+                let below_title =
+                    outline.title.as_deref().and_then(|title| trail.strip_prefix(&[title])).unwrap_or(&trail);
+                under = (passage.heading, self.context_field(below_title).text, trail.join(" > "));
             }
             document.add_text(fields.heading, &under.1);
             document.add_text(fields.trail, &under.2);
@@ -116,7 +108,7 @@ impl SegmentBuilder {
             if token.kind.has_position() {
                 self.body.push(token.term, token.position);
                 note_spelling(&token, &mut self.spelt, &mut self.words);
-            } else {
+            } else if !is_bigram_again(&token) {
                 self.grams.push(token.term, 0);
             }
         });
@@ -176,11 +168,22 @@ impl SegmentBuilder {
 
     /// All kinds of token in one field, with a gap between values so that no phrase spans two.
     fn short_field(&mut self, values: &[impl AsRef<str>]) -> Tokens {
+        self.tokens(values, true)
+    }
+
+    /// Headings are repeated for every passage under them, and are in the text as well, so single characters are left out.
+    fn context_field(&mut self, values: &[&str]) -> Tokens {
+        self.tokens(values, false)
+    }
+
+    fn tokens(&mut self, values: &[impl AsRef<str>], with_chars: bool) -> Tokens {
         let mut tokens = Tokens::default();
         for value in values {
             let base = tokens.position() + 1;
             self.analyzer.analyze(value.as_ref(), &self.vocabulary, &mut |token| {
-                tokens.push(token.term, base + token.position);
+                if !is_bigram_again(&token) && (with_chars || token.kind != TokenKind::Char) {
+                    tokens.push(token.term, base + token.position);
+                }
                 note_spelling(&token, &mut self.spelt, &mut self.words);
             });
         }
@@ -192,6 +195,11 @@ impl SegmentBuilder {
 fn is_copy(before_mark: &str, name: &str) -> bool {
     !before_mark.is_empty()
         && (name.contains("副本") || name.contains("copy") || name.bytes().filter(u8::is_ascii_digit).count() >= 8)
+}
+
+/// A word of two characters is indexed as its bigram only; a query gives that bigram the word's weight too.
+fn is_bigram_again(token: &ymem_text::Token<'_>) -> bool {
+    token.kind == TokenKind::HanWord && token.surface.chars().nth(2).is_none()
 }
 
 fn note_spelling(token: &ymem_text::Token<'_>, spelt: &mut FxHashSet<u64>, words: &mut Tokens) {

@@ -19,7 +19,7 @@ use crate::{Result, damaged};
 pub struct PathPattern<'a> {
     /// What every matching path starts with; the longer, the fewer are tested.
     pub prefix: String,
-    pub matches: Box<dyn Fn(&str) -> bool + 'a>,
+    pub matches: Box<dyn Fn(&str) -> bool + Sync + 'a>,
 }
 
 #[derive(Default)]

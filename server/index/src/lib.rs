@@ -6,6 +6,7 @@
 
 mod builder;
 mod filter;
+mod halves;
 mod lookup;
 mod matching;
 mod proximity;

@@ -7,12 +7,13 @@ use parking_lot::Mutex;
 use tantivy::DocId;
 use tantivy::schema::Field;
 
+use crate::halves::in_halves;
 use crate::query::{Query, Term};
 use crate::schema::FIELDS;
 use crate::segment::{BLOCK, Totals, View};
 use crate::{IndexError, weights};
 
-/// Zeroed buffers from earlier searches. As many as ever ran at once, which the caller limits.
+/// Zeroed buffers from earlier searches. Two for each that ever ran at once, which the caller limits.
 static SPARE: Mutex<Vec<Buffers>> = Mutex::new(Vec::new());
 
 /// A segment, and where its passages and files start among those of all segments searched.
@@ -59,13 +60,13 @@ impl Level {
     }
 
     /// Adds the current term to the scores, and returns its inverse document frequency.
-    fn settle(&mut self, population: u64, weight: f32, k1: f32) -> f32 {
+    fn settle(&mut self, population: u64, weight: f32) -> f32 {
         let matched = self.touched.len() as f32;
         let rarity = (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln();
-        let (scale, floor) = (weight * rarity * (k1 + 1.0), weight * rarity * *weights::FLOOR);
+        let (scale, floor) = (weight * rarity * (weights::K1 + 1.0), weight * rarity * weights::FLOOR);
         for at in self.touched.drain(..) {
             let frequency = std::mem::take(&mut self.frequency[at as usize]);
-            self.score[at as usize] += floor + scale * frequency / (frequency + k1);
+            self.score[at as usize] += floor + scale * frequency / (frequency + weights::K1);
         }
         rarity
     }
@@ -85,13 +86,6 @@ pub(crate) type Failure = (usize, IndexError);
 
 impl Matches {
     pub fn find(parts: &[Part<'_>], query: &Query) -> Result<Self, Failure> {
-        let mut buffers = SPARE.lock().pop().unwrap_or_default();
-        if let Some(last) = parts.last() {
-            let files = last.first_file + last.view.table.files.len();
-            buffers.passages.fit(last.first_passage + last.view.table.file_of.len());
-            buffers.files.fit(files);
-            buffers.path_words.resize(files.max(buffers.path_words.len()), 0);
-        }
         let totals = parts.iter().map(|part| part.view.live).fold(Totals::default(), |sum, live| Totals {
             files: sum.files + live.files,
             passages: sum.passages + live.passages,
@@ -101,52 +95,37 @@ impl Matches {
         let is_word = |term: &Term| term.kind.is_some_and(|kind| kind.takes_position()) && (all_stop || !term.is_stop);
         let count = query.terms.len();
         let words = query.terms.iter().filter(|term| is_word(term)).count() as u16;
-        let mut matches = Self { buffers, rarity: vec![0.0; count], files_with: vec![0; count], words };
+        let (mut rarity, mut files_with) = (vec![0.0; count], vec![0; count]);
+        let halves = [(); 2].map(|()| Mutex::new(Buffers::take(parts)));
         for fillers in [false, true] {
-            for (index, term) in query.terms.iter().enumerate().filter(|(_, term)| term.is_filler == fillers) {
-                for part in parts {
-                    crate::guarded(|| matches.count(part, term, is_word(term), totals))
-                        .map_err(|error| (part.shard, error))?;
+            // The split never varies, so the sums are the same on any machine.
+            let score_half = |half: usize| {
+                let (mut buffers, mut found) = (halves[half].lock(), Vec::new());
+                let terms = query.terms.iter().enumerate().filter(|(_, term)| term.is_filler == fillers);
+                for (index, term) in split(terms).filter(|(own, _)| *own == half).map(|(_, term)| term) {
+                    for part in parts {
+                        crate::guarded(|| buffers.count(part, term, is_word(term), totals))
+                            .map_err(|error| (part.shard, error))?;
+                    }
+                    let files = buffers.files.touched.len();
+                    buffers.files.settle(totals.files, term.weight);
+                    found.push((index, buffers.passages.settle(totals.passages, term.weight), files));
                 }
-                let Buffers { passages, files, .. } = &mut matches.buffers;
-                matches.files_with[index] = files.touched.len();
-                matches.rarity[index] = passages.settle(totals.passages, term.weight, *weights::K1);
-                files.settle(totals.files, term.weight, *weights::FILE_K1);
+                Ok(found)
+            };
+            for found in in_halves(score_half) {
+                for (index, own_rarity, files) in found? {
+                    (rarity[index], files_with[index]) = (own_rarity, files);
+                }
             }
-            if matches.files_with.iter().any(|&files| files > 0) {
+            if files_with.iter().any(|&files| files > 0) {
                 break;
             }
         }
-        Ok(matches)
-    }
-
-    fn count(&mut self, part: &Part<'_>, term: &Term, is_word: bool, totals: Totals) -> crate::Result<()> {
-        let (view, fields) = (part.view, &*FIELDS);
-        let Buffers { passages, files, path_words } = &mut self.buffers;
-        let file_of = |passage: DocId| part.first_file + view.file_of(passage);
-        if let Some(kind) = term.kind {
-            count_in_text(
-                part,
-                if kind.has_position() { fields.body } else { fields.grams },
-                term,
-                totals,
-                passages,
-                files,
-            )?;
-            let heading = *weights::HEADING;
-            view.postings(fields.heading, &term.text, |passage, count| {
-                passages.count(part.first_passage + passage as usize, heading * count as f32);
-            })?;
-            view.postings(fields.name, &term.text, |passage, count| {
-                files.count(file_of(passage), *weights::NAME * count as f32)
-            })?;
-            view.postings(fields.path, &term.text, |passage, _| {
-                files.count(file_of(passage), *weights::PATH);
-                path_words[file_of(passage)] += u16::from(is_word);
-            })?;
-        }
-        let weight = if term.kind.is_some() { *weights::META } else { *weights::NAME };
-        view.postings(fields.meta, &term.text, |passage, _| files.count(file_of(passage), weight))
+        let [mut buffers, mut other] = halves.map(Mutex::into_inner);
+        buffers.absorb(&mut other, parts);
+        SPARE.lock().push(other);
+        Ok(Self { buffers, rarity, files_with, words })
     }
 
     pub fn passage_scores(&self, part: &Part<'_>) -> &[f32] {
@@ -163,14 +142,79 @@ impl Matches {
 
     /// Zeroes the buffers for the next search. After a failure they are dropped instead.
     pub fn recycle(mut self, parts: &[Part<'_>]) {
-        let Buffers { passages, files, path_words } = &mut self.buffers;
-        if let Some(last) = parts.last() {
-            let file_count = last.first_file + last.view.table.files.len();
-            passages.score[..last.first_passage + last.view.table.file_of.len()].fill(0.0);
-            files.score[..file_count].fill(0.0);
-            path_words[..file_count].fill(0);
-        }
+        let (passages, files) = extent(parts);
+        self.buffers.passages.score[..passages].fill(0.0);
+        self.buffers.files.score[..files].fill(0.0);
+        self.buffers.path_words[..files].fill(0);
         SPARE.lock().push(self.buffers);
+    }
+}
+
+/// How many passages and files the parts have in all.
+fn extent(parts: &[Part<'_>]) -> (usize, usize) {
+    parts.last().map_or((0, 0), |last| {
+        (last.first_passage + last.view.table.file_of.len(), last.first_file + last.view.table.files.len())
+    })
+}
+
+/// Deals terms to the two halves in turn, each kind apart, since a character costs far more than a bigram.
+fn split<'a>(terms: impl Iterator<Item = (usize, &'a Term)>) -> impl Iterator<Item = (usize, (usize, &'a Term))> {
+    let mut dealt = [0, 1];
+    terms.map(move |(index, term)| {
+        let turn = &mut dealt[usize::from(term.kind.is_some_and(|kind| kind.takes_position()))];
+        *turn += 1;
+        (*turn % 2, (index, term))
+    })
+}
+
+impl Buffers {
+    fn take(parts: &[Part<'_>]) -> Self {
+        let (mut buffers, (passages, files)) = (SPARE.lock().pop().unwrap_or_default(), extent(parts));
+        buffers.passages.fit(passages);
+        buffers.files.fit(files);
+        buffers.path_words.resize(files.max(buffers.path_words.len()), 0);
+        buffers
+    }
+
+    /// Adds `other` to this, and leaves it zeroed.
+    fn absorb(&mut self, other: &mut Self, parts: &[Part<'_>]) {
+        fn add<T: Default + std::ops::AddAssign>(to: &mut [T], from: &mut [T]) {
+            to.iter_mut().zip(from).for_each(|(to, from)| *to += std::mem::take(from));
+        }
+        let (passages, files) = extent(parts);
+        add(&mut self.passages.score, &mut other.passages.score[..passages]);
+        add(&mut self.files.score, &mut other.files.score[..files]);
+        add(&mut self.path_words, &mut other.path_words[..files]);
+    }
+
+    fn count(&mut self, part: &Part<'_>, term: &Term, is_word: bool, totals: Totals) -> crate::Result<()> {
+        let (view, fields) = (part.view, &*FIELDS);
+        let Buffers { passages, files, path_words } = self;
+        let file_of = |passage: DocId| part.first_file + view.file_of(passage);
+        if let Some(kind) = term.kind {
+            count_in_text(
+                part,
+                if kind.has_position() { fields.body } else { fields.grams },
+                term,
+                totals,
+                passages,
+                files,
+            )?;
+            if kind != ymem_text::TokenKind::Char {
+                view.postings(fields.heading, &term.text, |passage, count| {
+                    passages.count(part.first_passage + passage as usize, weights::HEADING * count as f32);
+                })?;
+            }
+            view.postings(fields.name, &term.text, |passage, count| {
+                files.count(file_of(passage), weights::NAME * count as f32)
+            })?;
+            view.postings(fields.path, &term.text, |passage, _| {
+                files.count(file_of(passage), weights::PATH);
+                path_words[file_of(passage)] += u16::from(is_word);
+            })?;
+        }
+        let weight = if term.kind.is_some() { weights::META } else { weights::NAME };
+        view.postings(fields.meta, &term.text, |passage, _| files.count(file_of(passage), weight))
     }
 }
 
@@ -184,8 +228,8 @@ fn count_in_text(
     files: &mut Level,
 ) -> crate::Result<()> {
     let (table, tokens) = (part.view.table, totals.tokens.max(1) as f32);
-    let (b, file_b) = (*weights::B, *weights::FILE_B);
-    let (per_token, per_file_token) = (b * totals.passages as f32 / tokens, file_b * totals.files as f32 / tokens);
+    let b = weights::B;
+    let (per_token, per_file_token) = (b * totals.passages as f32 / tokens, b * totals.files as f32 / tokens);
     let (in_passage, in_file) =
         (&mut passages.frequency[part.first_passage..], &mut files.frequency[part.first_file..]);
     let (first_touched, mut previous) = (files.touched.len(), u32::MAX);
@@ -204,7 +248,7 @@ fn count_in_text(
         files.touched.extend_from_slice(&new_files[..new]);
     })?;
     for file in files.touched[first_touched..].iter().map(|&file| file as usize - part.first_file) {
-        in_file[file] /= 1.0 - file_b + per_file_token * table.files[file].tokens as f32;
+        in_file[file] /= 1.0 - b + per_file_token * table.files[file].tokens as f32;
     }
     Ok(())
 }

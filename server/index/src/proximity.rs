@@ -27,13 +27,15 @@ pub(crate) fn pairs(query: &Query, rarity: &[f32]) -> Vec<Pair> {
     let words: Vec<_> = query.sequence.iter().filter(|(term, _)| all_stop || !query.terms[*term].is_stop).collect();
     let is_char = |term: usize| query.terms[term].kind == Some(TokenKind::Char);
     let mut pairs = Vec::new();
-    for reach in 1..=*weights::REACH as usize {
+    for reach in 1..=weights::REACH {
         for (&&(first, from), &&(second, to)) in words.iter().zip(words.iter().skip(reach)) {
-            let han = is_char(first) && is_char(second);
-            if first != second && (!han || *weights::HAN_NEAR > 0.0) {
-                let weight =
-                    rarity[first].min(rarity[second]) / reach as f32 * if han { *weights::HAN_NEAR } else { 1.0 };
-                pairs.push(Pair { first, second, gap: to - from, weight });
+            if first != second && !(is_char(first) && is_char(second)) {
+                pairs.push(Pair {
+                    first,
+                    second,
+                    gap: to - from,
+                    weight: rarity[first].min(rarity[second]) / reach as f32,
+                });
             }
         }
     }
@@ -85,10 +87,10 @@ fn closeness(first: &[u32], second: &[u32], gap: u32) -> f32 {
         let after = second.get(next).map(|other| other - at);
         // In order and no further apart than in the query. Parts of one identifier are at distance 0.
         if after.is_some_and(|distance| distance <= gap) {
-            return *weights::ADJACENT + *weights::NEAR;
+            return weights::ADJACENT + weights::NEAR;
         }
         let before = next.checked_sub(1).map(|previous| at - second[previous]);
         nearest = after.into_iter().chain(before).fold(nearest, u32::min);
     }
-    *weights::NEAR * (1.0 - (nearest as f32 - 1.0) / *weights::NEAR_SPAN).max(0.0)
+    weights::NEAR * (1.0 - (nearest as f32 - 1.0) / weights::NEAR_SPAN).max(0.0)
 }

@@ -26,6 +26,8 @@ pub(crate) struct Term {
     pub is_stop: bool,
     /// Looked for only if no other term is found.
     pub is_filler: bool,
+    /// A bigram that is a dictionary word.
+    pub is_word: bool,
     /// Folded but not stemmed.
     pub surface: String,
     /// Bytes of the query, where it first stands.
@@ -91,6 +93,7 @@ impl Query {
                         weight: 0.0,
                         is_stop,
                         is_filler: false,
+                        is_word: false,
                         surface,
                         span: token.span,
                     },
@@ -112,19 +115,16 @@ impl Query {
                     if overlapping().next().is_some() {
                         term.is_stop = overlapping().any(|&(_, is_stop)| is_stop);
                     }
-                    (
-                        if term.kind == Some(TokenKind::Char) { *weights::CHAR } else { *weights::BIGRAM },
-                        *weights::HAN_STOP,
-                    )
+                    (if term.kind == Some(TokenKind::Char) { 1.0 } else { weights::BIGRAM }, weights::HAN_STOP)
                 }
-                Some(TokenKind::HanWord) => (*weights::HAN_WORD, *weights::HAN_STOP),
-                Some(TokenKind::Part) => (*weights::PART, *weights::STOP),
-                Some(TokenKind::Whole) => (*weights::WHOLE, *weights::STOP),
+                Some(TokenKind::HanWord) => (weights::HAN_WORD, weights::HAN_STOP),
+                Some(TokenKind::Part) => (weights::PART, weights::STOP),
+                Some(TokenKind::Whole) => (1.0, weights::STOP),
                 _ => {
                     // IT, US and WHO.
                     let written = &self.text[term.span.clone()];
                     term.is_stop &= written.len() < 2 || !written.bytes().all(|byte| byte.is_ascii_uppercase());
-                    (1.0, *weights::STOP)
+                    (1.0, weights::STOP)
                 }
             };
             let spells_date =
@@ -133,12 +133,17 @@ impl Query {
                 * if term.is_stop {
                     discount
                 } else if spells_date {
-                    *weights::DATE_PIECE
+                    weights::DATE_PIECE
                 } else {
                     1.0
                 };
-            term.is_filler = spells_date || (term.is_stop && is_filler(&term.surface) && *weights::FILLER > 0.0);
+            term.is_filler = spells_date || (term.is_stop && is_filler(&term.surface));
             term.is_stop |= spells_date;
+            if term.kind == Some(TokenKind::HanWord) && term.surface.chars().nth(2).is_none() {
+                let weight = term.weight * (1.0 + weights::BIGRAM / weights::HAN_WORD);
+                term =
+                    Term { text: term.surface.clone(), kind: Some(TokenKind::Bigram), weight, is_word: true, ..term };
+            }
             let takes_position = term.kind.is_some_and(TokenKind::takes_position);
             let index = self.add(term);
             self.sequence.extend(takes_position.then_some((index, position)));
@@ -148,13 +153,14 @@ impl Query {
     fn read_dates(&mut self) {
         for mention in date::mentions(&self.text) {
             let mut add = |text, weight: f32| {
-                let weight = weight * *weights::NOTE_DATE;
+                let weight = weight * weights::NOTE_DATE;
                 self.add(Term {
                     text,
                     kind: None,
                     weight,
                     is_stop: false,
                     is_filler: false,
+                    is_word: false,
                     surface: String::new(),
                     span: 0..0,
                 });
@@ -163,7 +169,7 @@ impl Query {
             for days in 1..=DAYS_AFTER {
                 if let Some(later) = mention.date().and_then(|date| date.checked_add(days.days()).ok()) {
                     let fade = 1.0 - days as f32 / (2 * DAYS_AFTER) as f32;
-                    add(date_term(Some(later.year()), later.month(), Some(later.day())), *weights::DAYS_AFTER * fade);
+                    add(date_term(Some(later.year()), later.month(), Some(later.day())), weights::DAYS_AFTER * fade);
                 }
             }
         }

@@ -6,6 +6,7 @@ use tantivy::DocId;
 use ymem_text::fold;
 
 use crate::filter::{PhraseMatches, files_by_path, find_phrase};
+use crate::halves::in_halves;
 use crate::matching::{Failure, Matches, Part};
 use crate::query::Phrase;
 use crate::{Filter, Place, Query, Snapshot, guarded, proximity, weights};
@@ -59,8 +60,8 @@ pub struct Hit {
     pub score: Score,
 }
 
-pub struct Ranked {
-    pub hits: Vec<Hit>,
+pub struct Ranked<T> {
+    pub hits: Vec<T>,
     /// How many hits paging would reach.
     pub total: usize,
     /// No file had the required phrases, so their words were matched loosely.
@@ -68,7 +69,7 @@ pub struct Ranked {
     pub(crate) files_with: Vec<usize>,
 }
 
-impl Ranked {
+impl<T> Ranked<T> {
     /// Whether any searched file holds a word of the query, whatever the filters.
     pub fn has_words(&self) -> bool {
         self.files_with.iter().any(|&files| files > 0)
@@ -76,7 +77,12 @@ impl Ranked {
 }
 
 /// Searches the targets as one index. An error names the target that is damaged.
-pub fn search(targets: &[Target<'_>], request: &Request<'_>) -> Result<Ranked, Failure> {
+/// `present` gets each hit of the page and the size of the page, on one of two threads.
+pub fn search<T: Send>(
+    targets: &[Target<'_>],
+    request: &Request<'_>,
+    present: impl Fn(Hit, usize) -> T + Sync,
+) -> Result<Ranked<T>, Failure> {
     let (mut parts, mut first_passage, mut first_file) = (Vec::new(), 0, 0);
     for (shard, target) in targets.iter().enumerate() {
         for segment in &target.snapshot.segments {
@@ -96,12 +102,15 @@ pub fn search(targets: &[Target<'_>], request: &Request<'_>) -> Result<Ranked, F
         lenses.iter_mut().for_each(|lens| lens.favoured.append(&mut lens.required));
         (files, total) = best_files(&lenses, request);
     }
-    let page = refine(&lenses, &files, request, &matches)?.into_iter().skip(request.offset).take(request.limit);
-    let hits = page.map(|candidate| {
+    let page: Vec<Candidate> =
+        refine(&lenses, &files, request, &matches)?.into_iter().skip(request.offset).take(request.limit).collect();
+    let hit = |candidate: &Candidate| {
         let part = lenses[candidate.lens].part;
         let place = guarded(|| part.view.place(candidate.passage)).map_err(|error| (part.shard, error))?;
-        Ok(Hit { target: part.shard, place, score: candidate.score })
-    });
+        Ok(present(Hit { target: part.shard, place, score: candidate.score }, page.len()))
+    };
+    let halves: [&[Candidate]; 2] = page.split_at(page.len().div_ceil(2)).into();
+    let hits = in_halves(|half| halves[half].iter().map(hit).collect::<Vec<_>>()).into_iter().flatten();
     let ranked =
         Ranked { hits: hits.collect::<Result<_, Failure>>()?, total, loosened, files_with: matches.files_with.clone() };
     drop(lenses);
@@ -157,7 +166,7 @@ impl<'a> Lens<'a> {
             matches,
             boosts,
             now_ns: request.now_ns,
-            greatest_boost: (1.0 + boosts.recency_bonus * *weights::RECENCY_POINT)
+            greatest_boost: (1.0 + boosts.recency_bonus * weights::POINT)
                 * (1.0 + boosts.path_match_bonus * weights::POINT)
                 * 1.001,
             passage_scores: matches.passage_scores(part),
@@ -203,16 +212,13 @@ impl<'a> Lens<'a> {
                 self.passage_scores[range.start as usize..range.end as usize].iter().map(|score| score.to_bits());
             let (best, count) =
                 bits.fold((0, 0u32), |(best, count), bits| (bits.max(best), count + u32::from(bits != 0)));
-            (
-                (f32::from_bits(best) + self.file_scores[file] * *weights::FILE_SHARE) * self.greatest_boost,
-                count as usize,
-            )
+            ((f32::from_bits(best) + self.file_scores[file]) * self.greatest_boost, count as usize)
         })
     }
 
     #[inline]
     fn phrase_factor(&self, passage: DocId) -> f32 {
-        if self.favoured.is_empty() { 1.0 } else { 1.0 + *weights::PHRASE * holds(&self.favoured, passage) as f32 }
+        if self.favoured.is_empty() { 1.0 } else { 1.0 + weights::PHRASE * holds(&self.favoured, passage) as f32 }
     }
 
     /// The score of a passage that adds nothing of its own.
@@ -226,10 +232,10 @@ impl<'a> Lens<'a> {
         let points = |applies: bool, points: f32| if applies { 1.0 + points.abs() * weights::POINT } else { 1.0 };
         Score {
             passage: 0.0,
-            document: self.file_scores[file] * *weights::FILE_SHARE,
+            document: self.file_scores[file],
             proximity: 0.0,
             phrase: 1.0,
-            recency: 1.0 + boosts.recency_bonus * *weights::RECENCY_POINT * freshness,
+            recency: 1.0 + boosts.recency_bonus * weights::POINT * freshness,
             path_match: points(self.matches.path_holds_every_word(self.part, file), boosts.path_match_bonus),
             penalty: if row.order & 1 == 1 { weights::CONFLICT_COPY } else { 1.0 }
                 / points(is_historical, boosts.historical_penalty),
@@ -261,9 +267,19 @@ fn best_first(lenses: &[Lens<'_>]) -> impl Fn(&Candidate, &Candidate) -> Orderin
 /// The files that the page can come from, each with its best passage, and the number of hits in all.
 fn best_files(lenses: &[Lens<'_>], request: &Request<'_>) -> (Vec<Candidate>, usize) {
     let wanted = (request.offset + request.limit).max(weights::REFINED_FILES);
+    let [(mut best, total), (others, more)] = in_halves(|half| best_of_half(lenses, request, wanted, half));
+    best.extend(others);
+    best.sort_unstable_by(best_first(lenses));
+    best.truncate(wanted);
+    (best, total + more)
+}
+
+/// At least the `wanted` best from one half of each segment's files.
+fn best_of_half(lenses: &[Lens<'_>], request: &Request<'_>, wanted: usize, half: usize) -> (Vec<Candidate>, usize) {
     let (mut best, mut threshold, mut total) = (Vec::new(), 0.0, 0);
     for (index, lens) in lenses.iter().enumerate() {
-        for file in (0..lens.file_scores.len()).filter(|&file| lens.admits(file)) {
+        let files = lens.file_scores.len();
+        for file in (files * half / 2..files * (half + 1) / 2).filter(|&file| lens.admits(file)) {
             // Most files are far from the top, and only need counting.
             if let Some((_, count)) = lens.glance(file).filter(|&(ceiling, _)| ceiling < threshold) {
                 total += count.clamp(1, request.per_document);
@@ -289,8 +305,6 @@ fn best_files(lenses: &[Lens<'_>], request: &Request<'_>) -> (Vec<Candidate>, us
             }
         }
     }
-    best.sort_unstable_by(best_first(lenses));
-    best.truncate(wanted);
     (best, total)
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn is_spellable(word: &str) -> bool {
 }
 
 /// Looks only at the targets, so it shows nothing that the caller may not read.
-pub fn advise(targets: &[Target<'_>], query: &Query, ranked: &Ranked) -> Result<Advice> {
+pub fn advise<T>(targets: &[Target<'_>], query: &Query, ranked: &Ranked<T>) -> Result<Advice> {
     let mut advice = Advice::default();
     let terms = || query.terms.iter().zip(&ranked.files_with);
     let mut tries = 0;
@@ -37,6 +37,7 @@ pub fn advise(targets: &[Target<'_>], query: &Query, ranked: &Ranked) -> Result<
         };
         match term.kind {
             Some(TokenKind::Word) if files == 0 => advice.unmatched.push(typed()),
+            Some(TokenKind::Bigram) if files == 0 && term.is_word => advice.unmatched.push(typed()),
             Some(TokenKind::HanWord) if files == 0 && lacks_bigram() => advice.unmatched.push(typed()),
             _ => {}
         }

@@ -1,13 +1,39 @@
-//! The constants of ranking.
-use std::sync::LazyLock;
-macro_rules! weights { ($($name:ident = $v:expr;)*) => { $(pub(crate) static $name: LazyLock<f32> = LazyLock::new(|| std::env::var(concat!("W_", stringify!($name))).ok().and_then(|v| v.parse().ok()).unwrap_or($v));)* } }
-weights! {
-K1 = 1.2; B = 0.75; FILE_K1 = 1.2; FILE_B = 0.75; FLOOR = 0.0; FILE_SHARE = 1.0;
-HEADING = 0.7; NAME = 2.0; PATH = 1.0; META = 0.7;
-CHAR = 1.0; BIGRAM = 0.3; HAN_WORD = 0.3; PART = 0.3; WHOLE = 1.0; STOP = 0.2; HAN_STOP = 0.3; NOTE_DATE = 1.5; DAYS_AFTER = 0.5;
-ADJACENT = 0.5; NEAR = 0.3; NEAR_SPAN = 8.0; PHRASE = 0.5; RECENCY_POINT = 0.005; HAN_NEAR = 0.0; REACH = 2.0; DATE_PIECE = 0.3; NO_TITLE = 0.0; FILLER = 1.0;
-}
+//! The constants of ranking. `docs/search.md` explains how they combine; the relevance benchmark judges a change.
+
+/// BM25, for passages and files alike. `FLOOR` is what a term earns just by being there, which favours covering more of the query.
+pub(crate) const K1: f32 = 1.2;
+pub(crate) const B: f32 = 0.6;
+pub(crate) const FLOOR: f32 = 0.15;
+
+/// An occurrence in each field, against one in the text.
+pub(crate) const HEADING: f32 = 0.7;
+pub(crate) const NAME: f32 = 1.5;
+pub(crate) const PATH: f32 = 1.0;
+pub(crate) const META: f32 = 0.7;
+
+/// Kinds of query term, against a word or a Han character.
+pub(crate) const BIGRAM: f32 = 0.25;
+pub(crate) const HAN_WORD: f32 = 0.3;
+pub(crate) const PART: f32 = 0.3;
+pub(crate) const NOTE_DATE: f32 = 1.5;
+
+/// What is left of a term's weight.
+pub(crate) const STOP: f32 = 0.2;
+pub(crate) const HAN_STOP: f32 = 0.3;
+pub(crate) const DATE_PIECE: f32 = 0.3;
+pub(crate) const DAYS_AFTER: f32 = 0.5;
+
+/// Proximity, in units of the commoner word's rarity: for two words as in the query, and for two within `NEAR_SPAN`.
+pub(crate) const ADJACENT: f32 = 0.5;
+pub(crate) const NEAR: f32 = 0.3;
+pub(crate) const NEAR_SPAN: f32 = 8.0;
+/// Each query word is paired with this many of the next.
+pub(crate) const REACH: usize = 2;
+/// Proximity is worked out for this many passages of this many of the best files.
+pub(crate) const REFINED_PASSAGES: usize = 3;
+pub(crate) const REFINED_FILES: usize = 24;
+
+/// Factors: for each favoured phrase, for each point of `scoring`, and for a sync tool's conflict copy.
+pub(crate) const PHRASE: f32 = 0.5;
 pub(crate) const POINT: f32 = 0.01;
 pub(crate) const CONFLICT_COPY: f32 = 0.7;
-pub(crate) const REFINED_FILES: usize = 24;
-pub(crate) const REFINED_PASSAGES: usize = 3;

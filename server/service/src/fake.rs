@@ -274,10 +274,13 @@ impl Rig {
         let (query, filter) = (ymem_index::Query::parse("md", &Default::default()), Default::default());
         let request =
             ymem_index::Request { query: &query, filter: &filter, offset: 0, limit: 1000, per_document: 1, now_ns: 0 };
-        let hits =
-            ymem_index::search(&[ymem_index::Target { snapshot: &snapshot, boosts: &Default::default() }], &request)
-                .unwrap()
-                .hits;
+        let hits = ymem_index::search(
+            &[ymem_index::Target { snapshot: &snapshot, boosts: &Default::default() }],
+            &request,
+            |hit, _| hit,
+        )
+        .unwrap()
+        .hits;
         hits.into_iter()
             .map(|hit| (hit.place.path, reader.text(ymem_store::TextId(hit.place.text_id), hit.place.bytes).unwrap()))
             .collect()

@@ -152,25 +152,23 @@ impl Service {
         let wanted = request.limit;
         let budget = args.max_chars.map(|chars| chars.max(MIN_SNIPPET_CHARS));
         request.limit = request.limit.min(budget.map_or(usize::MAX, |chars| chars / MIN_SNIPPET_CHARS));
-        let (ranked, advice) = rank(&mut searched, &request, &mut notices);
-
-        let (mut results, mut left) = (Vec::new(), budget.unwrap_or(usize::MAX));
-        for (index, hit) in ranked.hits.iter().enumerate() {
-            let (one, max_chars) =
-                (&searched[hit.target], config.snippet_chars.min(left / (ranked.hits.len() - index)));
+        let (ranked, advice) = rank(&mut searched, &request, &mut notices, |one, hit, page_size| {
+            let max_chars = config.snippet_chars.min(budget.unwrap_or(usize::MAX) / page_size);
             let writable = self.may_write(caller, &one.source) && !one.condition.blocks(&hit.place.path);
-            match one.source.local(present(one, hit, &query, max_chars, writable, args.explain)) {
-                Ok(hit) => {
-                    left -= hit.char_end - hit.char_start;
-                    results.push(hit);
-                }
+            one.source.local(present(one, hit, &query, max_chars, writable, args.explain))
+        });
+        let has_words = ranked.has_words();
+        let mut results = Vec::new();
+        for presented in ranked.hits {
+            match presented {
+                Ok(hit) => results.push(hit),
                 Err(refusal) => notices.push(refusal.error),
             }
         }
         if request.limit < wanted && ranked.total > request.offset + request.limit {
             notices.push(format!("max_chars left room for {} hits only.", request.limit));
         }
-        if ranked.total == 0 && ranked.has_words() {
+        if ranked.total == 0 && has_words {
             notices.push("Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.".to_owned());
         }
         notices.extend(query_notices(&query, ranked.loosened, advice));
@@ -188,15 +186,16 @@ impl Service {
 }
 
 /// A damaged shard is left out and set to be rebuilt, so that the other sources still answer.
-fn rank(
+fn rank<T: Send>(
     searched: &mut Vec<Searched>,
     request: &Request<'_>,
     notices: &mut Vec<String>,
-) -> (ymem_index::Ranked, Advice) {
+    present: impl Fn(&Searched, &ymem_index::Hit, usize) -> T + Sync,
+) -> (ymem_index::Ranked<T>, Advice) {
     loop {
         let targets: Vec<Target<'_>> =
             searched.iter().map(|one| Target { snapshot: &one.snapshot, boosts: &one.settings.boosts }).collect();
-        match ymem_index::search(&targets, request) {
+        match ymem_index::search(&targets, request, |hit, page_size| present(&searched[hit.target], &hit, page_size)) {
             Ok(ranked) => {
                 let advice = ymem_index::advise(&targets, request.query, &ranked).unwrap_or_default();
                 return (ranked, advice);

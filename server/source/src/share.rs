@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::protocol::{Ask, Request, Response};
 use crate::{Content, Entry, Fault, FaultKind, Op, Reply, Resolved, Root, frame, mounts, process, worker};
 
-const IDLE_EXIT: Duration = Duration::from_secs(2);
+const IDLE_EXIT: Duration = Duration::from_secs(1);
 /// Disks can take this long to spin up.
 const KILL_AFTER: Duration = Duration::from_secs(60);
 /// How long to wait on a source that is already known to hang.

@@ -153,12 +153,7 @@ fn read_unspaced(folded: &Folded, start: usize, han_words: bool, out: &mut Emitt
         // jieba shreds other scripts, so it gets Han runs only.
         let to = (from..end).find(|&unit| class(unit) != Class::Han).unwrap_or(end);
         if to - from > 1 {
-            static MODE: LazyLock<String> = LazyLock::new(|| std::env::var("W_JIEBA").unwrap_or_default());
-            for word in if MODE.contains('c') {
-                JIEBA.cut(folded.slice(from, to), !MODE.contains('n'))
-            } else {
-                JIEBA.cut_for_search(folded.slice(from, to), !MODE.contains('n'))
-            } {
+            for word in JIEBA.cut_for_search(folded.slice(from, to), false) {
                 if word.end - word.start > 1 {
                     term.clear();
                     term.push('=');

@@ -134,6 +134,9 @@ impl Source {
                 changes.last().map_or(newest, |change| change.seq),
             )?),
         });
+        if total > BATCH_BYTES / 8 {
+            release_freed_memory();
+        }
         committed.inspect_err(|_| shard.discard_unfinished())
     }
 
@@ -169,7 +172,18 @@ pub(crate) fn merge_in_background(shard: Arc<Shard>) {
                 tracing::debug!(%error, "a merge failed");
                 shard.discard_unfinished();
             }
+            release_freed_memory();
         };
         let _ = std::thread::Builder::new().name("merge".into()).spawn(merge);
+    }
+}
+
+/// glibc keeps what indexing has freed, which would double a resting server's memory.
+pub(super) fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: malloc_trim takes no pointer and may be called from any thread at any time.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }

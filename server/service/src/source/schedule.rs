@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 use ymem_config::DEFAULT_POLL_SECONDS;
 use ymem_source::{Hint, relative, split};
 
-use super::indexing::merge_in_background;
+use super::indexing::{merge_in_background, release_freed_memory};
 use super::{Progress, Source, State};
 use crate::refusal::Local;
 use crate::scan::{self, Outcome, Plan, Scope};
@@ -291,6 +291,7 @@ impl Source {
         }
         if outcome.tally.files_read > SMALL_REFRESH_FILES {
             corpus.store.rest()?;
+            release_freed_memory();
         }
         merge_in_background(corpus.shard());
         Ok(outcome)
