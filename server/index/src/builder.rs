@@ -12,6 +12,7 @@ use tantivy::index::{Segment, SegmentMeta};
 use tantivy::indexer::{AddOperation, SegmentWriter};
 use ymem_text::{Analyzer, Chunking, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages};
 
+use crate::halves::Busy;
 use crate::schema::{FIELDS, Tokens, date_term, key};
 use crate::{Recipe, Result, note_name, unwritable};
 
@@ -48,6 +49,7 @@ pub struct SegmentBuilder {
     words: Tokens,
     /// Hashes of the words that this file has put in `words` so far.
     spelt: FxHashSet<u64>,
+    _busy: Busy,
 }
 
 impl SegmentBuilder {
@@ -63,6 +65,7 @@ impl SegmentBuilder {
             grams: Tokens::default(),
             words: Tokens::default(),
             spelt: FxHashSet::default(),
+            _busy: Busy::new(),
         })
     }
 

@@ -6,7 +6,7 @@ use tantivy::DocId;
 use ymem_text::fold;
 
 use crate::filter::{PhraseMatches, files_by_path, find_phrase};
-use crate::halves::in_halves;
+use crate::halves::{Busy, in_halves};
 use crate::matching::{Failure, Matches, Part};
 use crate::query::Phrase;
 use crate::{Filter, Place, Query, Snapshot, guarded, proximity, weights};
@@ -83,6 +83,13 @@ pub fn search<T: Send>(
     request: &Request<'_>,
     present: impl Fn(Hit, usize) -> T + Sync,
 ) -> Result<Ranked<T>, Failure> {
+    let _busy = Busy::new();
+    let cold: Vec<_> =
+        targets.iter().flat_map(|target| &target.snapshot.segments).filter(|segment| !segment.is_loaded()).collect();
+    if cold.len() > 1 {
+        // Any failure shows again below, with its target.
+        in_halves(|half| cold.iter().skip(half).step_by(2).for_each(|segment| drop(guarded(|| segment.view()))));
+    }
     let (mut parts, mut first_passage, mut first_file) = (Vec::new(), 0, 0);
     for (shard, target) in targets.iter().enumerate() {
         for segment in &target.snapshot.segments {

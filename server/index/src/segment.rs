@@ -118,6 +118,10 @@ pub struct Place {
 }
 
 impl Segment {
+    pub fn is_loaded(&self) -> bool {
+        self.table.get().is_some()
+    }
+
     pub fn view(&self) -> Result<View<'_>> {
         let table = match self.table.get() {
             Some(table) => table,

@@ -243,8 +243,14 @@ impl Rig {
         .unwrap();
         let (catalog, history) =
             (Catalog::open(data.path()).unwrap(), History::open(&data.path().join("history.db")).unwrap());
-        let context =
-            Arc::new(Context { catalog, history, slots: Slots::default(), watcher: None, role: Role::Command });
+        let context = Arc::new(Context {
+            catalog,
+            history,
+            slots: Slots::default(),
+            turnstile: Default::default(),
+            watcher: None,
+            role: Role::Command,
+        });
         let settings = Settings::new(Arc::new(config.clone()), config.sources[0].clone(), None, false);
         Self { source: Source::open(context, settings, |_| Box::new(FakeShare(world.clone()))), world, data }
     }

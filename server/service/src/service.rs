@@ -44,7 +44,14 @@ impl Service {
             let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
             Self {
-                context: Arc::new(Context { catalog, history, slots: Slots::default(), watcher, role }),
+                context: Arc::new(Context {
+                    catalog,
+                    history,
+                    slots: Slots::default(),
+                    turnstile: Default::default(),
+                    watcher,
+                    role,
+                }),
                 file: setup.file,
                 config: ArcSwap::from_pointee(setup.config.clone()),
                 started_with: setup.config,

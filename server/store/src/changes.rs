@@ -86,8 +86,10 @@ impl<'a> Changes<'a> {
             self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, replaced))?;
         }
         self.execute(
-            "INSERT OR REPLACE INTO files (dir, name, size, mtime_ns, mode, uid, gid, read_by, text, has_text, state, seq) \
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO files (dir, name, size, mtime_ns, mode, uid, gid, read_by, text, has_text, state, seq, first_seq) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?12) ON CONFLICT (dir, name) DO UPDATE \
+             SET (size, mtime_ns, mode, uid, gid, read_by, text, has_text, state, seq, left_at) = \
+             (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, NULL)",
             params![dir, name, stat.size, stat.mtime_ns, stat.mode, stat.uid, stat.gid, read_by, text, has_text, SERVED, seq],
         )?;
         Ok(put)

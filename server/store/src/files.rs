@@ -58,6 +58,8 @@ pub struct Document {
 #[derive(Debug)]
 pub struct Change {
     pub seq: u64,
+    /// The number of the file's first change.
+    pub first_seq: u64,
     pub served: bool,
     pub document: Document,
 }
@@ -156,7 +158,8 @@ impl Reader<'_> {
 
     fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
         let sql = format!(
-            "SELECT size, mtime_ns, mode, uid, gid, {PATH}, text, version, bytes, chars, problem, seq, state = 0 \
+            "SELECT size, mtime_ns, mode, uid, gid, {PATH}, text, version, bytes, chars, problem, seq, state = 0, \
+             first_seq \
              FROM files CROSS JOIN texts ON texts.id = text WHERE {condition}"
         );
         self.rows(&sql, params, |row| {
@@ -169,7 +172,7 @@ impl Reader<'_> {
                 chars: row.get(9)?,
                 problem: row.get(10)?,
             };
-            Ok(Change { document, seq: row.get(11)?, served: row.get(12)? })
+            Ok(Change { document, seq: row.get(11)?, served: row.get(12)?, first_seq: row.get(13)? })
         })
     }
 

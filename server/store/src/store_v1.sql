@@ -53,6 +53,8 @@ CREATE TABLE files (
     left_at INTEGER,
     -- The number of its last change that the index must know of.
     seq INTEGER NOT NULL UNIQUE,
+    -- The number of its first change. A shard that has not got that far holds nothing for it.
+    first_seq INTEGER NOT NULL,
     UNIQUE (dir, name)
 );
 CREATE INDEX files_recent ON files (mtime_ns) WHERE state = 0;

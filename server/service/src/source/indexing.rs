@@ -125,7 +125,10 @@ impl Source {
                 others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             [self.build(store, shard, own)].into_iter().chain(joined).collect()
         });
-        let paths = changes.iter().map(|change| change.document.path.as_str());
+        // Looking for a path costs a step for each segment, which a first index can do without.
+        let reached = shard.snapshot().seq;
+        let paths =
+            changes.iter().filter(|change| change.first_seq <= reached).map(|change| change.document.path.as_str());
         let committed = built.and_then(|built| match self.is_stopping() {
             true => Ok(()),
             false => Ok(shard.commit(

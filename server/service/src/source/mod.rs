@@ -6,6 +6,7 @@ mod schedule;
 mod slots;
 mod standing;
 mod traffic;
+mod turnstile;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -40,6 +41,7 @@ pub(crate) struct Context {
     pub catalog: Catalog,
     pub history: History,
     pub slots: Slots,
+    pub turnstile: turnstile::Turnstile,
     pub watcher: Option<Watcher>,
     pub role: Role,
 }

@@ -173,6 +173,8 @@ impl Source {
     fn run(&self) {
         yield_to_searches();
         if self.context.role != Role::Command {
+            self.let_first_answers_pass();
+            let _pass = self.context.turnstile.enter();
             let _ = self.read(|corpus, reader| {
                 corpus.shard().snapshot().warm()?;
                 corpus.shard().verify()?;
@@ -181,6 +183,7 @@ impl Source {
         }
         let mut last = LastScan { ended: Instant::now(), took: Duration::ZERO, failures: 0, offline: false };
         while let Some((plan, waiting)) = self.next_plan(&last) {
+            let pass = (plan.scope.is_none() && !last.offline).then(|| self.context.turnstile.enter());
             let started = Instant::now();
             self.status.lock().progress = Some(Progress::default());
             // A bug in one refresh must not end all later ones.
@@ -188,6 +191,7 @@ impl Source {
             let outcome = self.local(
                 attempt.unwrap_or_else(|_| Err(std::io::Error::other("the refresh failed unexpectedly").into())),
             );
+            drop(pass);
             let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
             let offline = self.condition().state == State::Offline;
             if plan.scope.is_none() {
@@ -222,6 +226,14 @@ impl Source {
             waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
         }
         let _ = self.corpus().map(|corpus| corpus.store.rest());
+    }
+
+    /// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
+    fn let_first_answers_pass(&self) {
+        let passages = self.corpus().map_or(0, |corpus| corpus.shard().snapshot().passages());
+        let until = Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1));
+        let mut agenda = self.agenda.lock();
+        self.wake.wait_while_until(&mut agenda, |agenda| agenda.waiting.is_empty() && !self.is_stopping(), until);
     }
 
     /// Waits for work, and tidies up meanwhile. `None` means stop.
