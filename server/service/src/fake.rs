@@ -256,10 +256,13 @@ impl Rig {
     }
 
     pub fn restart(self) -> Self {
-        while !self.source.corpus().unwrap().shard().rest() {
+        let shard = Arc::downgrade(&self.source.corpus().unwrap().shard());
+        drop(self.source);
+        // A merge may still hold the shard's lock.
+        while shard.strong_count() > 0 {
             std::thread::yield_now();
         }
-        drop(self.source);
+        std::thread::sleep(Duration::from_millis(20));
         Self::over(self.world, self.data)
     }
 

@@ -369,23 +369,30 @@ impl<'a> Scan<'a> {
         Ok(moved)
     }
 
-    /// Files that someone has restricted: refused twice in a row, while another file opens.
+    /// Files that someone has restricted: refused in two scans in a row, and once more between two other files that open.
     fn denied_twice(&mut self) -> Step<Vec<String>> {
         let earlier = self.source.status.lock().denied.clone();
-        let (mut twice, reader) = (Vec::new(), self.corpus.store.reader()?);
+        let (mut withdrawn, reader) = (Vec::new(), self.corpus.store.reader()?);
+        // A look at a few paths may have met no other file.
+        let recent = if self.found.denied.is_empty() { Vec::new() } else { reader.recent(WITNESSES)? };
+        let witnesses: Vec<&String> =
+            self.found.witnesses.iter().chain(recent.iter().map(|document| &document.path)).collect();
+        let others_open = |session: &mut dyn Session| witnesses.iter().any(|witness| session.read(witness, 0).is_ok());
         for place in &self.found.denied {
             let mut served = reader.paths_within(place)?;
             served.extend(reader.document(place)?.map(|document| document.path));
-            match earlier.contains(place) {
-                true => twice.append(&mut served),
-                false => self.found.needs_retry |= !served.is_empty(),
+            let session = &mut *self.session;
+            let is_restricted = !served.is_empty()
+                && earlier.contains(place)
+                && others_open(session)
+                && session.read(place, 0).is_err_and(|fault| fault.kind == FaultKind::Denied)
+                && others_open(session);
+            if is_restricted {
+                withdrawn.append(&mut served);
             }
+            self.found.needs_retry |= !served.is_empty();
         }
-        let mut others_open = self.ingest.tally.files_read > 0;
-        for witness in self.found.witnesses.iter().filter(|_| !twice.is_empty()) {
-            others_open = others_open || self.session.read(witness, 0).is_ok();
-        }
-        Ok(if others_open { twice } else { Vec::new() })
+        Ok(withdrawn)
     }
 
     /// The mounts inside the source that hold anything it indexes.
