@@ -23,7 +23,8 @@ const DELAY: Duration = Duration::from_millis(5);
 const TTL: Duration = Duration::from_secs(1);
 
 pub fn run(corpus: &Corpus) {
-    let files = corpus.files().len();
+    let is_indexed = |path: &str| path.ends_with(".md") || path.ends_with(".txt");
+    let files = corpus.files().iter().filter(|(_, _, path)| is_indexed(path)).count();
     let [many, one] = [None, Some(1)].map(|io_concurrency| {
         let site = Site::empty();
         fs::create_dir(site.path("share")).unwrap();
@@ -31,11 +32,9 @@ pub fn run(corpus: &Corpus) {
             .expect("FUSE must be usable");
         site.configure(json!({ "sources": [site.source("share")], "io_concurrency": io_concurrency }));
         let (ymem, seconds) = timed(|| Ymem::index(&site));
-        assert_eq!(ymem.server.health()["doc_count"], files);
-        println!(
-            "{files} files as one source, io_concurrency {}: {seconds:.1} s",
-            ymem.server.health()["io_concurrency"]
-        );
+        let health = ymem.server.health();
+        assert_eq!(health["doc_count"], files, "{health}");
+        println!("{files} files as one source, io_concurrency {}: {seconds:.1} s", health["io_concurrency"]);
         ymem.server.stop();
         seconds
     });
