@@ -111,7 +111,7 @@ impl SegmentBuilder {
             if token.kind.has_position() {
                 self.body.push(token.term, token.position);
                 note_spelling(&token, &mut self.spelt, &mut self.words);
-            } else if !is_bigram_again(&token) {
+            } else if !is_bigram_again(token.kind, token.surface) {
                 self.grams.push(token.term, 0);
             }
         });
@@ -184,7 +184,7 @@ impl SegmentBuilder {
         for value in values {
             let base = tokens.position() + 1;
             self.analyzer.analyze(value.as_ref(), &self.vocabulary, &mut |token| {
-                if !is_bigram_again(&token) && (with_chars || token.kind != TokenKind::Char) {
+                if !is_bigram_again(token.kind, token.surface) && (with_chars || token.kind != TokenKind::Char) {
                     tokens.push(token.term, base + token.position);
                 }
                 note_spelling(&token, &mut self.spelt, &mut self.words);
@@ -201,8 +201,8 @@ fn is_copy(before_mark: &str, name: &str) -> bool {
 }
 
 /// A word of two characters is indexed as its bigram only; a query gives that bigram the word's weight too.
-fn is_bigram_again(token: &ymem_text::Token<'_>) -> bool {
-    token.kind == TokenKind::HanWord && token.surface.chars().nth(2).is_none()
+pub(crate) fn is_bigram_again(kind: TokenKind, surface: &str) -> bool {
+    kind == TokenKind::HanWord && surface.chars().nth(2).is_none()
 }
 
 fn note_spelling(token: &ymem_text::Token<'_>, spelt: &mut FxHashSet<u64>, words: &mut Tokens) {

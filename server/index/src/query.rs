@@ -6,6 +6,7 @@ use std::ops::Range;
 use jiff::ToSpan;
 use ymem_text::{Analyzer, TokenKind, Vocabulary, date, is_filler, is_stop_word};
 
+use crate::builder::is_bigram_again;
 use crate::schema::date_term;
 use crate::weights;
 
@@ -139,7 +140,7 @@ impl Query {
                 };
             term.is_filler = spells_date || (term.is_stop && is_filler(&term.surface));
             term.is_stop |= spells_date;
-            if term.kind == Some(TokenKind::HanWord) && term.surface.chars().nth(2).is_none() {
+            if term.kind.is_some_and(|kind| is_bigram_again(kind, &term.surface)) {
                 let weight = term.weight * (1.0 + weights::BIGRAM / weights::HAN_WORD);
                 term =
                     Term { text: term.surface.clone(), kind: Some(TokenKind::Bigram), weight, is_word: true, ..term };
