@@ -23,7 +23,9 @@ const DELAY: Duration = Duration::from_millis(5);
 const TTL: Duration = Duration::from_secs(1);
 
 pub fn run(corpus: &Corpus) {
-    let is_indexed = |path: &str| path.ends_with(".md") || path.ends_with(".txt");
+    let is_indexed = |path: &str| {
+        ymem_extract::default_extensions().any(|known| ymem_extract::extension(path).as_deref() == Some(known))
+    };
     let files = corpus.files().iter().filter(|(_, _, path)| is_indexed(path)).count();
     let [many, one] = [None, Some(1)].map(|io_concurrency| {
         let site = Site::empty();

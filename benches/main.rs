@@ -13,12 +13,13 @@ mod linux {
     pub mod latency;
     pub mod load;
     pub mod measure;
+    pub mod pdf;
     pub mod relevance;
     pub mod scale;
     pub mod speed;
 }
 #[cfg(target_os = "linux")]
-use linux::{corpus, engines, harness, latency, load, measure, relevance, scale, speed};
+use linux::{corpus, engines, harness, latency, load, measure, pdf, relevance, scale, speed};
 
 use std::path::PathBuf;
 
@@ -40,6 +41,8 @@ enum Benchmark {
     Sources,
     /// 64 clients for 60 s, during refreshes and writes
     Load,
+    /// PDF extraction beside pdftotext; DATA holds PDFs, each with its reference text
+    Pdf,
 }
 
 #[derive(Parser)]
@@ -69,6 +72,7 @@ fn main() {
         Benchmark::Scale => scale::tenfold(&corpus()),
         Benchmark::Million => scale::million(),
         Benchmark::Sources => scale::many_sources(&corpus()),
+        Benchmark::Pdf => pdf::run(data.as_deref()),
         Benchmark::Load => load::run(&corpus()),
     }
 }

@@ -7,6 +7,7 @@
 mod cli;
 mod config;
 mod crashes;
+mod documents;
 mod files;
 mod finding;
 mod harness;

@@ -108,5 +108,6 @@ fn indexed_as<'a>(config: &'a Config, source: &'a SourceConfig) -> impl PartialE
         &source.include,
         &source.exclude,
         source.scoring.strip_wikilinks,
+        source.ocr,
     )
 }

@@ -89,6 +89,8 @@ fn hits(out: &mut String, found: &Found) {
         };
         let day = hit.updated_at.split('T').next().unwrap_or_default();
         line!(out, "{} | {day} | score {:.2} | version {}", place.trim_end_matches([' ', '>']), hit.score, hit.version);
+        hit.location.iter().for_each(|location| line!(out, "location: {location}"));
+        hit.table_header.iter().for_each(|header| line!(out, "table header: {header}"));
         hit.open_path.iter().for_each(|path| line!(out, "open: {path}"));
         hit.explain
             .iter()

@@ -85,7 +85,7 @@ pub(crate) const SEARCH: Tool = Tool {
 
 pub(crate) const GET_DOCUMENT: Tool = Tool {
     name: "get-document",
-    description: "Read a document, or part of it by characters, lines or heading. Also gives its version, links and backlinks.",
+    description: "Read a document, or part of it by characters, lines, heading or location. PDF and Office files come as Markdown. Also gives its version, links and backlinks.",
     effect: Effect::Reads,
     params: &[
         SOURCE,
@@ -95,6 +95,7 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
         optional("line_start", Kind::Integer, "The first line, from 1."),
         optional("line_end", Kind::Integer, "The last line."),
         optional("heading", Kind::Text, "Return only the section under this heading."),
+        optional("location", Kind::Text, "Return only this place, as a hit gave it: page 3, slide 2, sheet Budget."),
     ],
 };
 

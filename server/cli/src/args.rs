@@ -161,6 +161,9 @@ pub struct Get {
     /// Only the section under this heading
     #[arg(long)]
     pub heading: Option<String>,
+    /// Only this place, such as "page 3" or "sheet Budget"
+    #[arg(long)]
+    pub location: Option<String>,
     #[command(flatten)]
     pub asking: Asking,
 }

@@ -45,7 +45,7 @@ pub fn tell_error(name: &str, error: &anyhow::Error) {
     tell(format_args!("{name}: {}", for_terminal(&format!("{error:#}"))));
     let details = error.downcast_ref::<Refusal>().into_iter().flat_map(|refusal| refusal.details.iter());
     for item in details
-        .filter(|(key, _)| matches!(key.as_str(), "suggestions" | "headings"))
+        .filter(|(key, _)| matches!(key.as_str(), "suggestions" | "headings" | "locations"))
         .filter_map(|(_, items)| items.as_array())
         .flatten()
     {

@@ -48,7 +48,7 @@ pub async fn search(config: Option<&Path>, args: args::Search) -> Outcome {
 }
 
 pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
-    let mut query = parameters!(args, offset, limit, line_start, line_end, heading);
+    let mut query = parameters!(args, offset, limit, line_start, line_end, heading, location);
     query.extend([("source", args.source), ("path", args.path)]);
     let document: Document = match ask(config, &args.asking, "/document", &query).await {
         Err(error)
@@ -67,7 +67,10 @@ pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
             out.write_all(document.content.as_bytes()).and_then(|()| out.flush())?;
         }
         tell_all(&document.notices);
-        if let Some(next) = document.next_offset.filter(|_| args.heading.is_none() && args.line_end.is_none()) {
+        if let Some(next) = document
+            .next_offset
+            .filter(|_| args.heading.is_none() && args.location.is_none() && args.line_end.is_none())
+        {
             tell(format_args!("There is more, up to character {}: pass --offset {next}", document.total_chars));
         }
     }
@@ -160,7 +163,8 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
     let best_line = lines.first().map_or(hit.line_start, |line| line.0);
     lines.truncate(LINES_PER_HIT);
     lines.sort();
-    let place = if hit.heading.is_empty() { &hit.title } else { &hit.heading };
+    let heading = if hit.heading.is_empty() { &hit.title } else { &hit.heading };
+    let place = &hit.location.as_ref().map_or_else(|| heading.clone(), |location| format!("{location}: {heading}"));
     writeln!(
         out,
         "{}  {PATH}{}{PATH:#}:{best_line}  {QUIET}{}{QUIET:#}{}",

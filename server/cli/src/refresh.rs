@@ -64,28 +64,49 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, patience: P
     // Hidden unless stderr is a terminal.
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{spinner} Indexing {wide_bar} {pos}/{len} files")?);
-    let watch = async {
+    let watch = async |until_extracted: bool| {
         loop {
             tokio::time::sleep(TICK).await;
             let health = look().await?;
             let busy: Vec<(&SourceInfo, Progress)> =
                 health.sources.iter().filter_map(|source| Some((&source.info, source.progress?))).collect();
             let total = |count: fn(&Progress) -> u64| busy.iter().map(|(_, progress)| count(progress)).sum::<u64>();
-            bar.set_length(total(|progress| progress.files_to_read));
-            bar.set_position(total(|progress| progress.files_read.saturating_sub(progress.files_to_index)));
+            let left = total(|progress| {
+                progress.files_to_read.saturating_sub(progress.files_read)
+                    + progress.files_to_index
+                    + progress.files_to_extract
+            });
+            let length = total(|progress| progress.files_to_read).max(left).max(bar.length().unwrap_or(0));
+            bar.set_length(length);
+            bar.set_position(length - left);
+            if until_extracted && total(|progress| progress.files_to_extract) == 0 {
+                return Ok(());
+            }
             let is_not_worth_waiting = |(info, progress): &(&SourceInfo, Progress)| {
                 progress.waiting_ms > SILENCE_MS
                     || (patience == Patience::Glance && !info.indexing && started.elapsed() > GLANCE)
             };
             if patience != Patience::Unlimited && !busy.is_empty() && busy.iter().all(is_not_worth_waiting) {
-                return anyhow::Ok(None);
+                return anyhow::Ok(());
             }
         }
     };
-    let tally = tokio::select! {
-        reindexed = refresh => reindexed.map(|reindexed| reindexed.tally),
-        cut_short = watch => cut_short,
+    let finish = async {
+        let tally = tokio::select! {
+            reindexed = refresh => reindexed?.tally,
+            cut_short = watch(false) => return cut_short.map(|()| None),
+        };
+        if look()
+            .await?
+            .sources
+            .iter()
+            .any(|source| source.progress.is_some_and(|progress| progress.files_to_extract > 0))
+        {
+            watch(true).await?;
+        }
+        Ok(tally)
     };
+    let tally = finish.await;
     bar.finish_and_clear();
     let (tally, Health { sources, warnings, .. }) = (tally?, look().await?);
     Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
@@ -118,11 +139,13 @@ pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<
     writeln!(out, "{}: {}, {} documents in {}", info.name, info.state, info.doc_count, one_line(&source.dir))?;
     let mut lines: Vec<String> = info.unavailable_reason.iter().chain(&source.error).cloned().collect();
     lines.dedup();
-    lines.extend(
-        source
-            .progress
-            .map(|progress| format!("refreshing: {} of {} files read", progress.files_read, progress.files_to_read)),
-    );
+    lines.extend(source.progress.map(|progress| {
+        format!(
+            "refreshing: {} of {} files read, {} documents to extract",
+            progress.files_read, progress.files_to_read, progress.files_to_extract
+        )
+    }));
+    lines.extend((source.ocr_pending > 0).then(|| format!("{} files wait for OCR", source.ocr_pending)));
     lines.extend(
         info.skipped.iter().take(SKIPS_SHOWN).map(|skipped| format!("skipped {}: {}", skipped.path, skipped.reason)),
     );

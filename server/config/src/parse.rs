@@ -13,7 +13,7 @@ const MAX_BYTES: u64 = 4 << 20;
 
 /// Reserved for features that this version lacks. Ignoring one could widen access, so switching it on is an error.
 const UNBUILT: &[&str] = &["tls", "semantic"];
-const UNBUILT_IN_SOURCE: &[&str] = &["memory", "semantic", "ocr", "readers", "writers"];
+const UNBUILT_IN_SOURCE: &[&str] = &["memory", "semantic", "readers", "writers"];
 /// Keys of myMemory versions after 0.4.
 const FOREIGN: &[&str] = &["multi_user"];
 
@@ -113,6 +113,8 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         max_concurrent_requests: fields.integer("max_concurrent_requests", 1..=10_000)?.unwrap_or(256),
         io_timeout: fields.integer("io_timeout", 1..=3600)?.unwrap_or(10),
         io_concurrency: fields.integer("io_concurrency", 1..=256)?.unwrap_or(32),
+        extract_timeout: fields.integer("extract_timeout", 1..=3600)?.unwrap_or(120),
+        extract_memory_mb: fields.integer("extract_memory_mb", 16..=65_536)?.unwrap_or(1024),
         history_days: fields.integer("history_days", 1..=36_500)?.unwrap_or(90),
         history_max_mb: fields.integer("history_max_mb", 1..=1_000_000)?.unwrap_or(1024),
         domain_terms: fields.strings("domain_terms")?.unwrap_or_default(),
@@ -243,6 +245,7 @@ fn sources(
             include: globs(&mut fields, "include")?,
             exclude: globs(&mut fields, "exclude")?,
             open_as: fields.string("open_as")?,
+            ocr: fields.boolean("ocr")?.unwrap_or(false),
             // A misspelt key is the likelier cause of a missing one, so it is reported first.
             name: {
                 fields.finish(UNBUILT_IN_SOURCE)?;

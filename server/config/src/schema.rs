@@ -31,6 +31,8 @@ pub struct Config {
     pub max_concurrent_requests: usize,
     pub io_timeout: u64,
     pub io_concurrency: usize,
+    pub extract_timeout: u64,
+    pub extract_memory_mb: u64,
     pub history_days: u32,
     pub history_max_mb: u64,
     pub domain_terms: Vec<String>,
@@ -65,6 +67,7 @@ pub struct SourceConfig {
     pub include: Globs,
     pub exclude: Globs,
     pub open_as: Option<String>,
+    pub ocr: bool,
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]

@@ -1,36 +1,85 @@
-//! Turns a file's bytes into the text that is stored and searched.
+//! Turns a file's bytes into the text that is stored and searched, with a file for each format.
 //!
-//! It knows formats, and nothing of where bytes come from or where text goes. Internal to ymem: no stable API.
+//! Documents become Markdown with location marks. Their parsers run on untrusted bytes, so callers run
+//! [`extract`] in a child process for any [`Method`] but `Text`. This crate knows nothing of where bytes come
+//! from or where text goes. Internal to ymem: no stable API.
 
-use ymem_text::Syntax;
+mod archive;
+mod delimited;
+mod epub;
+mod format;
+mod html;
+mod line_breaks;
+mod mail;
+mod markdown;
+mod ocr;
+mod office;
+mod open_document;
+mod outlook;
+mod pdf;
+mod rtf;
+mod sheets;
+mod xml;
 
-/// Changes whenever the same bytes would give other text, so that files are read again.
-pub const EXTRACTOR_VERSION: u32 = 1;
+pub use format::{Method, default_extensions, extension, is_editable, is_image, syntax};
+pub use ocr::ocr_is_installed;
 
-const MARKDOWN: &[&str] = &["md", "markdown", "mdx"];
-const PLAIN: &[&str] = &["txt", "text"];
+use crate::format::Format;
+use crate::markdown::Writer;
 
-/// What is indexed when the config names no `extensions`.
-pub fn default_extensions() -> impl Iterator<Item = &'static str> {
-    MARKDOWN.iter().chain(PLAIN).copied()
+/// How much a file may inflate to, as an archive or as text.
+pub const MAX_INFLATED_BYTES: u64 = 512 << 20;
+pub const MAX_TEXT_BYTES: usize = 100 << 20;
+
+/// Why a file has no text.
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("not text: the content is binary")]
+    Binary,
+    #[error("damaged: {0}")]
+    Damaged(String),
+    #[error("encrypted: it needs a password")]
+    Encrypted,
+    #[error("too large: it inflates past the limit")]
+    TooLarge,
+    #[error("no text: it is a scan or an image; set ocr on the source to read it")]
+    Picture,
+    #[error("no text: {0}")]
+    NoText(&'static str),
 }
 
-/// A path's extension, in lower case and without the dot.
-pub fn extension(path: &str) -> Option<String> {
-    let (stem, extension) = path.rsplit('/').next()?.rsplit_once('.')?;
-    (!stem.is_empty()).then(|| extension.to_lowercase())
-}
+impl Problem {
+    /// Whether OCR could help a file that was stored with this message.
+    pub fn invites_ocr(message: &str) -> bool {
+        message == Self::Picture.to_string()
+    }
 
-/// How the text extracted from `path` is structured. An extension that ymem does not know is plain text.
-pub fn syntax(path: &str) -> Syntax {
-    if extension(path).is_some_and(|extension| MARKDOWN.contains(&extension.as_str())) {
-        Syntax::Markdown
-    } else {
-        Syntax::Plain
+    fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string().chars().take(200).collect())
     }
 }
 
-/// A file's text, or why it has none.
-pub fn extract(bytes: &[u8]) -> Result<String, String> {
-    ymem_text::decode(bytes).ok_or_else(|| "not text: the content is binary".to_owned())
+type Result<T> = std::result::Result<T, Problem>;
+
+pub fn extract(bytes: &[u8], method: Method) -> Result<String> {
+    let text = || ymem_text::decode(bytes).ok_or(Problem::Binary);
+    let (mut writer, format) = (Writer::default(), Format::of(bytes, method)?);
+    let out = &mut writer;
+    match format {
+        _ if method == Method::Text => return text(),
+        Format::Pdf | Format::Image if method == Method::Ocr => ocr::read(bytes, format == Format::Pdf, out)?,
+        Format::Image => return Err(Problem::Picture),
+        Format::Pdf => pdf::read(bytes, out)?,
+        Format::Office(kind) => office::read(bytes, kind, out)?,
+        Format::OpenDocument => open_document::read(bytes, out)?,
+        Format::Epub => epub::read(bytes, out)?,
+        Format::Outlook => outlook::read(bytes, out)?,
+        Format::Rtf => rtf::read(bytes, out),
+        Format::Mail => mail::read(bytes, out)?,
+        Format::Html => html::read_page(&html::decode(bytes)?, out),
+        Format::Xml => xml::read(&text()?, out)?,
+        Format::Delimited => delimited::read(&text()?, out)?,
+        Format::Text => out.text(&text()?),
+    }
+    writer.finish()
 }

@@ -72,7 +72,12 @@ impl SegmentBuilder {
     pub fn add(&mut self, file: &File<'_>) -> Result<()> {
         let fields = &*FIELDS;
         let outline = Outline::parse(file.text, file.syntax);
-        let unscored = if self.strip_wikilinks { &outline.wikilinks[..] } else { &[] };
+        let unscored = if self.strip_wikilinks && file.syntax == Syntax::Markdown {
+            &outline.wikilinks
+        } else {
+            &outline.unscored
+        };
+        let mut locate = outline.locator(file.text);
         self.spelt.clear();
         let mut under = (None, String::new(), String::new());
         for (index, passage) in passages(file.text, &outline, self.chunking).iter().enumerate() {
@@ -90,6 +95,11 @@ impl SegmentBuilder {
             }
             document.add_text(fields.heading, &under.1);
             document.add_text(fields.trail, &under.2);
+            locate(&passage.bytes).inspect(|location| document.add_text(fields.location, location));
+            if let Some(header) = outline.table_header(file.text, passage.bytes.start) {
+                document.add_text(fields.heading, self.context_field(&[header]).text);
+                document.add_text(fields.table_header, header);
+            }
             document.add_u64(fields.revision, file.revision);
             self.describe_passage(&without(file.text, &passage.bytes, unscored), passage, &mut document);
             self.writer.add_document(AddOperation { document, opstamp: 0 }).map_err(unwritable)?;

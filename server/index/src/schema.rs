@@ -6,7 +6,7 @@ use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, T
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Changes with the fields or their meaning, and with tantivy's format. A shard of another format is rebuilt.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 pub(crate) const TOKENIZER: &str = "analysed";
 
 /// Prefixes of the exact terms in `Fields::key`.
@@ -36,6 +36,8 @@ pub(crate) struct Fields {
     pub char_start: Field,
     pub line_start: Field,
     pub trail: Field,
+    pub location: Field,
+    pub table_header: Field,
 
     // On a file's first passage.
     /// Title, aliases and tags.
@@ -74,6 +76,8 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         char_start: schema.add_u64_field("char_start", FAST),
         line_start: schema.add_u64_field("line_start", FAST),
         trail: schema.add_text_field("trail", STORED),
+        location: schema.add_text_field("location", STORED),
+        table_header: schema.add_text_field("table_header", STORED),
         name: schema.add_text_field("name", indexed(TOKENIZER, WithFreqsAndPositions)),
         path: schema.add_text_field("path", indexed(TOKENIZER, WithFreqsAndPositions)),
         meta: schema.add_text_field("meta", indexed(TOKENIZER, WithFreqsAndPositions)),

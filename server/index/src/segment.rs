@@ -109,6 +109,10 @@ pub struct Place {
     pub title: String,
     /// The headings above it, outermost first, joined by ` > `.
     pub heading: String,
+    /// Its page, slide, or sheet and rows.
+    pub location: Option<String>,
+    /// The header row of the table that it starts in.
+    pub table_header: Option<String>,
     pub text_id: u64,
     pub mtime_ns: i64,
     pub chunk_index: usize,
@@ -254,11 +258,13 @@ impl<'a> View<'a> {
         let number = |column: usize, passage| {
             self.table.places[column].first(passage).ok_or_else(|| damaged("a value is missing"))
         };
-        let start = number(0, passage)? as usize;
+        let (start, own) = (number(0, passage)? as usize, own.as_ref().unwrap_or(&head));
         Ok(Place {
             path: text(&head, FIELDS.stored_path),
             title: text(&head, FIELDS.title),
-            heading: text(own.as_ref().unwrap_or(&head), FIELDS.trail),
+            heading: text(own, FIELDS.trail),
+            location: Some(text(own, FIELDS.location)).filter(|text| !text.is_empty()),
+            table_header: Some(text(own, FIELDS.table_header)).filter(|text| !text.is_empty()),
             text_id: number(4, first)?,
             mtime_ns: file.mtime_ns,
             chunk_index: (passage - first) as usize,

@@ -14,7 +14,7 @@ use ymem_store::History;
 
 use crate::catalog::Catalog;
 use crate::scan::Plan;
-use crate::source::{Context, Order, Settings, Slots, Source};
+use crate::source::{Context, Order, Settings, Source};
 use crate::{Role, Tally};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -243,14 +243,7 @@ impl Rig {
         .unwrap();
         let (catalog, history) =
             (Catalog::open(data.path()).unwrap(), History::open(&data.path().join("history.db")).unwrap());
-        let context = Arc::new(Context {
-            catalog,
-            history,
-            slots: Slots::default(),
-            turnstile: Default::default(),
-            watcher: None,
-            role: Role::Command,
-        });
+        let context = Arc::new(Context::new(catalog, history, None, Role::Command));
         let settings = Settings::new(Arc::new(config.clone()), config.sources[0].clone(), None, false);
         Self { source: Source::open(context, settings, |_| Box::new(FakeShare(world.clone()))), world, data }
     }

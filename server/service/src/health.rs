@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::source::Source;
+use crate::source::{Lane, Source};
 use crate::{Caller, Progress, Role, Service, SourceInfo, State, VERSION, effective_settings, time};
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +40,8 @@ pub struct SourceHealth {
     pub chunk_count: u64,
     /// Present while it refreshes.
     pub progress: Option<Progress>,
+    /// Scans and images that wait for OCR.
+    pub ocr_pending: usize,
     /// Why the last refresh failed on the local disk.
     pub error: Option<String>,
 }
@@ -82,8 +84,16 @@ impl Service {
         for source in &readable {
             let (settings, corpus) = (source.settings(), source.corpus().ok());
             let (info, own_textless) = self.describe(caller, source);
-            let status = source.status.lock();
-            let progress = source.is_refreshing().then(|| status.progress.unwrap_or_default());
+            let (files_to_extract, ocr_pending) =
+                (source.backlog(Lane::Extraction).count() as u64, source.backlog(Lane::Ocr).count());
+            let (is_refreshing, status) = (source.is_refreshing(), source.status.lock());
+            if status.lacks_ocr {
+                warnings.push(format!(
+                    "source \"{}\" sets ocr; install tesseract-ocr, tesseract-ocr-chi-sim and poppler-utils",
+                    info.name
+                ));
+            }
+            let progress = is_refreshing.then(|| status.progress.unwrap_or_default());
             let lag = corpus.as_ref().map_or(0, |corpus| corpus.lag());
             let waiting_ms = status.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64);
             textless += own_textless;
@@ -102,8 +112,10 @@ impl Service {
                 progress: progress.map(|progress| Progress {
                     files_to_index: progress.files_to_index.max(lag),
                     waiting_ms,
+                    files_to_extract,
                     ..progress
                 }),
+                ocr_pending,
                 error: status.fault.clone(),
             });
         }

@@ -45,7 +45,8 @@ pub(crate) fn of(corpus: &Corpus, reader: &Reader<'_>, document: &Document) -> L
 }
 
 fn outline_of(reader: &Reader<'_>, document: &Document) -> Local<Outline> {
-    if ymem_extract::syntax(&document.path) != Syntax::Markdown || document.bytes > MAX_PARSED_BYTES {
+    if ymem_extract::syntax(&document.path, document.extractor) != Syntax::Markdown || document.bytes > MAX_PARSED_BYTES
+    {
         return Ok(Outline::default());
     }
     Ok(Outline::parse(&reader.text(document.text, 0..document.bytes)?, Syntax::Markdown))

@@ -12,7 +12,7 @@ use crate::source::{Corpus, Source};
 use crate::{Caller, Code, Refusal, Result, Service, links, time};
 
 const SUGGESTIONS: usize = 5;
-const HEADINGS_OFFERED: usize = 50;
+const CHOICES_OFFERED: usize = 50;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -24,6 +24,7 @@ pub struct ReadArgs {
     pub line_start: Option<usize>,
     pub line_end: Option<usize>,
     pub heading: Option<String>,
+    pub location: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
@@ -66,6 +67,7 @@ impl Service {
         let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
 
         let (from, to) = match (&args.heading, args.line_start, args.line_end) {
+            _ if args.location.is_some() => place(&source, &stored, args.location.as_deref().unwrap_or_default())?,
             (Some(heading), ..) => section(&source, &stored, heading)?,
             (None, None, None) => (Seek::Char(args.offset.unwrap_or(0)), Seek::Char(usize::MAX)),
             (None, first, last) => {
@@ -167,8 +169,7 @@ fn find_loosely(corpus: &Corpus, reader: &Reader<'_>, path: &str) -> Local<Optio
 
 /// The section under a heading, named by its text or by the end of its trail.
 fn section(source: &Source, stored: &ymem_store::Document, heading: &str) -> Result<(Seek, Seek)> {
-    let text = source.read(|_, reader| Ok(reader.text(stored.text, 0..stored.bytes)?))?;
-    let outline = Outline::parse(&text, ymem_extract::syntax(&stored.path));
+    let (text, outline) = outlined(source, stored)?;
     let trails: Vec<String> = (0..outline.headings.len()).map(|index| outline.trail(Some(index)).join(" > ")).collect();
     let wanted = fold(heading.trim().trim_start_matches('#').trim_start());
     let is_named = |trail: &String| {
@@ -179,8 +180,30 @@ fn section(source: &Source, stored: &ymem_store::Document, heading: &str) -> Res
     let Some(index) = whole_trail.or_else(|| trails.iter().position(is_named)).or_else(partly) else {
         let error =
             format!("{:?} has no heading {heading:?}; use one of headings, or read it without heading", stored.path);
-        return Err(Refusal::new(Code::NotFound, error).with("headings", &trails[..trails.len().min(HEADINGS_OFFERED)]));
+        return Err(Refusal::new(Code::NotFound, error).with("headings", &trails[..trails.len().min(CHOICES_OFFERED)]));
     };
-    let bytes = outline.section(index, text.len());
-    Ok((Seek::Char(text[..bytes.start].chars().count()), Seek::Char(text[..bytes.end].chars().count())))
+    Ok(in_chars(&text, outline.section(index, text.len())))
+}
+
+/// A page, a slide, a sheet or some of its rows.
+fn place(source: &Source, stored: &ymem_store::Document, location: &str) -> Result<(Seek, Seek)> {
+    let (text, outline) = outlined(source, stored)?;
+    let bytes = outline.find_location(&text, location).ok_or_else(|| {
+        let error = format!(
+            "{:?} has no text at {location:?}; use a hit's location or one of locations, or read it without location",
+            stored.path
+        );
+        Refusal::new(Code::NotFound, error).with("locations", outline.parts().take(CHOICES_OFFERED).collect::<Vec<_>>())
+    })?;
+    Ok(in_chars(&text, bytes))
+}
+
+fn outlined(source: &Source, stored: &ymem_store::Document) -> Result<(String, Outline)> {
+    let text = source.read(|_, reader| Ok(reader.text(stored.text, 0..stored.bytes)?))?;
+    let outline = Outline::parse(&text, ymem_extract::syntax(&stored.path, stored.extractor));
+    Ok((text, outline))
+}
+
+fn in_chars(text: &str, bytes: std::ops::Range<usize>) -> (Seek, Seek) {
+    (Seek::Char(text[..bytes.start].chars().count()), Seek::Char(text[..bytes.end].chars().count()))
 }

@@ -1,10 +1,14 @@
 //! Asking for a refresh, and accepting removals that are on hold.
 
+use std::time::{Duration, Instant};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::source::{Order, Source};
+use crate::source::{Lane, Order, Source};
 use crate::{Caller, Code, Refusal, Result, Service, State};
+
+const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
 
 /// What a refresh did.
 #[derive(Clone, Copy, Default, Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +52,12 @@ impl Service {
         let mut tally = None;
         if wait {
             let outcomes: Vec<Result<Tally>> = requests.iter().map(|(done, _)| done.recv().map_err(stopped)?).collect();
+            // A few documents are worth waiting for. A long queue shows as `rebuilding`, and holds up nobody.
+            let deadline = Instant::now() + DOCUMENT_GRACE;
+            while Instant::now() < deadline && sources.iter().any(|source| source.backlog(Lane::Extraction).count() > 0)
+            {
+                std::thread::sleep(Duration::from_millis(10));
+            }
             let sum = tally.insert(Tally::default());
             for one in outcomes {
                 let one = one?;

@@ -33,6 +33,7 @@ pub(crate) enum Reason {
     Excluded,
     NotIncluded,
     Extension,
+    Image,
     DataFolder,
     Private,
 }
@@ -45,6 +46,7 @@ impl Reason {
             Self::Excluded => "matches the source's exclude",
             Self::NotIncluded => "does not match the source's include",
             Self::Extension => "its extension is not in extensions",
+            Self::Image => "an image, which has no text without ocr",
             Self::DataFolder => "ymem's own data folder",
             Self::Private => "agents' private memory",
         }
@@ -54,6 +56,10 @@ impl Reason {
 #[derive(Clone, PartialEq, Debug)]
 pub(crate) struct Rules {
     extensions: Vec<String>,
+    /// Whether images are indexed too. `None` if the config lists its own extensions.
+    images: Option<bool>,
+    /// Only so that a change of it counts as a change of rules.
+    ocr: bool,
     include: Globs,
     exclude: Globs,
     /// Where the data folder is, if it is inside the source.
@@ -67,6 +73,8 @@ impl Rules {
     pub fn new(config: &Config, source: &SourceConfig, data_dir: Option<String>, hides_private: bool) -> Self {
         Self {
             extensions: extensions(config),
+            images: config.extensions.is_none().then_some(source.ocr),
+            ocr: source.ocr,
             include: source.include.clone(),
             exclude: source.exclude.clone(),
             data_dir,
@@ -77,7 +85,8 @@ impl Rules {
 
     /// Differs whenever the rules admit other files.
     pub fn fingerprint(&self) -> String {
-        serde_json::json!([JUNK_VERSION, self.extensions, self.include, self.exclude, self.data_dir]).to_string()
+        serde_json::json!([JUNK_VERSION, self.extensions, self.images, self.include, self.exclude, self.data_dir])
+            .to_string()
     }
 
     /// For a name in a folder that was entered.
@@ -104,7 +113,11 @@ impl Rules {
     pub fn against_file(&self, dir: &str, name: &str) -> Option<Reason> {
         self.against_folder(dir, name).or_else(|| {
             if !self.has_indexed_extension(name) {
-                Some(Reason::Extension)
+                Some(if self.images.is_some() && ymem_extract::is_image(name) {
+                    Reason::Image
+                } else {
+                    Reason::Extension
+                })
             } else {
                 (!self.include.is_empty() && !self.include.matches(&join(dir, name))).then_some(Reason::NotIncluded)
             }
@@ -124,6 +137,7 @@ impl Rules {
 
     pub fn has_indexed_extension(&self, name: &str) -> bool {
         ymem_extract::extension(name).is_some_and(|extension| self.extensions.contains(&extension))
+            || (self.images == Some(true) && ymem_extract::is_image(name))
     }
 }
 

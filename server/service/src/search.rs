@@ -71,6 +71,12 @@ pub struct Hit {
     pub updated_at: String,
     pub version: String,
     pub stale: bool,
+    /// `page 3`, `slide 2` or `sheet Budget, rows 2-14`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
+    /// The header row, for a passage from further down a table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table_header: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -243,6 +249,8 @@ fn present(
         updated_at: time::show_nanos(place.mtime_ns),
         version: version.to_string(),
         stale: one.condition.is_stale(&place.path),
+        location: place.location.clone(),
+        table_header: place.table_header.clone(),
         open_path: one.settings.open_path(&place.path),
         explain: explain.then(|| Explanation {
             passage: rounded(own),

@@ -11,7 +11,7 @@ use ymem_source::{Hint, Watcher, WorkerShare, real_path_without_blocking, relati
 use ymem_store::{History, StoreError};
 
 use crate::catalog::Catalog;
-use crate::source::{Context, Settings, Slots, Source};
+use crate::source::{Context, Settings, Source};
 use crate::{DataDir, Role, Setup, check_config, time};
 
 const CONFIG_POLL: Duration = Duration::from_millis(400);
@@ -44,14 +44,7 @@ impl Service {
             let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
             Self {
-                context: Arc::new(Context {
-                    catalog,
-                    history,
-                    slots: Slots::default(),
-                    turnstile: Default::default(),
-                    watcher,
-                    role,
-                }),
+                context: Arc::new(Context::new(catalog, history, watcher, role)),
                 file: setup.file,
                 config: ArcSwap::from_pointee(setup.config.clone()),
                 started_with: setup.config,

@@ -1,4 +1,4 @@
-//! Everything that touches a source's folder, done in a child process.
+//! Everything that touches a source's folder or parses its documents, done in child processes.
 //!
 //! A call into a dead network mount can block beyond SIGKILL, so the server never makes one. It sends
 //! [`Op`]s to a worker that holds no lock, and stops waiting when the worker stops answering. This crate
@@ -9,6 +9,7 @@ mod mounts;
 mod process;
 mod protocol;
 mod reading;
+mod sandbox;
 mod share;
 mod watcher;
 mod worker;
@@ -18,15 +19,19 @@ use std::process::ExitCode;
 
 pub use mounts::{Mount, real_path_without_blocking};
 pub use protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, Root};
+pub use sandbox::{Extracted, GAVE_UP, Limits, Sandbox};
 pub use share::{Session, Share, Ticket, WorkerShare};
 pub use watcher::{Hint, Watcher};
 
 /// Runs this process as a worker if that is what it was started as. Every `main` calls this first.
 pub fn run_if_worker() -> Option<ExitCode> {
     let role = std::env::args_os().nth(1)?;
-    let serve =
-        if role == worker::ARGUMENT { worker::serve } else { (role == watcher::ARGUMENT).then_some(watcher::serve)? };
-    serve();
+    match role.to_str()? {
+        worker::ARGUMENT => worker::serve(),
+        watcher::ARGUMENT => watcher::serve(),
+        sandbox::ARGUMENT => sandbox::serve(),
+        _ => return None,
+    }
     Some(ExitCode::SUCCESS)
 }
 

@@ -95,6 +95,19 @@ impl<'a> Changes<'a> {
         Ok(put)
     }
 
+    pub fn knows(&self, version: Version, extractor: u32) -> Result<bool> {
+        Ok(self
+            .transaction
+            .prepare_cached("SELECT 1 FROM texts WHERE version = ? AND extractor = ?")?
+            .exists((version, extractor))?)
+    }
+
+    /// Stops remembering the problems that start with `prefix`, so that those files are extracted anew when next read.
+    pub fn forget_problems(&mut self, prefix: &str) -> Result<()> {
+        self.execute("UPDATE texts SET extractor = -id WHERE extractor > 0 AND instr(problem, ?) = 1", [prefix])
+            .map(drop)
+    }
+
     fn text(&self, version: Version, extractor: u32, extract: impl FnOnce() -> PackedText) -> Result<(u64, bool)> {
         let mut find = self
             .transaction

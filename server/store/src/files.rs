@@ -48,6 +48,8 @@ pub struct Document {
     pub stat: FileStat,
     pub text: TextId,
     pub version: Version,
+    /// What made the text, or 0 for a failure that is to be tried again.
+    pub extractor: u32,
     pub bytes: usize,
     pub chars: usize,
     /// Why it has no text.
@@ -159,7 +161,7 @@ impl Reader<'_> {
     fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
         let sql = format!(
             "SELECT size, mtime_ns, mode, uid, gid, {PATH}, text, version, bytes, chars, problem, seq, state = 0, \
-             first_seq \
+             first_seq, max(extractor, 0) \
              FROM files CROSS JOIN texts ON texts.id = text WHERE {condition}"
         );
         self.rows(&sql, params, |row| {
@@ -171,6 +173,7 @@ impl Reader<'_> {
                 bytes: row.get(8)?,
                 chars: row.get(9)?,
                 problem: row.get(10)?,
+                extractor: row.get(14)?,
             };
             Ok(Change { document, seq: row.get(11)?, served: row.get(12)?, first_seq: row.get(13)? })
         })

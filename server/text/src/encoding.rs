@@ -54,7 +54,7 @@ pub(crate) fn detect(bytes: &[u8]) -> Option<&'static Encoding> {
 fn looks_binary(sample: &[u8]) -> bool {
     let controls = sample.iter().filter(|&&b| b < 0x20 && !matches!(b, 0x07..=0x0d | 0x1a | 0x1b)).count();
     let nuls = memchr::memchr_iter(0, sample).count();
-    nuls * 100 > sample.len() || (controls > 2 && controls * 25 > sample.len())
+    (nuls > 1 && nuls * 100 > sample.len()) || (controls > 2 && controls * 25 > sample.len())
 }
 
 /// UTF-8 that was cut in mid-character, or has a few bytes pasted in from elsewhere.
@@ -134,6 +134,11 @@ mod tests {
     #[test]
     fn utf8_cut_in_mid_character_stays_utf8() {
         assert_eq!(decode(&"库存告警".as_bytes()[..10]).unwrap(), "库存告\u{fffd}");
+    }
+
+    #[test]
+    fn one_stray_nul_does_not_make_a_short_note_binary() {
+        assert_eq!(decode("库存\0告警\n".as_bytes()).unwrap(), "库存\0告警\n");
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod encoding;
 mod fold;
 mod front_matter;
 mod language;
+mod location;
 mod outline;
 mod passages;
 mod word;
@@ -18,6 +19,7 @@ pub use editable::{EditError, Editable};
 pub use encoding::{decode, unix_lines};
 pub use fold::{fold, name_key};
 pub use language::{is_filler, is_stop_word};
+pub use location::Location;
 pub use outline::{Heading, Link, Outline, Syntax};
 pub use passages::{Chunking, Passage, passages};
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 use jiff::civil::Date;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use crate::byte_of_char;
 use crate::date::first_date;
 use crate::front_matter::FrontMatter;
+use crate::{Location, byte_of_char};
 
 /// Titles and headings are repeated in every hit, so a paragraph mistaken for one is cut.
 const MAX_HEADING_CHARS: usize = 200;
@@ -16,6 +16,15 @@ const MAX_HEADING_CHARS: usize = 200;
 pub enum Syntax {
     Markdown,
     Plain,
+    /// The Markdown that extraction writes, with location marks.
+    Extracted,
+}
+
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub range: Range<usize>,
+    /// The number that a spreadsheet gives its header row.
+    pub first_row: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -47,6 +56,11 @@ pub struct Outline {
     pub links: Vec<Link>,
     /// Where `[[…]]` stands, outside code.
     pub wikilinks: Vec<Range<usize>>,
+    /// Marks inside passages, which are no words of the document.
+    pub unscored: Vec<Range<usize>>,
+    /// The lines at which a page, a slide or a sheet begins.
+    pub(crate) marks: Vec<(Range<usize>, Location)>,
+    pub(crate) tables: Vec<Table>,
     header_date: Option<Date>,
     leading_date: Option<Date>,
     pub(crate) body_start: usize,
@@ -59,6 +73,7 @@ impl Outline {
         let mut outline = Self::default();
         match syntax {
             Syntax::Plain => outline.block_starts = text.match_indices("\n\n").map(|(at, _)| at + 2).collect(),
+            Syntax::Extracted => outline.read_extracted(text),
             Syntax::Markdown => {
                 if let Some(header) = FrontMatter::parse(text) {
                     outline.title = header.title.as_deref().map(one_line);
@@ -119,6 +134,7 @@ impl Outline {
                     }
                     match tag {
                         Tag::CodeBlock(_) => in_code = true,
+                        Tag::Table(_) => self.tables.push(Table { range, first_row: None }),
                         Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. } => {
                             self.add_link(link_type, &dest_url, range);
                         }
@@ -145,14 +161,14 @@ impl Outline {
         }
     }
 
-    fn open_heading(&mut self, level: u8, range: Range<usize>) {
+    pub(crate) fn open_heading(&mut self, level: u8, range: Range<usize>) {
         let mut enclosing =
             std::iter::successors(self.headings.len().checked_sub(1), |&index| self.headings[index].parent);
         let parent = enclosing.find(|&index| self.headings[index].level < level);
         self.headings.push(Heading { level, text: String::new(), range, parent });
     }
 
-    fn extend_heading(&mut self, piece: &str) {
+    pub(crate) fn extend_heading(&mut self, piece: &str) {
         if let Some(heading) = self.headings.last_mut() {
             heading.text.push_str(piece);
         }
@@ -183,7 +199,7 @@ impl Outline {
     }
 }
 
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     text[..byte_of_char(text, MAX_HEADING_CHARS)].split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

@@ -30,7 +30,7 @@ pub fn passages(text: &str, outline: &Outline, chunking: Chunking) -> Vec<Passag
     let mut found = Vec::new();
     let (mut at, mut chars, mut lines) = (0, 0, 1);
     for (section, heading) in sections(text, outline, body_start, chunking.size) {
-        for bytes in cut(text, section, &outline.block_starts, chunking) {
+        for bytes in between_marks(outline, section).flat_map(|part| cut(text, part, &outline.block_starts, chunking)) {
             chars += text[at..bytes.start].chars().count();
             lines += count_newlines(&text[at..bytes.start]);
             at = bytes.start;
@@ -60,6 +60,17 @@ fn sections(text: &str, outline: &Outline, body_start: usize, size: usize) -> Ve
     }
     sections.push((start..text.len(), current));
     sections
+}
+
+/// A passage is on one page, slide or sheet, and does not hold its mark.
+fn between_marks(outline: &Outline, section: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let first = outline.marks.partition_point(|(mark, _)| mark.start < section.start);
+    let marks =
+        outline.marks[first..].iter().map(|(mark, _)| mark.clone()).take_while(move |mark| mark.start < section.end);
+    let mut from = section.start;
+    marks
+        .chain(std::iter::once(section.end..section.end))
+        .map(move |mark| std::mem::replace(&mut from, mark.end)..mark.start)
 }
 
 fn cut(text: &str, section: Range<usize>, block_starts: &[usize], chunking: Chunking) -> Vec<Range<usize>> {

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use ymem_extract::EXTRACTOR_VERSION;
-use ymem_source::{Content, Fault, Meta, Op, Reply, split};
+use ymem_extract::Method;
+use ymem_source::{Content, Extracted, Fault, Meta, Op, Reply, split};
 use ymem_store::{Changes, FileStat, PackedText, Put, Version};
 
 use super::walk::Findings;
 use crate::Tally;
 use crate::refusal::Local;
-use crate::source::{BATCH_BYTES, Corpus, Settings, Source};
+use crate::source::{BATCH_BYTES, Corpus, Job, Lane, Settings, Source};
 use crate::time::now_seconds;
 
 /// Many files up to this size are read at once; larger ones take turns, which bounds memory.
@@ -36,8 +36,13 @@ impl Wanted {
         self.target.as_ref().unwrap_or(&self.path)
     }
 
+    /// A scan only opens a document, to learn that it can be read, and leaves the reading to the queue.
+    fn is_document(&self) -> bool {
+        Method::by_name(&self.path) != Method::Text
+    }
+
     fn is_large(&self) -> bool {
-        self.size.is_some_and(|size| size > SMALL_FILE_BYTES)
+        self.size.is_some_and(|size| size > SMALL_FILE_BYTES) && !self.is_document()
     }
 }
 
@@ -45,6 +50,9 @@ impl Wanted {
 pub(crate) struct Fetched {
     pub path: String,
     pub content: Content,
+    pub method: Method,
+    /// What the sandbox made of a document.
+    pub extracted: Option<Extracted>,
 }
 
 pub(super) fn file_stat(meta: Meta) -> FileStat {
@@ -64,15 +72,36 @@ impl Fetched {
         version_of(&self.content)
     }
 
-    pub fn put(&self, changes: &mut Changes<'_>) -> ymem_store::Result<Put> {
-        let extract = || {
-            let too_large =
-                || Err(format!("too large: {} MB is over max_file_mb", self.content.meta.size.div_ceil(1 << 20)));
-            let text = self.content.bytes.as_deref().map_or_else(too_large, ymem_extract::extract);
-            PackedText::new(text.as_deref().map_err(String::as_str))
+    pub fn new(path: String, content: Content) -> Self {
+        let method = content.bytes.as_deref().map_or(Method::Text, |bytes| Method::of(&path, bytes));
+        Self { path, content, method, extracted: None }
+    }
+
+    /// `None` for a document that must be extracted first.
+    fn put(&self, changes: &mut Changes<'_>) -> ymem_store::Result<Option<Put>> {
+        let (version, code) = (self.version(), self.method.code());
+        if self.method != Method::Text && self.extracted.is_none() && !changes.knows(version, code)? {
+            return Ok(None);
+        }
+        let pack = |text: &Extracted| PackedText::new(text.as_deref().map_err(String::as_str));
+        let extract = || match (&self.extracted, &self.content.bytes) {
+            (Some(text), _) => pack(text),
+            (None, Some(bytes)) => {
+                pack(&ymem_extract::extract(bytes, Method::Text).map_err(|problem| problem.to_string()))
+            }
+            (None, None) => {
+                pack(&Err(format!("too large: {} MB is over max_file_mb", self.content.meta.size.div_ceil(1 << 20))))
+            }
         };
-        let content = (self.version(), EXTRACTOR_VERSION);
-        changes.put(&self.path, file_stat(self.content.meta), content, self.content.unsettled, extract)
+        changes
+            .put(&self.path, file_stat(self.content.meta), (version, code), self.content.unsettled, extract)
+            .map(Some)
+    }
+
+    /// False for a document that must be extracted first. The rules may have changed since the file was read.
+    pub fn put_if_admitted(&self, source: &Source, changes: &mut Changes<'_>) -> ymem_store::Result<bool> {
+        let (dir, name) = split(&self.path);
+        Ok(source.settings().rules.against_path(dir, name).is_some() || self.put(changes)?.is_some())
     }
 }
 
@@ -89,6 +118,7 @@ pub(super) struct Ingest<'a> {
     pub tally: Tally,
     /// Files that were still changing, or that a write took over.
     pub to_recheck: Vec<String>,
+    pub documents: Vec<Job>,
 }
 
 impl<'a> Ingest<'a> {
@@ -105,6 +135,7 @@ impl<'a> Ingest<'a> {
             commit_at: Instant::now() + FIRST_COMMIT,
             tally: Tally::default(),
             to_recheck: Vec::new(),
+            documents: Vec::new(),
         }
     }
 
@@ -119,12 +150,21 @@ impl<'a> Ingest<'a> {
                 Some(wanted) => wanted,
                 None => self.large.pop_front_if(|_| self.large_in_flight < LARGE_READS_AT_ONCE)?,
             };
+            if self.source.backlog(Lane::Extraction).has(&wanted.path) {
+                continue;
+            }
             if !self.source.traffic.begin_read(wanted.file()) {
                 self.to_recheck.push(wanted.path);
                 continue;
             }
             self.large_in_flight += usize::from(wanted.is_large());
-            let limit = if wanted.is_large() { self.settings.rules.max_file_bytes } else { SMALL_FILE_BYTES };
+            let limit = if wanted.is_large() {
+                self.settings.rules.max_file_bytes
+            } else if wanted.is_document() {
+                0
+            } else {
+                SMALL_FILE_BYTES
+            };
             return Some((Op::Read { path: wanted.file().to_owned(), limit }, wanted));
         }
     }
@@ -133,13 +173,24 @@ impl<'a> Ingest<'a> {
         self.source.traffic.end_read(wanted.file());
         self.large_in_flight -= usize::from(wanted.is_large());
         match reply {
-            Ok(Reply::Content(content)) if content.bytes.is_none() && !wanted.is_large() => {
+            Ok(Reply::Content(content)) if content.bytes.is_none() && !wanted.is_large() && !wanted.is_document() => {
                 self.large.push_back(Wanted { size: Some(u64::MAX), ..wanted });
             }
             Ok(Reply::Content(content)) => {
                 self.tally.files_read += 1;
-                self.fetched_bytes += content.bytes.as_ref().map_or(0, Vec::len);
-                self.fetched.push(Fetched { path: wanted.path, content });
+                let was_only_opened =
+                    content.bytes.is_none() && content.meta.size <= self.settings.rules.max_file_bytes;
+                let file = Fetched::new(wanted.path.clone(), content);
+                if was_only_opened || file.method != Method::Text {
+                    let stored = self.corpus.store.reader()?.document(&wanted.path)?;
+                    self.tally.new += u64::from(stored.is_none());
+                    self.tally.changed +=
+                        u64::from(stored.is_some_and(|stored| stored.stat != file_stat(file.content.meta)));
+                    self.documents.push(Job { file: wanted.file().to_owned(), path: wanted.path });
+                } else {
+                    self.fetched_bytes += file.content.bytes.as_ref().map_or(0, Vec::len);
+                    self.fetched.push(file);
+                }
             }
             Ok(_) => found.doubt(wanted.path),
             Err(fault) => found.fail(wanted.path, &fault),
@@ -164,7 +215,7 @@ impl<'a> Ingest<'a> {
             for file in fetched {
                 let (is_void, (dir, name)) = (self.source.traffic.is_void(&file.path), split(&file.path));
                 if !is_void && (*rules == self.settings.rules || rules.against_path(dir, name).is_none()) {
-                    let put = file.put(changes)?;
+                    let put = file.put(changes)?.unwrap_or(Put::Same);
                     self.tally.new += u64::from(put == Put::New);
                     self.tally.changed += u64::from(put == Put::Changed);
                     self.unindexed_bytes +=

@@ -23,7 +23,7 @@ use self::judge::Evidence;
 use self::walk::{Findings, WITNESSES, Walk};
 use crate::Tally;
 use crate::refusal::{Local, LocalFault};
-use crate::source::{Anchor, Corpus, Hold, MountCheck, Order, Settings, Source};
+use crate::source::{Anchor, Corpus, Hold, Lane, MountCheck, Order, Settings, Source};
 use crate::time::now_seconds;
 
 /// How many names one operation looks at. A share's cost is latency, so large folders are split.
@@ -225,6 +225,7 @@ impl<'a> Scan<'a> {
 
         outcome.needs_retry = !settled || !holds.is_empty() || self.found.needs_retry;
         self.publish(holds, scope)?;
+        self.source.enqueue(Lane::Extraction, std::mem::take(&mut self.ingest.documents));
         self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));
         Ok(())
     }

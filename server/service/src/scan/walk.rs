@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use ymem_extract::EXTRACTOR_VERSION;
+use ymem_extract::{Method, Problem};
 use ymem_source::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join, split};
 use ymem_store::KnownFile;
 use ymem_text::name_key;
@@ -16,6 +16,8 @@ use crate::source::Corpus;
 pub(super) const WITNESSES: usize = 8;
 /// Skips past this many are not listed, so that a share full of them costs no memory.
 const MAX_SKIPS: usize = 10_000;
+/// The rest are only counted, so that photos do not crowd real problems out of the list.
+const IMAGES_LISTED: u64 = 20;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -221,6 +223,9 @@ impl<'a> Walk<'a> {
             match (entry.kind, reason) {
                 (_, Some(reason)) => {
                     found.ignore(reason);
+                    if reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
+                        found.skip(path(), Problem::Picture.to_string());
+                    }
                     found.displaced.extend(files.remove(name).map(|_| path()));
                     if folders.remove(name) {
                         found.displaced.append(&mut reader.paths_within(&path())?);
@@ -333,7 +338,7 @@ impl<'a> Walk<'a> {
     }
 
     fn compare(&self, dir: &str, file: &KnownFile, meta: Meta, target: Option<String>, found: &mut Findings) {
-        if self.reread || file.read_by != EXTRACTOR_VERSION || file.stat != file_stat(meta) {
+        if self.reread || !Method::is_current(file.read_by) || file.stat != file_stat(meta) {
             found.want(Wanted { path: join(dir, &file.name), target, size: Some(meta.size), known: true });
         }
         if found.witnesses.len() < WITNESSES {

@@ -156,7 +156,7 @@ impl Source {
             builder.add(&File {
                 path: &document.path,
                 text: &reader.text(document.text, 0..document.bytes)?,
-                syntax: ymem_extract::syntax(&document.path),
+                syntax: ymem_extract::syntax(&document.path, document.extractor),
                 mtime_ns: document.stat.mtime_ns,
                 text_id: document.text.0,
                 revision: *seq,

@@ -1,6 +1,7 @@
 //! One source: its settings, its stored data, its state, and the thread that keeps it fresh.
 
 mod corpus;
+mod documents;
 mod indexing;
 mod schedule;
 mod slots;
@@ -20,15 +21,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::{Config, SourceConfig};
 use ymem_index::{Boosts, IndexError, Recipe};
-use ymem_source::{Share, Watcher, is_within};
+use ymem_source::{Sandbox, Share, Watcher, is_within};
 use ymem_store::{History, Retention, StoreError};
 use ymem_text::Vocabulary;
 
 pub(crate) use self::corpus::Corpus;
+use self::documents::Backlog;
+pub(crate) use self::documents::{Job, Lane};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background};
 use self::schedule::Agenda;
 pub(crate) use self::schedule::Order;
-pub(crate) use self::slots::Slots;
+use self::slots::Slots;
 pub(crate) use self::standing::{Anchor, Hold, MountCheck, Standing};
 pub(crate) use self::traffic::{Claim, Traffic};
 use crate::catalog::Catalog;
@@ -41,9 +44,30 @@ pub(crate) struct Context {
     pub catalog: Catalog,
     pub history: History,
     pub slots: Slots,
+    pub extractors: Slots,
+    pub recognisers: Slots,
+    /// Extractor processes between two documents.
+    pub sandboxes: Mutex<Vec<Sandbox>>,
     pub turnstile: turnstile::Turnstile,
     pub watcher: Option<Watcher>,
     pub role: Role,
+}
+
+impl Context {
+    pub fn new(catalog: Catalog, history: History, watcher: Option<Watcher>, role: Role) -> Self {
+        let (slots, extractors, recognisers) = (Slots::per_core(), Slots::per_core(), Slots::new(1));
+        Self {
+            catalog,
+            history,
+            slots,
+            extractors,
+            recognisers,
+            sandboxes: Mutex::default(),
+            turnstile: Default::default(),
+            watcher,
+            role,
+        }
+    }
 }
 
 pub(crate) struct Settings {
@@ -130,6 +154,8 @@ pub struct Progress {
     pub files_read: u64,
     /// Stored, and not searchable yet.
     pub files_to_index: u64,
+    /// Documents that wait for extraction.
+    pub files_to_extract: u64,
     /// How long the source has been silent.
     pub waiting_ms: u64,
 }
@@ -154,6 +180,8 @@ pub(crate) struct Status {
     pub denied: BTreeSet<String>,
     /// Why the last refresh failed on the local disk.
     pub fault: Option<String>,
+    /// There are scans to read, and the programs for that are not installed.
+    pub lacks_ocr: bool,
     /// The real path of the root, while it is watched.
     pub watched_root: Option<String>,
 }
@@ -200,6 +228,9 @@ pub(crate) struct Source {
     settings: ArcSwap<Settings>,
     /// `None` if the stored data cannot be opened; `Status::fault` says why.
     corpus: ArcSwapOption<Corpus>,
+    /// By [`Lane`].
+    backlogs: [Backlog; 2],
+    this: Weak<Self>,
     agenda: Mutex<Agenda>,
     wake: Condvar,
     stopping: AtomicBool,
@@ -216,8 +247,10 @@ impl Source {
         share: impl FnOnce(OnRecovery) -> Box<dyn Share>,
     ) -> Arc<Self> {
         let source = Arc::new_cyclic(|source: &Weak<Self>| {
-            let source = source.clone();
+            let (this, source) = (source.clone(), source.clone());
             Self {
+                this,
+                backlogs: Default::default(),
                 share: share(Box::new(move || drop(source.upgrade().inspect(|source| source.worker_recovered())))),
                 agenda: Mutex::new(Agenda::new(context.role != Role::Command)),
                 context,
@@ -286,6 +319,7 @@ impl Source {
     }
 
     pub fn condition(&self) -> Condition {
+        let extracting = self.backlog(Lane::Extraction).count() > 0;
         let status = self.status.lock();
         let unchecked = status.unchecked.clone();
         let Some(corpus) = self.corpus.load_full() else {
@@ -304,7 +338,7 @@ impl Source {
             (None, Some(hold)) => (State::Held, Some(hold.describe(holds.len() - 1, &self.name()))),
             (None, None) => (if status.verified { State::Online } else { State::Unverified }, None),
         };
-        Condition { state, reason, holds, incomplete: !complete || corpus.is_refilling(), unchecked }
+        Condition { state, reason, holds, incomplete: !complete || corpus.is_refilling() || extracting, unchecked }
     }
 
     /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.

@@ -118,7 +118,7 @@ impl Source {
 
     pub fn is_refreshing(&self) -> bool {
         let agenda = self.agenda.lock();
-        agenda.running || agenda.order.is_some()
+        agenda.running || agenda.order.is_some() || self.backlog(super::Lane::Extraction).count() > 0
     }
 
     /// Has the thread look at its timers, its worker and its writer again.
@@ -292,9 +292,15 @@ impl Source {
         if outdated {
             self.rebuild(&corpus)?;
         }
+        if plan.order.full {
+            corpus.store.change(now_seconds(), |changes| changes.forget_problems(ymem_source::GAVE_UP))?;
+        }
         let (corpus, outcome) = scan::run(self, corpus, plan)?;
         if (plan.order.full && !outdated) || !corpus.shard().is_made_by(&self.settings().recipe) {
             self.rebuild(&corpus)?;
+        }
+        if plan.scope.is_none() {
+            self.queue_pictures(&corpus)?;
         }
         if plan.scope.is_none() && corpus.lag() == 0 {
             corpus.store.change(now_seconds(), |changes| changes.sweep())?;

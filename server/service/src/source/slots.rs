@@ -1,4 +1,4 @@
-//! Shares the cores among sources that index in bulk.
+//! Shares the cores among sources that index or extract in bulk.
 //!
 //! A slot is held for one batch and handed on in turn, so memory is bounded by the cores and not by
 //! the number of sources, and a large refresh delays another by a batch at most.
@@ -25,22 +25,31 @@ pub(crate) struct Lease<'a> {
     pub threads: usize,
 }
 
-impl Default for Slots {
-    fn default() -> Self {
-        let capacity = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_SLOTS);
+impl Slots {
+    pub fn new(capacity: usize) -> Self {
         Self { capacity, queue: Mutex::default(), changed: Condvar::new() }
     }
-}
 
-impl Slots {
+    pub fn per_core() -> Self {
+        Self::new(std::thread::available_parallelism().map_or(1, usize::from).min(MAX_SLOTS))
+    }
+
     /// One slot, or all the free ones if nobody else is waiting.
     pub fn lease(&self) -> Lease<'_> {
+        self.take(self.capacity)
+    }
+
+    pub fn lease_one(&self) -> Lease<'_> {
+        self.take(1)
+    }
+
+    fn take(&self, most: usize) -> Lease<'_> {
         let mut queue = self.queue.lock();
         let ticket = queue.next_ticket;
         queue.next_ticket += 1;
         self.changed.wait_while(&mut queue, |queue| queue.now_serving != ticket || queue.taken == self.capacity);
         queue.now_serving += 1;
-        let threads = if queue.now_serving == queue.next_ticket { self.capacity - queue.taken } else { 1 };
+        let threads = if queue.now_serving == queue.next_ticket { most.min(self.capacity - queue.taken) } else { 1 };
         queue.taken += threads;
         self.changed.notify_all();
         Lease { slots: self, threads }

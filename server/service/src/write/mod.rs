@@ -147,7 +147,7 @@ impl Service {
         let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);
         let version = writing.edit("save", &path, |original| {
             expect_version(original, args.expected_version.as_deref())?;
-            let mut file = Editable::open(original.map_or(&[], |original| &original.bytes))?;
+            let mut file = editable(&path, original.map_or(&[], |original| &original.bytes))?;
             match (args.if_exists.as_deref(), original) {
                 (Some("fail"), Some(original)) => {
                     let error = format!(
@@ -193,7 +193,7 @@ impl Service {
         let version = writing.edit("replace", &path, |original| {
             let original = original.ok_or_else(|| self.not_found(caller, &source, &given))?;
             expect_version(Some(original), args.expected_version.as_deref())?;
-            let mut file = Editable::open(&original.bytes)?;
+            let mut file = editable(&path, &original.bytes)?;
             let (text, old) = (file.text(), ymem_text::unix_lines(&args.old_string));
             let growth = text.matches(&*old).count() * args.new_string.chars().count().saturating_sub(old.chars().count());
             if growth > self.config().max_create_chars {
@@ -259,7 +259,7 @@ impl Service {
         let (mut writing, [from_path, path]) = Writing::begin(&source, Some(caller), [&given[0], &given[1]])?;
         refuse_link(&given[0], &from_path)?;
         let from = writing.read(&from_path)?.ok_or_else(|| self.not_found(caller, &source, &given[0]))?;
-        let from_file = Editable::open(&from.bytes)?;
+        let from_file = editable(&from_path, &from.bytes)?;
         // Text that did not decode would be lost with the file.
         from_file.to_bytes()?;
         let addition = format!(
@@ -279,7 +279,7 @@ impl Service {
                     "from_path and to_path are the same note; give two notes",
                 ));
             }
-            let mut file = Editable::open(&original.bytes)?;
+            let mut file = editable(&path, &original.bytes)?;
             old_char_count = file.text().chars().count();
             file.append(&addition);
             char_count = file.text().chars().count();
@@ -334,6 +334,16 @@ impl Service {
             None => Ok(()),
         }
     }
+}
+
+fn editable(path: &str, bytes: &[u8]) -> Result<Editable> {
+    if !ymem_extract::is_editable(path, bytes) {
+        return Err(Refusal::new(
+            Code::NotEditable,
+            format!("{path:?} is not plain text, so it cannot be written; save a Markdown note beside it"),
+        ));
+    }
+    Ok(Editable::open(bytes)?)
 }
 
 fn refuse_blank(text: &str) -> Result<()> {

@@ -66,7 +66,7 @@ pub(super) fn settle(
     };
     let authored = match outcome {
         Outcome::Done => store_result(source, corpus, session, write).flatten().filter(|_| write.action != RESTORE),
-        _ => store_file(source, corpus, session, &write.path).and(None),
+        _ => store_file(source, session, &write.path).and(None),
     };
     tracing::info!(source = source.name(), path = ?write.path, ?outcome, "settled a write");
     source.context.history.settle(write, outcome, authored).is_ok()
@@ -126,7 +126,7 @@ pub(super) fn store_result(
     write: &Write,
 ) -> Option<Option<Version>> {
     let is_removal = write.via.is_none();
-    let version = if is_removal { None } else { Some(store_file(source, corpus, session, &write.path)?) };
+    let version = if is_removal { None } else { Some(store_file(source, session, &write.path)?) };
     if let Some(gone) = renamed_from(write).or(is_removal.then_some(&write.path)) {
         source.local(corpus.store.change(now_seconds(), |changes| changes.remove(gone)).map_err(Into::into)).ok()?;
     }
@@ -134,16 +134,13 @@ pub(super) fn store_result(
 }
 
 /// Reads one file into the store, and gives its version.
-pub(super) fn store_file(source: &Source, corpus: &Corpus, session: &mut dyn Session, path: &str) -> Option<Version> {
+pub(super) fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Option<Version> {
     source.recheck_later([path.to_owned()]);
-    let file =
-        Fetched { path: path.to_owned(), content: session.read(path, source.settings().rules.max_file_bytes).ok()? };
-    let (dir, name) = ymem_source::split(path);
-    // The rules may have changed since the write began.
-    let put = |changes: &mut ymem_store::Changes<'_>| match source.settings().rules.against_path(dir, name) {
-        None => file.put(changes).map(drop),
-        Some(_) => Ok(()),
-    };
-    source.local(corpus.store.change(now_seconds(), put).map_err(Into::into)).ok()?;
+    let mut file = Fetched::new(path.to_owned(), session.read(path, source.settings().rules.max_file_bytes).ok()?);
+    if !source.store_document(&file)? {
+        // One file, for a caller that waits: it does not queue behind the others.
+        file.extracted = Some(source.extract(&file, None)?);
+        source.store_document(&file)?;
+    }
     Some(file.version())
 }

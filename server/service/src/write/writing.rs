@@ -254,7 +254,7 @@ impl<'a> Writing<'a> {
     }
 
     fn store(&mut self, path: &str) {
-        settlement::store_file(self.source, &self.corpus, &mut *self.session, path);
+        settlement::store_file(self.source, &mut *self.session, path);
     }
 
     fn failed(&self, fault: &Fault) -> Refusal {

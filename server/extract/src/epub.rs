@@ -1,0 +1,62 @@
+//! EPUB: its chapters, in reading order.
+
+use crate::archive::Archive;
+use crate::markdown::Writer;
+use crate::xml::{attribute, named, parse};
+use crate::{Problem, Result, html};
+
+pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
+    let mut archive = Archive::open(bytes)?;
+    let container = archive.text("META-INF/container.xml")?;
+    let package_path =
+        named(parse(&container)?.root(), "rootfile").find_map(|file| attribute(file, "full-path").map(str::to_owned));
+    let package_path = package_path.ok_or_else(|| Problem::damaged("it names no package"))?;
+    let (package, locked) = (archive.text(&package_path)?, archive.text("META-INF/encryption.xml").unwrap_or_default());
+    let package = parse(&package)?;
+    named(package.root(), "title").filter_map(|title| title.text()).take(1).for_each(|title| out.heading(1, title));
+    for id in named(package.root(), "itemref").filter_map(|entry| attribute(entry, "idref")) {
+        let item = named(package.root(), "item").find(|item| attribute(*item, "id") == Some(id));
+        let Some(href) = item.and_then(|item| attribute(item, "href")) else { continue };
+        let path = beside(&package_path, &percent_encoding::percent_decode_str(href).decode_utf8_lossy());
+        if locked.contains(&path) {
+            return Err(Problem::Encrypted);
+        }
+        match archive.bytes(&path).and_then(|bytes| html::decode(&bytes)) {
+            Ok(chapter) => html::read_body(&close_empty_elements(&chapter), out),
+            Err(problem @ (Problem::TooLarge | Problem::Encrypted)) => return Err(problem),
+            // A missing chapter, or a picture in the spine, leaves the rest worth reading.
+            Err(_) => {}
+        }
+    }
+    Ok(())
+}
+
+fn beside(file: &str, href: &str) -> String {
+    let mut parts: Vec<&str> = file.split('/').collect();
+    parts.pop();
+    for part in href.split('/') {
+        match part {
+            ".." => drop(parts.pop()),
+            "." => {}
+            name => parts.push(name),
+        }
+    }
+    parts.join("/")
+}
+
+/// To an HTML parser, XHTML's `<title/>` or `<script …/>` opens an element that swallows the chapter.
+fn close_empty_elements(chapter: &str) -> String {
+    let is_raw_and_empty = |tag: &str| {
+        tag.ends_with('/')
+            && ["title", "script", "style", "iframe", "textarea"].iter().any(|name| tag.starts_with(name))
+    };
+    let mut pieces = chapter.split('<');
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('>') {
+            Some((tag, after)) if is_raw_and_empty(tag) => kept.push_str(after),
+            _ => kept.extend(["<", piece]),
+        }
+    }
+    kept
+}

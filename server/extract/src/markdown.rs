@@ -1,0 +1,180 @@
+//! Writes the Markdown that every format becomes. `ymem_text::Syntax::Extracted` reads it back.
+
+use ymem_text::Location;
+
+use crate::{MAX_TEXT_BYTES, Problem, Result};
+
+/// A longer run of empty rows starts a new table.
+const MAX_EMPTY_ROWS: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Writer {
+    text: String,
+    /// A mark that is written only if something follows it.
+    pending: Option<Location>,
+    overflowed: bool,
+}
+
+/// A sheet's row: its number from 1, and its cells from the first column.
+pub(crate) type Row = (usize, Vec<String>);
+
+/// White space collapsed, and without the characters that no reader sees.
+pub(crate) fn one_line(text: &str) -> String {
+    let visible = text.replace(
+        |c: char| (c.is_control() && !c.is_whitespace()) || matches!(c, '\u{feff}' | '\u{fffc}' | '\u{ad}'),
+        "",
+    );
+    visible
+        .split(|c: char| c.is_whitespace() && c != '\u{3000}')
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+impl Writer {
+    pub fn finish(self) -> Result<String> {
+        if self.overflowed { Err(Problem::TooLarge) } else { Ok(self.text) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// Everything written from now on is at this place.
+    pub fn locate(&mut self, location: Location) {
+        self.pending = Some(location);
+    }
+
+    pub fn heading(&mut self, level: usize, text: &str) {
+        let text = one_line(text);
+        if !text.is_empty() {
+            self.block(&format!("{} {text}", "#".repeat(level.clamp(1, 6))));
+        }
+    }
+
+    /// Keeps line breaks. A line that would read as structure is escaped.
+    pub fn paragraph(&mut self, text: &str) {
+        self.lines("", text);
+    }
+
+    /// Plain text, whose paragraphs are apart by blank lines.
+    pub fn text(&mut self, text: &str) {
+        ymem_text::unix_lines(text).split("\n\n").for_each(|paragraph| self.paragraph(paragraph));
+    }
+
+    pub fn item(&mut self, depth: usize, text: &str) {
+        self.lines(&format!("{}- ", "  ".repeat(depth.min(8))), &one_line(text));
+    }
+
+    /// A footnote, a comment or a speaker's note.
+    pub fn aside(&mut self, label: &str, text: &str) {
+        self.lines(&format!("> {label}: "), &one_line(text));
+    }
+
+    pub fn code(&mut self, text: &str) {
+        let text = ymem_text::unix_lines(text).replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
+        if !text.trim().is_empty() {
+            self.block(&format!("```\n{}\n```", text.trim_matches('\n').replace("```", "` ``")));
+        }
+    }
+
+    /// The first row is the header. A table of one column is only layout.
+    pub fn table(&mut self, rows: &[Vec<String>]) {
+        let rows: Vec<&[String]> = rows.iter().map(|row| trimmed(row)).filter(|row| !row.is_empty()).collect();
+        if rows.iter().all(|row| row.len() == 1) {
+            rows.iter().for_each(|row| self.paragraph(&row[0]));
+        } else {
+            self.grid(&rows);
+        }
+    }
+
+    /// Each table is marked with the row that it starts at and has a line for each row, so a passage can cite its rows.
+    /// `name` is `None` for a file that is a single table.
+    pub fn sheet(&mut self, name: Option<&str>, rows: &[Row]) {
+        let rows: Vec<(usize, &[String])> =
+            rows.iter().map(|(number, cells)| (*number, trimmed(cells))).filter(|row| !row.1.is_empty()).collect();
+        let filled = |cells: &[String]| cells.iter().filter(|cell| !cell.trim().is_empty()).count();
+        let margin = rows
+            .iter()
+            .map(|(_, cells)| cells.iter().take_while(|cell| cell.trim().is_empty()).count())
+            .min()
+            .unwrap_or(0);
+        if let Some(name) = name.map(one_line) {
+            self.locate(Location::Sheet(name.clone()));
+            self.heading(2, &name);
+        }
+        for run in rows.chunk_by(|above, below| below.0.saturating_sub(above.0) <= MAX_EMPTY_ROWS + 1) {
+            // A title or a note above a table is not its header.
+            let widest = run.iter().take(20).map(|(_, cells)| filled(cells)).max().unwrap_or(0);
+            let header = run.iter().position(|(_, cells)| filled(cells) * 2 > widest).unwrap_or(0);
+            run[..header].iter().for_each(|(_, cells)| self.paragraph(&cells.join(" ")));
+            let (first, mut lines) = (run[header].0, Vec::new());
+            for (number, cells) in &run[header..] {
+                lines.resize(number.saturating_sub(first).max(lines.len()), &[][..]);
+                lines.push(&cells[margin..]);
+            }
+            self.locate(Location::Row(first));
+            self.grid(&lines);
+        }
+    }
+
+    fn grid(&mut self, rows: &[&[String]]) {
+        let width = rows.iter().map(|row| row.len()).max().unwrap_or(0);
+        let mut table = String::new();
+        for (index, row) in rows.iter().enumerate().take_while(|_| width > 0) {
+            // Markdown drops cells beyond the header's, and fills in missing ones.
+            for column in 0..if index == 0 { width } else { row.len().max(1) } {
+                table.extend([
+                    "| ",
+                    &row.get(column).map(|cell| one_line(cell).replace('|', "\\|")).unwrap_or_default(),
+                    " ",
+                ]);
+            }
+            table.push_str("|\n");
+            if index == 0 {
+                table.extend(["|---".repeat(width).as_str(), "|\n"]);
+            }
+        }
+        self.block(table.trim_end());
+    }
+
+    fn lines(&mut self, lead: &str, text: &str) {
+        let escape = |line: String| {
+            if line.starts_with(['#', '|']) || line.starts_with("<!--") || line.starts_with("```") {
+                format!("\\{line}")
+            } else {
+                line
+            }
+        };
+        let lines: Vec<String> = text
+            .split(['\n', '\r', '\u{b}'])
+            .map(one_line)
+            .filter(|line| !line.trim().is_empty())
+            .map(escape)
+            .collect();
+        if !lines.is_empty() {
+            self.block(&format!("{lead}{}", lines.join("\n")));
+        }
+    }
+
+    fn block(&mut self, block: &str) {
+        self.overflowed |= self.text.len() + block.len() > MAX_TEXT_BYTES;
+        if block.is_empty() || self.overflowed {
+            return;
+        }
+        let is_item = |text: &str| text.trim_start().starts_with("- ");
+        let continues_list =
+            self.pending.is_none() && is_item(block) && self.text.trim_end().rsplit('\n').next().is_some_and(is_item);
+        if !self.text.is_empty() && !continues_list {
+            self.text.push('\n');
+        }
+        if let Some(location) = self.pending.take() {
+            self.text.extend([&location.mark(), "\n"]);
+        }
+        self.text.extend([block, "\n"]);
+    }
+}
+
+fn trimmed(cells: &[String]) -> &[String] {
+    &cells[..cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)]
+}

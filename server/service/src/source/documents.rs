@@ -1,0 +1,186 @@
+//! Documents that wait for extraction or OCR, and the threads that work through them.
+//!
+//! Scans and writes only add to these queues, so a note never waits behind a document. A queue is not
+//! stored: whatever is lost from it still looks new or changed to the next scan.
+
+use std::collections::{HashSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use ymem_extract::{Method, Problem};
+use ymem_source::{Extracted, Fault, FaultKind, Limits, Sandbox, Session};
+
+use super::{Corpus, MountCheck, Source, merge_in_background};
+use crate::refusal::Local;
+use crate::scan::Fetched;
+use crate::time::now_seconds;
+
+const COMMIT_EVERY: Duration = Duration::from_secs(2);
+/// OCR takes seconds a page, so it gets this many times `extract_timeout`.
+const OCR_PATIENCE: u32 = 30;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lane {
+    Extraction,
+    Ocr,
+}
+
+pub(crate) struct Job {
+    pub path: String,
+    /// What to read: `path`, or the target of that link.
+    pub file: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Backlog(Mutex<Queue>);
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<Job>,
+    /// The paths that wait or are being worked on.
+    paths: HashSet<String>,
+    threads: usize,
+}
+
+impl Backlog {
+    pub fn has(&self, path: &str) -> bool {
+        self.0.lock().paths.contains(path)
+    }
+
+    /// Not 0 until the last one is searchable.
+    pub fn count(&self) -> usize {
+        let queue = self.0.lock();
+        queue.paths.len().max(queue.threads.min(1))
+    }
+}
+
+impl Source {
+    pub fn backlog(&self, lane: Lane) -> &Backlog {
+        &self.backlogs[lane as usize]
+    }
+
+    pub fn enqueue(&self, lane: Lane, jobs: impl IntoIterator<Item = Job>) {
+        let mut queue = self.backlog(lane).0.lock();
+        for job in jobs {
+            if queue.paths.insert(job.path.clone()) {
+                queue.waiting.push_back(job);
+            }
+        }
+        let most = if lane == Lane::Ocr { 1 } else { self.context.extractors.capacity };
+        while let Some(source) = self.this.upgrade().filter(|_| queue.threads < most.min(queue.waiting.len())) {
+            if std::thread::Builder::new().name("documents".into()).spawn(move || source.work_through(lane)).is_err() {
+                return;
+            }
+            queue.threads += 1;
+        }
+    }
+
+    /// Queues the scans and images that OCR has not read, if the source asks for that.
+    pub(super) fn queue_pictures(&self, corpus: &Corpus) -> Local<()> {
+        let wanted = self.settings().source.ocr && self.context.role != crate::Role::Command;
+        let mut pictures = if wanted { corpus.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
+        pictures.retain(|document| document.problem.as_deref().is_some_and(Problem::invites_ocr));
+        let is_missing = !pictures.is_empty() && !ymem_extract::ocr_is_installed();
+        self.status.lock().lacks_ocr = is_missing;
+        if !is_missing {
+            self.enqueue(
+                Lane::Ocr,
+                pictures.into_iter().map(|document| Job { file: document.path.clone(), path: document.path }),
+            );
+        }
+        Ok(())
+    }
+
+    fn work_through(&self, lane: Lane) {
+        super::schedule::yield_to_searches();
+        let backlog = &self.backlog(lane).0;
+        let mut commit_at = Instant::now() + COMMIT_EVERY / 4;
+        loop {
+            let job = backlog.lock().waiting.pop_front().filter(|_| !self.is_stopping());
+            if let Some(job) = &job {
+                self.read_document(job, lane);
+                backlog.lock().paths.remove(&job.path);
+            }
+            if let Some(corpus) = self.corpus().ok().filter(|_| job.is_none() || Instant::now() > commit_at) {
+                let _ = self.local(self.catch_up(&corpus));
+                commit_at = Instant::now() + COMMIT_EVERY;
+                if job.is_none() {
+                    merge_in_background(corpus.shard());
+                    let _ = (lane == Lane::Extraction).then(|| self.local(self.queue_pictures(&corpus)));
+                }
+            }
+            let mut queue = backlog.lock();
+            if job.is_none() && (queue.waiting.is_empty() || self.is_stopping()) {
+                queue.threads -= 1;
+                break;
+            }
+        }
+        self.context.sandboxes.lock().clear();
+        self.nudge();
+    }
+
+    /// A file that cannot be read now is listed, and left to the next scan.
+    fn read_document(&self, job: &Job, lane: Lane) -> Option<()> {
+        let settings = self.settings();
+        let content = {
+            let mut session = self.open_unchanged(&job.path)?;
+            let free = self.traffic.begin_read(&job.file);
+            let content = free.then(|| session.read(&job.file, settings.rules.max_file_bytes));
+            if free {
+                self.traffic.end_read(&job.file);
+            }
+            let list =
+                |fault: &Fault| self.status.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"));
+            content?.inspect_err(|fault| drop((fault.kind != FaultKind::NotFound).then(|| list(fault)))).ok()?
+        };
+        let mut file = Fetched::new(job.path.clone(), content);
+        // What OCR has read stays, even when the file moves or the setting is turned off.
+        let plain = std::mem::replace(&mut file.method, Method::Ocr);
+        if plain != Method::Text && self.store_document(&file)? {
+            return Some(());
+        }
+        if lane == Lane::Extraction || plain == Method::Text {
+            file.method = plain;
+            if self.store_document(&file)? {
+                return Some(());
+            }
+        }
+        file.extracted = Some(self.extract(&file, Some(lane))?);
+        // That can take minutes, in which the file may have changed or gone.
+        if self.open_unchanged(&job.path)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
+            self.store_document(&file)?;
+        } else {
+            self.recheck_later([job.path.clone()]);
+        }
+        Some(())
+    }
+
+    /// A session, if the source is still what the last scan saw.
+    fn open_unchanged(&self, path: &str) -> Option<Box<dyn Session>> {
+        let opened = (!self.condition().blocks(path)).then(|| self.share.open(self.settings().patience()))?;
+        let session = opened.inspect_err(|_| drop(self.request(super::Order::default()).0.recv())).ok()?;
+        let anchor = self.corpus().ok()?.standing().anchor?;
+        (anchor.check(session.root()) == MountCheck::Same).then_some(session)
+    }
+
+    /// False if its text is not known yet. `None` on a fault.
+    pub fn store_document(&self, file: &Fetched) -> Option<bool> {
+        let stored = self.corpus().ok()?.store.change(now_seconds(), |changes| file.put_if_admitted(self, changes));
+        self.recheck_later(file.content.unsettled.then(|| file.path.clone()));
+        self.local(stored.map_err(Into::into)).ok()
+    }
+
+    /// With no `lane`, it waits for no turn.
+    pub fn extract(&self, file: &Fetched, lane: Option<Lane>) -> Option<Extracted> {
+        let (config, context) = (self.settings().config.clone(), &self.context);
+        let time = Duration::from_secs(config.extract_timeout) * if lane == Some(Lane::Ocr) { OCR_PATIENCE } else { 1 };
+        let _lease =
+            lane.map(|lane| if lane == Lane::Ocr { &context.recognisers } else { &context.extractors }.lease_one());
+        let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));
+        let mut sandbox = self.local(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
+        let limits = Limits { time, memory_mb: config.extract_memory_mb };
+        let extracted = sandbox.extract(file.content.bytes.as_deref()?, file.method, limits, &|| self.is_stopping());
+        context.sandboxes.lock().extend(lane.map(|_| sandbox));
+        extracted
+    }
+}

@@ -1,0 +1,162 @@
+//! Where text stood in the document that it was extracted from, and the Markdown that extraction writes.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::count_newlines;
+use crate::outline::{Outline, Table};
+
+/// A part of a document. In extracted text, each begins with a mark on a line of its own.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Location {
+    Page(usize),
+    Slide(usize),
+    Sheet(String),
+    /// Not a part, but the row number of the table that follows.
+    Row(usize),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Page(number) => write!(f, "page {number}"),
+            Self::Slide(number) => write!(f, "slide {number}"),
+            Self::Sheet(name) => write!(f, "sheet {name}"),
+            Self::Row(number) => write!(f, "row {number}"),
+        }
+    }
+}
+
+impl Location {
+    /// A comment, so that a rendering of the Markdown does not show it.
+    pub fn mark(&self) -> String {
+        format!("<!-- {} -->", self.to_string().replace("-->", "- ->"))
+    }
+
+    fn from_mark(line: &str) -> Option<Self> {
+        match line.strip_prefix("<!-- ")?.strip_suffix(" -->")?.split_once(' ')? {
+            ("page", number) => number.parse().ok().map(Self::Page),
+            ("slide", number) => number.parse().ok().map(Self::Slide),
+            ("row", number) => number.parse().ok().map(Self::Row),
+            ("sheet", name) => Some(Self::Sheet(name.to_owned())),
+            _ => None,
+        }
+    }
+}
+
+impl Table {
+    /// The row at a byte of the table. The rule under the header is no row.
+    fn row_at(&self, text: &str, byte: usize) -> Option<usize> {
+        let line = count_newlines(&text[self.range.start..byte.clamp(self.range.start, self.range.end)]);
+        Some(self.first_row? + line.saturating_sub(1))
+    }
+}
+
+impl Outline {
+    /// Extraction escapes whatever text would look like structure, so each line speaks for itself.
+    pub(crate) fn read_extracted(&mut self, text: &str) {
+        let (mut start, mut in_code, mut after_blank, mut row) = (0, false, true, None);
+        for line in text.split('\n') {
+            let range = start..start + line.len();
+            start = range.end + 1;
+            if !in_code && after_blank {
+                self.block_starts.push(range.start);
+            }
+            after_blank = line.is_empty();
+            in_code ^= line == "```";
+            if in_code {
+                continue;
+            }
+            match (Location::from_mark(line), self.tables.last_mut()) {
+                (Some(Location::Row(number)), _) => {
+                    row = Some(number);
+                    self.unscored.push(range);
+                }
+                (Some(location), _) => self.marks.push((range, location)),
+                (None, Some(table)) if line.starts_with('|') && table.range.end + 1 == range.start => {
+                    table.range.end = range.end
+                }
+                (None, _) if line.starts_with('|') => self.tables.push(Table { range, first_row: row.take() }),
+                (None, _) if line.starts_with('#') => {
+                    let title = line.trim_start_matches('#');
+                    self.open_heading((line.len() - title.len()).min(6) as u8, range);
+                    self.extend_heading(&crate::outline::one_line(title));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The header row of the table that `at` is in, unless it is in the header itself.
+    pub fn table_header<'a>(&self, text: &'a str, at: usize) -> Option<&'a str> {
+        let table = self.tables[..self.tables.partition_point(|table| table.range.start < at)].last()?;
+        let header = text[table.range.clone()].lines().next().filter(|_| at < table.range.end)?;
+        Some(&header[..crate::byte_of_char(header, 500)])
+    }
+
+    /// Says where ranges of the text stand, if they are asked for in order: `page 3`, `sheet Budget, rows 2-14`.
+    pub fn locator<'a>(&'a self, text: &'a str) -> impl FnMut(&Range<usize>) -> Option<String> + 'a {
+        // Rows are counted on from the last answer, since a sheet can have a million.
+        let mut counted = (0, 0, 0);
+        move |range| {
+            let part = self.marks[..self.marks.partition_point(|(mark, _)| mark.start <= range.start)].last();
+            let first = self.tables.partition_point(|table| table.range.end <= range.start);
+            let tables = &self.tables
+                [first..first + self.tables[first..].partition_point(|table| table.range.start < range.end)];
+            let mut rows = || {
+                let (top, bottom) = (tables.first()?, tables.last()?);
+                let from = range.start.max(top.range.start);
+                if counted.0 != top.range.start || counted.1 < top.range.start {
+                    counted = (top.range.start, top.range.start, 0);
+                }
+                counted = (counted.0, from, counted.2 + count_newlines(&text[counted.1..from]));
+                let row = |line: usize| Some(top.first_row? + line.saturating_sub(1));
+                let last = match tables.len() {
+                    1 => row(counted.2 + count_newlines(&text[from..range.end.min(top.range.end)]))?,
+                    _ => bottom.row_at(text, range.end)?,
+                };
+                row(counted.2)
+                    .map(|first| if first == last { format!("row {first}") } else { format!("rows {first}-{last}") })
+            };
+            let pieces: Vec<String> = part.map(|(_, part)| part.to_string()).into_iter().chain(rows()).collect();
+            (!pieces.is_empty()).then(|| pieces.join(", "))
+        }
+    }
+
+    /// The pages, slides or sheets that have text.
+    pub fn parts(&self) -> impl Iterator<Item = String> {
+        self.marks.iter().map(|(_, part)| part.to_string())
+    }
+
+    /// The bytes at a place that `locator` could have named. A bare number is a page or a slide.
+    pub fn find_location(&self, text: &str, wanted: &str) -> Option<Range<usize>> {
+        let wanted = wanted.trim().to_lowercase();
+        let part = |name: &str| {
+            let is_named = |own: String| {
+                own.to_lowercase() == name || own.split_once(' ').is_some_and(|(_, rest)| rest.to_lowercase() == name)
+            };
+            let index = self.parts().position(is_named)?;
+            Some(self.marks[index].0.start..self.marks.get(index + 1).map_or(text.len(), |(next, _)| next.start))
+        };
+        if let Some(whole) = part(&wanted) {
+            return Some(whole);
+        }
+        let (name, rows) = wanted.rsplit_once("row")?;
+        let within = Some(name.trim_end_matches([',', ' ']))
+            .filter(|name| !name.is_empty())
+            .map_or(Some(0..text.len()), part)?;
+        let mut numbers = rows.trim_start_matches('s').split('-').map(|number| number.trim().parse::<usize>().ok());
+        let first = numbers.next()??;
+        let (last, mut found) = (numbers.next().unwrap_or(Some(first))?, None::<Range<usize>>);
+        for table in self.tables.iter().filter(|table| within.contains(&table.range.start)) {
+            let mut at = table.range.start;
+            for (index, line) in text[table.range.clone()].split_inclusive('\n').enumerate() {
+                if table.first_row.is_some_and(|row| (first..=last).contains(&(row + index.saturating_sub(1)))) {
+                    found = Some(found.map_or(at, |found| found.start)..at + line.len());
+                }
+                at += line.len();
+            }
+        }
+        found.map(|rows| rows.start..rows.end + usize::from(text[rows.end..].starts_with('\n')))
+    }
+}
