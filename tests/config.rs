@@ -28,8 +28,9 @@ fn a_mymemory_config_starts_unchanged_and_one_for_the_lan_says_what_to_choose() 
     server.stop();
     assert_eq!(site.read(".myMemory/config.json"), config("127.0.0.1"));
 
-    site.write("lan.json", config("0.0.0.0"));
-    Site::run(site.program().arg("serve").env("MEMORY_CONFIG", "lan.json")).fails_with(&["--no-auth", "127.0.0.1"]);
+    site.write("lan.json", config("192.0.2.7"));
+    let status = Site::run(site.admin_program().arg("status").env("MEMORY_CONFIG", "lan.json")).ok();
+    assert!(status.stdout.contains("Tokens: required"));
 }
 
 #[test]
@@ -49,7 +50,7 @@ fn a_bad_config_names_the_key_the_line_and_the_way_out() {
         (r#"{"sources": [{"name": "a", "dir": "D:\notes"}]}"#, &["dir", "backslash"]),
         (r#"{"sources": [{"name": "a b", "dir": "x"}]}"#, &["not a source name"]),
         (r#"{"sources": [{"name": "a", "dir": "x"}, {"name": "A", "dir": "y"}]}"#, &["already a source"]),
-        (r#"{"sources": [{"name": "a", "dir": "x", "readers": []}]}"#, &["readers", "does not have that feature"]),
+        (r#"{"sources": [{"name": "a", "dir": "x", "readers": ["a b"]}]}"#, &["readers", "not an agent id"]),
         (r#"{"sources": [{"name": "a", "dir": "x", "exclude": ["[a"]}]}"#, &["exclude", "glob"]),
         (r#"{"multi_user": {"enabled": true}}"#, &["multi_user", "tokens"]),
         (r#"{"version": 2}"#, &["newer ymem"]),

@@ -4,19 +4,24 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod cli;
+mod clients;
 mod config;
 mod crashes;
 mod documents;
 mod files;
 mod finding;
 mod harness;
+mod issuer;
 mod local_faults;
 mod mcp;
 mod mounts;
+mod network;
 mod outages;
 mod properties;
 mod reading;
 mod rest;
+mod running;
 mod stdio;
 mod writing;

@@ -4,16 +4,21 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
+use crate::clients::Target;
+use crate::service::Manager;
+
 const EXAMPLES: &str = "\
 Examples:
   ymem-config source add docs --dir /mnt/nas/docs --readonly
   ymem-config config set poll_interval 300
+  ymem-config token new --agent claude
+  ymem-config client install --target cursor
   ymem-config status
 
-A running server applies changes by itself, except to host, port and data_dir.
+A running server applies changes by itself, except to host, port, tls and data_dir.
 An invalid change exits 2 and leaves the file as it was.";
 
-/// Manage ymem's sources and settings.
+/// Manage ymem's sources, settings, tokens and server.
 #[derive(Parser)]
 #[command(name = "ymem-config", version, after_help = EXAMPLES)]
 pub struct Cli {
@@ -52,6 +57,41 @@ pub enum Command {
     },
     /// Show whether a server is running, and each source's state
     Status,
+    /// Start the server in the background, or through its service
+    Start,
+    /// Stop the server
+    Stop,
+    /// Stop the server and start it again
+    Restart,
+    /// Print the end of the server's log
+    Logs {
+        /// Go on printing what is added
+        #[arg(short, long)]
+        follow: bool,
+        /// How many lines
+        #[arg(short = 'n', long, default_value_t = 100)]
+        lines: usize,
+    },
+    /// Check the config, mounts, permissions, limits, port and disk, and say how to mend each fault. Exits 1 if one needs mending
+    Doctor,
+    /// Issue, list and revoke agents' tokens
+    Token {
+        /// For a server started as `ymem serve DIR…`: each of its folders
+        #[arg(long, global = true, value_name = "DIR")]
+        served: Vec<PathBuf>,
+        #[command(subcommand)]
+        command: TokenCommand,
+    },
+    /// List writes, refusals and token changes, newest first
+    Audit(AuditOptions),
+    /// Have the system start the server at boot or logon
+    #[command(subcommand)]
+    Service(ServiceCommand),
+    /// Put ymem into the settings of agents' clients
+    #[command(subcommand)]
+    Client(ClientCommand),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// List the writes that agents made, with the versions that were kept
     History {
         /// The source's name
@@ -140,6 +180,12 @@ pub struct SourceOptions {
     /// Leave out what matches; repeat for several, "" for none. Replaces the list
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
+    /// Only these agent ids and @groups may read, with commas; "" for everyone. Replaces the list
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    pub readers: Vec<String>,
+    /// Only these may write; likewise
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    pub writers: Vec<String>,
     #[command(flatten)]
     pub scoring: ScoringOptions,
 }
@@ -172,4 +218,123 @@ pub enum ConfigCommand {
     /// Change the scoring of all sources
     #[command(arg_required_else_help = true)]
     Edit(ScoringOptions),
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token. It is shown only this once
+    New {
+        /// Whose it is
+        #[arg(long, value_name = "ID")]
+        agent: String,
+        /// A group that the agent is in; repeat for several
+        #[arg(long, value_name = "G", value_delimiter = ',')]
+        group: Vec<String>,
+        /// May read everything, and use /metrics, /reindex and /audit
+        #[arg(long)]
+        admin: bool,
+        /// Such as 12h, 90d, 1y or never [default: 90d]
+        #[arg(long, value_name = "TIME")]
+        expires: Option<String>,
+        /// Replace the agent's present token
+        #[arg(long)]
+        force: bool,
+    },
+    /// List who has a token, and until when
+    List,
+    /// End an agent's token, from its next request on
+    Revoke {
+        /// Whose
+        #[arg(long, value_name = "ID")]
+        agent: String,
+    },
+}
+
+#[derive(Args)]
+pub struct AuditOptions {
+    /// How many
+    #[arg(short = 'n', long, default_value_t = 100)]
+    pub limit: u32,
+    /// Only this agent's
+    #[arg(long, value_name = "ID")]
+    pub agent: Option<String>,
+    /// Only this source's
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// Only this tool, route or command, such as save or token-new
+    #[arg(long)]
+    pub action: Option<String>,
+    /// Only from this date on, or of at most this age (7d)
+    #[arg(long, value_name = "TIME", alias = "since")]
+    pub after: Option<String>,
+    /// Only refusals
+    #[arg(long)]
+    pub refused: bool,
+    /// For a server started as `ymem serve DIR…`: each of its folders
+    #[arg(long, value_name = "DIR")]
+    pub served: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum ServiceCommand {
+    /// Install and start it: a systemd unit, a launchd job, or on Windows a logon task
+    Install(ServiceOptions),
+    /// Stop and remove it. The config and the data stay
+    Uninstall(ServiceOptions),
+    /// Say whether it is installed and running
+    Status,
+}
+
+#[derive(Args)]
+pub struct ServiceOptions {
+    /// For the whole machine, which needs root or an administrator. A Windows service cannot see drive letters
+    #[arg(long)]
+    pub system: bool,
+    /// Print the file and the commands, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// With --dry-run: as for another system
+    #[arg(long, requires = "dry_run")]
+    pub manager: Option<Manager>,
+}
+
+#[derive(Subcommand)]
+pub enum ClientCommand {
+    /// List the clients, their settings files, and whether ymem is in them
+    List,
+    /// Add ymem to a client's settings. Everything else in the file stays, and a backup is kept
+    Install {
+        #[command(flatten)]
+        targets: ClientTargets,
+        #[command(flatten)]
+        connection: ClientConnection,
+    },
+    /// Take ymem out of a client's settings
+    Uninstall(ClientTargets),
+}
+
+#[derive(Args)]
+pub struct ClientTargets {
+    /// Repeat for several [default: every client that is found]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true)]
+    pub target: Vec<Target>,
+    /// Print the entry, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct ClientConnection {
+    /// The server's address [default: that of the running server, if it lets this client in; else `ymem stdio`]
+    #[arg(long)]
+    pub url: Option<String>,
+    /// The token to send
+    #[arg(long, env = "YMEM_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// The id that the client declares
+    #[arg(long, value_name = "ID")]
+    pub agent: Option<String>,
+    /// Have the client run `ymem stdio`
+    #[arg(long)]
+    pub stdio: bool,
 }

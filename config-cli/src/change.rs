@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use serde_json::Value;
@@ -9,14 +10,27 @@ use ymem_api::Method;
 use ymem_cli::program::tell;
 use ymem_cli::refresh::{self, Patience};
 use ymem_config::{Config, Draft, SourceConfig};
-use ymem_service::{DataDir, Setup, check_config};
+use ymem_service::{DataDir, Finding, Setup, check_config};
 
 use crate::args::ScoringOptions;
 use crate::with_service;
 
-const LISTS: &[&str] =
-    &["extensions", "domain_terms", "allowed_hosts", "allowed_origins", "include", "exclude", "historical_keywords"];
-const TEXTS: &[&str] = &["host", "data_dir", "name", "dir", "description", "open_as", "type", "mode"];
+/// A folder that takes longer is reported as not answering, so that it delays no command.
+const QUICK_PROBE: Duration = Duration::from_millis(700);
+const LISTS: &[&str] = &[
+    "extensions",
+    "domain_terms",
+    "allowed_hosts",
+    "allowed_origins",
+    "include",
+    "exclude",
+    "historical_keywords",
+    "readers",
+    "writers",
+    "scopes",
+];
+const TEXTS: &[&str] =
+    &["host", "data_dir", "name", "dir", "description", "open_as", "type", "mode", "audience", "admin_group"];
 
 /// The value of `key` from what was typed. `None` removes the key.
 pub fn parse_value(key: &str, text: &str) -> Option<Value> {
@@ -69,8 +83,11 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     };
     let mut affected = Vec::new();
     for source in &after.sources {
-        let warning = earlier(source).is_none().then(|| ymem_service::describe_folder(&source.dir)).flatten();
-        warning.inspect(|warning| tell(format_args!("Warning: {}", ymem_api::one_line(warning))));
+        let finding =
+            earlier(source).is_none().then(|| ymem_service::check_folder(&source.dir, source.writable, QUICK_PROBE));
+        if let Some(Finding { message, fix: Some(fix), .. }) = finding {
+            tell(format_args!("Warning: {}", ymem_api::one_line(&format!("{message}; {fix}"))));
+        }
         if earlier(source).is_none_or(|(before, old)| indexed_as(before, old) != indexed_as(&after, source)) {
             affected.push(source.name.to_string());
         }
@@ -78,9 +95,10 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     let is_running = |config: &Config| DataDir::is_owned(&config.data_dir);
     if before.as_ref().is_some_and(|before| {
         is_running(before)
-            && (&before.host, before.port, &before.data_dir) != (&after.host, after.port, &after.data_dir)
+            && (&before.host, before.port, &before.tls, &before.data_dir)
+                != (&after.host, after.port, &after.tls, &after.data_dir)
     }) {
-        tell("Restart the server for this to take effect.");
+        tell("Restart the server for this to take effect: ymem-config restart");
     }
     if affected.is_empty() && !is_running(&after) {
         return Ok(());

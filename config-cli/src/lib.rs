@@ -1,14 +1,19 @@
-//! The `ymem-config` command: edits the config with the server's own validation, and asks the
-//! server through its local socket. Internal to ymem: no stable API.
+//! The `ymem-config` command: edits the config with the server's own validation, asks the
+//! server through its local socket, and sets up services and clients. Internal to ymem: no stable API.
 
+mod access;
 mod args;
 mod change;
+mod clients;
+mod doctor;
 mod history;
+mod server;
+mod service;
 mod settings;
 mod sources;
 mod status;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -16,6 +21,7 @@ use clap::Parser;
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Client, Launch};
 use ymem_cli::program;
+use ymem_config::ConfigError;
 use ymem_service::Setup;
 
 use crate::args::{Cli, Command};
@@ -32,6 +38,16 @@ pub fn main() -> ExitCode {
                 status::reindex(&file, source.as_deref(), full, wait, cli.json).await
             }
             Command::Status => status::show(&file, cli.json).await,
+            Command::Start => server::start(&file).await,
+            Command::Stop => server::stop(&file).await,
+            Command::Restart => server::restart(&file).await,
+            Command::Logs { follow, lines } => server::logs(&file, follow, lines),
+            Command::Doctor => return doctor::run(&file, cli.json).await,
+            Command::Token { served, command } => access::token(&file, &served, command, cli.json).await,
+            Command::Audit(options) => access::audit(&file, options, cli.json).await,
+            Command::Service(command) => service::run(&file, command, cli.json).await,
+            Command::Client(command) => clients::run(&file, command, cli.json).await,
+            Command::Completions { shell } => return program::print_completions::<Cli>(shell),
             Command::History { source, path, limit } => history::list(&file, source, path, limit, cli.json).await,
             Command::Restore { source, path, version } => {
                 history::restore(&file, source, path, version, cli.json).await
@@ -42,13 +58,20 @@ pub fn main() -> ExitCode {
 }
 
 fn load(file: &Path) -> anyhow::Result<Setup> {
-    Setup::for_asking(file)?
-        .with_context(|| format!("there is no config at {}; create one with `ymem-config source add`", file.display()))
+    Ok(Setup::for_asking(file)?.ok_or_else(|| ConfigError::Missing(file.to_owned()))?)
+}
+
+/// The `ymem` that was installed with this program.
+fn server_program() -> anyhow::Result<PathBuf> {
+    let program = std::env::current_exe()?.with_file_name(format!("ymem{}", std::env::consts::EXE_SUFFIX));
+    std::fs::metadata(&program)
+        .with_context(|| format!("{} is missing; install both programs in one folder", program.display()))?;
+    Ok(program)
 }
 
 /// Runs `ask` against the data folder's owner, which is this process if there is no other.
 async fn with_service<T>(setup: Setup, ask: impl AsyncFnOnce(&Client) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let client = Client::local(setup, Launch::InProcess)?;
+    let client = Client::local(setup, Launch::InProcess)?.into_admin();
     let outcome = ask(&client).await;
     client.close().await;
     outcome

@@ -88,17 +88,25 @@ fn set_options(draft: &Draft, source: &str, options: &SourceOptions) -> anyhow::
     if let Some(text) = &options.desc {
         draft.set(Some(source), &["description"], Some(&text.as_str().into()))?;
     }
-    for (key, given) in [("include", &options.include), ("exclude", &options.exclude)]
-        .into_iter()
-        .filter(|(_, given)| !given.is_empty())
+    for (key, given) in [
+        ("include", &options.include),
+        ("exclude", &options.exclude),
+        ("readers", &options.readers),
+        ("writers", &options.writers),
+    ]
+    .into_iter()
+    .filter(|(_, given)| !given.is_empty())
     {
-        let globs: Vec<&String> = given.iter().filter(|glob| !glob.is_empty()).collect();
-        draft.set(Some(source), &[key], (!globs.is_empty()).then(|| json!(globs)).as_ref())?;
+        let items: Vec<&String> = given.iter().filter(|item| !item.is_empty()).collect();
+        draft.set(Some(source), &[key], (!items.is_empty()).then(|| json!(items)).as_ref())?;
     }
     change::set_scoring(draft, Some(source), &options.scoring)
 }
 
 fn absolute(dir: &Path) -> anyhow::Result<String> {
+    if let Some(advice) = ymem_config::unmounted_address(&dir.to_string_lossy()) {
+        bail!(advice);
+    }
     let dir = ymem_config::absolute(dir, Path::new(""));
     dir.to_str().map(str::to_owned).with_context(|| format!("{dir:?} is not a UTF-8 path; rename it or link to it"))
 }

@@ -30,11 +30,17 @@ pub async fn show(file: &Path, json: bool) -> anyhow::Result<()> {
         Some((pid, None)) => {
             writeln!(out, "ymem {} is running (pid {pid}) for stdio clients, with no port", health.version)?
         }
-        None => {
-            writeln!(out, "ymem is not running; start it with `ymem serve`. This is the state that it last stored.")?
-        }
+        None => writeln!(
+            out,
+            "ymem is not running; start it with `ymem-config start`. This is the state that it last stored."
+        )?,
     }
-    writeln!(out, "Config: {}\n", one_line(&file.to_string_lossy()))?;
+    writeln!(out, "Config: {}", one_line(&file.to_string_lossy()))?;
+    writeln!(
+        out,
+        "Tokens: {}\n",
+        if health.settings["auth"]["mode"] == "token" { "required" } else { "not asked for" }
+    )?;
     health.sources.iter().try_for_each(|source| refresh::describe(&mut out, source))?;
     Ok(health
         .config_error

@@ -1,4 +1,5 @@
 // Drives ymem with the official TypeScript SDK. Arguments: the MCP URL, the ymem program, its config.
+// With YMEM_TOKEN and no config, both transports go to the URL.
 import assert from "node:assert/strict";
 import process from "node:process";
 import { URL } from "node:url";
@@ -7,9 +8,12 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 const [url, command, config] = process.argv.slice(2);
+const token = process.env.YMEM_TOKEN;
+const headers = token ? { Authorization: `Bearer ${token}` } : {};
+const args = config ? ["stdio", "--config", config] : ["stdio", "--url", url];
 const transports = {
-  http: () => new StreamableHTTPClientTransport(new URL(url)),
-  stdio: () => new StdioClientTransport({ command, args: ["stdio", "--config", config] }),
+  http: () => new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }),
+  stdio: () => new StdioClientTransport({ command, args, env: { ...process.env } }),
 };
 
 for (const [name, transport] of Object.entries(transports)) {

@@ -1,5 +1,6 @@
 //! Make files, start, ask, assert. The benchmarks use this too.
 
+mod mock;
 mod server;
 mod site;
 
@@ -7,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub use self::server::{Server, alive, children};
+pub use self::mock::mock;
+pub use self::server::{Reply, Server, alive, children};
 pub use self::site::{Site, set_mtime};
 
 /// Generous, since it only bounds how long a failing test takes.

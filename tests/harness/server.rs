@@ -15,6 +15,21 @@ pub struct Server {
     log: PathBuf,
     pub url: String,
     pub agent: ureq::Agent,
+    /// Sent by the methods that take no headers.
+    pub headers: Vec<(String, String)>,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: ureq::http::HeaderMap,
+    pub text: String,
+}
+
+impl Reply {
+    /// Null if it is not JSON.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
 }
 
 impl Server {
@@ -32,13 +47,13 @@ impl Server {
         let mut child = child.unwrap();
         let mut first_line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut first_line).unwrap();
-        let url = first_line.split_whitespace().find(|word| word.starts_with("http://")).unwrap_or_default().to_owned();
+        let url = first_line.split_whitespace().find(|word| word.starts_with("http")).unwrap_or_default().to_owned();
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .proxy(None)
             .max_idle_connections(128)
             .max_idle_connections_per_host(128);
-        let server = Self { child, log: log.to_owned(), url, agent: config.build().new_agent() };
+        let server = Self { child, log: log.to_owned(), url, agent: config.build().new_agent(), headers: Vec::new() };
         assert!(!server.url.is_empty(), "the server did not start");
         server
     }
@@ -70,7 +85,8 @@ impl Server {
 
     #[track_caller]
     pub fn get(&self, route: &str, query: &[(&str, &str)]) -> (u16, Value) {
-        body(self.agent.get(format!("{}{route}", self.url)).query_pairs(query.iter().copied()).call().unwrap())
+        let request = self.agent.get(format!("{}{route}", self.url)).query_pairs(query.iter().copied());
+        body(self.headers.iter().fold(request, |request, (name, value)| request.header(name, value)).call().unwrap())
     }
 
     #[track_caller]
@@ -82,9 +98,39 @@ impl Server {
 
     #[track_caller]
     pub fn post(&self, route: &str) -> Value {
-        let (status, body) = body(self.agent.post(format!("{}{route}", self.url)).send_empty().unwrap());
-        assert_eq!(status, 200, "{body}");
-        body
+        let reply = self.ask(&self.own_headers(), &format!("POST {route}"), "");
+        assert_eq!(reply.status, 200, "{}", reply.text);
+        reply.json()
+    }
+
+    fn own_headers(&self) -> Vec<(&str, &str)> {
+        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect()
+    }
+
+    pub fn sign_in(&mut self, token: &str) {
+        self.headers = vec![("authorization".to_owned(), format!("Bearer {token}"))];
+    }
+
+    pub fn act_as(&mut self, agent: &str) {
+        self.headers = vec![("x-agent-id".to_owned(), agent.to_owned())];
+    }
+
+    /// Any request, given as `GET /route`.
+    #[track_caller]
+    pub fn ask(&self, headers: &[(&str, &str)], line: &str, body: &str) -> Reply {
+        let (method, route) = line.split_once(' ').unwrap();
+        let request = ureq::http::Request::builder().method(method).uri(format!("{}{route}", self.url));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let mut response = match body {
+            "" => self.agent.run(request.body(()).unwrap()),
+            _ => self.agent.run(request.header("content-type", "application/json").body(body).unwrap()),
+        }
+        .unwrap();
+        Reply {
+            status: response.status().as_u16(),
+            text: response.body_mut().read_to_string().unwrap(),
+            headers: response.headers().clone(),
+        }
     }
 
     pub fn health(&self) -> Value {
@@ -140,7 +186,8 @@ impl Server {
 
     #[track_caller]
     pub fn rpc(&self, method: &str, params: Value) -> Value {
-        self.try_rpc(method, params, &[("x-agent-id", "Tester")]).unwrap()["result"].take()
+        let headers = if self.headers.is_empty() { vec![("x-agent-id", "Tester")] } else { self.own_headers() };
+        self.try_rpc(method, params, &headers).unwrap()["result"].take()
     }
 
     /// A tool's structured result, which must not be a refusal.

@@ -121,7 +121,13 @@ impl Site {
     /// Makes permissions count: under root, the programs run as another user from now on.
     pub fn drop_privileges(&mut self) {
         if rustix::process::geteuid().is_root() {
-            fs::copy(env!("CARGO_BIN_EXE_ymem"), self.path("ymem")).unwrap();
+            // Not by this process: a fork in another test would hold the copy open, and it could not be run.
+            Self::run(
+                Command::new("cp")
+                    .args([env!("CARGO_BIN_EXE_ymem"), env!("CARGO_BIN_EXE_ymem-config")])
+                    .arg(self.home.path()),
+            )
+            .ok();
             assert!(
                 Command::new("chown")
                     .args(["-Rh", &format!("{NOBODY}:{NOBODY}")])
@@ -141,7 +147,17 @@ impl Site {
             .env("TZ", "Asia/Shanghai")
             .current_dir(self.home.path())
             .stdin(Stdio::null());
-        for name in ["YMEM_CONFIG", "MEMORY_CONFIG", "YMEM_AGENT_ID", "YOTTA_AGENT_ID", "YMEM_TOKEN", "YMEM_LOG"] {
+        for name in [
+            "YMEM_CONFIG",
+            "MEMORY_CONFIG",
+            "YMEM_AGENT_ID",
+            "YOTTA_AGENT_ID",
+            "YMEM_TOKEN",
+            "YMEM_LOG",
+            "XDG_CONFIG_HOME",
+            "CODEX_HOME",
+            "CLAUDE_CONFIG_DIR",
+        ] {
             command.env_remove(name);
         }
         if self.unprivileged {
@@ -159,7 +175,22 @@ impl Site {
     }
 
     pub fn admin(&self, arguments: &[&str]) -> Output {
-        Self::run(self.command(env!("CARGO_BIN_EXE_ymem-config")).args(arguments))
+        Self::run(self.admin_program().args(arguments))
+    }
+
+    pub fn admin_program(&self) -> Command {
+        self.command(if self.unprivileged {
+            self.path("ymem-config")
+        } else {
+            env!("CARGO_BIN_EXE_ymem-config").into()
+        })
+    }
+
+    /// Issues a token, given the agent and any options.
+    #[track_caller]
+    pub fn token(&self, options: &str) -> String {
+        let arguments: Vec<&str> = ["token", "new", "--agent"].into_iter().chain(options.split(' ')).collect();
+        self.admin(&arguments).ok().stdout.trim_end().to_owned()
     }
 
     pub fn run(command: &mut Command) -> Output {

@@ -8,18 +8,21 @@ use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use ymem_service::{
-    Caller, Code, Deleted, Document, Found, Merged, Recent, Refusal, Renamed, Replaced, Result, Role, Saved, Service,
-    Sources,
+    Action, Caller, Code, Deleted, Document, Found, Merged, Recent, Refusal, Renamed, Replaced, Result, Role, Saved,
+    Service, Sources,
 };
 
 use crate::arguments::Arguments;
-use crate::tools::{Effect, SEARCH, Tool};
+use crate::metrics::Metrics;
+use crate::tools::{Effect, Tool};
 
 pub(crate) struct App {
     pub service: Arc<Service>,
     pub role: Role,
     pub stop: CancellationToken,
     pub requests: AtomicUsize,
+    pub metrics: Metrics,
+    pub serves_tls: bool,
     /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
     readers: Semaphore,
 }
@@ -39,9 +42,10 @@ pub(crate) enum Reply {
 }
 
 impl App {
-    pub fn new(service: Arc<Service>, role: Role) -> Arc<Self> {
-        let readers = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-        Arc::new(Self { service, role, stop: CancellationToken::new(), requests: AtomicUsize::new(0), readers })
+    pub fn new(service: Arc<Service>, role: Role, serves_tls: bool) -> Arc<Self> {
+        let (stop, requests, readers) =
+            (CancellationToken::new(), AtomicUsize::new(0), Semaphore::new(ymem_service::cores()));
+        Arc::new(Self { service, role, stop, requests, metrics: Metrics::default(), serves_tls, readers })
     }
 
     /// Runs a use case off the async threads. It runs to its end even if the client leaves.
@@ -54,24 +58,46 @@ impl App {
     }
 
     pub async fn call(&self, tool: &'static Tool, caller: Caller, given: Map<String, Value>) -> Result<Reply> {
-        let _permit = if tool.effect == Effect::Reads { self.readers.acquire().await.ok() } else { None };
-        // A search takes milliseconds, and handing it to another thread and back would add a good part to that.
-        if tool.name == SEARCH.name {
-            return std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                dispatch(&self.service, tool, &caller, given)
-            }))
-            .map_err(failed)?;
-        }
-        self.run(move |service| {
-            dispatch(service, tool, &caller, given).map_err(|refusal| match tool.effect {
-                Effect::Reads => refusal,
-                Effect::Writes(flag) | Effect::Deletes(flag) => {
-                    refusal.with(flag, false).with("writable_sources", service.writable_sources(&caller))
-                }
-            })
-        })
-        .await
+        let started = std::time::Instant::now();
+        let _permit = if tool.flag().is_none() { self.readers.acquire().await.ok() } else { None };
+        let work = move |service: &Service| audited(service, tool, &caller, given);
+        // Handing a search to another thread and back would add a good part to its time.
+        let outcome = match tool.effect {
+            Effect::Searches => {
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&self.service))).map_err(failed).flatten()
+            }
+            _ => self.run(work).await,
+        };
+        self.metrics.called(tool.name, outcome.as_ref().err().map(|refusal| refusal.code), started.elapsed());
+        outcome
     }
+}
+
+fn audited(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, Value>) -> Result<Reply> {
+    let first = |names: &[&str]| names.iter().find_map(|name| given.get(*name)?.as_str().map(str::to_owned));
+    let (source, query) = (first(&["source"]), first(&["query"]));
+    let (path, from) = (first(&["path", "filename", "new_path", "to_path"]), first(&["old_path", "from_path"]));
+    let outcome = dispatch(service, tool, caller, given);
+    // A write's result names the real place, which its arguments may only abbreviate.
+    let written = outcome
+        .as_ref()
+        .ok()
+        .filter(|_| tool.flag().is_some())
+        .and_then(|reply| serde_json::to_value(reply).ok())
+        .unwrap_or_default();
+    let action = Action {
+        name: tool.name,
+        changes: tool.flag().is_some(),
+        source: written["source"].as_str().or(source.as_deref()),
+        path: written["path"].as_str().or(path.as_deref()),
+        detail: from.as_deref(),
+        query: query.as_deref(),
+    };
+    service.audit(caller, action, outcome.as_ref().err().map(|refusal| refusal.code));
+    outcome.map_err(|refusal| match tool.flag() {
+        Some(flag) => refusal.with(flag, false).with("writable_sources", service.writable_sources(caller)),
+        None => refusal,
+    })
 }
 
 fn failed<E>(_: E) -> Refusal {
@@ -81,7 +107,7 @@ fn failed<E>(_: E) -> Refusal {
 fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, Value>) -> Result<Reply> {
     let mut arguments = Arguments::read(tool.params, given)?;
     // A misspelt expected_version must not turn into a blind overwrite.
-    if let Some(problem) = arguments.unknown.first().filter(|_| tool.effect != Effect::Reads) {
+    if let Some(problem) = arguments.unknown.first().filter(|_| tool.flag().is_some()) {
         return Err(Refusal::new(Code::InvalidArgument, format!("nothing was written. {problem}")));
     }
     let mut reply = match tool.name {

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail};
@@ -16,6 +15,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use ymem_service::{AgentId, Code, DataDir, Owner, Refusal, Role, Setup};
 
+use crate::guard::ADMIN_HEADER;
 use crate::host::{Host, claim};
 use crate::socket;
 
@@ -55,6 +55,7 @@ struct Attachment {
 pub struct Client {
     route: Route,
     agent: Option<AgentId>,
+    admin: bool,
 }
 
 impl Client {
@@ -62,16 +63,26 @@ impl Client {
         Self::new(Route::Local { setup: Box::new(setup), launch, state: Mutex::default() })
     }
 
-    /// Takes the server's address with or without `/mcp`.
     pub fn remote(url: &str) -> anyhow::Result<Self> {
-        let base = url.trim_end_matches('/').trim_end_matches("/mcp");
-        let base = if base.contains("://") { base.to_owned() } else { format!("http://{base}") };
-        Self::new(Route::Url { base, token: variable("YMEM_TOKEN") })
+        Self::new(Route::Url { base: base_url(url), token: variable("YMEM_TOKEN") })
     }
 
     fn new(route: Route) -> anyhow::Result<Self> {
         let agent = variable("YMEM_AGENT_ID").or_else(|| variable("YOTTA_AGENT_ID")).map(|id| id.parse::<AgentId>());
-        Ok(Self { route, agent: agent.transpose().context("check YMEM_AGENT_ID")? })
+        Ok(Self {
+            route,
+            agent: agent.transpose().map_err(|problem| anyhow!("YMEM_AGENT_ID: {problem}"))?,
+            admin: false,
+        })
+    }
+
+    /// Asks as an admin, which counts on the local socket only.
+    pub fn into_admin(self) -> Self {
+        Self { admin: true, ..self }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self.route, Route::Local { .. })
     }
 
     /// Attaches, and says who owns the data folder. `None` for a URL.
@@ -92,7 +103,8 @@ impl Client {
         self.send(method, path, query, None).await
     }
 
-    pub(crate) async fn send<T: DeserializeOwned>(
+    /// As `request`, with a JSON body.
+    pub async fn send<T: DeserializeOwned>(
         &self,
         method: Method,
         path: &str,
@@ -104,16 +116,19 @@ impl Client {
         let request = |base: &str| {
             let builder = hyper::Request::builder()
                 .method(if method == Method::Get { "GET" } else { "POST" })
-                .uri(format!("{base}{target}"));
+                .uri(format!("{base}{target}"))
+                .header("content-type", "application/json");
+            let builder = if self.admin { builder.header(ADMIN_HEADER, "1") } else { builder };
             self.agent.iter().fold(builder, |builder, agent| builder.header("x-agent-id", agent.as_str()))
         };
         let (succeeded, reply) = match &self.route {
             Route::Url { base, token } => {
-                let builder = token
-                    .iter()
-                    .fold(request(base), |builder, token| builder.header("authorization", format!("Bearer {token}")));
-                let request =
-                    builder.body(()).with_context(|| format!("{base:?} is not a URL, or the request is too long"))?;
+                let builder = token.iter().fold(request(base), |builder, token| {
+                    builder.header("authorization", format!("Bearer {}", token.trim()))
+                });
+                let request = builder.body(body.to_vec()).with_context(|| {
+                    format!("{base:?} is not a URL, YMEM_TOKEN is not a token, or the request is too long")
+                })?;
                 let fetched = tokio::task::spawn_blocking(move || fetch(request)).await?;
                 fetched.with_context(|| {
                     format!("cannot reach a server at {base}; start one with `ymem serve`, or pass --url or --config")
@@ -158,6 +173,12 @@ impl Client {
     }
 }
 
+/// From a server's address with or without its scheme and `/mcp`.
+pub fn base_url(url: &str) -> String {
+    let base = url.trim().trim_end_matches('/').trim_end_matches("/mcp");
+    if base.contains("://") { base.to_owned() } else { format!("http://{base}") }
+}
+
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
@@ -198,7 +219,7 @@ async fn attach(setup: &Setup, launch: &Launch, state: &Mutex<Attachment>) -> an
 type JoinedChild = std::thread::JoinHandle<std::io::Result<std::process::ExitStatus>>;
 
 /// A background server's log, in the data folder. Each run starts it afresh.
-const LOG_FILE: &str = "background.log";
+pub const LOG_FILE: &str = "background.log";
 
 fn start_background(arguments: &[OsString], data_dir: &Path) -> std::io::Result<JoinedChild> {
     let mut command = Command::new(std::env::current_exe()?);
@@ -208,16 +229,20 @@ fn start_background(arguments: &[OsString], data_dir: &Path) -> std::io::Result<
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(std::fs::File::create(data_dir.join(LOG_FILE))?);
-    // Clients end their server's whole process group, and other clients may be using this one.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    #[cfg(windows)]
-    {
-        const DETACHED_IN_NEW_GROUP: u32 = 0x208;
-        std::os::windows::process::CommandExt::creation_flags(&mut command, DETACHED_IN_NEW_GROUP);
-    }
+    detach(&mut command);
     let mut child = command.spawn()?;
     Ok(std::thread::spawn(move || child.wait()))
+}
+
+/// Clients and terminals end a whole process group, and a server must outlive the one that started it.
+pub fn detach(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const NO_WINDOW_IN_NEW_GROUP: u32 = 0x0800_0200;
+        std::os::windows::process::CommandExt::creation_flags(command, NO_WINDOW_IN_NEW_GROUP);
+    }
 }
 
 async fn connect(data_dir: &Path) -> anyhow::Result<Connection> {
@@ -226,6 +251,11 @@ async fn connect(data_dir: &Path) -> anyhow::Result<Connection> {
         hyper::client::conn::http1::handshake(TokioIo::new(socket::connect(&owner.socket).await?)).await?;
     tokio::spawn(connection);
     Ok(sender)
+}
+
+/// The data folder's owner, if it answers. This never takes the folder.
+pub async fn live_owner(data_dir: &Path) -> Option<Owner> {
+    connect(data_dir).await.ok().and_then(|_| DataDir::owner(data_dir))
 }
 
 async fn exchange(connection: &mut Connection, request: hyper::Request<Full<Bytes>>) -> hyper::Result<(bool, Vec<u8>)> {
@@ -242,21 +272,8 @@ pub(crate) async fn ask_to_yield(data_dir: &Path) -> Option<Role> {
     tokio::time::timeout(Duration::from_secs(2), ask).await.ok()?
 }
 
-fn fetch(request: hyper::Request<()>) -> anyhow::Result<(bool, Vec<u8>)> {
-    use ureq::tls::{RootCerts, TlsConfig};
-    #[expect(deprecated, reason = "ring builds quickly with nothing but a C compiler")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(provider)
-        .build();
-    let mut config = ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .tls_config(tls)
-        .timeout_global(Some(Duration::from_secs(60)));
-    if matches!(request.uri().host(), Some("127.0.0.1" | "localhost" | "[::1]")) {
-        config = config.proxy(None);
-    }
-    let mut response = config.build().new_agent().run(request)?;
+fn fetch(request: hyper::Request<Vec<u8>>) -> anyhow::Result<(bool, Vec<u8>)> {
+    let agent = ymem_service::web_client(&request.uri().to_string(), Some(Duration::from_secs(60)));
+    let mut response = if request.body().is_empty() { agent.run(request.map(drop)) } else { agent.run(request) }?;
     Ok((response.status().is_success(), response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?))
 }

@@ -1,94 +1,148 @@
-//! What every request passes first: Host and Origin, size and load, and who is calling.
-//!
-//! The Host check stops a web page from reaching the server through DNS rebinding, and the Origin
-//! check stops one from calling it directly.
+//! What every request passes first: Host and Origin, who is calling, and size, time and load.
 
+use std::net::IpAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
+use axum::Extension;
+use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use ymem_config::Config;
-use ymem_service::{Caller, Code, Refusal, Result};
+use ymem_service::{Action, Caller, Code, Credentials, Rank, Refusal, Result};
 
 use crate::app::App;
 use crate::rest::{refuse, respond};
+use crate::{oauth, origin, routes};
 
 /// Room for two texts of the largest `max_create_chars`, escaped.
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
+/// `ymem-config` sends this. It counts on the local socket only.
+pub(crate) const ADMIN_HEADER: &str = "x-ymem-admin";
+const NO_ROUTE: &str = "other";
 
-static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let full = gethostname::gethostname().to_string_lossy().to_lowercase();
-    let short = full.split('.').next().unwrap_or_default().to_owned();
-    let words = |file: &str, is_wanted: &dyn Fn(&[&str]) -> bool| {
-        let text = std::fs::read_to_string(file).unwrap_or_default().to_lowercase();
-        let lines =
-            text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>());
-        lines
-            .filter(|words| is_wanted(words))
-            .flat_map(|words| words.into_iter().skip(1).map(str::to_owned))
-            .collect::<Vec<_>>()
-    };
-    let mut domains = words("/etc/resolv.conf", &|words| matches!(words.first(), Some(&"search" | &"domain")));
-    domains.extend(["local", "lan", "localdomain", "home.arpa"].map(str::to_owned));
-    let mut names = words("/etc/hosts", &|words| words.contains(&full.as_str()) || words.contains(&short.as_str()));
-    names.extend(domains.iter().map(|domain| format!("{short}.{domain}")));
-    names.extend([full, short]);
-    names
-});
-
-pub(crate) async fn network(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let config = app.service.config();
-    let shared_with = match check_host(&request, &config) {
-        Ok(origin) => origin,
-        Err(refusal) => return respond::<()>(Err(refusal)),
-    };
-    let Some(origin) = shared_with else { return admit(&app, request, next, false).await };
-    let asked = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
-    let mut response = match *request.method() {
-        Method::OPTIONS => {
+pub(crate) async fn network(
+    State(app): State<Arc<App>>,
+    Extension(peer): Extension<IpAddr>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let route = routes::find(request.uri().path());
+    let mut caller = Caller { peer: Some(peer), ..Caller::default() };
+    let (shared_with, asked) = (
+        origin::check(&request, &app.service.config()),
+        request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned(),
+    );
+    let mut response = match &shared_with {
+        Err(refusal) => respond::<()>(Err(refusal.clone())),
+        Ok(Some(_)) if request.method() == Method::OPTIONS => {
             (StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST")]).into_response()
         }
-        _ => admit(&app, request, next, false).await,
+        Ok(_) => match sign_in(&app, peer, request.headers(), route.is_none_or(|route| route.public)).await {
+            Ok(known) => {
+                caller = known;
+                admit(&app, caller.clone(), request, next).await
+            }
+            Err(refusal) => {
+                let challenge =
+                    oauth::challenge(&app, request.headers()).filter(|_| refusal.code == Code::Unauthorized);
+                let mut response = respond::<()>(Err(refusal));
+                response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
+                response
+            }
+        },
     };
-    let headers = response.headers_mut();
-    headers.extend([(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin), (header::VARY, HeaderValue::from_static("origin"))]);
-    headers.extend(asked.map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)));
+    if let Ok(Some(origin)) = shared_with {
+        let headers = response.headers_mut();
+        headers.extend([
+            (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
+            (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("www-authenticate")),
+            (header::VARY, HeaderValue::from_static("origin")),
+        ]);
+        headers.extend(asked.map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)));
+    }
+    let name = route.map_or(NO_ROUTE, |route| route.path);
+    app.metrics.answered(name, response.status().as_u16());
+    // Clients probe for routes that are not there.
+    if let Some(&code) = response.extensions().get::<Code>().filter(|&&code| code != Code::NotFound) {
+        app.service.audit(&caller, Action { name, ..Action::default() }, Some(code));
+    }
     response
 }
 
-/// Only the server's own user can open the local socket.
-pub(crate) async fn local(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    admit(&app, request, next, true).await
+pub(crate) async fn local(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
+    let credentials = Credentials::Local {
+        admin: request.headers().contains_key(ADMIN_HEADER),
+        agent: text(request.headers(), "x-agent-id"),
+    };
+    match app.service.identify(credentials) {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
+        Err(refusal) => respond::<()>(Err(refusal)),
+    }
 }
 
-async fn admit(app: &App, mut request: Request, next: Next, admin: bool) -> Response {
-    if text(request.headers(), header::CONTENT_LENGTH.as_str()).and_then(|length| length.parse::<u64>().ok())
-        > Some(MAX_BODY_BYTES as u64)
-    {
-        return refuse(
+async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, is_public: bool) -> Result<Caller> {
+    let authorization = text(headers, header::AUTHORIZATION.as_str());
+    let bearer = authorization
+        .as_deref()
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let credentials = Credentials::Network {
+        peer,
+        token: bearer.map(|(_, token)| token.trim().to_owned()),
+        agent: text(headers, "x-agent-id"),
+    };
+    let caller = match app.service.config().auth.oidc {
+        Some(_) => app.run(|service| service.identify(credentials)).await,
+        None => app.service.identify(credentials),
+    }?;
+    if caller.rank == Rank::Stranger && !is_public {
+        let error = "this server needs the header \"Authorization: Bearer TOKEN\"; an admin issues a token with `ymem-config token new --agent ID`";
+        return Err(Refusal::new(Code::Unauthorized, error));
+    }
+    Ok(caller)
+}
+
+async fn admit(app: &App, caller: Caller, mut request: Request, next: Next) -> Response {
+    let too_large = || {
+        refuse(
             StatusCode::PAYLOAD_TOO_LARGE,
             &Refusal::new(Code::TooLarge, "the request is over 16 MB; send the text in parts"),
-        );
+        )
+    };
+    if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
+        return too_large();
     }
-    match text(request.headers(), "x-agent-id").filter(|id| !id.trim().is_empty()).map(|id| id.parse()).transpose() {
-        Ok(agent) => drop(request.extensions_mut().insert(Caller { agent, admin })),
-        Err(refusal) => return respond::<()>(Err(refusal)),
-    }
-    // An overloaded server must still say that it is alive, and still obey its admin.
-    if admin || request.uri().path() == "/health" {
+    // An overloaded server must still say that it is alive, and strangers must not use up the room of those who have signed in.
+    let is_light = caller.rank == Rank::Stranger || request.uri().path() == "/health";
+    request.extensions_mut().insert(caller);
+    if is_light {
         return next.run(request).await;
     }
-    let (limit, _counted) = (app.service.config().max_concurrent_requests, Counted(&app.requests));
-    if app.requests.fetch_add(1, Ordering::Relaxed) >= limit {
+    let (config, _counted) = (app.service.config(), Counted(&app.requests));
+    if app.requests.fetch_add(1, Ordering::Relaxed) >= config.max_concurrent_requests {
         let error = format!(
-            "the server is working on {limit} requests, which is its max_concurrent_requests; try again in a second"
+            "the server is working on {} requests, which is its max_concurrent_requests; try again in a second",
+            config.max_concurrent_requests
         );
         return respond::<()>(Err(Refusal::new(Code::Busy, error)));
     }
-    next.run(request).await
+    let (head, body) = request.into_parts();
+    match tokio::time::timeout(Duration::from_secs(config.client_timeout), axum::body::to_bytes(body, MAX_BODY_BYTES))
+        .await
+    {
+        Ok(Ok(body)) => next.run(Request::from_parts(head, body.into())).await,
+        Ok(Err(_)) => too_large(),
+        Err(_) => respond::<()>(Err(Refusal::new(
+            Code::Timeout,
+            format!("the request took over {} s to arrive (client_timeout)", config.client_timeout),
+        ))),
+    }
 }
 
 struct Counted<'a>(&'a AtomicUsize);
@@ -100,57 +154,5 @@ impl Drop for Counted<'_> {
 }
 
 fn text(headers: &HeaderMap, name: &str) -> Option<String> {
-    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase())
-}
-
-/// Gives the request's Origin if `allowed_origins` lets that page read replies.
-fn check_host(request: &Request, config: &Config) -> Result<Option<HeaderValue>> {
-    let forbidden = |what: &str, value: &str, setting: &str| {
-        let value: String = value.chars().take(200).collect();
-        Refusal::new(
-            Code::Forbidden,
-            format!("the {what} {value:?} is not allowed; an admin can add it to {setting} in the config"),
-        )
-    };
-    let host = text(request.headers(), header::HOST.as_str());
-    if let Some(host) = host.as_deref().filter(|host| !is_own_host(host, config)) {
-        return Err(forbidden("Host", without_port(host), "allowed_hosts"));
-    }
-    let Some(origin) = text(request.headers(), header::ORIGIN.as_str()) else { return Ok(None) };
-    if config
-        .allowed_origins
-        .iter()
-        .any(|allowed| allowed == "*" || allowed.trim_end_matches('/').eq_ignore_ascii_case(&origin))
-    {
-        return Ok(request.headers().get(header::ORIGIN).cloned());
-    }
-    match origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://")) {
-        Some(page)
-            if Some(page) == host.as_deref() || matches!(without_port(page), "localhost" | "127.0.0.1" | "[::1]") =>
-        {
-            Ok(None)
-        }
-        _ => Err(forbidden("Origin", &origin, "allowed_origins")),
-    }
-}
-
-fn is_own_host(host: &str, config: &Config) -> bool {
-    let name = without_port(host).trim_end_matches('.');
-    let is_listed = |allowed: &String| {
-        let allowed = allowed.to_lowercase();
-        allowed == "*"
-            || without_port(&allowed) == name
-            || allowed.strip_prefix('*').is_some_and(|domain| domain.starts_with('.') && name.ends_with(domain))
-    };
-    name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok()
-        || name == "localhost"
-        || config.host.eq_ignore_ascii_case(name)
-        || config.allowed_hosts.iter().any(is_listed)
-        || OWN_NAMES.iter().any(|own| own == name)
-}
-
-fn without_port(host: &str) -> &str {
-    host.rsplit_once(':')
-        .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()))
-        .map_or(host, |(name, _)| name)
+    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
 }

@@ -1,6 +1,6 @@
 //! The process that owns the data folder: its service, its listeners, and how it ends.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,21 +10,21 @@ use axum::Router;
 use axum::middleware::from_fn_with_state;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
-use ymem_config::{AuthMode, Config};
-use ymem_service::{DataDir, Owner, Role, Service, Setup};
+use tokio_io_timeout::TimeoutWriter;
+use tokio_rustls::TlsAcceptor;
+use ymem_config::Config;
+use ymem_service::{DataDir, Exposure, Owner, Role, Service, Setup};
 
 use crate::app::App;
-use crate::{client, guard, local, rest, socket};
+use crate::{client, guard, local, rest, socket, tls};
 
 /// How long requests in flight get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
-/// How long a client may take over a request's head, or keep an idle connection.
-const HEAD_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a background server outlives its last client, and waits for its first.
 const LINGER: Duration = Duration::from_secs(2);
 const TAKE_OVER: Duration = Duration::from_secs(15);
@@ -34,26 +34,20 @@ pub struct Host {
     serving: JoinHandle<()>,
 }
 
-/// The address to listen on, if listening there is safe or was chosen knowingly.
-pub async fn listen(
-    config: &Config,
-    host: Option<&str>,
-    port: Option<u16>,
-    no_auth: bool,
-) -> anyhow::Result<SocketAddr> {
+/// The open port, and how it is served.
+pub(crate) struct Port {
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    url: String,
+    exposure: Exposure,
+}
+
+/// The address to listen on.
+pub async fn resolve(config: &Config, host: Option<&str>, port: Option<u16>) -> anyhow::Result<SocketAddr> {
     let host = host.unwrap_or(&config.host).trim_matches(['[', ']']);
     let found = tokio::net::lookup_host((host, port.unwrap_or(config.port))).await;
     let address = found.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-    let address = address.with_context(|| format!("host {host:?} is not an address of this machine; use 127.0.0.1"))?;
-    if !address.ip().to_canonical().is_loopback() && !no_auth && config.auth_mode != Some(AuthMode::None) {
-        bail!(
-            "host {host} is open to the network, and this version has no tokens, so anyone who can reach it could read every source \
-             and write to the writable ones. Choose one:\n  \
-             - keep it on this machine: set \"host\": \"127.0.0.1\" (or pass --host 127.0.0.1)\n  \
-             - trust the network: pass --no-auth (or set \"auth\": {{\"mode\": \"none\"}})"
-        );
-    }
-    Ok(address)
+    address.with_context(|| format!("host {host:?} is not an address of this machine; use 127.0.0.1"))
 }
 
 pub(crate) fn claim(data_dir: &Path) -> anyhow::Result<Option<DataDir>> {
@@ -64,7 +58,8 @@ pub(crate) fn claim(data_dir: &Path) -> anyhow::Result<Option<DataDir>> {
 
 impl Host {
     /// `ymem serve`: takes the data folder from a background server, but not from another `ymem serve`. Gives the URL.
-    pub async fn serve(setup: Setup, address: SocketAddr) -> anyhow::Result<(Self, String)> {
+    pub async fn serve(setup: Setup, address: SocketAddr, no_auth: bool) -> anyhow::Result<(Self, String)> {
+        let tls = setup.config.tls.as_ref().map(tls::acceptor).transpose()?;
         let (path, deadline) = (setup.config.data_dir.clone(), Instant::now() + TAKE_OVER);
         let data_dir = loop {
             if let Some(data_dir) = claim(&path)? {
@@ -86,15 +81,16 @@ impl Host {
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         };
-        let port = TcpListener::bind(address)
+        let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; choose another with --port or --host"))?;
-        let mut shown = port.local_addr()?;
+        let mut shown = listener.local_addr()?;
+        let exposure = Exposure { networked: !shown.ip().to_canonical().is_loopback(), no_auth };
         if shown.ip().is_unspecified() {
             shown.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }
-        let url = format!("http://{shown}");
-        Ok((Self::start(setup, data_dir, Role::Server, Some((port, url.clone())))?, url))
+        let url = format!("http{}://{shown}", if tls.is_some() { "s" } else { "" });
+        Ok((Self::start(setup, data_dir, Role::Server, Some(Port { listener, tls, url: url.clone(), exposure }))?, url))
     }
 
     /// The server behind `ymem stdio`, unless another process was quicker.
@@ -102,13 +98,9 @@ impl Host {
         claim(&setup.config.data_dir)?.map(|data_dir| Self::start(setup, data_dir, Role::Background, None)).transpose()
     }
 
-    pub(crate) fn start(
-        setup: Setup,
-        data_dir: DataDir,
-        role: Role,
-        port: Option<(TcpListener, String)>,
-    ) -> anyhow::Result<Self> {
-        let (port, url) = port.unzip();
+    pub(crate) fn start(setup: Setup, data_dir: DataDir, role: Role, port: Option<Port>) -> anyhow::Result<Self> {
+        let url = port.as_ref().map(|port| port.url.clone());
+        let exposure = port.as_ref().map_or_else(|| Exposure::of(&setup.config), |port| port.exposure);
         let socket = socket::Listener::bind(data_dir.path()).context("cannot open the local socket")?;
         // A full disk must not stop the server from answering; only other processes' look-up suffers.
         if let Err(error) =
@@ -116,7 +108,8 @@ impl Host {
         {
             tracing::warn!(%error, "cannot write owner.json");
         }
-        let app = App::new(Service::open(setup, data_dir, role).map_err(|error| anyhow!(error))?, role);
+        let service = Service::open(setup, data_dir, role, exposure).map_err(|error| anyhow!(error))?;
+        let app = App::new(service, role, port.as_ref().is_some_and(|port| port.tls.is_some()));
         let serving = tokio::spawn(accept(app.clone(), socket, port));
         app.service.begin();
         Ok(Self { app, serving })
@@ -126,7 +119,7 @@ impl Host {
         &self.app.service
     }
 
-    /// Resolves when the host wants to end: it has yielded, or has no clients left.
+    /// Resolves when the host wants to end: it has yielded, was told to stop, or has no clients left.
     pub async fn finished(&self) {
         self.app.stop.cancelled().await;
     }
@@ -139,8 +132,8 @@ impl Host {
     }
 }
 
-async fn accept(app: Arc<App>, mut socket: socket::Listener, port: Option<TcpListener>) {
-    let routes = rest::routes(&app);
+async fn accept(app: Arc<App>, mut socket: socket::Listener, port: Option<Port>) {
+    let routes = rest::router(&app);
     let network = routes.clone().layer(from_fn_with_state(app.clone(), guard::network)).with_state(app.clone());
     let local =
         routes.merge(local::routes()).layer(from_fn_with_state(app.clone(), guard::local)).with_state(app.clone());
@@ -148,14 +141,14 @@ async fn accept(app: Arc<App>, mut socket: socket::Listener, port: Option<TcpLis
     loop {
         let from_network = async {
             let Some(port) = &port else { return std::future::pending().await };
-            port.accept().await
+            port.listener.accept().await.map(|(stream, peer)| (stream, peer.ip().to_canonical(), port.tls.clone()))
         };
         let accepted = tokio::select! {
             () = app.stop.cancelled() => break,
-            stream = socket.accept() => stream.map(|stream| serve(&connections, stream, &local, None)),
-            stream = from_network => stream.map(|(stream, _)| {
-                let _ = stream.set_nodelay(true);
-                serve(&connections, stream, &network, Some(HEAD_TIMEOUT));
+            stream = socket.accept() => stream.map(|stream| drop(tokio::spawn(serve(connections.watcher(), stream, local.clone(), None, None)))),
+            stream = from_network => stream.map(|(stream, peer, tls)| {
+                let timeout = Duration::from_secs(app.service.config().client_timeout);
+                tokio::spawn(serve_remote(connections.watcher(), (stream, peer), tls, network.clone(), timeout));
             }),
             () = tokio::time::sleep(LINGER / 8), if app.role == Role::Background => {
                 if connections.count() == 0 && last_client.elapsed() > LINGER {
@@ -176,15 +169,38 @@ async fn accept(app: Arc<App>, mut socket: socket::Listener, port: Option<TcpLis
     let _ = tokio::time::timeout(DRAIN, connections.shutdown()).await;
 }
 
-fn serve(
-    connections: &GracefulShutdown,
+/// `timeout` bounds the handshake, each request's head, an idle connection, and a client that stops reading.
+async fn serve_remote(
+    watcher: Watcher,
+    (stream, peer): (TcpStream, IpAddr),
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    timeout: Duration,
+) {
+    let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(timeout));
+    let stream = Box::pin(stream);
+    let Some(tls) = tls else { return serve(watcher, stream, router, Some(peer), Some(timeout)).await };
+    match tokio::time::timeout(timeout, tls.accept(stream)).await {
+        Ok(Ok(stream)) => serve(watcher, stream, router, Some(peer), Some(timeout)).await,
+        _ => tracing::debug!(%peer, "a TLS handshake failed"),
+    }
+}
+
+async fn serve(
+    watcher: Watcher,
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    router: &Router,
+    router: Router,
+    peer: Option<IpAddr>,
     timeout: Option<Duration>,
 ) {
+    let router = TowerToHyperService::new(router);
+    let service = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        peer.map(|peer| request.extensions_mut().insert(peer));
+        hyper::service::Service::call(&router, request)
+    });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(timeout);
-    tokio::spawn(
-        connections.watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()))),
-    );
+    let _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
 }

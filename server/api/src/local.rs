@@ -9,7 +9,8 @@ use axum::response::Response;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Router};
 use serde::Serialize;
-use ymem_service::{Caller, Code, Refusal, Result, Role, Service};
+use serde::de::DeserializeOwned;
+use ymem_service::{Caller, Code, Rank, Refusal, Result, Role, Service};
 
 use crate::app::App;
 use crate::guard::MAX_BODY_BYTES;
@@ -41,6 +42,14 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         )
         .route("/local/call", post(call).layer(DefaultBodyLimit::max(MAX_BODY_BYTES)))
         .route("/local/yield", post(step_aside))
+        .route("/local/stop", post(stop))
+        .route("/local/token/new", post(issue_token))
+        .route("/local/token/list", use_case(|service, caller, _| service.tokens(caller)))
+        .route(
+            "/local/token/revoke",
+            use_case(|service, caller, query| service.revoke_token(caller, query.text("agent"))),
+        )
+        .route("/local/watched", use_case(|service, caller, _| Ok(service.watched_folders(caller))))
         .route("/local/reload", use_case(reload))
         .route(
             "/local/confirm",
@@ -85,15 +94,25 @@ async fn call(
     RawQuery(query): RawQuery,
     body: Bytes,
 ) -> Response {
-    match serde_json::from_slice(&body) {
-        Ok(arguments) => {
-            respond(Ok(app.answer(Query::new(query).text("tool"), Caller { admin: false, ..caller }, arguments).await))
-        }
-        Err(error) => respond::<()>(Err(Refusal::new(
-            Code::InvalidArgument,
-            format!("the arguments are not a JSON object: {error}"),
-        ))),
+    let caller = Caller { rank: caller.rank.min(Rank::Operator), ..caller };
+    match parse(&body) {
+        Ok(arguments) => respond(Ok(app.answer(Query::new(query).text("tool"), caller, arguments).await)),
+        Err(refusal) => respond::<()>(Err(refusal)),
     }
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    serde_json::from_slice(body)
+        .map_err(|error| Refusal::new(Code::InvalidArgument, format!("the arguments are not a JSON object: {error}")))
+}
+
+async fn issue_token(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
+    respond(app.run(move |service| service.issue_token(&caller, parse(&body)?)).await)
+}
+
+async fn stop(State(app): State<Arc<App>>) -> Response {
+    app.stop.cancel();
+    respond(Ok(()))
 }
 
 /// Says what kind of owner this is. A background server then ends, so that `ymem serve` can take over.

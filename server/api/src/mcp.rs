@@ -1,7 +1,4 @@
-//! MCP over stateless HTTP and over stdio.
-//!
-//! `ymem stdio` speaks the protocol itself and forwards each call to whichever process owns the data
-//! folder at that moment, so its client never notices a server come or go.
+//! The MCP server, and its stateless HTTP route.
 
 use std::sync::Arc;
 
@@ -17,31 +14,31 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use ymem_service::{Caller, Code, ListArgs, Refusal, VERSION};
+use ymem_service::{Caller, ListArgs, Refusal, VERSION};
 
 use crate::app::{App, Reply};
 use crate::guard::MAX_BODY_BYTES;
 use crate::tools::{Effect, TOOLS};
-use crate::{Client, Method, render};
+use crate::{Client, render, stdio};
 
 const SOURCES_IN_INSTRUCTIONS: usize = 50;
 
 /// What a caller is offered.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Offer {
-    instructions: String,
-    tools: Vec<Value>,
+    pub instructions: String,
+    pub tools: Vec<Value>,
 }
 
 /// A tool's result, in both its forms.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Answer {
-    structured: Value,
-    text: String,
-    is_error: bool,
+    pub structured: Value,
+    pub text: String,
+    pub is_error: bool,
 }
 
 impl From<Result<Reply, Refusal>> for Answer {
@@ -66,7 +63,7 @@ impl App {
             if sources.is_empty() || sources.len() > SOURCES_IN_INSTRUCTIONS {
                 instructions.push_str("\nCall list-sources for the full, current list.");
             }
-            let offered = TOOLS.iter().filter(|tool| !matches!(tool.effect, Effect::Deletes(_)) || service.may_delete(&caller));
+            let offered = TOOLS.iter().filter(|tool| !matches!(tool.effect, Effect::Deletes(_)) || service.may_delete());
             Ok(Offer { instructions, tools: offered.map(|tool| tool.describe()).collect() })
         })
         .await
@@ -79,7 +76,7 @@ impl App {
 }
 
 #[derive(Clone)]
-enum Handler {
+pub(crate) enum Handler {
     Http(Arc<App>),
     Stdio(Arc<Client>),
 }
@@ -96,7 +93,7 @@ impl Handler {
     async fn offer(&self, context: &RequestContext<RoleServer>) -> Result<Offer, ErrorData> {
         match self {
             Self::Http(app) => app.offer(caller(context)).await.map_err(internal),
-            Self::Stdio(client) => client.request(Method::Get, "/local/offer", &[]).await.map_err(internal),
+            Self::Stdio(client) => stdio::offer(client).await.map_err(internal),
         }
     }
 }
@@ -139,19 +136,7 @@ impl ServerHandler for Handler {
         let arguments = request.arguments.unwrap_or_default();
         let answer = match self {
             Self::Http(app) => app.answer(&request.name, caller(&context), arguments).await,
-            Self::Stdio(client) => {
-                let forwarded = client
-                    .send(Method::Post, "/local/call", &[("tool", request.name.to_string())], Some(arguments.into()))
-                    .await;
-                forwarded.unwrap_or_else(|error| {
-                    Some(
-                        Err(error
-                            .downcast()
-                            .unwrap_or_else(|error| Refusal::new(Code::Internal, format!("{error:#}"))))
-                        .into(),
-                    )
-                })
-            }
+            Self::Stdio(client) => stdio::forward(client, &request.name, arguments).await,
         };
         let answer = answer.ok_or_else(|| {
             ErrorData::invalid_params(format!("there is no tool {:?}; see tools/list", request.name), None)
@@ -163,7 +148,8 @@ impl ServerHandler for Handler {
 }
 
 /// Stateless with JSON replies, so that a restart breaks no client. Host and Origin are checked before this.
-pub(crate) fn route(app: Arc<App>) -> MethodRouter<Arc<App>> {
+pub(crate) fn route(app: &Arc<App>) -> MethodRouter<Arc<App>> {
+    let app = app.clone();
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
@@ -181,13 +167,4 @@ pub(crate) fn route(app: Arc<App>) -> MethodRouter<Arc<App>> {
         request.headers_mut().remove("mcp-session-id");
         service.handle(request).await.into_response()
     })
-}
-
-/// Returns when the client closes stdin.
-pub async fn serve_stdio(client: Client) -> anyhow::Result<()> {
-    match Handler::Stdio(Arc::new(client)).serve(rmcp::transport::stdio()).await {
-        Ok(running) => Ok(running.waiting().await.map(drop)?),
-        Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
 }

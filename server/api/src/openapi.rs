@@ -1,50 +1,42 @@
-//! `/openapi.json`, derived from the tool table and the result types.
+//! `/openapi.json`, derived from the route table and the result types.
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
-use ymem_service::{Document, Found, Health, Recent, Refusal, Reindexed, Sources, VERSION};
+use ymem_service::{Refusal, VERSION};
 
-use crate::tools::{GET_DOCUMENT, LIST_SOURCES, Param, RECENT, REINDEX, SEARCH};
+use crate::routes::ROUTES;
+use crate::tools::Param;
 
 pub(crate) fn document() -> Value {
     let settings =
         SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut types = settings.for_serialize().into_generator();
     let refusal = types.subschema_for::<Refusal>();
-    let routes = [
-        ("/search", "get", SEARCH.description, SEARCH.params, types.subschema_for::<Found>()),
-        ("/document", "get", GET_DOCUMENT.description, GET_DOCUMENT.params, types.subschema_for::<Document>()),
-        ("/sources", "get", LIST_SOURCES.description, LIST_SOURCES.params, types.subschema_for::<Sources>()),
-        ("/recent", "get", RECENT.description, RECENT.params, types.subschema_for::<Recent>()),
-        (
-            "/health",
-            "get",
-            "The state of the server and its sources, and the settings in force.",
-            &[],
-            types.subschema_for::<Health>(),
-        ),
-        ("/reindex", "post", "Scan the sources now.", REINDEX, types.subschema_for::<Reindexed>()),
-        ("/openapi.json", "get", "This description.", &[], types.subschema_for::<Map<String, Value>>()),
-    ];
     let body = |description: &str, schema| json!({ "description": description, "content": { "application/json": { "schema": schema } } });
-    let paths = routes.into_iter().map(|(path, method, description, params, result)| {
+    let paths = ROUTES.iter().map(|route| {
+        let name = route.path.trim_end_matches(".json").rsplit('/').next().filter(|name| !name.is_empty());
         let operation = json!({
-            "operationId": path.trim_start_matches('/').trim_end_matches(".json"),
-            "description": description,
-            "parameters": params.iter().map(parameter).collect::<Vec<_>>(),
+            "operationId": name.unwrap_or("root"),
+            "description": route.description,
+            "parameters": route.params.iter().map(parameter).collect::<Vec<_>>(),
+            "security": if route.public { json!([{}, { "token": [] }]) } else { json!([{ "token": [] }]) },
             "responses": {
-                "200": body("The result.", result),
-                "default": body("A refusal: 400 arguments, 403 Host or Origin, 404 source or path, 503 too busy.", refusal.clone()),
+                "200": route.result.map_or_else(|| json!({ "description": "Text." }), |schema| body("The result.", schema(&mut types))),
+                "default": body("A refusal: 400 arguments, 401 token, 403 Host, Origin or rights, 404 source or path, 503 too busy.", refusal.clone()),
             },
         });
-        (path.to_owned(), json!({ method: operation }))
+        (route.path.to_owned(), json!({ route.method: operation }))
     });
+    let paths: Map<String, Value> = paths.collect();
     json!({
-        "openapi": "3.1.0",
-        "info": { "title": "ymem", "version": VERSION, "description": "Search over a team's folders. MCP is at /mcp." },
-        "paths": paths.collect::<Map<String, Value>>(),
-        "components": { "schemas": types.take_definitions(true) },
-    })
+            "openapi": "3.1.0",
+            "info": { "title": "ymem", "version": VERSION, "description": "Search over a team's folders. MCP is at /mcp." },
+            "paths": paths,
+            "components": {
+    "schemas": types.take_definitions(true),
+    "securitySchemes": { "token": { "type": "http", "scheme": "bearer", "bearerFormat": "JWT" } },
+    },
+        })
 }
 
 fn parameter(param: &Param) -> Value {

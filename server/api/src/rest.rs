@@ -5,33 +5,23 @@ use std::sync::Arc;
 use axum::extract::{RawQuery, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get, post};
+use axum::routing::{MethodRouter, get};
 use axum::{Extension, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use ymem_service::{Caller, Code, Refusal, Result, VERSION};
+use ymem_service::{Caller, Code, Rank, Refusal, Result, VERSION};
 
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};
-use crate::tools::{GET_DOCUMENT, LIST_SOURCES, RECENT, REINDEX, SEARCH, Tool};
-use crate::{mcp, openapi};
+use crate::routes::{self, ALIASES, ROUTES};
+use crate::tools::{AUDIT, REINDEX, Tool};
 
-pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
-    let about = || async {
-        respond(Ok(json!({ "service": "ymem", "version": VERSION, "mcp": "/mcp", "openapi": "/openapi.json" })))
-    };
+pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
     let refusal = |status, code, error: &'static str| move || async move { refuse(status, &Refusal::new(code, error)) };
-    Router::new()
-        .route("/", get(about))
-        .route("/search", tool_route(&SEARCH))
-        .route("/document", tool_route(&GET_DOCUMENT))
-        .route("/sources", tool_route(&LIST_SOURCES))
-        .route("/recent", tool_route(&RECENT))
-        .route("/health", get(health))
-        .route("/reindex", post(reindex))
-        .route("/openapi.json", get(|| async { respond(Ok(openapi::document())) }))
-        .route("/mcp", mcp::route(app.clone()))
-        .route("/mcp/", mcp::route(app.clone()))
+    let aliases = ALIASES.iter().filter_map(|(alias, own)| Some((*alias, routes::find(own)?)));
+    let paths = ROUTES.iter().map(|route| (route.path, route)).chain(aliases);
+    paths
+        .fold(Router::new(), |router, (path, route)| router.route(path, (route.handler)(app)))
         .fallback(refusal(
             StatusCode::NOT_FOUND,
             Code::NotFound,
@@ -44,7 +34,11 @@ pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
         ))
 }
 
-fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
+pub(crate) async fn about() -> Response {
+    respond(Ok(json!({ "service": "ymem", "version": VERSION, "mcp": "/mcp", "openapi": "/openapi.json" })))
+}
+
+pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
     get(async move |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, RawQuery(query): RawQuery| {
         let call = async {
             let mut given = from_query(query.as_deref())?;
@@ -53,15 +47,41 @@ fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
             }
             app.call(tool, caller, given).await
         };
-        respond(call.await)
+        let mut response = respond(call.await);
+        // The call has put its own refusal in the audit log.
+        response.extensions_mut().remove::<Code>();
+        response
     })
 }
 
-async fn health(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
-    respond(app.run(move |service| Ok(service.health(&caller))).await)
+pub(crate) async fn health(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
+    match caller.rank {
+        Rank::Stranger => respond(app.run(|service| Ok(service.pulse())).await),
+        _ => respond(app.run(move |service| Ok(service.health(&caller))).await),
+    }
 }
 
-async fn reindex(
+pub(crate) async fn metrics(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
+    match app.run(move |service| service.health_for_metrics(&caller)).await {
+        Ok(health) => {
+            ([(header::CONTENT_TYPE, crate::metrics::CONTENT_TYPE)], app.metrics.render(&health)).into_response()
+        }
+        refused => respond(refused),
+    }
+}
+
+pub(crate) async fn audit(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Response {
+    let list = app.run(move |service| {
+        service.audit_log(&caller, Arguments::read(AUDIT, from_query(query.as_deref())?)?.parse()?)
+    });
+    respond(list.await)
+}
+
+pub(crate) async fn reindex(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
@@ -95,6 +115,8 @@ pub(crate) fn respond<T: Serialize>(outcome: Result<T>) -> Response {
         | Code::NotEditable
         | Code::Unencodable
         | Code::NoMatch => StatusCode::BAD_REQUEST,
+        Code::Unauthorized => StatusCode::UNAUTHORIZED,
+        Code::Timeout => StatusCode::REQUEST_TIMEOUT,
         Code::Forbidden | Code::ReadOnly | Code::DeleteDisabled => StatusCode::FORBIDDEN,
         Code::UnknownSource | Code::NotFound => StatusCode::NOT_FOUND,
         Code::Exists | Code::Conflict => StatusCode::CONFLICT,
@@ -106,6 +128,7 @@ pub(crate) fn respond<T: Serialize>(outcome: Result<T>) -> Response {
 
 pub(crate) fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
     let mut response = json_response(status, refusal);
+    response.extensions_mut().insert(refusal.code);
     if status == StatusCode::SERVICE_UNAVAILABLE {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
     }
@@ -115,7 +138,10 @@ pub(crate) fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
 fn json_response(status: StatusCode, body: &impl Serialize) -> Response {
     let mut bytes = serde_json::to_vec(body).unwrap_or_default();
     bytes.push(b'\n');
-    let headers =
-        [(header::CONTENT_TYPE, "application/json; charset=utf-8"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let headers = [
+        (header::CONTENT_TYPE, "application/json; charset=utf-8"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
     (status, headers, bytes).into_response()
 }

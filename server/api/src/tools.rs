@@ -27,6 +27,8 @@ pub(crate) struct Param {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
     Reads,
+    /// As `Reads`, and takes only milliseconds.
+    Searches,
     /// Changes files; the name of the flag in its result that says whether it did.
     Writes(&'static str),
     /// As `Writes`, behind `allow_mcp_delete`.
@@ -61,7 +63,7 @@ pub(crate) const SEARCH: Tool = Tool {
     name: "search",
     description: "Search the team's folders in Chinese or English. Returns exact passages with source, path and lines. \
                   Any word may match, so ask in plain words; a \"quoted phrase\" is required.",
-    effect: Effect::Reads,
+    effect: Effect::Searches,
     params: &[
         required("query", Kind::Text, "Words, a question or an identifier; up to 1000 characters."),
         optional("limit", Kind::Integer, "How many hits. Default 10."),
@@ -180,6 +182,15 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
 ];
 
+pub(crate) const AUDIT: &[Param] = &[
+    optional("limit", Kind::Integer, "How many. Default 100."),
+    optional("agent", Kind::Text, "Only this agent's."),
+    optional("source", Kind::Text, "Only this source's."),
+    optional("action", Kind::Text, "Only this tool, route or command."),
+    optional("after", Kind::Text, "Only from this time on: a date, an ISO time, or an age such as 7d."),
+    optional("refused", Kind::Flag, "Only refusals."),
+];
+
 pub(crate) const REINDEX: &[Param] = &[
     SOURCES,
     optional("full", Kind::Flag, "Read every file again and rebuild the index."),
@@ -202,12 +213,20 @@ impl Param {
 }
 
 impl Tool {
+    /// The field that says whether a write was made. `None` for a tool that only reads.
+    pub fn flag(&self) -> Option<&'static str> {
+        match self.effect {
+            Effect::Reads | Effect::Searches => None,
+            Effect::Writes(flag) | Effect::Deletes(flag) => Some(flag),
+        }
+    }
+
     /// As `tools/list` gives it.
     pub fn describe(&self) -> Value {
         let properties: Map<String, Value> =
             self.params.iter().map(|param| (param.name.to_owned(), param.schema())).collect();
         let required: Vec<&str> = self.params.iter().filter(|param| param.required).map(|param| param.name).collect();
-        let reads = self.effect == Effect::Reads;
+        let reads = self.flag().is_none();
         json!({
             "name": self.name,
             "description": self.description,

@@ -32,7 +32,13 @@ pub enum Command {
     /// Speak MCP on stdin and stdout
     ///
     /// Attaches to the running server, or starts one that ends after its last client. Set YMEM_AGENT_ID to name the agent.
-    Stdio(Folders),
+    Stdio {
+        #[command(flatten)]
+        folders: Folders,
+        /// Forward to the server at this address, with $YMEM_TOKEN if set
+        #[arg(long, conflicts_with = "dirs")]
+        url: Option<String>,
+    },
     /// Search. Exits 0 if something was found, 1 if nothing, 2 on an error
     Search(Search),
     /// Print a document, or part of it
@@ -50,6 +56,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Background(Folders),
 }
@@ -74,9 +82,16 @@ pub struct Serve {
     /// The port; 0 picks a free one [default: 7083]
     #[arg(long)]
     pub port: Option<u16>,
-    /// Allow an address other than loopback, open to anyone who can reach it
+    /// Ask for no token, from anyone who can reach the port
     #[arg(long)]
     pub no_auth: bool,
+    /// Append the log to this file instead of stderr
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+    /// Run under the Windows service manager
+    #[cfg(windows)]
+    #[arg(long, hide = true)]
+    pub windows_service: bool,
     /// The same as `ymem stdio`
     #[arg(long, conflicts_with = "check")]
     pub stdio: bool,

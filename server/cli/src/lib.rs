@@ -3,10 +3,13 @@
 //! `ymem-config` shares [`program`] and [`refresh`]. Internal to ymem: no stable API.
 
 mod args;
+mod log_file;
 pub mod program;
 mod query;
 pub mod refresh;
 mod serve;
+#[cfg(windows)]
+mod windows_service;
 
 use std::process::ExitCode;
 
@@ -19,10 +22,13 @@ pub fn main() -> ExitCode {
         let Cli { config, command } = Cli::parse();
         let config = config.as_deref();
         match command {
-            Command::Serve(args) if args.stdio => serve::stdio(config, &args.folders).await,
+            Command::Serve(args) if args.stdio => serve::stdio(config, &args.folders, None).await,
             Command::Serve(args) if args.check => serve::index(config, &args.folders, false, false).await,
-            Command::Serve(args) => serve::http(config, &args).await,
-            Command::Stdio(folders) => serve::stdio(config, &folders).await,
+            #[cfg(windows)]
+            Command::Serve(args) if args.windows_service => windows_service::run(config, &args).await,
+            Command::Serve(args) => serve::http(config, &args, serve::stop_signal()?).await,
+            Command::Stdio { folders, url } => serve::stdio(config, &folders, url.as_deref()).await,
+            Command::Completions { shell } => program::print_completions::<Cli>(shell),
             Command::Background(folders) => serve::background(config, &folders).await,
             Command::Index { folders, full, json } => serve::index(config, &folders, full, json).await,
             Command::Search(args) => query::search(config, args).await,

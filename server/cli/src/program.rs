@@ -2,13 +2,17 @@
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use serde::Serialize;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
 use ymem_api::one_line;
 use ymem_service::Refusal;
+
+use crate::log_file::LogFile;
 
 pub const NOTHING_FOUND: u8 = 1;
 pub const FAILED: u8 = 2;
@@ -20,7 +24,7 @@ pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
         return code;
     }
     // Searches run on these threads, up to one for each core, and one must stay free for everything else.
-    let threads = std::thread::available_parallelism().map_or(1, usize::from) + 1;
+    let threads = ymem_service::cores() + 1;
     let outcome = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(threads)
         .enable_all()
@@ -58,11 +62,17 @@ pub fn tell_error(name: &str, error: &anyhow::Error) {
 
 /// Logs go to stderr. `YMEM_LOG` overrides the level, as in `debug` or `ymem_service=debug`.
 pub fn start_logging(level: LevelFilter) {
+    log_to(level, None);
+}
+
+pub(crate) fn log_to(level: LevelFilter, file: Option<LogFile>) {
     let default = || Targets::new().with_target("ymem", level).with_default(LevelFilter::OFF);
     let filter = std::env::var("YMEM_LOG").ok().and_then(|text| text.parse().ok()).unwrap_or_else(default);
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let colour = file.is_none() && std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let format = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
+        .with_writer(
+            file.map_or_else(|| BoxMakeWriter::new(std::io::stderr), |file| BoxMakeWriter::new(Mutex::new(file))),
+        )
         .with_ansi(colour)
         .with_target(false)
         .log_internal_errors(false);
@@ -81,4 +91,12 @@ pub fn for_terminal(text: &str) -> String {
 
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}
+
+pub fn print_completions<Arguments: clap::CommandFactory>(shell: clap_complete::Shell) -> Outcome {
+    let (mut command, mut script) = (Arguments::command(), Vec::new());
+    let name = command.get_name().to_owned();
+    clap_complete::generate(shell, &mut command, name, &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }

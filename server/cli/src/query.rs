@@ -117,7 +117,7 @@ async fn ask<T: DeserializeOwned + Serialize>(
             match Setup::for_asking(&file)? {
                 Some(setup) => Client::local(setup, Launch::InProcess)?,
                 None if config.is_some() => {
-                    anyhow::bail!("there is no config at {}; create one with `ymem-config source add`", file.display())
+                    anyhow::bail!(ymem_config::ConfigError::Missing(file))
                 }
                 None => Client::remote(&format!("127.0.0.1:{DEFAULT_PORT}"))?,
             }

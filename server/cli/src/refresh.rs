@@ -136,7 +136,14 @@ pub fn report(refreshed: &Refreshed, json: bool) -> anyhow::Result<()> {
 /// A source's state, and what it has skipped and why.
 pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<()> {
     let info = &source.info;
-    writeln!(out, "{}: {}, {} documents in {}", info.name, info.state, info.doc_count, one_line(&source.dir))?;
+    writeln!(
+        out,
+        "{}: {}, {} documents in {}",
+        info.name,
+        info.state,
+        info.doc_count,
+        one_line(source.dir.as_deref().unwrap_or_default())
+    )?;
     let mut lines: Vec<String> = info.unavailable_reason.iter().chain(&source.error).cloned().collect();
     lines.dedup();
     lines.extend(source.progress.map(|progress| {

@@ -8,10 +8,12 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Client, Host, Launch, one_line};
-use ymem_service::{Setup, VERSION};
+use ymem_config::{AuthMode, ConfigError};
+use ymem_service::{Service, Setup, VERSION};
 
 use crate::args::{Folders, Serve};
-use crate::program::{Outcome, start_logging};
+use crate::log_file::LogFile;
+use crate::program::{Outcome, log_to, start_logging};
 use crate::refresh::{self, Patience};
 
 fn setup(config: Option<&Path>, folders: &Folders) -> anyhow::Result<Setup> {
@@ -24,21 +26,63 @@ fn setup(config: Option<&Path>, folders: &Folders) -> anyhow::Result<Setup> {
     Ok(Setup::from_dirs(&folders.dirs, folders.writable)?)
 }
 
-pub async fn http(config: Option<&Path>, args: &Serve) -> Outcome {
-    start_logging(LevelFilter::INFO);
-    let stop = stop_signal()?;
-    let setup = setup(config, &args.folders)?;
-    let address = ymem_api::listen(&setup.config, args.host.as_deref(), args.port, args.no_auth).await?;
-    let (host, url) = Host::serve(setup.clone(), address).await?;
-    // The server runs on even if nobody reads this.
-    let _ = announce(&setup, &url, !address.ip().is_loopback());
-    stop.await;
+pub async fn http(config: Option<&Path>, args: &Serve, stop: impl Future<Output = ()>) -> Outcome {
+    let log = args
+        .log
+        .as_deref()
+        .map(|file| LogFile::open(file).with_context(|| format!("cannot write to {}", file.display())));
+    log_to(LevelFilter::INFO, log.transpose()?);
+    let start = async {
+        let setup = setup(config, &args.folders)?;
+        let address = ymem_api::resolve(&setup.config, args.host.as_deref(), args.port).await?;
+        let (host, url) = Host::serve(setup.clone(), address, args.no_auth).await?;
+        let needs_token = host.service().auth_mode() == AuthMode::Token;
+        let advice = access_advice(&setup, host.service(), !address.ip().to_canonical().is_loopback());
+        // The server runs on even if nobody reads this.
+        let _ = announce(&setup, &url, &advice, needs_token);
+        if args.log.is_some() {
+            tracing::info!("ymem {VERSION} is listening on {url}");
+            advice.iter().for_each(|line| tracing::info!("{line}"));
+        }
+        anyhow::Ok(host)
+    };
+    let host = start.await.inspect_err(|error| {
+        if args.log.is_some() {
+            tracing::error!("{error:#}");
+        }
+    })?;
+    tokio::select! {
+        () = host.finished() => {}
+        () = stop => {}
+    }
     tracing::info!("stopping");
     host.shut_down().await;
     Ok(ExitCode::SUCCESS)
 }
 
-fn announce(setup: &Setup, url: &str, open: bool) -> std::io::Result<()> {
+fn access_advice(setup: &Setup, service: &Service, networked: bool) -> Vec<String> {
+    let served = setup.config.sources.iter().filter(|_| setup.file.is_none());
+    let served: String = served.map(|source| format!(" --served {:?}", source.dir)).collect();
+    let mut advice = match service.auth_mode() {
+        AuthMode::None if networked => vec!["Open to the network without tokens.".to_owned()],
+        AuthMode::None => Vec::new(),
+        AuthMode::Token => vec![
+            format!(
+                "{} Issue one with `ymem-config token new --agent ID{served}`.",
+                if service.has_credentials() {
+                    "Requests need a token."
+                } else {
+                    "Requests need a token, and there is none yet."
+                }
+            ),
+            "To trust everyone who can reach the port, pass --no-auth or set auth.mode to none.".to_owned(),
+        ],
+    };
+    advice.extend(networked.then(|| "From other machines, use this one's name or address.".to_owned()));
+    advice
+}
+
+fn announce(setup: &Setup, url: &str, advice: &[String], needs_token: bool) -> std::io::Result<()> {
     let mut text = format!("ymem {VERSION} is listening on {url}\n\n");
     for source in &setup.config.sources {
         let access = if source.writable { "writable" } else { "read-only" };
@@ -48,20 +92,23 @@ fn announce(setup: &Setup, url: &str, open: bool) -> std::io::Result<()> {
         text +=
             &format!("  Config: {}; add a folder with `ymem-config source add`\n", one_line(&file.to_string_lossy()));
     }
-    if open {
-        text += "  Open to the network without tokens. From other machines, use this one's name or address.\n";
-    }
+    text.extend(advice.iter().map(|line| format!("  {line}\n")));
+    let url = setup.config.public_url.as_deref().unwrap_or(url);
     text += &format!("\n  MCP     {url}/mcp\n  Search  {url}/search?q=words\n  Health  {url}/health\n");
     let address = if setup.file.is_none() { format!(" --url {url}") } else { String::new() };
     text += &format!("\nFrom a terminal:\n  ymem search{address} words\n");
+    let header = if needs_token { r#", "headers": {"Authorization": "Bearer TOKEN"}"# } else { "" };
     text += &format!(
-        "\nFor an agent's MCP settings:\n  {{\"mcpServers\": {{\"ymem\": {{\"type\": \"http\", \"url\": \"{url}/mcp\"}}}}}}\n\n"
+        "\nFor an agent's MCP settings:\n  {{\"mcpServers\": {{\"ymem\": {{\"type\": \"http\", \"url\": \"{url}/mcp\"{header}}}}}}}\n\n"
     );
     std::io::stdout().write_all(text.as_bytes())
 }
 
-pub async fn stdio(config: Option<&Path>, folders: &Folders) -> Outcome {
+pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>) -> Outcome {
     start_logging(LevelFilter::WARN);
+    if let Some(url) = url {
+        return ymem_api::serve_stdio(Client::remote(url)?).await.map(|()| ExitCode::SUCCESS);
+    }
     let setup = setup(config, folders)?;
     let mut arguments: Vec<OsString> = vec!["background".into()];
     match &setup.file {
@@ -91,9 +138,9 @@ pub async fn background(config: Option<&Path>, folders: &Folders) -> Outcome {
 pub async fn index(config: Option<&Path>, folders: &Folders, full: bool, json: bool) -> Outcome {
     start_logging(LevelFilter::ERROR);
     if let Some(file) = config.filter(|file| !file.try_exists().unwrap_or(true)) {
-        bail!("there is no config at {}; create one with `ymem-config source add`", file.display());
+        bail!(ConfigError::Missing(file.to_owned()));
     }
-    let client = Client::local(setup(config, folders)?, Launch::InProcess)?;
+    let client = Client::local(setup(config, folders)?, Launch::InProcess)?.into_admin();
     let outcome = async {
         let refreshed = refresh::run(&client, None, full, Patience::Unlimited).await?;
         refresh::report(&refreshed, json)
@@ -104,7 +151,7 @@ pub async fn index(config: Option<&Path>, folders: &Folders, full: bool, json: b
 }
 
 /// Listens from now on, so that a signal during start-up is not fatal.
-fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (mut first, mut second) = {
         use tokio::signal::unix::{SignalKind, signal};

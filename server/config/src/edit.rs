@@ -38,16 +38,16 @@ impl Draft {
             };
         }
         match (object.get(last), value) {
-            (Some(property), Some(value)) => property.set_value(input(value)),
+            (Some(property), Some(value)) => property.set_value(json_input(value)),
             (Some(property), None) => property.remove(),
-            (None, Some(value)) => drop(object.append(last, input(value))),
+            (None, Some(value)) => drop(object.append(last, json_input(value))),
             (None, None) => {}
         }
         Ok(())
     }
 
     pub fn add_source(&self, source: &Value) {
-        self.root.object_value_or_set().array_value_or_set("sources").append(input(source));
+        self.root.object_value_or_set().array_value_or_set("sources").append(json_input(source));
     }
 
     pub fn remove_source(&self, name: &str) -> Result<(), ConfigError> {
@@ -109,15 +109,15 @@ pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
     if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
 }
 
-fn input(value: &Value) -> CstInputValue {
+pub fn json_input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(json_input).collect()),
         Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), json_input(value))).collect())
         }
     }
 }

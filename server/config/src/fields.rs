@@ -44,6 +44,11 @@ impl<'a> Fields<'a> {
         self.object.get(key).map(|property| &property.value).filter(|value| !matches!(value, Value::NullKeyword(_)))
     }
 
+    /// Whether a section is absent, `false`, empty, or has `"enabled": false`.
+    pub fn is_off(&mut self, key: &'static str) -> bool {
+        !self.value(key).is_some_and(is_switched_on)
+    }
+
     pub fn problem(&self, key: &str, message: impl Display) -> Problem {
         let at = self.object.get(key).map_or(self.object.start(), Ranged::start);
         Problem { at, message: format!("{}{key}: {message}", self.prefix) }
@@ -128,5 +133,15 @@ impl<'a> Fields<'a> {
             return Err(Problem { at: property.start(), message });
         }
         Ok(())
+    }
+}
+
+pub(crate) fn is_switched_on(value: &Value<'_>) -> bool {
+    match value {
+        Value::BooleanLit(flag) => flag.value,
+        Value::Object(object) => {
+            object.get("enabled").map_or(!object.properties.is_empty(), |enabled| is_switched_on(&enabled.value))
+        }
+        _ => true,
     }
 }

@@ -3,20 +3,26 @@
 //! Raw text becomes a validated [`Config`] here, once. This crate never touches a source's folder.
 //! Internal to ymem: no stable API.
 
+mod access;
 mod edit;
 mod fields;
 mod globs;
+mod identity;
 mod location;
 mod parse;
 mod schema;
+mod windows_path;
 
 use std::path::PathBuf;
 
-pub use edit::{Draft, write_atomically};
+pub use access::{Audit, Auth, AuthMode, Oidc, Tls, crypto, host_of, is_loopback, is_secure, without_port};
+pub use edit::{Draft, json_input, write_atomically};
 pub use globs::Globs;
-pub use location::{absolute, home, locate, private_dir};
+pub use identity::{AgentId, Group, Member};
+pub use location::{SYSTEM_CONFIG, absolute, home, locate, private_dir};
 pub use parse::read_text;
-pub use schema::{AuthMode, Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName};
+pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName};
+pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 
 /// The newest config format that this build reads.
 pub const FORMAT_VERSION: u32 = 1;
@@ -25,6 +31,8 @@ pub const FORMAT_VERSION: u32 = 1;
 pub enum ConfigError {
     #[error("{}, line {line}: {problem}", file.display())]
     Invalid { file: PathBuf, line: usize, problem: String },
+    #[error("there is no config at {}; create one with `ymem-config source add`", .0.display())]
+    Missing(PathBuf),
     #[error("{0}")]
     Refused(String),
     #[error("cannot {action} {}: {cause}", file.display())]

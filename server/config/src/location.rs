@@ -4,6 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::ConfigError;
 
+/// Where the package and a system service keep theirs.
+pub const SYSTEM_CONFIG: &str = "/etc/ymem/config.json";
+
 /// `~/.ymem`.
 pub fn home() -> Result<PathBuf, ConfigError> {
     let home = std::env::home_dir().filter(|home| home.is_absolute());
@@ -13,6 +16,7 @@ pub fn home() -> Result<PathBuf, ConfigError> {
 }
 
 /// The config file to use, which need not exist: `flag`, else `YMEM_CONFIG`, else `MEMORY_CONFIG`, else the one in the home folder.
+/// Only if that is missing, myMemory's or the system's.
 pub fn locate(flag: Option<&Path>) -> Result<PathBuf, ConfigError> {
     let from_env =
         || ["YMEM_CONFIG", "MEMORY_CONFIG"].into_iter().filter_map(std::env::var_os).find(|value| !value.is_empty());
@@ -21,14 +25,16 @@ pub fn locate(flag: Option<&Path>) -> Result<PathBuf, ConfigError> {
     }
     let home = home()?;
     let (own, inherited) = (home.join("config.json"), home.with_file_name(".myMemory").join("config.json"));
-    let exists = |file: &Path| file.try_exists().unwrap_or(false);
-    Ok(if !exists(&own) && exists(&inherited) { inherited } else { own })
+    let is_readable = |file: &PathBuf| std::fs::File::open(file).is_ok();
+    let other = [inherited, SYSTEM_CONFIG.into()].into_iter().find(is_readable);
+    Ok(other.filter(|_| !own.try_exists().unwrap_or(false)).unwrap_or(own))
 }
 
 /// Expands `~`, and resolves `.` and `..` from `base` and then the working folder, without touching the disk.
 pub fn absolute(path: &Path, base: &Path) -> PathBuf {
     let joined = match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
+        _ if cfg!(windows) => base.join(crate::windows_path::with_root(&path.to_string_lossy())),
         _ => base.join(path),
     };
     let mut clean = PathBuf::new();

@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use crate::fields::{Fields, Problem, Read};
-use crate::{AuthMode, Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Scoring, SourceConfig, absolute};
+use crate::fields::{Fields, Problem, Read, is_switched_on};
+use crate::{
+    Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Member, Scoring, SourceConfig, absolute, access,
+};
 
 const MAX_BYTES: u64 = 4 << 20;
 
 /// Reserved for features that this version lacks. Ignoring one could widen access, so switching it on is an error.
-const UNBUILT: &[&str] = &["tls", "semantic"];
-const UNBUILT_IN_SOURCE: &[&str] = &["memory", "semantic", "readers", "writers"];
+const UNBUILT: &[&str] = &["semantic"];
+const UNBUILT_IN_SOURCE: &[&str] = &["memory", "semantic"];
 /// Keys of myMemory versions after 0.4.
 const FOREIGN: &[&str] = &["multi_user"];
 
@@ -87,12 +89,13 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
     }
     refuse_unbuilt(&fields, UNBUILT)?;
     if fields.peek("multi_user").is_some_and(is_switched_on) {
-        let problem = "ymem tells users apart by tokens, which this version does not have yet, and ignoring this key would \
-                       let everyone read everything; remove it only if that is acceptable";
+        let problem = "ymem tells users apart by tokens, and ignoring this key would let everyone read everything; issue tokens \
+                       with `ymem-config token new`, set each source's readers, and remove this key";
         return Err(fields.problem("multi_user", problem));
     }
     let foreign = FOREIGN.iter().filter(|key| fields.peek(key).is_some());
-    let warnings = foreign.map(|key| format!("the key \"{key}\" is from a later myMemory and has no effect")).collect();
+    let mut warnings: Vec<String> =
+        foreign.map(|key| format!("the key \"{key}\" is from a later myMemory and has no effect")).collect();
 
     let chunk_size = fields.integer("chunk_size", 100..=10_000)?.unwrap_or(800);
     let scoring = scoring(&mut fields, Scoring::default())?;
@@ -119,9 +122,14 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         history_max_mb: fields.integer("history_max_mb", 1..=1_000_000)?.unwrap_or(1024),
         domain_terms: fields.strings("domain_terms")?.unwrap_or_default(),
         allow_mcp_delete: fields.boolean("allow_mcp_delete")?.unwrap_or(false),
-        sources: sources(&mut fields, base, &scoring, poll_interval)?,
+        sources: sources(&mut fields, base, &scoring, poll_interval, &mut warnings)?,
         scoring,
-        auth_mode: auth_mode(&mut fields)?,
+        auth: access::auth(&mut fields)?,
+        tls: access::tls(&mut fields, base)?,
+        audit: access::audit(&mut fields)?,
+        public_url: access::url(&mut fields, "public_url")?
+            .map(|url| url.trim_end_matches('/').trim_end_matches("/mcp").to_owned()),
+        client_timeout: fields.integer("client_timeout", 1..=3600)?.unwrap_or(60),
         allowed_hosts: fields.strings("allowed_hosts")?.unwrap_or_default(),
         allowed_origins: origins(&mut fields)?,
         data_dir: path(&mut fields, "data_dir", base)?.unwrap_or_else(|| base.join("data")),
@@ -129,16 +137,6 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
     };
     fields.finish(&[UNBUILT, FOREIGN].concat())?;
     Ok(config)
-}
-
-fn is_switched_on(value: &Value<'_>) -> bool {
-    match value {
-        Value::BooleanLit(flag) => flag.value,
-        Value::Object(object) => {
-            object.get("enabled").map_or(!object.properties.is_empty(), |enabled| is_switched_on(&enabled.value))
-        }
-        _ => true,
-    }
 }
 
 fn refuse_unbuilt(fields: &Fields<'_>, keys: &[&str]) -> Read<()> {
@@ -180,18 +178,9 @@ fn extensions(fields: &mut Fields<'_>) -> Read<Option<Vec<String>>> {
     Ok(Some(bare))
 }
 
-fn auth_mode(fields: &mut Fields<'_>) -> Read<Option<AuthMode>> {
-    let Some(mut auth) = fields.object("auth")? else { return Ok(None) };
-    let mode = match auth.string("mode")?.as_deref() {
-        None => None,
-        Some("none") => Some(AuthMode::None),
-        Some("token") => {
-            return Err(auth.problem("mode", "this version of ymem does not have tokens yet; use \"none\""));
-        }
-        Some(_) => return Err(auth.problem("mode", "must be \"none\"")),
-    };
-    auth.finish(&[])?;
-    Ok(mode)
+fn members(fields: &mut Fields<'_>, key: &'static str) -> Read<Option<Vec<Member>>> {
+    let parse = |names: Vec<String>| names.iter().map(|name| name.parse()).collect::<Result<Vec<Member>, String>>();
+    fields.strings(key)?.map(parse).transpose().map_err(|problem| fields.problem(key, problem))
 }
 
 fn scoring(parent: &mut Fields<'_>, base: Scoring) -> Read<Scoring> {
@@ -209,9 +198,9 @@ fn scoring(parent: &mut Fields<'_>, base: Scoring) -> Read<Scoring> {
     Ok(scoring)
 }
 
-fn path(fields: &mut Fields<'_>, key: &'static str, base: &Path) -> Read<Option<PathBuf>> {
+pub(crate) fn path(fields: &mut Fields<'_>, key: &'static str, base: &Path) -> Read<Option<PathBuf>> {
     match fields.string(key)? {
-        Some(text) if text.trim().is_empty() => Err(fields.problem(key, "must name a folder")),
+        Some(text) if text.trim().is_empty() => Err(fields.problem(key, "must not be blank")),
         // "D:\notes" is valid JSON, and holds a line feed.
         Some(text) if text.contains(char::is_control) => {
             Err(fields.problem(key, "holds a control character; write a backslash as \\\\, or use /"))
@@ -229,6 +218,7 @@ fn sources(
     base: &Path,
     shared: &Scoring,
     poll_interval: Option<u32>,
+    warnings: &mut Vec<String>,
 ) -> Read<Vec<SourceConfig>> {
     let mut sources: Vec<SourceConfig> = Vec::new();
     for mut fields in parent.objects("sources")? {
@@ -236,6 +226,7 @@ fn sources(
         if fields.string("type")?.is_some_and(|kind| kind != "local") {
             return Err(fields.problem("type", "must be \"local\"; mount the share and give its folder as dir"));
         }
+        warnings.extend(fields.string("dir")?.as_deref().and_then(crate::unmounted_address));
         let (name, dir) = (fields.string("name")?, path(&mut fields, "dir", base)?);
         let source = SourceConfig {
             writable: fields.boolean("writable")?.unwrap_or(true),
@@ -245,6 +236,8 @@ fn sources(
             include: globs(&mut fields, "include")?,
             exclude: globs(&mut fields, "exclude")?,
             open_as: fields.string("open_as")?,
+            readers: members(&mut fields, "readers")?,
+            writers: members(&mut fields, "writers")?,
             ocr: fields.boolean("ocr")?.unwrap_or(false),
             // A misspelt key is the likelier cause of a missing one, so it is reported first.
             name: {

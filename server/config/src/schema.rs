@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConfigError, Globs};
+use crate::{Audit, Auth, ConfigError, Globs, Member, Tls, comparable};
 
 pub const DEFAULT_PORT: u16 = 7083;
 pub const DEFAULT_POLL_SECONDS: u32 = 60;
@@ -39,19 +39,17 @@ pub struct Config {
     pub allow_mcp_delete: bool,
     pub scoring: Scoring,
     pub sources: Vec<SourceConfig>,
-    #[serde(skip)]
-    pub auth_mode: Option<AuthMode>,
+    pub auth: Auth,
+    pub tls: Option<Tls>,
+    pub audit: Audit,
+    /// The address that clients use, without `/mcp`, if it is not the one that the server listens on.
+    pub public_url: Option<String>,
+    pub client_timeout: u64,
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,
     pub data_dir: PathBuf,
     #[serde(skip)]
     pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum AuthMode {
-    None,
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize)]
@@ -68,6 +66,9 @@ pub struct SourceConfig {
     pub exclude: Globs,
     pub open_as: Option<String>,
     pub ocr: bool,
+    /// `None` is everyone who is signed in.
+    pub readers: Option<Vec<Member>>,
+    pub writers: Option<Vec<Member>>,
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -96,7 +97,8 @@ impl Default for Scoring {
 impl Config {
     /// Refuses sources that share files. `real` resolves links as far as it can without blocking.
     pub fn check_overlap(&self, real: impl Fn(&std::path::Path) -> PathBuf) -> Result<(), ConfigError> {
-        let mut dirs: Vec<_> = self.sources.iter().map(|source| (real(&source.dir), &source.name)).collect();
+        let mut dirs: Vec<_> =
+            self.sources.iter().map(|source| (comparable(&real(&source.dir)), &source.name)).collect();
         dirs.sort();
         match dirs.array_windows().find(|[outer, inner]| inner.0.starts_with(&outer.0)) {
             Some([outer, inner]) => Err(ConfigError::Refused(format!(

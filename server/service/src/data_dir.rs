@@ -37,6 +37,7 @@ pub struct DataDir {
 impl DataDir {
     /// `None` if another process owns it.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
+        Self::act_as_owner(path)?;
         ymem_config::private_dir(path)?;
         let lock = File::options().create(true).append(true).open(path.join("lock"))?;
         match lock.try_lock() {
@@ -47,6 +48,28 @@ impl DataDir {
         #[cfg(unix)]
         std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         Ok(Some(Self { path: path.to_owned(), _lock: lock }))
+    }
+
+    /// Under root, becomes the user whose folder it is, for good. Files that root made there would lock that user's server out.
+    pub fn act_as_owner(path: &Path) -> io::Result<()> {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::MetadataExt;
+
+            use nix::unistd::{Gid, Uid, geteuid, setgid, setuid};
+            if let Some(meta) = std::fs::metadata(path).ok().filter(|meta| meta.uid() != 0 && geteuid().is_root()) {
+                let (uid, gid) = (Uid::from_raw(meta.uid()), Gid::from_raw(meta.gid()));
+                #[cfg(not(target_vendor = "apple"))]
+                match nix::unistd::User::from_uid(uid)? {
+                    Some(user) => nix::unistd::initgroups(&std::ffi::CString::new(user.name)?, gid)?,
+                    None => nix::unistd::setgroups(&[gid])?,
+                }
+                setgid(gid).and_then(|()| setuid(uid))?;
+            }
+        }
+        #[cfg(not(unix))]
+        let _ = path;
+        Ok(())
     }
 
     /// Whether some process owns the folder at this moment.

@@ -1,65 +1,42 @@
 //! The one place that says what a caller may see and change.
 
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
+use ymem_config::Member;
+
 use crate::source::Source;
-use crate::{Code, Refusal, Result, Service};
-
-/// Lower case, matching `[a-z0-9][a-z0-9_-]{0,63}`.
-#[derive(Clone, PartialEq, Eq, Debug)]
-pub struct AgentId(String);
-
-impl AgentId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for AgentId {
-    type Err = Refusal;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let id = text.trim().to_ascii_lowercase();
-        let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-        if id.len() <= 64 && id.starts_with(|c: char| c.is_ascii_alphanumeric()) && id.chars().all(allowed) {
-            return Ok(Self(id));
-        }
-        let rule = "use up to 64 of a-z, 0-9, _ and -, starting with a letter or digit";
-        Err(Refusal::new(
-            Code::InvalidArgument,
-            format!("{:?} is not an agent id; {rule}", text.chars().take(80).collect::<String>()),
-        ))
-    }
-}
-
-impl fmt::Display for AgentId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-#[derive(Clone, Default, Debug)]
-pub struct Caller {
-    /// As the caller declared it. Never guessed.
-    pub agent: Option<AgentId>,
-    /// Came through the local socket, which only the server's own user can open.
-    pub admin: bool,
-}
+use crate::{Caller, Code, Rank, Refusal, Result, Service};
 
 impl Caller {
-    pub(crate) fn require_admin(&self) -> Result<()> {
-        self.admin
-            .then_some(())
-            .ok_or_else(|| Refusal::new(Code::Forbidden, "only an admin may do this; use ymem-config on the server"))
+    fn is_among(&self, members: &[Member]) -> bool {
+        members.iter().any(|member| match member {
+            Member::Agent(agent) => self.agent.as_ref() == Some(agent),
+            Member::Group(group) => self.groups.contains(group),
+        })
+    }
+
+    /// A list that is absent admits everyone who is signed in.
+    fn passes(&self, list: &Option<Vec<Member>>) -> bool {
+        self.rank == Rank::Admin
+            || (self.rank >= Rank::Member && list.as_ref().is_none_or(|members| self.is_among(members)))
+    }
+
+    /// Whoever is named as a writer reads too, since a write tells what a file holds.
+    fn may_read(&self, source: &Source) -> bool {
+        let source = &source.settings().source;
+        self.passes(&source.readers) || (source.writers.is_some() && self.passes(&source.writers))
     }
 }
 
 impl Service {
     /// In the config's order. Every use case starts from this, so a source that is not here does not exist for the caller.
-    pub(crate) fn readable(&self, _caller: &Caller) -> Vec<Arc<Source>> {
-        self.sources()
+    pub(crate) fn readable(&self, caller: &Caller) -> Vec<Arc<Source>> {
+        self.sources().into_iter().filter(|source| caller.may_read(source)).collect()
+    }
+
+    /// Whether the caller may be told of a source, or of a path in it.
+    pub(crate) fn may_know_of(&self, caller: &Caller, source: &str, _path: Option<&str>) -> bool {
+        self.readable_source(caller, source).is_ok()
     }
 
     pub(crate) fn readable_source(&self, caller: &Caller, name: &str) -> Result<Arc<Source>> {
@@ -70,7 +47,7 @@ impl Service {
         }
         let names: Vec<String> = readable.iter().map(|source| source.name()).collect();
         let choices = if names.is_empty() {
-            "there are no sources yet".to_owned()
+            "there are none that you may read; ask an admin".to_owned()
         } else {
             format!("use one of: {}", names.join(", "))
         };
@@ -94,19 +71,19 @@ impl Service {
     }
 
     /// Whether the caller may change this source's files, while it is reachable.
-    pub(crate) fn may_write(&self, _caller: &Caller, source: &Source) -> bool {
-        source.settings().source.writable
+    pub(crate) fn may_write(&self, caller: &Caller, source: &Source) -> bool {
+        let source = &source.settings().source;
+        source.writable && caller.passes(&source.writers)
     }
 
     pub(crate) fn writable_source(&self, caller: &Caller, name: &str) -> Result<Arc<Source>> {
         let source = self.readable_source(caller, name)?;
-        if self.may_write(caller, &source) {
-            return Ok(source);
-        }
-        Err(Refusal::new(
-            Code::ReadOnly,
-            format!("source \"{}\" is read-only; write to one of writable_sources", source.name()),
-        ))
+        let (code, cause) = match source.settings().source.writable {
+            true if self.may_write(caller, &source) => return Ok(source),
+            true => (Code::Forbidden, "does not list you among its writers"),
+            false => (Code::ReadOnly, "is read-only"),
+        };
+        Err(Refusal::new(code, format!("source \"{}\" {cause}; write to one of writable_sources", source.name())))
     }
 
     /// The names of the sources that would take a write from the caller now.
@@ -115,8 +92,8 @@ impl Service {
         self.readable(caller).iter().filter(takes_writes).map(|source| source.name()).collect()
     }
 
-    /// Whether `merge` and `delete` exist for the caller.
-    pub fn may_delete(&self, _caller: &Caller) -> bool {
+    /// Whether `merge` and `delete` exist.
+    pub fn may_delete(&self) -> bool {
         self.config().allow_mcp_delete
     }
 }

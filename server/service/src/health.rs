@@ -8,8 +8,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::source::{Lane, Source};
-use crate::{Caller, Progress, Role, Service, SourceInfo, State, VERSION, effective_settings, time};
+use crate::{Caller, Progress, Rank, Result, Role, Service, SourceInfo, State, VERSION, effective_settings, time};
 
+/// What `/health` tells a caller that has not signed in.
+#[derive(Debug, Serialize)]
+pub struct Pulse {
+    pub status: String,
+    pub degraded: bool,
+    pub version: String,
+    pub rebuilding: bool,
+    pub verifying: bool,
+}
+
+/// Without a token, where one is needed, it has only `status`, `degraded`, `version`, `rebuilding` and `verifying`.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Health {
     pub status: String,
@@ -36,7 +47,9 @@ pub struct Health {
 pub struct SourceHealth {
     #[serde(flatten)]
     pub info: SourceInfo,
-    pub dir: String,
+    /// For admins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dir: Option<String>,
     pub chunk_count: u64,
     /// Present while it refreshes.
     pub progress: Option<Progress>,
@@ -70,7 +83,53 @@ impl IndexInfo {
 }
 
 impl Service {
+    /// Of all sources, so that a monitor needs no token.
+    pub fn pulse(&self) -> Pulse {
+        let Health { status, degraded, version, rebuilding, verifying, .. } =
+            self.health(&Caller { rank: Rank::Admin, ..Caller::default() });
+        Pulse { status, degraded, version, rebuilding, verifying }
+    }
+
+    /// As `health`, refused to those who may not use the admin routes.
+    pub fn health_for_metrics(&self, caller: &Caller) -> Result<Health> {
+        caller.require(Rank::Operator).map(|()| self.health(caller))
+    }
+
+    /// How many folders change events would have to watch.
+    pub fn watched_folders(&self, caller: &Caller) -> u64 {
+        let is_local = |corpus: &crate::source::Corpus| {
+            corpus.with_standing(|standing| {
+                standing
+                    .anchor
+                    .as_ref()
+                    .and_then(|anchor| anchor.mount.as_ref())
+                    .is_some_and(ymem_source::Mount::is_local_disk)
+            })
+        };
+        let count = |source: &Arc<Source>| {
+            source.read(|corpus, reader| Ok(if is_local(corpus) { reader.folder_count()? } else { 0 })).ok()
+        };
+        self.readable(caller).iter().filter_map(count).sum()
+    }
+
     pub fn health(&self, caller: &Caller) -> Health {
+        let mut health = self.full_health(caller);
+        // These name the server's paths, and could name sources that the caller may not read.
+        if caller.rank < Rank::Operator {
+            (health.config_file, health.config_error, health.warnings) = (None, None, Vec::new());
+            health.settings.retain(|key, _| {
+                !["data_dir", "tls", "audit", "allowed_hosts", "allowed_origins"].contains(&key.as_str())
+            });
+            health.settings["auth"] = json!({ "mode": self.auth_mode() });
+            for source in &mut health.sources {
+                (source.dir, source.error) =
+                    (None, source.error.take().map(|_| "a fault in the data folder; tell an admin".to_owned()));
+            }
+        }
+        health
+    }
+
+    fn full_health(&self, caller: &Caller) -> Health {
         let (config, readable) = (self.config(), self.readable(caller));
         // Read before the counts, so that the counts are final whenever these are false.
         let rebuilding = readable.iter().any(|source| source.is_refreshing());
@@ -107,7 +166,7 @@ impl Service {
             );
             sources.push(SourceHealth {
                 info,
-                dir: settings.source.dir.display().to_string(),
+                dir: Some(settings.source.dir.display().to_string()),
                 chunk_count: corpus.map_or(0, |corpus| corpus.shard().snapshot().passages()),
                 progress: progress.map(|progress| Progress {
                     files_to_index: progress.files_to_index.max(lag),
@@ -121,6 +180,7 @@ impl Service {
         }
         let mut settings = effective_settings(&config);
         settings.shift_remove("sources");
+        settings["auth"]["mode"] = json!(self.auth_mode());
         settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });
         let (index, config_error) = (IndexInfo::of(&readable), self.config_error.lock().clone());
         let is_unwell =

@@ -3,7 +3,9 @@
 //! MCP, REST and the command lines all call these methods and share their result types. This crate
 //! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
 
+mod access;
 mod catalog;
+mod checks;
 mod data_dir;
 #[cfg(test)]
 mod fake;
@@ -22,25 +24,37 @@ mod service;
 mod setup;
 mod source;
 mod time;
+mod web;
 mod write;
 
+pub use access::{
+    Action, AuditArgs, AuditEntry, Audited, Caller, Credentials, Exposure, Issued, Rank, TokenArgs, TokenInfo,
+    check_issuer,
+};
+pub use checks::{Finding, Level, check_data_dir, check_folder};
 pub use data_dir::{DataDir, Owner, Role};
-pub use gate::{AgentId, Caller};
-pub use health::{Health, SourceHealth};
+pub use health::{Health, Pulse, SourceHealth};
 pub use listing::{Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SourceInfo, Sources};
 pub use read::{Document, DocumentRef, ReadArgs};
 pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
 pub use search::{Found, Hit, MAX_QUERY_CHARS, SearchArgs};
 pub use service::Service;
-pub use setup::{Setup, check_config, describe_folder, effective_settings};
+pub use setup::{Setup, check_config, effective_settings};
 pub use source::{Progress, State};
+pub use web::web_client;
 pub use write::{
     DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
     SaveArgs, Saved,
 };
+pub use ymem_config::AgentId;
 pub use ymem_source::run_if_worker;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub type Result<T> = std::result::Result<T, Refusal>;
+
+/// How many threads can run at once.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::source::{Lane, Order, Source};
-use crate::{Caller, Code, Refusal, Result, Service, State};
+use crate::{Action, Caller, Code, Rank, Refusal, Result, Service, State};
 
 const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
 
@@ -46,6 +46,7 @@ fn stopped<E>(_: E) -> Refusal {
 impl Service {
     /// With `wait`, returns after scans that began after this call.
     pub fn reindex(&self, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
+        caller.require(Rank::Operator)?;
         let sources = self.readable_sources(caller, sources)?;
         let requests: Vec<_> = sources.iter().map(|source| source.request(Order { full, confirm: false })).collect();
         let merged = requests.iter().any(|(_, merged)| *merged);
@@ -79,7 +80,7 @@ impl Service {
 
     /// `unmounted` accepts that the folder is no longer on the mount that was recorded for it.
     pub fn confirm(&self, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
-        caller.require_admin()?;
+        caller.require(Rank::Admin)?;
         let source = self.readable_source(caller, source)?;
         let name = source.name();
         let scan =
@@ -103,6 +104,8 @@ impl Service {
             let error = format!("source \"{name}\" is offline, so there is nothing to confirm: {reason}{next}");
             return Err(Refusal::new(Code::SourceUnavailable, error));
         }
+        let detail = format!("{removed} files left the index");
+        self.audit(caller, Action { source: Some(&name), detail: Some(&detail), ..Action::change("confirm") }, None);
         Ok(Confirmed {
             notices: condition.notice(&name).into_iter().collect(),
             source: name,

@@ -14,7 +14,9 @@ pub enum Code {
     TooLarge,
     UnknownSource,
     NotFound,
+    Unauthorized,
     Forbidden,
+    Timeout,
     ReadOnly,
     DeleteDisabled,
     InvalidName,
@@ -29,6 +31,12 @@ pub enum Code {
     Busy,
     Storage,
     Internal,
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]

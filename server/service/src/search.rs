@@ -139,7 +139,9 @@ impl Service {
             }
         }
         if sources.is_empty() {
-            notices.push("There are no sources yet. An admin adds one with `ymem-config source add`.".to_owned());
+            notices.push(
+                "There are no sources that you may read. An admin adds one with `ymem-config source add`.".to_owned(),
+            );
         }
         if args.mode.as_deref() == Some("semantic") {
             notices.push("Semantic search is not on, so these are keyword results.".to_owned());

@@ -10,13 +10,18 @@ use ymem_config::{Config, ConfigError};
 use ymem_source::{Hint, Watcher, WorkerShare, real_path_without_blocking, relative};
 use ymem_store::{History, StoreError};
 
+use crate::access::Access;
 use crate::catalog::Catalog;
 use crate::source::{Context, Settings, Source};
-use crate::{DataDir, Role, Setup, check_config, time};
+use crate::{DataDir, Exposure, Role, Setup, check_config, time};
 
-const CONFIG_POLL: Duration = Duration::from_millis(400);
+/// How often the config is read, and the audit log written.
+const TICK: Duration = Duration::from_millis(400);
+
+const TICKS_BETWEEN_PRUNES: u64 = 9000;
 
 pub struct Service {
+    pub(crate) access: Access,
     pub(crate) context: Arc<Context>,
     pub(crate) file: Option<PathBuf>,
     /// What only a restart can change.
@@ -34,17 +39,24 @@ pub struct Service {
 
 impl Service {
     /// Answers from the last commits at once. No source is touched before [`Service::begin`].
-    pub fn open(setup: Setup, data_dir: DataDir, role: Role) -> Result<Arc<Self>, String> {
+    pub fn open(setup: Setup, data_dir: DataDir, role: Role, exposure: Exposure) -> Result<Arc<Self>, String> {
         raise_open_file_limit();
         let catalog = Catalog::open(data_dir.path())?;
         let mut start_warnings = Vec::new();
-        let history = open_history(&data_dir.path().join("history.db"), &mut start_warnings)?;
+        let history = open_or_set_aside(
+            "the history of writes",
+            &data_dir.path().join("history.db"),
+            History::open,
+            &mut start_warnings,
+        )?;
+        let access = Access::open(data_dir.path(), exposure, &mut start_warnings)?;
         let service = Arc::new_cyclic(|service: &Weak<Self>| {
             let service = service.clone();
             let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
             Self {
                 context: Arc::new(Context::new(catalog, history, watcher, role)),
+                access,
                 file: setup.file,
                 config: ArcSwap::from_pointee(setup.config.clone()),
                 started_with: setup.config,
@@ -69,17 +81,17 @@ impl Service {
     /// Starts verifying the sources and following the config file.
     pub fn begin(self: &Arc<Self>) {
         self.sources().iter().for_each(Source::begin);
-        if self.file.is_some() {
-            let service = Arc::downgrade(self);
-            let follow = move || {
-                std::thread::sleep(CONFIG_POLL);
-                while service.upgrade().map(|service| service.reload()).is_some() {
-                    std::thread::sleep(CONFIG_POLL);
-                }
-            };
-            if let Err(error) = std::thread::Builder::new().name("config".into()).spawn(follow) {
-                tracing::warn!(%error, "cannot follow the config file; restart after editing it");
+        let service = Arc::downgrade(self);
+        let follow = move || {
+            for tick in 1.. {
+                std::thread::sleep(TICK);
+                let Some(service) = service.upgrade() else { return };
+                service.reload();
+                service.flush_audit(tick % TICKS_BETWEEN_PRUNES == 0);
             }
+        };
+        if let Err(error) = std::thread::Builder::new().name("config".into()).spawn(follow) {
+            tracing::warn!(%error, "cannot follow the config file; restart after editing it");
         }
     }
 
@@ -124,6 +136,7 @@ impl Service {
         let changed = [
             ("host", old.host != new.host),
             ("port", old.port != new.port),
+            ("tls", old.tls != new.tls),
             ("data_dir", old.data_dir != new.data_dir),
         ];
         changed.into_iter().filter_map(|(key, changed)| changed.then_some(key)).collect()
@@ -172,19 +185,24 @@ impl Service {
         let sources = self.sources();
         sources.iter().for_each(|source| source.stop());
         sources.iter().for_each(|source| source.join());
+        self.flush_audit(false);
     }
 }
 
-fn open_history(file: &Path, warnings: &mut Vec<String>) -> Result<History, String> {
+/// A damaged database is kept under another name, and begun afresh.
+pub(crate) fn open_or_set_aside<T>(
+    what: &str,
+    file: &Path,
+    open: fn(&Path) -> ymem_store::Result<T>,
+    warnings: &mut Vec<String>,
+) -> Result<T, String> {
     let cannot = |cause: &dyn std::fmt::Display| format!("cannot open {}: {cause}", file.display());
-    match History::open(file) {
+    match open(file) {
         Err(StoreError::Damaged(cause)) => {
             let aside = ymem_store::set_aside(file, time::now_seconds()).map_err(|error| cannot(&error))?;
-            warnings.push(format!(
-                "the history of writes was damaged ({cause}) and starts afresh; the old file is {}",
-                aside.display()
-            ));
-            History::open(file)
+            warnings
+                .push(format!("{what} was damaged ({cause}) and starts afresh; the old file is {}", aside.display()));
+            open(file)
         }
         opened => opened,
     }

@@ -1,15 +1,11 @@
 //! Where a service's settings come from: a config file, or folders named on the command line.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use ymem_config::{Config, ConfigError, DEFAULT_POLL_SECONDS, Draft, SourceName};
-use ymem_source::{FaultKind, Share, WorkerShare, real_path_without_blocking};
+use ymem_config::{Config, ConfigError, DEFAULT_POLL_SECONDS, Draft, SourceName, Tls, comparable};
+use ymem_source::real_path_without_blocking;
 use ymem_store::Version;
-
-/// A folder that takes longer is reported as not answering, so that it delays no command.
-const QUICK_PROBE: Duration = Duration::from_millis(700);
 
 #[derive(Clone)]
 pub struct Setup {
@@ -63,7 +59,7 @@ impl Setup {
             let text = dir
                 .to_str()
                 .ok_or_else(|| ConfigError::Refused(format!("{dir:?} is not a UTF-8 path; rename it or link to it")))?;
-            let own = dir.file_name().map(|name| name.to_string_lossy()).unwrap_or_default();
+            let own = ymem_config::folder_name(dir);
             let own: String = own
                 .chars()
                 .map(|c| if SourceName::allows(c) { c } else { '-' })
@@ -89,6 +85,7 @@ impl Setup {
 /// The checks that need the file system. None of them can hang.
 pub fn check_config(config: &Config) -> Result<(), ConfigError> {
     config.check_overlap(real_path_without_blocking)?;
+    config.tls.as_ref().map(Tls::load).transpose().map_err(ConfigError::Refused)?;
     if std::fs::metadata(&config.data_dir)
         .map_or_else(|error| error.kind() == std::io::ErrorKind::NotADirectory, |meta| !meta.is_dir())
     {
@@ -97,8 +94,12 @@ pub fn check_config(config: &Config) -> Result<(), ConfigError> {
             config.data_dir.display()
         )));
     }
-    let data_dir = real_path_without_blocking(&config.data_dir);
-    match config.sources.iter().find(|source| real_path_without_blocking(&source.dir).starts_with(&data_dir)) {
+    let data_dir = comparable(&real_path_without_blocking(&config.data_dir));
+    match config
+        .sources
+        .iter()
+        .find(|source| comparable(&real_path_without_blocking(&source.dir)).starts_with(&data_dir))
+    {
         Some(source) => Err(ConfigError::Refused(format!(
             "source \"{}\" is inside the data folder ({}), which is never indexed; set data_dir to another place",
             source.name,
@@ -113,19 +114,5 @@ pub fn effective_settings(config: &Config) -> Map<String, Value> {
     let Ok(Value::Object(mut settings)) = serde_json::to_value(config) else { return Map::new() };
     settings["poll_interval"] = config.poll_interval.unwrap_or(DEFAULT_POLL_SECONDS).into();
     settings["extensions"] = crate::rules::extensions(config).iter().map(|extension| format!(".{extension}")).collect();
-    settings.insert("auth".into(), json!({ "mode": "none" }));
     settings
-}
-
-/// A warning about a folder that is about to be served, if it deserves one.
-pub fn describe_folder(dir: &Path) -> Option<String> {
-    let shown = dir.display();
-    match WorkerShare::new(dir, || ()).open(QUICK_PROBE).and_then(|mut session| session.list("")) {
-        Ok(entries) if entries.iter().any(|entry| !entry.name.starts_with('.')) => None,
-        Ok(_) => Some(format!("{shown} is empty; if it is a share, it may not be mounted")),
-        Err(fault) if fault.kind == FaultKind::NotFound => {
-            Some(format!("{shown} does not exist or is no folder; it will be indexed once it is there"))
-        }
-        Err(fault) => Some(format!("{shown} cannot be reached ({fault}); it will be indexed once it can")),
-    }
 }

@@ -19,16 +19,24 @@ pub(crate) fn show_nanos(nanos: i64) -> String {
     show(nanos.div_euclid(1_000_000_000))
 }
 
+/// A length of time such as `30m` or `7d`.
+pub(crate) fn span_seconds(text: &str) -> Option<i64> {
+    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 7 * 86_400), ('y', 365 * 86_400)];
+    units
+        .into_iter()
+        .find_map(|(unit, seconds)| Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * seconds))
+}
+
 /// A time with or without an offset, a date (its start), or an age such as `7d`.
 pub(crate) fn parse(argument: &str, text: &str) -> Result<Timestamp> {
     let text = text.trim();
     let local = |time: jiff::civil::DateTime| TimeZone::system().to_timestamp(time).ok();
     let age = || {
-        let unit = [('h', 1), ('d', 24), ('w', 7 * 24), ('y', 365 * 24)]
-            .into_iter()
-            .find(|(unit, _)| text.ends_with(*unit))?;
-        let hours = i64::from(text[..text.len() - 1].parse::<u32>().ok()?) * unit.1;
-        Some(Timestamp::now().checked_sub(SignedDuration::from_hours(hours)).unwrap_or(Timestamp::UNIX_EPOCH))
+        Some(
+            Timestamp::now()
+                .checked_sub(SignedDuration::from_secs(span_seconds(text)?))
+                .unwrap_or(Timestamp::UNIX_EPOCH),
+        )
     };
     // In a URL, the + of an offset that was not escaped arrives as a space.
     let exact = || text.parse().ok().or_else(|| text.replace(' ', "+").parse().ok());

@@ -54,6 +54,15 @@ pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     Ok(connection)
 }
 
+/// As `open`, for a file that only this user may read, whatever its folder allows. SQLite gives its journal the same mode.
+pub(crate) fn open_private(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(path).map_err(|error| StoreError::Io(error.to_string()))?;
+    open(path, migrations)
+}
+
 pub(crate) fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
     connection.set_prepared_statement_cache_capacity(32);

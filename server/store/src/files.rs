@@ -269,6 +269,14 @@ impl Reader<'_> {
         Ok(self.rows(&sql, [dir], |row| row.get::<_, u64>(0))?.into_iter().sum())
     }
 
+    /// How many folders hold served files.
+    pub fn folder_count(&self) -> Result<u64> {
+        Ok(self
+            .rows("SELECT count(DISTINCT dir) FROM files WHERE state = 0", [], |row| row.get::<_, u64>(0))?
+            .into_iter()
+            .sum())
+    }
+
     pub fn note(&self, key: &str) -> Result<Option<String>> {
         Ok(self.rows("SELECT value FROM notes WHERE key = ?", [key], |row| row.get(0))?.pop())
     }

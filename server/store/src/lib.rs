@@ -1,20 +1,24 @@
-//! Durable state in SQLite: each source's files and text, and the history of writes.
+//! Durable state in SQLite: each source's files and text, the history of writes, tokens and the audit log.
 //!
 //! While a source is away its store is the only copy within reach, so every schema has numbered
 //! migrations. Nothing here knows how text is analysed or why a file changed. Internal to ymem: no stable API.
 
+mod audit;
 mod changes;
 mod database;
 mod files;
 mod history;
 mod texts;
+mod tokens;
 mod version;
 
+pub use audit::{AuditFile, Event};
 pub use changes::{Changes, Put};
 pub use database::{StoreError, set_aside};
 pub use files::{Change, Counts, Document, FileStat, KnownFile, Reader, Store};
 pub use history::{History, Intent, Outcome, Retention, Write};
 pub use texts::{PackedText, Position, Seek, TextId};
+pub use tokens::{Grant, TokenFile};
 pub use version::Version;
 
 pub type Result<T> = std::result::Result<T, StoreError>;

@@ -31,7 +31,7 @@ impl Slots {
     }
 
     pub fn per_core() -> Self {
-        Self::new(std::thread::available_parallelism().map_or(1, usize::from).min(MAX_SLOTS))
+        Self::new(crate::cores().min(MAX_SLOTS))
     }
 
     /// One slot, or all the free ones if nobody else is waiting.

@@ -7,7 +7,7 @@ use super::settlement::{RENAME, RESTORE};
 use super::writing::Writing;
 use crate::path::DocPath;
 use crate::source::Source;
-use crate::{Caller, Code, Refusal, Result, Service, time};
+use crate::{Action, Caller, Code, Rank, Refusal, Result, Service, time};
 
 /// Enough for `restore` to look through.
 const MAX_ENTRIES: usize = 10_000;
@@ -47,7 +47,7 @@ impl Service {
         path: Option<&str>,
         limit: usize,
     ) -> Result<Vec<HistoryEntry>> {
-        caller.require_admin()?;
+        caller.require(Rank::Admin)?;
         let writes = self.writes(&*self.readable_source(caller, source)?, path, limit.clamp(1, MAX_ENTRIES))?;
         let entry = |write: Write| HistoryEntry {
             at: time::show(write.at),
@@ -70,7 +70,7 @@ impl Service {
     /// Puts back the version that starts with `version`, or else the newest kept one that differs from the file.
     /// What it replaces is kept in turn.
     pub fn restore(&self, caller: &Caller, source: &str, path: &str, version: Option<&str>) -> Result<Restored> {
-        caller.require_admin()?;
+        caller.require(Rank::Admin)?;
         let source = self.writable_source(caller, source)?;
         let writes = self.writes(&source, Some(path), MAX_ENTRIES)?;
         let none = |what: String| {
@@ -95,6 +95,7 @@ impl Service {
                 .map_err(unreadable)?
                 .ok_or_else(|| none("lost that version".to_owned()))
         })?;
+        self.audit(caller, Action { source: Some(&source.name()), path: Some(&path), ..Action::change(RESTORE) }, None);
         Ok(Restored {
             source: source.name(),
             version: restored.to_string(),

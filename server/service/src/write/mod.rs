@@ -315,7 +315,7 @@ impl Service {
     }
 
     fn source_to_delete_from(&self, caller: &Caller, name: &str) -> Result<std::sync::Arc<Source>> {
-        if !self.may_delete(caller) {
+        if !self.may_delete() {
             return Err(Refusal::new(
                 Code::DeleteDisabled,
                 "merge and delete are off; ask an admin to set allow_mcp_delete, or a person to remove the file",

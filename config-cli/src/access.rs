@@ -1,0 +1,107 @@
+//! `ymem-config token` and `audit`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use ymem_api::{Client, Method, one_line};
+use ymem_cli::program::{print_json, tell};
+use ymem_service::{AuditEntry, Audited, Health, Issued, Setup, TokenArgs, TokenInfo};
+
+use crate::args::{AuditOptions, TokenCommand};
+use crate::{load, with_service};
+
+fn setup(file: &Path, served: &[PathBuf]) -> anyhow::Result<Setup> {
+    if served.is_empty() { load(file) } else { Ok(Setup::from_dirs(served, false)?) }
+}
+
+pub async fn token(file: &Path, served: &[PathBuf], command: TokenCommand, json: bool) -> anyhow::Result<()> {
+    with_service(setup(file, served)?, async |client| match command {
+        TokenCommand::New { agent, group, admin, expires, force } => {
+            issue(client, &TokenArgs { agent, groups: group, admin, expires, force }, json).await
+        }
+        TokenCommand::List => {
+            list(&client.request::<Vec<TokenInfo>>(Method::Repeatable, "/local/token/list", &[]).await?, json)
+        }
+        TokenCommand::Revoke { agent } => {
+            let revoked: TokenInfo =
+                client.request(Method::Repeatable, "/local/token/revoke", &[("agent", agent)]).await?;
+            if json {
+                print_json(&revoked)
+            } else {
+                Ok(writeln!(std::io::stdout(), "Revoked the token of {}.", revoked.agent)?)
+            }
+        }
+    })
+    .await
+}
+
+async fn issue(client: &Client, args: &TokenArgs, json: bool) -> anyhow::Result<()> {
+    let needs_tokens = async || {
+        anyhow::Ok(client.request::<Health>(Method::Get, "/health", &[]).await?.settings["auth"]["mode"] == "token")
+    };
+    let before = needs_tokens().await?;
+    let issued: Issued = client.send(Method::Post, "/local/token/new", &[], Some(json!(args))).await?;
+    if json {
+        print_json(&issued)?
+    } else {
+        writeln!(std::io::stdout(), "{}", issued.token)?
+    }
+    tell(format_args!(
+        "This token of {} is shown only now. It expires at {}.",
+        issued.info.agent, issued.info.expires_at
+    ));
+    match (before, needs_tokens().await?) {
+        (false, true) => tell("From now on, every request to the port needs a token."),
+        (_, false) => {
+            tell("Warning: the server asks for no tokens, because of --no-auth or auth.mode; remove that to use them.")
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn list(tokens: &[TokenInfo], json: bool) -> anyhow::Result<()> {
+    if json {
+        return print_json(&json!({ "tokens": tokens }));
+    }
+    if tokens.is_empty() {
+        tell("There are no tokens; issue one with `ymem-config token new --agent ID`.");
+    }
+    let width = tokens.iter().map(|token| token.agent.len()).max().unwrap_or(0);
+    for TokenInfo { agent, groups, admin, state, expires_at, .. } in tokens {
+        let rights: Vec<String> = admin
+            .then(|| "admin".to_owned())
+            .into_iter()
+            .chain(groups.iter().map(|group| format!("@{group}")))
+            .collect();
+        writeln!(
+            std::io::stdout(),
+            "{}",
+            format!("{agent:width$}  {state:7}  until {expires_at}  {}", rights.join(" ")).trim_end()
+        )?;
+    }
+    Ok(())
+}
+
+pub async fn audit(file: &Path, options: AuditOptions, json: bool) -> anyhow::Result<()> {
+    let AuditOptions { limit, agent, source, action, after, refused, served } = options;
+    let given = [("agent", agent), ("source", source), ("action", action), ("after", after)];
+    let mut query: Vec<_> = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    query.extend([("limit", limit.to_string()), ("refused", refused.to_string())]);
+    let audited: Audited =
+        with_service(setup(file, &served)?, async |client| client.request(Method::Get, "/audit", &query).await).await?;
+    if json {
+        return print_json(&audited);
+    }
+    if audited.entries.is_empty() {
+        tell("The audit log has no such entries.");
+    }
+    for AuditEntry { at, agent, peer, action, source, path, detail, outcome, count } in &audited.entries {
+        let quoted: String = [source, path, detail].into_iter().flatten().map(|text| format!("  {text:?}")).collect();
+        let times = if *count > 1 { format!("  x{count}") } else { String::new() };
+        let line = format!("{at}  {}  {peer}  {action}  {outcome}{quoted}{times}", agent.as_deref().unwrap_or("-"));
+        writeln!(std::io::stdout(), "{}", one_line(&line))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,190 @@
+//! `ymem-config client`.
+
+mod settings;
+mod target;
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::ValueEnum;
+use serde_json::{Map, Value, json};
+use ymem_api::Method;
+use ymem_cli::program::{print_json, tell};
+use ymem_service::{AgentId, Health, Setup};
+
+use self::settings::Settings;
+use self::target::{CONNECTION_KEYS, Connection};
+pub use self::target::{Target, xdg_config};
+use crate::args::{ClientCommand, ClientConnection, ClientTargets};
+use crate::{server, server_program, with_service};
+
+const NAME: &str = "ymem";
+
+pub async fn run(file: &Path, command: ClientCommand, json: bool) -> anyhow::Result<()> {
+    let home = std::env::home_dir().context("there is no home folder; set HOME")?;
+    match command {
+        ClientCommand::List => list(&home, json),
+        ClientCommand::Install { targets, connection } => {
+            let way = Way::choose(file, connection).await?;
+            each(&home, &targets, |target| change(&home, target, Some(&way), targets.dry_run))
+        }
+        ClientCommand::Uninstall(targets) => {
+            each(&home, &targets, |target| change(&home, target, None, targets.dry_run))
+        }
+    }
+}
+
+fn place(target: Target, settings: &Settings) -> Vec<&'static str> {
+    [target.section(&settings.value()), &[NAME]].concat()
+}
+
+fn list(home: &Path, json: bool) -> anyhow::Result<()> {
+    let describe = |&target: &Target| {
+        let file = target.file(home);
+        let installed = file
+            .as_deref()
+            .and_then(|file| Settings::open(file).ok())
+            .is_some_and(|settings| !settings.get(&place(target, &settings)).is_null());
+        (target.name(), target.is_found(home), installed, file)
+    };
+    let clients = Target::value_variants().iter().map(describe);
+    if json {
+        let clients: Value = clients.map(|(name, found, installed, file)| json!({ "name": name, "found": found, "installed": installed, "file": file })).collect();
+        return print_json(&json!({ "clients": clients }));
+    }
+    for (name, found, installed, file) in clients {
+        let state = if installed {
+            "has ymem"
+        } else if found {
+            "found"
+        } else {
+            "-"
+        };
+        writeln!(
+            std::io::stdout(),
+            "{name:14}  {state:8}  {}",
+            file.map_or("prints the entry".to_owned(), |file| file.display().to_string())
+        )?;
+    }
+    Ok(())
+}
+
+/// One client's broken file does not stop the others.
+fn each(home: &Path, targets: &ClientTargets, work: impl Fn(Target) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let found = || Target::value_variants().iter().copied().filter(|target| target.is_found(home)).collect();
+    let targets: Vec<Target> = if targets.target.is_empty() { found() } else { targets.target.clone() };
+    ensure!(!targets.is_empty(), "no client was found; name one with --target, from `ymem-config client list`");
+    let failures: Vec<String> = targets
+        .into_iter()
+        .filter_map(|target| Some(format!("{}: {:#}", target.name(), work(target).err()?)))
+        .collect();
+    if failures.is_empty() { Ok(()) } else { bail!(failures.join("\n")) }
+}
+
+/// How clients are to reach ymem, before each one's limits.
+struct Way {
+    url: Option<String>,
+    token: Option<String>,
+    agent: Option<AgentId>,
+    stdio: bool,
+    config: String,
+}
+
+impl Way {
+    async fn choose(file: &Path, options: ClientConnection) -> anyhow::Result<Self> {
+        let agent = options.agent.map(|id| id.parse()).transpose().map_err(|problem: String| anyhow!(problem))?;
+        let token = options.token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+        ensure!(
+            token.iter().flat_map(|token| token.chars()).all(|c| c.is_ascii_graphic()),
+            "that is not a token; copy it from `ymem-config token new`"
+        );
+        let url = match options.url {
+            None if !options.stdio => own_url(file, token.is_some()).await?,
+            given => given,
+        };
+        let url = url.map(|url| ymem_api::base_url(&url) + "/mcp");
+        if let Some(url) = &url {
+            ensure!(ymem_config::host_of(url).is_some(), "{url:?} is not a URL; write it as https://host:7083");
+            if token.is_some() && !ymem_config::is_secure(url) {
+                tell("Warning: over http, anyone on the network can read the token; set tls on the server.");
+            }
+        } else if token.is_some() && !options.stdio {
+            bail!("no server is running here to send that token to; give its --url, or start it first");
+        }
+        Ok(Self {
+            token: token.filter(|_| url.is_some()),
+            url,
+            agent,
+            stdio: options.stdio,
+            config: file.to_string_lossy().into_owned(),
+        })
+    }
+
+    fn connection(&self, target: Target) -> anyhow::Result<Connection> {
+        let set = |pairs: [(&str, Option<String>); 2]| {
+            pairs.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.into()))).collect()
+        };
+        let agent = self.agent.as_ref().map(ToString::to_string);
+        Ok(match &self.url {
+            Some(url) if target.takes_urls() && !self.stdio => Connection::Http {
+                url: url.clone(),
+                headers: set([
+                    ("Authorization", self.token.as_ref().map(|token| format!("Bearer {token}"))),
+                    ("X-Agent-Id", agent),
+                ]),
+            },
+            url => Connection::Stdio {
+                command: server_program()?.to_string_lossy().into_owned(),
+                args: url
+                    .as_ref()
+                    .map_or(["stdio", "--config", &self.config], |url| ["stdio", "--url", url])
+                    .map(str::to_owned)
+                    .to_vec(),
+                env: set([("YMEM_TOKEN", self.token.clone()), ("YMEM_AGENT_ID", agent)]),
+            },
+        })
+    }
+}
+
+/// The running server's address, if it would let the client in.
+async fn own_url(file: &Path, has_token: bool) -> anyhow::Result<Option<String>> {
+    let Some(setup) = Setup::for_asking(file)? else { return Ok(None) };
+    let Some(owner) = server::running(&setup.config.data_dir).await else { return Ok(None) };
+    let (url, signs_in) =
+        (setup.config.public_url.clone().or(owner.url), has_token || setup.config.auth.oidc.is_some());
+    let health: Health = with_service(setup, async |client| client.request(Method::Get, "/health", &[]).await).await?;
+    Ok(url.filter(|_| signs_in || health.settings["auth"]["mode"] == "none"))
+}
+
+/// With no `way`, takes ymem out.
+fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyhow::Result<()> {
+    let entry: Option<Map<String, Value>> =
+        way.map(|way| way.connection(target)).transpose()?.map(|connection| target.entry(&connection));
+    let Some(file) = target.file(home) else {
+        return entry.map_or(Ok(()), |entry| print_json(&json!({ "mcpServers": { NAME: entry } })));
+    };
+    let mut settings = Settings::open(&file)?;
+    let (place, before) = (place(target, &settings), settings.value());
+    match &entry {
+        Some(entry) => {
+            CONNECTION_KEYS.iter().try_for_each(|key| settings.set(&[&place[..], &[key]].concat(), entry.get(*key)))?
+        }
+        None => settings.set(&place, None)?,
+    }
+    let (name, shown, token) = (target.name(), file.display(), way.and_then(|way| way.token.as_deref()));
+    let outcome = match &entry {
+        _ if settings.value() == before => format!("nothing to change in {shown}"),
+        None if dry_run => format!("would remove {} from {shown}", place.join(".")),
+        Some(entry) if dry_run => {
+            let text = format!("would set {} in {shown} to\n{:#}", place.join("."), json!(entry));
+            token.map_or(text.clone(), |token| text.replace(token, "TOKEN"))
+        }
+        _ => {
+            let kept =
+                settings.save(token.is_some())?.map(|backup| format!(", and kept the old one as {}", backup.display()));
+            format!("wrote {shown}{}. Restart the client", kept.unwrap_or_default())
+        }
+    };
+    Ok(writeln!(std::io::stdout(), "{name}: {outcome}")?)
+}

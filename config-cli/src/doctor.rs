@@ -1,0 +1,221 @@
+//! `ymem-config doctor`.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::json;
+use ymem_api::{Client, Method, one_line};
+use ymem_cli::program::{Outcome, print_json};
+use ymem_config::Config;
+use ymem_service::{DataDir, Exposure, Finding, Health, Level, Setup, SourceHealth, State, TokenInfo};
+
+use crate::service::Installed;
+use crate::{server, with_service};
+
+const PATIENCE: Duration = Duration::from_secs(3);
+const SOON_DAYS: i64 = 14;
+const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
+
+#[derive(Serialize)]
+struct Check {
+    check: String,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+#[derive(Default)]
+struct Report(Vec<Check>);
+
+impl Report {
+    fn add(&mut self, check: &str, findings: impl IntoIterator<Item = Finding>) {
+        self.0.extend(findings.into_iter().map(|finding| Check { check: check.to_owned(), finding }));
+    }
+}
+
+pub async fn run(file: &Path, json: bool) -> Outcome {
+    let mut report = Report::default();
+    match Setup::from_file(file) {
+        Ok(Some(setup)) => examine(setup, file, &mut report).await?,
+        Ok(None) => report.add(
+            "config",
+            [Finding::problem(
+                format!("there is none at {}", file.display()),
+                "ymem-config source add NAME --dir DIR --readonly",
+            )],
+        ),
+        Err(error) => report.add("config", [Finding::problem(error.to_string(), format!("edit {}", file.display()))]),
+    }
+    let is_well = report.0.iter().all(|check| check.finding.level != Level::Problem);
+    if json {
+        print_json(&json!({ "ok": is_well, "checks": report.0 }))?;
+    }
+    for Check { check, finding } in report.0.iter().filter(|_| !json) {
+        let mark = ["ok", "warning", "PROBLEM"][finding.level as usize];
+        writeln!(std::io::stdout(), "{mark:8} {check}: {}", one_line(&finding.message))?;
+        finding.fix.iter().try_for_each(|fix| writeln!(std::io::stdout(), "         fix: {}", one_line(fix)))?;
+    }
+    Ok(ExitCode::from(u8::from(!is_well)))
+}
+
+async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Result<()> {
+    let (config, service) = (setup.config.clone(), Installed::serving(file).filter(Installed::starts_by_itself));
+    // From here on, permissions are those of the server's user.
+    DataDir::act_as_owner(&config.data_dir)?;
+    report.add("config", [check_config(file)]);
+    report.add(
+        "config",
+        config.warnings.iter().map(|warning| Finding::warning(warning, format!("edit {}", file.display()))),
+    );
+    let data = ymem_service::check_data_dir(&config.data_dir, PATIENCE);
+    let can_open = data.iter().all(|finding| finding.level != Level::Problem);
+    report.add("data folder", data);
+    // Side by side, since each mount that hangs takes all of the patience.
+    for sources in config.sources.chunks(16) {
+        std::thread::scope(|scope| {
+            let checks: Vec<_> = sources
+                .iter()
+                .map(|source| {
+                    (source, scope.spawn(|| ymem_service::check_folder(&source.dir, source.writable, PATIENCE)))
+                })
+                .collect();
+            checks
+                .into_iter()
+                .for_each(|(source, check)| report.add(&format!("source {}", source.name), check.join().ok()));
+        });
+    }
+    report.add("port", [check_port(&config).await]);
+    let lasting = service.map(|service| Finding::ok(format!("{} starts the server", service.file.display())));
+    report.add(
+        "service",
+        [lasting.unwrap_or_else(|| {
+            Finding::warning("nothing starts the server after a reboot", "ymem-config service install")
+        })],
+    );
+    if let Some(oidc) = &config.auth.oidc {
+        let problem = ymem_service::check_issuer(oidc)
+            .err()
+            .map(|error| Finding::problem(error, "check auth.oidc.issuer, and that this machine reaches it"));
+        report.add("issuer", [problem.unwrap_or_else(|| Finding::ok(format!("{} publishes its keys", oidc.issuer)))]);
+    }
+    if can_open
+        && let Err(error) = with_service(setup, async |client| examine_state(client, &config, report).await).await
+    {
+        report.add("data folder", [Finding::problem(format!("{error:#}"), "mend that, and run doctor again")]);
+    }
+    Ok(())
+}
+
+fn check_config(file: &Path) -> Finding {
+    match Setup::from_file(file).err() {
+        Some(error) => Finding::problem(format!("as the server's user: {error}"), "give that user read access"),
+        None => Finding::ok(format!("{} is valid", file.display())),
+    }
+}
+
+async fn check_port(config: &Config) -> Finding {
+    if let Some(owner) = server::running(&config.data_dir).await {
+        return Finding::ok(format!("ymem (pid {}) is listening on {}", owner.pid, owner.url.unwrap_or_default()));
+    }
+    let (place, other_host) = (format!("{}:{}", config.host, config.port), "ymem-config config set host 127.0.0.1");
+    match ymem_api::resolve(config, None, None).await.map(std::net::TcpListener::bind) {
+        Ok(Ok(_)) => Finding::ok(format!("{place} is free")),
+        Ok(Err(error)) if matches!(error.kind(), ErrorKind::AddrInUse | ErrorKind::PermissionDenied) => {
+            Finding::problem(
+                format!("cannot listen on {place}: {error}"),
+                "stop the program that uses it, or `ymem-config config set port N` with N above 1023",
+            )
+        }
+        Ok(Err(error)) => Finding::problem(format!("cannot listen on {place}: {error}"), other_host),
+        Err(error) => Finding::problem(error.to_string(), other_host),
+    }
+}
+
+async fn examine_state(client: &Client, config: &Config, report: &mut Report) -> anyhow::Result<()> {
+    let health: Health = client.request(Method::Get, "/health", &[]).await?;
+    health.sources.iter().for_each(|source| report.add(&format!("source {}", source.info.name), check_state(source)));
+    let new = health.warnings.iter().filter(|warning| !config.warnings.contains(warning));
+    report.add("server", new.map(|warning| Finding::warning(warning, "do as it says, then `ymem-config restart`")));
+    let tokens: Vec<TokenInfo> = client.request(Method::Repeatable, "/local/token/list", &[]).await?;
+    report.add("access", check_access(config, health.settings["auth"]["mode"] == "token", &tokens));
+    let limit = std::fs::read_to_string(WATCH_LIMIT).ok().and_then(|text| text.trim().parse().ok());
+    let folders = client.request(Method::Repeatable, "/local/watched", &[]).await?;
+    report.add("watches", limit.map(|limit| check_watches(folders, limit)));
+    Ok(())
+}
+
+fn check_state(source: &SourceHealth) -> Option<Finding> {
+    let (info, reason) = (&source.info, source.info.unavailable_reason.as_deref().unwrap_or_default());
+    Some(match (&source.error, info.state) {
+        (Some(error), _) => Finding::problem(error, "mend the data folder's disk, then `ymem-config reindex`"),
+        (_, State::Offline) => Finding::problem(
+            format!("offline at its last scan: {reason}"),
+            "mount it again, then `ymem-config reindex`",
+        ),
+        (_, State::Held) => Finding::problem(
+            format!("held: {reason}"),
+            format!("bring the files back, or `ymem-config source confirm {}`", info.name),
+        ),
+        _ if info.skipped_count > 0 => {
+            Finding::warning(format!("{} files are skipped", info.skipped_count), "`ymem-config status` says why")
+        }
+        _ => return None,
+    })
+}
+
+fn check_access(config: &Config, needs_tokens: bool, tokens: &[TokenInfo]) -> Vec<Finding> {
+    let (networked, active) =
+        (Exposure::of(config).networked, || tokens.iter().filter(|token| token.state == "active"));
+    let mut findings = vec![match (needs_tokens, networked) {
+        (false, true) => Finding::warning(
+            "anyone on the network may read and write",
+            "remove auth.mode and --no-auth, then `ymem-config token new --agent ID`",
+        ),
+        (false, false) => Finding::ok("only this machine can connect, and needs no token"),
+        _ if active().count() == 0 && config.auth.oidc.is_none() => {
+            Finding::problem("requests need a token, and there is none", "ymem-config token new --agent ID")
+        }
+        (true, true) if config.tls.is_none() => Finding::warning(
+            "tokens and documents cross the network unencrypted",
+            "set tls, or listen on 127.0.0.1 behind a proxy",
+        ),
+        _ => Finding::ok("requests need a token"),
+    }];
+    findings.extend(active().filter(|token| token.days_left < SOON_DAYS).map(
+        |TokenInfo { agent, expires_at, .. }| {
+            Finding::warning(
+                format!("the token of {agent} expires at {expires_at}"),
+                format!("ymem-config token new --force --agent {agent}, with its groups"),
+            )
+        },
+    ));
+    findings
+}
+
+/// Other programs of the same user draw on the same limit.
+fn check_watches(folders: u64, limit: u64) -> Finding {
+    if folders * 5 < limit * 4 {
+        return Finding::ok(format!("{folders} local folders, of a limit of {limit}"));
+    }
+    let fix = format!(
+        "echo fs.inotify.max_user_watches={} | sudo tee /etc/sysctl.d/60-ymem.conf && sudo sysctl --system",
+        (folders * 2).max(524_288)
+    );
+    Finding::warning(
+        format!("{folders} local folders come near the limit of {limit}, so edits may wait for the next poll"),
+        fix,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_watch_limit_that_is_too_low_comes_with_a_higher_one() {
+        assert_eq!(check_watches(100, 8192).level, Level::Ok);
+        assert!(check_watches(400_000, 8192).fix.unwrap().contains("max_user_watches=800000 "));
+    }
+}

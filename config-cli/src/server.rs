@@ -1,0 +1,139 @@
+//! `ymem-config start`, `stop`, `restart` and `logs`. They go through the service, where one is installed for the config.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use ymem_api::{BACKGROUND_LOG, Method};
+use ymem_cli::program::for_terminal;
+use ymem_service::{DataDir, Owner, Role, Setup};
+
+use crate::service::{Installed, Manager};
+use crate::{load, server_program, with_service};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const STEP: Duration = Duration::from_millis(25);
+
+pub fn log_file(data_dir: &Path) -> PathBuf {
+    data_dir.join("server.log")
+}
+
+/// The `ymem serve` that owns the data folder now.
+pub async fn running(data_dir: &Path) -> Option<Owner> {
+    ymem_api::live_owner(data_dir).await.filter(|owner| owner.role == Role::Server)
+}
+
+pub async fn start(file: &Path) -> anyhow::Result<()> {
+    let data_dir = Setup::from_file_or_first_run(file)?.config.data_dir;
+    if let Some(Owner { pid, url, .. }) = running(&data_dir).await {
+        return Ok(writeln!(
+            std::io::stdout(),
+            "ymem is already running (pid {pid}); MCP is at {}/mcp",
+            url.unwrap_or_default()
+        )?);
+    }
+    let child = match Installed::serving(file) {
+        Some(service) => service.start().map(|()| None),
+        None => spawn(file, &data_dir).map(Some),
+    };
+    await_start(&data_dir, child?).await
+}
+
+fn spawn(file: &Path, data_dir: &Path) -> anyhow::Result<Child> {
+    DataDir::act_as_owner(data_dir)?;
+    let mut command = Command::new(server_program()?);
+    command.arg("serve").arg("--config").arg(file).arg("--log").arg(log_file(data_dir));
+    command
+        .current_dir(file.parent().unwrap_or(file))
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
+    ymem_api::detach(&mut command);
+    command.spawn().context("cannot start ymem")
+}
+
+pub async fn await_start(data_dir: &Path, mut child: Option<Child>) -> anyhow::Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(Owner { pid, url, .. }) = running(data_dir).await {
+            return Ok(writeln!(
+                std::io::stdout(),
+                "ymem is running (pid {pid}); MCP is at {}/mcp",
+                url.unwrap_or_default()
+            )?);
+        }
+        if let Some(ended) = child.take_if(|child| child.try_wait().is_ok_and(|status| status.is_some())) {
+            let cause = String::from_utf8_lossy(&ended.wait_with_output()?.stderr).into_owned();
+            bail!("the server did not start: {}", cause.trim().trim_start_matches("ymem: "));
+        }
+        if Instant::now() > deadline {
+            bail!(
+                "the server has not started after {} s; see `ymem-config logs` and `ymem-config doctor`",
+                PATIENCE.as_secs()
+            );
+        }
+        tokio::time::sleep(STEP).await;
+    }
+}
+
+/// A clean exit, after which no service manager starts it again. False if it was not running.
+pub async fn ask_to_stop(setup: Setup) -> anyhow::Result<bool> {
+    let (data_dir, deadline) = (setup.config.data_dir.clone(), Instant::now() + PATIENCE);
+    let Some(owner) = ymem_api::live_owner(&data_dir).await.filter(|owner| owner.role != Role::Command) else {
+        return Ok(false);
+    };
+    with_service(setup, async |client| client.request::<()>(Method::Repeatable, "/local/stop", &[]).await).await?;
+    while DataDir::is_owned(&data_dir) && DataDir::owner(&data_dir).is_some_and(|now| now.pid == owner.pid) {
+        if Instant::now() > deadline {
+            bail!("the server (pid {}) has not stopped after {} s; kill it", owner.pid, PATIENCE.as_secs());
+        }
+        tokio::time::sleep(STEP).await;
+    }
+    Ok(true)
+}
+
+pub async fn stop(file: &Path) -> anyhow::Result<()> {
+    let stopped = ask_to_stop(load(file)?).await?;
+    Installed::serving(file).map_or(Ok(()), |service| service.stop())?;
+    Ok(writeln!(std::io::stdout(), "{}", if stopped { "ymem has stopped." } else { "ymem is not running." })?)
+}
+
+pub async fn restart(file: &Path) -> anyhow::Result<()> {
+    // A server that runs on its last good config must not be stopped for one that it cannot start with.
+    Setup::from_file(file).context("the server was left as it is")?;
+    stop(file).await?;
+    start(file).await
+}
+
+pub fn logs(file: &Path, follow: bool, lines: usize) -> anyhow::Result<()> {
+    if let Some(service) = Installed::serving(file).filter(|service| service.manager == Manager::Systemd) {
+        return service.journal(follow, lines);
+    }
+    let data_dir = load(file)?.config.data_dir;
+    let written = |log: PathBuf| Some((std::fs::metadata(&log).and_then(|meta| meta.modified()).ok()?, log));
+    let newest = [log_file(&data_dir), data_dir.join(BACKGROUND_LOG)].into_iter().filter_map(written).max();
+    let (_, log) =
+        newest.context("there is no log yet; `ymem-config start` keeps one, and `ymem serve` logs to its terminal")?;
+    let (mut read, mut wanted) = (0, lines);
+    loop {
+        let mut added = Vec::new();
+        // Opened anew each time, since the log starts afresh when it is full.
+        if let Ok(mut opened) = File::open(&log) {
+            read = opened.seek(SeekFrom::Start(if opened.metadata()?.len() < read { 0 } else { read }))?;
+            opened.read_to_end(&mut added)?;
+        }
+        added.truncate(added.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1));
+        let text = for_terminal(&String::from_utf8_lossy(&added));
+        text.lines()
+            .skip(text.lines().count().saturating_sub(wanted))
+            .try_for_each(|line| writeln!(std::io::stdout(), "{line}"))?;
+        if !follow {
+            return Ok(());
+        }
+        (read, wanted) = (read + added.len() as u64, usize::MAX);
+        std::thread::sleep(STEP * 8);
+    }
+}

@@ -1,0 +1,103 @@
+//! The file that describes the service to each manager. Those in `deploy/` are the templates.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+const UNIT: &str = include_str!("../../../deploy/ymem.service");
+const PLIST: &str = include_str!("../../../deploy/ymem.plist");
+const TASK: &str = include_str!("../../../deploy/ymem-task.xml");
+
+/// What to run, and as whom.
+pub struct Definition {
+    pub program: PathBuf,
+    pub config: PathBuf,
+    pub log: PathBuf,
+    pub user: String,
+    pub system: bool,
+}
+
+/// A path as `definition` writes it for a manager, to tell which config an installed file serves.
+pub fn spellings(path: &str) -> [String; 2] {
+    [systemd_word(path), xml(path)]
+}
+
+fn systemd_word(word: &str) -> String {
+    let escaped = word.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%").replace('$', "$$");
+    if escaped == word && !word.contains([' ', '\'', ';']) { escaped } else { format!("\"{escaped}\"") }
+}
+
+fn xml(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+impl Definition {
+    fn paths(&self) -> anyhow::Result<[&str; 3]> {
+        let mut texts = [""; 3];
+        for (text, path) in texts.iter_mut().zip([&self.program, &self.config, &self.log]) {
+            *text = path.to_str().with_context(|| format!("{path:?} is not UTF-8; move it"))?;
+            ensure!(!text.contains(char::is_control), "{path:?} has a control character; move it");
+        }
+        Ok(texts)
+    }
+
+    pub fn unit(&self) -> anyhow::Result<String> {
+        let [program, config, _] = self.paths()?;
+        // A user's manager can neither change users nor set up most of the sandbox.
+        let blocks = UNIT.split_inclusive("\n\n").filter(|block| self.system || !block.starts_with("# System"));
+        let rewritten = blocks.flat_map(str::lines).map(|line| match line.split_once('=') {
+            Some(("ExecStart", _)) => format!(
+                "ExecStart={} serve --config {}\n",
+                systemd_word(program).replace("$$", "$"),
+                systemd_word(config)
+            ),
+            Some(("User", _)) => format!("User={}\n", self.user.replace('%', "%%")),
+            // Root reaches others' folders by its capabilities.
+            Some(("CapabilityBoundingSet", _)) if self.user == "root" => {
+                "CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_NET_BIND_SERVICE\n".to_owned()
+            }
+            Some(("WantedBy", _)) if !self.system => "WantedBy=default.target\n".to_owned(),
+            Some(("Wants" | "After", _)) if !self.system => String::new(),
+            _ => format!("{line}\n"),
+        });
+        Ok(rewritten.collect())
+    }
+
+    pub fn plist(&self) -> anyhow::Result<String> {
+        let [program, config, log] = self.paths()?;
+        let lines = PLIST.lines().filter(|line| self.system || !line.contains("UserName"));
+        let places = [
+            ("/usr/local/bin/ymem", program),
+            ("/etc/ymem/config.json", config),
+            ("/var/lib/ymem/data/server.log", log),
+            ("_ymem", &self.user),
+        ];
+        Ok(lines.map(|line| fill(line, &places)).collect())
+    }
+
+    pub fn task(&self) -> anyhow::Result<String> {
+        let arguments = format!("--headless {}", self.command_line()?);
+        Ok(TASK
+            .lines()
+            .map(|line| fill(line, &[("--headless ymem.exe serve", &arguments), (r"DOMAIN\user", &self.user)]))
+            .collect())
+    }
+
+    /// For Windows, whose paths cannot hold a quote.
+    pub fn command_line(&self) -> anyhow::Result<String> {
+        let [program, config, log] = self.paths()?;
+        Ok(format!(
+            "\"{program}\" serve --config \"{config}\" --log \"{log}\"{}",
+            if self.system { " --windows-service" } else { "" }
+        ))
+    }
+}
+
+/// Replaces the content of the line's element, if it is one of the examples.
+fn fill(line: &str, places: &[(&str, &str)]) -> String {
+    let filled = places.iter().find_map(|(example, own)| {
+        let (before, after) = line.split_once(&format!(">{example}<"))?;
+        Some(format!("{before}>{}<{after}\n", xml(own)))
+    });
+    filled.unwrap_or_else(|| format!("{line}\n"))
+}

@@ -1,0 +1,22 @@
+<?xml version="1.0"?>
+<!-- A logon task sees the user's drive letters, which a service cannot. conhost runs it without a window. -->
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <Triggers>
+    <LogonTrigger><UserId>DOMAIN\user</UserId></LogonTrigger>
+  </Triggers>
+  <Principals>
+    <Principal id="User"><LogonType>InteractiveToken</LogonType><RunLevel>LeastPrivilege</RunLevel></Principal>
+  </Principals>
+  <Settings>
+    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <RestartOnFailure><Interval>PT1M</Interval><Count>10</Count></RestartOnFailure>
+  </Settings>
+  <Actions Context="User">
+    <Exec>
+      <Command>conhost.exe</Command>
+      <Arguments>--headless ymem.exe serve</Arguments>
+    </Exec>
+  </Actions>
+</Task>

@@ -1,0 +1,86 @@
+//! The Host check stops a web page from reaching the server through DNS rebinding, and the Origin
+//! check stops one from calling it directly.
+
+use std::sync::LazyLock;
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, header};
+use ymem_config::{Config, host_of, without_port};
+use ymem_service::{Code, Refusal, Result};
+
+static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let full = gethostname::gethostname().to_string_lossy().to_lowercase();
+    let short = full.split('.').next().unwrap_or_default().to_owned();
+    let words = |file: &str, is_wanted: &dyn Fn(&[&str]) -> bool| {
+        let text = std::fs::read_to_string(file).unwrap_or_default().to_lowercase();
+        let lines =
+            text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>());
+        lines
+            .filter(|words| is_wanted(words))
+            .flat_map(|words| words.into_iter().skip(1).map(str::to_owned))
+            .collect::<Vec<_>>()
+    };
+    let mut domains = words("/etc/resolv.conf", &|words| matches!(words.first(), Some(&"search" | &"domain")));
+    domains.extend(["local", "lan", "localdomain", "home.arpa"].map(str::to_owned));
+    let mut names = words("/etc/hosts", &|words| words.contains(&full.as_str()) || words.contains(&short.as_str()));
+    names.extend(domains.iter().map(|domain| format!("{short}.{domain}")));
+    names.extend([full, short]);
+    names
+});
+
+fn text(headers: &HeaderMap, name: &str) -> Option<String> {
+    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase())
+}
+
+/// Gives the request's Origin if `allowed_origins` lets that page read replies.
+pub(crate) fn check(request: &Request, config: &Config) -> Result<Option<HeaderValue>> {
+    let forbidden = |what: &str, value: &str, setting: &str| {
+        let value: String = value.chars().take(200).collect();
+        Refusal::new(
+            Code::Forbidden,
+            format!("the {what} {value:?} is not allowed; an admin can add it to {setting} in the config"),
+        )
+    };
+    let host = text(request.headers(), header::HOST.as_str());
+    if let Some(host) = host.as_deref().filter(|host| !is_own_host(host, config)) {
+        return Err(forbidden("Host", without_port(host), "allowed_hosts"));
+    }
+    let Some(origin) = text(request.headers(), header::ORIGIN.as_str()) else { return Ok(None) };
+    // A proxy may have rewritten Host.
+    if config.public_url.as_ref().is_some_and(|url| format!("{url}/").to_lowercase().starts_with(&format!("{origin}/")))
+        && host_of(&origin).is_some()
+    {
+        return Ok(None);
+    }
+    if config
+        .allowed_origins
+        .iter()
+        .any(|allowed| allowed == "*" || allowed.trim_end_matches('/').eq_ignore_ascii_case(&origin))
+    {
+        return Ok(request.headers().get(header::ORIGIN).cloned());
+    }
+    match origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://")) {
+        Some(page)
+            if Some(page) == host.as_deref() || matches!(without_port(page), "localhost" | "127.0.0.1" | "[::1]") =>
+        {
+            Ok(None)
+        }
+        _ => Err(forbidden("Origin", &origin, "allowed_origins")),
+    }
+}
+
+fn is_own_host(host: &str, config: &Config) -> bool {
+    let name = without_port(host).trim_end_matches('.');
+    let is_listed = |allowed: &String| {
+        let allowed = allowed.to_lowercase();
+        allowed == "*"
+            || without_port(&allowed) == name
+            || allowed.strip_prefix('*').is_some_and(|domain| domain.starts_with('.') && name.ends_with(domain))
+    };
+    name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok()
+        || name == "localhost"
+        || config.public_url.as_deref().and_then(host_of).is_some_and(|host| host.eq_ignore_ascii_case(name))
+        || config.host.eq_ignore_ascii_case(name)
+        || config.allowed_hosts.iter().any(is_listed)
+        || OWN_NAMES.iter().any(|own| own == name)
+}

@@ -1,0 +1,84 @@
+//! Every route on the port: the one table behind the router, the guard and `/openapi.json`.
+
+use std::sync::Arc;
+
+use axum::routing::{MethodRouter, get, post};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::{Map, Value};
+use ymem_service::{Audited, Document, Found, Health, Recent, Reindexed, Sources};
+
+use crate::app::App;
+use crate::rest::{self, respond, tool_route};
+use crate::tools::{AUDIT, GET_DOCUMENT, LIST_SOURCES, Param, RECENT, REINDEX, SEARCH};
+use crate::{mcp, oauth, openapi};
+
+type Handler = fn(&Arc<App>) -> MethodRouter<Arc<App>>;
+
+pub(crate) struct Route {
+    pub path: &'static str,
+    pub method: &'static str,
+    pub description: &'static str,
+    pub params: &'static [Param],
+    /// Answers without a token.
+    pub public: bool,
+    /// `None` if the reply is not JSON.
+    pub result: Option<fn(&mut SchemaGenerator) -> Schema>,
+    pub handler: Handler,
+}
+
+const fn json<T: JsonSchema>(
+    path: &'static str,
+    description: &'static str,
+    params: &'static [Param],
+    handler: Handler,
+) -> Route {
+    Route {
+        path,
+        method: "get",
+        description,
+        params,
+        public: false,
+        result: Some(SchemaGenerator::subschema_for::<T>),
+        handler,
+    }
+}
+
+const fn public<T: JsonSchema>(path: &'static str, description: &'static str, handler: Handler) -> Route {
+    Route { public: true, ..json::<T>(path, description, &[], handler) }
+}
+
+type Object = Map<String, Value>;
+
+pub(crate) const ROUTES: &[Route] = &[
+    public::<Object>("/", "What this server is.", |_| get(rest::about)),
+    json::<Found>("/search", SEARCH.description, SEARCH.params, |_| tool_route(&SEARCH)),
+    json::<Document>("/document", GET_DOCUMENT.description, GET_DOCUMENT.params, |_| tool_route(&GET_DOCUMENT)),
+    json::<Sources>("/sources", LIST_SOURCES.description, LIST_SOURCES.params, |_| tool_route(&LIST_SOURCES)),
+    json::<Recent>("/recent", RECENT.description, RECENT.params, |_| tool_route(&RECENT)),
+    public::<Health>("/health", "The state of the server and its sources, and the settings in force.", |_| {
+        get(rest::health)
+    }),
+    Route {
+        method: "post",
+        ..json::<Reindexed>("/reindex", "Scan the sources now. For admins.", REINDEX, |_| post(rest::reindex))
+    },
+    json::<Audited>("/audit", "The audit log. For admins.", AUDIT, |_| get(rest::audit)),
+    Route {
+        result: None,
+        ..json::<Object>("/metrics", "Metrics for Prometheus. For admins.", &[], |_| get(rest::metrics))
+    },
+    Route { method: "post", ..json::<Object>("/mcp", "MCP over streamable HTTP.", &[], mcp::route) },
+    public::<Object>(oauth::METADATA, "Which issuer signs users in (RFC 9728); 404 if there is none.", |_| {
+        get(oauth::metadata)
+    }),
+    public::<Object>("/openapi.json", "This description.", |_| get(async || respond(Ok(openapi::document())))),
+];
+
+/// Other paths that clients use for a route, and that route's own.
+pub(crate) const ALIASES: &[(&str, &str)] =
+    &[("/mcp/", "/mcp"), ("/.well-known/oauth-protected-resource/mcp", oauth::METADATA)];
+
+pub(crate) fn find(path: &str) -> Option<&'static Route> {
+    let path = ALIASES.iter().find(|(alias, _)| *alias == path).map_or(path, |(_, own)| own);
+    ROUTES.iter().find(|route| route.path == path)
+}

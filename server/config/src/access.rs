@@ -1,0 +1,170 @@
+//! The settings that decide who gets in: `auth`, `tls` and `audit`.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
+use serde::Serialize;
+
+use crate::Group;
+use crate::fields::{Fields, Read};
+use crate::parse::path;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AuthMode {
+    None,
+    Token,
+}
+
+#[derive(Clone, Default, PartialEq, Debug, Serialize)]
+pub struct Auth {
+    /// `None` leaves it to where the server listens, and to whether there are tokens.
+    pub mode: Option<AuthMode>,
+    pub oidc: Option<Oidc>,
+}
+
+/// An outside issuer whose tokens are accepted beside ymem's own.
+#[derive(Clone, PartialEq, Debug, Serialize)]
+pub struct Oidc {
+    pub issuer: String,
+    pub audience: String,
+    /// `None` asks the issuer's discovery document.
+    pub jwks_url: Option<String>,
+    pub agent_claim: String,
+    pub groups_claim: String,
+    pub admin_group: Option<Group>,
+    pub scopes: Vec<String>,
+}
+
+/// PEM files.
+#[derive(Clone, PartialEq, Debug, Serialize)]
+pub struct Tls {
+    pub cert: PathBuf,
+    pub key: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize)]
+pub struct Audit {
+    pub days: u32,
+    pub searches: bool,
+}
+
+impl Tls {
+    pub fn load(&self) -> Result<CertifiedKey, String> {
+        let unusable = |key: &str, file: &Path, what: &str, cause: &dyn std::fmt::Display| {
+            format!("tls.{key}: cannot use {} ({cause}); give a readable PEM file with {what}", file.display())
+        };
+        let chain = CertificateDer::pem_file_iter(&self.cert)
+            .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+            .and_then(
+                |chain| if chain.is_empty() { Err(rustls::pki_types::pem::Error::NoItemsFound) } else { Ok(chain) },
+            )
+            .map_err(|cause| unusable("cert", &self.cert, "the certificate and its chain", &cause))?;
+        let wrong_key = |cause: &dyn std::fmt::Display| {
+            unusable("key", &self.key, "the certificate's private key, not encrypted", cause)
+        };
+        let key = PrivateKeyDer::from_pem_file(&self.key).map_err(|cause| wrong_key(&cause))?;
+        CertifiedKey::from_der(chain, key, &crypto()).map_err(|cause| wrong_key(&cause))
+    }
+}
+
+pub fn crypto() -> rustls::crypto::CryptoProvider {
+    #[expect(deprecated, reason = "ring builds quickly with nothing but a C compiler")]
+    rustls::crypto::ring::default_provider()
+}
+
+/// The host of an `http` or `https` URL, without its port.
+pub fn host_of(url: &str) -> Option<&str> {
+    let authority =
+        url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?.split(['/', '?', '#']).next()?;
+    let is_plain = !authority.is_empty() && url.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
+    (is_plain && !authority.contains('@')).then(|| without_port(authority))
+}
+
+pub fn without_port(host: &str) -> &str {
+    host.rsplit_once(':')
+        .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()))
+        .map_or(host, |(name, _)| name)
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+/// Whether what comes from this URL cannot be changed on its way.
+pub fn is_secure(url: &str) -> bool {
+    host_of(url).is_some_and(|host| url.starts_with("https://") || is_loopback(host))
+}
+
+pub(crate) fn url(fields: &mut Fields<'_>, key: &'static str) -> Read<Option<String>> {
+    match fields.string(key)? {
+        Some(url) if host_of(&url).is_none() => {
+            Err(fields.problem(key, "must be a URL, such as \"https://ymem.example.com\""))
+        }
+        url => Ok(url),
+    }
+}
+
+pub(crate) fn auth(parent: &mut Fields<'_>) -> Read<Auth> {
+    let Some(mut fields) = parent.object("auth")? else { return Ok(Auth::default()) };
+    let mode = match fields.string("mode")?.as_deref() {
+        None => None,
+        Some("none") => Some(AuthMode::None),
+        Some("token") => Some(AuthMode::Token),
+        Some(_) => return Err(fields.problem("mode", "must be \"none\" or \"token\"")),
+    };
+    let oidc = fields.object("oidc")?.map(oidc).transpose()?;
+    fields.finish(&[])?;
+    Ok(Auth { mode, oidc })
+}
+
+fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
+    let mut secure_url = |key| match url(&mut fields, key)? {
+        Some(url) if !is_secure(&url) => {
+            Err(fields.problem(key, "must use https, or anyone on the network could supply keys"))
+        }
+        url => Ok(url),
+    };
+    let (issuer, jwks_url) = (secure_url("issuer")?, secure_url("jwks_url")?);
+    let audience = fields.string("audience")?.filter(|audience| !audience.trim().is_empty());
+    let admin_group = fields.string("admin_group")?.map(|group| group.parse()).transpose();
+    Ok(Oidc {
+        jwks_url,
+        agent_claim: fields.string("agent_claim")?.unwrap_or_else(|| "sub".to_owned()),
+        groups_claim: fields.string("groups_claim")?.unwrap_or_else(|| "groups".to_owned()),
+        admin_group: admin_group.map_err(|problem: String| fields.problem("admin_group", problem))?,
+        scopes: fields.strings("scopes")?.unwrap_or_default(),
+        issuer: {
+            fields.finish(&[])?;
+            issuer.ok_or_else(|| fields.problem("issuer", "is missing; set issuer and audience together"))?
+        },
+        audience: audience.ok_or_else(|| fields.problem("audience", "is missing; set issuer and audience together"))?,
+    })
+}
+
+pub(crate) fn tls(parent: &mut Fields<'_>, base: &Path) -> Read<Option<Tls>> {
+    if parent.is_off("tls") {
+        return Ok(None);
+    }
+    let Some(mut fields) = parent.object("tls")? else { return Ok(None) };
+    let files = (path(&mut fields, "cert", base)?, path(&mut fields, "key", base)?);
+    fields.finish(&[])?;
+    match files {
+        (Some(cert), Some(key)) => Ok(Some(Tls { cert, key })),
+        _ => Err(parent.problem("tls", "needs both files at once: {\"cert\": \"cert.pem\", \"key\": \"key.pem\"}")),
+    }
+}
+
+pub(crate) fn audit(parent: &mut Fields<'_>) -> Read<Audit> {
+    let mut audit = Audit { days: 90, searches: false };
+    if let Some(mut fields) = parent.object("audit")? {
+        audit.days = fields.integer("days", 1..=36_500)?.unwrap_or(audit.days);
+        audit.searches = fields.boolean("searches")?.unwrap_or(audit.searches);
+        fields.finish(&[])?;
+    }
+    Ok(audit)
+}

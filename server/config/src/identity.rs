@@ -1,0 +1,95 @@
+//! The names of agents and groups, and the lists of them that a source admits.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// Lower case, matching `[a-z0-9][a-z0-9_-]{0,63}`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct AgentId(String);
+
+impl AgentId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for AgentId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let id = text.trim().to_ascii_lowercase();
+        let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+        if id.len() <= 64 && id.starts_with(|c: char| c.is_ascii_alphanumeric()) && id.chars().all(allowed) {
+            return Ok(Self(id));
+        }
+        let shown: String = text.chars().take(80).collect();
+        Err(format!("{shown:?} is not an agent id; use up to 64 of a-z, 0-9, _ and -, starting with a letter or digit"))
+    }
+}
+
+impl TryFrom<String> for AgentId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for AgentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Lower case, without the `@`. Nearly any text, since an outside issuer names its own groups.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
+pub struct Group(String);
+
+impl FromStr for Group {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().strip_prefix('@').unwrap_or(text).trim().to_lowercase();
+        if (1..=256).contains(&name.len()) && !name.contains(char::is_control) {
+            return Ok(Self(name));
+        }
+        Err(format!("{:?} is not a group; give a name of up to 256 bytes", text.chars().take(80).collect::<String>()))
+    }
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// An entry of `readers` or `writers`.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Member {
+    Agent(AgentId),
+    Group(Group),
+}
+
+impl FromStr for Member {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim_start().starts_with('@') {
+            text.parse().map(Self::Group)
+        } else {
+            text.parse().map(Self::Agent).map_err(|problem| format!("{problem}, or @ and a group"))
+        }
+    }
+}
+
+impl Serialize for Member {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Agent(agent) => agent.serialize(serializer),
+            Self::Group(group) => serializer.collect_str(&format_args!("@{group}")),
+        }
+    }
+}

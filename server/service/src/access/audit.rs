@@ -1,0 +1,190 @@
+//! The audit log: who changed what, and who was refused. It never holds a token or a document's text.
+
+use std::path::Path;
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_store::{AuditFile, Event};
+
+use crate::service::open_or_set_aside;
+use crate::time::{self, now_seconds};
+use crate::{Caller, Code, Rank, Refusal, Result, Service};
+
+/// Refusals and searches that may wait to be written, and that are kept.
+const MAX_WAITING: usize = 2000;
+const MAX_MINOR: u32 = 500_000;
+const MAX_FIELD_CHARS: usize = 300;
+const MAX_LISTED: usize = 10_000;
+const OK: &str = "ok";
+
+/// Something that a caller did or tried.
+#[derive(Clone, Copy, Default)]
+pub struct Action<'a> {
+    pub name: &'a str,
+    pub changes: bool,
+    pub source: Option<&'a str>,
+    pub path: Option<&'a str>,
+    pub detail: Option<&'a str>,
+    /// Recorded only where `audit.searches` is on.
+    pub query: Option<&'a str>,
+}
+
+impl<'a> Action<'a> {
+    pub fn change(name: &'a str) -> Self {
+        Self { name, changes: true, ..Self::default() }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AuditArgs {
+    pub limit: Option<usize>,
+    pub agent: Option<String>,
+    pub source: Option<String>,
+    pub action: Option<String>,
+    pub after: Option<String>,
+    pub refused: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Audited {
+    /// Newest first.
+    pub entries: Vec<AuditEntry>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AuditEntry {
+    pub at: String,
+    pub agent: Option<String>,
+    /// The client's address, or `local`.
+    pub peer: String,
+    pub action: String,
+    pub source: Option<String>,
+    pub path: Option<String>,
+    pub detail: Option<String>,
+    /// `ok`, or a refusal's code.
+    pub outcome: String,
+    /// How many alike came within a second.
+    pub count: u32,
+}
+
+pub(super) struct AuditLog {
+    file: Mutex<AuditFile>,
+    waiting: Mutex<Vec<Event>>,
+}
+
+impl AuditLog {
+    pub fn open(data_dir: &Path, warnings: &mut Vec<String>) -> std::result::Result<Self, String> {
+        let file = open_or_set_aside("the audit log", &data_dir.join("audit.db"), AuditFile::open, warnings)?;
+        Ok(Self { file: Mutex::new(file), waiting: Mutex::default() })
+    }
+}
+
+impl Service {
+    /// A change is durable when this returns. Anything else touches no disk, and is written within a second.
+    pub fn audit(&self, caller: &Caller, action: Action<'_>, refused: Option<Code>) {
+        let query = action.query.filter(|_| self.config().audit.searches);
+        if !action.changes && refused.is_none() && query.is_none() {
+            return;
+        }
+        let short = |text: &str| text.chars().take(MAX_FIELD_CHARS).collect::<String>();
+        let changed = action.changes && matches!(refused, None | Some(Code::OutcomeUnknown));
+        let event = Event {
+            at: now_seconds(),
+            agent: caller.agent.as_ref().map(ToString::to_string),
+            peer: caller.peer.map_or_else(|| "local".to_owned(), |peer| peer.to_string()),
+            action: short(action.name),
+            source: action.source.map(short),
+            path: action.path.map(short),
+            detail: action.detail.or(query).map(short),
+            outcome: refused.map_or_else(|| OK.to_owned(), |code| code.to_string()),
+            count: 1,
+            minor: !changed,
+        };
+        let mut waiting = self.access.audit.waiting.lock();
+        // A flood is counted, where it cannot be listed.
+        let event = match event.minor && waiting.len() >= MAX_WAITING {
+            true => Event {
+                at: event.at,
+                action: "overflow".to_owned(),
+                outcome: event.outcome,
+                count: 1,
+                minor: true,
+                ..Event::default()
+            },
+            false => event,
+        };
+        match waiting
+            .iter_mut()
+            .rev()
+            .take(32)
+            .find(|other| event.minor && **other == Event { count: other.count, ..event.clone() })
+        {
+            Some(alike) => alike.count += 1,
+            None => waiting.push(event),
+        }
+        drop(waiting);
+        if changed {
+            self.flush_audit(false);
+        }
+    }
+
+    /// With `prune`, applies the retention even if nothing is waiting.
+    pub(crate) fn flush_audit(&self, prune: bool) {
+        let mut file = self.access.audit.file.lock();
+        let events = std::mem::take(&mut *self.access.audit.waiting.lock());
+        let oldest = now_seconds() - i64::from(self.config().audit.days) * 86_400;
+        if (prune || !events.is_empty())
+            && let Err(error) = file.append(&events, oldest, MAX_MINOR)
+        {
+            tracing::warn!(%error, lost = events.len(), "cannot write the audit log");
+        }
+    }
+
+    pub fn audit_log(&self, caller: &Caller, args: AuditArgs) -> Result<Audited> {
+        caller.require(Rank::Operator)?;
+        let after = args
+            .after
+            .as_deref()
+            .map(|text| time::parse("after", text))
+            .transpose()?
+            .map_or(0, |time| time.as_second());
+        let is = |wanted: &Option<String>, own: Option<&String>| {
+            wanted
+                .as_ref()
+                .is_none_or(|wanted| own.is_some_and(|own| own.to_lowercase() == wanted.trim().to_lowercase()))
+        };
+        // Others' entries could name a source or a file that the caller may not know of.
+        let agent = caller.agent.as_ref().map(ToString::to_string);
+        let is_visible = |event: &Event| {
+            let in_view = |name: &String| self.may_know_of(caller, name, event.path.as_deref());
+            caller.rank == Rank::Admin
+                || (agent.is_some() && event.agent == agent)
+                || event.source.as_ref().is_some_and(in_view)
+        };
+        let wanted = |event: &Event| {
+            is(&args.agent, event.agent.as_ref())
+                && is(&args.source, event.source.as_ref())
+                && is(&args.action, Some(&event.action))
+                && (!args.refused || event.outcome != OK)
+                && is_visible(event)
+        };
+        self.flush_audit(true);
+        let events = self.access.audit.file.lock().list(after, args.limit.unwrap_or(100).clamp(1, MAX_LISTED), wanted);
+        let events =
+            events.map_err(|error| Refusal::new(Code::Storage, format!("cannot read the audit log: {error}")))?;
+        let entry = |Event { at, agent, peer, action, source, path, detail, outcome, count, .. }| AuditEntry {
+            at: time::show(at),
+            agent,
+            peer,
+            action,
+            source,
+            path,
+            detail,
+            outcome,
+            count,
+        };
+        Ok(Audited { entries: events.into_iter().map(entry).collect() })
+    }
+}

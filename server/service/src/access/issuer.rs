@@ -1,0 +1,172 @@
+//! Tokens of an outside OpenID Connect issuer, checked against the keys that it publishes.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{DecodingKey, Header, Validation};
+use parking_lot::Mutex;
+use serde_json::Value;
+use ymem_config::{AgentId, Group, Oidc};
+use ymem_store::Version;
+
+use super::{rejected, unauthorized};
+use crate::{Caller, Code, Rank, Refusal, Result, web_client};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
+/// How long keys are used without asking again, unless the issuer says less.
+const FRESH_FOR: Duration = Duration::from_secs(300);
+/// How long they are used while the issuer is down.
+const USABLE_FOR: Duration = Duration::from_secs(86_400);
+/// Tokens with made-up key ids must not turn into a flood of requests to the issuer.
+const PAUSE: Duration = Duration::from_secs(1);
+const CLOCK_SKEW_SECONDS: u64 = 30;
+
+#[derive(Default)]
+pub(super) struct Issuer {
+    keys: ArcSwapOption<KeySet>,
+    /// When the issuer last answered or failed. Held while it is asked.
+    asked_at: Mutex<Option<Instant>>,
+}
+
+struct KeySet {
+    from: Oidc,
+    keys: Vec<Key>,
+    fetched_at: Instant,
+    fresh_for: Duration,
+}
+
+struct Key {
+    id: Option<String>,
+    algorithm: Option<String>,
+    key: DecodingKey,
+}
+
+impl KeySet {
+    fn matching<'a>(&'a self, header: &'a Header) -> impl Iterator<Item = &'a DecodingKey> {
+        let fits = |key: &&Key| {
+            (header.kid.is_none() || key.id == header.kid)
+                && key.key.family() == header.alg.family()
+                && key.algorithm.as_ref().is_none_or(|name| name.parse().ok() == Some(header.alg))
+        };
+        self.keys.iter().filter(fits).map(|key| &key.key)
+    }
+}
+
+impl Issuer {
+    /// `header` must name an asymmetric algorithm.
+    pub fn verify(&self, oidc: &Oidc, token: &str, header: &Header) -> Result<Caller> {
+        let mut validation = Validation::new(header.alg);
+        (validation.leeway, validation.validate_nbf) = (CLOCK_SKEW_SECONDS, true);
+        validation.set_issuer(&[&oidc.issuer]);
+        validation.set_audience(&[&oidc.audience]);
+        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+        let keys = self.keys_for(oidc, header)?;
+        let tries = keys.matching(header).map(|key| jsonwebtoken::decode::<Value>(token, key, &validation));
+        let decoded = tries
+            .reduce(std::result::Result::or)
+            .ok_or_else(|| unauthorized("is signed with a key that the issuer does not publish"))?;
+        let claims = decoded.map_err(rejected)?.claims;
+
+        let name = claim(&claims, &oidc.agent_claim).as_str().filter(|name| !name.trim().is_empty());
+        let agent =
+            name.and_then(agent_for).ok_or_else(|| unauthorized(&format!("has no claim {:?}", oidc.agent_claim)))?;
+        let listed = claim(&claims, &oidc.groups_claim);
+        let names =
+            listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice).iter().filter_map(Value::as_str);
+        let groups: Vec<Group> = names.filter_map(|name| format!("@{name}").parse().ok()).collect();
+        let is_admin = oidc.admin_group.as_ref().is_some_and(|admins| groups.contains(admins));
+        Ok(Caller { agent: Some(agent), groups, rank: if is_admin { Rank::Admin } else { Rank::Member }, peer: None })
+    }
+
+    /// Asks again when the keys are old, or lack the one that the token names, as after a rotation.
+    fn keys_for(&self, oidc: &Oidc, header: &Header) -> Result<Arc<KeySet>> {
+        let current = || self.keys.load_full().filter(|set| set.from == *oidc && set.fetched_at.elapsed() < USABLE_FOR);
+        let (known, arrived_at) = (current().filter(|set| set.matching(header).next().is_some()), Instant::now());
+        let asking = match &known {
+            Some(set) if set.fetched_at.elapsed() < set.fresh_for => None,
+            // While one request waits for a slow issuer, the others go on with the keys there are.
+            Some(_) => self.asked_at.try_lock().filter(|at| at.is_none_or(|at| at.elapsed() > PAUSE)),
+            None => Some(self.asked_at.lock()).filter(|at| at.is_none_or(|at| at < arrived_at)),
+        };
+        if let Some(mut asked_at) = asking {
+            std::thread::sleep(asked_at.map_or(Duration::ZERO, |at| PAUSE.saturating_sub(at.elapsed())));
+            match fetch_keys(oidc) {
+                Ok(set) => self.keys.store(Some(Arc::new(set))),
+                Err(error) => tracing::warn!(?error, "cannot get the issuer's keys"),
+            }
+            *asked_at = Some(Instant::now());
+        }
+        current().ok_or_else(|| {
+            Refusal::new(Code::Busy, "the token cannot be checked, as its issuer does not answer; try again later")
+        })
+    }
+}
+
+/// A claim by its name, or by a path with dots such as `realm_access.roles`.
+fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
+    claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |value, key| &value[key]))
+}
+
+/// A name that is no valid id, such as an address, gets a hash so that two names never share an id.
+fn agent_for(name: &str) -> Option<AgentId> {
+    name.parse().ok().or_else(|| {
+        let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(40).collect();
+        format!("{}-{:.16}", readable, Version::of(name.as_bytes()).to_string()).trim_start_matches('-').parse().ok()
+    })
+}
+
+/// Why the issuer cannot be used, if it cannot.
+pub fn check_issuer(oidc: &Oidc) -> std::result::Result<(), String> {
+    fetch_keys(oidc).map(drop)
+}
+
+fn fetch_keys(oidc: &Oidc) -> std::result::Result<KeySet, String> {
+    let url = oidc.jwks_url.clone().map_or_else(|| discover(&oidc.issuer), Ok)?;
+    let (document, max_age) = fetch(&url)?;
+    // One key of a kind that ymem does not know must not spoil the rest.
+    let usable = |jwk: &Value| {
+        let key = DecodingKey::from_jwk(&serde_json::from_value::<Jwk>(jwk.clone()).ok()?)
+            .ok()
+            .filter(|_| jwk["use"] != "enc")?;
+        Some(Key { id: jwk["kid"].as_str().map(str::to_owned), algorithm: jwk["alg"].as_str().map(str::to_owned), key })
+    };
+    let keys = document["keys"]
+        .as_array()
+        .ok_or_else(|| format!("{url} is not a key set"))?
+        .iter()
+        .filter_map(usable)
+        .collect();
+    Ok(KeySet {
+        from: oidc.clone(),
+        keys,
+        fetched_at: Instant::now(),
+        fresh_for: max_age.unwrap_or(FRESH_FOR).clamp(PAUSE, FRESH_FOR),
+    })
+}
+
+fn discover(issuer: &str) -> std::result::Result<String, String> {
+    let (document, _) = fetch(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/')))?;
+    if document["issuer"] != issuer {
+        return Err(format!("it calls itself {}; set auth.oidc.issuer to exactly that", document["issuer"]));
+    }
+    let url = document["jwks_uri"].as_str().filter(|url| ymem_config::is_secure(url));
+    url.map(str::to_owned).ok_or_else(|| "it names no https jwks_uri; set auth.oidc.jwks_url".to_owned())
+}
+
+/// A JSON document, and its `max-age`.
+fn fetch(url: &str) -> std::result::Result<(Value, Option<Duration>), String> {
+    let failed = |cause: &dyn std::fmt::Display| format!("{url}: {cause}");
+    let mut response = web_client(url, Some(TIMEOUT)).get(url).call().map_err(|error| failed(&error))?;
+    if !response.status().is_success() {
+        return Err(failed(&response.status()));
+    }
+    let rules = response.headers().get("cache-control").and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let max_age =
+        rules.split(',').find_map(|rule| rule.trim().strip_prefix("max-age=")?.parse().ok()).map(Duration::from_secs);
+    let body =
+        response.body_mut().with_config().limit(MAX_DOCUMENT_BYTES).read_to_vec().map_err(|error| failed(&error))?;
+    Ok((serde_json::from_slice(&body).map_err(|error| failed(&error))?, max_age))
+}

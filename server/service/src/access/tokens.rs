@@ -1,0 +1,251 @@
+//! ymem's own tokens: one for each agent, signed with a key that stays in the data folder.
+//!
+//! A token holds only its agent and a random id. What it grants is looked up on every request, so a
+//! revocation takes effect at once.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use ymem_config::{AgentId, Group};
+use ymem_store::{Grant, StoreError, TokenFile};
+
+use super::{Action, parse_agent, rejected, unauthorized};
+use crate::time::{self, now_seconds};
+use crate::{Caller, Code, Rank, Refusal, Result, Service};
+
+const ALGORITHM: Algorithm = Algorithm::HS256;
+/// Issuer and audience alike.
+const NAME: &str = "ymem";
+const DEFAULT_LIFE: &str = "90d";
+const LONGEST_LIFE_SECONDS: i64 = 100 * 365 * 86_400;
+
+#[derive(Serialize, Deserialize)]
+struct Claims {
+    iss: String,
+    aud: String,
+    sub: String,
+    jti: String,
+    iat: i64,
+    exp: i64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TokenArgs {
+    pub agent: String,
+    pub groups: Vec<String>,
+    pub admin: bool,
+    pub expires: Option<String>,
+    /// Replace a token that is still valid.
+    pub force: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TokenInfo {
+    pub agent: String,
+    pub groups: Vec<String>,
+    pub admin: bool,
+    /// `active`, `expired` or `revoked`.
+    pub state: String,
+    pub issued_at: String,
+    pub expires_at: String,
+    pub days_left: i64,
+}
+
+/// Not `Debug`, so that the token cannot reach a log.
+#[derive(Serialize, Deserialize)]
+pub struct Issued {
+    pub token: String,
+    #[serde(flatten)]
+    pub info: TokenInfo,
+}
+
+#[derive(Default)]
+struct Known {
+    key: Vec<u8>,
+    grants: BTreeMap<String, Grant>,
+}
+
+pub(super) struct Tokens {
+    /// Created with the first token.
+    path: PathBuf,
+    known: ArcSwap<Known>,
+    changing: Mutex<()>,
+}
+
+fn is_active(grant: &Grant) -> bool {
+    grant.revoked_at.is_none() && grant.expires_at > now_seconds()
+}
+
+fn groups(grant: &Grant) -> Vec<Group> {
+    grant.groups.iter().filter_map(|group| format!("@{group}").parse().ok()).collect()
+}
+
+fn describe(grant: &Grant) -> TokenInfo {
+    let state = if grant.revoked_at.is_some() {
+        "revoked"
+    } else if is_active(grant) {
+        "active"
+    } else {
+        "expired"
+    };
+    TokenInfo {
+        agent: grant.agent.clone(),
+        groups: grant.groups.clone(),
+        admin: grant.admin,
+        state: state.to_owned(),
+        issued_at: time::show(grant.issued_at),
+        expires_at: time::show(grant.expires_at),
+        days_left: ((grant.expires_at - now_seconds()) / 86_400).max(0),
+    }
+}
+
+fn random<const N: usize>() -> ymem_store::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map(|()| bytes).map_err(|error| StoreError::Io(error.to_string()))
+}
+
+fn unstored(error: StoreError) -> Refusal {
+    Refusal::new(Code::Storage, format!("cannot change tokens.db: {error}"))
+}
+
+impl Tokens {
+    /// A file that cannot be read stops the server, since going on without it could switch tokens off.
+    pub fn open(data_dir: &Path) -> std::result::Result<Self, String> {
+        let tokens = Self { path: data_dir.join("tokens.db"), known: ArcSwap::default(), changing: Mutex::default() };
+        if tokens.path.try_exists().unwrap_or(true) {
+            tokens.load().map_err(|error| {
+                let next = if matches!(error, StoreError::Damaged(_)) {
+                    "; restore it, or remove it and issue all tokens anew"
+                } else {
+                    ""
+                };
+                format!("cannot open {}: {error}{next}", tokens.path.display())
+            })?;
+        }
+        Ok(tokens)
+    }
+
+    fn load(&self) -> ymem_store::Result<TokenFile> {
+        let file = TokenFile::open(&self.path)?;
+        let grants = file.grants()?.into_iter().map(|grant| (grant.agent.clone(), grant)).collect();
+        self.known.store(Arc::new(Known { key: file.key(&random::<64>()?)?, grants }));
+        Ok(file)
+    }
+
+    /// Stores what `change` makes of an agent's grant.
+    fn change(&self, agent: &AgentId, change: impl FnOnce(Option<&Grant>) -> Result<Grant>) -> Result<Grant> {
+        let _changing = self.changing.lock();
+        let grant = change(self.known.load().grants.get(agent.as_str()))?;
+        self.load().and_then(|file| file.put(&grant)).and_then(|()| self.load()).map_err(unstored)?;
+        Ok(grant)
+    }
+
+    /// Revoked and expired ones count.
+    pub fn any(&self) -> bool {
+        !self.known.load().grants.is_empty()
+    }
+
+    pub fn groups_of(&self, agent: &AgentId) -> Vec<Group> {
+        self.known.load().grants.get(agent.as_str()).filter(|grant| is_active(grant)).map(groups).unwrap_or_default()
+    }
+
+    pub fn verify(&self, token: &str) -> Result<Caller> {
+        let known = self.known.load();
+        if known.key.is_empty() {
+            return Err(unauthorized("was not signed for this server"));
+        }
+        let mut validation = Validation::new(ALGORITHM);
+        validation.leeway = 0;
+        validation.set_issuer(&[NAME]);
+        validation.set_audience(&[NAME]);
+        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+        let decoded = DecodingKey::from_secret(&known.key)
+            .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &validation));
+        let claims = decoded.map_err(rejected)?.claims;
+        match known.grants.get(&claims.sub).filter(|grant| grant.id == claims.jti && grant.revoked_at.is_none()) {
+            Some(grant) => Ok(Caller {
+                agent: Some(parse_agent(&grant.agent)?),
+                groups: groups(grant),
+                rank: if grant.admin { Rank::Admin } else { Rank::Member },
+                peer: None,
+            }),
+            None => Err(unauthorized("was revoked or replaced")),
+        }
+    }
+}
+
+impl Service {
+    pub fn issue_token(&self, caller: &Caller, args: TokenArgs) -> Result<Issued> {
+        caller.require(Rank::Admin)?;
+        let (agent, tokens, now) = (parse_agent(&args.agent)?, &self.access.tokens, now_seconds());
+        let invalid = |problem: String| Refusal::new(Code::InvalidArgument, problem);
+        let groups = args.groups.iter().map(|group| group.parse::<Group>().map(|group| group.to_string()));
+        let groups = groups.collect::<std::result::Result<Vec<_>, _>>().map_err(invalid)?;
+        let life = match args.expires.as_deref().unwrap_or(DEFAULT_LIFE) {
+            "never" => LONGEST_LIFE_SECONDS,
+            text => time::span_seconds(text)
+                .filter(|seconds| (1..=LONGEST_LIFE_SECONDS).contains(seconds))
+                .ok_or_else(|| invalid(format!("{text:?} is not a lifetime; use 30m, 12h, 90d, 1y or never")))?,
+        };
+        let grant = tokens.change(&agent, |old| {
+            if old.is_some_and(is_active) && !args.force {
+                return Err(Refusal::new(
+                    Code::Exists,
+                    format!("{agent} already has a token; pass --force to replace it, which ends the old one"),
+                ));
+            }
+            let id = format!("{:032x}", u128::from_be_bytes(random().map_err(unstored)?));
+            Ok(Grant {
+                agent: agent.to_string(),
+                id,
+                groups,
+                admin: args.admin,
+                issued_at: now,
+                expires_at: now + life,
+                revoked_at: None,
+            })
+        })?;
+        let claims = Claims {
+            iss: NAME.into(),
+            aud: NAME.into(),
+            sub: grant.agent.clone(),
+            jti: grant.id.clone(),
+            iat: now,
+            exp: grant.expires_at,
+        };
+        let token = EncodingKey::from_secret(&tokens.known.load().key)
+            .and_then(|key| jsonwebtoken::encode(&Header::new(ALGORITHM), &claims, &key))
+            .map_err(|error| Refusal::new(Code::Internal, format!("cannot sign the token: {error}")))?;
+        let info = describe(&grant);
+        let detail = format!("{agent}, groups {:?}, admin {}, until {}", info.groups, info.admin, info.expires_at);
+        self.audit(caller, Action { detail: Some(&detail), ..Action::change("token-new") }, None);
+        Ok(Issued { token, info })
+    }
+
+    pub fn revoke_token(&self, caller: &Caller, agent: &str) -> Result<TokenInfo> {
+        caller.require(Rank::Admin)?;
+        let agent = parse_agent(agent)?;
+        let grant = self.access.tokens.change(&agent, |old| match old {
+            Some(old) => Ok(Grant { revoked_at: old.revoked_at.or(Some(now_seconds())), ..old.clone() }),
+            None => Err(Refusal::new(Code::NotFound, format!("{agent} has no token; see `ymem-config token list`"))),
+        })?;
+        self.audit(caller, Action { detail: Some(agent.as_str()), ..Action::change("token-revoke") }, None);
+        Ok(describe(&grant))
+    }
+
+    pub fn tokens(&self, caller: &Caller) -> Result<Vec<TokenInfo>> {
+        caller.require(Rank::Admin)?;
+        Ok(self.access.tokens.known.load().grants.values().map(describe).collect())
+    }
+
+    /// Whether anyone could sign in at present.
+    pub fn has_credentials(&self) -> bool {
+        self.config().auth.oidc.is_some() || self.access.tokens.known.load().grants.values().any(is_active)
+    }
+}

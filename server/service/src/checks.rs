@@ -1,0 +1,148 @@
+//! Looks at folders before they are served, and for `ymem-config doctor`. No check can hang, and none writes to a source.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use ymem_source::{FaultKind, Meta, Share, WorkerShare};
+
+const LITTLE_SPACE: u64 = 1 << 30;
+const NO_SPACE: u64 = 50 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Ok,
+    Warning,
+    Problem,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub level: Level,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    pub fn ok(message: impl Into<String>) -> Self {
+        Self { level: Level::Ok, message: message.into(), fix: None }
+    }
+
+    pub fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { level: Level::Warning, message: message.into(), fix: Some(fix.into()) }
+    }
+
+    pub fn problem(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { level: Level::Problem, ..Self::warning(message, fix) }
+    }
+}
+
+pub fn check_folder(dir: &Path, writable: bool, patience: Duration) -> Finding {
+    let shown = dir.display();
+    let looked = WorkerShare::new(dir, || ())
+        .open(patience)
+        .and_then(|mut session| Ok((session.list("")?, session.resolve("")?.meta, session.root().clone())));
+    match looked {
+        Err(fault) => match fault.kind {
+            FaultKind::NotFound => Finding::problem(
+                format!("{shown} does not exist or is no folder"),
+                "mount or create it, and it will be indexed",
+            ),
+            FaultKind::Denied => Finding::problem(
+                format!("{shown} may not be read by the server's user"),
+                "give that user read access; for an SMB share, mount it with uid= set to that user",
+            ),
+            _ => Finding::problem(
+                format!("{shown} cannot be reached ({fault})"),
+                "check the NAS and mount it again, and it will be indexed",
+            ),
+        },
+        Ok((_, _, root)) if !root.unmounted.is_empty() => Finding::problem(
+            format!("in {shown}, {:?} is in fstab but is not mounted", root.unmounted[0]),
+            "run `sudo mount -a`",
+        ),
+        Ok((_, Some(meta), _)) if writable && !mode_allows_writing(meta) => Finding::warning(
+            format!("{shown} is set as writable, but its permissions do not let the server's user write"),
+            "give that user write access, or make the source --readonly",
+        ),
+        Ok((entries, ..)) if entries.iter().all(|entry| entry.name.starts_with('.')) => {
+            Finding::warning(format!("{shown} is empty"), "if it is a share, it may not be mounted")
+        }
+        Ok((_, _, root)) => Finding::ok(format!(
+            "{shown} can be read, on {}",
+            if root.on_local_disk { "a local disk" } else { "a network mount" }
+        )),
+    }
+}
+
+#[cfg(unix)]
+fn mode_allows_writing(meta: Meta) -> bool {
+    use rustix::process::{getegid, geteuid, getgroups};
+    let in_group =
+        getgroups().unwrap_or_default().into_iter().chain([getegid()]).any(|group| group.as_raw() == meta.gid);
+    let bit = if geteuid().as_raw() == meta.uid {
+        0o200
+    } else if in_group {
+        0o020
+    } else {
+        0o002
+    };
+    geteuid().is_root() || meta.mode & bit != 0
+}
+
+/// A folder's read-only attribute does not stop writes on Windows.
+#[cfg(not(unix))]
+fn mode_allows_writing(_: Meta) -> bool {
+    true
+}
+
+/// The folder need not exist yet.
+pub fn check_data_dir(dir: &Path, patience: Duration) -> Vec<Finding> {
+    let (shown, elsewhere) = (dir.display(), "`ymem-config config set data_dir DIR`, with DIR on a local disk");
+    let mut opened = dir.ancestors().map(|place| {
+        (
+            place,
+            WorkerShare::new(place, || ())
+                .open(patience)
+                .and_then(|mut session| Ok((session.resolve("")?.meta, session.root().clone()))),
+        )
+    });
+    let (place, meta, root) =
+        match opened.find(|(_, opened)| !opened.as_ref().is_err_and(|fault| fault.kind == FaultKind::NotFound)) {
+            Some((place, Ok((meta, root)))) => (place, meta, root),
+            Some((_, Err(fault))) => {
+                return vec![Finding::problem(
+                    format!("{shown} cannot be opened ({fault})"),
+                    format!("run this as the server's user or with sudo, or {elsewhere}"),
+                )];
+            }
+            None => return vec![Finding::problem(format!("{shown} is on no drive that is there"), elsewhere)],
+        };
+    // Without a mount table, only Windows can tell.
+    if !root.on_local_disk && (root.mount.is_some() || cfg!(windows)) {
+        return vec![Finding::problem(
+            format!("{shown} is on a network mount, where an outage takes the stored copies too and can damage them"),
+            elsewhere,
+        )];
+    }
+    let rights = match meta {
+        Some(meta) if !mode_allows_writing(meta) => Finding::problem(
+            format!("{} cannot be written by the server's user", place.display()),
+            "chown it to that user",
+        ),
+        Some(meta) if cfg!(unix) && place == dir && meta.mode & 0o077 != 0 => Finding::problem(
+            format!("{shown} is open to other users, and holds every source's text"),
+            format!("chmod 700 {shown}"),
+        ),
+        _ => Finding::ok(format!("{shown} is private, on a local disk")),
+    };
+    let (free, fix) = (fs4::available_space(place), format!("free some space, or {elsewhere}"));
+    let space = match free.map(|bytes| (bytes, format!("{} MB of its disk are free", bytes >> 20))) {
+        Ok((..NO_SPACE, text)) => Finding::problem(format!("only {text}"), fix),
+        Ok((..LITTLE_SPACE, text)) => Finding::warning(format!("only {text}"), fix),
+        Ok((_, text)) => Finding::ok(text),
+        Err(error) => Finding::warning(format!("its free space is unknown ({error})"), "check the disk"),
+    };
+    vec![rights, space]
+}

@@ -1,0 +1,21 @@
+//! How ymem calls other servers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ureq::tls::{RootCerts, TlsConfig};
+
+/// A client for `url` that trusts the system's certificates, and takes no proxy to this machine. Statuses are not errors.
+pub fn web_client(url: &str, timeout: Option<Duration>) -> ureq::Agent {
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(ymem_config::crypto()))
+        .build();
+    let config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .https_only(url.starts_with("https://"))
+        .tls_config(tls)
+        .timeout_global(timeout);
+    let is_local = ymem_config::host_of(url).is_some_and(ymem_config::is_loopback);
+    if is_local { config.proxy(None) } else { config }.build().new_agent()
+}

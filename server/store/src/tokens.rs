@@ -1,0 +1,64 @@
+//! What each agent's token grants, and the key that signs tokens.
+
+use std::path::Path;
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::{Result, StoreError, database};
+
+const MIGRATIONS: &[&str] = &[include_str!("tokens_v1.sql")];
+
+/// Times are in seconds since 1970.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub agent: String,
+    pub id: String,
+    pub groups: Vec<String>,
+    pub admin: bool,
+    pub issued_at: i64,
+    pub expires_at: i64,
+    pub revoked_at: Option<i64>,
+}
+
+pub struct TokenFile(Connection);
+
+impl TokenFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        database::open_private(path, MIGRATIONS).map(Self)
+    }
+
+    /// The stored key. If there is none yet, `fresh` becomes it.
+    pub fn key(&self, fresh: &[u8]) -> Result<Vec<u8>> {
+        let stored = self.0.query_row("SELECT secret FROM signing_key", [], |row| row.get(0)).optional()?;
+        stored.map_or_else(
+            || Ok(self.0.execute("INSERT INTO signing_key VALUES (?)", [fresh]).map(|_| fresh.to_vec())?),
+            Ok,
+        )
+    }
+
+    pub fn grants(&self) -> Result<Vec<Grant>> {
+        let mut statement =
+            self.0.prepare("SELECT agent, id, groups, admin, issued_at, expires_at, revoked_at FROM tokens")?;
+        let rows = statement.query_and_then([], |row| {
+            Ok(Grant {
+                agent: row.get(0)?,
+                id: row.get(1)?,
+                groups: serde_json::from_str(&row.get::<_, String>(2)?)
+                    .map_err(|error| StoreError::Damaged(error.to_string()))?,
+                admin: row.get(3)?,
+                issued_at: row.get(4)?,
+                expires_at: row.get(5)?,
+                revoked_at: row.get(6)?,
+            })
+        })?;
+        rows.collect()
+    }
+
+    /// Replaces the agent's earlier grant.
+    pub fn put(&self, grant: &Grant) -> Result<()> {
+        let Grant { agent, id, groups, admin, issued_at, expires_at, revoked_at } = grant;
+        let groups = serde_json::Value::from(groups.clone()).to_string();
+        let row = params![agent, id, groups, admin, issued_at, expires_at, revoked_at];
+        Ok(self.0.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)?)
+    }
+}

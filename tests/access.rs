@@ -1,0 +1,368 @@
+//! Who may do what, through every tool and route.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use serde_json::{Value, json};
+
+use crate::harness::{Reply, Server, Site, each, eventually};
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Who {
+    NoToken,
+    /// Malformed, expired, revoked, or of the wrong algorithm or audience.
+    BadToken,
+    MismatchedId,
+    Outsider,
+    Reader,
+    Writer,
+    Admin,
+}
+
+/// What it takes.
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Needs {
+    Nothing,
+    SigningIn,
+    Reading,
+    Writing,
+    Admin,
+}
+
+/// `{who}` is a file that each caller has to itself. Every source but `team` and `lobby` is hidden from all.
+const MATRIX: &[(&str, &str, Needs)] = &[
+    ("GET /", "", Needs::Nothing),
+    ("GET /health", "", Needs::Nothing),
+    ("GET /openapi.json", "", Needs::Nothing),
+    ("GET /.well-known/oauth-protected-resource", "", Needs::Nothing),
+    ("GET /search?q=walrus&source=team", "", Needs::Reading),
+    ("GET /document?source=team&path=plan", "", Needs::Reading),
+    ("GET /sources?source=team", "", Needs::Reading),
+    ("GET /recent?source=team", "", Needs::Reading),
+    ("POST /reindex?source=team&wait=1", "", Needs::Admin),
+    ("GET /audit", "", Needs::Admin),
+    ("GET /metrics", "", Needs::Admin),
+    ("POST /mcp", r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#, Needs::SigningIn),
+    ("POST /mcp/", r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#, Needs::SigningIn),
+    ("search", r#"{"source":"team","query":"walrus"}"#, Needs::Reading),
+    ("get-document", r#"{"source":"team","path":"plan"}"#, Needs::Reading),
+    ("list-sources", r#"{"source":"team"}"#, Needs::Reading),
+    ("recent", r#"{"source":"team"}"#, Needs::Reading),
+    ("save", r#"{"source":"team","filename":"{who}-new","content":"x"}"#, Needs::Writing),
+    ("replace", r#"{"source":"team","path":"{who}-a","old_string":"old","new_string":"new"}"#, Needs::Writing),
+    ("rename", r#"{"source":"team","old_path":"{who}-a","new_path":"{who}-moved"}"#, Needs::Writing),
+    ("merge", r#"{"source":"team","from_path":"{who}-b","to_path":"{who}-c"}"#, Needs::Writing),
+    ("delete", r#"{"source":"team","path":"{who}-c"}"#, Needs::Writing),
+];
+
+fn expected(who: Who, needs: Needs) -> &'static str {
+    match (who, needs) {
+        (Who::NoToken, Needs::Nothing) => "ok",
+        (Who::NoToken | Who::BadToken, _) => "unauthorized",
+        (Who::MismatchedId, _) => "forbidden",
+        (Who::Admin, _) | (_, Needs::Nothing | Needs::SigningIn) => "ok",
+        (_, Needs::Admin) | (Who::Reader, Needs::Writing) => "forbidden",
+        (Who::Outsider, _) => "unknown_source",
+        _ => "ok",
+    }
+}
+
+/// A route, or a tool by its name.
+fn ask(server: &Server, headers: &[(&str, &str)], what: &str, body: &str) -> Reply {
+    if what.contains(' ') {
+        return server.ask(headers, what, body);
+    }
+    let call =
+        format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"{what}","arguments":{body}}}}}"#);
+    server.ask(headers, "POST /mcp", &call)
+}
+
+fn outcome(reply: &Reply) -> String {
+    let body = reply.json();
+    assert!(body["error"]["code"].is_null(), "{body}");
+    let code = body["code"].as_str().or(body["result"]["structuredContent"]["code"].as_str());
+    code.unwrap_or(if reply.status == 200 { "ok" } else { "?" }).to_owned()
+}
+
+/// The token's claims with a change, signed with the server's own key.
+fn resigned(site: &Site, token: &str, algorithm: Algorithm, change: Value) -> String {
+    let tokens = rusqlite::Connection::open(site.path(".ymem/data/tokens.db")).unwrap();
+    let key: Vec<u8> = tokens.query_row("SELECT secret FROM signing_key", [], |row| row.get(0)).unwrap();
+    let mut claims: Value = jsonwebtoken::dangerous::insecure_decode_claims(token).unwrap();
+    claims.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
+    jsonwebtoken::encode(&Header::new(algorithm), &claims, &EncodingKey::from_secret(&key).unwrap()).unwrap()
+}
+
+#[test]
+fn every_tool_and_route_as_every_kind_of_caller() {
+    let site = Site::with(&[("team/plan.md", "walrus"), ("lobby/a.md", "x")]);
+    let team = json!({ "name": "team", "dir": site.path("team"), "readers": ["reader"], "writers": ["@Editors"] });
+    site.configure(json!({ "allow_mcp_delete": true, "sources": [team, site.source("lobby")] }));
+    let (admin, expired, revoked) =
+        (site.token("root --admin"), site.token("late --admin --expires 1s"), site.token("gone --admin"));
+    site.admin(&["token", "revoke", "--agent", "gone"]).ok();
+    let unsigned = format!("eyJhbGciOiJub25lIn0.{}.", admin.split('.').nth(1).unwrap());
+    let callers = [
+        (Who::NoToken, String::new()),
+        (Who::BadToken, "not.a.token".to_owned()),
+        (Who::BadToken, expired.clone()),
+        (Who::BadToken, revoked),
+        (Who::BadToken, unsigned),
+        (Who::BadToken, resigned(&site, &admin, Algorithm::HS512, json!({}))),
+        (Who::BadToken, resigned(&site, &admin, Algorithm::HS256, json!({ "aud": "another" }))),
+        (Who::BadToken, resigned(&site, &admin, Algorithm::HS256, json!({ "iss": "another" }))),
+        (Who::MismatchedId, admin.clone()),
+        (Who::Outsider, site.token("outsider --group others")),
+        (Who::Reader, site.token("reader")),
+        (Who::Writer, site.token("writer --group editors")),
+        // Signing it again spoils nothing by itself.
+        (Who::Admin, resigned(&site, &admin, Algorithm::HS256, json!({}))),
+    ];
+    (0..callers.len())
+        .for_each(|n| ["a", "b", "c"].iter().for_each(|name| site.write(&format!("team/{n}-{name}.md"), "old")));
+    let mut server = site.serve();
+    eventually("the token expires", || {
+        server.ask(&[("authorization", &format!("Bearer {expired}"))], "GET /recent", "").text.contains("expired")
+    });
+
+    for (n, (who, token)) in callers.iter().enumerate() {
+        let (bearer, before) = (
+            format!("Bearer {token}"),
+            site.tree("team").into_iter().map(|path| (site.read(&format!("team/{path}")), path)).collect::<Vec<_>>(),
+        );
+        // Neither header may count for anything on the port.
+        let mut headers = vec![("x-ymem-admin", "1"), ("x-forwarded-for", "127.0.0.1")];
+        headers.extend((*who != Who::NoToken).then_some(("authorization", bearer.as_str())));
+        headers.extend(matches!(who, Who::NoToken | Who::MismatchedId).then_some(("x-agent-id", "reader")));
+        for (what, body, needs) in MATRIX {
+            let reply = ask(&server, &headers, what, &body.replace("{who}", &n.to_string()));
+            let wanted = match expected(*who, *needs) {
+                "ok" if what.contains("well-known") => "not_found",
+                wanted => wanted,
+            };
+            assert_eq!(outcome(&reply), wanted, "{what} as {who:?} {n}: {}", reply.text);
+            assert_eq!(
+                (reply.status == 401, reply.headers.contains_key("www-authenticate")),
+                (wanted == "unauthorized", wanted == "unauthorized")
+            );
+            assert!(wanted == "ok" || !reply.text.contains("walrus"));
+        }
+        let untouched = site.tree("team").len() == before.len()
+            && before.iter().all(|(text, path)| {
+                std::fs::read_to_string(site.path(&format!("team/{path}"))).is_ok_and(|now| now == *text)
+            });
+        assert_eq!(untouched, !matches!(who, Who::Writer | Who::Admin), "{who:?}");
+    }
+
+    server.sign_in(&admin);
+    let covered: BTreeSet<&str> =
+        MATRIX.iter().map(|(what, ..)| what.rsplit(' ').next().unwrap().split('?').next().unwrap()).collect();
+    let mut offered = each(&server.rpc("tools/list", json!({}))["tools"], "name");
+    offered.extend(server.ok("/openapi.json", &[])["paths"].as_object().unwrap().keys().cloned());
+    offered.retain(|name| !covered.contains(name.as_str()));
+    assert_eq!(offered, [""; 0], "add these to the matrix");
+}
+
+/// Without what depends on the clock.
+pub fn timeless(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|key, _| !["built_at", "checked_at", "build_seconds"].contains(&key.as_str()));
+            fields.values_mut().for_each(timeless);
+        }
+        Value::Array(items) => items.iter_mut().for_each(timeless),
+        _ => {}
+    }
+}
+
+#[test]
+fn an_outsiders_replies_are_the_same_whether_or_not_a_hidden_source_exists() {
+    const WORDS: &[&str] = &[
+        "walrus",
+        "kubernetes",
+        "kubernets",
+        "库存",
+        "告警",
+        "secretword",
+        "secretwrod",
+        "plan",
+        "hidden",
+        "KM8800",
+        "[[n1]]",
+        "#tag",
+    ];
+    let mut rng = fastrand::Rng::with_seed(6);
+    let words = |rng: &mut fastrand::Rng, from: usize, count| {
+        (0..count).map(|_| WORDS[rng.usize(..from)]).collect::<Vec<_>>().join(" ")
+    };
+    let site = Site::with(&[("open/plan.md", "walrus")]);
+    (0..20)
+        .for_each(|n| site.write(&format!("open/n{n}.md"), words(&mut rng, 5, 8).replace("kubernets", "[[secret1]]")));
+    (0..60).for_each(|n| {
+        site.write(&format!("hidden/secret{n}.md"), words(&mut rng, WORDS.len(), 30).replace("secretwrod", ""))
+    });
+    site.write("hidden/broken.pdf", "%PDF-1.4");
+    let bearer = format!("Bearer {}", site.configure(json!({ "allow_mcp_delete": true })).token("outsider"));
+
+    let hello = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}"#;
+    let mut requests = vec![("POST /mcp".to_owned(), hello.to_owned())];
+    requests.extend(
+        MATRIX.iter().map(|(what, body, _)| {
+            (what.replace("team", "hidden"), body.replace("team", "hidden").replace("{who}", "x"))
+        }),
+    );
+    for _ in 0..300 {
+        let source = ["", "", "open", "hidden", "HIDDEN", "open,hidden", "hiden", "away"][rng.usize(..8)];
+        let path = format!("{}{}", ["n", "secret", "secrt"][rng.usize(..3)], rng.usize(..20));
+        let (tool, arguments) = match rng.usize(..8) {
+            0..4 => ("search", json!({ "query": words(&mut rng, WORDS.len(), 2), "source": source, "explain": true })),
+            4 => ("get-document", json!({ "source": source, "path": path })),
+            5 => ("list-sources", json!({ "source": source })),
+            6 => ("recent", json!({ "source": source })),
+            _ => ("replace", json!({ "source": source, "path": path, "old_string": "absent", "new_string": "" })),
+        };
+        requests.push((tool.to_owned(), arguments.to_string()));
+    }
+    let replies = |sources: Value| {
+        let server = site.configure(json!({ "sources": sources })).serve();
+        let mut replies: Vec<Value> = requests
+            .iter()
+            .map(|(what, body)| ask(&server, &[("authorization", &bearer)], what, body))
+            .map(|reply| json!([reply.status, reply.json()]))
+            .collect();
+        replies.iter_mut().for_each(timeless);
+        replies
+    };
+    let restricted =
+        |name: &str| json!({ "name": name, "dir": site.path(name), "readers": ["insider"], "description": "Mergers" });
+    let (alone, beside) = (
+        replies(json!([site.source("open")])),
+        replies(json!([restricted("hidden"), site.source("open"), restricted("away")])),
+    );
+    assert!(alone.iter().filter(|reply| reply.to_string().contains("snippet")).count() > 20);
+    for ((request, alone), beside) in requests.iter().zip(alone).zip(beside) {
+        assert_eq!(alone, beside, "{request:?}");
+    }
+}
+
+#[test]
+fn tokens_take_effect_on_the_next_request_and_are_never_stored() {
+    let site = Site::with(&[("n/a.md", "walrus")]);
+    let mut server = site.serve();
+    let first = site.token("Alice --group ops");
+    assert_eq!((server.get("/recent", &[]).0, first.lines().count()), (401, 1));
+    assert_eq!(
+        Vec::from_iter(server.health().as_object().unwrap().keys()),
+        ["status", "degraded", "version", "rebuilding", "verifying"]
+    );
+    server.sign_in(&first);
+    server.save("n", "b", "x");
+    assert_eq!(server.ok("/recent", &[])["results"][0]["editor"], "alice");
+    assert!(!server.health().to_string().contains(site.path("").to_str().unwrap()));
+
+    site.admin(&["token", "new", "--agent", "alice"]).fails_with(&["--force"]);
+    site.admin(&["token", "new", "--agent", "bob", "--expires", "soon"]).fails_with(&["90d"]);
+    let second = site.token("alice --force");
+    assert_eq!(server.get("/recent", &[]).0, 401);
+    let output =
+        Site::run(site.program().env("YMEM_TOKEN", &second).args(["search", "walrus", "--url", &server.url])).ok();
+    assert!(output.stdout.contains("a.md"));
+    site.admin(&["token", "revoke", "--agent", "alice"]).ok();
+    server.sign_in(&second);
+    assert_eq!(
+        (server.get("/recent", &[]).0, &site.admin(&["token", "list", "--json"]).json()["tokens"][0]["state"]),
+        (401, &json!("revoked"))
+    );
+    server.stop();
+    assert_eq!(site.serve().get("/recent", &[]).0, 401, "revoking the last token opened the server");
+
+    for path in site.tree("").iter().filter(|path| !path.ends_with("socket")) {
+        let text = String::from_utf8_lossy(&std::fs::read(site.path(path)).unwrap()).into_owned();
+        assert!([&first, &second].iter().all(|token| !text.contains(token.rsplit('.').next().unwrap())), "{path}");
+    }
+    assert_eq!(std::fs::metadata(site.path(".ymem/data/tokens.db")).unwrap().permissions().mode() & 0o777, 0o600);
+    site.write(".ymem/data/tokens.db", "damaged ".repeat(100));
+    site.ymem(&["serve"]).fails_with(&["tokens.db", "restore"]);
+}
+
+#[test]
+fn without_tokens_rights_follow_the_declared_id_and_nobody_is_an_admin() {
+    let site = Site::with(&[("n/a.md", "walrus"), ("shelf/a.md", "x")]);
+    site.admin(&["source", "edit", "n", "--readers", "alice,@ops", "--writers", "alice"]).ok();
+    site.admin(&["source", "edit", "shelf", "--readonly", "--writers", "alice"]).ok();
+    site.admin(&["source", "edit", "n", "--readers", "no good"]).fails_with(&["readers", "agent id"]);
+    site.token("bob --group ops --admin");
+    let mut server = site.start(&["--no-auth"]).settled();
+    server.refresh();
+    assert!(server.find("walrus").is_empty() && !server.ask(&[], "GET /metrics", "").text.contains("\"n\""));
+    server.act_as("Bob");
+    assert_eq!(server.find("walrus"), ["a.md"]);
+    server.refused("save", json!({ "source": "n", "filename": "b", "content": "x" }), "forbidden");
+    server.act_as("alice");
+    server.save("n", "b", "x");
+    server.refused("save", json!({ "source": "shelf", "filename": "b", "content": "x" }), "read_only");
+    server.act_as("carol");
+    assert_eq!(each(&server.ok("/audit", &[])["entries"], "source"), ["shelf"]);
+
+    let search = |agent: &str| Site::run(site.program().env("YMEM_AGENT_ID", agent).args(["search", "walrus"])).code;
+    assert_eq!([search(""), search("alice")], [1, 0]);
+    assert!(site.admin(&["status"]).ok().stdout.contains("n: online"));
+}
+
+#[test]
+fn the_audit_log_has_writes_refusals_and_token_changes_and_searches_only_if_asked() {
+    let site = Site::with(&[("n/a.md", "walrus")]);
+    let mut server = site.serve();
+    let (token, admin) = (site.token("alice"), site.token("root --admin"));
+    server.get("/recent", &[]);
+    server.sign_in(&token);
+    server.search("unlogged");
+    server.call("save", json!({ "source": "N", "category": "x", "filename": "b", "content": "unlogged" }));
+    server.refused("save", json!({ "source": "n", "filename": "a\nforged", "content": "x" }), "invalid_name");
+    site.admin(&["config", "set", "audit.searches", "true"]).ok();
+    server.search("logged");
+    server.sign_in(&admin);
+    let metrics = server.ask(&[("authorization", &format!("Bearer {admin}"))], "GET /metrics", "").text;
+    for line in [
+        r#"ymem_tool_calls_total{tool="search",outcome="ok"} 2"#,
+        r#"ymem_http_requests_total{route="/recent",status="401"} 1"#,
+        r#"ymem_source_documents{source="n"} 2"#,
+    ] {
+        assert!(metrics.lines().any(|own| own == line), "{metrics}");
+    }
+    server.stop();
+
+    let listed = site.admin(&["audit", "--json"]).json();
+    let brief = |entry: &Value| {
+        ["agent", "peer", "action", "path", "outcome"].map(|key| entry[key].as_str().unwrap_or("-")).join(" ")
+    };
+    assert_eq!(
+        listed["entries"].as_array().unwrap().iter().rev().map(brief).collect::<Vec<_>>(),
+        [
+            "- local token-new - ok",
+            "- local token-new - ok",
+            "- 127.0.0.1 /recent - unauthorized",
+            "alice 127.0.0.1 save x/b.md ok",
+            "alice 127.0.0.1 save a\nforged invalid_name",
+            "alice 127.0.0.1 search - ok"
+        ]
+    );
+    assert!(listed["entries"][0]["detail"] == "logged" && !listed.to_string().contains("unlogged"));
+    assert_eq!(site.admin(&["audit", "--refused", "--agent", "alice"]).ok().stdout.lines().count(), 1);
+
+    let file = rusqlite::Connection::open(site.path(".ymem/data/audit.db")).unwrap();
+    file.execute("UPDATE events SET at = at - 91 * 86400 WHERE action = 'token-new'", []).unwrap();
+    assert_eq!(site.admin(&["audit"]).ok().stdout.lines().count(), 4);
+}
+
+#[test]
+fn folders_served_without_a_config_can_have_tokens_too() {
+    let site = Site::empty();
+    site.write("notes/a.md", "walrus");
+    let mut server = site.start(&["notes", "--port", "0"]).settled();
+    let token = site.token("alice --served notes");
+    assert_eq!(server.get("/recent", &[]).0, 401);
+    server.sign_in(&token);
+    assert_eq!(server.find("walrus"), ["a.md"]);
+}
