@@ -13,13 +13,14 @@ mod linux {
     pub mod latency;
     pub mod load;
     pub mod measure;
+    pub mod memory;
     pub mod pdf;
     pub mod relevance;
     pub mod scale;
     pub mod speed;
 }
 #[cfg(target_os = "linux")]
-use linux::{corpus, engines, harness, latency, load, measure, pdf, relevance, scale, speed};
+use linux::{corpus, engines, harness, latency, load, measure, memory, pdf, relevance, scale, speed};
 
 use std::path::PathBuf;
 
@@ -43,6 +44,8 @@ enum Benchmark {
     Load,
     /// PDF extraction beside pdftotext; DATA holds PDFs, each with its reference text
     Pdf,
+    /// `recall` beside `search`: speed over 100,000 records, and nDCG@10 on the set in DATA
+    Memory,
 }
 
 #[derive(Parser)]
@@ -73,6 +76,7 @@ fn main() {
         Benchmark::Million => scale::million(),
         Benchmark::Sources => scale::many_sources(&corpus()),
         Benchmark::Pdf => pdf::run(data.as_deref()),
+        Benchmark::Memory => memory::run(data.as_deref()),
         Benchmark::Load => load::run(&corpus()),
     }
 }

@@ -20,9 +20,9 @@ struct Question {
     gains: HashMap<String, f64>,
 }
 
-struct Set {
-    name: String,
-    corpus: Corpus,
+pub struct Set {
+    pub name: String,
+    pub corpus: Corpus,
     questions: Vec<Question>,
 }
 
@@ -68,7 +68,7 @@ fn meaningless(number: usize) -> String {
 }
 
 impl Set {
-    fn load(name: String, dir: &Path) -> Self {
+    pub fn load(name: String, dir: &Path) -> Self {
         let read = |file: &str| fs::read_to_string(dir.join(file)).unwrap();
         let records =
             |file: &str| read(file).lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>();
@@ -96,7 +96,7 @@ impl Set {
     }
 
     /// Each query is the title of one note.
-    fn synthetic() -> Self {
+    pub fn synthetic() -> Self {
         let (scratch, mut prose) = (Site::empty(), Prose::new());
         let note = |number: usize| {
             let (title, text) = prose.note(number.is_multiple_of(4), 4);
@@ -125,7 +125,7 @@ impl Set {
     }
 
     /// Mean nDCG@10, and the share of queries with a relevant note in the top 5.
-    fn score(&self, engine: &dyn Engine) -> (f64, f64) {
+    pub fn score(&self, engine: &dyn Engine) -> (f64, f64) {
         let discounted = |gains: &[f64]| {
             gains.iter().take(10).zip(2..).map(|(gain, rank)| gain / f64::from(rank).log2()).sum::<f64>()
         };

@@ -54,6 +54,26 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("rename", r#"{"source":"team","old_path":"{who}-a","new_path":"{who}-moved"}"#, Needs::Writing),
     ("merge", r#"{"source":"team","from_path":"{who}-b","to_path":"{who}-c"}"#, Needs::Writing),
     ("delete", r#"{"source":"team","path":"{who}-c"}"#, Needs::Writing),
+    ("GET /whoami", "", Needs::SigningIn),
+    ("GET /memory/recall?source=team&query=walrus", "", Needs::Reading),
+    ("GET /memory/organize?source=team&action=archive", "", Needs::Reading),
+    ("GET /memory/kv?source=team&action=list", "", Needs::Reading),
+    ("GET /memory/timeline?source=team", "", Needs::Reading),
+    ("GET /memory/task?source=team&action=list", "", Needs::Reading),
+    ("whoami", "{}", Needs::SigningIn),
+    ("remember", r#"{"source":"team","statement":"{who} was here"}"#, Needs::Writing),
+    ("remember", r#"{"source":"team","statement":"{who} likes tea","type":"pref"}"#, Needs::Writing),
+    ("recall", r#"{"source":"team","query":"walrus"}"#, Needs::Reading),
+    ("revise", r#"{"source":"team","id":"records/{who}","pinned":true}"#, Needs::Writing),
+    ("forget", r#"{"source":"team","id":"records/{who}"}"#, Needs::Writing),
+    ("organize", r#"{"source":"team","action":"checkup"}"#, Needs::Reading),
+    ("organize", r#"{"source":"team","action":"decay","dry_run":false}"#, Needs::Writing),
+    ("kv", r#"{"source":"team","action":"get","key":"k"}"#, Needs::Reading),
+    ("kv", r#"{"source":"team","action":"set","key":"k","value":"{who}"}"#, Needs::Writing),
+    ("timeline", r#"{"source":"team","action":"read"}"#, Needs::Reading),
+    ("timeline", r#"{"source":"team","action":"append","note":"x"}"#, Needs::Writing),
+    ("task", r#"{"source":"team","action":"list"}"#, Needs::Reading),
+    ("task", r#"{"source":"team","action":"append","id":"t","content":"x"}"#, Needs::Writing),
 ];
 
 fn expected(who: Who, needs: Needs) -> &'static str {
@@ -69,7 +89,7 @@ fn expected(who: Who, needs: Needs) -> &'static str {
 }
 
 /// A route, or a tool by its name.
-fn ask(server: &Server, headers: &[(&str, &str)], what: &str, body: &str) -> Reply {
+pub fn ask(server: &Server, headers: &[(&str, &str)], what: &str, body: &str) -> Reply {
     if what.contains(' ') {
         return server.ask(headers, what, body);
     }
@@ -97,7 +117,7 @@ fn resigned(site: &Site, token: &str, algorithm: Algorithm, change: Value) -> St
 #[test]
 fn every_tool_and_route_as_every_kind_of_caller() {
     let site = Site::with(&[("team/plan.md", "walrus"), ("lobby/a.md", "x")]);
-    let team = json!({ "name": "team", "dir": site.path("team"), "readers": ["reader"], "writers": ["@Editors"] });
+    let team = json!({ "name": "team", "dir": site.path("team"), "memory": true, "readers": ["reader"], "writers": ["@Editors"] });
     site.configure(json!({ "allow_mcp_delete": true, "sources": [team, site.source("lobby")] }));
     let (admin, expired, revoked) =
         (site.token("root --admin"), site.token("late --admin --expires 1s"), site.token("gone --admin"));
@@ -121,6 +141,8 @@ fn every_tool_and_route_as_every_kind_of_caller() {
     ];
     (0..callers.len())
         .for_each(|n| ["a", "b", "c"].iter().for_each(|name| site.write(&format!("team/{n}-{name}.md"), "old")));
+    (0..callers.len()).for_each(|n| site.write(&format!("team/records/{n}.md"), "old"));
+    site.write("team/private/owner/records/a.md", "walrus narwhal");
     let mut server = site.serve();
     eventually("the token expires", || {
         server.ask(&[("authorization", &format!("Bearer {expired}"))], "GET /recent", "").text.contains("expired")
@@ -147,6 +169,13 @@ fn every_tool_and_route_as_every_kind_of_caller() {
                 (wanted == "unauthorized", wanted == "unauthorized")
             );
             assert!(wanted == "ok" || !reply.text.contains("walrus"));
+            assert!(*who == Who::Admin || !reply.text.contains("narwhal"));
+        }
+        for path in crate::privacy::spellings("private/owner/records/a.md") {
+            let reply = ask(&server, &headers, "get-document", &json!({ "source": "team", "path": path }).to_string());
+            assert!(*who == Who::Admin || !reply.text.contains("narwhal"), "{path} as {who:?}");
+            let moving = json!({ "source": "team", "old_path": "plan", "new_path": path.replace("a.md", "b.md") });
+            assert_ne!(outcome(&ask(&server, &headers, "rename", &moving.to_string())), "ok", "{path} as {who:?}");
         }
         let untouched = site.tree("team").len() == before.len()
             && before.iter().all(|(text, path)| {

@@ -82,6 +82,23 @@ pub enum Command {
         #[command(subcommand)]
         command: TokenCommand,
     },
+    /// Export, import and purge agents' memory
+    Memory {
+        #[command(flatten)]
+        store: MemoryStore,
+        #[command(subcommand)]
+        command: MemoryCommand,
+    },
+    /// Let one agent read what is private to another. It can never change it
+    Grant {
+        reader: String,
+        owner: String,
+        /// Take the grant back
+        #[arg(long)]
+        revoke: bool,
+        #[command(flatten)]
+        store: MemoryStore,
+    },
     /// List writes, refusals and token changes, newest first
     Audit(AuditOptions),
     /// Have the system start the server at boot or logon
@@ -128,9 +145,6 @@ pub enum SourceCommand {
         dir: PathBuf,
         #[command(flatten)]
         options: SourceOptions,
-        /// Not in this version
-        #[arg(long, hide = true)]
-        memory: bool,
     },
     /// Change a source. A new name, or a new address of the same files, reads nothing again
     Edit {
@@ -171,6 +185,9 @@ pub struct SourceOptions {
     /// Agents may write notes
     #[arg(long)]
     pub writable: bool,
+    /// It holds agent memory: records, tasks and private folders
+    #[arg(long)]
+    pub memory: bool,
     /// What is in it; agents see this
     #[arg(long, value_name = "TEXT")]
     pub desc: Option<String>,
@@ -251,6 +268,42 @@ pub enum TokenCommand {
 }
 
 #[derive(Args)]
+pub struct MemoryStore {
+    /// The memory source, if there are several
+    #[arg(long, global = true, value_name = "NAME")]
+    pub source: Option<String>,
+    /// The store that `ymem init --project` made in this folder, in place of the config's
+    #[arg(long, global = true, value_name = "DIR", conflicts_with = "source")]
+    pub project: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum MemoryCommand {
+    /// Write the whole store, private folders too, to one file
+    Export {
+        /// Ends in .zip or .json
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Add a store or an export of ymem, yotta-memory, Pocket Memory, LeafMem or shared-memory. A second run adds nothing
+    Import {
+        /// A folder, zip, tar or file; - reads a statement from each line of stdin
+        path: PathBuf,
+        /// The owner of private records that name none
+        #[arg(long, value_name = "ID")]
+        owner: Option<String>,
+        /// Share the records of LeafMem's agent scopes
+        #[arg(long)]
+        shared: bool,
+    },
+    /// Remove a record, and erase its history and every copy in the data folder. This cannot be undone
+    Purge {
+        /// Its id or path [default: everything that is already forgotten]
+        id: Option<String>,
+    },
+}
+
+#[derive(Args)]
 pub struct AuditOptions {
     /// How many
     #[arg(short = 'n', long, default_value_t = 100)]
@@ -308,6 +361,9 @@ pub enum ClientCommand {
         targets: ClientTargets,
         #[command(flatten)]
         connection: ClientConnection,
+        /// Also register `ymem hook`, where the client has hooks
+        #[arg(long)]
+        hooks: bool,
     },
     /// Take ymem out of a client's settings
     Uninstall(ClientTargets),

@@ -127,5 +127,6 @@ fn indexed_as<'a>(config: &'a Config, source: &'a SourceConfig) -> impl PartialE
         &source.exclude,
         source.scoring.strip_wikilinks,
         source.ocr,
+        source.memory,
     )
 }

@@ -7,6 +7,7 @@ mod change;
 mod clients;
 mod doctor;
 mod history;
+mod memory;
 mod server;
 mod service;
 mod settings;
@@ -44,6 +45,10 @@ pub fn main() -> ExitCode {
             Command::Logs { follow, lines } => server::logs(&file, follow, lines),
             Command::Doctor => return doctor::run(&file, cli.json).await,
             Command::Token { served, command } => access::token(&file, &served, command, cli.json).await,
+            Command::Memory { store, command } => memory::run(&file, store, command, cli.json).await,
+            Command::Grant { reader, owner, revoke, store } => {
+                memory::grant(&file, store, [reader, owner], revoke, cli.json).await
+            }
             Command::Audit(options) => access::audit(&file, options, cli.json).await,
             Command::Service(command) => service::run(&file, command, cli.json).await,
             Command::Client(command) => clients::run(&file, command, cli.json).await,

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use serde_json::{Value, json};
+use serde_json::json;
 use ymem_api::{Method, one_line};
 use ymem_cli::program::{print_json, tell};
 use ymem_config::Draft;
@@ -16,12 +16,11 @@ use crate::{change, load, with_service};
 pub async fn run(file: &Path, command: SourceCommand, json: bool) -> anyhow::Result<()> {
     match command {
         SourceCommand::List => list(file, json),
-        SourceCommand::Add { name, dir, options, memory } => {
+        SourceCommand::Add { name, dir, options } => {
             let edit = |draft: &Draft| {
                 // Under a name that no other source can have, so that the options cannot land on a namesake.
                 draft.add_source(&json!({ "name": "", "dir": absolute(&dir)? }));
                 set_options(draft, "", &options)?;
-                draft.set(Some(""), &["memory"], memory.then_some(&Value::Bool(true)))?;
                 Ok(draft.set(Some(""), &["name"], Some(&name.as_str().into()))?)
             };
             change::apply(file, &format!("Added source {name}."), edit).await
@@ -84,6 +83,9 @@ async fn confirm(file: &Path, name: String, unmounted: bool, json: bool) -> anyh
 fn set_options(draft: &Draft, source: &str, options: &SourceOptions) -> anyhow::Result<()> {
     if options.readonly || options.writable {
         draft.set(Some(source), &["writable"], Some(&options.writable.into()))?;
+    }
+    if options.memory {
+        draft.set(Some(source), &["memory"], Some(&true.into()))?;
     }
     if let Some(text) = &options.desc {
         draft.set(Some(source), &["description"], Some(&text.as_str().into()))?;

@@ -209,6 +209,17 @@ impl Server {
     }
 
     #[track_caller]
+    pub fn remember(&self, arguments: Value) -> Value {
+        self.call("remember", arguments)
+    }
+
+    /// The statements recalled, best first.
+    #[track_caller]
+    pub fn recall(&self, arguments: Value) -> Vec<String> {
+        each(&self.call("recall", arguments)["results"], "statement")
+    }
+
+    #[track_caller]
     pub fn save(&self, source: &str, filename: &str, content: &str) -> Value {
         self.call("save", json!({ "source": source, "filename": filename, "content": content }))
     }

@@ -62,6 +62,23 @@ impl Site {
         site
     }
 
+    /// With one memory source, `mem`.
+    pub fn with_memory() -> Self {
+        let site = Self::empty();
+        fs::create_dir(site.path("mem")).unwrap();
+        site.configure(json!({ "sources": [{ "name": "mem", "dir": site.path("mem"), "memory": true }] }));
+        site
+    }
+
+    /// Every file below a folder, with its bytes and mtime.
+    pub fn contents(&self, relative: &str) -> Vec<(String, Vec<u8>, SystemTime)> {
+        let read = |path: String| {
+            let file = self.path(relative).join(&path);
+            (path, fs::read(&file).unwrap(), file.metadata().unwrap().modified().unwrap())
+        };
+        self.tree(relative).into_iter().map(read).collect()
+    }
+
     pub fn source(&self, name: &str) -> Value {
         json!({ "name": name, "dir": self.path(name) })
     }
@@ -197,6 +214,12 @@ impl Site {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Output { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    pub fn run_with_input(command: &mut Command, input: &str) -> Output {
+        let mut file = tempfile::tempfile().unwrap();
+        std::io::Write::write_all(&mut file, input.as_bytes()).and_then(|()| std::io::Seek::rewind(&mut file)).unwrap();
+        Self::run(command.stdin(file))
     }
 
     /// Returns as soon as the port is open.

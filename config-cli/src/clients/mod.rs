@@ -1,5 +1,6 @@
 //! `ymem-config client`.
 
+mod hooks;
 mod settings;
 mod target;
 
@@ -13,6 +14,7 @@ use ymem_api::Method;
 use ymem_cli::program::{print_json, tell};
 use ymem_service::{AgentId, Health, Setup};
 
+use self::hooks::Hooks;
 use self::settings::Settings;
 use self::target::{CONNECTION_KEYS, Connection};
 pub use self::target::{Target, xdg_config};
@@ -25,8 +27,8 @@ pub async fn run(file: &Path, command: ClientCommand, json: bool) -> anyhow::Res
     let home = std::env::home_dir().context("there is no home folder; set HOME")?;
     match command {
         ClientCommand::List => list(&home, json),
-        ClientCommand::Install { targets, connection } => {
-            let way = Way::choose(file, connection).await?;
+        ClientCommand::Install { targets, connection, hooks } => {
+            let way = Way::choose(file, connection, hooks).await?;
             each(&home, &targets, |target| change(&home, target, Some(&way), targets.dry_run))
         }
         ClientCommand::Uninstall(targets) => {
@@ -88,11 +90,12 @@ struct Way {
     token: Option<String>,
     agent: Option<AgentId>,
     stdio: bool,
+    hooks: bool,
     config: String,
 }
 
 impl Way {
-    async fn choose(file: &Path, options: ClientConnection) -> anyhow::Result<Self> {
+    async fn choose(file: &Path, options: ClientConnection, hooks: bool) -> anyhow::Result<Self> {
         let agent = options.agent.map(|id| id.parse()).transpose().map_err(|problem: String| anyhow!(problem))?;
         let token = options.token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
         ensure!(
@@ -117,8 +120,26 @@ impl Way {
             url,
             agent,
             stdio: options.stdio,
+            hooks,
             config: file.to_string_lossy().into_owned(),
         })
+    }
+
+    /// The program and options of a hook. The token goes in a file, since other users can read a command line.
+    fn hook_command(&self, target: Target, dry_run: bool) -> anyhow::Result<Vec<String>> {
+        let token_file = ymem_config::home()?.join("clients").join(target.name() + ".token");
+        if let Some((token, dir)) = self.token.as_ref().zip(token_file.parent()).filter(|_| !dry_run) {
+            let write = std::fs::create_dir_all(dir)
+                .and_then(|()| ymem_config::write_atomically(&token_file, token.as_bytes()));
+            write.with_context(|| format!("cannot write {}", token_file.display()))?;
+        }
+        let options = [
+            self.url.clone().map_or(("--config", Some(self.config.clone())), |url| ("--url", Some(url))),
+            ("--token-file", self.token.as_ref().map(|_| token_file.to_string_lossy().into_owned())),
+            ("--agent", self.agent.as_ref().map(ToString::to_string)),
+        ];
+        let options = options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
+        Ok([server_program()?.to_string_lossy().into_owned()].into_iter().chain(options).collect())
     }
 
     fn connection(&self, target: Target) -> anyhow::Result<Connection> {
@@ -172,19 +193,43 @@ fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyh
         }
         None => settings.set(&place, None)?,
     }
-    let (name, shown, token) = (target.name(), file.display(), way.and_then(|way| way.token.as_deref()));
-    let outcome = match &entry {
+    let token = way.and_then(|way| way.token.as_deref());
+    let has_hooks = way.is_none_or(|way| way.hooks);
+    let (hooks, mut apart) = (Hooks::of(target, home).filter(|_| has_hooks), None);
+    if let Some(hooks) = &hooks {
+        let command = way.map(|way| way.hook_command(target, dry_run)).transpose()?;
+        let own = if hooks.file == file { &mut settings } else { apart.insert(Settings::open(&hooks.file)?) };
+        let before = own.value();
+        hooks.set(own, command.as_deref())?;
+        let is_changed = own.value() != before;
+        apart.take_if(|_| !is_changed);
+    } else if way.is_some_and(|way| way.hooks) {
+        tell(format_args!(
+            "{} has no hooks that ymem knows; its agent can call recall and remember itself.",
+            target.name()
+        ));
+    }
+    let shown = file.display();
+    let mut outcomes = vec![match &entry {
         _ if settings.value() == before => format!("nothing to change in {shown}"),
         None if dry_run => format!("would remove {} from {shown}", place.join(".")),
         Some(entry) if dry_run => {
             let text = format!("would set {} in {shown} to\n{:#}", place.join("."), json!(entry));
             token.map_or(text.clone(), |token| text.replace(token, "TOKEN"))
         }
-        _ => {
-            let kept =
-                settings.save(token.is_some())?.map(|backup| format!(", and kept the old one as {}", backup.display()));
-            format!("wrote {shown}{}. Restart the client", kept.unwrap_or_default())
+        _ => save(&settings, &file, token.is_some())?,
+    }];
+    match (hooks, apart) {
+        (Some(hooks), _) if dry_run && way.is_some() => {
+            outcomes.push(format!("would register hooks in {}", hooks.file.display()))
         }
-    };
-    Ok(writeln!(std::io::stdout(), "{name}: {outcome}")?)
+        (Some(hooks), Some(apart)) if !dry_run => outcomes.push(save(&apart, &hooks.file, false)?),
+        _ => {}
+    }
+    Ok(outcomes.iter().try_for_each(|outcome| writeln!(std::io::stdout(), "{}: {outcome}", target.name()))?)
+}
+
+fn save(settings: &Settings, file: &Path, secret: bool) -> anyhow::Result<String> {
+    let kept = settings.save(secret)?.map(|backup| format!(", and kept the old one as {}", backup.display()));
+    Ok(format!("wrote {}{}. Restart the client", file.display(), kept.unwrap_or_default()))
 }

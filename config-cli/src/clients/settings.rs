@@ -93,6 +93,34 @@ impl Settings {
         Ok(())
     }
 
+    /// In a JSON list, puts `item` in place of those that `is_ours` picks.
+    pub fn set_item(
+        &mut self,
+        [parent, key]: [&str; 2],
+        is_ours: impl Fn(&Value) -> bool,
+        item: Option<&Value>,
+    ) -> anyhow::Result<()> {
+        let present = self.get(&[parent, key]);
+        let is_settled = present.as_array().into_iter().flatten().filter(|own| is_ours(own)).eq(item);
+        let (Tree::Json(root), false) = (&self.tree, is_settled) else { return Ok(()) };
+        let list = root
+            .object_value_or_create()
+            .and_then(|top| top.object_value_or_create(parent)?.array_value_or_create(key));
+        let list = list.with_context(|| {
+            format!("in {}, {parent}.{key} is not a list, so the file was left alone", self.file.display())
+        })?;
+        list.elements()
+            .into_iter()
+            .filter(|own| own.to_serde_value().is_some_and(|own| is_ours(&own)))
+            .for_each(|own| own.remove());
+        match item {
+            Some(item) => drop(list.append(json_input(item))),
+            None if list.elements().is_empty() => self.set(&[parent, key], None)?,
+            None => {}
+        }
+        Ok(())
+    }
+
     /// With the BOM and the line ends that the file had.
     fn rendered(&self) -> String {
         let old = self.text.as_deref().unwrap_or_default();

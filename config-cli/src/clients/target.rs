@@ -45,7 +45,7 @@ pub const CONNECTION_KEYS: &[&str] = &[
     "environment",
 ];
 
-fn variable(name: &str) -> Option<PathBuf> {
+pub fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 

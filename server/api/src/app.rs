@@ -7,10 +7,8 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use ymem_service::{
-    Action, Caller, Code, Deleted, Document, Found, Merged, Recent, Refusal, Renamed, Replaced, Result, Role, Saved,
-    Service, Sources,
-};
+use ymem_memory::Recalled;
+use ymem_service::{Action, Caller, Code, Document, Found, Recent, Refusal, Result, Role, Service, Sources};
 
 use crate::arguments::Arguments;
 use crate::metrics::Metrics;
@@ -34,11 +32,13 @@ pub(crate) enum Reply {
     Document(Document),
     Sources(Sources),
     Recent(Recent),
-    Saved(Saved),
-    Replaced(Replaced),
-    Renamed(Renamed),
-    Merged(Merged),
-    Deleted(Deleted),
+    Recalled(Recalled),
+    /// A result that needs no text form of its own.
+    Fields(Value),
+}
+
+fn fields(result: impl Serialize) -> Reply {
+    Reply::Fields(serde_json::to_value(result).unwrap_or_default())
 }
 
 impl App {
@@ -59,7 +59,7 @@ impl App {
 
     pub async fn call(&self, tool: &'static Tool, caller: Caller, given: Map<String, Value>) -> Result<Reply> {
         let started = std::time::Instant::now();
-        let _permit = if tool.flag().is_none() { self.readers.acquire().await.ok() } else { None };
+        let _permit = if tool.flag_for(&given).is_none() { self.readers.acquire().await.ok() } else { None };
         let work = move |service: &Service| audited(service, tool, &caller, given);
         // Handing a search to another thread and back would add a good part to its time.
         let outcome = match tool.effect {
@@ -77,24 +77,24 @@ fn audited(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, V
     let first = |names: &[&str]| names.iter().find_map(|name| given.get(*name)?.as_str().map(str::to_owned));
     let (source, query) = (first(&["source"]), first(&["query"]));
     let (path, from) = (first(&["path", "filename", "new_path", "to_path"]), first(&["old_path", "from_path"]));
+    let flag = tool.flag_for(&given);
     let outcome = dispatch(service, tool, caller, given);
     // A write's result names the real place, which its arguments may only abbreviate.
-    let written = outcome
-        .as_ref()
-        .ok()
-        .filter(|_| tool.flag().is_some())
-        .and_then(|reply| serde_json::to_value(reply).ok())
-        .unwrap_or_default();
+    let written = match (&outcome, flag) {
+        (Ok(Reply::Fields(written)), Some(_)) => written,
+        _ => &Value::Null,
+    };
     let action = Action {
         name: tool.name,
-        changes: tool.flag().is_some(),
+        // A preview changes nothing.
+        changes: flag.is_some_and(|flag| written[flag] != false),
         source: written["source"].as_str().or(source.as_deref()),
         path: written["path"].as_str().or(path.as_deref()),
         detail: from.as_deref(),
         query: query.as_deref(),
     };
     service.audit(caller, action, outcome.as_ref().err().map(|refusal| refusal.code));
-    outcome.map_err(|refusal| match tool.flag() {
+    outcome.map_err(|refusal| match flag {
         Some(flag) => refusal.with(flag, false).with("writable_sources", service.writable_sources(caller)),
         None => refusal,
     })
@@ -105,9 +105,10 @@ fn failed<E>(_: E) -> Refusal {
 }
 
 fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, Value>) -> Result<Reply> {
+    let writes = tool.flag_for(&given).is_some();
     let mut arguments = Arguments::read(tool.params, given)?;
     // A misspelt expected_version must not turn into a blind overwrite.
-    if let Some(problem) = arguments.unknown.first().filter(|_| tool.flag().is_some()) {
+    if let Some(problem) = arguments.unknown.first().filter(|_| writes) {
         return Err(Refusal::new(Code::InvalidArgument, format!("nothing was written. {problem}")));
     }
     let mut reply = match tool.name {
@@ -115,18 +116,38 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
         "get-document" => Reply::Document(service.get_document(caller, arguments.parse()?)?),
         "list-sources" => Reply::Sources(service.list_sources(caller, arguments.parse()?)?),
         "recent" => Reply::Recent(service.recent(caller, arguments.parse()?)?),
-        "save" => Reply::Saved(service.save(caller, arguments.parse()?)?),
-        "replace" => Reply::Replaced(service.replace(caller, arguments.parse()?)?),
-        "rename" => Reply::Renamed(service.rename(caller, arguments.parse()?)?),
-        "merge" => Reply::Merged(service.merge(caller, arguments.parse()?)?),
-        "delete" => Reply::Deleted(service.delete(caller, arguments.parse()?)?),
-        other => return Err(Refusal::new(Code::Internal, format!("the tool {other} has no handler"))),
+        "save" => fields(service.save(caller, arguments.parse()?)?),
+        "replace" => fields(service.replace(caller, arguments.parse()?)?),
+        "rename" => fields(service.rename(caller, arguments.parse()?)?),
+        "merge" => fields(service.merge(caller, arguments.parse()?)?),
+        "delete" => fields(service.delete(caller, arguments.parse()?)?),
+        "whoami" => fields(ymem_memory::whoami(service, caller)?),
+        other => {
+            let shelf = service.shelf(caller, arguments.text("source"))?;
+            match other {
+                "remember" => fields(ymem_memory::remember(&shelf, arguments.parse()?)?),
+                "recall" => Reply::Recalled(ymem_memory::recall(&shelf, arguments.parse()?)?),
+                "revise" => fields(ymem_memory::revise(&shelf, arguments.parse()?)?),
+                "forget" => fields(ymem_memory::forget(&shelf, arguments.parse()?)?),
+                "organize" => fields(ymem_memory::organize(&shelf, arguments.parse()?)?),
+                "kv" => fields(ymem_memory::kv(&shelf, arguments.parse()?)?),
+                "timeline" => fields(ymem_memory::timeline(&shelf, arguments.parse()?)?),
+                "task" => fields(ymem_memory::task(&shelf, arguments.parse()?)?),
+                _ => return Err(Refusal::new(Code::Internal, format!("the tool {other} has no handler"))),
+            }
+        }
     };
-    if let Reply::Found(Found { notices, .. })
-    | Reply::Document(Document { notices, .. })
-    | Reply::Recent(Recent { notices, .. }) = &mut reply
-    {
-        notices.append(&mut arguments.unknown);
+    match &mut reply {
+        Reply::Found(Found { notices, .. })
+        | Reply::Document(Document { notices, .. })
+        | Reply::Recent(Recent { notices, .. })
+        | Reply::Recalled(Recalled { notices, .. }) => notices.append(&mut arguments.unknown),
+        Reply::Fields(result) => {
+            if let Some(Value::Array(notices)) = result.get_mut("notices") {
+                notices.extend(arguments.unknown.into_iter().map(Value::from));
+            }
+        }
+        Reply::Sources(_) => {}
     }
     Ok(reply)
 }

@@ -23,7 +23,9 @@ impl Arguments {
             match given.shift_remove(param.name).map(|value| coerce(param, value)).transpose()?.flatten() {
                 Some(value) => drop(values.insert(param.name.to_owned(), value)),
                 // The service explains a blank text better, with the choices there are.
-                None if param.required && matches!(param.kind, Kind::Literal) => missing = missing.or(Some(param)),
+                None if param.required && matches!(param.kind, Kind::Literal | Kind::Choice(_)) => {
+                    missing = missing.or(Some(param))
+                }
                 None => {}
             }
         }
@@ -33,9 +35,16 @@ impl Arguments {
             format!("There is no argument {name:?}; did you mean \"{nearest}\"?")
         });
         match missing {
+            Some(Param { name, kind: Kind::Choice(choices), .. }) => {
+                Err(invalid(format!("{name} is required: one of {}", choices.join(", "))))
+            }
             Some(param) => Err(invalid(format!("{} is required: {}", param.name, param.description))),
             None => Ok(Self { values, unknown: unknown.collect() }),
         }
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.values.get(name)?.as_str()
     }
 
     pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T> {
@@ -75,15 +84,14 @@ fn coerce(param: &Param, value: Value) -> Result<Option<Value>> {
         (value, _) => scalar(value).ok_or_else(|| wrong("a single value"))?,
     };
     let word = || text.trim().to_lowercase();
+    let number = || word().parse::<f64>().ok().filter(|number| !number.is_nan()).ok_or_else(|| wrong("a number"));
     Ok(Some(match param.kind {
         Kind::Literal => text.into(),
         _ if text.trim().is_empty() => return Ok(None),
         Kind::Text => text.into(),
         // The cast clamps: negative numbers become 0.
-        Kind::Integer => {
-            (word().parse::<f64>().ok().filter(|number| !number.is_nan()).ok_or_else(|| wrong("a number"))? as u32)
-                .into()
-        }
+        Kind::Integer => (number()? as u32).into(),
+        Kind::Number => number()?.clamp(0.0, f64::MAX).into(),
         Kind::Flag => match word().as_str() {
             "true" | "1" | "yes" | "on" => true.into(),
             "false" | "0" | "no" | "off" => false.into(),

@@ -81,6 +81,18 @@ impl Client {
         Self { admin: true, ..self }
     }
 
+    /// In place of the environment's.
+    pub fn with_identity(mut self, agent: Option<AgentId>, token: Option<String>) -> Self {
+        if let (Route::Url { token: own, .. }, Some(token)) = (&mut self.route, token) {
+            *own = Some(token);
+        }
+        Self { agent: agent.or(self.agent), ..self }
+    }
+
+    pub fn has_identity(&self) -> bool {
+        self.agent.is_some() || matches!(self.route, Route::Url { token: Some(_), .. })
+    }
+
     pub(crate) fn is_local(&self) -> bool {
         matches!(self.route, Route::Local { .. })
     }
@@ -175,7 +187,7 @@ impl Client {
 
 /// From a server's address with or without its scheme and `/mcp`.
 pub fn base_url(url: &str) -> String {
-    let base = url.trim().trim_end_matches('/').trim_end_matches("/mcp");
+    let base = url.trim().split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/mcp");
     if base.contains("://") { base.to_owned() } else { format!("http://{base}") }
 }
 

@@ -27,6 +27,7 @@ use crate::{client, guard, local, rest, socket, tls};
 const DRAIN: Duration = Duration::from_secs(2);
 /// How long a background server outlives its last client, and waits for its first.
 const LINGER: Duration = Duration::from_secs(2);
+const UPKEEP_TICK: Duration = Duration::from_secs(2);
 const TAKE_OVER: Duration = Duration::from_secs(15);
 
 pub struct Host {
@@ -112,6 +113,9 @@ impl Host {
         let app = App::new(service, role, port.as_ref().is_some_and(|port| port.tls.is_some()));
         let serving = tokio::spawn(accept(app.clone(), socket, port));
         app.service.begin();
+        if role != Role::Command {
+            tokio::spawn(keep_up(app.clone()));
+        }
         Ok(Self { app, serving })
     }
 
@@ -129,6 +133,16 @@ impl Host {
         self.app.stop.cancel();
         let _ = self.serving.await;
         let _ = tokio::task::spawn_blocking(move || self.app.service.stop()).await;
+    }
+}
+
+/// Runs the memory sources' upkeep when it is due.
+async fn keep_up(app: Arc<App>) {
+    while app.stop.run_until_cancelled(tokio::time::sleep(UPKEEP_TICK)).await.is_some() {
+        if app.service.config().upkeep.is_some() {
+            let service = app.service.clone();
+            let _ = tokio::task::spawn_blocking(move || ymem_memory::run_schedule(&service)).await;
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Router};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use ymem_service::{Caller, Code, Rank, Refusal, Result, Role, Service};
+use ymem_memory::{Purged, Registered};
+use ymem_service::{Action, Caller, Code, Rank, Refusal, Result, Role, Service, Shelf};
 
 use crate::app::App;
 use crate::guard::MAX_BODY_BYTES;
@@ -34,12 +35,7 @@ impl Query {
 
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
-        .route(
-            "/local/offer",
-            get(async |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>| {
-                respond(app.offer(caller).await)
-            }),
-        )
+        .route("/local/offer", get(offer))
         .route("/local/call", post(call).layer(DefaultBodyLimit::max(MAX_BODY_BYTES)))
         .route("/local/yield", post(step_aside))
         .route("/local/stop", post(stop))
@@ -49,6 +45,16 @@ pub(crate) fn routes() -> Router<Arc<App>> {
             "/local/token/revoke",
             use_case(|service, caller, query| service.revoke_token(caller, query.text("agent"))),
         )
+        .route("/local/memory/import", post(import).layer(DefaultBodyLimit::disable()))
+        .route(
+            "/local/memory/export",
+            use_case(|service, caller, query| {
+                ymem_memory::export(&service.keepers_shelf(caller, query.get("source"))?)
+            }),
+        )
+        .route("/local/memory/purge", use_case(purge))
+        .route("/local/memory/grant", use_case(grant))
+        .route("/local/memory/iam", use_case(register))
         .route("/local/watched", use_case(|service, caller, _| Ok(service.watched_folders(caller))))
         .route("/local/reload", use_case(reload))
         .route(
@@ -80,6 +86,61 @@ fn use_case<T: Serialize + Send + 'static>(run: fn(&Service, &Caller, &Query) ->
     post(async move |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, RawQuery(query): RawQuery| {
         respond(app.run(move |service| run(service, &caller, &Query::new(query))).await)
     })
+}
+
+async fn offer(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Response {
+    respond(async { app.offer(caller, crate::mcp::toolset(query.as_deref())?).await }.await)
+}
+
+/// Runs a change to a memory source as its keeper, and puts it in the audit log.
+fn as_keeper<T>(
+    service: &Service,
+    caller: &Caller,
+    query: &Query,
+    action: Action<'_>,
+    change: impl FnOnce(&Shelf<'_>) -> Result<T>,
+) -> Result<T> {
+    let shelf = service.keepers_shelf(caller, query.get("source"))?;
+    let outcome = change(&shelf);
+    service.audit(
+        caller,
+        Action { source: Some(&shelf.name()), ..action },
+        outcome.as_ref().err().map(|refusal| refusal.code),
+    );
+    outcome
+}
+
+async fn import(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+    body: Bytes,
+) -> Response {
+    let apply = move |shelf: &Shelf<'_>| ymem_memory::import::apply(shelf, parse(&body)?);
+    respond(
+        app.run(move |service| as_keeper(service, &caller, &Query::new(query), Action::change("import"), apply)).await,
+    )
+}
+
+fn purge(service: &Service, caller: &Caller, query: &Query) -> Result<Purged> {
+    as_keeper(service, caller, query, Action::change("purge"), |shelf| ymem_memory::purge(shelf, query.get("id")))
+}
+
+fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
+    let (reader, owner, revoke) = (query.text("reader"), query.text("owner"), query.get("revoke").is_some());
+    let detail = format!("{reader} {} {owner}", if revoke { "no longer reads" } else { "reads" });
+    let action = Action { detail: Some(&detail), ..Action::change("grant") };
+    as_keeper(service, caller, query, action, |shelf| ymem_memory::grant(shelf, reader, owner, revoke))
+}
+
+fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
+    let (agent, force) = (query.text("agent"), query.get("force").is_some());
+    let action = Action { detail: Some(agent), ..Action::change("iam") };
+    as_keeper(service, caller, query, action, |shelf| ymem_memory::register(shelf, agent, force))
 }
 
 fn reload(service: &Service, _: &Caller, _: &Query) -> Result<()> {

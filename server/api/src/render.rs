@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde_json::Value;
+use ymem_memory::{Ranked, Recalled};
 use ymem_service::{Document, DocumentRef, Found, Recent, Refusal, SourceInfo, Sources};
 
 use crate::app::Reply;
@@ -30,7 +31,8 @@ pub(crate) fn reply(reply: &Reply) -> String {
         Reply::Document(document) => self::document(&mut out, document),
         Reply::Sources(sources) => self::sources(&mut out, sources),
         Reply::Recent(recent) => self::recent(&mut out, recent),
-        written => fields(&mut out, &serde_json::to_value(written).unwrap_or_default()),
+        Reply::Recalled(recalled) => self::recalled(&mut out, recalled),
+        Reply::Fields(result) => fields(&mut out, result),
     }
     out
 }
@@ -41,22 +43,60 @@ pub(crate) fn refusal(refusal: &Refusal) -> String {
     out
 }
 
+/// Given last and as they are, since they are there to be copied.
+const RAW_FIELDS: &[&str] = &["nearest", "value", "statement", "context"];
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.is_empty() => "none".to_owned(),
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join("; "),
+        Value::Object(fields) => {
+            let set = fields.iter().filter(|(_, value)| !value.is_null());
+            set.map(|(key, value)| format!("{key}={}", plain(value))).collect::<Vec<_>>().join(" ")
+        }
+        other => other.to_string(),
+    }
+}
+
 fn fields(out: &mut String, object: &Value) {
-    fn plain(value: &Value) -> String {
+    for (key, value) in object.as_object().into_iter().flatten().filter(|(key, _)| !RAW_FIELDS.contains(&key.as_str()))
+    {
         match value {
-            Value::String(text) => text.clone(),
-            Value::Array(items) if items.is_empty() => "none".to_owned(),
-            Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join("; "),
-            Value::Object(fields) => {
-                fields.iter().map(|(key, value)| format!("{key}={}", plain(value))).collect::<Vec<_>>().join(" ")
+            Value::Null => {}
+            Value::Array(items) if key == "notices" => {
+                items.iter().for_each(|notice| line!(out, "Notice: {}", plain(notice)))
             }
-            other => other.to_string(),
+            // A task's context has them already.
+            Value::Array(_) if object["context"].is_string() => {}
+            Value::Array(items) if items.iter().any(Value::is_object) => {
+                line!(out, "{key}:");
+                items.iter().for_each(|item| line!(out, "- {}", plain(item)));
+            }
+            Value::Object(parts) => parts.iter().for_each(|(part, value)| line!(out, "{part}: {}", plain(value))),
+            _ => line!(out, "{key}: {}", plain(value)),
         }
     }
-    let fields = || object.as_object().into_iter().flatten();
-    fields().filter(|(key, _)| *key != "nearest").for_each(|(key, value)| line!(out, "{key}: {}", plain(value)));
-    if let Some(nearest) = object["nearest"].as_str() {
-        out.extend(["nearest:\n", nearest, "\n"]);
+    for (key, text) in RAW_FIELDS.iter().filter_map(|key| Some((key, object[key].as_str()?))) {
+        out.extend([key, ":\n", text, "\n"]);
+    }
+}
+
+fn recalled(out: &mut String, recalled: &Recalled) {
+    let total = recalled.total.map(|total| format!(" of {total}")).unwrap_or_default();
+    let rest = recalled.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
+    line!(out, "{}{total} records from {}{rest}", recalled.returned, recalled.source);
+    notices(out, &recalled.notices);
+    if !recalled.context.is_empty() {
+        out.extend([&recalled.context, "\n"]);
+    }
+    let left_out =
+        recalled.results.iter().map(|ranked| ranked.record.id.as_str()).filter(|id| !recalled.context.contains(id));
+    if let Some(ids) = Some(left_out.collect::<Vec<_>>().join(", ")).filter(|ids| !ids.is_empty()) {
+        line!(out, "Past max_chars; recall them by id: {ids}");
+    }
+    for Ranked { record, score, explain } in recalled.results.iter().filter(|ranked| ranked.explain.is_some()) {
+        line!(out, "explain {}: {score} = {}", record.id, serde_json::to_string(explain).unwrap_or_default());
     }
 }
 
@@ -131,8 +171,9 @@ fn document(out: &mut String, document: &Document) {
 /// A source's name, whether it takes writes, and what it is for.
 pub(crate) fn source_line(source: &SourceInfo) -> String {
     let description = if source.description.is_empty() { String::new() } else { format!(": {}", source.description) };
-    one_line(&format!("{} ({}){description}", source.name, if source.writable { "writable" } else { "read-only" }))
-        .into_owned()
+    let (access, memory) =
+        (if source.writable { "writable" } else { "read-only" }, if source.memory { ", memory" } else { "" });
+    one_line(&format!("{} ({access}{memory}){description}", source.name)).into_owned()
 }
 
 fn sources(out: &mut String, listed: &Sources) {

@@ -13,8 +13,8 @@ use ymem_service::{Caller, Code, Rank, Refusal, Result, VERSION};
 
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};
-use crate::routes::{self, ALIASES, ROUTES};
-use crate::tools::{AUDIT, REINDEX, Tool};
+use crate::routes::{self, ALIASES, AUDIT, REINDEX, ROUTES};
+use crate::tools::Tool;
 
 pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
     let refusal = |status, code, error: &'static str| move || async move { refuse(status, &Refusal::new(code, error)) };
@@ -114,6 +114,7 @@ pub(crate) fn respond<T: Serialize>(outcome: Result<T>) -> Response {
         | Code::InvalidName
         | Code::NotEditable
         | Code::Unencodable
+        | Code::Secret
         | Code::NoMatch => StatusCode::BAD_REQUEST,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
         Code::Timeout => StatusCode::REQUEST_TIMEOUT,

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use axum::routing::{MethodRouter, get, post};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
+use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
 use ymem_service::{Audited, Document, Found, Health, Recent, Reindexed, Sources};
 
 use crate::app::App;
 use crate::rest::{self, respond, tool_route};
-use crate::tools::{AUDIT, GET_DOCUMENT, LIST_SOURCES, Param, RECENT, REINDEX, SEARCH};
+use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH, SOURCES};
+use crate::tools::memory::{LOOK_OVER, READ_KV, READ_TASKS, READ_TIMELINE, RECALL, WHOAMI};
+use crate::tools::{Kind, Param, Tool, optional};
 use crate::{mcp, oauth, openapi};
 
 type Handler = fn(&Arc<App>) -> MethodRouter<Arc<App>>;
@@ -43,18 +46,43 @@ const fn json<T: JsonSchema>(
     }
 }
 
+const fn tool<T: JsonSchema>(path: &'static str, tool: &'static Tool, handler: Handler) -> Route {
+    json::<T>(path, tool.description, tool.params, handler)
+}
+
 const fn public<T: JsonSchema>(path: &'static str, description: &'static str, handler: Handler) -> Route {
     Route { public: true, ..json::<T>(path, description, &[], handler) }
 }
 
 type Object = Map<String, Value>;
 
+pub(crate) const AUDIT: &[Param] = &[
+    optional("limit", Kind::Integer, "How many. Default 100."),
+    optional("agent", Kind::Text, "Only this agent's."),
+    optional("source", Kind::Text, "Only this source's."),
+    optional("action", Kind::Text, "Only this tool, route or command."),
+    optional("after", Kind::Text, "Only from this time on: a date, an ISO time, or an age such as 7d."),
+    optional("refused", Kind::Flag, "Only refusals."),
+];
+
+pub(crate) const REINDEX: &[Param] = &[
+    SOURCES,
+    optional("full", Kind::Flag, "Read every file again and rebuild the index."),
+    optional("wait", Kind::Flag, "Answer when the refresh has ended."),
+];
+
 pub(crate) const ROUTES: &[Route] = &[
     public::<Object>("/", "What this server is.", |_| get(rest::about)),
-    json::<Found>("/search", SEARCH.description, SEARCH.params, |_| tool_route(&SEARCH)),
-    json::<Document>("/document", GET_DOCUMENT.description, GET_DOCUMENT.params, |_| tool_route(&GET_DOCUMENT)),
-    json::<Sources>("/sources", LIST_SOURCES.description, LIST_SOURCES.params, |_| tool_route(&LIST_SOURCES)),
-    json::<Recent>("/recent", RECENT.description, RECENT.params, |_| tool_route(&RECENT)),
+    tool::<Found>("/search", &SEARCH, |_| tool_route(&SEARCH)),
+    tool::<Document>("/document", &GET_DOCUMENT, |_| tool_route(&GET_DOCUMENT)),
+    tool::<Sources>("/sources", &LIST_SOURCES, |_| tool_route(&LIST_SOURCES)),
+    tool::<Recent>("/recent", &RECENT, |_| tool_route(&RECENT)),
+    tool::<Identity>("/whoami", &WHOAMI, |_| tool_route(&WHOAMI)),
+    tool::<Recalled>("/memory/recall", &RECALL, |_| tool_route(&RECALL)),
+    tool::<Organized>("/memory/organize", &LOOK_OVER, |_| tool_route(&LOOK_OVER)),
+    tool::<KvResult>("/memory/kv", &READ_KV, |_| tool_route(&READ_KV)),
+    tool::<Timeline>("/memory/timeline", &READ_TIMELINE, |_| tool_route(&READ_TIMELINE)),
+    tool::<Tasks>("/memory/task", &READ_TASKS, |_| tool_route(&READ_TASKS)),
     public::<Health>("/health", "The state of the server and its sources, and the settings in force.", |_| {
         get(rest::health)
     }),

@@ -3,12 +3,17 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use ymem_api::Toolset;
+
+use crate::memory::ToolCall;
 
 const EXAMPLES: &str = "\
 Examples:
   ymem serve ~/notes /mnt/nas/docs    Serve two folders, read-only
   ymem search \"差旅费怎么提交\"        Ask the running server, or the stored index
   ymem get notes plan.md              Print a document
+  ymem remember \"Staging is on 8443\"  Store a fact for every agent
+  ymem recall staging                 Get it back
 
 Sources and settings are managed with ymem-config.";
 
@@ -38,6 +43,9 @@ pub enum Command {
         /// Forward to the server at this address, with $YMEM_TOKEN if set
         #[arg(long, conflicts_with = "dirs")]
         url: Option<String>,
+        /// Offer only the tools of search, or of memory
+        #[arg(long, value_name = "search|memory", default_value = "all")]
+        tools: Toolset,
     },
     /// Search. Exits 0 if something was found, 1 if nothing, 2 on an error
     Search(Search),
@@ -45,6 +53,29 @@ pub enum Command {
     Get(Get),
     /// List the most recently changed documents
     Recent(Recent),
+    #[command(flatten)]
+    Memory(ToolCall),
+    /// Register an agent's id in the memory source, so that no other takes it by accident
+    Iam {
+        id: String,
+        /// Take an id that another host or a token holds
+        #[arg(long)]
+        force: bool,
+        /// The memory source, if there are several
+        #[arg(long)]
+        source: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Create a memory store
+    Init {
+        /// Make .ymem/ here, which memory commands under this folder use first [default: create the config]
+        #[arg(long)]
+        project: bool,
+    },
+    /// Serve a client's lifecycle hook: its JSON on stdin, one line out. Never fails, and ends within 2 s
+    Hook(Hook),
     /// Refresh the index once, and say what changed and what was skipped
     Index {
         #[command(flatten)]
@@ -193,4 +224,22 @@ pub struct Recent {
     pub source: Option<String>,
     #[command(flatten)]
     pub asking: Asking,
+}
+
+#[derive(Args)]
+pub struct Hook {
+    /// session-start, prompt or stop
+    pub event: String,
+    /// The agent's id [default: $YMEM_AGENT_ID]
+    #[arg(long, value_name = "ID")]
+    pub agent: Option<String>,
+    /// Ask the server at this address
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Read the token from this file [default: $YMEM_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// The memory source, if there are several
+    #[arg(long)]
+    pub source: Option<String>,
 }

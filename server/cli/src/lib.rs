@@ -4,6 +4,7 @@
 
 mod args;
 mod log_file;
+mod memory;
 pub mod program;
 mod query;
 pub mod refresh;
@@ -14,6 +15,7 @@ mod windows_service;
 use std::process::ExitCode;
 
 use clap::Parser;
+use ymem_api::Toolset;
 
 use crate::args::{Cli, Command};
 
@@ -22,16 +24,20 @@ pub fn main() -> ExitCode {
         let Cli { config, command } = Cli::parse();
         let config = config.as_deref();
         match command {
-            Command::Serve(args) if args.stdio => serve::stdio(config, &args.folders, None).await,
+            Command::Serve(args) if args.stdio => serve::stdio(config, &args.folders, None, Toolset::All).await,
             Command::Serve(args) if args.check => serve::index(config, &args.folders, false, false).await,
             #[cfg(windows)]
             Command::Serve(args) if args.windows_service => windows_service::run(config, &args).await,
             Command::Serve(args) => serve::http(config, &args, serve::stop_signal()?).await,
-            Command::Stdio { folders, url } => serve::stdio(config, &folders, url.as_deref()).await,
+            Command::Stdio { folders, url, tools } => serve::stdio(config, &folders, url.as_deref(), tools).await,
             Command::Completions { shell } => program::print_completions::<Cli>(shell),
             Command::Background(folders) => serve::background(config, &folders).await,
             Command::Index { folders, full, json } => serve::index(config, &folders, full, json).await,
             Command::Search(args) => query::search(config, args).await,
+            Command::Memory(call) => memory::run(config, call).await,
+            Command::Iam { id, force, source, json } => memory::register(config, id, force, source, json).await,
+            Command::Init { project } => memory::init(config, project),
+            Command::Hook(args) => Ok(memory::hook::run(config, args).await),
             Command::Get(args) => query::get(config, args).await,
             Command::Recent(args) => query::recent(config, args).await,
         }

@@ -10,11 +10,11 @@ use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Client, Launch, Method, one_line};
 use ymem_config::DEFAULT_PORT;
-use ymem_service::{Document, Found, Hit, Recent, Refusal, Role, Setup};
+use ymem_service::{Document, Found, Hit, Recent, Refusal, Setup};
 
 use crate::args::{self, Asking};
 use crate::program::{NOTHING_FOUND, Outcome, for_terminal, print_json, start_logging, tell};
-use crate::refresh::{self, Patience};
+use crate::refresh;
 
 const PATH: Style = AnsiColor::Magenta.on_default().bold();
 const MATCH: Style = AnsiColor::Red.on_default().bold();
@@ -124,12 +124,8 @@ async fn ask<T: DeserializeOwned + Serialize>(
         }
     };
     let outcome = async {
-        // With no server running, nothing else has looked at the folders lately.
-        if client.owner().await?.is_some_and(|owner| owner.role == Role::Command) {
-            let sources = query.iter().find(|(name, _)| *name == "source").map(|(_, names)| names.as_str());
-            // Whatever went wrong there, the answer's refusal or notices say so.
-            let _ = refresh::run(&client, sources, false, Patience::Glance).await;
-        }
+        refresh::glance(&client, query.iter().find(|(name, _)| *name == "source").map(|(_, names)| names.as_str()))
+            .await?;
         client.request(Method::Get, route, query).await
     };
     let outcome: anyhow::Result<T> = outcome.await;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use ymem_api::{Client, Method, one_line};
-use ymem_service::{Code, Health, Progress, Refusal, Reindexed, SourceHealth, SourceInfo, Tally};
+use ymem_service::{Code, Health, Progress, Refusal, Reindexed, Role, Setup, SourceHealth, SourceInfo, Tally};
 
 use crate::program::print_json;
 
@@ -35,6 +35,22 @@ pub struct Refreshed {
     pub seconds: f64,
     pub sources: Vec<SourceHealth>,
     pub warnings: Vec<String>,
+}
+
+/// With no server running, nothing else has looked at the folders lately.
+pub async fn glance(client: &Client, sources: Option<&str>) -> anyhow::Result<()> {
+    if client.owner().await?.is_some_and(|owner| owner.role == Role::Command) {
+        // Whatever went wrong there, the answer's refusal or notices say so.
+        let _ = run(client, sources, false, Patience::Glance).await;
+    }
+    Ok(())
+}
+
+/// As `glance`, at the memory sources only.
+pub async fn glance_at_memory(client: &Client, setup: &Setup) -> anyhow::Result<()> {
+    let names: Vec<&str> =
+        setup.config.sources.iter().filter(|source| source.memory).map(|source| source.name.as_str()).collect();
+    if names.is_empty() { Ok(()) } else { glance(client, Some(&names.join(","))).await }
 }
 
 /// Refreshes `sources`, a list with commas, or all.

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Host, Launch, one_line};
+use ymem_api::{Client, Host, Launch, Toolset, one_line};
 use ymem_config::{AuthMode, ConfigError};
 use ymem_service::{Service, Setup, VERSION};
 
@@ -104,10 +104,10 @@ fn announce(setup: &Setup, url: &str, advice: &[String], needs_token: bool) -> s
     std::io::stdout().write_all(text.as_bytes())
 }
 
-pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>) -> Outcome {
+pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>, tools: Toolset) -> Outcome {
     start_logging(LevelFilter::WARN);
     if let Some(url) = url {
-        return ymem_api::serve_stdio(Client::remote(url)?).await.map(|()| ExitCode::SUCCESS);
+        return ymem_api::serve_stdio(Client::remote(url)?, tools).await.map(|()| ExitCode::SUCCESS);
     }
     let setup = setup(config, folders)?;
     let mut arguments: Vec<OsString> = vec!["background".into()];
@@ -118,7 +118,7 @@ pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>) 
     arguments.extend(folders.writable.then(|| "--writable".into()));
     let client = Client::local(setup, Launch::Background(arguments))?;
     client.owner().await?;
-    ymem_api::serve_stdio(client).await?;
+    ymem_api::serve_stdio(client, tools).await?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -21,7 +21,7 @@ pub use globs::Globs;
 pub use identity::{AgentId, Group, Member};
 pub use location::{SYSTEM_CONFIG, absolute, home, locate, private_dir};
 pub use parse::read_text;
-pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName};
+pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName, Upkeep};
 pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 
 /// The newest config format that this build reads.

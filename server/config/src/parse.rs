@@ -8,14 +8,14 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 
 use crate::fields::{Fields, Problem, Read, is_switched_on};
 use crate::{
-    Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Member, Scoring, SourceConfig, absolute, access,
+    Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Member, Scoring, SourceConfig, Upkeep, absolute, access,
 };
 
 const MAX_BYTES: u64 = 4 << 20;
 
 /// Reserved for features that this version lacks. Ignoring one could widen access, so switching it on is an error.
 const UNBUILT: &[&str] = &["semantic"];
-const UNBUILT_IN_SOURCE: &[&str] = &["memory", "semantic"];
+const UNBUILT_IN_SOURCE: &[&str] = &["semantic"];
 /// Keys of myMemory versions after 0.4.
 const FOREIGN: &[&str] = &["multi_user"];
 
@@ -126,6 +126,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         scoring,
         auth: access::auth(&mut fields)?,
         tls: access::tls(&mut fields, base)?,
+        upkeep: upkeep(&mut fields)?,
         audit: access::audit(&mut fields)?,
         public_url: access::url(&mut fields, "public_url")?
             .map(|url| url.trim_end_matches('/').trim_end_matches("/mcp").to_owned()),
@@ -176,6 +177,19 @@ fn extensions(fields: &mut Fields<'_>) -> Read<Option<Vec<String>>> {
         return Err(fields.problem("extensions", "must list one or more extensions, such as [\".md\", \".txt\"]"));
     }
     Ok(Some(bare))
+}
+
+fn upkeep(parent: &mut Fields<'_>) -> Read<Option<Upkeep>> {
+    let Some(mut fields) = parent.object("upkeep")? else { return Ok(None) };
+    let upkeep = Upkeep {
+        every_hours: fields.integer("every_hours", 1..=8760)?.unwrap_or(24),
+        decay: fields.boolean("decay")?.unwrap_or(true),
+        archive: fields.boolean("archive")?.unwrap_or(true),
+        days: fields.integer("days", 1..=36_500)?.unwrap_or(Upkeep::DAYS),
+        threshold: fields.number("threshold", 0.0..=1.0)?.unwrap_or(Upkeep::THRESHOLD),
+    };
+    fields.finish(&[])?;
+    Ok(Some(upkeep))
 }
 
 fn members(fields: &mut Fields<'_>, key: &'static str) -> Read<Option<Vec<Member>>> {
@@ -238,6 +252,7 @@ fn sources(
             open_as: fields.string("open_as")?,
             readers: members(&mut fields, "readers")?,
             writers: members(&mut fields, "writers")?,
+            memory: fields.boolean("memory")?.unwrap_or(false),
             ocr: fields.boolean("ocr")?.unwrap_or(false),
             // A misspelt key is the likelier cause of a missing one, so it is reported first.
             name: {

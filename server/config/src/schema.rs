@@ -42,6 +42,7 @@ pub struct Config {
     pub auth: Auth,
     pub tls: Option<Tls>,
     pub audit: Audit,
+    pub upkeep: Option<Upkeep>,
     /// The address that clients use, without `/mcp`, if it is not the one that the server listens on.
     pub public_url: Option<String>,
     pub client_timeout: u64,
@@ -66,6 +67,7 @@ pub struct SourceConfig {
     pub exclude: Globs,
     pub open_as: Option<String>,
     pub ocr: bool,
+    pub memory: bool,
     /// `None` is everyone who is signed in.
     pub readers: Option<Vec<Member>>,
     pub writers: Option<Vec<Member>>,
@@ -79,6 +81,21 @@ pub struct Scoring {
     pub strip_wikilinks: bool,
     pub historical_keywords: Vec<String>,
     pub historical_penalty: f64,
+}
+
+/// The schedule on which memory sources are tidied.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize)]
+pub struct Upkeep {
+    pub every_hours: u32,
+    pub decay: bool,
+    pub archive: bool,
+    pub days: u32,
+    pub threshold: f64,
+}
+
+impl Upkeep {
+    pub const DAYS: u32 = 180;
+    pub const THRESHOLD: f64 = 0.4;
 }
 
 impl Default for Scoring {

@@ -27,6 +27,8 @@ pub struct File<'a> {
     pub path: &'a str,
     pub text: &'a str,
     pub syntax: Syntax,
+    /// The caller's own exact terms for the file, to filter and hide by.
+    pub labels: &'a dyn Fn(&Outline) -> Vec<String>,
     pub mtime_ns: i64,
     /// The caller's name for `text`, which hits give back.
     pub text_id: u64,
@@ -142,10 +144,13 @@ impl SegmentBuilder {
         let title = outline.title.as_deref().unwrap_or(stem);
         let tags: BTreeSet<String> = outline.tags.iter().map(|tag| fold(tag)).collect();
 
+        // The name of a record that ymem wrote only repeats its first words.
+        let is_record = file.syntax == Syntax::Record;
+        let own_title = Some(title).filter(|_| outline.title.is_some() || !outline.fields.contains_key("ymem"));
         let names: Vec<&str> =
-            [title].into_iter().chain(outline.aliases.iter().chain(&tags).map(String::as_str)).collect();
+            own_title.into_iter().chain(outline.aliases.iter().chain(&tags).map(String::as_str)).collect();
         document.add_text(fields.name, self.short_field(&names).text);
-        document.add_text(fields.path, self.short_field(&[file.path]).text);
+        document.add_text(fields.path, self.short_field(&[if is_record { "" } else { file.path }]).text);
         let mut meta = self.short_field(&outline.properties);
         if let Some(date) = outline.date(file.path) {
             for (year, day) in
@@ -160,6 +165,7 @@ impl SegmentBuilder {
         let mut keys = BTreeSet::from([[key::PATH, file.path].concat(), [key::NAME, &note_name(file.path)].concat()]);
         keys.extend(outline.aliases.iter().map(|alias| [key::NAME, &note_name(alias)].concat()));
         keys.extend(outline.links.iter().map(|link| [key::LINK, &note_name(&link.target)].concat()));
+        keys.extend((file.labels)(outline).iter().map(|label| [key::LABEL, label].concat()));
         for tag in &tags {
             // `ops` also finds `ops/network`.
             keys.extend(

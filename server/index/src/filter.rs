@@ -27,6 +27,8 @@ pub struct Filter<'a> {
     pub path: Option<PathPattern<'a>>,
     /// All are required.
     pub tags: Vec<String>,
+    /// A file must have one label of each list.
+    pub labels: Vec<Vec<String>>,
     /// Inclusive.
     pub after: Option<Timestamp>,
     /// Exclusive.
@@ -49,10 +51,13 @@ impl Filter<'_> {
                 keep(files_by_path(view, &pattern.prefix, &pattern.matches)?, wanted);
             }
         }
-        for tag in &self.tags {
+        let tags = self.tags.iter().map(|tag| vec![[key::TAG, &fold(tag)].concat()]);
+        for terms in tags
+            .chain(self.labels.iter().map(|labels| labels.iter().map(|label| [key::LABEL, label].concat()).collect()))
+        {
             let mut files = vec![false; view.table.files.len()];
-            view.postings(FIELDS.key, &[key::TAG, &fold(tag)].concat(), |passage, _| {
-                files[view.file_of(passage)] = true
+            terms.iter().try_for_each(|term| {
+                view.postings(FIELDS.key, term, |passage, _| files[view.file_of(passage)] = true)
             })?;
             keep(files, true);
         }
@@ -117,7 +122,7 @@ fn phrase_in(view: View<'_>, field: Field, phrase: &Phrase) -> Result<Vec<DocId>
             .weight(EnableScoring::disabled_from_schema(&FIELDS.schema))
             .map_err(damaged)?;
         weight.for_each_no_score(view.reader, &mut |found| passages.extend_from_slice(found)).map_err(damaged)?;
-        passages.retain(|&passage| !view.reader.is_deleted(passage));
+        passages.retain(|&passage| view.is_live(passage));
     }
     Ok(passages)
 }

@@ -5,7 +5,7 @@ use tantivy::{DocSet, TERMINATED, Term};
 use ymem_text::name_key;
 
 use crate::schema::{FIELDS, key};
-use crate::{Result, Snapshot, damaged, guarded};
+use crate::{Filter, Result, Snapshot, damaged, guarded};
 
 /// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.
 pub fn note_name(path: &str) -> String {
@@ -24,13 +24,47 @@ impl Snapshot {
         self.paths_with(&[key::LINK, name].concat(), limit)
     }
 
+    pub fn labelled(&self, label: &str, limit: usize) -> Result<Vec<String>> {
+        self.paths_with(&[key::LABEL, label].concat(), limit)
+    }
+
+    /// A page of the paths that pass `filter`, newest first, and how many there are.
+    pub fn newest(&self, filter: &Filter<'_>, page: std::ops::Range<usize>) -> Result<(Vec<String>, usize)> {
+        guarded(|| {
+            let mut found = Vec::new();
+            for (index, segment) in self.segments.iter().enumerate() {
+                let view = segment.view()?;
+                let allowed = filter.allowed(view)?;
+                let files = view.table.files.iter().enumerate();
+                let files = files.filter(|(at, file)| {
+                    allowed.as_ref().is_none_or(|allowed| allowed[*at]) && view.is_live(file.passages.start)
+                });
+                found.extend(
+                    files.map(|(_, file)| (std::cmp::Reverse(file.mtime_ns), file.order, index, file.passages.start)),
+                );
+            }
+            let total = found.len();
+            if page.end < total {
+                found.select_nth_unstable(page.end);
+                found.truncate(page.end);
+            }
+            found.sort_unstable();
+            let paths = found
+                .iter()
+                .skip(page.start)
+                .map(|&(.., index, passage)| Ok(self.segments[index].view()?.place(passage)?.path));
+            Ok((paths.collect::<Result<_>>()?, total))
+        })
+    }
+
     /// Paths that `path` may be a mistake for, likeliest first, each with a likeness from 0 to 1.
     pub fn paths_like(&self, path: &str, limit: usize) -> Result<Vec<(f64, String)>> {
         let wanted = note_name(path);
         let mut names = Vec::new();
         guarded(|| {
             self.segments.iter().try_for_each(|segment| {
-                segment.view()?.keys(key::NAME, |term, _| {
+                let view = segment.view()?;
+                view.keys(key::NAME, |term, info| {
                     let name = &term[key::NAME.len()..];
                     let contained = wanted.chars().count() > 1 && name.contains(&wanted);
                     if contained || name.len().abs_diff(wanted.len()) <= 2 + wanted.len() / 2 {
@@ -39,7 +73,12 @@ impl Snapshot {
                         } else {
                             0.0
                         });
-                        names.extend((likeness >= 0.5).then(|| (likeness, name.to_owned())));
+                        // A name that only absent files have must not take the place of another.
+                        let mut live = false;
+                        if likeness >= 0.5 {
+                            view.postings_at(FIELDS.key, info, |_| live = true)?;
+                        }
+                        names.extend(live.then(|| (likeness, name.to_owned())));
                     }
                     Ok(())
                 })

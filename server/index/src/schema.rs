@@ -13,6 +13,7 @@ pub(crate) const TOKENIZER: &str = "analysed";
 pub(crate) mod key {
     pub const PATH: &str = "p";
     pub const TAG: &str = "t";
+    pub const LABEL: &str = "=";
     /// A name that links can use for the file.
     pub const NAME: &str = "n";
     /// A name that the file links to.

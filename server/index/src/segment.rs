@@ -1,8 +1,10 @@
 //! What readers see: a snapshot of segments, each with the tables that scoring runs over.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use tantivy::columnar::Column;
 use tantivy::index::SegmentMeta;
 use tantivy::postings::TermInfo;
@@ -10,11 +12,14 @@ use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
-use crate::schema::FIELDS;
+use crate::schema::{FIELDS, key};
 use crate::{Result, damaged, guarded};
 
 /// How many postings tantivy decodes at once.
 pub(crate) const BLOCK: usize = 128;
+
+/// How many different views of one segment are kept.
+const MAX_NARROWED: usize = 64;
 
 /// A shard at one commit. It never changes.
 #[derive(Default)]
@@ -26,7 +31,23 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn passages(&self) -> u64 {
-        self.segments.iter().map(|segment| u64::from(segment.reader.num_docs())).sum()
+        self.segments
+            .iter()
+            .map(|segment| segment.live.get().map_or(segment.reader.num_docs().into(), |live| live.passages))
+            .sum()
+    }
+
+    pub fn files(&self) -> Result<u64> {
+        guarded(|| self.segments.iter().map(|segment| Ok(segment.view()?.live.files)).sum())
+    }
+
+    /// As if the files had been deleted that have a label with this prefix and an ending that is not `shown`.
+    /// Statistics count live files only, so nothing that is read from the result depends on those files.
+    pub fn narrowed(&self, prefix: &str, shown: &[String]) -> Result<Self> {
+        let segments = guarded(|| {
+            self.segments.iter().map(|segment| segment.narrowed(&[key::LABEL, prefix].concat(), shown)).collect()
+        })?;
+        Ok(Self { seq: self.seq, segments })
     }
 
     pub fn segment_count(&self) -> usize {
@@ -51,6 +72,8 @@ impl Snapshot {
                 reader: SegmentReader::open(next).map_err(damaged)?,
                 table: old.map(|old| old.table.clone()).unwrap_or_default(),
                 live: OnceLock::new(),
+                absent: None,
+                narrowed: Mutex::default(),
             })),
         };
         Ok(Self { seq, segments: segments.iter().map(open).collect::<Result<_>>()? })
@@ -63,6 +86,10 @@ pub(crate) struct Segment {
     pub reader: SegmentReader,
     table: Arc<OnceLock<Table>>,
     live: OnceLock<Totals>,
+    /// For each passage, whether it is deleted or hidden. `None` if nothing is hidden.
+    absent: Option<Vec<bool>>,
+    /// This segment without the files that have some labels.
+    narrowed: Mutex<HashMap<Vec<String>, Arc<Segment>>>,
 }
 
 /// Deleted files are not counted, so scores do not depend on when segments were merged.
@@ -100,6 +127,7 @@ pub(crate) struct View<'a> {
     pub reader: &'a SegmentReader,
     pub table: &'a Table,
     pub live: Totals,
+    absent: Option<&'a [bool]>,
 }
 
 /// Where a passage stands.
@@ -131,13 +159,54 @@ impl Segment {
             Some(table) => table,
             None => Table::load(&self.reader).map(|table| self.table.get_or_init(|| table)).map_err(damaged)?,
         };
+        let view = View { reader: &self.reader, table, live: Totals::default(), absent: self.absent.as_deref() };
         let live = *self.live.get_or_init(|| {
-            let files = table.files.iter().filter(|file| !self.reader.is_deleted(file.passages.start));
-            let (count, tokens) =
-                files.fold((0, 0), |(count, tokens), file| (count + 1, tokens + u64::from(file.tokens)));
-            Totals { files: count, passages: self.reader.num_docs().into(), tokens }
+            table.files.iter().filter(|file| view.is_live(file.passages.start)).fold(Totals::default(), |sum, file| {
+                Totals {
+                    files: sum.files + 1,
+                    passages: sum.passages + file.passages.len() as u64,
+                    tokens: sum.tokens + u64::from(file.tokens),
+                }
+            })
         });
-        Ok(View { reader: &self.reader, table, live })
+        Ok(View { live, ..view })
+    }
+
+    fn narrowed(self: &Arc<Self>, prefix: &str, shown: &[String]) -> Result<Arc<Self>> {
+        let (view, mut hidden) = (self.view()?, Vec::new());
+        view.keys(prefix, |term, _| {
+            hidden.extend((!shown.iter().any(|ending| *ending == term[prefix.len()..])).then(|| term.to_owned()));
+            Ok(())
+        })?;
+        let mut kept = self.narrowed.lock();
+        if let Some(segment) = if hidden.is_empty() { Some(self) } else { kept.get(&hidden) } {
+            return Ok(segment.clone());
+        }
+        let mut absent: Vec<bool> = (0..self.reader.max_doc()).map(|passage| !view.is_live(passage)).collect();
+        for term in &hidden {
+            view.postings(FIELDS.key, term, |first, _| {
+                view.table.files[view.file_of(first)]
+                    .passages
+                    .clone()
+                    .for_each(|passage| absent[passage as usize] = true)
+            })?;
+        }
+        let (meta, reader, table) = (self.meta.clone(), self.reader.clone(), self.table.clone());
+        let segment = Arc::new(Self {
+            meta,
+            reader,
+            table,
+            live: OnceLock::new(),
+            absent: Some(absent),
+            narrowed: Mutex::default(),
+        });
+        // Its totals are asked for without a view.
+        segment.view()?;
+        if kept.len() >= MAX_NARROWED {
+            kept.clear();
+        }
+        kept.insert(hidden, segment.clone());
+        Ok(segment)
     }
 }
 
@@ -180,6 +249,15 @@ impl Table {
 }
 
 impl<'a> View<'a> {
+    #[inline]
+    pub fn is_live(&self, passage: DocId) -> bool {
+        self.absent.map_or_else(|| !self.reader.is_deleted(passage), |absent| !absent[passage as usize])
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.absent.is_none() && !self.reader.has_deletes()
+    }
+
     pub fn inverted(&self, field: Field) -> Result<&'a InvertedIndexReader> {
         self.table.inverted[field.field_id() as usize].as_deref().ok_or_else(|| damaged("a field is not indexed"))
     }
@@ -217,11 +295,11 @@ impl<'a> View<'a> {
             // A field without frequencies has none to read.
             let (passages, counts) =
                 (blocks.docs(), if blocks.freqs().is_empty() { &[1; BLOCK] } else { blocks.freqs() });
-            if let Some(alive) = self.reader.alive_bitset() {
+            if !self.is_whole() {
                 let (mut live, mut live_counts, mut kept) = ([0; BLOCK], [0; BLOCK], 0);
                 for (&passage, &count) in passages.iter().zip(counts) {
                     (live[kept], live_counts[kept]) = (passage, count);
-                    kept += usize::from(alive.is_alive(passage));
+                    kept += usize::from(self.is_live(passage));
                 }
                 each(&live[..kept], &live_counts);
             } else {

@@ -22,6 +22,8 @@ pub struct Recipe {
     pub chunk_overlap: usize,
     pub strip_wikilinks: bool,
     pub domain_terms: Vec<String>,
+    /// Some files are memory records.
+    pub memory: bool,
 }
 
 /// The payload of every commit.
@@ -94,6 +96,10 @@ impl Shard {
     /// A shard that is out of date still answers, until its replacement is complete.
     pub fn is_made_by(&self, recipe: &Recipe) -> bool {
         self.stamp.analysis == ANALYSIS_VERSION && self.stamp.recipe == *recipe
+    }
+
+    pub fn recipe(&self) -> &Recipe {
+        &self.stamp.recipe
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {

@@ -58,7 +58,7 @@ fn is_spelt(targets: &[Target<'_>], word: &str) -> Result<bool> {
     for segment in targets.iter().flat_map(|target| &target.snapshot.segments) {
         let view = segment.view()?;
         if let Some(info) = view.inverted(FIELDS.words)?.terms().get(word).map_err(damaged)? {
-            let mut live = !view.reader.has_deletes();
+            let mut live = view.is_whole();
             if !live {
                 view.postings_at(FIELDS.words, &info, |_| live = true)?;
             }

@@ -2,10 +2,20 @@
 
 use std::sync::Arc;
 
-use ymem_config::Member;
+use ymem_config::{AgentId, Member};
 
-use crate::source::Source;
+use crate::layout::{AGENTS, Zone, field};
+use crate::path::DocPath;
+use crate::sight::Sight;
+use crate::source::{Condition, Source};
 use crate::{Caller, Code, Rank, Refusal, Result, Service};
+
+/// The owners whose private folders an agent's file lets it read.
+pub fn grants_in(agent_file: &str) -> Vec<String> {
+    let (fields, _) = ymem_text::header_fields(agent_file).unwrap_or_default();
+    let owners = field(&fields, "reads").map(ymem_text::tags_of).unwrap_or_default();
+    owners.iter().filter_map(|owner| owner.parse::<AgentId>().ok()).map(|owner| owner.to_string()).collect()
+}
 
 impl Caller {
     fn is_among(&self, members: &[Member]) -> bool {
@@ -35,8 +45,26 @@ impl Service {
     }
 
     /// Whether the caller may be told of a source, or of a path in it.
-    pub(crate) fn may_know_of(&self, caller: &Caller, source: &str, _path: Option<&str>) -> bool {
-        self.readable_source(caller, source).is_ok()
+    pub(crate) fn may_know_of(&self, caller: &Caller, source: &str, path: Option<&str>) -> bool {
+        self.readable_source(caller, source).is_ok_and(|source| {
+            let sight = self.sight(caller, &source);
+            // A refused path is as its caller spelt it.
+            let is_plain = |path: &&str| DocPath::parse("path", path).is_ok_and(|parsed| *parsed == **path);
+            matches!(sight, Sight::All) || path.filter(is_plain).is_some_and(|path| sight.shows(path))
+        })
+    }
+
+    /// Private folders are for their owner, for those with a grant, and for admins.
+    pub(crate) fn sight(&self, caller: &Caller, source: &Source) -> Sight {
+        if !source.settings().source.memory || caller.rank == Rank::Admin {
+            return Sight::All;
+        }
+        let Some(agent) = &caller.agent else { return Sight::Owners(Vec::new()) };
+        let granted = source.read(|_, reader| {
+            let file = reader.document(&format!("{AGENTS}/{agent}.md"))?;
+            Ok(file.map(|file| reader.text(file.text, 0..file.bytes)).transpose()?.map(|text| grants_in(&text)))
+        });
+        Sight::Owners([vec![agent.to_string()], granted.ok().flatten().unwrap_or_default()].concat())
     }
 
     pub(crate) fn readable_source(&self, caller: &Caller, name: &str) -> Result<Arc<Source>> {
@@ -68,6 +96,13 @@ impl Service {
         let mut sources = self.readable(caller);
         sources.retain(|source| chosen.is_empty() || chosen.iter().any(|other| Arc::ptr_eq(source, other)));
         Ok(sources)
+    }
+
+    /// As results show it: whether the plain write tools would take this path now.
+    pub(crate) fn may_edit(&self, caller: &Caller, source: &Source, condition: &Condition, path: &str) -> bool {
+        self.may_write(caller, source)
+            && !condition.blocks(path)
+            && !(source.settings().source.memory && Zone::of(path).is_reserved())
     }
 
     /// Whether the caller may change this source's files, while it is reachable.

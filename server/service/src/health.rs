@@ -67,18 +67,15 @@ pub struct IndexInfo {
 }
 
 impl IndexInfo {
-    pub(crate) fn of(sources: &[Arc<Source>]) -> Self {
-        let corpora: Vec<_> = sources.iter().filter_map(|source| source.corpus().ok()).collect();
-        Self {
-            built_at: corpora
-                .iter()
-                .map(|corpus| corpus.built_at.load(Ordering::Relaxed))
-                .filter(|&at| at > 0)
-                .max()
-                .map(time::show),
-            doc_count: corpora.iter().map(|corpus| corpus.store.counts().documents).sum(),
-            chunk_count: corpora.iter().map(|corpus| corpus.shard().snapshot().passages()).sum(),
+    pub(crate) fn of(service: &Service, caller: &Caller) -> Self {
+        let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);
+        for source in service.readable(caller) {
+            let Ok(corpus) = source.corpus() else { continue };
+            let (documents, passages) = service.sight(caller, &source).counts(&corpus);
+            (doc_count, chunk_count) = (doc_count + documents, chunk_count + passages);
+            built_at = corpus.built_at.load(Ordering::Relaxed).max(built_at);
         }
+        Self { built_at: (built_at > 0).then(|| time::show(built_at)), doc_count, chunk_count }
     }
 }
 
@@ -142,6 +139,7 @@ impl Service {
         let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
         for source in &readable {
             let (settings, corpus) = (source.settings(), source.corpus().ok());
+            let chunk_count = corpus.as_ref().map_or(0, |corpus| self.sight(caller, source).counts(corpus).1);
             let (info, own_textless) = self.describe(caller, source);
             let (files_to_extract, ocr_pending) =
                 (source.backlog(Lane::Extraction).count() as u64, source.backlog(Lane::Ocr).count());
@@ -167,7 +165,7 @@ impl Service {
             sources.push(SourceHealth {
                 info,
                 dir: Some(settings.source.dir.display().to_string()),
-                chunk_count: corpus.map_or(0, |corpus| corpus.shard().snapshot().passages()),
+                chunk_count,
                 progress: progress.map(|progress| Progress {
                     files_to_index: progress.files_to_index.max(lag),
                     waiting_ms,
@@ -182,7 +180,7 @@ impl Service {
         settings.shift_remove("sources");
         settings["auth"]["mode"] = json!(self.auth_mode());
         settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });
-        let (index, config_error) = (IndexInfo::of(&readable), self.config_error.lock().clone());
+        let (index, config_error) = (IndexInfo::of(self, caller), self.config_error.lock().clone());
         let is_unwell =
             |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
         Health {

@@ -11,6 +11,7 @@ mod data_dir;
 mod fake;
 mod gate;
 mod health;
+pub mod layout;
 mod links;
 mod listing;
 mod path;
@@ -22,8 +23,10 @@ mod scan;
 mod search;
 mod service;
 mod setup;
+mod shelf;
+mod sight;
 mod source;
-mod time;
+pub mod time;
 mod web;
 mod write;
 
@@ -33,14 +36,16 @@ pub use access::{
 };
 pub use checks::{Finding, Level, check_data_dir, check_folder};
 pub use data_dir::{DataDir, Owner, Role};
+pub use gate::grants_in;
 pub use health::{Health, Pulse, SourceHealth};
 pub use listing::{Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SourceInfo, Sources};
 pub use read::{Document, DocumentRef, ReadArgs};
 pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
-pub use search::{Found, Hit, MAX_QUERY_CHARS, SearchArgs};
+pub use search::{Explanation, Found, Hit, MAX_QUERY_CHARS, SearchArgs};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
+pub use shelf::{Filed, Shelf};
 pub use source::{Progress, State};
 pub use web::web_client;
 pub use write::{
@@ -49,6 +54,7 @@ pub use write::{
 };
 pub use ymem_config::AgentId;
 pub use ymem_source::run_if_worker;
+pub use ymem_store::Use;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -7,6 +7,7 @@ use ymem_text::{Link, Outline, Syntax, name_key};
 
 use crate::read::find;
 use crate::refusal::Local;
+use crate::sight::Sight;
 use crate::source::Corpus;
 
 /// Bounds for links, for backlinks, and for the notes that are parsed to find them.
@@ -15,11 +16,16 @@ const MAX_CANDIDATES: usize = 300;
 const MAX_PARSED_BYTES: usize = 2 << 20;
 
 /// The paths that `document` links to, and those that link to it.
-pub(crate) fn of(corpus: &Corpus, reader: &Reader<'_>, document: &Document) -> Local<(Vec<String>, Vec<String>)> {
-    let (snapshot, outline) = (corpus.shard().snapshot(), outline_of(reader, document)?);
+pub(crate) fn of(
+    sight: &Sight,
+    corpus: &Corpus,
+    reader: &Reader<'_>,
+    document: &Document,
+) -> Local<(Vec<String>, Vec<String>)> {
+    let (snapshot, outline) = (sight.snapshot(corpus)?, outline_of(reader, document)?);
     let mut links = Vec::new();
     for link in outline.links.iter().take(MAX_CANDIDATES) {
-        let target = resolve(&snapshot, reader, &document.path, link)?;
+        let target = resolve(sight, &snapshot, reader, &document.path, link)?;
         links.extend(
             target.filter(|target| links.len() < MAX_LINKS && *target != document.path && !links.contains(target)),
         );
@@ -35,7 +41,7 @@ pub(crate) fn of(corpus: &Corpus, reader: &Reader<'_>, document: &Document) -> L
     for path in candidates.into_iter().filter(|path| *path != document.path).take(MAX_CANDIDATES) {
         let Some(other) = reader.document(&path)?.filter(|_| backlinks.len() < MAX_LINKS) else { continue };
         for link in outline_of(reader, &other)?.links.iter().filter(|link| names.contains(&note_name(&link.target))) {
-            if resolve(&snapshot, reader, &path, link)?.as_ref() == Some(&document.path) {
+            if resolve(sight, &snapshot, reader, &path, link)?.as_ref() == Some(&document.path) {
                 backlinks.push(other.path);
                 break;
             }
@@ -53,7 +59,7 @@ fn outline_of(reader: &Reader<'_>, document: &Document) -> Local<Outline> {
 }
 
 /// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere, shortest path first.
-fn resolve(snapshot: &Snapshot, reader: &Reader<'_>, from: &str, link: &Link) -> Local<Option<String>> {
+fn resolve(sight: &Sight, snapshot: &Snapshot, reader: &Reader<'_>, from: &str, link: &Link) -> Local<Option<String>> {
     let base = if link.target.starts_with('/') { "" } else { split(from).0 };
     let mut parts = Vec::new();
     for part in base.split('/').chain(link.target.split('/')).filter(|part| !matches!(*part, "" | ".")) {
@@ -63,7 +69,7 @@ fn resolve(snapshot: &Snapshot, reader: &Reader<'_>, from: &str, link: &Link) ->
             return Ok(None);
         }
     }
-    let by_path = find(reader, &parts.join("/"))?.map(|document| document.path);
+    let by_path = find(sight, reader, &parts.join("/"))?.map(|document| document.path);
     if by_path.is_some() || !link.wiki {
         return Ok(by_path);
     }

@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 use ymem_source::join;
 
 use crate::path::DocPath;
+use crate::sight::Sight;
 use crate::source::Source;
 use crate::{Caller, Code, Refusal, Result, Service, State, time};
 
 const SKIPS_LISTED: usize = 100;
+const MAX_SKIPS_COUNTED: usize = 100_000;
 const FOLDER_PAGE: usize = 200;
 const MAX_RECENT: usize = 100;
 
@@ -34,6 +36,8 @@ pub struct SourceInfo {
     pub name: String,
     pub description: String,
     pub writable: bool,
+    /// It holds agent memory.
+    pub memory: bool,
     pub available: bool,
     pub unavailable_reason: Option<String>,
     pub state: State,
@@ -109,7 +113,9 @@ impl Service {
     pub fn list_sources(&self, caller: &Caller, args: ListArgs) -> Result<Sources> {
         let sources = self.readable_sources(caller, args.source.as_deref())?;
         let folder = match &sources[..] {
-            [source] if args.source.is_some() || args.path.is_some() => Some(list_folder(source, &args)?),
+            [source] if args.source.is_some() || args.path.is_some() => {
+                Some(list_folder(&self.sight(caller, source), source, &args)?)
+            }
             _ if args.path.is_some() => {
                 return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
             }
@@ -120,24 +126,32 @@ impl Service {
 
     /// Also says how many of its documents have no text.
     pub(crate) fn describe(&self, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
-        let (settings, condition) = (source.settings(), source.condition());
+        let sight = self.sight(caller, source);
+        let (settings, condition) = (source.settings(), sight.condition(source));
         let stored = source.read(|corpus, reader| {
             Ok((
-                corpus.store.counts().documents,
+                sight.counts(corpus).0,
                 corpus.with_standing(|standing| standing.checked_at),
-                reader.textless(SKIPS_LISTED)?,
+                match sight {
+                    Sight::All => reader.textless(SKIPS_LISTED)?,
+                    Sight::Owners(_) => sight
+                        .first(MAX_SKIPS_COUNTED, |limit| Ok(reader.textless(limit)?.0))
+                        .map(|shown| (shown.len(), shown))
+                        .map(|(count, shown)| (shown, count))?,
+                },
             ))
         });
         let (doc_count, checked_before, (textless, textless_count)) = stored.unwrap_or_default();
         let status = source.status.lock();
-        let unreadable =
-            status.skipped.iter().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
+        let shown = || status.skipped.iter().filter(|(path, _)| sight.shows(path));
+        let unreadable = shown().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
         let by_name_only = textless
             .into_iter()
             .map(|document| Skipped { path: document.path, reason: document.problem.unwrap_or_default() });
         let info = SourceInfo {
             name: settings.source.name.to_string(),
             description: settings.source.description.clone(),
+            memory: settings.source.memory,
             writable: self.may_write(caller, source) && !condition.blocks(""),
             available: condition.reason.is_none(),
             state: condition.state,
@@ -146,7 +160,7 @@ impl Service {
             doc_count,
             indexing: condition.incomplete,
             skipped: unreadable.chain(by_name_only).take(SKIPS_LISTED).collect(),
-            skipped_count: status.skipped.len() + textless_count,
+            skipped_count: shown().count() + textless_count,
             ignored: status
                 .ignored
                 .iter()
@@ -162,13 +176,16 @@ impl Service {
         let sources = self.readable_sources(caller, args.source.as_deref())?;
         let (mut newest, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
-            match source.read(|corpus, reader| Ok((corpus.id.clone(), reader.recent(limit)?))) {
+            let sight = self.sight(caller, source);
+            match source
+                .read(|corpus, reader| Ok((corpus.id.clone(), sight.first(limit, |limit| reader.recent(limit))?)))
+            {
                 Ok((id, documents)) => {
                     newest.extend(documents.into_iter().map(|document| (source, id.clone(), document)))
                 }
                 Err(refusal) => notices.push(refusal.error),
             }
-            notices.extend(source.condition().notice(&source.name()));
+            notices.extend(sight.condition(source).notice(&source.name()));
         }
         newest.sort_by_key(|(.., document)| std::cmp::Reverse(document.stat.mtime_ns));
         let describe = |(source, id, document): (&std::sync::Arc<Source>, String, ymem_store::Document)| {
@@ -176,7 +193,7 @@ impl Service {
                 (source.condition(), self.context.history.author(&id, &document.path, document.version).ok().flatten());
             Edit {
                 source: source.name(),
-                writable: self.may_write(caller, source) && !condition.blocks(&document.path),
+                writable: self.may_edit(caller, source, &condition, &document.path),
                 updated_at: time::show_nanos(document.stat.mtime_ns),
                 size: document.stat.size,
                 edited_by: if author.is_some() { "agent" } else { "scan" }.to_owned(),
@@ -191,14 +208,19 @@ impl Service {
 }
 
 /// Folders first, then files, a page at a time.
-fn list_folder(source: &Source, args: &ListArgs) -> Result<Folder> {
+fn list_folder(sight: &Sight, source: &Source, args: &ListArgs) -> Result<Folder> {
     let given = args.path.as_deref().map(|path| path.trim_matches('/')).filter(|path| !matches!(*path, "" | "."));
     let path =
         given.map(|path| DocPath::parse("path", path)).transpose()?.map(|path| path.to_string()).unwrap_or_default();
     let offset = args.offset.unwrap_or(0).min(u32::MAX as usize);
     let (folders, files) = source.read(|_, reader| {
-        let folders = reader.folders_in(&path)?;
-        let files = reader.documents_in(&path, offset.saturating_sub(folders.len()), FOLDER_PAGE + 1)?;
+        let mut folders = reader.folders_in(&path)?;
+        let has_shown = |folder: &str| {
+            reader.folders_in(folder).is_ok_and(|owners| owners.iter().any(|owner| sight.shows(&join(folder, owner))))
+        };
+        folders.retain(|name| sight.shows(&join(&path, name)) || (path.is_empty() && has_shown(name)));
+        let most = if sight.shows(&path) { FOLDER_PAGE + 1 } else { 0 };
+        let files = reader.documents_in(&path, offset.saturating_sub(folders.len()), most)?;
         Ok((folders, files))
     })?;
     if folders.is_empty() && files.is_empty() && offset == 0 && !path.is_empty() {

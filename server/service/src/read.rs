@@ -8,6 +8,7 @@ use ymem_text::{Outline, count_newlines, fold, name_key};
 
 use crate::path::DocPath;
 use crate::refusal::Local;
+use crate::sight::Sight;
 use crate::source::{Corpus, Source};
 use crate::{Caller, Code, Refusal, Result, Service, links, time};
 
@@ -61,7 +62,8 @@ impl Service {
     pub fn get_document(&self, caller: &Caller, args: ReadArgs) -> Result<Document> {
         let source = self.readable_source(caller, &args.source)?;
         let path = DocPath::parse("path", &args.path)?;
-        let stored = source.read(|corpus, reader| find_loosely(corpus, reader, &path))?;
+        let sight = self.sight(caller, &source);
+        let stored = source.read(|corpus, reader| find_loosely(&sight, corpus, reader, &path))?;
         let stored = stored.ok_or_else(|| self.not_found(caller, &source, &path))?;
         let max_chars = self.config().max_doc_chars;
         let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
@@ -87,9 +89,10 @@ impl Service {
             Ok((start, end, reader.text(stored.text, start.byte..end.byte)?))
         })?;
         // The text matters more than its links, which need the index.
-        let (links, backlinks) = source.read(|corpus, reader| links::of(corpus, reader, &stored)).unwrap_or_default();
+        let (links, backlinks) =
+            source.read(|corpus, reader| links::of(&sight, corpus, reader, &stored)).unwrap_or_default();
 
-        let (name, condition) = (source.name(), source.condition());
+        let (name, condition) = (source.name(), sight.condition(&source));
         let stale = condition.is_stale(&stored.path);
         let mut notices: Vec<String> =
             condition.notice(&name).filter(|_| condition.blocks(&stored.path)).into_iter().collect();
@@ -102,7 +105,7 @@ impl Service {
             |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
         Ok(Document {
             source: name.clone(),
-            writable: self.may_write(caller, &source) && !condition.blocks(&stored.path),
+            writable: self.may_edit(caller, &source, &condition, &stored.path),
             stale,
             version: stored.version.to_string(),
             updated_at: time::show_nanos(stored.stat.mtime_ns),
@@ -127,9 +130,9 @@ impl Service {
         let mut alike = Vec::new();
         for other in self.readable(caller) {
             let elsewhere = if std::ptr::eq(&*other, source) { 0.0 } else { 0.05 };
-            let found = other
-                .read(|corpus, _| Ok(corpus.shard().snapshot().paths_like(path, SUGGESTIONS)?))
-                .unwrap_or_default();
+            let sight = self.sight(caller, &other);
+            let found =
+                other.read(|corpus, _| Ok(sight.snapshot(corpus)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
             alike.extend(
                 found
                     .into_iter()
@@ -150,19 +153,24 @@ impl Service {
 }
 
 /// The document at `path`, where `.md` is optional.
-pub(crate) fn find(reader: &Reader<'_>, path: &str) -> Local<Option<ymem_store::Document>> {
-    Ok(match reader.document(path)? {
-        None => reader.document(&format!("{path}.md"))?,
+pub(crate) fn find(sight: &Sight, reader: &Reader<'_>, path: &str) -> Local<Option<ymem_store::Document>> {
+    Ok(match sight.document(reader, path)? {
+        None => sight.document(reader, &format!("{path}.md"))?,
         found => found,
     })
 }
 
 /// As `find`, else the one document whose path differs only in case or Unicode form.
-fn find_loosely(corpus: &Corpus, reader: &Reader<'_>, path: &str) -> Local<Option<ymem_store::Document>> {
-    if let Some(found) = find(reader, path)? {
+fn find_loosely(
+    sight: &Sight,
+    corpus: &Corpus,
+    reader: &Reader<'_>,
+    path: &str,
+) -> Local<Option<ymem_store::Document>> {
+    if let Some(found) = find(sight, reader, path)? {
         return Ok(Some(found));
     }
-    let (wanted, mut named) = (name_key(path), corpus.shard().snapshot().named(&note_name(path), 10_000)?);
+    let (wanted, mut named) = (name_key(path), sight.snapshot(corpus)?.named(&note_name(path), 10_000)?);
     named.retain(|other| name_key(other).strip_prefix(&wanted).is_some_and(|rest| matches!(rest, "" | ".md")));
     Ok(if let [only] = &named[..] { reader.document(only)? } else { None })
 }

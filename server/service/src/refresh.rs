@@ -73,7 +73,7 @@ impl Service {
             notices: sources
                 .iter()
                 .filter(|_| wait)
-                .filter_map(|source| source.condition().notice(&source.name()))
+                .filter_map(|source| self.sight(caller, source).condition(source).notice(&source.name()))
                 .collect(),
         })
     }

@@ -22,6 +22,7 @@ pub enum Code {
     InvalidName,
     NotEditable,
     Unencodable,
+    Secret,
     Exists,
     Conflict,
     NoMatch,

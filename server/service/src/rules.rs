@@ -67,19 +67,22 @@ pub(crate) struct Rules {
     pub max_file_bytes: u64,
     /// Passes over a `private` folder beside a `records` folder, in a source that no config describes.
     pub hides_private: bool,
+    /// No link is followed, since one could lead into a private folder.
+    pub is_memory: bool,
 }
 
 impl Rules {
     pub fn new(config: &Config, source: &SourceConfig, data_dir: Option<String>, hides_private: bool) -> Self {
         Self {
-            extensions: extensions(config),
+            extensions: extensions(config).into_iter().chain(source.memory.then(|| "md".to_owned())).collect(),
             images: config.extensions.is_none().then_some(source.ocr),
             ocr: source.ocr,
             include: source.include.clone(),
             exclude: source.exclude.clone(),
             data_dir,
             max_file_bytes: config.max_file_mb << 20,
-            hides_private,
+            hides_private: hides_private && !source.memory,
+            is_memory: source.memory,
         }
     }
 

@@ -84,7 +84,7 @@ pub struct Hit {
 }
 
 /// `score = (passage + document + proximity) × phrase × recency × path_match × penalty`
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Explanation {
     pub passage: f64,
     pub document: f64,
@@ -108,6 +108,17 @@ struct Searched {
 
 impl Service {
     pub fn search(&self, caller: &Caller, args: SearchArgs) -> Result<Found> {
+        self.search_labelled(caller, args, Vec::new(), self.config().max_results)
+    }
+
+    /// Among the files that have one label of each list, and with up to `most` hits.
+    pub(crate) fn search_labelled(
+        &self,
+        caller: &Caller,
+        args: SearchArgs,
+        labels: Vec<Vec<String>>,
+        most: usize,
+    ) -> Result<Found> {
         if args.query.trim().is_empty() {
             return Err(Refusal::new(
                 Code::InvalidArgument,
@@ -121,14 +132,19 @@ impl Service {
                 format!("the query or a filter is over {MAX_QUERY_CHARS} characters; keep only its key words"),
             ));
         }
-        let (filter, config) = (filter(&args)?, self.config());
+        let (filter, config) = (Filter { labels, ..filter(&args)? }, self.config());
         let sources = self.readable_sources(caller, args.source.as_deref())?;
         let (mut searched, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
-            let condition = source.condition();
+            let sight = self.sight(caller, source);
+            let condition = sight.condition(source);
             notices.extend(condition.notice(&source.name()));
             if let Ok(corpus) = source.corpus() {
-                let snapshot = corpus.shard().snapshot();
+                let Ok(snapshot) =
+                    source.local(sight.snapshot(&corpus)).inspect_err(|refusal| notices.push(refusal.error.clone()))
+                else {
+                    continue;
+                };
                 searched.push(Searched {
                     source: source.clone(),
                     settings: source.settings(),
@@ -153,7 +169,7 @@ impl Service {
             query: &query,
             filter: &filter,
             offset: args.offset.unwrap_or(0).min(MAX_OFFSET),
-            limit: args.limit.unwrap_or(10).clamp(1, config.max_results),
+            limit: args.limit.unwrap_or(10).clamp(1, most),
             per_document: args.per_document.unwrap_or(2).clamp(1, config.max_results),
             now_ns: time::now_seconds() * 1_000_000_000,
         };
@@ -162,7 +178,7 @@ impl Service {
         request.limit = request.limit.min(budget.map_or(usize::MAX, |chars| chars / MIN_SNIPPET_CHARS));
         let (ranked, advice) = rank(&mut searched, &request, &mut notices, |one, hit, page_size| {
             let max_chars = config.snippet_chars.min(budget.unwrap_or(usize::MAX) / page_size);
-            let writable = self.may_write(caller, &one.source) && !one.condition.blocks(&hit.place.path);
+            let writable = self.may_edit(caller, &one.source, &one.condition, &hit.place.path);
             one.source.local(present(one, hit, &query, max_chars, writable, args.explain))
         });
         let has_words = ranked.has_words();
@@ -182,7 +198,7 @@ impl Service {
         notices.extend(query_notices(&query, ranked.loosened, advice));
         notices.dedup();
         Ok(Found {
-            index: IndexInfo::of(&self.readable(caller)),
+            index: IndexInfo::of(self, caller),
             total_matched: ranked.total,
             returned: results.len(),
             results,
@@ -308,6 +324,7 @@ fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
     Ok(Filter {
         path: args.path.as_deref().map(path_pattern),
         tags: args.tags.iter().map(|tag| tag.trim_start_matches('#').to_owned()).collect(),
+        labels: Vec::new(),
         after: args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,
         before: args.before.as_deref().map(|text| time::parse("before", text)).transpose()?,
         exclude_paths: (!excluded.is_empty()).then(|| is_excluded(excluded)),

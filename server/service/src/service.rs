@@ -8,7 +8,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use ymem_config::{Config, ConfigError};
 use ymem_source::{Hint, Watcher, WorkerShare, real_path_without_blocking, relative};
-use ymem_store::{History, StoreError};
+use ymem_store::{History, StoreError, Usage};
 
 use crate::access::Access;
 use crate::catalog::Catalog;
@@ -22,6 +22,7 @@ const TICKS_BETWEEN_PRUNES: u64 = 9000;
 
 pub struct Service {
     pub(crate) access: Access,
+    pub(crate) usage: Usage,
     pub(crate) context: Arc<Context>,
     pub(crate) file: Option<PathBuf>,
     /// What only a restart can change.
@@ -49,6 +50,12 @@ impl Service {
             History::open,
             &mut start_warnings,
         )?;
+        let usage = open_or_set_aside(
+            "the count of records' use",
+            &data_dir.path().join("usage.db"),
+            Usage::open,
+            &mut start_warnings,
+        )?;
         let access = Access::open(data_dir.path(), exposure, &mut start_warnings)?;
         let service = Arc::new_cyclic(|service: &Weak<Self>| {
             let service = service.clone();
@@ -57,6 +64,7 @@ impl Service {
             Self {
                 context: Arc::new(Context::new(catalog, history, watcher, role)),
                 access,
+                usage,
                 file: setup.file,
                 config: ArcSwap::from_pointee(setup.config.clone()),
                 started_with: setup.config,
@@ -87,7 +95,7 @@ impl Service {
                 std::thread::sleep(TICK);
                 let Some(service) = service.upgrade() else { return };
                 service.reload();
-                service.flush_audit(tick % TICKS_BETWEEN_PRUNES == 0);
+                service.flush(tick % TICKS_BETWEEN_PRUNES == 0);
             }
         };
         if let Err(error) = std::thread::Builder::new().name("config".into()).spawn(follow) {
@@ -185,7 +193,14 @@ impl Service {
         let sources = self.sources();
         sources.iter().for_each(|source| source.stop());
         sources.iter().for_each(|source| source.join());
-        self.flush_audit(false);
+        self.flush(false);
+    }
+
+    fn flush(&self, prune: bool) {
+        self.flush_audit(prune);
+        if let Err(error) = self.usage.flush() {
+            tracing::warn!(%error, "cannot count the use of records");
+        }
     }
 }
 

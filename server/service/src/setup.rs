@@ -46,7 +46,7 @@ impl Setup {
         let dir = file.with_file_name("memory");
         std::fs::create_dir_all(&dir).map_err(|cause| ConfigError::Io { action: "create", file: dir, cause })?;
         draft.add_source(
-            &json!({ "name": "memory", "dir": "memory", "writable": true, "description": "Notes that agents share" }),
+            &json!({ "name": "memory", "dir": "memory", "writable": true, "memory": true, "description": "What agents remember" }),
         );
         Ok(Self { config: draft.save(check_config)?, file: Some(file.to_owned()) })
     }
@@ -72,6 +72,17 @@ impl Setup {
             sources.push(json!({ "name": name, "dir": text, "writable": writable }));
             key.push(text);
         }
+        Self::without_file(sources, key)
+    }
+
+    /// A project's own memory. Its folder holds no settings and no state, since it comes with a checkout.
+    pub fn for_project(store: &Path) -> Result<Self, ConfigError> {
+        let dir =
+            store.to_str().ok_or_else(|| ConfigError::Refused(format!("{store:?} is not a UTF-8 path; rename it")))?;
+        Self::without_file(vec![json!({ "name": "project", "dir": dir, "memory": true })], vec![dir, "project"])
+    }
+
+    fn without_file(sources: Vec<Value>, mut key: Vec<&str>) -> Result<Self, ConfigError> {
         key.sort_unstable();
         let state =
             ymem_config::home()?.join("folders").join(&Version::of(key.join("\0").as_bytes()).to_string()[..12]);

@@ -5,22 +5,22 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{Code, Refusal, Result};
 
-pub(crate) fn now_seconds() -> i64 {
+pub fn now_seconds() -> i64 {
     Timestamp::now().as_second()
 }
 
 /// ISO 8601 in the server's time zone, with its offset.
-pub(crate) fn show(seconds: i64) -> String {
+pub fn show(seconds: i64) -> String {
     let time = Timestamp::from_second(seconds).unwrap_or(Timestamp::UNIX_EPOCH);
     time.display_with_offset(TimeZone::system().to_offset(time)).to_string()
 }
 
-pub(crate) fn show_nanos(nanos: i64) -> String {
+pub fn show_nanos(nanos: i64) -> String {
     show(nanos.div_euclid(1_000_000_000))
 }
 
 /// A length of time such as `30m` or `7d`.
-pub(crate) fn span_seconds(text: &str) -> Option<i64> {
+pub fn span_seconds(text: &str) -> Option<i64> {
     let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 7 * 86_400), ('y', 365 * 86_400)];
     units
         .into_iter()
@@ -28,7 +28,7 @@ pub(crate) fn span_seconds(text: &str) -> Option<i64> {
 }
 
 /// A time with or without an offset, a date (its start), or an age such as `7d`.
-pub(crate) fn parse(argument: &str, text: &str) -> Result<Timestamp> {
+pub fn parse(argument: &str, text: &str) -> Result<Timestamp> {
     let text = text.trim();
     let local = |time: jiff::civil::DateTime| TimeZone::system().to_timestamp(time).ok();
     let age = || {

@@ -47,6 +47,13 @@ impl AuditFile {
         Ok(transaction.commit()?)
     }
 
+    /// The events stay, without the paths, which repeat a record's first words.
+    pub fn erase_paths(&mut self, paths: &[String]) -> Result<()> {
+        let sql = "UPDATE events SET path = NULL WHERE path IN (SELECT value FROM json_each(?))";
+        self.0.execute(sql, [serde_json::Value::from(paths).to_string()])?;
+        database::scrub(&self.0)
+    }
+
     /// The newest `limit` events from `after` on that `wanted` accepts, newest first.
     pub fn list(&self, after: i64, limit: usize, wanted: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
         let sql = "SELECT at, agent, peer, action, source, path, detail, outcome, count, minor IS NOT NULL FROM events \

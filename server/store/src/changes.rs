@@ -186,11 +186,24 @@ impl<'a> Changes<'a> {
             [long_gone],
         )?;
         self.execute("DELETE FROM files WHERE state <> 0 AND left_at < ?", [long_gone])?;
+        self.drop_texts_released_before(long_replaced)
+    }
+
+    /// Forgets these departed files now, and every text that was replaced before `before`. Only for a store whose shard has replayed those changes.
+    pub fn erase(&mut self, paths: &[String], before: i64) -> Result<()> {
+        for place in paths.iter().map(|path| path.rsplit_once('/').unwrap_or(("", path))) {
+            self.execute("UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE dir = ? AND name = ? AND state <> 0)", place)?;
+            self.execute("DELETE FROM files WHERE dir = ? AND name = ? AND state <> 0", place)?;
+        }
+        self.drop_texts_released_before(before)
+    }
+
+    fn drop_texts_released_before(&mut self, time: i64) -> Result<()> {
         let sql = "DELETE FROM texts WHERE released_at < ? AND NOT EXISTS (SELECT 1 FROM files WHERE text = texts.id) RETURNING id";
         let unused: Vec<u64> = self
             .transaction
             .prepare_cached(sql)?
-            .query_map([long_replaced], |row| row.get(0))?
+            .query_map([time], |row| row.get(0))?
             .collect::<rusqlite::Result<_>>()?;
         for id in &unused {
             self.execute("DELETE FROM blocks WHERE id >= ? AND id < ?", (id << BLOCK_BITS, (id + 1) << BLOCK_BITS))?;

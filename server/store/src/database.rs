@@ -70,6 +70,15 @@ pub(crate) fn connect(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+/// Leaves no trace of deleted rows in the file or its journal.
+pub(crate) fn scrub(connection: &Connection) -> Result<()> {
+    connection.execute_batch("VACUUM")?;
+    match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+        0 => Ok(()),
+        _ => Err(StoreError::Io("its journal is in use, and was not erased".into())),
+    }
+}
+
 /// Returns freed pages to the file system.
 pub(crate) fn shrink(connection: &Connection) -> Result<()> {
     let mut vacuum = connection.prepare("PRAGMA incremental_vacuum")?;

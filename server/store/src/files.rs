@@ -122,6 +122,11 @@ impl Store {
         Ok(result)
     }
 
+    /// See [`Changes::erase`].
+    pub fn scrub(&self) -> Result<()> {
+        database::scrub(&self.writer.lock())
+    }
+
     /// Gives back the memory and the journal that a large change left behind.
     pub fn rest(&self) -> Result<()> {
         let writer = self.writer.lock();
@@ -255,9 +260,17 @@ impl Reader<'_> {
         Ok(names)
     }
 
-    /// Every served path in or below `dir`, which is not the root.
+    /// Every served path in or below `dir`.
     pub fn paths_within(&self, dir: &str) -> Result<Vec<String>> {
+        if dir.is_empty() {
+            return self.rows(&format!("SELECT {PATH} FROM files WHERE state = 0"), [], |row| row.get(0));
+        }
         self.rows(&format!("SELECT {PATH} FROM files WHERE {WITHIN} AND state = 0"), [dir], |row| row.get(0))
+    }
+
+    /// The paths that are no longer served, and whose text is still kept.
+    pub fn departed(&self) -> Result<Vec<String>> {
+        self.rows(&format!("SELECT {PATH} FROM files WHERE state <> 0"), [], |row| row.get(0))
     }
 
     /// How many files are served in or below `dir`.

@@ -127,6 +127,22 @@ impl History {
         Ok(find.query_row((source, path, version), |row| row.get(0)).optional()?)
     }
 
+    /// Erases every trace of the writes to these paths.
+    pub fn erase(&self, source: &str, paths: &[String]) -> Result<()> {
+        let mut connection = self.0.lock();
+        let transaction = connection.transaction()?;
+        for path in paths {
+            transaction.execute("DELETE FROM writes WHERE source = ?1 AND path = ?2", (source, path))?;
+            transaction.execute("DELETE FROM authors WHERE source = ? AND path = ?", (source, path))?;
+        }
+        transaction.execute(
+            "DELETE FROM contents WHERE NOT EXISTS (SELECT 1 FROM writes WHERE old = version OR new = version)",
+            [],
+        )?;
+        transaction.commit()?;
+        database::scrub(&connection)
+    }
+
     /// Drops the oldest writes until the rest fit. The newest write and unsettled ones always stay.
     pub fn prune(&self, retention: Retention, now: i64) -> Result<()> {
         let mut connection = self.0.lock();

@@ -10,6 +10,7 @@ mod files;
 mod history;
 mod texts;
 mod tokens;
+mod usage;
 mod version;
 
 pub use audit::{AuditFile, Event};
@@ -19,6 +20,7 @@ pub use files::{Change, Counts, Document, FileStat, KnownFile, Reader, Store};
 pub use history::{History, Intent, Outcome, Retention, Write};
 pub use texts::{PackedText, Position, Seek, TextId};
 pub use tokens::{Grant, TokenFile};
+pub use usage::{Usage, Use};
 pub use version::Version;
 
 pub type Result<T> = std::result::Result<T, StoreError>;

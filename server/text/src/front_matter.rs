@@ -16,43 +16,87 @@ pub(crate) struct FrontMatter {
     pub tags: Vec<String>,
     pub aliases: Vec<String>,
     pub date: Option<Date>,
+    /// Kept for a record only.
+    pub fields: Map<String, Value>,
     /// Every other value.
     pub values: Vec<String>,
 }
 
+/// The keys of a memory record that say nothing of what it is about.
+const BOOKKEEPING: &[&str] = &[
+    "ymem",
+    "id",
+    "type",
+    "scope",
+    "author",
+    "revised_by",
+    "stated_by_user",
+    "stated_sections",
+    "confidence",
+    "importance",
+    "pinned",
+    "created",
+    "updated",
+    "decayed",
+    "valid_until",
+    "origin",
+    "checksum",
+    "escaped",
+];
+
+/// A header's keys and values, and where the body starts.
+pub fn header_fields(text: &str) -> Option<(Map<String, Value>, usize)> {
+    let mut lines = text.split_inclusive('\n');
+    let start = lines.next().filter(|line| line.trim_end() == "---")?.len();
+    let mut at = start;
+    let closing = lines.find(|line| {
+        at += line.len();
+        at > MAX_BYTES || matches!(line.trim_end(), "---" | "...")
+    })?;
+    if at > MAX_BYTES {
+        return None;
+    }
+    let yaml = &text[start..at - closing.len()];
+    let options = serde_saphyr::options! { strict_booleans: true };
+    let fields = match serde_saphyr::from_str_with_options(yaml, options) {
+        Ok(Value::Object(fields)) => fields,
+        _ if yaml.trim().is_empty() => Map::new(),
+        _ => loose_fields(yaml)?,
+    };
+    Some((fields, at))
+}
+
+/// The texts and numbers in a value, however nested.
+pub fn texts_of(value: &Value) -> Vec<String> {
+    let mut texts = Vec::new();
+    flatten(value, &mut texts);
+    texts
+}
+
+/// Tags, from a list or from one text.
+pub fn tags_of(value: &Value) -> Vec<String> {
+    let separator = |c: char| matches!(c, ',' | '，' | '、') || (!value.is_array() && c == ' ');
+    let texts = texts_of(value);
+    let tags = texts
+        .iter()
+        .flat_map(|text| text.split(separator))
+        .map(|tag| tag.trim_matches([' ', '#', '[', ']', '"', '\'']));
+    tags.filter(|tag| !tag.is_empty()).map(str::to_owned).collect()
+}
+
 impl FrontMatter {
-    pub fn parse(text: &str) -> Option<Self> {
-        let mut lines = text.split_inclusive('\n');
-        let start = lines.next().filter(|line| line.trim_end() == "---")?.len();
-        let mut at = start;
-        let closing = lines.find(|line| {
-            at += line.len();
-            at > MAX_BYTES || matches!(line.trim_end(), "---" | "...")
-        })?;
-        if at > MAX_BYTES {
-            return None;
-        }
-        let yaml = &text[start..at - closing.len()];
-        let options = serde_saphyr::options! { strict_booleans: true };
-        let fields = match serde_saphyr::from_str_with_options(yaml, options) {
-            Ok(Value::Object(fields)) => fields,
-            _ if yaml.trim().is_empty() => Map::new(),
-            _ => loose_fields(yaml)?,
-        };
-        let mut header = Self { end: at, ..Self::default() };
+    pub fn parse(text: &str, is_record: bool) -> Option<Self> {
+        let (mut fields, at) = header_fields(text)?;
+        let all = if is_record { fields.clone() } else { Map::new() };
+        fields.retain(|key, _| !is_record || !BOOKKEEPING.contains(&key.to_lowercase().as_str()));
+        let mut header = Self { end: at, fields: all, ..Self::default() };
         let mut created = None;
         for (key, value) in &fields {
-            let mut values = Vec::new();
-            flatten(value, &mut values);
+            let values = texts_of(value);
             match key.to_lowercase().as_str() {
                 "title" | "标题" => header.title = Some(values.join(" ")).filter(|title| !title.is_empty()),
-                "tags" | "tag" | "标签" => {
-                    let is_list = value.is_array();
-                    let separator = |c: char| matches!(c, ',' | '，' | '、') || (!is_list && c == ' ');
-                    let tags = values.iter().flat_map(|value| value.split(separator));
-                    let tags = tags.map(|tag| tag.trim_matches([' ', '#', '[', ']', '"', '\'']));
-                    header.tags.extend(tags.filter(|tag| !tag.is_empty()).map(str::to_owned));
-                }
+                "tags" | "tag" | "标签" => header.tags.extend(tags_of(value)),
+                "subject" if is_record => header.title = Some(values.join(" ")).filter(|title| !title.is_empty()),
                 "aliases" | "alias" => header.aliases.extend(values),
                 key => {
                     match key {
@@ -98,23 +142,23 @@ mod tests {
 
     #[test]
     fn an_invalid_header_still_gives_its_fields() {
-        let header = FrontMatter::parse("---\ntitle: a: b\ntags: [x, y\nowner: no\n---\nbody").unwrap();
+        let header = FrontMatter::parse("---\ntitle: a: b\ntags: [x, y\nowner: no\n---\nbody", false).unwrap();
         assert_eq!((header.title.as_deref(), &header.tags[..]), (Some("a: b"), &["x".to_owned(), "y".to_owned()][..]));
         assert_eq!(header.values, ["no"]);
     }
 
     #[test]
     fn text_between_rules_is_no_header() {
-        assert!(FrontMatter::parse("---\nJust a paragraph.\n---\nmore").is_none());
-        assert!(FrontMatter::parse("---\ntitle: never closed\n").is_none());
+        assert!(FrontMatter::parse("---\nJust a paragraph.\n---\nmore", false).is_none());
+        assert!(FrontMatter::parse("---\ntitle: never closed\n", false).is_none());
     }
 
     #[test]
     fn deep_nesting_and_alias_bombs_are_harmless() {
         let deep = format!("---\ntitle: t\nx: {}\n---\n", "[".repeat(20_000));
-        assert_eq!(FrontMatter::parse(&deep).unwrap().title.as_deref(), Some("t"));
+        assert_eq!(FrontMatter::parse(&deep, false).unwrap().title.as_deref(), Some("t"));
         let levels = (1..30).map(|n| format!("k{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9)));
         let bomb = format!("---\ntitle: t\nk0: &a0 x\n{}---\n", levels.collect::<String>());
-        assert_eq!(FrontMatter::parse(&bomb).unwrap().title.as_deref(), Some("t"));
+        assert_eq!(FrontMatter::parse(&bomb, false).unwrap().title.as_deref(), Some("t"));
     }
 }

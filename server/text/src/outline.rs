@@ -15,6 +15,8 @@ const MAX_HEADING_CHARS: usize = 200;
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Syntax {
     Markdown,
+    /// A memory record: Markdown whose header is mostly bookkeeping, and whose name ymem made up.
+    Record,
     Plain,
     /// The Markdown that extraction writes, with location marks.
     Extracted,
@@ -52,6 +54,8 @@ pub struct Outline {
     pub aliases: Vec<String>,
     /// The other values of the front matter.
     pub properties: Vec<String>,
+    /// A record's whole header.
+    pub fields: serde_json::Map<String, serde_json::Value>,
     pub headings: Vec<Heading>,
     pub links: Vec<Link>,
     /// Where `[[…]]` stands, outside code.
@@ -74,14 +78,15 @@ impl Outline {
         match syntax {
             Syntax::Plain => outline.block_starts = text.match_indices("\n\n").map(|(at, _)| at + 2).collect(),
             Syntax::Extracted => outline.read_extracted(text),
-            Syntax::Markdown => {
-                if let Some(header) = FrontMatter::parse(text) {
+            Syntax::Markdown | Syntax::Record => {
+                if let Some(header) = FrontMatter::parse(text, syntax == Syntax::Record) {
                     outline.title = header.title.as_deref().map(one_line);
                     outline.tags = header.tags;
                     outline.aliases = header.aliases;
                     outline.properties = header.values;
                     outline.header_date = header.date;
                     outline.body_start = header.end;
+                    outline.fields = header.fields;
                 }
                 outline.read_markdown(text);
             }
@@ -96,7 +101,13 @@ impl Outline {
     pub fn date(&self, path: &str) -> Option<Date> {
         let name = path.rsplit('/').next().unwrap_or(path);
         let titled = || self.title.as_deref().and_then(first_date);
-        self.header_date.or_else(|| first_date(name)).or_else(|| first_date(path)).or_else(titled).or(self.leading_date)
+        let created = || first_date(&crate::texts_of(self.fields.get("created")?).join(" "));
+        self.header_date
+            .or_else(|| first_date(name))
+            .or_else(|| first_date(path))
+            .or_else(titled)
+            .or(self.leading_date)
+            .or_else(created)
     }
 
     /// A heading and those around it, outermost first.

@@ -142,6 +142,11 @@ impl Service {
         }
     }
 
+    pub(crate) fn erase_from_audit(&self, paths: &[String]) -> ymem_store::Result<()> {
+        self.flush_audit(false);
+        self.access.audit.file.lock().erase_paths(paths)
+    }
+
     pub fn audit_log(&self, caller: &Caller, args: AuditArgs) -> Result<Audited> {
         caller.require(Rank::Operator)?;
         let after = args

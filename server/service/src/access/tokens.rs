@@ -244,6 +244,10 @@ impl Service {
         Ok(self.access.tokens.known.load().grants.values().map(describe).collect())
     }
 
+    pub fn has_token(&self, agent: &AgentId) -> bool {
+        self.access.tokens.known.load().grants.get(agent.as_str()).is_some_and(is_active)
+    }
+
     /// Whether anyone could sign in at present.
     pub fn has_credentials(&self) -> bool {
         self.config().auth.oidc.is_some() || self.access.tokens.known.load().grants.values().any(is_active)

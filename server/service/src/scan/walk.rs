@@ -9,6 +9,7 @@ use ymem_text::name_key;
 
 use super::ingest::{Wanted, file_stat};
 use super::{NAMES_PER_STAT, Scope};
+use crate::layout::Zone;
 use crate::refusal::Local;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::Corpus;
@@ -222,8 +223,12 @@ impl<'a> Walk<'a> {
             };
             match (entry.kind, reason) {
                 (_, Some(reason)) => {
-                    found.ignore(reason);
-                    if reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
+                    // These counts are shown to every reader.
+                    let is_counted = !self.rules.is_memory || Zone::of(&dir).owner.is_none();
+                    if is_counted {
+                        found.ignore(reason);
+                    }
+                    if is_counted && reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
                         found.skip(path(), Problem::Picture.to_string());
                     }
                     found.displaced.extend(files.remove(name).map(|_| path()));
@@ -241,6 +246,10 @@ impl<'a> Walk<'a> {
                 (Kind::Dir, None) => {
                     folders.remove(name);
                     self.enter(path());
+                }
+                (Kind::Link, None) if self.rules.is_memory => {
+                    found.displaced.extend(files.remove(name).map(|_| path()));
+                    found.skip(path(), "a link, which a memory source does not follow");
                 }
                 (Kind::Link, None) => self.tasks.push(Task::Follow { path: path(), known: files.remove(name) }),
                 (Kind::Special, None) => found.skip(path(), "not a regular file: a FIFO, socket or device"),
@@ -284,6 +293,7 @@ impl<'a> Walk<'a> {
                 found.needs_retry = true;
                 match item.file {
                     Some(file) if meta.kind == Kind::File => self.compare(dir, &file, meta, None, found),
+                    Some(_) if self.rules.is_memory => found.displaced.push(path),
                     known @ Some(_) => self.tasks.push(Task::Follow { path, known }),
                     None => self.enter(path),
                 }

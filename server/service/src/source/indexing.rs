@@ -9,6 +9,7 @@ use ymem_index::{Built, File, Shard};
 use ymem_store::{Change, Store};
 
 use super::{Corpus, Source};
+use crate::layout;
 use crate::refusal::Local;
 use crate::time::now_seconds;
 
@@ -153,10 +154,12 @@ impl Source {
             if self.is_stopping() {
                 return Ok(None);
             }
+            let syntax = layout::syntax(&document.path, document.extractor, shard.recipe().memory);
             builder.add(&File {
+                labels: &|outline| layout::labels(&document.path, syntax, outline),
                 path: &document.path,
                 text: &reader.text(document.text, 0..document.bytes)?,
-                syntax: ymem_extract::syntax(&document.path, document.extractor),
+                syntax,
                 mtime_ns: document.stat.mtime_ns,
                 text_id: document.text.0,
                 revision: *seq,

@@ -89,6 +89,7 @@ impl Settings {
                 chunk_overlap: config.chunk_overlap,
                 strip_wikilinks: scoring.strip_wikilinks,
                 domain_terms: vocabulary.terms().to_vec(),
+                memory: source.memory,
             },
             boosts: Boosts {
                 recency_window_days: scoring.recency_window_days as f32,

@@ -3,7 +3,7 @@
 use ymem_source::{FaultKind, Op};
 use ymem_store::Outcome;
 
-use super::writing::Writing;
+use super::writing::{Hand, Writing};
 use crate::fake::{Fate, Rig, World};
 use crate::source::Order;
 use crate::{Caller, Code};
@@ -24,7 +24,8 @@ fn rig_with(mut meddle: impl FnMut(&mut World, &Op) -> Option<Fate> + Send + 'st
 
 fn append(rig: &Rig, path: &str, text: &str) -> Result<(), Code> {
     let caller = Caller::default();
-    let (mut writing, [path]) = Writing::begin(&rig.source, Some(&caller), [path]).map_err(|refusal| refusal.code)?;
+    let (mut writing, [path]) =
+        Writing::begin(&rig.source, Hand::Tool(&caller), [path]).map_err(|refusal| refusal.code)?;
     let appended = |original: Option<&super::Original>| Ok([&original.unwrap().bytes, text.as_bytes()].concat());
     writing.edit("save", &path, appended).map_err(|refusal| refusal.code)?;
     assert_eq!(writing.finish(), "done");

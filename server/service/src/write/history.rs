@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use ymem_store::{Outcome, Version, Write};
 
 use super::settlement::{RENAME, RESTORE};
-use super::writing::Writing;
+use super::writing::{Hand, Writing};
 use crate::path::DocPath;
 use crate::source::Source;
 use crate::{Action, Caller, Code, Rank, Refusal, Result, Service, time};
@@ -77,7 +77,7 @@ impl Service {
             Refusal::new(Code::NotFound, format!("the history has {what}; see `ymem-config history {}`", source.name()))
         };
         let given = &writes.first().ok_or_else(|| none(format!("nothing for {path:?}")))?.path;
-        let (mut writing, [path]) = Writing::begin(&source, None, [given])?;
+        let (mut writing, [path]) = Writing::begin(&source, Hand::Restore, [given])?;
         let restored = writing.edit(RESTORE, &path, |original| {
             let landed = |write: &Write| write.new.filter(|_| version.is_some() || write.outcome == Outcome::Done);
             let mut kept = writes.iter().flat_map(|write| [landed(write), write.old]).flatten();

@@ -6,6 +6,7 @@ mod faults;
 mod history;
 mod names;
 mod settlement;
+mod shelving;
 mod writing;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use ymem_text::{EditError, Editable};
 
 pub use self::history::{HistoryEntry, Restored};
 pub(crate) use self::settlement::settle_all;
-use self::writing::{Original, Writing};
+use self::writing::{Hand, Original, Writing};
 use crate::path::DocPath;
 use crate::source::Source;
 use crate::{Caller, Code, DocumentRef, Refusal, Result, Service, links};
@@ -143,7 +144,7 @@ impl Service {
         let given =
             names::with_extension(&source, &ymem_source::join(category.as_deref().unwrap_or(""), &filename), "md");
 
-        let (mut writing, [path]) = Writing::begin(&source, Some(caller), [&given])?;
+        let (mut writing, [path]) = Writing::begin(&source, Hand::Tool(caller), [&given])?;
         let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);
         let version = writing.edit("save", &path, |original| {
             expect_version(original, args.expected_version.as_deref())?;
@@ -188,7 +189,7 @@ impl Service {
             ));
         }
         let given = names::existing(&source, "path", &args.path)?;
-        let (mut writing, [path]) = Writing::begin(&source, Some(caller), [&given])?;
+        let (mut writing, [path]) = Writing::begin(&source, Hand::Tool(caller), [&given])?;
         let (mut replaced_count, mut char_count) = (0, 0);
         let version = writing.edit("replace", &path, |original| {
             let original = original.ok_or_else(|| self.not_found(caller, &source, &given))?;
@@ -226,10 +227,12 @@ impl Service {
         let given = names::existing(&source, "old_path", &args.old_path)?;
         let extension = given.rsplit_once('.').map_or("md", |(_, extension)| extension);
         let wanted = names::with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
-        let (mut writing, [old_path, path]) = Writing::begin(&source, Some(caller), [&given, &wanted])?;
+        let (mut writing, [old_path, path]) = Writing::begin(&source, Hand::Tool(caller), [&given, &wanted])?;
         refuse_link(&given, &old_path)?;
-        let linking = source
-            .read(|corpus, reader| reader.document(&old_path)?.map(|old| links::of(corpus, reader, &old)).transpose());
+        let sight = self.sight(caller, &source);
+        let linking = source.read(|corpus, reader| {
+            reader.document(&old_path)?.map(|old| links::of(&sight, corpus, reader, &old)).transpose()
+        });
         if !writing.rename(&old_path, &path)? {
             return Err(self.not_found(caller, &source, &given));
         }
@@ -256,7 +259,7 @@ impl Service {
             names::existing(&source, "from_path", &args.from_path)?,
             names::existing(&source, "to_path", &args.to_path)?,
         ];
-        let (mut writing, [from_path, path]) = Writing::begin(&source, Some(caller), [&given[0], &given[1]])?;
+        let (mut writing, [from_path, path]) = Writing::begin(&source, Hand::Tool(caller), [&given[0], &given[1]])?;
         refuse_link(&given[0], &from_path)?;
         let from = writing.read(&from_path)?.ok_or_else(|| self.not_found(caller, &source, &given[0]))?;
         let from_file = editable(&from_path, &from.bytes)?;
@@ -306,7 +309,7 @@ impl Service {
     pub fn delete(&self, caller: &Caller, args: DeleteArgs) -> Result<Deleted> {
         let source = self.source_to_delete_from(caller, &args.source)?;
         let given = names::existing(&source, "path", &args.path)?;
-        let (mut writing, [path]) = Writing::begin(&source, Some(caller), [&given])?;
+        let (mut writing, [path]) = Writing::begin(&source, Hand::Tool(caller), [&given])?;
         refuse_link(&given, &path)?;
         let original = writing.read(&path)?.ok_or_else(|| self.not_found(caller, &source, &given))?;
         writing.remove("delete", &path, &original)?;
@@ -324,7 +327,7 @@ impl Service {
         self.writable_source(caller, name)
     }
 
-    fn check_length(&self, argument: &str, text: &str) -> Result<()> {
+    pub fn check_length(&self, argument: &str, text: &str) -> Result<()> {
         let limit = self.config().max_create_chars;
         match text.chars().nth(limit) {
             Some(_) => Err(Refusal::new(

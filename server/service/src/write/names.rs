@@ -6,6 +6,7 @@ use ymem_text::name_key;
 use super::access::failed;
 use crate::path::{DocPath, new_name_problem};
 use crate::rules::{MAX_DEPTH, Reason, Rules, ancestors};
+use crate::sight::Sight;
 use crate::source::Source;
 use crate::{Code, Refusal, Result, read};
 
@@ -22,7 +23,7 @@ pub(super) fn with_extension(source: &Source, path: &str, extension: &str) -> St
 /// The path of a file that should exist, though no scan need have seen it yet.
 pub(super) fn existing(source: &Source, argument: &str, given: &str) -> Result<String> {
     let path = DocPath::parse(argument, given)?;
-    let stored = source.read(|_, reader| read::find(reader, &path))?;
+    let stored = source.read(|_, reader| read::find(&Sight::All, reader, &path))?;
     Ok(stored.map_or_else(|| with_extension(source, &path, "md"), |document| document.path))
 }
 
@@ -54,6 +55,9 @@ pub(super) fn resolve(session: &mut dyn Session, rules: &Rules, path: &str) -> R
                 .split('/')
                 .find_map(new_name_problem)
                 .map_or_else(|| failed(&fault), |problem| refuse(path, format_args!("a name {problem}"))));
+        }
+        Ok(real) if rules.is_memory && real.path != path => {
+            return Err(refuse(path, "it goes through a link, which a memory source does not follow"));
         }
         Ok(real) if real.meta.is_some_and(|meta| meta.kind != Kind::File) => {
             return Err(refuse(path, "it is a folder or a special file"));

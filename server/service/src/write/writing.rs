@@ -10,6 +10,7 @@ use ymem_store::{Intent, Outcome, Version, Write};
 
 use super::access::{self, failed};
 use super::{names, settlement};
+use crate::layout::Zone;
 use crate::source::{Claim, Corpus, Order, Settings, Source, merge_in_background};
 use crate::time::now_seconds;
 use crate::{Caller, Code, Refusal, Result};
@@ -24,12 +25,22 @@ pub(super) struct Original {
     pub version: Version,
 }
 
+/// Who writes, and so where.
+#[derive(Clone, Copy)]
+pub(super) enum Hand<'a> {
+    /// A plain write tool, which keeps out of a memory source's own folders.
+    Tool(&'a Caller),
+    /// A memory tool, whose names are made to be safe.
+    Memory(&'a Caller),
+    /// An admin's restore, which is no agent's edit.
+    Restore,
+}
+
 pub(super) struct Writing<'a> {
     source: &'a Source,
     corpus: Arc<Corpus>,
     settings: Arc<Settings>,
-    /// `None` for an admin's restore, which is no agent's edit.
-    author: Option<&'a Caller>,
+    hand: Hand<'a>,
     session: Box<dyn Session>,
     /// Links that lead to the written paths.
     links: Vec<String>,
@@ -40,12 +51,16 @@ pub(super) struct Writing<'a> {
 
 impl<'a> Writing<'a> {
     /// Also gives the paths with their links resolved, which are the ones to use.
-    pub fn begin<const N: usize>(
-        source: &'a Source,
-        author: Option<&'a Caller>,
-        given: [&str; N],
-    ) -> Result<(Self, [String; N])> {
+    pub fn begin<const N: usize>(source: &'a Source, hand: Hand<'a>, given: [&str; N]) -> Result<(Self, [String; N])> {
         let settings = source.settings();
+        if settings.source.memory
+            && matches!(hand, Hand::Tool(_))
+            && given.iter().any(|path| Zone::of(path).is_reserved())
+        {
+            let error = "nothing was written, as only the memory tools write in records, private, kv, timeline, tasks, agents and archive; \
+                         call remember, revise, forget, kv, timeline or task, or choose another folder";
+            return Err(Refusal::new(Code::Forbidden, error));
+        }
         given.iter().try_for_each(|path| names::check_rules(&settings.rules, path))?;
         // A source's first scan may exchange its data for an earlier source's.
         if source.corpus()?.with_standing(|standing| standing.anchor.is_none()) {
@@ -78,7 +93,7 @@ impl<'a> Writing<'a> {
             .filter(|(given, real)| given != real)
             .map(|(given, _)| (*given).to_owned())
             .collect();
-        Ok((Self { source, corpus, settings, author, session, links, stored: true, claim: Some(claim) }, real))
+        Ok((Self { source, corpus, settings, hand, session, links, stored: true, claim: Some(claim) }, real))
     }
 
     /// `None` if there is no such file.
@@ -128,9 +143,15 @@ impl<'a> Writing<'a> {
                     format!("{path:?} would be over max_file_mb; start another note"),
                 ));
             }
+            if let (Hand::Memory(_), Some(same)) =
+                (self.hand, original.as_ref().filter(|original| original.bytes == bytes))
+            {
+                self.store(path);
+                return Ok(same.version);
+            }
             // A case-insensitive share finds a file by a name that no scan would list.
             if original.is_none() || self.source.read(|_, reader| Ok(reader.document(path)?.is_none()))? {
-                names::check_new(&mut *self.session, path, None)?;
+                self.check_new(path, None)?;
             }
             let temp = join(split(path).0, &format!(".ymem-{:016x}.tmp", fastrand::u64(..)));
             let write = self.record(
@@ -166,7 +187,7 @@ impl<'a> Writing<'a> {
         if self.session.resolve(from).map_err(|fault| self.failed(&fault))?.meta.is_none() {
             return Ok(false);
         }
-        names::check_new(&mut *self.session, to, Some(from))?;
+        self.check_new(to, Some(from))?;
         let exists = || {
             Refusal::new(
                 Code::Exists,
@@ -191,11 +212,19 @@ impl<'a> Writing<'a> {
         }
         // The next write to this file can start while this one is being indexed.
         self.claim = None;
-        let indexed = self.source.local(self.source.catch_up(&self.corpus)).is_ok() && !self.source.is_stopping();
-        merge_in_background(self.corpus.shard());
-        self.source.nudge();
-        let _ = self.source.context.history.prune(self.settings.retention(), now_seconds());
-        if self.stored && indexed { "done" } else { "pending" }
+        if make_searchable(self.source, &self.corpus) && self.stored { "done" } else { "pending" }
+    }
+
+    /// This lists the folder, which a memory tool's names do not need and a folder of records could not afford.
+    fn check_new(&mut self, path: &str, renaming: Option<&str>) -> Result<()> {
+        if matches!(self.hand, Hand::Memory(_)) { Ok(()) } else { names::check_new(&mut *self.session, path, renaming) }
+    }
+
+    fn author(&self) -> Option<&'a Caller> {
+        match self.hand {
+            Hand::Tool(caller) | Hand::Memory(caller) => Some(caller),
+            Hand::Restore => None,
+        }
     }
 
     fn record(
@@ -207,7 +236,7 @@ impl<'a> Writing<'a> {
         via: Option<&str>,
     ) -> Result<Write> {
         access::check_nested_mounts(self.source, &mut *self.session, path)?;
-        let agent = self.author.and_then(|caller| caller.agent.as_ref()).map(crate::AgentId::as_str);
+        let agent = self.author().and_then(|caller| caller.agent.as_ref()).map(crate::AgentId::as_str);
         let intent =
             Intent { source: &self.corpus.id, path, action, agent, old, new, via, fence: &self.session.fence() };
         self.source.context.history.begin(&intent, now_seconds()).map_err(unrecorded)
@@ -248,7 +277,7 @@ impl<'a> Writing<'a> {
     fn conclude(&mut self, write: &Write, written: Option<Version>) {
         let read_back = settlement::store_result(self.source, &self.corpus, &mut *self.session, write);
         self.stored &= read_back.is_some();
-        let authored = written.or(read_back.flatten()).filter(|_| self.author.is_some());
+        let authored = written.or(read_back.flatten()).filter(|_| self.author().is_some());
         // If this cannot be recorded, the next scan settles it.
         let _ = self.source.context.history.settle(write, Outcome::Done, authored);
     }
@@ -264,6 +293,15 @@ impl<'a> Writing<'a> {
         }
         failed(fault)
     }
+}
+
+/// False if a later scan must index what was written.
+pub(super) fn make_searchable(source: &Source, corpus: &Corpus) -> bool {
+    let indexed = source.local(source.catch_up(corpus)).is_ok() && !source.is_stopping();
+    merge_in_background(corpus.shard());
+    source.nudge();
+    let _ = source.context.history.prune(source.settings().retention(), now_seconds());
+    indexed
 }
 
 fn changed_meanwhile(path: &str) -> Refusal {

@@ -1,57 +1,10 @@
-//! The tools and their arguments: the one table behind MCP schemas, REST parameters and OpenAPI.
+//! The tools that search, read and write documents.
 
-use serde_json::{Map, Value, json};
-
-#[derive(Clone, Copy)]
-pub(crate) enum Kind {
-    /// `""` counts as unset.
-    Text,
-    /// Taken exactly as given, even if empty.
-    Literal,
-    Integer,
-    Flag,
-    /// A list, or one text with commas.
-    List,
-    /// As `List`, offered as one text.
-    Commas,
-    Choice(&'static [&'static str]),
-}
-
-pub(crate) struct Param {
-    pub name: &'static str,
-    pub kind: Kind,
-    pub required: bool,
-    pub description: &'static str,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effect {
-    Reads,
-    /// As `Reads`, and takes only milliseconds.
-    Searches,
-    /// Changes files; the name of the flag in its result that says whether it did.
-    Writes(&'static str),
-    /// As `Writes`, behind `allow_mcp_delete`.
-    Deletes(&'static str),
-}
-
-pub(crate) struct Tool {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub effect: Effect,
-    pub params: &'static [Param],
-}
-
-const fn required(name: &'static str, kind: Kind, description: &'static str) -> Param {
-    Param { name, kind, required: true, description }
-}
-
-const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Param {
-    Param { name, kind, required: false, description }
-}
+use super::{Effect, Kind, Param, Tool, optional, required};
 
 const SOURCE: Param = required("source", Kind::Text, "The source's name.");
-const SOURCES: Param = optional("source", Kind::Text, "A source's name, or several with commas. Default: all.");
+pub(crate) const SOURCES: Param =
+    optional("source", Kind::Text, "A source's name, or several with commas. Default: all.");
 const PATH: Param = required("path", Kind::Text, "The path as a result gave it; .md is optional.");
 const EXPECTED_VERSION: Param = optional(
     "expected_version",
@@ -119,7 +72,7 @@ pub(crate) const RECENT: Tool = Tool {
     params: &[optional("limit", Kind::Integer, "How many. Default 10."), SOURCES],
 };
 
-pub(crate) const TOOLS: &[Tool] = &[
+pub(super) const TOOLS: &[Tool] = &[
     SEARCH,
     GET_DOCUMENT,
     LIST_SOURCES,
@@ -181,57 +134,3 @@ pub(crate) const TOOLS: &[Tool] = &[
         params: &[SOURCE, PATH],
     },
 ];
-
-pub(crate) const AUDIT: &[Param] = &[
-    optional("limit", Kind::Integer, "How many. Default 100."),
-    optional("agent", Kind::Text, "Only this agent's."),
-    optional("source", Kind::Text, "Only this source's."),
-    optional("action", Kind::Text, "Only this tool, route or command."),
-    optional("after", Kind::Text, "Only from this time on: a date, an ISO time, or an age such as 7d."),
-    optional("refused", Kind::Flag, "Only refusals."),
-];
-
-pub(crate) const REINDEX: &[Param] = &[
-    SOURCES,
-    optional("full", Kind::Flag, "Read every file again and rebuild the index."),
-    optional("wait", Kind::Flag, "Answer when the refresh has ended."),
-];
-
-impl Param {
-    /// Flat, since several clients reject references and unions.
-    pub fn schema(&self) -> Value {
-        let mut schema = match self.kind {
-            Kind::Text | Kind::Literal | Kind::Commas => json!({ "type": "string" }),
-            Kind::Integer => json!({ "type": "integer" }),
-            Kind::Flag => json!({ "type": "boolean" }),
-            Kind::List => json!({ "type": "array", "items": { "type": "string" } }),
-            Kind::Choice(choices) => json!({ "type": "string", "enum": choices }),
-        };
-        schema["description"] = self.description.into();
-        schema
-    }
-}
-
-impl Tool {
-    /// The field that says whether a write was made. `None` for a tool that only reads.
-    pub fn flag(&self) -> Option<&'static str> {
-        match self.effect {
-            Effect::Reads | Effect::Searches => None,
-            Effect::Writes(flag) | Effect::Deletes(flag) => Some(flag),
-        }
-    }
-
-    /// As `tools/list` gives it.
-    pub fn describe(&self) -> Value {
-        let properties: Map<String, Value> =
-            self.params.iter().map(|param| (param.name.to_owned(), param.schema())).collect();
-        let required: Vec<&str> = self.params.iter().filter(|param| param.required).map(|param| param.name).collect();
-        let reads = self.flag().is_none();
-        json!({
-            "name": self.name,
-            "description": self.description,
-            "inputSchema": { "type": "object", "properties": properties, "required": required },
-            "annotations": { "readOnlyHint": reads, "destructiveHint": !reads && self.name != "rename", "openWorldHint": false },
-        })
-    }
-}

@@ -1,0 +1,216 @@
+//! The memory tools, and the forms of them that only read, for REST.
+
+use super::{Effect, Kind, Param, Tool, optional, required};
+
+const SOURCE: Param = optional("source", Kind::Text, "The memory source, if there are several.");
+const SUBJECT: Param =
+    optional("subject", Kind::Text, "What it is about. The same type, scope and subject updates that record.");
+const TYPE: Param = optional(
+    "type",
+    Kind::Text,
+    "Shared: fact (default), note, lesson, decision, principle, reference. Private: pref, bound, commit. \
+     Private, one of each, updated by ## section: profile, context, experience.",
+);
+const SCOPE: Param = optional("scope", Kind::Text, "global (default), platform:NAME or project:NAME.");
+const PRIVATE: Param = optional("private", Kind::Flag, "Only you may read it. The default depends on the type.");
+const OWN: Param = optional("private", Kind::Flag, "Keep it in your private folder.");
+const TAGS: Param = optional("tags", Kind::List, "Topics.");
+const CONFIDENCE: Param = optional("confidence", Kind::Number, "0 to 1. Default 1.");
+const IMPORTANCE: Param = optional("importance", Kind::Number, "0 to 1. Default 0.5.");
+const STATED: Param = optional("stated_by_user", Kind::Flag, "The user said this. An inference never replaces it.");
+const PINNED: Param = optional("pinned", Kind::Flag, "Offered at the start of work, and never faded.");
+const VALID_UNTIL: Param = optional("valid_until", Kind::Text, "A date, a span such as 30d, or never.");
+const ORIGIN: Param = optional("origin", Kind::Text, "Where it came from.");
+const MAX_CHARS: Param = optional("max_chars", Kind::Integer, "The budget for context. Default 4000.");
+const OFFSET: Param = optional("offset", Kind::Integer, "For list: skip this many.");
+const DAYS: Param = optional("days", Kind::Integer, "Unused for this long is stale. Default 180.");
+const THRESHOLD: Param =
+    optional("threshold", Kind::Number, "Worth below which a record fades; likeness of duplicates. Default 0.4.");
+const ORGANIZING: Param = required(
+    "action",
+    Kind::Choice(&["stats", "checkup", "duplicates", "decay", "archive", "reflect", "graph"]),
+    "checkup finds conflicts and stale records; reflect gives clusters of lessons for you to distil.",
+);
+const KEY: Param = optional("key", Kind::Literal, "Any text. For list: a prefix.");
+const TAG: Param = optional("tag", Kind::Text, "A label; for read, only these.");
+const AFTER: Param = optional("after", Kind::Text, "For read: a date, an ISO time, or an age such as 7d.");
+const NEWEST: Param = optional("limit", Kind::Integer, "For read: the newest this many. Default 50.");
+const TASK: Param = optional("id", Kind::Text, "The task. A new id starts one.");
+const STATUS: Param = optional("status", Kind::Text, "Such as active, blocked or done. For list: only these.");
+
+pub(crate) const RECALL: Tool = Tool {
+    name: "recall",
+    description: "Get what agents have remembered, with prompt-ready context. Call it with no query at the start of work, \
+                  and with a query before you ask the user something that they may have said before.",
+    effect: Effect::Searches,
+    params: &[
+        optional("query", Kind::Text, "Plain words, in Chinese or English."),
+        optional("type", Kind::Commas, "Only these types, with commas."),
+        optional("scope", Kind::Commas, "Such as project:NAME,platform:NAME; global is added. Default: every scope."),
+        optional("tags", Kind::List, "Only records with all these tags."),
+        optional("owner", Kind::Text, "Only this agent's private records. Another's need a grant."),
+        optional("task", Kind::Text, "A task's id, to include its state."),
+        optional("limit", Kind::Integer, "How many records. Default 10."),
+        MAX_CHARS,
+        optional("explain", Kind::Flag, "Show how each score was made."),
+        optional("id", Kind::Text, "Get just this record."),
+        optional("list", Kind::Flag, "List records, newest first."),
+        OFFSET,
+        optional("peek", Kind::Flag, "Do not count this as a use of the records."),
+        SOURCE,
+    ],
+};
+
+pub(crate) const WHOAMI: Tool = Tool {
+    name: "whoami",
+    description: "Your id, groups, readable and writable sources, and grants.",
+    effect: Effect::Reads,
+    params: &[],
+};
+
+pub(super) const TOOLS: &[Tool] = &[
+    Tool {
+        name: "remember",
+        description: "Store one lasting fact, decision, lesson or preference. A repeat makes no duplicate. Secrets are refused.",
+        effect: Effect::Writes("remembered"),
+        params: &[
+            required("statement", Kind::Literal, "What to remember, so that it stands alone."),
+            SUBJECT,
+            TYPE,
+            SCOPE,
+            PRIVATE,
+            TAGS,
+            CONFIDENCE,
+            IMPORTANCE,
+            STATED,
+            PINNED,
+            VALID_UNTIL,
+            ORIGIN,
+            SOURCE,
+        ],
+    },
+    RECALL,
+    Tool {
+        name: "revise",
+        description: "Correct, pin, promote, archive or credit a record. Fields that you leave out stay. The old text is kept in history.",
+        effect: Effect::Writes("revised"),
+        params: &[
+            required("id", Kind::Text, "The record's id."),
+            optional("statement", Kind::Literal, "The corrected text."),
+            optional("subject", Kind::Text, "What it is about."),
+            optional("type", Kind::Text, "As for remember."),
+            optional("scope", Kind::Text, "global, platform:NAME or project:NAME."),
+            optional("private", Kind::Flag, "false shares it."),
+            TAGS,
+            optional("confidence", Kind::Number, "0 to 1."),
+            optional("importance", Kind::Number, "0 to 1."),
+            STATED,
+            PINNED,
+            VALID_UNTIL,
+            ORIGIN,
+            optional("archived", Kind::Flag, "Move it out of recall, or back."),
+            optional("useful", Kind::Flag, "It helped; this keeps it from fading."),
+            optional("dry_run", Kind::Flag, "Only preview. Default true when the scope widens or it becomes shared."),
+            SOURCE,
+        ],
+    },
+    Tool {
+        name: "forget",
+        description: "Remove one record by id, or all of a scope or type.",
+        effect: Effect::Writes("forgotten"),
+        params: &[
+            optional("id", Kind::Text, "The record's id."),
+            optional("scope", Kind::Text, "Every record in this scope."),
+            optional("type", Kind::Text, "Every record of this type."),
+            optional("dry_run", Kind::Flag, "Only preview. Default true for scope and type."),
+            SOURCE,
+        ],
+    },
+    Tool {
+        name: "organize",
+        description: "Look over the records, or tidy them. Pinned and user-stated records never fade.",
+        effect: Effect::Mixed("changed", &["decay", "archive"]),
+        params: &[
+            ORGANIZING,
+            DAYS,
+            THRESHOLD,
+            optional("dry_run", Kind::Flag, "Only preview decay and archive. Default true."),
+            SOURCE,
+        ],
+    },
+    Tool {
+        name: "kv",
+        description: "Shared keys and values. A value comes back exactly as it was set.",
+        effect: Effect::Mixed("written", &["set", "delete"]),
+        params: &[
+            required("action", Kind::Choice(&["set", "get", "list", "delete"]), "What to do."),
+            KEY,
+            optional("value", Kind::Literal, "For set."),
+            optional("expected_version", Kind::Text, "Refuse if the key is not at this version; none for a new key."),
+            OWN,
+            OFFSET,
+            SOURCE,
+        ],
+    },
+    Tool {
+        name: "timeline",
+        description: "A shared log of what happened, oldest first.",
+        effect: Effect::Mixed("written", &["append"]),
+        params: &[
+            required("action", Kind::Choice(&["append", "read"]), "What to do."),
+            optional("note", Kind::Literal, "For append; may span lines."),
+            TAG,
+            AFTER,
+            NEWEST,
+            OWN,
+            SOURCE,
+        ],
+    },
+    Tool {
+        name: "task",
+        description: "Working state that another agent can resume. append adds an entry, commit sets the summary and status, \
+                      window reads the task within a budget.",
+        effect: Effect::Mixed("written", &["append", "commit"]),
+        params: &[
+            required("action", Kind::Choice(&["append", "commit", "window", "list"]), "What to do."),
+            TASK,
+            optional("content", Kind::Literal, "The entry."),
+            optional("title", Kind::Text, "What the task is."),
+            optional("role", Kind::Text, "Whose entry it is, such as user or assistant; decision marks a decision."),
+            optional("summary", Kind::Literal, "What is done and what is next. Replaces the last summary."),
+            STATUS,
+            MAX_CHARS,
+            OWN,
+            SOURCE,
+        ],
+    },
+    WHOAMI,
+];
+
+pub(crate) const LOOK_OVER: Tool = Tool {
+    name: "organize",
+    description: "Look over the records. Decay and archive are only previewed.",
+    effect: Effect::Reads,
+    params: &[ORGANIZING, DAYS, THRESHOLD, SOURCE],
+};
+
+pub(crate) const READ_KV: Tool = Tool {
+    name: "kv",
+    description: "Get a key's value, or list the keys.",
+    effect: Effect::Reads,
+    params: &[required("action", Kind::Choice(&["get", "list"]), "What to do."), KEY, OWN, OFFSET, SOURCE],
+};
+
+pub(crate) const READ_TIMELINE: Tool = Tool {
+    name: "timeline",
+    description: "Read the timeline, oldest first.",
+    effect: Effect::Reads,
+    params: &[TAG, AFTER, NEWEST, SOURCE],
+};
+
+pub(crate) const READ_TASKS: Tool = Tool {
+    name: "task",
+    description: "List the tasks, or read one.",
+    effect: Effect::Reads,
+    params: &[required("action", Kind::Choice(&["window", "list"]), "What to do."), TASK, STATUS, MAX_CHARS, SOURCE],
+};

@@ -1,0 +1,121 @@
+//! The memory commands.
+
+mod arguments;
+pub mod hook;
+mod stores;
+mod transcript;
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use serde_json::Value;
+use tracing::level_filters::LevelFilter;
+use ymem_api::{Answer, Method, one_line};
+use ymem_memory::Registered;
+use ymem_service::layout::{PRIVATE, RECORDS};
+use ymem_service::{Code, Refusal, Setup};
+
+pub use self::arguments::ToolCall;
+use self::stores::{PROJECT_STORE, Project, Stores, Wish};
+use crate::program::{FAILED, NOTHING_FOUND, Outcome, for_terminal, print_json, start_logging, tell, tell_error};
+
+fn project() -> anyhow::Result<Project> {
+    Ok(Project::at(&std::env::current_dir().context("the working folder is gone")?))
+}
+
+pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
+    start_logging(LevelFilter::ERROR);
+    let (ToolCall { tool, mut arguments, asking, agent }, project) = (call, project()?);
+    let text = |name: &str| arguments.get(name).and_then(Value::as_str);
+    let writes = tool.flag().is_some();
+    let wish = Wish {
+        config,
+        url: asking.url.as_deref(),
+        source: text("source"),
+        agent: agent.as_deref(),
+        token: None,
+        writes,
+    };
+    let stores = Stores::choose(&project, wish)?;
+    let scope = match tool.name {
+        "remember" => project.scope_of(text("type").unwrap_or_default()),
+        "recall" if !arguments.contains_key("list") => Some(project.scope()),
+        _ => None,
+    };
+    if let Some(scope) = scope {
+        arguments.entry("scope").or_insert(scope.into());
+    }
+    let is_get = arguments.get("action").is_some_and(|action| action == "get");
+    let answer = stores.call(tool.name, arguments).await;
+    stores.close().await;
+    show(answer?, asking.json, is_get)
+}
+
+fn show(Answer { structured, text, is_error }: Answer, json: bool, is_get: bool) -> Outcome {
+    if json {
+        print_json(&structured)?;
+    }
+    if is_error {
+        let refusal: Refusal = serde_json::from_value(structured)?;
+        let code = if refusal.code == Code::NotFound { NOTHING_FOUND } else { FAILED };
+        tell_error("ymem", &refusal.into());
+        return Ok(ExitCode::from(code));
+    }
+    let is_nothing =
+        (is_get && structured["found"] == false) || (structured["returned"] == 0 && structured["context"] == "");
+    let mut out = std::io::stdout().lock();
+    match structured["value"].as_str().filter(|_| is_get) {
+        _ if json => {}
+        Some(value) if out.is_terminal() => writeln!(out, "{}", for_terminal(value))?,
+        Some(value) => out.write_all(value.as_bytes()).and_then(|()| out.flush())?,
+        None if is_get => tell("There is no such key."),
+        None => write!(out, "{}", for_terminal(&text))?,
+    }
+    Ok(if is_nothing { ExitCode::from(NOTHING_FOUND) } else { ExitCode::SUCCESS })
+}
+
+pub async fn register(config: Option<&Path>, id: String, force: bool, source: Option<String>, json: bool) -> Outcome {
+    start_logging(LevelFilter::ERROR);
+    let wish = Wish { config, url: None, source: source.as_deref(), agent: None, token: None, writes: true };
+    let client = Stores::choose(&project()?, wish)?.all.swap_remove(0).client.into_admin();
+    let given = [("agent", Some(id)), ("source", source), ("force", force.then(String::new))];
+    let query: Vec<_> = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    let registered = client.request::<Registered>(Method::Repeatable, "/local/memory/iam", &query).await;
+    client.close().await;
+    match registered? {
+        registered if json => print_json(&registered)?,
+        Registered { agent, source, .. } => {
+            writeln!(std::io::stdout(), "Registered {agent} in {source}. To act as it, set YMEM_AGENT_ID={agent}.")?
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn init(config: Option<&Path>, for_project: bool) -> Outcome {
+    let dir = if for_project {
+        let store = std::env::current_dir()?.join(PROJECT_STORE);
+        ensure!(
+            store != ymem_config::home()?,
+            "this is your home folder, whose .ymem holds the config; run it in a project's folder"
+        );
+        let create = || {
+            std::fs::create_dir_all(store.join(RECORDS))?;
+            // Git keeps no empty folder, and must not carry private records to others.
+            let files =
+                [(format!("{RECORDS}/.gitkeep"), String::new()), (".gitignore".to_owned(), format!("/{PRIVATE}/\n"))];
+            files.iter().try_for_each(|(name, text)| {
+                if store.join(name).try_exists()? { Ok(()) } else { std::fs::write(store.join(name), text) }
+            })
+        };
+        create().with_context(|| format!("cannot create {}", store.display()))?;
+        store
+    } else {
+        let sources = Setup::from_file_or_first_run(&ymem_config::locate(config)?)?.config.sources;
+        let memory = sources.into_iter().find(|source| source.memory);
+        memory.context("the config has no memory source; add one with `ymem-config source add NAME --dir DIR --writable --memory`")?.dir
+    };
+    writeln!(std::io::stdout(), "Memory is kept in {}", one_line(&dir.to_string_lossy()))?;
+    Ok(ExitCode::SUCCESS)
+}

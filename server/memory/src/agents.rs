@@ -1,0 +1,121 @@
+//! Identities and grants. They are kept in `agents/`, so that they travel with the folder.
+
+use serde::{Deserialize, Serialize};
+use ymem_service::layout::AGENTS;
+use ymem_service::{AgentId, Caller, Code, ListArgs, Rank, Refusal, Result, Service, Shelf, grants_in, time};
+
+use crate::invalid;
+use crate::note::Note;
+
+#[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Identity {
+    agent: Option<String>,
+    groups: Vec<String>,
+    admin: bool,
+    readable_sources: Vec<String>,
+    writable_sources: Vec<String>,
+    memory_sources: Vec<String>,
+    grants: Vec<Granted>,
+}
+
+/// Whose private memory the caller may read.
+#[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
+struct Granted {
+    source: String,
+    owner: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Registered {
+    pub agent: String,
+    pub source: String,
+    pub host: Option<String>,
+    /// The owners whose private memory it may read.
+    pub reads: Vec<String>,
+}
+
+fn path_of(agent: &AgentId) -> String {
+    format!("{AGENTS}/{agent}.md")
+}
+
+pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
+    let (memory_sources, mut grants) = (service.memory_sources(caller), Vec::new());
+    for (source, agent) in memory_sources.iter().flat_map(|source| Some(source).zip(caller.agent.as_ref())) {
+        let owners = service
+            .shelf(caller, Some(source))?
+            .get(&path_of(agent))?
+            .map(|file| grants_in(&file.text))
+            .unwrap_or_default();
+        grants.extend(owners.into_iter().map(|owner| Granted { source: source.clone(), owner }));
+    }
+    Ok(Identity {
+        agent: caller.agent.as_ref().map(ToString::to_string),
+        groups: caller.groups.iter().map(ToString::to_string).collect(),
+        admin: caller.rank == Rank::Admin,
+        readable_sources: service
+            .list_sources(caller, ListArgs::default())?
+            .sources
+            .into_iter()
+            .map(|source| source.name)
+            .collect(),
+        writable_sources: service.writable_sources(caller),
+        memory_sources,
+        grants,
+    })
+}
+
+fn change(
+    shelf: &Shelf<'_>,
+    action: &str,
+    agent: &AgentId,
+    change: impl Fn(&mut Note) -> Result<()>,
+) -> Result<Registered> {
+    let (path, mut note) = (path_of(agent), Note::new());
+    shelf.edit(action, &path, |old| {
+        note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&path, text))?;
+        note.set("id", agent.as_str());
+        change(&mut note).map(|()| note.text())
+    })?;
+    Ok(Registered {
+        agent: agent.to_string(),
+        source: shelf.name(),
+        host: note.get("host"),
+        reads: grants_in(&note.text()),
+    })
+}
+
+/// Claims an id for this server, so that two agents do not share a private folder by accident.
+pub fn register(shelf: &Shelf<'_>, agent: &str, force: bool) -> Result<Registered> {
+    let (agent, host): (AgentId, _) = (agent.parse().map_err(invalid)?, shelf.server_name()?);
+    change(shelf, "iam", &agent, |note| {
+        let holder = match note.get("host") {
+            Some(own) if own == host => return Ok(()),
+            Some(other) => Some(format!("host {other}")),
+            None => shelf.service.has_token(&agent).then(|| "a token".to_owned()),
+        };
+        if let Some(holder) = holder.filter(|_| !force) {
+            return Err(Refusal::new(
+                Code::Exists,
+                format!("{agent} is held by {holder}; choose another id, or pass --force to share its private memory"),
+            ));
+        }
+        note.set("host", host.as_str());
+        note.set("registered", time::show(time::now_seconds()));
+        Ok(())
+    })
+}
+
+/// Lets `reader` read what is private to `owner`, or no longer. It takes a keeper's shelf.
+pub fn grant(shelf: &Shelf<'_>, reader: &str, owner: &str, revoke: bool) -> Result<Registered> {
+    let (reader, owner): (AgentId, AgentId) = (reader.parse().map_err(invalid)?, owner.parse().map_err(invalid)?);
+    change(shelf, "grant", &reader, |note| {
+        let mut owners = grants_in(&note.text());
+        if revoke {
+            owners.retain(|own| own != owner.as_str());
+        } else if !owners.contains(&owner.to_string()) {
+            owners.push(owner.to_string());
+        }
+        note.set("reads", owners);
+        Ok(())
+    })
+}

@@ -1,0 +1,62 @@
+//! A memory source as one file, JSON or zip.
+
+use std::io::{Cursor, Write};
+
+use serde::{Deserialize, Serialize};
+use ymem_service::{Result, Shelf};
+
+pub(crate) const FORMAT: &str = "ymem-memory";
+pub(crate) const VERSION: u32 = 1;
+/// In a zip, the export without its files.
+pub(crate) const MANIFEST: &str = "ymem-export.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Export {
+    pub format: String,
+    pub version: u32,
+    #[serde(default)]
+    pub files: Vec<File>,
+    /// Documents that are not plain text. Copy those yourself.
+    #[serde(default)]
+    pub left_out: Vec<String>,
+    #[serde(default)]
+    pub notices: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct File {
+    pub path: String,
+    pub text: String,
+}
+
+/// From the stored copy, so it works while the share is away.
+pub fn export(shelf: &Shelf<'_>) -> Result<Export> {
+    let mut export = Export {
+        format: FORMAT.to_owned(),
+        version: VERSION,
+        files: Vec::new(),
+        left_out: Vec::new(),
+        notices: shelf.notices(),
+    };
+    for path in shelf.paths("")? {
+        match shelf.get(&path)? {
+            Some(file) if file.is_plain => export.files.push(File { path, text: file.text }),
+            _ => export.left_out.push(path),
+        }
+    }
+    Ok(export)
+}
+
+impl Export {
+    pub fn to_zip(&self) -> std::io::Result<Vec<u8>> {
+        let manifest = serde_json::json!({ "format": self.format, "version": self.version }).to_string();
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for (path, text) in
+            [(MANIFEST, &manifest)].into_iter().chain(self.files.iter().map(|file| (file.path.as_str(), &file.text)))
+        {
+            zip.start_file(path, zip::write::SimpleFileOptions::default())?;
+            zip.write_all(text.as_bytes())?;
+        }
+        Ok(zip.finish()?.into_inner())
+    }
+}

@@ -1,0 +1,146 @@
+//! The `forget` tool, and `purge`, which also erases what the data folder keeps.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use ymem_service::layout::{ARCHIVE, RECORDS, Zone, label};
+use ymem_service::{Code, Refusal, Result, Shelf};
+
+use crate::record::{Record, parse_scope, parse_type};
+use crate::{clipped, invalid};
+
+const LISTED: usize = 100;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ForgetArgs {
+    id: Option<String>,
+    scope: Option<String>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    dry_run: Option<bool>,
+}
+
+#[derive(Serialize)]
+pub struct Forgotten {
+    forgotten: bool,
+    dry_run: bool,
+    source: String,
+    /// Of the record, if it was named by its id.
+    path: Option<String>,
+    count: usize,
+    /// The first hundred.
+    records: Vec<Brief>,
+    /// Others' records that matched, and stay.
+    spared: usize,
+    index_refresh: &'static str,
+    notices: Vec<String>,
+}
+
+/// Enough of a record to know it by.
+#[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Brief {
+    pub id: String,
+    pub path: String,
+    pub statement: String,
+}
+
+impl From<&Record> for Brief {
+    fn from(record: &Record) -> Self {
+        Self { id: record.id.clone(), path: record.path.clone(), statement: clipped(&record.statement, 200) }
+    }
+}
+
+pub fn forget(shelf: &Shelf<'_>, args: ForgetArgs) -> Result<Forgotten> {
+    let (scope, kind) =
+        (args.scope.as_deref().map(parse_scope).transpose()?, args.kind.as_deref().map(parse_type).transpose()?);
+    let may_forget = |record: &Record| match shelf.may_change(&record.path) {
+        true => record.check_removable(shelf),
+        false => {
+            Err(Refusal::new(Code::Forbidden, "a grant lets you read this record, and only its owner may forget it"))
+        }
+    };
+    let mut notices = Vec::new();
+    let matched = match (&args.id, &scope, &kind) {
+        (Some(id), None, None) => {
+            vec![Record::find(shelf, id).and_then(|record| may_forget(&record).map(|()| record))?]
+        }
+        (Some(_), ..) | (None, None, None) => {
+            return Err(invalid("give either id, or scope or type; nothing is forgotten without a condition"));
+        }
+        _ => {
+            let labels = [(label::SCOPE, &scope), (label::TYPE, &kind)]
+                .into_iter()
+                .filter_map(|(label, value)| Some(vec![[label, value.as_ref()?].concat()]));
+            Record::load(shelf, shelf.newest(labels.collect(), &[], 0..usize::MAX)?.0, &mut notices)?
+        }
+    };
+    let (chosen, spared): (Vec<Record>, Vec<Record>) =
+        matched.into_iter().partition(|record| may_forget(record).is_ok());
+    let dry_run = args.dry_run.unwrap_or(args.id.is_none());
+    for (done, record) in chosen.iter().enumerate().filter(|_| !dry_run) {
+        // It may have changed hands since it was stored.
+        let check = |text: &str, _: &str| may_forget(&Record::parse(&record.path, text, 0)?);
+        shelf.remove("forget", &record.path, check).map_err(|refusal| refusal.with("count", done))?;
+    }
+    notices.extend(
+        (dry_run && !chosen.is_empty())
+            .then(|| "Nothing was forgotten yet; call forget again with dry_run false.".to_owned()),
+    );
+    Ok(Forgotten {
+        forgotten: !dry_run && !chosen.is_empty(),
+        dry_run,
+        source: shelf.name(),
+        path: chosen.first().filter(|_| args.id.is_some()).map(|record| record.path.clone()),
+        count: chosen.len(),
+        records: chosen.iter().take(LISTED).map(Brief::from).collect(),
+        spared: spared.len(),
+        index_refresh: shelf.publish(),
+        notices,
+    })
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Purged {
+    /// Whether a record was still there, and was removed.
+    pub removed: bool,
+    pub paths: Vec<String>,
+}
+
+/// Erases one record, by its id or path, under every name that it has had. With no `id`, erases all that is already gone.
+pub fn purge(shelf: &Shelf<'_>, id: Option<&str>) -> Result<Purged> {
+    let present = id.and_then(|id| Record::find(shelf, id).ok());
+    let removed =
+        present.as_ref().map(|record| shelf.remove("purge", &record.path, |_, _| Ok(()))).transpose()?.is_some();
+    shelf.publish();
+    let mut ids: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    shelf.each_past(|path, text| {
+        let record = text
+            .filter(|_| matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)))
+            .and_then(|text| Record::parse(path, text, 0).ok());
+        ids.entry(path.to_owned()).or_default().extend(record.map(|record| record.id));
+    })?;
+    let wanted: Option<BTreeSet<String>> = id.map(|id| {
+        ids.get(id)
+            .cloned()
+            .unwrap_or_default()
+            .into_iter()
+            .chain([id.to_lowercase()])
+            .chain(present.map(|record| record.id))
+            .collect()
+    });
+    let mut paths = Vec::new();
+    for (path, own) in ids {
+        let is_gone = shelf.get(&path)?.is_none();
+        let is_meant = match &wanted {
+            Some(wanted) => !own.is_disjoint(wanted) || (is_gone && id == Some(&path)),
+            None => is_gone && own.iter().all(|id| Record::find(shelf, id).is_err()),
+        };
+        paths.extend(is_meant.then_some(path));
+    }
+    if let (Some(id), []) = (id, &paths[..]) {
+        return Err(Refusal::new(Code::NotFound, format!("nothing is known of {id:?}; give a record's id or path")));
+    }
+    shelf.erase(&paths)?;
+    Ok(Purged { removed, paths })
+}

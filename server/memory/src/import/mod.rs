@@ -1,0 +1,217 @@
+//! Import. [`read`] turns another product's store into items, in the admin's own process; [`apply`] stores them.
+
+mod apply;
+mod bundle;
+mod leafmem;
+mod pocket;
+mod shared_memory;
+mod yotta;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use ymem_config::AgentId;
+use ymem_service::layout::{Zone, text_field};
+
+pub use self::apply::apply;
+use self::bundle::Bundle;
+pub use self::bundle::MAX_BYTES;
+use crate::export::{self, Export};
+use crate::journal::Entry;
+use crate::record::Fields;
+
+/// Why nothing can be imported, and what to do.
+pub type Outcome<T> = Result<T, String>;
+
+#[derive(Default)]
+pub struct Options {
+    /// For private records that name no owner.
+    pub owner: Option<AgentId>,
+    /// Makes agents' own scopes shared.
+    pub shared: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Item {
+    /// Where it stood, for the report.
+    pub from: String,
+    pub what: What,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum What {
+    File { path: String, text: String },
+    Record(Box<Foreign>),
+    Kv { key: String, value: String },
+    Journal { dir: String, id: Option<String>, entries: Vec<Entry> },
+    Grant { reader: String, owner: String },
+}
+
+/// Another product's record. Times are in seconds since 1970.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Foreign {
+    fields: Fields,
+    owner: Option<String>,
+    author: Option<String>,
+    created: Option<i64>,
+    updated: Option<i64>,
+    archived: bool,
+    uses: u32,
+    last_used: Option<i64>,
+    /// Kept in the header.
+    extra: Map<String, Value>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    pub added: usize,
+    /// Already there.
+    pub unchanged: usize,
+    pub skipped: Vec<Skip>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Skip {
+    pub item: String,
+    pub reason: String,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    pub format: &'static str,
+    pub items: Vec<Item>,
+    pub skipped: Vec<Skip>,
+}
+
+const NEEDS_OWNER: &str = "it is private and names no usable owner; import again with --owner ID";
+
+impl Batch {
+    fn add(&mut self, from: impl Into<String>, what: What) {
+        self.items.push(Item { from: from.into(), what });
+    }
+
+    fn skip(&mut self, item: impl Into<String>, reason: impl Into<String>) {
+        self.skipped.push(Skip { item: item.into(), reason: reason.into() });
+    }
+
+    fn add_record(&mut self, from: impl Into<String>, record: Foreign) {
+        self.add(from, What::Record(Box::new(record)));
+    }
+
+    /// Entries of one day go in one item.
+    fn add_event(&mut self, from: &str, at: Timestamp, tag: Option<&str>, note: &str) {
+        let (day, entry) = (crate::timeline::dir_of(None, at), Entry::new(at, [("tag", tag)], note));
+        match self.items.last_mut().map(|item| &mut item.what) {
+            Some(What::Journal { dir, entries, .. }) if *dir == day && entries.len() < 1000 => entries.push(entry),
+            _ => self.add(from, What::Journal { dir: day, id: None, entries: vec![entry] }),
+        }
+    }
+}
+
+/// An ISO time, a date, or a count of seconds or milliseconds.
+fn parse_time(text: &str) -> Option<Timestamp> {
+    match text.trim().parse::<i64>() {
+        Ok(count) => {
+            Timestamp::from_millisecond(if count < 100_000_000_000 { count.checked_mul(1000)? } else { count }).ok()
+        }
+        Err(_) => {
+            ymem_service::time::parse("", text).ok().filter(|_| ymem_service::time::span_seconds(text.trim()).is_none())
+        }
+    }
+}
+
+/// The first of these keys that is set, as text.
+fn text(fields: &Map<String, Value>, keys: &[&str]) -> Option<String> {
+    keys.iter().find_map(|key| text_field(fields, key))
+}
+
+fn time(fields: &Map<String, Value>, keys: &[&str]) -> Option<Timestamp> {
+    parse_time(&text(fields, keys)?)
+}
+
+/// Detects the format of a folder, an archive or a file, and never changes it.
+pub fn read(path: &Path, options: &Options) -> Outcome<Batch> {
+    interpret(Bundle::open(path)?, options)
+}
+
+/// As `read`, for what was pasted or piped.
+pub fn read_bytes(name: &str, bytes: Vec<u8>, options: &Options) -> Outcome<Batch> {
+    interpret(Bundle::from_bytes(name, bytes)?, options)
+}
+
+fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
+    let mut batch = Batch { skipped: std::mem::take(&mut bundle.skipped), ..Batch::default() };
+    let only = bundle.only();
+    let json = only.and_then(|name| serde_json::from_str::<Value>(&bundle.text(name)?).ok()).unwrap_or_default();
+    let is_own = |name: &str| {
+        Zone::of(name).folder.is_some_and(|folder| folder != ymem_service::layout::AGENTS) && name.ends_with(".md")
+    };
+    batch.format = if json["format"] == export::FORMAT {
+        own(serde_json::from_value(json).map_err(|error| format!("the export is damaged: {error}"))?, &mut batch)?
+    } else if let Some(manifest) = bundle.text(export::MANIFEST) {
+        own_files(
+            &bundle,
+            serde_json::from_str(&manifest).map_err(|error| format!("{} is damaged: {error}", export::MANIFEST))?,
+            &mut batch,
+        )?
+    } else if json["format"] == "yottamemory" {
+        yotta::read_export(&json, options, &mut batch)
+    } else if json["memories"].is_array() || json[0]["content"].is_string() {
+        leafmem::read_export(&json, options, &mut batch)
+    } else if let Some(name) = bundle.names().find(|name| leafmem::is_database(&bundle, name)) {
+        leafmem::read_database(&bundle, name, options, &mut batch)?
+    } else if bundle.names().any(yotta::is_own) {
+        yotta::read_store(&bundle, options, &mut batch)
+    } else if bundle.names().any(pocket::is_own) {
+        pocket::read_store(&bundle, options, &mut batch)
+    } else if json.is_object() || bundle.names().any(shared_memory::is_own) {
+        shared_memory::read(&bundle, &mut batch)?
+    } else if bundle.names().any(is_own) {
+        own_files(
+            &bundle,
+            Export {
+                format: String::new(),
+                version: export::VERSION,
+                files: Vec::new(),
+                left_out: Vec::new(),
+                notices: Vec::new(),
+            },
+            &mut batch,
+        )?
+    } else if let Some((name, text)) =
+        only.filter(|name| !name.ends_with(".json")).and_then(|name| Some((name, bundle.text(name)?)))
+    {
+        pocket::read_lines(name, &text, false, options, &mut batch);
+        "text"
+    } else {
+        return Err("it is no store or export of ymem, yotta-memory, Pocket Memory, LeafMem or shared-memory; give the store's own folder or file".to_owned());
+    };
+    Ok(batch)
+}
+
+fn own(export: Export, batch: &mut Batch) -> Outcome<&'static str> {
+    if export.version > export::VERSION {
+        return Err(format!(
+            "the export has format {}, from a newer ymem, and this one reads up to {}; upgrade ymem",
+            export.version,
+            export::VERSION
+        ));
+    }
+    export
+        .files
+        .into_iter()
+        .for_each(|file| batch.add(file.path.clone(), What::File { path: file.path, text: file.text }));
+    Ok("ymem")
+}
+
+fn own_files(bundle: &Bundle, mut export: Export, batch: &mut Batch) -> Outcome<&'static str> {
+    for name in bundle.names().filter(|name| *name != export::MANIFEST) {
+        match bundle.text(name) {
+            Some(text) => export.files.push(export::File { path: name.to_owned(), text }),
+            None => batch.skip(name, "it is not text"),
+        }
+    }
+    own(export, batch)
+}

@@ -1,0 +1,128 @@
+//! yotta-memory: a folder for each type, or its JSON export.
+
+use serde_json::{Map, Value};
+use ymem_config::AgentId;
+use ymem_service::layout::{flag_field, share_field};
+
+use super::bundle::Bundle;
+use super::{Batch, Foreign, NEEDS_OWNER, Options, What, text, time};
+use crate::record::{DOCUMENTS, Fields, is_personal};
+
+const NAME: &str = "yotta-memory";
+const FOLDERS: &[(&str, &str)] = &[("facts", "fact"), ("prefs", "pref"), ("bounds", "bound"), ("commits", "commit")];
+
+fn type_by_folder(path: &str) -> Option<&'static str> {
+    path.split('/').find_map(|part| FOLDERS.iter().find(|(folder, _)| *folder == part)).map(|(_, kind)| *kind)
+}
+
+pub(super) fn is_own(path: &str) -> bool {
+    let top = path.split('/').next().unwrap_or_default();
+    top == ".archive"
+        || FOLDERS.iter().any(|(folder, _)| *folder == top)
+        || (top == "private" && type_by_folder(path).is_some())
+}
+
+pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) -> &'static str {
+    for name in bundle.names() {
+        match bundle.text(name) {
+            _ if name.ends_with(".enc") => {
+                batch.skip(name, "it is encrypted; unlock the store in yotta-memory, export it, and import that")
+            }
+            Some(grants) if name == "grants.json" => read_grants(&grants, batch),
+            Some(file) if name.ends_with(".md") && (is_own(name) || name.starts_with("private/")) => {
+                let (header, body) = split(&file);
+                add(name, &header, body, options, batch);
+            }
+            _ => batch.skip(name, "it is not a record"),
+        }
+    }
+    NAME
+}
+
+pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) -> &'static str {
+    for (number, memory) in (1..).zip(export["memories"].as_array().into_iter().flatten()) {
+        let name = memory["file"].as_str().map_or_else(|| format!("memory {number}"), |file| file.replace('\\', "/"));
+        add(
+            &name,
+            memory["meta"].as_object().unwrap_or(&Map::new()),
+            memory["body"].as_str().unwrap_or_default(),
+            options,
+            batch,
+        );
+    }
+    NAME
+}
+
+/// The header is not YAML: a value runs from the first colon to the end of its line.
+fn split(file: &str) -> (Map<String, Value>, &str) {
+    let Some((header, body)) = file.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")) else {
+        return (Map::new(), file);
+    };
+    let field = |line: &str| {
+        let (key, value) = line.split_once(':').map(|(key, value)| (key.trim(), value.trim()))?;
+        let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        Some((key.to_owned(), unquoted.unwrap_or(value).into()))
+    };
+    (header.lines().filter_map(field).collect(), body)
+}
+
+fn add(name: &str, header: &Map<String, Value>, body: &str, options: &Options, batch: &mut Batch) {
+    let by_name = DOCUMENTS.iter().copied().find(|kind| name.ends_with(&format!("/{kind}.md")));
+    let kind = text(header, &["type"])
+        .or(type_by_folder(name).or(by_name).map(str::to_owned))
+        .unwrap_or_else(|| "note".to_owned());
+    let in_private = name
+        .trim_start_matches(".archive/")
+        .strip_prefix("private/")
+        .and_then(|rest| Some(rest.split_once('/')?.0.to_owned()));
+    let private = in_private.is_some()
+        || text(header, &["scope"]).map_or(is_personal(&kind), |scope| !scope.eq_ignore_ascii_case("public"));
+    let named = in_private.or(text(header, &["owner"])).and_then(|owner| owner.parse::<AgentId>().ok());
+    let owner = named.clone().or(options.owner.clone()).filter(|_| private).map(|owner| owner.to_string());
+    if private && owner.is_none() {
+        return batch.skip(name, NEEDS_OWNER);
+    }
+    // The body repeats the statement, with the line breaks that the header cannot hold.
+    let (stated, body) = (text(header, &["statement"]).unwrap_or_default(), body.trim());
+    let flat = |text: &str| text.split_whitespace().collect::<String>();
+    let statement = if flat(body).contains(&flat(&stated)) {
+        body.to_owned()
+    } else {
+        [&stated, body].join("\n\n").trim_end().to_owned()
+    };
+    let tags = text(header, &["tags"]).map(|tags| ymem_text::tags_of(&vec![tags].into()));
+    let fields = Fields {
+        statement: Some(statement),
+        subject: text(header, &["subject"]),
+        kind: Some(kind),
+        tags,
+        confidence: share_field(header, "confidence"),
+        pinned: Some(flag_field(header, "immutable")),
+        origin: Some(format!("{NAME} {name}")),
+        ..Fields::default()
+    };
+    let seconds = |key| time(header, &[key]).map(|time| time.as_second());
+    let record = Foreign {
+        fields,
+        owner,
+        author: named.map(|owner| owner.to_string()),
+        created: seconds("created"),
+        updated: seconds("updated"),
+        archived: name.starts_with(".archive/"),
+        uses: text(header, &["access_count"]).and_then(|count| count.parse().ok()).unwrap_or(0),
+        last_used: seconds("last_accessed"),
+        extra: Map::new(),
+    };
+    batch.add_record(name, record);
+}
+
+fn read_grants(file: &str, batch: &mut Batch) {
+    let Ok(grants) = serde_json::from_str::<Map<String, Value>>(file) else {
+        return batch.skip("grants.json", "it is not a JSON object");
+    };
+    for (reader, owners) in grants {
+        ymem_text::texts_of(&owners)
+            .into_iter()
+            .for_each(|owner| batch.add("grants.json", What::Grant { reader: reader.clone(), owner }));
+    }
+}

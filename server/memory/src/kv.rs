@@ -1,0 +1,162 @@
+//! The `kv` tool: a file for each key.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ymem_service::layout::KV;
+use ymem_service::{Code, Refusal, Result, Shelf, time};
+
+use crate::note::Note;
+use crate::{check_chars, clipped, invalid, names, secrets};
+
+const MAX_KEY_CHARS: usize = 4000;
+const PAGE: usize = 500;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct KvArgs {
+    action: String,
+    key: Option<String>,
+    value: Option<String>,
+    expected_version: Option<String>,
+    private: bool,
+    offset: usize,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct KvResult {
+    /// Something was set or deleted.
+    written: bool,
+    source: String,
+    #[serde(flatten)]
+    one: Option<One>,
+    #[serde(flatten)]
+    listing: Option<Listing>,
+    notices: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct One {
+    key: String,
+    path: String,
+    /// Whether it had a value when the call came.
+    found: bool,
+    version: Option<String>,
+    value: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listing {
+    total: usize,
+    next_offset: Option<usize>,
+    keys: Vec<String>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Entry {
+    key: String,
+    /// The start of the value.
+    preview: String,
+    updated: String,
+}
+
+pub(crate) fn path_of(owner: Option<&str>, key: &str) -> String {
+    format!("{}{KV}/{}.md", names::tree(owner), names::name(key, &[key]))
+}
+
+pub(crate) fn check(shelf: &Shelf<'_>, key: &str, value: &str) -> Result<()> {
+    check_chars("key", key, MAX_KEY_CHARS)?;
+    shelf.service.check_length("value", value)?;
+    secrets::screen([format!("{key}: {value}")])
+}
+
+/// The file with this value. An old file keeps its other keys.
+pub(crate) fn with_value(mut note: Note, key: &str, value: &str, author: Option<&str>) -> String {
+    if note.fields().get("key") != Some(&Value::from(key)) || note.body() != value {
+        note.set("key", key);
+        note.set("author", author);
+        note.set("updated", time::show(time::now_seconds()));
+        note.set_body(value);
+    }
+    note.text()
+}
+
+pub fn kv(shelf: &Shelf<'_>, args: KvArgs) -> Result<KvResult> {
+    let owner = names::owner(shelf, args.private)?;
+    let mut result = KvResult { source: shelf.name(), notices: shelf.notices(), ..KvResult::default() };
+    if args.action == "list" {
+        result.listing =
+            Some(list(shelf, owner, args.key.as_deref().unwrap_or_default(), args.offset, &mut result.notices)?);
+        return Ok(result);
+    }
+    let key = args.key.ok_or_else(|| invalid("key is required"))?;
+    let mut one = One { path: path_of(owner, &key), key, found: false, version: None, value: None };
+    let expect = |version: Option<&str>| match args.expected_version.as_deref().map(str::trim) {
+        Some(expected) if expected != version.unwrap_or("none") => {
+            Err(Refusal::new(Code::Conflict, "the value has changed since that version; get it, and set it again")
+                .with("version", version))
+        }
+        _ => Ok(()),
+    };
+    match args.action.as_str() {
+        "set" => {
+            let value = args.value.ok_or_else(|| invalid("value is required; it may be empty"))?;
+            check(shelf, &one.key, &value)?;
+            one.version = Some(shelf.edit("kv", &one.path, |old| {
+                expect(old.map(|(_, version)| version))?;
+                one.found = old.is_some();
+                let note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&one.path, text))?;
+                Ok(with_value(note, &one.key, &value, names::own_id(shelf)))
+            })?);
+            result.written = true;
+        }
+        "delete" => {
+            one.found = shelf.remove("kv", &one.path, |_, version| expect(Some(version)))?;
+            result.written = one.found;
+        }
+        _ => {
+            if let Some(file) = shelf.get(&one.path)? {
+                (one.found, one.value, one.version) =
+                    (true, Some(Note::parse(&one.path, &file.text)?.body()), Some(file.version));
+            }
+        }
+    }
+    Ok(KvResult { one: Some(one), ..result })
+}
+
+fn list(
+    shelf: &Shelf<'_>,
+    owner: Option<&str>,
+    prefix: &str,
+    offset: usize,
+    notices: &mut Vec<String>,
+) -> Result<Listing> {
+    let mut entries = Vec::new();
+    for path in shelf.paths(&format!("{}{KV}", names::tree(owner)))?.iter() {
+        let Some(file) = shelf.get(path)? else { continue };
+        let Ok(note) = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone())) else {
+            continue;
+        };
+        // A copy under another name, as a sync tool makes, is no second key.
+        let key = note
+            .fields()
+            .get("key")
+            .and_then(Value::as_str)
+            .filter(|key| key.starts_with(prefix) && path_of(owner, key) == *path);
+        entries.extend(key.map(|key| Entry {
+            key: key.to_owned(),
+            preview: clipped(&note.body(), 80),
+            updated: time::show(file.modified),
+        }));
+    }
+    entries.sort_by(|a, b| a.key.cmp(&b.key));
+    let total = entries.len();
+    let entries: Vec<Entry> = entries.into_iter().skip(offset).take(PAGE).collect();
+    Ok(Listing {
+        total,
+        next_offset: Some(offset + PAGE).filter(|&next| next < total),
+        keys: entries.iter().map(|entry| entry.key.clone()).collect(),
+        entries,
+    })
+}

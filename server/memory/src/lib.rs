@@ -1,0 +1,59 @@
+//! Agents' memory: records, recall, key-values, the timeline, tasks, upkeep, import and export.
+//!
+//! All of it is Markdown in a memory source, reached through a [`ymem_service::Shelf`]. So this crate has no store,
+//! no ranking of text and no access rule of its own. Internal to ymem: no stable API.
+
+mod agents;
+mod context;
+mod entities;
+mod export;
+mod forget;
+pub mod import;
+mod journal;
+mod kv;
+mod names;
+mod note;
+mod organize;
+mod recall;
+mod record;
+mod remember;
+mod requests;
+mod revise;
+mod secrets;
+mod sections;
+mod similarity;
+mod task;
+mod timeline;
+
+pub use agents::{Identity, Registered, grant, register, whoami};
+pub use export::{Export, export};
+pub use forget::{Purged, forget, purge};
+pub use kv::{KvResult, kv};
+pub use organize::{Organized, organize, run_schedule};
+pub use recall::{Ranked, Recalled, recall};
+pub use record::is_personal;
+pub use remember::remember;
+pub use requests::{Request, requests_in, without_injected};
+pub use revise::revise;
+pub use task::{Tasks, task};
+pub use timeline::{Timeline, timeline};
+use ymem_service::{Code, Refusal};
+
+fn invalid(problem: impl Into<String>) -> Refusal {
+    Refusal::new(Code::InvalidArgument, problem)
+}
+
+/// At most `chars` of `text`, with a mark if it was cut.
+fn clipped(text: &str, chars: usize) -> String {
+    match text.chars().nth(chars) {
+        Some(_) => text.chars().take(chars.saturating_sub(1)).chain((chars > 0).then_some('…')).collect(),
+        None => text.to_owned(),
+    }
+}
+
+fn check_chars(argument: &str, text: &str, most: usize) -> Result<(), Refusal> {
+    match text.chars().nth(most) {
+        Some(_) => Err(Refusal::new(Code::TooLarge, format!("{argument} is over {most} characters; shorten it"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,45 @@
+//! The paths of memory files. A name comes from what the file is about, so a repeat meets it on disk.
+
+use ymem_service::layout::{PRIVATE, digest};
+use ymem_service::{Code, Refusal, Result, Shelf};
+
+const SLUG_CHARS: usize = 32;
+
+/// The first words, in letters that every file system keeps as they are.
+pub(crate) fn slug(text: &str) -> String {
+    let is_kept = |c: char| c.is_ascii_alphanumeric() || ('\u{4e00}'..='\u{9fff}').contains(&c);
+    let words: Vec<&str> = text.split(|c| !is_kept(c)).filter(|word| !word.is_empty()).take(SLUG_CHARS).collect();
+    let slug: String = words.join("-").to_ascii_lowercase().chars().take(SLUG_CHARS).collect();
+    Some(slug.trim_end_matches('-')).filter(|slug| !slug.is_empty()).unwrap_or("x").to_owned()
+}
+
+/// Readable from `about`, and distinct for each `identity`.
+pub(crate) fn name(about: &str, identity: &[&str]) -> String {
+    format!("{}-{}", slug(about), digest(identity))
+}
+
+/// The top of the shared tree, or of an owner's, ready to have a folder's name added.
+pub(crate) fn tree(owner: Option<&str>) -> String {
+    owner.map(|owner| format!("{PRIVATE}/{owner}/")).unwrap_or_default()
+}
+
+pub(crate) fn own_id<'a>(shelf: &Shelf<'a>) -> Option<&'a str> {
+    shelf.caller.agent.as_ref().map(ymem_config::AgentId::as_str)
+}
+
+/// Whose tree a write goes to.
+pub(crate) fn owner<'a>(shelf: &Shelf<'a>, private: bool) -> Result<Option<&'a str>> {
+    let error = "this is private, and you have no identity; use a token, or set X-Agent-Id or YMEM_AGENT_ID";
+    private.then(|| own_id(shelf).ok_or_else(|| Refusal::new(Code::Forbidden, error))).transpose()
+}
+
+/// The shared tree, then the caller's own.
+pub(crate) fn trees(shelf: &Shelf<'_>) -> Vec<String> {
+    [String::new()].into_iter().chain(own_id(shelf).map(|own| tree(Some(own)))).collect()
+}
+
+/// `path`, then `path` with -2, -3 and so on before its extension.
+pub(crate) fn numbered(path: &str) -> impl Iterator<Item = String> {
+    let (stem, extension) = path.rsplit_once('.').unwrap_or((path, "md"));
+    (1..=20).map(move |n| if n == 1 { path.to_owned() } else { format!("{stem}-{n}.{extension}") })
+}

@@ -1,0 +1,195 @@
+//! The `organize` tool: looking over the records, and tidying them.
+
+mod checkup;
+mod upkeep;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_config::Upkeep;
+use ymem_service::layout::{ARCHIVE, KV, TASKS, TIMELINE, Zone};
+use ymem_service::{Result, Shelf};
+
+pub use self::upkeep::run_schedule;
+use crate::entities::{self, Graph};
+use crate::forget::Brief;
+use crate::record::Record;
+use crate::similarity::{self, Words};
+
+const LISTED: usize = 100;
+/// Lessons on one matter share fewer words than duplicates do.
+const KIN_SHARE: f64 = 0.5;
+const CLUSTER_SIZE: usize = 12;
+const ACTIVE_DAYS: usize = 90;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct OrganizeArgs {
+    action: String,
+    days: Option<u32>,
+    threshold: Option<f64>,
+    dry_run: Option<bool>,
+}
+
+/// Each action fills in its own part. Lists hold the first hundred of `count`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Organized {
+    changed: bool,
+    action: String,
+    source: String,
+    count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dry_run: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stats: Option<Stats>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Vec<checkup::Finding>>,
+    /// For `duplicates` and `reflect`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clusters: Option<Vec<Cluster>>,
+    /// For `decay` and `archive`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    records: Option<Vec<upkeep::Faded>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    graph: Option<Graph>,
+    notices: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+struct Stats {
+    records: usize,
+    private: usize,
+    pinned: usize,
+    stated_by_user: usize,
+    archived: usize,
+    keys: usize,
+    tasks: usize,
+    timeline_days: usize,
+    by_type: BTreeMap<String, usize>,
+    by_scope: BTreeMap<String, usize>,
+    by_author: BTreeMap<String, usize>,
+    /// Records last updated on each of the latest days that have any.
+    by_day: BTreeMap<String, usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+struct Cluster {
+    /// Of its closest pair.
+    similarity: f64,
+    records: Vec<Brief>,
+}
+
+pub fn organize(shelf: &Shelf<'_>, args: OrganizeArgs) -> Result<Organized> {
+    let (days, threshold) =
+        (args.days.unwrap_or(Upkeep::DAYS), args.threshold.unwrap_or(Upkeep::THRESHOLD).clamp(0.0, 1.0));
+    let mut result =
+        Organized { source: shelf.name(), notices: shelf.notices(), action: args.action, ..Organized::default() };
+    let records = Record::all(shelf, Vec::new(), &mut result.notices)?;
+    result.count = records.len();
+    match result.action.as_str() {
+        "stats" => result.stats = Some(stats(shelf, &records)?),
+        "graph" => result.graph = Some(entities::graph(&records)),
+        "checkup" => (result.count, result.findings) = first(checkup::run(shelf, &records, days, &result.notices)?),
+        "duplicates" => {
+            (result.count, result.clusters) = first(clusters(&records.iter().collect::<Vec<_>>(), threshold, false))
+        }
+        "reflect" => {
+            let lessons: Vec<&Record> = records.iter().filter(|record| record.kind == "lesson").collect();
+            (result.count, result.clusters) = first(clusters(&lessons, threshold * KIN_SHARE, true));
+            let advice = "For each cluster, remember one principle that covers its lessons, then revise them with archived true.";
+            result.notices.extend((result.count > 0).then(|| advice.to_owned()));
+        }
+        action => {
+            let dry_run = args.dry_run.unwrap_or(true);
+            (result.count, result.records) =
+                first(upkeep::run(shelf, records, action == "archive", days, threshold, dry_run)?);
+            (result.dry_run, result.changed) = (Some(dry_run), !dry_run && result.count > 0);
+            result.notices.extend(
+                (dry_run && result.count > 0)
+                    .then(|| "Nothing was changed yet; call organize again with dry_run false.".to_owned()),
+            );
+        }
+    }
+    Ok(result)
+}
+
+fn first<T>(all: Vec<T>) -> (usize, Option<Vec<T>>) {
+    (all.len(), Some(all.into_iter().take(LISTED).collect()))
+}
+
+fn stats(shelf: &Shelf<'_>, records: &[Record]) -> Result<Stats> {
+    let count = |is: fn(&Record) -> bool| records.iter().filter(|record| is(record)).count();
+    let tally = |key: fn(&Record) -> &str| {
+        records.iter().fold(BTreeMap::new(), |mut counts: BTreeMap<String, usize>, record| {
+            *counts.entry(key(record).to_owned()).or_default() += 1;
+            counts
+        })
+    };
+    let paths = shelf.paths("")?;
+    let files_in = |folder| paths.iter().filter(move |path| Zone::of(path).folder == Some(folder));
+    let folders_in = |folder| {
+        files_in(folder)
+            .filter_map(|path| Some(path.rsplit_once('/')?.0))
+            .collect::<std::collections::BTreeSet<_>>()
+            .len()
+    };
+    Ok(Stats {
+        records: records.len(),
+        private: count(|record| record.private),
+        pinned: count(|record| record.pinned),
+        stated_by_user: count(|record| record.stated_by_user),
+        archived: files_in(ARCHIVE).count(),
+        keys: files_in(KV).count(),
+        tasks: folders_in(TASKS),
+        timeline_days: folders_in(TIMELINE),
+        by_type: tally(|record| &record.kind),
+        by_scope: tally(|record| &record.scope),
+        by_author: tally(|record| record.author.as_deref().unwrap_or_default()),
+        by_day: tally(|record| record.updated.get(..10).unwrap_or_default())
+            .into_iter()
+            .rev()
+            .take(ACTIVE_DAYS)
+            .collect(),
+    })
+}
+
+/// Joins the closest pairs first. With `by_entity`, records about the same thing are joined too, and shown whole enough to distil.
+fn clusters(records: &[&Record], threshold: f64, by_entity: bool) -> Vec<Cluster> {
+    let words: Vec<Words> = records.iter().map(|record| Words::of(&record.statement)).collect();
+    let (mut pairs, mut first_about) = (similarity::pairs(&words, threshold), BTreeMap::new());
+    for (index, record) in records.iter().enumerate().filter(|_| by_entity) {
+        let earlier = record
+            .facts
+            .entities
+            .iter()
+            .map(|entity| *first_about.entry(entity).or_insert(index))
+            .filter(|&other| other != index);
+        pairs.extend(earlier.map(|other| (other, index, words[other].likeness(&words[index]))));
+    }
+    let (mut groups, mut group_of) = (Vec::<(f64, Vec<usize>)>::new(), BTreeMap::<usize, usize>::new());
+    for (a, b, likeness) in pairs {
+        let (group, new) = match (group_of.get(&a), group_of.get(&b)) {
+            (None, None) => {
+                groups.push((likeness, Vec::new()));
+                (groups.len() - 1, vec![a, b])
+            }
+            (Some(&group), None) => (group, vec![b]),
+            (None, Some(&group)) => (group, vec![a]),
+            _ => continue,
+        };
+        if groups[group].1.len() < CLUSTER_SIZE {
+            group_of.extend(new.iter().map(|&index| (index, group)));
+            groups[group].1.extend(new);
+        }
+    }
+    let brief = |index: usize| Brief {
+        statement: crate::clipped(&records[index].statement, if by_entity { 1000 } else { 200 }),
+        ..records[index].into()
+    };
+    groups
+        .into_iter()
+        .map(|(similarity, members)| Cluster { similarity, records: members.into_iter().map(brief).collect() })
+        .collect()
+}

@@ -1,0 +1,167 @@
+//! Decay and archive, by hand or on the config's schedule.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_service::{Action, Caller, Code, Rank, Refusal, Result, Service, Shelf, Use, time};
+
+use crate::forget::Brief;
+use crate::note::Note;
+use crate::record::Record;
+use crate::{names, revise};
+
+/// What is left of a record's importance after one decay, and how seldom that can happen.
+const DECAY: f64 = 0.8;
+const DECAY_EVERY_SECONDS: i64 = 30 * 86_400;
+const LEAST_IMPORTANCE: f64 = 0.05;
+/// This many uses count fully.
+const WELL_USED: f64 = 5.0;
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Faded {
+    #[serde(flatten)]
+    record: Brief,
+    /// From 0 to 1: half importance, three tenths freshness, a fifth use.
+    worth: f64,
+    idle_days: u32,
+    /// After the decay.
+    importance: f64,
+}
+
+pub(super) fn idle_days(record: &Record, usage: &HashMap<String, Use>) -> f64 {
+    let last = usage.get(&record.id).map_or(i64::MIN, |used| used.last_used).max(record.facts.updated);
+    (time::now_seconds() - last).max(0) as f64 / 86_400.0
+}
+
+fn is_spared(record: &Record) -> bool {
+    record.pinned || record.stated_by_user || record.kind == "bound" || record.is_document()
+}
+
+pub(super) fn run(
+    shelf: &Shelf<'_>,
+    records: Vec<Record>,
+    archive: bool,
+    days: u32,
+    threshold: f64,
+    dry_run: bool,
+) -> Result<Vec<Faded>> {
+    if !dry_run {
+        shelf.check_writable()?;
+    }
+    let (usage, now, mut faded) = (shelf.usage()?, time::now_seconds(), Vec::new());
+    for record in records.iter().filter(|record| shelf.may_change(&record.path) && !is_spared(record)) {
+        let (idle, uses) = (idle_days(record, &usage), usage.get(&record.id).map_or(0.0, |used| f64::from(used.uses)));
+        let freshness = if days == 0 { 0.0 } else { 0.25f64.powf(idle / f64::from(days)) };
+        let worth = 0.5 * record.importance + 0.3 * freshness + 0.2 * (uses / WELL_USED).min(1.0);
+        let is_faded = idle >= f64::from(days) && worth < threshold;
+        let may_decay = record.importance > LEAST_IMPORTANCE
+            && record.facts.decayed.is_none_or(|last| now - last >= DECAY_EVERY_SECONDS);
+        if !(if archive { is_faded || record.facts.is_expired } else { is_faded && may_decay }) {
+            continue;
+        }
+        let importance = if archive {
+            record.importance
+        } else {
+            ((record.importance * DECAY).max(LEAST_IMPORTANCE) * 1000.0).round() / 1000.0
+        };
+        if dry_run || if archive { shelve(shelf, record)? } else { decay(shelf, record, importance)? } {
+            faded.push(Faded {
+                record: record.into(),
+                worth: (worth * 100.0).round() / 100.0,
+                idle_days: idle as u32,
+                importance,
+            });
+        }
+    }
+    Ok(faded)
+}
+
+/// Rewrites the record if it is still as it was judged. False if someone has changed it since.
+fn amend(shelf: &Shelf<'_>, action: &str, record: &Record, change: impl Fn(&mut Note)) -> Result<bool> {
+    let edited = shelf.edit(action, &record.path, |old| {
+        let (text, _) = old
+            .filter(|(_, version)| *version == record.version)
+            .ok_or_else(|| Refusal::new(Code::Conflict, "it has changed"))?;
+        let mut note = Note::parse(&record.path, text)?;
+        // A plain note has its id from its path and its age from its file, and both are about to change.
+        note.set("id", record.id.as_str());
+        if note.get("updated").is_none() {
+            note.set("updated", record.updated.as_str());
+        }
+        change(&mut note);
+        Ok(note.text())
+    });
+    match edited {
+        Err(refusal)
+            if matches!(refusal.code, Code::Conflict | Code::NotEditable)
+                || refusal.error.contains("marked read-only") =>
+        {
+            Ok(false)
+        }
+        edited => edited.map(|_| true),
+    }
+}
+
+fn decay(shelf: &Shelf<'_>, record: &Record, importance: f64) -> Result<bool> {
+    amend(shelf, "decay", record, |note| {
+        note.set("importance", importance);
+        note.set("decayed", time::show(time::now_seconds()));
+    })
+}
+
+fn shelve(shelf: &Shelf<'_>, record: &Record) -> Result<bool> {
+    if amend(shelf, "archive", record, |_| ())? {
+        for path in names::numbered(&revise::place(record, record, record.owner.as_deref(), true)) {
+            match shelf.rename(&record.path, &path) {
+                Err(refusal) if refusal.code == Code::Exists => {}
+                moved => return moved,
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Tidies each memory source whose turn has come, private folders too.
+pub fn run_schedule(service: &Service) {
+    let Some(schedule) = service.config().upkeep else { return };
+    let keeper = Caller { rank: Rank::Admin, ..Caller::default() };
+    let tidy = |source: &str| {
+        let shelf = service.keepers_shelf(&keeper, Some(source))?;
+        if !shelf.is_ready() || !shelf.is_due("upkeep", i64::from(schedule.every_hours) * 3600)? {
+            return Ok(());
+        }
+        for (action, archive) in [("archive", true), ("decay", false)]
+            .into_iter()
+            .filter(|&(_, archive)| if archive { schedule.archive } else { schedule.decay })
+        {
+            let count = run(
+                &shelf,
+                Record::all(&shelf, Vec::new(), &mut Vec::new())?,
+                archive,
+                schedule.days,
+                schedule.threshold,
+                false,
+            )?
+            .len();
+            shelf.publish();
+            if count > 0 {
+                service.audit(
+                    &keeper,
+                    Action {
+                        source: Some(source),
+                        detail: Some(&format!("{count} records")),
+                        ..Action::change(action)
+                    },
+                    None,
+                );
+            }
+        }
+        Ok::<_, Refusal>(())
+    };
+    for source in service.memory_sources(&keeper) {
+        if let Err(refusal) = tidy(&source) {
+            tracing::warn!(source, error = ?refusal.error, "upkeep stopped");
+        }
+    }
+}

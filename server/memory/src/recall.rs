@@ -1,0 +1,370 @@
+//! The `recall` tool. The index ranks by text and meaning; importance, age and shared entities then reorder the best.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_service::layout::{GLOBAL, label};
+use ymem_service::{AgentId, Code, Explanation, Refusal, Result, Shelf, Use, time};
+
+use crate::context::{Item, compose};
+use crate::record::{DOCUMENTS, Record, breadth, parse_scope, parse_type};
+use crate::{entities, invalid, names, task};
+
+const MAX_LIMIT: usize = 100;
+const MAX_CANDIDATES: usize = 2000;
+/// How many more than asked for are reordered.
+const MARGIN: usize = 8;
+const RELATED: usize = 3;
+const MAX_BOUNDARIES: usize = 30;
+/// What each can add to a score at most.
+const IMPORTANCE: f64 = 0.4;
+const PINNED: f64 = 0.1;
+const RECENCY: f64 = 0.1;
+const ENTITIES: f64 = 0.15;
+const RECENCY_HALF_LIFE_DAYS: f64 = 30.0;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RecallArgs {
+    query: Option<String>,
+    #[serde(rename = "type")]
+    kinds: Vec<String>,
+    scope: Vec<String>,
+    tags: Vec<String>,
+    owner: Option<String>,
+    task: Option<String>,
+    limit: Option<usize>,
+    max_chars: Option<usize>,
+    explain: bool,
+    id: Option<String>,
+    list: bool,
+    offset: usize,
+    /// Does not count as a use.
+    peek: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Recalled {
+    pub source: String,
+    pub returned: usize,
+    /// With `list`, how many there are, and where the next page starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
+    pub results: Vec<Ranked>,
+    /// Ready for a prompt, and within `max_chars`.
+    pub context: String,
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Ranked {
+    #[serde(flatten)]
+    pub record: Record,
+    pub score: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explain: Option<Reasons>,
+}
+
+/// `score = text × importance × recency × entities`
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Reasons {
+    text: f64,
+    importance: f64,
+    recency: f64,
+    entities: f64,
+    shared_entities: Vec<String>,
+    /// How `search` made the text score.
+    search: Option<Explanation>,
+}
+
+/// One call's view of the records.
+struct Lookup<'a> {
+    shelf: &'a Shelf<'a>,
+    args: &'a RecallArgs,
+    /// The scopes asked for, narrowest layer first. One empty layer if none was.
+    layers: Vec<Vec<String>>,
+    /// Whose profile and boundaries apply.
+    owner: Option<String>,
+    notices: Vec<String>,
+}
+
+pub fn recall(shelf: &Shelf<'_>, args: RecallArgs) -> Result<Recalled> {
+    let mut lookup = Lookup::new(shelf, &args)?;
+    let (limit, max_chars) = (
+        args.limit.unwrap_or(10).clamp(1, MAX_LIMIT),
+        args.max_chars.unwrap_or(4000).min(shelf.service.config().max_doc_chars),
+    );
+    let (mut total, mut background) = (None, Vec::new());
+    let mut results = if let Some(id) = &args.id {
+        vec![scored(Record::find(shelf, id)?, 1.0, None, Vec::new())]
+    } else if args.list {
+        let (paths, count) =
+            shelf.newest(lookup.labels(&lookup.layers.concat())?, &args.tags, args.offset..args.offset + limit)?;
+        total = Some(count);
+        Record::load(shelf, paths, &mut lookup.notices)?
+            .into_iter()
+            .map(|record| scored(record, 1.0, None, Vec::new()))
+            .collect()
+    } else {
+        let layers =
+            lookup.layers.clone().iter().map(|scopes| lookup.best(scopes, limit)).collect::<Result<Vec<_>>>()?;
+        background = lookup.background()?;
+        in_turns(layers, limit)
+    };
+
+    let (mut sections, mut shown): (Vec<(String, Vec<Item>)>, Vec<String>) = Default::default();
+    for (title, records) in background {
+        shown.extend(records.iter().map(|record| record.path.clone()));
+        sections.push((title.to_owned(), records.iter().map(Item::from).collect()));
+    }
+    if args.id.is_none() && !args.list {
+        sections.push(lookup.tasks(max_chars / 2)?);
+    }
+    let fresh: Vec<&Record> =
+        results.iter().map(|ranked| &ranked.record).filter(|record| !shown.contains(&record.path)).collect();
+    let is_layered = lookup.layers.len() > 1 && !args.list;
+    for layer in fresh.chunk_by(|a, b| !is_layered || breadth(&a.scope) == breadth(&b.scope)) {
+        let title = if is_layered {
+            ["Project records", "Platform records", "Global records"][breadth(&layer[0].scope)]
+        } else {
+            "Records"
+        };
+        sections.push((title.to_owned(), layer.iter().map(|record| Item::from(*record)).collect()));
+    }
+    if args.query.is_some() && args.id.is_none() && !args.list {
+        shown.extend(fresh.iter().map(|record| record.path.clone()));
+        sections.push(("Related".to_owned(), lookup.related(&results, &shown)?.iter().map(Item::from).collect()));
+    }
+
+    for ranked in &mut results {
+        ranked.explain.take_if(|_| !args.explain);
+        // Being offered at the start of work, or listed, is no sign of being of use.
+        if !args.peek && !args.list && (args.query.is_some() || args.id.is_some()) {
+            shelf.count_use(&ranked.record.id, Use { uses: 1, last_used: time::now_seconds() });
+        }
+    }
+    let mut notices = lookup.notices;
+    notices.dedup();
+    Ok(Recalled {
+        source: shelf.name(),
+        returned: results.len(),
+        total,
+        next_offset: total.and_then(|total| Some(args.offset + limit).filter(|&next| next < total)),
+        context: compose(sections, max_chars),
+        results,
+        notices,
+    })
+}
+
+/// Each layer gives its next best in turn, so none crowds out another. The narrowest still comes first.
+fn in_turns(layers: Vec<Vec<Ranked>>, limit: usize) -> Vec<Ranked> {
+    let mut all: Vec<(usize, usize, Ranked)> = layers
+        .into_iter()
+        .enumerate()
+        .flat_map(|(layer, own)| own.into_iter().enumerate().map(move |(turn, ranked)| (turn, layer, ranked)))
+        .collect();
+    all.sort_by_key(|(turn, layer, _)| (*turn, *layer));
+    all.truncate(limit);
+    all.sort_by_key(|(turn, layer, _)| (*layer, *turn));
+    all.into_iter().map(|(.., ranked)| ranked).collect()
+}
+
+fn scored(record: Record, text: f64, search: Option<Explanation>, shared_entities: Vec<String>) -> Ranked {
+    let rounded = |number: f64| (number * 1e4).round() / 1e4;
+    // By the day, so that records made together rank by their text alone.
+    let days = ((time::now_seconds() - record.facts.updated).max(0) / 86_400) as f64;
+    let importance = rounded(1.0 + IMPORTANCE * (record.importance - 0.5) + if record.pinned { PINNED } else { 0.0 });
+    let recency = rounded(1.0 + RECENCY * 0.5f64.powf(days / RECENCY_HALF_LIFE_DAYS));
+    let entities = rounded(1.0 + ENTITIES * shared_entities.len() as f64 / (shared_entities.len() as f64 + 0.5));
+    let reasons = Reasons { text: rounded(text), importance, recency, entities, shared_entities, search };
+    Ranked { record, score: rounded(text * importance * recency * entities), explain: Some(reasons) }
+}
+
+fn any(label: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+    values.into_iter().map(|value| [label, value.as_ref()].concat()).collect()
+}
+
+impl<'a> Lookup<'a> {
+    fn new(shelf: &'a Shelf<'a>, args: &'a RecallArgs) -> Result<Self> {
+        let asked = args
+            .owner
+            .as_deref()
+            .map(str::parse::<AgentId>)
+            .transpose()
+            .map_err(invalid)?
+            .map(|owner| owner.to_string());
+        if let Some(owner) = asked.as_deref().filter(|owner| !shelf.shows(&names::tree(Some(owner)))) {
+            let error = format!(
+                "you have no grant to read what is private to {owner}; an admin gives one with `ymem-config grant`"
+            );
+            return Err(Refusal::new(Code::Forbidden, error));
+        }
+        let mut layers: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+        for scope in
+            args.scope.iter().map(String::as_str).chain((!args.scope.is_empty()).then_some(GLOBAL)).map(parse_scope)
+        {
+            let scope = scope?;
+            layers.entry(breadth(&scope)).or_default().push(scope);
+        }
+        let layers = if layers.is_empty() { vec![Vec::new()] } else { layers.into_values().collect() };
+        Ok(Self {
+            shelf,
+            args,
+            layers,
+            owner: asked.or(names::own_id(shelf).map(str::to_owned)),
+            notices: shelf.notices(),
+        })
+    }
+
+    /// The filters that were asked for. An empty list of scopes or types is no filter.
+    fn labels(&self, scopes: &[String]) -> Result<Vec<Vec<String>>> {
+        let kinds = self.args.kinds.iter().map(|kind| parse_type(kind)).collect::<Result<Vec<_>>>()?;
+        let owner = self.owner.as_ref().filter(|_| self.args.owner.is_some());
+        let lists = [
+            vec![label::RECORD.to_owned()],
+            any(label::SCOPE, scopes),
+            any(label::TYPE, kinds),
+            any(label::OWNER, owner),
+        ];
+        Ok(lists.into_iter().filter(|list| !list.is_empty()).collect())
+    }
+
+    /// What is shared, and what is this owner's. Others' records come only to a query.
+    fn applying(&self) -> Vec<String> {
+        [vec![label::SHARED.to_owned()], any(label::OWNER, &self.owner)].concat()
+    }
+
+    fn current(&mut self, labels: Vec<Vec<String>>, tags: &[String], limit: usize) -> Result<Vec<Record>> {
+        let mut records = Record::load(self.shelf, self.shelf.newest(labels, tags, 0..limit)?.0, &mut self.notices)?;
+        records.retain(|record| !record.facts.is_expired);
+        Ok(records)
+    }
+
+    fn best(&mut self, scopes: &[String], limit: usize) -> Result<Vec<Ranked>> {
+        let labels = self.labels(scopes)?;
+        let mut ranked = match &self.args.query {
+            Some(query) => self.matching(query, labels, limit)?,
+            None => self.worth_knowing(labels, limit)?,
+        };
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
+        ranked.truncate(limit);
+        Ok(ranked)
+    }
+
+    fn matching(&mut self, query: &str, labels: Vec<Vec<String>>, limit: usize) -> Result<Vec<Ranked>> {
+        let mut asked = limit + MARGIN;
+        let found = loop {
+            let found = self.shelf.search(query, labels.clone(), &self.args.tags, asked)?;
+            let mut current = Vec::new();
+            for hit in &found.results {
+                let record = Record::load(self.shelf, [hit.path.clone()], &mut self.notices)?
+                    .pop()
+                    .filter(|record| !record.facts.is_expired);
+                current.extend(record.map(|record| (record, hit.score, hit.explain.clone())));
+            }
+            // Expired records must not use up the page.
+            if current.len() >= limit || found.returned < asked || asked >= MAX_CANDIDATES {
+                let is_news = |notice: &String| !self.notices.contains(notice) && !notice.contains("filters");
+                let news: Vec<String> = found.notices.into_iter().filter(is_news).collect();
+                self.notices.extend(news);
+                break current;
+            }
+            asked *= 4;
+        };
+        let shared = entities::shared(query, &found.iter().map(|(record, ..)| record).collect::<Vec<_>>());
+        // A file's time also moves when upkeep touches it, so the record's own takes its place.
+        let rank = |((record, score, search), shared): ((Record, f64, Option<Explanation>), _)| {
+            scored(record, score / search.as_ref().map_or(1.0, |search| search.recency), search, shared)
+        };
+        Ok(found.into_iter().zip(shared).map(rank).collect())
+    }
+
+    /// With no query: what is pinned, preferences and commitments, then what is important, then what is new.
+    fn worth_knowing(&mut self, mut labels: Vec<Vec<String>>, limit: usize) -> Result<Vec<Ranked>> {
+        labels.push(self.applying());
+        let classes = [
+            (3.0, vec![label::PINNED.to_owned()]),
+            (2.0, any(label::TYPE, ["pref", "commit"])),
+            (1.5, vec![label::IMPORTANT.to_owned()]),
+            (1.0, vec![label::RECORD.to_owned()]),
+        ];
+        let mut ranked: Vec<Ranked> = Vec::new();
+        for (weight, class) in classes {
+            let mut records = self.current([&labels[..], &[class]].concat(), &self.args.tags, 2 * limit + MARGIN)?;
+            records.retain(|record| ranked.iter().all(|other| other.record.path != record.path));
+            ranked.extend(records.into_iter().map(|record| scored(record, weight, None, Vec::new())));
+        }
+        Ok(ranked)
+    }
+
+    /// The profile, boundaries and current context, and at the start of work the experience.
+    fn background(&mut self) -> Result<Vec<(&'static str, Vec<Record>)>> {
+        let (record, scopes) = (vec![label::RECORD.to_owned()], any(label::SCOPE, self.layers.concat()));
+        let documents = match &self.owner {
+            Some(owner) => self.current(
+                vec![record.clone(), any(label::OWNER, [owner]), any(label::TYPE, DOCUMENTS)],
+                &[],
+                MARGIN,
+            )?,
+            None => Vec::new(),
+        };
+        let of_type = |kind: &str| documents.iter().filter(|record| record.kind == kind).cloned().collect::<Vec<_>>();
+        let labels = [record, any(label::TYPE, ["bound"]), self.applying(), scopes]
+            .into_iter()
+            .filter(|list| !list.is_empty())
+            .collect();
+        let mut boundaries = self.current(labels, &[], MAX_BOUNDARIES)?;
+        boundaries.sort_by_key(|record| (!record.pinned, !record.stated_by_user, breadth(&record.scope)));
+        let experience = if self.args.query.is_none() { of_type("experience") } else { Vec::new() };
+        Ok(vec![
+            ("Profile", of_type("profile")),
+            ("Boundaries", boundaries),
+            ("Current context", of_type("context")),
+            ("Experience", experience),
+        ])
+    }
+
+    /// The task that was named. At the start of work, those that are open.
+    fn tasks(&mut self, max_chars: usize) -> Result<(String, Vec<Item>)> {
+        Ok(match (&self.args.task, &self.args.query) {
+            (Some(id), _) => {
+                let found = task::load(self.shelf, id)?;
+                self.notices
+                    .extend(found.is_none().then(|| format!("There is no task {id:?}; call task with action list.")));
+                (
+                    "Task".to_owned(),
+                    found.map(|task| Item::new(&task.window(max_chars).0, &task.provenance())).into_iter().collect(),
+                )
+            }
+            (None, None) => (
+                "Open tasks".to_owned(),
+                task::open(self.shelf, RELATED)?
+                    .iter()
+                    .map(|task| Item::new(&task.headline(), &task.provenance()))
+                    .collect(),
+            ),
+            (None, Some(_)) => Default::default(),
+        })
+    }
+
+    /// Records that do not match, and are about the same things as the best that do.
+    fn related(&mut self, results: &[Ranked], shown: &[String]) -> Result<Vec<Record>> {
+        let about = any(label::ENTITY, entities::of_the_best(results.iter().map(|ranked| &ranked.record)));
+        if about.is_empty() {
+            return Ok(Vec::new());
+        }
+        let labels = [self.labels(&self.layers.concat())?, vec![about]].concat();
+        let paths = self
+            .shelf
+            .newest(labels, &self.args.tags, 0..shown.len() + RELATED)?
+            .0
+            .into_iter()
+            .filter(|path| !shown.contains(path));
+        let mut records = Record::load(self.shelf, paths.take(RELATED), &mut self.notices)?;
+        records.retain(|record| !record.facts.is_expired);
+        Ok(records)
+    }
+}

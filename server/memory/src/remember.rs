@@ -1,0 +1,211 @@
+//! The `remember` tool.
+
+use serde::Serialize;
+use serde_json::Value;
+use ymem_service::layout::{RECORDS, Zone, field, label, topic_key};
+use ymem_service::{Code, Refusal, Result, Shelf, time};
+
+use crate::note::Note;
+use crate::record::{DOCUMENTS, Fields, Record, is_personal, outranked, set_statement};
+use crate::similarity::Words;
+use crate::{clipped, invalid, names, sections};
+
+const SIMILAR_FROM: f64 = 0.4;
+const SIMILAR_SHOWN: usize = 5;
+
+#[derive(Serialize)]
+pub struct Remembered {
+    remembered: bool,
+    id: String,
+    source: String,
+    path: String,
+    created: bool,
+    private: bool,
+    /// The old text, which the history keeps too.
+    replaced: Option<String>,
+    /// Other records that say much the same. They are not changed.
+    similar: Vec<Similar>,
+    version: String,
+    index_refresh: &'static str,
+    notices: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Similar {
+    id: String,
+    path: String,
+    statement: String,
+    similarity: f64,
+}
+
+/// What became of one try.
+pub(crate) struct Stored {
+    pub record: Record,
+    pub created: bool,
+    pub replaced: Option<String>,
+}
+
+pub fn remember(shelf: &Shelf<'_>, fields: Fields) -> Result<Remembered> {
+    let fields = fields.validated(shelf)?;
+    let statement = fields.statement.clone().filter(|statement| !statement.trim().is_empty());
+    let statement = statement
+        .ok_or_else(|| invalid("statement is blank; say what to remember, in a sentence that stands alone"))?;
+    let kind = fields.kind.as_deref().unwrap_or_default();
+    if DOCUMENTS.contains(&kind) && fields.private == Some(false) {
+        return Err(invalid(format!("a {kind} is always private; leave private out, or use the type fact")));
+    }
+    let owner = names::owner(shelf, fields.private.unwrap_or_else(|| is_personal(kind)))?;
+    let Stored { record, created, replaced } = store(shelf, owner, fields)?;
+    let is_corrected = !record.is_document() && record.statement != statement;
+    let notice = is_corrected.then(|| {
+        format!("A person has since corrected this record, and it was left so: {}", clipped(&record.statement, 300))
+    });
+    Ok(Remembered {
+        index_refresh: shelf.publish(),
+        // The record is stored, whatever becomes of this.
+        similar: similar(shelf, &record).unwrap_or_default(),
+        remembered: true,
+        source: shelf.name(),
+        id: record.id,
+        path: record.path,
+        created,
+        private: record.private,
+        replaced,
+        version: record.version,
+        notices: notice.into_iter().collect(),
+    })
+}
+
+/// Updates the record with the same identity in the owner's tree, or else creates one.
+pub(crate) fn store(shelf: &Shelf<'_>, owner: Option<&str>, mut fields: Fields) -> Result<Stored> {
+    let is_document = fields.kind.as_deref().is_some_and(|kind| DOCUMENTS.contains(&kind));
+    if is_document {
+        let (statement, heading) = (fields.statement.take().unwrap_or_default(), fields.subject.take());
+        let heading = heading
+            .filter(|_| !statement.trim_start().starts_with("## "))
+            .map(|heading| format!("## {}\n", heading.replace(char::is_control, " ")));
+        (fields.statement, fields.scope) = (Some(heading.unwrap_or_default() + &statement), None);
+    }
+    let now = time::now_seconds();
+    let mut fresh = fields.new_note(&format!("m{:012x}", fastrand::u64(..1 << 48)), names::own_id(shelf), [now; 2]);
+    if is_document {
+        mark_stated(&mut fresh, Vec::new(), &fields);
+    }
+    let folder = format!("{}{RECORDS}", names::tree(owner));
+    let wanted = Record::parse(&format!("{folder}/new.md"), &fresh.text(), now)?;
+    let own_path = format!("{folder}/{}", wanted.file_name());
+    for path in renamed(shelf, &wanted)?.into_iter().chain(names::numbered(&own_path)) {
+        let mut outcome = None;
+        let version = shelf.edit("remember", &path, |old| {
+            let Some((old, _)) = old else {
+                outcome = Some((fresh.text(), true, None));
+                return Ok(fresh.text());
+            };
+            let record = Record::parse(&path, old, now)?;
+            let (text, replaced) = match record.identity() == wanted.identity() {
+                true => update(Note::parse(&path, old)?, &record, &fields, names::own_id(shelf))?,
+                false => (old.to_owned(), None),
+            };
+            // Under the name of this very statement, other text is a person's correction of it.
+            let is_the_same = record.identity() == wanted.identity()
+                || (wanted.subject.is_none() && !is_document && record.facts.is_edited);
+            outcome = is_the_same.then(|| (text.clone(), false, replaced));
+            Ok(text)
+        })?;
+        if let Some((text, created, replaced)) = outcome {
+            return Ok(Stored { record: Record { version, ..Record::parse(&path, &text, now)? }, created, replaced });
+        }
+    }
+    Err(Refusal::new(
+        Code::Exists,
+        format!("{own_path:?} and the names after it hold other records; choose another subject"),
+    ))
+}
+
+/// The newest record with this identity, which a person or an import may have filed under any name.
+fn renamed(shelf: &Shelf<'_>, wanted: &Record) -> Result<Option<String>> {
+    let key = match &wanted.subject {
+        Some(subject) => [label::SUBJECT, &topic_key(subject)].concat(),
+        None if wanted.is_document() => [label::TYPE, &wanted.kind].concat(),
+        None => return Ok(None),
+    };
+    let paths = shelf.labelled(&key)?.into_iter().filter(|path| Zone::of(path) == Zone::of(&wanted.path));
+    let alike = Record::load(shelf, paths, &mut Vec::new())?
+        .into_iter()
+        .filter(|record| record.identity() == wanted.identity());
+    Ok(alike
+        .max_by_key(|record| (record.statement == wanted.statement, record.facts.updated))
+        .map(|record| record.path))
+}
+
+/// The new text of the file, and the statement or sections that it replaced.
+fn update(mut note: Note, old: &Record, fields: &Fields, author: Option<&str>) -> Result<(String, Option<String>)> {
+    let (before, given, is_stated) =
+        (note.text(), fields.statement.as_deref().unwrap_or_default(), fields.stated_by_user == Some(true));
+    let (statement, replaced) = if old.is_document() {
+        let (merged, replaced) = sections::merge(&old.statement, given);
+        let stated = stated_sections(&note, old);
+        if let Some((_, section)) = replaced.iter().find(|(key, _)| stated.contains(key) && !is_stated) {
+            return Err(outranked(old, section));
+        }
+        mark_stated(&mut note, stated, fields);
+        (merged, Some(replaced.iter().map(|(_, text)| *text).collect::<String>()).filter(|text| !text.is_empty()))
+    } else if old.statement != given && old.stated_by_user && !is_stated {
+        return Err(outranked(old, &old.statement));
+    } else {
+        (given.to_owned(), (old.statement != given).then(|| old.statement.clone()))
+    };
+    // Repeating what the user stated does not make an inference of it.
+    Fields { stated_by_user: (is_stated || old.stated_by_user).then_some(true), subject: None, ..fields.clone() }
+        .write(&mut note);
+    if statement != old.statement {
+        note.set("id", old.id.as_str());
+        note.set("author", author);
+        if old.facts.is_expired && fields.valid_until.is_none() {
+            note.set("valid_until", Value::Null);
+        }
+        set_statement(&mut note, &statement);
+    }
+    if note.text() != before {
+        note.set("updated", time::show(time::now_seconds()));
+    }
+    Ok((note.text(), replaced))
+}
+
+/// After a person's edit, or where none are listed, all sections count as the record does.
+fn stated_sections(note: &Note, record: &Record) -> Vec<String> {
+    match field(note.fields(), "stated_sections").and_then(Value::as_array).filter(|_| !record.facts.is_edited) {
+        Some(listed) => listed.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+        None => sections::split(&record.statement)
+            .into_iter()
+            .map(|(key, _)| key)
+            .filter(|_| record.stated_by_user)
+            .collect(),
+    }
+}
+
+fn mark_stated(note: &mut Note, mut stated: Vec<String>, fields: &Fields) {
+    let given = fields.statement.as_deref().filter(|_| fields.stated_by_user == Some(true)).unwrap_or_default();
+    stated.extend(sections::split(given).into_iter().map(|(key, _)| key));
+    stated.sort();
+    stated.dedup();
+    note.set("stated_sections", Some(stated).filter(|stated| !stated.is_empty()));
+}
+
+fn similar(shelf: &Shelf<'_>, record: &Record) -> Result<Vec<Similar>> {
+    let query: String = record.statement.chars().take(300).map(|c| if c == '"' { ' ' } else { c }).collect();
+    let found = shelf.search(&query, vec![vec![label::RECORD.to_owned()]], &[], 2 * SIMILAR_SHOWN)?;
+    let others = Record::load(
+        shelf,
+        found.results.into_iter().map(|hit| hit.path).filter(|path| *path != record.path),
+        &mut Vec::new(),
+    )?;
+    let words = Words::of(&record.statement);
+    let describe = |other: Record| Similar {
+        similarity: words.likeness(&Words::of(&other.statement)),
+        statement: clipped(&other.statement, 200),
+        id: other.id,
+        path: other.path,
+    };
+    Ok(others.into_iter().map(describe).filter(|other| other.similarity >= SIMILAR_FROM).take(SIMILAR_SHOWN).collect())
+}

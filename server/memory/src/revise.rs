@@ -1,0 +1,140 @@
+//! The `revise` tool.
+
+use serde::{Deserialize, Serialize};
+use ymem_service::layout::{ARCHIVE, RECORDS};
+use ymem_service::{Code, Refusal, Result, Shelf, Use, time};
+
+use crate::note::Note;
+use crate::record::{Fields, Record, breadth, is_personal, outranked, set_statement};
+use crate::{invalid, names};
+
+/// How many recalls a credit is worth.
+const CREDIT: u32 = 3;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ReviseArgs {
+    id: String,
+    #[serde(flatten)]
+    fields: Fields,
+    archived: Option<bool>,
+    useful: bool,
+    dry_run: Option<bool>,
+}
+
+#[derive(Serialize)]
+pub struct Revised {
+    revised: bool,
+    /// Nothing was written, and this is how the record would be.
+    dry_run: bool,
+    source: String,
+    #[serde(flatten)]
+    record: Record,
+    replaced: Option<String>,
+    index_refresh: &'static str,
+    notices: Vec<String>,
+}
+
+pub fn revise(shelf: &Shelf<'_>, mut args: ReviseArgs) -> Result<Revised> {
+    args.fields.statement.take_if(|statement| statement.trim().is_empty());
+    let (old, fields) = (Record::find(shelf, &args.id)?, args.fields.validated(shelf)?);
+    let is_edit =
+        args.archived.is_some() || serde_json::to_value(&fields).ok() != serde_json::to_value(Fields::default()).ok();
+    if !is_edit && !args.useful {
+        return Err(invalid("there is nothing to change; give a field such as statement or pinned, or useful"));
+    }
+    if is_edit && !shelf.may_change(&old.path) {
+        return Err(Refusal::new(
+            Code::Forbidden,
+            "a grant lets you read this record, and only its owner may change it",
+        ));
+    }
+    let (text, author) = (shelf.get(&old.path)?.map(|file| file.text).unwrap_or_default(), names::own_id(shelf));
+    let next = Record::parse(&old.path, &apply(&old.path, &text, &fields, author)?, time::now_seconds())?;
+    let private = fields.private.unwrap_or(old.private || (next.kind != old.kind && is_personal(&next.kind)));
+    if next.is_document() && !private {
+        return Err(invalid(format!("a {} is always private; remember the part to share as a fact", next.kind)));
+    }
+    if private && !old.private {
+        old.check_removable(shelf)?;
+    }
+    let owner = if old.private && private { old.owner.as_deref() } else { names::owner(shelf, private)? };
+    let path = place(&old, &next, owner, args.archived.unwrap_or(old.archived));
+    let taken = || {
+        Refusal::new(Code::Exists, "another record has that type, scope and subject; revise that one, and forget this")
+    };
+    if path != old.path && shelf.get(&path)?.is_some() {
+        return Err(taken());
+    }
+    let widens = breadth(&next.scope) > breadth(&old.scope) || (old.private && !private);
+    let (dry_run, mut written) =
+        (args.dry_run.unwrap_or(widens), (apply(&old.path, &text, &fields, author)?, old.version.clone()));
+    if is_edit && !dry_run {
+        let mut edit = |path: &str| {
+            let mut text = String::new();
+            let version = shelf.edit("revise", path, |now| {
+                text = apply(&old.path, now.ok_or_else(gone)?.0, &fields, author)?;
+                Ok(text.clone())
+            })?;
+            written = (text, version);
+            Ok::<_, Refusal>(())
+        };
+        let rename = || if path == old.path || shelf.rename(&old.path, &path)? { Ok(()) } else { Err(gone()) };
+        // What is private is never in the shared tree, even for a moment.
+        if private { rename().and_then(|()| edit(&path)) } else { edit(&old.path).and_then(|()| rename()) }?;
+    }
+    if args.useful && !dry_run {
+        shelf.count_use(&old.id, Use { uses: CREDIT, last_used: time::now_seconds() });
+    }
+    let notice = (dry_run && widens).then(|| {
+        "More agents would get this record. Check with the user, then call revise again with dry_run false.".to_owned()
+    });
+    Ok(Revised {
+        revised: !dry_run,
+        dry_run,
+        source: shelf.name(),
+        replaced: (next.statement != old.statement).then_some(old.statement),
+        record: Record { version: written.1, ..Record::parse(&path, &written.0, time::now_seconds())? },
+        index_refresh: shelf.publish(),
+        notices: notice.into_iter().collect(),
+    })
+}
+
+fn gone() -> Refusal {
+    Refusal::new(Code::NotFound, "the record has just been moved or removed; call recall to find it")
+}
+
+fn apply(path: &str, text: &str, fields: &Fields, author: Option<&str>) -> Result<String> {
+    let (mut note, old) = (Note::parse(path, text)?, Record::parse(path, text, 0)?);
+    // A plain note's id comes from its path, and must outlast a move.
+    note.set("id", old.id.as_str());
+    if old.facts.is_edited {
+        note.set("stated_by_user", true);
+        note.set("stated_sections", serde_json::Value::Null);
+        set_statement(&mut note, &old.statement);
+    }
+    fields.write(&mut note);
+    if let Some(statement) = fields.statement.as_ref().filter(|statement| **statement != old.statement) {
+        if old.stated_by_user && fields.stated_by_user != Some(true) {
+            return Err(outranked(&old, &old.statement));
+        }
+        // Correcting another's record does not make it one's own to forget.
+        note.set("revised_by", author.filter(|author| old.author.as_deref() != Some(author)));
+        set_statement(&mut note, statement);
+    }
+    if note.text() != text {
+        note.set("updated", time::show(time::now_seconds()));
+    }
+    Ok(note.text())
+}
+
+/// A name that ymem made follows the record's identity. One that a person chose stays.
+pub(crate) fn place(old: &Record, next: &Record, owner: Option<&str>, archived: bool) -> String {
+    let name = old.path.rsplit('/').next().unwrap_or_default();
+    let is_renamed = old.facts.is_ours && old.identity() != next.identity();
+    if !is_renamed && (owner, archived) == (old.owner.as_deref(), old.archived) {
+        return old.path.clone();
+    }
+    let folder = if archived { format!("{ARCHIVE}/{RECORDS}") } else { RECORDS.to_owned() };
+    format!("{}{folder}/{}", names::tree(owner), if is_renamed { next.file_name() } else { name.to_owned() })
+}

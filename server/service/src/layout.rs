@@ -1,0 +1,214 @@
+//! What the folders of a memory source mean, and the labels by which its files are found and hidden.
+
+use serde_json::{Map, Value};
+use ymem_store::Version;
+use ymem_text::{Outline, Syntax, fold, name_key, tags_of, texts_of};
+
+pub const PRIVATE: &str = "private";
+pub const RECORDS: &str = "records";
+pub const ARCHIVE: &str = "archive";
+pub const KV: &str = "kv";
+pub const TIMELINE: &str = "timeline";
+pub const TASKS: &str = "tasks";
+pub const AGENTS: &str = "agents";
+pub const GLOBAL: &str = "global";
+/// A record this important is offered at the start of work.
+const IMPORTANT: f64 = 0.7;
+const MAX_ENTITY_CHARS: usize = 100;
+
+/// The index's exact terms for a record. Those that end in `=` take a value.
+pub mod label {
+    pub const OWNER: &str = "owner=";
+    pub const SHARED: &str = "shared";
+    /// Not archived.
+    pub const RECORD: &str = "record";
+    pub const ID: &str = "id=";
+    pub const TYPE: &str = "type=";
+    pub const SCOPE: &str = "scope=";
+    pub const SUBJECT: &str = "subject=";
+    pub const ENTITY: &str = "entity=";
+    pub const PINNED: &str = "pinned";
+    pub const IMPORTANT: &str = "important";
+}
+
+/// Where a path lies.
+#[derive(Clone, Default, PartialEq, Eq, Debug)]
+pub struct Zone {
+    /// Whose private folder it is in. Empty, and so nobody's, for `private` itself.
+    pub owner: Option<String>,
+    /// The reserved folder that it is in, within the shared or the owner's tree.
+    pub folder: Option<&'static str>,
+}
+
+/// The same for every spelling that some file system takes for one name: case, width, accents, and trailing dots and spaces.
+fn loosely(name: &str) -> String {
+    let name = name.trim_end_matches(['.', ' ']);
+    if name.is_ascii() { name.to_ascii_lowercase() } else { fold(&name.to_uppercase()) }
+}
+
+impl Zone {
+    pub fn of(path: &str) -> Self {
+        let mut names = path.split('/').map(loosely);
+        let (mut top, mut owner) = (names.next(), None);
+        if top.as_deref() == Some(PRIVATE) {
+            (owner, top) = (Some(names.next().unwrap_or_default()), names.next());
+        }
+        Self {
+            owner,
+            folder: [RECORDS, ARCHIVE, KV, TIMELINE, TASKS, AGENTS]
+                .into_iter()
+                .find(|folder| top.as_deref() == Some(folder)),
+        }
+    }
+
+    /// Only the memory tools write there.
+    pub fn is_reserved(&self) -> bool {
+        self.owner.is_some() || self.folder.is_some()
+    }
+}
+
+pub(crate) fn syntax(path: &str, extractor: u32, is_memory: bool) -> Syntax {
+    match ymem_extract::syntax(path, extractor) {
+        Syntax::Markdown if is_memory && matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)) => Syntax::Record,
+        Syntax::Plain
+            if is_memory && Zone::of(path).folder == Some(RECORDS) && path.to_lowercase().ends_with(".txt") =>
+        {
+            Syntax::Record
+        }
+        other => other,
+    }
+}
+
+/// A header's value for `key`, in any letter case.
+pub fn field<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
+    fields.get(key).or_else(|| fields.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value))
+}
+
+/// As text. A header that is not valid YAML has only lists of texts.
+pub fn text_field(fields: &Map<String, Value>, key: &str) -> Option<String> {
+    let text = match field(fields, key)? {
+        Value::String(text) => text.clone(),
+        Value::Bool(flag) => flag.to_string(),
+        other => texts_of(other).join(" "),
+    };
+    Some(text).filter(|text| !text.trim().is_empty())
+}
+
+pub fn flag_field(fields: &Map<String, Value>, key: &str) -> bool {
+    text_field(fields, key)
+        .is_some_and(|text| ["true", "yes", "1", "是"].contains(&text.trim().to_lowercase().as_str()))
+}
+
+pub fn share_field(fields: &Map<String, Value>, key: &str) -> Option<f64> {
+    text_field(fields, key)?
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| number.is_finite())
+        .map(|number| number.clamp(0.0, 1.0))
+}
+
+/// In lower case. The long names of the private types count as those types, so that a preference is not shared by accident.
+pub fn type_name(text: &str) -> String {
+    match text.trim().to_lowercase().as_str() {
+        "preference" | "preferences" | "prefs" => "pref",
+        "boundary" | "boundaries" | "bounds" => "bound",
+        "commitment" | "commitments" => "commit",
+        other => other,
+    }
+    .to_owned()
+}
+
+/// How subjects and entities are compared.
+pub fn topic_key(text: &str) -> String {
+    name_key(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// Twelve hex digits that stand for these texts.
+pub fn digest(parts: &[&str]) -> String {
+    format!("{:.12}", Version::of(Value::from(parts).to_string().as_bytes()).to_string())
+}
+
+/// What a record is filed under. A plain note is a global fact.
+#[derive(Clone, Debug)]
+pub struct Facets {
+    pub id: String,
+    pub kind: String,
+    pub scope: String,
+    pub subject: Option<String>,
+    pub pinned: bool,
+    pub importance: f64,
+    pub tags: Vec<String>,
+    /// Its subject, tags and links, as [`topic_key`]s.
+    pub entities: Vec<String>,
+}
+
+impl Facets {
+    pub fn of(path: &str, outline: &Outline) -> Self {
+        let text = |key| text_field(&outline.fields, key);
+        let (subject, links) =
+            (text("subject"), outline.links.iter().filter(|link| link.wiki).map(|link| &link.target));
+        let mut entities: Vec<String> =
+            subject.iter().chain(&outline.tags).chain(links).map(|name| topic_key(name)).collect();
+        entities.retain(|name| name.chars().count() <= MAX_ENTITY_CHARS);
+        entities.sort();
+        entities.dedup();
+        Self {
+            id: text("id").map_or_else(|| format!("m{}", digest(&[path])), |id| id.trim().to_lowercase()),
+            kind: text("type").map_or_else(|| "fact".to_owned(), |kind| type_name(&kind)),
+            scope: text("scope").map_or_else(|| GLOBAL.to_owned(), |scope| topic_key(&scope).replace(": ", ":")),
+            subject,
+            pinned: flag_field(&outline.fields, "pinned"),
+            importance: share_field(&outline.fields, "importance").unwrap_or(0.5),
+            tags: field(&outline.fields, "tags").map(tags_of).unwrap_or_default(),
+            entities,
+        }
+    }
+}
+
+/// The owner is labelled in every source, so that marking one as memory hides its private folders at once.
+pub(crate) fn labels(path: &str, syntax: Syntax, outline: &Outline) -> Vec<String> {
+    let zone = Zone::of(path);
+    let mut labels: Vec<String> = zone.owner.iter().map(|owner| [label::OWNER, owner].concat()).collect();
+    if syntax == Syntax::Record {
+        let facets = Facets::of(path, outline);
+        let flags = [
+            (label::SHARED, zone.owner.is_none()),
+            (label::RECORD, zone.folder == Some(RECORDS)),
+            (label::PINNED, facets.pinned),
+            (label::IMPORTANT, facets.importance >= IMPORTANT),
+        ];
+        labels.extend(flags.into_iter().filter(|(_, is)| *is).map(|(label, _)| label.to_owned()));
+        labels.extend(
+            [[label::ID, &facets.id], [label::TYPE, &facets.kind], [label::SCOPE, &facets.scope]]
+                .map(|parts| parts.concat()),
+        );
+        labels.extend(facets.subject.map(|subject| [label::SUBJECT, &topic_key(&subject)].concat()));
+        labels.extend(facets.entities.iter().map(|entity| [label::ENTITY, entity].concat()));
+    }
+    labels
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_private_folder_is_private() {
+        for path in [
+            "private/alice/x.md",
+            "PRIVATE/Alice/x.md",
+            "private. /alice./x",
+            "ｐｒｉｖａｔｅ/ａlice/x",
+            "prıvate/alıce/x",
+            "pri\u{301}vate/alice",
+        ] {
+            assert_eq!(Zone::of(path).owner.as_deref(), Some("alice"), "{path}");
+        }
+        assert!(
+            ["privateer/alice/x.md", "notes/private/alice/x.md", "records.md"]
+                .iter()
+                .all(|path| !Zone::of(path).is_reserved())
+        );
+    }
+}

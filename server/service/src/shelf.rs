@@ -1,0 +1,205 @@
+//! A memory source as one caller has it. The memory tools reach files through nothing else.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ymem_index::Filter;
+use ymem_store::Use;
+use ymem_text::Syntax;
+
+use crate::sight::Sight;
+use crate::source::{Condition, Source, State};
+use crate::time::now_seconds;
+use crate::{Caller, Code, Found, Rank, Refusal, Result, SearchArgs, Service, layout};
+
+/// More files with one label than this are not told apart.
+const MAX_LABELLED: usize = 1000;
+
+/// Its reads touch the local disk only, and show only what the caller may see.
+pub struct Shelf<'a> {
+    pub service: &'a Service,
+    pub caller: &'a Caller,
+    pub(crate) source: Arc<Source>,
+    pub(crate) is_keeper: bool,
+    /// Something was written that is not searchable yet.
+    pub(crate) changed: Cell<bool>,
+    sight: Sight,
+    condition: Condition,
+}
+
+/// A file as it was last stored.
+pub struct Filed {
+    pub path: String,
+    pub text: String,
+    pub version: String,
+    /// Seconds since 1970.
+    pub modified: i64,
+    pub stale: bool,
+    pub is_record: bool,
+    /// The text is the file itself, and not what was extracted from it.
+    pub is_plain: bool,
+}
+
+impl Service {
+    pub fn memory_sources(&self, caller: &Caller) -> Vec<String> {
+        self.readable(caller)
+            .iter()
+            .filter(|source| source.settings().source.memory)
+            .map(|source| source.name())
+            .collect()
+    }
+
+    /// `source` may be left out where the caller has one memory source.
+    pub fn shelf<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<Shelf<'a>> {
+        let names = self.memory_sources(caller);
+        let refuse = |problem: &str| {
+            let next = if names.is_empty() {
+                "an admin adds one with `ymem-config source add --memory`".to_owned()
+            } else {
+                format!("use one of: {}", names.join(", "))
+            };
+            Refusal::new(Code::InvalidArgument, format!("{problem}; {next}")).with("sources", &names)
+        };
+        let source = match (source, &names[..]) {
+            (Some(name), _) => self.readable_source(caller, name)?,
+            (None, [only]) => self.readable_source(caller, only)?,
+            (None, []) => return Err(refuse("there is no memory source that you may read")),
+            (None, _) => return Err(refuse("source is required, as there are several memory sources")),
+        };
+        if !source.settings().source.memory {
+            return Err(refuse(&format!("\"{}\" is not a memory source", source.name())));
+        }
+        let sight = self.sight(caller, &source);
+        Ok(Shelf {
+            service: self,
+            caller,
+            condition: sight.condition(&source),
+            source,
+            is_keeper: false,
+            changed: Cell::new(false),
+            sight,
+        })
+    }
+
+    /// A shelf that may write in every private folder: for import, purge and scheduled upkeep, never for a tool.
+    pub fn keepers_shelf<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<Shelf<'a>> {
+        caller.require(Rank::Admin)?;
+        let mut shelf = self.shelf(caller, source)?;
+        shelf.is_keeper = true;
+        Ok(shelf)
+    }
+}
+
+impl Shelf<'_> {
+    pub fn name(&self) -> String {
+        self.source.name()
+    }
+
+    /// Tells this server from others that write to the same folder, even on the same machine.
+    pub fn server_name(&self) -> Result<String> {
+        let host = gethostname::gethostname().to_string_lossy().to_lowercase();
+        let host: String = host
+            .chars()
+            .take_while(|&c| c != '.')
+            .filter(|c| c.is_ascii_alphanumeric() || *c == '-')
+            .take(40)
+            .collect();
+        Ok(format!("{host}-{:.6}", self.source.corpus()?.id))
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.condition.notice(&self.name()).into_iter().collect()
+    }
+
+    /// Whether it is online, and takes the caller's writes.
+    pub fn is_ready(&self) -> bool {
+        self.condition.state == State::Online && self.service.may_write(self.caller, &self.source)
+    }
+
+    pub fn shows(&self, path: &str) -> bool {
+        self.sight.shows(path)
+    }
+
+    pub fn get(&self, path: &str) -> Result<Option<Filed>> {
+        self.source.read(|_, reader| {
+            let Some(document) = self.sight.document(reader, path)? else { return Ok(None) };
+            let syntax = layout::syntax(path, document.extractor, true);
+            Ok(Some(Filed {
+                text: reader.text(document.text, 0..document.bytes)?,
+                version: document.version.to_string(),
+                modified: document.stat.mtime_ns.div_euclid(1_000_000_000),
+                stale: self.condition.is_stale(path),
+                is_record: syntax == Syntax::Record,
+                is_plain: syntax != Syntax::Extracted && document.problem.is_none(),
+                path: document.path,
+            }))
+        })
+    }
+
+    /// In or below `dir`, sorted.
+    pub fn paths(&self, dir: &str) -> Result<Vec<String>> {
+        let mut paths = self.source.read(|_, reader| Ok(reader.paths_within(dir)?))?;
+        paths.retain(|path| self.shows(path));
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// The names of the folders directly in `dir`, sorted.
+    pub fn folders(&self, dir: &str) -> Result<Vec<String>> {
+        let names = self.source.read(|_, reader| Ok(reader.folders_in(dir)?))?;
+        Ok(names.into_iter().filter(|name| self.shows(&ymem_source::join(dir, name))).collect())
+    }
+
+    pub fn labelled(&self, label: &str) -> Result<Vec<String>> {
+        self.source.read(|corpus, _| Ok(self.sight.snapshot(corpus)?.labelled(label, MAX_LABELLED)?))
+    }
+
+    /// A page of the files with all `tags` and one label of each list, newest first, and how many there are.
+    pub fn newest(
+        &self,
+        labels: Vec<Vec<String>>,
+        tags: &[String],
+        page: Range<usize>,
+    ) -> Result<(Vec<String>, usize)> {
+        let filter = Filter { labels, tags: tags.to_vec(), ..Filter::default() };
+        self.source.read(|corpus, _| Ok(self.sight.snapshot(corpus)?.newest(&filter, page)?))
+    }
+
+    /// As the `search` tool, with each file's best passage and how it was scored.
+    pub fn search(&self, query: &str, labels: Vec<Vec<String>>, tags: &[String], limit: usize) -> Result<Found> {
+        let (query, source, tags) = (query.to_owned(), Some(self.name()), tags.to_vec());
+        let args = SearchArgs {
+            query,
+            source,
+            tags,
+            limit: Some(limit),
+            per_document: Some(1),
+            explain: true,
+            ..SearchArgs::default()
+        };
+        self.service.search_labelled(self.caller, args, labels, limit)
+    }
+
+    pub fn count_use(&self, record: &str, more: Use) {
+        let _ = self.source.corpus().map(|corpus| self.service.usage.add(&corpus.id, record, more));
+    }
+
+    pub fn usage(&self) -> Result<HashMap<String, Use>> {
+        let usage = self.service.usage.of(&self.source.corpus()?.id);
+        usage.map_err(|error| Refusal::new(Code::Storage, format!("cannot read usage.db: {error}")))
+    }
+
+    /// True, and starts the wait anew, if this has not said so for `seconds`. The wait outlasts restarts.
+    pub fn is_due(&self, chore: &str, seconds: i64) -> Result<bool> {
+        self.source.read(|corpus, reader| {
+            let (last, now) = (reader.note(chore)?.and_then(|last| last.parse::<i64>().ok()), now_seconds());
+            let is_due = last.is_none_or(|last| (now - last).abs() >= seconds);
+            if is_due {
+                corpus.store.change(now, |changes| changes.set_note(chore, &now.to_string()))?;
+            }
+            Ok(is_due)
+        })
+    }
+}

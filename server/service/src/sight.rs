@@ -1,0 +1,81 @@
+//! How much of one source a caller sees. Only a memory source shows different callers different files.
+
+use std::sync::Arc;
+
+use ymem_index::Snapshot;
+use ymem_store::{Document, Reader};
+
+use crate::layout::{Zone, label};
+use crate::refusal::Local;
+use crate::source::{Condition, Corpus, Source, State};
+
+/// Made by the gate.
+#[derive(Clone)]
+pub(crate) enum Sight {
+    All,
+    /// The shared files, and these owners' private folders.
+    Owners(Vec<String>),
+}
+
+impl Sight {
+    pub fn shows(&self, path: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Owners(owners) => Zone::of(path).owner.is_none_or(|owner| owners.contains(&owner)),
+        }
+    }
+
+    pub fn snapshot(&self, corpus: &Corpus) -> Local<Arc<Snapshot>> {
+        let whole = corpus.shard().snapshot();
+        match self {
+            Self::All => Ok(whole),
+            Self::Owners(owners) => Ok(Arc::new(whole.narrowed(label::OWNER, owners)?)),
+        }
+    }
+
+    pub fn document(&self, reader: &Reader<'_>, path: &str) -> Local<Option<Document>> {
+        Ok(if self.shows(path) { reader.document(path)? } else { None })
+    }
+
+    /// How many documents and passages there are.
+    pub fn counts(&self, corpus: &Corpus) -> (u64, u64) {
+        let count = |snapshot: Arc<Snapshot>| match self {
+            Self::All => Ok((corpus.store.counts().documents, snapshot.passages())),
+            Self::Owners(_) => Ok((snapshot.files()?, snapshot.passages())),
+        };
+        self.snapshot(corpus).and_then(count).unwrap_or_default()
+    }
+
+    /// The first `limit` that are shown, of what `first` gives when asked for ever more.
+    pub fn first(
+        &self,
+        limit: usize,
+        first: impl Fn(usize) -> ymem_store::Result<Vec<Document>>,
+    ) -> Local<Vec<Document>> {
+        let mut asked = limit;
+        loop {
+            let documents = first(asked)?;
+            let is_all = documents.len() < asked;
+            let shown: Vec<Document> =
+                documents.into_iter().filter(|document| self.shows(&document.path)).take(limit).collect();
+            if is_all || shown.len() == limit {
+                return Ok(shown);
+            }
+            asked *= 4;
+        }
+    }
+
+    /// Without the holds on folders that are not shown.
+    pub fn condition(&self, source: &Source) -> Condition {
+        let mut condition = source.condition();
+        condition.holds.retain(|hold| {
+            self.shows(&hold.folder) || Zone::of(&hold.folder).owner.is_some_and(|owner| owner.is_empty())
+        });
+        if condition.state == State::Held {
+            condition.reason =
+                condition.holds.first().map(|hold| hold.describe(condition.holds.len() - 1, &source.name()));
+            condition.state = if condition.holds.is_empty() { State::Online } else { State::Held };
+        }
+        condition
+    }
+}

@@ -1,0 +1,136 @@
+//! How the memory tools write: the same path as any write, with one commit of the index for many files.
+
+use ymem_text::Editable;
+
+use super::writing::{Hand, Writing, make_searchable};
+use crate::layout::Zone;
+use crate::path::{DocPath, new_name_problem};
+use crate::source::Order;
+use crate::time::now_seconds;
+use crate::{Code, Rank, Refusal, Result, Shelf};
+
+impl Shelf<'_> {
+    fn begin<const N: usize>(&self, paths: [&str; N]) -> Result<Writing<'_>> {
+        self.check_writable()?;
+        for path in paths {
+            if *DocPath::parse("path", path)? != *path || !self.may_change(path) {
+                return Err(Refusal::new(
+                    Code::Forbidden,
+                    "only its owner may change what is private; remember a record of your own",
+                ));
+            }
+        }
+        self.changed.set(true);
+        Ok(Writing::begin(&self.source, Hand::Memory(self.caller), paths)?.0)
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        self.service.writable_source(self.caller, &self.name()).map(drop)
+    }
+
+    /// Neither a grant nor being an admin lets anyone write in another's private folder.
+    pub fn may_change(&self, path: &str) -> bool {
+        self.is_keeper
+            || Zone::of(path)
+                .owner
+                .is_none_or(|owner| self.caller.agent.as_ref().is_some_and(|agent| agent.as_str() == owner))
+    }
+
+    /// Puts at `path` what `change` makes of the text that is on the share now, and gives the version. The same text writes nothing.
+    pub fn edit(
+        &self,
+        action: &str,
+        path: &str,
+        mut change: impl FnMut(Option<(&str, &str)>) -> Result<String>,
+    ) -> Result<String> {
+        let version = self.begin([path])?.edit(action, path, |original| {
+            if let Some(problem) = path.split('/').find_map(new_name_problem).filter(|_| original.is_none()) {
+                return Err(Refusal::new(Code::InvalidName, format!("{path:?} cannot be written: a name {problem}")));
+            }
+            let mut file = Editable::open(original.map_or(&[], |original| &original.bytes))?;
+            let (old, version) = (file.text(), original.map(|original| original.version.to_string()));
+            let new = change(version.as_deref().map(|version| (old.as_str(), version)))?;
+            match original {
+                Some(original) if new == old => Ok(original.bytes.clone()),
+                _ => {
+                    file.overwrite(&new);
+                    Ok(file.to_bytes()?)
+                }
+            }
+        })?;
+        Ok(version.to_string())
+    }
+
+    /// Removes the file if `check` accepts its text and version. False if it is not there.
+    pub fn remove(&self, action: &str, path: &str, check: impl FnOnce(&str, &str) -> Result<()>) -> Result<bool> {
+        let mut writing = self.begin([path])?;
+        let Some(original) = writing.read(path)? else { return Ok(false) };
+        check(&Editable::open(&original.bytes)?.text(), &original.version.to_string())?;
+        writing.remove(action, path, &original).map(|()| true)
+    }
+
+    /// Never overwrites. False if there is no file at `from`.
+    pub fn rename(&self, from: &str, to: &str) -> Result<bool> {
+        self.begin([from, to])?.rename(from, to)
+    }
+
+    /// Makes this shelf's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.
+    pub fn publish(&self) -> &'static str {
+        let is_done = !self.changed.replace(false)
+            || self.source.corpus().is_ok_and(|corpus| make_searchable(&self.source, &corpus));
+        if is_done { "done" } else { "pending" }
+    }
+
+    /// The paths that were once in the memory folders, or were written there, each with the texts that the history has for it.
+    pub fn each_past(&self, mut each: impl FnMut(&str, Option<&str>)) -> Result<()> {
+        self.caller.require(Rank::Admin)?;
+        let (id, history) = (self.source.corpus()?.id.clone(), &self.service.context.history);
+        for write in history
+            .list(&id, None, i64::MAX as usize)
+            .map_err(unerased)?
+            .iter()
+            .filter(|write| Zone::of(&write.path).is_reserved())
+        {
+            each(&write.path, None);
+            for version in write.old.iter().chain(&write.new) {
+                each(
+                    &write.path,
+                    history.content(*version).map_err(unerased)?.and_then(|bytes| ymem_text::decode(&bytes)).as_deref(),
+                );
+            }
+        }
+        self.source
+            .read(|_, reader| Ok(reader.departed()?))?
+            .iter()
+            .filter(|path| Zone::of(path).is_reserved())
+            .for_each(|path| each(path, None));
+        Ok(())
+    }
+
+    /// Erases what the data folder holds of files that are gone: history, stored text, index terms and their names in the audit log.
+    pub fn erase(&self, paths: &[String]) -> Result<()> {
+        self.caller.require(Rank::Admin)?;
+        let (corpus, before) = (self.source.corpus()?, now_seconds() + 1);
+        self.service.context.history.erase(&corpus.id, paths).map_err(unerased)?;
+        self.service.erase_from_audit(paths).map_err(unerased)?;
+        // Searches in flight still cut snippets from texts that were just replaced.
+        for _ in 0..2 {
+            self.source.local(self.source.catch_up(&corpus))?;
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+        corpus.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
+        let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
+        self.source.request(Order { full: true, confirm: false }).0.recv().map_err(stopped)??;
+        corpus.store.scrub().map_err(unerased)
+    }
+}
+
+impl Drop for Shelf<'_> {
+    fn drop(&mut self) {
+        self.publish();
+    }
+}
+
+fn unerased(error: ymem_store::StoreError) -> Refusal {
+    Refusal::new(Code::Storage, format!("not everything was erased: {error}; purge again"))
+}

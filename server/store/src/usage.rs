@@ -1,0 +1,59 @@
+//! How often each memory record has been of use. It is kept here so that reading a record never rewrites its file.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+
+use crate::{Result, database};
+
+const MIGRATIONS: &[&str] = &[include_str!("usage_v1.sql")];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub struct Use {
+    pub uses: u32,
+    /// Seconds since 1970.
+    pub last_used: i64,
+}
+
+pub struct Usage {
+    file: Mutex<Connection>,
+    /// By source and record.
+    waiting: Mutex<HashMap<(String, String), Use>>,
+}
+
+impl Usage {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self { file: Mutex::new(database::open(path, MIGRATIONS)?), waiting: Mutex::default() })
+    }
+
+    /// Touches no disk before [`Usage::flush`].
+    pub fn add(&self, source: &str, record: &str, more: Use) {
+        let mut waiting = self.waiting.lock();
+        let sum = waiting.entry((source.to_owned(), record.to_owned())).or_default();
+        *sum = Use { uses: sum.uses.saturating_add(more.uses), last_used: sum.last_used.max(more.last_used) };
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        let (mut file, waiting) = (self.file.lock(), std::mem::take(&mut *self.waiting.lock()));
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        let transaction = file.transaction()?;
+        let sql = "INSERT INTO usage VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET uses = min(uses + ?3, 1e9), last_used = max(last_used, ?4)";
+        for ((source, record), more) in waiting {
+            transaction.prepare_cached(sql)?.execute((source, record, more.uses, more.last_used))?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn of(&self, source: &str) -> Result<HashMap<String, Use>> {
+        self.flush()?;
+        let file = self.file.lock();
+        let mut statement = file.prepare_cached("SELECT record, uses, last_used FROM usage WHERE source = ?")?;
+        let rows = statement
+            .query_map([source], |row| Ok((row.get(0)?, Use { uses: row.get(1)?, last_used: row.get(2)? })))?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+}

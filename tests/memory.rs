@@ -1,0 +1,232 @@
+//! The memory tools.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Site, each, eventually};
+
+pub fn awkward_text(rng: &mut fastrand::Rng) -> String {
+    let pieces = [
+        "---",
+        "\n",
+        "\r\n",
+        "\r",
+        " ",
+        "type: pref",
+        "a",
+        "库存",
+        "\\",
+        "\0",
+        "\u{feff}",
+        "\t",
+        "# ",
+        "\"",
+        "...",
+        "[[x]]",
+        "😀",
+        "\u{2028}",
+        "../",
+    ];
+    (0..rng.usize(..9)).map(|_| pieces[rng.usize(..pieces.len())]).collect()
+}
+
+#[test]
+fn any_text_survives_remember_and_kv() {
+    let (site, mut rng) = (Site::with_memory(), fastrand::Rng::with_seed(1));
+    let server = site.serve();
+    let (mut records, mut values) = (Vec::new(), std::collections::BTreeMap::new());
+    for _ in 0..40 {
+        let (statement, key, value) =
+            (awkward_text(&mut rng) + "x" + &awkward_text(&mut rng), awkward_text(&mut rng), awkward_text(&mut rng));
+        records.push((server.remember(json!({ "statement": statement }))["id"].take(), statement));
+        server.call("kv", json!({ "action": "set", "key": key, "value": value }));
+        values.insert(key, value);
+    }
+    // From the files alone.
+    server.stop();
+    std::fs::remove_dir_all(site.path(".ymem/data")).unwrap();
+    let server = site.serve();
+    records.iter().for_each(|(id, statement)| assert_eq!(server.recall(json!({ "id": id })), [statement.as_str()]));
+    values.iter().for_each(|(key, value)| {
+        assert_eq!(server.call("kv", json!({ "action": "get", "key": key }))["value"], **value)
+    });
+    assert_eq!(server.call("kv", json!({ "action": "list" }))["keys"], json!(Vec::from_iter(values.keys())));
+}
+
+#[test]
+fn a_subject_updates_its_record_and_what_the_user_stated_stands() {
+    let site = Site::with_memory();
+    let server = site.serve();
+    let first = server.remember(json!({ "statement": "周会在周二上午", "subject": "周会" }));
+    assert_eq!(server.remember(json!({ "statement": "周会在周二上午", "subject": "周会" }))["created"], false);
+    let file = format!("mem/{}", first["path"].as_str().unwrap());
+    site.write(&file, site.read(&file).replace("type: fact", "type: fact\nreviewer: wu  # mine"));
+    let second = server.remember(json!({ "statement": "周会改到周三上午", "subject": "周会", "stated_by_user": true }));
+    assert_eq!((&second["id"], &second["replaced"]), (&first["id"], &json!("周会在周二上午")));
+    assert!(site.read(&file).contains("reviewer: wu  # mine"));
+    assert_eq!(site.admin(&["history", "mem"]).ok().stdout.lines().count(), 2);
+    server.refused("remember", json!({ "statement": "周会在周五", "subject": "周会" }), "conflict");
+    server.refused("revise", json!({ "id": first["id"], "statement": "周会在周五" }), "conflict");
+    assert_eq!(server.remember(json!({ "statement": "周会改到周三下午" }))["similar"][0]["id"], first["id"]);
+    let refusal = server.refused("remember", json!({ "statement": "The password is hunter22" }), "secret");
+    assert!(refusal["remembered"] == false && !refusal.to_string().contains("hunter"));
+
+    server.remember(json!({ "type": "profile", "statement": "## Role\nDBA\n\n## Editor\nVim" }));
+    server.remember(json!({ "type": "Profile", "statement": "## Editor\nHelix" }));
+    assert_eq!(server.recall(json!({ "type": "profile" })), ["## Role\nDBA\n\n## Editor\nHelix"]);
+}
+
+#[test]
+fn recall_layers_scopes_keeps_its_budget_changes_no_file_and_works_offline() {
+    let site = Site::with_memory();
+    site.write("mem/records/dropped.md", "Deploys need a ticket");
+    let server = site.serve();
+    (0..6).for_each(|n| {
+        drop(server.remember(json!({ "statement": format!("Deploy step {n}"), "scope": "project:Alpha" })))
+    });
+    server.remember(json!({ "statement": "Deploy with helm", "scope": "project:beta" }));
+    server.remember(json!({ "statement": "Deploy freeze", "valid_until": "2020-01-01" }));
+    server.remember(json!({ "statement": "Never force-push", "type": "bound" }));
+    server.remember(json!({ "statement": "Invoices are due in 30 days", "tags": ["billing"] }));
+    server.remember(json!({ "statement": "Wu approves refunds", "tags": ["billing"] }));
+    let before = site.contents("mem");
+    let found = server.recall(json!({ "query": "deploy", "scope": "project:alpha", "limit": 3 }));
+    assert!(found[0].starts_with("Deploy step") && found[2] == "Deploys need a ticket", "{found:?}");
+    assert_eq!(server.recall(json!({ "query": "deploy", "limit": 50 })).len(), 8);
+    for budget in [0, 250, 700] {
+        let context = server.call("recall", json!({ "query": "deploy", "max_chars": budget }))["context"].take();
+        let context = context.as_str().unwrap();
+        assert!(
+            context.chars().count() <= budget && (budget == 0 || context.contains("Never force-push")),
+            "{context}"
+        );
+    }
+    let related = server.call("recall", json!({ "query": "invoices" }));
+    assert!(related["returned"] == 1 && related["context"].as_str().unwrap().contains("Wu approves refunds"));
+    assert!(site.contents("mem") == before);
+
+    site.rename("mem", "away");
+    server.refresh();
+    assert_eq!(server.call("recall", json!({ "query": "helm" }))["results"][0]["stale"], true);
+    server.refused("remember", json!({ "statement": "Lost" }), "source_unavailable");
+}
+
+#[test]
+fn widening_and_forgetting_many_are_previewed_and_purge_leaves_no_trace() {
+    let site = Site::with_memory();
+    let mut server = site.serve();
+    let id = server.remember(json!({ "statement": "Quokka merger closes in May", "scope": "project:a" }))["id"].take();
+    assert_eq!(server.call("revise", json!({ "id": id, "scope": "global" }))["revised"], false);
+    assert_eq!(
+        server.call("revise", json!({ "id": id, "scope": "global", "pinned": true, "dry_run": false }))["scope"],
+        "global"
+    );
+    server.remember(json!({ "statement": "Scratch", "type": "note" }));
+    server.refused("forget", json!({}), "invalid_argument");
+    assert_eq!(
+        (server.call("forget", json!({ "type": "note" }))["count"].take(), site.tree("mem").len()),
+        (json!(1), 2)
+    );
+    server.call("forget", json!({ "type": "note", "dry_run": false }));
+    server.act_as("other");
+    server.refused("forget", json!({ "id": id }), "delete_disabled");
+    site.admin(&["memory", "purge", id.as_str().unwrap()]).ok();
+    assert!(site.tree("mem").is_empty() && site.admin(&["history", "mem"]).stdout.contains("scratch"));
+    server.stop();
+    for path in site.tree(".ymem").iter().filter(|path| !path.ends_with("socket")) {
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(site.path(".ymem").join(path)).unwrap())
+                .to_lowercase()
+                .contains("quokka"),
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn upkeep_fades_ordinary_old_records_and_spares_the_rest() {
+    let site = Site::with_memory();
+    for (name, header, text) in [
+        ("plain", "", "The cache holds 200 entries"),
+        ("pinned", "pinned: true", "The cache holds 500 entries"),
+        ("stated", "stated_by_user: true", "Backups go to tape"),
+        ("l1", "type: lesson\npinned: true", "Migrations lock large tables on Fridays"),
+        ("l2", "type: lesson\npinned: true", "Migrations lock large tables unless batched"),
+    ] {
+        site.write(&format!("mem/records/{name}.md"), format!("---\nid: {name}\n{header}\n---\n{text}\n"));
+    }
+    let server = site.serve();
+    let organize = |action: &str| server.call("organize", json!({ "action": action }));
+    assert_eq!(each(&organize("checkup")["findings"], "grade")[0], "red");
+    assert_eq!(each(&organize("reflect")["clusters"][0]["records"], "id").len(), 2);
+    assert_eq!(
+        (each(&organize("archive")["records"], "id"), site.tree("mem/records").len()),
+        (vec!["plain".to_owned()], 5)
+    );
+    assert_eq!(
+        server.call("organize", json!({ "action": "decay", "dry_run": false }))["records"][0]["importance"],
+        0.4
+    );
+    site.configure(json!({ "upkeep": {} }));
+    eventually("the schedule archives", || server.find("200") == ["archive/records/plain.md"]);
+    assert!(server.recall(json!({ "query": "200" })).is_empty());
+    server.call("revise", json!({ "id": "plain", "archived": false }));
+    assert_eq!(server.recall(json!({ "query": "200" })).len(), 1);
+}
+
+#[test]
+fn two_servers_on_one_folder_lose_nothing() {
+    let (site, other) = (Site::with_memory(), Site::empty());
+    other.configure(json!({ "sources": [{ "name": "mem", "dir": site.path("mem"), "memory": true }] }));
+    let servers = [site.serve(), other.serve()];
+    std::thread::scope(|scope| {
+        for (writer, server) in servers.iter().chain(&servers).enumerate() {
+            scope.spawn(move || {
+                for n in 0..6 {
+                    let text = format!("writer {writer}\nentry {n}");
+                    server.remember(json!({ "statement": text }));
+                    server.remember(json!({ "statement": format!("everyone says {n}") }));
+                    server.call("timeline", json!({ "action": "append", "note": text }));
+                    server.call("task", json!({ "action": "append", "id": "共同 task", "content": text }));
+                }
+            });
+        }
+    });
+    for server in &servers {
+        server.refresh();
+        assert_eq!(server.call("recall", json!({ "list": true }))["total"], 30);
+        assert_eq!(each(&server.call("timeline", json!({ "action": "read" }))["entries"], "note").len(), 24);
+        assert_eq!(server.call("task", json!({ "action": "window", "id": "共同 task" }))["entry_count"], 24);
+    }
+}
+
+#[test]
+fn kv_refuses_a_stale_version_and_rest_only_reads() {
+    let site = Site::with_memory();
+    let server = site.serve();
+    let set = |value: &str, version: &Value| json!({ "action": "set", "key": "Lock", "value": value, "expected_version": version });
+    let version = server.call("kv", set("a", &json!("none")))["version"].take();
+    server.call("kv", set("b", &version));
+    server.refused("kv", set("c", &version), "conflict");
+    server.refused("kv", json!({ "key": "Lock" }), "invalid_argument");
+    assert_eq!(server.call("kv", json!({ "action": "get", "key": "lock" }))["found"], false);
+    assert_eq!(server.get("/memory/kv", &[("action", "delete"), ("key", "Lock")]).0, 400);
+    assert_eq!(server.ok("/memory/timeline", &[("action", "append"), ("note", "x")])["written"], false);
+    assert_eq!(site.tree("mem").len(), 1);
+}
+
+#[test]
+fn the_tool_list_is_small_and_can_be_narrowed() {
+    let site = Site::with_memory();
+    let server = site.configure(json!({ "allow_mcp_delete": true })).serve();
+    let list = |query: &str| {
+        server.ask(&[], &format!("POST /mcp{query}"), r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#)
+    };
+    assert!(list("").text.len() < 20_000, "{}", list("").text.len());
+    let names = |query: &str| each(&list(query).json()["result"]["tools"], "name");
+    assert_eq!(
+        names("?tools=memory"),
+        ["remember", "recall", "revise", "forget", "organize", "kv", "timeline", "task", "whoami"]
+    );
+    assert_eq!([names("?tools=search"), names("?tools=memory")].concat(), names(""));
+    assert!(list("?tools=x").text.contains("search, memory or all"));
+}
