@@ -6,6 +6,7 @@
 #[path = "."]
 mod linux {
     pub mod corpus;
+    pub mod encoder;
     pub mod engines;
     #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
     #[path = "../tests/harness/mod.rs"]
@@ -17,10 +18,13 @@ mod linux {
     pub mod pdf;
     pub mod relevance;
     pub mod scale;
+    pub mod semantic;
     pub mod speed;
 }
 #[cfg(target_os = "linux")]
-use linux::{corpus, engines, harness, latency, load, measure, memory, pdf, relevance, scale, speed};
+use linux::{
+    corpus, encoder, engines, harness, latency, load, measure, memory, pdf, relevance, scale, semantic, speed,
+};
 
 use std::path::PathBuf;
 
@@ -46,6 +50,12 @@ enum Benchmark {
     Pdf,
     /// `recall` beside `search`: speed over 100,000 records, and nDCG@10 on the set in DATA
     Memory,
+    /// As relevance, with semantic search; downloads the default model
+    Semantic,
+    /// As semantic, with the reranker on a sample of the queries
+    Rerank,
+    /// The encoder beside onnxruntime, a scan of a million vectors, and keyword latency while embedding
+    Encoder,
 }
 
 #[derive(Parser)]
@@ -77,6 +87,9 @@ fn main() {
         Benchmark::Sources => scale::many_sources(&corpus()),
         Benchmark::Pdf => pdf::run(data.as_deref()),
         Benchmark::Memory => memory::run(data.as_deref()),
+        Benchmark::Semantic => semantic::run(data.as_deref()),
+        Benchmark::Rerank => semantic::rerank(data.as_deref()),
+        Benchmark::Encoder => encoder::run(&corpus()),
         Benchmark::Load => load::run(&corpus()),
     }
 }

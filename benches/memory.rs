@@ -9,15 +9,12 @@ use crate::corpus::Prose;
 use crate::engines::{Engine, Ymem};
 use crate::harness::{Server, Site, each};
 use crate::measure::{Times, await_idle, timed};
-use crate::relevance::Set;
+use crate::relevance::{Set, sets};
 
 const RECORDS: usize = 100_000;
 
 pub fn run(data: Option<&Path>) {
-    relevance(
-        &data
-            .map_or_else(Set::synthetic, |dir| Set::load(dir.file_name().unwrap().to_string_lossy().into_owned(), dir)),
-    );
+    sets(data).for_each(|set| relevance(&set));
     speed();
 }
 

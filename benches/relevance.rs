@@ -13,7 +13,7 @@ use crate::harness::{Site, set_mtime};
 
 const DAY: u64 = 86_400;
 
-struct Question {
+pub struct Question {
     text: String,
     scope: Option<String>,
     /// By the name of each relevant note.
@@ -23,10 +23,11 @@ struct Question {
 pub struct Set {
     pub name: String,
     pub corpus: Corpus,
-    questions: Vec<Question>,
+    pub questions: Vec<Question>,
 }
 
-pub fn run(data: Option<&Path>, peers: &[Peer]) {
+/// Each set in `data`, or `data` itself if it is one.
+pub fn sets(data: Option<&Path>) -> impl Iterator<Item = Set> {
     let folders: Vec<Option<(String, PathBuf)>> = match data {
         None => vec![None],
         Some(data) if data.join("qrels.tsv").try_exists().unwrap() => {
@@ -34,13 +35,16 @@ pub fn run(data: Option<&Path>, peers: &[Peer]) {
         }
         Some(data) => folders_in(data).into_iter().map(Some).collect(),
     };
+    folders.into_iter().map(|folder| folder.map_or_else(Set::synthetic, |(name, dir)| Set::load(name, &dir)))
+}
+
+pub fn run(data: Option<&Path>, peers: &[Peer]) {
     let names: String = peers.iter().map(|peer| format!(" {} |", peer.name)).collect();
     println!(
         "| Set | Queries | ymem | Any-hit R@5 | With mtimes over 60 days |{names}\n|---|---|---|---|---|{}",
         "---|".repeat(peers.len())
     );
-    for folder in folders {
-        let set = folder.map_or_else(Set::synthetic, |(name, dir)| Set::load(name, &dir));
+    for set in sets(data) {
         let ymem = || {
             let site = set.corpus.site();
             set.score(&Ymem { per_document: "1", ..Ymem::index(&site) })
@@ -68,7 +72,7 @@ fn meaningless(number: usize) -> String {
 }
 
 impl Set {
-    pub fn load(name: String, dir: &Path) -> Self {
+    fn load(name: String, dir: &Path) -> Self {
         let read = |file: &str| fs::read_to_string(dir.join(file)).unwrap();
         let records =
             |file: &str| read(file).lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>();
@@ -96,7 +100,7 @@ impl Set {
     }
 
     /// Each query is the title of one note.
-    pub fn synthetic() -> Self {
+    fn synthetic() -> Self {
         let (scratch, mut prose) = (Site::empty(), Prose::new());
         let note = |number: usize| {
             let (title, text) = prose.note(number.is_multiple_of(4), 4);

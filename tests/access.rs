@@ -33,6 +33,10 @@ enum Needs {
 /// `{who}` is a file that each caller has to itself. Every source but `team` and `lobby` is hidden from all.
 const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /", "", Needs::Nothing),
+    ("GET /console/main.js", "", Needs::Nothing),
+    ("GET /clients", "", Needs::SigningIn),
+    ("GET /view?source=team&path=plan", "", Needs::Reading),
+    ("GET /memory/recall?source=team&as=reader", "", Needs::Admin),
     ("GET /health", "", Needs::Nothing),
     ("GET /openapi.json", "", Needs::Nothing),
     ("GET /.well-known/oauth-protected-resource", "", Needs::Nothing),
@@ -189,7 +193,7 @@ fn every_tool_and_route_as_every_kind_of_caller() {
         MATRIX.iter().map(|(what, ..)| what.rsplit(' ').next().unwrap().split('?').next().unwrap()).collect();
     let mut offered = each(&server.rpc("tools/list", json!({}))["tools"], "name");
     offered.extend(server.ok("/openapi.json", &[])["paths"].as_object().unwrap().keys().cloned());
-    offered.retain(|name| !covered.contains(name.as_str()));
+    offered.retain(|name| !covered.contains(name.replace("{file}", "main.js").as_str()));
     assert_eq!(offered, [""; 0], "add these to the matrix");
 }
 

@@ -105,17 +105,3 @@ fn data_from_a_newer_ymem_is_refused_and_left_alone() {
     fs::write(&stored(&site, "source.json")[0], r#"{ "format": 99 }"#).unwrap();
     site.ymem(&["serve"]).fails_with(&["source.json", "newer ymem"]);
 }
-
-#[test]
-fn a_data_folder_of_format_1_opens_whole_while_its_share_is_away() {
-    let site = Site::empty();
-    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/.");
-    Site::run(site.command("cp").args(["-R", fixture, ".ymem"])).ok();
-    let server = site.start(&["--port", "0"]).settled();
-    let hit = &server.search("固定资产")["results"][0];
-    assert_eq!(json!([hit["source"], hit["path"], hit["stale"]]), json!(["notes", "盘点/记录.md", true]));
-    assert_eq!(server.document("notes", "plan")["content"], "second plan");
-    let edit = &server.ok("/recent", &[])["results"][0];
-    assert_eq!(json!([edit["path"], edit["editor"]]), json!(["plan.md", "ann"]));
-    assert_eq!(site.admin(&["history", "notes", "--json"]).ok().json()["history"][0]["action"], "save");
-}

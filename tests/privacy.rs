@@ -42,7 +42,7 @@ fn everything(server: &Server, id: &str, path: &str) -> String {
     );
     let mut seen: String =
         calls.into_iter().map(|(tool, arguments)| server.call(tool, arguments).to_string()).collect();
-    ["/health", "/recent", "/sources?source=mem", "/memory/recall?list=1"]
+    ["/health", "/view?source=mem&path=hub", "/recent", "/sources?source=mem", "/memory/recall?list=1"]
         .iter()
         .for_each(|route| seen += &server.ok(route, &[]).to_string());
     for tool in ["recall", "revise", "forget"] {

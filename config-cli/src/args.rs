@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
+use ymem_api::clients::Target;
 
-use crate::clients::Target;
 use crate::service::Manager;
 
 const EXAMPLES: &str = "\
@@ -188,6 +188,9 @@ pub struct SourceOptions {
     /// It holds agent memory: records, tasks and private folders
     #[arg(long)]
     pub memory: bool,
+    /// Also search it by meaning, which downloads a model
+    #[arg(long)]
+    pub semantic: bool,
     /// What is in it; agents see this
     #[arg(long, value_name = "TEXT")]
     pub desc: Option<String>,

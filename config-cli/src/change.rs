@@ -29,8 +29,21 @@ const LISTS: &[&str] = &[
     "writers",
     "scopes",
 ];
-const TEXTS: &[&str] =
-    &["host", "data_dir", "name", "dir", "description", "open_as", "type", "mode", "audience", "admin_group"];
+const TEXTS: &[&str] = &[
+    "host",
+    "data_dir",
+    "name",
+    "dir",
+    "description",
+    "open_as",
+    "type",
+    "mode",
+    "audience",
+    "admin_group",
+    "model",
+    "query_prefix",
+    "passage_prefix",
+];
 
 /// The value of `key` from what was typed. `None` removes the key.
 pub fn parse_value(key: &str, text: &str) -> Option<Value> {

@@ -84,8 +84,10 @@ fn set_options(draft: &Draft, source: &str, options: &SourceOptions) -> anyhow::
     if options.readonly || options.writable {
         draft.set(Some(source), &["writable"], Some(&options.writable.into()))?;
     }
-    if options.memory {
-        draft.set(Some(source), &["memory"], Some(&true.into()))?;
+    for (key, _) in
+        [("memory", options.memory), ("semantic", options.semantic)].into_iter().filter(|(_, is_set)| *is_set)
+    {
+        draft.set(Some(source), &[key], Some(&true.into()))?;
     }
     if let Some(text) = &options.desc {
         draft.set(Some(source), &["description"], Some(&text.as_str().into()))?;

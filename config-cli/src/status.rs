@@ -42,6 +42,7 @@ pub async fn show(file: &Path, json: bool) -> anyhow::Result<()> {
         if health.settings["auth"]["mode"] == "token" { "required" } else { "not asked for" }
     )?;
     health.sources.iter().try_for_each(|source| refresh::describe(&mut out, source))?;
+    health.model_activity.iter().try_for_each(|activity| writeln!(out, "The semantic model is {activity}."))?;
     Ok(health
         .config_error
         .iter()

@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 
-#[allow(dead_code)]
 pub struct Asked {
     pub path: String,
     /// In lower case.

@@ -76,6 +76,17 @@ impl Server {
         health["verifying"] == false && health["rebuilding"] == false
     }
 
+    /// Whether every source that is searched by meaning has all its vectors.
+    pub fn is_embedded(&self) -> bool {
+        let is_done = |source: &Value| source["embedded"].is_null() || source["embedded"] == 1.0;
+        self.is_settled() && self.health()["sources"].as_array().unwrap().iter().all(is_done)
+    }
+
+    pub fn embedded(self) -> Self {
+        eventually("everything is embedded", || self.is_embedded());
+        self
+    }
+
     /// Stops it as a service manager would, and expects a clean exit.
     pub fn stop(mut self) {
         kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();

@@ -172,6 +172,10 @@ impl Site {
             "YMEM_TOKEN",
             "YMEM_LOG",
             "XDG_CONFIG_HOME",
+            "XDG_CACHE_HOME",
+            "HF_HOME",
+            "HF_HUB_CACHE",
+            "YMEM_API_KEY",
             "CODEX_HOME",
             "CLAUDE_CONFIG_DIR",
         ] {

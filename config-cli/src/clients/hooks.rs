@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use ymem_api::clients::Target;
 
+use super::places::{settings_file, variable};
 use super::settings::Settings;
-use super::target::{Target, variable};
 
 const HOOKS: [&str; 3] = ["session-start", "prompt", "stop"];
 
@@ -19,7 +20,7 @@ pub struct Hooks {
 
 impl Hooks {
     pub fn of(target: Target, home: &Path) -> Option<Self> {
-        let (events, own) = (["SessionStart", "UserPromptSubmit", "Stop"], target.file(home)?);
+        let (events, own) = (["SessionStart", "UserPromptSubmit", "Stop"], settings_file(target, home)?);
         Some(match target {
             Target::ClaudeCode => Self {
                 file: variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")).join("settings.json"),

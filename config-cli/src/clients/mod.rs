@@ -1,8 +1,8 @@
 //! `ymem-config client`.
 
 mod hooks;
+mod places;
 mod settings;
-mod target;
 
 use std::io::Write;
 use std::path::Path;
@@ -11,17 +11,16 @@ use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde_json::{Map, Value, json};
 use ymem_api::Method;
+use ymem_api::clients::{CONNECTION_KEYS, Connection, NAME, Target};
 use ymem_cli::program::{print_json, tell};
 use ymem_service::{AgentId, Health, Setup};
 
 use self::hooks::Hooks;
+pub use self::places::xdg_config;
+use self::places::{is_found, settings_file};
 use self::settings::Settings;
-use self::target::{CONNECTION_KEYS, Connection};
-pub use self::target::{Target, xdg_config};
 use crate::args::{ClientCommand, ClientConnection, ClientTargets};
 use crate::{server, server_program, with_service};
-
-const NAME: &str = "ymem";
 
 pub async fn run(file: &Path, command: ClientCommand, json: bool) -> anyhow::Result<()> {
     let home = std::env::home_dir().context("there is no home folder; set HOME")?;
@@ -43,12 +42,12 @@ fn place(target: Target, settings: &Settings) -> Vec<&'static str> {
 
 fn list(home: &Path, json: bool) -> anyhow::Result<()> {
     let describe = |&target: &Target| {
-        let file = target.file(home);
+        let file = settings_file(target, home);
         let installed = file
             .as_deref()
             .and_then(|file| Settings::open(file).ok())
             .is_some_and(|settings| !settings.get(&place(target, &settings)).is_null());
-        (target.name(), target.is_found(home), installed, file)
+        (target.name(), is_found(target, home), installed, file)
     };
     let clients = Target::value_variants().iter().map(describe);
     if json {
@@ -74,7 +73,7 @@ fn list(home: &Path, json: bool) -> anyhow::Result<()> {
 
 /// One client's broken file does not stop the others.
 fn each(home: &Path, targets: &ClientTargets, work: impl Fn(Target) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let found = || Target::value_variants().iter().copied().filter(|target| target.is_found(home)).collect();
+    let found = || Target::value_variants().iter().copied().filter(|&target| is_found(target, home)).collect();
     let targets: Vec<Target> = if targets.target.is_empty() { found() } else { targets.target.clone() };
     ensure!(!targets.is_empty(), "no client was found; name one with --target, from `ymem-config client list`");
     let failures: Vec<String> = targets
@@ -182,7 +181,7 @@ async fn own_url(file: &Path, has_token: bool) -> anyhow::Result<Option<String>>
 fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyhow::Result<()> {
     let entry: Option<Map<String, Value>> =
         way.map(|way| way.connection(target)).transpose()?.map(|connection| target.entry(&connection));
-    let Some(file) = target.file(home) else {
+    let Some(file) = settings_file(target, home) else {
         return entry.map_or(Ok(()), |entry| print_json(&json!({ "mcpServers": { NAME: entry } })));
     };
     let mut settings = Settings::open(&file)?;

@@ -7,6 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, TableLike};
+use ymem_api::clients::to_toml;
 use ymem_config::json_input;
 
 enum Tree {
@@ -161,13 +162,5 @@ fn from_toml(item: &Item) -> Value {
         (_, Some(items), _) => items.iter().map(|value| from_toml(&value.clone().into())).collect(),
         (.., Some(text)) => text.into(),
         _ => item.to_string().into(),
-    }
-}
-
-fn to_toml(value: &Value) -> toml_edit::Value {
-    match value {
-        Value::Array(items) => items.iter().map(to_toml).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| (key, to_toml(value))).collect(),
-        other => other.as_str().unwrap_or_default().into(),
     }
 }

@@ -23,6 +23,8 @@ pub(crate) struct App {
     pub serves_tls: bool,
     /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
     readers: Semaphore,
+    /// Searches that may wait for a model take these instead, so that they hold up no other read.
+    waiters: Semaphore,
 }
 
 #[derive(Serialize)]
@@ -45,7 +47,16 @@ impl App {
     pub fn new(service: Arc<Service>, role: Role, serves_tls: bool) -> Arc<Self> {
         let (stop, requests, readers) =
             (CancellationToken::new(), AtomicUsize::new(0), Semaphore::new(ymem_service::cores()));
-        Arc::new(Self { service, role, stop, requests, metrics: Metrics::default(), serves_tls, readers })
+        Arc::new(Self {
+            service,
+            role,
+            stop,
+            requests,
+            metrics: Metrics::default(),
+            serves_tls,
+            readers,
+            waiters: Semaphore::new(4 * ymem_service::cores()),
+        })
     }
 
     /// Runs a use case off the async threads. It runs to its end even if the client leaves.
@@ -59,11 +70,15 @@ impl App {
 
     pub async fn call(&self, tool: &'static Tool, caller: Caller, given: Map<String, Value>) -> Result<Reply> {
         let started = std::time::Instant::now();
-        let _permit = if tool.flag_for(&given).is_none() { self.readers.acquire().await.ok() } else { None };
+        let may_wait = tool.effect == Effect::Searches
+            && self.service.searches_by_meaning()
+            && given.get("mode").is_none_or(|mode| mode != "keyword");
+        let turns = if may_wait { &self.waiters } else { &self.readers };
+        let _permit = if tool.flag_for(&given).is_none() { turns.acquire().await.ok() } else { None };
         let work = move |service: &Service| audited(service, tool, &caller, given);
         // Handing a search to another thread and back would add a good part to its time.
         let outcome = match tool.effect {
-            Effect::Searches => {
+            Effect::Searches if !may_wait => {
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&self.service))).map_err(failed).flatten()
             }
             _ => self.run(work).await,

@@ -285,7 +285,7 @@ pub(crate) async fn ask_to_yield(data_dir: &Path) -> Option<Role> {
 }
 
 fn fetch(request: hyper::Request<Vec<u8>>) -> anyhow::Result<(bool, Vec<u8>)> {
-    let agent = ymem_service::web_client(&request.uri().to_string(), Some(Duration::from_secs(60)));
+    let agent = ymem_config::web_client(&request.uri().to_string(), Some(Duration::from_secs(60)));
     let mut response = if request.body().is_empty() { agent.run(request.map(drop)) } else { agent.run(request) }?;
     Ok((response.status().is_success(), response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?))
 }

@@ -1,10 +1,12 @@
-//! MCP, REST and the local socket: parse, call the service, render.
+//! MCP, REST, the console and the local socket: parse, call the service, render.
 //!
 //! No rule about documents or access lives here. Internal to ymem: no stable API.
 
 mod app;
 mod arguments;
 mod client;
+pub mod clients;
+mod console;
 mod guard;
 mod host;
 mod local;

@@ -56,6 +56,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/local/memory/grant", use_case(grant))
         .route("/local/memory/iam", use_case(register))
         .route("/local/watched", use_case(|service, caller, _| Ok(service.watched_folders(caller))))
+        .route("/local/embed", use_case(embed))
         .route("/local/reload", use_case(reload))
         .route(
             "/local/confirm",
@@ -141,6 +142,11 @@ fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registe
     let (agent, force) = (query.text("agent"), query.get("force").is_some());
     let action = Action { detail: Some(agent), ..Action::change("iam") };
     as_keeper(service, caller, query, action, |shelf| ymem_memory::register(shelf, agent, force))
+}
+
+fn embed(service: &Service, _: &Caller, _: &Query) -> Result<()> {
+    service.begin_embedding();
+    Ok(())
 }
 
 fn reload(service: &Service, _: &Caller, _: &Query) -> Result<()> {

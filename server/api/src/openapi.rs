@@ -14,11 +14,11 @@ pub(crate) fn document() -> Value {
     let refusal = types.subschema_for::<Refusal>();
     let body = |description: &str, schema| json!({ "description": description, "content": { "application/json": { "schema": schema } } });
     let paths = ROUTES.iter().map(|route| {
-        let name = route.path.trim_end_matches(".json").rsplit('/').next().filter(|name| !name.is_empty());
+        let name = route.path.trim_end_matches(".json").rsplit('/').next().map(|name| name.trim_matches(['{', '}'])).filter(|name| !name.is_empty());
         let operation = json!({
             "operationId": name.unwrap_or("root"),
             "description": route.description,
-            "parameters": route.params.iter().map(parameter).collect::<Vec<_>>(),
+            "parameters": route.params.iter().map(|param| parameter(route.path, param)).collect::<Vec<_>>(),
             "security": if route.public { json!([{}, { "token": [] }]) } else { json!([{ "token": [] }]) },
             "responses": {
                 "200": route.result.map_or_else(|| json!({ "description": "Text." }), |schema| body("The result.", schema(&mut types))),
@@ -39,7 +39,8 @@ pub(crate) fn document() -> Value {
         })
 }
 
-fn parameter(param: &Param) -> Value {
+fn parameter(path: &str, param: &Param) -> Value {
     let name = if param.name == "query" { "q" } else { param.name };
-    json!({ "name": name, "in": "query", "required": param.required, "description": param.description, "schema": param.schema() })
+    let place = if path.contains(&format!("{{{name}}}")) { "path" } else { "query" };
+    json!({ "name": name, "in": place, "required": param.required, "description": param.description, "schema": param.schema() })
 }

@@ -8,12 +8,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Extension, Router};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use ymem_service::{Caller, Code, Rank, Refusal, Result, VERSION};
+use ymem_config::AuthMode;
+use ymem_service::{Caller, Code, Rank, Refusal, Result};
 
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};
-use crate::routes::{self, ALIASES, AUDIT, REINDEX, ROUTES};
+use crate::routes::{self, ALIASES, AUDIT, CLIENTS, REINDEX, ROUTES, VIEW};
 use crate::tools::Tool;
 
 pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
@@ -34,8 +34,25 @@ pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         ))
 }
 
-pub(crate) async fn about() -> Response {
-    respond(Ok(json!({ "service": "ymem", "version": VERSION, "mcp": "/mcp", "openapi": "/openapi.json" })))
+pub(crate) async fn view(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Response {
+    respond(
+        app.run(move |service| service.view(&caller, Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?))
+            .await,
+    )
+}
+
+pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQuery) -> Response {
+    let snippets = |arguments: Arguments| {
+        let config = app.service.config();
+        let own = format!("http{}://localhost:{}", if app.serves_tls { "s" } else { "" }, config.port);
+        let url = crate::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
+        crate::clients::snippets(url, app.service.auth_mode() == AuthMode::Token)
+    };
+    respond(from_query(query.as_deref()).and_then(|given| Arguments::read(CLIENTS, given)).map(snippets))
 }
 
 pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
@@ -45,7 +62,10 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
             if let Some(words) = given.shift_remove("q") {
                 given.insert("query".to_owned(), words);
             }
-            app.call(tool, caller, given).await
+            let seen_as = given.shift_remove("as").and_then(|agent| {
+                Some(app.service.as_agent(&caller, agent.as_str().filter(|agent| !agent.is_empty())?))
+            });
+            app.call(tool, seen_as.transpose()?.unwrap_or(caller), given).await
         };
         let mut response = respond(call.await);
         // The call has put its own refusal in the audit log.

@@ -6,14 +6,15 @@ use axum::routing::{MethodRouter, get, post};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
-use ymem_service::{Audited, Document, Found, Health, Recent, Reindexed, Sources};
+use ymem_service::{Audited, Document, Found, Health, Recent, Reindexed, Sources, View};
 
 use crate::app::App;
+use crate::clients::Snippets;
 use crate::rest::{self, respond, tool_route};
-use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH, SOURCES};
+use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, PATH, RECENT, SEARCH, SOURCE, SOURCES};
 use crate::tools::memory::{LOOK_OVER, READ_KV, READ_TASKS, READ_TIMELINE, RECALL, WHOAMI};
-use crate::tools::{Kind, Param, Tool, optional};
-use crate::{mcp, oauth, openapi};
+use crate::tools::{Kind, Param, Tool, optional, required};
+use crate::{console, mcp, oauth, openapi};
 
 type Handler = fn(&Arc<App>) -> MethodRouter<Arc<App>>;
 
@@ -56,6 +57,14 @@ const fn public<T: JsonSchema>(path: &'static str, description: &'static str, ha
 
 type Object = Map<String, Value>;
 
+const CONSOLE_FILE: &[Param] = &[required("file", Kind::Text, "Such as main.js.")];
+
+pub(crate) const VIEW: &[Param] =
+    &[SOURCE, PATH, optional("at", Kind::Integer, "A character that the page must have. Default 0.")];
+
+pub(crate) const CLIENTS: &[Param] =
+    &[optional("url", Kind::Text, "The server's address as clients reach it, unless public_url is set.")];
+
 pub(crate) const AUDIT: &[Param] = &[
     optional("limit", Kind::Integer, "How many. Default 100."),
     optional("agent", Kind::Text, "Only this agent's."),
@@ -72,7 +81,14 @@ pub(crate) const REINDEX: &[Param] = &[
 ];
 
 pub(crate) const ROUTES: &[Route] = &[
-    public::<Object>("/", "What this server is.", |_| get(rest::about)),
+    Route { result: None, ..public::<Object>("/", "The web console.", |_| get(console::file)) },
+    Route {
+        result: None,
+        params: CONSOLE_FILE,
+        ..public::<Object>("/console/{file}", "The console's scripts and styles.", |_| get(console::file))
+    },
+    json::<View>("/view", "A page of a document, as elements and text.", VIEW, |_| get(rest::view)),
+    json::<Snippets>("/clients", "What to put in each MCP client's settings.", CLIENTS, |_| get(rest::clients)),
     tool::<Found>("/search", &SEARCH, |_| tool_route(&SEARCH)),
     tool::<Document>("/document", &GET_DOCUMENT, |_| tool_route(&GET_DOCUMENT)),
     tool::<Sources>("/sources", &LIST_SOURCES, |_| tool_route(&LIST_SOURCES)),
@@ -108,5 +124,7 @@ pub(crate) const ALIASES: &[(&str, &str)] =
 
 pub(crate) fn find(path: &str) -> Option<&'static Route> {
     let path = ALIASES.iter().find(|(alias, _)| *alias == path).map_or(path, |(_, own)| own);
-    ROUTES.iter().find(|route| route.path == path)
+    ROUTES
+        .iter()
+        .find(|route| route.path == path || [route.path, path].iter().all(|path| path.starts_with(console::FOLDER)))
 }

@@ -30,7 +30,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Serve MCP at /mcp, and REST
+    /// Serve MCP at /mcp, the console at /, and REST
     ///
     /// With no DIR, serves the sources in the config, and creates a config with one writable source if there is none.
     Serve(Serve),

@@ -128,6 +128,27 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, patience: P
     Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
 }
 
+/// Waits until every source that wants vectors has them, or the model has failed. Gives the state then.
+pub async fn embed(client: &Client) -> anyhow::Result<Health> {
+    client.request::<()>(Method::Repeatable, "/local/embed", &[]).await?;
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{spinner} {msg} {wide_bar} {pos}/{len} passages")?);
+    loop {
+        let health: Health = client.request(Method::Get, "/health", &[]).await?;
+        let sources = || health.sources.iter().filter_map(|source| Some((source.chunk_count, source.embedded?)));
+        if sources().all(|(_, share)| share == 1.0) || !health.model_errors.is_empty() {
+            bar.finish_and_clear();
+            return Ok(health);
+        }
+        bar.set_length(sources().map(|(passages, _)| passages).sum());
+        bar.set_position(sources().map(|(passages, share)| (passages as f64 * share) as u64).sum());
+        bar.set_message(
+            health.model_activity.map_or_else(|| "Embedding".to_owned(), |activity| format!("The model is {activity}")),
+        );
+        tokio::time::sleep(TICK).await;
+    }
+}
+
 pub fn report(refreshed: &Refreshed, json: bool) -> anyhow::Result<()> {
     if json {
         return print_json(refreshed);
@@ -167,6 +188,10 @@ pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<
             "refreshing: {} of {} files read, {} documents to extract",
             progress.files_read, progress.files_to_read, progress.files_to_extract
         )
+    }));
+    lines.extend(source.embedded.map(|share| match share {
+        0.0 => "semantic search is on; a running server embeds it, and so does `ymem index`".to_owned(),
+        _ => format!("{:.0}% embedded for semantic search", (share * 100.0).floor()),
     }));
     lines.extend((source.ocr_pending > 0).then(|| format!("{} files wait for OCR", source.ocr_pending)));
     lines.extend(

@@ -9,12 +9,12 @@ use anyhow::{Context, bail};
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Client, Host, Launch, Toolset, one_line};
 use ymem_config::{AuthMode, ConfigError};
-use ymem_service::{Service, Setup, VERSION};
+use ymem_service::{Health, Service, Setup, VERSION};
 
 use crate::args::{Folders, Serve};
 use crate::log_file::LogFile;
 use crate::program::{Outcome, log_to, start_logging};
-use crate::refresh::{self, Patience};
+use crate::refresh::{self, Patience, Refreshed};
 
 fn setup(config: Option<&Path>, folders: &Folders) -> anyhow::Result<Setup> {
     if folders.dirs.is_empty() {
@@ -94,7 +94,9 @@ fn announce(setup: &Setup, url: &str, advice: &[String], needs_token: bool) -> s
     }
     text.extend(advice.iter().map(|line| format!("  {line}\n")));
     let url = setup.config.public_url.as_deref().unwrap_or(url);
-    text += &format!("\n  MCP     {url}/mcp\n  Search  {url}/search?q=words\n  Health  {url}/health\n");
+    text += &format!(
+        "\n  Console  {url}/\n  MCP      {url}/mcp\n  Search   {url}/search?q=words\n  Health   {url}/health\n"
+    );
     let address = if setup.file.is_none() { format!(" --url {url}") } else { String::new() };
     text += &format!("\nFrom a terminal:\n  ymem search{address} words\n");
     let header = if needs_token { r#", "headers": {"Authorization": "Bearer TOKEN"}"# } else { "" };
@@ -143,7 +145,8 @@ pub async fn index(config: Option<&Path>, folders: &Folders, full: bool, json: b
     let client = Client::local(setup(config, folders)?, Launch::InProcess)?.into_admin();
     let outcome = async {
         let refreshed = refresh::run(&client, None, full, Patience::Unlimited).await?;
-        refresh::report(&refreshed, json)
+        let Health { sources, warnings, .. } = refresh::embed(&client).await?;
+        refresh::report(&Refreshed { sources, warnings, ..refreshed }, json)
     };
     let outcome = outcome.await;
     client.close().await;

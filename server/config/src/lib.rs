@@ -11,6 +11,8 @@ mod identity;
 mod location;
 mod parse;
 mod schema;
+mod semantic;
+mod web;
 mod windows_path;
 
 use std::path::PathBuf;
@@ -22,6 +24,8 @@ pub use identity::{AgentId, Group, Member};
 pub use location::{SYSTEM_CONFIG, absolute, home, locate, private_dir};
 pub use parse::read_text;
 pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName, Upkeep};
+pub use semantic::{Provider, Reranker, Semantic};
+pub use web::web_client;
 pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 
 /// The newest config format that this build reads.

@@ -13,9 +13,6 @@ use crate::{
 
 const MAX_BYTES: u64 = 4 << 20;
 
-/// Reserved for features that this version lacks. Ignoring one could widen access, so switching it on is an error.
-const UNBUILT: &[&str] = &["semantic"];
-const UNBUILT_IN_SOURCE: &[&str] = &["semantic"];
 /// Keys of myMemory versions after 0.4.
 const FOREIGN: &[&str] = &["multi_user"];
 
@@ -87,7 +84,6 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
     if let Some(version) = fields.integer::<u32>("version", 1..=u32::MAX)?.filter(|&version| version > FORMAT_VERSION) {
         return Err(fields.problem("version", format!("format {version} is from a newer ymem; upgrade ymem")));
     }
-    refuse_unbuilt(&fields, UNBUILT)?;
     if fields.peek("multi_user").is_some_and(is_switched_on) {
         let problem = "ymem tells users apart by tokens, and ignoring this key would let everyone read everything; issue tokens \
                        with `ymem-config token new`, set each source's readers, and remove this key";
@@ -126,6 +122,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         scoring,
         auth: access::auth(&mut fields)?,
         tls: access::tls(&mut fields, base)?,
+        semantic: crate::semantic::parse(&mut fields, base)?,
         upkeep: upkeep(&mut fields)?,
         audit: access::audit(&mut fields)?,
         public_url: access::url(&mut fields, "public_url")?
@@ -136,15 +133,8 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         data_dir: path(&mut fields, "data_dir", base)?.unwrap_or_else(|| base.join("data")),
         warnings,
     };
-    fields.finish(&[UNBUILT, FOREIGN].concat())?;
+    fields.finish(FOREIGN)?;
     Ok(config)
-}
-
-fn refuse_unbuilt(fields: &Fields<'_>, keys: &[&str]) -> Read<()> {
-    match keys.iter().find(|key| fields.peek(key).is_some_and(is_switched_on)) {
-        Some(key) => Err(fields.problem(key, "this version of ymem does not have that feature yet; remove the key")),
-        None => Ok(()),
-    }
 }
 
 fn host(fields: &mut Fields<'_>) -> Read<String> {
@@ -236,7 +226,6 @@ fn sources(
 ) -> Read<Vec<SourceConfig>> {
     let mut sources: Vec<SourceConfig> = Vec::new();
     for mut fields in parent.objects("sources")? {
-        refuse_unbuilt(&fields, UNBUILT_IN_SOURCE)?;
         if fields.string("type")?.is_some_and(|kind| kind != "local") {
             return Err(fields.problem("type", "must be \"local\"; mount the share and give its folder as dir"));
         }
@@ -252,11 +241,12 @@ fn sources(
             open_as: fields.string("open_as")?,
             readers: members(&mut fields, "readers")?,
             writers: members(&mut fields, "writers")?,
+            semantic: fields.boolean("semantic")?.unwrap_or(false),
             memory: fields.boolean("memory")?.unwrap_or(false),
             ocr: fields.boolean("ocr")?.unwrap_or(false),
             // A misspelt key is the likelier cause of a missing one, so it is reported first.
             name: {
-                fields.finish(UNBUILT_IN_SOURCE)?;
+                fields.finish(&[])?;
                 let name = name.ok_or_else(|| fields.problem("name", "is missing; every source needs one"))?;
                 name.parse().map_err(|problem| fields.problem("name", problem))?
             },

@@ -43,6 +43,7 @@ pub struct Config {
     pub tls: Option<Tls>,
     pub audit: Audit,
     pub upkeep: Option<Upkeep>,
+    pub semantic: crate::Semantic,
     /// The address that clients use, without `/mcp`, if it is not the one that the server listens on.
     pub public_url: Option<String>,
     pub client_timeout: u64,
@@ -68,6 +69,7 @@ pub struct SourceConfig {
     pub open_as: Option<String>,
     pub ocr: bool,
     pub memory: bool,
+    pub semantic: bool,
     /// `None` is everyone who is signed in.
     pub readers: Option<Vec<Member>>,
     pub writers: Option<Vec<Member>>,

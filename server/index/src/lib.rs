@@ -6,9 +6,11 @@
 
 mod builder;
 mod filter;
+mod fusion;
 mod halves;
 mod lookup;
 mod matching;
+mod meaning;
 mod proximity;
 mod query;
 mod ranking;
@@ -21,7 +23,9 @@ mod weights;
 
 pub use builder::{Built, File, SegmentBuilder};
 pub use filter::{Filter, PathPattern};
+pub use fusion::{Fused, Fusion};
 pub use lookup::note_name;
+pub use meaning::{Likeness, Linked, Unlinked};
 pub use query::Query;
 pub use ranking::{Boosts, Hit, Ranked, Request, Score, Target, search};
 pub use segment::{Place, Snapshot};

@@ -76,6 +76,38 @@ impl Query {
         self.terms.is_empty()
     }
 
+    /// Part numbers, error codes and names from code: a model takes one for any other that looks alike.
+    pub(crate) fn identifiers(&self) -> impl Iterator<Item = &Term> {
+        let is_identifier = move |term: &&Term| {
+            let typed = &self.text[term.span.clone()];
+            let (digits, has_letter) =
+                (typed.chars().filter(|c| c.is_numeric()).count(), typed.contains(char::is_alphabetic));
+            let humps = typed
+                .as_bytes()
+                .array_windows()
+                .filter(|[a, b]| a.is_ascii_lowercase() && b.is_ascii_uppercase())
+                .count();
+            // Not JavaScript or iPhone, which are words.
+            let is_camel = typed.len() >= 8 && humps + usize::from(typed.starts_with(char::is_lowercase)) >= 2;
+            let is_code = (digits >= 3 && has_letter && !typed.starts_with(char::is_numeric))
+                || digits >= 6
+                || typed.contains('_')
+                || is_camel;
+            matches!(term.kind, Some(TokenKind::Word | TokenKind::Whole)) && is_code
+        };
+        let all = move || self.terms.iter().filter(is_identifier);
+        all().filter(move |term| {
+            !all().any(|whole| whole.span.len() > term.span.len() && whole.span.contains(&term.span.start))
+        })
+    }
+
+    /// Whether it has any word besides identifiers, for meaning to add to.
+    pub fn has_meaning(&self) -> bool {
+        let spans: Vec<&Range<usize>> = self.identifiers().map(|term| &term.span).collect();
+        let is_inside = |term: &Term| spans.iter().any(|span| span.contains(&term.span.start));
+        self.terms.iter().any(|term| term.kind.is_some_and(TokenKind::takes_position) && !is_inside(term))
+    }
+
     /// The phrases in ASCII quotes.
     pub fn required_phrases(&self) -> impl Iterator<Item = &str> {
         self.required.iter().map(|phrase| phrase.text.as_str())

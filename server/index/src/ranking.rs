@@ -9,7 +9,7 @@ use crate::filter::{PhraseMatches, files_by_path, find_phrase};
 use crate::halves::{Busy, in_halves};
 use crate::matching::{Failure, Matches, Part};
 use crate::query::Phrase;
-use crate::{Filter, Place, Query, Snapshot, guarded, proximity, weights};
+use crate::{Filter, Fused, Fusion, Likeness, Place, Query, Snapshot, guarded, proximity, weights};
 
 /// A source's `scoring`. Bonuses are in points, which scale the text score and so cannot outweigh it.
 #[derive(Clone, Default)]
@@ -24,6 +24,7 @@ pub struct Boosts {
 pub struct Target<'a> {
     pub snapshot: &'a Snapshot,
     pub boosts: &'a Boosts,
+    pub likeness: Option<&'a dyn Likeness>,
 }
 
 pub struct Request<'a> {
@@ -33,6 +34,8 @@ pub struct Request<'a> {
     pub limit: usize,
     pub per_document: usize,
     pub now_ns: i64,
+    /// `None` is keywords alone.
+    pub fusion: Option<Fusion>,
 }
 
 /// `(passage + document + proximity) × phrase × recency × path_match × penalty`
@@ -45,11 +48,17 @@ pub struct Score {
     pub recency: f32,
     pub path_match: f32,
     pub penalty: f32,
+    /// With meaning, this takes the place of the sum in brackets.
+    pub fused: Option<Fused>,
 }
 
 impl Score {
     pub fn total(&self) -> f32 {
-        (self.passage + self.document + self.proximity) * self.phrase * self.recency * self.path_match * self.penalty
+        self.fused.map_or_else(|| self.text(), Fused::sum) * self.phrase * self.recency * self.path_match * self.penalty
+    }
+
+    pub(crate) fn text(&self) -> f32 {
+        self.passage + self.document + self.proximity
     }
 }
 
@@ -109,8 +118,15 @@ pub fn search<T: Send>(
         lenses.iter_mut().for_each(|lens| lens.favoured.append(&mut lens.required));
         (files, total) = best_files(&lenses, request);
     }
-    let page: Vec<Candidate> =
-        refine(&lenses, &files, request, &matches)?.into_iter().skip(request.offset).take(request.limit).collect();
+    let mut hits = refine(&lenses, &files, request, &matches)?;
+    if let Some(fusion) = request.fusion {
+        (hits, total) = fusion.apply(&lenses, targets, request, hits, total)?;
+    }
+    let mut taken = rustc_hash::FxHashMap::default();
+    hits.retain(|hit| {
+        *taken.entry((hit.lens, hit.file)).and_modify(|count| *count += 1).or_insert(1) <= request.per_document
+    });
+    let page: Vec<Candidate> = hits.into_iter().skip(request.offset).take(request.limit).collect();
     let hit = |candidate: &Candidate| {
         let part = lenses[candidate.lens].part;
         let place = guarded(|| part.view.place(candidate.passage)).map_err(|error| (part.shard, error))?;
@@ -126,28 +142,28 @@ pub fn search<T: Send>(
 }
 
 /// One segment as this search sees it.
-struct Lens<'a> {
-    part: &'a Part<'a>,
-    matches: &'a Matches,
+pub(crate) struct Lens<'a> {
+    pub part: &'a Part<'a>,
+    pub matches: &'a Matches,
     boosts: &'a Boosts,
     now_ns: i64,
     /// A little over what recency and the path can multiply a score by.
     greatest_boost: f32,
-    passage_scores: &'a [f32],
+    pub passage_scores: &'a [f32],
     file_scores: &'a [f32],
     allowed: Option<Vec<bool>>,
     historical: Option<Vec<bool>>,
-    required: Vec<PhraseMatches>,
+    pub required: Vec<PhraseMatches>,
     favoured: Vec<PhraseMatches>,
 }
 
 #[derive(Clone, Copy)]
-struct Candidate {
-    lens: usize,
-    file: usize,
-    passage: DocId,
-    score: Score,
-    total: f32,
+pub(crate) struct Candidate {
+    pub lens: usize,
+    pub file: usize,
+    pub passage: DocId,
+    pub score: Score,
+    pub total: f32,
 }
 
 impl<'a> Lens<'a> {
@@ -186,10 +202,15 @@ impl<'a> Lens<'a> {
     }
 
     #[inline]
-    fn admits(&self, file: usize) -> bool {
+    pub fn admits(&self, file: usize) -> bool {
         // A phrase of nothing but fillers is a match that has no score.
-        (self.file_scores[file] > 0.0 || !self.required.is_empty())
-            && self.allowed.as_ref().is_none_or(|allowed| allowed[file])
+        (self.file_scores[file] > 0.0 || !self.required.is_empty()) && self.allows(file)
+    }
+
+    /// Whether the filters and the required phrases let it be a hit.
+    #[inline]
+    pub fn allows(&self, file: usize) -> bool {
+        self.allowed.as_ref().is_none_or(|allowed| allowed[file])
             && self.required.iter().all(|phrase| phrase.files[file])
     }
 
@@ -230,7 +251,7 @@ impl<'a> Lens<'a> {
 
     /// The score of a passage that adds nothing of its own.
     #[inline]
-    fn file_score(&self, file: usize) -> Score {
+    pub fn file_score(&self, file: usize) -> Score {
         let (row, boosts) = (&self.part.view.table.files[file], self.boosts);
         let age_days = self.now_ns.saturating_sub(row.mtime_ns).max(0) as f32 / 86_400e9;
         let freshness =
@@ -242,6 +263,7 @@ impl<'a> Lens<'a> {
             document: self.file_scores[file],
             proximity: 0.0,
             phrase: 1.0,
+            fused: None,
             recency: 1.0 + boosts.recency_bonus * weights::POINT * freshness,
             path_match: points(self.matches.path_holds_every_word(self.part, file), boosts.path_match_bonus),
             penalty: if row.order & 1 == 1 { weights::CONFLICT_COPY } else { 1.0 }
@@ -249,18 +271,18 @@ impl<'a> Lens<'a> {
         }
     }
 
-    fn candidate(&self, lens: usize, file: usize, of_file: Score, passage: DocId, score: f32) -> Candidate {
+    pub fn candidate(&self, lens: usize, file: usize, of_file: Score, passage: DocId, score: f32) -> Candidate {
         let score = Score { passage: score, phrase: self.phrase_factor(passage), ..of_file };
         Candidate { lens, file, passage, score, total: score.total() }
     }
 }
 
-fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
+pub(crate) fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
     phrases.iter().filter(|phrase| phrase.passages.binary_search(&passage).is_ok()).count()
 }
 
 /// Best first. Ties go to the newer file, and then by nothing that depends on how files are spread over shards.
-fn best_first(lenses: &[Lens<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering {
+pub(crate) fn best_first(lenses: &[Lens<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering {
     |a, b| {
         let key = |candidate: &Candidate| {
             let part = lenses[candidate.lens].part;
@@ -273,7 +295,11 @@ fn best_first(lenses: &[Lens<'_>]) -> impl Fn(&Candidate, &Candidate) -> Orderin
 
 /// The files that the page can come from, each with its best passage, and the number of hits in all.
 fn best_files(lenses: &[Lens<'_>], request: &Request<'_>) -> (Vec<Candidate>, usize) {
-    let wanted = (request.offset + request.limit).max(weights::REFINED_FILES);
+    let wanted = (request.offset + request.limit).max(if request.fusion.is_some() {
+        weights::FUSED_FILES
+    } else {
+        weights::REFINED_FILES
+    });
     let [(mut best, total), (others, more)] = in_halves(|half| best_of_half(lenses, request, wanted, half));
     best.extend(others);
     best.sort_unstable_by(best_first(lenses));
@@ -353,9 +379,5 @@ fn refine(
     }
     hits.append(&mut refined);
     hits.sort_unstable_by(best_first(lenses));
-    let mut taken = rustc_hash::FxHashMap::default();
-    hits.retain(|hit| {
-        *taken.entry((hit.lens, hit.file)).and_modify(|count| *count += 1).or_insert(1) <= request.per_document
-    });
     Ok(hits)
 }

@@ -12,6 +12,7 @@ use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
+use crate::meaning::Links;
 use crate::schema::{FIELDS, key};
 use crate::{Result, damaged, guarded};
 
@@ -119,6 +120,7 @@ pub(crate) struct Table {
     places: Vec<Column<u64>>,
     pub date: Column<i64>,
     stored: StoreReader,
+    pub links: Mutex<Option<Arc<Links>>>,
 }
 
 /// A segment with its tables loaded.
@@ -144,6 +146,7 @@ pub struct Place {
     pub text_id: u64,
     pub mtime_ns: i64,
     pub chunk_index: usize,
+    pub chunk_count: usize,
     pub bytes: Range<usize>,
     pub char_start: usize,
     pub line_start: usize,
@@ -244,6 +247,7 @@ impl Table {
             places: places.into_iter().map(|field| fast.u64(name(field))).collect::<tantivy::Result<_>>()?,
             date: fast.i64(name(fields.date))?,
             stored: reader.get_store_reader(0)?,
+            links: Mutex::default(),
         })
     }
 }
@@ -325,6 +329,10 @@ impl<'a> View<'a> {
         self.table.file_of[passage as usize] as usize
     }
 
+    pub fn text_id(&self, file: usize) -> Result<u64> {
+        self.table.places[4].first(self.table.files[file].passages.start).ok_or_else(|| damaged("a value is missing"))
+    }
+
     pub fn place(&self, passage: DocId) -> Result<Place> {
         let file = &self.table.files[self.file_of(passage)];
         let first = file.passages.start;
@@ -343,9 +351,10 @@ impl<'a> View<'a> {
             heading: text(own, FIELDS.trail),
             location: Some(text(own, FIELDS.location)).filter(|text| !text.is_empty()),
             table_header: Some(text(own, FIELDS.table_header)).filter(|text| !text.is_empty()),
-            text_id: number(4, first)?,
+            text_id: self.text_id(self.file_of(passage))?,
             mtime_ns: file.mtime_ns,
             chunk_index: (passage - first) as usize,
+            chunk_count: file.passages.len(),
             bytes: start..start + number(1, passage)? as usize,
             char_start: number(2, passage)? as usize,
             line_start: number(3, passage)? as usize,

@@ -37,6 +37,7 @@ pub struct RecallArgs {
     limit: Option<usize>,
     max_chars: Option<usize>,
     explain: bool,
+    mode: Option<String>,
     id: Option<String>,
     list: bool,
     offset: usize,
@@ -257,7 +258,7 @@ impl<'a> Lookup<'a> {
     fn matching(&mut self, query: &str, labels: Vec<Vec<String>>, limit: usize) -> Result<Vec<Ranked>> {
         let mut asked = limit + MARGIN;
         let found = loop {
-            let found = self.shelf.search(query, labels.clone(), &self.args.tags, asked)?;
+            let found = self.shelf.search(query, labels.clone(), &self.args.tags, asked, self.args.mode.as_deref())?;
             let mut current = Vec::new();
             for hit in &found.results {
                 let record = Record::load(self.shelf, [hit.path.clone()], &mut self.notices)?

@@ -194,7 +194,7 @@ fn mark_stated(note: &mut Note, mut stated: Vec<String>, fields: &Fields) {
 
 fn similar(shelf: &Shelf<'_>, record: &Record) -> Result<Vec<Similar>> {
     let query: String = record.statement.chars().take(300).map(|c| if c == '"' { ' ' } else { c }).collect();
-    let found = shelf.search(&query, vec![vec![label::RECORD.to_owned()]], &[], 2 * SIMILAR_SHOWN)?;
+    let found = shelf.search(&query, vec![vec![label::RECORD.to_owned()]], &[], 2 * SIMILAR_SHOWN, Some("keyword"))?;
     let others = Record::load(
         shelf,
         found.results.into_iter().map(|hit| hit.path).filter(|path| *path != record.path),

@@ -274,10 +274,17 @@ impl Rig {
         let corpus = self.source.corpus().unwrap();
         let (snapshot, reader) = (corpus.shard().snapshot(), corpus.store.reader().unwrap());
         let (query, filter) = (ymem_index::Query::parse("md", &Default::default()), Default::default());
-        let request =
-            ymem_index::Request { query: &query, filter: &filter, offset: 0, limit: 1000, per_document: 1, now_ns: 0 };
+        let request = ymem_index::Request {
+            fusion: None,
+            query: &query,
+            filter: &filter,
+            offset: 0,
+            limit: 1000,
+            per_document: 1,
+            now_ns: 0,
+        };
         let hits = ymem_index::search(
-            &[ymem_index::Target { snapshot: &snapshot, boosts: &Default::default() }],
+            &[ymem_index::Target { likeness: None, snapshot: &snapshot, boosts: &Default::default() }],
             &request,
             |hit, _| hit,
         )

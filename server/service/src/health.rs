@@ -38,6 +38,10 @@ pub struct Health {
     pub config_file: Option<String>,
     pub config_error: Option<String>,
     pub warnings: Vec<String>,
+    /// `loading`, or how far a download has got, while semantic search waits for a model.
+    pub model_activity: Option<String>,
+    /// Why a model cannot be used. These are among the `warnings` too.
+    pub model_errors: Vec<String>,
     pub sources: Vec<SourceHealth>,
     #[serde(flatten)]
     pub settings: Map<String, Value>,
@@ -55,6 +59,9 @@ pub struct SourceHealth {
     pub progress: Option<Progress>,
     /// Scans and images that wait for OCR.
     pub ocr_pending: usize,
+    /// Where semantic search is on, the share of passages that have their vectors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedded: Option<f64>,
     /// Why the last refresh failed on the local disk.
     pub error: Option<String>,
 }
@@ -114,8 +121,9 @@ impl Service {
         // These name the server's paths, and could name sources that the caller may not read.
         if caller.rank < Rank::Operator {
             (health.config_file, health.config_error, health.warnings) = (None, None, Vec::new());
+            health.model_errors.clear();
             health.settings.retain(|key, _| {
-                !["data_dir", "tls", "audit", "allowed_hosts", "allowed_origins"].contains(&key.as_str())
+                !["data_dir", "tls", "audit", "semantic", "allowed_hosts", "allowed_origins"].contains(&key.as_str())
             });
             health.settings["auth"] = json!({ "mode": self.auth_mode() });
             for source in &mut health.sources {
@@ -136,10 +144,17 @@ impl Service {
         warnings.extend(
             self.awaiting_restart().into_iter().map(|key| format!("the change of {key} takes effect after a restart")),
         );
+        let (model_activity, model_errors) = self.model_reports();
+        warnings.extend(model_errors.clone());
         let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
         for source in &readable {
             let (settings, corpus) = (source.settings(), source.corpus().ok());
             let chunk_count = corpus.as_ref().map_or(0, |corpus| self.sight(caller, source).counts(corpus).1);
+            let embedded = corpus.as_ref().filter(|_| settings.source.semantic).and_then(|corpus| {
+                let share = self.embedded(source, corpus, &*self.sight(caller, source).snapshot(corpus).ok()?)?;
+                // What is stored and not indexed yet has no vectors either.
+                Some(if corpus.lag() > 0 { share.min(0.999) } else { share })
+            });
             let (info, own_textless) = self.describe(caller, source);
             let (files_to_extract, ocr_pending) =
                 (source.backlog(Lane::Extraction).count() as u64, source.backlog(Lane::Ocr).count());
@@ -173,6 +188,7 @@ impl Service {
                     ..progress
                 }),
                 ocr_pending,
+                embedded,
                 error: status.fault.clone(),
             });
         }
@@ -185,7 +201,7 @@ impl Service {
             |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
         Health {
             status: "ok".to_owned(),
-            degraded: config_error.is_some() || sources.iter().any(is_unwell),
+            degraded: config_error.is_some() || !model_errors.is_empty() || sources.iter().any(is_unwell),
             service: "ymem".to_owned(),
             version: VERSION.to_owned(),
             built_at: index.built_at,
@@ -198,6 +214,8 @@ impl Service {
             config_file: self.file.as_ref().map(|file| file.display().to_string()),
             config_error,
             warnings,
+            model_activity,
+            model_errors,
             sources,
             settings,
         }

@@ -14,6 +14,7 @@ mod health;
 pub mod layout;
 mod links;
 mod listing;
+mod meaning;
 mod path;
 mod read;
 mod refresh;
@@ -27,7 +28,7 @@ mod shelf;
 mod sight;
 mod source;
 pub mod time;
-mod web;
+mod view;
 mod write;
 
 pub use access::{
@@ -47,7 +48,7 @@ pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use shelf::{Filed, Shelf};
 pub use source::{Progress, State};
-pub use web::web_client;
+pub use view::{View, ViewArgs};
 pub use write::{
     DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
     SaveArgs, Saved,

@@ -59,7 +59,13 @@ fn outline_of(reader: &Reader<'_>, document: &Document) -> Local<Outline> {
 }
 
 /// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere, shortest path first.
-fn resolve(sight: &Sight, snapshot: &Snapshot, reader: &Reader<'_>, from: &str, link: &Link) -> Local<Option<String>> {
+pub(crate) fn resolve(
+    sight: &Sight,
+    snapshot: &Snapshot,
+    reader: &Reader<'_>,
+    from: &str,
+    link: &Link,
+) -> Local<Option<String>> {
     let base = if link.target.starts_with('/') { "" } else { split(from).0 };
     let mut parts = Vec::new();
     for part in base.split('/').chain(link.target.split('/')).filter(|part| !matches!(*part, "" | ".")) {

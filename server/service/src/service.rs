@@ -12,6 +12,7 @@ use ymem_store::{History, StoreError, Usage};
 
 use crate::access::Access;
 use crate::catalog::Catalog;
+use crate::meaning::Models;
 use crate::source::{Context, Settings, Source};
 use crate::{DataDir, Exposure, Role, Setup, check_config, time};
 
@@ -23,6 +24,8 @@ const TICKS_BETWEEN_PRUNES: u64 = 9000;
 pub struct Service {
     pub(crate) access: Access,
     pub(crate) usage: Usage,
+    pub(crate) models: Arc<Models>,
+    pub(crate) this: Weak<Self>,
     pub(crate) context: Arc<Context>,
     pub(crate) file: Option<PathBuf>,
     /// What only a restart can change.
@@ -58,13 +61,15 @@ impl Service {
         )?;
         let access = Access::open(data_dir.path(), exposure, &mut start_warnings)?;
         let service = Arc::new_cyclic(|service: &Weak<Self>| {
-            let service = service.clone();
+            let (this, service) = (service.clone(), service.clone());
             let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
             Self {
                 context: Arc::new(Context::new(catalog, history, watcher, role)),
                 access,
                 usage,
+                this,
+                models: Arc::default(),
                 file: setup.file,
                 config: ArcSwap::from_pointee(setup.config.clone()),
                 started_with: setup.config,
@@ -88,7 +93,7 @@ impl Service {
 
     /// Starts verifying the sources and following the config file.
     pub fn begin(self: &Arc<Self>) {
-        self.sources().iter().for_each(Source::begin);
+        self.begin_work();
         let service = Arc::downgrade(self);
         let follow = move || {
             for tick in 1.. {
@@ -101,6 +106,17 @@ impl Service {
         if let Err(error) = std::thread::Builder::new().name("config".into()).spawn(follow) {
             tracing::warn!(%error, "cannot follow the config file; restart after editing it");
         }
+    }
+
+    fn begin_work(&self) {
+        self.sources().iter().for_each(Source::begin);
+        if self.context.role != Role::Command {
+            self.begin_embedding();
+        }
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        *self.running.lock()
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -134,7 +150,7 @@ impl Service {
         if let Some(config) = parsed.ok().filter(|config| *config != *self.config()) {
             tracing::info!("applying the changed config");
             self.arrange(Arc::new(config));
-            self.sources().iter().for_each(Source::begin);
+            self.begin_work();
         }
     }
 

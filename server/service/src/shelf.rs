@@ -168,7 +168,14 @@ impl Shelf<'_> {
     }
 
     /// As the `search` tool, with each file's best passage and how it was scored.
-    pub fn search(&self, query: &str, labels: Vec<Vec<String>>, tags: &[String], limit: usize) -> Result<Found> {
+    pub fn search(
+        &self,
+        query: &str,
+        labels: Vec<Vec<String>>,
+        tags: &[String],
+        limit: usize,
+        mode: Option<&str>,
+    ) -> Result<Found> {
         let (query, source, tags) = (query.to_owned(), Some(self.name()), tags.to_vec());
         let args = SearchArgs {
             query,
@@ -177,6 +184,7 @@ impl Shelf<'_> {
             limit: Some(limit),
             per_document: Some(1),
             explain: true,
+            mode: mode.map(str::to_owned),
             ..SearchArgs::default()
         };
         self.service.search_labelled(self.caller, args, labels, limit)

@@ -52,6 +52,26 @@ pub(crate) fn read<T: Decode<()>>(from: &mut impl Read) -> io::Result<T> {
 mod tests {
     use super::*;
 
+    /// With a checksum that fits, so that the decoder sees the damage. `YMEM_FUZZ_SECONDS` makes it run for longer.
+    #[test]
+    fn fuzzing_a_frame_never_panics() {
+        use crate::protocol::{Request, Response};
+        let seconds = std::env::var("YMEM_FUZZ_SECONDS").map_or(0, |text| text.parse().unwrap());
+        let (started, mut rng, mut decoded) = (std::time::Instant::now(), fastrand::Rng::with_seed(1), 0);
+        for _ in (0..).take_while(|&round| round < 5000 || started.elapsed().as_secs() < seconds) {
+            let body: Vec<u8> =
+                (0..rng.usize(..60)).map(|_| if rng.u8(..8) == 0 { rng.u8(..) } else { rng.u8(..5) }).collect();
+            let frame = [
+                [VERSION, (body.len() as u32).to_le_bytes(), crc32fast::hash(&body).to_le_bytes()].as_flattened(),
+                &body,
+            ]
+            .concat();
+            decoded += usize::from(read::<Request>(&mut &frame[..]).is_ok())
+                + usize::from(read::<Response>(&mut &frame[..]).is_ok());
+        }
+        assert!(decoded > 500);
+    }
+
     #[test]
     fn any_flipped_bit_or_cut_is_an_error() {
         let mut frame = Vec::new();

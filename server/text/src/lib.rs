@@ -10,6 +10,7 @@ mod fold;
 mod front_matter;
 mod language;
 mod location;
+mod markup;
 mod outline;
 mod passages;
 mod word;
@@ -21,6 +22,7 @@ pub use fold::{fold, name_key};
 pub use front_matter::{header_fields, tags_of, texts_of};
 pub use language::{is_filler, is_stop_word};
 pub use location::Location;
+pub use markup::{Element, Markup, markup};
 pub use outline::{Heading, Link, Outline, Syntax};
 pub use passages::{Chunking, Passage, passages};
 

@@ -33,7 +33,7 @@ impl Location {
         format!("<!-- {} -->", self.to_string().replace("-->", "- ->"))
     }
 
-    fn from_mark(line: &str) -> Option<Self> {
+    pub(crate) fn from_mark(line: &str) -> Option<Self> {
         match line.strip_prefix("<!-- ")?.strip_suffix(" -->")?.split_once(' ')? {
             ("page", number) => number.parse().ok().map(Self::Page),
             ("slide", number) => number.parse().ok().map(Self::Slide),

@@ -47,6 +47,17 @@ pub struct Link {
     pub wiki: bool,
 }
 
+impl Link {
+    /// `None` unless it could lead to another note.
+    pub(crate) fn of(kind: LinkType, destination: &str) -> Option<Self> {
+        let (wiki, target) = (matches!(kind, LinkType::WikiLink { .. }), destination.split('#').next()?.trim());
+        let leads_out = !wiki && (kind == LinkType::Email || target.contains(':') || target.starts_with("//"));
+        let decoded = percent_encoding::percent_decode_str(target).decode_utf8().ok().filter(|_| !wiki);
+        (!leads_out && !target.is_empty())
+            .then(|| Self { target: decoded.as_deref().unwrap_or(target).to_owned(), wiki })
+    }
+}
+
 #[derive(Default, Debug)]
 pub struct Outline {
     pub title: Option<String>,
@@ -186,17 +197,8 @@ impl Outline {
     }
 
     fn add_link(&mut self, kind: LinkType, destination: &str, range: Range<usize>) {
-        let wiki = matches!(kind, LinkType::WikiLink { .. });
-        let target = destination.split('#').next().unwrap_or("").trim();
-        if wiki {
-            self.wikilinks.push(range);
-        } else if kind == LinkType::Email || target.contains(':') || target.starts_with("//") {
-            return;
-        }
-        if !target.is_empty() {
-            let decoded = percent_encoding::percent_decode_str(target).decode_utf8().ok().filter(|_| !wiki);
-            self.links.push(Link { target: decoded.as_deref().unwrap_or(target).to_owned(), wiki });
-        }
+        self.wikilinks.extend(matches!(kind, LinkType::WikiLink { .. }).then_some(range));
+        self.links.extend(Link::of(kind, destination));
     }
 
     /// `#tag` after white space, as note-taking apps read it. `#12` is an issue number.

@@ -2,10 +2,15 @@
 
 use super::{Effect, Kind, Param, Tool, optional, required};
 
-const SOURCE: Param = required("source", Kind::Text, "The source's name.");
+pub(crate) const SOURCE: Param = required("source", Kind::Text, "The source's name.");
 pub(crate) const SOURCES: Param =
     optional("source", Kind::Text, "A source's name, or several with commas. Default: all.");
-const PATH: Param = required("path", Kind::Text, "The path as a result gave it; .md is optional.");
+pub(super) const MODE: Param = optional(
+    "mode",
+    Kind::Choice(&["auto", "keyword", "semantic"]),
+    "Default auto: keywords, and meaning where that is on.",
+);
+pub(crate) const PATH: Param = required("path", Kind::Text, "The path as a result gave it; .md is optional.");
 const EXPECTED_VERSION: Param = optional(
     "expected_version",
     Kind::Text,
@@ -32,7 +37,7 @@ pub(crate) const SEARCH: Tool = Tool {
         ),
         optional("offset", Kind::Integer, "Skip this many hits, for the next page."),
         optional("per_document", Kind::Integer, "Most hits from one document. Default 2."),
-        optional("mode", Kind::Choice(&["auto", "keyword", "semantic"]), "Default auto."),
+        MODE,
         optional("max_chars", Kind::Integer, "A budget of characters for all snippets together."),
         optional("explain", Kind::Flag, "Show how each score was made."),
     ],

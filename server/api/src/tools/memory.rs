@@ -1,5 +1,6 @@
 //! The memory tools, and the forms of them that only read, for REST.
 
+use super::documents::MODE;
 use super::{Effect, Kind, Param, Tool, optional, required};
 
 const SOURCE: Param = optional("source", Kind::Text, "The memory source, if there are several.");
@@ -53,6 +54,7 @@ pub(crate) const RECALL: Tool = Tool {
         optional("limit", Kind::Integer, "How many records. Default 10."),
         MAX_CHARS,
         optional("explain", Kind::Flag, "Show how each score was made."),
+        MODE,
         optional("id", Kind::Text, "Get just this record."),
         optional("list", Kind::Flag, "List records, newest first."),
         OFFSET,

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Map, Value, json};
+use ymem_service::Role;
 use ymem_service::layout::digest;
 
 use super::stores::{Project, Stores, Wish};
@@ -94,6 +95,12 @@ impl Turn<'_> {
             // Nobody asked for these, so they are no sign that a record is of use.
             (arguments["query"], arguments["limit"], arguments["max_chars"], arguments["peek"]) =
                 (query.into(), 5.into(), PROMPT_BUDGET.into(), true.into());
+        }
+        // Loading a model for one prompt would take all of the time.
+        for store in &self.stores.all {
+            if store.client.owner().await?.is_some_and(|owner| owner.role == Role::Command) {
+                arguments["mode"] = "keyword".into();
+            }
         }
         let recalled = self.call("recall", arguments).await?;
         ensure!(recalled["error"].is_null(), "{}", recalled["error"]);

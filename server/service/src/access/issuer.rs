@@ -12,7 +12,7 @@ use ymem_config::{AgentId, Group, Oidc};
 use ymem_store::Version;
 
 use super::{rejected, unauthorized};
-use crate::{Caller, Code, Rank, Refusal, Result, web_client};
+use crate::{Caller, Code, Rank, Refusal, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
@@ -159,7 +159,7 @@ fn discover(issuer: &str) -> std::result::Result<String, String> {
 /// A JSON document, and its `max-age`.
 fn fetch(url: &str) -> std::result::Result<(Value, Option<Duration>), String> {
     let failed = |cause: &dyn std::fmt::Display| format!("{url}: {cause}");
-    let mut response = web_client(url, Some(TIMEOUT)).get(url).call().map_err(|error| failed(&error))?;
+    let mut response = ymem_config::web_client(url, Some(TIMEOUT)).get(url).call().map_err(|error| failed(&error))?;
     if !response.status().is_success() {
         return Err(failed(&response.status()));
     }

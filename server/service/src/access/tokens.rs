@@ -244,6 +244,17 @@ impl Service {
         Ok(self.access.tokens.known.load().grants.values().map(describe).collect())
     }
 
+    /// An agent as its own requests would be, for an admin who wants to see what it sees.
+    pub fn as_agent(&self, caller: &Caller, agent: &str) -> Result<Caller> {
+        caller.require(Rank::Admin)?;
+        let agent: AgentId = agent.parse().map_err(|problem: String| Refusal::new(Code::InvalidArgument, problem))?;
+        let token =
+            self.tokens(caller)?.into_iter().find(|token| token.agent == agent.as_str() && self.has_token(&agent));
+        let groups = token.iter().flat_map(|token| &token.groups).filter_map(|group| group.parse().ok()).collect();
+        let rank = if token.is_some_and(|token| token.admin) { Rank::Admin } else { Rank::Member };
+        Ok(Caller { agent: Some(agent), groups, rank, peer: caller.peer })
+    }
+
     pub fn has_token(&self, agent: &AgentId) -> bool {
         self.access.tokens.known.load().grants.get(agent.as_str()).is_some_and(is_active)
     }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::Mutex;
 use ymem_index::{Recipe, Shard};
+use ymem_semantic::Vectors;
 use ymem_store::{Store, StoreError};
 
 use super::Standing;
@@ -30,6 +31,10 @@ pub(crate) struct Corpus {
     pub built_at: AtomicI64,
     /// Damage that was found and dealt with.
     pub warnings: Mutex<Vec<String>>,
+    /// Once a model is loaded, if the source is searched by meaning.
+    pub vectors: ArcSwapOption<Vectors>,
+    /// Held while the vectors are added to or replaced.
+    pub embedding: Mutex<()>,
     dir: PathBuf,
     shard: ArcSwap<Shard>,
     standing: Mutex<Standing>,
@@ -71,6 +76,8 @@ impl Corpus {
         Ok(Self {
             id: id.to_owned(),
             indexing: Mutex::default(),
+            vectors: ArcSwapOption::empty(),
+            embedding: Mutex::default(),
             store_damaged: AtomicBool::new(false),
             shard_damaged: AtomicBool::new(false),
             refilling: AtomicBool::new(served.is_none() && store.counts().seq > 0),

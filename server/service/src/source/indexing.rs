@@ -185,7 +185,7 @@ pub(crate) fn merge_in_background(shard: Arc<Shard>) {
 }
 
 /// glibc keeps what indexing has freed, which would double a resting server's memory.
-pub(super) fn release_freed_memory() {
+pub(crate) fn release_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]
     // SAFETY: malloc_trim takes no pointer and may be called from any thread at any time.

@@ -327,7 +327,7 @@ impl Source {
 }
 
 /// Lowers the priority of this thread, and of the threads and workers that it starts.
-pub(super) fn yield_to_searches() {
+pub(crate) fn yield_to_searches() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10);
 }

@@ -121,6 +121,7 @@ impl Shelf<'_> {
         corpus.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
         let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
         self.source.request(Order { full: true, confirm: false }).0.recv().map_err(stopped)??;
+        self.source.local(crate::meaning::erase_unused(&corpus))?;
         corpus.store.scrub().map_err(unerased)
     }
 }

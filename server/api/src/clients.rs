@@ -1,8 +1,12 @@
-//! Where each client keeps its MCP servers, and how it wants one described.
+//! How each MCP client wants a server described, for `ymem-config client` and for the console.
 
-use std::path::{Path, PathBuf};
-
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
+
+/// What ymem is called in a client's settings.
+pub const NAME: &str = "ymem";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
@@ -45,66 +49,9 @@ pub const CONNECTION_KEYS: &[&str] = &[
     "environment",
 ];
 
-pub fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
-}
-
-pub fn xdg_config(home: &Path) -> PathBuf {
-    variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"))
-}
-
-/// Where desktop programs keep their settings.
-fn application_data(home: &Path) -> PathBuf {
-    match std::env::consts::OS {
-        "windows" => variable("APPDATA").unwrap_or_else(|| home.join("AppData/Roaming")),
-        "macos" => home.join("Library/Application Support"),
-        _ => xdg_config(home),
-    }
-}
-
-/// Claude Desktop from a Windows package sees its own copy of the application data.
-fn packaged_claude() -> Option<PathBuf> {
-    let mut packages = std::fs::read_dir(variable("LOCALAPPDATA")?.join("Packages")).ok()?.flatten();
-    packages
-        .find(|package| package.file_name().to_string_lossy().starts_with("Claude_"))
-        .map(|package| package.path().join("LocalCache/Roaming"))
-}
-
-fn is_there(path: &Path) -> bool {
-    path.try_exists().unwrap_or(false)
-}
-
 impl Target {
     pub fn name(self) -> String {
         clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
-    }
-
-    /// The user's own settings, not a project's. `None` for `manual`.
-    pub fn file(self, home: &Path) -> Option<PathBuf> {
-        let existing_or = |rare: PathBuf, usual: PathBuf| if is_there(&rare) { rare } else { usual };
-        Some(match self {
-            Self::ClaudeCode => variable("CLAUDE_CONFIG_DIR").as_deref().unwrap_or(home).join(".claude.json"),
-            Self::ClaudeDesktop => {
-                packaged_claude().unwrap_or_else(|| application_data(home)).join("Claude/claude_desktop_config.json")
-            }
-            Self::Codex => variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("config.toml"),
-            Self::Cursor => home.join(".cursor/mcp.json"),
-            Self::Vscode => application_data(home).join("Code/User/mcp.json"),
-            Self::GeminiCli => home.join(".gemini/settings.json"),
-            Self::Windsurf => home.join(".codeium/windsurf/mcp_config.json"),
-            Self::QwenCode => home.join(".qwen/settings.json"),
-            Self::Opencode => existing_or(
-                xdg_config(home).join("opencode/opencode.jsonc"),
-                xdg_config(home).join("opencode/opencode.json"),
-            ),
-            Self::Manual => return None,
-        })
-    }
-
-    /// Whether the client seems to be installed for this user.
-    pub fn is_found(self, home: &Path) -> bool {
-        self.file(home)
-            .is_some_and(|file| is_there(&file) || file.parent().is_some_and(|dir| dir != home && is_there(dir)))
     }
 
     /// The keys that lead to the servers, given what the file holds.
@@ -146,4 +93,50 @@ impl Target {
         let fields = entry.as_object().cloned().unwrap_or_default().into_iter();
         fields.filter(|(_, value)| !value.is_null() && !value.as_object().is_some_and(Map::is_empty)).collect()
     }
+}
+
+pub fn to_toml(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Array(items) => items.iter().map(to_toml).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| (key, to_toml(value))).collect(),
+        other => other.as_str().unwrap_or_default().into(),
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Snippets {
+    url: String,
+    clients: Vec<Snippet>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Snippet {
+    /// As `ymem-config client install --target` takes it.
+    name: String,
+    /// For its settings file. `TOKEN` stands for a token.
+    snippet: String,
+}
+
+pub(crate) fn snippets(url: String, needs_token: bool) -> Snippets {
+    let with_token =
+        |key: &str, value: &str| needs_token.then(|| (key.to_owned(), Value::from(value))).into_iter().collect();
+    let describe = |target: &Target| {
+        let entry = target.entry(&match target.takes_urls() {
+            true => Connection::Http { url: url.clone(), headers: with_token("Authorization", "Bearer TOKEN") },
+            false => Connection::Stdio {
+                command: NAME.to_owned(),
+                args: ["stdio", "--url", &url].map(str::to_owned).into(),
+                env: with_token("YMEM_TOKEN", "TOKEN"),
+            },
+        });
+        let section = target.section(&Value::Null)[0];
+        let snippet = match target {
+            Target::Codex => entry.iter().fold(format!("[{section}.{NAME}]"), |text, (key, value)| {
+                format!("{text}\n{key} = {}", to_toml(value))
+            }),
+            _ => format!("{:#}", json!({ section: { NAME: entry } })),
+        };
+        Snippet { name: target.name(), snippet }
+    };
+    Snippets { clients: Target::value_variants().iter().map(describe).collect(), url }
 }

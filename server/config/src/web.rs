@@ -9,13 +9,13 @@ use ureq::tls::{RootCerts, TlsConfig};
 pub fn web_client(url: &str, timeout: Option<Duration>) -> ureq::Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(ymem_config::crypto()))
+        .unversioned_rustls_crypto_provider(Arc::new(crate::crypto()))
         .build();
     let config = ureq::Agent::config_builder()
         .http_status_as_error(false)
         .https_only(url.starts_with("https://"))
         .tls_config(tls)
         .timeout_global(timeout);
-    let is_local = ymem_config::host_of(url).is_some_and(ymem_config::is_loopback);
+    let is_local = crate::host_of(url).is_some_and(crate::is_loopback);
     if is_local { config.proxy(None) } else { config }.build().new_agent()
 }

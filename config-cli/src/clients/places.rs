@@ -1,0 +1,62 @@
+//! Where each client keeps its settings.
+
+use std::path::{Path, PathBuf};
+
+use ymem_api::clients::Target;
+
+pub fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+pub fn xdg_config(home: &Path) -> PathBuf {
+    variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"))
+}
+
+/// Where desktop programs keep their settings.
+fn application_data(home: &Path) -> PathBuf {
+    match std::env::consts::OS {
+        "windows" => variable("APPDATA").unwrap_or_else(|| home.join("AppData/Roaming")),
+        "macos" => home.join("Library/Application Support"),
+        _ => xdg_config(home),
+    }
+}
+
+/// Claude Desktop from a Windows package sees its own copy of the application data.
+fn packaged_claude() -> Option<PathBuf> {
+    let mut packages = std::fs::read_dir(variable("LOCALAPPDATA")?.join("Packages")).ok()?.flatten();
+    packages
+        .find(|package| package.file_name().to_string_lossy().starts_with("Claude_"))
+        .map(|package| package.path().join("LocalCache/Roaming"))
+}
+
+fn is_there(path: &Path) -> bool {
+    path.try_exists().unwrap_or(false)
+}
+
+/// The user's own settings, not a project's. `None` for `manual`.
+pub fn settings_file(target: Target, home: &Path) -> Option<PathBuf> {
+    let existing_or = |rare: PathBuf, usual: PathBuf| if is_there(&rare) { rare } else { usual };
+    Some(match target {
+        Target::ClaudeCode => variable("CLAUDE_CONFIG_DIR").as_deref().unwrap_or(home).join(".claude.json"),
+        Target::ClaudeDesktop => {
+            packaged_claude().unwrap_or_else(|| application_data(home)).join("Claude/claude_desktop_config.json")
+        }
+        Target::Codex => variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("config.toml"),
+        Target::Cursor => home.join(".cursor/mcp.json"),
+        Target::Vscode => application_data(home).join("Code/User/mcp.json"),
+        Target::GeminiCli => home.join(".gemini/settings.json"),
+        Target::Windsurf => home.join(".codeium/windsurf/mcp_config.json"),
+        Target::QwenCode => home.join(".qwen/settings.json"),
+        Target::Opencode => existing_or(
+            xdg_config(home).join("opencode/opencode.jsonc"),
+            xdg_config(home).join("opencode/opencode.json"),
+        ),
+        Target::Manual => return None,
+    })
+}
+
+/// Whether the client seems to be installed for this user.
+pub fn is_found(target: Target, home: &Path) -> bool {
+    settings_file(target, home)
+        .is_some_and(|file| is_there(&file) || file.parent().is_some_and(|dir| dir != home && is_there(dir)))
+}

@@ -1,0 +1,141 @@
+//! Which of the caller's vectors stand for which passages. This crate holds no vectors itself.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tantivy::DocId;
+
+use crate::segment::{Segment, View};
+use crate::{Place, Result, Snapshot, guarded};
+
+/// While vectors are being added, a search spends at most about a twentieth of its time on catching up with them.
+const PATIENCE: u32 = 20;
+
+/// A shard's vectors, each known by its row.
+pub trait Linked: Sync {
+    /// Rows mean the same while the first stays. The second changes when a file gets its vectors.
+    fn version(&self) -> (u64, usize);
+
+    /// For the file with this text and so many passages: each passage's number with each of its rows, and two numbers of the caller's own.
+    fn links(&self, text_id: u64, passages: usize) -> Option<Arc<[[u32; 4]]>>;
+}
+
+/// How alike a query and a shard's vectors are: about 0 if unrelated, and 1 if the same.
+pub trait Likeness: Linked {
+    fn of(&self, row: u32) -> Option<f32>;
+
+    /// The `count` most alike of the `rows` that it `admits`, by their places in `rows`.
+    fn nearest(&self, rows: &[u32], admits: &(dyn Fn(usize) -> bool + Sync), count: usize) -> Vec<(usize, f32)>;
+}
+
+/// A segment's rows, in the order of its passages.
+pub(crate) struct Links {
+    pub rows: Vec<u32>,
+    pub passages: Vec<DocId>,
+    /// The files that have no vectors yet.
+    missing: Vec<usize>,
+    version: (u64, usize),
+    good_until: Instant,
+}
+
+impl Links {
+    pub fn of(view: View<'_>, vectors: &dyn Linked, fresh: bool) -> Result<Arc<Self>> {
+        let (version, started, known) = (vectors.version(), Instant::now(), view.table.links.lock().clone());
+        let find = |file: usize| {
+            Ok::<_, crate::IndexError>(vectors.links(view.text_id(file)?, view.table.files[file].passages.len()))
+        };
+        if let Some(known) = known.filter(|known| known.version.0 == version.0) {
+            let has_news = || known.missing.iter().any(|&file| find(file).is_ok_and(|links| links.is_some()));
+            if known.version == version || (!fresh && started < known.good_until) || !has_news() {
+                return Ok(known);
+            }
+        }
+        let (mut rows, mut passages, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        for (file, row) in view.table.files.iter().enumerate() {
+            let Some(links) = find(file)? else {
+                missing.push(file);
+                continue;
+            };
+            for &[passage, vector, ..] in links.iter().filter(|[passage, ..]| (*passage as usize) < row.passages.len())
+            {
+                rows.push(vector);
+                passages.push(row.passages.start + passage);
+            }
+        }
+        let good_until = Instant::now() + (started.elapsed() * PATIENCE).min(Duration::from_secs(10));
+        let links = Arc::new(Self { rows, passages, missing, version, good_until });
+        *view.table.links.lock() = Some(links.clone());
+        Ok(links)
+    }
+
+    fn live_missing<'a>(&'a self, view: View<'a>) -> impl Iterator<Item = usize> + 'a {
+        self.missing.iter().copied().filter(move |&file| view.is_live(view.table.files[file].passages.start))
+    }
+}
+
+/// A file that has no vectors yet.
+pub struct Unlinked {
+    segment: Arc<Segment>,
+    file: usize,
+}
+
+impl Unlinked {
+    /// Each of its passages.
+    pub fn places(&self) -> Result<Vec<Place>> {
+        guarded(|| {
+            let view = self.segment.view()?;
+            view.table.files[self.file].passages.clone().map(|passage| view.place(passage)).collect()
+        })
+    }
+}
+
+impl Snapshot {
+    /// The newest `limit` files that have no vectors.
+    pub fn unlinked(&self, vectors: &dyn Linked, limit: usize) -> Result<Vec<Unlinked>> {
+        guarded(|| {
+            let mut found = Vec::new();
+            for (index, segment) in self.segments.iter().enumerate() {
+                let view = segment.view()?;
+                found.extend(
+                    Links::of(view, vectors, true)?
+                        .live_missing(view)
+                        .map(|file| (std::cmp::Reverse(view.table.files[file].mtime_ns), index, file)),
+                );
+            }
+            found.sort_unstable();
+            Ok(found
+                .into_iter()
+                .take(limit)
+                .map(|(_, index, file)| Unlinked { segment: self.segments[index].clone(), file })
+                .collect())
+        })
+    }
+
+    /// How many passages a search would find no vectors for.
+    pub fn unlinked_passages(&self, vectors: &dyn Linked) -> Result<u64> {
+        let count = |segment: &Arc<Segment>| {
+            let view = segment.view()?;
+            Ok(Links::of(view, vectors, false)?
+                .live_missing(view)
+                .map(|file| view.table.files[file].passages.len() as u64)
+                .sum::<u64>())
+        };
+        guarded(|| self.segments.iter().map(count).sum())
+    }
+
+    /// Each file's text, and its number of passages.
+    pub fn texts(&self) -> Result<Vec<(u64, usize)>> {
+        guarded(|| {
+            let mut texts = Vec::new();
+            for segment in &self.segments {
+                let view = segment.view()?;
+                for (file, row) in
+                    view.table.files.iter().enumerate().filter(|(_, row)| view.is_live(row.passages.start))
+                {
+                    texts.push((view.text_id(file)?, row.passages.len()));
+                }
+            }
+            Ok(texts)
+        })
+    }
+}

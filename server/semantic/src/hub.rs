@@ -1,0 +1,205 @@
+//! A model's files: in a folder, or downloaded into the cache that Hugging Face's own clients use.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::Value;
+use ymem_config::Provider;
+
+use crate::{Error, Result};
+
+/// A download that takes longer goes on in a new request, so a stalled one cannot hang for ever.
+const REQUEST_TIME: Duration = Duration::from_secs(120);
+
+/// Hears the bytes that a download has, and will have. Returning false stops it.
+pub type Progress<'a> = &'a dyn Fn(u64, u64) -> bool;
+
+pub(crate) struct Files<'a> {
+    /// The folder, or the repository's place in the cache.
+    dir: PathBuf,
+    /// The repository's URL. `None` for a folder.
+    remote: Option<String>,
+    revision: String,
+    progress: Progress<'a>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn is_commit(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+impl<'a> Files<'a> {
+    pub fn open(provider: &Provider, progress: Progress<'a>) -> Result<Self> {
+        if fs::metadata(&provider.folder).is_ok_and(|meta| meta.is_dir()) {
+            return Ok(Self { dir: provider.folder.clone(), remote: None, revision: String::new(), progress });
+        }
+        let (name, is_part) = (&provider.model, |part: &str| {
+            part.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        });
+        if name.split('/').count() > 2 || !name.split('/').all(is_part) {
+            return Err(Error::Model(format!(
+                "there is no folder {}; give a model's folder, or its name on the hub",
+                provider.folder.display()
+            )));
+        }
+        let cache =
+            || variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(cache()?.join("huggingface")));
+        let hub = variable("HF_HUB_CACHE").map(PathBuf::from).or_else(|| Some(home?.join("hub")));
+        let dir = hub
+            .ok_or_else(|| Error::Model("there is no home folder to keep it in; set HF_HOME".to_owned()))?
+            .join(format!("models--{}", name.replace('/', "--")));
+        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
+        let revision = fs::read_to_string(dir.join("refs/main"))
+            .map(|text| text.trim().to_owned())
+            .ok()
+            .filter(|text| is_commit(text));
+        let mut files = Self {
+            dir,
+            remote: Some(format!("{}/{name}", endpoint.trim_end_matches('/'))),
+            revision: "main".to_owned(),
+            progress,
+        };
+        files.revision = revision.map_or_else(|| files.pin(), Ok)?;
+        Ok(files)
+    }
+
+    /// Asks which commit is the newest, so that all files come from one.
+    fn pin(&self) -> Result<String> {
+        let response = self
+            .request("config.json", 0)?
+            .ok_or_else(|| Error::Model("the hub has no such model; check its name".to_owned()))?;
+        let commit = response
+            .headers()
+            .get("x-repo-commit")
+            .and_then(|value| value.to_str().ok())
+            .filter(|text| is_commit(text))
+            .unwrap_or("main");
+        fs::create_dir_all(self.dir.join("refs"))
+            .and_then(|()| fs::write(self.dir.join("refs/main"), commit))
+            .map_err(|error| self.unwritable(&error))?;
+        Ok(commit.to_owned())
+    }
+
+    fn unwritable(&self, error: &std::io::Error) -> Error {
+        Error::Model(format!("cannot write in {} ({error}); make room, or set HF_HOME", self.dir.display()))
+    }
+
+    /// `None` if the hub has no such file.
+    fn request(&self, name: &str, from: u64) -> Result<Option<ureq::http::Response<ureq::Body>>> {
+        let url = format!("{}/resolve/{}/{name}", self.remote.as_deref().unwrap_or_default(), self.revision);
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::Unavailable(
+                format!(
+                    "cannot download {url} ({cause}); check the name, set HF_ENDPOINT to a mirror, or give a folder"
+                ),
+                None,
+            )
+        };
+        if variable("HF_HUB_OFFLINE").is_some_and(|value| value != "0") {
+            return Err(failed(&"HF_HUB_OFFLINE is set"));
+        }
+        let headers = [
+            ("authorization", variable("HF_TOKEN").map(|token| format!("Bearer {token}"))),
+            ("range", (from > 0).then(|| format!("bytes={from}-"))),
+        ];
+        let request = ymem_config::web_client(&url, Some(REQUEST_TIME)).get(&url);
+        let request = headers.into_iter().fold(request, |request, (name, value)| {
+            value.into_iter().fold(request, |request, value| request.header(name, value))
+        });
+        let response = request.call().map_err(|error| failed(&error))?;
+        match response.status().as_u16() {
+            200 | 206 => Ok(Some(response)),
+            404 => Ok(None),
+            416 if from > 0 => self.request(name, 0),
+            status => Err(failed(&format_args!("status {status}"))),
+        }
+    }
+
+    pub fn require(&self, name: &str) -> Result<PathBuf> {
+        self.get(name)?.ok_or_else(|| {
+            Error::Model(format!(
+                "it has no {name}; choose a model with config.json, tokenizer.json and model.safetensors"
+            ))
+        })
+    }
+
+    /// Null if the model has no such file.
+    pub fn json(&self, name: &str) -> Result<Value> {
+        let Some(file) = self.get(name)? else { return Ok(Value::Null) };
+        let parsed = fs::read(&file).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+        parsed.map_err(|error| {
+            Error::Model(format!("cannot read {} ({error}); delete it, and get it again", file.display()))
+        })
+    }
+
+    fn get(&self, name: &str) -> Result<Option<PathBuf>> {
+        let is_there = |path: &PathBuf| path.try_exists().unwrap_or(false);
+        if self.remote.is_none() {
+            return Ok(Some(self.dir.join(name)).filter(is_there));
+        }
+        let [file, absent] =
+            ["snapshots", ".no_exist"].map(|folder| self.dir.join(folder).join(&self.revision).join(name));
+        if is_there(&file) || is_there(&absent) {
+            return Ok(Some(file).filter(is_there));
+        }
+        let partial = file.with_added_extension("incomplete");
+        let create = |path: &PathBuf| {
+            let opened = path
+                .parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| File::options().create(true).read(true).append(true).open(path));
+            opened.map_err(|error| self.unwritable(&error))
+        };
+        let mut output = create(&partial)?;
+        // Another server may be fetching the same file.
+        output.lock().map_err(|error| self.unwritable(&error))?;
+        while !is_there(&file) {
+            let had = output.metadata().map_err(|error| self.unwritable(&error))?.len();
+            let Some(response) = self.request(name, had)? else {
+                let _ = fs::remove_file(&partial);
+                return create(&absent).map(|_| None);
+            };
+            if self.receive(response, had, &mut output)? {
+                output
+                    .sync_all()
+                    .and_then(|()| fs::rename(&partial, &file))
+                    .map_err(|error| self.unwritable(&error))?;
+            }
+        }
+        Ok(Some(file))
+    }
+
+    /// True if the file is whole, and false if it has grown and more is to come.
+    fn receive(&self, response: ureq::http::Response<ureq::Body>, had: u64, output: &mut File) -> Result<bool> {
+        let mut have = if response.status() == 206 { had } else { 0 };
+        output.set_len(have).map_err(|error| self.unwritable(&error))?;
+        let total = response.body().content_length().map_or(0, |length| have + length);
+        let (mut body, mut buffer) = (response.into_body().into_reader(), vec![0; 1 << 18]);
+        loop {
+            match body.read(&mut buffer) {
+                Ok(0) => return Ok(true),
+                Ok(count) => {
+                    output.write_all(&buffer[..count]).map_err(|error| self.unwritable(&error))?;
+                    have += count as u64;
+                }
+                Err(_) if have > had => return Ok(false),
+                Err(error) => {
+                    return Err(Error::Unavailable(
+                        format!("its download broke off ({error}), and will go on from there"),
+                        None,
+                    ));
+                }
+            }
+            if !(self.progress)(have, total.max(have)) {
+                return Err(Error::Unavailable("its download was stopped".to_owned(), None));
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A model that runs in this process, with its tokenizer and threads.
+
+use rayon::prelude::*;
+use serde_json::Value;
+use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationDirection, TruncationParams};
+
+use crate::bert::Bert;
+use crate::hub::Files;
+use crate::machine::Pools;
+use crate::{Error, Result};
+
+/// The tokens of one pass through the model. More would spill out of the CPU's cache.
+const PASS_TOKENS: usize = 256;
+
+pub(crate) struct Local {
+    pub bert: Bert,
+    pub config: Value,
+    pub max_tokens: usize,
+    pub pools: Pools,
+    tokenizer: Tokenizer,
+}
+
+fn untokenizable(error: tokenizers::Error) -> Error {
+    Error::Model(format!("its tokenizer.json cannot be used: {error}"))
+}
+
+impl Local {
+    /// `max_tokens` may be more than the model can take.
+    pub fn load(files: &Files<'_>, quantized: bool, threads: Option<usize>, max_tokens: usize) -> Result<Self> {
+        let config = files.require("config.json").and_then(|_| files.json("config.json"))?;
+        Bert::check(&config)?;
+        let (vocabulary, weights, pools) =
+            (files.require("tokenizer.json")?, files.require("model.safetensors")?, Pools::new(threads)?);
+        let (tokenizer, bert) =
+            pools.urgent.join(|| Tokenizer::from_file(vocabulary), || Bert::load(&weights, &config, quantized));
+        let (mut tokenizer, bert) = (tokenizer.map_err(untokenizable)?, bert?);
+        let max_tokens = max_tokens.max(16).min(bert.max_tokens());
+        let truncation = TruncationParams {
+            max_length: max_tokens,
+            direction: TruncationDirection::Right,
+            ..TruncationParams::default()
+        };
+        tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(untokenizable)?;
+        Ok(Self { bert, config, max_tokens, pools, tokenizer })
+    }
+
+    /// Without the marks at its ends, and no more than `max_tokens`.
+    pub fn count(&self, text: &str) -> usize {
+        self.tokenizer.encode_fast(text, false).map_or(0, |encoding| encoding.len())
+    }
+
+    /// Gives `read` each input's rows, one for each token. It runs on the threads of the pool that it is called in.
+    pub fn run<'a, T: Send>(&self, inputs: Vec<EncodeInput<'a>>, read: impl Fn(&[f32]) -> T + Sync) -> Result<Vec<T>> {
+        let encodings = inputs.into_par_iter().map(|input| self.tokenizer.encode_fast(input, true));
+        let encodings: Vec<Encoding> = encodings.collect::<tokenizers::Result<_>>().map_err(untokenizable)?;
+        let (mut passes, mut rest) = (Vec::new(), &encodings[..]);
+        while !rest.is_empty() {
+            let totals = rest
+                .iter()
+                .scan(0, |total, encoding| Some(std::mem::replace(total, *total + encoding.len()) + encoding.len()));
+            let (pass, later) = rest.split_at(totals.take_while(|&total| total <= PASS_TOKENS).count().max(1));
+            passes.push(pass);
+            rest = later;
+        }
+        let run = |pass: &[Encoding]| {
+            let rows = self.bert.encode(pass)?;
+            let mut rest = &rows[..];
+            Ok(pass
+                .iter()
+                .map(|text| read(rest.split_off(..text.len() * self.bert.width()).unwrap_or_default()))
+                .collect::<Vec<T>>())
+        };
+        Ok(passes.into_par_iter().with_max_len(1).map(run).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+}

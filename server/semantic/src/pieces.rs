@@ -1,0 +1,116 @@
+//! Cuts text into pieces that a model can read whole.
+//!
+//! Pieces end where the text says, and not where a count runs out, so an edit changes only the pieces near it.
+
+use std::ops::Range;
+
+/// A piece is not ended at a paragraph before it has this many tokens.
+const FEW_TOKENS: usize = 32;
+/// No token is this long, so a longer text need not be counted to know that it does not fit.
+const MAX_TOKEN_BYTES: usize = 40;
+
+/// A part of a document under one heading.
+pub struct Section<'a> {
+    pub bytes: Range<usize>,
+    /// Put before each piece that does not have it.
+    pub heading: &'a str,
+}
+
+#[derive(Debug)]
+pub struct Piece {
+    pub bytes: Range<usize>,
+    /// What is embedded.
+    pub text: String,
+}
+
+/// Together they hold all of the section but white space, each within `budget` tokens.
+pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn Fn(&str) -> usize) -> Vec<Piece> {
+    let heading = Some(section.heading).filter(|heading| !heading.is_empty() && count(heading) <= budget / 4);
+    let budget = budget - heading.map_or(0, |heading| count(heading) + 1);
+    let (mut units, mut start) = (Vec::new(), section.bytes.start);
+    for line in text[section.bytes.clone()].split_inclusive('\n') {
+        split(text, start..start + line.len(), budget, count, &mut units);
+        start += line.len();
+    }
+    let (mut ranges, mut open) = (Vec::new(), None::<(usize, usize)>);
+    for (index, (unit, tokens)) in units.iter().enumerate() {
+        let (start, total) = open.map_or((unit.start, *tokens), |(start, total)| (start, total + tokens));
+        let ends = units.get(index + 1).is_none_or(|(next, more)| {
+            let is_paragraph = text[unit.end..next.start].matches('\n').count() > 1;
+            let is_landmark = crc32fast::hash(text[unit.clone()].as_bytes()).is_multiple_of(3);
+            total + more > budget || (is_paragraph && total >= FEW_TOKENS) || (is_landmark && total >= budget / 2)
+        });
+        open = (!ends).then_some((start, total));
+        ranges.extend(ends.then_some(start..unit.end));
+    }
+    let piece = |bytes: Range<usize>| {
+        let own = text[bytes.clone()].trim_start_matches(['#', ' ']);
+        Piece {
+            text: heading
+                .filter(|heading| !own.starts_with(heading))
+                .map_or_else(|| own.to_owned(), |heading| format!("{heading}\n{own}")),
+            bytes,
+        }
+    };
+    ranges.into_iter().map(piece).filter(|piece| !piece.text.is_empty()).collect()
+}
+
+/// Adds `range` with its tokens, or if it is too long its sentences, or else its halves.
+fn split(
+    text: &str,
+    range: Range<usize>,
+    budget: usize,
+    count: &dyn Fn(&str) -> usize,
+    units: &mut Vec<(Range<usize>, usize)>,
+) {
+    let own = text[range.clone()].trim();
+    let start = range.end - text[range].trim_start().len();
+    let tokens = if own.len() > budget * MAX_TOKEN_BYTES { usize::MAX } else { count(own) };
+    if tokens <= budget || own.chars().nth(1).is_none() {
+        return units.extend((!own.is_empty()).then_some((start..start + own.len(), tokens)));
+    }
+    let is_end = |&(at, mark): &(usize, &str)| !mark.is_ascii() || own[at + 1..].starts_with(' ');
+    let marks = own.match_indices(['。', '！', '？', '；', '.', '!', '?', ';']).filter(is_end);
+    let mut cuts: Vec<usize> = marks.map(|(at, mark)| at + mark.len()).filter(|&at| at < own.len()).collect();
+    if cuts.is_empty() {
+        let middle = own.floor_char_boundary(own.len() / 2).max(own.ceil_char_boundary(1));
+        cuts.push(own[..middle].rfind([' ', '，', '、']).filter(|&at| at > middle / 2).unwrap_or(middle));
+    }
+    for (from, to) in [0].iter().chain(&cuts).zip(cuts.iter().chain([&own.len()])) {
+        split(text, start + from..start + to, budget, count, units);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pieces(text: &str) -> Vec<Piece> {
+        cut(text, &Section { bytes: 0..text.len(), heading: "H" }, 60, &|text| {
+            text.chars().filter(|c| !c.is_whitespace()).count()
+        })
+    }
+
+    #[test]
+    fn pieces_fit_and_cover_everything() {
+        let (parts, mut rng) = (
+            ["word ", "库存", "。", ". ", "\n", "\n\n", "xxxxxxxxxxxxxxxxxxxxxxxx", "，", "😀"],
+            fastrand::Rng::with_seed(1),
+        );
+        let solid = |text: &str| text.split_whitespace().collect::<String>();
+        for _ in 0..500 {
+            let kinds = rng.usize(1..=parts.len());
+            let text: String = (0..rng.usize(..300)).map(|_| parts[rng.usize(..kinds)]).collect();
+            let pieces = pieces(&text);
+            assert!(pieces.iter().all(|piece| solid(&piece.text).chars().count() <= 60));
+            assert_eq!(pieces.iter().map(|piece| solid(&text[piece.bytes.clone()])).collect::<String>(), solid(&text));
+        }
+    }
+
+    #[test]
+    fn an_edit_changes_only_the_pieces_near_it() {
+        let text: String = (0..200).map(|n| format!("line {n}\n")).collect();
+        let (old, new) = (pieces(&text), pieces(&text.replace("line 20\n", "line twenty, which is now much longer\n")));
+        assert!(new.iter().filter(|piece| old.iter().all(|other| other.text != piece.text)).count() <= 4);
+    }
+}

@@ -1,0 +1,79 @@
+//! A cross-encoder, which reads a query and a passage together: slower than vectors, and surer.
+
+use std::time::{Duration, Instant};
+
+use ymem_config::Semantic;
+
+use crate::endpoint::Endpoint;
+use crate::hub::{Files, Progress};
+use crate::linear::{Linear, Scratch};
+use crate::local::Local;
+use crate::{Error, Result};
+
+const MAX_TOKENS: usize = 512;
+
+pub struct Reranker {
+    engine: Engine,
+    budget: Duration,
+}
+
+enum Engine {
+    Local { model: Box<Local>, head: Box<[Linear; 2]> },
+    Endpoint(Endpoint),
+}
+
+impl Reranker {
+    pub fn load(own: &ymem_config::Reranker, settings: &Semantic, progress: Progress<'_>) -> Result<Self> {
+        let budget = Duration::from_millis(own.budget_ms);
+        if let Some(url) = &own.provider.endpoint {
+            return Ok(Self { engine: Engine::Endpoint(Endpoint::new(&own.provider, url, "rerank")), budget });
+        }
+        let model = Box::new(Local::load(
+            &Files::open(&own.provider, progress)?,
+            settings.quantized,
+            settings.threads,
+            MAX_TOKENS,
+        )?);
+        if model.config["id2label"].as_object().is_none_or(|labels| labels.len() != 1) {
+            return Err(Error::Model("it is not a cross-encoder with one score; choose one that is".to_owned()));
+        }
+        let (weights, width) = (&model.bert.weights, model.bert.width());
+        let [first, last] = if weights.has("classifier.dense.weight") {
+            ["classifier.dense", "classifier.out_proj"]
+        } else {
+            ["pooler.dense", "classifier"]
+        };
+        let head = [
+            Linear::load(weights, &[first.to_owned()], [width, width], false)?,
+            Linear::load(weights, &[last.to_owned()], [width, 1], false)?,
+        ];
+        Ok(Self { engine: Engine::Local { model, head: Box::new(head) }, budget })
+    }
+
+    /// The scores of as many of the first texts as its budget of time allows.
+    pub fn score(&self, query: &str, texts: &[String]) -> Result<Vec<f32>> {
+        let (model, [first, last]) = match &self.engine {
+            Engine::Endpoint(endpoint) => return endpoint.rerank(query, texts, self.budget),
+            Engine::Local { model, head } => (model, &**head),
+        };
+        let score = |rows: &[f32]| {
+            let (mut pooled, mut score, mut scratch) = (Vec::new(), Vec::new(), Scratch::default());
+            first.apply(&rows[..model.bert.width()], &mut pooled, &mut scratch);
+            last.apply(&pooled.into_iter().map(f32::tanh).collect::<Vec<_>>(), &mut score, &mut scratch);
+            score[0]
+        };
+        let (started, mut scores) = (Instant::now(), Vec::new());
+        for (done, round) in (0..).zip(texts.chunks(model.pools.urgent.current_num_threads())) {
+            if done > 0 && started.elapsed() / done * (done + 1) > self.budget {
+                break;
+            }
+            scores.extend(
+                model
+                    .pools
+                    .urgent
+                    .install(|| model.run(round.iter().map(|text| (query, text.as_str()).into()).collect(), score))?,
+            );
+        }
+        Ok(scores)
+    }
+}

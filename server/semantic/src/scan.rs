@@ -1,0 +1,169 @@
+//! Finds the vectors nearest to a query: by one bit a dimension first, then by eight for the closest.
+
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use rayon::prelude::*;
+
+use crate::machine::{dot, vectorised};
+
+/// Up to this many are all compared by eight bits. A source gets its signs when it has so many.
+pub(crate) const EXACT_ROWS: usize = 16_384;
+/// How many are compared by eight bits, for each that is wanted.
+const SHORTLIST: usize = 20;
+/// The rows that one thread scans at a time.
+const STRIDE: usize = 1 << 19;
+
+/// A row starts with its text's key and its scale.
+pub(crate) const ROW_HEAD: usize = size_of::<u64>() + size_of::<f32>();
+
+/// The files of vectors at one length.
+pub(crate) struct Mapped {
+    pub width: usize,
+    pub rows: Mmap,
+    /// The centre of the first rows, and then for each row on which side of it each dimension lies.
+    pub signs: Option<(Arc<[f32]>, Mmap)>,
+}
+
+pub(crate) fn quantized(key: u64, vector: &[f32]) -> impl Iterator<Item = u8> {
+    let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
+    let small = move |value: &f32| (value / scale).round();
+    // So that the stored vector has length 1 too.
+    let stored_scale = vector.iter().map(|value| small(value).powi(2)).sum::<f32>().max(1.0).sqrt().recip();
+    key.to_le_bytes()
+        .into_iter()
+        .chain(stored_scale.to_le_bytes())
+        .chain(vector.iter().map(move |value| small(value) as i8 as u8))
+}
+
+pub(crate) fn signs(vector: &[f32], centre: &[f32]) -> Vec<u64> {
+    let word = |(values, centre): (&[f32], &[f32])| {
+        values.iter().zip(centre).fold(0, |word, (value, centre)| word << 1 | u64::from(value > centre))
+    };
+    vector.chunks(64).zip(centre.chunks(64)).map(word).collect()
+}
+
+impl Mapped {
+    pub fn len(&self) -> usize {
+        self.rows.len() / (ROW_HEAD + self.width)
+    }
+
+    #[inline(always)]
+    pub fn raw(&self, row: u32) -> &[u8] {
+        &self.rows[row as usize * (ROW_HEAD + self.width)..][..ROW_HEAD + self.width]
+    }
+
+    pub fn key(&self, row: u32) -> u64 {
+        u64::from_le_bytes(bytemuck::pod_read_unaligned(&self.raw(row)[..8]))
+    }
+
+    #[inline(always)]
+    fn parts(&self, row: u32) -> (f32, &[i8]) {
+        let raw = self.raw(row);
+        (f32::from_le_bytes(bytemuck::pod_read_unaligned(&raw[8..ROW_HEAD])), bytemuck::cast_slice(&raw[ROW_HEAD..]))
+    }
+
+    pub fn vector(&self, row: u32) -> Vec<f32> {
+        let (scale, values) = self.parts(row);
+        values.iter().map(|&value| f32::from(value) * scale).collect()
+    }
+}
+
+/// A query's vector against one state of a source's vectors.
+pub struct Probe {
+    pub(crate) mapped: Arc<Mapped>,
+    pub(crate) vector: Vec<f32>,
+}
+
+impl Probe {
+    /// `None` for a row that was added after this probe was made.
+    #[inline]
+    pub fn cosine(&self, row: u32) -> Option<f32> {
+        let (scale, values) = ((row as usize) < self.mapped.len()).then(|| self.mapped.parts(row))?;
+        Some(
+            scale
+                * vectorised(
+                    #[inline(always)]
+                    || dot(&self.vector, values),
+                ),
+        )
+        .filter(|cosine| cosine.is_finite())
+    }
+
+    /// The `count` nearest of the `rows` that it `admits`: their places in `rows`, and their cosines, best first.
+    pub fn nearest(&self, rows: &[u32], admits: &(dyn Fn(usize) -> bool + Sync), count: usize) -> Vec<(usize, f32)> {
+        let score = |at: usize| Some((at, self.cosine(rows[at])?));
+        let mut found: Vec<(usize, f32)> = match self.mapped.signs.as_ref().filter(|_| rows.len() > EXACT_ROWS) {
+            None => (0..rows.len()).filter(|&at| admits(at)).filter_map(score).collect(),
+            Some((centre, file)) => {
+                let (own, all) =
+                    (signs(&self.vector, centre), bytemuck::cast_slice::<u8, u64>(&file[signs_start(centre.len())..]));
+                let stride = rows.len().div_ceil(rows.len().div_ceil(STRIDE));
+                let wanted = (count * SHORTLIST * stride / rows.len()).max(count);
+                let scan = |(number, rows): (usize, &[u32])| {
+                    let admits = |at: usize| admits(number * stride + at);
+                    // With a length known here, the loop over words is unrolled.
+                    let closest = match own.len() {
+                        6 => vectorised(
+                            #[inline(always)]
+                            || shortlist(&own[..6], all, rows, &admits, wanted),
+                        ),
+                        12 => vectorised(
+                            #[inline(always)]
+                            || shortlist(&own[..12], all, rows, &admits, wanted),
+                        ),
+                        _ => vectorised(
+                            #[inline(always)]
+                            || shortlist(&own, all, rows, &admits, wanted),
+                        ),
+                    };
+                    closest.into_iter().filter_map(|(_, at)| score(number * stride + at as usize)).collect::<Vec<_>>()
+                };
+                rows.par_chunks(stride).enumerate().flat_map_iter(scan).collect()
+            }
+        };
+        let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+        if found.len() > count {
+            found.select_nth_unstable_by(count, best_first);
+            found.truncate(count);
+        }
+        found.sort_unstable_by(best_first);
+        found
+    }
+}
+
+/// Where the rows of signs start, after the centre.
+pub(crate) fn signs_start(width: usize) -> usize {
+    (width * size_of::<f32>()).next_multiple_of(size_of::<u64>())
+}
+
+/// The `wanted` rows whose signs differ least from `own`: by how many, and their places.
+#[inline(always)]
+fn shortlist(
+    own: &[u64],
+    all: &[u64],
+    rows: &[u32],
+    admits: &impl Fn(usize) -> bool,
+    wanted: usize,
+) -> Vec<(u32, u32)> {
+    let (mut closest, mut limit) = (Vec::with_capacity(2 * wanted), u32::MAX);
+    for (at, &row) in rows.iter().enumerate() {
+        let Some(other) = all.get(row as usize * own.len()..(row as usize + 1) * own.len()) else { continue };
+        let mut distance = 0;
+        for word in 0..own.len() {
+            distance += (own[word] ^ other[word]).count_ones();
+        }
+        if distance < limit && admits(at) {
+            closest.push((distance, at as u32));
+            if closest.len() == 2 * wanted {
+                limit = closest.select_nth_unstable(wanted - 1).1.0;
+                closest.truncate(wanted);
+            }
+        }
+    }
+    if closest.len() > wanted {
+        closest.select_nth_unstable(wanted);
+        closest.truncate(wanted);
+    }
+    closest
+}

@@ -1,0 +1,333 @@
+//! One source's vectors: append-only files that are mapped for scanning. They can always be made again from the stored text.
+//!
+//! `rows` has a vector for each distinct piece of text, `signs` a bit for each of their dimensions, and `links` says
+//! which rows stand for which passages of a document. What a crash leaves half written is cut off at the next start.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arc_swap::ArcSwap;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::machine::{dot, map};
+use crate::scan::{self, EXACT_ROWS, Mapped, Probe, ROW_HEAD};
+
+/// A folder of another format is made anew.
+const FORMAT: u32 = 1;
+const FOLDER_PREFIX: &str = "vectors-";
+const META: &str = "meta.json";
+
+/// Vectors can be compared only within one space.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Space {
+    pub model: String,
+    /// The vector of a fixed sentence, which shows a change of model that its name does not.
+    pub witness: Vec<f32>,
+}
+
+impl Space {
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.model == other.model
+            && self.witness.len() == other.witness.len()
+            && (self.witness == other.witness || dot(&self.witness, &other.witness) > 0.99)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Meta {
+    format: u32,
+    space: Space,
+}
+
+/// A passage's number in its document, a row that stands for part of it, and the bytes where that row's text starts and ends.
+pub type Link = [u32; 4];
+
+pub fn key_of(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(bytemuck::pod_read_unaligned(&blake3::hash(bytes).as_bytes()[..8]))
+}
+
+pub struct Vectors {
+    /// Rows mean the same for as long as this does.
+    pub id: u64,
+    pub space: Space,
+    dir: PathBuf,
+    mapped: ArcSwap<Mapped>,
+    documents: RwLock<FxHashMap<u64, Arc<[Link]>>>,
+    /// Each row by its text's key, from the first time that it is needed. Held while the files grow.
+    rows: Mutex<Option<FxHashMap<u64, u32>>>,
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    File::options().create(true).read(true).append(true).open(path)
+}
+
+/// On a failure the file is as it was, so that what follows is not misaligned.
+fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = open(path)?;
+    let length = file.metadata()?.len();
+    file.write_all(bytes).and_then(|()| file.sync_data()).inspect_err(|_| drop(shorten(path, length as usize)))
+}
+
+fn shorten(path: &Path, length: usize) -> io::Result<()> {
+    let file = File::options().create(true).truncate(false).write(true).open(path)?;
+    if file.metadata()?.len() > length as u64 { file.set_len(length as u64) } else { Ok(()) }
+}
+
+/// Oldest first.
+fn folders(parent: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
+    let numbered = |entry: fs::DirEntry| {
+        Some((entry.file_name().to_str()?.strip_prefix(FOLDER_PREFIX)?.parse().ok()?, entry.path()))
+    };
+    let mut folders: Vec<_> = fs::read_dir(parent)?.flatten().filter_map(numbered).collect();
+    folders.sort();
+    Ok(folders)
+}
+
+/// A document's entry in `links`, as words: its key, the count, the links, and a checksum.
+fn entry(key: u64, links: &[Link]) -> Vec<u8> {
+    let mut bytes: Vec<u8> = key
+        .to_le_bytes()
+        .into_iter()
+        .chain([links.len() as u32].iter().chain(links.as_flattened()).flat_map(|word| word.to_le_bytes()))
+        .collect();
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+fn read_entry(bytes: &[u8], rows: usize) -> Option<(u64, Arc<[Link]>, usize)> {
+    let words = bytes.as_chunks::<4>().0;
+    let count = u32::from_le_bytes(*words.get(2)?) as usize;
+    let links: Arc<[Link]> =
+        words.get(3..3 + 4 * count)?.as_chunks::<4>().0.iter().map(|link| link.map(u32::from_le_bytes)).collect();
+    let key = u64::from_le_bytes(*bytes.first_chunk()?);
+    let written = entry(key, &links);
+    (bytes.starts_with(&written) && links.iter().all(|[_, row, ..]| (*row as usize) < rows)).then_some((
+        key,
+        links,
+        written.len(),
+    ))
+}
+
+impl Vectors {
+    /// The vectors in `parent` that are of this space. Any others are deleted.
+    pub fn open(parent: &Path, space: &Space) -> io::Result<Self> {
+        let is_ours = |dir: &PathBuf| {
+            let meta = fs::read(dir.join(META)).ok().and_then(|bytes| serde_json::from_slice::<Meta>(&bytes).ok());
+            meta.is_some_and(|meta| meta.format == FORMAT && meta.space.is_like(space))
+        };
+        let dir = folders(parent)?.into_iter().map(|(_, dir)| dir).rfind(is_ours);
+        let vectors = dir.map_or_else(|| Self::create(parent, space), |dir| Self::load(dir, space))?;
+        vectors.take_over()?;
+        Ok(vectors)
+    }
+
+    /// Deletes all vectors in `parent`.
+    pub fn erase(parent: &Path) -> io::Result<()> {
+        folders(parent)?.into_iter().try_for_each(|(_, dir)| fs::remove_dir_all(dir))
+    }
+
+    fn create(parent: &Path, space: &Space) -> io::Result<Self> {
+        let dir =
+            parent.join(format!("{FOLDER_PREFIX}{}", folders(parent)?.last().map_or(1, |(number, _)| number + 1)));
+        fs::create_dir(&dir)?;
+        Self::load(dir, space)
+    }
+
+    /// Marks this folder as complete, and deletes the others.
+    fn take_over(&self) -> io::Result<()> {
+        if !self.dir.join(META).try_exists()? {
+            append(&self.dir.join(META), &serde_json::to_vec(&Meta { format: FORMAT, space: self.space.clone() })?)?;
+        }
+        for (_, dir) in folders(self.dir.parent().unwrap_or(&self.dir))?.into_iter().filter(|(_, dir)| *dir != self.dir)
+        {
+            // What is still mapped on Windows goes at the next start.
+            let _ = fs::remove_file(dir.join(META))
+                .and_then(|()| fs::remove_dir_all(&dir))
+                .or_else(|_| fs::remove_dir_all(&dir));
+        }
+        Ok(())
+    }
+
+    fn load(dir: PathBuf, space: &Space) -> io::Result<Self> {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        let width = space.witness.len();
+        let length =
+            |name: &str| open(&dir.join(name)).and_then(|file| file.metadata()).map(|meta| meta.len() as usize);
+        let rows = length("rows")? / (ROW_HEAD + width);
+        shorten(&dir.join("rows"), rows * (ROW_HEAD + width))?;
+        let (start, size) = (scan::signs_start(width), width.div_ceil(64) * size_of::<u64>());
+        let signs = length("signs")?.checked_sub(start).filter(|_| rows >= EXACT_ROWS);
+        shorten(&dir.join("signs"), signs.map_or(0, |bytes| start + (bytes / size).min(rows) * size))?;
+        let (log, mut read, mut documents) =
+            (length("links").and_then(|_| fs::read(dir.join("links")))?, 0, FxHashMap::default());
+        while let Some((key, links, length)) = read_entry(&log[read..], rows) {
+            documents.insert(key, links);
+            read += length;
+        }
+        shorten(&dir.join("links"), read)?;
+        let mapped = ArcSwap::from_pointee(Self::map(&dir, width)?);
+        Ok(Self {
+            id: OPENED.fetch_add(1, Ordering::Relaxed),
+            space: space.clone(),
+            dir,
+            mapped,
+            documents: RwLock::new(documents),
+            rows: Mutex::default(),
+        })
+    }
+
+    /// Maps the rows as they are now, and first gives signs to those that lack them.
+    fn map(dir: &Path, width: usize) -> io::Result<Mapped> {
+        let mut mapped = Mapped { width, rows: map(&open(&dir.join("rows"))?)?, signs: None };
+        if mapped.len() < EXACT_ROWS {
+            return Ok(mapped);
+        }
+        let (path, start) = (dir.join("signs"), scan::signs_start(width));
+        if open(&path)?.metadata()?.len() == 0 {
+            let mut centre = vec![0f32; start / size_of::<f32>()];
+            for row in 0..mapped.len() as u32 {
+                centre.iter_mut().zip(mapped.vector(row)).for_each(|(sum, value)| *sum += value / mapped.len() as f32);
+            }
+            append(&path, bytemuck::cast_slice(&centre))?;
+        }
+        let known = map(&open(&path)?)?;
+        let centre: Arc<[f32]> = bytemuck::cast_slice(&known[..width * size_of::<f32>()]).into();
+        let first = (known.len() - start) / (width.div_ceil(64) * size_of::<u64>());
+        let more: Vec<u64> =
+            (first..mapped.len()).flat_map(|row| scan::signs(&mapped.vector(row as u32), &centre)).collect();
+        append(&path, bytemuck::cast_slice(&more))?;
+        mapped.signs = Some((centre, map(&open(&path)?)?));
+        Ok(mapped)
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.mapped.load().len()
+    }
+
+    /// The row for a text with this key.
+    pub fn row(&self, key: u64) -> Option<u32> {
+        let all = || (0..self.row_count() as u32).map(|row| (self.mapped.load().key(row), row)).collect();
+        self.rows.lock().get_or_insert_with(all).get(&key).copied()
+    }
+
+    pub fn add(&self, vectors: &[(u64, Vec<f32>)]) -> io::Result<()> {
+        self.add_raw(&vectors.iter().flat_map(|(key, vector)| scan::quantized(*key, vector)).collect::<Vec<u8>>())
+    }
+
+    fn add_raw(&self, bytes: &[u8]) -> io::Result<()> {
+        let (mut rows, first) = (self.rows.lock(), self.row_count());
+        append(&self.dir.join("rows"), bytes)?;
+        let mapped = Self::map(&self.dir, self.space.witness.len())?;
+        rows.iter_mut()
+            .for_each(|rows| rows.extend((first as u32..mapped.len() as u32).map(|row| (mapped.key(row), row))));
+        self.mapped.store(Arc::new(mapped));
+        Ok(())
+    }
+
+    pub fn links(&self, document: u64) -> Option<Arc<[Link]>> {
+        self.documents.read().get(&document).cloned()
+    }
+
+    /// It only grows.
+    pub fn document_count(&self) -> usize {
+        self.documents.read().len()
+    }
+
+    pub fn link(&self, documents: Vec<(u64, Vec<Link>)>) -> io::Result<()> {
+        append(
+            &self.dir.join("links"),
+            &documents.iter().flat_map(|(key, links)| entry(*key, links)).collect::<Vec<u8>>(),
+        )?;
+        self.documents.write().extend(documents.into_iter().map(|(key, links)| (key, links.into())));
+        Ok(())
+    }
+
+    /// A copy with only these documents, which takes this one's place on disk.
+    pub fn keeping(&self, documents: impl Iterator<Item = u64>) -> io::Result<Self> {
+        let (copy, mapped) =
+            (Self::create(self.dir.parent().unwrap_or(&self.dir), &self.space)?, self.mapped.load_full());
+        let (mut renumbered, mut order, mut kept, mut seen) =
+            (FxHashMap::default(), Vec::new(), Vec::new(), FxHashSet::default());
+        for (key, links) in documents.filter(|key| seen.insert(*key)).filter_map(|key| Some((key, self.links(key)?))) {
+            let mut renumber = |row: u32| {
+                *renumbered.entry(row).or_insert_with(|| {
+                    order.push(row);
+                    order.len() as u32 - 1
+                })
+            };
+            kept.push((
+                key,
+                links.iter().map(|&[passage, row, start, end]| [passage, renumber(row), start, end]).collect(),
+            ));
+        }
+        order.chunks(4 * EXACT_ROWS).try_for_each(|rows| {
+            copy.add_raw(&rows.iter().flat_map(|&row| mapped.raw(row)).copied().collect::<Vec<u8>>())
+        })?;
+        copy.link(kept)?;
+        copy.take_over().map(|()| copy)
+    }
+
+    pub fn probe(&self, vector: &[f32]) -> Probe {
+        Probe { mapped: self.mapped.load_full(), vector: vector.to_vec() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::normalised;
+
+    fn random(rng: &mut fastrand::Rng) -> Vec<f32> {
+        normalised((0..100).map(|_| rng.f32() - 0.3).collect())
+    }
+
+    #[test]
+    fn a_scan_by_signs_finds_the_nearest_that_is_admitted_and_a_copy_keeps_only_what_is_linked() {
+        let (dir, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
+        let space = Space { model: "a".to_owned(), witness: random(&mut rng) };
+        let all: Vec<(u64, Vec<f32>)> = (0..EXACT_ROWS as u64 + 500).map(|key| (key, random(&mut rng))).collect();
+        let vectors = Vectors::open(dir.path(), &space).unwrap();
+        all.chunks(EXACT_ROWS + 100).for_each(|part| vectors.add(part).unwrap());
+        let (rows, last) = (Vec::from_iter(0..all.len() as u32), all.len() - 1);
+        let probe = vectors.probe(&all[last].1);
+        assert!(matches!(probe.nearest(&rows, &|_| true, 1)[..], [(at, cosine)] if at == last && cosine > 0.999));
+        assert_eq!(probe.nearest(&rows, &|at| at == 7, 5).iter().map(|found| found.0).collect::<Vec<_>>(), [7]);
+        vectors.link(vec![(1, vec![[0, 9, 0, 1]]), (2, vec![[3, 5, 0, 1]])]).unwrap();
+        vectors.keeping([2].into_iter()).unwrap();
+        let copy = Vectors::open(dir.path(), &space).unwrap();
+        assert_eq!(
+            (copy.row_count(), copy.row(5), copy.links(1), copy.links(2).unwrap()[0]),
+            (1, Some(0), None, [3, 0, 0, 1])
+        );
+    }
+
+    #[test]
+    fn files_cut_anywhere_open_with_what_is_whole_and_another_model_starts_afresh() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..20 {
+            let (dir, space) =
+                (tempfile::tempdir().unwrap(), Space { model: "a".to_owned(), witness: random(&mut rng) });
+            let vectors = Vectors::open(dir.path(), &space).unwrap();
+            vectors.add(&(0..5).map(|key| (key, random(&mut rng))).collect::<Vec<_>>()).unwrap();
+            vectors.link((0..5).map(|key| (key, vec![[0, key as u32, 0, 1]])).collect()).unwrap();
+            drop(vectors);
+            let (rows, links) = (rng.usize(..=5 * (ROW_HEAD + 100)), rng.usize(..=5 * 32));
+            [("rows", rows), ("links", links)]
+                .iter()
+                .for_each(|(name, length)| shorten(&dir.path().join("vectors-1").join(name), *length).unwrap());
+            assert_eq!(
+                Vectors::open(dir.path(), &space).unwrap().document_count(),
+                (rows / (ROW_HEAD + 100)).min(links / 32)
+            );
+            assert_eq!(
+                Vectors::open(dir.path(), &Space { witness: random(&mut rng), ..space }).unwrap().row_count(),
+                0
+            );
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Gives one source's passages their vectors, newest files first, from the stored text.
+
+use std::collections::{HashSet, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use ymem_index::{Place, Snapshot, Unlinked};
+use ymem_semantic::{Embedder, Link, Piece, Section, Vectors, key_of};
+use ymem_store::TextId;
+
+use super::Linking;
+use crate::refusal::Local;
+use crate::source::{Corpus, Source};
+
+const FILES_AT_ONCE: usize = 256;
+/// Vectors are copied without the unused ones when there are this many, and they are the majority.
+const MANY_UNUSED: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    /// What `waiting` was taken from, and for which vectors.
+    seen: Option<(Arc<Snapshot>, u64)>,
+    waiting: VecDeque<Unlinked>,
+    /// Files that have been cut, and lack some vectors.
+    begun: Vec<Job>,
+    is_complete: bool,
+    /// How many rows there were when the unused ones were last counted.
+    counted_at: usize,
+}
+
+/// A piece's key, the piece, and the passages that it stands for.
+type Cut = (u64, Piece, Vec<u32>);
+
+struct Job {
+    key: u64,
+    mtime_ns: i64,
+    pieces: Vec<Cut>,
+    /// So many of the first have their rows.
+    done: usize,
+}
+
+impl Queue {
+    /// Embeds one batch. False if there was nothing to do.
+    pub fn advance(
+        &mut self,
+        source: &Source,
+        corpus: &Corpus,
+        embedder: &Embedder,
+        batch_size: usize,
+        embed: impl FnOnce(&[&str]) -> ymem_semantic::Result<Vec<Vec<f32>>>,
+    ) -> ymem_semantic::Result<bool> {
+        let (_embedding, shard) = (corpus.embedding.lock(), corpus.shard());
+        let Some(linking) = Linking::of(corpus, &shard, embedder.space()) else {
+            corpus.vectors.store(Some(Arc::new(Vectors::open(corpus.dir(), embedder.space())?)));
+            return Ok(true);
+        };
+        // Damage is mended by the source's own thread.
+        let Ok(true) = source.local(self.fill(corpus, &shard.snapshot(), &linking, embedder, batch_size)) else {
+            return Ok(false);
+        };
+        let (vectors, mut seen) = (&linking.vectors, HashSet::new());
+        let pieces = self.begun.iter().flat_map(|job| &job.pieces[job.done..]);
+        let (keys, texts): (Vec<u64>, Vec<&str>) = pieces
+            .filter(|(key, ..)| vectors.row(*key).is_none() && seen.insert(*key))
+            .take(batch_size)
+            .map(|(key, piece, _)| (*key, piece.text.as_str()))
+            .unzip();
+        let made = if texts.is_empty() { Vec::new() } else { embed(&texts)? };
+        if source.is_stopping() {
+            return Ok(false);
+        }
+        vectors.add(&keys.into_iter().zip(made).collect::<Vec<_>>())?;
+        self.begun.iter_mut().for_each(|job| {
+            job.done += job.pieces[job.done..].iter().take_while(|(key, ..)| vectors.row(*key).is_some()).count()
+        });
+        let links = |job: Job| {
+            let each = job
+                .pieces
+                .iter()
+                .filter_map(|(key, piece, passages)| Some((vectors.row(*key)?, &piece.bytes, passages)));
+            let mut links: Vec<Link> = each
+                .flat_map(|(row, bytes, passages)| {
+                    passages.iter().map(move |&passage| [passage, row, bytes.start as u32, bytes.end as u32])
+                })
+                .collect();
+            links.sort_unstable();
+            links.dedup_by_key(|[passage, row, ..]| (*passage, *row));
+            (job.key, links)
+        };
+        vectors.link(self.begun.extract_if(.., |job| job.done == job.pieces.len()).map(links).collect())?;
+        Ok(true)
+    }
+
+    /// Begins enough files for a batch. False if there are none.
+    fn fill(
+        &mut self,
+        corpus: &Corpus,
+        snapshot: &Arc<Snapshot>,
+        linking: &Linking,
+        embedder: &Embedder,
+        batch_size: usize,
+    ) -> Local<bool> {
+        let (old, id) = (self.seen.take(), linking.vectors.id);
+        let is_new = old.as_ref().is_none_or(|(seen, own)| !Arc::ptr_eq(seen, snapshot) || *own != id);
+        if old.is_none_or(|(_, own)| own != id) {
+            self.begun.clear();
+        } else if is_new && !self.begun.is_empty() {
+            // A file that is gone by now is not sent anywhere.
+            let live: HashSet<u64> =
+                snapshot.texts()?.into_iter().map(|(text_id, passages)| linking.key(text_id, passages)).collect();
+            self.begun.retain(|job| live.contains(&job.key));
+        }
+        if is_new || (self.waiting.is_empty() && self.begun.is_empty() && !self.is_complete) {
+            self.waiting = snapshot.unlinked(linking, FILES_AT_ONCE)?.into();
+            self.is_complete = self.waiting.is_empty();
+            if self.is_complete && corpus.lag() == 0 && !corpus.is_refilling() {
+                self.tidy(corpus, snapshot, linking)?;
+            }
+        }
+        // After a change the newest file is begun in any case, so that a note never waits behind a book.
+        let mut must_begin = is_new;
+        while std::mem::take(&mut must_begin)
+            || self.begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < batch_size
+        {
+            let Some(file) = self.waiting.pop_front() else { break };
+            let places = file.places()?;
+            let key = linking.key(places[0].text_id, places.len());
+            if self.begun.iter().all(|job| job.key != key) && linking.vectors.links(key).is_none() {
+                let text = corpus.store.reader()?.text(
+                    TextId(places[0].text_id),
+                    0..places.iter().map(|place| place.bytes.end).max().unwrap_or(0),
+                )?;
+                self.begun.push(Job {
+                    key,
+                    mtime_ns: places[0].mtime_ns,
+                    pieces: cut(&text, &places, embedder),
+                    done: 0,
+                });
+            }
+        }
+        self.begun.sort_by_key(|job| std::cmp::Reverse(job.mtime_ns));
+        self.seen = Some((snapshot.clone(), id));
+        Ok(!self.begun.is_empty())
+    }
+
+    fn tidy(&mut self, corpus: &Corpus, snapshot: &Snapshot, linking: &Linking) -> Local<()> {
+        let rows = linking.vectors.row_count();
+        if rows.abs_diff(self.counted_at) < MANY_UNUSED {
+            return Ok(());
+        }
+        self.counted_at = rows;
+        let links = snapshot
+            .texts()?
+            .into_iter()
+            .filter_map(|(text_id, passages)| linking.vectors.links(linking.key(text_id, passages)));
+        let used: usize = links.map(|links| links.len()).sum();
+        // With no file at all, the shard is more likely being rebuilt than the source empty.
+        if used > 0 && rows > used + used.max(MANY_UNUSED) { linking.compact(corpus, snapshot) } else { Ok(()) }
+    }
+}
+
+/// Pieces follow the text and not the passages, which an edit can shift. Each stands for the passages that hold a good part of it.
+fn cut(text: &str, places: &[Place], embedder: &Embedder) -> Vec<Cut> {
+    let (mut pieces, mut first) = (Vec::new(), 0);
+    for under in places.chunk_by(|a, b| (&a.heading, &a.location) == (&b.heading, &b.location)) {
+        let (head, last) = (&under[0], &under[under.len() - 1]);
+        // A title that is only the file's name would tie the vectors to the path.
+        let name = head.path.rsplit('/').next().unwrap_or_default();
+        let title =
+            Some(head.title.as_str()).filter(|title| name.rsplit_once('.').map_or(name, |(stem, _)| stem) != *title);
+        let heading =
+            head.heading.rsplit(" > ").next().filter(|heading| !heading.is_empty()).or(title).unwrap_or_default();
+        for piece in embedder.cut(text, &Section { bytes: head.bytes.start..last.bytes.end, heading }) {
+            let shared =
+                |own: &Range<usize>| own.end.min(piece.bytes.end).saturating_sub(own.start.max(piece.bytes.start));
+            let from = under.partition_point(|place| place.bytes.end <= piece.bytes.start);
+            let near = (first + from as u32..)
+                .zip(&under[from..])
+                .take_while(|(_, place)| place.bytes.start < piece.bytes.end);
+            let passages = near
+                .filter(|(_, place)| 3 * shared(&place.bytes) >= piece.bytes.len().min(place.bytes.len()))
+                .map(|(number, _)| number)
+                .collect();
+            pieces.push((key_of(piece.text.as_bytes()), piece, passages));
+        }
+        first += under.len() as u32;
+    }
+    pieces
+}

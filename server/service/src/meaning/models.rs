@@ -1,0 +1,209 @@
+//! The loaded models, and the thread that loads them and then keeps every source's vectors up to date.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
+use ymem_config::Semantic;
+use ymem_semantic::{Embedder, Error, Reranker};
+
+use super::embedding::Queue;
+use crate::Service;
+use crate::source::{release_freed_memory, yield_to_searches};
+
+const TICK: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// How long a service is trusted to still have the same model.
+const TRUST: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub(crate) struct Models {
+    pub embedder: Slot<Embedder>,
+    pub reranker: Slot<Reranker>,
+    is_running: AtomicBool,
+}
+
+impl Models {
+    pub fn has_begun(&self) -> bool {
+        self.is_running.load(Ordering::SeqCst)
+    }
+}
+
+pub(crate) struct Slot<T> {
+    loaded: ArcSwapOption<T>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Bytes downloaded, and to download.
+    download: Option<(u64, u64)>,
+    failure: Option<String>,
+    failures: u32,
+    not_before: Option<Instant>,
+}
+
+impl<T> Default for Slot<T> {
+    fn default() -> Self {
+        Self { loaded: ArcSwapOption::empty(), state: Mutex::default() }
+    }
+}
+
+impl<T> Slot<T> {
+    pub fn get(&self) -> Option<Arc<T>> {
+        self.loaded.load_full()
+    }
+
+    /// False while it is left alone after a failure.
+    pub fn is_due(&self) -> bool {
+        self.state.lock().not_before.is_none_or(|time| Instant::now() >= time)
+    }
+
+    pub fn failure(&self) -> Option<String> {
+        self.state.lock().failure.clone()
+    }
+
+    /// What it is busy with, if it is not loaded and has not failed.
+    pub fn activity(&self) -> Option<String> {
+        let state = self.state.lock();
+        match state.download.filter(|(have, total)| have < total) {
+            _ if self.loaded.load().is_some() => None,
+            Some((have, total)) => Some(format!("downloading, {} of {} MB", have / 1_000_000, total / 1_000_000)),
+            None => state.failure.is_none().then(|| "loading".to_owned()),
+        }
+    }
+
+    /// Each failure in a row doubles the wait before the next try.
+    pub fn note<U>(&self, outcome: Result<U, Error>) -> Option<U> {
+        let mut state = self.state.lock();
+        let error = match outcome {
+            Ok(value) => {
+                *state = State::default();
+                return Some(value);
+            }
+            Err(error) => error,
+        };
+        let asked = if let Error::Unavailable(_, asked) = &error { asked.unwrap_or_default() } else { Duration::ZERO };
+        let wait = (Duration::from_millis(500) * 2u32.pow(state.failures.min(10))).max(asked).min(LONGEST_WAIT);
+        if state.failure.as_ref() != Some(&error.to_string()) {
+            tracing::warn!(error = ?error.to_string(), "a model cannot be used");
+        }
+        if matches!(error, Error::Model(_)) {
+            self.loaded.store(None);
+        }
+        *state = State {
+            download: None,
+            failure: Some(error.to_string()),
+            failures: state.failures + 1,
+            not_before: Some(Instant::now() + wait),
+        };
+        None
+    }
+
+    fn clear(&self) {
+        self.loaded.store(None);
+        *self.state.lock() = State::default();
+    }
+
+    fn load(&self, is_wanted: impl Fn() -> bool, load: impl FnOnce(ymem_semantic::Progress<'_>) -> Result<T, Error>) {
+        if self.get().is_none() && self.is_due() {
+            let progress = |have: u64, total: u64| {
+                let before = self.state.lock().download.replace((have, total)).map_or(0, |(before, _)| before);
+                if total > 20_000_000 && have * 10 / total != before * 10 / total {
+                    tracing::info!("downloading a model: {} of {} MB", have / 1_000_000, total / 1_000_000);
+                }
+                is_wanted()
+            };
+            self.loaded.store(self.note(load(&progress)).map(Arc::new));
+            release_freed_memory();
+        }
+    }
+}
+
+impl Service {
+    /// The settings, if any source is searched by meaning.
+    fn semantic_settings(&self) -> Option<Semantic> {
+        let config = self.config();
+        (config.sources.iter().any(|source| source.semantic) && self.is_running()).then(|| config.semantic.clone())
+    }
+
+    pub fn searches_by_meaning(&self) -> bool {
+        self.config().sources.iter().any(|source| source.semantic)
+    }
+
+    /// Starts loading and embedding, if a source wants that and it has not begun. A command does so only when it needs to.
+    pub fn begin_embedding(&self) {
+        if self.searches_by_meaning() && !self.models.is_running.swap(true, Ordering::SeqCst) {
+            let (service, models) = (self.this.clone(), self.models.clone());
+            if let Err(error) = std::thread::Builder::new().name("models".into()).spawn(move || tend(&service, &models))
+            {
+                self.models.embedder.note::<()>(Err(error.into()));
+            }
+        }
+    }
+}
+
+/// The models start threads, which would inherit a low priority, so embedding has a thread apart from this one.
+fn tend(service: &Weak<Service>, models: &Models) {
+    let wanted = || service.upgrade().map(|service| service.semantic_settings());
+    while let Some(settings) = wanted() {
+        if let Some(settings) = settings {
+            let is_wanted = || wanted().flatten().as_ref() == Some(&settings);
+            std::thread::scope(|scope| {
+                scope.spawn(|| embed(service, models, settings.batch_size, &is_wanted));
+                while is_wanted() {
+                    models.embedder.load(is_wanted, |progress| Embedder::load(&settings, progress));
+                    settings.reranker.iter().for_each(|own| {
+                        models.reranker.load(is_wanted, |progress| Reranker::load(own, &settings, progress))
+                    });
+                    std::thread::sleep(TICK);
+                }
+                models.embedder.clear();
+            });
+            models.embedder.clear();
+            models.reranker.clear();
+            release_freed_memory();
+        }
+        std::thread::sleep(TICK);
+    }
+}
+
+/// Sources take turns, a batch each.
+fn embed(service: &Weak<Service>, models: &Models, batch_size: usize, is_wanted: &dyn Fn() -> bool) {
+    yield_to_searches();
+    let (mut queues, mut verified) = (HashMap::<String, Queue>::new(), Instant::now());
+    while is_wanted() {
+        let mut has_worked = false;
+        let sources = service.upgrade().map(|service| service.sources()).unwrap_or_default();
+        let mut old = std::mem::take(&mut queues);
+        for source in sources.iter().filter(|source| source.settings().source.semantic) {
+            let Some((embedder, corpus)) = models.embedder.get().zip(source.corpus().ok()) else { continue };
+            let queue = queues.entry(corpus.id.clone()).or_insert(old.remove(&corpus.id).unwrap_or_default());
+            let embed = |texts: &[&str]| {
+                if verified.elapsed() > TRUST || models.embedder.failure().is_some() {
+                    embedder.verify()?;
+                    verified = Instant::now();
+                }
+                embedder.passages(texts)
+            };
+            if models.embedder.is_due() {
+                match queue.advance(source, &corpus, &embedder, batch_size, embed) {
+                    Ok(false) => {}
+                    outcome => has_worked |= models.embedder.note(outcome).is_some(),
+                }
+            }
+        }
+        // With nothing to embed, only this would find that a service is back.
+        if let Some(embedder) =
+            models.embedder.get().filter(|_| models.embedder.failure().is_some() && models.embedder.is_due())
+        {
+            models.embedder.note(embedder.verify());
+        }
+        if !has_worked {
+            std::thread::sleep(TICK);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! From a search's arguments to the index's filters.
+
+use ymem_config::Globs;
+use ymem_index::{Filter, PathPattern};
+
+use crate::{Code, Refusal, Result, SearchArgs, time};
+
+const MAX_FILTER_ITEMS: usize = 64;
+
+pub(super) fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
+    if args.tags.len() + args.exclude.len() > MAX_FILTER_ITEMS {
+        return Err(Refusal::new(
+            Code::TooLarge,
+            format!("tags and exclude have over {MAX_FILTER_ITEMS} items; use fewer"),
+        ));
+    }
+    let (paths, words): (Vec<&String>, Vec<&String>) = args.exclude.iter().partition(|item| item.contains(['/', '*']));
+    let excluded = paths.into_iter().map(|path| path_pattern(path)).collect::<Vec<_>>();
+    let is_excluded = |patterns: Vec<PathPattern<'static>>| PathPattern {
+        prefix: String::new(),
+        matches: Box::new(move |path| patterns.iter().any(|pattern| (pattern.matches)(path))),
+    };
+    // Between quotes an item is a phrase; outside them, each word counts alone.
+    let pieces = words.into_iter().flat_map(|item| item.split('"').enumerate());
+    let exclude_text =
+        pieces.flat_map(|(index, piece)| if index % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
+    Ok(Filter {
+        path: args.path.as_deref().map(path_pattern),
+        tags: args.tags.iter().map(|tag| tag.trim_start_matches('#').to_owned()).collect(),
+        labels: Vec::new(),
+        after: args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,
+        before: args.before.as_deref().map(|text| time::parse("before", text)).transpose()?,
+        exclude_paths: (!excluded.is_empty()).then(|| is_excluded(excluded)),
+        exclude_text: exclude_text.take(MAX_FILTER_ITEMS).map(str::to_owned).collect(),
+    })
+}
+
+/// A folder or a file, taken literally; and if it has a wildcard, also as a glob.
+fn path_pattern(text: &str) -> PathPattern<'static> {
+    let literal = text.trim_start_matches("./").trim_matches('/');
+    let literal = if literal == "." { "" } else { literal }.to_owned();
+    let glob = text.contains(['*', '?', '[', '{']).then(|| Globs::new(vec![text.to_owned()]).ok()).flatten();
+    PathPattern {
+        prefix: if glob.is_some() { String::new() } else { literal.clone() },
+        matches: Box::new(move |path| {
+            ymem_source::is_within(path, &literal)
+                || path.strip_suffix(".md") == Some(&literal)
+                || glob.as_ref().is_some_and(|glob| glob.matches(path))
+        }),
+    }
+}

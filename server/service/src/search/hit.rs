@@ -1,0 +1,139 @@
+//! A hit as callers get it: exact text, and where it stands.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_index::{Query, Score};
+use ymem_store::TextId;
+use ymem_text::count_newlines;
+
+use super::Searched;
+use crate::refusal::Local;
+use crate::time;
+
+/// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Hit {
+    pub source: String,
+    pub path: String,
+    pub writable: bool,
+    pub score: f64,
+    pub chunk_index: usize,
+    pub char_start: usize,
+    pub char_end: usize,
+    pub snippet: String,
+    pub snippet_truncated: bool,
+    pub snippet_available: bool,
+    pub title: String,
+    pub heading: String,
+    pub line_start: usize,
+    pub line_end: usize,
+    pub highlights: Vec<[usize; 2]>,
+    pub updated_at: String,
+    pub version: String,
+    pub stale: bool,
+    /// `page 3`, `slide 2` or `sheet Budget, rows 2-14`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
+    /// The header row, for a passage from further down a table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table_header: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explain: Option<Explanation>,
+}
+
+/// `score = (passage + document + proximity) × phrase × recency × path_match × penalty`. With semantic search,
+/// `keywords + meaning + exact` takes the place of the sum in brackets.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Explanation {
+    pub passage: f64,
+    pub document: f64,
+    pub proximity: f64,
+    pub phrase: f64,
+    pub recency: f64,
+    pub path_match: f64,
+    pub penalty: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keywords: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact: Option<f64>,
+    /// The reranker's own score. It moved the hit, which then took the score of its new place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rerank: Option<f64>,
+    /// The query's words that the passage holds.
+    pub matched: Vec<String>,
+}
+
+pub(super) fn present(
+    one: &Searched,
+    hit: &ymem_index::Hit,
+    query: &Query,
+    max_chars: usize,
+    writable: bool,
+    explain: bool,
+) -> Local<Hit> {
+    let (place, reader) = (&hit.place, one.corpus.store.reader()?);
+    let (version, has_text) = reader.describe(TextId(place.text_id))?;
+    let text = |bytes| reader.text(TextId(place.text_id), bytes);
+    let (mut passage, mut start) = (text(place.bytes.clone())?, (place.char_start, place.line_start));
+    let mut cut = query.snippet(&passage, max_chars);
+    // A hit by meaning alone shows the piece that matched, if the passage's snippet would not.
+    let piece = one.meant.as_ref().filter(|_| cut.highlights.is_empty()).and_then(|meant| meant.best_piece(place));
+    if let Some(piece) =
+        piece.filter(|piece| piece.start < place.bytes.start || piece.end > place.bytes.start + cut.bytes.end)
+    {
+        let between = text(piece.start.min(place.bytes.start)..piece.start.max(place.bytes.start))?;
+        let (chars, lines) = (between.chars().count(), count_newlines(&between));
+        start = if piece.start < place.bytes.start {
+            (start.0 - chars, start.1 - lines)
+        } else {
+            (start.0 + chars, start.1 + lines)
+        };
+        passage = text(piece)?;
+        cut = query.snippet(&passage, max_chars);
+    }
+    let (before, snippet) = (&passage[..cut.bytes.start], &passage[cut.bytes.clone()]);
+    let (char_start, line_start) = (start.0 + before.chars().count(), start.1 + count_newlines(before));
+    let rounded = |value: f32| (f64::from(value) * 1e4).round() / 1e4;
+    let Score { passage: own, document, proximity, phrase, recency, path_match, penalty, fused } = hit.score;
+    Ok(Hit {
+        source: one.settings.source.name.to_string(),
+        path: place.path.clone(),
+        writable,
+        score: rounded(hit.score.total()),
+        chunk_index: place.chunk_index,
+        char_start,
+        char_end: char_start + snippet.chars().count(),
+        snippet: snippet.to_owned(),
+        snippet_truncated: snippet.len() < passage.len(),
+        snippet_available: has_text,
+        title: place.title.clone(),
+        heading: place.heading.clone(),
+        line_start,
+        line_end: line_start + count_newlines(snippet.strip_suffix('\n').unwrap_or(snippet)),
+        highlights: cut.highlights.iter().map(|range| [range.start, range.end]).collect(),
+        updated_at: time::show_nanos(place.mtime_ns),
+        version: version.to_string(),
+        stale: one.condition.is_stale(&place.path),
+        location: place.location.clone(),
+        table_header: place.table_header.clone(),
+        open_path: one.settings.open_path(&place.path),
+        explain: explain.then(|| Explanation {
+            passage: rounded(own),
+            document: rounded(document),
+            proximity: rounded(proximity),
+            phrase: rounded(phrase),
+            recency: rounded(recency),
+            path_match: rounded(path_match),
+            penalty: rounded(penalty),
+            keywords: fused.map(|fused| rounded(fused.keywords)),
+            meaning: fused.map(|fused| rounded(fused.meaning)),
+            exact: fused.map(|fused| rounded(fused.exact)),
+            rerank: None,
+            matched: cut.matched,
+        }),
+    })
+}

@@ -1,0 +1,99 @@
+//! A page of a document, laid out for the console.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_store::Seek;
+use ymem_text::{Markup, markup};
+
+use crate::{Caller, Document, ReadArgs, Result, Service, links};
+
+/// Of a longer document only the page itself is parsed.
+const MAX_PARSED_BYTES: usize = 4 << 20;
+const MAX_RESOLVED: usize = 500;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ViewArgs {
+    pub source: String,
+    pub path: String,
+    pub at: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct View {
+    #[serde(flatten)]
+    document: Document,
+    previous_offset: Option<usize>,
+    /// In order: an object opens an element, a string is text, and null closes the innermost element.
+    markup: Vec<Option<Item>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Item {
+    Text(String),
+    Open {
+        tag: &'static str,
+        line: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        start: Option<u64>,
+        /// A web or mail address.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        url: Option<String>,
+        /// The document of this source that it links to.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        path: Option<String>,
+    },
+}
+
+impl Service {
+    /// The page, of `max_doc_chars`, that has the character `at`.
+    pub fn view(&self, caller: &Caller, args: ViewArgs) -> Result<View> {
+        let (source, size) = (self.readable_source(caller, &args.source)?, self.config().max_doc_chars);
+        let read = ReadArgs {
+            source: args.source,
+            path: args.path,
+            offset: Some(args.at / size * size),
+            ..ReadArgs::default()
+        };
+        let (document, sight) = (self.get_document(caller, read)?, self.sight(caller, &source));
+        let markup = source.read(|corpus, reader| {
+            let Some(stored) = sight.document(reader, &document.path)? else { return Ok(Vec::new()) };
+            let seek = |char| reader.seek(stored.text, Seek::Char(char));
+            let (start, end) = (seek(document.offset)?, seek(document.offset + size)?);
+            let syntax = ymem_extract::syntax(&stored.path, stored.extractor);
+            let (parsed, lines_before) = if stored.bytes > MAX_PARSED_BYTES {
+                (start.byte..end.byte, start.line - 1)
+            } else {
+                (0..stored.bytes, 0)
+            };
+            let items = markup(
+                &reader.text(stored.text, parsed.clone())?,
+                syntax,
+                start.byte - parsed.start..end.byte - parsed.start,
+            );
+            let (snapshot, mut resolved) = (sight.snapshot(corpus)?, 0);
+            let item = |item| {
+                let element = match item {
+                    Markup::Open(element) => element,
+                    Markup::Text(text) => return Ok(Some(Item::Text(text))),
+                    Markup::Close => return Ok(None),
+                };
+                resolved += usize::from(element.link.is_some());
+                let path = element
+                    .link
+                    .filter(|_| resolved <= MAX_RESOLVED)
+                    .map(|link| links::resolve(&sight, &snapshot, reader, &stored.path, &link));
+                Ok(Some(Item::Open {
+                    tag: element.tag,
+                    line: lines_before + element.line,
+                    start: element.start,
+                    url: element.url,
+                    path: path.transpose()?.flatten(),
+                }))
+            };
+            items.into_iter().map(item).collect()
+        })?;
+        Ok(View { previous_offset: document.offset.checked_sub(size), document, markup })
+    }
+}

@@ -1,0 +1,147 @@
+//! A document as elements and text, for a page to build. No HTML of the document's own is ever passed on as HTML.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
+
+use crate::{Link, Location, Syntax, count_newlines, header_fields};
+
+/// Flat, so that no depth of nesting can overflow a stack.
+#[derive(PartialEq, Debug)]
+pub enum Markup {
+    Open(Element),
+    Text(String),
+    Close,
+}
+
+#[derive(Default, PartialEq, Debug)]
+pub struct Element {
+    /// An HTML element's name, or `line`, `header`, `html`, `image` or `place`.
+    pub tag: &'static str,
+    /// Where it starts, from 1.
+    pub line: usize,
+    /// An ordered list's first number.
+    pub start: Option<u64>,
+    /// A web or mail address.
+    pub url: Option<String>,
+    pub link: Option<Link>,
+}
+
+struct Page<'a> {
+    text: &'a str,
+    items: Vec<Markup>,
+    /// A byte, and its line.
+    at: (usize, usize),
+}
+
+impl Page<'_> {
+    fn open(&mut self, byte: usize, element: Element) {
+        let (from, line) = self.at;
+        self.at = (byte.max(from), line + count_newlines(&self.text[from..byte.max(from)]));
+        self.items.push(Markup::Open(Element { line: self.at.1, ..element }));
+    }
+
+    fn leaf(&mut self, byte: usize, tag: &'static str, text: &str) {
+        self.open(byte, Element { tag, ..Element::default() });
+        self.items.extend((!text.is_empty()).then(|| Markup::Text(text.to_owned())).into_iter().chain([Markup::Close]));
+    }
+
+    fn lines(&mut self, mut byte: usize, text: &str) {
+        for line in text.split_inclusive('\n') {
+            self.leaf(byte.min(self.text.len()), "line", line.trim_end_matches('\n'));
+            byte = self.text.ceil_char_boundary(byte + line.len());
+        }
+    }
+}
+
+/// What `shown`, a range of bytes, has or cuts through. A table that it cuts keeps its header.
+pub fn markup(text: &str, syntax: Syntax, shown: Range<usize>) -> Vec<Markup> {
+    let mut page = Page { text, items: Vec::new(), at: (0, 1) };
+    if syntax == Syntax::Plain {
+        page.open(shown.start, Element { tag: "pre", ..Element::default() });
+        page.lines(shown.start, &text[shown]);
+        page.items.push(Markup::Close);
+        return page.items;
+    }
+    let body = header_fields(text).filter(|_| syntax != Syntax::Extracted).map_or(0, |(_, end)| end);
+    if shown.start < body {
+        page.leaf(0, "header", text[..body].trim().trim_matches('-').trim());
+    }
+    let options = Options::ENABLE_TABLES
+        | Options::ENABLE_WIKILINKS
+        | Options::ENABLE_HEADING_ATTRIBUTES
+        | Options::ENABLE_STRIKETHROUGH
+        | Options::ENABLE_TASKLISTS;
+    let (mut open, mut skipped) = (Vec::<&str>::new(), 0);
+    for (event, range) in Parser::new_ext(&text[body..], options).into_offset_iter() {
+        let (start, end) = (body + range.start, body + range.end);
+        let is_in_row = open.iter().rev().take(8).any(|tag| ["thead", "tr"].contains(tag));
+        let is_shown =
+            (start < shown.end && end > shown.start) || is_in_row || matches!(event, Event::Start(Tag::TableHead));
+        match event {
+            Event::Start(_) if skipped > 0 || !is_shown => skipped += 1,
+            Event::End(_) if skipped > 0 => skipped -= 1,
+            Event::End(_) => page.items.extend(open.pop().map(|_| Markup::Close)),
+            _ if skipped > 0 || !is_shown => {}
+            Event::Start(tag) => {
+                let element = element(&tag, open.last().copied());
+                open.push(element.tag);
+                page.open(start, element);
+            }
+            Event::Text(code) if open.last() == Some(&"pre") && *code == text[start..end] => {
+                page.lines(start.max(shown.start), &text[start.max(shown.start)..end.min(shown.end)])
+            }
+            Event::Text(own) => page.items.push(Markup::Text(own.into_string())),
+            Event::Code(code) => page.leaf(start, "code", &code),
+            Event::Html(html) | Event::InlineHtml(html) => match (Location::from_mark(html.trim()), html.trim()) {
+                (Some(place), _) => page.leaf(start, "place", &place.to_string()),
+                (_, "<br>" | "<br/>" | "<br />") => page.leaf(start, "br", ""),
+                _ => page.leaf(start, "html", &html),
+            },
+            Event::SoftBreak => page.items.push(Markup::Text("\n".to_owned())),
+            Event::HardBreak => page.leaf(start, "br", ""),
+            Event::Rule => page.leaf(start, "hr", ""),
+            Event::TaskListMarker(is_done) => {
+                page.items.push(Markup::Text(if is_done { "☑ " } else { "☐ " }.to_owned()))
+            }
+            _ => {}
+        }
+    }
+    page.items
+}
+
+fn element(tag: &Tag<'_>, parent: Option<&str>) -> Element {
+    let name = match tag {
+        Tag::Link { link_type, dest_url, .. } => {
+            let url = if *link_type == LinkType::Email { format!("mailto:{dest_url}") } else { dest_url.to_string() };
+            let url = Some(url).filter(|url| {
+                ["https://", "http://", "mailto:"].iter().any(|scheme| url.to_ascii_lowercase().starts_with(scheme))
+            });
+            return Element {
+                tag: "a",
+                link: Link::of(*link_type, dest_url).filter(|_| url.is_none()),
+                url,
+                ..Element::default()
+            };
+        }
+        Tag::List(Some(start)) => return Element { tag: "ol", start: Some(*start), ..Element::default() },
+        Tag::Heading { level, .. } => ["h1", "h2", "h3", "h4", "h5", "h6"][*level as usize - 1],
+        Tag::Paragraph => "p",
+        Tag::BlockQuote(_) => "blockquote",
+        Tag::CodeBlock(_) => "pre",
+        Tag::HtmlBlock => "div",
+        Tag::List(None) => "ul",
+        Tag::Item => "li",
+        Tag::Table(_) => "table",
+        Tag::TableHead => "thead",
+        Tag::TableRow => "tr",
+        Tag::TableCell if parent == Some("thead") => "th",
+        Tag::TableCell => "td",
+        Tag::Emphasis => "em",
+        Tag::Strong => "strong",
+        Tag::Strikethrough => "del",
+        Tag::Image { .. } => "image",
+        _ => "span",
+    };
+    Element { tag: name, ..Element::default() }
+}

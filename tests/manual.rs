@@ -1,0 +1,81 @@
+//! The manual against the product: config keys, tools and routes.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::harness::Site;
+
+fn page(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/docs/{name}.md", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split('`').skip(1).step_by(2)
+}
+
+/// What is in backticks in the first column of each table whose first heading is `title`.
+fn listed(text: &str, title: &str) -> BTreeSet<String> {
+    let tables = text.split("\n\n").filter(|block| block.starts_with(&format!("| {title} |")));
+    tables.flat_map(str::lines).flat_map(|row| quoted(row.split('|').nth(1).unwrap())).map(str::to_owned).collect()
+}
+
+fn keys(object: &Value) -> BTreeSet<String> {
+    object.as_object().unwrap().keys().cloned().collect()
+}
+
+#[test]
+fn the_documented_config_keys_are_the_real_ones() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    let oidc = json!({ "issuer": "https://issuer.test", "audience": "ymem" });
+    site.configure(json!({ "upkeep": {}, "semantic": { "reranker": {} }, "auth": { "oidc": oidc } }));
+    let real = site.admin(&["config", "get", "--json"]).ok().json();
+    let mut wanted: BTreeSet<String> =
+        [&real, &real["sources"][0], &real["scoring"]].into_iter().flat_map(keys).collect();
+    wanted.extend(["version", "type"].map(str::to_owned));
+    assert_eq!(listed(&page("config"), "Key"), wanted);
+    let mut wanted = keys(&real["semantic"]);
+    wanted.extend(keys(&real["semantic"]["reranker"]).iter().map(|key| format!("reranker.{key}")));
+    assert_eq!(listed(&page("semantic"), "Key"), wanted);
+    for (name, settings) in [("memory", &real["upkeep"]), ("access", &real["auth"]["oidc"]), ("access", &real["audit"])]
+    {
+        let text = page(name);
+        keys(settings).iter().for_each(|key| {
+            assert!(
+                quoted(&text).any(|own| own.rsplit('.').next() == Some(key)) || text.contains(&format!("\"{key}\"")),
+                "{key}"
+            )
+        });
+    }
+}
+
+#[test]
+fn the_documented_tools_and_routes_are_the_real_ones() {
+    let site = Site::with_memory();
+    let (server, text) = (site.configure(json!({ "allow_mcp_delete": true })).serve(), page("tools") + &page("memory"));
+    let sections = text
+        .split("\n### ")
+        .skip(1)
+        .map(|section| (section.lines().next().unwrap().to_owned(), section.split("\n## ").next().unwrap()));
+    let rows = listed(&text, "Tool")
+        .into_iter()
+        .map(|name| (name.clone(), text.lines().find(|row| row.starts_with(&format!("| `{name}` |"))).unwrap()));
+    let (documented, fields): (Vec<(String, &str)>, _) =
+        (sections.chain(rows).collect(), listed(&page("memory"), "Field"));
+    let tools = server.rpc("tools/list", json!({}))["tools"].take();
+    assert_eq!(
+        BTreeSet::from_iter(documented.iter().map(|(name, _)| name.clone())),
+        BTreeSet::from_iter(crate::harness::each(&tools, "name"))
+    );
+    for tool in tools.as_array().unwrap() {
+        let (name, about) = documented.iter().find(|(name, _)| tool["name"] == **name).unwrap();
+        let is_told = |key: &String| {
+            key == "source" || quoted(about).any(|own| own == key) || (about.contains("field") && fields.contains(key))
+        };
+        keys(&tool["inputSchema"]["properties"]).iter().for_each(|key| assert!(is_told(key), "{name}: {key}"));
+    }
+    let routes = listed(&text, "Route")
+        .into_iter()
+        .map(|route| route.rsplit(' ').next().unwrap().split('?').next().unwrap().to_owned());
+    assert_eq!(routes.collect::<BTreeSet<_>>(), keys(&server.ok("/openapi.json", &[])["paths"]));
+}

@@ -1,0 +1,231 @@
+//! Semantic search, against a mock service whose model knows a few words in two languages.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::harness::{Server, Site, each, eventually, mock};
+
+const CONCEPTS: &[&[&str]] =
+    &[&["refund", "退款", "money back"], &["holiday", "假期"], &["switch", "交换机"], &["giraffe", "长颈鹿"]];
+
+#[derive(Default)]
+struct Model {
+    /// Every text that it was sent, in order.
+    sent: Vec<String>,
+    /// Another model puts the concepts elsewhere.
+    edition: usize,
+    /// Answers with this status instead.
+    status: Option<&'static str>,
+    /// Fails once it has been sent this many texts.
+    capacity: Option<usize>,
+}
+
+type Shared = Arc<Mutex<Model>>;
+
+fn vector(text: &str, edition: usize) -> Vec<f32> {
+    let mut rng = fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::default().hash_one((text, edition)));
+    let mut vector: Vec<f32> = (0..512).map(|_| (rng.f32() - 0.5) / 20.0).collect();
+    (0..CONCEPTS.len())
+        .filter(|&at| CONCEPTS[at].iter().any(|word| text.contains(word)))
+        .for_each(|at| vector[at + 10 * edition] = 1.0);
+    vector
+}
+
+fn service() -> (String, Shared) {
+    let model = Shared::default();
+    let own = model.clone();
+    let url = mock(move |_, asked| {
+        let (mut model, body) = (own.lock().unwrap(), serde_json::from_slice::<Value>(&asked.body).unwrap());
+        let texts: Vec<String> =
+            serde_json::from_value(body[if asked.path == "/v1/rerank" { "documents" } else { "input" }].clone())
+                .unwrap();
+        let is_full = model.capacity.is_some_and(|most| model.sent.len() >= most);
+        let refusal = [
+            (!asked.head.contains("authorization: bearer k3y"), "401 No"),
+            (is_full, "429 Later"),
+            (texts.iter().any(|text| text.contains("POISON") && text.len() > 70), "400 Bad"),
+        ];
+        if let Some(status) =
+            model.status.or(refusal.into_iter().find(|(applies, _)| *applies).map(|(_, status)| status))
+        {
+            return (status.to_owned(), b"k3y".to_vec());
+        }
+        model.sent.extend(texts.clone());
+        let item = |(index, text): (usize, &String)| json!({ "index": index, "embedding": vector(text, model.edition), "relevance_score": text.len() });
+        let items: Vec<Value> = texts.iter().enumerate().rev().map(item).collect();
+        ("200 OK".to_owned(), json!({ "data": items, "results": items }).to_string().into_bytes())
+    });
+    (url, model)
+}
+
+/// The source `n` has opted in, and `plain` has not.
+fn site(files: &[(&str, &str)]) -> (Site, String, Shared) {
+    let (site, (url, model)) = (Site::with(files), service());
+    site.write("plain/local.md", "An unsent refund note");
+    let own = json!({ "name": "n", "dir": site.path("n"), "semantic": true, "memory": true });
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "batch_size": 4 }, "sources": [own, site.source("plain")] }));
+    (site, url, model)
+}
+
+fn start(site: &Site) -> Server {
+    Server::start(site.program().arg("serve").env("YMEM_API_KEY", "k3y"), &site.path("server.log")).settled()
+}
+
+fn sent(model: &Shared, holding: &str) -> Vec<String> {
+    model.lock().unwrap().sent.iter().filter(|text| text.contains(holding)).cloned().collect()
+}
+
+#[test]
+fn meaning_crosses_languages_within_the_filters_and_access() {
+    let long = format!("{}A giraffe stands at the very end", "Some filler that never ends a line. ".repeat(60));
+    let (site, _, model) = site(&[
+        ("n/policy.md", "# Policy\n\nA refund takes five days. #billing"),
+        ("n/old/draft.md", "Our refund draft"),
+        ("n/zoo.md", &long),
+        ("n/private/ada/records/a.md", "Ada wants a refund"),
+        ("n/a.md", "The switch KM8800-24P"),
+        ("n/b.md", "交换机 switch KM8800-48P"),
+    ]);
+    let mut server = start(&site).embedded();
+    let sorted = |mut paths: Vec<String>| {
+        paths.sort();
+        paths
+    };
+    assert_eq!(sorted(server.find("怎么退款")), ["old/draft.md", "policy.md"]);
+    for filter in [("tags", "billing"), ("exclude", "old/"), ("path", "policy")] {
+        assert_eq!(server.find_with("退款", &[filter]), ["policy.md"], "{filter:?}");
+    }
+    assert_eq!(server.find("退款 \"five days\""), ["policy.md"]);
+    assert!(server.find_with("退款", &[("mode", "keyword")]).is_empty() && server.find("量子纠缠").is_empty());
+    assert_eq!(server.find("交换机 KM8800-24P")[0], "a.md");
+    assert!(server.find("refund").contains(&"local.md".to_owned()));
+    let found = server.search("长颈鹿");
+    let (hit, content) = (&found["results"][0], server.document("n", "zoo")["content"].take());
+    let range = hit["char_start"].as_u64().unwrap() as usize..hit["char_end"].as_u64().unwrap() as usize;
+    assert!(hit["snippet"] == content.as_str().unwrap()[range] && hit["snippet"].to_string().contains("giraffe"));
+    assert_eq!(found["total_matched"], found["returned"]);
+
+    server.find_with("confidential", &[("source", "plain")]);
+    assert!(sent(&model, "unsent").is_empty() && sent(&model, "confidential").is_empty());
+    server.act_as("ada");
+    assert_eq!(server.recall(json!({ "query": "退款" })), ["Ada wants a refund"]);
+    std::fs::remove_file(site.path("n/policy.md")).unwrap();
+    server.refresh();
+    assert!(!server.find("退款").contains(&"policy.md".to_owned()));
+}
+
+#[test]
+fn embedding_goes_newest_first_resumes_offline_and_follows_only_the_change() {
+    let paragraph = |n: usize| {
+        format!(
+            "Paragraph {n} has enough words in it to be a piece of its own, since it runs on for quite a while before it ends."
+        )
+    };
+    let book = (0..30).map(paragraph).collect::<Vec<_>>().join("\n\n");
+    let (site, _, model) =
+        site(&[("n/book.md", &book), ("n/copy.md", &book), ("n/new.md", "Paragraph on the holiday")]);
+    model.lock().unwrap().capacity = Some(16);
+    let server = start(&site);
+    eventually("the service is full", || server.health()["degraded"] == true);
+    assert!(sent(&model, "Paragraph")[0].contains("holiday") && server.source("n")["embedded"].as_f64().unwrap() < 1.0);
+    let found = server.search("holiday");
+    assert!(
+        found["returned"] == 1 && found["notices"][0].as_str().unwrap().contains("keyword results only"),
+        "{found}"
+    );
+    drop(server);
+
+    model.lock().unwrap().capacity = None;
+    site.rename("n", "away");
+    let server = start(&site).embedded();
+    assert_eq!((sent(&model, "Paragraph").len(), server.find("假期")), (31, vec!["new.md".to_owned()]));
+    assert!(site.admin(&["status"]).stdout.contains("100% embedded"));
+    site.rename("away", "n");
+    server.refresh();
+    server.call("replace", json!({ "source": "n", "path": "book", "old_string": "Paragraph 3 ", "new_string": "Paragraph three, on a giraffe and much else besides, " }));
+    server.call("rename", json!({ "source": "n", "old_path": "new", "new_path": "moved" }));
+    let server = server.embedded();
+    assert_eq!((sent(&model, "Paragraph").len(), server.find("长颈鹿")), (32, vec!["book.md".to_owned()]));
+}
+
+#[test]
+fn another_model_behind_the_same_name_never_meets_old_vectors() {
+    let poisoned = format!("A holiday, {} POISON", "and so on ".repeat(10));
+    let (site, _, model) = site(&[("n/a.md", "A refund"), ("n/b.md", &poisoned)]);
+    start(&site).embedded().stop();
+    model.lock().unwrap().edition = 1;
+    let server = start(&site).embedded();
+    assert_eq!([server.find("退款"), server.find("假期")], [["a.md"], ["b.md"]]);
+    assert_eq!(site.tree(".ymem").iter().filter(|path| path.ends_with("/rows")).count(), 1);
+
+    model.lock().unwrap().status = Some("503 Down");
+    assert_eq!(server.find_with("refund", &[("source", "n")]), ["a.md"]);
+    model.lock().unwrap().status = None;
+    eventually("meaning is back", || server.find("退款") == ["a.md"] && server.health()["degraded"] == false);
+    assert!(!site.read("server.log").contains("k3y"));
+}
+
+#[test]
+fn a_slow_service_or_a_missing_model_leaves_keywords_working() {
+    let (site, ..) = site(&[("n/a.md", "A refund")]);
+    let slow = mock(|_, asked| {
+        let count = serde_json::from_slice::<Value>(&asked.body).unwrap()["input"].as_array().unwrap().len();
+        if String::from_utf8_lossy(&asked.body).contains("slowly") {
+            std::thread::sleep(std::time::Duration::from_secs(30));
+        }
+        (
+            "200 OK".to_owned(),
+            json!({ "data": vec![json!({ "embedding": [1.0, 0.5] }); count] }).to_string().into_bytes(),
+        )
+    });
+    for (settings, cause) in [
+        (json!({ "endpoint": slow, "query_timeout_ms": 50 }), "does not answer"),
+        (json!({ "model": "./nowhere" }), "no folder"),
+    ] {
+        let server = site.configure(json!({ "semantic": settings })).serve();
+        eventually("the notice names the cause", || {
+            let found = server.ok("/search", &[("q", "refund slowly"), ("source", "n")]);
+            assert_eq!(found["returned"], 1);
+            found["notices"].to_string().contains(cause)
+        });
+    }
+}
+
+#[test]
+fn a_reranker_reorders_only_what_opted_in_and_commands_need_no_server() {
+    let (site, url, model) = site(&[
+        ("n/short.md", "refund"),
+        ("n/long.md", "A refund, and many other words that make this the longest of the notes"),
+    ]);
+    let command = |arguments: &[&str]| Site::run(site.program().env("YMEM_API_KEY", "k3y").args(arguments)).ok().stdout;
+    assert!(command(&["index"]).contains("100% embedded") && command(&["search", "退款"]).contains("short.md"));
+    let server = start(&site).embedded();
+    assert_eq!(server.find_with("refund", &[("source", "n")]), ["short.md", "long.md"]);
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "reranker": { "endpoint": url } } }));
+    eventually("the reranker is used", || {
+        server.find_with("refund", &[("source", "n"), ("limit", "1")]) == ["long.md"]
+    });
+    let all = server.search("refund")["results"].take();
+    let scores: Vec<f64> = all.as_array().unwrap().iter().map(|hit| hit["score"].as_f64().unwrap()).collect();
+    assert!(each(&all, "path").len() == 3 && scores.is_sorted_by(|a, b| a >= b) && sent(&model, "unsent").is_empty());
+}
+
+#[test]
+fn purging_a_record_erases_its_vector() {
+    let (site, ..) = site(&[("n/a.md", "A holiday")]);
+    let server = start(&site);
+    let id = server.remember(json!({ "statement": "A refund" }))["id"].take();
+    let server = server.embedded();
+    let size = || {
+        site.tree(".ymem")
+            .iter()
+            .filter(|path| path.ends_with("/rows"))
+            .map(|path| site.path(".ymem").join(path).metadata().unwrap().len())
+            .sum::<u64>()
+    };
+    let before = size();
+    site.admin(&["memory", "purge", id.as_str().unwrap()]).ok();
+    assert_eq!((size() * 2, server.embedded().find("假期")), (before, vec!["a.md".to_owned()]));
+}
