@@ -1,6 +1,6 @@
 """Prints the seconds that onnxruntime takes to embed the texts in a JSON file, at its best batch size.
 
-Needs onnxruntime, tokenizers, huggingface_hub and numpy.
+Needs onnxruntime, tokenizers before 1.0, huggingface_hub and numpy.
 """
 
 import json

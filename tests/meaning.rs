@@ -101,6 +101,7 @@ fn meaning_crosses_languages_within_the_filters_and_access() {
     assert!(server.find_with("退款", &[("mode", "keyword")]).is_empty() && server.find("量子纠缠").is_empty());
     assert_eq!(server.find("交换机 KM8800-24P")[0], "a.md");
     assert!(server.find("refund").contains(&"local.md".to_owned()));
+    assert_eq!(server.find("长颈鹿在哪里 note"), ["zoo.md", "local.md"], "a stray word beat the meaning");
     let found = server.search("长颈鹿");
     let (hit, content) = (&found["results"][0], server.document("n", "zoo")["content"].take());
     let range = hit["char_start"].as_u64().unwrap() as usize..hit["char_end"].as_u64().unwrap() as usize;
@@ -110,7 +111,8 @@ fn meaning_crosses_languages_within_the_filters_and_access() {
     server.find_with("confidential", &[("source", "plain")]);
     assert!(sent(&model, "unsent").is_empty() && sent(&model, "confidential").is_empty());
     server.act_as("ada");
-    assert_eq!(server.recall(json!({ "query": "退款" })), ["Ada wants a refund"]);
+    let recalled = server.call("recall", json!({ "query": "退款", "scope": "project:empty" }));
+    assert_eq!(json!([recalled["results"][0]["statement"], recalled["notices"]]), json!(["Ada wants a refund", []]));
     std::fs::remove_file(site.path("n/policy.md")).unwrap();
     server.refresh();
     assert!(!server.find("退款").contains(&"policy.md".to_owned()));
@@ -160,6 +162,8 @@ fn another_model_behind_the_same_name_never_meets_old_vectors() {
     assert_eq!([server.find("退款"), server.find("假期")], [["a.md"], ["b.md"]]);
     assert_eq!(site.tree(".ymem").iter().filter(|path| path.ends_with("/rows")).count(), 1);
 
+    model.lock().unwrap().edition = 2;
+    eventually("a change under a running server is noticed", || server.find("退款") == ["a.md"]);
     model.lock().unwrap().status = Some("503 Down");
     assert_eq!(server.find_with("refund", &[("source", "n")]), ["a.md"]);
     model.lock().unwrap().status = None;
@@ -226,6 +230,7 @@ fn purging_a_record_erases_its_vector() {
             .sum::<u64>()
     };
     let before = size();
+    server.stop();
     site.admin(&["memory", "purge", id.as_str().unwrap()]).ok();
-    assert_eq!((size() * 2, server.embedded().find("假期")), (before, vec!["a.md".to_owned()]));
+    assert_eq!((size() * 2, start(&site).embedded().find("假期")), (before, vec!["a.md".to_owned()]));
 }

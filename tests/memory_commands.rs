@@ -15,6 +15,11 @@ fn the_commands_mirror_the_tools_from_an_empty_home() {
         .take();
     assert_eq!(site.ymem(&["recall", "staging", "--json"]).ok().json()["results"][0]["tags"], json!(["a", "b"]));
     site.ymem(&["revise", id.as_str().unwrap(), "--statement", "Staging uses 9443"]).ok();
+    assert_eq!(
+        site.ymem(&["revise", id.as_str().unwrap(), "--pinned", "false", "--json"]).ok().json()["pinned"],
+        false
+    );
+    assert_eq!(site.ymem(&["revise", id.as_str().unwrap(), "--pinned", "no"]).code, 2);
     assert!(site.ymem(&["recall", "staging"]).ok().stdout.contains("- Staging uses 9443 ["));
     site.ymem(&["forget", "--type", "fact", "--dry-run", "false"]).ok();
     assert_eq!(site.ymem(&["recall", "staging"]).code, 1);
@@ -45,6 +50,8 @@ fn a_projects_store_comes_first_and_the_users_still_counts() {
     let results = inside("work/Alpha/src", &["recall", "builds", "--json"]).json()["results"].take();
     assert_eq!(crate::harness::each(&results, "scope"), ["project:alpha", "global"]);
     assert_eq!((site.tree("work/Alpha/.ymem/records").len(), site.tree("mem").len()), (2, 1));
+    site.ymem(&["kv", "set", "k", "v"]).ok();
+    assert_eq!(inside("work/Alpha", &["kv", "delete", "k", "--json"]).json()["found"], true);
     assert!(!site.ymem(&["recall", "builds"]).stdout.contains("meson"));
 }
 
@@ -86,6 +93,8 @@ fn hooks_store_what_the_user_asked_once_and_give_it_back() {
     site.ymem(&["forget", "--type", "fact", "--dry-run=false", "--agent", "ada"]).ok();
     hook(&site, "stop", &input);
     assert!(server.find("staging").is_empty());
+    Site::run_with_input(site.program().args(["hook", "stop"]), r#"{"prompt":"Remember that I prefer tabs"}"#).ok();
+    assert!(server.find("tabs").is_empty(), "a preference with no owner was shared");
 }
 
 #[test]

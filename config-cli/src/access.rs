@@ -52,7 +52,9 @@ async fn issue(client: &Client, args: &TokenArgs, json: bool) -> anyhow::Result<
         issued.info.agent, issued.info.expires_at
     ));
     match (before, needs_tokens().await?) {
-        (false, true) => tell("From now on, every request to the port needs a token."),
+        (false, true) => tell(
+            "From now on, every request to the port needs a token. Give each client one with `ymem-config client install --target NAME --token TOKEN`, and --hooks if it has them.",
+        ),
         (_, false) => {
             tell("Warning: the server asks for no tokens, because of --no-auth or auth.mode; remove that to use them.")
         }

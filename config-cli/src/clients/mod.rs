@@ -5,7 +5,7 @@ mod places;
 mod settings;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
@@ -101,6 +101,11 @@ impl Way {
             token.iter().flat_map(|token| token.chars()).all(|c| c.is_ascii_graphic()),
             "that is not a token; copy it from `ymem-config token new`"
         );
+        if hooks && agent.is_none() && token.is_none() {
+            tell(
+                "Warning: without --agent or --token, hooks cannot store or recall preferences and boundaries, which are private.",
+            );
+        }
         let url = match options.url {
             None if !options.stdio => own_url(file, token.is_some()).await?,
             given => given,
@@ -114,6 +119,11 @@ impl Way {
         } else if token.is_some() && !options.stdio {
             bail!("no server is running here to send that token to; give its --url, or start it first");
         }
+        if url.is_none() && !file.try_exists().unwrap_or(true) {
+            tell(
+                "Warning: there is no config, so clients get a new one with only a memory. To use a running `ymem serve DIR`, pass its --url.",
+            );
+        }
         Ok(Self {
             token: token.filter(|_| url.is_some()),
             url,
@@ -126,7 +136,7 @@ impl Way {
 
     /// The program and options of a hook. The token goes in a file, since other users can read a command line.
     fn hook_command(&self, target: Target, dry_run: bool) -> anyhow::Result<Vec<String>> {
-        let token_file = ymem_config::home()?.join("clients").join(target.name() + ".token");
+        let token_file = token_file(target)?;
         if let Some((token, dir)) = self.token.as_ref().zip(token_file.parent()).filter(|_| !dry_run) {
             let write = std::fs::create_dir_all(dir)
                 .and_then(|()| ymem_config::write_atomically(&token_file, token.as_bytes()));
@@ -165,6 +175,10 @@ impl Way {
             },
         })
     }
+}
+
+fn token_file(target: Target) -> anyhow::Result<PathBuf> {
+    Ok(ymem_config::home()?.join("clients").join(target.name() + ".token"))
 }
 
 /// The running server's address, if it would let the client in.
@@ -218,6 +232,16 @@ fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyh
         }
         _ => save(&settings, &file, token.is_some())?,
     }];
+    if way.is_none() && !dry_run {
+        let had_file = std::fs::remove_file(token_file(target)?).is_ok();
+        let entry = place.iter().fold(&before, |value, key| &value[key]).to_string();
+        let had_token = had_file || entry.contains("Bearer ") || entry.contains("YMEM_TOKEN");
+        outcomes.extend(
+            had_token.then(|| {
+                "its token is still valid, and in the backup; end it with `ymem-config token revoke`".to_owned()
+            }),
+        );
+    }
     match (hooks, apart) {
         (Some(hooks), _) if dry_run && way.is_some() => {
             outcomes.push(format!("would register hooks in {}", hooks.file.display()))

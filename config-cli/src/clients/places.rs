@@ -57,6 +57,7 @@ pub fn settings_file(target: Target, home: &Path) -> Option<PathBuf> {
 
 /// Whether the client seems to be installed for this user.
 pub fn is_found(target: Target, home: &Path) -> bool {
-    settings_file(target, home)
-        .is_some_and(|file| is_there(&file) || file.parent().is_some_and(|dir| dir != home && is_there(dir)))
+    (target == Target::ClaudeCode && is_there(&home.join(".claude")))
+        || settings_file(target, home)
+            .is_some_and(|file| is_there(&file) || file.parent().is_some_and(|dir| dir != home && is_there(dir)))
 }

@@ -43,17 +43,33 @@ function pathFilter(folder, type) {
   return type ? `${literal && `${literal}/**/`}*.{${type}}` : trimmed;
 }
 
-/** The snippet with its matches marked, and those matches. Ranges count code points. @param {Hit} hit */
+/** The snippet with its matches marked, and those matches. Ranges count code points. The headings that the trail
+ * already shows are left out, and so are a table's rules. @param {Hit} hit */
 function marked(hit) {
   const characters = [...hit.snippet];
+  const first = [...(/^(#+ .*\n+)+(?=\S)/.exec(hit.snippet)?.[0] ?? "")].length;
   const cut = (/** @type {number} */ from, /** @type {number} */ to) => characters.slice(from, to).join("");
-  const parts = hit.highlights.map(([start, end], index) => [
-    cut(hit.highlights[index - 1]?.[1] ?? 0, start),
+  const between = (/** @type {number} */ from, /** @type {number} */ to) =>
+    cut(from, to)
+      .replace(/^\|[-|: ]+\|$|^<!--.*-->$/gm, "")
+      .replace(/\|\s*\n\s*\|/g, "|");
+  const shown = hit.highlights.filter(([start]) => start >= first);
+  const parts = shown.map(([start, end], index) => [
+    between(shown[index - 1]?.[1] ?? first, start),
     h("mark", {}, cut(start, end)),
   ]);
   const words = new Set(hit.highlights.map(([start, end]) => cut(start, end)));
-  return { parts: [parts, cut(hit.highlights.at(-1)?.[1] ?? 0, characters.length)], words: [...words] };
+  return { parts: [parts, between(shown.at(-1)?.[1] ?? first, characters.length)], words: [...words] };
 }
+
+/** The server's notices, with a spelling to try as a link. @type {(texts: string[], values: Record<string, string>) => Child} */
+const advice = (texts, values) =>
+  texts.map((text) => {
+    const [, spelling, typed] = /^Did you mean "(.*)" for "(.*)"\?$/.exec(text) ?? [];
+    if (!spelling) return notices([t(text, text.replace(/^Nothing matched: (.*)\.$/, "以下词没有匹配：$1"))]);
+    const href = address("search", { ...values, q: values.q.replace(typed, spelling) });
+    return h("p", {}, t("Did you mean ", "你要找的是不是 "), h("a", { href }, spelling), t("?", "？"));
+  });
 
 /** @param {Hit} hit */
 function why({ explain, score }) {
@@ -148,7 +164,8 @@ function hitItem(hit) {
 }
 
 /** @type {(values: Record<string, string>, signal: AbortSignal) => Promise<Child>} */
-async function results({ q, source, folder, type, tags, after, before }, signal) {
+async function results(values, signal) {
+  const { q, source, folder, type, tags, after, before } = values;
   const query = {
     q,
     source,
@@ -172,12 +189,12 @@ async function results({ q, source, folder, type, tags, after, before }, signal)
     return empty(
       t("Nothing found", "没有找到"),
       t("Try other words, or fewer filters.", "请换个说法，或减少筛选条件。"),
-      notices(found.notices),
+      advice(found.notices, values),
     );
   }
   return [
     h("p", { class: "quiet" }, count),
-    notices(found.notices),
+    advice(found.notices, values),
     paged("hits", page(found, 0), async (offset) => page(await get("search", { ...query, offset }), offset)),
   ];
 }
@@ -216,11 +233,18 @@ export function searchView(params, { health }) {
         t("An admin adds one with `ymem-config source add`.", "请管理员运行 `ymem-config source add` 添加。"),
       );
     const hint = t(
-      "Ask in Chinese or English, and put an exact phrase in quotes. / comes here; ↓ and ↑ move through the hits.",
-      "中英文均可，精确短语请加英文双引号。按 / 回到搜索框，按 ↓ ↑ 切换结果。",
+      "Ask in Chinese or English, and put an exact phrase in quotes. ",
+      "中英文均可，精确短语请加英文双引号。",
     );
     return [
-      h("p", { class: "quiet" }, counted(health.doc_count, "document", "份文档"), t(". ", "。"), hint),
+      h(
+        "p",
+        { class: "quiet" },
+        counted(health.doc_count, "document", "份文档"),
+        t(". ", "。"),
+        hint,
+        h("span", { class: "keys" }, t("Press / to search, and ↓ ↑ to choose.", "按 / 搜索，按 ↓ ↑ 选择。")),
+      ),
       await recentEdits(8),
     ];
   };

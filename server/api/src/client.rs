@@ -89,10 +89,6 @@ impl Client {
         Self { agent: agent.or(self.agent), ..self }
     }
 
-    pub fn has_identity(&self) -> bool {
-        self.agent.is_some() || matches!(self.route, Route::Url { token: Some(_), .. })
-    }
-
     pub(crate) fn is_local(&self) -> bool {
         matches!(self.route, Route::Local { .. })
     }

@@ -36,7 +36,7 @@ pub(crate) async fn network(
         request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned(),
     );
     let mut response = match &shared_with {
-        Err(refusal) => respond::<()>(Err(refusal.clone())),
+        Err(refusal) => turn_away(request, refusal.clone()).await,
         Ok(Some(_)) if request.method() == Method::OPTIONS => {
             (StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST")]).into_response()
         }
@@ -48,7 +48,7 @@ pub(crate) async fn network(
             Err(refusal) => {
                 let challenge =
                     oauth::challenge(&app, request.headers()).filter(|_| refusal.code == Code::Unauthorized);
-                let mut response = respond::<()>(Err(refusal));
+                let mut response = turn_away(request, refusal).await;
                 response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
                 response
             }
@@ -68,6 +68,16 @@ pub(crate) async fn network(
     // Clients probe for routes that are not there.
     if let Some(&code) = response.extensions().get::<Code>().filter(|&&code| code != Code::NotFound) {
         app.service.audit(&caller, Action { name, ..Action::default() }, Some(code));
+    }
+    response
+}
+
+/// Reads a small body first. Left unread, it would close the connection under a client that means to use it again.
+async fn turn_away(request: Request, refusal: Refusal) -> Response {
+    let read = tokio::time::timeout(Duration::from_secs(1), axum::body::to_bytes(request.into_body(), 64 << 10)).await;
+    let mut response = respond::<()>(Err(refusal));
+    if !matches!(read, Ok(Ok(_))) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response
 }
@@ -130,7 +140,7 @@ async fn admit(app: &App, caller: Caller, mut request: Request, next: Next) -> R
             "the server is working on {} requests, which is its max_concurrent_requests; try again in a second",
             config.max_concurrent_requests
         );
-        return respond::<()>(Err(Refusal::new(Code::Busy, error)));
+        return turn_away(request, Refusal::new(Code::Busy, error)).await;
     }
     let (head, body) = request.into_parts();
     match tokio::time::timeout(Duration::from_secs(config.client_timeout), axum::body::to_bytes(body, MAX_BODY_BYTES))

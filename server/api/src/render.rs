@@ -64,6 +64,8 @@ fn fields(out: &mut String, object: &Value) {
     {
         match value {
             Value::Null => {}
+            // A read has nothing to say about writing.
+            Value::Bool(false) if key == "written" && object["error"].is_null() => {}
             Value::Array(items) if key == "notices" => {
                 items.iter().for_each(|notice| line!(out, "Notice: {}", plain(notice)))
             }

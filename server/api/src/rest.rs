@@ -57,17 +57,18 @@ pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQue
 
 pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
     get(async move |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, RawQuery(query): RawQuery| {
-        let call = async {
-            let mut given = from_query(query.as_deref())?;
+        let prepared = from_query(query.as_deref()).and_then(|mut given| {
             if let Some(words) = given.shift_remove("q") {
                 given.insert("query".to_owned(), words);
             }
-            let seen_as = given.shift_remove("as").and_then(|agent| {
-                Some(app.service.as_agent(&caller, agent.as_str().filter(|agent| !agent.is_empty())?))
-            });
-            app.call(tool, seen_as.transpose()?.unwrap_or(caller), given).await
-        };
-        let mut response = respond(call.await);
+            let seen_as = given.shift_remove("as");
+            match seen_as.as_ref().and_then(|agent| agent.as_str()).filter(|agent| !agent.is_empty()) {
+                Some(agent) => Ok((app.service.as_agent(&caller, agent)?, given)),
+                None => Ok((caller, given)),
+            }
+        });
+        let Ok((caller, given)) = prepared else { return respond(prepared.map(drop)) };
+        let mut response = respond(app.call(tool, caller, given).await);
         // The call has put its own refusal in the audit log.
         response.extensions_mut().remove::<Code>();
         response

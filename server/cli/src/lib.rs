@@ -21,7 +21,7 @@ use crate::args::{Cli, Command};
 
 pub fn main() -> ExitCode {
     program::run("ymem", async {
-        let Cli { config, command } = Cli::parse();
+        let Cli { config, command } = Cli::parse_from(memory::with_flag_values(std::env::args_os()));
         let config = config.as_deref();
         match command {
             Command::Serve(args) if args.stdio => serve::stdio(config, &args.folders, None, Toolset::All).await,

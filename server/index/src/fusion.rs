@@ -100,7 +100,7 @@ impl Fusion {
             let (share, meaning) = (hit.score.text() / best_text, meanings[hit.lens].as_ref());
             let own = meaning.and_then(|meaning| meaning.best(hit.passage));
             // A passage with no vectors is taken to be as alike as its keywords suggest, so that it is not buried.
-            let alike = own.unwrap_or(share * best_meaning.max(self.floor));
+            let alike = own.unwrap_or(share * coverage * best_meaning.max(self.floor));
             let held = holders[hit.lens]
                 .iter()
                 .filter(|holders: &&Vec<DocId>| holders.binary_search(&hit.passage).is_ok())

@@ -77,6 +77,7 @@ impl Links {
 pub struct Unlinked {
     segment: Arc<Segment>,
     file: usize,
+    pub mtime_ns: i64,
 }
 
 impl Unlinked {
@@ -106,7 +107,11 @@ impl Snapshot {
             Ok(found
                 .into_iter()
                 .take(limit)
-                .map(|(_, index, file)| Unlinked { segment: self.segments[index].clone(), file })
+                .map(|(newest, index, file)| Unlinked {
+                    segment: self.segments[index].clone(),
+                    file,
+                    mtime_ns: newest.0,
+                })
                 .collect())
         })
     }

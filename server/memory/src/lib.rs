@@ -39,6 +39,9 @@ pub use task::{Tasks, task};
 pub use timeline::{Timeline, timeline};
 use ymem_service::{Code, Refusal};
 
+/// The characters of a context, unless the caller gives `max_chars`.
+pub const DEFAULT_BUDGET: usize = 4000;
+
 fn invalid(problem: impl Into<String>) -> Refusal {
     Refusal::new(Code::InvalidArgument, problem)
 }

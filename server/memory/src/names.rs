@@ -29,7 +29,7 @@ pub(crate) fn own_id<'a>(shelf: &Shelf<'a>) -> Option<&'a str> {
 
 /// Whose tree a write goes to.
 pub(crate) fn owner<'a>(shelf: &Shelf<'a>, private: bool) -> Result<Option<&'a str>> {
-    let error = "this is private, and you have no identity; use a token, or set X-Agent-Id or YMEM_AGENT_ID";
+    let error = "this is private, and you have no identity; use a token, or give X-Agent-Id, YMEM_AGENT_ID or --agent";
     private.then(|| own_id(shelf).ok_or_else(|| Refusal::new(Code::Forbidden, error))).transpose()
 }
 

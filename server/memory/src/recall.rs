@@ -90,13 +90,15 @@ struct Lookup<'a> {
     /// Whose profile and boundaries apply.
     owner: Option<String>,
     notices: Vec<String>,
+    /// From layers that had no match, which would mislead beside another layer's.
+    misses: Vec<String>,
 }
 
 pub fn recall(shelf: &Shelf<'_>, args: RecallArgs) -> Result<Recalled> {
     let mut lookup = Lookup::new(shelf, &args)?;
     let (limit, max_chars) = (
         args.limit.unwrap_or(10).clamp(1, MAX_LIMIT),
-        args.max_chars.unwrap_or(4000).min(shelf.service.config().max_doc_chars),
+        args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(shelf.service.config().max_doc_chars),
     );
     let (mut total, mut background) = (None, Vec::new());
     let mut results = if let Some(id) = &args.id {
@@ -148,6 +150,9 @@ pub fn recall(shelf: &Shelf<'_>, args: RecallArgs) -> Result<Recalled> {
         }
     }
     let mut notices = lookup.notices;
+    for miss in lookup.misses.into_iter().filter(|_| results.is_empty()) {
+        notices.extend((!notices.contains(&miss)).then_some(miss));
+    }
     notices.dedup();
     Ok(Recalled {
         source: shelf.name(),
@@ -217,6 +222,7 @@ impl<'a> Lookup<'a> {
             layers,
             owner: asked.or(names::own_id(shelf).map(str::to_owned)),
             notices: shelf.notices(),
+            misses: Vec::new(),
         })
     }
 
@@ -270,7 +276,7 @@ impl<'a> Lookup<'a> {
             if current.len() >= limit || found.returned < asked || asked >= MAX_CANDIDATES {
                 let is_news = |notice: &String| !self.notices.contains(notice) && !notice.contains("filters");
                 let news: Vec<String> = found.notices.into_iter().filter(is_news).collect();
-                self.notices.extend(news);
+                if current.is_empty() { &mut self.misses } else { &mut self.notices }.extend(news);
                 break current;
             }
             asked *= 4;

@@ -21,6 +21,7 @@ pub struct Remembered {
     path: String,
     created: bool,
     private: bool,
+    scope: String,
     /// The old text, which the history keeps too.
     replaced: Option<String>,
     /// Other records that say much the same. They are not changed.
@@ -70,6 +71,7 @@ pub fn remember(shelf: &Shelf<'_>, fields: Fields) -> Result<Remembered> {
         path: record.path,
         created,
         private: record.private,
+        scope: record.scope,
         replaced,
         version: record.version,
         notices: notice.into_iter().collect(),

@@ -191,7 +191,10 @@ impl Task {
     }
 }
 
-pub fn task(shelf: &Shelf<'_>, args: TaskArgs) -> Result<Tasks> {
+pub fn task(shelf: &Shelf<'_>, mut args: TaskArgs) -> Result<Tasks> {
+    if args.action == "commit" && args.summary.is_none() {
+        args.summary = args.content.take();
+    }
     let result = Tasks { source: shelf.name(), notices: shelf.notices(), ..Tasks::default() };
     let status = args.status.as_ref().map(|status| status.trim().to_lowercase());
     if args.action == "list" {
@@ -213,7 +216,8 @@ pub fn task(shelf: &Shelf<'_>, args: TaskArgs) -> Result<Tasks> {
     });
     if args.action == "window" {
         let task = found.ok_or_else(missing)?;
-        let (context, count) = task.window(args.max_chars.unwrap_or(4000).min(shelf.service.config().max_doc_chars));
+        let (context, count) =
+            task.window(args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(shelf.service.config().max_doc_chars));
         let step = |entry: &Entry| Step {
             at: entry.time(),
             agent: entry.mark("agent"),

@@ -1,7 +1,8 @@
 //! Text to unit vectors, by whichever model the config names.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use ymem_config::Semantic;
 
@@ -12,6 +13,8 @@ use crate::machine::{dot, normalised};
 use crate::pieces::{self, Piece, Section};
 use crate::{Error, Result, Space};
 
+/// How long a service is trusted to still have the same model.
+const TRUST: Duration = Duration::from_secs(10);
 const ENDPOINT_TOKENS: usize = 256;
 /// The marks at a text's ends, and what counting its parts alone can miss.
 const SPARE_TOKENS: usize = 4;
@@ -36,6 +39,7 @@ pub struct Embedder {
     max_tokens: usize,
     space: Space,
     unrelated: f32,
+    verified: Mutex<Instant>,
 }
 
 enum Engine {
@@ -154,6 +158,7 @@ impl Embedder {
             max_tokens,
             space,
             unrelated: 0.0,
+            verified: Mutex::new(Instant::now()),
         };
         let sample = |prefix: &str| {
             let texts = UNRELATED.map(|text| [prefix, text].concat());
@@ -195,11 +200,19 @@ impl Embedder {
 
     /// Fails if a service does not answer, or now has another model behind the name.
     pub fn verify(&self) -> Result<()> {
-        if matches!(self.engine, Engine::Local { .. }) {
+        self.verify_unless_within(Duration::ZERO, None)
+    }
+
+    fn verify_unless_within(&self, trust: Duration, urgency: Option<Duration>) -> Result<()> {
+        if matches!(self.engine, Engine::Local { .. }) || self.verified.lock().elapsed() < trust {
             return Ok(());
         }
-        let witness = self.run(&[[&self.passage_prefix, UNRELATED[0]].concat()], None)?.swap_remove(0);
-        if self.space.is_like(&Space { witness, ..self.space.clone() }) { Ok(()) } else { Err(changed()) }
+        let witness = self.run(&[[&self.passage_prefix, UNRELATED[0]].concat()], urgency)?.swap_remove(0);
+        if !self.space.is_like(&Space { witness, ..self.space.clone() }) {
+            return Err(changed());
+        }
+        *self.verified.lock() = Instant::now();
+        Ok(())
     }
 
     pub fn cut(&self, text: &str, section: &Section<'_>) -> Vec<Piece> {
@@ -217,19 +230,21 @@ impl Embedder {
     }
 
     pub fn query(&self, text: &str) -> Result<Vec<f32>> {
-        Ok(self
-            .run(&[[&self.query_prefix, text].concat()], Some(Duration::from_millis(self.settings.query_timeout_ms)))?
-            .swap_remove(0))
+        let urgency = Some(Duration::from_millis(self.settings.query_timeout_ms));
+        self.verify_unless_within(TRUST, urgency)?;
+        Ok(self.run(&[[&self.query_prefix, text].concat()], urgency)?.swap_remove(0))
     }
 
-    /// At low priority. A text that a working service refuses is embedded by its halves, so that it cannot hold up the rest.
+    /// At low priority. A text that a working service refuses twice is embedded by its halves, so that it cannot hold up the rest.
     pub fn passages(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let outcome =
-            self.run(&texts.iter().map(|text| [&self.passage_prefix, *text].concat()).collect::<Vec<_>>(), None);
-        if !matches!(outcome, Err(Error::Rejected(_))) {
-            return outcome;
+        let prefixed: Vec<String> = texts.iter().map(|text| [&self.passage_prefix, *text].concat()).collect();
+        self.verify_unless_within(TRUST, None)?;
+        for _ in 0..2 {
+            match self.run(&prefixed, None) {
+                Err(Error::Rejected(_)) => self.verify()?,
+                outcome => return outcome,
+            }
         }
-        self.verify()?;
         match texts {
             [text] if text.len() < 64 => Ok(vec![vec![0.0; self.space.witness.len()]]),
             [text] => {

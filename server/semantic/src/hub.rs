@@ -132,7 +132,13 @@ impl<'a> Files<'a> {
 
     /// Null if the model has no such file.
     pub fn json(&self, name: &str) -> Result<Value> {
-        let Some(file) = self.get(name)? else { return Ok(Value::Null) };
+        // Another client fills the cache without noting which files a model lacks.
+        let has_weights =
+            || self.dir.join("snapshots").join(&self.revision).join("model.safetensors").try_exists().unwrap_or(false);
+        let file = self.get(name).or_else(|error| {
+            if matches!(error, Error::Unavailable(..)) && has_weights() { Ok(None) } else { Err(error) }
+        });
+        let Some(file) = file? else { return Ok(Value::Null) };
         let parsed = fs::read(&file).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
         parsed.map_err(|error| {
             Error::Model(format!("cannot read {} ({error}); delete it, and get it again", file.display()))

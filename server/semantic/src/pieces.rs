@@ -23,7 +23,7 @@ pub struct Piece {
     pub text: String,
 }
 
-/// Together they hold all of the section but white space, each within `budget` tokens.
+/// Together they hold all of the section but white space and stray letters, each within `budget` tokens.
 pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn Fn(&str) -> usize) -> Vec<Piece> {
     let heading = Some(section.heading).filter(|heading| !heading.is_empty() && count(heading) <= budget / 4);
     let budget = budget - heading.map_or(0, |heading| count(heading) + 1);
@@ -52,7 +52,11 @@ pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn 
             bytes,
         }
     };
-    ranges.into_iter().map(piece).filter(|piece| !piece.text.is_empty()).collect()
+    // A model finds a text such as "v" or "1" a little like everything.
+    let has_meaning = |piece: &Piece| {
+        piece.text.chars().filter(|c| c.is_alphabetic()).map(|c| if c.is_ascii() { 1 } else { 2 }).sum::<usize>() >= 4
+    };
+    ranges.into_iter().map(piece).filter(has_meaning).collect()
 }
 
 /// Adds `range` with its tokens, or if it is too long its sentences, or else its halves.
@@ -86,7 +90,7 @@ mod tests {
     use super::*;
 
     fn pieces(text: &str) -> Vec<Piece> {
-        cut(text, &Section { bytes: 0..text.len(), heading: "H" }, 60, &|text| {
+        cut(text, &Section { bytes: 0..text.len(), heading: "Head" }, 60, &|text| {
             text.chars().filter(|c| !c.is_whitespace()).count()
         })
     }

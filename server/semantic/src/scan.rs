@@ -10,7 +10,7 @@ use crate::machine::{dot, vectorised};
 /// Up to this many are all compared by eight bits. A source gets its signs when it has so many.
 pub(crate) const EXACT_ROWS: usize = 16_384;
 /// How many are compared by eight bits, for each that is wanted.
-const SHORTLIST: usize = 20;
+const SHORTLIST: usize = 24;
 /// The rows that one thread scans at a time.
 const STRIDE: usize = 1 << 19;
 
@@ -117,7 +117,15 @@ impl Probe {
                             || shortlist(&own, all, rows, &admits, wanted),
                         ),
                     };
-                    closest.into_iter().filter_map(|(_, at)| score(number * stride + at as usize)).collect::<Vec<_>>()
+                    let places = closest.into_iter().map(|(_, at)| number * stride + at as usize);
+                    let mut scored = Vec::with_capacity(wanted);
+                    for group in places.collect::<Vec<_>>().chunks(32) {
+                        // Asking for many rows at once lets their waits for memory overlap.
+                        let lines = group.iter().flat_map(|&at| self.mapped.raw(rows[at]).iter().step_by(64));
+                        std::hint::black_box(lines.fold(0, |all, byte| all ^ byte));
+                        scored.extend(group.iter().filter_map(|&at| score(at)));
+                    }
+                    scored
                 };
                 rows.par_chunks(stride).enumerate().flat_map_iter(scan).collect()
             }

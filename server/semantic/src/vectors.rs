@@ -88,6 +88,11 @@ fn folders(parent: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
     Ok(folders)
 }
 
+fn space_in(dir: &Path) -> Option<Space> {
+    let meta: Meta = serde_json::from_slice(&fs::read(dir.join(META)).ok()?).ok()?;
+    (meta.format == FORMAT).then_some(meta.space)
+}
+
 /// A document's entry in `links`, as words: its key, the count, the links, and a checksum.
 fn entry(key: u64, links: &[Link]) -> Vec<u8> {
     let mut bytes: Vec<u8> = key
@@ -116,19 +121,21 @@ fn read_entry(bytes: &[u8], rows: usize) -> Option<(u64, Arc<[Link]>, usize)> {
 impl Vectors {
     /// The vectors in `parent` that are of this space. Any others are deleted.
     pub fn open(parent: &Path, space: &Space) -> io::Result<Self> {
-        let is_ours = |dir: &PathBuf| {
-            let meta = fs::read(dir.join(META)).ok().and_then(|bytes| serde_json::from_slice::<Meta>(&bytes).ok());
-            meta.is_some_and(|meta| meta.format == FORMAT && meta.space.is_like(space))
-        };
-        let dir = folders(parent)?.into_iter().map(|(_, dir)| dir).rfind(is_ours);
+        let dir = folders(parent)?
+            .into_iter()
+            .map(|(_, dir)| dir)
+            .rfind(|dir| space_in(dir).is_some_and(|own| own.is_like(space)));
         let vectors = dir.map_or_else(|| Self::create(parent, space), |dir| Self::load(dir, space))?;
         vectors.take_over()?;
         Ok(vectors)
     }
 
-    /// Deletes all vectors in `parent`.
-    pub fn erase(parent: &Path) -> io::Result<()> {
-        folders(parent)?.into_iter().try_for_each(|(_, dir)| fs::remove_dir_all(dir))
+    /// The vectors in `parent`, of whatever model. If none can be read, all are deleted.
+    pub fn open_any(parent: &Path) -> io::Result<Option<Self>> {
+        match folders(parent)?.iter().rev().find_map(|(_, dir)| space_in(dir)) {
+            Some(space) => Self::open(parent, &space).map(Some),
+            None => folders(parent)?.into_iter().try_for_each(|(_, dir)| fs::remove_dir_all(dir)).map(|()| None),
+        }
     }
 
     fn create(parent: &Path, space: &Space) -> io::Result<Self> {
@@ -146,9 +153,7 @@ impl Vectors {
         for (_, dir) in folders(self.dir.parent().unwrap_or(&self.dir))?.into_iter().filter(|(_, dir)| *dir != self.dir)
         {
             // What is still mapped on Windows goes at the next start.
-            let _ = fs::remove_file(dir.join(META))
-                .and_then(|()| fs::remove_dir_all(&dir))
-                .or_else(|_| fs::remove_dir_all(&dir));
+            let _ = (fs::remove_file(dir.join(META)), fs::remove_dir_all(&dir));
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! The memory commands' arguments, made from the tools' own table so that the two cannot differ.
 
+use std::ffi::OsString;
+
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use serde_json::{Map, Value};
@@ -19,14 +21,34 @@ fn placed(tool: &Tool) -> &'static [(&'static str, &'static str)] {
     match tool.name {
         "remember" => &[("statement", "STATEMENT")],
         "recall" => &[("query", "QUERY")],
-        "revise" => &[("id", "ID"), ("statement", "STATEMENT")],
-        "forget" => &[("id", "ID")],
+        "revise" | "forget" => &[("id", "ID")],
         "organize" => &[("action", "ACTION")],
         "kv" => &[("action", "ACTION"), ("key", "KEY"), ("value", "VALUE")],
         "timeline" => &[("action", "ACTION"), ("note", "NOTE")],
         "task" => &[("action", "ACTION"), ("id", "ID"), ("content", "CONTENT")],
         _ => &[],
     }
+}
+
+/// Makes `--pinned false` into `--pinned=false`, so that `false` is not taken for the statement.
+pub fn with_flag_values(given: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let (mut words, mut tool) = (Vec::<OsString>::new(), None::<&Tool>);
+    for word in given {
+        let is_flag = |last: &OsString| {
+            let mut flags = tool.iter().flat_map(|tool| tool.params).filter(|param| matches!(param.kind, Kind::Flag));
+            flags.any(|param| *last == *format!("--{}", param.name.replace('_', "-")))
+        };
+        match words.last_mut() {
+            Some(last) if is_flag(last) && ["true", "false"].iter().any(|value| word.eq_ignore_ascii_case(value)) => {
+                last.extend(["=".into(), word])
+            }
+            _ => {
+                tool = tool.or_else(|| Toolset::Memory.tools().find(|tool| word == tool.name));
+                words.push(word);
+            }
+        }
+    }
+    words
 }
 
 fn help(param: &Param) -> String {
@@ -39,10 +61,10 @@ fn help(param: &Param) -> String {
 fn option(param: &Param) -> Arg {
     let arg = Arg::new(param.name).long(param.name.replace('_', "-")).help(help(param));
     match param.kind {
-        // Only --dry-run is often false, and the others must not swallow the word after them.
+        // It must not swallow the word after it.
         Kind::Flag => arg
             .num_args(0..=1)
-            .require_equals(param.name != "dry_run")
+            .require_equals(true)
             .default_missing_value("true")
             .value_name("BOOL")
             .value_parser(BoolishValueParser::new())

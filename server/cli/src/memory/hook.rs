@@ -6,19 +6,17 @@ use std::process::ExitCode;
 use std::sync::Once;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use serde_json::{Map, Value, json};
-use ymem_service::Role;
 use ymem_service::layout::digest;
 
 use super::stores::{Project, Stores, Wish};
 use super::transcript;
 use crate::args::Hook;
-use crate::program::tell_error;
+use crate::program::{tell, tell_error};
 
 /// Under 2 s, with the time that a process takes to start and end.
 const DEADLINE: Duration = Duration::from_millis(1850);
-const GLANCE: Duration = Duration::from_millis(500);
 const MAX_INPUT_BYTES: u64 = 8 << 20;
 const QUERY_CHARS: usize = 500;
 const PROMPT_BUDGET: &str = "2000";
@@ -60,7 +58,7 @@ async fn serve(config: Option<&Path>, args: &Hook) -> anyhow::Result<()> {
     let (url, source, agent) = (args.url.as_deref(), args.source.as_deref(), args.agent.as_deref());
     let stores =
         Stores::choose(&project, Wish { config, url, source, agent, token: token.transpose()?, writes: false })?;
-    let turn = Turn { stores: Stores { patience: GLANCE, ..stores }, project, input, source };
+    let turn = Turn { stores: Stores { is_hurried: true, ..stores }, project, input, source };
     let outcome = match args.event.as_str() {
         "session-start" => turn.recall("SessionStart", None).await,
         "prompt" => turn.recall("UserPromptSubmit", Some(turn.input["prompt"].as_str().unwrap_or_default())).await,
@@ -96,12 +94,6 @@ impl Turn<'_> {
             (arguments["query"], arguments["limit"], arguments["max_chars"], arguments["peek"]) =
                 (query.into(), 5.into(), PROMPT_BUDGET.into(), true.into());
         }
-        // Loading a model for one prompt would take all of the time.
-        for store in &self.stores.all {
-            if store.client.owner().await?.is_some_and(|owner| owner.role == Role::Command) {
-                arguments["mode"] = "keyword".into();
-            }
-        }
         let recalled = self.call("recall", arguments).await?;
         ensure!(recalled["error"].is_null(), "{}", recalled["error"]);
         if recalled["context"] != "" && (prompt.is_none() || recalled["returned"] != 0) {
@@ -123,12 +115,12 @@ impl Turn<'_> {
             if handled.has(&request.statement) {
                 continue;
             }
-            let kind = if self.stores.all[0].client.has_identity() { request.kind } else { "fact" };
             let scope = self.project.scope_of(request.kind);
-            let arguments = json!({ "statement": request.statement, "type": kind, "scope": scope, "stated_by_user": true, "origin": "the user asked, in a session" });
+            let arguments = json!({ "statement": request.statement, "type": request.kind, "scope": scope, "stated_by_user": true, "origin": "the user asked, in a session" });
             match self.call("remember", arguments).await? {
                 result if result["error"].is_null() || result["code"] == "secret" => handled.add(&request.statement)?,
-                result => bail!("{}", result["error"]),
+                // Such as a preference from an agent with no identity, which must not be shared instead.
+                result => tell(format_args!("ymem hook: {}", result["error"])),
             }
         }
         Ok(())

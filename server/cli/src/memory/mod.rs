@@ -17,7 +17,7 @@ use ymem_memory::Registered;
 use ymem_service::layout::{PRIVATE, RECORDS};
 use ymem_service::{Code, Refusal, Setup};
 
-pub use self::arguments::ToolCall;
+pub use self::arguments::{ToolCall, with_flag_values};
 use self::stores::{PROJECT_STORE, Project, Stores, Wish};
 use crate::program::{FAILED, NOTHING_FOUND, Outcome, for_terminal, print_json, start_logging, tell, tell_error};
 
@@ -28,6 +28,7 @@ fn project() -> anyhow::Result<Project> {
 pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
     start_logging(LevelFilter::ERROR);
     let (ToolCall { tool, mut arguments, asking, agent }, project) = (call, project()?);
+    let project = if asking.url.is_some() { project.without_store() } else { project };
     let text = |name: &str| arguments.get(name).and_then(Value::as_str);
     let writes = tool.flag().is_some();
     let wish = Wish {
@@ -44,13 +45,28 @@ pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
         "recall" if !arguments.contains_key("list") => Some(project.scope()),
         _ => None,
     };
-    if let Some(scope) = scope {
-        arguments.entry("scope").or_insert(scope.into());
-    }
+    let assumed = scope.filter(|_| !arguments.contains_key("scope"));
+    arguments.extend(assumed.clone().map(|scope| ("scope".to_owned(), scope.into())));
+    arguments.retain(|name, value| tool.name != "recall" || name != "scope" || value != "all");
+    let does =
+        |actions: [&str; 2]| arguments.get("action").is_some_and(|action| actions.iter().any(|own| action == own));
     let is_get = arguments.get("action").is_some_and(|action| action == "get");
+    if stores.all.len() > 1 && (does(["list", "read"]) || arguments.contains_key("list")) {
+        tell("This is the project's own store; --source NAME lists another.");
+    }
     let answer = stores.call(tool.name, arguments).await;
     stores.close().await;
+    if let (Some(scope), Ok(answer)) = (assumed, &answer)
+        && answer.structured["returned"] == 0
+    {
+        tell(format_args!("Only {} and global were asked; --scope all asks every scope.", one_line(&scope)));
+    }
     show(answer?, asking.json, is_get)
+}
+
+/// The server's advice, with its arguments as options.
+fn as_options(advice: &str) -> String {
+    advice.replace("dry_run false", "--dry-run=false").replace("stated_by_user true", "--stated-by-user")
 }
 
 fn show(Answer { structured, text, is_error }: Answer, json: bool, is_get: bool) -> Outcome {
@@ -58,7 +74,8 @@ fn show(Answer { structured, text, is_error }: Answer, json: bool, is_get: bool)
         print_json(&structured)?;
     }
     if is_error {
-        let refusal: Refusal = serde_json::from_value(structured)?;
+        let mut refusal: Refusal = serde_json::from_value(structured)?;
+        refusal.error = as_options(&refusal.error);
         let code = if refusal.code == Code::NotFound { NOTHING_FOUND } else { FAILED };
         tell_error("ymem", &refusal.into());
         return Ok(ExitCode::from(code));
@@ -71,7 +88,10 @@ fn show(Answer { structured, text, is_error }: Answer, json: bool, is_get: bool)
         Some(value) if out.is_terminal() => writeln!(out, "{}", for_terminal(value))?,
         Some(value) => out.write_all(value.as_bytes()).and_then(|()| out.flush())?,
         None if is_get => tell("There is no such key."),
-        None => write!(out, "{}", for_terminal(&text))?,
+        None => {
+            let line = |line: &str| if line.starts_with("Notice: ") { as_options(line) } else { line.to_owned() };
+            write!(out, "{}", for_terminal(&text.split_inclusive('\n').map(line).collect::<String>()))?;
+        }
     }
     Ok(if is_nothing { ExitCode::from(NOTHING_FOUND) } else { ExitCode::SUCCESS })
 }

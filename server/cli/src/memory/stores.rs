@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use serde_json::{Map, Value};
-use ymem_api::{Answer, Client, Launch};
+use ymem_api::{Answer, Client, Launch, one_line};
 use ymem_config::ConfigError;
-use ymem_service::Setup;
 use ymem_service::layout::RECORDS;
+use ymem_service::{Role, Setup};
 
+use crate::program::tell;
 use crate::refresh;
 
 pub const PROJECT_STORE: &str = ".ymem";
-const DEFAULT_BUDGET: usize = 4000;
+/// How long a hurried command without a server looks for people's edits.
+const GLANCE: Duration = Duration::from_millis(500);
 
 /// The project that a folder is in.
 pub struct Project {
@@ -37,6 +39,10 @@ impl Project {
         }
     }
 
+    pub fn without_store(self) -> Self {
+        Self { store: None, ..self }
+    }
+
     pub fn scope(&self) -> String {
         let name: String = ymem_config::folder_name(&self.root)
             .chars()
@@ -46,7 +52,7 @@ impl Project {
         if name.trim().is_empty() { "global".to_owned() } else { format!("project:{name}") }
     }
 
-    /// Where a new record applies, if not everywhere. What is personal follows the user from one project to the next.
+    /// Where a new record applies, if not everywhere. What is personal is not tied to a project.
     pub fn scope_of(&self, kind: &str) -> Option<String> {
         (self.is_marked && !ymem_memory::is_personal(kind)).then(|| self.scope())
     }
@@ -60,8 +66,8 @@ pub struct Store {
 /// In the order in which they are asked.
 pub struct Stores {
     pub all: Vec<Store>,
-    /// How long a command without a server looks for people's edits before it answers.
-    pub patience: Duration,
+    /// Without a server, it neither waits long for a scan nor loads a model.
+    pub is_hurried: bool,
 }
 
 pub struct Wish<'a> {
@@ -101,47 +107,49 @@ impl Stores {
             };
             Ok(Store { client: client?.with_identity(agent.clone(), wish.token.clone()), setup })
         };
-        Ok(Self { all: setups.into_iter().map(open).collect::<anyhow::Result<_>>()?, patience: Duration::MAX })
+        Ok(Self { all: setups.into_iter().map(open).collect::<anyhow::Result<_>>()?, is_hurried: false })
     }
 
-    pub async fn ready<'a>(&self, store: &'a Store) -> anyhow::Result<&'a Client> {
+    async fn ask(&self, store: &Store, tool: &str, mut arguments: Map<String, Value>) -> anyhow::Result<Answer> {
         if let Some(setup) = &store.setup {
-            tokio::time::timeout(self.patience, refresh::glance_at_memory(&store.client, setup))
-                .await
-                .unwrap_or(Ok(()))?;
+            let patience = if self.is_hurried { GLANCE } else { Duration::MAX };
+            tokio::time::timeout(patience, refresh::glance_at_memory(&store.client, setup)).await.unwrap_or(Ok(()))?;
         }
-        Ok(&store.client)
-    }
-
-    async fn ask(&self, store: &Store, tool: &str, arguments: Map<String, Value>) -> anyhow::Result<Answer> {
-        self.ready(store)
-            .await?
-            .call(tool, arguments)
-            .await
-            .with_context(|| format!("that server has no tool {tool}; upgrade it"))
+        if self.is_hurried
+            && tool == "recall"
+            && store.client.owner().await?.is_some_and(|owner| owner.role == Role::Command)
+        {
+            arguments.insert("mode".to_owned(), "keyword".into());
+        }
+        store.client.call(tool, arguments).await.with_context(|| format!("that server has no tool {tool}; upgrade it"))
     }
 
     /// The first store answers. The second is asked for what the first does not have, and adds to a recall.
     pub async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> anyhow::Result<Answer> {
+        let Some(second) = self.all.get(1) else { return self.ask(&self.all[0], tool, arguments).await };
+        let is_shared = tool == "recall" && !["id", "list"].iter().any(|name| arguments.contains_key(*name));
+        let budget = arguments
+            .get("max_chars")
+            .and_then(|value| value.as_str()?.parse().ok())
+            .unwrap_or(ymem_memory::DEFAULT_BUDGET);
+        arguments.extend(is_shared.then(|| ("max_chars".to_owned(), (budget * 2 / 3).into())));
         let mut first = self.ask(&self.all[0], tool, arguments.clone()).await?;
-        let Some(second) = self.all.get(1) else { return Ok(first) };
-        let is_get = arguments.get("action").is_some_and(|action| action == "get");
-        let is_missing = first.structured["code"] == "not_found" || (is_get && first.structured["found"] == false);
-        let is_open =
-            tool == "recall" && !first.is_error && !["id", "list"].iter().any(|name| arguments.contains_key(*name));
-        if !is_missing && !is_open {
+        let is_missing = first.structured["code"] == "not_found"
+            || (first.structured["found"] == false && first.structured["written"] == false);
+        if !is_missing && (!is_shared || first.is_error) {
             return Ok(first);
         }
         let context = first.structured["context"].as_str().unwrap_or_default().to_owned();
-        if is_open {
-            let number = |name: &str| arguments.get(name).and_then(|value| value.as_str()?.parse::<usize>().ok());
-            let left = number("max_chars").unwrap_or(DEFAULT_BUDGET).saturating_sub(context.chars().count());
-            arguments.insert("max_chars".to_owned(), left.into());
-        }
+        arguments.extend(is_shared.then(|| ("max_chars".to_owned(), (budget - context.chars().count()).into())));
         let mut more = match self.ask(second, tool, arguments).await {
-            Ok(more) if !more.is_error && is_missing => return Ok(more),
+            Ok(more) if is_missing => return Ok(more),
             Ok(more) if !more.is_error => more,
-            _ => return Ok(first),
+            failed => {
+                let cause =
+                    failed.map_or_else(|error| format!("{error:#}"), |refused| refused.structured["error"].to_string());
+                tell(format_args!("Only the project's store answered: {}", one_line(&cause)));
+                return Ok(first);
+            }
         };
         for list in ["results", "notices"] {
             if let (Value::Array(own), Value::Array(other)) =

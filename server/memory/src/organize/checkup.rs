@@ -96,7 +96,7 @@ pub(super) fn run(shelf: &Shelf<'_>, records: &[Record], days: u32, notices: &[S
     let always = those(&|record| record.pinned || record.kind == "bound" || record.is_document());
     let is_crowded = always.iter().map(|record| record.statement.chars().count()).sum::<usize>() > ALWAYS_CHARS;
     let groups = [
-        (Grade::Yellow, "expired", "These are past their valid_until; renew or archive them.".to_owned(), expired),
+        (Grade::Yellow, "expired", "These have expired; renew or archive them.".to_owned(), expired),
         (
             Grade::Yellow,
             "stale",
@@ -148,7 +148,7 @@ pub(super) fn run(shelf: &Shelf<'_>, records: &[Record], days: u32, notices: &[S
         ..finding(
             grade,
             "size",
-            format!("There are {} records; ymem is measured with {MANY_RECORDS}.", records.len()),
+            format!("There are {} records. ymem has been measured with up to {MANY_RECORDS}.", records.len()),
             &[],
         )
     });

@@ -250,6 +250,7 @@ impl Service {
         let agent: AgentId = agent.parse().map_err(|problem: String| Refusal::new(Code::InvalidArgument, problem))?;
         let token =
             self.tokens(caller)?.into_iter().find(|token| token.agent == agent.as_str() && self.has_token(&agent));
+        self.audit(caller, Action { detail: Some(agent.as_str()), ..Action::change("view-as") }, None);
         let groups = token.iter().flat_map(|token| &token.groups).filter_map(|group| group.parse().ok()).collect();
         let rank = if token.is_some_and(|token| token.admin) { Rank::Admin } else { Rank::Member };
         Ok(Caller { agent: Some(agent), groups, rank, peer: caller.peer })

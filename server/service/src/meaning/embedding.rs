@@ -47,7 +47,6 @@ impl Queue {
         corpus: &Corpus,
         embedder: &Embedder,
         batch_size: usize,
-        embed: impl FnOnce(&[&str]) -> ymem_semantic::Result<Vec<Vec<f32>>>,
     ) -> ymem_semantic::Result<bool> {
         let (_embedding, shard) = (corpus.embedding.lock(), corpus.shard());
         let Some(linking) = Linking::of(corpus, &shard, embedder.space()) else {
@@ -65,7 +64,7 @@ impl Queue {
             .take(batch_size)
             .map(|(key, piece, _)| (*key, piece.text.as_str()))
             .unzip();
-        let made = if texts.is_empty() { Vec::new() } else { embed(&texts)? };
+        let made = if texts.is_empty() { Vec::new() } else { embedder.passages(&texts)? };
         if source.is_stopping() {
             return Ok(false);
         }
@@ -117,12 +116,12 @@ impl Queue {
                 self.tidy(corpus, snapshot, linking)?;
             }
         }
-        // After a change the newest file is begun in any case, so that a note never waits behind a book.
-        let mut must_begin = is_new;
-        while std::mem::take(&mut must_begin)
-            || self.begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < batch_size
-        {
-            let Some(file) = self.waiting.pop_front() else { break };
+        // A newer file is begun in any case, so that a note never waits behind a book.
+        let is_due = |file: &mut Unlinked, begun: &[Job]| {
+            begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < batch_size
+                || (begun.len() < FILES_AT_ONCE && begun.iter().any(|job| job.mtime_ns < file.mtime_ns))
+        };
+        while let Some(file) = self.waiting.pop_front_if(|file| is_due(file, &self.begun)) {
             let places = file.places()?;
             let key = linking.key(places[0].text_id, places.len());
             if self.begun.iter().all(|job| job.key != key) && linking.vectors.links(key).is_none() {

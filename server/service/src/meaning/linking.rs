@@ -65,8 +65,9 @@ impl Linked for Linking {
 /// Leaves no vector of a text that is gone.
 pub(crate) fn erase_unused(corpus: &Corpus) -> Local<()> {
     let (_embedding, shard) = (corpus.embedding.lock(), corpus.shard());
-    match corpus.vectors.load_full().and_then(|vectors| Linking::of(corpus, &shard, &vectors.space)) {
-        Some(linking) => linking.compact(corpus, &shard.snapshot()),
-        None => Ok(Vectors::erase(corpus.dir())?),
+    if corpus.vectors.load().is_none() {
+        corpus.vectors.store(Vectors::open_any(corpus.dir())?.map(Arc::new));
     }
+    let linking = corpus.vectors.load_full().and_then(|vectors| Linking::of(corpus, &shard, &vectors.space));
+    linking.map_or(Ok(()), |linking| linking.compact(corpus, &shard.snapshot()))
 }

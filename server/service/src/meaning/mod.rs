@@ -3,6 +3,8 @@
 mod embedding;
 mod linking;
 mod models;
+mod reports;
+mod reranking;
 mod searching;
 
 pub(crate) use self::linking::{Linking, erase_unused};

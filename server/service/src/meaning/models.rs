@@ -16,8 +16,6 @@ use crate::source::{release_freed_memory, yield_to_searches};
 
 const TICK: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-/// How long a service is trusted to still have the same model.
-const TRUST: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct Models {
@@ -87,7 +85,7 @@ impl<T> Slot<T> {
             Err(error) => error,
         };
         let asked = if let Error::Unavailable(_, asked) = &error { asked.unwrap_or_default() } else { Duration::ZERO };
-        let wait = (Duration::from_millis(500) * 2u32.pow(state.failures.min(10))).max(asked).min(LONGEST_WAIT);
+        let wait = back_off(state.failures).max(asked).min(LONGEST_WAIT);
         if state.failure.as_ref() != Some(&error.to_string()) {
             tracing::warn!(error = ?error.to_string(), "a model cannot be used");
         }
@@ -126,8 +124,7 @@ impl<T> Slot<T> {
 impl Service {
     /// The settings, if any source is searched by meaning.
     fn semantic_settings(&self) -> Option<Semantic> {
-        let config = self.config();
-        (config.sources.iter().any(|source| source.semantic) && self.is_running()).then(|| config.semantic.clone())
+        (self.searches_by_meaning() && self.is_running()).then(|| self.config().semantic.clone())
     }
 
     pub fn searches_by_meaning(&self) -> bool {
@@ -151,7 +148,12 @@ fn tend(service: &Weak<Service>, models: &Models) {
     let wanted = || service.upgrade().map(|service| service.semantic_settings());
     while let Some(settings) = wanted() {
         if let Some(settings) = settings {
-            let is_wanted = || wanted().flatten().as_ref() == Some(&settings);
+            // Both threads must end, even if the settings change back before the other has looked.
+            let is_over = AtomicBool::new(false);
+            let is_wanted = || {
+                is_over.fetch_or(wanted().flatten().as_ref() != Some(&settings), Ordering::SeqCst);
+                !is_over.load(Ordering::SeqCst)
+            };
             std::thread::scope(|scope| {
                 scope.spawn(|| embed(service, models, settings.batch_size, &is_wanted));
                 while is_wanted() {
@@ -171,36 +173,44 @@ fn tend(service: &Weak<Service>, models: &Models) {
     }
 }
 
+fn back_off(failures: u32) -> Duration {
+    (Duration::from_millis(500) * 2u32.pow(failures.min(10))).min(LONGEST_WAIT)
+}
+
+/// A source's turn. One that fails waits by itself, so that the others go on.
+#[derive(Default)]
+struct Turn {
+    queue: Queue,
+    failures: u32,
+    not_before: Option<Instant>,
+}
+
 /// Sources take turns, a batch each.
 fn embed(service: &Weak<Service>, models: &Models, batch_size: usize, is_wanted: &dyn Fn() -> bool) {
     yield_to_searches();
-    let (mut queues, mut verified) = (HashMap::<String, Queue>::new(), Instant::now());
+    let (slot, mut turns) = (&models.embedder, HashMap::<String, Turn>::new());
     while is_wanted() {
-        let mut has_worked = false;
+        if let Some(embedder) = slot.get().filter(|_| slot.failure().is_some() && slot.is_due()) {
+            slot.note(embedder.verify());
+        }
+        let (mut has_worked, mut old) = (false, std::mem::take(&mut turns));
         let sources = service.upgrade().map(|service| service.sources()).unwrap_or_default();
-        let mut old = std::mem::take(&mut queues);
         for source in sources.iter().filter(|source| source.settings().source.semantic) {
-            let Some((embedder, corpus)) = models.embedder.get().zip(source.corpus().ok()) else { continue };
-            let queue = queues.entry(corpus.id.clone()).or_insert(old.remove(&corpus.id).unwrap_or_default());
-            let embed = |texts: &[&str]| {
-                if verified.elapsed() > TRUST || models.embedder.failure().is_some() {
-                    embedder.verify()?;
-                    verified = Instant::now();
-                }
-                embedder.passages(texts)
-            };
-            if models.embedder.is_due() {
-                match queue.advance(source, &corpus, &embedder, batch_size, embed) {
-                    Ok(false) => {}
-                    outcome => has_worked |= models.embedder.note(outcome).is_some(),
+            let Ok(corpus) = source.corpus() else { continue };
+            let turn = turns.entry(corpus.id.clone()).or_insert(old.remove(&corpus.id).unwrap_or_default());
+            let is_due = slot.failure().is_none() && turn.not_before.is_none_or(|time| Instant::now() >= time);
+            let Some(embedder) = slot.get().filter(|_| is_due && is_wanted()) else { continue };
+            match turn.queue.advance(source, &corpus, &embedder, batch_size) {
+                Ok(worked) => (has_worked, turn.failures) = (has_worked || worked, 0),
+                Err(error) => {
+                    (turn.not_before, turn.failures) =
+                        (Some(Instant::now() + back_off(turn.failures)), turn.failures + 1);
+                    match error {
+                        Error::Io(error) => source.local::<()>(Err(error.into())).ok(),
+                        error => slot.note(Err(error)),
+                    };
                 }
             }
-        }
-        // With nothing to embed, only this would find that a service is back.
-        if let Some(embedder) =
-            models.embedder.get().filter(|_| models.embedder.failure().is_some() && models.embedder.is_due())
-        {
-            models.embedder.note(embedder.verify());
         }
         if !has_worked {
             std::thread::sleep(TICK);

@@ -1,0 +1,55 @@
+//! What callers and admins are told of the models and of embedding.
+
+use ymem_index::Snapshot;
+use ymem_semantic::Error;
+
+use super::Linking;
+use super::models::Slot;
+use crate::source::{Corpus, Source};
+use crate::{Caller, Rank, Service};
+
+/// Why a model is not at hand. Its failure may name the server's paths.
+pub(super) fn trouble<T>(slot: &Slot<T>, caller: &Caller) -> String {
+    let failure = slot.failure().map(|failure| {
+        if caller.rank >= Rank::Operator { failure } else { "`ymem-config status` has the cause".to_owned() }
+    });
+    slot.activity()
+        .map(|activity| format!("is {activity}"))
+        .or(failure.map(|failure| format!("cannot be used: {failure}")))
+        .unwrap_or_else(|| "did not take this query".to_owned())
+}
+
+/// One query that a service will not take says nothing about the service.
+pub(super) fn noted<T, U>(slot: &Slot<T>, outcome: Result<U, Error>) -> Option<U> {
+    match outcome {
+        Ok(value) if slot.failure().is_none() => Some(value),
+        Err(Error::Rejected(_)) => None,
+        outcome => slot.note(outcome),
+    }
+}
+
+impl Service {
+    /// The share of the passages that have vectors. `None` if the source is not searched by meaning.
+    pub(crate) fn embedded(&self, source: &Source, corpus: &Corpus, snapshot: &Snapshot) -> Option<f64> {
+        let share = || Linking::of(corpus, &corpus.shard(), self.models.embedder.get()?.space())?.share(snapshot).ok();
+        source.settings().source.semantic.then(|| share().unwrap_or(0.0))
+    }
+
+    /// What an admin should know of the models: what they are busy with, and what has failed.
+    pub(crate) fn model_reports(&self) -> (Option<String>, Vec<String>) {
+        let (config, models) = (self.config(), &self.models);
+        let failures = [("model", &config.semantic.provider, models.embedder.failure())].into_iter();
+        let failures = failures
+            .chain(config.semantic.reranker.as_ref().map(|own| ("reranker", &own.provider, models.reranker.failure())));
+        let failures = failures.filter_map(|(what, provider, failure)| {
+            Some(format!("the {what} {:?} cannot be used: {}", provider.model, failure?))
+        });
+        let activity =
+            models.embedder.activity().or_else(|| config.semantic.reranker.as_ref().and(models.reranker.activity()));
+        if self.searches_by_meaning() && models.has_begun() {
+            (activity, failures.collect())
+        } else {
+            Default::default()
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The reranker's part in one search.
+
+use super::reports::{noted, trouble};
+use crate::{Caller, Hit, Service};
+
+impl Service {
+    /// Reorders the hits that `may_send`, among their own places. Each place keeps its score, so scores still descend.
+    pub(crate) fn rerank(
+        &self,
+        caller: &Caller,
+        query: &str,
+        hits: &mut [Hit],
+        may_send: impl Fn(&Hit) -> bool,
+        notices: &mut Vec<String>,
+    ) {
+        let (slot, places) = (&self.models.reranker, Vec::from_iter((0..hits.len()).filter(|&at| may_send(&hits[at]))));
+        if places.len() < 2 {
+            return;
+        }
+        let text = |hit: &Hit| {
+            if hit.heading.is_empty() { hit.snippet.clone() } else { format!("{}\n{}", hit.heading, hit.snippet) }
+        };
+        let texts: Vec<String> = places.iter().map(|&at| text(&hits[at])).collect();
+        let Some(scores) =
+            slot.get().filter(|_| slot.is_due()).and_then(|reranker| noted(slot, reranker.score(query, &texts)))
+        else {
+            return notices.push(format!("These hits were not reranked, as the reranker {}.", trouble(slot, caller)));
+        };
+        notices.extend(
+            (scores.len() < places.len())
+                .then(|| format!("Only the first {} hits were reranked in the time allowed.", scores.len())),
+        );
+        // Identifiers and quoted phrases still win.
+        let exact =
+            |hit: &Hit| hit.explain.as_ref().map_or(0.0, |explain| explain.exact.unwrap_or(0.0) + explain.phrase);
+        let mut moved: Vec<(f32, Hit)> =
+            scores.into_iter().zip(&places).map(|(score, &at)| (score, hits[at].clone())).collect();
+        moved.sort_by(|a, b| exact(&b.1).total_cmp(&exact(&a.1)).then(b.0.total_cmp(&a.0)));
+        for ((score, mut hit), &at) in moved.into_iter().zip(&places) {
+            hit.explain.iter_mut().for_each(|explain| explain.rerank = Some((f64::from(score) * 1e4).round() / 1e4));
+            hits[at] = Hit { score: hits[at].score, ..hit };
+        }
+    }
+}
