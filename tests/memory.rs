@@ -64,6 +64,7 @@ fn a_subject_updates_its_record_and_what_the_user_stated_stands() {
     assert_eq!((&second["id"], &second["replaced"]), (&first["id"], &json!("周会在周二上午")));
     assert!(site.read(&file).contains("reviewer: wu  # mine"));
     assert_eq!(site.admin(&["history", "mem"]).ok().stdout.lines().count(), 2);
+    server.call("revise", json!({ "id": first["id"], "importance": 0.9, "stated_by_user": false }));
     server.refused("remember", json!({ "statement": "周会在周五", "subject": "周会" }), "conflict");
     server.refused("revise", json!({ "id": first["id"], "statement": "周会在周五" }), "conflict");
     assert_eq!(server.remember(json!({ "statement": "周会改到周三下午" }))["similar"][0]["id"], first["id"]);
@@ -72,7 +73,9 @@ fn a_subject_updates_its_record_and_what_the_user_stated_stands() {
 
     server.remember(json!({ "type": "profile", "statement": "## Role\nDBA\n\n## Editor\nVim" }));
     server.remember(json!({ "type": "Profile", "statement": "## Editor\nHelix" }));
-    assert_eq!(server.recall(json!({ "type": "profile" })), ["## Role\nDBA\n\n## Editor\nHelix"]);
+    let id = server.call("recall", json!({ "type": "profile" }))["results"][0]["id"].take();
+    server.call("revise", json!({ "id": id, "statement": "## Role\nSRE" }));
+    assert_eq!(server.recall(json!({ "type": "profile" })), ["## Role\nSRE\n\n## Editor\nHelix"]);
 }
 
 #[test]
@@ -114,7 +117,11 @@ fn recall_layers_scopes_keeps_its_budget_changes_no_file_and_works_offline() {
 fn widening_and_forgetting_many_are_previewed_and_purge_leaves_no_trace() {
     let site = Site::with_memory();
     let mut server = site.serve();
-    let id = server.remember(json!({ "statement": "Quokka merger closes in May", "scope": "project:a" }))["id"].take();
+    let id =
+        server
+            .remember(json!({ "statement": "Quokka merger closes in May", "subject": "quokka", "scope": "project:a" }))
+            ["id"]
+            .take();
     assert_eq!(server.call("revise", json!({ "id": id, "scope": "global" }))["revised"], false);
     assert_eq!(
         server.call("revise", json!({ "id": id, "scope": "global", "pinned": true, "dry_run": false }))["scope"],
@@ -127,7 +134,9 @@ fn widening_and_forgetting_many_are_previewed_and_purge_leaves_no_trace() {
         (json!(1), 2)
     );
     server.call("forget", json!({ "type": "note", "dry_run": false }));
+    [true, false].iter().for_each(|archived| drop(server.call("revise", json!({ "id": id, "archived": archived }))));
     server.act_as("other");
+    server.remember(json!({ "statement": "Quokka merger closes in June", "subject": "quokka" }));
     server.refused("forget", json!({ "id": id }), "delete_disabled");
     site.admin(&["memory", "purge", id.as_str().unwrap()]).ok();
     assert!(site.tree("mem").is_empty() && site.admin(&["history", "mem"]).stdout.contains("scratch"));
@@ -229,4 +238,20 @@ fn the_tool_list_is_small_and_can_be_narrowed() {
     );
     assert_eq!([names("?tools=search"), names("?tools=memory")].concat(), names(""));
     assert!(list("?tools=x").text.contains("search, memory or all"));
+}
+
+#[test]
+fn a_file_of_a_newer_format_costs_only_itself() {
+    let site = Site::with_memory();
+    for path in ["records/a.md", "tasks/t/other.md", "timeline/2026-08-04/other.md"] {
+        site.write(&format!("mem/{path}"), "---\nymem: 2\n---\n- 2026-08-04T00:00:00Z x\n");
+    }
+    let server = site.serve();
+    for (tool, arguments, count) in [
+        ("recall", json!({}), 2),
+        ("task", json!({ "action": "list" }), 1),
+        ("timeline", json!({ "action": "read" }), 1),
+    ] {
+        assert_eq!(server.call(tool, arguments)["notices"].to_string().matches("newer ymem").count(), count, "{tool}");
+    }
 }

@@ -209,3 +209,11 @@ fn replies_are_the_same_whether_or_not_another_agent_has_private_records() {
         assert_eq!(alone, beside, "{request:?}");
     }
 }
+
+#[test]
+fn a_folder_served_without_a_config_hides_private_memory_that_has_no_shared_record_beside_it() {
+    let site = Site::empty();
+    site.write("share/memory/private/ada/records/a.md", "narwhal");
+    site.write("share/private/diary/b.md", "narwhal");
+    assert_eq!(site.start(&["share", "--port", "0"]).settled().find("narwhal"), ["private/diary/b.md"]);
+}

@@ -56,9 +56,7 @@ impl Filter<'_> {
             .chain(self.labels.iter().map(|labels| labels.iter().map(|label| [key::LABEL, label].concat()).collect()))
         {
             let mut files = vec![false; view.table.files.len()];
-            terms.iter().try_for_each(|term| {
-                view.postings(FIELDS.key, term, |passage, _| files[view.file_of(passage)] = true)
-            })?;
+            terms.iter().try_for_each(|term| view.mark_files(term, &mut files))?;
             keep(files, true);
         }
         for phrase in self.exclude_text.iter().filter_map(|text| Phrase::parse(text)) {

@@ -35,6 +35,9 @@ impl Snapshot {
             for (index, segment) in self.segments.iter().enumerate() {
                 let view = segment.view()?;
                 let allowed = filter.allowed(view)?;
+                if allowed.as_ref().is_some_and(|allowed| !allowed.iter().fold(false, |any, is| any | is)) {
+                    continue;
+                }
                 let files = view.table.files.iter().enumerate();
                 let files = files.filter(|(at, file)| {
                     allowed.as_ref().is_none_or(|allowed| allowed[*at]) && view.is_live(file.passages.start)

@@ -22,6 +22,11 @@ pub(crate) const BLOCK: usize = 128;
 /// How many different views of one segment are kept.
 const MAX_NARROWED: usize = 64;
 
+/// The files with a key are kept once found, if they are at least one in this many.
+const COMMON: usize = 16;
+
+type FilesByKey = Mutex<HashMap<String, Arc<[bool]>>>;
+
 /// A shard at one commit. It never changes.
 #[derive(Default)]
 pub struct Snapshot {
@@ -75,6 +80,7 @@ impl Snapshot {
                 live: OnceLock::new(),
                 absent: None,
                 narrowed: Mutex::default(),
+                common_keys: Mutex::default(),
             })),
         };
         Ok(Self { seq, segments: segments.iter().map(open).collect::<Result<_>>()? })
@@ -91,6 +97,7 @@ pub(crate) struct Segment {
     absent: Option<Vec<bool>>,
     /// This segment without the files that have some labels.
     narrowed: Mutex<HashMap<Vec<String>, Arc<Segment>>>,
+    common_keys: FilesByKey,
 }
 
 /// Deleted files are not counted, so scores do not depend on when segments were merged.
@@ -130,6 +137,7 @@ pub(crate) struct View<'a> {
     pub table: &'a Table,
     pub live: Totals,
     absent: Option<&'a [bool]>,
+    common_keys: &'a FilesByKey,
 }
 
 /// Where a passage stands.
@@ -162,7 +170,13 @@ impl Segment {
             Some(table) => table,
             None => Table::load(&self.reader).map(|table| self.table.get_or_init(|| table)).map_err(damaged)?,
         };
-        let view = View { reader: &self.reader, table, live: Totals::default(), absent: self.absent.as_deref() };
+        let view = View {
+            reader: &self.reader,
+            table,
+            live: Totals::default(),
+            absent: self.absent.as_deref(),
+            common_keys: &self.common_keys,
+        };
         let live = *self.live.get_or_init(|| {
             table.files.iter().filter(|file| view.is_live(file.passages.start)).fold(Totals::default(), |sum, file| {
                 Totals {
@@ -202,6 +216,7 @@ impl Segment {
             live: OnceLock::new(),
             absent: Some(absent),
             narrowed: Mutex::default(),
+            common_keys: Mutex::default(),
         });
         // Its totals are asked for without a view.
         segment.view()?;
@@ -311,6 +326,27 @@ impl<'a> View<'a> {
             }
             blocks.advance();
         }
+        Ok(())
+    }
+
+    /// Marks the live files that have this key.
+    pub fn mark_files(&self, term: &str, files: &mut [bool]) -> Result<()> {
+        let Some(info) = self.inverted(FIELDS.key)?.terms().get(term).map_err(damaged)? else { return Ok(()) };
+        let mark =
+            |files: &mut [bool]| self.postings_at(FIELDS.key, &info, |passage| files[self.file_of(passage)] = true);
+        if (info.doc_freq as usize) < BLOCK.max(files.len() / COMMON) {
+            return mark(files);
+        }
+        let known = self.common_keys.lock().get(term).cloned();
+        let known = match known {
+            Some(known) => known,
+            None => {
+                let mut own = vec![false; files.len()];
+                mark(&mut own)?;
+                self.common_keys.lock().entry(term.to_owned()).or_insert(own.into()).clone()
+            }
+        };
+        files.iter_mut().zip(&*known).for_each(|(file, has)| *file |= has);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Identities and grants. They are kept in `agents/`, so that they travel with the folder.
 
 use serde::{Deserialize, Serialize};
-use ymem_service::layout::AGENTS;
+use ymem_service::layout::agent_file;
 use ymem_service::{AgentId, Caller, Code, ListArgs, Rank, Refusal, Result, Service, Shelf, grants_in, time};
 
 use crate::invalid;
@@ -34,16 +34,12 @@ pub struct Registered {
     pub reads: Vec<String>,
 }
 
-fn path_of(agent: &AgentId) -> String {
-    format!("{AGENTS}/{agent}.md")
-}
-
 pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
     let (memory_sources, mut grants) = (service.memory_sources(caller), Vec::new());
     for (source, agent) in memory_sources.iter().flat_map(|source| Some(source).zip(caller.agent.as_ref())) {
         let owners = service
             .shelf(caller, Some(source))?
-            .get(&path_of(agent))?
+            .get(&agent_file(agent.as_str()))?
             .map(|file| grants_in(&file.text))
             .unwrap_or_default();
         grants.extend(owners.into_iter().map(|owner| Granted { source: source.clone(), owner }));
@@ -70,7 +66,7 @@ fn change(
     agent: &AgentId,
     change: impl Fn(&mut Note) -> Result<()>,
 ) -> Result<Registered> {
-    let (path, mut note) = (path_of(agent), Note::new());
+    let (path, mut note) = (agent_file(agent.as_str()), Note::new());
     shelf.edit(action, &path, |old| {
         note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&path, text))?;
         note.set("id", agent.as_str());
@@ -105,8 +101,9 @@ pub fn register(shelf: &Shelf<'_>, agent: &str, force: bool) -> Result<Registere
     })
 }
 
-/// Lets `reader` read what is private to `owner`, or no longer. It takes a keeper's shelf.
+/// Lets `reader` read what is private to `owner`, or no longer. For admins.
 pub fn grant(shelf: &Shelf<'_>, reader: &str, owner: &str, revoke: bool) -> Result<Registered> {
+    shelf.caller.require(Rank::Admin)?;
     let (reader, owner): (AgentId, AgentId) = (reader.parse().map_err(invalid)?, owner.parse().map_err(invalid)?);
     change(shelf, "grant", &reader, |note| {
         let mut owners = grants_in(&note.text());

@@ -114,12 +114,28 @@ pub fn purge(shelf: &Shelf<'_>, id: Option<&str>) -> Result<Purged> {
         present.as_ref().map(|record| shelf.remove("purge", &record.path, |_, _| Ok(()))).transpose()?.is_some();
     shelf.publish();
     let mut ids: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    shelf.each_past(|path, text| {
+    let renames = shelf.each_past(|path, text| {
         let record = text
             .filter(|_| matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)))
             .and_then(|text| Record::parse(path, text, 0).ok());
         ids.entry(path.to_owned()).or_default().extend(record.map(|record| record.id));
     })?;
+    if let Some(record) = &present {
+        ids.entry(record.path.clone()).or_default().insert(record.id.clone());
+    }
+    // A rename keeps no text, so a name that only renames have used is known by the name at their other end.
+    let is_known =
+        |ids: &BTreeMap<String, BTreeSet<String>>, path: &str| ids.get(path).is_some_and(|own| !own.is_empty());
+    let ends = || renames.iter().flat_map(|[from, to]| [(from, to), (to, from)]);
+    let mut has_spread = true;
+    while std::mem::take(&mut has_spread) {
+        for (known, other) in ends() {
+            if is_known(&ids, known) && !is_known(&ids, other) {
+                ids.insert(other.clone(), ids[known].clone());
+                has_spread = true;
+            }
+        }
+    }
     let wanted: Option<BTreeSet<String>> = id.map(|id| {
         ids.get(id)
             .cloned()

@@ -90,12 +90,15 @@ pub(crate) fn parse(body: &str) -> Vec<Entry> {
     entries.into_iter().map(finish).collect()
 }
 
-/// Every server's entries in a folder, oldest first, and the `id` that their headers give.
-pub(crate) fn read(shelf: &Shelf<'_>, dir: &str) -> Result<(Vec<Entry>, Option<String>)> {
+/// Every server's entries in a folder, oldest first, and the `id` that their headers give. A file of a newer format is passed over, with a notice.
+pub(crate) fn read(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<(Vec<Entry>, Option<String>)> {
     let (mut entries, mut id) = (Vec::new(), None);
     for path in shelf.paths(dir)? {
         if let Some(file) = shelf.get(&path)? {
-            let note = Note::parse(&path, &file.text)?;
+            let Ok(note) = Note::parse(&path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone()))
+            else {
+                continue;
+            };
             entries.extend(parse(note.raw_body()));
             id = id.or(note.get("id"));
         }
@@ -115,7 +118,7 @@ pub(crate) fn append(
 ) -> Result<(String, usize)> {
     let (path, mut added) = (format!("{dir}/{}.md", shelf.server_name()?), 0);
     let known: std::collections::HashSet<Entry> =
-        if only_new { read(shelf, dir)?.0.into_iter().collect() } else { Default::default() };
+        if only_new { read(shelf, dir, &mut Vec::new())?.0.into_iter().collect() } else { Default::default() };
     let new: Vec<&Entry> = entries.iter().filter(|entry| !known.contains(entry)).collect();
     if !new.is_empty() {
         shelf.edit(action, &path, |old| {

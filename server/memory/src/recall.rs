@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::{GLOBAL, label};
-use ymem_service::{AgentId, Code, Explanation, Refusal, Result, Shelf, Use, time};
+use ymem_service::{AgentId, Code, Explanation, FILTERED_OUT, Refusal, Result, Shelf, Use, time};
 
 use crate::context::{Item, compose};
 use crate::record::{DOCUMENTS, Record, breadth, parse_scope, parse_type};
@@ -274,7 +274,7 @@ impl<'a> Lookup<'a> {
             }
             // Expired records must not use up the page.
             if current.len() >= limit || found.returned < asked || asked >= MAX_CANDIDATES {
-                let is_news = |notice: &String| !self.notices.contains(notice) && !notice.contains("filters");
+                let is_news = |notice: &String| !self.notices.contains(notice) && notice != FILTERED_OUT;
                 let news: Vec<String> = found.notices.into_iter().filter(is_news).collect();
                 if current.is_empty() { &mut self.misses } else { &mut self.notices }.extend(news);
                 break current;
@@ -338,7 +338,7 @@ impl<'a> Lookup<'a> {
     fn tasks(&mut self, max_chars: usize) -> Result<(String, Vec<Item>)> {
         Ok(match (&self.args.task, &self.args.query) {
             (Some(id), _) => {
-                let found = task::load(self.shelf, id)?;
+                let found = task::load(self.shelf, id, &mut self.notices)?;
                 self.notices
                     .extend(found.is_none().then(|| format!("There is no task {id:?}; call task with action list.")));
                 (
@@ -348,7 +348,7 @@ impl<'a> Lookup<'a> {
             }
             (None, None) => (
                 "Open tasks".to_owned(),
-                task::open(self.shelf, RELATED)?
+                task::open(self.shelf, RELATED, &mut self.notices)?
                     .iter()
                     .map(|task| Item::new(&task.headline(), &task.provenance()))
                     .collect(),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_service::layout::{
-    ARCHIVE, Facets, GLOBAL, RECORDS, Zone, digest, flag_field, label, share_field, topic_key, type_name,
+    ARCHIVE, Facets, GLOBAL, RECORDS, Zone, digest, flag_field, label, scope_key, share_field, topic_key, type_name,
 };
 use ymem_service::{Code, Filed, Refusal, Result, Shelf, time};
 use ymem_text::{Outline, Syntax};
@@ -176,6 +176,11 @@ impl Record {
         names::name(about, &self.identity().each_ref().map(String::as_str)) + ".md"
     }
 
+    /// Correcting another's record does not make it one's own to forget.
+    pub(crate) fn credit(&self, note: &mut Note, corrector: Option<&str>) {
+        note.set("revised_by", corrector.filter(|corrector| self.author.as_deref() != Some(corrector)));
+    }
+
     /// Removing what someone else shared is a deletion like any other.
     pub(crate) fn check_removable(&self, shelf: &Shelf<'_>) -> Result<()> {
         let is_own = self.author.as_deref() == names::own_id(shelf) && (self.facts.is_ours || self.author.is_some());
@@ -217,7 +222,7 @@ pub(crate) fn parse_type(text: &str) -> Result<String> {
 }
 
 pub(crate) fn parse_scope(text: &str) -> Result<String> {
-    let scope = topic_key(&text.replacen('：', ":", 1)).replace(": ", ":");
+    let scope = scope_key(text);
     let is_name = |name: &str| {
         (1..=100).contains(&name.chars().count()) && !name.contains(|c: char| c.is_control() || matches!(c, ',' | '，'))
     };

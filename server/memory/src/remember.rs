@@ -162,7 +162,7 @@ fn update(mut note: Note, old: &Record, fields: &Fields, author: Option<&str>) -
         .write(&mut note);
     if statement != old.statement {
         note.set("id", old.id.as_str());
-        note.set("author", author);
+        old.credit(&mut note, author);
         if old.facts.is_expired && fields.valid_until.is_none() {
             note.set("valid_until", Value::Null);
         }

@@ -6,7 +6,7 @@ use ymem_service::{Code, Refusal, Result, Shelf, Use, time};
 
 use crate::note::Note;
 use crate::record::{Fields, Record, breadth, is_personal, outranked, set_statement};
-use crate::{invalid, names};
+use crate::{invalid, names, sections};
 
 /// How many recalls a credit is worth.
 const CREDIT: u32 = 3;
@@ -113,14 +113,21 @@ fn apply(path: &str, text: &str, fields: &Fields, author: Option<&str>) -> Resul
         note.set("stated_sections", serde_json::Value::Null);
         set_statement(&mut note, &old.statement);
     }
-    fields.write(&mut note);
+    // A caller that fills in defaults must not make an inference of what the user stated.
+    Fields { stated_by_user: fields.stated_by_user.filter(|&is_stated| is_stated), ..fields.clone() }.write(&mut note);
     if let Some(statement) = fields.statement.as_ref().filter(|statement| **statement != old.statement) {
         if old.stated_by_user && fields.stated_by_user != Some(true) {
             return Err(outranked(&old, &old.statement));
         }
-        // Correcting another's record does not make it one's own to forget.
-        note.set("revised_by", author.filter(|author| old.author.as_deref() != Some(author)));
-        set_statement(&mut note, statement);
+        old.credit(&mut note, author);
+        set_statement(
+            &mut note,
+            &if old.is_document() && statement.starts_with("## ") {
+                sections::merge(&old.statement, statement).0
+            } else {
+                statement.clone()
+            },
+        );
     }
     if note.text() != text {
         note.set("updated", time::show(time::now_seconds()));

@@ -91,32 +91,36 @@ pub(crate) fn dir_of(owner: Option<&str>, id: &str) -> String {
     )
 }
 
-fn read(shelf: &Shelf<'_>, dir: String) -> Result<Option<Task>> {
-    let (entries, id) = journal::read(shelf, &dir)?;
+fn read(shelf: &Shelf<'_>, dir: String, notices: &mut Vec<String>) -> Result<Option<Task>> {
+    let (entries, id) = journal::read(shelf, &dir, notices)?;
     let id = id.unwrap_or_else(|| dir.rsplit('/').next().unwrap_or_default().to_owned());
     Ok((!entries.is_empty()).then_some(Task { id, dir, entries }))
 }
 
 /// The caller's own task of that id, or else the shared one.
-pub(crate) fn load(shelf: &Shelf<'_>, id: &str) -> Result<Option<Task>> {
-    let own = names::own_id(shelf).map(|own| read(shelf, dir_of(Some(own), id.trim()))).transpose()?.flatten();
-    own.map_or_else(|| read(shelf, dir_of(None, id.trim())), |own| Ok(Some(own)))
+pub(crate) fn load(shelf: &Shelf<'_>, id: &str, notices: &mut Vec<String>) -> Result<Option<Task>> {
+    let own = names::own_id(shelf).map(|own| read(shelf, dir_of(Some(own), id.trim()), notices)).transpose()?.flatten();
+    own.map_or_else(|| read(shelf, dir_of(None, id.trim()), notices), |own| Ok(Some(own)))
 }
 
 /// Newest first.
-fn all(shelf: &Shelf<'_>) -> Result<Vec<Task>> {
+fn all(shelf: &Shelf<'_>, notices: &mut Vec<String>) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for tree in names::trees(shelf) {
         for name in shelf.folders(&format!("{tree}{TASKS}"))? {
-            tasks.extend(read(shelf, format!("{tree}{TASKS}/{name}"))?);
+            tasks.extend(read(shelf, format!("{tree}{TASKS}/{name}"), notices)?);
         }
     }
     tasks.sort_by_key(|task| std::cmp::Reverse(task.entries.last().map(|entry| entry.at)));
     Ok(tasks)
 }
 
-pub(crate) fn open(shelf: &Shelf<'_>, limit: usize) -> Result<Vec<Task>> {
-    Ok(all(shelf)?.into_iter().filter(|task| !ENDED.contains(&task.overview().status.as_str())).take(limit).collect())
+pub(crate) fn open(shelf: &Shelf<'_>, limit: usize, notices: &mut Vec<String>) -> Result<Vec<Task>> {
+    Ok(all(shelf, notices)?
+        .into_iter()
+        .filter(|task| !ENDED.contains(&task.overview().status.as_str()))
+        .take(limit)
+        .collect())
 }
 
 impl Task {
@@ -195,10 +199,10 @@ pub fn task(shelf: &Shelf<'_>, mut args: TaskArgs) -> Result<Tasks> {
     if args.action == "commit" && args.summary.is_none() {
         args.summary = args.content.take();
     }
-    let result = Tasks { source: shelf.name(), notices: shelf.notices(), ..Tasks::default() };
+    let mut result = Tasks { source: shelf.name(), notices: shelf.notices(), ..Tasks::default() };
     let status = args.status.as_ref().map(|status| status.trim().to_lowercase());
     if args.action == "list" {
-        let tasks = all(shelf)?
+        let tasks = all(shelf, &mut result.notices)?
             .iter()
             .map(Task::overview)
             .filter(|task| status.as_ref().is_none_or(|status| task.status == *status))
@@ -211,7 +215,7 @@ pub fn task(shelf: &Shelf<'_>, mut args: TaskArgs) -> Result<Tasks> {
         .map(|id| id.trim().to_owned())
         .ok_or_else(|| invalid("id is required; call task with action list, or give a title to start one"))?;
     check_chars("id", &id, 200)?;
-    let (found, missing) = (load(shelf, &id)?, || {
+    let (found, missing) = (load(shelf, &id, &mut result.notices)?, || {
         Refusal::new(Code::NotFound, format!("there is no task {id:?}; call task with action list"))
     });
     if args.action == "window" {
@@ -239,7 +243,12 @@ pub fn task(shelf: &Shelf<'_>, mut args: TaskArgs) -> Result<Tasks> {
     let entries = entries(shelf, &args, status.as_deref())?;
     secrets::screen(entries.iter().flat_map(Entry::texts).chain([&id]))?;
     let (path, _) = journal::append(shelf, "task", &dir, Some(&id), &entries, false)?;
-    Ok(Tasks { written: true, path: Some(path), task: read(shelf, dir)?.map(|task| task.overview()), ..result })
+    Ok(Tasks {
+        written: true,
+        path: Some(path),
+        task: read(shelf, dir, &mut Vec::new())?.map(|task| task.overview()),
+        ..result
+    })
 }
 
 fn entries(shelf: &Shelf<'_>, args: &TaskArgs, status: Option<&str>) -> Result<Vec<Entry>> {

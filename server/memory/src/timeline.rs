@@ -59,7 +59,7 @@ pub(crate) fn dir_of(owner: Option<&str>, time: Timestamp) -> String {
 }
 
 pub fn timeline(shelf: &Shelf<'_>, args: TimelineArgs) -> Result<Timeline> {
-    let result = Timeline {
+    let mut result = Timeline {
         written: false,
         source: shelf.name(),
         path: None,
@@ -68,7 +68,7 @@ pub fn timeline(shelf: &Shelf<'_>, args: TimelineArgs) -> Result<Timeline> {
         notices: shelf.notices(),
     };
     if args.action != "append" {
-        let (entries, has_more) = read(shelf, &args)?;
+        let (entries, has_more) = read(shelf, &args, &mut result.notices)?;
         return Ok(Timeline { entries: entries.into_iter().map(Event::from).collect(), has_more, ..result });
     }
     let note =
@@ -89,7 +89,7 @@ pub fn timeline(shelf: &Shelf<'_>, args: TimelineArgs) -> Result<Timeline> {
     Ok(Timeline { written: true, path: Some(path), entries: vec![entry.into()], ..result })
 }
 
-fn read(shelf: &Shelf<'_>, args: &TimelineArgs) -> Result<(Vec<Entry>, bool)> {
+fn read(shelf: &Shelf<'_>, args: &TimelineArgs, notices: &mut Vec<String>) -> Result<(Vec<Entry>, bool)> {
     let (limit, after) = (
         args.limit.unwrap_or(50).clamp(1, MAX_LIMIT),
         args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,
@@ -126,7 +126,7 @@ fn read(shelf: &Shelf<'_>, args: &TimelineArgs) -> Result<(Vec<Entry>, bool)> {
         {
             break;
         }
-        entries.extend(journal::read(shelf, &dir)?.0.into_iter().filter(is_wanted));
+        entries.extend(journal::read(shelf, &dir, notices)?.0.into_iter().filter(is_wanted));
         entries.sort_by_key(|entry| entry.at);
     }
     let skipped = entries.len().saturating_sub(limit);

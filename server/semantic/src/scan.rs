@@ -1,4 +1,4 @@
-//! Finds the vectors nearest to a query: by one bit a dimension first, then by eight for the closest.
+//! Finds the vectors nearest to a query: by one bit a dimension first, then by eight for the closest, and by twelve for the best.
 
 use std::sync::Arc;
 
@@ -10,12 +10,19 @@ use crate::machine::{dot, vectorised};
 /// Up to this many are all compared by eight bits. A source gets its signs when it has so many.
 pub(crate) const EXACT_ROWS: usize = 16_384;
 /// How many are compared by eight bits, for each that is wanted.
-const SHORTLIST: usize = 24;
+const SHORTLIST: usize = 20;
 /// The rows that one thread scans at a time.
 const STRIDE: usize = 1 << 19;
 
 /// A row starts with its text's key and its scale.
-pub(crate) const ROW_HEAD: usize = size_of::<u64>() + size_of::<f32>();
+const ROW_HEAD: usize = size_of::<u64>() + size_of::<f32>();
+/// So many of the best are compared by twelve bits, since eight can swap two that are nearly level.
+const REFINED: usize = 40;
+
+/// After its head, a row has a byte for each dimension, and then four bits for each of what rounding left over.
+pub(crate) fn row_bytes(width: usize) -> usize {
+    ROW_HEAD + width + width.div_ceil(2)
+}
 
 /// The files of vectors at one length.
 pub(crate) struct Mapped {
@@ -28,12 +35,13 @@ pub(crate) struct Mapped {
 pub(crate) fn quantized(key: u64, vector: &[f32]) -> impl Iterator<Item = u8> {
     let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
     let small = move |value: &f32| (value / scale).round();
-    // So that the stored vector has length 1 too.
-    let stored_scale = vector.iter().map(|value| small(value).powi(2)).sum::<f32>().max(1.0).sqrt().recip();
+    let rest = move |value: &f32| (((value / scale - small(value) + 0.5) * 16.0) as u8).min(15);
+    let rests = vector.chunks(2).map(move |pair| pair.iter().rev().fold(0, |byte, value| byte << 4 | rest(value)));
     key.to_le_bytes()
         .into_iter()
-        .chain(stored_scale.to_le_bytes())
+        .chain(scale.to_le_bytes())
         .chain(vector.iter().map(move |value| small(value) as i8 as u8))
+        .chain(rests)
 }
 
 pub(crate) fn signs(vector: &[f32], centre: &[f32]) -> Vec<u64> {
@@ -45,12 +53,12 @@ pub(crate) fn signs(vector: &[f32], centre: &[f32]) -> Vec<u64> {
 
 impl Mapped {
     pub fn len(&self) -> usize {
-        self.rows.len() / (ROW_HEAD + self.width)
+        self.rows.len() / row_bytes(self.width)
     }
 
     #[inline(always)]
     pub fn raw(&self, row: u32) -> &[u8] {
-        &self.rows[row as usize * (ROW_HEAD + self.width)..][..ROW_HEAD + self.width]
+        &self.rows[row as usize * row_bytes(self.width)..][..row_bytes(self.width)]
     }
 
     pub fn key(&self, row: u32) -> u64 {
@@ -60,12 +68,20 @@ impl Mapped {
     #[inline(always)]
     fn parts(&self, row: u32) -> (f32, &[i8]) {
         let raw = self.raw(row);
-        (f32::from_le_bytes(bytemuck::pod_read_unaligned(&raw[8..ROW_HEAD])), bytemuck::cast_slice(&raw[ROW_HEAD..]))
+        (
+            f32::from_le_bytes(bytemuck::pod_read_unaligned(&raw[8..ROW_HEAD])),
+            bytemuck::cast_slice(&raw[ROW_HEAD..][..self.width]),
+        )
     }
 
     pub fn vector(&self, row: u32) -> Vec<f32> {
         let (scale, values) = self.parts(row);
-        values.iter().map(|&value| f32::from(value) * scale).collect()
+        let rests = self.raw(row)[ROW_HEAD + self.width..].iter().flat_map(|byte| [byte & 15, byte >> 4]);
+        values
+            .iter()
+            .zip(rests)
+            .map(|(&value, rest)| (f32::from(value) + (f32::from(rest) - 7.5) / 16.0) * scale)
+            .collect()
     }
 }
 
@@ -100,28 +116,30 @@ impl Probe {
                     (signs(&self.vector, centre), bytemuck::cast_slice::<u8, u64>(&file[signs_start(centre.len())..]));
                 let stride = rows.len().div_ceil(rows.len().div_ceil(STRIDE));
                 let wanted = (count * SHORTLIST * stride / rows.len()).max(count);
-                let scan = |(number, rows): (usize, &[u32])| {
+                let scan = |(number, part): (usize, &[u32])| {
                     let admits = |at: usize| admits(number * stride + at);
                     // With a length known here, the loop over words is unrolled.
                     let closest = match own.len() {
                         6 => vectorised(
                             #[inline(always)]
-                            || shortlist(&own[..6], all, rows, &admits, wanted),
+                            || shortlist(&own[..6], all, part, &admits, wanted),
                         ),
                         12 => vectorised(
                             #[inline(always)]
-                            || shortlist(&own[..12], all, rows, &admits, wanted),
+                            || shortlist(&own[..12], all, part, &admits, wanted),
                         ),
                         _ => vectorised(
                             #[inline(always)]
-                            || shortlist(&own, all, rows, &admits, wanted),
+                            || shortlist(&own, all, part, &admits, wanted),
                         ),
                     };
                     let places = closest.into_iter().map(|(_, at)| number * stride + at as usize);
                     let mut scored = Vec::with_capacity(wanted);
                     for group in places.collect::<Vec<_>>().chunks(32) {
                         // Asking for many rows at once lets their waits for memory overlap.
-                        let lines = group.iter().flat_map(|&at| self.mapped.raw(rows[at]).iter().step_by(64));
+                        let lines = group
+                            .iter()
+                            .flat_map(|&at| self.mapped.raw(rows[at])[..ROW_HEAD + centre.len()].iter().step_by(64));
                         std::hint::black_box(lines.fold(0, |all, byte| all ^ byte));
                         scored.extend(group.iter().filter_map(|&at| score(at)));
                     }
@@ -136,6 +154,11 @@ impl Probe {
             found.truncate(count);
         }
         found.sort_unstable_by(best_first);
+        found
+            .iter_mut()
+            .take(REFINED)
+            .for_each(|(at, cosine)| *cosine = dot(&self.vector, &self.mapped.vector(rows[*at])));
+        found.sort_by(best_first);
         found
     }
 }

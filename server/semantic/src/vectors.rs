@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::machine::{dot, map};
-use crate::scan::{self, EXACT_ROWS, Mapped, Probe, ROW_HEAD};
+use crate::scan::{self, EXACT_ROWS, Mapped, Probe, row_bytes};
 
 /// A folder of another format is made anew.
 const FORMAT: u32 = 1;
@@ -163,8 +163,8 @@ impl Vectors {
         let width = space.witness.len();
         let length =
             |name: &str| open(&dir.join(name)).and_then(|file| file.metadata()).map(|meta| meta.len() as usize);
-        let rows = length("rows")? / (ROW_HEAD + width);
-        shorten(&dir.join("rows"), rows * (ROW_HEAD + width))?;
+        let rows = length("rows")? / row_bytes(width);
+        shorten(&dir.join("rows"), rows * row_bytes(width))?;
         let (start, size) = (scan::signs_start(width), width.div_ceil(64) * size_of::<u64>());
         let signs = length("signs")?.checked_sub(start).filter(|_| rows >= EXACT_ROWS);
         shorten(&dir.join("signs"), signs.map_or(0, |bytes| start + (bytes / size).min(rows) * size))?;
@@ -302,6 +302,8 @@ mod tests {
         let probe = vectors.probe(&all[last].1);
         assert!(matches!(probe.nearest(&rows, &|_| true, 1)[..], [(at, cosine)] if at == last && cosine > 0.999));
         assert_eq!(probe.nearest(&rows, &|at| at == 7, 5).iter().map(|found| found.0).collect::<Vec<_>>(), [7]);
+        let repeated: Vec<u32> = std::iter::repeat_n(0, 600_000).chain([last as u32]).collect();
+        assert_eq!(probe.nearest(&repeated, &|_| true, 1)[0].0, 600_000, "a scan in several parts");
         vectors.link(vec![(1, vec![[0, 9, 0, 1]]), (2, vec![[3, 5, 0, 1]])]).unwrap();
         vectors.keeping([2].into_iter()).unwrap();
         let copy = Vectors::open(dir.path(), &space).unwrap();
@@ -321,13 +323,13 @@ mod tests {
             vectors.add(&(0..5).map(|key| (key, random(&mut rng))).collect::<Vec<_>>()).unwrap();
             vectors.link((0..5).map(|key| (key, vec![[0, key as u32, 0, 1]])).collect()).unwrap();
             drop(vectors);
-            let (rows, links) = (rng.usize(..=5 * (ROW_HEAD + 100)), rng.usize(..=5 * 32));
+            let (rows, links) = (rng.usize(..=5 * row_bytes(100)), rng.usize(..=5 * 32));
             [("rows", rows), ("links", links)]
                 .iter()
                 .for_each(|(name, length)| shorten(&dir.path().join("vectors-1").join(name), *length).unwrap());
             assert_eq!(
                 Vectors::open(dir.path(), &space).unwrap().document_count(),
-                (rows / (ROW_HEAD + 100)).min(links / 32)
+                (rows / row_bytes(100)).min(links / 32)
             );
             assert_eq!(
                 Vectors::open(dir.path(), &Space { witness: random(&mut rng), ..space }).unwrap().row_count(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ymem_config::{AgentId, Member};
 
-use crate::layout::{AGENTS, Zone, field};
+use crate::layout::{Zone, agent_file, field};
 use crate::path::DocPath;
 use crate::sight::Sight;
 use crate::source::{Condition, Source};
@@ -61,7 +61,7 @@ impl Service {
         }
         let Some(agent) = &caller.agent else { return Sight::Owners(Vec::new()) };
         let granted = source.read(|_, reader| {
-            let file = reader.document(&format!("{AGENTS}/{agent}.md"))?;
+            let file = reader.document(&agent_file(agent.as_str()))?;
             Ok(file.map(|file| reader.text(file.text, 0..file.bytes)).transpose()?.map(|text| grants_in(&text)))
         });
         Sight::Owners([vec![agent.to_string()], granted.ok().flatten().unwrap_or_default()].concat())

@@ -67,6 +67,16 @@ impl Zone {
     }
 }
 
+/// Whether this is `private/OWNER/records` or the like, at any depth. A memory may have those and no shared record yet.
+pub(crate) fn is_owners_folder(dir: &str, name: &str) -> bool {
+    [RECORDS, KV, TIMELINE, TASKS].contains(&name) && dir.rsplit('/').nth(1) == Some(PRIVATE)
+}
+
+/// The file that holds an agent's host and grants.
+pub fn agent_file(agent: &str) -> String {
+    format!("{AGENTS}/{agent}.md")
+}
+
 pub(crate) fn syntax(path: &str, extractor: u32, is_memory: bool) -> Syntax {
     match ymem_extract::syntax(path, extractor) {
         Syntax::Markdown if is_memory && matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)) => Syntax::Record,
@@ -124,6 +134,10 @@ pub fn topic_key(text: &str) -> String {
     name_key(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
+pub fn scope_key(text: &str) -> String {
+    topic_key(&text.replacen('：', ":", 1)).replace(": ", ":")
+}
+
 /// Twelve hex digits that stand for these texts.
 pub fn digest(parts: &[&str]) -> String {
     format!("{:.12}", Version::of(Value::from(parts).to_string().as_bytes()).to_string())
@@ -156,7 +170,7 @@ impl Facets {
         Self {
             id: text("id").map_or_else(|| format!("m{}", digest(&[path])), |id| id.trim().to_lowercase()),
             kind: text("type").map_or_else(|| "fact".to_owned(), |kind| type_name(&kind)),
-            scope: text("scope").map_or_else(|| GLOBAL.to_owned(), |scope| topic_key(&scope).replace(": ", ":")),
+            scope: text("scope").map_or_else(|| GLOBAL.to_owned(), |scope| scope_key(&scope)),
             subject,
             pinned: flag_field(&outline.fields, "pinned"),
             importance: share_field(&outline.fields, "importance").unwrap_or(0.5),

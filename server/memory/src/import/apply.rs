@@ -1,6 +1,6 @@
 //! Stores imported items. Nothing that is there is overwritten, so a second run adds nothing.
 
-use ymem_service::layout::{ARCHIVE, RECORDS, TASKS, TIMELINE, Zone, digest, label};
+use ymem_service::layout::{ARCHIVE, RECORDS, TASKS, TIMELINE, Zone, agent_file, digest, label};
 use ymem_service::{AgentId, Code, Refusal, Result, Shelf, Use, grants_in, time};
 
 use super::{Foreign, Item, Report, Skip, What};
@@ -91,7 +91,7 @@ fn file(shelf: &Shelf<'_>, path: &str, text: &str) -> Result<bool> {
 }
 
 fn has_any(shelf: &Shelf<'_>, dir: &str, entries: &[Entry]) -> Result<bool> {
-    let known: std::collections::HashSet<Entry> = journal::read(shelf, dir)?.0.into_iter().collect();
+    let known: std::collections::HashSet<Entry> = journal::read(shelf, dir, &mut Vec::new())?.0.into_iter().collect();
     Ok(entries.iter().any(|entry| known.contains(entry)))
 }
 
@@ -163,7 +163,7 @@ fn key_value(shelf: &Shelf<'_>, key: &str, value: &str) -> Result<bool> {
 }
 
 fn grant(shelf: &Shelf<'_>, reader: &str, owner: &str) -> Result<bool> {
-    let file = shelf.get(&format!("{}/{}.md", ymem_service::layout::AGENTS, reader.to_lowercase()))?;
+    let file = shelf.get(&agent_file(&reader.to_lowercase()))?;
     let before = file.map(|file| grants_in(&file.text)).unwrap_or_default();
     Ok(agents::grant(shelf, reader, owner, false)?.reads != before)
 }

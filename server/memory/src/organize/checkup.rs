@@ -56,7 +56,7 @@ fn stance(text: &str) -> (BTreeSet<&str>, bool) {
     (text.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty()).collect(), denies)
 }
 
-pub(super) fn run(shelf: &Shelf<'_>, records: &[Record], days: u32, notices: &[String]) -> Result<Vec<Finding>> {
+pub(super) fn run(shelf: &Shelf<'_>, records: &[Record], days: u32, unreadable: &[String]) -> Result<Vec<Finding>> {
     let (expired, current): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|record| record.facts.is_expired);
     let (mut findings, mut by_subject) = (Vec::new(), BTreeMap::<_, Vec<&Record>>::new());
     for (subject, record) in current.iter().filter_map(|record| Some((topic_key(record.subject.as_ref()?), *record))) {
@@ -136,12 +136,7 @@ pub(super) fn run(shelf: &Shelf<'_>, records: &[Record], days: u32, notices: &[S
             )
         });
     }
-    findings.extend(
-        notices
-            .iter()
-            .filter(|notice| notice.contains("newer ymem"))
-            .map(|notice| finding(Grade::Red, "unreadable", notice, &[])),
-    );
+    findings.extend(unreadable.iter().map(|notice| finding(Grade::Red, "unreadable", notice, &[])));
     let grade = if records.len() > MANY_RECORDS { Grade::Yellow } else { Grade::Blue };
     findings.push(Finding {
         count: records.len(),

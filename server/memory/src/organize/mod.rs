@@ -86,12 +86,14 @@ pub fn organize(shelf: &Shelf<'_>, args: OrganizeArgs) -> Result<Organized> {
         (args.days.unwrap_or(Upkeep::DAYS), args.threshold.unwrap_or(Upkeep::THRESHOLD).clamp(0.0, 1.0));
     let mut result =
         Organized { source: shelf.name(), notices: shelf.notices(), action: args.action, ..Organized::default() };
-    let records = Record::all(shelf, Vec::new(), &mut result.notices)?;
+    let mut unreadable = Vec::new();
+    let records = Record::all(shelf, Vec::new(), &mut unreadable)?;
+    result.notices.extend(unreadable.clone());
     result.count = records.len();
     match result.action.as_str() {
         "stats" => result.stats = Some(stats(shelf, &records)?),
         "graph" => result.graph = Some(entities::graph(&records)),
-        "checkup" => (result.count, result.findings) = first(checkup::run(shelf, &records, days, &result.notices)?),
+        "checkup" => (result.count, result.findings) = first(checkup::run(shelf, &records, days, &unreadable)?),
         "duplicates" => {
             (result.count, result.clusters) = first(clusters(&records.iter().collect::<Vec<_>>(), threshold, false))
         }

@@ -93,12 +93,7 @@ fn amend(shelf: &Shelf<'_>, action: &str, record: &Record, change: impl Fn(&mut 
         Ok(note.text())
     });
     match edited {
-        Err(refusal)
-            if matches!(refusal.code, Code::Conflict | Code::NotEditable)
-                || refusal.error.contains("marked read-only") =>
-        {
-            Ok(false)
-        }
+        Err(refusal) if matches!(refusal.code, Code::Conflict | Code::NotEditable | Code::ReadOnly) => Ok(false),
         edited => edited.map(|_| true),
     }
 }

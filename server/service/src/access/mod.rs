@@ -84,7 +84,7 @@ impl Access {
 }
 
 impl Caller {
-    pub(crate) fn require(&self, rank: Rank) -> Result<()> {
+    pub fn require(&self, rank: Rank) -> Result<()> {
         let error = "only an admin may do this; use ymem-config on the server, or a token made with --admin";
         if self.rank >= rank { Ok(()) } else { Err(Refusal::new(Code::Forbidden, error)) }
     }

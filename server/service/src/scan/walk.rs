@@ -9,7 +9,7 @@ use ymem_text::name_key;
 
 use super::ingest::{Wanted, file_stat};
 use super::{NAMES_PER_STAT, Scope};
-use crate::layout::Zone;
+use crate::layout::{PRIVATE, RECORDS, Zone};
 use crate::refusal::Local;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::Corpus;
@@ -211,13 +211,13 @@ impl<'a> Walk<'a> {
         folders.retain(is_asked);
         let is_folder_named =
             |entry: &Entry, name: &str| entry.kind == Kind::Dir && entry.name.eq_ignore_ascii_case(name);
-        let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, "records"));
+        let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, RECORDS));
 
         let mut to_compare = Vec::new();
         for entry in entries.iter().filter(|entry| is_asked(&entry.name)) {
             let (name, path) = (&entry.name, || join(&dir, &entry.name));
             let reason = match entry.kind {
-                Kind::Dir if hides_private && is_folder_named(entry, "private") => Some(Reason::Private),
+                Kind::Dir if hides_private && is_folder_named(entry, PRIVATE) => Some(Reason::Private),
                 Kind::File | Kind::Special => self.rules.against_file(&dir, name),
                 Kind::Dir | Kind::Link | Kind::BadName => self.rules.against_folder(&dir, name),
             };

@@ -18,6 +18,8 @@ use crate::source::{Condition, Corpus, Settings, Source};
 use crate::{Caller, Code, Refusal, Result, Service, time};
 
 pub const MAX_QUERY_CHARS: usize = 1000;
+/// A notice, which callers with filters of their own leave out.
+pub const FILTERED_OUT: &str = "Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.";
 const MAX_OFFSET: usize = 10_000;
 /// `max_chars` drops hits before it cuts snippets shorter than this.
 const MIN_SNIPPET_CHARS: usize = 80;
@@ -180,7 +182,7 @@ impl Service {
             notices.push(format!("max_chars left room for {} hits only.", page.len()));
         }
         if ranked.total == 0 && has_words && !(is_fused && meaning_only) {
-            notices.push("Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.".to_owned());
+            notices.push(FILTERED_OUT.to_owned());
         }
         if is_fused && !results.is_empty() {
             // A word in another language is no miss.

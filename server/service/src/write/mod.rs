@@ -136,7 +136,8 @@ impl From<EditError> for Refusal {
 impl Service {
     pub fn save(&self, caller: &Caller, args: SaveArgs) -> Result<Saved> {
         let source = self.writable_source(caller, &args.source)?;
-        self.check_length("content", &args.content)?;
+        self.check_length("content", &args.content)
+            .map_err(|refusal| Refusal { error: refusal.error + ", with if_exists append", ..refusal })?;
         refuse_blank(&args.content)?;
         let filename = DocPath::parse("filename", &args.filename)?;
         let category = Some(args.category.trim_end_matches('/')).filter(|category| !category.is_empty());
@@ -332,7 +333,7 @@ impl Service {
         match text.chars().nth(limit) {
             Some(_) => Err(Refusal::new(
                 Code::TooLarge,
-                format!("{argument} is over max_create_chars ({limit}); write it in parts, with if_exists append"),
+                format!("{argument} is over max_create_chars ({limit}); shorten it, or write it in parts"),
             )),
             None => Ok(()),
         }

@@ -4,6 +4,7 @@ use ymem_source::{Kind, Session, split};
 use ymem_text::name_key;
 
 use super::access::failed;
+use crate::layout::{PRIVATE, RECORDS};
 use crate::path::{DocPath, new_name_problem};
 use crate::rules::{MAX_DEPTH, Reason, Rules, ancestors};
 use crate::sight::Sight;
@@ -65,11 +66,11 @@ pub(super) fn resolve(session: &mut dyn Session, rules: &Rules, path: &str) -> R
         Ok(real) => real.path,
     };
     check_rules(rules, &real)?;
-    for folder in ancestors(split(&real).0)
-        .filter(|folder| rules.hides_private && split(folder).1.eq_ignore_ascii_case("private"))
+    for folder in
+        ancestors(split(&real).0).filter(|folder| rules.hides_private && split(folder).1.eq_ignore_ascii_case(PRIVATE))
     {
         let siblings = session.list(split(folder).0).unwrap_or_default();
-        if siblings.iter().any(|entry| entry.name.eq_ignore_ascii_case("records")) {
+        if siblings.iter().any(|entry| entry.name.eq_ignore_ascii_case(RECORDS)) {
             return Err(refuse(path, format_args!("the source would not index it ({})", Reason::Private.describe())));
         }
     }

@@ -2,6 +2,7 @@
 
 use ymem_text::Editable;
 
+use super::settlement::RENAME;
 use super::writing::{Hand, Writing, make_searchable};
 use crate::layout::Zone;
 use crate::path::{DocPath, new_name_problem};
@@ -82,7 +83,9 @@ impl Shelf<'_> {
     }
 
     /// The paths that were once in the memory folders, or were written there, each with the texts that the history has for it.
-    pub fn each_past(&self, mut each: impl FnMut(&str, Option<&str>)) -> Result<()> {
+    /// Gives the renames among them, from and to.
+    pub fn each_past(&self, mut each: impl FnMut(&str, Option<&str>)) -> Result<Vec<[String; 2]>> {
+        let mut renames = Vec::new();
         self.caller.require(Rank::Admin)?;
         let (id, history) = (self.source.corpus()?.id.clone(), &self.service.context.history);
         for write in history
@@ -92,6 +95,7 @@ impl Shelf<'_> {
             .filter(|write| Zone::of(&write.path).is_reserved())
         {
             each(&write.path, None);
+            renames.extend(write.via.clone().filter(|_| write.action == RENAME).map(|from| [from, write.path.clone()]));
             for version in write.old.iter().chain(&write.new) {
                 each(
                     &write.path,
@@ -104,7 +108,7 @@ impl Shelf<'_> {
             .iter()
             .filter(|path| Zone::of(path).is_reserved())
             .for_each(|path| each(path, None));
-        Ok(())
+        Ok(renames)
     }
 
     /// Erases what the data folder holds of files that are gone: history, stored text, index terms and their names in the audit log.
