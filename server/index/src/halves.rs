@@ -1,14 +1,18 @@
 //! Splits one search's work over two cores, when one is spare.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// `None` if threads cannot be started.
+/// Halves end close together, and waking a thread that slept can take longer than the wait, most of all in a virtual machine.
+const STAY_AWAKE: Duration = Duration::from_micros(300);
+
+/// A thread for each core but the caller's. `None` if there is no other, or threads cannot be started.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    ThreadPoolBuilder::new().num_threads(cores).thread_name(|_| "search".into()).build().ok()
+    let others = std::thread::available_parallelism().ok().map(|cores| cores.get() - 1).filter(|&others| others > 0)?;
+    ThreadPoolBuilder::new().num_threads(others).thread_name(|_| "search".into()).build().ok()
 });
 
 static BUSY_CORES: AtomicUsize = AtomicUsize::new(0);
@@ -30,13 +34,17 @@ impl Drop for Busy {
 }
 
 /// Runs `half(0)` on this thread, and `half(1)` on another unless that would have to wait for a core.
-pub(crate) fn in_halves<T: Send>(half: impl Fn(usize) -> T + Sync) -> [T; 2] {
-    let spare = HELPERS.as_ref().filter(|helpers| BUSY_CORES.load(Ordering::Relaxed) < helpers.current_num_threads());
+pub(crate) fn in_halves<T: Send + Sync>(half: impl Fn(usize) -> T + Sync) -> [T; 2] {
+    let spare = HELPERS.as_ref().filter(|helpers| BUSY_CORES.load(Ordering::Relaxed) <= helpers.current_num_threads());
     let Some(helpers) = spare else { return [half(0), half(1)] };
-    let mut second = None;
+    let second = OnceLock::new();
     let first = helpers.in_place_scope(|scope| {
-        scope.spawn(|_| second = Some(half(1)));
-        half(0)
+        scope.spawn(|_| drop(second.set(half(1))));
+        let (first, ended) = (half(0), Instant::now());
+        while second.get().is_none() && ended.elapsed() < STAY_AWAKE {
+            std::thread::yield_now();
+        }
+        first
     });
-    [first, second.unwrap_or_else(|| half(1))]
+    [first, second.into_inner().unwrap_or_else(|| half(1))]
 }

@@ -87,7 +87,7 @@ impl<T> Ranked<T> {
 
 /// Searches the targets as one index. An error names the target that is damaged.
 /// `present` gets each hit of the page and the size of the page, on one of two threads.
-pub fn search<T: Send>(
+pub fn search<T: Send + Sync>(
     targets: &[Target<'_>],
     request: &Request<'_>,
     present: impl Fn(Hit, usize) -> T + Sync,

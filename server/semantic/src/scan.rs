@@ -145,7 +145,15 @@ impl Probe {
                     }
                     scored
                 };
-                rows.par_chunks(stride).enumerate().flat_map_iter(scan).collect()
+                // This thread takes a part too, and does not wait for another to wake.
+                let (mut others, mut first) = (Vec::new(), Vec::new());
+                rayon::in_place_scope(|scope| {
+                    if rows.len() > stride {
+                        scope.spawn(|_| others = rows.par_chunks(stride).enumerate().skip(1).flat_map_iter(&scan).collect());
+                    }
+                    first = scan((0, &rows[..stride]));
+                });
+                [first, others].concat()
             }
         };
         let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));

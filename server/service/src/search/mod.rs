@@ -203,7 +203,7 @@ impl Service {
 }
 
 /// A damaged shard is left out and set to be rebuilt, so that the other sources still answer.
-fn rank<T: Send>(
+fn rank<T: Send + Sync>(
     searched: &mut Vec<Searched>,
     request: &Request<'_>,
     notices: &mut Vec<String>,
