@@ -74,3 +74,10 @@ fn a_closed_pipe_is_a_quiet_exit() {
     drop(reader);
     assert_eq!(Site::run(site.program().args(["get", "n", "a"]).stdout(writer)).ok().stderr, "");
 }
+
+#[test]
+fn a_write_that_gets_no_whole_answer_is_not_called_unsent() {
+    let url = crate::harness::mock(|_, _| ("200 OK\r\nContent-Length: 99".to_owned(), Vec::new()));
+    let output = Site::empty().ymem(&["remember", "--url", &url, "The walrus approves"]);
+    assert!(output.stderr.contains("before writing again"), "{}", output.stderr);
+}

@@ -139,6 +139,23 @@ fn a_running_server_follows_commands_and_hand_edits() {
 }
 
 #[test]
+fn a_partial_copy_of_a_removed_source_shows_nothing_that_it_lacks() {
+    let site = Site::with(&[("n/a.md", "x"), ("other/a.md", "x")]);
+    (0..60).for_each(|n| site.write(&format!("n/open/{n}.md"), format!("walrus {n}")));
+    (0..25).for_each(|n| site.write(&format!("n/salaries/{n}.md"), format!("secret {n}")));
+    let server = site.serve();
+    site.configure(json!({ "sources": [site.source("other")] }));
+    eventually("the source has left", || server.find("secret").is_empty());
+    Site::run(site.command("cp").args(["-a", "n", "public"])).ok();
+    (0..25).for_each(|n| std::fs::remove_file(site.path(&format!("public/salaries/{n}.md"))).unwrap());
+    site.configure(json!({ "sources": [site.source("other"), site.source("public")] }));
+    eventually("the copy is served", || server.search("walrus")["total_matched"] == 60);
+    assert!(server.find("secret").is_empty());
+    server.settle();
+    assert_eq!(server.source("public")["state"], "online");
+}
+
+#[test]
 fn data_follows_the_files_and_never_the_name_alone() {
     let site = Site::with(&[("n/a.md", "secret one"), ("n/b.md", "secret two")]);
     site.write("other/a.md", "public one");

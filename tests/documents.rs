@@ -260,6 +260,29 @@ fn pages_mail_and_plain_kinds_are_read_and_the_content_decides_the_format() {
 }
 
 #[test]
+fn text_is_stored_as_its_reader_sees_it() {
+    let odf = r#"<o:document xmlns:o="urn:oasis:names:tc:opendocument:xmlns:office:1.0"><o:body><o:text><o:p>Date: <o:date>2026-08-04</o:date><o:annotation><o:creator>Ada</o:creator><o:p>Late</o:p></o:annotation></o:p></o:text></o:body></o:document>"#;
+    let excel = r#"<Workbook><Worksheet Name="S"><Row><Cell MergeAcross="1"><Data>Total</Data></Cell><Cell><Data>500</Data><Comment><Data>Net</Data></Comment></Cell></Row></Worksheet></Workbook>"#;
+    let cases = [
+        ("a.rtf", r"{\rtf1 Price {\deleted 100}{\revised 200}\v  draft\v0  net\par}".to_owned(), "Price 200 net\n"),
+        ("ruby.html", "<p><ruby>東<rt>とう</rt>京<rt>きょう</rt></ruby>へ</p>".to_owned(), "東京へ\n"),
+        ("heading.html", "<h1><ruby>東<rt>とう</rt>京<rt>きょう</rt></ruby></h1>".to_owned(), "# 東京\n"),
+        ("pre.html", "<pre>alpha<br>beta</pre>".to_owned(), "alpha\nbeta\n"),
+        ("korean.html", "<p>오늘\n회의록</p>".to_owned(), "오늘 회의록\n"),
+        ("a.odt", format!("<?xml version=\"1.0\"?>{odf}"), "Date: 2026-08-04\n"),
+        ("a.xls", format!("<?xml version=\"1.0\"?>{excel}"), "| Total |  | 500 |"),
+    ];
+    let site = site_with(&[]);
+    cases.iter().for_each(|(name, file, _)| site.write(&format!("n/{name}"), file));
+    let server = site.serve();
+    for (name, _, expected) in cases {
+        let content = server.document("n", name)["content"].take();
+        assert!(content.as_str().unwrap().contains(expected), "{name}: {content}");
+    }
+    assert_eq!((server.find("late Ada"), server.find("Ada").len()), (vec!["a.odt".to_owned()], 0));
+}
+
+#[test]
 fn a_bad_file_costs_only_itself() {
     let site = site_with(&["report.docx", "locked.pdf", "scan.pdf", "scan.png"]);
     site.write("n/cut.docx", &sample("report.docx")[..2000]);

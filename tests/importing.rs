@@ -54,6 +54,7 @@ fn yotta_memory() {
         "old/facts/2026-03-01-0001.md",
         record("FACT", "注意: port is \"8443\" #1", "immutable: true\nscope: public\ntags: [\"a\",\"b\"]"),
     );
+    site.write("old/.archive/facts/2026-02-01-0001.md", record("FACT", "住在杭州", "scope: public"));
     site.write("old/facts/2026-03-01-0002.md", record("FACT", "住在杭州", "scope: public"));
     site.write("old/prefs/2026-03-01-0001.md", record("PREF", "喜欢短回答", "scope: private\nowner: \"\""));
     site.write(
@@ -66,7 +67,8 @@ fn yotta_memory() {
     let report = import(&site, &["old"]);
     let reasons = each(&report["skipped"], "reason").join("|");
     assert!(
-        report["added"] == 3 && ["--owner", "encrypted", "token"].iter().all(|word| reasons.contains(word)),
+        report["added"] == 3
+            && ["--owner", "encrypted", "token", "archived copy"].iter().all(|word| reasons.contains(word)),
         "{report}"
     );
     assert_eq!(import(&site, &["old", "--owner", "ada"])["added"], 1);
@@ -107,6 +109,21 @@ fn pocket_memory_pasted_text_and_shared_memory() {
         each(&server.call("timeline", json!({ "action": "read" }))["entries"], "note"),
         ["Fixed the printer", "Rebooted\nthe NAS", "Plain"]
     );
+}
+
+#[test]
+fn a_number_is_no_time_and_a_memory_folder_is_ymems_whatever_else_it_holds() {
+    let site = Site::with_memory();
+    let lines = ["port | staging | 8080", "phone | Ada | 13800138000"];
+    site.write("pocket/MEMORY.md", lines.join("\n"));
+    site.write("pocket/daily-log/20240115.md", "- Fixed the printer\n");
+    site.write("own/MEMORY.md", "An index of these notes");
+    site.write("own/records/a.md", "The walrus approves");
+    ["pocket", "own"].into_iter().for_each(|folder| drop(import(&site, &[folder])));
+    let server = site.serve();
+    let recalled = ["staging", "phone", "walrus"].map(|word| server.recall(json!({ "query": word }))).concat();
+    assert_eq!(recalled, [lines[0], lines[1], "The walrus approves"]);
+    assert!(site.tree("mem/timeline").iter().all(|path| path.contains("2024")), "{:?}", site.tree("mem/timeline"));
 }
 
 #[test]

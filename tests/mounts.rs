@@ -295,4 +295,10 @@ fn a_full_disk_fails_clearly_and_keeps_the_last_snapshot() {
     server.refresh();
     assert_eq!((&server.search("marker")["total_matched"], &server.health()["degraded"]), (&json!(203), &json!(false)));
     server.call("save", save);
+
+    server.stop();
+    fs::remove_file(site.path("data/owner.json")).ok();
+    fs::write(site.path("data/ballast"), vec![1; 9 << 20]).unwrap_err();
+    let status = site.admin(&["status"]);
+    assert!((status.stdout + &status.stderr).contains("space"));
 }

@@ -214,6 +214,7 @@ fn replies_are_the_same_whether_or_not_another_agent_has_private_records() {
 fn a_folder_served_without_a_config_hides_private_memory_that_has_no_shared_record_beside_it() {
     let site = Site::empty();
     site.write("share/memory/private/ada/records/a.md", "narwhal");
+    site.write("share/other/private/ada/archive/records/a.md", "narwhal");
     site.write("share/private/diary/b.md", "narwhal");
     assert_eq!(site.start(&["share", "--port", "0"]).settled().find("narwhal"), ["private/diary/b.md"]);
 }

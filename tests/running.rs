@@ -26,6 +26,9 @@ fn start_stop_restart_and_logs_need_no_service_and_no_token() {
         site.admin(&["start"]).ok().stdout.contains("/mcp") && site.admin(&["start"]).ok().stdout.contains("already")
     );
     let first = pid().unwrap();
+    site.admin(&["config", "set", "data_dir", "elsewhere"]).fails_with(&["ymem-config stop"]);
+    site.admin(&["client", "install", "--target", "cursor", "--token", "mistyped"])
+        .fails_with(&["nothing was changed", "token"]);
     site.admin(&["restart"]).ok();
     assert_ne!(pid().unwrap(), first);
     eventually("the first has ended", || !alive(first));

@@ -37,9 +37,7 @@ pub async fn token(file: &Path, served: &[PathBuf], command: TokenCommand, json:
 }
 
 async fn issue(client: &Client, args: &TokenArgs, json: bool) -> anyhow::Result<()> {
-    let needs_tokens = async || {
-        anyhow::Ok(client.request::<Health>(Method::Get, "/health", &[]).await?.settings["auth"]["mode"] == "token")
-    };
+    let needs_tokens = async || anyhow::Ok(client.request::<Health>(Method::Get, "/health", &[]).await?.needs_tokens());
     let before = needs_tokens().await?;
     let issued: Issued = client.send(Method::Post, "/local/token/new", &[], Some(json!(args))).await?;
     if json {

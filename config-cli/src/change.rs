@@ -87,7 +87,17 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     let draft = Draft::open(file)?;
     let before = Setup::from_file(file).ok().flatten().map(|setup| setup.config);
     edit(&draft)?;
-    let after = draft.save(check_config).context("nothing was changed")?;
+    let is_running = |config: &Config| DataDir::is_owned(&config.data_dir);
+    let check = |after: &Config| match &before {
+        // Commands find the server through its data folder, and could no longer stop it.
+        Some(before) if before.data_dir != after.data_dir && is_running(before) => {
+            Err(ymem_config::ConfigError::Refused(
+                "data_dir cannot change while ymem runs; run `ymem-config stop` first".to_owned(),
+            ))
+        }
+        _ => check_config(after),
+    };
+    let after = draft.save(check).context("nothing was changed")?;
     writeln!(std::io::stdout(), "{done}")?;
     after.warnings.iter().for_each(|warning| tell(format_args!("Warning: {warning}")));
 
@@ -105,12 +115,7 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
             affected.push(source.name.to_string());
         }
     }
-    let is_running = |config: &Config| DataDir::is_owned(&config.data_dir);
-    if before.as_ref().is_some_and(|before| {
-        is_running(before)
-            && (&before.host, before.port, &before.tls, &before.data_dir)
-                != (&after.host, after.port, &after.tls, &after.data_dir)
-    }) {
+    if before.as_ref().is_some_and(|before| is_running(before) && !after.needing_restart(before).is_empty()) {
         tell("Restart the server for this to take effect: ymem-config restart");
     }
     if affected.is_empty() && !is_running(&after) {

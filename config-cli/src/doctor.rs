@@ -139,7 +139,7 @@ async fn examine_state(client: &Client, config: &Config, report: &mut Report) ->
     let new = health.warnings.iter().filter(|warning| !config.warnings.contains(warning));
     report.add("server", new.map(|warning| Finding::warning(warning, "do as it says, then `ymem-config restart`")));
     let tokens: Vec<TokenInfo> = client.request(Method::Repeatable, "/local/token/list", &[]).await?;
-    report.add("access", check_access(config, health.settings["auth"]["mode"] == "token", &tokens));
+    report.add("access", check_access(config, health.needs_tokens(), &tokens));
     let limit = std::fs::read_to_string(WATCH_LIMIT).ok().and_then(|text| text.trim().parse().ok());
     let folders = client.request(Method::Repeatable, "/local/watched", &[]).await?;
     report.add("watches", limit.map(|limit| check_watches(folders, limit)));

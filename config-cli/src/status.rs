@@ -36,11 +36,7 @@ pub async fn show(file: &Path, json: bool) -> anyhow::Result<()> {
         )?,
     }
     writeln!(out, "Config: {}", one_line(&file.to_string_lossy()))?;
-    writeln!(
-        out,
-        "Tokens: {}\n",
-        if health.settings["auth"]["mode"] == "token" { "required" } else { "not asked for" }
-    )?;
+    writeln!(out, "Tokens: {}\n", if health.needs_tokens() { "required" } else { "not asked for" })?;
     health.sources.iter().try_for_each(|source| refresh::describe(&mut out, source))?;
     health.model_activity.iter().try_for_each(|activity| writeln!(out, "The semantic model is {activity}."))?;
     Ok(health

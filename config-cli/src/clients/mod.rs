@@ -107,7 +107,7 @@ impl Way {
             );
         }
         let url = match options.url {
-            None if !options.stdio => own_url(file, token.is_some()).await?,
+            None if !options.stdio => own_url(file, token.as_deref()).await?,
             given => given,
         };
         let url = url.map(|url| ymem_api::base_url(&url) + "/mcp");
@@ -182,13 +182,20 @@ fn token_file(target: Target) -> anyhow::Result<PathBuf> {
 }
 
 /// The running server's address, if it would let the client in.
-async fn own_url(file: &Path, has_token: bool) -> anyhow::Result<Option<String>> {
+async fn own_url(file: &Path, token: Option<&str>) -> anyhow::Result<Option<String>> {
     let Some(setup) = Setup::for_asking(file)? else { return Ok(None) };
     let Some(owner) = server::running(&setup.config.data_dir).await else { return Ok(None) };
+    if let Some((url, token)) = owner.url.as_ref().zip(token) {
+        let client = ymem_api::Client::remote(url)?.with_identity(None, Some(token.to_owned()));
+        let asked = client.request::<Value>(Method::Get, "/health", &[]).await;
+        if let Some(refusal) = asked.err().and_then(|error| error.downcast::<ymem_service::Refusal>().ok()) {
+            ensure!(refusal.code != ymem_service::Code::Unauthorized, "nothing was changed: {refusal}");
+        }
+    }
     let (url, signs_in) =
-        (setup.config.public_url.clone().or(owner.url), has_token || setup.config.auth.oidc.is_some());
+        (setup.config.public_url.clone().or(owner.url), token.is_some() || setup.config.auth.oidc.is_some());
     let health: Health = with_service(setup, async |client| client.request(Method::Get, "/health", &[]).await).await?;
-    Ok(url.filter(|_| signs_in || health.settings["auth"]["mode"] == "none"))
+    Ok(url.filter(|_| signs_in || !health.needs_tokens()))
 }
 
 /// With no `way`, takes ymem out.

@@ -20,6 +20,8 @@ use crate::host::{Host, claim};
 use crate::socket;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(20);
+/// Owners come and go, but a request that ends every one of them must not be sent for ever.
+const MAX_TRIES: usize = 10;
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
 type Connection = SendRequest<Full<Bytes>>;
@@ -129,6 +131,7 @@ impl Client {
             let builder = if self.admin { builder.header(ADMIN_HEADER, "1") } else { builder };
             self.agent.iter().fold(builder, |builder, agent| builder.header("x-agent-id", agent.as_str()))
         };
+        let mut tries = 0;
         let (succeeded, reply) = match &self.route {
             Route::Url { base, token } => {
                 let builder = token.iter().fold(request(base), |builder, token| {
@@ -137,27 +140,30 @@ impl Client {
                 let request = builder.body(body.to_vec()).with_context(|| {
                     format!("{base:?} is not a URL, YMEM_TOKEN is not a token, or the request is too long")
                 })?;
-                let fetched = tokio::task::spawn_blocking(move || fetch(request)).await?;
-                fetched.with_context(|| {
-                    format!("cannot reach a server at {base}; start one with `ymem serve`, or pass --url or --config")
-                })?
+                match tokio::task::spawn_blocking(move || fetch(request)).await? {
+                    Err(error) if method == Method::Post && may_have_arrived(&error) => bail!(outcome_unknown(error)),
+                    fetched => fetched.with_context(|| {
+                        format!(
+                            "cannot reach a server at {base}; start one with `ymem serve`, or pass --url or --config"
+                        )
+                    })?,
+                }
             }
             Route::Local { setup, launch, state } => loop {
                 let request = request("").body(Full::new(body.clone())).context("the request is too long")?;
                 let mut connection = attach(setup, launch, state).await?;
+                tries += 1;
                 match exchange(&mut connection, request).await {
                     Ok(answer) => {
                         state.lock().await.kept = Some(connection);
                         break answer;
                     }
-                    // The owner ended in the meantime, and the next one can answer.
-                    Err(_) if method != Method::Post => tokio::time::sleep(Duration::from_millis(50)).await,
-                    Err(error) => {
-                        let error = format!(
-                            "the server ended during the call ({error}); if it was a write, read the note before writing again"
-                        );
-                        bail!(Refusal::new(Code::OutcomeUnknown, error));
+                    Err(error) if method == Method::Post => bail!(outcome_unknown(error)),
+                    Err(error) if tries == MAX_TRIES => {
+                        bail!("the server ended during the call, {tries} times ({error}); see `ymem-config logs`")
                     }
+                    // The owner ended in the meantime, and the next one can answer.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
                 }
             },
         };
@@ -181,6 +187,22 @@ impl Client {
     }
 }
 
+fn outcome_unknown(cause: impl std::fmt::Display) -> Refusal {
+    let error =
+        format!("the server did not answer the call ({cause}); if it was a write, read the note before writing again");
+    Refusal::new(Code::OutcomeUnknown, error)
+}
+
+fn may_have_arrived(error: &ureq::Error) -> bool {
+    use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    match error {
+        ureq::Error::Io(error) => {
+            matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
+        }
+        other => matches!(other, ureq::Error::Timeout(_) | ureq::Error::Protocol(_)),
+    }
+}
+
 /// From a server's address with or without its scheme and `/mcp`.
 pub fn base_url(url: &str) -> String {
     let base = url.trim().split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/mcp");
@@ -195,7 +217,11 @@ async fn attach(setup: &Setup, launch: &Launch, state: &Mutex<Attachment>) -> an
     let (data_dir, deadline) = (&setup.config.data_dir, Instant::now() + CONNECT_PATIENCE);
     let (mut state, mut started) = (state.lock().await, None::<JoinedChild>);
     loop {
-        let failure = match connect(data_dir).await {
+        let connected = match &state.host {
+            Some(own) => connect_to(&own.socket).await,
+            None => connect(data_dir).await,
+        };
+        let failure = match connected {
             Ok(connection) => return Ok(connection),
             Err(failure) => failure,
         };
@@ -254,9 +280,12 @@ pub fn detach(command: &mut Command) {
 }
 
 async fn connect(data_dir: &Path) -> anyhow::Result<Connection> {
-    let owner = DataDir::owner(data_dir).ok_or_else(|| anyhow!("it has not said where it listens"))?;
+    connect_to(&DataDir::owner(data_dir).context("it has not said where it listens")?.socket).await
+}
+
+async fn connect_to(address: &Path) -> anyhow::Result<Connection> {
     let (sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(socket::connect(&owner.socket).await?)).await?;
+        hyper::client::conn::http1::handshake(TokioIo::new(socket::connect(address).await?)).await?;
     tokio::spawn(connection);
     Ok(sender)
 }
@@ -280,7 +309,7 @@ pub(crate) async fn ask_to_yield(data_dir: &Path) -> Option<Role> {
     tokio::time::timeout(Duration::from_secs(2), ask).await.ok()?
 }
 
-fn fetch(request: hyper::Request<Vec<u8>>) -> anyhow::Result<(bool, Vec<u8>)> {
+fn fetch(request: hyper::Request<Vec<u8>>) -> Result<(bool, Vec<u8>), ureq::Error> {
     let agent = ymem_config::web_client(&request.uri().to_string(), Some(Duration::from_secs(60)));
     let mut response = if request.body().is_empty() { agent.run(request.map(drop)) } else { agent.run(request) }?;
     Ok((response.status().is_success(), response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?))

@@ -33,6 +33,7 @@ const TAKE_OVER: Duration = Duration::from_secs(15);
 pub struct Host {
     app: Arc<App>,
     serving: JoinHandle<()>,
+    pub(crate) socket: std::path::PathBuf,
 }
 
 /// The open port, and how it is served.
@@ -111,12 +112,12 @@ impl Host {
         }
         let service = Service::open(setup, data_dir, role, exposure).map_err(|error| anyhow!(error))?;
         let app = App::new(service, role, port.as_ref().is_some_and(|port| port.tls.is_some()));
-        let serving = tokio::spawn(accept(app.clone(), socket, port));
+        let (address, serving) = (socket.address.clone(), tokio::spawn(accept(app.clone(), socket, port)));
         app.service.begin();
         if role != Role::Command {
             tokio::spawn(keep_up(app.clone()));
         }
-        Ok(Self { app, serving })
+        Ok(Self { app, serving, socket: address })
     }
 
     pub fn service(&self) -> &Service {

@@ -97,24 +97,6 @@ async fn offer(
     respond(async { app.offer(caller, crate::mcp::toolset(query.as_deref())?).await }.await)
 }
 
-/// Runs a change to a memory source as its keeper, and puts it in the audit log.
-fn as_keeper<T>(
-    service: &Service,
-    caller: &Caller,
-    query: &Query,
-    action: Action<'_>,
-    change: impl FnOnce(&Shelf<'_>) -> Result<T>,
-) -> Result<T> {
-    let shelf = service.keepers_shelf(caller, query.get("source"))?;
-    let outcome = change(&shelf);
-    service.audit(
-        caller,
-        Action { source: Some(&shelf.name()), ..action },
-        outcome.as_ref().err().map(|refusal| refusal.code),
-    );
-    outcome
-}
-
 async fn import(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
@@ -123,25 +105,30 @@ async fn import(
 ) -> Response {
     let apply = move |shelf: &Shelf<'_>| ymem_memory::import::apply(shelf, parse(&body)?);
     respond(
-        app.run(move |service| as_keeper(service, &caller, &Query::new(query), Action::change("import"), apply)).await,
+        app.run(move |service| {
+            service.as_keeper(&caller, Query::new(query).get("source"), Action::change("import"), apply)
+        })
+        .await,
     )
 }
 
 fn purge(service: &Service, caller: &Caller, query: &Query) -> Result<Purged> {
-    as_keeper(service, caller, query, Action::change("purge"), |shelf| ymem_memory::purge(shelf, query.get("id")))
+    service.as_keeper(caller, query.get("source"), Action::change("purge"), |shelf| {
+        ymem_memory::purge(shelf, query.get("id"))
+    })
 }
 
 fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
     let (reader, owner, revoke) = (query.text("reader"), query.text("owner"), query.get("revoke").is_some());
     let detail = format!("{reader} {} {owner}", if revoke { "no longer reads" } else { "reads" });
     let action = Action { detail: Some(&detail), ..Action::change("grant") };
-    as_keeper(service, caller, query, action, |shelf| ymem_memory::grant(shelf, reader, owner, revoke))
+    service.as_keeper(caller, query.get("source"), action, |shelf| ymem_memory::grant(shelf, reader, owner, revoke))
 }
 
 fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
     let (agent, force) = (query.text("agent"), query.get("force").is_some());
     let action = Action { detail: Some(agent), ..Action::change("iam") };
-    as_keeper(service, caller, query, action, |shelf| ymem_memory::register(shelf, agent, force))
+    service.as_keeper(caller, query.get("source"), action, |shelf| ymem_memory::register(shelf, agent, force))
 }
 
 fn embed(service: &Service, _: &Caller, _: &Query) -> Result<()> {

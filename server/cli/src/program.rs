@@ -69,6 +69,10 @@ pub(crate) fn log_to(level: LevelFilter, file: Option<LogFile>) {
     let default = || Targets::new().with_target("ymem", level).with_default(LevelFilter::OFF);
     let filter = std::env::var("YMEM_LOG").ok().and_then(|text| text.parse().ok()).unwrap_or_else(default);
     let colour = file.is_none() && std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    if file.is_some() {
+        // Nobody reads the stderr of a server that has a log file.
+        std::panic::set_hook(Box::new(|panic| tracing::error!(panic = ?panic.to_string(), "a bug in ymem")));
+    }
     let format = tracing_subscriber::fmt::layer()
         .with_writer(
             file.map_or_else(|| BoxMakeWriter::new(std::io::stderr), |file| BoxMakeWriter::new(Mutex::new(file))),

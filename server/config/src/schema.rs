@@ -114,6 +114,17 @@ impl Default for Scoring {
 }
 
 impl Config {
+    /// The keys that differ from `old`'s, of those that a running server cannot change.
+    pub fn needing_restart(&self, old: &Self) -> Vec<&'static str> {
+        let changed = [
+            ("host", old.host != self.host),
+            ("port", old.port != self.port),
+            ("tls", old.tls != self.tls),
+            ("data_dir", old.data_dir != self.data_dir),
+        ];
+        changed.into_iter().filter_map(|(key, changed)| changed.then_some(key)).collect()
+    }
+
     /// Refuses sources that share files. `real` resolves links as far as it can without blocking.
     pub fn check_overlap(&self, real: impl Fn(&std::path::Path) -> PathBuf) -> Result<(), ConfigError> {
         let mut dirs: Vec<_> =

@@ -3,14 +3,15 @@
 use encoding_rs::{Encoding, UTF_8};
 use scraper::{ElementRef, Html, Node};
 
+use crate::line_breaks::is_wide;
 use crate::markdown::{Writer, one_line};
 use crate::{Problem, Result};
 
-const UNSEEN: &[&str] = &["head", "script", "style", "template", "noscript", "svg", "select", "rp", "xml"];
+const UNSEEN: &[&str] = &["head", "script", "style", "template", "noscript", "svg", "select", "rp", "rt", "xml"];
 const INLINE: &[&str] = &[
     "a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "del", "dfn", "em", "font", "i", "ins", "kbd", "label",
-    "mark", "nobr", "q", "ruby", "s", "samp", "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u",
-    "var", "wbr", "o:p",
+    "mark", "nobr", "q", "rb", "rp", "rt", "ruby", "s", "samp", "small", "span", "strike", "strong", "sub", "sup",
+    "time", "tt", "u", "var", "wbr", "o:p",
 ];
 /// Stands for a line break of the source, until the text on both sides of it is known.
 const WRAP: &str = "\u{c}";
@@ -90,7 +91,11 @@ impl Reader<'_> {
             }
             "pre" => {
                 self.flush();
-                self.out.code(&element.text().collect::<String>());
+                let pieces = element.descendants().filter_map(|node| match node.value() {
+                    Node::Element(inner) if inner.name() == "br" => Some("\n"),
+                    other => other.as_text().map(|text| &**text),
+                });
+                self.out.code(&pieces.collect::<String>());
             }
             "li" => {
                 self.flush();
@@ -135,7 +140,6 @@ fn is_layout(table: ElementRef<'_>) -> bool {
 /// A line break in the source is a space, except in Chinese.
 fn unwrapped(text: &str) -> String {
     let lines: Vec<&str> = text.split(WRAP).collect();
-    let is_wide = |c: char| c >= '\u{2e80}';
     let glue = |pair: &[&str]| {
         if pair[0].trim_end().ends_with(is_wide) && pair[1].trim_start().starts_with(is_wide) { "" } else { " " }
     };

@@ -28,8 +28,11 @@ use crate::format::Format;
 use crate::markdown::Writer;
 
 /// How much a file may inflate to, as an archive or as text.
-pub const MAX_INFLATED_BYTES: u64 = 512 << 20;
-pub const MAX_TEXT_BYTES: usize = 100 << 20;
+const MAX_INFLATED_BYTES: u64 = 512 << 20;
+const MAX_TEXT_BYTES: usize = 100 << 20;
+
+/// How a problem starts if the file hit a limit or crashed a program, which another try might not.
+pub const GAVE_UP: &str = "gave up: ";
 
 /// Why a file has no text.
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +49,8 @@ pub enum Problem {
     Picture,
     #[error("no text: {0}")]
     NoText(&'static str),
+    #[error("{GAVE_UP}OCR failed on page {0}")]
+    OcrFailed(usize),
 }
 
 impl Problem {

@@ -11,47 +11,48 @@ use crate::{Problem, Result};
 
 const LANGUAGES: &[&str] = &["chi_sim", "chi_tra", "eng"];
 const MAX_PAGES: usize = 500;
+/// An exit code of pdftoppm.
+const NO_SUCH_PAGE: i32 = 99;
 
 /// The installed languages that ymem reads, as tesseract takes them.
 fn languages() -> Option<String> {
-    let listed = String::from_utf8(run("tesseract", &["--list-langs"], &[])?).ok()?;
+    let listed = String::from_utf8(run("tesseract", &["--list-langs"], &[]).ok()?).ok()?;
     let installed: Vec<&str> =
         LANGUAGES.iter().copied().filter(|language| listed.lines().any(|line| line == *language)).collect();
     (!installed.is_empty()).then(|| installed.join("+"))
 }
 
 pub fn ocr_is_installed() -> bool {
-    languages().is_some() && run("pdftoppm", &["-v"], &[]).is_some()
+    languages().is_some() && run("pdftoppm", &["-v"], &[]).is_ok()
 }
 
 /// Only for bytes that have been seen to be a PDF or an image: tesseract takes plain text as a list of files to open.
 pub(crate) fn read(bytes: &[u8], is_pdf: bool, out: &mut Writer) -> Result<()> {
     let languages = languages().ok_or(Problem::Picture)?;
     let recognise = |image: &[u8], out: &mut Writer| {
-        let text = run("tesseract", &["stdin", "stdout", "-l", &languages], image)
-            .ok_or_else(|| Problem::damaged("tesseract cannot read it"))?;
+        let text = run("tesseract", &["stdin", "stdout", "-l", &languages], image).ok()?;
         let text = String::from_utf8_lossy(&text);
         out.text(&Lexicon::of(&text).mend(&text));
-        Ok(())
+        Some(())
     };
     if !is_pdf {
-        recognise(bytes, out)?;
+        recognise(bytes, out).ok_or_else(|| Problem::damaged("tesseract cannot read it"))?;
     }
     for page in (1..=MAX_PAGES).filter(|_| is_pdf) {
         let number = page.to_string();
         // The long side of A4 at 300 dpi, whatever size the page claims to be.
-        let Some(image) = run("pdftoppm", &["-f", &number, "-l", &number, "-scale-to", "3500", "-gray", "-"], bytes)
-        else {
+        let drawn = run("pdftoppm", &["-f", &number, "-l", &number, "-scale-to", "3500", "-gray", "-"], bytes);
+        if drawn == Err(Some(NO_SUCH_PAGE)) {
             break;
-        };
+        }
         out.locate(Location::Page(page));
-        recognise(&image, out)?;
+        drawn.ok().and_then(|image| recognise(&image, out)).ok_or(Problem::OcrFailed(page))?;
     }
     if out.is_empty() { Err(Problem::NoText("OCR found none")) } else { Ok(()) }
 }
 
-/// The program's output, if it succeeded.
-fn run(program: &str, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
+/// The program's output, or else its exit code if it has one.
+fn run(program: &str, arguments: &[&str], input: &[u8]) -> std::result::Result<Vec<u8>, Option<i32>> {
     let mut command = Command::new(program);
     // One thread, since this is background work.
     command
@@ -60,11 +61,12 @@ fn run(program: &str, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
-    let mut child = command.spawn().ok()?;
-    let mut stdin = child.stdin.take()?;
+    let mut child = command.spawn().map_err(|_| None)?;
+    let mut stdin = child.stdin.take().ok_or(None)?;
     let output = std::thread::scope(|scope| {
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output()
     });
-    output.ok().filter(|output| output.status.success()).map(|output| output.stdout)
+    let output = output.map_err(|_| None)?;
+    if output.status.success() { Ok(output.stdout) } else { Err(output.status.code()) }
 }

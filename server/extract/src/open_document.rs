@@ -5,15 +5,14 @@ use ymem_text::Location;
 
 use crate::archive::Archive;
 use crate::markdown::{Row, Writer};
-use crate::xml::{attribute, named, parse};
+use crate::xml::{MAX_COLUMNS, attribute, named, parse};
 use crate::{Problem, Result};
 
 /// A row or cell repeated more often than this is filling out the grid.
 const MAX_REPEATS: usize = 1000;
 /// These stand inside a paragraph but are not part of its sentence.
 const APART: &[&str] = &["note", "annotation", "frame", "custom-shape", "g"];
-const UNSEEN: &[&str] =
-    &["tracked-changes", "note-citation", "creator", "date", "creator-initials", "binary-data", "forms", "script"];
+const UNSEEN: &[&str] = &["tracked-changes", "note-citation", "binary-data", "forms", "script"];
 
 pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     let mut archive = Archive::open(bytes)?;
@@ -122,7 +121,7 @@ fn rows(table: Node<'_, '_>) -> Vec<Row> {
         for cell in row.children().filter(|cell| name(*cell).ends_with("table-cell")) {
             let (text, count) = (inline(cell), repeats(cell, "number-columns-repeated"));
             if !text.trim().is_empty() {
-                cells.resize(column.min(16_384).max(cells.len()), String::new());
+                cells.resize(column.min(MAX_COLUMNS).max(cells.len()), String::new());
                 cells.extend(std::iter::repeat_n(text, count.min(MAX_REPEATS)));
             }
             column = column.saturating_add(count);

@@ -33,7 +33,11 @@ const SHOWN: &[&str] = &["shpinst", "shptxt", "footnote", "annotation", "ud", "d
 /// What a group inherits from the one around it.
 #[derive(Clone, Copy)]
 struct Group {
+    /// It holds no text of the document.
     hidden: bool,
+    /// Character formats: a tracked deletion, and hidden text.
+    deleted: bool,
+    invisible: bool,
     in_font_table: bool,
     font: i32,
     /// How many fallback characters follow a `\u`.
@@ -66,6 +70,8 @@ pub(crate) fn read(rtf: &[u8], out: &mut Writer) {
         out,
         group: Group {
             hidden: false,
+            deleted: false,
+            invisible: false,
             in_font_table: false,
             font: 0,
             fallback: 1,
@@ -166,7 +172,8 @@ impl Reader<'_> {
     }
 
     fn push(&mut self, text: &str) {
-        if let Some(line) = self.lines.last_mut().filter(|_| !self.group.hidden && !self.group.in_font_table) {
+        let Group { hidden, in_font_table, deleted, invisible, .. } = self.group;
+        if let Some(line) = self.lines.last_mut().filter(|_| !(hidden || in_font_table || deleted || invisible)) {
             line.push_str(text);
         }
     }
@@ -180,7 +187,7 @@ impl Reader<'_> {
         if word != "uc" {
             self.decode();
         }
-        let number = number.unwrap_or(0);
+        let (is_on, number) = (number != Some(0), number.unwrap_or(0));
         let in_body = self.lines.len() == 1 && !self.group.hidden;
         match word {
             _ if UNSEEN.contains(&word) || (optional && !SHOWN.contains(&word)) => self.group.hidden = true,
@@ -189,6 +196,9 @@ impl Reader<'_> {
             "f" | "deff" => self.group.font = number,
             "fcharset" => self.font_pages.extend(page_of_charset(number).map(|page| (self.group.font, page))),
             "uc" => self.group.fallback = number.max(0) as usize,
+            "deleted" => self.group.deleted = is_on,
+            "v" => self.group.invisible = is_on,
+            "plain" => (self.group.deleted, self.group.invisible) = (false, false),
             "pard" => (self.group.outline_level, self.group.in_table) = (None, false),
             "outlinelevel" => self.group.outline_level = (0..9).contains(&number).then_some(number as usize),
             "intbl" => self.group.in_table = true,
@@ -219,6 +229,8 @@ impl Reader<'_> {
     }
 
     fn open_aside(&mut self, label: &'static str) {
+        // Word hides a comment's mark.
+        self.group.invisible = false;
         if self.group.opened_aside.replace(label).is_none() {
             self.lines.push(String::new());
         }

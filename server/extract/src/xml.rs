@@ -5,6 +5,9 @@ use roxmltree::{Document, Node, ParsingOptions};
 use crate::markdown::{Row, Writer};
 use crate::{Problem, Result, open_document};
 
+/// As many as Excel has.
+pub(crate) const MAX_COLUMNS: usize = 16_384;
+
 pub(crate) fn parse(text: &str) -> Result<Document<'_>> {
     Document::parse_with_options(text.trim_start(), ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
         .map_err(Problem::damaged)
@@ -27,7 +30,10 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
     let document = parse(text)?;
     let root = document.root_element();
     match root.tag_name().name() {
-        "Workbook" => named(root, "Worksheet").for_each(|sheet| out.sheet(attribute(sheet, "Name"), &rows(sheet))),
+        "Workbook" => named(root, "Worksheet").for_each(|sheet| {
+            out.sheet(attribute(sheet, "Name"), &rows(sheet));
+            named(sheet, "Comment").for_each(|comment| out.aside("Comment", &all_text(comment)));
+        }),
         "wordDocument" | "package" => named(root, "p")
             .for_each(|paragraph| out.paragraph(&named(paragraph, "t").map(all_text).collect::<String>())),
         "document" if root.tag_name().namespace().is_some_and(|namespace| namespace.contains("opendocument")) => {
@@ -46,8 +52,10 @@ fn rows(sheet: Node<'_, '_>) -> Vec<Row> {
         number = index(row).unwrap_or(number + 1);
         let mut cells = Vec::new();
         for cell in named(row, "Cell") {
-            cells.resize(index(cell).unwrap_or(0).min(16_384).saturating_sub(1).max(cells.len()), String::new());
-            cells.push(all_text(cell));
+            cells.resize(index(cell).unwrap_or(0).min(MAX_COLUMNS).saturating_sub(1).max(cells.len()), String::new());
+            cells.push(cell.children().filter(|child| child.tag_name().name() == "Data").map(all_text).collect());
+            let merged = attribute(cell, "MergeAcross").and_then(|count| count.parse().ok()).unwrap_or(0usize);
+            cells.resize(cells.len().saturating_add(merged).min(MAX_COLUMNS).max(cells.len()), String::new());
         }
         (number, cells)
     };

@@ -149,7 +149,9 @@ impl Probe {
                 let (mut others, mut first) = (Vec::new(), Vec::new());
                 rayon::in_place_scope(|scope| {
                     if rows.len() > stride {
-                        scope.spawn(|_| others = rows.par_chunks(stride).enumerate().skip(1).flat_map_iter(&scan).collect());
+                        scope.spawn(|_| {
+                            others = rows.par_chunks(stride).enumerate().skip(1).flat_map_iter(&scan).collect()
+                        });
                     }
                     first = scan((0, &rows[..stride]));
                 });

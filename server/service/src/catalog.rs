@@ -78,12 +78,15 @@ impl Catalog {
         }
     }
 
-    /// The ids and folders of data that no source uses, those last called `name` first.
-    pub fn unused(&self, name: &str) -> Vec<(String, PathBuf)> {
+    /// The ids and folders of data that no source uses, and whether each was last called `name`. Those that were come first.
+    pub fn unused(&self, name: &str) -> Vec<(String, PathBuf, bool)> {
         let entries = self.entries.lock();
         let mut unused: Vec<&Entry> = entries.iter().filter(|entry| !entry.in_use).collect();
         unused.sort_by_key(|entry| (entry.standing.name != name, std::cmp::Reverse(entry.standing.left_at)));
-        unused.into_iter().map(|entry| (entry.id.clone(), self.root.join(&entry.id))).collect()
+        unused
+            .into_iter()
+            .map(|entry| (entry.id.clone(), self.root.join(&entry.id), entry.standing.name == name))
+            .collect()
     }
 
     /// Gives `source` the unused data `id` in place of `empty`, which is deleted. `None` if another source took it first.

@@ -73,6 +73,12 @@ pub struct IndexInfo {
     pub chunk_count: u64,
 }
 
+impl Health {
+    pub fn needs_tokens(&self) -> bool {
+        self.settings.get("auth").is_some_and(|auth| auth["mode"] == "token")
+    }
+}
+
 impl IndexInfo {
     pub(crate) fn of(service: &Service, caller: &Caller) -> Self {
         let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);

@@ -69,7 +69,8 @@ impl Zone {
 
 /// Whether this is `private/OWNER/records` or the like, at any depth. A memory may have those and no shared record yet.
 pub(crate) fn is_owners_folder(dir: &str, name: &str) -> bool {
-    [RECORDS, KV, TIMELINE, TASKS].contains(&name) && dir.rsplit('/').nth(1) == Some(PRIVATE)
+    let above: Vec<&str> = dir.rsplit('/').take(3).collect();
+    [RECORDS, KV, TIMELINE, TASKS].contains(&name) && matches!(above[..], [_, PRIVATE, ..] | [ARCHIVE, _, PRIVATE])
 }
 
 /// The file that holds an agent's host and grants.

@@ -96,7 +96,7 @@ impl Service {
         let condition = source.condition();
         if condition.state == State::Offline {
             let reason = condition.reason.unwrap_or_default();
-            let next = if reason == crate::scan::MOUNT_GONE {
+            let next = if reason == crate::source::MOUNT_GONE {
                 ", or pass --unmounted if its files have left that mount for good"
             } else {
                 ""

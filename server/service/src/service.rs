@@ -156,14 +156,7 @@ impl Service {
 
     /// Settings in the file that are not in force until a restart.
     pub(crate) fn awaiting_restart(&self) -> Vec<&'static str> {
-        let (old, new) = (&self.started_with, self.config());
-        let changed = [
-            ("host", old.host != new.host),
-            ("port", old.port != new.port),
-            ("tls", old.tls != new.tls),
-            ("data_dir", old.data_dir != new.data_dir),
-        ];
-        changed.into_iter().filter_map(|(key, changed)| changed.then_some(key)).collect()
+        self.config().needing_restart(&self.started_with)
     }
 
     /// Makes the sources match `config`. A source is its folder: one whose `dir` stays is only given new settings.

@@ -12,7 +12,7 @@ use ymem_text::Syntax;
 use crate::sight::Sight;
 use crate::source::{Condition, Source, State};
 use crate::time::now_seconds;
-use crate::{Caller, Code, Found, Rank, Refusal, Result, SearchArgs, Service, layout};
+use crate::{Action, Caller, Code, Found, Rank, Refusal, Result, SearchArgs, Service, layout};
 
 /// More files with one label than this are not told apart.
 const MAX_LABELLED: usize = 1000;
@@ -89,6 +89,21 @@ impl Service {
         let mut shelf = self.shelf(caller, source)?;
         shelf.is_keeper = true;
         Ok(shelf)
+    }
+
+    /// Runs a change on the keeper's shelf, and puts it in the audit log.
+    pub fn as_keeper<T>(
+        &self,
+        caller: &Caller,
+        source: Option<&str>,
+        action: Action<'_>,
+        change: impl FnOnce(&Shelf<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let shelf = self.keepers_shelf(caller, source)?;
+        let outcome = change(&shelf);
+        let refused = outcome.as_ref().err().map(|refusal| refusal.code);
+        self.audit(caller, Action { source: Some(&shelf.name()), ..action }, refused);
+        outcome
     }
 }
 

@@ -1,6 +1,6 @@
 //! Messages between processes: a version, a length and a checksum, then bincode.
 //!
-//! bincode is unmaintained, so it is kept behind this module and never sees unchecked bytes.
+//! bincode is unmaintained, so only this module calls it, and it never sees unchecked bytes.
 
 use std::io::{self, Read, Write};
 

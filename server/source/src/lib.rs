@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 pub use mounts::{Mount, real_path_without_blocking};
 pub use protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, Root};
-pub use sandbox::{Extracted, GAVE_UP, Limits, Sandbox};
+pub use sandbox::{Extracted, Limits, Sandbox};
 pub use share::{Session, Share, Ticket, WorkerShare};
 pub use watcher::{Hint, Watcher};
 

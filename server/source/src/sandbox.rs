@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdin};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use ymem_extract::Method;
+use ymem_extract::{GAVE_UP, Method};
 
 use crate::{frame, process};
 
@@ -13,9 +13,6 @@ pub(crate) const ARGUMENT: &str = "--internal-extractor";
 const CHECK_EVERY: Duration = Duration::from_millis(25);
 /// Parsers recurse as deep as a document nests.
 const STACK_BYTES: usize = 32 << 20;
-
-/// How a problem starts if the file hit a limit or crashed the parser, which another try might not.
-pub const GAVE_UP: &str = "gave up: ";
 
 /// The text, or why there is none.
 pub type Extracted = Result<String, String>;

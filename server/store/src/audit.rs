@@ -47,7 +47,7 @@ impl AuditFile {
         Ok(transaction.commit()?)
     }
 
-    /// The events stay, without the paths, which repeat a record's first words.
+    /// The events stay, without the paths, which repeat a record's first words. In every source, since sources get renamed.
     pub fn erase_paths(&mut self, paths: &[String]) -> Result<()> {
         let sql = "UPDATE events SET path = NULL WHERE path IN (SELECT value FROM json_each(?))";
         self.0.execute(sql, [serde_json::Value::from(paths).to_string()])?;

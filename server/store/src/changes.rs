@@ -6,7 +6,7 @@
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
 
 use crate::texts::BLOCK_BITS;
-use crate::{Counts, FileStat, PackedText, Result, Version, database};
+use crate::{Counts, FileStat, PackedText, Result, Version, database, split};
 
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;
@@ -59,7 +59,7 @@ impl<'a> Changes<'a> {
         extract: impl FnOnce() -> PackedText,
     ) -> Result<Put> {
         let (text, has_text) = self.text(version, extractor, extract)?;
-        let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let (dir, name) = split(path);
         let read_by = if unsettled { 0 } else { extractor };
         let sql =
             "SELECT size, mtime_ns, mode, uid, gid, read_by, text, state, seq FROM files WHERE dir = ? AND name = ?";
@@ -136,7 +136,7 @@ impl<'a> Changes<'a> {
 
     /// Stops serving `path`, and says whether it was served.
     pub fn remove(&mut self, path: &str) -> Result<bool> {
-        let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let (dir, name) = split(path);
         self.move_file(dir, name, SERVED, GONE)
     }
 
@@ -191,7 +191,7 @@ impl<'a> Changes<'a> {
 
     /// Forgets these departed files now, and every text that was replaced before `before`. Only for a store whose shard has replayed those changes.
     pub fn erase(&mut self, paths: &[String], before: i64) -> Result<()> {
-        for place in paths.iter().map(|path| path.rsplit_once('/').unwrap_or(("", path))) {
+        for place in paths.iter().map(|path| split(path)) {
             self.execute("UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE dir = ? AND name = ? AND state <> 0)", place)?;
             self.execute("DELETE FROM files WHERE dir = ? AND name = ? AND state <> 0", place)?;
         }

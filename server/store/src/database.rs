@@ -72,7 +72,10 @@ pub(crate) fn connect(path: &Path) -> Result<Connection> {
 
 /// Leaves no trace of deleted rows in the file or its journal.
 pub(crate) fn scrub(connection: &Connection) -> Result<()> {
-    connection.execute_batch("VACUUM")?;
+    // The copy is as large as the database, so it goes in memory only if no temporary file can be written.
+    let copied = connection.execute_batch("PRAGMA temp_store = FILE; VACUUM");
+    connection.execute_batch("PRAGMA temp_store = MEMORY")?;
+    copied.or_else(|_| connection.execute_batch("VACUUM"))?;
     match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
         0 => Ok(()),
         _ => Err(StoreError::Io("its journal is in use, and was not erased".into())),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
-use crate::{Changes, Result, StoreError, TextId, Version, database};
+use crate::{Changes, Result, StoreError, TextId, Version, database, split};
 
 const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql")];
 const IDLE_READERS: usize = 4;
@@ -122,7 +122,7 @@ impl Store {
         Ok(result)
     }
 
-    /// See [`Changes::erase`].
+    /// Leaves no trace in the file of what [`Changes::erase`] deleted.
     pub fn scrub(&self) -> Result<()> {
         database::scrub(&self.writer.lock())
     }
@@ -193,7 +193,7 @@ impl Reader<'_> {
     }
 
     pub fn document(&self, path: &str) -> Result<Option<Document>> {
-        Ok(self.documents_where("dir = ? AND name = ?", path.rsplit_once('/').unwrap_or(("", path)))?.pop())
+        Ok(self.documents_where("dir = ? AND name = ?", split(path))?.pop())
     }
 
     /// The documents directly in `dir`, by name.

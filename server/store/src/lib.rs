@@ -1,4 +1,4 @@
-//! Durable state in SQLite: each source's files and text, the history of writes, tokens and the audit log.
+//! Durable state in SQLite: each source's files and text, the history of writes, tokens, usage counts and the audit log.
 //!
 //! While a source is away its store is the only copy within reach, so every schema has numbered
 //! migrations. Nothing here knows how text is analysed or why a file changed. Internal to ymem: no stable API.
@@ -24,3 +24,8 @@ pub use usage::{Usage, Use};
 pub use version::Version;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
+
+/// A path as its row holds it: the folder and the name.
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}

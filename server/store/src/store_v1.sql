@@ -12,7 +12,8 @@ INSERT INTO totals VALUES (abs(random() / 2), 0, 0);
 -- What the service keeps across restarts, such as the rules that were last applied.
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
--- Never changed once written, so a snapshot of the index can rely on the one it names.
+-- A text never changes once written, so a snapshot of the index can rely on the one it names.
+-- An extractor of -id marks a problem that is to be tried again.
 CREATE TABLE texts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     version BLOB NOT NULL,

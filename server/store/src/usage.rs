@@ -40,12 +40,15 @@ impl Usage {
         if waiting.is_empty() {
             return Ok(());
         }
-        let transaction = file.transaction()?;
         let sql = "INSERT INTO usage VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET uses = min(uses + ?3, 1e9), last_used = max(last_used, ?4)";
-        for ((source, record), more) in waiting {
-            transaction.prepare_cached(sql)?.execute((source, record, more.uses, more.last_used))?;
-        }
-        Ok(transaction.commit()?)
+        let written = file.transaction().and_then(|transaction| {
+            for ((source, record), more) in &waiting {
+                transaction.prepare_cached(sql)?.execute((source, record, more.uses, more.last_used))?;
+            }
+            transaction.commit()
+        });
+        Ok(written
+            .inspect_err(|_| waiting.iter().for_each(|((source, record), more)| self.add(source, record, *more)))?)
     }
 
     pub fn of(&self, source: &str) -> Result<HashMap<String, Use>> {

@@ -1,5 +1,7 @@
 //! Edits that keep a file's encoding, BOM and line ends, and every byte they do not touch.
 
+use std::ops::Range;
+
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::encoding::{BOM, decode, detect, encode, unix_lines};
@@ -69,10 +71,28 @@ impl Editable {
         self.raw.push_str(&text);
     }
 
+    /// As `overwrite`, for an edit of [`Editable::text`]: what stands before and after the change keeps its bytes.
+    pub fn edit(&mut self, text: &str) {
+        let (old, new) = (unix_lines(&self.raw).into_owned(), unix_lines(text.trim_start_matches(BOM)));
+        let same = |(a, b): (char, char)| (a == b).then(|| a.len_utf8());
+        let head: usize = old.chars().zip(new.chars()).map_while(same).sum();
+        let tail: usize = old[head..].chars().rev().zip(new[head..].chars().rev()).map_while(same).sum();
+        self.splice(std::iter::once(head..old.len() - tail), &new[head..new.len() - tail]);
+        // A CR on one side of a seam and an LF on the other have become one line end.
+        if self.text() != new {
+            self.raw = self.native(&new);
+        }
+    }
+
     /// Replaces every occurrence of `old`, which must not be empty, and says how many there were.
     pub fn replace(&mut self, old: &str, new: &str) -> usize {
-        let (old, new) = (unix_lines(old), self.native(new));
-        let raw = self.raw.as_bytes();
+        let (text, old) = (unix_lines(&self.raw).into_owned(), unix_lines(old));
+        self.splice(text.match_indices(&*old).map(|(at, _)| at..at + old.len()), new)
+    }
+
+    /// Puts `new` in place of each range of the text with LF line ends, and counts them.
+    fn splice(&mut self, ranges: impl Iterator<Item = Range<usize>>, new: &str) -> usize {
+        let (raw, new) = (self.raw.as_bytes(), self.native(new));
         let (mut in_text, mut in_raw) = (0, 0);
         let mut seek = |target: usize| {
             while in_text < target {
@@ -82,10 +102,10 @@ impl Editable {
             in_raw
         };
         let (mut edited, mut copied, mut count) = (String::new(), 0, 0);
-        for (at, _) in unix_lines(&self.raw).match_indices(&*old) {
-            edited.push_str(&self.raw[copied..seek(at)]);
+        for range in ranges {
+            edited.push_str(&self.raw[copied..seek(range.start)]);
             edited.push_str(&new);
-            copied = seek(at + old.len());
+            copied = seek(range.end);
             count += 1;
         }
         edited.push_str(&self.raw[copied..]);
@@ -137,10 +157,27 @@ mod tests {
     }
 
     #[test]
+    fn an_edit_gives_the_new_text_and_keeps_the_line_ends_around_it() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let pieces = ["a", "库", "存", "\n", "\r\n", "\r"];
+        for _ in 0..2000 {
+            let mut some = || (0..rng.usize(..8)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
+            let (mut file, new) = (Editable::open(some().as_bytes()).unwrap(), some());
+            file.edit(&new);
+            assert_eq!(file.text(), unix_lines(&new));
+        }
+        let mut mixed = Editable::open(b"one\r\ntwo\nthree\r\nfour\r\nfive\n").unwrap();
+        mixed.edit("one\ntwo\n3\n3\nfour\nfive\n");
+        assert_eq!(mixed.to_bytes().unwrap(), b"one\r\ntwo\n3\r\n3\r\nfour\r\nfive\n");
+    }
+
+    #[test]
     fn invalid_bytes_are_never_rewritten() {
         let bytes = ["库存告警已经处理完毕".as_bytes(), b"\xff tail"].concat();
         let mut file = Editable::open(&bytes).unwrap();
         file.append("more");
+        assert_eq!(file.to_bytes(), Err(EditError::Lossy("UTF-8")));
+        file.edit(&(file.text() + "more"));
         assert_eq!(file.to_bytes(), Err(EditError::Lossy("UTF-8")));
     }
 }

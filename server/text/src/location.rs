@@ -1,4 +1,4 @@
-//! Where text stood in the document that it was extracted from, and the Markdown that extraction writes.
+//! Where text stood in the document that it was extracted from.
 
 use std::fmt;
 use std::ops::Range;
@@ -45,48 +45,17 @@ impl Location {
 }
 
 impl Table {
-    /// The row at a byte of the table. The rule under the header is no row.
-    fn row_at(&self, text: &str, byte: usize) -> Option<usize> {
-        let line = count_newlines(&text[self.range.start..byte.clamp(self.range.start, self.range.end)]);
+    /// Lines count from 0. The rule under the header is no row.
+    fn row_of_line(&self, line: usize) -> Option<usize> {
         Some(self.first_row? + line.saturating_sub(1))
+    }
+
+    fn row_at(&self, text: &str, byte: usize) -> Option<usize> {
+        self.row_of_line(count_newlines(&text[self.range.start..byte.clamp(self.range.start, self.range.end)]))
     }
 }
 
 impl Outline {
-    /// Extraction escapes whatever text would look like structure, so each line speaks for itself.
-    pub(crate) fn read_extracted(&mut self, text: &str) {
-        let (mut start, mut in_code, mut after_blank, mut row) = (0, false, true, None);
-        for line in text.split('\n') {
-            let range = start..start + line.len();
-            start = range.end + 1;
-            if !in_code && after_blank {
-                self.block_starts.push(range.start);
-            }
-            after_blank = line.is_empty();
-            in_code ^= line == "```";
-            if in_code {
-                continue;
-            }
-            match (Location::from_mark(line), self.tables.last_mut()) {
-                (Some(Location::Row(number)), _) => {
-                    row = Some(number);
-                    self.unscored.push(range);
-                }
-                (Some(location), _) => self.marks.push((range, location)),
-                (None, Some(table)) if line.starts_with('|') && table.range.end + 1 == range.start => {
-                    table.range.end = range.end
-                }
-                (None, _) if line.starts_with('|') => self.tables.push(Table { range, first_row: row.take() }),
-                (None, _) if line.starts_with('#') => {
-                    let title = line.trim_start_matches('#');
-                    self.open_heading((line.len() - title.len()).min(6) as u8, range);
-                    self.extend_heading(&crate::outline::one_line(title));
-                }
-                _ => {}
-            }
-        }
-    }
-
     /// The header row of the table that `at` is in, unless it is in the header itself.
     pub fn table_header<'a>(&self, text: &'a str, at: usize) -> Option<&'a str> {
         let table = self.tables[..self.tables.partition_point(|table| table.range.start < at)].last()?;
@@ -110,7 +79,7 @@ impl Outline {
                     counted = (top.range.start, top.range.start, 0);
                 }
                 counted = (counted.0, from, counted.2 + count_newlines(&text[counted.1..from]));
-                let row = |line: usize| Some(top.first_row? + line.saturating_sub(1));
+                let row = |line| top.row_of_line(line);
                 let last = match tables.len() {
                     1 => row(counted.2 + count_newlines(&text[from..range.end.min(top.range.end)]))?,
                     _ => bottom.row_at(text, range.end)?,
@@ -151,7 +120,7 @@ impl Outline {
         for table in self.tables.iter().filter(|table| within.contains(&table.range.start)) {
             let mut at = table.range.start;
             for (index, line) in text[table.range.clone()].split_inclusive('\n').enumerate() {
-                if table.first_row.is_some_and(|row| (first..=last).contains(&(row + index.saturating_sub(1)))) {
+                if table.row_of_line(index).is_some_and(|row| (first..=last).contains(&row)) {
                     found = Some(found.map_or(at, |found| found.start)..at + line.len());
                 }
                 at += line.len();

@@ -136,6 +136,40 @@ impl Outline {
         own.range.start..next.map_or(text_len, |next| next.range.start)
     }
 
+    /// Extraction escapes whatever text would look like structure, so each line speaks for itself.
+    fn read_extracted(&mut self, text: &str) {
+        let (mut start, mut in_code, mut after_blank, mut row) = (0, false, true, None);
+        for line in text.split('\n') {
+            let range = start..start + line.len();
+            start = range.end + 1;
+            if !in_code && after_blank {
+                self.block_starts.push(range.start);
+            }
+            after_blank = line.is_empty();
+            in_code ^= line == "```";
+            if in_code {
+                continue;
+            }
+            match (Location::from_mark(line), self.tables.last_mut()) {
+                (Some(Location::Row(number)), _) => {
+                    row = Some(number);
+                    self.unscored.push(range);
+                }
+                (Some(location), _) => self.marks.push((range, location)),
+                (None, Some(table)) if line.starts_with('|') && table.range.end + 1 == range.start => {
+                    table.range.end = range.end
+                }
+                (None, _) if line.starts_with('|') => self.tables.push(Table { range, first_row: row.take() }),
+                (None, _) if line.starts_with('#') => {
+                    let title = line.trim_start_matches('#');
+                    self.open_heading((line.len() - title.len()).min(6) as u8, range);
+                    self.extend_heading(&one_line(title));
+                }
+                _ => {}
+            }
+        }
+    }
+
     fn read_markdown(&mut self, text: &str) {
         let base = self.body_start;
         let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_HEADING_ATTRIBUTES;

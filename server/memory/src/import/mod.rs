@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
-use ymem_service::layout::{Zone, text_field};
+use ymem_service::layout::{RECORDS, Zone, text_field};
 
 pub use self::apply::apply;
 use self::bundle::Bundle;
@@ -110,13 +110,12 @@ impl Batch {
     }
 }
 
-/// An ISO time, a date, or a count of seconds or milliseconds.
+/// An ISO time, a date, or a count of seconds or milliseconds in this century. Any other number is a port or a price.
 fn parse_time(text: &str) -> Option<Timestamp> {
     match text.trim().parse::<i64>() {
-        Ok(count) => {
-            Timestamp::from_millisecond(if count < 100_000_000_000 { count.checked_mul(1000)? } else { count }).ok()
-        }
-        Err(_) => {
+        Ok(count @ 1_000_000_000..4_000_000_000) => Timestamp::from_second(count).ok(),
+        Ok(count @ 1_000_000_000_000..4_000_000_000_000) => Timestamp::from_millisecond(count).ok(),
+        _ => {
             ymem_service::time::parse("", text).ok().filter(|_| ymem_service::time::span_seconds(text.trim()).is_none())
         }
     }
@@ -148,6 +147,15 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
     let is_own = |name: &str| {
         Zone::of(name).folder.is_some_and(|folder| folder != ymem_service::layout::AGENTS) && name.ends_with(".md")
     };
+    // Other stores' names, such as MEMORY.md and facts, can stand in ymem's too. `records` stands in no other.
+    let has_records = bundle.names().any(|name| is_own(name) && Zone::of(name).folder == Some(RECORDS));
+    let unlisted = || Export {
+        format: String::new(),
+        version: export::VERSION,
+        files: Vec::new(),
+        left_out: Vec::new(),
+        notices: Vec::new(),
+    };
     batch.format = if json["format"] == export::FORMAT {
         own(serde_json::from_value(json).map_err(|error| format!("the export is damaged: {error}"))?, &mut batch)?
     } else if let Some(manifest) = bundle.text(export::MANIFEST) {
@@ -156,6 +164,8 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
             serde_json::from_str(&manifest).map_err(|error| format!("{} is damaged: {error}", export::MANIFEST))?,
             &mut batch,
         )?
+    } else if has_records {
+        own_files(&bundle, unlisted(), &mut batch)?
     } else if json["format"] == "yottamemory" {
         yotta::read_export(&json, options, &mut batch)
     } else if json["memories"].is_array() || json[0]["content"].is_string() {
@@ -169,17 +179,7 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
     } else if json.is_object() || bundle.names().any(shared_memory::is_own) {
         shared_memory::read(&bundle, &mut batch)?
     } else if bundle.names().any(is_own) {
-        own_files(
-            &bundle,
-            Export {
-                format: String::new(),
-                version: export::VERSION,
-                files: Vec::new(),
-                left_out: Vec::new(),
-                notices: Vec::new(),
-            },
-            &mut batch,
-        )?
+        own_files(&bundle, unlisted(), &mut batch)?
     } else if let Some((name, text)) =
         only.filter(|name| !name.ends_with(".json")).and_then(|name| Some((name, bundle.text(name)?)))
     {

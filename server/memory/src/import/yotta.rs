@@ -1,11 +1,13 @@
 //! yotta-memory: a folder for each type, or its JSON export.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
 use ymem_service::layout::{flag_field, share_field};
 
 use super::bundle::Bundle;
-use super::{Batch, Foreign, NEEDS_OWNER, Options, What, text, time};
+use super::{Batch, Foreign, Item, NEEDS_OWNER, Options, What, text, time};
 use crate::record::{DOCUMENTS, Fields, is_personal};
 
 const NAME: &str = "yotta-memory";
@@ -36,6 +38,7 @@ pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) 
             _ => batch.skip(name, "it is not a record"),
         }
     }
+    skip_archived_twins(batch);
     NAME
 }
 
@@ -50,7 +53,23 @@ pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) 
             batch,
         );
     }
+    skip_archived_twins(batch);
     NAME
+}
+
+/// They would get one id, and whichever came first would keep the other out.
+fn skip_archived_twins(batch: &mut Batch) {
+    let identity = |item: &Item, archived: bool| match &item.what {
+        What::Record(record) if record.archived == archived => {
+            let Fields { kind, subject, statement, .. } = &record.fields;
+            Some([&record.owner, kind, subject, statement].map(Clone::clone))
+        }
+        _ => None,
+    };
+    let live: HashSet<_> = batch.items.iter().filter_map(|item| identity(item, false)).collect();
+    let twins: Vec<Item> =
+        batch.items.extract_if(.., |item| identity(item, true).is_some_and(|own| live.contains(&own))).collect();
+    twins.into_iter().for_each(|twin| batch.skip(twin.from, "it is an archived copy of a live record"));
 }
 
 /// The header is not YAML: a value runs from the first colon to the end of its line.

@@ -22,6 +22,8 @@ const FRESH_FOR: Duration = Duration::from_secs(300);
 const USABLE_FOR: Duration = Duration::from_secs(86_400);
 /// Tokens with made-up key ids must not turn into a flood of requests to the issuer.
 const PAUSE: Duration = Duration::from_secs(1);
+/// Each request that waits for keys holds a thread, which signed-in callers need too.
+const MAX_WAITING: usize = 128;
 const CLOCK_SKEW_SECONDS: u64 = 30;
 
 #[derive(Default)]
@@ -29,6 +31,8 @@ pub(super) struct Issuer {
     keys: ArcSwapOption<KeySet>,
     /// When the issuer last answered or failed. Held while it is asked.
     asked_at: Mutex<Option<Instant>>,
+    /// Each request that waits for keys holds a clone.
+    waiting: Arc<()>,
 }
 
 struct KeySet {
@@ -85,6 +89,13 @@ impl Issuer {
     fn keys_for(&self, oidc: &Oidc, header: &Header) -> Result<Arc<KeySet>> {
         let current = || self.keys.load_full().filter(|set| set.from == *oidc && set.fetched_at.elapsed() < USABLE_FOR);
         let (known, arrived_at) = (current().filter(|set| set.matching(header).next().is_some()), Instant::now());
+        let waiting = known.is_none().then(|| self.waiting.clone());
+        if waiting.as_ref().is_some_and(|waiting| Arc::strong_count(waiting) > MAX_WAITING) {
+            return Err(Refusal::new(
+                Code::Busy,
+                "too many tokens wait for their issuer's keys; try again in a second",
+            ));
+        }
         let asking = match &known {
             Some(set) if set.fetched_at.elapsed() < set.fresh_for => None,
             // While one request waits for a slow issuer, the others go on with the keys there are.
@@ -110,7 +121,7 @@ fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
     claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |value, key| &value[key]))
 }
 
-/// A name that is no valid id, such as an address, gets a hash so that two names never share an id.
+/// Ids ignore case. A name that is no valid id, such as an address, gets a hash that keeps it apart from names alike.
 fn agent_for(name: &str) -> Option<AgentId> {
     name.parse().ok().or_else(|| {
         let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(40).collect();

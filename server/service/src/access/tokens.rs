@@ -86,6 +86,11 @@ fn groups(grant: &Grant) -> Vec<Group> {
     grant.groups.iter().filter_map(|group| format!("@{group}").parse().ok()).collect()
 }
 
+fn caller_with(agent: AgentId, grant: Option<&Grant>) -> Caller {
+    let rank = if grant.is_some_and(|grant| grant.admin) { Rank::Admin } else { Rank::Member };
+    Caller { agent: Some(agent), groups: grant.map(groups).unwrap_or_default(), rank, peer: None }
+}
+
 fn describe(grant: &Grant) -> TokenInfo {
     let state = if grant.revoked_at.is_some() {
         "revoked"
@@ -169,12 +174,7 @@ impl Tokens {
             .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &validation));
         let claims = decoded.map_err(rejected)?.claims;
         match known.grants.get(&claims.sub).filter(|grant| grant.id == claims.jti && grant.revoked_at.is_none()) {
-            Some(grant) => Ok(Caller {
-                agent: Some(parse_agent(&grant.agent)?),
-                groups: groups(grant),
-                rank: if grant.admin { Rank::Admin } else { Rank::Member },
-                peer: None,
-            }),
+            Some(grant) => Ok(caller_with(parse_agent(&grant.agent)?, Some(grant))),
             None => Err(unauthorized("was revoked or replaced")),
         }
     }
@@ -247,13 +247,10 @@ impl Service {
     /// An agent as its own requests would be, for an admin who wants to see what it sees.
     pub fn as_agent(&self, caller: &Caller, agent: &str) -> Result<Caller> {
         caller.require(Rank::Admin)?;
-        let agent: AgentId = agent.parse().map_err(|problem: String| Refusal::new(Code::InvalidArgument, problem))?;
-        let token =
-            self.tokens(caller)?.into_iter().find(|token| token.agent == agent.as_str() && self.has_token(&agent));
+        let (agent, known) = (parse_agent(agent)?, self.access.tokens.known.load());
         self.audit(caller, Action { detail: Some(agent.as_str()), ..Action::change("view-as") }, None);
-        let groups = token.iter().flat_map(|token| &token.groups).filter_map(|group| group.parse().ok()).collect();
-        let rank = if token.is_some_and(|token| token.admin) { Rank::Admin } else { Rank::Member };
-        Ok(Caller { agent: Some(agent), groups, rank, peer: caller.peer })
+        let grant = known.grants.get(agent.as_str()).filter(|grant| is_active(grant));
+        Ok(Caller { peer: caller.peer, ..caller_with(agent, grant) })
     }
 
     pub fn has_token(&self, agent: &AgentId) -> bool {

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use ymem_source::Session;
+use ymem_store::{Document, Store};
 
-use super::{Step, stat_all};
+use super::Step;
+use crate::source::batches::stat_all;
 use crate::source::{Corpus, Source};
 
 const SAMPLE_FILES: u64 = 100;
 const MAX_CANDIDATES: usize = 16;
+const FILES_AT_ONCE: usize = 10_000;
 
 /// Unused data of which over half the files are in this folder, if the source has no data of its own yet.
 pub(super) fn find_earlier_data(source: &Source, own: &Corpus, session: &mut dyn Session) -> Step<Option<Arc<Corpus>>> {
@@ -16,25 +19,41 @@ pub(super) fn find_earlier_data(source: &Source, own: &Corpus, session: &mut dyn
         return Ok(None);
     }
     let (settings, catalog) = (source.settings(), &source.context.catalog);
-    for (id, dir) in catalog.unused(&source.name()).into_iter().take(MAX_CANDIDATES) {
-        let Ok(sample) = Corpus::open_store(&dir).and_then(|store| store.reader()?.sample(SAMPLE_FILES)) else {
+    let at_once = settings.config.io_concurrency;
+    for (id, dir, is_namesake) in catalog.unused(&source.name()).into_iter().take(MAX_CANDIDATES) {
+        let Ok(store) = Corpus::open_store(&dir) else { continue };
+        let Ok(sample) = store.reader().and_then(|reader| reader.sample(SAMPLE_FILES)) else { continue };
+        if unlike(&sample, session, at_once)?.len() * 2 >= sample.len() {
             continue;
-        };
-        let paths: Vec<String> = sample.iter().map(|document| document.path.clone()).collect();
-        let stats = stat_all(session, &paths, settings.config.io_concurrency)?;
-        // Names such as README.md prove nothing, and neither does a size; mtimes survive a move or a careful copy.
-        let is_same = |(document, stat): &(&ymem_store::Document, Result<ymem_source::Meta, _>)| {
-            stat.as_ref().is_ok_and(|meta| {
-                meta.size == document.stat.size && meta.mtime_ns.abs_diff(document.stat.mtime_ns) < 2_000_000_000
-            })
-        };
-        if sample.iter().zip(stats).filter(is_same).count() * 2 > sample.len()
-            && let Some(corpus) = catalog.exchange(own, &id, &settings.source, &settings.recipe)?
-        {
+        }
+        // Another source has other readers, and its folder may be a copy that leaves out what they must not see.
+        let foreign = if is_namesake { Vec::new() } else { all_unlike(&store, session, at_once)? };
+        drop(store);
+        if let Some(corpus) = catalog.exchange(own, &id, &settings.source, &settings.recipe)? {
             corpus.amend(|standing| (standing.anchor, standing.offline, standing.holds) = (None, None, Vec::new()))?;
-            source.adopt(corpus.clone())?;
+            source.adopt(corpus.clone(), &foreign)?;
             return Ok(Some(corpus));
         }
     }
     Ok(None)
+}
+
+/// The paths of the documents that are not in this folder as they were stored.
+fn unlike(documents: &[Document], session: &mut dyn Session, at_once: usize) -> Step<Vec<String>> {
+    let paths: Vec<String> = documents.iter().map(|document| document.path.clone()).collect();
+    let stats = stat_all(session, &paths, at_once)?;
+    // Names such as README.md prove nothing, and neither does a size; mtimes survive a move or a careful copy.
+    let differs = documents.iter().zip(stats).map(|(Document { stat: stored, .. }, stat)| {
+        !stat.is_ok_and(|meta| meta.size == stored.size && meta.mtime_ns.abs_diff(stored.mtime_ns) < 2_000_000_000)
+    });
+    Ok(paths.into_iter().zip(differs).filter_map(|(path, differs)| differs.then_some(path)).collect())
+}
+
+fn all_unlike(store: &Store, session: &mut dyn Session, at_once: usize) -> Step<Vec<String>> {
+    let (reader, mut found) = (store.reader()?, Vec::new());
+    for paths in reader.paths_within("")?.chunks(FILES_AT_ONCE) {
+        let documents = paths.iter().filter_map(|path| reader.document(path).transpose());
+        found.extend(unlike(&documents.collect::<Result<Vec<_>, _>>()?, session, at_once)?);
+    }
+    Ok(found)
 }

@@ -17,17 +17,16 @@ use std::time::{Duration, Instant};
 use ymem_source::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, is_within, split};
 use ymem_store::{StoreError, Version};
 
-pub(crate) use self::ingest::Fetched;
 use self::ingest::{Ingest, Wanted};
 use self::judge::Evidence;
 use self::walk::{Findings, WITNESSES, Walk};
 use crate::Tally;
 use crate::refusal::{Local, LocalFault};
-use crate::source::{Anchor, Corpus, Hold, Lane, MountCheck, Order, Settings, Source};
+use crate::source::batches::{each, stat_all};
+use crate::source::{
+    Anchor, Corpus, Hold, Lane, MOUNT_GONE, MountCheck, Order, Settings, Source, offline_reason, version_of,
+};
 use crate::time::now_seconds;
-
-/// How many names one operation looks at. A share's cost is latency, so large folders are split.
-const NAMES_PER_STAT: usize = 64;
 
 /// Folders, and the names in each to look at.
 pub(crate) type Scope = BTreeMap<String, BTreeSet<String>>;
@@ -72,16 +71,6 @@ impl From<StoreError> for Abort {
 
 type Step<T> = Result<T, Abort>;
 
-pub(crate) const MOUNT_GONE: &str = "its mount is gone; mount it again";
-
-pub(crate) fn offline_reason(fault: &Fault) -> String {
-    match fault.kind {
-        FaultKind::NotFound => "its folder is missing, or is no folder".to_owned(),
-        FaultKind::Stalled => fault.to_string(),
-        _ => format!("its folder cannot be listed: {fault}"),
-    }
-}
-
 /// Returns the source's data, which may have been exchanged for that of the same files at an older address.
 pub(crate) fn run(source: &Source, mut corpus: Arc<Corpus>, plan: &Plan) -> Local<(Arc<Corpus>, Outcome)> {
     let (settings, mut outcome) = (source.settings(), Outcome::default());
@@ -109,25 +98,6 @@ pub(crate) fn run(source: &Source, mut corpus: Arc<Corpus>, plan: &Plan) -> Loca
     }
     source.catch_up(&corpus)?;
     Ok((corpus, outcome))
-}
-
-impl Source {
-    fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
-        self.status.lock().waiting_since = Some(Instant::now());
-        let answer = wait();
-        self.status.lock().waiting_since = None;
-        answer
-    }
-
-    pub fn go_offline(&self, corpus: &Corpus, reason: String) -> Local<()> {
-        let checked_at = self.status.lock().checked_at;
-        corpus.amend(|standing| {
-            if standing.offline.is_none() {
-                tracing::warn!(source = standing.name, ?reason, "offline; answering from the stored copy");
-            }
-            (standing.offline, standing.checked_at) = (Some(reason), checked_at.or(standing.checked_at));
-        })
-    }
 }
 
 struct Scan<'a> {
@@ -364,7 +334,7 @@ impl<'a> Scan<'a> {
         let reads = alike.map(|(path, _)| (Op::Read { path, limit }, ()));
         each(&mut *self.session, reads, 4, |(), reply| {
             if let Ok(Reply::Content(content)) = reply {
-                moved.extend(lost.get_mut(&ingest::version_of(&content)).and_then(Vec::pop));
+                moved.extend(lost.get_mut(&version_of(&content)).and_then(Vec::pop));
             }
         })?;
         Ok(moved)
@@ -452,47 +422,4 @@ impl<'a> Scan<'a> {
             }
         })
     }
-}
-
-/// Runs `ops`, `at_once` at a time, and hands each reply to `take` with the value that came with its operation.
-fn each<T>(
-    session: &mut dyn Session,
-    mut ops: impl Iterator<Item = (Op, T)>,
-    at_once: usize,
-    mut take: impl FnMut(T, Result<Reply, Fault>),
-) -> Result<(), Fault> {
-    let mut in_flight = HashMap::new();
-    loop {
-        for (op, value) in ops.by_ref().take(at_once - in_flight.len()) {
-            in_flight.insert(session.submit(op), value);
-        }
-        if in_flight.is_empty() {
-            return Ok(());
-        }
-        let (ticket, reply) = session.next()?;
-        if let Some(value) = in_flight.remove(&ticket) {
-            take(value, reply);
-        }
-    }
-}
-
-/// `lstat` of each path, in the same order.
-pub(crate) fn stat_all(
-    session: &mut dyn Session,
-    paths: &[String],
-    at_once: usize,
-) -> Result<Vec<Result<Meta, Fault>>, Fault> {
-    let mut first = 0;
-    let runs = paths.chunk_by(|a, b| split(a).0 == split(b).0).flat_map(|run| run.chunks(NAMES_PER_STAT));
-    let ops = runs.map(|run| {
-        first += run.len();
-        let names = run.iter().map(|path| split(path).1.to_owned()).collect();
-        (Op::Stat { dir: split(&run[0]).0.to_owned(), names }, first - run.len()..first)
-    });
-    let mut stats = vec![Err(Fault::new(FaultKind::Io, "no answer")); paths.len()];
-    each(session, ops, at_once, |range, reply| {
-        let answers = walk::stats_of(reply, range.len());
-        stats[range].iter_mut().zip(answers).for_each(|(slot, answer)| *slot = answer);
-    })?;
-    Ok(stats)
 }

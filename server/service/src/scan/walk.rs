@@ -7,12 +7,13 @@ use ymem_source::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join
 use ymem_store::KnownFile;
 use ymem_text::name_key;
 
-use super::ingest::{Wanted, file_stat};
-use super::{NAMES_PER_STAT, Scope};
+use super::Scope;
+use super::ingest::Wanted;
 use crate::layout::{PRIVATE, RECORDS, Zone};
 use crate::refusal::Local;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
-use crate::source::Corpus;
+use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
+use crate::source::{Corpus, file_stat};
 
 pub(super) const WITNESSES: usize = 8;
 /// Skips past this many are not listed, so that a share full of them costs no memory.
@@ -327,7 +328,7 @@ impl<'a> Walk<'a> {
             }
             Ok(Resolved { meta: Some(meta), path: real }) => {
                 let is_private =
-                    self.rules.hides_private && real.split('/').any(|part| part.eq_ignore_ascii_case("private"));
+                    self.rules.hides_private && real.split('/').any(|part| part.eq_ignore_ascii_case(PRIVATE));
                 if let Some(reason) = self.rules.against_file(dir, name) {
                     return found.ignore(reason);
                 } else if meta.kind != Kind::File
@@ -354,17 +355,5 @@ impl<'a> Walk<'a> {
         if found.witnesses.len() < WITNESSES {
             found.witnesses.push(join(dir, &file.name));
         }
-    }
-}
-
-fn fault_of(reply: Result<Reply, Fault>) -> Fault {
-    reply.err().unwrap_or_else(|| Fault::new(FaultKind::Io, "the worker gave an answer of the wrong kind"))
-}
-
-/// The answer to a `Stat` of `count` names. If the folder failed, each name failed likewise.
-pub(super) fn stats_of(reply: Result<Reply, Fault>, count: usize) -> Vec<Result<Meta, Fault>> {
-    match reply {
-        Ok(Reply::Stats(stats)) if stats.len() == count => stats,
-        other => vec![Err(fault_of(other)); count],
     }
 }

@@ -10,9 +10,8 @@ use parking_lot::Mutex;
 use ymem_extract::{Method, Problem};
 use ymem_source::{Extracted, Fault, FaultKind, Limits, Sandbox, Session};
 
-use super::{Corpus, MountCheck, Source, merge_in_background};
+use super::{Corpus, Fetched, MountCheck, Source, merge_in_background};
 use crate::refusal::Local;
-use crate::scan::Fetched;
 use crate::time::now_seconds;
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);

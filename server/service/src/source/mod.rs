@@ -1,42 +1,45 @@
-//! One source: its settings, its stored data, its state, and the thread that keeps it fresh.
+//! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
 
+pub(crate) mod batches;
 mod corpus;
 mod documents;
+mod fetched;
 mod indexing;
 mod schedule;
+mod settings;
 mod slots;
 mod standing;
+mod state;
 mod traffic;
 mod turnstile;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Condvar, Mutex};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use ymem_config::{Config, SourceConfig};
-use ymem_index::{Boosts, IndexError, Recipe};
-use ymem_source::{Sandbox, Share, Watcher, is_within};
-use ymem_store::{History, Retention, StoreError};
-use ymem_text::Vocabulary;
+use ymem_index::IndexError;
+use ymem_source::{Sandbox, Share, Watcher};
+use ymem_store::{Changes, History, StoreError};
 
 pub(crate) use self::corpus::Corpus;
 use self::documents::Backlog;
 pub(crate) use self::documents::{Job, Lane};
+pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory};
 use self::schedule::Agenda;
 pub(crate) use self::schedule::{Order, yield_to_searches};
+pub(crate) use self::settings::Settings;
 use self::slots::Slots;
 pub(crate) use self::standing::{Anchor, Hold, MountCheck, Standing};
+pub(crate) use self::state::{Condition, MOUNT_GONE, Status, offline_reason};
+pub use self::state::{Progress, State};
 pub(crate) use self::traffic::{Claim, Traffic};
 use crate::catalog::Catalog;
 use crate::refusal::{Local, LocalFault};
-use crate::rules::{Reason, Rules};
+use crate::time::now_seconds;
 use crate::{Code, Refusal, Result, Role};
 
 /// What all sources share.
@@ -66,157 +69,6 @@ impl Context {
             turnstile: Default::default(),
             watcher,
             role,
-        }
-    }
-}
-
-pub(crate) struct Settings {
-    pub config: Arc<Config>,
-    pub source: SourceConfig,
-    pub rules: Rules,
-    pub recipe: Recipe,
-    pub boosts: Boosts,
-    pub vocabulary: Vocabulary,
-}
-
-impl Settings {
-    pub fn new(config: Arc<Config>, source: SourceConfig, data_dir: Option<String>, hides_private: bool) -> Self {
-        let (scoring, vocabulary) = (&source.scoring, Vocabulary::new(&config.domain_terms));
-        Self {
-            rules: Rules::new(&config, &source, data_dir, hides_private),
-            recipe: Recipe {
-                chunk_size: config.chunk_size,
-                chunk_overlap: config.chunk_overlap,
-                strip_wikilinks: scoring.strip_wikilinks,
-                domain_terms: vocabulary.terms().to_vec(),
-                memory: source.memory,
-            },
-            boosts: Boosts {
-                recency_window_days: scoring.recency_window_days as f32,
-                recency_bonus: scoring.recency_bonus as f32,
-                path_match_bonus: scoring.path_match_bonus as f32,
-                historical_keywords: scoring.historical_keywords.clone(),
-                historical_penalty: scoring.historical_penalty as f32,
-            },
-            vocabulary,
-            source,
-            config,
-        }
-    }
-
-    /// How long the source may make no progress before it is offline.
-    pub fn patience(&self) -> Duration {
-        Duration::from_secs(self.config.io_timeout)
-    }
-
-    /// A file's address as users' PCs see it, in the style of `open_as`: a URL, a Windows path or a POSIX path.
-    pub fn open_path(&self, path: &str) -> Option<String> {
-        const IN_URL: &percent_encoding::AsciiSet =
-            &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-        let given = self.source.open_as.as_deref()?;
-        let root = given.trim_end_matches(['/', '\\']);
-        Some(if given.contains("://") {
-            format!("{root}/{}", percent_encoding::utf8_percent_encode(path, IN_URL))
-        } else if given.contains('\\') || given.ends_with(':') {
-            format!("{root}\\{}", path.replace('/', "\\"))
-        } else {
-            format!("{root}/{path}")
-        })
-    }
-
-    pub fn retention(&self) -> Retention {
-        Retention { days: self.config.history_days, max_bytes: self.config.history_max_mb << 20 }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    /// Answering from the last run; the first scan has not ended.
-    Unverified,
-    Online,
-    Offline,
-    /// Too much vanished at once to be believed.
-    Held,
-}
-
-impl std::fmt::Display for State {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-/// How far the running refresh has got.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Progress {
-    pub folders_listed: u64,
-    /// Grows while folders are still being listed.
-    pub files_to_read: u64,
-    pub files_read: u64,
-    /// Stored, and not searchable yet.
-    pub files_to_index: u64,
-    /// Documents that wait for extraction.
-    pub files_to_extract: u64,
-    /// How long the source has been silent.
-    pub waiting_ms: u64,
-}
-
-/// What this run has learnt about the source. What must outlast the run is in [`Standing`].
-#[derive(Default)]
-pub(crate) struct Status {
-    /// A scan has ended or been given up.
-    pub verified: bool,
-    pub checked_at: Option<i64>,
-    pub build_seconds: f64,
-    pub progress: Option<Progress>,
-    /// Since when the scan has been waiting for the source.
-    pub waiting_since: Option<Instant>,
-    /// Paths that could not be indexed, and why.
-    pub skipped: BTreeMap<String, String>,
-    /// How many names were passed over on purpose.
-    pub ignored: BTreeMap<Reason, u64>,
-    /// Files and folders whose stored copies could not be checked.
-    pub unchecked: Arc<BTreeSet<String>>,
-    /// Paths that refused to open in the last scan.
-    pub denied: BTreeSet<String>,
-    /// Why the last refresh failed on the local disk.
-    pub fault: Option<String>,
-    /// There are scans to read, and the programs for that are not installed.
-    pub lacks_ocr: bool,
-    /// The real path of the root, while it is watched.
-    pub watched_root: Option<String>,
-}
-
-/// The source's state at one moment.
-pub(crate) struct Condition {
-    pub state: State,
-    pub reason: Option<String>,
-    pub holds: Vec<Hold>,
-    /// Not everything is searchable yet.
-    pub incomplete: bool,
-    unchecked: Arc<BTreeSet<String>>,
-}
-
-impl Condition {
-    /// Whether writes at `path` are refused.
-    pub fn blocks(&self, path: &str) -> bool {
-        self.state == State::Offline || self.holds.iter().any(|hold| is_within(path, &hold.folder))
-    }
-
-    pub fn is_stale(&self, path: &str) -> bool {
-        self.blocks(path) || crate::rules::ancestors(path).any(|place| self.unchecked.contains(place))
-    }
-
-    /// What a reader of this source must know.
-    pub fn notice(&self, name: &str) -> Option<String> {
-        match &self.reason {
-            Some(reason) => Some(format!(
-                "Source \"{name}\" is {}: {reason}. What is marked stale is its last stored copy.",
-                self.state
-            )),
-            None => {
-                self.incomplete.then(|| format!("Source \"{name}\" is still indexing, so some files may be missing."))
-            }
         }
     }
 }
@@ -276,8 +128,18 @@ impl Source {
         Ok(corpus)
     }
 
-    pub fn adopt(&self, corpus: Arc<Corpus>) -> Local<()> {
-        self.corpus.store(Some(corpus.clone()));
+    /// No search sees the data before it is as this source may show it, without the `foreign` files.
+    pub fn adopt(&self, corpus: Arc<Corpus>, foreign: &[String]) -> Local<()> {
+        let prepare = || {
+            let remove = |changes: &mut Changes<'_>| foreign.iter().try_for_each(|path| changes.remove(path).map(drop));
+            corpus.store.change(now_seconds(), remove)?;
+            corpus.apply_rules(&self.settings().rules)?;
+            self.catch_up(&corpus)
+        };
+        let prepared = prepare();
+        self.corpus.store(prepared.is_ok().then(|| corpus.clone()));
+        prepared?;
+        // The rules may have changed meanwhile.
         self.apply_rules(&corpus)
     }
 
@@ -294,6 +156,23 @@ impl Source {
             let fault =
                 self.status.lock().fault.clone().unwrap_or_else(|| "its stored data is being replaced".to_owned());
             Refusal::new(Code::Storage, format!("source \"{}\" cannot be read: {fault}", self.name()))
+        })
+    }
+
+    pub fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.status.lock().waiting_since = Some(Instant::now());
+        let answer = wait();
+        self.status.lock().waiting_since = None;
+        answer
+    }
+
+    pub fn go_offline(&self, corpus: &Corpus, reason: String) -> Local<()> {
+        let checked_at = self.status.lock().checked_at;
+        corpus.amend(|standing| {
+            if standing.offline.is_none() {
+                tracing::warn!(source = standing.name, ?reason, "offline; answering from the stored copy");
+            }
+            (standing.offline, standing.checked_at) = (Some(reason), checked_at.or(standing.checked_at));
         })
     }
 

@@ -293,7 +293,7 @@ impl Source {
             self.rebuild(&corpus)?;
         }
         if plan.order.full {
-            corpus.store.change(now_seconds(), |changes| changes.forget_problems(ymem_source::GAVE_UP))?;
+            corpus.store.change(now_seconds(), |changes| changes.forget_problems(ymem_extract::GAVE_UP))?;
         }
         let (corpus, outcome) = scan::run(self, corpus, plan)?;
         if (plan.order.full && !outdated) || !corpus.shard().is_made_by(&self.settings().recipe) {

@@ -2,8 +2,8 @@
 
 use ymem_source::{Fault, FaultKind, Mount, Session, is_within, split};
 
-use crate::scan::{MOUNT_GONE, offline_reason, stat_all};
-use crate::source::{Corpus, MountCheck, Order, Source};
+use crate::source::batches::stat_all;
+use crate::source::{Corpus, MOUNT_GONE, MountCheck, Order, Source, offline_reason};
 use crate::{Code, Refusal, Result};
 
 const WITNESSES: usize = 8;

@@ -7,8 +7,7 @@ use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
 use crate::refusal::Local;
-use crate::scan::Fetched;
-use crate::source::{Corpus, Source};
+use crate::source::{Corpus, Fetched, Source};
 use crate::time::now_seconds;
 
 pub(super) const RENAME: &str = "rename";

@@ -54,7 +54,7 @@ impl Shelf<'_> {
             match original {
                 Some(original) if new == old => Ok(original.bytes.clone()),
                 _ => {
-                    file.overwrite(&new);
+                    file.edit(&new);
                     Ok(file.to_bytes()?)
                 }
             }

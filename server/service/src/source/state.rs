@@ -1,0 +1,114 @@
+//! How a source stands in this run: reachable or not, and how far its refresh has got.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_source::{Fault, FaultKind, is_within};
+
+use super::Hold;
+use crate::rules::Reason;
+
+pub(crate) const MOUNT_GONE: &str = "its mount is gone; mount it again";
+
+pub(crate) fn offline_reason(fault: &Fault) -> String {
+    match fault.kind {
+        FaultKind::NotFound => "its folder is missing, or is no folder".to_owned(),
+        FaultKind::Stalled => fault.to_string(),
+        _ => format!("its folder cannot be listed: {fault}"),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// Answering from the last run; the first scan has not ended.
+    Unverified,
+    Online,
+    Offline,
+    /// Too much vanished at once to be believed.
+    Held,
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// How far the running refresh has got.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Progress {
+    pub folders_listed: u64,
+    /// Grows while folders are still being listed.
+    pub files_to_read: u64,
+    pub files_read: u64,
+    /// Stored, and not searchable yet.
+    pub files_to_index: u64,
+    /// Documents that wait for extraction.
+    pub files_to_extract: u64,
+    /// How long the source has been silent.
+    pub waiting_ms: u64,
+}
+
+/// What this run has learnt about the source. What must outlast the run is in [`super::Standing`].
+#[derive(Default)]
+pub(crate) struct Status {
+    /// A scan has ended or been given up.
+    pub verified: bool,
+    pub checked_at: Option<i64>,
+    pub build_seconds: f64,
+    pub progress: Option<Progress>,
+    /// Since when the scan has been waiting for the source.
+    pub waiting_since: Option<Instant>,
+    /// Paths that could not be indexed, and why.
+    pub skipped: BTreeMap<String, String>,
+    /// How many names were passed over on purpose.
+    pub ignored: BTreeMap<Reason, u64>,
+    /// Files and folders whose stored copies could not be checked.
+    pub unchecked: Arc<BTreeSet<String>>,
+    /// Paths that refused to open in the last scan.
+    pub denied: BTreeSet<String>,
+    /// Why the last refresh failed on the local disk.
+    pub fault: Option<String>,
+    /// There are scans to read, and the programs for that are not installed.
+    pub lacks_ocr: bool,
+    /// The real path of the root, while it is watched.
+    pub watched_root: Option<String>,
+}
+
+/// The source's state at one moment.
+pub(crate) struct Condition {
+    pub state: State,
+    pub reason: Option<String>,
+    pub holds: Vec<Hold>,
+    /// Not everything is searchable yet.
+    pub incomplete: bool,
+    pub(super) unchecked: Arc<BTreeSet<String>>,
+}
+
+impl Condition {
+    /// Whether writes at `path` are refused.
+    pub fn blocks(&self, path: &str) -> bool {
+        self.state == State::Offline || self.holds.iter().any(|hold| is_within(path, &hold.folder))
+    }
+
+    pub fn is_stale(&self, path: &str) -> bool {
+        self.blocks(path) || crate::rules::ancestors(path).any(|place| self.unchecked.contains(place))
+    }
+
+    /// What a reader of this source must know.
+    pub fn notice(&self, name: &str) -> Option<String> {
+        match &self.reason {
+            Some(reason) => Some(format!(
+                "Source \"{name}\" is {}: {reason}. What is marked stale is its last stored copy.",
+                self.state
+            )),
+            None => {
+                self.incomplete.then(|| format!("Source \"{name}\" is still indexing, so some files may be missing."))
+            }
+        }
+    }
+}
