@@ -12,6 +12,8 @@ pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdou
     }
     let mut command = Command::new(program);
     command.arg(argument).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    // A child's many threads mostly wait, and glibc's heaps for each would double its memory.
+    command.env("MALLOC_ARENA_MAX", "1");
     // A group of its own, so that Ctrl-C reaches the server first and writes can finish.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0).current_dir("/");
