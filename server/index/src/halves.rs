@@ -48,3 +48,32 @@ pub(crate) fn in_halves<T: Send + Sync>(half: impl Fn(usize) -> T + Sync) -> [T;
     });
     [first, second.into_inner().unwrap_or_else(|| half(1))]
 }
+
+/// Work that the two halves take from as they go, so that neither waits for a slow or late one.
+pub(crate) struct Pile<'a, T> {
+    items: &'a [T],
+    taken: AtomicUsize,
+}
+
+impl<'a, T> Pile<'a, T> {
+    pub fn new(items: &'a [T]) -> Self {
+        Self { items, taken: AtomicUsize::new(0) }
+    }
+
+    /// Items that no one has taken yet, each with its index.
+    pub fn take(&self) -> impl Iterator<Item = (usize, &'a T)> {
+        std::iter::from_fn(|| {
+            let index = self.taken.fetch_add(1, Ordering::Relaxed);
+            Some((index, self.items.get(index)?))
+        })
+    }
+}
+
+/// Maps `items` on both halves, and keeps their order.
+pub(crate) fn map_in_halves<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    let pile = Pile::new(items);
+    let halves = in_halves(|_| pile.take().map(|(index, item)| (index, map(item))).collect::<Vec<_>>());
+    let mut mapped: Vec<_> = halves.into_iter().flatten().collect();
+    mapped.sort_unstable_by_key(|(index, _)| *index);
+    mapped.into_iter().map(|(_, item)| item).collect()
+}

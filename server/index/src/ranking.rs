@@ -1,15 +1,18 @@
 //! From the scores of passages and files to a page of hits.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use tantivy::DocId;
 use ymem_text::fold;
 
 use crate::filter::{PhraseMatches, files_by_path, find_phrase};
-use crate::halves::{Busy, in_halves};
+use crate::halves::{Busy, Pile, in_halves, map_in_halves};
 use crate::matching::{Failure, Matches, Part};
 use crate::query::Phrase;
 use crate::{Filter, Fused, Fusion, Likeness, Place, Query, Snapshot, guarded, proximity, weights};
+
+const FILES_IN_A_RUN: usize = 256;
 
 /// A source's `scoring`. Bonuses are in points, which scale the text score and so cannot outweigh it.
 #[derive(Clone, Default)]
@@ -97,7 +100,7 @@ pub fn search<T: Send + Sync>(
         targets.iter().flat_map(|target| &target.snapshot.segments).filter(|segment| !segment.is_loaded()).collect();
     if cold.len() > 1 {
         // Any failure shows again below, with its target.
-        in_halves(|half| cold.iter().skip(half).step_by(2).for_each(|segment| drop(guarded(|| segment.view()))));
+        map_in_halves(&cold, |segment| drop(guarded(|| segment.view())));
     }
     let (mut parts, mut first_passage, mut first_file) = (Vec::new(), 0, 0);
     for (shard, target) in targets.iter().enumerate() {
@@ -132,10 +135,8 @@ pub fn search<T: Send + Sync>(
         let place = guarded(|| part.view.place(candidate.passage)).map_err(|error| (part.shard, error))?;
         Ok(present(Hit { target: part.shard, place, score: candidate.score }, page.len()))
     };
-    let halves: [&[Candidate]; 2] = page.split_at(page.len().div_ceil(2)).into();
-    let hits = in_halves(|half| halves[half].iter().map(hit).collect::<Vec<_>>()).into_iter().flatten();
-    let ranked =
-        Ranked { hits: hits.collect::<Result<_, Failure>>()?, total, loosened, files_with: matches.files_with.clone() };
+    let hits = map_in_halves(&page, hit).into_iter().collect::<Result<_, Failure>>()?;
+    let ranked = Ranked { hits, total, loosened, files_with: matches.files_with.clone() };
     drop(lenses);
     matches.recycle(&parts);
     Ok(ranked)
@@ -300,19 +301,30 @@ fn best_files(lenses: &[Lens<'_>], request: &Request<'_>) -> (Vec<Candidate>, us
     } else {
         weights::REFINED_FILES
     });
-    let [(mut best, total), (others, more)] = in_halves(|half| best_of_half(lenses, request, wanted, half));
+    let runs = lenses.iter().enumerate().flat_map(|(index, lens)| {
+        let files = lens.file_scores.len();
+        (0..files).step_by(FILES_IN_A_RUN).map(move |first| (index, first..files.min(first + FILES_IN_A_RUN)))
+    });
+    let runs: Vec<_> = runs.collect();
+    let pile = Pile::new(&runs);
+    let [(mut best, total), (others, more)] = in_halves(|_| best_of_half(lenses, request, wanted, &pile));
     best.extend(others);
     best.sort_unstable_by(best_first(lenses));
     best.truncate(wanted);
     (best, total + more)
 }
 
-/// At least the `wanted` best from one half of each segment's files.
-fn best_of_half(lenses: &[Lens<'_>], request: &Request<'_>, wanted: usize, half: usize) -> (Vec<Candidate>, usize) {
+/// At least the `wanted` best of the files that this half gets to. A run is a lens and some of its files.
+fn best_of_half(
+    lenses: &[Lens<'_>],
+    request: &Request<'_>,
+    wanted: usize,
+    runs: &Pile<'_, (usize, Range<usize>)>,
+) -> (Vec<Candidate>, usize) {
     let (mut best, mut threshold, mut total) = (Vec::new(), 0.0, 0);
-    for (index, lens) in lenses.iter().enumerate() {
-        let files = lens.file_scores.len();
-        for file in (files * half / 2..files * (half + 1) / 2).filter(|&file| lens.admits(file)) {
+    for (_, (index, files)) in runs.take() {
+        let (index, lens) = (*index, &lenses[*index]);
+        for file in files.clone().filter(|&file| lens.admits(file)) {
             // Most files are far from the top, and only need counting.
             if let Some((_, count)) = lens.glance(file).filter(|&(ceiling, _)| ceiling < threshold) {
                 total += count.clamp(1, request.per_document);
@@ -348,14 +360,18 @@ fn refine(
     request: &Request<'_>,
     matches: &Matches,
 ) -> Result<Vec<Candidate>, Failure> {
-    let (mut hits, mut refined) = (Vec::new(), Vec::new());
+    let (mut hits, mut refined, mut own) = (Vec::new(), Vec::new(), Vec::new());
     for (rank, best) in files.iter().enumerate() {
-        let (lens, mut own) = (&lenses[best.lens], Vec::new());
+        let lens = &lenses[best.lens];
         lens.passages(best.file, |passage, score| {
             own.push(lens.candidate(best.lens, best.file, best.score, passage, score))
         });
+        let kept = request.per_document.max(weights::REFINED_PASSAGES);
+        if own.len() > kept {
+            own.select_nth_unstable_by(kept, best_first(lenses));
+            own.truncate(kept);
+        }
         own.sort_unstable_by(best_first(lenses));
-        own.truncate(request.per_document.max(weights::REFINED_PASSAGES));
         if rank < weights::REFINED_FILES {
             refined.extend(own.drain(..own.len().min(weights::REFINED_PASSAGES)));
         }
@@ -364,17 +380,18 @@ fn refine(
     let pairs = proximity::pairs(request.query, &matches.rarity);
     if !pairs.is_empty() {
         refined.sort_unstable_by_key(|candidate| (candidate.lens, candidate.passage));
-        for group in refined.chunk_by_mut(|a, b| a.lens == b.lens) {
+        let groups: Vec<&[Candidate]> = refined.chunk_by(|a, b| a.lens == b.lens).collect();
+        let bonuses = map_in_halves(&groups, |group| {
             let part = lenses[group[0].lens].part;
-            let add_bonus = || {
+            let score_all = || {
                 let mut scorer = proximity::Scorer::new(part.view, request.query, &pairs)?;
-                for candidate in group {
-                    candidate.score.proximity = scorer.score(candidate.passage);
-                    candidate.total = candidate.score.total();
-                }
-                Ok(())
+                Ok(group.iter().map(|candidate| scorer.score(candidate.passage)).collect::<Vec<f32>>())
             };
-            guarded(add_bonus).map_err(|error| (part.shard, error))?;
+            guarded(score_all).map_err(|error| (part.shard, error))
+        });
+        for (candidate, bonus) in refined.iter_mut().zip(bonuses.into_iter().collect::<Result<Vec<_>, _>>()?.concat()) {
+            candidate.score.proximity = bonus;
+            candidate.total = candidate.score.total();
         }
     }
     hits.append(&mut refined);
