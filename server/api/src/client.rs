@@ -13,6 +13,7 @@ use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
+use ymem_config::variable;
 use ymem_service::{AgentId, Code, DataDir, Owner, Refusal, Role, Setup};
 
 use crate::guard::ADMIN_HEADER;
@@ -207,10 +208,6 @@ fn may_have_arrived(error: &ureq::Error) -> bool {
 pub fn base_url(url: &str) -> String {
     let base = url.trim().split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/mcp");
     if base.contains("://") { base.to_owned() } else { format!("http://{base}") }
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
 async fn attach(setup: &Setup, launch: &Launch, state: &Mutex<Attachment>) -> anyhow::Result<Connection> {

@@ -21,7 +21,7 @@ pub use access::{Audit, Auth, AuthMode, Oidc, Tls, crypto, host_of, is_loopback,
 pub use edit::{Draft, json_input, write_atomically};
 pub use globs::Globs;
 pub use identity::{AgentId, Group, Member};
-pub use location::{SYSTEM_CONFIG, absolute, home, locate, private_dir};
+pub use location::{SYSTEM_CONFIG, absolute, home, locate, numbered_folders, private_dir, variable};
 pub use parse::read_text;
 pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName, Upkeep};
 pub use semantic::{Provider, Reranker, Semantic};

@@ -54,3 +54,18 @@ pub fn private_dir(dir: &Path) -> std::io::Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(dir)
 }
+
+/// An environment variable, unless it is blank.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// The folders in `parent` whose names are `prefix` and a number, oldest first.
+pub fn numbered_folders(parent: &Path, prefix: &str) -> std::io::Result<Vec<(u64, PathBuf)>> {
+    let numbered = |entry: std::fs::DirEntry| {
+        Some((entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok()?, entry.path()))
+    };
+    let mut folders: Vec<_> = std::fs::read_dir(parent)?.flatten().filter_map(numbered).collect();
+    folders.sort();
+    Ok(folders)
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::{GLOBAL, label};
-use ymem_service::{AgentId, Code, Explanation, FILTERED_OUT, Refusal, Result, Shelf, Use, time};
+use ymem_service::{AgentId, Code, Explanation, FILTERED_OUT, Refusal, Result, Shelf, Use, rounded, time};
 
 use crate::context::{Item, compose};
 use crate::record::{DOCUMENTS, Record, breadth, parse_scope, parse_type};
@@ -179,7 +179,6 @@ fn in_turns(layers: Vec<Vec<Ranked>>, limit: usize) -> Vec<Ranked> {
 }
 
 fn scored(record: Record, text: f64, search: Option<Explanation>, shared_entities: Vec<String>) -> Ranked {
-    let rounded = |number: f64| (number * 1e4).round() / 1e4;
     // By the day, so that records made together rank by their text alone.
     let days = ((time::now_seconds() - record.facts.updated).max(0) / 86_400) as f64;
     let importance = rounded(1.0 + IMPORTANCE * (record.importance - 0.5) + if record.pinned { PINNED } else { 0.0 });

@@ -60,7 +60,7 @@ impl Endpoint {
         if !self.provider.model.is_empty() {
             body["model"] = self.provider.model.as_str().into();
         }
-        let key = std::env::var(&self.provider.api_key_env).ok().filter(|key| !key.trim().is_empty());
+        let key = ymem_config::variable(&self.provider.api_key_env);
         let request =
             self.agent.post(&self.url).config().timeout_global(Some(timeout)).build().content_type("application/json");
         let request =

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
-use ymem_config::Provider;
+use ymem_config::{Provider, variable};
 
 use crate::{Error, Result};
 
@@ -23,10 +23,6 @@ pub(crate) struct Files<'a> {
     remote: Option<String>,
     revision: String,
     progress: Progress<'a>,
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
 fn is_commit(text: &str) -> bool {

@@ -173,6 +173,11 @@ impl Probe {
     }
 }
 
+/// The size of one row of signs.
+pub(crate) fn signs_bytes(width: usize) -> usize {
+    width.div_ceil(64) * size_of::<u64>()
+}
+
 /// Where the rows of signs start, after the centre.
 pub(crate) fn signs_start(width: usize) -> usize {
     (width * size_of::<f32>()).next_multiple_of(size_of::<u64>())

@@ -13,6 +13,7 @@ use arc_swap::ArcSwap;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+use ymem_config::numbered_folders;
 
 use crate::machine::{dot, map};
 use crate::scan::{self, EXACT_ROWS, Mapped, Probe, row_bytes};
@@ -78,16 +79,6 @@ fn shorten(path: &Path, length: usize) -> io::Result<()> {
     if file.metadata()?.len() > length as u64 { file.set_len(length as u64) } else { Ok(()) }
 }
 
-/// Oldest first.
-fn folders(parent: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
-    let numbered = |entry: fs::DirEntry| {
-        Some((entry.file_name().to_str()?.strip_prefix(FOLDER_PREFIX)?.parse().ok()?, entry.path()))
-    };
-    let mut folders: Vec<_> = fs::read_dir(parent)?.flatten().filter_map(numbered).collect();
-    folders.sort();
-    Ok(folders)
-}
-
 fn space_in(dir: &Path) -> Option<Space> {
     let meta: Meta = serde_json::from_slice(&fs::read(dir.join(META)).ok()?).ok()?;
     (meta.format == FORMAT).then_some(meta.space)
@@ -121,7 +112,7 @@ fn read_entry(bytes: &[u8], rows: usize) -> Option<(u64, Arc<[Link]>, usize)> {
 impl Vectors {
     /// The vectors in `parent` that are of this space. Any others are deleted.
     pub fn open(parent: &Path, space: &Space) -> io::Result<Self> {
-        let dir = folders(parent)?
+        let dir = numbered_folders(parent, FOLDER_PREFIX)?
             .into_iter()
             .map(|(_, dir)| dir)
             .rfind(|dir| space_in(dir).is_some_and(|own| own.is_like(space)));
@@ -132,15 +123,20 @@ impl Vectors {
 
     /// The vectors in `parent`, of whatever model. If none can be read, all are deleted.
     pub fn open_any(parent: &Path) -> io::Result<Option<Self>> {
-        match folders(parent)?.iter().rev().find_map(|(_, dir)| space_in(dir)) {
+        match numbered_folders(parent, FOLDER_PREFIX)?.iter().rev().find_map(|(_, dir)| space_in(dir)) {
             Some(space) => Self::open(parent, &space).map(Some),
-            None => folders(parent)?.into_iter().try_for_each(|(_, dir)| fs::remove_dir_all(dir)).map(|()| None),
+            None => numbered_folders(parent, FOLDER_PREFIX)?
+                .into_iter()
+                .try_for_each(|(_, dir)| fs::remove_dir_all(dir))
+                .map(|()| None),
         }
     }
 
     fn create(parent: &Path, space: &Space) -> io::Result<Self> {
-        let dir =
-            parent.join(format!("{FOLDER_PREFIX}{}", folders(parent)?.last().map_or(1, |(number, _)| number + 1)));
+        let dir = parent.join(format!(
+            "{FOLDER_PREFIX}{}",
+            numbered_folders(parent, FOLDER_PREFIX)?.last().map_or(1, |(number, _)| number + 1)
+        ));
         fs::create_dir(&dir)?;
         Self::load(dir, space)
     }
@@ -150,7 +146,9 @@ impl Vectors {
         if !self.dir.join(META).try_exists()? {
             append(&self.dir.join(META), &serde_json::to_vec(&Meta { format: FORMAT, space: self.space.clone() })?)?;
         }
-        for (_, dir) in folders(self.dir.parent().unwrap_or(&self.dir))?.into_iter().filter(|(_, dir)| *dir != self.dir)
+        for (_, dir) in numbered_folders(self.dir.parent().unwrap_or(&self.dir), FOLDER_PREFIX)?
+            .into_iter()
+            .filter(|(_, dir)| *dir != self.dir)
         {
             // What is still mapped on Windows goes at the next start.
             let _ = (fs::remove_file(dir.join(META)), fs::remove_dir_all(&dir));
@@ -165,7 +163,7 @@ impl Vectors {
             |name: &str| open(&dir.join(name)).and_then(|file| file.metadata()).map(|meta| meta.len() as usize);
         let rows = length("rows")? / row_bytes(width);
         shorten(&dir.join("rows"), rows * row_bytes(width))?;
-        let (start, size) = (scan::signs_start(width), width.div_ceil(64) * size_of::<u64>());
+        let (start, size) = (scan::signs_start(width), scan::signs_bytes(width));
         let signs = length("signs")?.checked_sub(start).filter(|_| rows >= EXACT_ROWS);
         shorten(&dir.join("signs"), signs.map_or(0, |bytes| start + (bytes / size).min(rows) * size))?;
         let (log, mut read, mut documents) =
@@ -202,7 +200,7 @@ impl Vectors {
         }
         let known = map(&open(&path)?)?;
         let centre: Arc<[f32]> = bytemuck::cast_slice(&known[..width * size_of::<f32>()]).into();
-        let first = (known.len() - start) / (width.div_ceil(64) * size_of::<u64>());
+        let first = (known.len() - start) / scan::signs_bytes(width);
         let more: Vec<u64> =
             (first..mapped.len()).flat_map(|row| scan::signs(&mapped.vector(row as u32), &centre)).collect();
         append(&path, bytemuck::cast_slice(&more))?;

@@ -43,7 +43,7 @@ pub use listing::{Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, Source
 pub use read::{Document, DocumentRef, ReadArgs};
 pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
-pub use search::{Explanation, FILTERED_OUT, Found, Hit, MAX_QUERY_CHARS, SearchArgs};
+pub use search::{Explanation, FILTERED_OUT, Found, Hit, MAX_QUERY_CHARS, SearchArgs, rounded};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use shelf::{Filed, Shelf};

@@ -105,8 +105,7 @@ impl Queue {
             self.begun.clear();
         } else if is_new && !self.begun.is_empty() {
             // A file that is gone by now is not sent anywhere.
-            let live: HashSet<u64> =
-                snapshot.texts()?.into_iter().map(|(text_id, passages)| linking.key(text_id, passages)).collect();
+            let live: HashSet<u64> = linking.keys(snapshot)?.collect();
             self.begun.retain(|job| live.contains(&job.key));
         }
         if is_new || (self.waiting.is_empty() && self.begun.is_empty() && !self.is_complete) {
@@ -148,10 +147,7 @@ impl Queue {
             return Ok(());
         }
         self.counted_at = rows;
-        let links = snapshot
-            .texts()?
-            .into_iter()
-            .filter_map(|(text_id, passages)| linking.vectors.links(linking.key(text_id, passages)));
+        let links = linking.keys(snapshot)?.filter_map(|key| linking.vectors.links(key));
         let used: usize = links.map(|links| links.len()).sum();
         // With no file at all, the shard is more likely being rebuilt than the source empty.
         if used > 0 && rows > used + used.max(MANY_UNUSED) { linking.compact(corpus, snapshot) } else { Ok(()) }

@@ -34,6 +34,11 @@ impl Linking {
         self.stamp ^ (text_id << 24 | passages as u64 & 0xff_ffff)
     }
 
+    /// The key of each file.
+    pub fn keys(&self, snapshot: &Snapshot) -> Local<impl Iterator<Item = u64>> {
+        Ok(snapshot.texts()?.into_iter().map(|(text_id, passages)| self.key(text_id, passages)))
+    }
+
     /// The share of passages that have their vectors, which is 1 only if all do.
     pub fn share(&self, snapshot: &Snapshot) -> Local<f64> {
         let missing = snapshot.unlinked_passages(self)?;
@@ -46,8 +51,7 @@ impl Linking {
 
     /// Drops the vectors that no file of `snapshot` has. The caller holds `Corpus::embedding`.
     pub fn compact(&self, corpus: &Corpus, snapshot: &Snapshot) -> Local<()> {
-        let keys = snapshot.texts()?.into_iter().map(|(text_id, passages)| self.key(text_id, passages));
-        corpus.vectors.store(Some(Arc::new(self.vectors.keeping(keys)?)));
+        corpus.vectors.store(Some(Arc::new(self.vectors.keeping(self.keys(snapshot)?)?)));
         Ok(())
     }
 }

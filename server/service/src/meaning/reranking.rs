@@ -1,7 +1,7 @@
 //! The reranker's part in one search.
 
 use super::reports::{noted, trouble};
-use crate::{Caller, Hit, Service};
+use crate::{Caller, Hit, Service, rounded};
 
 impl Service {
     /// Reorders the hits that `may_send`, among their own places. Each place keeps its score, so scores still descend.
@@ -37,7 +37,7 @@ impl Service {
             scores.into_iter().zip(&places).map(|(score, &at)| (score, hits[at].clone())).collect();
         moved.sort_by(|a, b| exact(&b.1).total_cmp(&exact(&a.1)).then(b.0.total_cmp(&a.0)));
         for ((score, mut hit), &at) in moved.into_iter().zip(&places) {
-            hit.explain.iter_mut().for_each(|explain| explain.rerank = Some((f64::from(score) * 1e4).round() / 1e4));
+            hit.explain.iter_mut().for_each(|explain| explain.rerank = Some(rounded(score)));
             hits[at] = Hit { score: hits[at].score, ..hit };
         }
     }

@@ -67,6 +67,11 @@ pub struct Explanation {
     pub matched: Vec<String>,
 }
 
+/// A score as replies show it.
+pub fn rounded(score: impl Into<f64>) -> f64 {
+    (score.into() * 1e4).round() / 1e4
+}
+
 pub(super) fn present(
     one: &Searched,
     hit: &ymem_index::Hit,
@@ -97,7 +102,6 @@ pub(super) fn present(
     }
     let (before, snippet) = (&passage[..cut.bytes.start], &passage[cut.bytes.clone()]);
     let (char_start, line_start) = (start.0 + before.chars().count(), start.1 + count_newlines(before));
-    let rounded = |value: f32| (f64::from(value) * 1e4).round() / 1e4;
     let Score { passage: own, document, proximity, phrase, recency, path_match, penalty, fused } = hit.score;
     Ok(Hit {
         source: one.settings.source.name.to_string(),

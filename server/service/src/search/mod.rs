@@ -11,7 +11,7 @@ use ymem_index::{Advice, Filter, Fusion, Likeness, Query, Request, Snapshot, Tar
 
 use self::filters::filter;
 use self::hit::present;
-pub use self::hit::{Explanation, Hit};
+pub use self::hit::{Explanation, Hit, rounded};
 use crate::health::IndexInfo;
 use crate::meaning::Meant;
 use crate::source::{Condition, Corpus, Settings, Source};

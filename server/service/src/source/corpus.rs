@@ -58,7 +58,7 @@ impl Corpus {
 
         // A rebuild deletes the old shard only when the new one is complete, so the oldest sound one is the one to serve.
         let mut served = None;
-        for (_, folder) in shard_folders(dir)? {
+        for (_, folder) in ymem_config::numbered_folders(dir, SHARD_PREFIX)? {
             match served.is_none().then(|| Shard::open(&folder, store.epoch())) {
                 Some(Ok(Some(shard))) if shard.snapshot().seq <= store.counts().seq => served = Some(shard),
                 unusable => {
@@ -178,17 +178,7 @@ impl Corpus {
     }
 }
 
-/// Oldest first.
-fn shard_folders(dir: &Path) -> std::io::Result<Vec<(u64, PathBuf)>> {
-    let numbered = |entry: std::fs::DirEntry| {
-        Some((entry.file_name().to_str()?.strip_prefix(SHARD_PREFIX)?.parse().ok()?, entry.path()))
-    };
-    let mut folders: Vec<_> = std::fs::read_dir(dir)?.flatten().filter_map(numbered).collect();
-    folders.sort();
-    Ok(folders)
-}
-
 fn new_shard(dir: &Path, recipe: &Recipe, store: &Store) -> Local<Shard> {
-    let number = shard_folders(dir)?.last().map_or(1, |(number, _)| number + 1);
+    let number = ymem_config::numbered_folders(dir, SHARD_PREFIX)?.last().map_or(1, |(number, _)| number + 1);
     Ok(Shard::create(&dir.join(format!("{SHARD_PREFIX}{number}")), recipe.clone(), store.epoch())?)
 }
