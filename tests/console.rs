@@ -1,5 +1,7 @@
 //! The web console, and the route that lays documents out for it.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
 use crate::harness::Site;
@@ -29,6 +31,57 @@ fn a_later_page_keeps_its_tables_header_and_its_lines() {
     );
 }
 
+/// A page's markup as HTML would spell it, without attributes.
+fn spelt(page: &Value) -> String {
+    let mut open = Vec::new();
+    let each = |item: &Value| match item["tag"].as_str() {
+        Some(tag) => {
+            open.push(tag.to_owned());
+            format!("<{tag}>")
+        }
+        None => item.as_str().map_or_else(|| format!("</{}>", open.pop().unwrap()), str::to_owned),
+    };
+    page["markup"].as_array().unwrap().iter().map(each).collect()
+}
+
+#[test]
+fn a_documents_own_text_is_not_read_as_markdown() {
+    let html = r"<h2>A *b*</h2><p># 1<br>-----<br>\\nas\_old [x](https://a.test)<br>&gt; 5 mm</p>
+        <ul><li>_c_<ul><li>d</ul><li>e</ul><pre>| f</pre><table><tr><td>Size<td>a|b<tr><td>30*40*50<td>`g`</table>";
+    let rows: String = (0..90_000).map(|n| format!("{n},{}\n", "x".repeat(40))).collect();
+    let site = Site::with(&[("n/a.html", html), ("n/large.csv", &rows)]);
+    let server = site.configure(json!({ "max_doc_chars": 1000 })).serve();
+    let view = |path, at| spelt(&server.ok("/view", &[("source", "n"), ("path", path), ("at", at)]));
+    let wanted = [
+        r"<h2>A *b*</h2><p># 1<br></br>-----<br></br>\\nas\_old [x](https://a.test)<br></br>> 5 mm</p>",
+        "<ul><li>_c_<ul><li>d</li></ul></li><li>e</li></ul><pre><line>| f</line></pre>",
+        "<table><thead><th>Size</th><th>a|b</th></thead><tr><td>30*40*50</td><td>`g`</td></tr></table>",
+    ];
+    assert_eq!(view("a.html", "0"), wanted.concat());
+    let later = view("large.csv", "4000000");
+    assert!(
+        later.starts_with("<table><tr><td>") && later.ends_with("xx</td></tr></table>") && !later.contains('|'),
+        "{later}"
+    );
+}
+
+#[test]
+fn a_link_names_whole_folders() {
+    let site = Site::with(&[("n/notes/a.md", "[[ops/plan]]"), ("n/devops/plan.md", "x"), ("n/ops/plan.md", "x")]);
+    assert_eq!(site.serve().document("n", "notes/a")["links"][0]["path"], "ops/plan.md");
+}
+
+#[test]
+fn the_type_filter_offers_every_extension() {
+    let script = include_str!("../server/api/console/search.js");
+    let types = script.split("const types").nth(1).unwrap().split("];").next().unwrap();
+    let site = Site::with(&[("n/a.md", "x")]);
+    let extensions = site.admin(&["config", "get", "extensions", "--json"]).ok().json();
+    for extension in extensions.as_array().unwrap().iter().map(|own| own.as_str().unwrap().trim_start_matches('.')) {
+        assert!(types.split([',', '"']).any(|own| own == extension), "{extension}");
+    }
+}
+
 #[test]
 fn every_file_is_in_the_program_and_comes_with_a_strict_policy() {
     let site = Site::with(&[("n/a.md", "x")]);
@@ -55,6 +108,8 @@ fn an_admin_can_see_what_an_agent_would_recall() {
     server.sign_in(&site.token("root --admin"));
     let returned = |agent| server.ok("/memory/recall", &[("q", "tea"), ("as", agent)])["returned"].take();
     assert_eq!([returned("ada"), returned("bo")], [1, 0]);
+    assert_eq!(server.get("/memory/recall", &[("scope", "x"), ("as", "bo")]).0, 400);
+    assert_eq!(server.ok("/audit", &[("refused", "1")])["entries"][0]["agent"], "root");
 }
 
 #[test]
@@ -63,4 +118,24 @@ fn the_console_works_in_a_browser() {
     let (site, script) = (Site::empty(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/console.mjs"));
     let output = Site::run(site.command("node").arg(script).env("YMEM", env!("CARGO_BIN_EXE_ymem")));
     assert!(output.code == 0, "{}{}", output.stdout, output.stderr);
+}
+
+#[test]
+fn the_messages_that_the_console_translates_are_the_servers_own() {
+    fn code(dir: &Path) -> String {
+        let each = |path: PathBuf| match path.extension() {
+            None => code(&path),
+            Some(_) if path.ends_with("messages.js") => String::new(),
+            Some(_) => std::fs::read_to_string(path).unwrap_or_default(),
+        };
+        std::fs::read_dir(dir).into_iter().flatten().map(|entry| each(entry.unwrap().path())).collect()
+    }
+    let server = Path::new(env!("CARGO_MANIFEST_DIR")).join("server");
+    let (code, table) = (code(&server), std::fs::read_to_string(server.join("api/console/messages.js")).unwrap());
+    let entries = table.split("\n  [").skip(1).map(str::trim_start);
+    let english: Vec<&str> = entries.map(|entry| entry[1..].split(&entry[..1]).next().unwrap()).collect();
+    let parts =
+        english.iter().flat_map(|text| text.split(['{', '…', '}', '"'])).map(|part| part.trim_matches([' ', '.']));
+    let missing: Vec<&str> = parts.filter(|part| !code.contains(part.trim_start_matches("is "))).collect();
+    assert!(english.len() > 100 && missing.is_empty(), "{missing:?}");
 }

@@ -20,6 +20,10 @@ struct Model {
     status: Option<&'static str>,
     /// Fails once it has been sent this many texts.
     capacity: Option<usize>,
+    /// Answers with this status to so many more requests that hold the word.
+    sore: Option<(&'static str, &'static str, usize)>,
+    /// Is another model for one request that holds this word.
+    lapse: Option<&'static str>,
 }
 
 type Shared = Arc<Mutex<Model>>;
@@ -42,6 +46,12 @@ fn service() -> (String, Shared) {
             serde_json::from_value(body[if asked.path == "/v1/rerank" { "documents" } else { "input" }].clone())
                 .unwrap();
         let is_full = model.capacity.is_some_and(|most| model.sent.len() >= most);
+        let holds = |word: &str| texts.iter().any(|text| text.contains(word));
+        if let Some((status, _, left)) = model.sore.as_mut().filter(|(_, word, left)| holds(word) && *left > 0) {
+            *left -= 1;
+            return (status.to_string(), Vec::new());
+        }
+        let edition = model.edition + usize::from(model.lapse.take_if(|word| holds(word)).is_some());
         let refusal = [
             (!asked.head.contains("authorization: bearer k3y"), "401 No"),
             (is_full, "429 Later"),
@@ -53,7 +63,7 @@ fn service() -> (String, Shared) {
             return (status.to_owned(), b"k3y".to_vec());
         }
         model.sent.extend(texts.clone());
-        let item = |(index, text): (usize, &String)| json!({ "index": index, "embedding": vector(text, model.edition), "relevance_score": text.len() });
+        let item = |(index, text): (usize, &String)| json!({ "index": index, "embedding": vector(text, edition), "relevance_score": text.len() });
         let items: Vec<Value> = texts.iter().enumerate().rev().map(item).collect();
         ("200 OK".to_owned(), json!({ "data": items, "results": items }).to_string().into_bytes())
     });
@@ -100,6 +110,10 @@ fn meaning_crosses_languages_within_the_filters_and_access() {
     assert_eq!(server.find("退款 \"five days\""), ["policy.md"]);
     assert!(server.find_with("退款", &[("mode", "keyword")]).is_empty() && server.find("量子纠缠").is_empty());
     assert_eq!(server.find("交换机 KM8800-24P")[0], "a.md");
+    for exact in ["KM8800-24P", "\"five days\" 长颈鹿", "KM8800-24P 假期"] {
+        let [own, keywords] = ["semantic", "keyword"].map(|mode| server.find_with(exact, &[("mode", mode)]));
+        assert_eq!(own.first(), Some(&keywords[0]), "{exact}");
+    }
     assert!(server.find("refund").contains(&"local.md".to_owned()));
     assert_eq!(server.find("长颈鹿在哪里 note"), ["zoo.md", "local.md"], "a stray word beat the meaning");
     let found = server.search("长颈鹿");
@@ -204,7 +218,11 @@ fn a_reranker_reorders_only_what_opted_in_and_commands_need_no_server() {
         ("n/long.md", "A refund, and many other words that make this the longest of the notes"),
     ]);
     let command = |arguments: &[&str]| Site::run(site.program().env("YMEM_API_KEY", "k3y").args(arguments)).ok().stdout;
+    // Neither a passing fault nor a broken reranker ends the wait.
+    model.lock().unwrap().sore = Some(("429 Later", "refund", 2));
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "reranker": { "model": "./nowhere" } } }));
     assert!(command(&["index"]).contains("100% embedded") && command(&["search", "退款"]).contains("short.md"));
+    assert!(site.admin(&["status"]).stdout.contains("100% embedded"));
     let server = start(&site).embedded();
     assert_eq!(server.find_with("refund", &[("source", "n")]), ["short.md", "long.md"]);
     site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "reranker": { "endpoint": url } } }));
@@ -222,15 +240,100 @@ fn purging_a_record_erases_its_vector() {
     let server = start(&site);
     let id = server.remember(json!({ "statement": "A refund" }))["id"].take();
     let server = server.embedded();
-    let size = || {
-        site.tree(".ymem")
-            .iter()
-            .filter(|path| path.ends_with("/rows"))
-            .map(|path| site.path(".ymem").join(path).metadata().unwrap().len())
-            .sum::<u64>()
-    };
+    let size = || stored_bytes(&site, "/rows");
     let before = size();
     server.stop();
     site.admin(&["memory", "purge", id.as_str().unwrap()]).ok();
     assert_eq!((size() * 2, start(&site).embedded().find("假期")), (before, vec!["a.md".to_owned()]));
+}
+
+fn stored_bytes(site: &Site, file: &str) -> u64 {
+    let paths = site.tree(".ymem").into_iter().filter(|path| path.ends_with(file));
+    paths.filter_map(|path| site.path(".ymem").join(path).metadata().ok()).map(|meta| meta.len()).sum()
+}
+
+#[test]
+fn a_text_that_always_fails_holds_up_no_other_and_one_that_fails_for_a_while_is_not_given_up() {
+    for (status, times, wanted) in [("403 Firewall", usize::MAX, vec![]), ("500 Oops", 3, vec!["b.md"])] {
+        let (site, _, model) = site(&[("n/a.md", "A refund")]);
+        let server = start(&site).embedded();
+        model.lock().unwrap().sore = Some((status, "SORE", times));
+        server.save("n", "b", "A SORE holiday");
+        let server = server.embedded();
+        server.save("n", "c", "A giraffe");
+        let server = server.embedded();
+        assert_eq!(server.find("假期"), wanted, "{status}");
+        assert_eq!(server.find("长颈鹿"), ["c.md"], "{status}");
+    }
+}
+
+#[test]
+fn vectors_from_a_brief_change_of_model_are_not_kept() {
+    let (site, _, model) = site(&[("n/a.md", "A holiday")]);
+    model.lock().unwrap().lapse = Some("holiday");
+    assert_eq!(start(&site).embedded().find("假期"), ["a.md"]);
+}
+
+#[test]
+fn nothing_goes_to_a_service_once_the_config_names_another() {
+    let (site, url, old) = site(&[("n/a.md", "A refund"), ("n/b.md", "Another refund")]);
+    let (next, _) = service();
+    // Loading this reranker hangs, and holds up the change of models.
+    let hub = mock(|_, _| {
+        std::thread::sleep(std::time::Duration::from_secs(60));
+        ("503 Down".to_owned(), Vec::new())
+    });
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "reranker": {} } }));
+    let mut serve = site.program();
+    let server =
+        Server::start(serve.arg("serve").env("YMEM_API_KEY", "k3y").env("HF_ENDPOINT", hub), &site.path("server.log"));
+    let server = server.settled().embedded();
+    site.configure(json!({ "semantic": { "endpoint": next, "model": "m" } }));
+    eventually("the change is applied", || server.health()["semantic"]["endpoint"] == next);
+    assert!(!server.find("confidential refund").is_empty() && sent(&old, "confidential").is_empty());
+}
+
+#[test]
+fn a_reranker_at_another_service_does_not_get_the_embedders_key() {
+    let (site, url, _) = site(&[("n/a.md", "A refund"), ("n/b.md", "Another refund")]);
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "reranker": { "endpoint": service().0 } } }));
+    let server = start(&site).embedded();
+    eventually("the reranker asks for its own key", || {
+        server.search("refund")["notices"].to_string().contains("set YMEM_RERANKER_API_KEY")
+    });
+}
+
+#[test]
+fn recall_embeds_its_query_once_for_all_scopes() {
+    let (site, _, model) = site(&[("n/records/a.md", "A refund")]);
+    let server = start(&site).embedded();
+    assert_eq!(server.recall(json!({ "query": "退款", "scope": "project:alpha" })), ["A refund"]);
+    assert_eq!(sent(&model, "退款").len(), 1);
+}
+
+#[test]
+fn saving_a_long_file_again_and_again_does_not_grow_its_vector_files_without_end() {
+    let paragraph =
+        "A holiday, and enough other words to make this a piece of its own, since it runs on for quite a while.\n\n";
+    let (site, ..) = site(&[("n/a.md", "A refund")]);
+    let server = start(&site);
+    let sizes = (0..20).map(|n| {
+        site.write("n/book.md", format!("{}Draft {n}", paragraph.repeat(6000)));
+        server.refresh();
+        eventually("it is embedded", || server.is_embedded());
+        stored_bytes(&site, "/links")
+    });
+    let sizes: Vec<u64> = sizes.collect();
+    assert!(sizes.iter().all(|size| *size <= 14 * sizes[0]), "{sizes:?}");
+    assert_eq!(server.find("退款"), ["a.md"]);
+}
+
+#[test]
+fn indexing_ends_and_says_why_when_vectors_cannot_be_written() {
+    let (site, ..) = site(&[("n/a.md", "A refund")]);
+    start(&site).embedded().stop();
+    let links = site.path(".ymem").join(site.tree(".ymem").into_iter().find(|path| path.ends_with("/links")).unwrap());
+    std::fs::remove_file(&links).and_then(|()| std::fs::create_dir(&links)).unwrap();
+    let output = Site::run(site.program().env("YMEM_API_KEY", "k3y").arg("index"));
+    assert!(output.stdout.contains("cannot write to the data folder"), "{}", output.stdout);
 }

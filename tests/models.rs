@@ -150,3 +150,28 @@ fn the_default_model_answers_across_languages_and_not_about_other_things() {
         assert_eq!(server.find(nothing), [""; 0], "{nothing}");
     }
 }
+
+#[test]
+fn what_a_hub_cannot_give_is_neither_guessed_nor_remembered() {
+    let (status, mut files) = (Arc::new(Mutex::new("")), tiny_model());
+    let (site, snapshot) = (Site::with(&[("n/a.md", "walrus")]), "hf/hub/models--us--tiny/snapshots/abc123");
+    // As a library that knows nothing of pooling leaves the cache.
+    site.write("hf/hub/models--us--tiny/refs/main", "abc123");
+    files.iter().for_each(|(name, bytes)| site.write(&format!("{snapshot}/{name}"), bytes));
+    files.push(("1_Pooling/config.json", br#"{ "pooling_mode_cls_token": true }"#.to_vec()));
+    let own = status.clone();
+    let hub = mock(move |_, asked| {
+        match (*own.lock().unwrap(), files.iter().find(|(name, _)| asked.path.ends_with(&format!("abc123/{name}")))) {
+            ("", Some((_, bytes))) => ("200 OK".to_owned(), bytes.clone()),
+            ("", None) => ("404 No".to_owned(), Vec::new()),
+            (status, _) => (status.to_owned(), Vec::new()),
+        }
+    });
+    site.configure(json!({ "semantic": { "model": "us/tiny" }, "sources": [{ "name": "n", "dir": site.path("n"), "semantic": true }] }));
+    for (answer, wanted) in [("503 Down", "cannot download"), ("404 No", "no such model"), ("", "100% embedded")] {
+        *status.lock().unwrap() = answer;
+        let output = Site::run(site.program().arg("index").env("HF_ENDPOINT", &hub).env("HF_HOME", site.path("hf")));
+        assert!(output.stdout.contains(wanted), "{answer}: {}", output.stdout);
+    }
+    assert!(site.read(&format!("{snapshot}/1_Pooling/config.json")).contains("cls"));
+}

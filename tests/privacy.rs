@@ -203,7 +203,9 @@ fn replies_are_the_same_whether_or_not_another_agent_has_private_records() {
     let alone = replies();
     (0..60).for_each(|n| site.write(&format!("mem/private/ada/records/secret{n}.md"), words(&mut rng, 7, 30)));
     site.write("mem/private/ada/broken.pdf", "%PDF-1.4");
-    site.write("mem/private/ada/.hidden", "x");
+    for passed_over in [".hidden", "photo.jpg", "draft.tmp", "tool.exe"] {
+        site.write(&format!("mem/private/ada/{passed_over}"), "x");
+    }
     assert!(alone.iter().filter(|reply| reply.to_string().contains("shared_entities")).count() > 10);
     for ((request, alone), beside) in requests.iter().zip(alone).zip(replies()) {
         assert_eq!(alone, beside, "{request:?}");

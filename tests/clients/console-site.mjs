@@ -22,6 +22,8 @@ const FILES = {
   "docs/runbooks/restore-drill.md": `# Restore drill\n\nEvery quarter, restore last night's database backup to a spare host and time it. The schedule is in [[数据库备份]].\n\n## Steps\n\n1. Pick the newest **full** backup.\n2. Restore it, and compare the row counts.\n\n\`\`\`sh\npg_restore --jobs 4 --dbname drill latest.dump\n\`\`\`\n\n> A backup counts only once it has been restored.\n`,
   "docs/runbooks/long.md": `# Handbook\n\n${Array.from({ length: 150 }, (_, n) => `## Part ${n}\n\nNothing of note in part ${n}.`).join("\n\n")}\n\n## Far down\n\nThe walrus is here.\n`,
   "docs/broken.pdf": "%PDF-1.4",
+  "docs/policy.yaml": "# retention of tapes\nkeep: 30\n",
+  "docs/one-line.txt": `A narwhal${", and so on".repeat(3000)}`,
   "notes/hostile <b>.md": HOSTILE,
   "notes/meetings/2026-08-04.md":
     "# Platform weekly\n\n## Decisions\n\nMove the database backup window to 02:00, after the billing run. Replace the KM8800-24P switch in rack 3.\n",

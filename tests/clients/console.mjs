@@ -79,7 +79,7 @@ test("search follows typing, but not an input method's unfinished letters", () =
     for (const [filter, hits] of [
       ["", 4],
       ["source=notes", 1],
-      ["folder=runbooks&type=md,markdown,txt,rst,org,adoc", 1],
+      ["folder=runbooks&type=md,markdown,mdx,txt,text,rst,org,adoc", 1],
       ["type=pdf", 0],
       ["tags=ops", 1],
       ["before=2001-01-01", 0],
@@ -111,6 +111,33 @@ test("the keyboard opens a hit, and the reader scrolls to it, cites it and follo
     await page.locator("article").getByRole("link", { name: "数据库备份" }).click();
     await page.getByRole("cell", { name: "30 天" }).waitFor();
     assert.equal(await page.locator("aside ul").first().textContent(), "runbooks/restore-drill.md");
+  }));
+
+test("a comment is not taken for a heading, and a match in a long line is scrolled to", () =>
+  visit(async (page, open) => {
+    await open("search?q=retention");
+    await page.locator(".hit mark", { hasText: "retention" }).waitFor();
+    await open("search?q=narwhal");
+    await page.locator(".hit h2 a").click();
+    const box = await page.locator(".cited mark").boundingBox();
+    assert.ok(box.y > 0 && box.y < 760);
+  }));
+
+test("on a slow network, a double click adds one page, and typing does not take back the next view's address", () =>
+  visit(async (page, open) => {
+    await open("search?q=the+part+database+备份+billing+backup");
+    await page.route(/\/(search|health)/, (route) => setTimeout(() => route.continue().catch(() => {}), 300));
+    await page.getByRole("button", { name: "Show more" }).dblclick();
+    await page.locator(".hit").nth(10).waitFor();
+    await page.locator("[aria-busy]").first().waitFor({ state: "detached" });
+    const links = await page.locator(".hit h2 a").evaluateAll((all) => all.map((link) => link.href));
+    assert.equal(new Set(links).size, links.length);
+    await page.getByRole("searchbox").evaluate((box) => {
+      box.dispatchEvent(new Event("input", { bubbles: true }));
+      box.ownerDocument.querySelector(".hit h2 a").click();
+    });
+    await page.locator("article").waitFor();
+    assert.match(page.url(), /#\/read/);
   }));
 
 test("hostile HTML stays text", () =>
@@ -195,9 +222,41 @@ test("an outage shows its cause and a command, and hits are marked stale", () =>
     await page.locator(".hit").getByText("Stale copy").waitFor();
   }));
 
+test("the server's own messages are in Chinese too, and what the user typed stays as it is", () =>
+  visit(
+    async (page, open) => {
+      for (const [hash, wanted] of [
+        ["sources", "原因：文件夹不存在，或该路径不是文件夹"],
+        ["sources", "broken.pdf文件已损坏："],
+        ["search?q=walrus", "来源“docs”已离线：文件夹不存在"],
+        ['search?q="held $1 walrus"', '没有文档包含短语 "held $1 walrus"，'],
+        ["read?source=offline&path=a", "没有名为“offline”的来源；可选的有：docs"],
+        ["memory?tab=checkup", "共有 8 条记录"],
+        ["memory?tab=tasks", "进行中"],
+      ]) {
+        await open(hash);
+        const text = await page.locator("main").textContent();
+        assert.ok(text.includes(wanted), `${hash}: ${text}`);
+      }
+      await open("sources");
+      await inspect(page, "zh-wide-outage");
+    },
+    { locale: "zh-CN", expected: /404/ },
+  ));
+
+test("a recovery shows even while its command has the focus", () =>
+  visit(async (page, open) => {
+    await open("sources");
+    await page.locator(".notice.red").getByRole("button").click();
+    renameSync(join(site.home, "away"), join(site.home, "docs"));
+    site.admin("reindex", "--wait");
+    await page.getByText("Offline", { exact: true }).waitFor({ state: "detached" });
+  }));
+
 test("with tokens on, one must sign in, and only an admin is offered the audit log", () =>
   visit(
     async (page, open) => {
+      await open("sources");
       const [member, admin] = [
         site.admin("token", "new", "--agent", "bo"),
         site.admin("token", "new", "--agent", "root", "--admin"),
@@ -206,6 +265,7 @@ test("with tokens on, one must sign in, and only an admin is offered the audit l
         await page.getByLabel("Token").fill(token);
         await page.keyboard.press("Enter");
       };
+      await page.getByLabel("Token").waitFor();
       await open("search?q=walrus");
       await signIn("not.a.token");
       await page.getByText("That token was refused").waitFor();

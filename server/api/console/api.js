@@ -44,9 +44,10 @@ export async function get(route, query = {}, signal) {
   };
   const response = await fetch(route + encoded(query), { headers, signal }).catch(away);
   const body = await response.json().catch(away);
-  if (response.status === 401 && token) {
+  if (response.status === 401) {
     keep("token");
-    dispatchEvent(new CustomEvent("signedout", { detail: body.error }));
+    // With no token sent, the server has only now begun to ask for one.
+    dispatchEvent(new CustomEvent("signedout", { detail: token ? body.error : undefined }));
   }
   if (!response.ok) throw new Refusal(body);
   return body;

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { badge, empty, field, h, input, liveForm, select, when } from "./dom.js";
-import { t } from "./words.js";
+import { t, term } from "./words.js";
 
 const LIMIT = 200;
 
@@ -10,7 +10,7 @@ const LIMIT = 200;
 function row({ at, agent, peer, action, source, path, detail, outcome, count }) {
   const what = [[source, path].filter(Boolean).join(": "), detail].filter(Boolean).join(" · ");
   const result = [
-    badge(outcome === "ok" ? t("Done", "成功") : outcome, outcome === "ok" ? "green" : "red"),
+    badge(outcome === "ok" ? t("Done", "成功") : term(outcome), outcome === "ok" ? "green" : "red"),
     count > 1 && ` ×${count}`,
   ];
   return h(

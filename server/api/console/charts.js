@@ -12,8 +12,8 @@ function fill(property, share) {
   return part;
 }
 
-/** @type {(title: string, counts: Counts) => HTMLElement} */
-export function bars(title, counts) {
+/** @type {(title: string, counts: Counts, label: (name: string) => string) => HTMLElement} */
+export function bars(title, counts, label) {
   const rows = Object.entries(counts)
     .sort((a, b) => b[1] - a[1])
     .slice(0, BARS);
@@ -21,7 +21,7 @@ export function bars(title, counts) {
     h(
       "li",
       {},
-      h("span", {}, name || t("No author", "未署名")),
+      h("span", {}, label(name)),
       h("span", { class: "track" }, fill("width", count / rows[0][1])),
       h("b", {}, count),
     );

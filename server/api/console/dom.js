@@ -1,6 +1,7 @@
 // Building blocks. Every string becomes a text node or an attribute's value, and never HTML.
 
 import { Refusal, address } from "./api.js";
+import { translated } from "./messages.js";
 import { ago, language, t } from "./words.js";
 
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
@@ -48,8 +49,11 @@ export const meta = (...parts) =>
     parts.map((part) => (typeof part === "string" && part ? h("span", {}, part) : part)),
   );
 
-/** A message, with what it has between backticks as code. @param {string} text */
-export const message = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+/** A message in the reader's language, with what it has between backticks as code. @param {string} text */
+export const message = (text) =>
+  translated(text)
+    .split("`")
+    .map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 /** @param {string[]} texts */
 export const notices = (texts) => texts.map((text) => h("p", { class: "notice" }, message(text)));
@@ -173,6 +177,8 @@ export function liveForm(view, fixed, controls, load) {
       if (!(event instanceof InputEvent && event.isComposing)) timer = setTimeout(update, 120, false);
     });
   }
+  // The form stays until the next view has loaded, and must not take the address back meanwhile.
+  addEventListener("hashchange", () => clearTimeout(timer), { once: true });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     update(true);
@@ -188,8 +194,9 @@ export function paged(className, [items, next], page) {
   const [list, foot] = [h("ol", { class: className }, items), new Region()];
   /** @type {(offset: number | undefined) => Child} */
   const button = (offset) => {
-    const more = async () => {
+    const more = async (/** @type {AbortSignal} */ signal) => {
       const [added, after] = await page(offset ?? 0);
+      if (signal.aborted) return null;
       list.append(...added);
       added[0]?.querySelector("a")?.focus();
       return button(after);

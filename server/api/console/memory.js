@@ -2,9 +2,9 @@
 
 import { address, get } from "./api.js";
 import { activity, bars, network } from "./charts.js";
-import { badge, copyable, documentLink, empty, h, loaded, meta, notices, when } from "./dom.js";
+import { badge, copyable, documentLink, empty, h, loaded, message, meta, notices, when } from "./dom.js";
 import { inspector, profile, records } from "./records.js";
-import { counted, t } from "./words.js";
+import { counted, t, term } from "./words.js";
 
 /** @type {(source: string, action: string, show: (result: Organized) => Child) => HTMLElement} */
 const organized = (source, action, show) =>
@@ -29,9 +29,9 @@ const overview = (source) =>
       h(
         "div",
         { class: "cards" },
-        bars(t("By type", "按类型"), stats.by_type),
-        bars(t("By scope", "按范围"), stats.by_scope),
-        bars(t("By author", "按作者"), stats.by_author),
+        bars(t("By type", "按类型"), stats.by_type, term),
+        bars(t("By scope", "按范围"), stats.by_scope, term),
+        bars(t("By author", "按作者"), stats.by_author, (name) => name || t("No author", "未署名")),
       ),
     ];
     const none = empty(
@@ -62,7 +62,7 @@ const tasks = (source) =>
         return h(
           "ol",
           { class: "events" },
-          task.entries.map(({ at, agent, role, content }) => event(at, content, agent, badge(role))),
+          task.entries.map(({ at, agent, role, content }) => event(at, content, agent, badge(term(role)))),
         );
       };
       const details = h("details", {}, h("summary", {}, t("Entries", "过程记录")));
@@ -71,7 +71,7 @@ const tasks = (source) =>
       return h(
         "li",
         {},
-        h("div", { class: "spread" }, h("h2", {}, title), badge(status, tone)),
+        h("div", { class: "spread" }, h("h2", {}, title), badge(term(status), tone)),
         summary && h("p", { class: "statement" }, summary),
         meta(h("code", {}, id), when(updated)),
         details,
@@ -136,21 +136,12 @@ const checkup = (source) =>
       yellow: t("Needs a look", "需要留意"),
       blue: t("Worth knowing", "供参考"),
     };
-    /** @type {Record<string, string | undefined>} */
-    const chinese = {
-      conflict: "这些记录可能互相矛盾，请确认哪一条正确。",
-      expired: "这些记录已过有效期，请续期或归档。",
-      stale: "这些记录长期未更新也未使用，请确认或归档。",
-      capacity: "置顶记录、边界和画像已超出默认预算，请精简或取消置顶。",
-      duplicate: "这些记录内容几乎相同，可让智能体合并。",
-      size: "记忆的总量。ymem 实测过 100,000 条记录。",
-    };
-    const item = (/** @type {Organized["findings"][number]} */ { grade, kind, message, count, records }) =>
+    const item = (/** @type {Organized["findings"][number]} */ { grade, message: text, count, records }) =>
       h(
         "li",
         { class: `card finding ${grade}` },
         meta(badge(grades[grade], grade), counted(count, "record", "条记录")),
-        h("p", {}, t(message, chinese[kind] ?? message)),
+        h("p", {}, message(text)),
         records.length > 0 &&
           h(
             "ul",

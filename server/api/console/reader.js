@@ -2,7 +2,7 @@
 
 import { address, get } from "./api.js";
 import { Region, badge, copyButton, documentLink, h, meta, nodes, notices, staleMark, when } from "./dom.js";
-import { place, t } from "./words.js";
+import { literally, place, t } from "./words.js";
 
 /** @type {(keyof HTMLElementTagNameMap)[]} */
 const PLAIN = [
@@ -50,9 +50,7 @@ function element({ tag, start, url, path }, source) {
 
 /** @type {(page: Page, words: string[]) => HTMLElement} */
 function build(page, words) {
-  const escaped = words
-    .toSorted((a, b) => b.length - a.length)
-    .map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const escaped = words.toSorted((a, b) => b.length - a.length).map(literally);
   const pattern = new RegExp(
     `(${escaped.map((word) => word.replace(/^\w/, "\\b$&").replace(/\w$/, "$&\\b")).join("|") || "(?!)"})`,
     "i",
@@ -73,7 +71,7 @@ function build(page, words) {
   return article;
 }
 
-/** Marks the blocks that have these lines, and gives the first. @type {(article: HTMLElement, from: number, to: number) => Element | undefined} */
+/** Marks the blocks that have these lines, and gives the first match in them, or else the first. @type {(article: HTMLElement, from: number, to: number) => Element | undefined} */
 function cite(article, from, to) {
   const lineOf = (/** @type {Element} */ block) => Number(block.getAttribute("data-line"));
   const blocks = [...article.querySelectorAll(BLOCKS)].filter((block) => !block.querySelector("p"));
@@ -83,7 +81,7 @@ function cite(article, from, to) {
   );
   const cited = blocks.slice(start).filter((block) => lineOf(block) <= to);
   cited.forEach((block) => block.classList.add("cited"));
-  return cited[0];
+  return cited.map((block) => block.querySelector("mark")).find(Boolean) ?? cited[0];
 }
 
 /** @param {URLSearchParams} params */

@@ -18,9 +18,11 @@ import {
   staleMark,
   when,
 } from "./dom.js";
-import { counted, t } from "./words.js";
+import { counted, t, term } from "./words.js";
 
 const PAGE = 20;
+/** Matches for words come in one page. */
+const MOST_MATCHES = 100;
 
 /** @type {(source: string, record: MemoryRecord) => HTMLElement} */
 function item(source, record) {
@@ -39,7 +41,7 @@ function item(source, record) {
     {},
     h("p", { class: "statement" }, record.subject && h("strong", {}, record.subject), sections),
     meta(
-      badge(record.type),
+      badge(term(record.type)),
       scope !== "global" && badge(scope),
       owner && badge(t(`Private to ${owner}`, `${owner} 私有`), "blue"),
       record.pinned && badge(t("Pinned", "已置顶"), "green"),
@@ -63,7 +65,7 @@ export function records(source, params) {
     const { stats } = await get("memory/organize", { source, action: "stats" }, signal);
     const choices = (/** @type {Counts} */ counts) => [
       ["", t("All", "全部")],
-      ...Object.keys(counts).map((name) => [name]),
+      ...Object.keys(counts).map((name) => [name, term(name)]),
     ];
     const controls = [
       field(t("Words", "关键词"), input(params, "q", { type: "search" })),
@@ -76,7 +78,8 @@ export function records(source, params) {
       { source, tab: "records" },
       h("div", { class: "fields" }, controls),
       async (values, signal) => {
-        const query = { ...values, source, list: !values.q.trim(), limit: PAGE, peek: true };
+        const list = !values.q.trim();
+        const query = { ...values, source, list, limit: list ? PAGE : MOST_MATCHES, peek: true };
         /** @type {(recalled: Recalled) => [HTMLElement[], number | undefined]} */
         const page = ({ results, next_offset }) => [results.map((record) => item(source, record)), next_offset];
         const found = await get("memory/recall", query, signal);
@@ -85,7 +88,8 @@ export function records(source, params) {
             t("No such records", "没有符合条件的记录"),
             t("Try other words, or fewer filters.", "请换个说法，或减少筛选条件。"),
           );
-        const count = h("p", { class: "quiet" }, counted(found.total ?? found.results.length, "record", "条记录"));
+        const cut = found.results.length === MOST_MATCHES && t("The best ", "最相关的 ");
+        const count = h("p", { class: "quiet" }, cut, counted(found.total ?? found.results.length, "record", "条记录"));
         return [
           count,
           notices(found.notices),

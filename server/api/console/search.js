@@ -24,13 +24,14 @@ const SNIPPET_CHARS = 300;
 
 /** Extensions, and what to call them. */
 const types = () => [
-  ["md,markdown,txt,rst,org,adoc", t("Notes", "笔记")],
+  ["md,markdown,mdx,txt,text,rst,org,adoc", t("Notes", "笔记")],
   ["pdf", "PDF"],
-  ["docx,doc,odt,rtf", t("Text documents", "文字文档")],
-  ["xlsx,xls,ods,csv,tsv", t("Spreadsheets", "表格")],
-  ["pptx,ppt,odp", t("Slides", "幻灯片")],
+  ["docx,docm,doc,odt,rtf", t("Text documents", "文字文档")],
+  ["xlsx,xlsm,xls,ods,csv,tsv", t("Spreadsheets", "表格")],
+  ["pptx,pptm,ppsx,ppt,pps,odp", t("Slides", "幻灯片")],
   ["eml,msg", t("Mail", "邮件")],
-  ["html,htm,epub", t("Web pages and books", "网页和电子书")],
+  ["html,htm,xhtml,mht,mhtml,epub", t("Web pages and books", "网页和电子书")],
+  ["json,yaml,yml,toml,log", t("Data and logs", "数据和日志")],
 ];
 
 /** The one `path` filter that stands for a folder and a type. @type {(folder: string, type: string) => string} */
@@ -47,7 +48,8 @@ function pathFilter(folder, type) {
  * already shows are left out, and so are a table's rules. @param {Hit} hit */
 function marked(hit) {
   const characters = [...hit.snippet];
-  const first = [...(/^(#+ .*\n+)+(?=\S)/.exec(hit.snippet)?.[0] ?? "")].length;
+  // Where there is no trail, as in a script, such a line is a comment.
+  const first = hit.heading ? [...(/^(#+ .*\n+)+(?=\S)/.exec(hit.snippet)?.[0] ?? "")].length : 0;
   const cut = (/** @type {number} */ from, /** @type {number} */ to) => characters.slice(from, to).join("");
   const between = (/** @type {number} */ from, /** @type {number} */ to) =>
     cut(from, to)
@@ -66,7 +68,7 @@ function marked(hit) {
 const advice = (texts, values) =>
   texts.map((text) => {
     const [, spelling, typed] = /^Did you mean "(.*)" for "(.*)"\?$/.exec(text) ?? [];
-    if (!spelling) return notices([t(text, text.replace(/^Nothing matched: (.*)\.$/, "以下词没有匹配：$1"))]);
+    if (!spelling) return notices([text]);
     const href = address("search", { ...values, q: values.q.replace(typed, spelling) });
     return h("p", {}, t("Did you mean ", "你要找的是不是 "), h("a", { href }, spelling), t("?", "？"));
   });

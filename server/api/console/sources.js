@@ -79,7 +79,7 @@ function card(source) {
   const skips = h(
     "ul",
     { class: "rows" },
-    skipped.map(({ path, reason }) => h("li", {}, path, meta(reason))),
+    skipped.map(({ path, reason }) => h("li", {}, path, meta(h("span", {}, message(reason))))),
   );
   return h(
     "li",
@@ -114,7 +114,7 @@ function overview({ sources, warnings, config_error, model_activity }) {
   const reports = [
     config_error ?? [],
     warnings,
-    model_activity ? `${t("The semantic model is", "语义模型状态：")} ${model_activity}` : [],
+    model_activity ? `The semantic model is ${model_activity}.` : [],
   ].flat();
   const none = empty(
     t("No folders yet", "还没有文件夹"),
@@ -127,20 +127,22 @@ function overview({ sources, warnings, config_error, model_activity }) {
 /** @type {(params: URLSearchParams, session: Session) => Child} */
 export function sourcesView(_, { health }) {
   const region = new Region();
-  let shown = "";
-  /** Drawn again only when it differs, and never under the reader's hands. @param {Health} now */
+  let [shown, shownStates] = ["", ""];
+  /** Drawn again when it differs, and under the reader's hands only if a source's state does. @param {Health} now */
   const draw = (now) => {
+    if (!now.sources) return dispatchEvent(new CustomEvent("signedout"));
     const next = JSON.stringify([now.warnings, now.config_error, now.model_activity, now.sources], (key, value) =>
       key === "waiting_ms" ? 0 : value,
     );
-    if (next === shown || region.element.querySelector("details[open], :focus")) return;
-    shown = next;
+    const states = JSON.stringify(now.sources.map((source) => [source.state, source.unavailable_reason]));
+    if (next === shown || (states === shownStates && region.element.querySelector("details[open], :focus"))) return;
+    [shown, shownStates] = [next, states];
     region.show(async () => overview(now));
   };
   const poll = async () => {
     if (!region.element.isConnected) return;
     const fail = (/** @type {Error} */ error) => {
-      shown = "";
+      [shown, shownStates] = ["", ""];
       region.show(() => Promise.reject(error));
     };
     if (!document.hidden) await get("health").then(draw, fail);

@@ -33,3 +33,43 @@ export const place = (location) =>
       .replace(/^sheet /, "工作表 ")
       .replace(/(, |^)rows? ([\d-]+)$/, "$1第 $2 行"),
   );
+
+/** A pattern for just this text. @param {string} text */
+export const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** The usual types and scopes of records, states of tasks, roles of their entries, and outcomes in the audit log. */
+const TERMS = new Map(
+  Object.entries({
+    fact: "事实",
+    note: "笔记",
+    lesson: "教训",
+    decision: "决定",
+    principle: "原则",
+    reference: "参考",
+    pref: "偏好",
+    bound: "边界",
+    commit: "承诺",
+    profile: "画像",
+    context: "情境",
+    experience: "经验",
+    global: "全局",
+    active: "进行中",
+    blocked: "受阻",
+    done: "已完成",
+    user: "用户",
+    assistant: "助手",
+    summary: "摘要",
+    status: "状态",
+    unauthorized: "未登录",
+    forbidden: "无权限",
+    not_found: "不存在",
+    unknown_source: "来源不存在",
+    invalid_argument: "参数有误",
+    read_only: "只读",
+    conflict: "冲突",
+    source_unavailable: "来源不可用",
+  }),
+);
+
+/** One of the server's words as a label. Agents may use words of their own. @param {string} word */
+export const term = (word) => t(word, TERMS.get(word) ?? word);

@@ -68,14 +68,21 @@ impl App {
         tokio::task::spawn_blocking(move || use_case(&service)).await.map_err(failed)?
     }
 
-    pub async fn call(&self, tool: &'static Tool, caller: Caller, given: Map<String, Value>) -> Result<Reply> {
+    /// With `seen_as` the result is what that agent would get, and the audit log still names the caller.
+    pub async fn call(
+        &self,
+        tool: &'static Tool,
+        caller: Caller,
+        seen_as: Option<Caller>,
+        given: Map<String, Value>,
+    ) -> Result<Reply> {
         let started = std::time::Instant::now();
         let may_wait = tool.effect == Effect::Searches
             && self.service.searches_by_meaning()
             && given.get("mode").is_none_or(|mode| mode != "keyword");
         let turns = if may_wait { &self.waiters } else { &self.readers };
         let _permit = if tool.flag_for(&given).is_none() { turns.acquire().await.ok() } else { None };
-        let work = move |service: &Service| audited(service, tool, &caller, given);
+        let work = move |service: &Service| audited(service, tool, &caller, seen_as.as_ref(), given);
         // Handing a search to another thread and back would add a good part to its time.
         let outcome = match tool.effect {
             Effect::Searches if !may_wait => {
@@ -88,12 +95,18 @@ impl App {
     }
 }
 
-fn audited(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, Value>) -> Result<Reply> {
+fn audited(
+    service: &Service,
+    tool: &Tool,
+    caller: &Caller,
+    seen_as: Option<&Caller>,
+    given: Map<String, Value>,
+) -> Result<Reply> {
     let first = |names: &[&str]| names.iter().find_map(|name| given.get(*name)?.as_str().map(str::to_owned));
     let (source, query) = (first(&["source"]), first(&["query"]));
     let (path, from) = (first(&["path", "filename", "new_path", "to_path"]), first(&["old_path", "from_path"]));
     let flag = tool.flag_for(&given);
-    let outcome = dispatch(service, tool, caller, given);
+    let outcome = dispatch(service, tool, seen_as.unwrap_or(caller), given);
     // A write's result names the real place, which its arguments may only abbreviate.
     let written = match (&outcome, flag) {
         (Ok(Reply::Fields(written)), Some(_)) => written,

@@ -29,6 +29,7 @@ const FILES: &[(&str, &str)] = files![
     "dom.js",
     "main.js",
     "memory.js",
+    "messages.js",
     "reader.js",
     "records.js",
     "search.js",

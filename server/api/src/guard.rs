@@ -85,7 +85,7 @@ async fn turn_away(request: Request, refusal: Refusal) -> Response {
 pub(crate) async fn local(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
     let credentials = Credentials::Local {
         admin: request.headers().contains_key(ADMIN_HEADER),
-        agent: text(request.headers(), "x-agent-id"),
+        agent: origin::header_text(request.headers(), "x-agent-id"),
     };
     match app.service.identify(credentials) {
         Ok(caller) => {
@@ -97,7 +97,7 @@ pub(crate) async fn local(State(app): State<Arc<App>>, mut request: Request, nex
 }
 
 async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, is_public: bool) -> Result<Caller> {
-    let authorization = text(headers, header::AUTHORIZATION.as_str());
+    let authorization = origin::header_text(headers, header::AUTHORIZATION.as_str());
     let bearer = authorization
         .as_deref()
         .and_then(|value| value.split_once(' '))
@@ -105,7 +105,7 @@ async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, is_public: bool) 
     let credentials = Credentials::Network {
         peer,
         token: bearer.map(|(_, token)| token.trim().to_owned()),
-        agent: text(headers, "x-agent-id"),
+        agent: origin::header_text(headers, "x-agent-id"),
     };
     let caller = match app.service.config().auth.oidc {
         Some(_) => app.run(|service| service.identify(credentials)).await,
@@ -161,8 +161,4 @@ impl Drop for Counted<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }
-}
-
-fn text(headers: &HeaderMap, name: &str) -> Option<String> {
-    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
 }

@@ -131,9 +131,10 @@ fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registe
     service.as_keeper(caller, query.get("source"), action, |shelf| ymem_memory::register(shelf, agent, force))
 }
 
-fn embed(service: &Service, _: &Caller, _: &Query) -> Result<()> {
+/// False if waiting for vectors is of no use.
+fn embed(service: &Service, _: &Caller, _: &Query) -> Result<bool> {
     service.begin_embedding();
-    Ok(())
+    Ok(!service.embedding_is_stuck())
 }
 
 fn reload(service: &Service, _: &Caller, _: &Query) -> Result<()> {

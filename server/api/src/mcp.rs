@@ -88,7 +88,7 @@ impl App {
 
     /// `None` if there is no such tool.
     pub(crate) async fn answer(&self, name: &str, caller: Caller, arguments: Map<String, Value>) -> Option<Answer> {
-        Some(self.call(Toolset::All.tools().find(|tool| tool.name == name)?, caller, arguments).await.into())
+        Some(self.call(Toolset::All.tools().find(|tool| tool.name == name)?, caller, None, arguments).await.into())
     }
 }
 

@@ -28,8 +28,8 @@ static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
     names
 });
 
-fn text(headers: &HeaderMap, name: &str) -> Option<String> {
-    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase())
+pub(crate) fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
+    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
 }
 
 /// Gives the request's Origin if `allowed_origins` lets that page read replies.
@@ -41,11 +41,12 @@ pub(crate) fn check(request: &Request, config: &Config) -> Result<Option<HeaderV
             format!("the {what} {value:?} is not allowed; an admin can add it to {setting} in the config"),
         )
     };
-    let host = text(request.headers(), header::HOST.as_str());
+    let lowered = |name: header::HeaderName| Some(header_text(request.headers(), name.as_str())?.to_lowercase());
+    let host = lowered(header::HOST);
     if let Some(host) = host.as_deref().filter(|host| !is_own_host(host, config)) {
         return Err(forbidden("Host", without_port(host), "allowed_hosts"));
     }
-    let Some(origin) = text(request.headers(), header::ORIGIN.as_str()) else { return Ok(None) };
+    let Some(origin) = lowered(header::ORIGIN) else { return Ok(None) };
     // A proxy may have rewritten Host.
     if config.public_url.as_ref().is_some_and(|url| format!("{url}/").to_lowercase().starts_with(&format!("{origin}/")))
         && host_of(&origin).is_some()

@@ -62,13 +62,11 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
                 given.insert("query".to_owned(), words);
             }
             let seen_as = given.shift_remove("as");
-            match seen_as.as_ref().and_then(|agent| agent.as_str()).filter(|agent| !agent.is_empty()) {
-                Some(agent) => Ok((app.service.as_agent(&caller, agent)?, given)),
-                None => Ok((caller, given)),
-            }
+            let agent = seen_as.as_ref().and_then(|agent| agent.as_str()).filter(|agent| !agent.is_empty());
+            Ok((agent.map(|agent| app.service.as_agent(&caller, agent)).transpose()?, given))
         });
-        let Ok((caller, given)) = prepared else { return respond(prepared.map(drop)) };
-        let mut response = respond(app.call(tool, caller, given).await);
+        let Ok((seen_as, given)) = prepared else { return respond(prepared.map(drop)) };
+        let mut response = respond(app.call(tool, caller, seen_as, given).await);
         // The call has put its own refusal in the audit log.
         response.extensions_mut().remove::<Code>();
         response

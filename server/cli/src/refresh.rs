@@ -128,15 +128,17 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, patience: P
     Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
 }
 
-/// Waits until every source that wants vectors has them, or the model has failed. Gives the state then.
+/// Waits until every source that wants vectors has them, or the model or the disk keeps failing. Gives the state then.
 pub async fn embed(client: &Client) -> anyhow::Result<Health> {
-    client.request::<()>(Method::Repeatable, "/local/embed", &[]).await?;
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{spinner} {msg} {wide_bar} {pos}/{len} passages")?);
     loop {
+        let goes_on: bool = client.request(Method::Repeatable, "/local/embed", &[]).await?;
         let health: Health = client.request(Method::Get, "/health", &[]).await?;
+        let is_over =
+            |source: &SourceHealth| source.embedded.is_none_or(|share| share == 1.0) || source.error.is_some();
         let sources = || health.sources.iter().filter_map(|source| Some((source.chunk_count, source.embedded?)));
-        if sources().all(|(_, share)| share == 1.0) || !health.model_errors.is_empty() {
+        if !goes_on || health.sources.iter().all(is_over) {
             bar.finish_and_clear();
             return Ok(health);
         }

@@ -10,7 +10,6 @@ use serde::Serialize;
 
 use crate::Group;
 use crate::fields::{Fields, Read};
-use crate::parse::path;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -151,7 +150,7 @@ pub(crate) fn tls(parent: &mut Fields<'_>, base: &Path) -> Read<Option<Tls>> {
         return Ok(None);
     }
     let Some(mut fields) = parent.object("tls")? else { return Ok(None) };
-    let files = (path(&mut fields, "cert", base)?, path(&mut fields, "key", base)?);
+    let files = (fields.path("cert", base)?, fields.path("key", base)?);
     fields.finish(&[])?;
     match files {
         (Some(cert), Some(key)) => Ok(Some(Tls { cert, key })),

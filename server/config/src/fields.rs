@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::common::Ranged;
 
-use crate::nearest;
+use crate::{absolute, nearest};
 
 /// What is wrong, and the byte at which it stands.
 pub(crate) struct Problem {
@@ -82,6 +83,17 @@ impl<'a> Fields<'a> {
 
     pub fn string(&mut self, key: &'static str) -> Read<Option<String>> {
         self.typed(key, "text in double quotes", |value| Some(value.as_string_lit()?.value.to_string()))
+    }
+
+    pub fn path(&mut self, key: &'static str, base: &Path) -> Read<Option<PathBuf>> {
+        match self.string(key)? {
+            Some(text) if text.trim().is_empty() => Err(self.problem(key, "must not be blank")),
+            // "D:\notes" is valid JSON, and holds a line feed.
+            Some(text) if text.contains(char::is_control) => {
+                Err(self.problem(key, "holds a control character; write a backslash as \\\\, or use /"))
+            }
+            text => Ok(text.map(|text| absolute(Path::new(&text), base))),
+        }
     }
 
     pub fn strings(&mut self, key: &'static str) -> Read<Option<Vec<String>>> {

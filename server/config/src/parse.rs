@@ -1,15 +1,13 @@
 //! From the text of `config.json` to a [`Config`].
 
 use std::io::Read as _;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use crate::fields::{Fields, Problem, Read, is_switched_on};
-use crate::{
-    Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Member, Scoring, SourceConfig, Upkeep, absolute, access,
-};
+use crate::{Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Member, Scoring, SourceConfig, Upkeep, access};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -59,7 +57,7 @@ impl Config {
             .ok()
             .and_then(|parsed| parsed.value);
         if let Some(Ok(mut fields)) = root.as_ref().map(|root| Fields::new(root, "")) {
-            config.data_dir = path(&mut fields, "data_dir", file.parent()?).ok()?.unwrap_or(config.data_dir);
+            config.data_dir = fields.path("data_dir", file.parent()?).ok()?.unwrap_or(config.data_dir);
         }
         Some(config)
     }
@@ -130,7 +128,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         client_timeout: fields.integer("client_timeout", 1..=3600)?.unwrap_or(60),
         allowed_hosts: fields.strings("allowed_hosts")?.unwrap_or_default(),
         allowed_origins: origins(&mut fields)?,
-        data_dir: path(&mut fields, "data_dir", base)?.unwrap_or_else(|| base.join("data")),
+        data_dir: fields.path("data_dir", base)?.unwrap_or_else(|| base.join("data")),
         warnings,
     };
     fields.finish(FOREIGN)?;
@@ -202,17 +200,6 @@ fn scoring(parent: &mut Fields<'_>, base: Scoring) -> Read<Scoring> {
     Ok(scoring)
 }
 
-pub(crate) fn path(fields: &mut Fields<'_>, key: &'static str, base: &Path) -> Read<Option<PathBuf>> {
-    match fields.string(key)? {
-        Some(text) if text.trim().is_empty() => Err(fields.problem(key, "must not be blank")),
-        // "D:\notes" is valid JSON, and holds a line feed.
-        Some(text) if text.contains(char::is_control) => {
-            Err(fields.problem(key, "holds a control character; write a backslash as \\\\, or use /"))
-        }
-        text => Ok(text.map(|text| absolute(Path::new(&text), base))),
-    }
-}
-
 fn globs(fields: &mut Fields<'_>, key: &'static str) -> Read<Globs> {
     Globs::new(fields.strings(key)?.unwrap_or_default()).map_err(|problem| fields.problem(key, problem))
 }
@@ -230,7 +217,7 @@ fn sources(
             return Err(fields.problem("type", "must be \"local\"; mount the share and give its folder as dir"));
         }
         warnings.extend(fields.string("dir")?.as_deref().and_then(crate::unmounted_address));
-        let (name, dir) = (fields.string("name")?, path(&mut fields, "dir", base)?);
+        let (name, dir) = (fields.string("name")?, fields.path("dir", base)?);
         let source = SourceConfig {
             writable: fields.boolean("writable")?.unwrap_or(true),
             description: fields.string("description")?.unwrap_or_default(),

@@ -12,6 +12,8 @@ const DEFAULT_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniL
 const DEFAULT_RERANKER: &str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1";
 /// Not a vendor's own variable, whose key would then go to whatever endpoint is set.
 const DEFAULT_KEY_VARIABLE: &str = "YMEM_API_KEY";
+/// For a reranker at another service than the embedder's, which must not get that one's key.
+const RERANKER_KEY_VARIABLE: &str = "YMEM_RERANKER_API_KEY";
 
 /// Where a model runs.
 #[derive(Clone, PartialEq, Debug, Serialize)]
@@ -84,8 +86,8 @@ pub(crate) fn parse(parent: &mut Fields<'_>, base: &Path) -> Read<Semantic> {
     else {
         return Ok(defaults);
     };
+    let provider = provider(&mut fields, base, DEFAULT_MODEL, |_| DEFAULT_KEY_VARIABLE)?;
     let semantic = Semantic {
-        provider: provider(&mut fields, base, DEFAULT_MODEL)?,
         quantized: fields.boolean("quantized")?.unwrap_or(defaults.quantized),
         threads: fields.integer("threads", 1..=256)?,
         max_tokens: fields.integer("max_tokens", 32..=8192)?,
@@ -95,15 +97,26 @@ pub(crate) fn parse(parent: &mut Fields<'_>, base: &Path) -> Read<Semantic> {
         timeout: fields.integer("timeout", 1..=3600)?.unwrap_or(defaults.timeout),
         query_timeout_ms: fields.integer("query_timeout_ms", 10..=60_000)?.unwrap_or(defaults.query_timeout_ms),
         min_similarity: fields.number("min_similarity", 0.0..=1.0)?.unwrap_or(defaults.min_similarity),
-        reranker: fields.object("reranker")?.map(|fields| reranker(fields, base)).transpose()?,
+        reranker: fields.object("reranker")?.map(|fields| reranker(fields, base, &provider)).transpose()?,
+        provider,
     };
     fields.finish(&[])?;
     Ok(semantic)
 }
 
-fn reranker(mut fields: Fields<'_>, base: &Path) -> Read<Reranker> {
+fn reranker(mut fields: Fields<'_>, base: &Path, embedder: &Provider) -> Read<Reranker> {
+    fn origin(url: Option<&str>) -> Option<Vec<&str>> {
+        url.map(|url| url.split('/').take(3).collect())
+    }
+    let key = |endpoint: Option<&str>| {
+        if origin(endpoint) == origin(embedder.endpoint.as_deref()) {
+            &*embedder.api_key_env
+        } else {
+            RERANKER_KEY_VARIABLE
+        }
+    };
     let reranker = Reranker {
-        provider: provider(&mut fields, base, DEFAULT_RERANKER)?,
+        provider: provider(&mut fields, base, DEFAULT_RERANKER, key)?,
         top: fields.integer("top", 2..=100)?.unwrap_or(20),
         budget_ms: fields.integer("budget_ms", 10..=60_000)?.unwrap_or(1000),
     };
@@ -111,11 +124,16 @@ fn reranker(mut fields: Fields<'_>, base: &Path) -> Read<Reranker> {
     Ok(reranker)
 }
 
-fn provider(fields: &mut Fields<'_>, base: &Path, default: &str) -> Read<Provider> {
+fn provider<'a>(
+    fields: &mut Fields<'_>,
+    base: &Path,
+    default: &str,
+    default_key: impl Fn(Option<&str>) -> &'a str,
+) -> Read<Provider> {
     let endpoint = access::url(fields, "endpoint")?;
     let model = fields.string("model")?.filter(|model| !model.trim().is_empty());
     let model = model.unwrap_or_else(|| if endpoint.is_some() { "" } else { default }.to_owned());
-    let api_key_env = fields.string("api_key_env")?.unwrap_or_else(|| DEFAULT_KEY_VARIABLE.to_owned());
+    let api_key_env = fields.string("api_key_env")?.unwrap_or_else(|| default_key(endpoint.as_deref()).to_owned());
     if api_key_env.is_empty() || !api_key_env.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         return Err(
             fields.problem("api_key_env", "must be the name of an environment variable, and not the key itself")

@@ -7,6 +7,7 @@
 mod archive;
 mod delimited;
 mod epub;
+mod flat_xml;
 mod format;
 mod html;
 mod line_breaks;
@@ -82,7 +83,7 @@ pub fn extract(bytes: &[u8], method: Method) -> Result<String> {
         Format::Rtf => rtf::read(bytes, out),
         Format::Mail => mail::read(bytes, out)?,
         Format::Html => html::read_page(&html::decode(bytes)?, out),
-        Format::Xml => xml::read(&text()?, out)?,
+        Format::Xml => flat_xml::read(&text()?, out)?,
         Format::Delimited => delimited::read(&text()?, out)?,
         Format::Text => out.text(&text()?),
     }

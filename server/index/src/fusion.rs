@@ -64,12 +64,18 @@ impl Fusion {
         };
         let (meanings, holders): (Vec<_>, Vec<_>) =
             lenses.iter().map(each).collect::<std::result::Result<Vec<_>, _>>()?.into_iter().unzip();
+        let held = |hit: &Candidate| {
+            holders[hit.lens].iter().filter(|own: &&Vec<DocId>| own.binary_search(&hit.passage).is_ok()).count()
+        };
         let nearest = nearest(lenses, &meanings, (request.offset + request.limit).max(weights::FUSED_VECTORS));
         let best_meaning = nearest.first().map_or(0.0, |found| found.2);
         let crowd = nearest.get(9).map_or(0.0, |tenth| tenth.2 + weights::OVER_THE_CROWD);
         let floor = crowd.clamp(self.floor, self.floor + weights::RISE).max(best_meaning * weights::NEAR_THE_BEST);
         if self.meaning_only {
-            hits.retain(|hit| meanings[hit.lens].as_ref().is_none_or(|meaning| meaning.best(hit.passage).is_none()));
+            let is_exact = |hit: &Candidate| !lenses[hit.lens].required.is_empty() || held(hit) > 0;
+            hits.retain(|hit| {
+                is_exact(hit) || meanings[hit.lens].as_ref().is_none_or(|meaning| meaning.best(hit.passage).is_none())
+            });
         }
 
         let mut known: FxHashSet<(usize, DocId)> = hits.iter().map(|hit| (hit.lens, hit.passage)).collect();
@@ -101,10 +107,6 @@ impl Fusion {
             let own = meaning.and_then(|meaning| meaning.best(hit.passage));
             // A passage with no vectors is taken to be as alike as its keywords suggest, so that it is not buried.
             let alike = own.unwrap_or(share * coverage * best_meaning.max(self.floor));
-            let held = holders[hit.lens]
-                .iter()
-                .filter(|holders: &&Vec<DocId>| holders.binary_search(&hit.passage).is_ok())
-                .count();
             hit.score.fused = Some(Fused {
                 keywords: if self.meaning_only {
                     0.0
@@ -112,7 +114,7 @@ impl Fusion {
                     weights::KEYWORDS * share.powf(weights::LEAD) * coverage.powf(weights::COVERAGE)
                 },
                 meaning: alike.max(0.0),
-                exact: weights::EXACT * held as f32 / holders[hit.lens].len().max(1) as f32,
+                exact: weights::EXACT * held(hit) as f32 / holders[hit.lens].len().max(1) as f32,
             });
             hit.total = hit.score.total();
         }

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use ymem_config::Semantic;
 
+use crate::conventions::{Pooling, usual_prefixes};
 use crate::endpoint::Endpoint;
 use crate::hub::{Files, Progress};
 use crate::local::Local;
@@ -13,8 +14,12 @@ use crate::machine::{dot, normalised};
 use crate::pieces::{self, Piece, Section};
 use crate::{Error, Result, Space};
 
-/// How long a service is trusted to still have the same model.
+/// How long queries trust a service to still have the same model. Vectors that are kept are checked every time.
 const TRUST: Duration = Duration::from_secs(10);
+/// One `recall` searches several times.
+const SAME_QUERY: Duration = Duration::from_millis(500);
+/// A text this short is not halved again.
+const FEW_BYTES: usize = 64;
 const ENDPOINT_TOKENS: usize = 256;
 /// The marks at a text's ends, and what counting its parts alone can miss.
 const SPARE_TOKENS: usize = 4;
@@ -40,71 +45,12 @@ pub struct Embedder {
     space: Space,
     unrelated: f32,
     verified: Mutex<Instant>,
+    last_query: Mutex<Option<(String, Vec<f32>, Instant)>>,
 }
 
 enum Engine {
     Local { model: Box<Local>, pooling: Pooling, lower_case: bool },
     Endpoint(Endpoint),
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Pooling {
-    Mean,
-    First,
-    Greatest,
-}
-
-impl Pooling {
-    fn of(files: &Files<'_>) -> Result<Self> {
-        let modules = files.json("modules.json")?;
-        let is_known = |module: &&Value| {
-            ["Transformer", "Pooling", "Normalize"]
-                .iter()
-                .any(|kind| module["type"].as_str().is_some_and(|own| own.ends_with(kind)))
-        };
-        if let Some(module) = modules.as_array().into_iter().flatten().find(|module| !is_known(module)) {
-            return Err(Error::Model(format!(
-                "it has a layer that ymem cannot run, {}; choose another model, or set an endpoint",
-                module["type"]
-            )));
-        }
-        let config = files.json("1_Pooling/config.json")?;
-        let is =
-            |name: &str, flag: &str| config["pooling_mode"] == name || config[format!("pooling_mode_{flag}")] == true;
-        Ok(if is("cls", "cls_token") {
-            Self::First
-        } else if is("max", "max_tokens") {
-            Self::Greatest
-        } else {
-            Self::Mean
-        })
-    }
-
-    /// To a scale, which normalising then removes.
-    fn pool(self, rows: &[f32], width: usize) -> Vec<f32> {
-        let mut pooled = rows.get(..width).map_or_else(|| vec![0.0; width], <[f32]>::to_vec);
-        for row in rows.chunks(width).skip(1) {
-            match self {
-                Self::Mean => pooled.iter_mut().zip(row).for_each(|(sum, value)| *sum += value),
-                Self::Greatest => pooled.iter_mut().zip(row).for_each(|(most, value)| *most = most.max(*value)),
-                Self::First => break,
-            }
-        }
-        pooled
-    }
-}
-
-/// For queries and for passages. These families say so only on their model cards.
-fn usual_prefixes(name: &str) -> [&'static str; 2] {
-    let name = name.to_lowercase();
-    let has = |word: &str| name.split(|c: char| !c.is_ascii_alphanumeric()).any(|own| own == word);
-    match () {
-        () if has("e5") && !has("instruct") => ["query: ", "passage: "],
-        () if has("bge") && has("zh") => ["为这个句子生成表示以用于检索相关文章：", ""],
-        () if has("bge") && has("en") => ["Represent this sentence for searching relevant passages: ", ""],
-        () if has("nomic") => ["search_query: ", "search_document: "],
-        () => ["", ""],
-    }
 }
 
 impl Embedder {
@@ -130,14 +76,7 @@ impl Embedder {
                 (Engine::Local { model, pooling, lower_case: own["do_lower_case"] == true }, max_tokens, name)
             }
         };
-        // A folder in the hub's cache has the model's name two levels up.
-        let name = provider
-            .model
-            .rsplit(['/', '\\'])
-            .filter(|part| !part.is_empty())
-            .enumerate()
-            .filter(|(up, part)| *up == 0 || part.starts_with("models--"));
-        let usual = usual_prefixes(&name.map(|(_, part)| part).collect::<Vec<_>>().join(" "));
+        let usual = usual_prefixes(&provider.model);
         let prefix = |given: &Option<String>, keys: &[&str], usual: &str| {
             given
                 .as_deref()
@@ -159,16 +98,10 @@ impl Embedder {
             space,
             unrelated: 0.0,
             verified: Mutex::new(Instant::now()),
+            last_query: Mutex::default(),
         };
         let sample = |prefix: &str| {
-            let texts = UNRELATED.map(|text| [prefix, text].concat());
-            Ok::<_, Error>(
-                texts
-                    .chunks(settings.batch_size)
-                    .map(|texts| embedder.run(texts, Some(embedder.timeout())))
-                    .collect::<Result<Vec<_>>>()?
-                    .concat(),
-            )
+            embedder.run_in_batches(&UNRELATED.map(|text| [prefix, text].concat()), Some(embedder.timeout()))
         };
         let mut passages = sample(&embedder.passage_prefix)?;
         let queries = if embedder.query_prefix == embedder.passage_prefix {
@@ -200,19 +133,12 @@ impl Embedder {
 
     /// Fails if a service does not answer, or now has another model behind the name.
     pub fn verify(&self) -> Result<()> {
-        self.verify_unless_within(Duration::ZERO, None)
+        self.run_verified(Vec::new(), None).map(drop)
     }
 
-    fn verify_unless_within(&self, trust: Duration, urgency: Option<Duration>) -> Result<()> {
-        if matches!(self.engine, Engine::Local { .. }) || self.verified.lock().elapsed() < trust {
-            return Ok(());
-        }
-        let witness = self.run(&[[&self.passage_prefix, UNRELATED[0]].concat()], urgency)?.swap_remove(0);
-        if !self.space.is_like(&Space { witness, ..self.space.clone() }) {
-            return Err(changed());
-        }
-        *self.verified.lock() = Instant::now();
-        Ok(())
+    /// How many passages to give at once. A request to a service keeps one place for the witness.
+    pub fn batch_size(&self) -> usize {
+        (self.settings.batch_size - usize::from(matches!(self.engine, Engine::Endpoint(_)))).max(1)
     }
 
     pub fn cut(&self, text: &str, section: &Section<'_>) -> Vec<Piece> {
@@ -231,29 +157,71 @@ impl Embedder {
 
     pub fn query(&self, text: &str) -> Result<Vec<f32>> {
         let urgency = Some(Duration::from_millis(self.settings.query_timeout_ms));
-        self.verify_unless_within(TRUST, urgency)?;
-        Ok(self.run(&[[&self.query_prefix, text].concat()], urgency)?.swap_remove(0))
+        let is_same = |(own, _, at): &&(String, _, Instant)| own == text && at.elapsed() < SAME_QUERY;
+        if let Some((_, vector, _)) = self.last_query.lock().as_ref().filter(is_same) {
+            return Ok(vector.clone());
+        }
+        let (texts, is_trusted) = (vec![[&self.query_prefix, text].concat()], self.verified.lock().elapsed() < TRUST);
+        let vector =
+            if is_trusted { self.run(&texts, urgency) } else { self.run_verified(texts, urgency) }?.swap_remove(0);
+        *self.last_query.lock() = Some((text.to_owned(), vector.clone(), Instant::now()));
+        Ok(vector)
     }
 
-    /// At low priority. A text that a working service refuses twice is embedded by its halves, so that it cannot hold up the rest.
+    /// At low priority. A text that a working service refuses twice is embedded by its halves.
     pub fn passages(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let prefixed: Vec<String> = texts.iter().map(|text| [&self.passage_prefix, *text].concat()).collect();
-        self.verify_unless_within(TRUST, None)?;
-        for _ in 0..2 {
-            match self.run(&prefixed, None) {
-                Err(Error::Rejected(_)) => self.verify()?,
-                outcome => return outcome,
-            }
+        self.by_halves(texts, false)
+    }
+
+    /// For texts that have failed again and again, so that they cannot hold up the rest. Unless a working service asks
+    /// for time, any failure is taken to be a text's fault, and the few words that cause it get no meaning.
+    pub fn troublesome_passages(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        self.by_halves(texts, true)
+    }
+
+    fn by_halves(&self, texts: &[&str], is_troublesome: bool) -> Result<Vec<Vec<f32>>> {
+        let attempt =
+            || self.run_verified(texts.iter().map(|text| [&self.passage_prefix, *text].concat()).collect(), None);
+        let blames_text = |error: &Error| {
+            matches!(error, Error::Rejected(_)) || (is_troublesome && matches!(error, Error::Unavailable(_, None)))
+        };
+        let outcome = match attempt() {
+            Err(error) if blames_text(&error) => self.verify().map(|()| attempt())?,
+            outcome => outcome,
+        };
+        if !outcome.as_ref().is_err_and(blames_text) {
+            return outcome;
         }
+        self.verify()?;
+        let part = |texts: &[&str]| self.by_halves(texts, is_troublesome);
         match texts {
-            [text] if text.len() < 64 => Ok(vec![vec![0.0; self.space.witness.len()]]),
-            [text] => {
-                let halves =
-                    self.passages(&<[&str; 2]>::from(text.split_at(text.floor_char_boundary(text.len() / 2))))?;
+            [text] if text.len() >= FEW_BYTES => {
+                let halves = part(&<[&str; 2]>::from(text.split_at(text.floor_char_boundary(text.len() / 2))))?;
                 Ok(vec![normalised(halves[0].iter().zip(&halves[1]).map(|(a, b)| a + b).collect())])
             }
-            _ => Ok([self.passages(&texts[..texts.len() / 2])?, self.passages(&texts[texts.len() / 2..])?].concat()),
+            [_] if is_troublesome => Ok(vec![vec![0.0; self.space.witness.len()]]),
+            [] | [_] => outcome,
+            _ => Ok([part(&texts[..texts.len() / 2])?, part(&texts[texts.len() / 2..])?].concat()),
         }
+    }
+
+    /// As `run`, with a witness that shows whether a service still has the same model behind the name.
+    fn run_verified(&self, mut texts: Vec<String>, urgency: Option<Duration>) -> Result<Vec<Vec<f32>>> {
+        if matches!(self.engine, Engine::Local { .. }) {
+            return self.run(&texts, urgency);
+        }
+        texts.push([&self.passage_prefix, UNRELATED[0]].concat());
+        let mut vectors = self.run_in_batches(&texts, urgency)?;
+        if !self.space.is_like(&Space { witness: vectors.pop().unwrap_or_default(), model: self.space.model.clone() }) {
+            return Err(changed());
+        }
+        *self.verified.lock() = Instant::now();
+        Ok(vectors)
+    }
+
+    fn run_in_batches(&self, texts: &[String], urgency: Option<Duration>) -> Result<Vec<Vec<f32>>> {
+        let batches = texts.chunks(self.settings.batch_size).map(|texts| self.run(texts, urgency));
+        Ok(batches.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// `urgency` is how long a caller who is waiting will wait.

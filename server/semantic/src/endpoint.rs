@@ -93,7 +93,10 @@ impl Endpoint {
                     "its endpoint answers {status}; check the model's name, batch_size and max_tokens"
                 )));
             }
-            status => return Err(Error::Unavailable(format!("its endpoint answers {status}"), wait)),
+            status => {
+                let wait = wait.or(matches!(status, 429 | 503).then_some(Duration::ZERO));
+                return Err(Error::Unavailable(format!("its endpoint answers {status}"), wait));
+            }
         }
         let bytes = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec().map_err(unreachable)?;
         let mut reply: Value = serde_json::from_slice(&bytes).map_err(|_| strange())?;

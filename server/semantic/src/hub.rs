@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -12,6 +12,9 @@ use crate::{Error, Result};
 
 /// A download that takes longer goes on in a new request, so a stalled one cannot hang for ever.
 const REQUEST_TIME: Duration = Duration::from_secs(120);
+
+/// The cache's folder for what a model has.
+const FILES: &str = "snapshots";
 
 /// Hears the bytes that a download has, and will have. Returning false stops it.
 pub type Progress<'a> = &'a dyn Fn(u64, u64) -> bool;
@@ -27,6 +30,14 @@ pub(crate) struct Files<'a> {
 
 fn is_commit(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+fn is_offline() -> bool {
+    variable("HF_HUB_OFFLINE").is_some_and(|value| value != "0")
+}
+
+fn is_there(path: &Path) -> bool {
+    path.try_exists().unwrap_or(false)
 }
 
 impl<'a> Files<'a> {
@@ -68,9 +79,7 @@ impl<'a> Files<'a> {
 
     /// Asks which commit is the newest, so that all files come from one.
     fn pin(&self) -> Result<String> {
-        let response = self
-            .request("config.json", 0)?
-            .ok_or_else(|| Error::Model("the hub has no such model; check its name".to_owned()))?;
+        let response = self.request_config()?;
         let commit = response
             .headers()
             .get("x-repo-commit")
@@ -81,6 +90,22 @@ impl<'a> Files<'a> {
             .and_then(|()| fs::write(self.dir.join("refs/main"), commit))
             .map_err(|error| self.unwritable(&error))?;
         Ok(commit.to_owned())
+    }
+
+    fn request_config(&self) -> Result<ureq::http::Response<ureq::Body>> {
+        self.request("config.json", 0)?
+            .ok_or_else(|| Error::Model("the hub has no such model; check its name".to_owned()))
+    }
+
+    fn cached(&self, folder: &str, name: &str) -> PathBuf {
+        self.dir.join(folder).join(&self.revision).join(name)
+    }
+
+    /// Opens a file of the cache, which is made if it is not there.
+    fn create(&self, path: &Path) -> Result<File> {
+        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+        let opened = folder.and_then(|()| File::options().create(true).read(true).append(true).open(path));
+        opened.map_err(|error| self.unwritable(&error))
     }
 
     fn unwritable(&self, error: &std::io::Error) -> Error {
@@ -98,7 +123,7 @@ impl<'a> Files<'a> {
                 None,
             )
         };
-        if variable("HF_HUB_OFFLINE").is_some_and(|value| value != "0") {
+        if is_offline() {
             return Err(failed(&"HF_HUB_OFFLINE is set"));
         }
         let headers = [
@@ -128,45 +153,48 @@ impl<'a> Files<'a> {
 
     /// Null if the model has no such file.
     pub fn json(&self, name: &str) -> Result<Value> {
-        // Another client fills the cache without noting which files a model lacks.
-        let has_weights =
-            || self.dir.join("snapshots").join(&self.revision).join("model.safetensors").try_exists().unwrap_or(false);
-        let file = self.get(name).or_else(|error| {
-            if matches!(error, Error::Unavailable(..)) && has_weights() { Ok(None) } else { Err(error) }
-        });
-        let Some(file) = file? else { return Ok(Value::Null) };
+        let Some(file) = self.optional(name)? else { return Ok(Value::Null) };
         let parsed = fs::read(&file).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
         parsed.map_err(|error| {
             Error::Model(format!("cannot read {} ({error}); delete it, and get it again", file.display()))
         })
     }
 
-    fn get(&self, name: &str) -> Result<Option<PathBuf>> {
-        let is_there = |path: &PathBuf| path.try_exists().unwrap_or(false);
-        if self.remote.is_none() {
-            return Ok(Some(self.dir.join(name)).filter(is_there));
+    /// Which files a model lacks decides how it is run, so that is noted in the cache, and never guessed.
+    fn optional(&self, name: &str) -> Result<Option<PathBuf>> {
+        let absent = self.cached(".no_exist", name);
+        if self.remote.is_some() && is_there(&absent) && !is_there(&self.cached(FILES, name)) {
+            return Ok(None);
         }
-        let [file, absent] =
-            ["snapshots", ".no_exist"].map(|folder| self.dir.join(folder).join(&self.revision).join(name));
-        if is_there(&file) || is_there(&absent) {
-            return Ok(Some(file).filter(is_there));
+        // Another client may have fetched all there is, without noting what the model lacks.
+        let has = |name| is_there(&self.cached(FILES, name));
+        match self.get(name) {
+            Ok(None) if self.remote.is_some() => {
+                // A wrong mirror lacks everything.
+                self.request_config()?;
+                self.create(&absent).map(|_| None)
+            }
+            Err(Error::Unavailable(..)) if has("model.safetensors") && (has("modules.json") || is_offline()) => {
+                Ok(None)
+            }
+            file => file,
+        }
+    }
+
+    fn get(&self, name: &str) -> Result<Option<PathBuf>> {
+        let file = if self.remote.is_some() { self.cached(FILES, name) } else { self.dir.join(name) };
+        if self.remote.is_none() || is_there(&file) {
+            return Ok(is_there(&file).then_some(file));
         }
         let partial = file.with_added_extension("incomplete");
-        let create = |path: &PathBuf| {
-            let opened = path
-                .parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| File::options().create(true).read(true).append(true).open(path));
-            opened.map_err(|error| self.unwritable(&error))
-        };
-        let mut output = create(&partial)?;
+        let mut output = self.create(&partial)?;
         // Another server may be fetching the same file.
         output.lock().map_err(|error| self.unwritable(&error))?;
         while !is_there(&file) {
             let had = output.metadata().map_err(|error| self.unwritable(&error))?.len();
             let Some(response) = self.request(name, had)? else {
                 let _ = fs::remove_file(&partial);
-                return create(&absent).map(|_| None);
+                return Ok(None);
             };
             if self.receive(response, had, &mut output)? {
                 output

@@ -3,6 +3,7 @@
 //! This crate knows nothing of sources, shards or callers. Internal to ymem: no stable API.
 
 mod bert;
+mod conventions;
 mod embedder;
 mod endpoint;
 mod hub;
@@ -29,7 +30,7 @@ pub enum Error {
     /// The model cannot be used as it is.
     #[error("{0}")]
     Model(String),
-    /// It may work later, after this long if the service said so.
+    /// It may work later. A service that asks for time gives the wait, which is zero if it names none.
     #[error("{0}")]
     Unavailable(String, Option<Duration>),
     /// The service will not take this input.

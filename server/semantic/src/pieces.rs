@@ -34,8 +34,10 @@ pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn 
     }
     let (mut ranges, mut open) = (Vec::new(), None::<(usize, usize)>);
     for (index, (unit, tokens)) in units.iter().enumerate() {
-        let (start, total) = open.map_or((unit.start, *tokens), |(start, total)| (start, total + tokens));
+        let (start, mut total) = open.map_or((unit.start, *tokens), |(start, total)| (start, total + tokens));
         let ends = units.get(index + 1).is_none_or(|(next, more)| {
+            // For some models, line ends and indentation are tokens too.
+            total += count(&text[unit.end..next.start]);
             let is_paragraph = text[unit.end..next.start].matches('\n').count() > 1;
             let is_landmark = crc32fast::hash(text[unit.clone()].as_bytes()).is_multiple_of(3);
             total + more > budget || (is_paragraph && total >= FEW_TOKENS) || (is_landmark && total >= budget / 2)
@@ -109,6 +111,13 @@ mod tests {
             assert!(pieces.iter().all(|piece| solid(&piece.text).chars().count() <= 60));
             assert_eq!(pieces.iter().map(|piece| solid(&text[piece.bytes.clone()])).collect::<String>(), solid(&text));
         }
+    }
+
+    #[test]
+    fn white_space_counts_where_the_model_counts_it() {
+        let text = "key:\n                a: value\n".repeat(50);
+        let pieces = cut(&text, &Section { bytes: 0..text.len(), heading: "" }, 60, &str::len);
+        assert!(pieces.len() > 1 && pieces.iter().all(|piece| piece.text.len() <= 60), "{pieces:?}");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use arc_swap::ArcSwap;
 use parking_lot::{Mutex, RwLock};
@@ -59,6 +59,7 @@ pub struct Vectors {
     dir: PathBuf,
     mapped: ArcSwap<Mapped>,
     documents: RwLock<FxHashMap<u64, Arc<[Link]>>>,
+    link_count: AtomicUsize,
     /// Each row by its text's key, from the first time that it is needed. Held while the files grow.
     rows: Mutex<Option<FxHashMap<u64, u32>>>,
 }
@@ -179,6 +180,7 @@ impl Vectors {
             space: space.clone(),
             dir,
             mapped,
+            link_count: documents.values().map(|links| links.len()).sum::<usize>().into(),
             documents: RwLock::new(documents),
             rows: Mutex::default(),
         })
@@ -241,11 +243,17 @@ impl Vectors {
         self.documents.read().len()
     }
 
+    /// Of all documents, old versions included.
+    pub fn link_count(&self) -> usize {
+        self.link_count.load(Ordering::Relaxed)
+    }
+
     pub fn link(&self, documents: Vec<(u64, Vec<Link>)>) -> io::Result<()> {
         append(
             &self.dir.join("links"),
             &documents.iter().flat_map(|(key, links)| entry(*key, links)).collect::<Vec<u8>>(),
         )?;
+        self.link_count.fetch_add(documents.iter().map(|(_, links)| links.len()).sum(), Ordering::Relaxed);
         self.documents.write().extend(documents.into_iter().map(|(key, links)| (key, links.into())));
         Ok(())
     }

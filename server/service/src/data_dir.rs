@@ -5,6 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use ymem_store::StoreError;
+
+use crate::time::now_seconds;
 
 /// Why a process owns the data folder.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
@@ -89,4 +92,24 @@ impl DataDir {
     pub fn owner(path: &Path) -> Option<Owner> {
         serde_json::from_slice(&std::fs::read(path.join("owner.json")).ok()?).ok()
     }
+}
+
+/// A damaged database is kept under another name, and begun afresh.
+pub(crate) fn open_or_set_aside<T>(
+    what: &str,
+    file: &Path,
+    open: fn(&Path) -> ymem_store::Result<T>,
+    warnings: &mut Vec<String>,
+) -> Result<T, String> {
+    let cannot = |cause: &dyn std::fmt::Display| format!("cannot open {}: {cause}", file.display());
+    match open(file) {
+        Err(StoreError::Damaged(cause)) => {
+            let aside = ymem_store::set_aside(file, now_seconds()).map_err(|error| cannot(&error))?;
+            warnings
+                .push(format!("{what} was damaged ({cause}) and starts afresh; the old file is {}", aside.display()));
+            open(file)
+        }
+        opened => opened,
+    }
+    .map_err(|error| cannot(&error))
 }

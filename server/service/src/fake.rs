@@ -12,9 +12,7 @@ use ymem_source::{
 };
 use ymem_store::History;
 
-use crate::catalog::Catalog;
-use crate::scan::Plan;
-use crate::source::{Context, Order, Settings, Source};
+use crate::source::{Catalog, Context, Order, Plan, Settings, Source};
 use crate::{Role, Tally};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]

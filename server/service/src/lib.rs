@@ -4,7 +4,7 @@
 //! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
 
 mod access;
-mod catalog;
+
 mod checks;
 mod data_dir;
 #[cfg(test)]
@@ -21,6 +21,7 @@ mod refresh;
 mod refusal;
 mod rules;
 mod scan;
+mod schedule;
 mod search;
 mod service;
 mod setup;

@@ -5,7 +5,6 @@ use ymem_source::split;
 use ymem_store::{Document, Reader};
 use ymem_text::{Link, Outline, Syntax, name_key};
 
-use crate::read::find;
 use crate::refusal::Local;
 use crate::sight::Sight;
 use crate::source::Corpus;
@@ -75,11 +74,15 @@ pub(crate) fn resolve(
             return Ok(None);
         }
     }
-    let by_path = find(sight, reader, &parts.join("/"))?.map(|document| document.path);
+    let by_path = sight.find(reader, &parts.join("/"))?.map(|document| document.path);
     if by_path.is_some() || !link.wiki {
         return Ok(by_path);
     }
     let folder = name_key(split(&link.target).0);
     let named = snapshot.named(&note_name(&link.target), MAX_CANDIDATES)?.into_iter();
-    Ok(named.filter(|path| name_key(split(path).0).ends_with(&folder)).min_by_key(|path| path.matches('/').count()))
+    let is_in_folder = |path: &String| {
+        folder.is_empty()
+            || format!("/{}", name_key(split(path).0)).ends_with(&format!("/{}", folder.trim_start_matches('/')))
+    };
+    Ok(named.filter(is_in_folder).min_by_key(|path| path.matches('/').count()))
 }

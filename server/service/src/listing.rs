@@ -161,9 +161,11 @@ impl Service {
             indexing: condition.incomplete,
             skipped: unreadable.chain(by_name_only).take(SKIPS_LISTED).collect(),
             skipped_count: shown().count() + textless_count,
+            // These are not counted by owner.
             ignored: status
                 .ignored
                 .iter()
+                .filter(|_| matches!(sight, Sight::All))
                 .map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count })
                 .collect(),
             checked_at: status.checked_at.or(checked_before).map(time::show),

@@ -152,22 +152,14 @@ impl Service {
     }
 }
 
-/// The document at `path`, where `.md` is optional.
-pub(crate) fn find(sight: &Sight, reader: &Reader<'_>, path: &str) -> Local<Option<ymem_store::Document>> {
-    Ok(match sight.document(reader, path)? {
-        None => sight.document(reader, &format!("{path}.md"))?,
-        found => found,
-    })
-}
-
-/// As `find`, else the one document whose path differs only in case or Unicode form.
+/// As [`Sight::find`], else the one document whose path differs only in case or Unicode form.
 fn find_loosely(
     sight: &Sight,
     corpus: &Corpus,
     reader: &Reader<'_>,
     path: &str,
 ) -> Local<Option<ymem_store::Document>> {
-    if let Some(found) = find(sight, reader, path)? {
+    if let Some(found) = sight.find(reader, path)? {
         return Ok(Some(found));
     }
     let (wanted, mut named) = (name_key(path), sight.snapshot(corpus)?.named(&note_name(path), 10_000)?);

@@ -1,6 +1,6 @@
 //! The running service: its sources, and keeping them in step with the config.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -8,13 +8,13 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use ymem_config::{Config, ConfigError};
 use ymem_source::{Hint, Watcher, WorkerShare, real_path_without_blocking, relative};
-use ymem_store::{History, StoreError, Usage};
+use ymem_store::{History, Usage};
 
 use crate::access::Access;
-use crate::catalog::Catalog;
+use crate::data_dir::open_or_set_aside;
 use crate::meaning::Models;
-use crate::source::{Context, Settings, Source};
-use crate::{DataDir, Exposure, Role, Setup, check_config, time};
+use crate::source::{Catalog, Context, Settings, Source};
+use crate::{DataDir, Exposure, Role, Setup, check_config};
 
 /// How often the config is read, and the audit log written.
 const TICK: Duration = Duration::from_millis(400);
@@ -109,7 +109,7 @@ impl Service {
     }
 
     fn begin_work(&self) {
-        self.sources().iter().for_each(Source::begin);
+        self.sources().iter().for_each(|source| source.begin(Source::run));
         if self.context.role != Role::Command {
             self.begin_embedding();
         }
@@ -211,26 +211,6 @@ impl Service {
             tracing::warn!(%error, "cannot count the use of records");
         }
     }
-}
-
-/// A damaged database is kept under another name, and begun afresh.
-pub(crate) fn open_or_set_aside<T>(
-    what: &str,
-    file: &Path,
-    open: fn(&Path) -> ymem_store::Result<T>,
-    warnings: &mut Vec<String>,
-) -> Result<T, String> {
-    let cannot = |cause: &dyn std::fmt::Display| format!("cannot open {}: {cause}", file.display());
-    match open(file) {
-        Err(StoreError::Damaged(cause)) => {
-            let aside = ymem_store::set_aside(file, time::now_seconds()).map_err(|error| cannot(&error))?;
-            warnings
-                .push(format!("{what} was damaged ({cause}) and starts afresh; the old file is {}", aside.display()));
-            open(file)
-        }
-        opened => opened,
-    }
-    .map_err(|error| cannot(&error))
 }
 
 /// Each source keeps a few files open, and the usual soft limit is 1024.

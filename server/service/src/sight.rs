@@ -37,6 +37,14 @@ impl Sight {
         Ok(if self.shows(path) { reader.document(path)? } else { None })
     }
 
+    /// The document at `path`, where `.md` is optional.
+    pub fn find(&self, reader: &Reader<'_>, path: &str) -> Local<Option<Document>> {
+        Ok(match self.document(reader, path)? {
+            None => self.document(reader, &format!("{path}.md"))?,
+            found => found,
+        })
+    }
+
     /// How many documents and passages there are.
     pub fn counts(&self, corpus: &Corpus) -> (u64, u64) {
         let count = |snapshot: Arc<Snapshot>| match self {

@@ -7,7 +7,7 @@ use ymem_text::{Markup, markup};
 
 use crate::{Caller, Document, ReadArgs, Result, Service, links};
 
-/// Of a longer document only the page itself is parsed.
+/// Of a longer document only the page's own lines are parsed, so a table may lack its header.
 const MAX_PARSED_BYTES: usize = 4 << 20;
 const MAX_RESOLVED: usize = 500;
 
@@ -63,7 +63,9 @@ impl Service {
             let (start, end) = (seek(document.offset)?, seek(document.offset + size)?);
             let syntax = ymem_extract::syntax(&stored.path, stored.extractor);
             let (parsed, lines_before) = if stored.bytes > MAX_PARSED_BYTES {
-                (start.byte..end.byte, start.line - 1)
+                let line_start = |line| reader.seek(stored.text, Seek::Line(line)).map(|at| at.byte);
+                let lines = line_start(start.line)?..line_start(end.line + 1)?;
+                (if lines.len() > MAX_PARSED_BYTES { start.byte..end.byte } else { lines }, start.line - 1)
             } else {
                 (0..stored.bytes, 0)
             };

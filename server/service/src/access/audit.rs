@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_store::{AuditFile, Event};
 
-use crate::service::open_or_set_aside;
+use crate::data_dir::open_or_set_aside;
 use crate::time::{self, now_seconds};
 use crate::{Caller, Code, Rank, Refusal, Result, Service};
 

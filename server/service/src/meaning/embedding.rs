@@ -15,6 +15,8 @@ use crate::source::{Corpus, Source};
 const FILES_AT_ONCE: usize = 256;
 /// Vectors are copied without the unused ones when there are this many, and they are the majority.
 const MANY_UNUSED: usize = 1000;
+/// So many unused links count as one unused vector. They are smaller, but are held in memory.
+const LINKS_TO_A_ROW: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -24,7 +26,7 @@ pub(super) struct Queue {
     /// Files that have been cut, and lack some vectors.
     begun: Vec<Job>,
     is_complete: bool,
-    /// How many rows there were when the unused ones were last counted.
+    /// How much was stored when the unused ones were last counted.
     counted_at: usize,
 }
 
@@ -40,13 +42,13 @@ struct Job {
 }
 
 impl Queue {
-    /// Embeds one batch. False if there was nothing to do.
+    /// Embeds one batch. False if there was nothing to do. `is_stuck` says that the last few tries failed.
     pub fn advance(
         &mut self,
         source: &Source,
         corpus: &Corpus,
         embedder: &Embedder,
-        batch_size: usize,
+        is_stuck: bool,
     ) -> ymem_semantic::Result<bool> {
         let (_embedding, shard) = (corpus.embedding.lock(), corpus.shard());
         let Some(linking) = Linking::of(corpus, &shard, embedder.space()) else {
@@ -54,17 +56,18 @@ impl Queue {
             return Ok(true);
         };
         // Damage is mended by the source's own thread.
-        let Ok(true) = source.local(self.fill(corpus, &shard.snapshot(), &linking, embedder, batch_size)) else {
+        let Ok(true) = source.local(self.fill(source, corpus, &shard.snapshot(), &linking, embedder)) else {
             return Ok(false);
         };
         let (vectors, mut seen) = (&linking.vectors, HashSet::new());
         let pieces = self.begun.iter().flat_map(|job| &job.pieces[job.done..]);
         let (keys, texts): (Vec<u64>, Vec<&str>) = pieces
             .filter(|(key, ..)| vectors.row(*key).is_none() && seen.insert(*key))
-            .take(batch_size)
+            .take(embedder.batch_size())
             .map(|(key, piece, _)| (*key, piece.text.as_str()))
             .unzip();
-        let made = if texts.is_empty() { Vec::new() } else { embedder.passages(&texts)? };
+        let embed = if is_stuck { Embedder::troublesome_passages } else { Embedder::passages };
+        let made = if texts.is_empty() { Vec::new() } else { embed(embedder, &texts)? };
         if source.is_stopping() {
             return Ok(false);
         }
@@ -93,11 +96,11 @@ impl Queue {
     /// Begins enough files for a batch. False if there are none.
     fn fill(
         &mut self,
+        source: &Source,
         corpus: &Corpus,
         snapshot: &Arc<Snapshot>,
         linking: &Linking,
         embedder: &Embedder,
-        batch_size: usize,
     ) -> Local<bool> {
         let (old, id) = (self.seen.take(), linking.vectors.id);
         let is_new = old.as_ref().is_none_or(|(seen, own)| !Arc::ptr_eq(seen, snapshot) || *own != id);
@@ -111,13 +114,14 @@ impl Queue {
         if is_new || (self.waiting.is_empty() && self.begun.is_empty() && !self.is_complete) {
             self.waiting = snapshot.unlinked(linking, FILES_AT_ONCE)?.into();
             self.is_complete = self.waiting.is_empty();
-            if self.is_complete && corpus.lag() == 0 && !corpus.is_refilling() {
+            // While the store or the shard is being made anew, files that are missing will want their vectors again.
+            if self.is_complete && corpus.lag() == 0 && !source.condition().incomplete {
                 self.tidy(corpus, snapshot, linking)?;
             }
         }
         // A newer file is begun in any case, so that a note never waits behind a book.
         let is_due = |file: &mut Unlinked, begun: &[Job]| {
-            begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < batch_size
+            begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < embedder.batch_size()
                 || (begun.len() < FILES_AT_ONCE && begun.iter().any(|job| job.mtime_ns < file.mtime_ns))
         };
         while let Some(file) = self.waiting.pop_front_if(|file| is_due(file, &self.begun)) {
@@ -142,15 +146,16 @@ impl Queue {
     }
 
     fn tidy(&mut self, corpus: &Corpus, snapshot: &Snapshot, linking: &Linking) -> Local<()> {
-        let rows = linking.vectors.row_count();
-        if rows.abs_diff(self.counted_at) < MANY_UNUSED {
+        // Each save links all of a file's pieces again, however few are new.
+        let stored = linking.vectors.row_count().max(linking.vectors.link_count() / LINKS_TO_A_ROW);
+        if stored.abs_diff(self.counted_at) < MANY_UNUSED {
             return Ok(());
         }
-        self.counted_at = rows;
+        self.counted_at = stored;
         let links = linking.keys(snapshot)?.filter_map(|key| linking.vectors.links(key));
         let used: usize = links.map(|links| links.len()).sum();
         // With no file at all, the shard is more likely being rebuilt than the source empty.
-        if used > 0 && rows > used + used.max(MANY_UNUSED) { linking.compact(corpus, snapshot) } else { Ok(()) }
+        if used > 0 && stored > used + used.max(MANY_UNUSED) { linking.compact(corpus, snapshot) } else { Ok(()) }
     }
 }
 

@@ -29,6 +29,14 @@ impl Linking {
         Some(Self { vectors, stamp: key_of(stamp.to_string().as_bytes()) })
     }
 
+    /// The vectors of whatever model. The caller holds `Corpus::embedding`.
+    pub fn stored(corpus: &Corpus, shard: &Shard) -> Local<Option<Self>> {
+        if corpus.vectors.load().is_none() {
+            corpus.vectors.store(Vectors::open_any(corpus.dir())?.map(Arc::new));
+        }
+        Ok(corpus.vectors.load_full().and_then(|vectors| Self::of(corpus, shard, &vectors.space)))
+    }
+
     pub fn key(&self, text_id: u64, passages: usize) -> u64 {
         // Ids are small and in order, so these cannot collide within a stamp.
         self.stamp ^ (text_id << 24 | passages as u64 & 0xff_ffff)
@@ -69,9 +77,5 @@ impl Linked for Linking {
 /// Leaves no vector of a text that is gone.
 pub(crate) fn erase_unused(corpus: &Corpus) -> Local<()> {
     let (_embedding, shard) = (corpus.embedding.lock(), corpus.shard());
-    if corpus.vectors.load().is_none() {
-        corpus.vectors.store(Vectors::open_any(corpus.dir())?.map(Arc::new));
-    }
-    let linking = corpus.vectors.load_full().and_then(|vectors| Linking::of(corpus, &shard, &vectors.space));
-    linking.map_or(Ok(()), |linking| linking.compact(corpus, &shard.snapshot()))
+    Linking::stored(corpus, &shard)?.map_or(Ok(()), |linking| linking.compact(corpus, &shard.snapshot()))
 }

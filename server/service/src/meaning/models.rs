@@ -12,10 +12,12 @@ use ymem_semantic::{Embedder, Error, Reranker};
 
 use super::embedding::Queue;
 use crate::Service;
-use crate::source::{release_freed_memory, yield_to_searches};
+use crate::source::{Settings, release_freed_memory, yield_to_searches};
 
 const TICK: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// After so many failures in a row, a fault is no longer taken to be a passing one.
+const PATIENCE: u32 = 3;
 
 #[derive(Default)]
 pub(crate) struct Models {
@@ -31,7 +33,8 @@ impl Models {
 }
 
 pub(crate) struct Slot<T> {
-    loaded: ArcSwapOption<T>,
+    /// With the settings that it was loaded for.
+    loaded: ArcSwapOption<(Semantic, Arc<T>)>,
     state: Mutex<State>,
 }
 
@@ -51,8 +54,14 @@ impl<T> Default for Slot<T> {
 }
 
 impl<T> Slot<T> {
-    pub fn get(&self) -> Option<Arc<T>> {
-        self.loaded.load_full()
+    /// The model, unless it is left over from other settings. No text goes to a service that the config no longer names.
+    pub fn get(&self, settings: &Semantic) -> Option<Arc<T>> {
+        self.loaded.load().as_deref().filter(|(own, _)| own == settings).map(|(_, model)| model.clone())
+    }
+
+    /// The model that this source has opted in to.
+    pub fn get_for(&self, source: &Settings) -> Option<Arc<T>> {
+        self.get(&source.config.semantic).filter(|_| source.source.semantic)
     }
 
     /// False while it is left alone after a failure.
@@ -106,8 +115,13 @@ impl<T> Slot<T> {
         *self.state.lock() = State::default();
     }
 
-    fn load(&self, is_wanted: impl Fn() -> bool, load: impl FnOnce(ymem_semantic::Progress<'_>) -> Result<T, Error>) {
-        if self.get().is_none() && self.is_due() {
+    fn load(
+        &self,
+        settings: &Semantic,
+        is_wanted: impl Fn() -> bool,
+        load: impl FnOnce(ymem_semantic::Progress<'_>) -> Result<T, Error>,
+    ) {
+        if self.get(settings).is_none() && self.is_due() {
             let progress = |have: u64, total: u64| {
                 let before = self.state.lock().download.replace((have, total)).map_or(0, |(before, _)| before);
                 if total > 20_000_000 && have * 10 / total != before * 10 / total {
@@ -115,7 +129,7 @@ impl<T> Slot<T> {
                 }
                 is_wanted()
             };
-            self.loaded.store(self.note(load(&progress)).map(Arc::new));
+            self.loaded.store(self.note(load(&progress)).map(|model| Arc::new((settings.clone(), Arc::new(model)))));
             release_freed_memory();
         }
     }
@@ -129,6 +143,11 @@ impl Service {
 
     pub fn searches_by_meaning(&self) -> bool {
         self.config().sources.iter().any(|source| source.semantic)
+    }
+
+    /// Whether waiting for vectors is of no use. The embedder is still tried again.
+    pub fn embedding_is_stuck(&self) -> bool {
+        self.models.embedder.state.lock().failures >= PATIENCE
     }
 
     /// Starts loading and embedding, if a source wants that and it has not begun. A command does so only when it needs to.
@@ -155,11 +174,11 @@ fn tend(service: &Weak<Service>, models: &Models) {
                 !is_over.load(Ordering::SeqCst)
             };
             std::thread::scope(|scope| {
-                scope.spawn(|| embed(service, models, settings.batch_size, &is_wanted));
+                scope.spawn(|| embed(service, models, &settings, &is_wanted));
                 while is_wanted() {
-                    models.embedder.load(is_wanted, |progress| Embedder::load(&settings, progress));
+                    models.embedder.load(&settings, is_wanted, |progress| Embedder::load(&settings, progress));
                     settings.reranker.iter().for_each(|own| {
-                        models.reranker.load(is_wanted, |progress| Reranker::load(own, &settings, progress))
+                        models.reranker.load(&settings, is_wanted, |progress| Reranker::load(own, &settings, progress))
                     });
                     std::thread::sleep(TICK);
                 }
@@ -186,11 +205,11 @@ struct Turn {
 }
 
 /// Sources take turns, a batch each.
-fn embed(service: &Weak<Service>, models: &Models, batch_size: usize, is_wanted: &dyn Fn() -> bool) {
+fn embed(service: &Weak<Service>, models: &Models, settings: &Semantic, is_wanted: &dyn Fn() -> bool) {
     yield_to_searches();
     let (slot, mut turns) = (&models.embedder, HashMap::<String, Turn>::new());
     while is_wanted() {
-        if let Some(embedder) = slot.get().filter(|_| slot.failure().is_some() && slot.is_due()) {
+        if let Some(embedder) = slot.get(settings).filter(|_| slot.failure().is_some() && slot.is_due()) {
             slot.note(embedder.verify());
         }
         let (mut has_worked, mut old) = (false, std::mem::take(&mut turns));
@@ -199,8 +218,8 @@ fn embed(service: &Weak<Service>, models: &Models, batch_size: usize, is_wanted:
             let Ok(corpus) = source.corpus() else { continue };
             let turn = turns.entry(corpus.id.clone()).or_insert(old.remove(&corpus.id).unwrap_or_default());
             let is_due = slot.failure().is_none() && turn.not_before.is_none_or(|time| Instant::now() >= time);
-            let Some(embedder) = slot.get().filter(|_| is_due && is_wanted()) else { continue };
-            match turn.queue.advance(source, &corpus, &embedder, batch_size) {
+            let Some(embedder) = slot.get_for(&source.settings()).filter(|_| is_due && is_wanted()) else { continue };
+            match turn.queue.advance(source, &corpus, &embedder, turn.failures >= PATIENCE) {
                 Ok(worked) => (has_worked, turn.failures) = (has_worked || worked, 0),
                 Err(error) => {
                     (turn.not_before, turn.failures) =

@@ -1,5 +1,7 @@
 //! The reranker's part in one search.
 
+use ymem_config::Semantic;
+
 use super::reports::{noted, trouble};
 use crate::{Caller, Hit, Service, rounded};
 
@@ -8,6 +10,7 @@ impl Service {
     pub(crate) fn rerank(
         &self,
         caller: &Caller,
+        settings: &Semantic,
         query: &str,
         hits: &mut [Hit],
         may_send: impl Fn(&Hit) -> bool,
@@ -21,8 +24,10 @@ impl Service {
             if hit.heading.is_empty() { hit.snippet.clone() } else { format!("{}\n{}", hit.heading, hit.snippet) }
         };
         let texts: Vec<String> = places.iter().map(|&at| text(&hits[at])).collect();
-        let Some(scores) =
-            slot.get().filter(|_| slot.is_due()).and_then(|reranker| noted(slot, reranker.score(query, &texts)))
+        let Some(scores) = slot
+            .get(settings)
+            .filter(|_| slot.is_due())
+            .and_then(|reranker| noted(slot, reranker.score(query, &texts)))
         else {
             return notices.push(format!("These hits were not reranked, as the reranker {}.", trouble(slot, caller)));
         };

@@ -77,8 +77,9 @@ impl Service {
                 std::thread::sleep(Duration::from_millis(20));
             }
         }
-        let embedded = slot
-            .get()
+        let embedded = sources
+            .iter()
+            .find_map(|(source, ..)| slot.get_for(&source.settings()))
             .filter(|_| slot.is_due())
             .and_then(|embedder| Some((noted(slot, embedder.query(query))?, embedder)));
         let Some((vector, embedder)) = embedded else {

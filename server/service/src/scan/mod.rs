@@ -10,7 +10,7 @@ mod judge;
 mod simulation;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -24,18 +24,9 @@ use crate::Tally;
 use crate::refusal::{Local, LocalFault};
 use crate::source::batches::{each, stat_all};
 use crate::source::{
-    Anchor, Corpus, Hold, Lane, MOUNT_GONE, MountCheck, Order, Settings, Source, offline_reason, version_of,
+    Anchor, Corpus, Hold, Lane, MOUNT_GONE, MountCheck, Plan, Scope, Settings, Source, offline_reason, version_of,
 };
 use crate::time::now_seconds;
-
-/// Folders, and the names in each to look at.
-pub(crate) type Scope = BTreeMap<String, BTreeSet<String>>;
-
-pub(crate) struct Plan {
-    pub order: Order,
-    /// `None` for the whole source.
-    pub scope: Option<Scope>,
-}
 
 #[derive(Default)]
 pub(crate) struct Outcome {

@@ -7,13 +7,12 @@ use ymem_source::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join
 use ymem_store::KnownFile;
 use ymem_text::name_key;
 
-use super::Scope;
 use super::ingest::Wanted;
 use crate::layout::{PRIVATE, RECORDS, Zone};
 use crate::refusal::Local;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
-use crate::source::{Corpus, file_stat};
+use crate::source::{Corpus, Scope, file_stat};
 
 pub(super) const WITNESSES: usize = 8;
 /// Skips past this many are not listed, so that a share full of them costs no memory.

@@ -84,7 +84,7 @@ pub(super) fn present(
     let (version, has_text) = reader.describe(TextId(place.text_id))?;
     let text = |bytes| reader.text(TextId(place.text_id), bytes);
     let (mut passage, mut start) = (text(place.bytes.clone())?, (place.char_start, place.line_start));
-    let mut cut = query.snippet(&passage, max_chars);
+    let (mut cut, mut is_part) = (query.snippet(&passage, max_chars), false);
     // A hit by meaning alone shows the piece that matched, if the passage's snippet would not.
     let piece = one.meant.as_ref().filter(|_| cut.highlights.is_empty()).and_then(|meant| meant.best_piece(place));
     if let Some(piece) =
@@ -97,6 +97,7 @@ pub(super) fn present(
         } else {
             (start.0 + chars, start.1 + lines)
         };
+        is_part = piece.start > place.bytes.start || piece.end < place.bytes.end;
         passage = text(piece)?;
         cut = query.snippet(&passage, max_chars);
     }
@@ -112,7 +113,7 @@ pub(super) fn present(
         char_start,
         char_end: char_start + snippet.chars().count(),
         snippet: snippet.to_owned(),
-        snippet_truncated: snippet.len() < passage.len(),
+        snippet_truncated: is_part || snippet.len() < passage.len(),
         snippet_available: has_text,
         title: place.title.clone(),
         heading: place.heading.clone(),

@@ -166,11 +166,10 @@ impl Service {
         }
         if let Some(top) = reranked.map(|top| top.min(results.len())) {
             let may_send = |hit: &Hit| {
-                searched
-                    .iter()
-                    .any(|one| one.settings.source.semantic && one.settings.source.name.as_str() == hit.source)
+                let own = searched.iter().map(|one| &one.settings).find(|own| own.source.name.as_str() == hit.source);
+                own.is_some_and(|own| own.source.semantic && own.config.semantic == config.semantic)
             };
-            self.rerank(caller, &args.query, &mut results[..top], may_send, &mut notices);
+            self.rerank(caller, &config.semantic, &args.query, &mut results[..top], may_send, &mut notices);
             results = results
                 .into_iter()
                 .skip(page.start)

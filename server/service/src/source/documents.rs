@@ -75,7 +75,7 @@ impl Source {
     }
 
     /// Queues the scans and images that OCR has not read, if the source asks for that.
-    pub(super) fn queue_pictures(&self, corpus: &Corpus) -> Local<()> {
+    pub fn queue_pictures(&self, corpus: &Corpus) -> Local<()> {
         let wanted = self.settings().source.ocr && self.context.role != crate::Role::Command;
         let mut pictures = if wanted { corpus.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
         pictures.retain(|document| document.problem.as_deref().is_some_and(Problem::invites_ocr));
@@ -91,7 +91,7 @@ impl Source {
     }
 
     fn work_through(&self, lane: Lane) {
-        super::schedule::yield_to_searches();
+        super::yield_to_searches();
         let backlog = &self.backlog(lane).0;
         let mut commit_at = Instant::now() + COMMIT_EVERY / 4;
         loop {

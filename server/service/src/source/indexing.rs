@@ -44,7 +44,7 @@ impl Source {
     }
 
     /// Builds a new shard while the old one keeps answering.
-    pub(super) fn rebuild(&self, corpus: &Corpus) -> Local<()> {
+    pub fn rebuild(&self, corpus: &Corpus) -> Local<()> {
         let shard = Arc::new(corpus.new_shard(&self.settings().recipe)?);
         let lag = || corpus.store.counts().seq - shard.snapshot().seq;
         let mut outcome = Ok(());
@@ -67,7 +67,7 @@ impl Source {
     }
 
     /// Replaces whatever has been found damaged, and returns the data to go on with.
-    pub(super) fn mend(&self) -> Local<Arc<Corpus>> {
+    pub fn mend(&self) -> Local<Arc<Corpus>> {
         let Some(corpus) = self.corpus.load_full() else { return self.open_corpus() };
         if corpus.store_damaged.load(Ordering::SeqCst) {
             corpus.amend(|standing| standing.complete = false)?;
@@ -173,7 +173,7 @@ impl Source {
 pub(crate) fn merge_in_background(shard: Arc<Shard>) {
     if shard.wants_merge() {
         let merge = move || {
-            super::schedule::yield_to_searches();
+            yield_to_searches();
             if let Err(error) = shard.merge() {
                 tracing::debug!(%error, "a merge failed");
                 shard.discard_unfinished();
@@ -192,4 +192,10 @@ pub(crate) fn release_freed_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+/// Lowers the priority of this thread, and of the threads and workers that it starts.
+pub(crate) fn yield_to_searches() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10);
 }

@@ -1,11 +1,13 @@
 //! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
 
+mod agenda;
 pub(crate) mod batches;
+mod catalog;
 mod corpus;
 mod documents;
 mod fetched;
 mod indexing;
-mod schedule;
+
 mod settings;
 mod slots;
 mod standing;
@@ -24,20 +26,22 @@ use ymem_index::IndexError;
 use ymem_source::{Sandbox, Share, Watcher};
 use ymem_store::{Changes, History, StoreError};
 
+use self::agenda::Agenda;
+pub(crate) use self::agenda::{Order, Plan, Scope};
+pub(crate) use self::catalog::Catalog;
 pub(crate) use self::corpus::Corpus;
 use self::documents::Backlog;
 pub(crate) use self::documents::{Job, Lane};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
-pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory};
-use self::schedule::Agenda;
-pub(crate) use self::schedule::{Order, yield_to_searches};
+pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
+
 pub(crate) use self::settings::Settings;
 use self::slots::Slots;
 pub(crate) use self::standing::{Anchor, Hold, MountCheck, Standing};
 pub(crate) use self::state::{Condition, MOUNT_GONE, Status, offline_reason};
 pub use self::state::{Progress, State};
 pub(crate) use self::traffic::{Claim, Traffic};
-use crate::catalog::Catalog;
+
 use crate::refusal::{Local, LocalFault};
 use crate::time::now_seconds;
 use crate::{Code, Refusal, Result, Role};
@@ -194,7 +198,7 @@ impl Source {
         self.nudge();
     }
 
-    fn apply_rules(&self, corpus: &Corpus) -> Local<()> {
+    pub fn apply_rules(&self, corpus: &Corpus) -> Local<()> {
         if corpus.apply_rules(&self.settings().rules)? { self.catch_up(corpus) } else { Ok(()) }
     }
 

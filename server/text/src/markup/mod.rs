@@ -1,10 +1,14 @@
 //! A document as elements and text, for a page to build. No HTML of the document's own is ever passed on as HTML.
 
+mod extracted;
+
 use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 
-use crate::{Link, Location, Syntax, count_newlines, header_fields};
+use crate::{Link, Syntax, count_newlines, header_fields};
+
+const HEADINGS: [&str; 6] = ["h1", "h2", "h3", "h4", "h5", "h6"];
 
 /// Flat, so that no depth of nesting can overflow a stack.
 #[derive(PartialEq, Debug)]
@@ -63,7 +67,11 @@ pub fn markup(text: &str, syntax: Syntax, shown: Range<usize>) -> Vec<Markup> {
         page.items.push(Markup::Close);
         return page.items;
     }
-    let body = header_fields(text).filter(|_| syntax != Syntax::Extracted).map_or(0, |(_, end)| end);
+    if syntax == Syntax::Extracted {
+        extracted::lay_out(&mut page, shown);
+        return page.items;
+    }
+    let body = header_fields(text).map_or(0, |(_, end)| end);
     if shown.start < body {
         page.leaf(0, "header", text[..body].trim().trim_matches('-').trim());
     }
@@ -93,9 +101,8 @@ pub fn markup(text: &str, syntax: Syntax, shown: Range<usize>) -> Vec<Markup> {
             }
             Event::Text(own) => page.items.push(Markup::Text(own.into_string())),
             Event::Code(code) => page.leaf(start, "code", &code),
-            Event::Html(html) | Event::InlineHtml(html) => match (Location::from_mark(html.trim()), html.trim()) {
-                (Some(place), _) => page.leaf(start, "place", &place.to_string()),
-                (_, "<br>" | "<br/>" | "<br />") => page.leaf(start, "br", ""),
+            Event::Html(html) | Event::InlineHtml(html) => match html.trim() {
+                "<br>" | "<br/>" | "<br />" => page.leaf(start, "br", ""),
                 _ => page.leaf(start, "html", &html),
             },
             Event::SoftBreak => page.items.push(Markup::Text("\n".to_owned())),
@@ -125,7 +132,7 @@ fn element(tag: &Tag<'_>, parent: Option<&str>) -> Element {
             };
         }
         Tag::List(Some(start)) => return Element { tag: "ol", start: Some(*start), ..Element::default() },
-        Tag::Heading { level, .. } => ["h1", "h2", "h3", "h4", "h5", "h6"][*level as usize - 1],
+        Tag::Heading { level, .. } => HEADINGS[*level as usize - 1],
         Tag::Paragraph => "p",
         Tag::BlockQuote(_) => "blockquote",
         Tag::CodeBlock(_) => "pre",

@@ -10,8 +10,9 @@ use parking_lot::Mutex;
 use ymem_config::SourceConfig;
 use ymem_index::Recipe;
 
+use super::{Corpus, Standing};
 use crate::refusal::Local;
-use crate::source::{Corpus, Standing};
+
 use crate::time::now_seconds;
 
 const KEEP_SECONDS: i64 = 30 * 86_400;

@@ -1,28 +1,19 @@
-//! A source's thread: when it refreshes, and what a refresh consists of.
+//! The work that waits for a source's thread, and how the thread is woken for it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use ymem_config::DEFAULT_POLL_SECONDS;
 use ymem_source::{Hint, relative, split};
 
-use super::indexing::{merge_in_background, release_freed_memory};
-use super::{Progress, Source, State};
-use crate::refusal::Local;
-use crate::scan::{self, Outcome, Plan, Scope};
-use crate::time::now_seconds;
+use super::{Source, State};
 use crate::{Result, Role, Tally};
 
 /// Longer than the coarsest mtime, so that a file read this much later is settled.
 const RECHECK_AFTER: Duration = Duration::from_millis(2500);
-const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
-/// The default interval stretches so that scanning takes at most one part in this many of the time.
-const SCAN_DUTY: u32 = 10;
 const REST_AFTER: Duration = Duration::from_secs(1);
-/// A refresh that reads more than this leaves a journal worth truncating at once.
-const SMALL_REFRESH_FILES: u64 = 200;
 /// A file that always takes too long must not keep the source scanning.
 const MAX_RECOVERIES_IN_A_ROW: u32 = 3;
 
@@ -35,7 +26,15 @@ pub(crate) struct Order {
     pub confirm: bool,
 }
 
-/// The work that waits for the source's thread.
+/// Folders, and the names in each to look at.
+pub(crate) type Scope = BTreeMap<String, BTreeSet<String>>;
+
+pub(crate) struct Plan {
+    pub order: Order,
+    /// `None` for the whole source.
+    pub scope: Option<Scope>,
+}
+
 #[derive(Default)]
 pub(super) struct Agenda {
     order: Option<Order>,
@@ -55,22 +54,13 @@ impl Agenda {
     }
 }
 
-/// The last scan of the whole source, from which the next one is timed.
-struct LastScan {
-    ended: Instant,
-    took: Duration,
-    /// How many in a row have left something to retry.
-    failures: u32,
-    offline: bool,
-}
-
 impl Source {
     /// Starts the thread, once.
-    pub fn begin(self: &Arc<Self>) {
+    pub fn begin(self: &Arc<Self>, run: fn(&Self)) {
         let mut thread = self.thread.lock();
         if thread.is_none() && !self.is_stopping() {
             let source = self.clone();
-            match std::thread::Builder::new().name("refresh".into()).spawn(move || source.run()) {
+            match std::thread::Builder::new().name("refresh".into()).spawn(move || run(&source)) {
                 Ok(started) => *thread = Some(started),
                 Err(error) => drop(self.local::<()>(Err(error.into()))),
             }
@@ -170,77 +160,17 @@ impl Source {
         }
     }
 
-    fn run(&self) {
-        yield_to_searches();
-        if self.context.role != Role::Command {
-            self.let_first_answers_pass();
-            let _pass = self.context.turnstile.enter();
-            let _ = self.read(|corpus, reader| {
-                corpus.shard().snapshot().warm()?;
-                corpus.shard().verify()?;
-                Ok(reader.verify()?)
-            });
-        }
-        let mut last = LastScan { ended: Instant::now(), took: Duration::ZERO, failures: 0, offline: false };
-        while let Some((plan, waiting)) = self.next_plan(&last) {
-            let pass = (plan.scope.is_none() && !last.offline).then(|| self.context.turnstile.enter());
-            let started = Instant::now();
-            self.status.lock().progress = Some(Progress::default());
-            // A bug in one refresh must not end all later ones.
-            let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh(&plan)));
-            let outcome = self.local(
-                attempt.unwrap_or_else(|_| Err(std::io::Error::other("the refresh failed unexpectedly").into())),
-            );
-            drop(pass);
-            let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
-            let offline = self.condition().state == State::Offline;
-            if plan.scope.is_none() {
-                let took = outcome.as_ref().map_or(last.took, |outcome| outcome.walk_time);
-                last = LastScan {
-                    ended: Instant::now(),
-                    took,
-                    failures: if needs_retry { last.failures + 1 } else { 0 },
-                    offline,
-                };
-            } else if needs_retry {
-                // This can bring the next whole scan forward, and never put it off.
-                (last.failures, last.offline) = (last.failures.max(1), offline);
-            }
-            let mut status = self.status.lock();
-            (status.verified, status.progress) = (true, None);
-            if let Ok(Outcome { tally, .. }) = &outcome {
-                status.fault = None;
-                if tally.new + tally.changed + tally.removed > 0 || plan.order.full {
-                    status.build_seconds = started.elapsed().as_secs_f64();
-                    let (seconds, Tally { new, changed, removed, .. }) =
-                        (format!("{:.2}", status.build_seconds), tally);
-                    tracing::info!(source = self.name(), new, changed, removed, seconds = %seconds, "indexed");
-                }
-            }
-            drop(status);
-            let mut agenda = self.agenda.lock();
-            (agenda.running, agenda.busy_at) = (false, Some(Instant::now()));
-            agenda.recoveries *= u32::from(offline);
-            drop(agenda);
-            let tally = outcome.map(|outcome| outcome.tally);
-            waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
-        }
-        let _ = self.corpus().map(|corpus| corpus.store.rest());
-    }
-
-    /// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
-    fn let_first_answers_pass(&self) {
-        let passages = self.corpus().map_or(0, |corpus| corpus.shard().snapshot().passages());
-        let until = Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1));
+    /// Returns at `until`, or as soon as someone waits for a scan.
+    pub fn pause(&self, until: Instant) {
         let mut agenda = self.agenda.lock();
         self.wake.wait_while_until(&mut agenda, |agenda| agenda.waiting.is_empty() && !self.is_stopping(), until);
     }
 
     /// Waits for work, and tidies up meanwhile. `None` means stop.
-    fn next_plan(&self, last: &LastScan) -> Option<(Plan, Vec<Sender<Result<Tally>>>)> {
+    pub fn next_plan(&self, next_poll: impl Fn() -> Option<Instant>) -> Option<(Plan, Vec<Sender<Result<Tally>>>)> {
         loop {
             let tend_at = self.share.tend().map(|delay| Instant::now() + delay);
-            let poll_at = self.poll_delay(last).map(|delay| last.ended + delay);
+            let poll_at = next_poll();
             // Only a scan of everything can tell that an outage or a hold is over.
             let trusts_hints = self.condition().state == State::Online;
             let mut agenda = self.agenda.lock();
@@ -268,51 +198,10 @@ impl Source {
         }
     }
 
-    fn poll_delay(&self, last: &LastScan) -> Option<Duration> {
-        let interval = match self.settings().source.poll_interval {
-            _ if self.context.role == Role::Command => return None,
-            Some(0) => return None,
-            Some(seconds) => Duration::from_secs(seconds.into()),
-            None => Duration::from_secs(DEFAULT_POLL_SECONDS.into()).max(last.took * SCAN_DUTY),
-        };
-        let backoff = Duration::from_millis(500 << last.failures.min(20));
-        Some(match last.failures {
-            0 => interval,
-            _ if last.offline => interval.min(backoff).min(LONGEST_OFFLINE_RETRY),
-            _ => interval.min(backoff.max(last.took)),
-        })
-    }
-
-    pub(crate) fn refresh(&self, plan: &Plan) -> Local<Outcome> {
-        // Local work comes first, so that a source that hangs cannot delay it.
-        let corpus = self.mend()?;
-        self.apply_rules(&corpus)?;
-        self.catch_up(&corpus)?;
-        let outdated = !corpus.shard().is_made_by(&self.settings().recipe);
-        if outdated {
-            self.rebuild(&corpus)?;
-        }
-        if plan.order.full {
-            corpus.store.change(now_seconds(), |changes| changes.forget_problems(ymem_extract::GAVE_UP))?;
-        }
-        let (corpus, outcome) = scan::run(self, corpus, plan)?;
-        if (plan.order.full && !outdated) || !corpus.shard().is_made_by(&self.settings().recipe) {
-            self.rebuild(&corpus)?;
-        }
-        if plan.scope.is_none() {
-            self.queue_pictures(&corpus)?;
-        }
-        if plan.scope.is_none() && corpus.lag() == 0 {
-            corpus.store.change(now_seconds(), |changes| changes.sweep())?;
-            self.context.catalog.sweep();
-            let _ = self.context.history.prune(self.settings().retention(), now_seconds());
-        }
-        if outcome.tally.files_read > SMALL_REFRESH_FILES {
-            corpus.store.rest()?;
-            release_freed_memory();
-        }
-        merge_in_background(corpus.shard());
-        Ok(outcome)
+    pub fn end_plan(&self, offline: bool) {
+        let mut agenda = self.agenda.lock();
+        (agenda.running, agenda.busy_at) = (false, Some(Instant::now()));
+        agenda.recoveries *= u32::from(offline);
     }
 
     /// Lets go of the writer's threads and the store's journal, once merging is done.
@@ -324,10 +213,4 @@ impl Source {
             self.nudge();
         }
     }
-}
-
-/// Lowers the priority of this thread, and of the threads and workers that it starts.
-pub(crate) fn yield_to_searches() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10);
 }

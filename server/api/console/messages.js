@@ -1,0 +1,214 @@
+// The server's messages in Chinese. The server speaks English, as its other readers are programs.
+
+import { language, literally } from "./words.js";
+
+/** A `{}` stands for a name or a number, and a `{…}` for another message. `$1` is the first of those.
+ * The first entry that fits is used. tests/console.rs checks that the server still has these words. */
+const CHINESE = [
+  // Sources
+  [
+    'Source "{}" is {…}: {…}. What is marked stale is its last stored copy.',
+    "来源“$1”$2：$3。标有“离线副本”的内容来自最后一次保存的副本。",
+  ],
+  ['Source "{}" is still indexing, so some files may be missing.', "来源“$1”仍在建立索引，部分文件可能尚未收录。"],
+  ["offline", "已离线"],
+  ["held", "等待确认"],
+  ["its mount is gone; mount it again", "挂载已断开，请重新挂载"],
+  ["its folder is missing, or is no folder", "文件夹不存在，或该路径不是文件夹"],
+  ["its folder cannot be listed: {…}", "无法列出文件夹：$1"],
+  ["its folder or mount changed during a scan", "扫描期间文件夹或挂载发生了变化"],
+  ["its mount is in fstab but is not mounted", "挂载点已写入 fstab，但尚未挂载"],
+  ["its mount keeps changing", "挂载状态反复变化"],
+  ["it is not answering", "没有响应"],
+  ["it is still not answering", "仍然没有响应"],
+  ["its worker process ended", "工作进程已退出"],
+  [
+    "{…}; bring the files back, or accept their removal with `ymem-config source confirm {}`",
+    "$1；请恢复这些文件，或运行 `ymem-config source confirm $2` 确认删除",
+  ],
+  ["{…} (and {} more folders are held)", "$1（另有 $2 个文件夹等待确认）"],
+  ['in "{}", {…}', "在“$1”中，$2"],
+  ["all {} files vanished at once", "全部 $1 个文件同时消失"],
+  ["{} of {} files vanished at once", "$2 个文件中有 $1 个同时消失"],
+  ["the mount is gone", "挂载已断开"],
+  ["another mount is there, without most of the known files", "该位置换成了另一个挂载，其中缺少大部分已知文件"],
+  ["a fault in the data folder; tell an admin", "数据目录出现故障，请告知管理员"],
+  [
+    "cannot write to the data folder: {}; check its disk and its free space",
+    "无法写入数据目录：$1；请检查磁盘和剩余空间",
+  ],
+  ['source "{}" cannot be read: {…}', "无法读取来源“$1”：$2"],
+  ['source "{}": {…}; it is being rebuilt, so try again shortly', "来源“$1”：$2；正在重建，请稍后重试"],
+  ['source "{}": {…}', "来源“$1”：$2"],
+  ["the index was damaged, and was rebuilt from the stored text", "索引曾损坏，已根据保存的文字重建"],
+  [
+    'source "{}" sets ocr; install tesseract-ocr, tesseract-ocr-chi-sim and poppler-utils',
+    "来源“$1”开启了文字识别，请安装 tesseract-ocr、tesseract-ocr-chi-sim 和 poppler-utils",
+  ],
+  ["the change of {} takes effect after a restart", "对 $1 的修改将在重启后生效"],
+
+  // Skipped files
+  ["This file has no text ({…}).", "未能从此文件读出文字（$1）。"],
+  ["cannot be read: {…}", "无法读取：$1"],
+  ["damaged: {…}", "文件已损坏：$1"],
+  ["encrypted: it needs a password", "文件已加密，需要密码"],
+  ["not text: the content is binary", "内容是二进制数据，不是文字"],
+  ["too large: it inflates past the limit", "文件过大：解压后超出上限"],
+  ["too large: {} MB is over max_file_mb", "文件过大：$1 MB，超过 max_file_mb"],
+  [
+    "no text: it is a scan or an image; set ocr on the source to read it",
+    "没有文字：这是扫描件或图片，为该来源开启 ocr 后即可识别",
+  ],
+  ["no text: {…}", "没有文字：$1"],
+  ["gave up: {…}", "已放弃：$1"],
+  ["it is an archive, and archives are not read", "这是压缩包，不会读取其中的内容"],
+  ["it holds no document that ymem reads", "其中没有 ymem 能读取的文档"],
+  ["its content is in no format that ymem reads", "ymem 不支持其内容的格式"],
+  ["it has no page that can be read", "没有可读取的页面"],
+  ["it is not a mail message", "不是有效的邮件"],
+  ["tesseract cannot read it", "tesseract 无法读取"],
+  ["OCR found none", "未识别出文字"],
+  ["OCR failed on page {}", "第 $1 页识别失败"],
+  ["its parser crashed", "解析程序崩溃"],
+  ["reading it took over {} s (extract_timeout)", "读取时间超过 $1 秒（extract_timeout）"],
+  ["reading it took over {} MB (extract_memory_mb)", "读取所需内存超过 $1 MB（extract_memory_mb）"],
+  ["nested more than {} folders deep", "文件夹嵌套超过 $1 层"],
+  ["not a regular file: a FIFO, socket or device", "不是普通文件，而是管道、套接字或设备"],
+  ["its name is not UTF-8; rename it", "文件名不是 UTF-8 编码，请重命名"],
+  ["a link, which a memory source does not follow", "这是链接，记忆来源不跟随链接"],
+  ["a link to nothing", "链接的目标不存在"],
+  ['a link to the folder "{}", which is indexed under its own path', "链接指向文件夹“$1”，该文件夹已按原路径收录"],
+  ["a link to a file that is not indexed", "链接指向未收录的文件"],
+  ["a link that leaves the source", "链接指向来源之外"],
+  ["a link loop", "链接形成循环"],
+
+  // Searching
+  ["Nothing matched: {}.", "以下词没有匹配：$1"],
+  ['Did you mean "{}" for "{}"?', "“$2”是不是想输入“$1”？"],
+  [
+    "No document has the exact phrase {}, so its words were matched loosely.",
+    "没有文档包含短语 $1，已改为按其中的词语搜索。",
+  ],
+  ["The query has no words to look for; punctuation is not indexed.", "查询中没有可搜索的词，标点符号不会被收录。"],
+  [
+    "Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.",
+    "有文档包含这些词，但都不符合筛选条件，请放宽筛选后重试。",
+  ],
+  [
+    "There are no sources that you may read. An admin adds one with `ymem-config source add`.",
+    "没有你可读取的来源。请管理员运行 `ymem-config source add` 添加。",
+  ],
+  ['there is no source called "{}"; {…}', "没有名为“$1”的来源；$2"],
+  ["use one of: {}", "可选的有：$1"],
+  ["there are none that you may read; ask an admin", "没有你可读取的来源，请联系管理员"],
+  [
+    "the query or a filter is over {} characters; keep only its key words",
+    "查询或筛选条件超过 $1 个字符，请只保留关键词",
+  ],
+
+  // Models
+  ["These are keyword results only, as the semantic model {…}.", "以下只有关键词结果，因为语义模型$1。"],
+  ["These hits were not reranked, as the reranker {…}.", "以下结果未经重排，因为重排模型$1。"],
+  ["The semantic model {…}.", "语义模型$1。"],
+  ["Only the first {} hits were reranked in the time allowed.", "限定时间内只重排了前 $1 条结果。"],
+  [
+    'Source "{}" is {}% embedded; the rest is found by keywords only.',
+    "来源“$1”已生成 $2% 的向量，其余内容只能按关键词搜到。",
+  ],
+  ['the {…} "{}" cannot be used: {…}', "$1“$2”不可用：$3"],
+  ["model", "语义模型"],
+  ["reranker", "重排模型"],
+  ["is loading", "正在加载"],
+  ["is downloading, {} of {} MB", "正在下载（$1 / $2 MB）"],
+  ["did not take this query", "未接受此查询"],
+  ["cannot be used: {…}", "不可用：$1"],
+  ["`ymem-config status` has the cause", "运行 `ymem-config status` 可查看原因"],
+  ["its endpoint does not answer ({})", "服务没有响应（$1）"],
+  ["its endpoint refuses the key; set {} for the server", "服务拒绝了密钥，请为服务器设置 $1"],
+  ["its endpoint answers 404; check the endpoint and the model's name", "服务返回 404，请检查地址和模型名称"],
+  ["the hub has no such model; check its name", "模型仓库中没有此模型，请检查名称"],
+  [
+    "there is no folder {}; give a model's folder, or its name on the hub",
+    "文件夹 $1 不存在，请填写模型所在的文件夹，或它在模型仓库中的名称",
+  ],
+  [
+    "cannot download {} ({}); check the name, set HF_ENDPOINT to a mirror, or give a folder",
+    "无法下载 $1（$2）；请检查名称，或将 HF_ENDPOINT 设为镜像地址，或改用本地文件夹",
+  ],
+  ["its download broke off ({}), and will go on from there", "下载中断（$1），稍后会继续"],
+
+  // Access
+  [
+    "the token {…}; an admin issues one with `ymem-config token new --agent ID`",
+    "令牌$1；请管理员运行 `ymem-config token new --agent ID` 签发",
+  ],
+  ["has expired", "已过期"],
+  ["was revoked or replaced", "已被吊销或替换"],
+  ["was not signed for this server", "不是为此服务器签发的"],
+  ["is malformed", "格式有误"],
+  ["is not valid yet", "尚未生效"],
+  ["is for another audience", "是为其他服务签发的"],
+  ["is from another issuer", "来自其他签发方"],
+  [
+    "the token cannot be checked, as its issuer does not answer; try again later",
+    "签发方没有响应，暂时无法验证令牌，请稍后重试",
+  ],
+  [
+    "only an admin may do this; use ymem-config on the server, or a token made with --admin",
+    "只有管理员可以执行此操作；请在服务器上使用 ymem-config，或使用以 --admin 签发的令牌",
+  ],
+  [
+    "the server is working on {} requests, which is its max_concurrent_requests; try again in a second",
+    "服务器正在处理 $1 个请求，已达到 max_concurrent_requests，请稍后重试",
+  ],
+  ["the server failed on this request; its log has the cause", "服务器处理此请求时出错，原因见日志"],
+
+  // Memory
+  [
+    "These have one subject and say different things; keep the right one.",
+    "这些记录主题相同，说法却不同，请保留正确的一条。",
+  ],
+  [
+    "These are alike but for a number or a denial; check which holds.",
+    "这些记录只在数字或肯定与否上不同，请确认哪一条正确。",
+  ],
+  ["These have expired; renew or archive them.", "这些记录已过有效期，请续期或归档。"],
+  [
+    "These were neither updated nor used in {} days; confirm or archive them.",
+    "这些记录已有 $1 天未更新也未使用，请确认或归档。",
+  ],
+  [
+    "Pinned records, boundaries and profile no longer fit a default recall; shorten or unpin some.",
+    "置顶记录、边界和画像已超出默认预算，请精简或取消置顶。",
+  ],
+  [
+    "These say nearly the same as another; call organize with action duplicates.",
+    "这些记录内容几乎相同，可让智能体合并。",
+  ],
+  ["{} seems to hold a secret; an admin can purge it.", "$1 疑似包含密钥，管理员可将其彻底清除。"],
+  ["There are {} records. ymem has been measured with up to {}.", "共有 $1 条记录。ymem 实测过的规模为 $2 条。"],
+  [
+    '"{}" has format {}, from a newer ymem, and this one reads up to {}; upgrade ymem',
+    "“$1”的格式版本为 $2，来自更新的 ymem，当前版本只支持到 $3，请升级 ymem",
+  ],
+  ['There is no task "{}"; call task with action list.', "没有任务“$1”，请在“任务”中查看现有的任务。"],
+  ["scope must be global, platform:NAME or project:NAME", "范围应为 global、platform:名称 或 project:名称"],
+];
+
+const HOLE = /\{…?\}/g;
+
+const ENTRIES = CHINESE.map(([english, chinese]) => ({
+  pattern: new RegExp(`^${english.split(HOLE).map(literally).join("(.*?)")}$`, "s"),
+  holes: english.match(HOLE) ?? [],
+  chinese,
+}));
+
+/** A message in the reader's language. What has no entry, such as the system's own error, stays as it is.
+ * @type {(text: string) => string} */
+export function translated(text) {
+  for (const { pattern, holes, chinese } of language() === "zh" ? ENTRIES : []) {
+    const parts = pattern.exec(text)?.map((part, at) => (holes[at - 1] === "{…}" ? translated(part) : part));
+    if (parts) return chinese.replace(/\$(\d)/g, (_, number) => parts[number]);
+  }
+  return text;
+}

@@ -1,0 +1,43 @@
+//! Documents that are one XML file: flat OpenDocument, and the 2003 formats of Word and Excel.
+
+use roxmltree::Node;
+
+use crate::markdown::{Row, Writer};
+use crate::xml::{MAX_COLUMNS, all_text, attribute, named, parse};
+use crate::{Result, open_document};
+
+pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
+    let document = parse(text)?;
+    let root = document.root_element();
+    match root.tag_name().name() {
+        "Workbook" => named(root, "Worksheet").for_each(|sheet| {
+            out.sheet(attribute(sheet, "Name"), &rows(sheet));
+            named(sheet, "Comment").for_each(|comment| out.aside("Comment", &all_text(comment)));
+        }),
+        "wordDocument" | "package" => named(root, "p")
+            .for_each(|paragraph| out.paragraph(&named(paragraph, "t").map(all_text).collect::<String>())),
+        "document" if root.tag_name().namespace().is_some_and(|namespace| namespace.contains("opendocument")) => {
+            open_document::write(root, out)
+        }
+        _ => root.descendants().filter(Node::is_text).for_each(|piece| out.paragraph(&all_text(piece))),
+    }
+    Ok(())
+}
+
+/// `Index` skips ahead to a row or a column.
+fn rows(sheet: Node<'_, '_>) -> Vec<Row> {
+    let index = |node| attribute(node, "Index").and_then(|index| index.parse::<usize>().ok());
+    let mut number = 0;
+    let read_row = |row| {
+        number = index(row).unwrap_or(number + 1);
+        let mut cells = Vec::new();
+        for cell in named(row, "Cell") {
+            cells.resize(index(cell).unwrap_or(0).min(MAX_COLUMNS).saturating_sub(1).max(cells.len()), String::new());
+            cells.push(cell.children().filter(|child| child.tag_name().name() == "Data").map(all_text).collect());
+            let merged = attribute(cell, "MergeAcross").and_then(|count| count.parse().ok()).unwrap_or(0usize);
+            cells.resize(cells.len().saturating_add(merged).min(MAX_COLUMNS).max(cells.len()), String::new());
+        }
+        (number, cells)
+    };
+    named(sheet, "Row").map(read_row).collect()
+}

@@ -1,0 +1,136 @@
+//! A source's thread: when it refreshes, and what a refresh consists of.
+
+use std::time::{Duration, Instant};
+
+use ymem_config::DEFAULT_POLL_SECONDS;
+
+use crate::refusal::Local;
+use crate::scan::{self, Outcome};
+use crate::source::{Plan, Progress, Source, State, merge_in_background, release_freed_memory, yield_to_searches};
+use crate::time::now_seconds;
+use crate::{Role, Tally};
+
+const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
+/// The default interval stretches so that scanning takes at most one part in this many of the time.
+const SCAN_DUTY: u32 = 10;
+/// A refresh that reads more than this leaves a journal worth truncating at once.
+const SMALL_REFRESH_FILES: u64 = 200;
+
+/// The last scan of the whole source, from which the next one is timed.
+struct LastScan {
+    ended: Instant,
+    took: Duration,
+    /// How many in a row have left something to retry.
+    failures: u32,
+    offline: bool,
+}
+
+impl Source {
+    pub fn run(&self) {
+        yield_to_searches();
+        if self.context.role != Role::Command {
+            self.let_first_answers_pass();
+            let _pass = self.context.turnstile.enter();
+            let _ = self.read(|corpus, reader| {
+                corpus.shard().snapshot().warm()?;
+                corpus.shard().verify()?;
+                Ok(reader.verify()?)
+            });
+        }
+        let mut last = LastScan { ended: Instant::now(), took: Duration::ZERO, failures: 0, offline: false };
+        while let Some((plan, waiting)) = self.next_plan(|| self.poll_delay(&last).map(|delay| last.ended + delay)) {
+            let pass = (plan.scope.is_none() && !last.offline).then(|| self.context.turnstile.enter());
+            let started = Instant::now();
+            self.status.lock().progress = Some(Progress::default());
+            // A bug in one refresh must not end all later ones.
+            let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh(&plan)));
+            let outcome = self.local(
+                attempt.unwrap_or_else(|_| Err(std::io::Error::other("the refresh failed unexpectedly").into())),
+            );
+            drop(pass);
+            let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
+            let offline = self.condition().state == State::Offline;
+            if plan.scope.is_none() {
+                let took = outcome.as_ref().map_or(last.took, |outcome| outcome.walk_time);
+                last = LastScan {
+                    ended: Instant::now(),
+                    took,
+                    failures: if needs_retry { last.failures + 1 } else { 0 },
+                    offline,
+                };
+            } else if needs_retry {
+                // This can bring the next whole scan forward, and never put it off.
+                (last.failures, last.offline) = (last.failures.max(1), offline);
+            }
+            let mut status = self.status.lock();
+            (status.verified, status.progress) = (true, None);
+            if let Ok(Outcome { tally, .. }) = &outcome {
+                status.fault = None;
+                if tally.new + tally.changed + tally.removed > 0 || plan.order.full {
+                    status.build_seconds = started.elapsed().as_secs_f64();
+                    let (seconds, Tally { new, changed, removed, .. }) =
+                        (format!("{:.2}", status.build_seconds), tally);
+                    tracing::info!(source = self.name(), new, changed, removed, seconds = %seconds, "indexed");
+                }
+            }
+            drop(status);
+            self.end_plan(offline);
+            let tally = outcome.map(|outcome| outcome.tally);
+            waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
+        }
+        let _ = self.corpus().map(|corpus| corpus.store.rest());
+    }
+
+    /// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
+    fn let_first_answers_pass(&self) {
+        let passages = self.corpus().map_or(0, |corpus| corpus.shard().snapshot().passages());
+        self.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));
+    }
+
+    fn poll_delay(&self, last: &LastScan) -> Option<Duration> {
+        let interval = match self.settings().source.poll_interval {
+            _ if self.context.role == Role::Command => return None,
+            Some(0) => return None,
+            Some(seconds) => Duration::from_secs(seconds.into()),
+            None => Duration::from_secs(DEFAULT_POLL_SECONDS.into()).max(last.took * SCAN_DUTY),
+        };
+        let backoff = Duration::from_millis(500 << last.failures.min(20));
+        Some(match last.failures {
+            0 => interval,
+            _ if last.offline => interval.min(backoff).min(LONGEST_OFFLINE_RETRY),
+            _ => interval.min(backoff.max(last.took)),
+        })
+    }
+
+    pub(crate) fn refresh(&self, plan: &Plan) -> Local<Outcome> {
+        // Local work comes first, so that a source that hangs cannot delay it.
+        let corpus = self.mend()?;
+        self.apply_rules(&corpus)?;
+        self.catch_up(&corpus)?;
+        let outdated = !corpus.shard().is_made_by(&self.settings().recipe);
+        if outdated {
+            self.rebuild(&corpus)?;
+        }
+        if plan.order.full {
+            corpus.store.change(now_seconds(), |changes| changes.forget_problems(ymem_extract::GAVE_UP))?;
+        }
+        let (corpus, outcome) = scan::run(self, corpus, plan)?;
+        if (plan.order.full && !outdated) || !corpus.shard().is_made_by(&self.settings().recipe) {
+            self.rebuild(&corpus)?;
+        }
+        if plan.scope.is_none() {
+            self.queue_pictures(&corpus)?;
+        }
+        if plan.scope.is_none() && corpus.lag() == 0 {
+            corpus.store.change(now_seconds(), |changes| changes.sweep())?;
+            self.context.catalog.sweep();
+            let _ = self.context.history.prune(self.settings().retention(), now_seconds());
+        }
+        if outcome.tally.files_read > SMALL_REFRESH_FILES {
+            corpus.store.rest()?;
+            release_freed_memory();
+        }
+        merge_in_background(corpus.shard());
+        Ok(outcome)
+    }
+}
