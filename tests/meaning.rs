@@ -235,6 +235,20 @@ fn a_reranker_reorders_only_what_opted_in_and_commands_need_no_server() {
 }
 
 #[test]
+fn a_reranking_service_gets_texts_as_short_as_it_takes() {
+    let long = format!("退款{}", "，还有别的事".repeat(120));
+    let (site, url, model) =
+        site(&[("n/a.md", &long), ("n/b.md", "退款 假期"), ("n/c.md", &format!("假期{}POISON", "等".repeat(200)))]);
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "reranker": { "endpoint": url } } }));
+    let server = start(&site).embedded();
+    // The mock's score is the length of what it was sent.
+    let best =
+        |query| server.ok("/search", &[("q", query), ("explain", "1")])["results"][0]["explain"]["rerank"].take();
+    eventually("the reranker is used", || best("退款").is_number());
+    assert_eq!([best("退款"), best("假期")], [1530.0, 306.0], "{:?}", sent(&model, "假期"));
+}
+
+#[test]
 fn purging_a_record_erases_its_vector() {
     let (site, ..) = site(&[("n/a.md", "A holiday")]);
     let server = start(&site);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use ymem_config::Semantic;
 
 use crate::conventions::{Pooling, usual_prefixes};
-use crate::endpoint::Endpoint;
+use crate::endpoint::{BYTES_TO_A_TOKEN, Endpoint};
 use crate::hub::{Files, Progress};
 use crate::local::Local;
 use crate::machine::{dot, normalised};
@@ -144,8 +144,7 @@ impl Embedder {
     pub fn cut(&self, text: &str, section: &Section<'_>) -> Vec<Piece> {
         let count = |text: &str| match &self.engine {
             Engine::Local { model, .. } => model.count(text),
-            // On the high side, for a tokenizer that is not known.
-            Engine::Endpoint(_) => text.len().div_ceil(3),
+            Engine::Endpoint(_) => text.len().div_ceil(BYTES_TO_A_TOKEN),
         };
         pieces::cut(
             text,

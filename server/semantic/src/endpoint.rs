@@ -8,6 +8,8 @@ use ymem_config::Provider;
 
 use crate::{Error, Result};
 
+/// On the low side, for a tokenizer that is not known.
+pub(crate) const BYTES_TO_A_TOKEN: usize = 3;
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
 pub(crate) struct Endpoint {
@@ -45,7 +47,7 @@ impl Endpoint {
             .collect()
     }
 
-    pub fn rerank(&self, query: &str, texts: &[String], timeout: Duration) -> Result<Vec<f32>> {
+    pub fn rerank(&self, query: &str, texts: &[&str], timeout: Duration) -> Result<Vec<f32>> {
         let items = self.post(
             json!({ "query": query, "documents": texts, "top_n": texts.len() }),
             "results",

@@ -4,13 +4,15 @@ use std::time::{Duration, Instant};
 
 use ymem_config::Semantic;
 
-use crate::endpoint::Endpoint;
+use crate::endpoint::{BYTES_TO_A_TOKEN, Endpoint};
 use crate::hub::{Files, Progress};
 use crate::linear::{Linear, Scratch};
 use crate::local::Local;
 use crate::{Error, Result};
 
 const MAX_TOKENS: usize = 512;
+/// Texts this short are not halved again.
+const FEW_BYTES: usize = 256;
 
 pub struct Reranker {
     engine: Engine,
@@ -53,7 +55,7 @@ impl Reranker {
     /// The scores of as many of the first texts as its budget of time allows.
     pub fn score(&self, query: &str, texts: &[String]) -> Result<Vec<f32>> {
         let (model, [first, last]) = match &self.engine {
-            Engine::Endpoint(endpoint) => return endpoint.rerank(query, texts, self.budget),
+            Engine::Endpoint(endpoint) => return self.ask(endpoint, query, texts),
             Engine::Local { model, head } => (model, &**head),
         };
         let score = |rows: &[f32]| {
@@ -75,5 +77,20 @@ impl Reranker {
             );
         }
         Ok(scores)
+    }
+
+    /// Some services refuse a whole request for one long text, so each is cut to what a local model would read, and
+    /// halved after a refusal.
+    fn ask(&self, endpoint: &Endpoint, query: &str, texts: &[String]) -> Result<Vec<f32>> {
+        let started = Instant::now();
+        let longest = texts.iter().map(String::len).max().unwrap_or(0);
+        let mut bytes = (MAX_TOKENS * BYTES_TO_A_TOKEN).saturating_sub(query.len()).max(FEW_BYTES).min(longest);
+        loop {
+            let starts: Vec<&str> = texts.iter().map(|text| &text[..text.floor_char_boundary(bytes)]).collect();
+            match endpoint.rerank(query, &starts, self.budget.saturating_sub(started.elapsed())) {
+                Err(Error::Rejected(_)) if bytes > FEW_BYTES && started.elapsed() < self.budget / 2 => bytes /= 2,
+                outcome => return outcome,
+            }
+        }
     }
 }
