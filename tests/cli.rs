@@ -68,6 +68,17 @@ fn folders_on_the_command_line_are_served_read_only_and_leave_the_config_alone()
 }
 
 #[test]
+fn a_folder_that_is_not_there_says_what_to_do_and_is_served_once_it_is() {
+    let site = Site::empty();
+    let server = site.start(&["later", "--port", "0"]).settled();
+    let notices = server.search("marker")["notices"].to_string();
+    assert!(notices.contains("check the path, or mount the share"), "{notices}");
+    site.write("later/a.md", "marker");
+    server.refresh();
+    assert_eq!(server.find("marker"), ["a.md"]);
+}
+
+#[test]
 fn a_closed_pipe_is_a_quiet_exit() {
     let site = Site::with(&[("n/a.md", "text")]);
     let (reader, writer) = std::io::pipe().unwrap();

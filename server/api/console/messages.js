@@ -14,7 +14,10 @@ const CHINESE = [
   ["offline", "已离线"],
   ["held", "等待确认"],
   ["its mount is gone; mount it again", "挂载已断开，请重新挂载"],
-  ["its folder is missing, or is no folder", "文件夹不存在，或该路径不是文件夹"],
+  [
+    "its folder is missing, or is no folder; check the path, or mount the share",
+    "文件夹不存在，或该路径不是文件夹，请检查路径或挂载共享",
+  ],
   ["its folder cannot be listed: {…}", "无法列出文件夹：$1"],
   ["its folder or mount changed during a scan", "扫描期间文件夹或挂载发生了变化"],
   ["its mount is in fstab but is not mounted", "挂载点已写入 fstab，但尚未挂载"],

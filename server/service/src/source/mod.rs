@@ -174,7 +174,7 @@ impl Source {
         let checked_at = self.status.lock().checked_at;
         corpus.amend(|standing| {
             if standing.offline.is_none() {
-                tracing::warn!(source = standing.name, ?reason, "offline; answering from the stored copy");
+                tracing::warn!(source = standing.name, ?reason, "offline; only what is already stored can be searched");
             }
             (standing.offline, standing.checked_at) = (Some(reason), checked_at.or(standing.checked_at));
         })

@@ -15,7 +15,7 @@ pub(crate) const MOUNT_GONE: &str = "its mount is gone; mount it again";
 
 pub(crate) fn offline_reason(fault: &Fault) -> String {
     match fault.kind {
-        FaultKind::NotFound => "its folder is missing, or is no folder".to_owned(),
+        FaultKind::NotFound => "its folder is missing, or is no folder; check the path, or mount the share".to_owned(),
         FaultKind::Stalled => fault.to_string(),
         _ => format!("its folder cannot be listed: {fault}"),
     }
