@@ -79,6 +79,15 @@ fn a_folder_that_is_not_there_says_what_to_do_and_is_served_once_it_is() {
 }
 
 #[test]
+fn one_of_a_thing_is_singular() {
+    let site = Site::with(&[("n/a.md", "marker")]);
+    assert!(site.ymem(&["index"]).ok().stdout.contains("1 document in "));
+    assert!(site.ymem(&["search", "marker"]).ok().stderr.ends_with("1 of 1 hit\n"));
+    site.write("n/b.md", "marker");
+    assert!(site.ymem(&["index"]).ok().stdout.contains("2 documents in "));
+}
+
+#[test]
 fn a_closed_pipe_is_a_quiet_exit() {
     let site = Site::with(&[("n/a.md", "text")]);
     let (reader, writer) = std::io::pipe().unwrap();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use ymem_api::{Client, Method, one_line};
+use ymem_api::{Client, Method, counted, one_line};
 use ymem_cli::program::{Outcome, print_json};
 use ymem_config::Config;
 use ymem_service::{DataDir, Exposure, Finding, Health, Level, Setup, SourceHealth, State, TokenInfo};
@@ -158,9 +158,10 @@ fn check_state(source: &SourceHealth) -> Option<Finding> {
             format!("held: {reason}"),
             format!("bring the files back, or `ymem-config source confirm {}`", info.name),
         ),
-        _ if info.skipped_count > 0 => {
-            Finding::warning(format!("{} files are skipped", info.skipped_count), "`ymem-config status` says why")
-        }
+        _ if info.skipped_count > 0 => Finding::warning(
+            format!("{} skipped", counted(info.skipped_count, "file")),
+            "`ymem-config status` says why",
+        ),
         _ => return None,
     })
 }
@@ -197,7 +198,7 @@ fn check_access(config: &Config, needs_tokens: bool, tokens: &[TokenInfo]) -> Ve
 /// Other programs of the same user draw on the same limit.
 fn check_watches(folders: u64, limit: u64) -> Finding {
     if folders * 5 < limit * 4 {
-        return Finding::ok(format!("{folders} local folders, of a limit of {limit}"));
+        return Finding::ok(format!("{}, of a limit of {limit}", counted(folders, "local folder")));
     }
     let fix = format!(
         "echo fs.inotify.max_user_watches={} | sudo tee /etc/sysctl.d/60-ymem.conf && sudo sysctl --system",

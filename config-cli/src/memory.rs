@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use ymem_api::{Client, Method, one_line};
+use ymem_api::{Client, Method, counted, one_line};
 use ymem_cli::program::{print_json, tell};
 use ymem_cli::refresh;
 use ymem_memory::import::{self, Batch, Options, Report};
@@ -62,8 +62,8 @@ pub async fn run(file: &Path, store: MemoryStore, command: MemoryCommand, json: 
                 json,
                 &purged,
                 format!(
-                    "Erased {} files from the history and the index. Backups and exports still have them.",
-                    purged.paths.len()
+                    "Erased {} from the history and the index. Backups and exports still have them.",
+                    counted(purged.paths.len(), "file")
                 ),
             )
         }
@@ -90,7 +90,11 @@ async fn export(file: &Path, store: MemoryStore, out: &Path, json: bool) -> anyh
         .iter()
         .for_each(|path| tell(format_args!("Left out {}: it is not plain text, so copy it yourself.", one_line(path))));
     let result = json!({ "out": out, "files": export.files.len(), "left_out": export.left_out });
-    say(json, &result, format!("Exported {} files, private ones too, to {}.", export.files.len(), out.display()))
+    say(
+        json,
+        &result,
+        format!("Exported {}, private ones too, to {}.", counted(export.files.len(), "file"), out.display()),
+    )
 }
 
 fn read(path: &Path, options: &Options) -> import::Outcome<Batch> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use serde_json::json;
-use ymem_api::{Method, one_line};
+use ymem_api::{Method, counted, one_line};
 use ymem_cli::program::{print_json, tell};
 use ymem_config::Draft;
 use ymem_service::{Confirmed, Setup};
@@ -73,10 +73,10 @@ async fn confirm(file: &Path, name: String, unmounted: bool, json: bool) -> anyh
     confirmed.notices.iter().for_each(|notice| tell(one_line(notice)));
     Ok(writeln!(
         std::io::stdout(),
-        "{} is {}; {} files left the index.",
+        "{} is {}; {} left the index.",
         confirmed.source,
         confirmed.state,
-        confirmed.removed
+        counted(confirmed.removed, "file")
     )?)
 }
 

@@ -17,6 +17,11 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// `1 file` or `2 files`.
+pub fn counted<T: std::fmt::Display + PartialEq + From<u8>>(count: T, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == T::from(1) { "" } else { "s" })
+}
+
 /// Writing to a `String` cannot fail.
 macro_rules! line {
     ($out:expr, $($format:tt)*) => {{
@@ -85,9 +90,14 @@ fn fields(out: &mut String, object: &Value) {
 }
 
 fn recalled(out: &mut String, recalled: &Recalled) {
-    let total = recalled.total.map(|total| format!(" of {total}")).unwrap_or_default();
+    let part = recalled.total.map(|_| format!("{} of ", recalled.returned)).unwrap_or_default();
     let rest = recalled.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
-    line!(out, "{}{total} records from {}{rest}", recalled.returned, recalled.source);
+    line!(
+        out,
+        "{part}{} from {}{rest}",
+        counted(recalled.total.unwrap_or(recalled.returned), "record"),
+        recalled.source
+    );
     notices(out, &recalled.notices);
     if !recalled.context.is_empty() {
         out.extend([&recalled.context, "\n"]);
@@ -111,7 +121,7 @@ fn marks(writable: bool, stale: bool) -> String {
 }
 
 fn hits(out: &mut String, found: &Found) {
-    line!(out, "{} of {} hits for {:?}", found.returned, found.total_matched, found.query);
+    line!(out, "{} of {} for {:?}", found.returned, counted(found.total_matched, "hit"), found.query);
     notices(out, &found.notices);
     for (number, hit) in (1..).zip(&found.results) {
         out.push('\n');
@@ -187,8 +197,8 @@ fn sources(out: &mut String, listed: &Sources) {
         let reason = source.unavailable_reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         line!(
             out,
-            "  {} documents{}, {}{reason}",
-            source.doc_count,
+            "  {}{}, {}{reason}",
+            counted(source.doc_count, "document"),
             if source.indexing { " so far" } else { "" },
             source.state
         );
@@ -207,7 +217,7 @@ fn sources(out: &mut String, listed: &Sources) {
 }
 
 fn recent(out: &mut String, recent: &Recent) {
-    line!(out, "{} documents, newest first", recent.returned);
+    line!(out, "{}, newest first", counted(recent.returned, "document"));
     notices(out, &recent.notices);
     for edit in &recent.results {
         let by = edit

@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Launch, Method, one_line};
+use ymem_api::{Client, Launch, Method, counted, one_line};
 use ymem_config::DEFAULT_PORT;
 use ymem_service::{Document, Found, Hit, Recent, Refusal, Setup};
 
@@ -42,7 +42,7 @@ pub async fn search(config: Option<&Path>, args: args::Search) -> Outcome {
         let mut out = anstream::stdout().lock();
         found.results.iter().try_for_each(|hit| print_hit(&mut out, hit))?;
         tell_all(&found.notices);
-        tell(format_args!("{} of {} hits", found.returned, found.total_matched));
+        tell(format_args!("{} of {}", found.returned, counted(found.total_matched, "hit")));
     }
     Ok(exit_code(found.returned))
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use ymem_api::{Client, Method, one_line};
+use ymem_api::{Client, Method, counted, one_line};
 use ymem_service::{Code, Health, Progress, Refusal, Reindexed, Role, Setup, SourceHealth, SourceInfo, Tally};
 
 use crate::program::print_json;
@@ -177,25 +177,27 @@ pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<
     let info = &source.info;
     writeln!(
         out,
-        "{}: {}, {} documents in {}",
+        "{}: {}, {} in {}",
         info.name,
         info.state,
-        info.doc_count,
+        counted(info.doc_count, "document"),
         one_line(source.dir.as_deref().unwrap_or_default())
     )?;
     let mut lines: Vec<String> = info.unavailable_reason.iter().chain(&source.error).cloned().collect();
     lines.dedup();
     lines.extend(source.progress.map(|progress| {
         format!(
-            "refreshing: {} of {} files read, {} documents to extract",
-            progress.files_read, progress.files_to_read, progress.files_to_extract
+            "refreshing: {} of {} read, {} to extract",
+            progress.files_read,
+            counted(progress.files_to_read, "file"),
+            counted(progress.files_to_extract, "document")
         )
     }));
     lines.extend(source.embedded.map(|share| match share {
         0.0 => "semantic search is on; a running server embeds it, and so does `ymem index`".to_owned(),
         _ => format!("{:.0}% embedded for semantic search", (share * 100.0).floor()),
     }));
-    lines.extend((source.ocr_pending > 0).then(|| format!("{} files wait for OCR", source.ocr_pending)));
+    lines.extend((source.ocr_pending > 0).then(|| format!("{} waiting for OCR", counted(source.ocr_pending, "file"))));
     lines.extend(
         info.skipped.iter().take(SKIPS_SHOWN).map(|skipped| format!("skipped {}: {}", skipped.path, skipped.reason)),
     );
