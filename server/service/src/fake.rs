@@ -1,14 +1,14 @@
 //! A share in memory that fails in every way a real one does, and a source on top of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use ymem_config::Config;
+use ymem_config::{Config, SourceConfig};
 use ymem_source::{
     Content, Entry, Fault, FaultKind, Kind, Meta, Mount, Op, Reply, Resolved, Root, Session, Share, Ticket, is_within,
-    join,
+    join, split,
 };
 use ymem_store::History;
 
@@ -46,6 +46,10 @@ type Meddler = Box<dyn FnMut(&mut World, &Op) -> Fate + Send>;
 pub(crate) struct World {
     /// Content and mtime. A folder exists while it holds a file.
     pub files: BTreeMap<String, (Vec<u8>, i64)>,
+    /// The folders that were created through the share, which exist while they are empty too.
+    pub folders: BTreeSet<String>,
+    /// The file that a program has open.
+    pub open_file: Option<String>,
     pub weather: Weather,
     pub ignores_case: bool,
     /// Called before every operation.
@@ -102,6 +106,7 @@ impl World {
             _ if self.weather == Weather::Forbidden => fault(FaultKind::Denied),
             _ if self.weather != Weather::Up => fault(FaultKind::NotFound),
             Some((bytes, mtime)) => meta(Kind::File, bytes.len() as u64, *mtime),
+            None if self.folders.iter().any(|folder| is_within(folder, path)) => meta(Kind::Dir, 0, 0),
             None if self.files.range(format!("{path}/")..).next().is_some_and(|(other, _)| is_within(other, path)) => {
                 meta(Kind::Dir, 0, 0)
             }
@@ -116,9 +121,11 @@ impl World {
             Op::List { dir } => {
                 self.lstat(&dir)?;
                 let (prefix, is_visible) = (join(&dir, ""), matches!(self.weather, Weather::Up | Weather::Forbidden));
-                let below = self.files.keys().filter(|_| is_visible).filter_map(|path| path.strip_prefix(&prefix));
-                let names: BTreeMap<&str, Kind> = below
-                    .map(|rest| rest.split_once('/').map_or((rest, Kind::File), |(name, _)| (name, Kind::Dir)))
+                let files = self.files.keys().map(|path| (path, Kind::File));
+                let all = files.chain(self.folders.iter().map(|path| (path, Kind::Dir))).filter(|_| is_visible);
+                let names: BTreeMap<&str, Kind> = all
+                    .filter_map(|(path, kind)| Some((path.strip_prefix(&prefix)?, kind)))
+                    .map(|(rest, kind)| rest.split_once('/').map_or((rest, kind), |(name, _)| (name, Kind::Dir)))
                     .collect();
                 Reply::Listing(
                     names.into_iter().take(most_names).map(|(name, kind)| Entry { name: name.into(), kind }).collect(),
@@ -133,20 +140,62 @@ impl World {
                 );
                 Reply::Content(Content { meta, bytes: Some(bytes), unsettled: false })
             }
-            Op::Stage { temp, bytes, .. } => {
-                self.write(&temp, &String::from_utf8_lossy(&bytes));
-                Reply::Done
-            }
-            Op::Rename { to, replacing, .. } if self.lstat(&to).ok() != replacing => return fault(FaultKind::Changed),
-            Op::Rename { from, to, .. } => {
-                let file = self.files.remove(&from).map_or_else(|| fault(FaultKind::NotFound), Ok)?;
-                self.files.insert(to, file);
-                Reply::Done
-            }
-            Op::Remove { path, .. } => {
-                self.files.remove(&path).map_or_else(|| fault(FaultKind::NotFound), |_| Ok(Reply::Done))?
-            }
+            change => self.change(change).map(|()| Reply::Done)?,
         })
+    }
+
+    fn change(&mut self, op: Op) -> Result<(), Fault> {
+        if self.weather != Weather::Up {
+            return fault(FaultKind::Io);
+        }
+        match op {
+            Op::CreateFolders { dir } => self.folders.extend(Some(dir).filter(|dir| !dir.is_empty())),
+            Op::CreateFolder { dir } if self.lstat(&dir).is_ok() => return fault(FaultKind::Changed),
+            Op::CreateFolder { dir } => {
+                self.lstat(split(&dir).0)?;
+                self.folders.insert(dir);
+            }
+            Op::RemoveFolder { dir } => {
+                self.lstat(&dir)?;
+                if self.files.keys().chain(&self.folders).any(|path| *path != dir && is_within(path, &dir)) {
+                    return fault(FaultKind::Io);
+                }
+                self.folders.remove(&dir);
+            }
+            Op::Stage { temp, bytes, .. } => {
+                self.lstat(split(&temp).0)?;
+                self.write(&temp, &String::from_utf8_lossy(&bytes));
+            }
+            Op::Rename { from, to, moving, replacing } => {
+                if self.lstat(&to).ok() != replacing || (moving.is_some() && self.lstat(&from).ok() != moving) {
+                    return fault(FaultKind::Changed);
+                }
+                self.rename(&from, &to)?;
+            }
+            Op::Remove { path } => self.files.remove(&path).map_or_else(|| fault(FaultKind::NotFound), |_| Ok(()))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// As Linux's SMB client does it.
+    fn rename(&mut self, from: &str, to: &str) -> Result<(), Fault> {
+        let is_folder = self.lstat(from)?.kind == Kind::Dir;
+        self.lstat(split(to).0)?;
+        match self.open_file.as_deref() {
+            Some(open) if is_folder && is_within(open, from) => return fault(FaultKind::Denied),
+            Some(open) if open == to => {
+                self.files.remove(to);
+                return fault(FaultKind::Denied);
+            }
+            _ => {}
+        }
+        let moved = |path: String| if is_within(&path, from) { path.replacen(from, to, 1) } else { path };
+        self.files.remove(to);
+        self.files = std::mem::take(&mut self.files).into_iter().map(|(path, file)| (moved(path), file)).collect();
+        self.folders = std::mem::take(&mut self.folders).into_iter().map(moved).collect();
+        self.open_file = self.open_file.take().map(moved);
+        Ok(())
     }
 }
 
@@ -161,6 +210,7 @@ impl Share for FakeShare {
             pending: Vec::new(),
             order: fastrand::Rng::with_seed(0),
             next_ticket: 0,
+            has_stalled: false,
         }))
     }
 
@@ -181,6 +231,7 @@ struct FakeSession {
     pending: Vec<(Ticket, Op)>,
     order: fastrand::Rng,
     next_ticket: Ticket,
+    has_stalled: bool,
 }
 
 impl Session for FakeSession {
@@ -200,10 +251,14 @@ impl Session for FakeSession {
 
     fn next(&mut self) -> Result<(Ticket, Result<Reply, Fault>), Fault> {
         let (ticket, op) = self.pending.swap_remove(self.order.usize(..self.pending.len()));
+        if self.has_stalled {
+            return fault(FaultKind::Stalled);
+        }
         let mut world = self.world.lock();
         let mut meddler = world.meddler.take();
         let fate = meddler.as_mut().map_or(Fate::Runs, |meddle| meddle(&mut world, &op));
         world.meddler = meddler;
+        self.has_stalled = matches!(fate, Fate::Sticks | Fate::Fails(FaultKind::Stalled));
         Ok((
             ticket,
             match fate {
@@ -229,8 +284,25 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub fn new() -> Self {
-        // Thousands of commits are quick only where fsync is free.
-        Self::over(Arc::default(), Arc::new(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()))
+        Self::over(Arc::default(), Self::data_folder())
+    }
+
+    /// A second server on the same share.
+    pub fn neighbour(&self) -> Self {
+        Self::over(self.world.clone(), Self::data_folder())
+    }
+
+    /// Thousands of commits are quick only where fsync is free.
+    fn data_folder() -> Arc<tempfile::TempDir> {
+        Arc::new(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap())
+    }
+
+    /// Sets a key of the source's config.
+    pub fn configure(&self, change: impl FnOnce(&mut SourceConfig)) {
+        let settings = self.source.settings();
+        let mut source = settings.source.clone();
+        change(&mut source);
+        self.source.reconfigure(Settings::new(settings.config.clone(), source, None, false));
     }
 
     fn over(world: Arc<Mutex<World>>, data: Arc<tempfile::TempDir>) -> Self {

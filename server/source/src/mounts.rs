@@ -22,6 +22,20 @@ impl Mount {
     pub fn is_local_disk(&self) -> bool {
         LOCAL_FILE_SYSTEMS.contains(&self.fs_type.as_str())
     }
+
+    pub fn is_nfs(&self) -> bool {
+        matches!(self.fs_type.as_str(), "nfs" | "nfs4")
+    }
+
+    pub fn is_smb(&self) -> bool {
+        matches!(self.fs_type.as_str(), "cifs" | "smb3" | "smbfs")
+    }
+
+    /// Whether a rename over a file leaves either the old file or the new one, whatever fails.
+    /// Linux's SMB client and many FUSE clients delete the old file first.
+    pub fn replaces_atomically(&self) -> bool {
+        self.is_local_disk() || self.is_nfs()
+    }
 }
 
 /// The table as the system prints it. It differs after any mount or unmount.

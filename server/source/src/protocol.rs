@@ -6,7 +6,7 @@ use std::io;
 
 use bincode::{Decode, Encode};
 
-use crate::Mount;
+use crate::{Mount, is_within};
 
 #[derive(Clone, Debug, Encode, Decode)]
 pub enum Op {
@@ -29,22 +29,39 @@ pub enum Op {
         path: String,
         limit: u64,
     },
-    /// Creates `temp` and its folders, durably, with the permissions of `like` or else of its folder.
+    /// Creates `dir` and the missing folders above it, durably, each with the permissions of its parent.
+    CreateFolders {
+        dir: String,
+    },
+    /// Creates one folder with the permissions of its parent. Fails with `Changed` if the name is taken.
+    CreateFolder {
+        dir: String,
+    },
+    /// Fails unless the folder is empty.
+    RemoveFolder {
+        dir: String,
+    },
+    /// Makes the folder's entries durable, as far as the file system can.
+    SyncFolder {
+        dir: String,
+    },
+    /// Creates the file `temp`, durably, with the permissions of `like` or else of its folder. Creates no folder.
     Stage {
         temp: String,
         bytes: Vec<u8>,
         like: Option<String>,
     },
-    /// Renames `from` to `to`, creating folders. `to` must be as `replacing` describes it, or absent if that is `None`.
+    /// Renames a file or a folder. Creates no folder. Fails with `Changed` unless both ends are as described.
     Rename {
         from: String,
         to: String,
+        /// What `from` must be. `None` accepts anything.
+        moving: Option<Meta>,
+        /// What `to` must be. `None` means that it must be absent.
         replacing: Option<Meta>,
     },
-    /// Removes a file, unless it is no longer as `expected`.
     Remove {
         path: String,
-        expected: Option<Meta>,
     },
 }
 
@@ -72,6 +89,14 @@ pub struct Root {
     pub on_local_disk: bool,
     pub inode: u64,
     pub birth_ns: Option<i64>,
+}
+
+impl Root {
+    /// The mount that holds `path`. `None` where the platform has no mount table.
+    pub fn mount_of(&self, path: &str) -> Option<&Mount> {
+        let above = self.nested.iter().filter(|mount| is_within(path, &mount.point));
+        above.max_by_key(|mount| mount.point.len()).or(self.mount.as_ref())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Encode, Decode)]
@@ -124,6 +149,8 @@ pub enum FaultKind {
     Denied,
     /// The target exists, or is not as it was when read.
     Changed,
+    /// Another program has the file open.
+    InUse,
     /// A link leaves the source or never ends.
     BadLink,
     /// The worker stopped answering, or ended. Whatever it was doing may still happen.
@@ -151,6 +178,7 @@ impl From<io::Error> for Fault {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => FaultKind::NotFound,
             io::ErrorKind::PermissionDenied => FaultKind::Denied,
             io::ErrorKind::AlreadyExists => FaultKind::Changed,
+            io::ErrorKind::ResourceBusy => FaultKind::InUse,
             _ => FaultKind::Io,
         };
         Self::new(kind, error.to_string())

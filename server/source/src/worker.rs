@@ -85,10 +85,16 @@ fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault
         Op::Stat { dir, names } => Reply::Stats(open.stat(&dir, &names, heartbeat)?),
         Op::Resolve { path } => Reply::Resolved(open.resolve(&path)?),
         Op::Read { path, limit } => Reply::Content(open.read(&path, limit, heartbeat)?),
+        Op::CreateFolders { dir } => open.create_folders(&dir).map(|()| Reply::Done)?,
+        Op::CreateFolder { dir } => open.create_folder(&dir).map(|()| Reply::Done)?,
+        Op::RemoveFolder { dir } => open.dir.remove_dir(dir).map(|()| Reply::Done)?,
+        Op::SyncFolder { dir } => open.sync_folder(&dir).map(|()| Reply::Done)?,
         Op::Stage { temp, bytes, like } => {
             open.stage(&temp, &bytes, like.as_deref(), heartbeat).map(|()| Reply::Done)?
         }
-        Op::Rename { from, to, replacing } => open.rename(&from, &to, replacing).map(|()| Reply::Done)?,
-        Op::Remove { path, expected } => open.remove(&path, expected).map(|()| Reply::Done)?,
+        Op::Rename { from, to, moving, replacing } => {
+            open.rename(&from, &to, moving, replacing).map(|()| Reply::Done)?
+        }
+        Op::Remove { path } => open.dir.remove_file(path).map(|()| Reply::Done)?,
     })
 }

@@ -9,7 +9,7 @@ use crate::{Fault, FaultKind, Meta, split};
 
 impl OpenRoot {
     pub fn stage(&self, temp: &str, bytes: &[u8], like: Option<&str>, heartbeat: Heartbeat<'_>) -> Result<(), Fault> {
-        let folder = self.make_folders(split(temp).0)?;
+        let folder = meta(&self.dir.metadata(or_dot(split(temp).0))?);
         let original = like.map(|path| self.dir.open(path)).transpose()?;
         let mut file = self.dir.open_with(temp, OpenOptions::new().write(true).create_new(true))?;
         match &original {
@@ -28,22 +28,14 @@ impl OpenRoot {
         Ok(unless_unsupported(file.sync_all())?)
     }
 
-    pub fn rename(&self, from: &str, to: &str, replacing: Option<Meta>) -> Result<(), Fault> {
-        self.make_folders(split(to).0)?;
+    pub fn rename(&self, from: &str, to: &str, moving: Option<Meta>, replacing: Option<Meta>) -> Result<(), Fault> {
+        if moving.is_some() {
+            self.expect(from, moving)?;
+        }
         self.expect(to, replacing)?;
         if replacing.is_some() || !self.rename_without_replacing(from, to)? {
             self.dir.rename(from, &self.dir, to)?;
         }
-        self.sync_folder_of(to);
-        Ok(())
-    }
-
-    pub fn remove(&self, path: &str, expected: Option<Meta>) -> Result<(), Fault> {
-        if expected.is_some() {
-            self.expect(path, expected)?;
-        }
-        self.dir.remove_file(path)?;
-        self.sync_folder_of(path);
         Ok(())
     }
 
@@ -72,31 +64,35 @@ impl OpenRoot {
         Ok(false)
     }
 
-    /// Creates the missing folders of `dir`, each like its parent, and describes the last. Never creates the root.
-    fn make_folders(&self, dir: &str) -> Result<Meta, Fault> {
-        if let Some(existing) = self.lstat(dir)? {
-            return Ok(existing);
+    /// Never creates the root.
+    pub fn create_folders(&self, dir: &str) -> Result<(), Fault> {
+        if self.lstat(dir)?.is_some() {
+            return Ok(());
         }
         if dir.is_empty() {
             return Err(Fault::new(FaultKind::NotFound, "the source's folder is gone"));
         }
-        let parent = self.make_folders(split(dir).0)?;
-        match self.dir.create_dir(dir) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            created => {
-                created?;
-                if let Ok(folder) = self.dir.open(dir) {
-                    take_permissions(&folder, parent, parent.mode);
-                }
-                self.sync_folder_of(dir);
-            }
+        let parent = split(dir).0;
+        self.create_folders(parent)?;
+        match self.create_folder(dir) {
+            Err(fault) if fault.kind == FaultKind::Changed => {}
+            created => created?,
         }
-        Ok(parent)
+        // Many network file systems cannot sync a folder.
+        let _ = self.sync_folder(parent);
+        Ok(())
     }
 
-    /// The change is made by now, and many network file systems cannot sync a folder, so failure is not reported.
-    fn sync_folder_of(&self, path: &str) {
-        let _ = self.dir.open(or_dot(split(path).0)).and_then(|folder| folder.sync_all());
+    pub fn create_folder(&self, dir: &str) -> Result<(), Fault> {
+        self.dir.create_dir(dir)?;
+        if let (Ok(Some(parent)), Ok(folder)) = (self.lstat(split(dir).0), self.dir.open(dir)) {
+            take_permissions(&folder, parent, parent.mode);
+        }
+        Ok(())
+    }
+
+    pub fn sync_folder(&self, dir: &str) -> io::Result<()> {
+        self.dir.open(or_dot(dir))?.sync_all()
     }
 }
 

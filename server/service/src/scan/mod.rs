@@ -184,7 +184,10 @@ impl<'a> Scan<'a> {
         self.source.catch_up(self.corpus)?;
         let settled = crate::write::settle_all(self.source, self.corpus, &mut *self.session, &|path| !is_held(path))?;
 
-        outcome.needs_retry = !settled || !holds.is_empty() || self.found.needs_retry;
+        self.found.locks.retain(|lock| !is_held(lock));
+        let unlocked = crate::write::sweep_locks(self.source, self.corpus, &mut *self.session, &self.found.locks);
+
+        outcome.needs_retry = !settled || !unlocked || !holds.is_empty() || self.found.needs_retry;
         self.publish(holds, scope)?;
         self.source.enqueue(Lane::Extraction, std::mem::take(&mut self.ingest.documents));
         self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));

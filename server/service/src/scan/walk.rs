@@ -13,6 +13,7 @@ use crate::refusal::Local;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
 use crate::source::{Corpus, Scope, file_stat};
+use crate::write::{is_lock_name, is_own_name};
 
 pub(super) const WITNESSES: usize = 8;
 /// Skips past this many are not listed, so that a share full of them costs no memory.
@@ -36,6 +37,8 @@ pub(super) struct Findings {
     /// Files and folders that could not be checked, so that what is stored for them stays.
     pub unchecked: BTreeSet<String>,
     pub denied: BTreeSet<String>,
+    /// The locks of writes, by this server or another.
+    pub locks: Vec<String>,
     pub skipped: BTreeMap<String, String>,
     pub ignored: BTreeMap<Reason, u64>,
     pub needs_retry: bool,
@@ -216,6 +219,10 @@ impl<'a> Walk<'a> {
         let mut to_compare = Vec::new();
         for entry in entries.iter().filter(|entry| is_asked(&entry.name)) {
             let (name, path) = (&entry.name, || join(&dir, &entry.name));
+            if is_own_name(name) {
+                found.locks.extend((entry.kind == Kind::Dir && is_lock_name(name)).then(path));
+                continue;
+            }
             let reason = match entry.kind {
                 Kind::Dir if hides_private && is_folder_named(entry, PRIVATE) => Some(Reason::Private),
                 Kind::File | Kind::Special => self.rules.against_file(&dir, name),

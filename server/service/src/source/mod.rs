@@ -82,6 +82,8 @@ pub(crate) struct Source {
     pub share: Box<dyn Share>,
     pub status: Mutex<Status>,
     pub traffic: Traffic,
+    /// Other servers' locks that the last scan met.
+    pub lock_sightings: Mutex<crate::write::Sightings>,
     settings: ArcSwap<Settings>,
     /// `None` if the stored data cannot be opened; `Status::fault` says why.
     corpus: ArcSwapOption<Corpus>,
@@ -113,6 +115,7 @@ impl Source {
                 context,
                 status: Mutex::default(),
                 traffic: Traffic::default(),
+                lock_sightings: Mutex::default(),
                 settings: ArcSwap::from_pointee(settings),
                 corpus: ArcSwapOption::empty(),
                 wake: Condvar::new(),

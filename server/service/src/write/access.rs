@@ -14,6 +14,10 @@ pub(super) fn failed(fault: &Fault) -> Refusal {
             Code::SourceUnavailable,
             format!("nothing was written, as the source is offline: {fault}; try again later"),
         ),
+        FaultKind::InUse => Refusal::new(
+            Code::Busy,
+            format!("nothing was written, as the file is in use ({fault}); try again when it has been closed"),
+        ),
         FaultKind::Denied => Refusal::new(
             Code::WriteFailed,
             format!("nothing was written: {fault}; the server's user needs write access to the folder"),

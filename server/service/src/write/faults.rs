@@ -3,11 +3,12 @@
 use ymem_source::{FaultKind, Op};
 use ymem_store::Outcome;
 
-use super::writing::{Hand, Writing};
+use super::writing::{Hand, Original, Writing};
 use crate::fake::{Fate, Rig, World};
 use crate::source::Order;
-use crate::{Caller, Code};
+use crate::{Caller, Code, State};
 
+/// `meddle` is asked about each operation until it gives a fate.
 fn rig_with(mut meddle: impl FnMut(&mut World, &Op) -> Option<Fate> + Send + 'static) -> Rig {
     let rig = Rig::new();
     rig.world().write("a.md", "old");
@@ -22,77 +23,200 @@ fn rig_with(mut meddle: impl FnMut(&mut World, &Op) -> Option<Fate> + Send + 'st
     rig
 }
 
-fn append(rig: &Rig, path: &str, text: &str) -> Result<(), Code> {
-    let caller = Caller::default();
-    let (mut writing, [path]) =
-        Writing::begin(&rig.source, Hand::Tool(&caller), [path]).map_err(|refusal| refusal.code)?;
-    let appended = |original: Option<&super::Original>| Ok([&original.unwrap().bytes, text.as_bytes()].concat());
-    writing.edit("save", &path, appended).map_err(|refusal| refusal.code)?;
-    assert_eq!(writing.finish(), "done");
-    Ok(())
+impl Rig {
+    fn write<const N: usize>(
+        &self,
+        paths: [&str; N],
+        write: impl FnOnce(&mut Writing<'_>) -> crate::Result<()>,
+    ) -> Result<(), Code> {
+        let caller = Caller::default();
+        let (mut writing, _) =
+            Writing::begin(&self.source, Hand::Tool(&caller), paths).map_err(|refusal| refusal.code)?;
+        write(&mut writing).map_err(|refusal| refusal.code)?;
+        writing.finish();
+        Ok(())
+    }
+
+    pub(crate) fn append(&self, path: &str, text: &str) -> Result<(), Code> {
+        let appended = |old: Option<&Original>| Ok([old.map_or(&[][..], |old| &old.bytes), text.as_bytes()].concat());
+        self.write([path], |writing| writing.edit("save", path, appended).map(drop))
+    }
+
+    pub(crate) fn delete(&self, path: &str) -> Result<(), Code> {
+        self.write([path], |writing| match writing.read(path)? {
+            Some(original) => writing.remove("delete", path, &original),
+            None => Ok(()),
+        })
+    }
+
+    fn rename(&self, from: &str, to: &str) -> Result<(), Code> {
+        self.write([from, to], |writing| writing.rename(from, to).map(drop))
+    }
+
+    fn last_outcome(&self) -> Outcome {
+        self.source.context.history.list(&self.source.corpus().unwrap().id, None, 1).unwrap()[0].outcome
+    }
+
+    /// Whether the share has nothing of ymem's own.
+    fn is_tidy(&self) -> bool {
+        let world = self.world();
+        !world.files.keys().chain(&world.folders).any(|path| path.contains(".ymem-"))
+    }
+}
+
+/// The rename that gives the note its new content.
+fn is_decisive(op: &Op) -> bool {
+    matches!(op, Op::Rename { from, to, .. } if from.ends_with("/.new") && to == "a.md")
 }
 
 #[track_caller]
 fn assert_settled(rig: &Rig, text: &str, outcome: Outcome) {
     assert_eq!((rig.world().text("a.md").as_deref(), &*rig.indexed()["a.md"]), (Some(text), text));
-    assert_eq!(rig.world().files.len(), 2, "a temporary file was left");
-    assert_eq!(
-        rig.source.context.history.list(&rig.source.corpus().unwrap().id, Some("a.md"), 1).unwrap()[0].outcome,
-        outcome
-    );
+    assert!(rig.is_tidy(), "a lock or a temporary file was left");
+    assert_eq!(rig.last_outcome(), outcome);
 }
 
 #[test]
 fn a_rename_that_lands_late_blocks_its_path_until_then_even_across_a_restart() {
-    let mut rig = rig_with(|_, op| matches!(op, Op::Rename { .. }).then_some(Fate::Sticks));
-    assert_eq!(append(&rig, "a.md", " first"), Err(Code::OutcomeUnknown));
+    let mut rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Sticks));
+    rig.world().write("c.md", "another");
+    rig.refresh(Order::default());
+    assert_eq!(rig.append("a.md", " first"), Err(Code::OutcomeUnknown));
     rig = rig.restart();
     rig.refresh(Order::default());
-    assert_eq!((append(&rig, "a.md", " second"), append(&rig, "b.md", " fine")), (Err(Code::Busy), Ok(())));
+    assert_eq!((rig.append("a.md", " second"), rig.indexed()["a.md"].as_str()), (Err(Code::Busy), "old"));
     rig.world().unstick();
     rig.refresh(Order::default());
     assert_settled(&rig, "old first", Outcome::Done);
-    assert_eq!(append(&rig, "a.md", " second"), Ok(()));
+    assert_eq!((rig.append("a.md", " second"), rig.append("b.md", " fine")), (Ok(()), Ok(())));
 }
 
 #[test]
 fn a_write_that_stalls_before_its_rename_is_known_to_have_failed() {
     let rig = rig_with(|_, op| matches!(op, Op::Stage { .. }).then_some(Fate::Sticks));
-    assert_eq!(append(&rig, "a.md", " new"), Err(Code::SourceUnavailable));
+    assert_eq!(rig.append("a.md", " new"), Err(Code::SourceUnavailable));
     rig.world().unstick();
     rig.refresh(Order::default());
     assert_settled(&rig, "old", Outcome::Failed);
 }
 
 #[test]
-fn a_target_that_a_failed_rename_deleted_is_restored() {
-    let rig = rig_with(|world, op| {
-        matches!(op, Op::Rename { .. }).then(|| world.files.remove("a.md")).map(|_| Fate::Fails(FaultKind::Denied))
-    });
-    assert_eq!(append(&rig, "a.md", " new"), Err(Code::WriteFailed));
+fn a_note_that_a_program_holds_open_is_refused_and_left_as_it_is() {
+    let rig = rig_with(|_, _| None);
+    rig.world().open_file = Some("a.md".to_owned());
+    assert_eq!((rig.append("a.md", " new"), rig.delete("a.md")), (Err(Code::Busy), Err(Code::Busy)));
     assert_settled(&rig, "old", Outcome::Failed);
+    rig.world().open_file = None;
+    assert_eq!(rig.append("a.md", " new"), Ok(()));
+    assert_settled(&rig, "old new", Outcome::Done);
 }
 
 #[test]
 fn an_edit_starts_over_when_a_person_saves_in_the_same_instant() {
-    let rig = rig_with(|world, op| {
-        matches!(op, Op::Rename { .. }).then(|| world.write("a.md", "the person's")).map(|()| Fate::Runs)
-    });
-    assert_eq!(append(&rig, "a.md", " and the agent's"), Ok(()));
-    assert_settled(&rig, "the person's and the agent's", Outcome::Done);
+    for is_the_instant in [|op: &Op| matches!(op, Op::Rename { .. }), is_decisive] {
+        let rig = rig_with(move |world, op| {
+            is_the_instant(op).then(|| world.write("a.md", "the person's")).map(|()| Fate::Runs)
+        });
+        assert_eq!(rig.append("a.md", " and the agent's"), Ok(()));
+        assert_settled(&rig, "the person's and the agent's", Outcome::Done);
+    }
 }
 
 #[test]
-fn the_only_note_is_restored_and_not_held_when_a_stalled_rename_lost_it() {
-    let rig = rig_with(|world, op| {
-        matches!(op, Op::Rename { .. }).then(|| world.files.remove("a.md")).map(|_| Fate::Fails(FaultKind::Stalled))
-    });
+fn the_only_note_is_put_back_and_not_held_when_its_rename_never_ran() {
+    let rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Fails(FaultKind::Stalled)));
     rig.world().files.remove("b.md");
     rig.refresh(Order::default());
-    assert_eq!(append(&rig, "a.md", " new"), Err(Code::OutcomeUnknown));
+    assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
     rig.refresh(Order::default());
-    assert_eq!(
-        (rig.world().text("a.md").as_deref(), rig.source.condition().state),
-        (Some("old"), crate::State::Online)
-    );
+    assert_settled(&rig, "old", Outcome::Failed);
+    assert_eq!(rig.source.condition().state, State::Online);
+}
+
+#[test]
+fn recovery_does_not_bring_back_a_note_that_a_person_has_deleted() {
+    let rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Sticks));
+    assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
+    rig.world().unstick();
+    rig.world().files.remove("a.md");
+    rig.refresh(Order::default());
+    rig.refresh(Order::default());
+    assert_eq!(Vec::from_iter(rig.world().files.keys().cloned()), ["b.md"]);
+    assert!(rig.is_tidy() && !rig.indexed().contains_key("a.md") && rig.last_outcome() != Outcome::Unsettled);
+}
+
+#[test]
+fn recovery_changes_nothing_in_a_source_that_is_now_read_only() {
+    let rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Sticks));
+    assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
+    rig.world().unstick();
+    rig.world().files.remove("a.md");
+    let before = rig.world().files.clone();
+    rig.configure(|source| source.writable = false);
+    rig.refresh(Order::default());
+    assert!(rig.world().files == before && rig.last_outcome() != Outcome::Unsettled);
+}
+
+#[test]
+fn a_holder_that_resumes_after_its_lock_was_broken_changes_nothing() {
+    let is_removal = |op: &Op| matches!(op, Op::Rename { to, .. } if to.ends_with("/.removed"));
+    let is_first_rename = |op: &Op| matches!(op, Op::Rename { .. });
+    let cases: [(fn(&Op) -> bool, bool); 3] = [(is_decisive, false), (is_first_rename, false), (is_removal, true)];
+    for (is_the_instant, deletes) in cases {
+        let hung = rig_with(move |_, op| is_the_instant(op).then_some(Fate::Sticks));
+        assert!(if deletes { hung.delete("a.md") } else { hung.append("a.md", " late") }.is_err());
+        let other = hung.neighbour();
+        other.refresh(Order::default());
+        assert_eq!(other.append("a.md", " kept"), Ok(()));
+        hung.world().unstick();
+        hung.refresh(Order::default());
+        assert_settled(&hung, "old kept", Outcome::Failed);
+    }
+}
+
+#[test]
+fn a_rename_may_change_only_the_case() {
+    for ignores_case in [true, false] {
+        let rig = rig_with(|_, _| None);
+        rig.world().ignores_case = ignores_case;
+        assert_eq!(rig.rename("a.md", "A.md"), Ok(()));
+        assert_eq!(Vec::from_iter(rig.world().files.keys().cloned()), ["A.md", "b.md"]);
+        assert_eq!(Vec::from_iter(rig.indexed().into_keys()), ["A.md", "b.md"]);
+        assert_eq!(rig.rename("A.md", "B.md"), Err(Code::InvalidName));
+    }
+}
+
+/// A fault at each operation of each kind of write in turn.
+#[test]
+fn wherever_a_write_fails_the_note_ends_wholly_old_or_wholly_new() {
+    type Write = fn(&Rig) -> Result<(), Code>;
+    let writes: [(Write, &[(&str, &str)]); 3] = [
+        (|rig| rig.append("a.md", " new"), &[("a.md", "old new"), ("b.md", "other")]),
+        (|rig| rig.delete("a.md"), &[("b.md", "other")]),
+        (|rig| rig.rename("a.md", "A.md"), &[("A.md", "old"), ("b.md", "other")]),
+    ];
+    let fates: [fn() -> Fate; 3] = [|| Fate::Sticks, || Fate::Fails(FaultKind::Stalled), || Fate::Fails(FaultKind::Io)];
+    for (write, new) in writes {
+        for (fate, step) in fates.into_iter().flat_map(|fate| (0..30).map(move |step| (fate, step))) {
+            let mut steps = 0..;
+            let rig = rig_with(move |_, _| (steps.next() == Some(step)).then(fate));
+            rig.world().ignores_case = true;
+            let answer = write(&rig);
+            rig.world().meddler = None;
+            rig.world().unstick();
+            rig.refresh(Order::default());
+            rig.refresh(Order::default());
+
+            let indexed = rig.indexed();
+            let files: Vec<(&str, &str)> = indexed.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
+            let is_old = files == [("a.md", "old"), ("b.md", "other")];
+            let is_as_answered = match answer {
+                Ok(()) => files == new,
+                Err(Code::OutcomeUnknown) => files == new || is_old,
+                Err(_) => is_old,
+            };
+            assert!(is_as_answered, "step {step}: {answer:?} and {files:?}");
+            assert_eq!(Vec::from_iter(rig.world().files.keys()), Vec::from_iter(indexed.keys()), "step {step}");
+        }
+    }
 }

@@ -4,9 +4,11 @@ mod access;
 #[cfg(test)]
 mod faults;
 mod history;
+mod lock;
 mod names;
 mod settlement;
 mod shelving;
+mod steps;
 mod writing;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,8 @@ use ymem_store::Version;
 use ymem_text::{EditError, Editable};
 
 pub use self::history::{HistoryEntry, Restored};
-pub(crate) use self::settlement::settle_all;
+pub(crate) use self::lock::{Sightings, is_lock_name, is_own_name};
+pub(crate) use self::settlement::{settle_all, sweep_locks};
 use self::writing::{Hand, Original, Writing};
 use crate::path::DocPath;
 use crate::source::Source;

@@ -1,6 +1,6 @@
 //! From the names that callers give to the paths that are written.
 
-use ymem_source::{Kind, Session, split};
+use ymem_source::{Fault, Kind, Session, split};
 use ymem_text::name_key;
 
 use super::access::failed;
@@ -105,4 +105,10 @@ pub(super) fn check_new(session: &mut dyn Session, path: &str, renaming: Option<
         }
     }
     Ok(())
+}
+
+/// Whether the folder lists the file under exactly this name.
+pub(super) fn is_listed(session: &mut dyn Session, path: &str) -> std::result::Result<bool, Fault> {
+    let (dir, name) = split(path);
+    Ok(session.list(dir)?.iter().any(|entry| entry.name == name))
 }

@@ -1,11 +1,13 @@
-//! Finds out what became of a write, mends what it broke, and stores the result.
+//! Finds out what became of a write, clears what it left on the share, and stores the result.
 
 use std::time::Duration;
 
-use ymem_source::{Op, Session};
+use ymem_source::{Op, Session, split};
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
+use super::lock::{Locker, lock_path};
+use super::names::is_listed;
 use crate::refusal::Local;
 use crate::source::{Corpus, Fetched, Source};
 use crate::time::now_seconds;
@@ -17,8 +19,9 @@ fn renamed_from(write: &Write) -> Option<&str> {
     write.via.as_deref().filter(|_| write.action == RENAME)
 }
 
-fn temp_of(write: &Write) -> Option<&str> {
-    write.via.as_deref().filter(|_| write.action != RENAME)
+/// The path whose lock the write took.
+pub(super) fn locked_path(write: &Write) -> &str {
+    renamed_from(write).unwrap_or(&write.path)
 }
 
 fn paths(write: &Write) -> Vec<&str> {
@@ -41,7 +44,9 @@ pub(crate) fn settle_all(
     let mut all = true;
     for write in unsettled() {
         // A write that has its paths is still in progress, and settles itself.
-        let Some(_claim) = source.traffic.claim(&paths(&write), Duration::ZERO) else { continue };
+        let lock = lock_path(locked_path(&write));
+        let claimed = [paths(&write), vec![lock.as_str()]].concat();
+        let Some(_claim) = source.traffic.claim(&claimed, Duration::ZERO) else { continue };
         if unsettled().iter().any(|still| still.id == write.id) {
             all &= settle(source, corpus, session, &write, is_verified(&write.path));
         }
@@ -59,7 +64,7 @@ pub(super) fn settle(
     verified: bool,
 ) -> bool {
     let Some(outcome) =
-        source.share.is_quiet(&write.fence).then(|| find_outcome(session, source, write, verified)).flatten()
+        source.share.is_quiet(&write.fence).then(|| find_outcome(session, source, corpus, write, verified)).flatten()
     else {
         return false;
     };
@@ -71,50 +76,67 @@ pub(super) fn settle(
     source.context.history.settle(write, outcome, authored).is_ok()
 }
 
-/// Reads the target back, restores it if the write lost it, and removes the temporary file.
+/// Clears what the write left on the share, and reads its target back. `None` if that cannot be done yet.
 /// Unless the source is `verified`, a missing file may only mean a missing volume.
+///
+/// A missing target is never written again from the history, since a person may have deleted it in the meantime.
 pub(super) fn find_outcome(
     session: &mut dyn Session,
     source: &Source,
+    corpus: &Corpus,
     write: &Write,
     verified: bool,
 ) -> Option<Outcome> {
-    let mut exists = |path: &str| session.resolve(path).ok().map(|found| found.meta.is_some());
-    let done = |is_done: bool| Some(if is_done { Outcome::Done } else { Outcome::Failed });
-    let target_exists = exists(&write.path)?;
-    let Some(temp) = temp_of(write) else {
-        return match renamed_from(write) {
-            Some(from) => exists(from)
-                .filter(|&stayed| stayed || target_exists || verified)
-                .and_then(|stayed| done(target_exists && !stayed)),
-            None => done(!target_exists).filter(|_| target_exists || verified),
-        };
-    };
-    let landed = if target_exists {
-        session.read(&write.path, u64::from(u32::MAX)).ok()?.bytes.map(|bytes| Version::of(&bytes)) == write.new
-    } else if !verified && !exists(temp)? {
-        return None;
-    } else {
-        // The Linux SMB client deletes the target when it cannot rename over a file that is open.
-        if let Some(old) = write.old {
-            let (bytes, spare) = (source.context.history.content(old).ok()??, format!("{temp}.old.tmp"));
-            let _ = session.call(Op::Remove { path: spare.clone(), expected: None });
-            let like = session.resolve(temp).ok()?.meta.map(|_| temp.to_owned());
-            session.call(Op::Stage { temp: spare.clone(), bytes, like }).ok()?;
-            session.call(Op::Rename { from: spare, to: write.path.clone(), replacing: None }).ok()?;
+    let settings = source.settings();
+    let mut has_volume = verified;
+    if settings.source.writable {
+        let locker = Locker::new(&corpus.id, settings.patience());
+        has_volume |= locker.clear_own(session, locked_path(write)).ok()?;
+        // A write recorded in format 1 of the history staged its file outside any lock.
+        if let Some(temp) = write.via.clone().filter(|_| write.action != RENAME) {
+            has_volume |= session.call(Op::Remove { path: temp }).is_ok();
         }
-        false
+    }
+    let target_exists = session.resolve(&write.path).ok()?.meta.is_some();
+    let landed = match renamed_from(write) {
+        Some(from) if target_exists && lock_path(from) == lock_path(&write.path) => {
+            is_listed(session, &write.path).ok()?
+        }
+        Some(from) => {
+            let stayed = session.resolve(from).ok()?.meta.is_some();
+            has_volume |= stayed;
+            target_exists && !stayed
+        }
+        None if target_exists && write.new.is_some() => {
+            let bytes = session.read(&write.path, settings.rules.max_file_bytes).ok()?.bytes;
+            bytes.map(|bytes| Version::of(&bytes)) == write.new
+        }
+        None => !target_exists && write.new.is_none(),
     };
-    remove_temp(session, write).then(|| done(landed))?
+    let outcome = if landed { Outcome::Done } else { Outcome::Failed };
+    (target_exists || has_volume).then_some(outcome)
 }
 
-/// True if it is gone.
-pub(super) fn remove_temp(session: &mut dyn Session, write: &Write) -> bool {
-    temp_of(write).is_none_or(|temp| {
-        // A read-only or full folder refuses even the removal of a file that was never created.
-        session.call(Op::Remove { path: temp.to_owned(), expected: None }).is_ok()
-            || session.resolve(temp).is_ok_and(|found| found.meta.is_none())
-    })
+/// Breaks those of the `locks` that their holders have abandoned. False if any is still there.
+pub(crate) fn sweep_locks(source: &Source, corpus: &Corpus, session: &mut dyn Session, locks: &[String]) -> bool {
+    let settings = source.settings();
+    if !settings.source.writable {
+        return true;
+    }
+    let locker = Locker::new(&corpus.id, settings.patience());
+    let unsettled = source.context.history.unsettled(&corpus.id).unwrap_or_default();
+    let is_unsettled = |lock: &String| unsettled.iter().any(|write| lock_path(locked_path(write)) == *lock);
+    let mut sightings = source.lock_sightings.lock();
+    sightings.retain(|path, _| locks.contains(path));
+    for lock in locks.iter().filter(|lock| !is_unsettled(lock)) {
+        // A write that has claimed a lock releases it itself.
+        let Some(_claim) = source.traffic.claim(&[lock], Duration::ZERO) else { continue };
+        if locker.break_if_abandoned(session, lock, &mut sightings) == Ok(true) {
+            // That may have put a note back.
+            source.recheck_later([split(lock).0.to_owned()]);
+        }
+    }
+    sightings.is_empty()
 }
 
 /// Stores what a write that took effect left behind. Gives the version now at its path, or `None` on failure.

@@ -1,22 +1,23 @@
-//! One write: claim the paths, record the intent, change the share, read it back.
+//! One write: claim the paths, lock the note, record the intent, change the share, read it back.
 //!
-//! An edit is two operations, staging a temporary file and renaming it into place. The second is sent
-//! only when the first has been answered, so a write that stalls early can never land.
+//! Each operation is sent only when the one before it has been answered, so a write that stalls early can never land.
 
 use std::sync::Arc;
 
-use ymem_source::{Fault, FaultKind, Meta, Op, Session, join, split};
+use ymem_source::{Fault, FaultKind, Meta, Op, Session, split};
 use ymem_store::{Intent, Outcome, Version, Write};
 
 use super::access::{self, failed};
+use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
+use super::steps::{self, Failure};
 use super::{names, settlement};
 use crate::layout::Zone;
 use crate::source::{Claim, Corpus, Order, Settings, Source, merge_in_background};
 use crate::time::now_seconds;
 use crate::{Caller, Code, Refusal, Result};
 
-/// An edit starts over this often if someone else changes the file in the same instant.
-const ATTEMPTS: usize = 3;
+/// A write starts over this often if a person changes the file in the same instant, or its lock is broken.
+const ATTEMPTS: usize = 4;
 
 /// A file as it is on the share.
 pub(super) struct Original {
@@ -42,6 +43,7 @@ pub(super) struct Writing<'a> {
     settings: Arc<Settings>,
     hand: Hand<'a>,
     session: Box<dyn Session>,
+    locker: Locker,
     /// Links that lead to the written paths.
     links: Vec<String>,
     /// Whether the store has everything that was written.
@@ -75,25 +77,30 @@ impl<'a> Writing<'a> {
         }
         let busy =
             || Refusal::new(Code::Busy, "nothing was written, as the file is still being read or written; try again");
-        let claim = source.traffic.claim(&real.each_ref().map(String::as_str), settings.patience()).ok_or_else(busy)?;
+        // With the paths of the locks claimed too, a lock of this server that is found there was left behind.
+        let locks = real.each_ref().map(|path| lock_path(path));
+        let claimed: Vec<&str> = real.iter().chain(&locks).map(String::as_str).collect();
+        // The write before this one may itself be waiting for another server's lock.
+        let timeout = settings.patience() * (TIMEOUTS_TO_WAIT + 1);
+        let claim = source.traffic.claim(&claimed, timeout).ok_or_else(busy)?;
         for earlier in source.context.history.unsettled(&corpus.id).map_err(unrecorded)? {
-            if real.iter().any(|path| settlement::concerns(&earlier, path))
+            if let Some(path) = real.iter().find(|path| settlement::concerns(&earlier, path))
                 && !settlement::settle(source, &corpus, &mut *session, &earlier, true)
             {
                 let error = format!(
-                    "nothing was written, as an earlier write to {:?} has not settled; try again when the source answers",
-                    earlier.path
+                    "nothing was written, as an earlier write to {path:?} has not settled; try again when the source answers"
                 );
                 return Err(Refusal::new(Code::Busy, error));
             }
         }
+        let locker = Locker::new(&corpus.id, settings.patience());
         let links = given
             .iter()
             .zip(&real)
             .filter(|(given, real)| given != real)
             .map(|(given, _)| (*given).to_owned())
             .collect();
-        Ok((Self { source, corpus, settings, hand, session, links, stored: true, claim: Some(claim) }, real))
+        Ok((Self { source, corpus, settings, hand, session, locker, links, stored: true, claim: Some(claim) }, real))
     }
 
     /// `None` if there is no such file.
@@ -128,78 +135,127 @@ impl<'a> Writing<'a> {
         path: &str,
         mut change: impl FnMut(Option<&Original>) -> Result<Vec<u8>>,
     ) -> Result<Version> {
-        for _ in 0..ATTEMPTS {
-            let original = self.read(path)?;
-            let bytes = change(original.as_ref()).inspect_err(|refusal| {
-                // The caller's copy is out of date, and perhaps the stored one too.
-                if original.is_some() && matches!(refusal.code, Code::Conflict | Code::NoMatch | Code::Exists) {
-                    self.store(path);
-                    let _ = self.source.local(self.source.catch_up(&self.corpus));
+        for attempt in 0..ATTEMPTS {
+            // A folder that is missing or takes no writes has no lock. The change may be refused for a better reason.
+            let mut lock = match self.locker.lock(&mut *self.session, path) {
+                Err(fault) if matches!(fault.kind, FaultKind::Stalled | FaultKind::InUse) => {
+                    return Err(self.failed(&fault));
                 }
-            })?;
-            if bytes.len() as u64 > self.settings.rules.max_file_bytes {
-                return Err(Refusal::new(
-                    Code::TooLarge,
-                    format!("{path:?} would be over max_file_mb; start another note"),
-                ));
-            }
-            if let (Hand::Memory(_), Some(same)) =
-                (self.hand, original.as_ref().filter(|original| original.bytes == bytes))
-            {
-                self.store(path);
-                return Ok(same.version);
-            }
-            // A case-insensitive share finds a file by a name that no scan would list.
-            if original.is_none() || self.source.read(|_, reader| Ok(reader.document(path)?.is_none()))? {
-                self.check_new(path, None)?;
-            }
-            let temp = join(split(path).0, &format!(".ymem-{:016x}.tmp", fastrand::u64(..)));
-            let write = self.record(
-                action,
-                path,
-                original.as_ref().map(|original| &original.bytes[..]),
-                Some(&bytes),
-                Some(&temp),
-            )?;
-            let version = Version::of(&bytes);
-            let stage = Op::Stage { temp: temp.clone(), bytes, like: original.as_ref().map(|_| path.to_owned()) };
-            let rename =
-                Op::Rename { from: temp, to: path.to_owned(), replacing: original.map(|original| original.meta) };
-            if self.carry_out(&write, [stage, rename])? {
-                self.conclude(&write, Some(version));
-                return Ok(version);
+                taken => taken.ok(),
+            };
+            let edited = self.try_edit(action, path, &mut lock, &mut change);
+            self.release(lock);
+            match edited {
+                Ok(Some(version)) => return Ok(version),
+                Ok(None) if attempt + 1 < ATTEMPTS => {
+                    access::check(self.source, &self.corpus, &mut *self.session, path)?
+                }
+                Ok(None) => {}
+                Err(refusal) => {
+                    // The caller's copy is out of date, and perhaps the stored one too.
+                    if matches!(refusal.code, Code::Conflict | Code::NoMatch | Code::Exists) {
+                        self.store(path);
+                        let _ = self.source.local(self.source.catch_up(&self.corpus));
+                    }
+                    return Err(refusal);
+                }
             }
         }
         Err(changed_meanwhile(path))
     }
 
-    pub fn remove(&mut self, action: &str, path: &str, original: &Original) -> Result<()> {
-        let write = self.record(action, path, Some(&original.bytes), None, None)?;
-        if !self.carry_out(&write, [Op::Remove { path: path.to_owned(), expected: Some(original.meta) }])? {
-            return Err(changed_meanwhile(path));
+    /// `None` if the edit must start over. It takes `lock` if it gets as far as changing the share.
+    fn try_edit(
+        &mut self,
+        action: &str,
+        path: &str,
+        lock: &mut Option<Lock>,
+        change: &mut impl FnMut(Option<&Original>) -> Result<Vec<u8>>,
+    ) -> Result<Option<Version>> {
+        let original = self.read(path)?;
+        let bytes = change(original.as_ref())?;
+        if bytes.len() as u64 > self.settings.rules.max_file_bytes {
+            return Err(Refusal::new(
+                Code::TooLarge,
+                format!("{path:?} would be over max_file_mb; start another note"),
+            ));
         }
-        self.conclude(&write, None);
-        Ok(())
+        let version = Version::of(&bytes);
+        if matches!(self.hand, Hand::Memory(_)) && original.as_ref().is_some_and(|original| original.version == version)
+        {
+            self.store(path);
+            return Ok(Some(version));
+        }
+        // A case-insensitive share finds a file by a name that no scan would list.
+        if original.is_none() || self.source.read(|_, reader| Ok(reader.document(path)?.is_none()))? {
+            self.check_new(path, None)?;
+        }
+        let Some(held) = lock.as_ref() else {
+            self.create_folder_of(path)?;
+            *lock = Some(self.lock(path)?);
+            return self.try_edit(action, path, lock, change);
+        };
+        let old = original.as_ref().map(|original| &original.bytes[..]);
+        let write = self.record(action, path, old, Some(&bytes), Some(&held.staged_path()))?;
+        let replacing = original.map(|original| original.meta);
+        let landed = self.carry_out(&write, lock, |session, lock| steps::put(session, lock, path, bytes, replacing))?;
+        if landed {
+            self.conclude(&write, Some(version));
+        }
+        Ok(landed.then_some(version))
+    }
+
+    /// Refused if the file is no longer the `original`.
+    pub fn remove(&mut self, action: &str, path: &str, original: &Original) -> Result<()> {
+        let mut lock = Some(self.lock(path)?);
+        let removed = self.try_remove(action, path, original.version, &mut lock);
+        self.release(lock);
+        if removed? { Ok(()) } else { Err(changed_meanwhile(path)) }
+    }
+
+    fn try_remove(&mut self, action: &str, path: &str, version: Version, lock: &mut Option<Lock>) -> Result<bool> {
+        let Some(current) = self.read(path)?.filter(|current| current.version == version) else { return Ok(false) };
+        let write = self.record(action, path, Some(&current.bytes), None, None)?;
+        let landed = self.carry_out(&write, lock, |session, lock| steps::remove(session, lock, path, current.meta))?;
+        if landed {
+            self.conclude(&write, None);
+        }
+        Ok(landed)
     }
 
     /// False if there is no file at `from`.
     pub fn rename(&mut self, from: &str, to: &str) -> Result<bool> {
-        if self.session.resolve(from).map_err(|fault| self.failed(&fault))?.meta.is_none() {
+        if self.look_at(from)?.is_none() {
             return Ok(false);
         }
         self.check_new(to, Some(from))?;
+        self.create_folder_of(to)?;
+        let mut lock = Some(self.lock(from)?);
+        let renamed = self.try_rename(from, to, &mut lock);
+        self.release(lock);
+        renamed
+    }
+
+    /// The new name needs no lock: whoever creates a file there refuses to overwrite, as this does.
+    fn try_rename(&mut self, from: &str, to: &str, lock: &mut Option<Lock>) -> Result<bool> {
         let exists = || {
-            Refusal::new(
-                Code::Exists,
-                format!("{to:?} already exists, and rename never overwrites; choose another new_path"),
-            )
+            let error = format!("{to:?} already exists, and rename never overwrites; choose another new_path");
+            Refusal::new(Code::Exists, error)
         };
-        if self.session.resolve(to).map_err(|fault| self.failed(&fault))?.meta.is_some() {
-            return Err(exists());
-        }
+        let Some(meta) = self.look_at(from)? else { return Ok(false) };
+        // A share that ignores case finds the file itself under its new name.
+        let is_same_file = match self.look_at(to)? {
+            None => false,
+            Some(_) if from != to && lock_path(from) == lock_path(to) && !self.is_listed(to)? => true,
+            Some(_) => return Err(exists()),
+        };
         let write = self.record(settlement::RENAME, to, None, None, Some(from))?;
-        if !self.carry_out(&write, [Op::Rename { from: from.to_owned(), to: to.to_owned(), replacing: None }])? {
-            return Err(exists());
+        let rename = |session: &mut dyn Session, lock: &mut Lock| match is_same_file {
+            true => steps::respell(session, lock, from, to, meta),
+            false => steps::rename(session, from, to),
+        };
+        if !self.carry_out(&write, lock, rename)? {
+            return Err(if is_same_file || self.look_at(to)?.is_none() { changed_meanwhile(from) } else { exists() });
         }
         self.conclude(&write, None);
         Ok(true)
@@ -242,18 +298,27 @@ impl<'a> Writing<'a> {
         self.source.context.history.begin(&intent, now_seconds()).map_err(unrecorded)
     }
 
-    /// False if someone else changed the file first, and nothing was done.
-    fn carry_out<const N: usize>(&mut self, write: &Write, ops: [Op; N]) -> Result<bool> {
-        let Some((step, fault)) =
-            ops.into_iter().enumerate().find_map(|(step, op)| Some((step, self.session.call(op).err()?)))
-        else {
+    /// Runs the `steps` of a recorded write, and releases the lock. False if nothing was done because someone else
+    /// changed the file or broke the lock.
+    fn carry_out(
+        &mut self,
+        write: &Write,
+        lock: &mut Option<Lock>,
+        steps: impl FnOnce(&mut dyn Session, &mut Lock) -> std::result::Result<(), Failure>,
+    ) -> Result<bool> {
+        let Some(mut lock) = lock.take() else { return Ok(false) };
+        let Err(Failure { fault, may_land }) = steps(&mut *self.session, &mut lock) else {
+            self.release(Some(lock));
             return Ok(true);
         };
-        let could_land = step + 1 == N && fault.kind != FaultKind::Changed;
+        let was_overtaken = matches!(fault.kind, FaultKind::Changed | FaultKind::NotFound);
+        let may_land = may_land && !was_overtaken && fault.kind != FaultKind::InUse;
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
-            _ if could_land => settlement::find_outcome(&mut *self.session, self.source, write, false),
-            _ => settlement::remove_temp(&mut *self.session, write).then_some(Outcome::Failed),
+            _ if may_land => settlement::find_outcome(&mut *self.session, self.source, &self.corpus, write, false),
+            _ => {
+                self.locker.clear_own(&mut *self.session, settlement::locked_path(write)).ok().map(|_| Outcome::Failed)
+            }
         };
         match outcome {
             Some(Outcome::Done) => return Ok(true),
@@ -262,16 +327,40 @@ impl<'a> Writing<'a> {
         }
         let refusal = self.failed(&fault);
         match outcome {
-            None if could_land => {
+            None if may_land => {
                 let error = format!(
                     "the outcome is unknown: the source failed during the write ({fault}). Both versions are in the history, and the write \
                      settles when the source returns; then call get-document before writing again"
                 );
                 Err(Refusal::new(Code::OutcomeUnknown, error))
             }
-            Some(_) if fault.kind == FaultKind::Changed => Ok(false),
+            Some(_) if was_overtaken => Ok(false),
             _ => Err(refusal),
         }
+    }
+
+    fn lock(&mut self, path: &str) -> Result<Lock> {
+        self.locker.lock(&mut *self.session, path).map_err(|fault| self.failed(&fault))
+    }
+
+    /// A lock that cannot be released now is left to a scan, which is asked for.
+    fn release(&mut self, lock: Option<Lock>) {
+        if lock.is_some_and(|lock| lock.release(&mut *self.session).is_err()) {
+            self.source.request(Order::default());
+        }
+    }
+
+    fn create_folder_of(&mut self, path: &str) -> Result<()> {
+        let create = Op::CreateFolders { dir: split(path).0.to_owned() };
+        self.session.call(create).map(drop).map_err(|fault| self.failed(&fault))
+    }
+
+    fn look_at(&mut self, path: &str) -> Result<Option<Meta>> {
+        self.session.resolve(path).map(|found| found.meta).map_err(|fault| self.failed(&fault))
+    }
+
+    fn is_listed(&mut self, path: &str) -> Result<bool> {
+        names::is_listed(&mut *self.session, path).map_err(|fault| self.failed(&fault))
     }
 
     fn conclude(&mut self, write: &Write, written: Option<Version>) {

@@ -1,0 +1,78 @@
+//! The operations on the share by which a locked note is replaced, removed or renamed.
+
+use std::time::Duration;
+
+use ymem_source::{Fault, Meta, Mount, Op, Session, split};
+
+use super::lock::{self, Lock};
+
+pub(super) struct Failure {
+    pub fault: Fault,
+    /// The operation that failed was the one that makes the change, so it may have taken effect, or may yet.
+    pub may_land: bool,
+}
+
+fn early(fault: Fault) -> Failure {
+    Failure { fault, may_land: false }
+}
+
+fn decisive(fault: Fault) -> Failure {
+    Failure { fault, may_land: true }
+}
+
+/// Puts `bytes` at `path`, in place of the file that `replacing` describes.
+pub(super) fn put(
+    session: &mut dyn Session,
+    lock: &mut Lock,
+    path: &str,
+    bytes: Vec<u8>,
+    mut replacing: Option<Meta>,
+) -> Result<(), Failure> {
+    lock.stage(session, bytes, replacing.map(|_| path)).map_err(early)?;
+    let is_atomic = session.root().mount_of(path).is_none_or(Mount::replaces_atomically);
+    if let Some(meta) = replacing.take_if(|_| !is_atomic) {
+        lock.set_aside(session, path, meta).map_err(early)?;
+    }
+    let rename = Op::Rename { from: lock.staged_path(), to: path.to_owned(), moving: None, replacing };
+    session.call(rename).map_err(decisive)?;
+    sync_folder_of(session, path);
+    Ok(())
+}
+
+pub(super) fn remove(session: &mut dyn Session, lock: &mut Lock, path: &str, meta: Meta) -> Result<(), Failure> {
+    lock.remove(session, path, meta).map_err(decisive)?;
+    sync_folder_of(session, path);
+    Ok(())
+}
+
+pub(super) fn rename(session: &mut dyn Session, from: &str, to: &str) -> Result<(), Failure> {
+    lock::rename(session, from, to).map_err(decisive)?;
+    sync_folder_of(session, to);
+    Ok(())
+}
+
+/// Renames a file to a name that the share takes for the same one, by way of the lock.
+pub(super) fn respell(
+    session: &mut dyn Session,
+    lock: &mut Lock,
+    from: &str,
+    to: &str,
+    meta: Meta,
+) -> Result<(), Failure> {
+    // While something is staged, a note that was set aside is put back after a failure.
+    lock.stage(session, Vec::new(), None).map_err(early)?;
+    let aside = lock.set_aside(session, from, meta).map_err(early)?;
+    // Linux's SMB client remembers for a second that it found the file under the new name.
+    for _ in 0..20 {
+        if session.resolve(to).map_err(early)?.meta.is_none() {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    rename(session, &aside, to)
+}
+
+/// The change is made by now, and many network file systems cannot sync a folder, so a failure is not reported.
+fn sync_folder_of(session: &mut dyn Session, path: &str) {
+    let _ = session.call(Op::SyncFolder { dir: split(path).0.to_owned() });
+}
