@@ -34,4 +34,5 @@ mod reading;
 mod rest;
 mod running;
 mod stdio;
+mod two_servers;
 mod writing;
