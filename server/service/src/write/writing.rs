@@ -230,13 +230,25 @@ impl<'a> Writing<'a> {
         }
         self.check_new(to, Some(from))?;
         self.create_folder_of(to)?;
-        let mut lock = Some(self.lock(from)?);
-        let renamed = self.try_rename(from, to, &mut lock);
-        self.release(lock);
+        // Every server takes the two locks in one order, so that none waits for another that waits for it.
+        let order = lock_path(to).cmp(&lock_path(from));
+        let (mut from_lock, mut to_lock) = (None, None);
+        let mut lock_and_rename = || {
+            if order.is_lt() {
+                to_lock = Some(self.lock(to)?);
+            }
+            from_lock = Some(self.lock(from)?);
+            if order.is_gt() {
+                to_lock = Some(self.lock(to)?);
+            }
+            self.try_rename(from, to, &mut from_lock)
+        };
+        let renamed = lock_and_rename();
+        self.release(from_lock);
+        self.release(to_lock);
         renamed
     }
 
-    /// The new name needs no lock: whoever creates a file there refuses to overwrite, as this does.
     fn try_rename(&mut self, from: &str, to: &str, lock: &mut Option<Lock>) -> Result<bool> {
         let exists = || {
             let error = format!("{to:?} already exists, and rename never overwrites; choose another new_path");
