@@ -1,14 +1,16 @@
 //! Every write through ymem, recorded before it is made, with the bytes before and after.
 
+mod contents;
+
 use std::path::Path;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
-use crate::texts::{compress, decompress};
+use self::contents::Content;
 use crate::{Result, StoreError, Version, database};
 
-const MIGRATIONS: &[&str] = &[include_str!("history_v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../history_v1.sql"), include_str!("../history_v2.sql")];
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Outcome {
@@ -60,16 +62,17 @@ impl History {
 
     /// Returns once the record is durable.
     pub fn begin(&self, intent: &Intent<'_>, now: i64) -> Result<Write> {
-        let [old, new] =
-            [intent.old, intent.new].map(|bytes| bytes.map(|bytes| (Version::of(bytes), bytes.len(), compress(bytes))));
+        let new = intent.new.map(Content::whole);
+        let old = intent.old.map(|old| match &new {
+            Some(new) => Content::before(old, new),
+            None => Content::whole(old),
+        });
         let mut connection = self.0.lock();
         let transaction = connection.transaction()?;
-        for (version, size, data) in old.iter().chain(&new) {
-            transaction
-                .prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?, ?)")?
-                .execute((version, size, data))?;
+        for content in old.iter().chain(&new) {
+            content.keep(&transaction)?;
         }
-        let [old, new] = [old, new].map(|content| content.map(|(version, ..)| version));
+        let [old, new] = [old, new].map(|content| content.map(|content| content.version));
         transaction.prepare_cached("INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)")?.execute(
             params![intent.source, intent.path, intent.action, intent.agent, now, old, new, intent.via, intent.fence],
         )?;
@@ -113,10 +116,7 @@ impl History {
     }
 
     pub fn content(&self, version: Version) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT size, data FROM contents WHERE version = ?";
-        let found: Option<(usize, Vec<u8>)> =
-            self.0.lock().query_row(sql, [version], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
-        found.map(|(size, data)| decompress(&data, size)).transpose()
+        contents::read(&self.0.lock(), version)
     }
 
     /// `Some` if an agent wrote this version of `path`, with its id if it gave one.
@@ -132,13 +132,11 @@ impl History {
         let mut connection = self.0.lock();
         let transaction = connection.transaction()?;
         for path in paths {
-            transaction.execute("DELETE FROM writes WHERE source = ?1 AND path = ?2", (source, path))?;
+            for write in writes(&transaction, "source = ? AND path = ? ORDER BY id", (source, path))? {
+                drop_write(&transaction, &write)?;
+            }
             transaction.execute("DELETE FROM authors WHERE source = ? AND path = ?", (source, path))?;
         }
-        transaction.execute(
-            "DELETE FROM contents WHERE NOT EXISTS (SELECT 1 FROM writes WHERE old = version OR new = version)",
-            [],
-        )?;
         transaction.commit()?;
         database::scrub(&connection)
     }
@@ -155,11 +153,7 @@ impl History {
             if !expired && transaction.query_row(used, [], |row| row.get::<_, u64>(0))? <= retention.max_bytes {
                 break;
             }
-            transaction.execute("DELETE FROM writes WHERE id = ?", [write.id])?;
-            for version in write.old.iter().chain(&write.new) {
-                let unused = "DELETE FROM contents WHERE version = ?1 AND NOT EXISTS (SELECT 1 FROM writes WHERE old = ?1 OR new = ?1)";
-                transaction.execute(unused, [version])?;
-            }
+            drop_write(&transaction, &write)?;
             dropped = true;
         }
         if dropped {
@@ -167,6 +161,11 @@ impl History {
         }
         Ok(transaction.commit()?)
     }
+}
+
+fn drop_write(connection: &Connection, write: &Write) -> Result<()> {
+    connection.prepare_cached("DELETE FROM writes WHERE id = ?")?.execute([write.id])?;
+    write.old.iter().chain(&write.new).try_for_each(|&version| contents::drop_if_unused(connection, version))
 }
 
 fn writes(connection: &Connection, condition: &str, params: impl Params) -> Result<Vec<Write>> {
@@ -195,37 +194,4 @@ fn writes(connection: &Connection, condition: &str, params: impl Params) -> Resu
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pruning_obeys_age_and_size_but_spares_unsettled_and_newest_writes() {
-        let dir = tempfile::tempdir().unwrap();
-        let history = History::open(&dir.path().join("history.db")).unwrap();
-        let mut rng = fastrand::Rng::with_seed(6);
-        let contents: Vec<Vec<u8>> = (0..10).map(|_| (0..200_000).map(|_| rng.u8(..)).collect()).collect();
-        for (day, bytes) in (0..).zip(&contents) {
-            let intent = Intent {
-                source: "s",
-                path: "a.md",
-                action: "save",
-                agent: None,
-                old: Some(bytes),
-                new: None,
-                via: None,
-                fence: "",
-            };
-            let write = history.begin(&intent, day * 86_400).unwrap();
-            if day > 0 {
-                history.settle(&write, Outcome::Done, None).unwrap();
-            }
-        }
-        let kept = |days, max_bytes| {
-            history.prune(Retention { days, max_bytes }, 10 * 86_400).unwrap();
-            (0..10).filter(|&day| history.content(Version::of(&contents[day])).unwrap().is_some()).collect::<Vec<_>>()
-        };
-        assert_eq!(kept(6, u64::MAX), [0, 4, 5, 6, 7, 8, 9]);
-        assert_eq!(kept(6, 1_000_000), [0, 7, 8, 9]);
-        assert_eq!(kept(6, 1), [0, 9]);
-    }
-}
+mod tests;

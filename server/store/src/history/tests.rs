@@ -1,0 +1,82 @@
+use super::*;
+
+const DAY: i64 = 86_400;
+
+fn open() -> (tempfile::TempDir, History) {
+    // Thousands of commits are quick only where fsync is free.
+    let dir = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    let history = History::open(&dir.path().join("history.db")).unwrap();
+    (dir, history)
+}
+
+/// Bytes that do not compress.
+fn noise(rng: &mut fastrand::Rng, length: usize) -> Vec<u8> {
+    (0..length).map(|_| rng.u8(..)).collect()
+}
+
+fn begin(history: &History, (agent, path): (&str, &str), old: &[u8], new: Option<&[u8]>, now: i64) -> Write {
+    let intent =
+        Intent { source: "s", path, action: "save", agent: Some(agent), old: Some(old), new, via: None, fence: "" };
+    history.begin(&intent, now).unwrap()
+}
+
+fn record(history: &History, by_and_to: (&str, &str), old: &[u8], new: Option<&[u8]>) {
+    history.settle(&begin(history, by_and_to, old, new, 0), Outcome::Done, None).unwrap();
+}
+
+fn has(history: &History, bytes: &[u8]) -> bool {
+    history.content(Version::of(bytes)).unwrap().inspect(|kept| assert!(kept == bytes)).is_some()
+}
+
+#[test]
+fn pruning_obeys_age_and_size_but_spares_unsettled_and_newest_writes() {
+    let (_dir, history) = open();
+    let mut rng = fastrand::Rng::with_seed(6);
+    let contents: Vec<Vec<u8>> = (0..10).map(|_| noise(&mut rng, 200_000)).collect();
+    for (day, bytes) in (0..).zip(&contents) {
+        let write = begin(&history, ("ann", "a.md"), bytes, None, day * DAY);
+        if day > 0 {
+            history.settle(&write, Outcome::Done, None).unwrap();
+        }
+    }
+    let kept = |days, max_bytes| {
+        history.prune(Retention { days, max_bytes }, 10 * DAY).unwrap();
+        (0..10).filter(|&day| has(&history, &contents[day])).collect::<Vec<_>>()
+    };
+    assert_eq!(kept(6, u64::MAX), [0, 4, 5, 6, 7, 8, 9]);
+    assert_eq!(kept(6, 1_000_000), [0, 7, 8, 9]);
+    assert_eq!(kept(6, 1), [0, 9]);
+}
+
+#[test]
+fn appends_cost_what_they_add() {
+    let (_dir, history) = open();
+    let log = noise(&mut fastrand::Rng::with_seed(1), 300_000);
+    for end in (1000..log.len()).step_by(1000) {
+        record(&history, ("ann", "log.md"), &log[..end], Some(&log[..end + 1000]));
+    }
+    // Whole copies would take 45 MB.
+    history.prune(Retention { days: 1, max_bytes: 1_000_000 }, 0).unwrap();
+    assert!((1000..=log.len()).step_by(1000).all(|end| has(&history, &log[..end])));
+}
+
+#[test]
+fn erasing_one_path_leaves_every_version_of_the_others_and_none_of_its_own() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for _ in 0..30 {
+        let (_dir, history) = open();
+        // With so few letters, the two paths share versions and starts of versions.
+        let mut versions: [Vec<Vec<u8>>; 2] = [vec![b"a".to_vec()], vec![b"a".to_vec()]];
+        for _ in 0..20 {
+            let index = rng.usize(..2);
+            let old = versions[index].last().unwrap().clone();
+            let new = [&old[..rng.usize(old.len() - 1..=old.len())], &b"ab"[rng.usize(..2)..]].concat();
+            record(&history, ("ann", ["gone.md", "kept.md"][index]), &old, Some(&new));
+            versions[index].push(new);
+        }
+        history.erase("s", &["gone.md".to_owned()]).unwrap();
+        let [gone, kept] = versions;
+        assert!(kept.iter().all(|bytes| has(&history, bytes)));
+        assert!(gone.iter().all(|bytes| kept.contains(bytes) || !has(&history, bytes)));
+    }
+}
