@@ -1,6 +1,7 @@
 //! Every write through ymem, recorded before it is made, with the bytes before and after.
 
 mod contents;
+mod eviction;
 
 use std::path::Path;
 
@@ -8,9 +9,11 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use self::contents::Content;
+use self::eviction::EvictionOrder;
 use crate::{Result, StoreError, Version, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("../history_v1.sql"), include_str!("../history_v2.sql")];
+const MAY_BE_DROPPED: &str = "outcome <> 0 AND id < (SELECT max(id) FROM writes)";
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Outcome {
@@ -141,26 +144,37 @@ impl History {
         database::scrub(&connection)
     }
 
-    /// Drops the oldest writes until the rest fit. The newest write and unsettled ones always stay.
+    /// Drops the writes that are too old, and then others until the rest fit. The newest write and unsettled ones always stay.
     pub fn prune(&self, retention: Retention, now: i64) -> Result<()> {
         let mut connection = self.0.lock();
         let transaction = connection.transaction()?;
-        let used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        let oldest = "outcome <> 0 AND id < (SELECT max(id) FROM writes) ORDER BY id LIMIT 1";
+        let oldest_kept = now - i64::from(retention.days) * 86_400;
+        let oldest = format!("{MAY_BE_DROPPED} ORDER BY id LIMIT 1");
         let mut dropped = false;
-        while let Some(write) = writes(&transaction, oldest, [])?.pop() {
-            let expired = write.at < now - i64::from(retention.days) * 86_400;
-            if !expired && transaction.query_row(used, [], |row| row.get::<_, u64>(0))? <= retention.max_bytes {
-                break;
-            }
+        while let Some(write) = writes(&transaction, &oldest, [])?.pop().filter(|write| write.at < oldest_kept) {
             drop_write(&transaction, &write)?;
             dropped = true;
+        }
+        if used_bytes(&transaction)? > retention.max_bytes {
+            // Choosing reads every write, so it makes room for many more.
+            let target = retention.max_bytes - retention.max_bytes / 20;
+            let mut order = EvictionOrder::new(&transaction, MAY_BE_DROPPED, retention.max_bytes)?;
+            while used_bytes(&transaction)? > target {
+                let Some(id) = order.next() else { break };
+                writes(&transaction, "id = ?", [id])?.iter().try_for_each(|write| drop_write(&transaction, write))?;
+                dropped = true;
+            }
         }
         if dropped {
             database::shrink(&transaction)?;
         }
         Ok(transaction.commit()?)
     }
+}
+
+fn used_bytes(connection: &Connection) -> Result<u64> {
+    let sql = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    Ok(connection.prepare_cached(sql)?.query_row([], |row| row.get(0))?)
 }
 
 fn drop_write(connection: &Connection, write: &Write) -> Result<()> {

@@ -80,3 +80,27 @@ fn erasing_one_path_leaves_every_version_of_the_others_and_none_of_its_own() {
         assert!(gone.iter().all(|bytes| kept.contains(bytes) || !has(&history, bytes)));
     }
 }
+
+#[test]
+fn neither_one_path_nor_one_agent_pushes_out_the_others() {
+    let floods: [fn(usize) -> (String, String); 3] = [
+        |_| ("ann".into(), "busy.md".into()),
+        |n| (format!("agent{n}"), "busy.md".into()),
+        |n| ("bob".into(), format!("note{n}.md")),
+    ];
+    for flood in floods {
+        let (_dir, history) = open();
+        let mut rng = fastrand::Rng::with_seed(3);
+        let precious: Vec<Vec<u8>> = (0..5).map(|_| noise(&mut rng, 20_000)).collect();
+        for (n, bytes) in precious.iter().enumerate() {
+            record(&history, ("ann", &format!("precious{n}.md")), bytes, None);
+        }
+        for n in 0..200 {
+            let (agent, path) = flood(n);
+            record(&history, (&agent, &path), &noise(&mut rng, 20_000), None);
+            history.prune(Retention { days: 1, max_bytes: 1_000_000 }, 0).unwrap();
+        }
+        assert!(precious.iter().all(|bytes| has(&history, bytes)));
+        assert!((30..50).contains(&history.list("s", None, 1000).unwrap().len()));
+    }
+}
