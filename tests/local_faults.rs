@@ -105,3 +105,20 @@ fn data_from_a_newer_ymem_is_refused_and_left_alone() {
     fs::write(&stored(&site, "source.json")[0], r#"{ "format": 99 }"#).unwrap();
     site.ymem(&["serve"]).fails_with(&["source.json", "newer ymem"]);
 }
+
+#[test]
+fn no_note_is_overwritten_once_the_history_has_been_deleted() {
+    for removed in [".ymem/data", ".ymem/data/history.db", ".ymem/data/history.db-wal"] {
+        let site = Site::with(&[("n/a.md", "precious")]);
+        let server = site.serve();
+        Site::run(site.command("rm").args(["-r", removed])).ok();
+        let save = json!({ "source": "n", "filename": "a", "content": "new" });
+        let error = server.refused("save", save.clone(), "storage")["error"].to_string();
+        assert!(error.contains("start it again") && site.contents("n")[0].1 == b"precious", "{error}");
+        let health = server.health();
+        assert!(health["degraded"] == true && health["warnings"].to_string().contains("history.db"), "{health}");
+
+        server.stop();
+        site.serve().call("save", save);
+    }
+}

@@ -150,6 +150,8 @@ impl Service {
         warnings.extend(
             self.awaiting_restart().into_iter().map(|key| format!("the change of {key} takes effect after a restart")),
         );
+        let lost_history = self.context.history.check_in_place().err();
+        warnings.extend(lost_history.iter().map(|error| format!("writes are refused, as history.db is gone: {error}")));
         let (model_activity, model_errors) = self.model_reports();
         warnings.extend(model_errors.clone());
         let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
@@ -207,7 +209,10 @@ impl Service {
             |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
         Health {
             status: "ok".to_owned(),
-            degraded: config_error.is_some() || !model_errors.is_empty() || sources.iter().any(is_unwell),
+            degraded: config_error.is_some()
+                || lost_history.is_some()
+                || !model_errors.is_empty()
+                || sources.iter().any(is_unwell),
             service: "ymem".to_owned(),
             version: VERSION.to_owned(),
             built_at: index.built_at,

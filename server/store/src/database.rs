@@ -14,6 +14,8 @@ pub enum StoreError {
     Newer { found: usize, known: usize },
     #[error("the disk that holds the data folder is full; free some space")]
     Full,
+    #[error("it was deleted or replaced while the server ran; stop the server and start it again")]
+    Removed,
     #[error("{0}; check the disk that holds the data folder, and its free space")]
     Io(String),
 }

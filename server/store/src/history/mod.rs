@@ -3,7 +3,7 @@
 mod contents;
 mod eviction;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, params};
@@ -56,21 +56,48 @@ pub struct Retention {
     pub max_bytes: u64,
 }
 
-pub struct History(Mutex<Connection>);
+pub struct History {
+    connection: Mutex<Connection>,
+    /// The database and its journal, each with what identified it when it was opened.
+    files: [(PathBuf, Option<FileId>); 2],
+}
+
+type FileId = (u64, u64);
+
+/// `None` if there is no such file.
+fn file_id(path: &Path) -> Option<FileId> {
+    let metadata = std::fs::metadata(path).ok()?;
+    #[cfg(unix)]
+    return Some((std::os::unix::fs::MetadataExt::dev(&metadata), std::os::unix::fs::MetadataExt::ino(&metadata)));
+    // Elsewhere a database cannot be replaced while it is open.
+    #[cfg(not(unix))]
+    metadata.is_file().then_some((0, 0))
+}
 
 impl History {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self(Mutex::new(database::open(path, MIGRATIONS)?)))
+        let connection = Mutex::new(database::open(path, MIGRATIONS)?);
+        let mut journal = path.as_os_str().to_owned();
+        journal.push("-wal");
+        let files = [path.to_owned(), journal.into()].map(|file| (file.clone(), file_id(&file)));
+        Ok(Self { connection, files })
+    }
+
+    /// SQLite goes on writing to a file that was deleted, and all of that is lost when the server stops.
+    pub fn check_in_place(&self) -> Result<()> {
+        let is_in_place = self.files.iter().all(|(file, id)| id.is_none() || file_id(file) == *id);
+        if is_in_place { Ok(()) } else { Err(StoreError::Removed) }
     }
 
     /// Returns once the record is durable.
     pub fn begin(&self, intent: &Intent<'_>, now: i64) -> Result<Write> {
+        self.check_in_place()?;
         let new = intent.new.map(Content::whole);
         let old = intent.old.map(|old| match &new {
             Some(new) => Content::before(old, new),
             None => Content::whole(old),
         });
-        let mut connection = self.0.lock();
+        let mut connection = self.connection.lock();
         let transaction = connection.transaction()?;
         for content in old.iter().chain(&new) {
             content.keep(&transaction)?;
@@ -86,7 +113,7 @@ impl History {
 
     /// `authored` is the version that the write left at its path, if it is to be credited to an agent.
     pub fn settle(&self, write: &Write, outcome: Outcome, authored: Option<Version>) -> Result<()> {
-        let mut connection = self.0.lock();
+        let mut connection = self.connection.lock();
         let transaction = connection.transaction()?;
         transaction.prepare_cached("UPDATE writes SET outcome = ? WHERE id = ?")?.execute((outcome as u8, write.id))?;
         if outcome == Outcome::Done {
@@ -102,7 +129,7 @@ impl History {
 
     pub fn unsettled(&self, source: &str) -> Result<Vec<Write>> {
         writes(
-            &self.0.lock(),
+            &self.connection.lock(),
             "id IN (SELECT id FROM writes INDEXED BY writes_unsettled WHERE outcome = 0 AND source = ?)",
             [source],
         )
@@ -111,20 +138,22 @@ impl History {
     /// Newest first.
     pub fn list(&self, source: &str, path: Option<&str>, limit: usize) -> Result<Vec<Write>> {
         match path {
-            Some(path) => {
-                writes(&self.0.lock(), "source = ? AND path = ? ORDER BY id DESC LIMIT ?", (source, path, limit))
-            }
-            None => writes(&self.0.lock(), "+source = ? ORDER BY id DESC LIMIT ?", (source, limit)),
+            Some(path) => writes(
+                &self.connection.lock(),
+                "source = ? AND path = ? ORDER BY id DESC LIMIT ?",
+                (source, path, limit),
+            ),
+            None => writes(&self.connection.lock(), "+source = ? ORDER BY id DESC LIMIT ?", (source, limit)),
         }
     }
 
     pub fn content(&self, version: Version) -> Result<Option<Vec<u8>>> {
-        contents::read(&self.0.lock(), version)
+        contents::read(&self.connection.lock(), version)
     }
 
     /// `Some` if an agent wrote this version of `path`, with its id if it gave one.
     pub fn author(&self, source: &str, path: &str, version: Version) -> Result<Option<Option<String>>> {
-        let connection = self.0.lock();
+        let connection = self.connection.lock();
         let mut find =
             connection.prepare_cached("SELECT agent FROM authors WHERE source = ? AND path = ? AND version = ?")?;
         Ok(find.query_row((source, path, version), |row| row.get(0)).optional()?)
@@ -132,7 +161,7 @@ impl History {
 
     /// Erases every trace of the writes to these paths.
     pub fn erase(&self, source: &str, paths: &[String]) -> Result<()> {
-        let mut connection = self.0.lock();
+        let mut connection = self.connection.lock();
         let transaction = connection.transaction()?;
         for path in paths {
             for write in writes(&transaction, "source = ? AND path = ? ORDER BY id", (source, path))? {
@@ -146,7 +175,7 @@ impl History {
 
     /// Drops the writes that are too old, and then others until the rest fit. The newest write and unsettled ones always stay.
     pub fn prune(&self, retention: Retention, now: i64) -> Result<()> {
-        let mut connection = self.0.lock();
+        let mut connection = self.connection.lock();
         let transaction = connection.transaction()?;
         let oldest_kept = now - i64::from(retention.days) * 86_400;
         let oldest = format!("{MAY_BE_DROPPED} ORDER BY id LIMIT 1");
