@@ -14,6 +14,7 @@ mod documents;
 mod files;
 mod finding;
 mod formats;
+mod freshness;
 mod fuzzing;
 mod harness;
 mod importing;

@@ -94,14 +94,10 @@ impl World {
     }
 
     fn lstat(&self, path: &str) -> Result<Meta, Fault> {
-        let meta = |kind, size, mtime_ns| Ok(Meta { kind, size, mtime_ns, mode: 0o644, uid: 0, gid: 0 });
-        let in_other_case = || {
-            self.files
-                .iter()
-                .find(|(other, _)| self.ignores_case && other.eq_ignore_ascii_case(path))
-                .map(|(_, file)| file)
+        let meta = |kind, size, mtime_ns| {
+            Ok(Meta { kind, size, mtime_ns, mode: 0o644, uid: 0, gid: 0, ctime_ns: 0, inode: 0 })
         };
-        match self.files.get(path).or_else(in_other_case) {
+        match self.file(path) {
             _ if path.is_empty() => meta(Kind::Dir, 0, 0),
             _ if self.weather == Weather::Forbidden => fault(FaultKind::Denied),
             _ if self.weather != Weather::Up => fault(FaultKind::NotFound),

@@ -38,6 +38,29 @@ impl Mount {
     }
 }
 
+/// What a mount reports of its files that follows their changes, and stays the same when it is mounted again.
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+pub(crate) struct Trust {
+    pub ctime: bool,
+    pub inode: bool,
+}
+
+impl Trust {
+    /// FAT has neither, and FUSE clients make both up.
+    pub fn of(mount: &Mount, raw_table: impl FnOnce() -> String) -> Self {
+        if mount.is_smb() {
+            // Without this option, the client numbers the files itself.
+            let table = raw_table();
+            let line = table.lines().rfind(|line| mountinfo_line(line).as_ref() == Some(mount));
+            let inode = line.is_some_and(|line| line.split([' ', ',']).any(|option| option == "serverino"));
+            return Self { ctime: true, inode };
+        }
+        let is_fat = matches!(mount.fs_type.as_str(), "vfat" | "exfat");
+        let has_both = mount.is_nfs() || (mount.is_local_disk() && !is_fat);
+        Self { ctime: has_both, inode: has_both }
+    }
+}
+
 /// The table as the system prints it. It differs after any mount or unmount.
 pub(crate) fn raw_table() -> String {
     let bytes = if cfg!(target_os = "linux") {
@@ -124,6 +147,21 @@ fn resolve(table: &[Mount], path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn trusts_only_change_times_and_inodes_that_outlast_a_mount() {
+        for (tail, ctime, inode) in [
+            ("ext4 /dev/sda rw", true, true),
+            ("nfs4 nas:/v rw", true, true),
+            ("cifs //nas/docs rw,soft,serverino,mapposix", true, true),
+            ("cifs //nas/docs rw,soft,noserverino", true, false),
+            ("vfat /dev/sdb rw", false, false),
+            ("fuse.rclone nas: rw", false, false),
+        ] {
+            let line = format!("41 40 0:41 / /mnt rw - {tail}");
+            assert_eq!(Trust::of(&mountinfo_line(&line).unwrap(), || line.clone()), Trust { ctime, inode }, "{tail}");
+        }
+    }
 
     #[test]
     fn reads_mount_tables_and_fstab() {

@@ -125,6 +125,17 @@ pub struct Meta {
     pub mode: u32,
     pub uid: u32,
     pub gid: u32,
+    /// When anything about the file last changed, which no program can set back. 0 where it cannot be trusted.
+    pub ctime_ns: i64,
+    /// 0 where it cannot be trusted.
+    pub inode: u64,
+}
+
+impl Meta {
+    /// Without what a rename, or a cache of attributes, can change while the file stays the same.
+    pub fn without_identity(self) -> Self {
+        Self { ctime_ns: 0, inode: 0, ..self }
+    }
 }
 
 #[derive(Clone, Debug, Encode, Decode)]

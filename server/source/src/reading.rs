@@ -7,7 +7,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
 
-use crate::{Content, Entry, Fault, FaultKind, Kind, Meta, Mount, Resolved, Root, join, mounts, relative};
+use crate::mounts::Trust;
+use crate::{Content, Entry, Fault, FaultKind, Kind, Meta, Mount, Resolved, Root, is_within, join, mounts, relative};
 
 /// File systems keep mtimes as coarse as 2 s.
 const MTIME_STEP_NS: u64 = 2_000_000_000;
@@ -19,6 +20,8 @@ pub(crate) struct OpenRoot {
     pub dir: Dir,
     pub configured: PathBuf,
     pub root: Root,
+    /// For the root's mount and each one inside it, by its point relative to the root, in mount order.
+    trust: Vec<(String, Trust)>,
 }
 
 /// Tells the server that a long operation is still moving.
@@ -61,7 +64,10 @@ pub(crate) fn open(configured: &Path) -> Result<OpenRoot, Fault> {
             inode: 0,
             birth_ns: own.created().ok().map(|time| nanos(time.into_std())),
         };
-        return Ok(OpenRoot { dir, configured: configured.to_owned(), root });
+        let inside = table.iter().filter_map(|other| Some((below(Path::new(&other.point))?, other)));
+        let all_mounts = mount.map(|own| (String::new(), own)).into_iter().chain(inside);
+        let trust = all_mounts.map(|(point, mount)| (point, Trust::of(mount, mounts::raw_table))).collect();
+        return Ok(OpenRoot { dir, configured: configured.to_owned(), root, trust });
     }
     Err(Fault::new(FaultKind::Io, "its mount keeps changing"))
 }
@@ -77,6 +83,7 @@ fn kind(file_type: FileType) -> Option<Kind> {
         .find_map(|(is, kind)| is.then_some(kind))
 }
 
+/// With no change time and no inode.
 pub(crate) fn meta(metadata: &Metadata) -> Meta {
     #[cfg(unix)]
     let (mode, uid, gid) = {
@@ -86,7 +93,24 @@ pub(crate) fn meta(metadata: &Metadata) -> Meta {
     #[cfg(not(unix))]
     let (mode, uid, gid) = (if metadata.permissions().readonly() { 0o444 } else { 0o666 }, 0, 0);
     let mtime_ns = metadata.modified().map_or(0, |time| nanos(time.into_std()));
-    Meta { kind: kind(metadata.file_type()).unwrap_or(Kind::Special), size: metadata.len(), mtime_ns, mode, uid, gid }
+    let kind = kind(metadata.file_type()).unwrap_or(Kind::Special);
+    Meta { kind, size: metadata.len(), mtime_ns, mode, uid, gid, ctime_ns: 0, inode: 0 }
+}
+
+/// With the change time and the inode, as far as they can be trusted.
+fn trusted_meta(metadata: &Metadata, trust: Trust) -> Meta {
+    #[cfg(unix)]
+    let (ctime_ns, inode) = {
+        use cap_std::fs::MetadataExt;
+        (metadata.ctime().saturating_mul(1_000_000_000).saturating_add(metadata.ctime_nsec()), metadata.ino())
+    };
+    #[cfg(not(unix))]
+    let (ctime_ns, inode) = (0, 0);
+    Meta {
+        ctime_ns: if trust.ctime { ctime_ns } else { 0 },
+        inode: if trust.inode { inode } else { 0 },
+        ..meta(metadata)
+    }
 }
 
 pub(crate) fn or_dot(dir: &str) -> &str {
@@ -94,6 +118,11 @@ pub(crate) fn or_dot(dir: &str) -> &str {
 }
 
 impl OpenRoot {
+    fn trust_at(&self, path: &str) -> Trust {
+        let above = self.trust.iter().filter(|(point, _)| is_within(path, point));
+        above.max_by_key(|(point, _)| point.len()).map(|(_, trust)| *trust).unwrap_or_default()
+    }
+
     pub fn list(&self, dir: &str, heartbeat: Heartbeat<'_>) -> Result<Vec<Entry>, Fault> {
         let mut entries = Vec::new();
         for entry in self.dir.read_dir(or_dot(dir))? {
@@ -121,14 +150,16 @@ impl OpenRoot {
         names: &[String],
         heartbeat: Heartbeat<'_>,
     ) -> Result<Vec<Result<Meta, Fault>>, Fault> {
+        let trust = self.trust_at(dir);
         let dir = self.dir.open_dir(or_dot(dir))?;
-        Ok(names.iter().inspect(|_| heartbeat()).map(|name| Ok(meta(&dir.symlink_metadata(name)?))).collect())
+        let stat = |name| Ok(trusted_meta(&dir.symlink_metadata(name)?, trust));
+        Ok(names.iter().inspect(|_| heartbeat()).map(stat).collect())
     }
 
     pub fn lstat(&self, path: &str) -> Result<Option<Meta>, Fault> {
         match self.dir.symlink_metadata(or_dot(path)).map_err(Fault::from) {
             Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
-            metadata => Ok(Some(meta(&metadata?))),
+            metadata => Ok(Some(trusted_meta(&metadata?, self.trust_at(path)))),
         }
     }
 
@@ -170,7 +201,8 @@ impl OpenRoot {
 
     pub fn read(&self, path: &str, limit: u64, heartbeat: Heartbeat<'_>) -> Result<Content, Fault> {
         let mut file = self.open_quietly(path)?;
-        let before = meta(&file.metadata()?);
+        let trust = self.trust_at(path);
+        let before = trusted_meta(&file.metadata()?, trust);
         if before.kind != Kind::File {
             return Err(Fault::new(FaultKind::Io, "not a regular file"));
         }
@@ -183,7 +215,7 @@ impl OpenRoot {
         {
             heartbeat();
         }
-        let after = meta(&file.metadata()?);
+        let after = trusted_meta(&file.metadata()?, trust);
         if after == before && (bytes.len() as u64) < before.size {
             return Err(Fault::new(FaultKind::Io, "the read ended before the end of the file"));
         }

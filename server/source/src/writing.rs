@@ -40,7 +40,7 @@ impl OpenRoot {
     }
 
     fn expect(&self, path: &str, expected: Option<Meta>) -> Result<(), Fault> {
-        if self.lstat(path)? == expected {
+        if self.lstat(path)?.map(Meta::without_identity) == expected.map(Meta::without_identity) {
             Ok(())
         } else {
             Err(Fault::new(FaultKind::Changed, "someone else changed the file"))

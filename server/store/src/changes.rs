@@ -6,7 +6,7 @@
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
 
 use crate::texts::BLOCK_BITS;
-use crate::{Counts, FileStat, PackedText, Result, Version, database, split};
+use crate::{Counts, FileStat, Identity, PackedText, Result, Version, database, split};
 
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;
@@ -62,12 +62,12 @@ impl<'a> Changes<'a> {
         let (dir, name) = split(path);
         let read_by = if unsettled { 0 } else { extractor };
         let sql =
-            "SELECT size, mtime_ns, mode, uid, gid, read_by, text, state, seq FROM files WHERE dir = ? AND name = ?";
+            format!("SELECT {}, read_by, text, state, seq FROM files WHERE dir = ? AND name = ?", FileStat::COLUMNS);
         let old: Option<(FileStat, u32, u64, u8, u64)> = self
             .transaction
-            .prepare_cached(sql)?
+            .prepare_cached(&sql)?
             .query_row((dir, name), |row| {
-                Ok((FileStat::from_row(row)?, row.get(5)?, row.get(6)?, row.get(7)?, row.get(8)?))
+                Ok((FileStat::from_row(row)?, row.get(7)?, row.get(8)?, row.get(9)?, row.get(10)?))
             })
             .optional()?;
         let (put, seq) = match old {
@@ -85,14 +85,23 @@ impl<'a> Changes<'a> {
         if let Some((_, _, replaced, ..)) = old.filter(|old| old.2 != text) {
             self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, replaced))?;
         }
+        let FileStat { size, mtime_ns, mode, uid, gid, identity: Identity { ctime_ns, inode } } = stat;
         self.execute(
-            "INSERT INTO files (dir, name, size, mtime_ns, mode, uid, gid, read_by, text, has_text, state, seq, first_seq) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?12) ON CONFLICT (dir, name) DO UPDATE \
-             SET (size, mtime_ns, mode, uid, gid, read_by, text, has_text, state, seq, left_at) = \
-             (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, NULL)",
-            params![dir, name, stat.size, stat.mtime_ns, stat.mode, stat.uid, stat.gid, read_by, text, has_text, SERVED, seq],
+            "INSERT INTO files \
+             (dir, name, size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, state, seq, first_seq) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?14) ON CONFLICT (dir, name) DO UPDATE \
+             SET (size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, state, seq, left_at) = \
+             (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, NULL)",
+            params![dir, name, size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, SERVED, seq],
         )?;
         Ok(put)
+    }
+
+    /// For a file that is taken to be unchanged, and was not read.
+    pub fn set_identity(&mut self, path: &str, identity: Identity) -> Result<()> {
+        let (dir, name) = split(path);
+        let sql = "UPDATE files SET ctime_ns = ?, inode = ? WHERE dir = ? AND name = ?";
+        self.execute(sql, (identity.ctime_ns, identity.inode, dir, name)).map(drop)
     }
 
     pub fn knows(&self, version: Version, extractor: u32) -> Result<bool> {

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 use crate::{Changes, Result, StoreError, TextId, Version, database, split};
 
-const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql")];
 const IDLE_READERS: usize = 4;
 
 /// A path in SQL. The root's files have an empty `dir`.
@@ -24,12 +24,33 @@ pub struct FileStat {
     pub mode: u32,
     pub uid: u32,
     pub gid: u32,
+    pub identity: Identity,
+}
+
+/// What tells a file from another of the same size and mtime. Each is 0 where it is not known.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct Identity {
+    pub ctime_ns: i64,
+    pub inode: i64,
 }
 
 impl FileStat {
-    /// From the first five columns.
+    pub(crate) const COLUMNS: &str = "size, mtime_ns, mode, uid, gid, ctime_ns, inode";
+
+    /// From a row that starts with [`Self::COLUMNS`].
     pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
-        Ok(Self { size: row.get(0)?, mtime_ns: row.get(1)?, mode: row.get(2)?, uid: row.get(3)?, gid: row.get(4)? })
+        Ok(Self {
+            size: row.get(0)?,
+            mtime_ns: row.get(1)?,
+            mode: row.get(2)?,
+            uid: row.get(3)?,
+            gid: row.get(4)?,
+            identity: Identity { ctime_ns: row.get(5)?, inode: row.get(6)? },
+        })
+    }
+
+    pub fn without_identity(self) -> Self {
+        Self { identity: Identity::default(), ..self }
     }
 }
 
@@ -164,23 +185,23 @@ impl Reader<'_> {
     }
 
     fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
+        let stat = FileStat::COLUMNS;
         let sql = format!(
-            "SELECT size, mtime_ns, mode, uid, gid, {PATH}, text, version, bytes, chars, problem, seq, state = 0, \
-             first_seq, max(extractor, 0) \
+            "SELECT {stat}, {PATH}, text, version, bytes, chars, problem, seq, state = 0, first_seq, max(extractor, 0) \
              FROM files CROSS JOIN texts ON texts.id = text WHERE {condition}"
         );
         self.rows(&sql, params, |row| {
             let document = Document {
                 stat: FileStat::from_row(row)?,
-                path: row.get(5)?,
-                text: TextId(row.get(6)?),
-                version: row.get(7)?,
-                bytes: row.get(8)?,
-                chars: row.get(9)?,
-                problem: row.get(10)?,
-                extractor: row.get(14)?,
+                path: row.get(7)?,
+                text: TextId(row.get(8)?),
+                version: row.get(9)?,
+                bytes: row.get(10)?,
+                chars: row.get(11)?,
+                problem: row.get(12)?,
+                extractor: row.get(16)?,
             };
-            Ok(Change { document, seq: row.get(11)?, served: row.get(12)?, first_seq: row.get(13)? })
+            Ok(Change { document, seq: row.get(13)?, served: row.get(14)?, first_seq: row.get(15)? })
         })
     }
 
@@ -239,10 +260,10 @@ impl Reader<'_> {
 
     /// The served files directly in `dir`, by name.
     pub fn files_in(&self, dir: &str) -> Result<Vec<KnownFile>> {
-        let sql =
-            "SELECT size, mtime_ns, mode, uid, gid, name, read_by FROM files WHERE dir = ? AND state = 0 ORDER BY name";
-        self.rows(sql, [dir], |row| {
-            Ok(KnownFile { stat: FileStat::from_row(row)?, name: row.get(5)?, read_by: row.get(6)? })
+        let stat = FileStat::COLUMNS;
+        let sql = format!("SELECT {stat}, name, read_by FROM files WHERE dir = ? AND state = 0 ORDER BY name");
+        self.rows(&sql, [dir], |row| {
+            Ok(KnownFile { stat: FileStat::from_row(row)?, name: row.get(7)?, read_by: row.get(8)? })
         })
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use ymem_extract::Method;
 use ymem_source::{Fault, Op, Reply, split};
-use ymem_store::Put;
+use ymem_store::{Identity, Put};
 
 use super::walk::Findings;
 use crate::Tally;
@@ -166,6 +166,16 @@ impl<'a> Ingest<'a> {
             }
             Ok(())
         })?)
+    }
+
+    pub fn set_identities(&self, files: &[(String, Identity)]) -> Local<()> {
+        for batch in files.chunks(FLUSH_FILES) {
+            self.corpus.store.change(now_seconds(), |changes| {
+                let mut untouched = batch.iter().filter(|(path, _)| !self.source.traffic.is_void(path));
+                untouched.try_for_each(|(path, identity)| changes.set_identity(path, *identity))
+            })?;
+        }
+        Ok(())
     }
 
     pub fn remove(&mut self, paths: &[String]) -> Local<()> {

@@ -6,6 +6,7 @@
 mod adoption;
 mod ingest;
 mod judge;
+mod lookalikes;
 #[cfg(test)]
 mod simulation;
 mod walk;
@@ -167,6 +168,7 @@ impl<'a> Scan<'a> {
             self.source.status.lock().watched_root = Some(self.root.path.clone());
         }
 
+        let mut unchanged = lookalikes::sort_out(&mut self.found, mount == MountCheck::Same);
         self.confirm_vanished(scope.is_some())?;
         let holds = if eager { Vec::new() } else { self.holds(mount, &earlier_holds)? };
         let is_held = |path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
@@ -181,6 +183,8 @@ impl<'a> Scan<'a> {
         self.check_root()?;
         self.ingest.flush()?;
         self.ingest.remove(&gone)?;
+        unchanged.retain(|(path, _)| !is_held(path));
+        self.ingest.set_identities(&unchanged)?;
         self.source.catch_up(self.corpus)?;
         let settled = crate::write::settle_all(self.source, self.corpus, &mut *self.session, &|path| !is_held(path))?;
 
@@ -356,6 +360,10 @@ impl<'a> Scan<'a> {
                 withdrawn.append(&mut served);
             }
             self.found.needs_retry |= !served.is_empty();
+            // The second look must come even where nothing polls.
+            if !served.is_empty() && !earlier.contains(place) {
+                self.ingest.to_recheck.push(place.clone());
+            }
         }
         Ok(withdrawn)
     }

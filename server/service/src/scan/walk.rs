@@ -8,6 +8,7 @@ use ymem_store::KnownFile;
 use ymem_text::name_key;
 
 use super::ingest::Wanted;
+use super::lookalikes::Lookalike;
 use crate::layout::{PRIVATE, RECORDS, Zone};
 use crate::refusal::Local;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
@@ -32,7 +33,11 @@ pub(super) struct Findings {
     pub vanished: Vec<String>,
     /// Served files that are there under another letter case or behind a link, or that the rules leave out. Never a sign of an outage.
     pub displaced: Vec<String>,
-    /// Some served files that were seen.
+    /// Files whose size, mtime and owner are as stored, and whose change time or inode is not.
+    pub lookalikes: Vec<Lookalike>,
+    /// How many served files were seen.
+    pub compared: usize,
+    /// Some of those.
     pub witnesses: Vec<String>,
     /// Files and folders that could not be checked, so that what is stored for them stays.
     pub unchecked: BTreeSet<String>,
@@ -72,7 +77,7 @@ impl Findings {
         *self.ignored.entry(reason).or_default() += 1;
     }
 
-    fn want(&mut self, wanted: Wanted) {
+    pub fn want(&mut self, wanted: Wanted) {
         self.to_read += 1;
         self.wanted.push_back(wanted);
     }
@@ -355,9 +360,14 @@ impl<'a> Walk<'a> {
     }
 
     fn compare(&self, dir: &str, file: &KnownFile, meta: Meta, target: Option<String>, found: &mut Findings) {
-        if self.reread || !Method::is_current(file.read_by) || file.stat != file_stat(meta) {
-            found.want(Wanted { path: join(dir, &file.name), target, size: Some(meta.size), known: true });
+        let stat = file_stat(meta);
+        let wanted = || Wanted { path: join(dir, &file.name), target, size: Some(meta.size), known: true };
+        if self.reread || !Method::is_current(file.read_by) || file.stat.without_identity() != stat.without_identity() {
+            found.want(wanted());
+        } else if file.stat.identity != stat.identity {
+            found.lookalikes.push(Lookalike { file: wanted(), stored: file.stat.identity, seen: stat.identity });
         }
+        found.compared += 1;
         if found.witnesses.len() < WITNESSES {
             found.witnesses.push(join(dir, &file.name));
         }

@@ -2,7 +2,7 @@
 
 use ymem_extract::Method;
 use ymem_source::{Content, Extracted, Meta, split};
-use ymem_store::{Changes, FileStat, PackedText, Put, Version};
+use ymem_store::{Changes, FileStat, Identity, PackedText, Put, Version};
 
 use super::Source;
 
@@ -16,7 +16,8 @@ pub(crate) struct Fetched {
 }
 
 pub(crate) fn file_stat(meta: Meta) -> FileStat {
-    FileStat { size: meta.size, mtime_ns: meta.mtime_ns, mode: meta.mode, uid: meta.uid, gid: meta.gid }
+    let identity = Identity { ctime_ns: meta.ctime_ns, inode: meta.inode.cast_signed() };
+    FileStat { size: meta.size, mtime_ns: meta.mtime_ns, mode: meta.mode, uid: meta.uid, gid: meta.gid, identity }
 }
 
 /// A file too large to read is versioned by its size and mtime.
