@@ -159,6 +159,9 @@ impl<'a> Scan<'a> {
         let started = Instant::now();
         let mut walk = Walk::new(self.corpus, &self.settings.rules, self.plan.order.full, scope);
         self.pump(Some(&mut walk), eager)?;
+        if let Some(fault) = self.found.root_fault.take() {
+            return Err(fault.into());
+        }
         outcome.walk_time = if eager { Duration::ZERO } else { started.elapsed() };
         if let Some(watcher) = self.source.context.watcher.as_ref().filter(|_| self.root.on_local_disk) {
             let is_local = |dir: &&String| {

@@ -138,3 +138,15 @@ fn files_that_fail_to_read_are_kept_and_retried_while_the_rest_refresh() {
     rig.world().meddler = None;
     assert_eq!((rig.refresh(Order::default()).files_read, count("new")), (10, 100));
 }
+
+#[test]
+fn a_root_that_opens_and_cannot_be_listed_is_offline() {
+    let rig = Rig::new();
+    rig.world().write("a/b.md", "text");
+    rig.refresh(Order::default());
+    let fails = |op: &Op| matches!(op, Op::List { dir } if dir.is_empty());
+    rig.world().meddler = Some(Box::new(move |_, op| if fails(op) { Fate::Fails(FaultKind::Io) } else { Fate::Runs }));
+    rig.refresh(Order::default());
+    let condition = rig.source.condition();
+    assert!(condition.is_stale("a/b.md") && condition.notice("nas").unwrap().contains("cannot be listed"));
+}

@@ -42,6 +42,8 @@ pub(super) struct Findings {
     /// Files and folders that could not be checked, so that what is stored for them stays.
     pub unchecked: BTreeSet<String>,
     pub denied: BTreeSet<String>,
+    /// Why the root could not be listed.
+    pub root_fault: Option<Fault>,
     /// The locks of writes, by this server or another.
     pub locks: Vec<String>,
     pub skipped: BTreeMap<String, String>,
@@ -199,6 +201,7 @@ impl<'a> Walk<'a> {
                 self.followed(path, known, Err(fault), found)
             }
             (Task::ListAgain { dir, missing }, _) => found.doubt(join(&dir, &missing.name)),
+            (Task::List { dir, .. }, reply) if dir.is_empty() => found.root_fault = Some(fault_of(reply)),
             (Task::List { dir: path, .. } | Task::Follow { path, .. }, reply) => found.fail(path, &fault_of(reply)),
         }
         Ok(())
