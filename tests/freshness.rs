@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::harness::{Site, set_mtime};
+use crate::outages::fill;
 
 #[test]
 fn a_file_replaced_by_one_of_the_same_size_and_mtime_is_noticed() {
@@ -20,4 +21,23 @@ fn a_file_replaced_by_one_of_the_same_size_and_mtime_is_noticed() {
     let indexed = site.ymem(&["index", "--json"]).ok().json();
     assert_eq!(json!([indexed["files_read"], indexed["changed"]]), json!([2, 2]), "{indexed}");
     assert_eq!(site.serve().find("walrus"), ["same.md"]);
+}
+
+#[test]
+fn a_folder_that_was_held_when_the_root_was_swapped_stays_held() {
+    let site = Site::with(&[("n/top.md", "okapi")]);
+    fill(&site, "n/big", 30);
+    fill(&site, "n/rest", 60);
+    site.serve().stop();
+    site.rename("n", "old");
+    fs::create_dir_all(site.path("n/big")).unwrap();
+    site.rename("old/rest", "n/rest");
+
+    let server = site.serve();
+    for _ in 0..3 {
+        assert_eq!((&server.source("n")["held"], &server.health()["doc_count"]), (&json!(["big"]), &json!(90)));
+        server.refresh();
+    }
+    site.admin(&["source", "confirm", "n"]).ok();
+    assert_eq!(server.health()["doc_count"], 60);
 }

@@ -50,7 +50,9 @@ impl Evidence<'_> {
         let is_held = |holds: &[Hold], path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
         let on_a_mount = |path: &str| self.nested.iter().any(|mount| is_within(path, &mount.point));
         let mut lost: Vec<&String> = self.found.vanished.iter().filter(|path| !self.moved.contains(*path)).collect();
-        lost.retain(|path| (!self.trusted || on_a_mount(path)) && !is_held(&holds, path));
+        // A folder that was held when the root changed is not believed now that the new root has been recorded.
+        let may_be_away = |path: &str| !self.trusted || on_a_mount(path) || is_held(self.earlier, path);
+        lost.retain(|path| may_be_away(path) && !is_held(&holds, path));
         if lost.is_empty() {
             return Ok(holds);
         }
