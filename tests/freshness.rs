@@ -41,3 +41,21 @@ fn a_folder_that_was_held_when_the_root_was_swapped_stays_held() {
     site.admin(&["source", "confirm", "n"]).ok();
     assert_eq!(server.health()["doc_count"], 60);
 }
+
+#[test]
+fn a_refused_write_names_no_other_held_folder() {
+    let site = Site::with_memory();
+    let held = ["private/ada/records", "records"];
+    held.iter().for_each(|folder| fill(&site, &format!("mem/{folder}"), 30));
+    fill(&site, "mem/notes", 100);
+    site.serve().stop();
+    site.rename("mem", "old");
+    held.iter().for_each(|folder| fs::create_dir_all(site.path("mem").join(folder)).unwrap());
+    site.rename("old/notes", "mem/notes");
+    (0..20).for_each(|n| site.write(&format!("mem/private/bob/{n}.md"), "okapi"));
+
+    let server = site.serve();
+    assert!(site.admin(&["status", "--json"]).ok().json()["sources"][0]["held"].to_string().contains("ada"));
+    let refusal = server.refused("remember", json!({ "statement": "Walrus" }), "source_unavailable").to_string();
+    assert!(refusal.contains("records") && !refusal.contains("ada") && !refusal.contains("more folders"), "{refusal}");
+}

@@ -95,6 +95,14 @@ impl Condition {
         self.state == State::Offline || self.holds.iter().any(|hold| is_within(path, &hold.folder))
     }
 
+    /// Why writes at `path` are refused. It names no other folder, since the caller may not know of that.
+    pub fn reason_to_block(&self, path: &str, source: &str) -> Option<String> {
+        if self.state == State::Offline {
+            return Some(self.reason.clone().unwrap_or_default());
+        }
+        self.holds.iter().find(|hold| is_within(path, &hold.folder)).map(|hold| hold.describe(0, source))
+    }
+
     pub fn is_stale(&self, path: &str) -> bool {
         self.blocks(path) || crate::rules::ancestors(path).any(|place| self.unchecked.contains(place))
     }

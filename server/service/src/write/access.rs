@@ -70,8 +70,8 @@ pub(super) fn check(source: &Source, corpus: &Corpus, session: &mut dyn Session,
     }
     let scanned = source.request(Order::default()).0.recv_timeout(source.settings().patience());
     let condition = source.condition();
-    if condition.blocks(path) {
-        return Err(unavailable(source, &condition.reason.unwrap_or_default()));
+    if let Some(reason) = condition.reason_to_block(path, &source.name()) {
+        return Err(unavailable(source, &reason));
     }
     match scanned {
         Ok(Ok(_)) if has_same_mounts(corpus, session, path) => Ok(()),
