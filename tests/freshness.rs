@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::harness::{Site, set_mtime};
+use crate::harness::{Site, eventually, set_mtime};
 use crate::outages::fill;
 
 #[test]
@@ -58,4 +58,21 @@ fn a_refused_write_names_no_other_held_folder() {
     assert!(site.admin(&["status", "--json"]).ok().json()["sources"][0]["held"].to_string().contains("ada"));
     let refusal = server.refused("remember", json!({ "statement": "Walrus" }), "source_unavailable").to_string();
     assert!(refusal.contains("records") && !refusal.contains("ada") && !refusal.contains("more folders"), "{refusal}");
+}
+
+#[test]
+fn the_text_of_deleted_files_is_swept_without_a_poll() {
+    let site = Site::with(&[("n/gone.md", "walrus"), ("n/kept.md", "okapi")]);
+    let server = site.serve();
+    fs::remove_file(site.path("n/gone.md")).unwrap();
+    eventually("the deletion is seen", || server.find("walrus").is_empty());
+    let file = site.tree(".ymem/data/sources").into_iter().find(|file| file.ends_with("store.db")).unwrap();
+    let store = rusqlite::Connection::open(site.path(".ymem/data/sources").join(file)).unwrap();
+    let texts =
+        || store.query_row("SELECT count(*) FROM texts WHERE chars = 6", [], |row| row.get::<_, u32>(0)).unwrap();
+    assert_eq!(texts(), 1);
+
+    store.execute("UPDATE files SET left_at = left_at - 31 * 86400", []).unwrap();
+    site.write("n/kept.md", "zeppelin");
+    eventually("the text is swept", || texts() == 0);
 }

@@ -120,11 +120,7 @@ impl Source {
         }
         if plan.scope.is_none() {
             self.queue_pictures(&corpus)?;
-        }
-        if plan.scope.is_none() && corpus.lag() == 0 {
-            corpus.store.change(now_seconds(), |changes| changes.sweep())?;
-            self.context.catalog.sweep();
-            let _ = self.context.history.prune(self.settings().retention(), now_seconds());
+            self.sweep(&corpus)?;
         }
         if outcome.tally.files_read > SMALL_REFRESH_FILES {
             corpus.store.rest()?;

@@ -8,12 +8,16 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use ymem_source::{Hint, relative, split};
 
-use super::{Source, State};
+use super::{Corpus, Source, State};
+use crate::refusal::Local;
+use crate::time::now_seconds;
 use crate::{Result, Role, Tally};
 
 /// Longer than the coarsest mtime, so that a file read this much later is settled.
 const RECHECK_AFTER: Duration = Duration::from_millis(2500);
 const REST_AFTER: Duration = Duration::from_secs(1);
+/// What has expired is deleted at least this often, even if the source is never scanned.
+const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 /// A file that always takes too long must not keep the source scanning.
 const MAX_RECOVERIES_IN_A_ROW: u32 = 3;
 
@@ -45,6 +49,7 @@ pub(super) struct Agenda {
     running: bool,
     /// When the writer was last used, if it may still be open.
     busy_at: Option<Instant>,
+    rested_at: Option<Instant>,
     recoveries: u32,
 }
 
@@ -175,7 +180,8 @@ impl Source {
             let trusts_hints = self.condition().state == State::Online;
             let mut agenda = self.agenda.lock();
             let is_due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
-            let rest_at = agenda.busy_at.map(|at| at + REST_AFTER);
+            let sweep_at = agenda.rested_at.map(|at| at + SWEEP_EVERY);
+            let rest_at = agenda.busy_at.map(|at| at + REST_AFTER).or(sweep_at);
             if self.is_stopping() {
                 return None;
             } else if agenda.order.is_some() || is_due(poll_at) || is_due(agenda.hints_due) {
@@ -188,6 +194,7 @@ impl Source {
                 ));
             } else if is_due(rest_at) {
                 agenda.busy_at = None;
+                agenda.rested_at = Some(Instant::now());
                 drop(agenda);
                 self.rest();
             } else if let Some(at) = [tend_at, poll_at, rest_at, agenda.hints_due].into_iter().flatten().min() {
@@ -204,9 +211,21 @@ impl Source {
         agenda.recoveries *= u32::from(offline);
     }
 
-    /// Lets go of the writer's threads and the store's journal, once merging is done.
+    /// Deletes the text, the history and the unused sources' data that have been kept long enough.
+    pub fn sweep(&self, corpus: &Corpus) -> Local<()> {
+        // A shard that lags may still need a text that was replaced.
+        if corpus.lag() == 0 {
+            corpus.store.change(now_seconds(), |changes| changes.sweep())?;
+        }
+        self.context.catalog.sweep();
+        let _ = self.context.history.prune(self.settings().retention(), now_seconds());
+        Ok(())
+    }
+
+    /// Sweeps, and lets go of the writer's threads and the store's journal, once merging is done.
     fn rest(&self) {
         let Ok(corpus) = self.corpus() else { return };
+        let _ = self.local(self.sweep(&corpus));
         if corpus.shard().rest() {
             let _ = corpus.store.rest();
         } else {
