@@ -19,6 +19,7 @@ mod fuzzing;
 mod harness;
 mod importing;
 mod issuer;
+mod limits;
 mod local_faults;
 mod manual;
 mod mcp;

@@ -214,6 +214,18 @@ fn end_of(text: &str) -> Result<i64> {
     }
 }
 
+/// A `valid_until` as the file holds it, which is empty for never.
+fn stored_end(text: &str) -> Result<String> {
+    if ["none", "never"].contains(&text.trim()) {
+        return Ok(String::new());
+    }
+    let end = end_of(text)?;
+    if jiff::Timestamp::from_second(end).is_err() {
+        return Err(invalid("valid_until is past the year 9999; give an earlier time, or never"));
+    }
+    Ok(time::show(end))
+}
+
 pub(crate) fn parse_type(text: &str) -> Result<String> {
     let kind = type_name(text);
     let is_word =
@@ -279,10 +291,7 @@ impl Fields {
         )?;
         self.kind = self.kind.as_deref().map(parse_type).transpose()?;
         self.scope = self.scope.as_deref().map(parse_scope).transpose()?;
-        let until = |text: String| {
-            if ["none", "never"].contains(&text.trim()) { Ok(String::new()) } else { end_of(&text).map(time::show) }
-        };
-        self.valid_until = self.valid_until.map(until).transpose()?;
+        self.valid_until = self.valid_until.as_deref().map(stored_end).transpose()?;
         Ok(self)
     }
 

@@ -9,9 +9,10 @@ pub fn now_seconds() -> i64 {
     Timestamp::now().as_second()
 }
 
-/// ISO 8601 in the server's time zone, with its offset.
+/// ISO 8601 in the server's time zone, with its offset. A time outside the years -9999 to 9999 shows as the nearest one.
 pub fn show(seconds: i64) -> String {
-    let time = Timestamp::from_second(seconds).unwrap_or(Timestamp::UNIX_EPOCH);
+    let nearest = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
+    let time = Timestamp::from_second(seconds).unwrap_or(nearest);
     time.display_with_offset(TimeZone::system().to_offset(time)).to_string()
 }
 
@@ -31,13 +32,8 @@ pub fn span_seconds(text: &str) -> Option<i64> {
 pub fn parse(argument: &str, text: &str) -> Result<Timestamp> {
     let text = text.trim();
     let local = |time: jiff::civil::DateTime| TimeZone::system().to_timestamp(time).ok();
-    let age = || {
-        Some(
-            Timestamp::now()
-                .checked_sub(SignedDuration::from_secs(span_seconds(text)?))
-                .unwrap_or(Timestamp::UNIX_EPOCH),
-        )
-    };
+    let age =
+        || Some(Timestamp::now().checked_sub(SignedDuration::from_secs(span_seconds(text)?)).unwrap_or(Timestamp::MIN));
     // In a URL, the + of an offset that was not escaped arrives as a space.
     let exact = || text.parse().ok().or_else(|| text.replace(' ', "+").parse().ok());
     let date = || {

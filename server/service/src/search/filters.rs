@@ -8,11 +8,12 @@ use crate::{Code, Refusal, Result, SearchArgs, time};
 const MAX_FILTER_ITEMS: usize = 64;
 
 pub(super) fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
+    let too_many = || {
+        let error = format!("tags and exclude have over {MAX_FILTER_ITEMS} tags, paths, words and phrases; use fewer");
+        Refusal::new(Code::TooLarge, error)
+    };
     if args.tags.len() + args.exclude.len() > MAX_FILTER_ITEMS {
-        return Err(Refusal::new(
-            Code::TooLarge,
-            format!("tags and exclude have over {MAX_FILTER_ITEMS} items; use fewer"),
-        ));
+        return Err(too_many());
     }
     let (paths, words): (Vec<&String>, Vec<&String>) = args.exclude.iter().partition(|item| item.contains(['/', '*']));
     let excluded = paths.into_iter().map(|path| path_pattern(path)).collect::<Vec<_>>();
@@ -24,6 +25,10 @@ pub(super) fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
     let pieces = words.into_iter().flat_map(|item| item.split('"').enumerate());
     let exclude_text =
         pieces.flat_map(|(index, piece)| if index % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
+    let exclude_text: Vec<String> = exclude_text.map(str::to_owned).collect();
+    if args.tags.len() + excluded.len() + exclude_text.len() > MAX_FILTER_ITEMS {
+        return Err(too_many());
+    }
     Ok(Filter {
         path: args.path.as_deref().map(path_pattern),
         tags: args.tags.iter().map(|tag| tag.trim_start_matches('#').to_owned()).collect(),
@@ -31,7 +36,7 @@ pub(super) fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
         after: args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,
         before: args.before.as_deref().map(|text| time::parse("before", text)).transpose()?,
         exclude_paths: (!excluded.is_empty()).then(|| is_excluded(excluded)),
-        exclude_text: exclude_text.take(MAX_FILTER_ITEMS).map(str::to_owned).collect(),
+        exclude_text,
     })
 }
 
