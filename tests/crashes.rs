@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::{Site, alive, children, eventually};
 use crate::outages::fill;
@@ -20,6 +20,7 @@ fn no_kill_loses_an_acknowledged_write_tears_a_file_or_leaves_a_worker() {
     // For each note: the stamp last acknowledged, and the last one sent.
     let mut notes = BTreeMap::<String, (Option<usize>, usize)>::new();
     let mut stamp = 0;
+    site.configure(json!({ "allow_mcp_delete": true }));
     for round in 0..kills {
         fill(&site, &format!("n/bulk{}", round % 4), 150);
         let server = site.start(&[]);
@@ -44,6 +45,14 @@ fn no_kill_loses_an_acknowledged_write_tears_a_file_or_leaves_a_worker() {
                 };
                 assert_eq!(reply["result"]["isError"], false, "{reply}");
                 note.0 = Some(stamp);
+                let passing = json!({ "source": "n", "filename": "passing.md", "content": "x" });
+                server.try_rpc("tools/call", json!({ "name": "save", "arguments": passing }), &[]);
+                let passing = json!({ "source": "n", "path": "passing.md" });
+                if let Some(reply) =
+                    server.try_rpc("tools/call", json!({ "name": "delete", "arguments": passing }), &[])
+                {
+                    assert_eq!(reply["result"]["structuredContent"]["index_refresh"], "done", "{reply}");
+                }
             }
             killer.join().unwrap()
         });
@@ -59,6 +68,9 @@ fn no_kill_loses_an_acknowledged_write_tears_a_file_or_leaves_a_worker() {
         }
     }
     let server = site.serve();
+    // A lock that was left empty is broken by a later scan.
+    std::thread::sleep(Duration::from_secs(1));
+    server.refresh();
     assert!(notes.values().any(|note| note.0.is_some()));
     for (name, stamp) in notes.iter().filter_map(|(name, note)| Some((name, note.0?))) {
         assert_eq!(server.find(&format!("\"stamp{stamp}x\"")), [name.as_str()]);
@@ -70,5 +82,33 @@ fn no_kill_loses_an_acknowledged_write_tears_a_file_or_leaves_a_worker() {
         "{:?}",
         site.tree("n").first()
     );
+    let names = std::fs::read_dir(site.path("n")).unwrap().map(|entry| entry.unwrap().file_name());
+    let hidden: Vec<_> = names.filter(|name| name.as_encoded_bytes().starts_with(b".")).collect();
+    assert!(hidden.is_empty(), "{hidden:?}");
     assert!(!site.admin(&["history", "n", "-n", "10000"]).ok().stdout.contains("unknown"));
+}
+
+#[test]
+fn a_kill_in_the_commit_of_a_deletion_does_not_fail_the_next() {
+    let site = Site::with(&[("n/keep.md", "okapi")]);
+    fill(&site, "n", 20);
+    site.configure(json!({ "allow_mcp_delete": true })).serve().stop();
+    let data = site.path(".ymem/data/sources");
+    let meta_file = site.tree(".ymem/data/sources").into_iter().find(|file| file.ends_with("meta.json")).unwrap();
+    let shard = data.join(meta_file).parent().unwrap().to_owned();
+    let read = |name: &str| serde_json::from_slice::<Value>(&std::fs::read(shard.join(name)).unwrap()).unwrap();
+    let (meta, mut managed) = (read("meta.json"), read(".managed.json"));
+
+    // What tantivy has written by then, under each name that the commit may have given it.
+    let segment = meta["segments"][0]["segment_id"].as_str().unwrap().replace('-', "");
+    for stamp in (0..10).map(|later| meta["opstamp"].as_u64().unwrap() + later) {
+        let name = format!("{segment}.{stamp}.del");
+        std::fs::write(shard.join(&name), "torn").unwrap();
+        managed.as_array_mut().unwrap().push(name.into());
+    }
+    std::fs::write(shard.join(".managed.json"), managed.to_string()).unwrap();
+
+    let server = site.serve();
+    assert_eq!(server.call("delete", json!({ "source": "n", "path": "keep.md" }))["index_refresh"], "done");
+    assert!(server.find("okapi").is_empty() && server.health()["degraded"] == false);
 }

@@ -195,6 +195,8 @@ impl Shard {
                 let writer =
                     self.index.writer_with_options(IndexWriterOptions::builder().num_merge_threads(1).build())?;
                 writer.set_merge_policy(Box::new(NoMergePolicy));
+                // A commit that was killed leaves a file of deletions, under the very name that the next commit needs.
+                drop(writer.garbage_collect_files().wait());
                 writer
             }
         };
