@@ -32,6 +32,7 @@ mod network;
 mod outages;
 mod privacy;
 mod properties;
+mod purging;
 mod reading;
 mod rest;
 mod running;

@@ -224,7 +224,7 @@ impl<'a> Changes<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Store;
+    use crate::{Seek, Store, StoreError};
 
     const DAY: i64 = 86_400;
 
@@ -265,6 +265,19 @@ mod tests {
         store.change(DAY, |changes| changes.sweep()).unwrap();
         let reader = store.reader().unwrap();
         assert_eq!(reader.text(reader.document("b.md").unwrap().unwrap().text, 0..4).unwrap(), "same");
+    }
+
+    #[test]
+    fn a_reader_that_outlasts_an_erased_text_finds_no_damage() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("store.db")).unwrap();
+        put(&store, 0, "a.md", "secret");
+        let reader = store.reader().unwrap();
+        let text = reader.document("a.md").unwrap().unwrap().text;
+        store.change(0, |changes| changes.remove("a.md").and_then(|_| changes.erase(&["a.md".to_owned()], 1))).unwrap();
+        let errors =
+            [reader.text(text, 0..6).err(), reader.describe(text).err(), reader.seek(text, Seek::Char(1)).err()];
+        assert!(errors.iter().all(|error| matches!(error, Some(StoreError::Erased))), "{errors:?}");
     }
 
     #[test]

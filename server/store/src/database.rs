@@ -14,6 +14,9 @@ pub enum StoreError {
     Newer { found: usize, known: usize },
     #[error("the disk that holds the data folder is full; free some space")]
     Full,
+    /// A reader that took long has asked for a text that no file has any more.
+    #[error("a file was changed or erased while it was being read; ask again")]
+    Erased,
     #[error("it was deleted or replaced while the server ran; stop the server and start it again")]
     Removed,
     #[error("{0}; check the disk that holds the data folder, and its free space")]

@@ -104,6 +104,7 @@ impl Reader<'_> {
         let mut bytes = blocks.into_iter().collect::<Result<Vec<_>>>()?.concat();
         let skipped = first * BLOCK_BYTES;
         if skipped + bytes.len() < range.end {
+            self.describe(text)?;
             return Err(StoreError::Damaged("a block of text is missing".into()));
         }
         bytes.truncate(range.end - skipped);
@@ -118,7 +119,7 @@ impl Reader<'_> {
                 Ok((row.get(0)?, row.get(1)?))
             })?
             .pop();
-        found.ok_or_else(|| StoreError::Damaged("a text is missing".into()))
+        found.ok_or(StoreError::Erased)
     }
 
     /// Where a character or a line starts, or the end of the text if it has too few.
@@ -139,7 +140,9 @@ impl Reader<'_> {
             };
             Ok((start, decompress(row.get_ref(3)?.as_blob()?, BLOCK_BYTES)))
         })?;
-        let Some((mut at, block)) = found.into_iter().next() else { return Ok(Position { byte: 0, char: 0, line: 1 }) };
+        let Some((mut at, block)) = found.into_iter().next() else {
+            return self.describe(text).map(|_| Position { byte: 0, char: 0, line: 1 });
+        };
         for byte in block? {
             let reached = match target {
                 Seek::Char(_) => at.char >= wanted && starts_char(byte),

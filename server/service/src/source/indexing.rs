@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use ymem_index::{Built, File, Shard};
-use ymem_store::{Change, Store};
+use ymem_store::{Change, Store, StoreError};
 
 use super::{Corpus, Source};
 use crate::layout;
@@ -154,11 +154,16 @@ impl Source {
             if self.is_stopping() {
                 return Ok(None);
             }
+            let text = match reader.text(document.text, 0..document.bytes) {
+                // The file has changed again, and that change comes later in the log.
+                Err(StoreError::Erased) => continue,
+                text => text?,
+            };
             let syntax = layout::syntax(&document.path, document.extractor, shard.recipe().memory);
             builder.add(&File {
                 labels: &|outline| layout::labels(&document.path, syntax, outline),
                 path: &document.path,
-                text: &reader.text(document.text, 0..document.bytes)?,
+                text: &text,
                 syntax,
                 mtime_ns: document.stat.mtime_ns,
                 text_id: document.text.0,

@@ -231,6 +231,9 @@ impl Source {
     /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.
     pub fn local<T>(&self, outcome: Local<T>) -> Result<T> {
         outcome.map_err(|fault| {
+            if let LocalFault::Store(erased @ StoreError::Erased) = &fault {
+                return Refusal::new(Code::Busy, format!("in source \"{}\", {erased}", self.name()));
+            }
             let message = fault.to_string();
             if self.status.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
                 tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");

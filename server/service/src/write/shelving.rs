@@ -117,14 +117,13 @@ impl Shelf<'_> {
         let (corpus, before) = (self.source.corpus()?, now_seconds() + 1);
         self.service.context.history.erase(&corpus.id, paths).map_err(unerased)?;
         self.service.erase_from_audit(paths).map_err(unerased)?;
-        // Searches in flight still cut snippets from texts that were just replaced.
-        for _ in 0..2 {
-            self.source.local(self.source.catch_up(&corpus))?;
-            std::thread::sleep(std::time::Duration::from_secs(1));
-        }
+        self.source.local(self.source.catch_up(&corpus))?;
         corpus.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
+        // The refresh may have to replace a damaged store, and then waits until nobody holds it.
+        drop(corpus);
         let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
         self.source.request(Order { full: true, confirm: false }).0.recv().map_err(stopped)??;
+        let corpus = self.source.corpus()?;
         self.source.local(crate::meaning::erase_unused(&corpus))?;
         corpus.store.scrub().map_err(unerased)
     }
