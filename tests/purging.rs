@@ -42,3 +42,24 @@ fn a_purge_during_a_slow_search_keeps_the_store() {
     server.refresh();
     assert_eq!((&server.health()["warnings"], &server.health()["degraded"]), (&json!([]), &json!(false)));
 }
+
+#[test]
+fn a_forget_that_fails_half_way_says_so_and_is_audited_as_a_change() {
+    let site = Site::with_memory();
+    for name in ["locked", "second", "third"] {
+        site.write(&format!("mem/records/{name}.md"), format!("---\ntype: note\n---\nThe {name} note"));
+    }
+    Site::run(site.command("chmod").args(["a-w", "mem/records/locked.md"])).ok();
+    let server = site.configure(json!({ "allow_mcp_delete": true })).serve();
+
+    let refusal = server.refused("forget", json!({ "type": "note", "dry_run": false }), "read_only");
+    assert!(
+        refusal["files_changed"] == 2 && refusal["error"].to_string().contains("after changing 2 files"),
+        "{refusal}"
+    );
+    assert_eq!(site.tree("mem"), ["records/locked.md"]);
+    // A change is in the audit log before its call returns.
+    drop(server);
+    let entries = site.admin(&["audit", "--json", "--action", "forget"]).ok().json()["entries"].take();
+    assert_eq!(each(&entries, "detail"), ["files changed before it failed: 2"]);
+}

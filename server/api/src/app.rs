@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use ymem_memory::Recalled;
-use ymem_service::{Action, Caller, Code, Document, Found, Recent, Refusal, Result, Role, Service, Sources};
+use ymem_service::{Action, Caller, Code, Document, Found, Recent, Refusal, Result, Role, Service, Shelf, Sources};
 
 use crate::arguments::Arguments;
 use crate::metrics::Metrics;
@@ -121,7 +121,7 @@ fn audited(
         detail: from.as_deref(),
         query: query.as_deref(),
     };
-    service.audit(caller, action, outcome.as_ref().err().map(|refusal| refusal.code));
+    service.audit_outcome(caller, action, outcome.as_ref().err());
     outcome.map_err(|refusal| match flag {
         Some(flag) => refusal.with(flag, false).with("writable_sources", service.writable_sources(caller)),
         None => refusal,
@@ -152,17 +152,7 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
         "whoami" => fields(ymem_memory::whoami(service, caller)?),
         other => {
             let shelf = service.shelf(caller, arguments.text("source"))?;
-            match other {
-                "remember" => fields(ymem_memory::remember(&shelf, arguments.parse()?)?),
-                "recall" => Reply::Recalled(ymem_memory::recall(&shelf, arguments.parse()?)?),
-                "revise" => fields(ymem_memory::revise(&shelf, arguments.parse()?)?),
-                "forget" => fields(ymem_memory::forget(&shelf, arguments.parse()?)?),
-                "organize" => fields(ymem_memory::organize(&shelf, arguments.parse()?)?),
-                "kv" => fields(ymem_memory::kv(&shelf, arguments.parse()?)?),
-                "timeline" => fields(ymem_memory::timeline(&shelf, arguments.parse()?)?),
-                "task" => fields(ymem_memory::task(&shelf, arguments.parse()?)?),
-                _ => return Err(Refusal::new(Code::Internal, format!("the tool {other} has no handler"))),
-            }
+            dispatch_to_memory(&shelf, other, &mut arguments).map_err(|refusal| shelf.with_progress(refusal))?
         }
     };
     match &mut reply {
@@ -178,4 +168,18 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
         Reply::Sources(_) => {}
     }
     Ok(reply)
+}
+
+fn dispatch_to_memory(shelf: &Shelf<'_>, tool: &str, arguments: &mut Arguments) -> Result<Reply> {
+    Ok(match tool {
+        "remember" => fields(ymem_memory::remember(shelf, arguments.parse()?)?),
+        "recall" => Reply::Recalled(ymem_memory::recall(shelf, arguments.parse()?)?),
+        "revise" => fields(ymem_memory::revise(shelf, arguments.parse()?)?),
+        "forget" => fields(ymem_memory::forget(shelf, arguments.parse()?)?),
+        "organize" => fields(ymem_memory::organize(shelf, arguments.parse()?)?),
+        "kv" => fields(ymem_memory::kv(shelf, arguments.parse()?)?),
+        "timeline" => fields(ymem_memory::timeline(shelf, arguments.parse()?)?),
+        "task" => fields(ymem_memory::task(shelf, arguments.parse()?)?),
+        _ => return Err(Refusal::new(Code::Internal, format!("the tool {tool} has no handler"))),
+    })
 }

@@ -51,6 +51,9 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// The detail of a call that changed some files before it failed.
+    pub(crate) const FILES_CHANGED: &str = "files_changed";
+
     pub fn new(code: Code, error: impl Into<String>) -> Self {
         Self { error: error.into(), code, details: Box::default() }
     }

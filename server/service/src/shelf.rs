@@ -25,6 +25,7 @@ pub struct Shelf<'a> {
     pub(crate) is_keeper: bool,
     /// Something was written that is not searchable yet.
     pub(crate) changed: Cell<bool>,
+    pub(crate) files_changed: Cell<u64>,
     sight: Sight,
     condition: Condition,
 }
@@ -79,6 +80,7 @@ impl Service {
             source,
             is_keeper: false,
             changed: Cell::new(false),
+            files_changed: Cell::new(0),
             sight,
         })
     }
@@ -100,9 +102,8 @@ impl Service {
         change: impl FnOnce(&Shelf<'_>) -> Result<T>,
     ) -> Result<T> {
         let shelf = self.keepers_shelf(caller, source)?;
-        let outcome = change(&shelf);
-        let refused = outcome.as_ref().err().map(|refusal| refusal.code);
-        self.audit(caller, Action { source: Some(&shelf.name()), ..action }, refused);
+        let outcome = change(&shelf).map_err(|refusal| shelf.with_progress(refusal));
+        self.audit_outcome(caller, Action { source: Some(&shelf.name()), ..action }, outcome.as_ref().err());
         outcome
     }
 }

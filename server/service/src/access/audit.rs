@@ -84,12 +84,28 @@ impl AuditLog {
 impl Service {
     /// A change is durable when this returns. Anything else touches no disk, and is written within a second.
     pub fn audit(&self, caller: &Caller, action: Action<'_>, refused: Option<Code>) {
+        let changed = action.changes && matches!(refused, None | Some(Code::OutcomeUnknown));
+        self.record_event(caller, action, refused, changed);
+    }
+
+    /// As `audit`. A call that changed some files before it was refused counts as a change.
+    pub fn audit_outcome(&self, caller: &Caller, action: Action<'_>, refusal: Option<&Refusal>) {
+        let code = refusal.map(|refusal| refusal.code);
+        match refusal.and_then(|refusal| refusal.details.get(Refusal::FILES_CHANGED)) {
+            Some(count) => {
+                let detail = format!("files changed before it failed: {count}");
+                self.record_event(caller, Action { detail: Some(&detail), ..action }, code, true);
+            }
+            None => self.audit(caller, action, code),
+        }
+    }
+
+    fn record_event(&self, caller: &Caller, action: Action<'_>, refused: Option<Code>, changed: bool) {
         let query = action.query.filter(|_| self.config().audit.searches);
         if !action.changes && refused.is_none() && query.is_none() {
             return;
         }
         let short = |text: &str| text.chars().take(MAX_FIELD_CHARS).collect::<String>();
-        let changed = action.changes && matches!(refused, None | Some(Code::OutcomeUnknown));
         let event = Event {
             at: now_seconds(),
             agent: caller.agent.as_ref().map(ToString::to_string),

@@ -3,7 +3,7 @@
 use ymem_text::Editable;
 
 use super::settlement::RENAME;
-use super::writing::{Hand, Writing, make_searchable};
+use super::writing::{Hand, Original, Writing, make_searchable};
 use crate::layout::Zone;
 use crate::path::{DocPath, new_name_problem};
 use crate::source::Order;
@@ -11,7 +11,11 @@ use crate::time::now_seconds;
 use crate::{Code, Rank, Refusal, Result, Shelf};
 
 impl Shelf<'_> {
-    fn begin<const N: usize>(&self, paths: [&str; N]) -> Result<Writing<'_>> {
+    fn write<const N: usize, T>(
+        &self,
+        paths: [&str; N],
+        work: impl FnOnce(&mut Writing<'_>) -> Result<T>,
+    ) -> Result<T> {
         self.check_writable()?;
         for path in paths {
             if *DocPath::parse("path", path)? != *path || !self.may_change(path) {
@@ -22,7 +26,21 @@ impl Shelf<'_> {
             }
         }
         self.changed.set(true);
-        Ok(Writing::begin(&self.source, Hand::Memory(self.caller), paths)?.0)
+        let (mut writing, _) = Writing::begin(&self.source, Hand::Memory(self.caller), paths)?;
+        let outcome = work(&mut writing);
+        self.files_changed.set(self.files_changed.get() + writing.landed);
+        outcome
+    }
+
+    /// Adds to a refusal how many files this shelf had already changed, if any.
+    pub fn with_progress(&self, refusal: Refusal) -> Refusal {
+        let count = self.files_changed.get();
+        if count == 0 {
+            return refusal;
+        }
+        let files = if count == 1 { "1 file".to_owned() } else { format!("{count} files") };
+        let error = format!("it stopped after changing {files}. At the next step, {}", refusal.error);
+        Refusal { error, ..refusal }.with(Refusal::FILES_CHANGED, count)
     }
 
     pub fn check_writable(&self) -> Result<()> {
@@ -44,7 +62,7 @@ impl Shelf<'_> {
         path: &str,
         mut change: impl FnMut(Option<(&str, &str)>) -> Result<String>,
     ) -> Result<String> {
-        let version = self.begin([path])?.edit(action, path, |original| {
+        let new_bytes = |original: Option<&Original>| {
             if let Some(problem) = path.split('/').find_map(new_name_problem).filter(|_| original.is_none()) {
                 return Err(Refusal::new(Code::InvalidName, format!("{path:?} cannot be written: a name {problem}")));
             }
@@ -58,21 +76,22 @@ impl Shelf<'_> {
                     Ok(file.to_bytes()?)
                 }
             }
-        })?;
-        Ok(version.to_string())
+        };
+        Ok(self.write([path], |writing| writing.edit(action, path, new_bytes))?.to_string())
     }
 
     /// Removes the file if `check` accepts its text and version. False if it is not there.
     pub fn remove(&self, action: &str, path: &str, check: impl FnOnce(&str, &str) -> Result<()>) -> Result<bool> {
-        let mut writing = self.begin([path])?;
-        let Some(original) = writing.read(path)? else { return Ok(false) };
-        check(&Editable::open(&original.bytes)?.text(), &original.version.to_string())?;
-        writing.remove(action, path, &original).map(|()| true)
+        self.write([path], |writing| {
+            let Some(original) = writing.read(path)? else { return Ok(false) };
+            check(&Editable::open(&original.bytes)?.text(), &original.version.to_string())?;
+            writing.remove(action, path, &original).map(|()| true)
+        })
     }
 
     /// Never overwrites. False if there is no file at `from`.
     pub fn rename(&self, from: &str, to: &str) -> Result<bool> {
-        self.begin([from, to])?.rename(from, to)
+        self.write([from, to], |writing| writing.rename(from, to))
     }
 
     /// Makes this shelf's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.

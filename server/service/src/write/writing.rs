@@ -49,6 +49,8 @@ pub(super) struct Writing<'a> {
     /// Whether the store has everything that was written.
     stored: bool,
     claim: Option<Claim<'a>>,
+    /// How many changes have taken effect.
+    pub landed: u64,
 }
 
 impl<'a> Writing<'a> {
@@ -100,7 +102,21 @@ impl<'a> Writing<'a> {
             .filter(|(given, real)| given != real)
             .map(|(given, _)| (*given).to_owned())
             .collect();
-        Ok((Self { source, corpus, settings, hand, session, locker, links, stored: true, claim: Some(claim) }, real))
+        Ok((
+            Self {
+                source,
+                corpus,
+                settings,
+                hand,
+                session,
+                locker,
+                links,
+                stored: true,
+                claim: Some(claim),
+                landed: 0,
+            },
+            real,
+        ))
     }
 
     /// `None` if there is no such file.
@@ -378,6 +394,7 @@ impl<'a> Writing<'a> {
     fn conclude(&mut self, write: &Write, written: Option<Version>) {
         let read_back = settlement::store_result(self.source, &self.corpus, &mut *self.session, write);
         self.stored &= read_back.is_some();
+        self.landed += 1;
         let authored = written.or(read_back.flatten()).filter(|_| self.author().is_some());
         // If this cannot be recorded, the next scan settles it.
         let _ = self.source.context.history.settle(write, Outcome::Done, authored);
