@@ -38,6 +38,9 @@ pub enum IndexError {
     /// Rebuilding the shard mends this.
     #[error("the index is damaged ({0})")]
     Damaged(String),
+    /// The cause is damage, or a bug that a rebuilt shard would meet too. [`Shard::verify`] tells which.
+    #[error("reading the index failed unexpectedly")]
+    Panicked,
     #[error("cannot write the index: {0}; check the disk that holds the data folder, and its free space")]
     Write(String),
 }
@@ -58,5 +61,5 @@ fn unwritable(error: tantivy::TantivyError) -> IndexError {
 
 /// tantivy trusts its files, and may panic on damaged ones.
 fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged("reading it failed")))
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or(Err(IndexError::Panicked))
 }

@@ -25,6 +25,8 @@ pub(crate) struct Corpus {
     pub indexing: Mutex<()>,
     pub store_damaged: AtomicBool,
     pub shard_damaged: AtomicBool,
+    /// Reading the shard has panicked, so its checksums are to be verified.
+    pub shard_suspect: AtomicBool,
     /// The served shard was lost, and has not caught up with the store yet.
     pub refilling: AtomicBool,
     /// The time of the last commit, or 0.
@@ -80,6 +82,7 @@ impl Corpus {
             embedding: Mutex::default(),
             store_damaged: AtomicBool::new(false),
             shard_damaged: AtomicBool::new(false),
+            shard_suspect: AtomicBool::new(false),
             refilling: AtomicBool::new(served.is_none() && store.counts().seq > 0),
             built_at: AtomicI64::new(
                 committed.and_then(|time| jiff::Timestamp::try_from(time).ok()).map_or(0, |time| time.as_second()),

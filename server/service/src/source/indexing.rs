@@ -89,6 +89,9 @@ impl Source {
             *corpus.warnings.lock() = warnings;
             return Ok(corpus);
         }
+        if corpus.shard_suspect.swap(false, Ordering::SeqCst) && corpus.shard().verify().is_err() {
+            corpus.shard_damaged.store(true, Ordering::SeqCst);
+        }
         if corpus.shard_damaged.load(Ordering::SeqCst) {
             let _indexing = corpus.indexing.lock();
             corpus.refilling.store(true, Ordering::SeqCst);

@@ -12,6 +12,8 @@ mod settings;
 mod slots;
 mod standing;
 mod state;
+#[cfg(test)]
+mod tests;
 mod traffic;
 mod turnstile;
 
@@ -239,18 +241,20 @@ impl Source {
                 tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
             }
             let Some(corpus) = self.corpus.load_full() else { return fault.into() };
-            let damage = match &fault {
-                LocalFault::Store(StoreError::Damaged(_)) => &corpus.store_damaged,
-                LocalFault::Index(IndexError::Damaged(_)) => &corpus.shard_damaged,
+            const REBUILT: &str = "; it is being rebuilt, so try again shortly";
+            let (flag, remedy) = match &fault {
+                LocalFault::Store(StoreError::Damaged(_)) => (&corpus.store_damaged, REBUILT),
+                LocalFault::Index(IndexError::Damaged(_)) => (&corpus.shard_damaged, REBUILT),
+                LocalFault::Index(IndexError::Panicked) => {
+                    (&corpus.shard_suspect, "; it is being checked, so try again shortly")
+                }
                 _ => return fault.into(),
             };
-            if !damage.swap(true, Ordering::SeqCst) {
+            if !flag.swap(true, Ordering::SeqCst) {
                 self.request(Order::default());
             }
-            Refusal::new(
-                Code::Storage,
-                format!("source \"{}\": {message}; it is being rebuilt, so try again shortly", self.name()),
-            )
+            let error = format!("source \"{}\": {message}{remedy}", self.name());
+            Refusal::new(Code::Storage, error)
         })
     }
 
