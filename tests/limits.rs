@@ -1,8 +1,14 @@
 //! Input at and past a limit is refused, or the answer says what it leaves out. None of it stops the server.
 
-use serde_json::json;
+use std::io::Write;
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use crate::harness::Site;
+use serde_json::{Value, json};
+
+use crate::harness::{Site, eventually, mock};
 
 #[test]
 fn every_excluded_word_counts_or_the_search_is_refused() {
@@ -27,4 +33,46 @@ fn a_time_out_of_range_never_becomes_1970() {
     assert_eq!(server.recall(json!({ "query": "walrus" })), ["Walrus"]);
     assert_eq!(server.find_with("okapi", &[("after", "99999y")]), ["a.md"]);
     assert!(server.find_with("okapi", &[("before", "99999y")]).is_empty());
+}
+
+#[test]
+fn a_search_past_its_deadline_is_refused() {
+    let site = Site::with(&[("n/a.md", "okapi")]);
+    let letters: String = ('\u{4e00}'..).take(1000).collect();
+    (0..300).for_each(|n| site.write(&format!("n/{n}.md"), letters.repeat(3)));
+    let server = site.serve();
+    assert_eq!(server.search(&letters)["returned"], 10);
+
+    site.admin(&["config", "set", "search_timeout_ms", "1"]).ok();
+    let refusal = server.refused("search", json!({ "query": letters }), "timeout");
+    assert!(refusal["error"].to_string().contains("search_timeout_ms") && server.health()["degraded"] == false);
+}
+
+#[test]
+fn searches_whose_clients_have_left_still_count_against_the_limit() {
+    let (at_work, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let counters = (at_work.clone(), most.clone());
+    let url = mock(move |_, asked| {
+        let inputs = serde_json::from_slice::<Value>(&asked.body).unwrap()["input"].take();
+        if inputs.to_string().contains("slowly") {
+            counters.1.fetch_max(counters.0.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+            std::thread::sleep(Duration::from_secs(2));
+            counters.0.fetch_sub(1, Ordering::SeqCst);
+        }
+        let data: Vec<Value> = inputs.as_array().unwrap().iter().map(|_| json!({ "embedding": [1.0, 0.5] })).collect();
+        ("200 OK".to_owned(), json!({ "data": data }).to_string().into_bytes())
+    });
+    let site = Site::with(&[("n/a.md", "okapi")]);
+    let source = json!({ "name": "n", "dir": site.path("n"), "semantic": true });
+    let server =
+        site.configure(json!({ "sources": [source], "semantic": { "url": url, "model": "mock" } })).serve().embedded();
+
+    let limit = 4 * std::thread::available_parallelism().unwrap().get();
+    for n in 0..3 * limit {
+        let mut client = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+        write!(client, "GET /search?q=walk+slowly+{n} HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    eventually("the searches have ended", || most.load(Ordering::SeqCst) > 0 && at_work.load(Ordering::SeqCst) == 0);
+    assert!(most.load(Ordering::SeqCst) <= limit, "{most:?}");
 }

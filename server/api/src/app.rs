@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use ymem_memory::Recalled;
 use ymem_service::{Action, Caller, Code, Document, Found, Recent, Refusal, Result, Role, Service, Shelf, Sources};
@@ -22,9 +22,9 @@ pub(crate) struct App {
     pub metrics: Metrics,
     pub serves_tls: bool,
     /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
-    readers: Semaphore,
+    readers: Arc<Semaphore>,
     /// Searches that may wait for a model take these instead, so that they hold up no other read.
-    waiters: Semaphore,
+    waiters: Arc<Semaphore>,
 }
 
 #[derive(Serialize)]
@@ -45,18 +45,26 @@ fn fields(result: impl Serialize) -> Reply {
 
 impl App {
     pub fn new(service: Arc<Service>, role: Role, serves_tls: bool) -> Arc<Self> {
-        let (stop, requests, readers) =
-            (CancellationToken::new(), AtomicUsize::new(0), Semaphore::new(ymem_service::cores()));
+        let permits = |count| Arc::new(Semaphore::new(count));
         Arc::new(Self {
             service,
             role,
-            stop,
-            requests,
+            stop: CancellationToken::new(),
+            requests: AtomicUsize::new(0),
             metrics: Metrics::default(),
             serves_tls,
-            readers,
-            waiters: Semaphore::new(4 * ymem_service::cores()),
+            readers: permits(ymem_service::cores()),
+            waiters: permits(4 * ymem_service::cores()),
         })
+    }
+
+    /// As `run`, in turn with the other reads.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.readers.clone().acquire_owned().await.ok();
+        self.run(holding(permit, use_case)).await
     }
 
     /// Runs a use case off the async threads. It runs to its end even if the client leaves.
@@ -81,8 +89,8 @@ impl App {
             && self.service.searches_by_meaning()
             && given.get("mode").is_none_or(|mode| mode != "keyword");
         let turns = if may_wait { &self.waiters } else { &self.readers };
-        let _permit = if tool.flag_for(&given).is_none() { turns.acquire().await.ok() } else { None };
-        let work = move |service: &Service| audited(service, tool, &caller, seen_as.as_ref(), given);
+        let permit = if tool.flag_for(&given).is_none() { turns.clone().acquire_owned().await.ok() } else { None };
+        let work = holding(permit, move |service| audited(service, tool, &caller, seen_as.as_ref(), given));
         // Handing a search to another thread and back would add a good part to its time.
         let outcome = match tool.effect {
             Effect::Searches if !may_wait => {
@@ -92,6 +100,14 @@ impl App {
         };
         self.metrics.called(tool.name, outcome.as_ref().err().map(|refusal| refusal.code), started.elapsed());
         outcome
+    }
+}
+
+/// The work keeps its permit to its end, even if the client has left by then.
+fn holding<T>(permit: Option<OwnedSemaphorePermit>, work: impl FnOnce(&Service) -> T) -> impl FnOnce(&Service) -> T {
+    move |service| {
+        let _permit = permit;
+        work(service)
     }
 }
 

@@ -40,7 +40,7 @@ pub(crate) async fn view(
     RawQuery(query): RawQuery,
 ) -> Response {
     respond(
-        app.run(move |service| service.view(&caller, Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?))
+        app.read(move |service| service.view(&caller, Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?))
             .await,
     )
 }

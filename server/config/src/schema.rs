@@ -47,6 +47,7 @@ pub struct Config {
     /// The address that clients use, without `/mcp`, if it is not the one that the server listens on.
     pub public_url: Option<String>,
     pub client_timeout: u64,
+    pub search_timeout_ms: u64,
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,
     pub data_dir: PathBuf,

@@ -41,6 +41,8 @@ pub enum IndexError {
     /// The cause is damage, or a bug that a rebuilt shard would meet too. [`Shard::verify`] tells which.
     #[error("reading the index failed unexpectedly")]
     Panicked,
+    #[error("the search passed its deadline")]
+    TimedOut,
     #[error("cannot write the index: {0}; check the disk that holds the data folder, and its free space")]
     Write(String),
 }
@@ -62,4 +64,8 @@ fn unwritable(error: tantivy::TantivyError) -> IndexError {
 /// tantivy trusts its files, and may panic on damaged ones.
 fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or(Err(IndexError::Panicked))
+}
+
+fn check_deadline(deadline: std::time::Instant) -> Result<()> {
+    if std::time::Instant::now() < deadline { Ok(()) } else { Err(IndexError::TimedOut) }
 }

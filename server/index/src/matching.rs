@@ -85,7 +85,7 @@ pub(crate) struct Matches {
 pub(crate) type Failure = (usize, IndexError);
 
 impl Matches {
-    pub fn find(parts: &[Part<'_>], query: &Query) -> Result<Self, Failure> {
+    pub fn find(parts: &[Part<'_>], query: &Query, deadline: std::time::Instant) -> Result<Self, Failure> {
         let totals = parts.iter().map(|part| part.view.live).fold(Totals::default(), |sum, live| Totals {
             files: sum.files + live.files,
             passages: sum.passages + live.passages,
@@ -103,6 +103,7 @@ impl Matches {
                 let (mut buffers, mut found) = (halves[half].lock(), Vec::new());
                 let terms = query.terms.iter().enumerate().filter(|(_, term)| term.is_filler == fillers);
                 for (index, term) in split(terms).filter(|(own, _)| *own == half).map(|(_, term)| term) {
+                    crate::check_deadline(deadline).map_err(|error| (0, error))?;
                     for part in parts {
                         crate::guarded(|| buffers.count(part, term, is_word(term), totals))
                             .map_err(|error| (part.shard, error))?;

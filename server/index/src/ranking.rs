@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::time::Instant;
 
 use tantivy::DocId;
 use ymem_text::fold;
@@ -10,7 +11,7 @@ use crate::filter::{PhraseMatches, files_by_path, find_phrase};
 use crate::halves::{Busy, Pile, in_halves, map_in_halves};
 use crate::matching::{Failure, Matches, Part};
 use crate::query::Phrase;
-use crate::{Filter, Fused, Fusion, Likeness, Place, Query, Snapshot, guarded, proximity, weights};
+use crate::{Filter, Fused, Fusion, Likeness, Place, Query, Snapshot, check_deadline, guarded, proximity, weights};
 
 const FILES_IN_A_RUN: usize = 256;
 
@@ -37,6 +38,8 @@ pub struct Request<'a> {
     pub limit: usize,
     pub per_document: usize,
     pub now_ns: i64,
+    /// The search gives up at the first term, phrase or filter after this.
+    pub deadline: Instant,
     /// `None` is keywords alone.
     pub fusion: Option<Fusion>,
 }
@@ -111,7 +114,7 @@ pub fn search<T: Send + Sync>(
             first_file += view.table.files.len();
         }
     }
-    let matches = Matches::find(&parts, request.query)?;
+    let matches = Matches::find(&parts, request.query, request.deadline)?;
     let lens = |part| guarded(|| Lens::new(part, targets, request, &matches)).map_err(|error| (part.shard, error));
     let mut lenses = parts.iter().map(lens).collect::<Result<Vec<_>, _>>()?;
 
@@ -174,9 +177,11 @@ impl<'a> Lens<'a> {
         request: &Request<'_>,
         matches: &'a Matches,
     ) -> crate::Result<Self> {
+        check_deadline(request.deadline)?;
         let boosts = targets[part.shard].boosts;
         let find = |phrases: &[Phrase]| {
-            phrases.iter().map(|phrase| find_phrase(part.view, phrase)).collect::<crate::Result<Vec<_>>>()
+            let find_one = |phrase| check_deadline(request.deadline).and_then(|()| find_phrase(part.view, phrase));
+            phrases.iter().map(find_one).collect::<crate::Result<Vec<_>>>()
         };
         let keywords: Vec<String> =
             boosts.historical_keywords.iter().map(|word| fold(word)).filter(|word| !word.is_empty()).collect();

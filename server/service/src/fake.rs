@@ -348,6 +348,7 @@ impl Rig {
             limit: 1000,
             per_document: 1,
             now_ns: 0,
+            deadline: std::time::Instant::now() + Duration::from_secs(600),
         };
         let hits = ymem_index::search(
             &[ymem_index::Target { likeness: None, snapshot: &snapshot, boosts: &Default::default() }],

@@ -4,10 +4,11 @@ mod filters;
 mod hit;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_index::{Advice, Filter, Fusion, Likeness, Query, Request, Snapshot, Target};
+use ymem_index::{Advice, Filter, Fusion, IndexError, Likeness, Query, Request, Snapshot, Target};
 
 use self::filters::filter;
 use self::hit::present;
@@ -142,6 +143,7 @@ impl Service {
             limit: args.limit.unwrap_or(10).clamp(1, most),
             per_document: args.per_document.unwrap_or(2).clamp(1, config.max_results),
             now_ns: time::now_seconds() * 1_000_000_000,
+            deadline: Instant::now() + Duration::from_millis(config.search_timeout_ms),
         };
         let wanted = request.limit;
         let budget = args.max_chars.map(|chars| chars.max(MIN_SNIPPET_CHARS));
@@ -155,7 +157,7 @@ impl Service {
             let max_chars = config.snippet_chars.min(budget.unwrap_or(usize::MAX) / page_size.min(page.len()));
             let writable = self.may_edit(caller, &one.source, &one.condition, &hit.place.path);
             one.source.local(present(one, hit, &query, max_chars, writable, args.explain || reranked.is_some()))
-        });
+        })?;
         let has_words = ranked.has_words();
         let mut results = Vec::new();
         for presented in ranked.hits {
@@ -207,7 +209,7 @@ fn rank<T: Send + Sync>(
     request: &Request<'_>,
     notices: &mut Vec<String>,
     present: impl Fn(&Searched, &ymem_index::Hit, usize) -> T + Sync,
-) -> (ymem_index::Ranked<T>, Advice) {
+) -> Result<(ymem_index::Ranked<T>, Advice)> {
     loop {
         let targets: Vec<Target<'_>> = searched
             .iter()
@@ -220,7 +222,11 @@ fn rank<T: Send + Sync>(
         match ymem_index::search(&targets, request, |hit, page_size| present(&searched[hit.target], &hit, page_size)) {
             Ok(ranked) => {
                 let advice = ymem_index::advise(&targets, request.query, &ranked).unwrap_or_default();
-                return (ranked, advice);
+                return Ok((ranked, advice));
+            }
+            Err((_, IndexError::TimedOut)) => {
+                let error = "the search took longer than search_timeout_ms; use fewer words, or name a source";
+                return Err(Refusal::new(Code::Timeout, error));
             }
             Err((target, error)) => notices.extend(
                 searched.remove(target).source.local::<()>(Err(error.into())).err().map(|refusal| refusal.error),
