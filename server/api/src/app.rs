@@ -25,6 +25,8 @@ pub(crate) struct App {
     readers: Arc<Semaphore>,
     /// Searches that may wait for a model take these instead, so that they hold up no other read.
     waiters: Arc<Semaphore>,
+    /// `/health` must answer while all reads wait, and a flood of it must not take every core.
+    monitors: Arc<Semaphore>,
 }
 
 #[derive(Serialize)]
@@ -55,6 +57,7 @@ impl App {
             serves_tls,
             readers: permits(ymem_service::cores()),
             waiters: permits(4 * ymem_service::cores()),
+            monitors: permits(1),
         })
     }
 
@@ -64,6 +67,15 @@ impl App {
         use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let permit = self.readers.clone().acquire_owned().await.ok();
+        self.run(holding(permit, use_case)).await
+    }
+
+    /// As `run`, in turn with the other looks at the server's health.
+    pub async fn check_up<T: Send + 'static>(
+        &self,
+        use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.monitors.clone().acquire_owned().await.ok();
         self.run(holding(permit, use_case)).await
     }
 

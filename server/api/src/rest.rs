@@ -75,13 +75,13 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
 
 pub(crate) async fn health(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
     match caller.rank {
-        Rank::Stranger => respond(app.run(|service| Ok(service.pulse())).await),
-        _ => respond(app.run(move |service| Ok(service.health(&caller))).await),
+        Rank::Stranger => respond(Ok(app.service.pulse())),
+        _ => respond(app.check_up(move |service| Ok(service.health(&caller))).await),
     }
 }
 
 pub(crate) async fn metrics(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
-    match app.run(move |service| service.health_for_metrics(&caller)).await {
+    match app.check_up(move |service| service.health_for_metrics(&caller)).await {
         Ok(health) => {
             ([(header::CONTENT_TYPE, crate::metrics::CONTENT_TYPE)], app.metrics.render(&health)).into_response()
         }

@@ -93,11 +93,30 @@ impl IndexInfo {
 }
 
 impl Service {
-    /// Of all sources, so that a monitor needs no token.
+    /// Of all sources, so that a monitor needs no token. Since anyone may ask, it reads no store and no index.
     pub fn pulse(&self) -> Pulse {
-        let Health { status, degraded, version, rebuilding, verifying, .. } =
-            self.health(&Caller { rank: Rank::Admin, ..Caller::default() });
-        Pulse { status, degraded, version, rebuilding, verifying }
+        self.pulse_of(&self.sources())
+    }
+
+    fn pulse_of(&self, sources: &[Arc<Source>]) -> Pulse {
+        let is_unwell = |source: &Arc<Source>| {
+            let state = source.condition().state;
+            matches!(state, State::Offline | State::Held) || source.status.lock().fault.is_some()
+        };
+        let is_unverified = |source: &Arc<Source>| !source.status.lock().verified;
+        Pulse {
+            status: "ok".to_owned(),
+            degraded: self.has_own_fault() || sources.iter().any(is_unwell),
+            version: VERSION.to_owned(),
+            rebuilding: sources.iter().any(|source| source.is_refreshing()),
+            verifying: self.context.role != Role::Command && sources.iter().any(is_unverified),
+        }
+    }
+
+    /// Whether something other than a source needs an admin.
+    fn has_own_fault(&self) -> bool {
+        let has_bad_config = self.config_error.lock().is_some();
+        has_bad_config || self.context.history.check_in_place().is_err() || !self.model_reports().1.is_empty()
     }
 
     /// As `health`, refused to those who may not use the admin routes.
@@ -143,9 +162,7 @@ impl Service {
     fn full_health(&self, caller: &Caller) -> Health {
         let (config, readable) = (self.config(), self.readable(caller));
         // Read before the counts, so that the counts are final whenever these are false.
-        let rebuilding = readable.iter().any(|source| source.is_refreshing());
-        let verifying =
-            self.context.role != Role::Command && readable.iter().any(|source| !source.status.lock().verified);
+        let Pulse { status, version, rebuilding, verifying, .. } = self.pulse_of(&readable);
         let mut warnings = [&config.warnings[..], &self.start_warnings].concat();
         warnings.extend(
             self.awaiting_restart().into_iter().map(|key| format!("the change of {key} takes effect after a restart")),
@@ -208,13 +225,10 @@ impl Service {
         let is_unwell =
             |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
         Health {
-            status: "ok".to_owned(),
-            degraded: config_error.is_some()
-                || lost_history.is_some()
-                || !model_errors.is_empty()
-                || sources.iter().any(is_unwell),
+            status,
+            degraded: self.has_own_fault() || sources.iter().any(is_unwell),
             service: "ymem".to_owned(),
-            version: VERSION.to_owned(),
+            version,
             built_at: index.built_at,
             build_seconds: (build_seconds * 1000.0).round() / 1000.0,
             doc_count: index.doc_count,
