@@ -130,3 +130,12 @@ fn openapi_describes_every_field_that_the_routes_return() {
         "{health}"
     );
 }
+
+#[test]
+fn health_gives_the_address_that_is_really_open() {
+    let site = Site::with(&[("n/a.md", "okapi")]);
+    let server = site.configure(json!({ "host": "0.0.0.0", "port": 1 })).start(&["--host", "127.0.0.1", "--port", "0"]);
+    let health = server.health();
+    assert_eq!(format!("http://{}:{}", health["host"].as_str().unwrap(), health["port"]), server.url);
+    assert!(server.ok("/clients", &[]).to_string().contains(&format!(":{}/mcp", health["port"])));
+}

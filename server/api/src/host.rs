@@ -87,7 +87,10 @@ impl Host {
             .await
             .with_context(|| format!("cannot listen on {address}; choose another with --port or --host"))?;
         let mut shown = listener.local_addr()?;
-        let exposure = Exposure { networked: !shown.ip().to_canonical().is_loopback(), no_auth };
+        // A config's port of 0 is the setting in force, whichever port it has led to.
+        let port = if address.port() == setup.config.port { address.port() } else { shown.port() };
+        let networked = !shown.ip().to_canonical().is_loopback();
+        let exposure = Exposure { networked, address: Some(SocketAddr::new(shown.ip(), port)), no_auth };
         if shown.ip().is_unspecified() {
             shown.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }

@@ -48,7 +48,7 @@ pub(crate) async fn view(
 pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQuery) -> Response {
     let snippets = |arguments: Arguments| {
         let config = app.service.config();
-        let own = format!("http{}://localhost:{}", if app.serves_tls { "s" } else { "" }, config.port);
+        let own = format!("http{}://localhost:{}", if app.serves_tls { "s" } else { "" }, app.service.port());
         let url = crate::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
         crate::clients::snippets(url, app.service.auth_mode() == AuthMode::Token)
     };

@@ -219,6 +219,8 @@ impl Service {
         }
         let mut settings = effective_settings(&config);
         settings.shift_remove("sources");
+        settings["host"] = self.host().into();
+        settings["port"] = self.port().into();
         settings["auth"]["mode"] = json!(self.auth_mode());
         settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });
         let (index, config_error) = (IndexInfo::of(self, caller), self.config_error.lock().clone());

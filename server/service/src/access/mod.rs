@@ -4,7 +4,7 @@ mod audit;
 mod issuer;
 mod tokens;
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 
 use jsonwebtoken::errors::ErrorKind;
@@ -54,6 +54,8 @@ pub enum Credentials {
 pub struct Exposure {
     /// The address that was really bound is not loopback.
     pub networked: bool,
+    /// That address, if a port is open. The command line may have chosen another than the config's.
+    pub address: Option<SocketAddr>,
     /// `--no-auth`.
     pub no_auth: bool,
 }
@@ -61,7 +63,7 @@ pub struct Exposure {
 impl Exposure {
     /// As a server started from this config alone would be.
     pub fn of(config: &Config) -> Self {
-        Self { networked: !ymem_config::is_loopback(&config.host), no_auth: false }
+        Self { networked: !ymem_config::is_loopback(&config.host), address: None, no_auth: false }
     }
 }
 
@@ -115,6 +117,22 @@ fn rejected(error: jsonwebtoken::errors::Error) -> Refusal {
 }
 
 impl Service {
+    /// The port that this server was started with, or else the config's.
+    pub fn port(&self) -> u16 {
+        self.access.exposure.address.map_or_else(|| self.config().port, |address| address.port())
+    }
+
+    /// The config's `host`, unless the server listens elsewhere.
+    pub(crate) fn host(&self) -> String {
+        let configured = self.config().host.clone();
+        let is_configured = |ip: IpAddr| match configured.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(own) => own == ip,
+            Err(_) => ymem_config::is_loopback(&configured) == ip.is_loopback() && !ip.is_unspecified(),
+        };
+        let other = self.access.exposure.address.map(|address| address.ip()).filter(|&ip| !is_configured(ip));
+        other.map_or(configured, |ip| ip.to_string())
+    }
+
     pub fn auth_mode(&self) -> AuthMode {
         let (config, Access { exposure, tokens, .. }) = (self.config(), &self.access);
         let is_published = config
