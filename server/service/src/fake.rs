@@ -15,6 +15,9 @@ use ymem_store::History;
 use crate::source::{Catalog, Context, Order, Plan, Settings, Source};
 use crate::{Role, Tally};
 
+/// Indexing a file with this text panics.
+pub(crate) const POISON: &str = "poison";
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub(crate) enum Weather {
     #[default]

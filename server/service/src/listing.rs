@@ -6,7 +6,7 @@ use ymem_source::join;
 
 use crate::path::DocPath;
 use crate::sight::Sight;
-use crate::source::Source;
+use crate::source::{CRASHED, MAX_CRASHES, Source};
 use crate::{Caller, Code, Refusal, Result, Service, State, time};
 
 const SKIPS_LISTED: usize = 100;
@@ -142,6 +142,9 @@ impl Service {
             ))
         });
         let (doc_count, checked_before, (textless, textless_count)) = stored.unwrap_or_default();
+        let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
+        crashed.retain(|path| sight.shows(path));
+        let unindexed = crashed.iter().map(|path| Skipped { path: path.clone(), reason: CRASHED.to_owned() });
         let status = source.status.lock();
         let shown = || status.skipped.iter().filter(|(path, _)| sight.shows(path));
         let unreadable = shown().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
@@ -159,8 +162,8 @@ impl Service {
             unavailable_reason: condition.reason,
             doc_count,
             indexing: condition.incomplete,
-            skipped: unreadable.chain(by_name_only).take(SKIPS_LISTED).collect(),
-            skipped_count: shown().count() + textless_count,
+            skipped: unindexed.chain(unreadable).chain(by_name_only).take(SKIPS_LISTED).collect(),
+            skipped_count: crashed.len() + shown().count() + textless_count,
             // These are not counted by owner.
             ignored: status
                 .ignored

@@ -112,7 +112,10 @@ impl Source {
             self.rebuild(&corpus)?;
         }
         if plan.order.full {
-            corpus.store.change(now_seconds(), |changes| changes.forget_problems(ymem_extract::GAVE_UP))?;
+            corpus.store.change(now_seconds(), |changes| {
+                changes.forget_problems(ymem_extract::GAVE_UP)?;
+                changes.forget_crashes(None)
+            })?;
         }
         let (corpus, outcome) = scan::run(self, corpus, plan)?;
         if (plan.order.full && !outdated) || !corpus.shard().is_made_by(&self.settings().recipe) {

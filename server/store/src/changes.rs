@@ -6,7 +6,7 @@
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
 
 use crate::texts::BLOCK_BITS;
-use crate::{Counts, FileStat, Identity, PackedText, Result, Version, database, split};
+use crate::{Counts, FileStat, Identity, PackedText, Result, TextId, Version, database, split};
 
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;
@@ -177,6 +177,16 @@ impl<'a> Changes<'a> {
     /// Has the next scan read the files over `size` bytes again.
     pub fn reread_larger_than(&mut self, size: u64) -> Result<()> {
         self.execute("UPDATE files SET read_by = 0 WHERE size > ?", [size]).map(drop)
+    }
+
+    pub fn count_crashes(&mut self, text: TextId, more: u32) -> Result<()> {
+        self.execute("UPDATE texts SET crashes = crashes + ? WHERE id = ?", (more, text.0)).map(drop)
+    }
+
+    /// Of one text, or of all.
+    pub fn forget_crashes(&mut self, text: Option<TextId>) -> Result<()> {
+        let sql = "UPDATE texts SET crashes = 0 WHERE crashes > 0 AND id = coalesce(?, id)";
+        self.execute(sql, [text.map(|text| text.0)]).map(drop)
     }
 
     pub fn set_note(&mut self, key: &str, value: &str) -> Result<()> {

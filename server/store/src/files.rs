@@ -84,6 +84,8 @@ pub struct Change {
     /// The number of the file's first change.
     pub first_seq: u64,
     pub served: bool,
+    /// How often in a row the server has crashed while it indexed this text.
+    pub crashes: u32,
     pub document: Document,
 }
 
@@ -187,7 +189,8 @@ impl Reader<'_> {
     fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
         let stat = FileStat::COLUMNS;
         let sql = format!(
-            "SELECT {stat}, {PATH}, text, version, bytes, chars, problem, seq, state = 0, first_seq, max(extractor, 0) \
+            "SELECT {stat}, {PATH}, text, version, bytes, chars, problem, seq, state = 0, first_seq, max(extractor, 0), \
+             crashes \
              FROM files CROSS JOIN texts ON texts.id = text WHERE {condition}"
         );
         self.rows(&sql, params, |row| {
@@ -201,7 +204,13 @@ impl Reader<'_> {
                 problem: row.get(12)?,
                 extractor: row.get(16)?,
             };
-            Ok(Change { document, seq: row.get(13)?, served: row.get(14)?, first_seq: row.get(15)? })
+            Ok(Change {
+                document,
+                seq: row.get(13)?,
+                served: row.get(14)?,
+                first_seq: row.get(15)?,
+                crashes: row.get(17)?,
+            })
         })
     }
 
@@ -246,6 +255,14 @@ impl Reader<'_> {
             self.documents_where("NOT has_text ORDER BY dir, name LIMIT ?", [limit])?,
             count.into_iter().sum::<usize>(),
         ))
+    }
+
+    /// The served paths whose text has crashed the server at least this often.
+    pub fn crashed(&self, times: u32) -> Result<Vec<String>> {
+        let sql = format!(
+            "SELECT {PATH} FROM texts CROSS JOIN files ON text = texts.id WHERE crashes > 0 AND crashes >= ? AND state = 0"
+        );
+        self.rows(&sql, [times], |row| row.get(0))
     }
 
     /// Up to about `count` documents, spread evenly.

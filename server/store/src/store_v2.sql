@@ -3,3 +3,7 @@
 -- They tell a file from another of the same size and mtime. 0 where they are not known, or cannot be trusted.
 ALTER TABLE files ADD COLUMN ctime_ns INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE files ADD COLUMN inode INTEGER NOT NULL DEFAULT 0;
+
+-- How often in a row the server has crashed while it indexed this text.
+ALTER TABLE texts ADD COLUMN crashes INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX texts_crashed ON texts (crashes) WHERE crashes > 0;

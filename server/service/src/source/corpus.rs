@@ -56,6 +56,8 @@ impl Corpus {
             }
             opened => opened,
         }?;
+        // If they cannot be counted, as on a full disk, the next start counts them.
+        let _ = super::building::count_crashes(dir, &store);
         standing.complete &= store.counts().seq > 0 || warnings.is_empty();
 
         // A rebuild deletes the old shard only when the new one is complete, so the oldest sound one is the one to serve.

@@ -5,11 +5,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use ymem_index::{Built, File, Shard};
-use ymem_store::{Change, Store, StoreError};
+use ymem_index::{Built, Shard};
+use ymem_store::Change;
 
 use super::{Corpus, Source};
-use crate::layout;
 use crate::refusal::Local;
 use crate::time::now_seconds;
 
@@ -32,7 +31,7 @@ impl Source {
             // Writes that waited for the lock together are committed together, by the first of them.
             let shard = corpus.shard();
             if shard.snapshot().seq < target {
-                self.replay_batch(&corpus.store, &shard, lease.as_ref().map_or(1, |lease| lease.threads))?;
+                self.replay_batch(corpus, &shard, lease.as_ref().map_or(1, |lease| lease.threads))?;
                 corpus.built_at.store(now_seconds(), Ordering::Relaxed);
             }
             if shard.snapshot().segment_count() >= MANY_SEGMENTS {
@@ -50,11 +49,11 @@ impl Source {
         let mut outcome = Ok(());
         while lag() > SMALL_LAG && outcome.is_ok() && !self.is_stopping() {
             self.status.lock().progress.get_or_insert_default().files_to_index = lag();
-            outcome = self.replay_batch(&corpus.store, &shard, self.context.slots.lease().threads);
+            outcome = self.replay_batch(corpus, &shard, self.context.slots.lease().threads);
         }
         let _indexing = corpus.indexing.lock();
         while lag() > 0 && outcome.is_ok() && !self.is_stopping() {
-            outcome = self.replay_batch(&corpus.store, &shard, 1);
+            outcome = self.replay_batch(corpus, &shard, 1);
         }
         if outcome.is_ok() && !self.is_stopping() {
             shard.snapshot().warm()?;
@@ -103,7 +102,9 @@ impl Source {
     }
 
     /// Commits the next changes that `shard` lacks, as one segment for each thread.
-    fn replay_batch(&self, store: &Store, shard: &Shard, threads: usize) -> Local<()> {
+    fn replay_batch(&self, corpus: &Corpus, shard: &Shard, threads: usize) -> Local<()> {
+        let store = &corpus.store;
+        let build = |group| self.build(corpus, shard, group, &|change| change.seq);
         let newest = store.counts().seq;
         let mut changes =
             store.reader()?.changes_after(shard.snapshot().seq, threads * BATCH_BYTES / FILE_BYTES / 2)?;
@@ -124,10 +125,10 @@ impl Source {
         let mut groups = [0].iter().chain(&ends).zip(&ends).map(|(&from, &to)| &changes[from..to]);
         let built: Local<Vec<Option<Built>>> = std::thread::scope(|scope| {
             let own = groups.next().unwrap_or_default();
-            let others: Vec<_> = groups.map(|group| scope.spawn(move || self.build(store, shard, group))).collect();
+            let others: Vec<_> = groups.map(|group| scope.spawn(move || build(group))).collect();
             let joined =
                 others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            [self.build(store, shard, own)].into_iter().chain(joined).collect()
+            [build(own)].into_iter().chain(joined).collect()
         });
         // Looking for a path costs a step for each segment, which a first index can do without.
         let reached = shard.snapshot().seq;
@@ -145,35 +146,6 @@ impl Source {
             release_freed_memory();
         }
         committed.inspect_err(|_| shard.discard_unfinished())
-    }
-
-    fn build(&self, store: &Store, shard: &Shard, changes: &[Change]) -> Local<Option<Built>> {
-        let mut served = changes.iter().filter(|change| change.served).peekable();
-        if served.peek().is_none() {
-            return Ok(None);
-        }
-        let (reader, mut builder) = (store.reader()?, shard.builder()?);
-        for Change { seq, document, .. } in served {
-            if self.is_stopping() {
-                return Ok(None);
-            }
-            let text = match reader.text(document.text, 0..document.bytes) {
-                // The file has changed again, and that change comes later in the log.
-                Err(StoreError::Erased) => continue,
-                text => text?,
-            };
-            let syntax = layout::syntax(&document.path, document.extractor, shard.recipe().memory);
-            builder.add(&File {
-                labels: &|outline| layout::labels(&document.path, syntax, outline),
-                path: &document.path,
-                text: &text,
-                syntax,
-                mtime_ns: document.stat.mtime_ns,
-                text_id: document.text.0,
-                revision: *seq,
-            })?;
-        }
-        Ok(Some(builder.finish()?))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod agenda;
 pub(crate) mod batches;
+mod building;
 mod catalog;
 mod corpus;
 mod documents;
@@ -30,6 +31,7 @@ use ymem_store::{Changes, History, StoreError};
 
 use self::agenda::Agenda;
 pub(crate) use self::agenda::{Order, Plan, Scope};
+pub(crate) use self::building::{CRASHED, MAX_CRASHES};
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::corpus::Corpus;
 use self::documents::Backlog;

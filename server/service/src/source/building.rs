@@ -1,0 +1,139 @@
+//! Turns changes of the store into a segment, and leaves out a file that crashes the server whenever it is indexed.
+//!
+//! A panic is caught, and blamed on the file at hand. A stack overflow or a lack of memory ends the process, so the
+//! file at hand is also noted on disk, where the next start finds it.
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use ymem_index::{Built, Shard};
+use ymem_store::{Change, Store, StoreError, TextId};
+
+use super::{Corpus, Source};
+use crate::layout;
+use crate::refusal::Local;
+use crate::time::now_seconds;
+
+/// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
+pub(crate) const MAX_CRASHES: u32 = 3;
+pub(crate) const CRASHED: &str = "indexing it crashed ymem; change it, or try again with `ymem-config reindex --full`";
+const MARKER_PREFIX: &str = "indexing-";
+/// Writing a segment can take much memory only if it has a file larger than this.
+const LARGE_TEXT_BYTES: usize = 1 << 20;
+
+/// Names the text that one thread is indexing, in a file that goes when this is dropped.
+pub(super) struct Marker {
+    path: PathBuf,
+    /// `None` on a full disk, where indexing fails anyway.
+    file: Option<File>,
+    text: Option<TextId>,
+}
+
+impl Marker {
+    pub fn new(dir: &Path) -> Self {
+        let path = dir.join(format!("{MARKER_PREFIX}{:016x}", fastrand::u64(..)));
+        Self { file: File::create(&path).ok(), path, text: None }
+    }
+
+    pub fn set(&mut self, text: Option<TextId>) {
+        self.text = text;
+        if let Some(file) = &mut self.file {
+            let id = text.map_or(0, |text| text.0);
+            let _ = file.rewind().and_then(|()| file.write_all(&id.to_le_bytes()));
+        }
+    }
+}
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        self.file = None;
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+/// Counts a crash against each text that the last run was indexing when it ended.
+pub(super) fn count_crashes(dir: &Path, store: &Store) -> Local<()> {
+    for entry in std::fs::read_dir(dir)? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(MARKER_PREFIX) {
+            if let Ok(id) = std::fs::read(entry.path())?.try_into().map(u64::from_le_bytes) {
+                store.change(now_seconds(), |changes| changes.count_crashes(TextId(id), 1))?;
+            }
+            std::fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+impl Source {
+    /// `revision` names each change's file within the shard. `None` if there is nothing to add, or the server is stopping.
+    pub(super) fn build(
+        &self,
+        corpus: &Corpus,
+        shard: &Shard,
+        changes: &[Change],
+        revision: &dyn Fn(&Change) -> u64,
+    ) -> Local<Option<Built>> {
+        let mut wanted: Vec<&Change> =
+            changes.iter().filter(|change| change.served && change.crashes < MAX_CRASHES).collect();
+        while !wanted.is_empty() {
+            let mut marker = Marker::new(corpus.dir());
+            let attempt =
+                catch_unwind(AssertUnwindSafe(|| self.try_build(corpus, shard, &wanted, revision, &mut marker)));
+            match (attempt, marker.text) {
+                (Ok(built), _) => return built,
+                (Err(_), None) => return Err(std::io::Error::other("indexing failed unexpectedly").into()),
+                (Err(_), Some(text)) => {
+                    corpus.store.change(now_seconds(), |changes| changes.count_crashes(text, MAX_CRASHES))?;
+                    wanted.retain(|change| change.document.text != text);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn try_build(
+        &self,
+        corpus: &Corpus,
+        shard: &Shard,
+        changes: &[&Change],
+        revision: &dyn Fn(&Change) -> u64,
+        marker: &mut Marker,
+    ) -> Local<Option<Built>> {
+        let reader = corpus.store.reader()?;
+        let mut builder = shard.builder()?;
+        for &change in changes {
+            if self.is_stopping() {
+                return Ok(None);
+            }
+            let document = &change.document;
+            marker.set(Some(document.text));
+            let text = match reader.text(document.text, 0..document.bytes) {
+                // The file has changed again, and that change comes later in the log.
+                Err(StoreError::Erased) => continue,
+                text => text?,
+            };
+            #[cfg(test)]
+            assert!(text != crate::fake::POISON);
+            let syntax = layout::syntax(&document.path, document.extractor, shard.recipe().memory);
+            builder.add(&ymem_index::File {
+                labels: &|outline| layout::labels(&document.path, syntax, outline),
+                path: &document.path,
+                text: &text,
+                syntax,
+                mtime_ns: document.stat.mtime_ns,
+                text_id: document.text.0,
+                revision: revision(change),
+            })?;
+        }
+        let large = changes.iter().map(|change| &change.document).filter(|document| document.bytes > LARGE_TEXT_BYTES);
+        marker.set(large.max_by_key(|document| document.bytes).map(|document| document.text));
+        let built = builder.finish()?;
+        for change in changes.iter().filter(|change| change.crashes > 0) {
+            corpus.store.change(now_seconds(), |changes| changes.forget_crashes(Some(change.document.text)))?;
+        }
+        Ok(Some(built))
+    }
+}
