@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -35,12 +36,30 @@ struct Stamp {
     /// Which store this was derived from, and up to which of its changes.
     epoch: u64,
     seq: u64,
+    /// The last change that was indexed before its turn.
+    #[serde(default)]
+    ahead: u64,
+}
+
+/// What one commit changes.
+#[derive(Default)]
+pub struct Commit<'a> {
+    /// What the shard has for these paths is dropped.
+    pub replaced: Vec<&'a str>,
+    pub segments: Vec<Built>,
+    /// The revisions of those files in `segments` that are out of date already.
+    pub withdrawn: Vec<u64>,
+    /// The shard now has every change up to this one.
+    pub seq: u64,
+    /// The last change of this commit, if it comes before its turn.
+    pub ahead: u64,
 }
 
 pub struct Shard {
     dir: PathBuf,
     index: Index,
     stamp: Stamp,
+    ahead: AtomicU64,
     snapshot: ArcSwap<Snapshot>,
     /// Opened on demand, since it holds threads.
     writer: Mutex<Option<IndexWriter>>,
@@ -59,7 +78,11 @@ impl Shard {
         };
         let index =
             Index::builder().schema(FIELDS.schema.clone()).settings(settings).create_in_dir(dir).map_err(unwritable)?;
-        Ok(Self::with(dir, index, Stamp { format: FORMAT, analysis: ANALYSIS_VERSION, recipe, epoch, seq: 0 }))
+        Ok(Self::with(
+            dir,
+            index,
+            Stamp { format: FORMAT, analysis: ANALYSIS_VERSION, recipe, epoch, seq: 0, ahead: 0 },
+        ))
     }
 
     /// `None` if the shard is sound but of no use: never committed, of another format, or from another store.
@@ -82,6 +105,7 @@ impl Shard {
         Self {
             dir: dir.to_owned(),
             index,
+            ahead: AtomicU64::new(stamp.ahead),
             stamp,
             snapshot: ArcSwap::default(),
             writer: Mutex::default(),
@@ -111,20 +135,25 @@ impl Shard {
         SegmentBuilder::new(self.index.new_segment(), &self.stamp.recipe)
     }
 
-    /// In one durable step: drops what the shard has for `paths`, adds `segments`, and records `seq`.
-    /// On failure the last snapshot stays.
-    pub fn commit<'a>(&self, paths: impl Iterator<Item = &'a str>, segments: Vec<Built>, seq: u64) -> Result<()> {
+    /// The shard has nothing of any change after this one.
+    pub fn furthest_change(&self) -> u64 {
+        self.snapshot().seq.max(self.ahead.load(Ordering::SeqCst))
+    }
+
+    /// One durable step. On failure the last snapshot stays.
+    pub fn commit(&self, Commit { replaced, segments, withdrawn, seq, ahead }: Commit<'_>) -> Result<()> {
         let mut slot = self.writer.lock();
         let snapshot = self.snapshot();
         // By revision and not by path, so that the deletes cannot reach the new segments.
-        let outdated =
-            guarded(|| paths.filter_map(|path| snapshot.revision(path).transpose()).collect::<Result<Vec<u64>>>())?;
-        let payload = serde_json::to_string(&Stamp { seq, ..self.stamp.clone() }).map_err(damaged)?;
+        let revisions = replaced.into_iter().filter_map(|path| snapshot.revision(path).transpose());
+        let outdated = guarded(|| revisions.collect::<Result<Vec<u64>>>())?;
+        let ahead = self.ahead.fetch_max(ahead, Ordering::SeqCst).max(ahead);
+        let payload = serde_json::to_string(&Stamp { seq, ahead, ..self.stamp.clone() }).map_err(damaged)?;
         let committed = self.open_writer(&mut slot).and_then(|writer| {
-            for revision in outdated {
+            segments.into_iter().try_for_each(|segment| writer.add_segment(segment.0))?;
+            for revision in outdated.into_iter().chain(withdrawn) {
                 writer.delete_term(Term::from_field_u64(FIELDS.revision, revision));
             }
-            segments.into_iter().try_for_each(|segment| writer.add_segment(segment.0))?;
             let mut commit = writer.prepare_commit()?;
             commit.set_payload(&payload);
             commit.commit()

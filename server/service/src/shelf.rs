@@ -1,6 +1,6 @@
 //! A memory source as one caller has it. The memory tools reach files through nothing else.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,8 +23,10 @@ pub struct Shelf<'a> {
     pub caller: &'a Caller,
     pub(crate) source: Arc<Source>,
     pub(crate) is_keeper: bool,
-    /// Something was written that is not searchable yet.
-    pub(crate) changed: Cell<bool>,
+    /// The paths that may have been written, and are not searchable yet.
+    pub(crate) unpublished: RefCell<Vec<String>>,
+    /// Whether the store has everything that was written.
+    pub(crate) is_stored: Cell<bool>,
     pub(crate) files_changed: Cell<u64>,
     sight: Sight,
     condition: Condition,
@@ -79,7 +81,8 @@ impl Service {
             condition: sight.condition(&source),
             source,
             is_keeper: false,
-            changed: Cell::new(false),
+            unpublished: RefCell::default(),
+            is_stored: Cell::new(true),
             files_changed: Cell::new(0),
             sight,
         })

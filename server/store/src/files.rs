@@ -275,6 +275,11 @@ impl Reader<'_> {
         self.changes_where("seq > ? ORDER BY seq LIMIT ?", (seq, limit))
     }
 
+    /// The file's latest change, whether or not it is served.
+    pub fn last_change(&self, path: &str) -> Result<Option<Change>> {
+        Ok(self.changes_where("dir = ? AND name = ?", split(path))?.pop())
+    }
+
     /// The served files directly in `dir`, by name.
     pub fn files_in(&self, dir: &str) -> Result<Vec<KnownFile>> {
         let stat = FileStat::COLUMNS;

@@ -1,11 +1,12 @@
 //! A source's data on local disk: its store, its shard and its standing.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use ymem_index::{Recipe, Shard};
 use ymem_semantic::Vectors;
 use ymem_store::{Store, StoreError};
@@ -23,6 +24,9 @@ pub(crate) struct Corpus {
     pub store: Store,
     /// Held while changes are replayed into the served shard, and while it is replaced.
     pub indexing: Mutex<()>,
+    /// The paths that the served shard has indexed before their turn, each with that change's number.
+    /// Held during every commit to that shard, and while it is replaced.
+    pub ahead: Mutex<HashMap<String, u64>>,
     pub store_damaged: AtomicBool,
     pub shard_damaged: AtomicBool,
     /// Reading the shard has panicked, so its checksums are to be verified.
@@ -80,6 +84,7 @@ impl Corpus {
         Ok(Self {
             id: id.to_owned(),
             indexing: Mutex::default(),
+            ahead: Mutex::default(),
             vectors: ArcSwapOption::empty(),
             embedding: Mutex::default(),
             store_damaged: AtomicBool::new(false),
@@ -125,8 +130,10 @@ impl Corpus {
     }
 
     /// Searches in flight keep the old one's files mapped.
-    pub fn serve(&self, shard: Arc<Shard>) {
+    pub fn serve(&self, shard: Arc<Shard>, mut ahead: MutexGuard<'_, HashMap<String, u64>>) {
         let old = self.shard.swap(shard);
+        ahead.clear();
+        drop(ahead);
         self.built_at.store(now_seconds(), Ordering::Relaxed);
         old.rest();
         // Whatever cannot be deleted now goes at the next start, provided that it cannot be opened.

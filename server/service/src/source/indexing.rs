@@ -2,22 +2,28 @@
 //!
 //! Nothing here touches the source, so all of it works offline.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use ymem_index::{Built, Shard};
+use ymem_index::{Built, Commit, Shard};
 use ymem_store::Change;
 
 use super::{Corpus, Source};
 use crate::refusal::Local;
 use crate::time::now_seconds;
 
-/// How much text one thread indexes for one commit. It bounds memory, and how long a save can wait.
+/// How much text one thread indexes for one commit. It bounds memory.
 pub(crate) const BATCH_BYTES: usize = 6 << 20;
 /// What a file costs beyond its text.
 const FILE_BYTES: usize = 512;
 /// So few changes are indexed without waiting for a slot.
 const SMALL_LAG: u64 = 64;
+/// A write indexes other files' changes with its own only if they have less text than this.
+const SMALL_LAG_BYTES: usize = 128 << 10;
+/// How long a write waits for a commit that is under way.
+const LONGEST_WAIT: Duration = Duration::from_millis(60);
 /// Merging is put off until a refresh ends, unless it leaves this many segments.
 const MANY_SEGMENTS: usize = 64;
 
@@ -28,11 +34,9 @@ impl Source {
         while corpus.shard().snapshot().seq < target && !self.is_stopping() {
             let lease = (corpus.lag() > SMALL_LAG).then(|| self.context.slots.lease());
             let _indexing = corpus.indexing.lock();
-            // Writes that waited for the lock together are committed together, by the first of them.
             let shard = corpus.shard();
             if shard.snapshot().seq < target {
                 self.replay_batch(corpus, &shard, lease.as_ref().map_or(1, |lease| lease.threads))?;
-                corpus.built_at.store(now_seconds(), Ordering::Relaxed);
             }
             if shard.snapshot().segment_count() >= MANY_SEGMENTS {
                 merge_in_background(shard);
@@ -42,27 +46,101 @@ impl Source {
         Ok(())
     }
 
+    /// Makes what was just stored for `paths` searchable. It waits for no bulk work: if the log has much before
+    /// these changes, they are indexed at once, and again when their turn comes.
+    pub fn index_written(&self, corpus: &Corpus, paths: &[String]) -> Local<()> {
+        if paths.len() > SMALL_LAG as usize {
+            return self.catch_up(corpus);
+        }
+        let small_backlog = || -> Local<Option<Vec<Change>>> {
+            let changes =
+                corpus.store.reader()?.changes_after(corpus.shard().snapshot().seq, SMALL_LAG as usize + 1)?;
+            let others = changes.iter().filter(|change| !paths.contains(&change.document.path));
+            let is_small = changes.len() <= SMALL_LAG as usize && others.map(cost).sum::<usize>() <= SMALL_LAG_BYTES;
+            Ok(is_small.then_some(changes))
+        };
+        let target = corpus.store.counts().seq;
+        // Writes that waited for the lock together are committed together, by the first of them.
+        if small_backlog()?.is_some()
+            && let Some(_indexing) = corpus.indexing.try_lock_for(LONGEST_WAIT)
+        {
+            if corpus.shard().snapshot().seq >= target {
+                return Ok(());
+            }
+            if let Some(changes) = small_backlog()? {
+                return self.replay(corpus, &corpus.shard(), &[&changes], target);
+            }
+        }
+        while !self.index_ahead(corpus, paths)? && !self.is_stopping() {}
+        Ok(())
+    }
+
+    /// False if the shard was replaced in the meantime, and nothing was committed.
+    fn index_ahead(&self, corpus: &Corpus, paths: &[String]) -> Local<bool> {
+        let (shard, reader) = (corpus.shard(), corpus.store.reader()?);
+        let mut changes = Vec::new();
+        for path in paths.iter().collect::<BTreeSet<_>>() {
+            changes.extend(reader.last_change(path)?.filter(|change| change.seq > shard.snapshot().seq));
+        }
+        // In its turn a change gets its own number as its revision, so these must be others.
+        let salt = fastrand::u64(..) | 1 << 63;
+        let revision = |change: &Change| change.seq ^ salt;
+        let built = self.build(corpus, &shard, &changes, &revision).inspect_err(|_| shard.discard_unfinished())?;
+
+        let mut ahead = corpus.ahead.lock();
+        if !Arc::ptr_eq(&shard, &corpus.shard()) || self.is_stopping() {
+            return Ok(false);
+        }
+        let seq = shard.snapshot().seq;
+        let is_news = |change: &&Change| change.seq > seq.max(ahead.get(&change.document.path).copied().unwrap_or(0));
+        let (news, outdated): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(is_news);
+        let Some(last) = news.iter().map(|change| change.seq).max() else { return Ok(true) };
+        let commit = Commit {
+            replaced: news.iter().map(|change| change.document.path.as_str()).collect(),
+            segments: built.into_iter().collect(),
+            withdrawn: outdated.into_iter().map(revision).collect(),
+            seq,
+            ahead: last,
+        };
+        shard.commit(commit).inspect_err(|_| shard.discard_unfinished())?;
+        ahead.extend(news.iter().map(|change| (change.document.path.clone(), change.seq)));
+        corpus.built_at.store(now_seconds(), Ordering::Relaxed);
+        self.recheck_later(paths.iter().cloned());
+        Ok(true)
+    }
+
     /// Builds a new shard while the old one keeps answering.
     pub fn rebuild(&self, corpus: &Corpus) -> Local<()> {
         let shard = Arc::new(corpus.new_shard(&self.settings().recipe)?);
-        let lag = || corpus.store.counts().seq - shard.snapshot().seq;
-        let mut outcome = Ok(());
-        while lag() > SMALL_LAG && outcome.is_ok() && !self.is_stopping() {
-            self.status.lock().progress.get_or_insert_default().files_to_index = lag();
-            outcome = self.replay_batch(corpus, &shard, self.context.slots.lease().threads);
-        }
-        let _indexing = corpus.indexing.lock();
-        while lag() > 0 && outcome.is_ok() && !self.is_stopping() {
-            outcome = self.replay_batch(corpus, &shard, 1);
-        }
-        if outcome.is_ok() && !self.is_stopping() {
-            shard.snapshot().warm()?;
-            corpus.serve(shard);
-        } else {
+        let served = self.fill_and_serve(corpus, &shard);
+        if !matches!(served, Ok(true)) {
             shard.rest();
             let _ = std::fs::remove_dir_all(shard.dir());
         }
-        outcome
+        served.map(drop)
+    }
+
+    /// False if the server is stopping.
+    fn fill_and_serve(&self, corpus: &Corpus, shard: &Arc<Shard>) -> Local<bool> {
+        let lag = || corpus.store.counts().seq - shard.snapshot().seq;
+        while lag() > SMALL_LAG && !self.is_stopping() {
+            self.status.lock().progress.get_or_insert_default().files_to_index = lag();
+            self.replay_batch(corpus, shard, self.context.slots.lease().threads)?;
+        }
+        let _indexing = corpus.indexing.lock();
+        while !self.is_stopping() {
+            if lag() > 0 {
+                self.replay_batch(corpus, shard, 1)?;
+            }
+            shard.snapshot().warm()?;
+            // With this held, no write can become searchable in the old shard alone.
+            let ahead = corpus.ahead.lock();
+            if shard.snapshot().seq >= corpus.shard().furthest_change() && !self.is_stopping() {
+                corpus.serve(shard.clone(), ahead);
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Replaces whatever has been found damaged, and returns the data to go on with.
@@ -94,7 +172,7 @@ impl Source {
         if corpus.shard_damaged.load(Ordering::SeqCst) {
             let _indexing = corpus.indexing.lock();
             corpus.refilling.store(true, Ordering::SeqCst);
-            corpus.serve(Arc::new(corpus.new_shard(&self.settings().recipe)?));
+            corpus.serve(Arc::new(corpus.new_shard(&self.settings().recipe)?), corpus.ahead.lock());
             corpus.shard_damaged.store(false, Ordering::SeqCst);
             corpus.warnings.lock().push("the index was damaged, and was rebuilt from the stored text".to_owned());
         }
@@ -104,11 +182,9 @@ impl Source {
     /// Commits the next changes that `shard` lacks, as one segment for each thread.
     fn replay_batch(&self, corpus: &Corpus, shard: &Shard, threads: usize) -> Local<()> {
         let store = &corpus.store;
-        let build = |group| self.build(corpus, shard, group, &|change| change.seq);
         let newest = store.counts().seq;
         let mut changes =
             store.reader()?.changes_after(shard.snapshot().seq, threads * BATCH_BYTES / FILE_BYTES / 2)?;
-        let cost = |change: &Change| if change.served { change.document.bytes + FILE_BYTES } else { 0 };
         // A little over is better than a commit for the remainder.
         let total = changes.iter().map(cost).sum::<usize>();
         let share = (if total < threads * BATCH_BYTES * 5 / 4 { total.div_ceil(threads) } else { BATCH_BYTES })
@@ -122,31 +198,57 @@ impl Source {
             }
         }
         changes.truncate(ends.last().copied().unwrap_or(0));
-        let mut groups = [0].iter().chain(&ends).zip(&ends).map(|(&from, &to)| &changes[from..to]);
-        let built: Local<Vec<Option<Built>>> = std::thread::scope(|scope| {
-            let own = groups.next().unwrap_or_default();
-            let others: Vec<_> = groups.map(|group| scope.spawn(move || build(group))).collect();
-            let joined =
-                others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            [build(own)].into_iter().chain(joined).collect()
-        });
-        // Looking for a path costs a step for each segment, which a first index can do without.
-        let reached = shard.snapshot().seq;
-        let paths =
-            changes.iter().filter(|change| change.first_seq <= reached).map(|change| change.document.path.as_str());
-        let committed = built.and_then(|built| match self.is_stopping() {
-            true => Ok(()),
-            false => Ok(shard.commit(
-                paths,
-                built.into_iter().flatten().collect(),
-                changes.last().map_or(newest, |change| change.seq),
-            )?),
-        });
+        let groups: Vec<&[Change]> =
+            [0].iter().chain(&ends).zip(&ends).map(|(&from, &to)| &changes[from..to]).collect();
+        let replayed = self.replay(corpus, shard, &groups, newest);
         if total > BATCH_BYTES / 8 {
             release_freed_memory();
         }
-        committed.inspect_err(|_| shard.discard_unfinished())
+        replayed
     }
+
+    /// Commits the next changes of the log, with a thread for each group. With none, the shard has reached `newest`.
+    pub(super) fn replay(&self, corpus: &Corpus, shard: &Shard, groups: &[&[Change]], newest: u64) -> Local<()> {
+        let build = |group: &[Change]| self.build(corpus, shard, group, &|change| change.seq);
+        let built: Local<Vec<Option<Built>>> = std::thread::scope(|scope| {
+            let others: Vec<_> = groups.iter().skip(1).map(|group| scope.spawn(|| build(group))).collect();
+            let own = groups.first().map(|group| build(group));
+            let joined =
+                others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            own.into_iter().chain(joined).collect()
+        });
+        let built = built.inspect_err(|_| shard.discard_unfinished())?;
+        if self.is_stopping() {
+            return Ok(());
+        }
+
+        let is_served = std::ptr::eq(shard, &*corpus.shard());
+        let mut ahead = is_served.then(|| corpus.ahead.lock());
+        let furthest = shard.furthest_change();
+        let mut commit = Commit { segments: built.into_iter().flatten().collect(), seq: newest, ..Commit::default() };
+        for change in groups.iter().copied().flatten() {
+            let path = change.document.path.as_str();
+            if ahead.as_ref().and_then(|ahead| ahead.get(path)).is_some_and(|&later| later > change.seq) {
+                commit.withdrawn.push(change.seq);
+            } else if change.first_seq <= furthest {
+                // Looking for a path costs a step for each segment, which a first index can do without.
+                commit.replaced.push(path);
+            }
+            commit.seq = change.seq;
+        }
+        let reached = commit.seq;
+        shard.commit(commit).inspect_err(|_| shard.discard_unfinished())?;
+        if let Some(ahead) = &mut ahead {
+            ahead.retain(|_, seq| *seq > reached);
+            corpus.built_at.store(now_seconds(), Ordering::Relaxed);
+        }
+        Ok(())
+    }
+}
+
+/// About what it takes to index a change, in bytes of text.
+fn cost(change: &Change) -> usize {
+    if change.served { change.document.bytes + FILE_BYTES } else { 0 }
 }
 
 /// A merge that fails loses nothing: its segments stay as they were.

@@ -1,9 +1,11 @@
 //! A source's stored data under faults that no share can cause.
 
+use std::time::Duration;
+
 use ymem_index::IndexError;
 
 use super::building::Marker;
-use super::{MAX_CRASHES, Order};
+use super::{Fetched, MAX_CRASHES, Order};
 use crate::fake::{POISON, Rig};
 
 fn rig_with(files: &[(&str, &str)]) -> Rig {
@@ -52,4 +54,43 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
     assert_eq!(crashed(&rig), ["b.md"]);
     rig.refresh(Order { full: true, confirm: false });
     assert_eq!((rig.indexed().len(), crashed(&rig).len()), (2, 0));
+}
+
+/// Stores a note as a scan does, and leaves it to be indexed.
+fn store(rig: &Rig, path: &str, text: &str) {
+    rig.world().write(path, text);
+    let content = rig.source.share.open(Duration::ZERO).unwrap().read(path, u64::MAX).unwrap();
+    assert_eq!(rig.source.store_document(&Fetched::new(path.to_owned(), content)), Some(true));
+}
+
+#[test]
+fn a_write_is_searchable_without_the_bulk_before_it_and_is_indexed_once_in_the_end() {
+    for restarts in [false, true] {
+        let mut rig = rig_with(&[("edited.md", "old"), ("gone.md", "text")]);
+        store(&rig, "large.md", &"word ".repeat(40_000));
+        assert_eq!([rig.append("edited.md", " new"), rig.append("new.md", "text"), rig.delete("gone.md")], [Ok(()); 3]);
+        let files = Vec::from_iter(rig.indexed());
+        assert_eq!(files, [("edited.md".into(), "old new".into()), ("new.md".into(), "text".into())]);
+
+        if restarts {
+            rig = rig.restart();
+        }
+        rig.refresh(Order::default());
+        assert_eq!(rig.source.corpus().unwrap().shard().snapshot().files().unwrap(), 3);
+    }
+}
+
+#[test]
+fn a_batch_that_ends_after_a_later_write_does_not_undo_it() {
+    let rig = rig_with(&[("other.md", "text")]);
+    store(&rig, "edited.md", "old");
+    store(&rig, "gone.md", "text");
+    let corpus = rig.source.corpus().unwrap();
+    let _indexing = corpus.indexing.lock();
+    let batch = corpus.store.reader().unwrap().changes_after(corpus.shard().snapshot().seq, 10).unwrap();
+
+    assert_eq!([rig.append("edited.md", " new"), rig.delete("gone.md")], [Ok(()); 2]);
+    rig.source.replay(&corpus, &corpus.shard(), &[&batch], 0).unwrap();
+    assert_eq!(Vec::from_iter(rig.indexed().into_values()), ["old new", "text"]);
+    assert_eq!(corpus.shard().snapshot().files().unwrap(), 2);
 }

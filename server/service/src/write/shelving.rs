@@ -1,12 +1,14 @@
 //! How the memory tools write: the same path as any write, with one commit of the index for many files.
 
+use std::sync::Arc;
+
 use ymem_text::Editable;
 
 use super::settlement::RENAME;
 use super::writing::{Hand, Original, Writing, make_searchable};
 use crate::layout::Zone;
 use crate::path::{DocPath, new_name_problem};
-use crate::source::Order;
+use crate::source::{Corpus, Order};
 use crate::time::now_seconds;
 use crate::{Code, Rank, Refusal, Result, Shelf};
 
@@ -25,9 +27,10 @@ impl Shelf<'_> {
                 ));
             }
         }
-        self.changed.set(true);
+        self.unpublished.borrow_mut().extend(paths.map(str::to_owned));
         let (mut writing, _) = Writing::begin(&self.source, Hand::Memory(self.caller), paths)?;
         let outcome = work(&mut writing);
+        self.is_stored.set(self.is_stored.get() && writing.stored);
         self.files_changed.set(self.files_changed.get() + writing.landed);
         outcome
     }
@@ -96,8 +99,9 @@ impl Shelf<'_> {
 
     /// Makes this shelf's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.
     pub fn publish(&self) -> &'static str {
-        let is_done = !self.changed.replace(false)
-            || self.source.corpus().is_ok_and(|corpus| make_searchable(&self.source, &corpus));
+        let paths = self.unpublished.take();
+        let index = |corpus: Arc<Corpus>| make_searchable(&self.source, &corpus, &paths);
+        let is_done = (paths.is_empty() || self.source.corpus().is_ok_and(index)) && self.is_stored.get();
         if is_done { "done" } else { "pending" }
     }
 

@@ -44,10 +44,12 @@ pub(super) struct Writing<'a> {
     hand: Hand<'a>,
     session: Box<dyn Session>,
     locker: Locker,
+    /// The paths that it may write.
+    paths: Vec<String>,
     /// Links that lead to the written paths.
     links: Vec<String>,
     /// Whether the store has everything that was written.
-    stored: bool,
+    pub stored: bool,
     claim: Option<Claim<'a>>,
     /// How many changes have taken effect.
     pub landed: u64,
@@ -110,6 +112,7 @@ impl<'a> Writing<'a> {
                 hand,
                 session,
                 locker,
+                paths: real.to_vec(),
                 links,
                 stored: true,
                 claim: Some(claim),
@@ -171,7 +174,7 @@ impl<'a> Writing<'a> {
                     // The caller's copy is out of date, and perhaps the stored one too.
                     if matches!(refusal.code, Code::Conflict | Code::NoMatch | Code::Exists) {
                         self.store(path);
-                        let _ = self.source.local(self.source.catch_up(&self.corpus));
+                        let _ = self.source.local(self.source.index_written(&self.corpus, &self.paths));
                     }
                     return Err(refusal);
                 }
@@ -296,7 +299,7 @@ impl<'a> Writing<'a> {
         }
         // The next write to this file can start while this one is being indexed.
         self.claim = None;
-        if make_searchable(self.source, &self.corpus) && self.stored { "done" } else { "pending" }
+        if make_searchable(self.source, &self.corpus, &self.paths) && self.stored { "done" } else { "pending" }
     }
 
     /// This lists the folder, which a memory tool's names do not need and a folder of records could not afford.
@@ -414,8 +417,8 @@ impl<'a> Writing<'a> {
 }
 
 /// False if a later scan must index what was written.
-pub(super) fn make_searchable(source: &Source, corpus: &Corpus) -> bool {
-    let indexed = source.local(source.catch_up(corpus)).is_ok() && !source.is_stopping();
+pub(super) fn make_searchable(source: &Source, corpus: &Corpus, paths: &[String]) -> bool {
+    let indexed = source.local(source.index_written(corpus, paths)).is_ok() && !source.is_stopping();
     merge_in_background(corpus.shard());
     source.nudge();
     let _ = source.context.history.prune(source.settings().retention(), now_seconds());
