@@ -218,6 +218,15 @@ pub(crate) enum Ask {
 pub(crate) struct Response {
     pub session: u64,
     pub ticket: u64,
-    /// `None` says that a long operation is still moving.
-    pub outcome: Option<Result<Reply, Fault>>,
+    pub message: Message,
+}
+
+#[derive(Encode, Decode)]
+pub(crate) enum Message {
+    /// A long operation is still moving.
+    Moving,
+    /// The next bytes of a file of `total` bytes. A large file comes in parts, so that other replies can pass it.
+    Part { bytes: Vec<u8>, total: usize },
+    /// After parts, a `Content` has their bytes left out.
+    Done(Result<Reply, Fault>),
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::Mutex;
 
-use crate::protocol::{Ask, Request, Response};
+use crate::protocol::{Ask, Message, Request, Response};
 use crate::{Content, Entry, Fault, FaultKind, Op, Reply, Resolved, Root, frame, mounts, process, worker};
 
 const IDLE_EXIT: Duration = Duration::from_secs(1);
@@ -170,8 +170,15 @@ impl Share for WorkerShare {
         let (sender, replies) = crossbeam_channel::unbounded();
         let (process, stuck) = self.enlist(id, sender)?;
         let first_wait = if stuck { patience.min(SHORT_PATIENCE) } else { patience };
-        let mut session =
-            WorkerSession { id, process, replies, patience: first_wait, next_ticket: 0, root: Root::default() };
+        let mut session = WorkerSession {
+            id,
+            process,
+            replies,
+            patience: first_wait,
+            next_ticket: 0,
+            root: Root::default(),
+            parts: HashMap::new(),
+        };
         session.send(Ask::Open { dir: self.dir.clone() });
         let Reply::Root(root) = session.next()?.1? else { return Err(unexpected()) };
         (session.root, session.patience) = (root, patience);
@@ -249,7 +256,8 @@ impl Process {
             let mut ledger = self.ledger.lock();
             let id = response.session;
             let Some(account) = ledger.sessions.get_mut(&id) else { continue };
-            account.in_flight = account.in_flight.saturating_sub(usize::from(response.outcome.is_some()));
+            account.in_flight =
+                account.in_flight.saturating_sub(usize::from(matches!(response.message, Message::Done(_))));
             match &account.replies {
                 Some(replies) => drop(replies.send(response)),
                 None if account.in_flight == 0 => {
@@ -286,6 +294,8 @@ struct WorkerSession {
     patience: Duration,
     next_ticket: Ticket,
     root: Root,
+    /// What has arrived of the files that come in parts.
+    parts: HashMap<Ticket, Vec<u8>>,
 }
 
 impl WorkerSession {
@@ -345,8 +355,16 @@ impl Session for WorkerSession {
                 let _ = self.process.input.lock().flush();
             }
             match self.replies.recv_timeout(self.patience) {
-                Ok(Response { ticket, outcome: Some(outcome), .. }) => return Ok((ticket, outcome)),
-                Ok(_) => {}
+                Ok(Response { ticket, message: Message::Done(mut outcome), .. }) => {
+                    if let (Ok(Reply::Content(content)), Some(bytes)) = (&mut outcome, self.parts.remove(&ticket)) {
+                        content.bytes = Some(bytes);
+                    }
+                    return Ok((ticket, outcome));
+                }
+                Ok(Response { ticket, message: Message::Part { bytes, total }, .. }) => {
+                    self.parts.entry(ticket).or_insert_with(|| Vec::with_capacity(total)).extend(bytes);
+                }
+                Ok(Response { message: Message::Moving, .. }) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(ended()),
                 Err(RecvTimeoutError::Timeout) => {
                     self.leave(true);

@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::protocol::{Ask, Request, Response};
+use crate::protocol::{Ask, Message, Request, Response};
 use crate::reading::{self, Heartbeat, OpenRoot};
 use crate::{Fault, FaultKind, Op, Reply, frame};
 
 pub(crate) const ARGUMENT: &str = "--internal-source-worker";
 const HEARTBEAT: Duration = Duration::from_millis(200);
+const PART_BYTES: usize = 512 << 10;
 
 /// A session is `None` while its root is being opened.
 static SESSIONS: LazyLock<Mutex<HashMap<u64, Option<Arc<OpenRoot>>>>> = LazyLock::new(Mutex::default);
@@ -46,10 +47,10 @@ pub(crate) fn serve() {
 }
 
 fn answer(Request { session, ticket, ask }: Request) {
-    let respond = |outcome| {
+    let respond = |message| {
         let mut frame = Vec::new();
         let mut output =
-            frame::write(&mut frame, &Response { session, ticket, outcome }).map(|()| std::io::stdout().lock());
+            frame::write(&mut frame, &Response { session, ticket, message }).map(|()| std::io::stdout().lock());
         if !output.as_mut().is_ok_and(|output| output.write_all(&frame).and_then(|()| output.flush()).is_ok()) {
             std::process::exit(1);
         }
@@ -58,10 +59,10 @@ fn answer(Request { session, ticket, ask }: Request) {
     let mut heartbeat = || {
         if last.elapsed() >= HEARTBEAT {
             last = Instant::now();
-            respond(None);
+            respond(Message::Moving);
         }
     };
-    let outcome = match ask {
+    let mut outcome = match ask {
         Ask::Close => return,
         Ask::Open { dir } => reading::open(Path::new(&dir)).map(|open| {
             let root = open.root.clone();
@@ -74,8 +75,13 @@ fn answer(Request { session, ticket, ask }: Request) {
                 .and_then(|open| run(&open, op, &mut heartbeat))
         }
     };
+    if let Ok(Reply::Content(content)) = &mut outcome
+        && let Some(bytes) = content.bytes.take_if(|bytes| bytes.len() > PART_BYTES)
+    {
+        bytes.chunks(PART_BYTES).for_each(|part| respond(Message::Part { bytes: part.to_vec(), total: bytes.len() }));
+    }
     SPARE_THREADS.fetch_add(1, Ordering::SeqCst);
-    respond(Some(outcome));
+    respond(Message::Done(outcome));
 }
 
 fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault> {

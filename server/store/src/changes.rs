@@ -5,7 +5,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
 
-use crate::texts::BLOCK_BITS;
+use crate::texts::{BLOCK_BITS, Block};
 use crate::{Counts, FileStat, Identity, PackedText, Result, TextId, Version, database, split};
 
 const SERVED: u8 = 0;
@@ -130,11 +130,37 @@ impl<'a> Changes<'a> {
             (version, extractor, text.bytes, text.chars, &text.problem),
         )?;
         let id = self.transaction.last_insert_rowid() as u64;
-        for (number, block) in (0..).zip(&text.blocks) {
+        self.insert_blocks(id, 0, &text.blocks)?;
+        Ok((id, text.problem.is_none()))
+    }
+
+    fn insert_blocks(&self, id: u64, first: usize, blocks: &[Block]) -> Result<()> {
+        for (number, block) in (first as u64..).zip(blocks) {
             let row = (id << BLOCK_BITS | number, block.chars_before, block.newlines_before, &block.data);
             self.execute("INSERT INTO blocks VALUES (?, ?, ?, ?)", row)?;
         }
-        Ok((id, text.problem.is_none()))
+        Ok(())
+    }
+
+    /// A text without its blocks, which no look-up by extractor finds. Gives its id.
+    pub(crate) fn begin_text(&mut self, version: Version, text: &PackedText) -> Result<u64> {
+        let sql =
+            "INSERT INTO texts (version, extractor, bytes, chars, problem, released_at) VALUES (?, 0, ?, ?, ?, ?)";
+        self.execute(sql, (version, text.bytes, text.chars, &text.problem, self.now))?;
+        let id = self.transaction.last_insert_rowid() as u64;
+        self.execute("UPDATE texts SET extractor = -id WHERE id = ?", [id])?;
+        Ok(id)
+    }
+
+    /// Does nothing if a purge has dropped the text since it was begun.
+    pub(crate) fn add_blocks(&mut self, id: u64, first: usize, blocks: &[Block]) -> Result<()> {
+        let is_there = self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, id))? > 0;
+        if is_there { self.insert_blocks(id, first, blocks) } else { Ok(()) }
+    }
+
+    /// Does nothing if another thread has added the same text in the meantime.
+    pub(crate) fn finish_text(&mut self, id: u64, extractor: u32) -> Result<()> {
+        self.execute("UPDATE OR IGNORE texts SET extractor = ? WHERE id = ?", (extractor, id)).map(drop)
     }
 
     fn next_seq(&mut self, more_documents: i64) -> u64 {
@@ -288,6 +314,21 @@ mod tests {
         let errors =
             [reader.text(text, 0..6).err(), reader.describe(text).err(), reader.seek(text, Seek::Char(1)).err()];
         assert!(errors.iter().all(|error| matches!(error, Some(StoreError::Erased))), "{errors:?}");
+    }
+
+    #[test]
+    fn a_large_text_is_found_whole_by_its_file_or_else_swept() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("store.db")).unwrap();
+        let [used, unused] = ["库存\n", "unused "].map(|piece| piece.repeat(400_000));
+        for text in [&used, &unused] {
+            store.add_large_text(0, (Version::of(text.as_bytes()), 1), &PackedText::new(Ok(text))).unwrap();
+        }
+        assert!(!put(&store, 0, "a.log", &used));
+        store.change(DAY, |changes| changes.sweep()).unwrap();
+        let reader = store.reader().unwrap();
+        assert!(reader.text(reader.document("a.log").unwrap().unwrap().text, 0..used.len()).unwrap() == used);
+        assert!(!reader.knows(Version::of(unused.as_bytes()), 1).unwrap());
     }
 
     #[test]

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
-use crate::{Changes, Result, StoreError, TextId, Version, database, split};
+use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database, split};
 
 const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql")];
 const IDLE_READERS: usize = 4;
+/// 1 MB of text.
+const BLOCKS_AT_ONCE: usize = 128;
 
 /// A path in SQL. The root's files have an empty `dir`.
 const PATH: &str = "ltrim(dir || '/' || name, '/')";
@@ -143,6 +145,20 @@ impl Store {
         let counts = changes.commit()?;
         *self.counts.lock() = counts;
         Ok(result)
+    }
+
+    /// Adds a text for a later [`Changes::put`] to find. It takes many short transactions, so that no other change
+    /// waits long. If no file comes to use the text, it is swept like one that was replaced.
+    pub fn add_large_text(&self, now: i64, (version, extractor): (Version, u32), text: &PackedText) -> Result<()> {
+        let id = self.change(now, |changes| changes.begin_text(version, text))?;
+        for (index, blocks) in text.blocks.chunks(BLOCKS_AT_ONCE).enumerate() {
+            let mut writer = self.writer.lock();
+            let mut changes = Changes::begin(&mut writer, self.counts(), now)?;
+            changes.add_blocks(id, index * BLOCKS_AT_ONCE, blocks)?;
+            changes.commit()?;
+            MutexGuard::unlock_fair(writer);
+        }
+        self.change(now, |changes| changes.finish_text(id, extractor))
     }
 
     /// Leaves no trace in the file of what [`Changes::erase`] deleted.
@@ -331,6 +347,12 @@ impl Reader<'_> {
             .rows("SELECT count(DISTINCT dir) FROM files WHERE state = 0", [], |row| row.get::<_, u64>(0))?
             .into_iter()
             .sum())
+    }
+
+    /// Whether the store has the text that this extractor makes of this content.
+    pub fn knows(&self, version: Version, extractor: u32) -> Result<bool> {
+        let sql = "SELECT 1 FROM texts WHERE version = ? AND extractor = ?";
+        Ok(!self.rows(sql, (version, extractor), |_| Ok(()))?.is_empty())
     }
 
     pub fn note(&self, key: &str) -> Result<Option<String>> {

@@ -150,10 +150,11 @@ impl<'a> Ingest<'a> {
     pub fn flush(&mut self) -> Local<()> {
         let fetched = std::mem::take(&mut self.fetched);
         self.fetched_bytes = 0;
+        fetched.iter().try_for_each(|file| file.store_text_if_large(&self.corpus.store))?;
         Ok(self.corpus.store.change(now_seconds(), |changes| {
             // Asked under the store's lock, so that a write or a new rule cannot slip in between.
             let rules = &self.source.settings().rules;
-            for file in fetched {
+            for file in &fetched {
                 let (is_void, (dir, name)) = (self.source.traffic.is_void(&file.path), split(&file.path));
                 if !is_void && (*rules == self.settings.rules || rules.against_path(dir, name).is_none()) {
                     let put = file.put(changes)?.unwrap_or(Put::Same);
@@ -162,7 +163,7 @@ impl<'a> Ingest<'a> {
                     self.unindexed_bytes +=
                         file.content.bytes.as_ref().filter(|_| put != Put::Same).map_or(0, Vec::len);
                 }
-                self.to_recheck.extend((is_void || file.content.unsettled).then_some(file.path));
+                self.to_recheck.extend((is_void || file.content.unsettled).then(|| file.path.clone()));
             }
             Ok(())
         })?)

@@ -164,7 +164,9 @@ impl Source {
 
     /// False if its text is not known yet. `None` on a fault.
     pub fn store_document(&self, file: &Fetched) -> Option<bool> {
-        let stored = self.corpus().ok()?.store.change(now_seconds(), |changes| file.put_if_admitted(self, changes));
+        let store = &self.corpus().ok()?.store;
+        let put = |()| store.change(now_seconds(), |changes| file.put_if_admitted(self, changes));
+        let stored = file.store_text_if_large(store).and_then(put);
         self.recheck_later(file.content.unsettled.then(|| file.path.clone()));
         self.local(stored.map_err(Into::into)).ok()
     }

@@ -2,14 +2,18 @@
 
 use ymem_extract::Method;
 use ymem_source::{Content, Extracted, Meta, split};
-use ymem_store::{Changes, FileStat, Identity, PackedText, Put, Version};
+use ymem_store::{Changes, FileStat, Identity, PackedText, Put, Store, Version};
 
 use super::Source;
+use crate::time::now_seconds;
+
+const LARGE_TEXT_BYTES: usize = 1 << 20;
 
 /// A file that has been read and is not stored yet.
 pub(crate) struct Fetched {
     pub path: String,
     pub content: Content,
+    pub version: Version,
     pub method: Method,
     /// What the sandbox made of a document.
     pub extracted: Option<Extracted>,
@@ -29,23 +33,14 @@ pub(crate) fn version_of(content: &Content) -> Version {
 }
 
 impl Fetched {
-    pub fn version(&self) -> Version {
-        version_of(&self.content)
-    }
-
     pub fn new(path: String, content: Content) -> Self {
         let method = content.bytes.as_deref().map_or(Method::Text, |bytes| Method::of(&path, bytes));
-        Self { path, content, method, extracted: None }
+        Self { path, version: version_of(&content), content, method, extracted: None }
     }
 
-    /// `None` for a document that must be extracted first.
-    pub fn put(&self, changes: &mut Changes<'_>) -> ymem_store::Result<Option<Put>> {
-        let (version, code) = (self.version(), self.method.code());
-        if self.method != Method::Text && self.extracted.is_none() && !changes.knows(version, code)? {
-            return Ok(None);
-        }
+    fn pack(&self) -> PackedText {
         let pack = |text: &Extracted| PackedText::new(text.as_deref().map_err(String::as_str));
-        let extract = || match (&self.extracted, &self.content.bytes) {
+        match (&self.extracted, &self.content.bytes) {
             (Some(text), _) => pack(text),
             (None, Some(bytes)) => {
                 pack(&ymem_extract::extract(bytes, Method::Text).map_err(|problem| problem.to_string()))
@@ -53,10 +48,30 @@ impl Fetched {
             (None, None) => {
                 pack(&Err(format!("too large: {} MB is over max_file_mb", self.content.meta.size.div_ceil(1 << 20))))
             }
+        }
+    }
+
+    /// Stores a large text before the file is put, since other writers would wait for all of that inside `put`.
+    pub fn store_text_if_large(&self, store: &Store) -> ymem_store::Result<()> {
+        let text_bytes = match &self.extracted {
+            Some(text) => text.as_ref().map_or(0, String::len),
+            None if self.method == Method::Text => self.content.bytes.as_ref().map_or(0, Vec::len),
+            None => 0,
         };
-        changes
-            .put(&self.path, file_stat(self.content.meta), (version, code), self.content.unsettled, extract)
-            .map(Some)
+        let key = (self.version, self.method.code());
+        if text_bytes > LARGE_TEXT_BYTES && !store.reader()?.knows(key.0, key.1)? {
+            store.add_large_text(now_seconds(), key, &self.pack())?;
+        }
+        Ok(())
+    }
+
+    /// `None` for a document that must be extracted first.
+    pub fn put(&self, changes: &mut Changes<'_>) -> ymem_store::Result<Option<Put>> {
+        let key = (self.version, self.method.code());
+        if self.method != Method::Text && self.extracted.is_none() && !changes.knows(key.0, key.1)? {
+            return Ok(None);
+        }
+        changes.put(&self.path, file_stat(self.content.meta), key, self.content.unsettled, || self.pack()).map(Some)
     }
 
     /// False for a document that must be extracted first. The rules may have changed since the file was read.

@@ -163,5 +163,5 @@ pub(super) fn store_file(source: &Source, session: &mut dyn Session, path: &str)
         file.extracted = Some(source.extract(&file, None)?);
         source.store_document(&file)?;
     }
-    Some(file.version())
+    Some(file.version)
 }
