@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use ymem_extract::{Method, Problem};
 use ymem_source::{Extracted, Fault, FaultKind, Limits, Sandbox, Session};
 
-use super::{Corpus, Fetched, MountCheck, Source, merge_in_background};
+use super::{Corpus, Fetched, MountCheck, Source, Watch, merge_in_background};
 use crate::refusal::Local;
 use crate::time::now_seconds;
 
@@ -121,6 +121,8 @@ impl Source {
     /// A file that cannot be read now is listed, and left to the next scan.
     fn read_document(&self, job: &Job, lane: Lane) -> Option<()> {
         let settings = self.settings();
+        let watch = self.traffic.watch(&job.file);
+        let store = |file: &Fetched| self.store_document(file, Some(&watch));
         let content = {
             let mut session = self.open_unchanged(&job.path)?;
             let free = self.traffic.begin_read(&job.file);
@@ -135,19 +137,19 @@ impl Source {
         let mut file = Fetched::new(job.path.clone(), content);
         // What OCR has read stays, even when the file moves or the setting is turned off.
         let plain = std::mem::replace(&mut file.method, Method::Ocr);
-        if plain != Method::Text && self.store_document(&file)? {
+        if plain != Method::Text && store(&file)? {
             return Some(());
         }
         if lane == Lane::Extraction || plain == Method::Text {
             file.method = plain;
-            if self.store_document(&file)? {
+            if store(&file)? {
                 return Some(());
             }
         }
         file.extracted = Some(self.extract(&file, Some(lane))?);
         // That can take minutes, in which the file may have changed or gone.
         if self.open_unchanged(&job.path)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
-            self.store_document(&file)?;
+            store(&file)?;
         } else {
             self.recheck_later([job.path.clone()]);
         }
@@ -162,12 +164,14 @@ impl Source {
         (anchor.check(session.root()) == MountCheck::Same).then_some(session)
     }
 
-    /// False if its text is not known yet. `None` on a fault.
-    pub fn store_document(&self, file: &Fetched) -> Option<bool> {
+    /// False if its text is not known yet. `None` on a fault. A file that a write has overtaken is not stored.
+    pub fn store_document(&self, file: &Fetched, watch: Option<&Watch>) -> Option<bool> {
         let store = &self.corpus().ok()?.store;
-        let put = |()| store.change(now_seconds(), |changes| file.put_if_admitted(self, changes));
+        let is_void = || watch.is_some_and(Watch::is_void);
+        // Asked under the store's lock, so that the write cannot store its own version first.
+        let put = |()| store.change(now_seconds(), |changes| Ok(is_void() || file.put_if_admitted(self, changes)?));
         let stored = file.store_text_if_large(store).and_then(put);
-        self.recheck_later(file.content.unsettled.then(|| file.path.clone()));
+        self.recheck_later((file.content.unsettled || is_void()).then(|| file.path.clone()));
         self.local(stored.map_err(Into::into)).ok()
     }
 

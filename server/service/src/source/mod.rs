@@ -44,7 +44,7 @@ use self::slots::Slots;
 pub(crate) use self::standing::{Anchor, Hold, MountCheck, Standing};
 pub(crate) use self::state::{Condition, MOUNT_GONE, Status, offline_reason};
 pub use self::state::{Progress, State};
-pub(crate) use self::traffic::{Claim, Traffic};
+pub(crate) use self::traffic::{Claim, Traffic, Watch};
 
 use crate::refusal::{Local, LocalFault};
 use crate::time::now_seconds;

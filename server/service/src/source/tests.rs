@@ -60,7 +60,7 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
 fn store(rig: &Rig, path: &str, text: &str) {
     rig.world().write(path, text);
     let content = rig.source.share.open(Duration::ZERO).unwrap().read(path, u64::MAX).unwrap();
-    assert_eq!(rig.source.store_document(&Fetched::new(path.to_owned(), content)), Some(true));
+    assert_eq!(rig.source.store_document(&Fetched::new(path.to_owned(), content), None), Some(true));
 }
 
 #[test]
@@ -93,4 +93,14 @@ fn a_batch_that_ends_after_a_later_write_does_not_undo_it() {
     rig.source.replay(&corpus, &corpus.shard(), &[&batch], 0).unwrap();
     assert_eq!(Vec::from_iter(rig.indexed().into_values()), ["old new", "text"]);
     assert_eq!(corpus.shard().snapshot().files().unwrap(), 2);
+}
+
+#[test]
+fn a_document_that_was_read_before_its_deletion_is_not_stored_after_it() {
+    let rig = rig_with(&[("a.md", "text"), ("b.md", "other")]);
+    let watch = rig.source.traffic.watch("a.md");
+    let content = rig.source.share.open(Duration::ZERO).unwrap().read("a.md", u64::MAX).unwrap();
+    assert_eq!(rig.delete("a.md"), Ok(()));
+    rig.source.store_document(&Fetched::new("a.md".to_owned(), content), Some(&watch));
+    assert_eq!(rig.source.corpus().unwrap().store.counts().documents, 1);
 }

@@ -1,6 +1,8 @@
 //! Keeps writes to one path apart from each other and from a scan's reads.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -19,6 +21,8 @@ struct Paths {
     reading: HashMap<String, usize>,
     /// Claimed since the running scan began, so that what it saw there is void. `None` between scans.
     voided: Option<HashSet<String>>,
+    /// The files that are being read outside a scan, each with a flag that a claim of it sets.
+    watched: Vec<(String, Arc<AtomicBool>)>,
     /// How many claims have ended.
     released: u64,
 }
@@ -29,7 +33,24 @@ pub(crate) struct Claim<'a> {
     keys: Vec<String>,
 }
 
+/// Tells whether a write has claimed a path since this was made, so that what was read there is void.
+pub(crate) struct Watch(Arc<AtomicBool>);
+
+impl Watch {
+    pub fn is_void(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
 impl Traffic {
+    pub fn watch(&self, path: &str) -> Watch {
+        let (key, mut state) = (name_key(path), self.paths.lock());
+        let flag = Arc::new(AtomicBool::new(state.writing.contains(&key)));
+        state.watched.retain(|(_, flag)| Arc::strong_count(flag) > 1);
+        state.watched.push((key, flag.clone()));
+        Watch(flag)
+    }
+
     /// `None` if the paths stay taken while no write at all ends for `patience`.
     pub fn claim(&self, paths: &[&str], patience: Duration) -> Option<Claim<'_>> {
         let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
@@ -47,6 +68,9 @@ impl Traffic {
         }
         state.writing.extend(keys.iter().cloned());
         state.voided.iter_mut().for_each(|voided| voided.extend(keys.iter().cloned()));
+        for (_, flag) in state.watched.iter().filter(|(key, _)| keys.contains(key)) {
+            flag.store(true, Ordering::SeqCst);
+        }
         Some(Claim { traffic: self, keys })
     }
 

@@ -158,10 +158,10 @@ pub(super) fn store_result(
 pub(super) fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Option<Version> {
     source.recheck_later([path.to_owned()]);
     let mut file = Fetched::new(path.to_owned(), session.read(path, source.settings().rules.max_file_bytes).ok()?);
-    if !source.store_document(&file)? {
+    if !source.store_document(&file, None)? {
         // One file, for a caller that waits: it does not queue behind the others.
         file.extracted = Some(source.extract(&file, None)?);
-        source.store_document(&file)?;
+        source.store_document(&file, None)?;
     }
     Some(file.version)
 }
