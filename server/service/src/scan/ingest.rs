@@ -10,12 +10,11 @@ use ymem_store::{Identity, Put};
 use super::walk::Findings;
 use crate::Tally;
 use crate::refusal::Local;
-use crate::source::{BATCH_BYTES, Corpus, Fetched, Job, Lane, Settings, Source, file_stat};
+use crate::source::{BATCH_BYTES, Corpus, Fetched, Job, Lane, Lease, Settings, Source, file_stat};
 use crate::time::now_seconds;
 
-/// Many files up to this size are read at once; larger ones take turns, which bounds memory.
+/// Many files up to this size are read at once; larger ones take turns among all sources, which bounds memory.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
-const LARGE_READS_AT_ONCE: usize = 2;
 const FLUSH_BYTES: usize = 2 << 20;
 const FLUSH_FILES: usize = 2000;
 /// On a slow share, what has been read becomes searchable this soon at first, and then less often.
@@ -51,7 +50,9 @@ pub(super) struct Ingest<'a> {
     corpus: &'a Corpus,
     settings: &'a Settings,
     large: VecDeque<Wanted>,
-    large_in_flight: usize,
+    /// Held while a large file is in flight.
+    lease: Option<Lease<'a>>,
+    reads_in_flight: usize,
     fetched: Vec<Fetched>,
     fetched_bytes: usize,
     unindexed_bytes: usize,
@@ -69,7 +70,8 @@ impl<'a> Ingest<'a> {
             corpus,
             settings,
             large: VecDeque::new(),
-            large_in_flight: 0,
+            lease: None,
+            reads_in_flight: 0,
             fetched: Vec::new(),
             fetched_bytes: 0,
             unindexed_bytes: 0,
@@ -89,16 +91,19 @@ impl<'a> Ingest<'a> {
                     continue;
                 }
                 Some(wanted) => wanted,
-                None => self.large.pop_front_if(|_| self.large_in_flight < LARGE_READS_AT_ONCE)?,
+                // Waiting for its turn must not keep other files marked as being read.
+                None => self.large.pop_front_if(|_| self.reads_in_flight == 0)?,
             };
             if self.source.backlog(Lane::Extraction).has(&wanted.path) {
                 continue;
             }
+            let lease = wanted.is_large().then(|| self.source.context.large_notes.lease_one());
             if !self.source.traffic.begin_read(wanted.file()) {
                 self.to_recheck.push(wanted.path);
                 continue;
             }
-            self.large_in_flight += usize::from(wanted.is_large());
+            self.lease = lease.or(self.lease.take());
+            self.reads_in_flight += 1;
             let limit = if wanted.is_large() {
                 self.settings.rules.max_file_bytes
             } else if wanted.is_document() {
@@ -112,7 +117,8 @@ impl<'a> Ingest<'a> {
 
     pub fn take(&mut self, wanted: Wanted, reply: Result<Reply, Fault>, found: &mut Findings) -> Local<()> {
         self.source.traffic.end_read(wanted.file());
-        self.large_in_flight -= usize::from(wanted.is_large());
+        self.reads_in_flight -= 1;
+        let lease = self.lease.take_if(|_| wanted.is_large());
         match reply {
             Ok(Reply::Content(content)) if content.bytes.is_none() && !wanted.is_large() && !wanted.is_document() => {
                 self.large.push_back(Wanted { size: Some(u64::MAX), ..wanted });
@@ -137,9 +143,10 @@ impl<'a> Ingest<'a> {
             Err(fault) => found.fail(wanted.path, &fault),
         }
         let is_late = Instant::now() >= self.commit_at;
-        if is_late || self.fetched_bytes >= FLUSH_BYTES || self.fetched.len() >= FLUSH_FILES {
+        if is_late || lease.is_some() || self.fetched_bytes >= FLUSH_BYTES || self.fetched.len() >= FLUSH_FILES {
             self.flush()?;
         }
+        drop(lease);
         if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.slots.capacity {
             self.source.catch_up(self.corpus)?;
             (self.unindexed_bytes, self.commit_at) = (0, Instant::now() + LATER_COMMITS);

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use ymem_extract::{Method, Problem};
 use ymem_source::{Extracted, Fault, FaultKind, Limits, Sandbox, Session};
 
-use super::{Corpus, Fetched, MountCheck, Source, Watch, merge_in_background};
+use super::{Corpus, Fetched, MountCheck, Slots, Source, Watch, merge_in_background};
 use crate::refusal::Local;
 use crate::time::now_seconds;
 
@@ -58,6 +58,12 @@ impl Source {
         &self.backlogs[lane as usize]
     }
 
+    /// All sources share these. One is held from before a document is read until its text is stored, so the memory
+    /// for documents does not grow with the number of sources.
+    fn slots(&self, lane: Lane) -> &Slots {
+        if lane == Lane::Ocr { &self.context.recognisers } else { &self.context.extractors }
+    }
+
     pub fn enqueue(&self, lane: Lane, jobs: impl IntoIterator<Item = Job>) {
         let mut queue = self.backlog(lane).0.lock();
         for job in jobs {
@@ -65,7 +71,7 @@ impl Source {
                 queue.waiting.push_back(job);
             }
         }
-        let most = if lane == Lane::Ocr { 1 } else { self.context.extractors.capacity };
+        let most = self.slots(lane).capacity;
         while let Some(source) = self.this.upgrade().filter(|_| queue.threads < most.min(queue.waiting.len())) {
             if std::thread::Builder::new().name("documents".into()).spawn(move || source.work_through(lane)).is_err() {
                 return;
@@ -97,7 +103,14 @@ impl Source {
         loop {
             let job = backlog.lock().waiting.pop_front().filter(|_| !self.is_stopping());
             if let Some(job) = &job {
-                self.read_document(job, lane);
+                let lease = self.slots(lane).lease_one();
+                let mut is_unreachable = false;
+                self.read_document(job, lane, &mut is_unreachable);
+                drop(lease);
+                if is_unreachable {
+                    // The scan takes the source offline, so that the other documents do not each wait for it.
+                    let _ = self.request(super::Order::default()).0.recv();
+                }
                 backlog.lock().paths.remove(&job.path);
             }
             if let Some(corpus) = self.corpus().ok().filter(|_| job.is_none() || Instant::now() > commit_at) {
@@ -119,12 +132,12 @@ impl Source {
     }
 
     /// A file that cannot be read now is listed, and left to the next scan.
-    fn read_document(&self, job: &Job, lane: Lane) -> Option<()> {
+    fn read_document(&self, job: &Job, lane: Lane, is_unreachable: &mut bool) -> Option<()> {
         let settings = self.settings();
         let watch = self.traffic.watch(&job.file);
         let store = |file: &Fetched| self.store_document(file, Some(&watch));
         let content = {
-            let mut session = self.open_unchanged(&job.path)?;
+            let mut session = self.open_unchanged(&job.path, is_unreachable)?;
             let free = self.traffic.begin_read(&job.file);
             let content = free.then(|| session.read(&job.file, settings.rules.max_file_bytes));
             if free {
@@ -148,7 +161,7 @@ impl Source {
         }
         file.extracted = Some(self.extract(&file, Some(lane))?);
         // That can take minutes, in which the file may have changed or gone.
-        if self.open_unchanged(&job.path)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
+        if self.open_unchanged(&job.path, is_unreachable)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
             store(&file)?;
         } else {
             self.recheck_later([job.path.clone()]);
@@ -157,9 +170,9 @@ impl Source {
     }
 
     /// A session, if the source is still what the last scan saw.
-    fn open_unchanged(&self, path: &str) -> Option<Box<dyn Session>> {
+    fn open_unchanged(&self, path: &str, is_unreachable: &mut bool) -> Option<Box<dyn Session>> {
         let opened = (!self.condition().blocks(path)).then(|| self.share.open(self.settings().patience()))?;
-        let session = opened.inspect_err(|_| drop(self.request(super::Order::default()).0.recv())).ok()?;
+        let session = opened.inspect_err(|_| *is_unreachable = true).ok()?;
         let anchor = self.corpus().ok()?.standing().anchor?;
         (anchor.check(session.root()) == MountCheck::Same).then_some(session)
     }
@@ -175,12 +188,10 @@ impl Source {
         self.local(stored.map_err(Into::into)).ok()
     }
 
-    /// With no `lane`, it waits for no turn.
+    /// With no `lane`, the child process is not kept for the next document.
     pub fn extract(&self, file: &Fetched, lane: Option<Lane>) -> Option<Extracted> {
         let (config, context) = (self.settings().config.clone(), &self.context);
         let time = Duration::from_secs(config.extract_timeout) * if lane == Some(Lane::Ocr) { OCR_PATIENCE } else { 1 };
-        let _lease =
-            lane.map(|lane| if lane == Lane::Ocr { &context.recognisers } else { &context.extractors }.lease_one());
         let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));
         let mut sandbox = self.local(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
         let limits = Limits { time, memory_mb: config.extract_memory_mb };

@@ -32,7 +32,8 @@ impl Source {
     pub fn catch_up(&self, corpus: &Corpus) -> Local<()> {
         let target = corpus.store.counts().seq;
         while corpus.shard().snapshot().seq < target && !self.is_stopping() {
-            let lease = (corpus.lag() > SMALL_LAG).then(|| self.context.slots.lease());
+            let is_small = self.small_backlog(corpus, &[])?.is_some();
+            let lease = (!is_small).then(|| self.context.slots.lease());
             let _indexing = corpus.indexing.lock();
             let shard = corpus.shard();
             if shard.snapshot().seq < target {
@@ -52,13 +53,7 @@ impl Source {
         if paths.len() > SMALL_LAG as usize {
             return self.catch_up(corpus);
         }
-        let small_backlog = || -> Local<Option<Vec<Change>>> {
-            let changes =
-                corpus.store.reader()?.changes_after(corpus.shard().snapshot().seq, SMALL_LAG as usize + 1)?;
-            let others = changes.iter().filter(|change| !paths.contains(&change.document.path));
-            let is_small = changes.len() <= SMALL_LAG as usize && others.map(cost).sum::<usize>() <= SMALL_LAG_BYTES;
-            Ok(is_small.then_some(changes))
-        };
+        let small_backlog = || self.small_backlog(corpus, paths);
         let target = corpus.store.counts().seq;
         // Writes that waited for the lock together are committed together, by the first of them.
         if small_backlog()?.is_some()
@@ -73,6 +68,14 @@ impl Source {
         }
         while !self.index_ahead(corpus, paths)? && !self.is_stopping() {}
         Ok(())
+    }
+
+    /// The changes that the served shard lacks, if they are few, and short apart from those of `paths`.
+    fn small_backlog(&self, corpus: &Corpus, paths: &[String]) -> Local<Option<Vec<Change>>> {
+        let changes = corpus.store.reader()?.changes_after(corpus.shard().snapshot().seq, SMALL_LAG as usize + 1)?;
+        let others = changes.iter().filter(|change| !paths.contains(&change.document.path));
+        let is_small = changes.len() <= SMALL_LAG as usize && others.map(cost).sum::<usize>() <= SMALL_LAG_BYTES;
+        Ok(is_small.then_some(changes))
     }
 
     /// False if the shard was replaced in the meantime, and nothing was committed.

@@ -40,6 +40,7 @@ pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
 
 pub(crate) use self::settings::Settings;
+pub(crate) use self::slots::Lease;
 use self::slots::Slots;
 pub(crate) use self::standing::{Anchor, Hold, MountCheck, Standing};
 pub(crate) use self::state::{Condition, MOUNT_GONE, Status, offline_reason};
@@ -57,6 +58,8 @@ pub(crate) struct Context {
     pub slots: Slots,
     pub extractors: Slots,
     pub recognisers: Slots,
+    /// One is held from before a scan reads a large note until it has stored it.
+    pub large_notes: Slots,
     /// Extractor processes between two documents.
     pub sandboxes: Mutex<Vec<Sandbox>>,
     pub turnstile: turnstile::Turnstile,
@@ -73,6 +76,7 @@ impl Context {
             slots,
             extractors,
             recognisers,
+            large_notes: Slots::per_core(),
             sandboxes: Mutex::default(),
             turnstile: Default::default(),
             watcher,
