@@ -12,8 +12,8 @@ use ymem_source::{
 };
 use ymem_store::History;
 
-use crate::source::{Catalog, Context, Order, Plan, Settings, Source};
-use crate::{Role, Tally};
+use crate::source::{Catalog, Context, Order, Plan, Scope, Settings, Source};
+use crate::{Role, State, Tally};
 
 /// Indexing a file with this text panics.
 pub(crate) const POISON: &str = "poison";
@@ -333,7 +333,22 @@ impl Rig {
     }
 
     pub fn refresh(&self, order: Order) -> Tally {
-        let outcome = self.source.refresh(&Plan { order, scope: None }).unwrap();
+        self.run(&Plan { order, scope: None, is_requested: true })
+    }
+
+    /// As change events for these paths would.
+    pub fn look_at<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Tally {
+        let mut scope = Scope::new();
+        for (dir, name) in paths.into_iter().map(split) {
+            scope.entry(dir.to_owned()).or_default().insert(name.to_owned());
+        }
+        // Only a scan of everything can tell that an outage or a hold is over.
+        let scope = (self.source.condition().state == State::Online).then_some(scope);
+        self.run(&Plan { order: Order::default(), scope, is_requested: false })
+    }
+
+    fn run(&self, plan: &Plan) -> Tally {
+        let outcome = self.source.refresh(plan).unwrap();
         self.source.status.lock().verified = true;
         outcome.tally
     }

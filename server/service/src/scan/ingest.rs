@@ -167,6 +167,9 @@ impl<'a> Ingest<'a> {
                     let put = file.put(changes)?.unwrap_or(Put::Same);
                     self.tally.new += u64::from(put == Put::New);
                     self.tally.changed += u64::from(put == Put::Changed);
+                    if put == Put::Changed && file.content.bytes.is_some() {
+                        self.source.cooldowns.begin(&file.path, file.content.meta.size);
+                    }
                     self.unindexed_bytes +=
                         file.content.bytes.as_ref().filter(|_| put != Put::Same).map_or(0, Vec::len);
                 }

@@ -157,7 +157,8 @@ impl<'a> Scan<'a> {
             crate::write::settle_all(self.source, self.corpus, &mut *self.session, &|_| false)?;
         }
         let started = Instant::now();
-        let mut walk = Walk::new(self.corpus, &self.settings.rules, self.plan.order.full, scope);
+        let cooling = if self.plan.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
+        let mut walk = Walk::new(self.corpus, &self.settings.rules, self.plan.order.full, cooling, scope);
         self.pump(Some(&mut walk), eager)?;
         if let Some(fault) = self.found.root_fault.take() {
             return Err(fault.into());
@@ -195,6 +196,9 @@ impl<'a> Scan<'a> {
         let unlocked = crate::write::sweep_locks(self.source, self.corpus, &mut *self.session, &self.found.locks);
 
         outcome.needs_retry = !settled || !unlocked || !holds.is_empty() || self.found.needs_retry;
+        for (path, until) in std::mem::take(&mut self.found.postponed) {
+            self.source.look_at([path], until.saturating_duration_since(Instant::now()));
+        }
         self.publish(holds, scope)?;
         self.source.enqueue(Lane::Extraction, std::mem::take(&mut self.ingest.documents));
         self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));

@@ -1,6 +1,7 @@
 //! Compares a source's folders with its store. It only observes: nothing is stored or removed here.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::time::Instant;
 
 use ymem_extract::{Method, Problem};
 use ymem_source::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join, split};
@@ -29,6 +30,8 @@ pub(super) struct Findings {
     /// New and changed files that wait to be read, and how many there have been.
     pub wanted: VecDeque<Wanted>,
     pub to_read: u64,
+    /// Changed files that are to be read later, and when.
+    pub postponed: Vec<(String, Instant)>,
     /// Served files that are not there.
     pub vanished: Vec<String>,
     /// Served files that are there under another letter case or behind a link, or that the rules leave out. Never a sign of an outage.
@@ -123,14 +126,22 @@ pub(super) struct Walk<'a> {
     corpus: &'a Corpus,
     rules: &'a Rules,
     reread: bool,
+    /// The files whose changes are not to be read yet, and until when.
+    cooling: HashMap<String, Instant>,
     /// Last in, first out: a share caches attributes only briefly after a listing.
     tasks: Vec<Task>,
     scope: Option<&'a Scope>,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(corpus: &'a Corpus, rules: &'a Rules, reread: bool, scope: Option<&'a Scope>) -> Self {
-        let mut walk = Self { corpus, rules, reread, tasks: Vec::new(), scope };
+    pub fn new(
+        corpus: &'a Corpus,
+        rules: &'a Rules,
+        reread: bool,
+        cooling: HashMap<String, Instant>,
+        scope: Option<&'a Scope>,
+    ) -> Self {
+        let mut walk = Self { corpus, rules, reread, cooling, tasks: Vec::new(), scope };
         match scope {
             None => walk.enter(String::new()),
             // A folder below a named one is covered by the walk into that.
@@ -365,7 +376,12 @@ impl<'a> Walk<'a> {
     fn compare(&self, dir: &str, file: &KnownFile, meta: Meta, target: Option<String>, found: &mut Findings) {
         let stat = file_stat(meta);
         let wanted = || Wanted { path: join(dir, &file.name), target, size: Some(meta.size), known: true };
-        if self.reread || !Method::is_current(file.read_by) || file.stat.without_identity() != stat.without_identity() {
+        let has_changed = file.stat.without_identity() != stat.without_identity();
+        let cooling = has_changed.then(|| self.cooling.get_key_value(&join(dir, &file.name))).flatten();
+        if let Some((path, &until)) = cooling {
+            found.postponed.push((path.clone(), until));
+            found.unchecked.insert(path.clone());
+        } else if has_changed || self.reread || !Method::is_current(file.read_by) {
             found.want(wanted());
         } else if file.stat.identity != stat.identity {
             found.lookalikes.push(Lookalike { file: wanted(), stored: file.stat.identity, seen: stat.identity });

@@ -37,6 +37,8 @@ pub(crate) struct Plan {
     pub order: Order,
     /// `None` for the whole source.
     pub scope: Option<Scope>,
+    /// Someone asked for it, as opposed to a poll or a change event.
+    pub is_requested: bool,
 }
 
 #[derive(Default)]
@@ -189,7 +191,11 @@ impl Source {
                 let scope = (agenda.order.is_none() && !is_due(poll_at) && trusts_hints).then_some(hinted);
                 (agenda.running, agenda.hints_due) = (true, None);
                 return Some((
-                    Plan { order: agenda.order.take().unwrap_or_default(), scope },
+                    Plan {
+                        order: agenda.order.take().unwrap_or_default(),
+                        scope,
+                        is_requested: !agenda.waiting.is_empty(),
+                    },
                     std::mem::take(&mut agenda.waiting),
                 ));
             } else if is_due(rest_at) {

@@ -4,6 +4,7 @@ mod agenda;
 pub(crate) mod batches;
 mod building;
 mod catalog;
+mod cooldown;
 mod corpus;
 mod documents;
 mod fetched;
@@ -90,6 +91,7 @@ pub(crate) struct Source {
     pub share: Box<dyn Share>,
     pub status: Mutex<Status>,
     pub traffic: Traffic,
+    pub cooldowns: cooldown::Cooldowns,
     /// Other servers' locks that the last scan met.
     pub lock_sightings: Mutex<crate::write::Sightings>,
     settings: ArcSwap<Settings>,
@@ -123,6 +125,7 @@ impl Source {
                 context,
                 status: Mutex::default(),
                 traffic: Traffic::default(),
+                cooldowns: Default::default(),
                 lock_sightings: Mutex::default(),
                 settings: ArcSwap::from_pointee(settings),
                 corpus: ArcSwapOption::empty(),

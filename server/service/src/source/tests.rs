@@ -104,3 +104,17 @@ fn a_document_that_was_read_before_its_deletion_is_not_stored_after_it() {
     rig.source.store_document(&Fetched::new("a.md".to_owned(), content), Some(&watch));
     assert_eq!(rig.source.corpus().unwrap().store.counts().documents, 1);
 }
+
+#[test]
+fn a_large_file_that_keeps_growing_is_marked_stale_and_not_read_at_each_change() {
+    let rig = rig_with(&[("a.md", "text"), ("log.md", "start")]);
+    let grow = |lines: usize| {
+        rig.world().write("log.md", &format!("{:99}\n", "x").repeat(lines));
+        rig.world().write("a.md", &lines.to_string());
+        rig.look_at(["log.md", "a.md"]).files_read
+    };
+    assert_eq!([grow(60_000), grow(60_001), grow(60_002)], [2, 1, 1]);
+    assert!(rig.source.condition().is_stale("log.md") && !rig.source.condition().is_stale("a.md"));
+    assert_eq!(rig.refresh(Order::default()).changed, 1);
+    assert!(!rig.source.condition().is_stale("log.md"));
+}
