@@ -23,7 +23,7 @@ fn a_purge_during_a_slow_search_keeps_the_store() {
     });
     let site = Site::with_memory();
     let source = json!({ "name": "mem", "dir": site.path("mem"), "memory": true, "semantic": true });
-    site.configure(json!({ "sources": [source], "semantic": { "url": url, "model": "mock" } }));
+    site.configure(json!({ "sources": [source], "semantic": { "endpoint": url, "model": "mock" } }));
     let server = site.serve();
     let id = server.remember(json!({ "statement": "The walrus is leaving" }))["id"].take();
     server.remember(json!({ "statement": "The walrus keeper stays" }));

@@ -68,7 +68,7 @@ impl Corpus {
         let mut served = None;
         for (_, folder) in ymem_config::numbered_folders(dir, SHARD_PREFIX)? {
             match served.is_none().then(|| Shard::open(&folder, store.epoch())) {
-                Some(Ok(Some(shard))) if shard.snapshot().seq <= store.counts().seq => served = Some(shard),
+                Some(Ok(Some(shard))) if shard.furthest_change() <= store.counts().seq => served = Some(shard),
                 unusable => {
                     if let Some(Err(error)) = unusable {
                         warnings.push(format!("{error}, and was rebuilt from the stored text"));
