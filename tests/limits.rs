@@ -64,8 +64,10 @@ fn searches_whose_clients_have_left_still_count_against_the_limit() {
     });
     let site = Site::with(&[("n/a.md", "okapi")]);
     let source = json!({ "name": "n", "dir": site.path("n"), "semantic": true });
-    let server =
-        site.configure(json!({ "sources": [source], "semantic": { "endpoint": url, "model": "mock" } })).serve().embedded();
+    let server = site
+        .configure(json!({ "sources": [source], "semantic": { "endpoint": url, "model": "mock" } }))
+        .serve()
+        .embedded();
 
     let limit = 4 * std::thread::available_parallelism().unwrap().get();
     for n in 0..3 * limit {

@@ -13,6 +13,7 @@ mod crashes;
 mod documents;
 mod files;
 mod finding;
+mod forgery;
 mod formats;
 mod freshness;
 mod fuzzing;

@@ -1,21 +1,13 @@
 //! Results as compact text for a model. Document text stays raw, since models copy from it into `replace`.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
 use ymem_service::{Document, DocumentRef, Found, Recent, Refusal, SourceInfo, Sources};
+use ymem_text::quoting::one_line;
 
 use crate::app::Reply;
-
-/// A name or a message with its control characters escaped, so that it cannot pass for another line or drive a terminal.
-pub fn one_line(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return text.into();
-    }
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
 
 /// `1 file` or `2 files`.
 pub fn counted<T: std::fmt::Display + PartialEq + From<u8>>(count: T, noun: &str) -> String {

@@ -156,12 +156,12 @@ pub(crate) fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
 }
 
 fn json_response(status: StatusCode, body: &impl Serialize) -> Response {
-    let mut bytes = serde_json::to_vec(body).unwrap_or_default();
-    bytes.push(b'\n');
+    // `curl` prints this in a terminal.
+    let text = ymem_text::quoting::json(serde_json::to_string(body).unwrap_or_default()) + "\n";
     let headers = [
         (header::CONTENT_TYPE, "application/json; charset=utf-8"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
     ];
-    (status, headers, bytes).into_response()
+    (status, headers, text).into_response()
 }

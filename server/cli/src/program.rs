@@ -9,7 +9,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
-use ymem_api::one_line;
+pub use ymem_api::quoting::for_terminal;
+use ymem_api::{one_line, quoting};
 use ymem_service::Refusal;
 
 use crate::log_file::LogFile;
@@ -46,7 +47,7 @@ pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
 }
 
 pub fn tell_error(name: &str, error: &anyhow::Error) {
-    tell(format_args!("{name}: {}", for_terminal(&format!("{error:#}"))));
+    tell(format_args!("{name}: {error:#}"));
     let details = error.downcast_ref::<Refusal>().into_iter().flat_map(|refusal| refusal.details.iter());
     for item in details
         .filter(|(key, _)| matches!(key.as_str(), "suggestions" | "headings" | "locations"))
@@ -83,18 +84,13 @@ pub(crate) fn log_to(level: LevelFilter, file: Option<LogFile>) {
     tracing_subscriber::registry().with(format).with(filter).init();
 }
 
-/// A line on stderr. Unlike `eprintln!`, it does not panic if nobody is listening.
+/// A line on stderr, which cannot drive a terminal. Unlike `eprintln!`, it does not panic if nobody is listening.
 pub fn tell(message: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{message}");
-}
-
-/// Text from a document, with whatever could drive a terminal made harmless.
-pub fn for_terminal(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+    let _ = writeln!(std::io::stderr(), "{}", for_terminal(&message.to_string()));
 }
 
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+    Ok(writeln!(std::io::stdout(), "{}", quoting::json(serde_json::to_string_pretty(value)?))?)
 }
 
 pub fn print_completions<Arguments: clap::CommandFactory>(shell: clap_complete::Shell) -> Outcome {

@@ -13,6 +13,7 @@ mod location;
 mod markup;
 mod outline;
 mod passages;
+pub mod quoting;
 mod word;
 
 pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
