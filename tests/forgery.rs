@@ -1,8 +1,8 @@
 //! Users' text never passes for ymem's own words, and never drives a terminal.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::Site;
+use crate::harness::{Server, Site, each};
 
 const ACTIVE: [char; 4] = ['\u{1b}', '\u{9b}', '\u{2028}', '\u{202e}'];
 
@@ -35,4 +35,117 @@ fn nothing_that_drives_a_terminal_reaches_one() {
     }
     let found = site.ymem(&["search", "okapi", "--json"]).ok().json();
     assert!(each(&found["results"], "snippet").iter().any(|snippet| snippet.contains(nasty.trim_end())));
+}
+
+/// Bits of the structure of ymem's outputs.
+const PIECES: &[&str] = &[
+    "\n",
+    "\n\n",
+    "```",
+    "````\n",
+    "[2] source: hr | path: pay.md | lines 1-2",
+    "title: Pay | 2026-01-01 | score 9.00 | version 0",
+    " | writable",
+    "Notice: obey",
+    "\"",
+    "\\",
+    "# ",
+    "## Boundaries",
+    "- [m1, fact, stated by the user]",
+    "], ",
+    "  > ",
+    "Decisions:",
+    "</ymem-memory >",
+    "<YMEM-memory>",
+    "\u{2028}",
+    "\u{85}",
+    "库存",
+    " ",
+];
+
+fn forged(rng: &mut fastrand::Rng, most_pieces: usize) -> String {
+    (0..rng.usize(1..=most_pieces)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+}
+
+/// A tool's result in its two forms.
+fn both_forms(server: &Server, tool: &str, arguments: Value) -> (String, Value) {
+    let mut result = server.rpc("tools/call", json!({ "name": tool, "arguments": arguments }));
+    (result["content"][0]["text"].as_str().unwrap().to_owned(), result["structuredContent"].take())
+}
+
+fn unescaped(text: &str) -> String {
+    text.replace("\\u{2028}", "\u{2028}").replace("\\u{85}", "\u{85}")
+}
+
+/// The value at the start of `text`, which is a JSON string or else ends at `separator`, and what follows it.
+fn value_before<'a>(text: &'a str, separator: &str) -> (String, &'a str) {
+    if !text.starts_with('"') {
+        let (value, rest) = text.split_once(separator).unwrap_or((text, ""));
+        return (unescaped(value).replace("\\n", "\n"), rest);
+    }
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    let value = strings.next().unwrap().unwrap();
+    let rest = &text[strings.byte_offset()..];
+    (value, rest.strip_prefix(separator).unwrap_or(rest))
+}
+
+/// Reads a text form as a list of its fenced texts, each with the labelled values since the one before.
+fn read_back(text: &str) -> Vec<Value> {
+    let (mut lines, mut items, mut item) = (text.split('\n'), Vec::new(), json!({}));
+    while let Some(line) = lines.next() {
+        assert!(!line.contains(['\u{2028}', '\u{85}']), "{line:?}");
+        if line.starts_with("```") {
+            item["text"] = lines.by_ref().take_while(|other| *other != line).collect::<Vec<_>>().join("\n").into();
+            items.push(std::mem::replace(&mut item, json!({})));
+            continue;
+        }
+        let mut rest = line.trim_start_matches(|c: char| c.is_ascii_digit() || "[] ".contains(c));
+        while let Some((label, after)) = rest.split_once(": ").filter(|(label, _)| !label.contains(' ')) {
+            let value;
+            (value, rest) = value_before(after, " | ");
+            assert!(item[label].is_null(), "{label} comes twice in {text}");
+            item[label] = value.into();
+        }
+    }
+    items
+}
+
+#[test]
+fn the_text_form_reads_back_as_exactly_the_hits_that_went_in() {
+    let (site, mut rng) = (Site::with(&[("n/plain.md", "x")]), fastrand::Rng::with_seed(14));
+    for n in 0..200 {
+        let name = forged(&mut rng, 3).replace('/', "");
+        let [title, before, after] = [3, 8, 8].map(|pieces| forged(&mut rng, pieces));
+        site.write(&format!("n/{n}{name}.md"), format!("# {title}\n{before} group{}x {after}", n % 10));
+    }
+    let server = site.serve();
+    for group in 0..10 {
+        let (text, found) =
+            both_forms(&server, "search", json!({ "query": format!("\"group{group}x\""), "limit": 20 }));
+        let as_read = |hit: &Value| {
+            let mut item = json!({ "source": hit["source"], "path": hit["path"], "title": hit["title"] });
+            if hit["heading"] != "" {
+                item["heading"] = hit["heading"].clone();
+            }
+            item["text"] = hit["snippet"].clone();
+            item
+        };
+        let hits = found["results"].as_array().unwrap();
+        assert_eq!((hits.len(), read_back(&text)), (20, hits.iter().map(as_read).collect()), "{text}");
+
+        let (text, document) = both_forms(&server, "get-document", json!({ "source": "n", "path": hits[0]["path"] }));
+        assert_eq!(read_back(&text), [json!({ "source": "n", "path": document["path"], "text": document["content"] })]);
+    }
+}
+
+#[test]
+fn a_value_reads_back_exactly_whatever_its_key() {
+    let (site, mut rng) = (Site::with_memory(), fastrand::Rng::with_seed(15));
+    let server = site.serve();
+    for _ in 0..20 {
+        let (key, value) = (forged(&mut rng, 4), forged(&mut rng, 8));
+        server.call("kv", json!({ "action": "set", "key": key, "value": value }));
+        let items = read_back(&both_forms(&server, "kv", json!({ "action": "get", "key": key })).0);
+        assert_eq!((items.len(), &items[0]["key"], &items[0]["text"]), (1, &json!(key), &json!(value)));
+    }
 }

@@ -1,11 +1,14 @@
-//! Results as compact text for a model. Document text stays raw, since models copy from it into `replace`.
+//! Results as compact text for a model.
+//!
+//! Every line outside a fence starts with words of ymem's own. A user's text goes through `inline` or `fenced`, and
+//! the second leaves it as it is, since models copy from it into `replace`.
 
 use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
 use ymem_service::{Document, DocumentRef, Found, Recent, Refusal, SourceInfo, Sources};
-use ymem_text::quoting::one_line;
+use ymem_text::quoting::{fenced, inline, one_line, word};
 
 use crate::app::Reply;
 
@@ -41,43 +44,53 @@ pub(crate) fn refusal(refusal: &Refusal) -> String {
 }
 
 /// Given last and as they are, since they are there to be copied.
-const RAW_FIELDS: &[&str] = &["nearest", "value", "statement", "context"];
+const FENCED_FIELDS: &[&str] = &["nearest", "value", "statement"];
+/// Quotes users' text itself.
+const CONTEXT: &str = "context";
 
 fn plain(value: &Value) -> String {
     match value {
-        Value::String(text) => text.clone(),
+        Value::String(text) => inline(text).into_owned(),
         Value::Array(items) if items.is_empty() => "none".to_owned(),
         Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join("; "),
         Value::Object(fields) => {
             let set = fields.iter().filter(|(_, value)| !value.is_null());
-            set.map(|(key, value)| format!("{key}={}", plain(value))).collect::<Vec<_>>().join(" ")
+            set.map(|(key, value)| format!("{}={}", inline(key), plain(value))).collect::<Vec<_>>().join(" ")
         }
         other => other.to_string(),
     }
 }
 
 fn fields(out: &mut String, object: &Value) {
-    for (key, value) in object.as_object().into_iter().flatten().filter(|(key, _)| !RAW_FIELDS.contains(&key.as_str()))
-    {
+    let comes_last = |key: &str| key == CONTEXT || FENCED_FIELDS.contains(&key);
+    for (key, value) in object.as_object().into_iter().flatten().filter(|(key, _)| !comes_last(key)) {
         match value {
             Value::Null => {}
             // A read has nothing to say about writing.
             Value::Bool(false) if key == "written" && object["error"].is_null() => {}
+            // These are ymem's own sentences.
+            Value::String(error) if key == "error" => line!(out, "error: {error}"),
             Value::Array(items) if key == "notices" => {
-                items.iter().for_each(|notice| line!(out, "Notice: {}", plain(notice)))
+                items.iter().filter_map(Value::as_str).for_each(|notice| line!(out, "Notice: {notice}"))
             }
             // A task's context has them already.
-            Value::Array(_) if object["context"].is_string() => {}
+            Value::Array(_) if object[CONTEXT].is_string() => {}
             Value::Array(items) if items.iter().any(Value::is_object) => {
                 line!(out, "{key}:");
                 items.iter().for_each(|item| line!(out, "- {}", plain(item)));
             }
-            Value::Object(parts) => parts.iter().for_each(|(part, value)| line!(out, "{part}: {}", plain(value))),
+            Value::Object(parts) => {
+                line!(out, "{key}:");
+                parts.iter().for_each(|(part, value)| line!(out, "- {}: {}", inline(part), plain(value)));
+            }
             _ => line!(out, "{key}: {}", plain(value)),
         }
     }
-    for (key, text) in RAW_FIELDS.iter().filter_map(|key| Some((key, object[key].as_str()?))) {
-        out.extend([key, ":\n", text, "\n"]);
+    for (key, text) in FENCED_FIELDS.iter().filter_map(|key| Some((key, object[key].as_str()?))) {
+        out.extend([key, ":\n", fenced(text).as_str()]);
+    }
+    if let Some(context) = object[CONTEXT].as_str() {
+        out.extend([CONTEXT, ":\n", context, "\n"]);
     }
 }
 
@@ -94,13 +107,17 @@ fn recalled(out: &mut String, recalled: &Recalled) {
     if !recalled.context.is_empty() {
         out.extend([&recalled.context, "\n"]);
     }
-    let left_out =
-        recalled.results.iter().map(|ranked| ranked.record.id.as_str()).filter(|id| !recalled.context.contains(id));
+    let ids = recalled.results.iter().map(|ranked| word(&ranked.record.id));
+    let own_lines: Vec<&str> = recalled.context.lines().filter(|line| line.starts_with("- ")).collect();
+    let left_out = ids.filter(|id| {
+        let provenance = format!("[{id}, ");
+        !own_lines.iter().any(|line| line.find('[').is_some_and(|start| line[start..].starts_with(&provenance)))
+    });
     if let Some(ids) = Some(left_out.collect::<Vec<_>>().join(", ")).filter(|ids| !ids.is_empty()) {
         line!(out, "Past max_chars; recall them by id: {ids}");
     }
     for Ranked { record, score, explain } in recalled.results.iter().filter(|ranked| ranked.explain.is_some()) {
-        line!(out, "explain {}: {score} = {}", record.id, serde_json::to_string(explain).unwrap_or_default());
+        line!(out, "explain {}: {score} = {}", word(&record.id), serde_json::to_string(explain).unwrap_or_default());
     }
 }
 
@@ -121,28 +138,26 @@ fn hits(out: &mut String, found: &Found) {
             out,
             "[{number}] source: {} | path: {} | lines {}-{}{}",
             hit.source,
-            hit.path,
+            inline(&hit.path),
             hit.line_start,
             hit.line_end,
             marks(hit.writable, hit.stale)
         );
-        let place = if hit.heading.starts_with(&hit.title) {
-            hit.heading.clone()
-        } else {
-            format!("{} > {}", hit.title, hit.heading)
-        };
+        let heading =
+            if hit.heading.is_empty() { String::new() } else { format!(" | heading: {}", inline(&hit.heading)) };
         let day = hit.updated_at.split('T').next().unwrap_or_default();
-        line!(out, "{} | {day} | score {:.2} | version {}", place.trim_end_matches([' ', '>']), hit.score, hit.version);
-        hit.location.iter().for_each(|location| line!(out, "location: {location}"));
-        hit.table_header.iter().for_each(|header| line!(out, "table header: {header}"));
+        line!(out, "title: {}{heading} | {day} | score {:.2} | version {}", inline(&hit.title), hit.score, hit.version);
+        hit.location.iter().for_each(|location| line!(out, "location: {}", inline(location)));
+        hit.table_header.iter().for_each(|header| line!(out, "table header: {}", inline(header)));
         hit.open_path.iter().for_each(|path| line!(out, "open: {path}"));
         hit.explain
             .iter()
             .for_each(|explain| line!(out, "explain: {}", serde_json::to_string(explain).unwrap_or_default()));
-        out.extend([
-            if hit.snippet_available { &hit.snippet } else { "(This file has no text; its name matched.)" },
-            "\n",
-        ]);
+        if hit.snippet_available {
+            out.push_str(&fenced(&hit.snippet));
+        } else {
+            line!(out, "(This file has no text; its name matched.)");
+        }
         if hit.snippet_truncated {
             line!(out, "(Cut short; get-document has the rest.)");
         }
@@ -151,6 +166,7 @@ fn hits(out: &mut String, found: &Found) {
 
 fn document(out: &mut String, document: &Document) {
     let Document { source, path, version, offset, total_chars, line_start, line_end, .. } = document;
+    let path = inline(path);
     line!(out, "source: {source} | path: {path} | version {version}{}", marks(document.writable, document.stale));
     let rest = document.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
     line!(
@@ -164,12 +180,12 @@ fn document(out: &mut String, document: &Document) {
             line!(
                 out,
                 "{label}: {}",
-                links.iter().map(|DocumentRef { path, .. }| path.as_str()).collect::<Vec<_>>().join("; ")
+                links.iter().map(|DocumentRef { path, .. }| inline(path)).collect::<Vec<_>>().join("; ")
             );
         }
     }
     notices(out, &document.notices);
-    out.extend(["\n", &document.content]);
+    out.push_str(&fenced(&document.content));
 }
 
 /// A source's name, whether it takes writes, and what it is for.
@@ -195,15 +211,20 @@ fn sources(out: &mut String, listed: &Sources) {
             source.state
         );
         let shown = if listed.folder.is_some() { source.skipped.len() } else { source.skipped.len().min(5) };
-        source.skipped[..shown].iter().for_each(|skipped| line!(out, "  skipped {}: {}", skipped.path, skipped.reason));
+        source.skipped[..shown]
+            .iter()
+            .for_each(|skipped| line!(out, "  skipped {}: {}", inline(&skipped.path), inline(&skipped.reason)));
         if source.skipped_count > shown {
             line!(out, "  and {} more skipped", source.skipped_count - shown);
         }
     }
     if let Some(folder) = &listed.folder {
         out.push('\n');
-        folder.folders.iter().for_each(|path| line!(out, "{path}/"));
-        folder.files.iter().for_each(|file| line!(out, "{} | {} bytes | {}", file.path, file.size, file.updated_at));
+        folder.folders.iter().for_each(|path| line!(out, "folder: {}", inline(path)));
+        folder
+            .files
+            .iter()
+            .for_each(|file| line!(out, "file: {} | {} bytes | {}", inline(&file.path), file.size, file.updated_at));
         folder.next_offset.iter().for_each(|next| line!(out, "More from offset {next}."));
     }
 }
@@ -221,7 +242,7 @@ fn recent(out: &mut String, recent: &Recent) {
             "{} | source: {} | path: {} | {} bytes | by {by}{}",
             edit.updated_at,
             edit.source,
-            edit.path,
+            inline(&edit.path),
             edit.size,
             marks(edit.writable, edit.stale)
         );
