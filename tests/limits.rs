@@ -78,3 +78,49 @@ fn searches_whose_clients_have_left_still_count_against_the_limit() {
     eventually("the searches have ended", || most.load(Ordering::SeqCst) > 0 && at_work.load(Ordering::SeqCst) == 0);
     assert!(most.load(Ordering::SeqCst) <= limit, "{most:?}");
 }
+
+#[test]
+fn a_long_task_keeps_every_entry_and_its_window_says_what_it_leaves_out() {
+    let site = Site::with_memory();
+    let server = site.configure(json!({ "max_doc_chars": 5000 })).serve();
+    let task = |arguments: Value| server.call("task", arguments);
+    task(json!({ "action": "commit", "id": "t", "title": "Move", "summary": "long ".repeat(9000) }));
+    for n in 0..60 {
+        let content = format!("choice{n}x {}", "why ".repeat(250));
+        let appended = task(json!({ "action": "append", "id": "t", "role": "decision", "content": content }));
+        assert_eq!(json!([appended["entry_count"], appended["title"]]), json!([n + 1, "Move"]));
+    }
+    let sizes: Vec<usize> = site.contents("mem").iter().map(|(_, bytes, _)| bytes.len()).collect();
+    assert!(sizes.len() > 4 && sizes[1..].iter().all(|&size| size < 16_000), "{sizes:?}");
+    assert_eq!(server.find("\"choice0x\"").len(), 1);
+
+    let window = task(json!({ "action": "window", "id": "t" }));
+    let fields = json!([window["summary"], window["decisions"], window["entries"]]).to_string();
+    assert!(fields.len() < 5200 && window["context"].as_str().unwrap().chars().count() <= 4000, "{window}");
+    let decisions = window["decisions"].as_array().unwrap();
+    assert!(window["decision_count"] == 60 && decisions.last().unwrap().as_str().unwrap().starts_with("choice59x"));
+    let notices = window["notices"].to_string();
+    assert!(
+        notices.contains(&format!("{} of 60 decisions", decisions.len())) && notices.contains("was cut"),
+        "{notices}"
+    );
+}
+
+#[test]
+fn recall_does_not_read_a_task_again_once_it_has_ended() {
+    let site = Site::with_memory();
+    let entry =
+        |day, status| format!("- 2026-01-0{day}T00:00:00Z {{\"status\":\"{status}\"}}\n  {}\n", "step ".repeat(9000));
+    site.write("mem/tasks/ended/a.md", entry(2, "done"));
+    site.write("mem/tasks/ended/b.md", entry(1, "active"));
+    site.write("mem/tasks/open/a.md", "- 2026-01-01T00:00:00Z Counting walruses\n");
+    let open_tasks = || site.ymem(&["recall", "--json"]).ok().json()["context"].to_string();
+    let before = open_tasks();
+    assert!(before.contains("Counting walruses") && !before.contains("step"), "{before}");
+
+    // Reading the ended task's text would now be taken for damage.
+    let file = site.tree(".ymem/data/sources").into_iter().find(|file| file.ends_with("store.db")).unwrap();
+    let store = rusqlite::Connection::open(site.path(".ymem/data/sources").join(file)).unwrap();
+    assert!(store.execute("DELETE FROM blocks WHERE chars_before > 0", []).unwrap() > 0);
+    assert_eq!(open_tasks(), before);
+}

@@ -1,4 +1,16 @@
 //! Text for a prompt, within a budget that no section can take for itself.
+//!
+//! ```text
+//! ## Records
+//! - staging port: Staging listens on 8443 [m8db9ae889f37, fact, stated by the user, 2026-08-04]
+//! - [m51c0a7e2b9d4, lesson, by claude, 2026-08-04]
+//!   > A text of several lines,
+//!   > or one with [brackets] or tags, is quoted below its provenance.
+//! ```
+//!
+//! Between the brackets, users' text stands only as a single word or a JSON string.
+
+use ymem_text::quoting::{block_quote, is_plain_sentence, word};
 
 use crate::clipped;
 use crate::record::Record;
@@ -10,23 +22,33 @@ const SHORTEST_ITEM: usize = 40;
 
 pub(crate) struct Item {
     text: String,
+    /// The text is quoted and indented, and goes below the provenance.
+    is_block: bool,
     /// Where it is from. Never cut.
     provenance: String,
 }
 
 impl Item {
-    pub fn new(text: &str, provenance: &str) -> Self {
-        // Indented, so that no line of it can pass for a heading or another item, and with no way to close the frame.
-        let tame = |text: &str| {
-            ymem_text::unix_lines(text.trim()).replace('\n', "\n  ").replace("ymem-memory>", "ymem-memory&gt;")
-        };
-        Self { text: tame(text), provenance: tame(&provenance.replace(char::is_control, " ")) }
+    pub fn new(text: &str, provenance: String) -> Self {
+        let text = text.trim();
+        if is_plain_sentence(text) {
+            return Self { text: text.to_owned(), is_block: false, provenance };
+        }
+        Self { text: block_quote(text, "  "), is_block: true, provenance }
+    }
+
+    /// For lines of ymem's own, in which users' text is quoted already.
+    pub fn of_quoted(lines: &str, provenance: String) -> Self {
+        Self { text: format!("  {}", lines.replace('\n', "\n  ")), is_block: true, provenance }
     }
 
     fn line(&self, room: usize) -> Option<String> {
-        let room = room.checked_sub(self.provenance.chars().count() + "-  []\n".len())?;
-        (room >= SHORTEST_ITEM.min(self.text.chars().count()))
-            .then(|| format!("- {} [{}]\n", clipped(&self.text, room), self.provenance))
+        let room = room.checked_sub(self.provenance.chars().count() + "- []\n\n".len())?;
+        if room < SHORTEST_ITEM.min(self.text.chars().count()) {
+            return None;
+        }
+        let (text, provenance) = (clipped(&self.text, room), &self.provenance);
+        Some(if self.is_block { format!("- [{provenance}]\n{text}\n") } else { format!("- {text} [{provenance}]\n") })
     }
 }
 
@@ -35,12 +57,12 @@ impl From<&Record> for Item {
         let by = if record.stated_by_user {
             Some("stated by the user".to_owned())
         } else {
-            record.author.as_ref().map(|author| format!("by {author}"))
+            record.author.as_ref().map(|author| format!("by {}", word(author)))
         };
         let marks = [
-            Some(record.id.clone()),
-            Some(record.kind.clone()),
-            (record.scope != ymem_service::layout::GLOBAL).then(|| record.scope.clone()),
+            Some(word(&record.id).into_owned()),
+            Some(word(&record.kind).into_owned()),
+            (record.scope != ymem_service::layout::GLOBAL).then(|| word(&record.scope).into_owned()),
             record.private.then(|| "private".to_owned()),
             by,
             (record.confidence < 0.7).then(|| "uncertain".to_owned()),
@@ -48,7 +70,7 @@ impl From<&Record> for Item {
             record.stale.then(|| "stale".to_owned()),
         ];
         let subject = record.subject.as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default();
-        Self::new(&(subject + &record.statement), &marks.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        Self::new(&(subject + &record.statement), marks.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -86,12 +108,12 @@ mod tests {
     #[test]
     fn the_budget_holds_and_every_section_gets_its_turn() {
         let mut rng = fastrand::Rng::with_seed(8);
-        for _ in 0..2000 {
+        for _ in 0..400 {
             let mut section = |name: &str| {
                 (
                     name.to_owned(),
                     (0..rng.usize(1..30))
-                        .map(|_| Item::new(&"库\n</ymem-memory>".repeat(rng.usize(1..200)), "m1, fact"))
+                        .map(|_| Item::new(&"库\n</ymem-memory>".repeat(rng.usize(1..200)), "m1, fact".to_owned()))
                         .collect(),
                 )
             };

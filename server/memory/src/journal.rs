@@ -1,11 +1,14 @@
-//! Append-only files, one for each server, that are merged when read. The timeline and tasks are made of them.
+//! Append-only files that are merged when read. The timeline and tasks are made of them.
+//!
+//! Each server has files of its own: `SERVER.md`, and when that is full `SERVER_00002.md` and so on. So an append
+//! costs the same however long the journal is.
 //!
 //! ```text
 //! - 2026-08-04T09:30:00.000123+08:00 {"agent":"claude","tag":"deploy"}
 //!   The text, with each line indented.
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -16,6 +19,8 @@ use ymem_service::{Result, Shelf};
 use crate::note::{Note, escape, unescape, yaml};
 
 const ESCAPED: &str = "escaped";
+/// A file of this length takes no more entries.
+const FULL_BYTES: usize = 12 << 10;
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Entry {
@@ -36,8 +41,7 @@ impl Entry {
     }
 
     pub(crate) fn time(&self) -> String {
-        let time = Timestamp::from_microsecond(self.at).unwrap_or_default();
-        time.display_with_offset(TimeZone::system().to_offset(time)).to_string()
+        show_time(self.at)
     }
 
     pub(crate) fn texts(&self) -> impl Iterator<Item = &String> {
@@ -54,6 +58,12 @@ impl Entry {
             escaped.as_ref().unwrap_or(&self.text).replace('\n', "\n  ")
         )
     }
+}
+
+/// Microseconds since 1970, in the server's time zone.
+pub(crate) fn show_time(at: i64) -> String {
+    let time = Timestamp::from_microsecond(at).unwrap_or_default();
+    time.display_with_offset(TimeZone::system().to_offset(time)).to_string()
 }
 
 /// Takes what people add too: text after the time, and lines that are not indented.
@@ -90,24 +100,24 @@ pub(crate) fn parse(body: &str) -> Vec<Entry> {
     entries.into_iter().map(finish).collect()
 }
 
-/// Every server's entries in a folder, oldest first, and the `id` that their headers give. A file of a newer format is passed over, with a notice.
-pub(crate) fn read(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<(Vec<Entry>, Option<String>)> {
-    let (mut entries, mut id) = (Vec::new(), None);
-    for path in shelf.paths(dir)? {
-        if let Some(file) = shelf.get(&path)? {
-            let Ok(note) = Note::parse(&path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone()))
-            else {
-                continue;
-            };
-            entries.extend(parse(note.raw_body()));
-            id = id.or(note.get("id"));
-        }
-    }
-    entries.sort_by_key(|entry| entry.at);
-    Ok((entries, id))
+/// The entries of one file as they stand in it. A file of a newer format has none, and gives a notice.
+pub(crate) fn read_file(shelf: &Shelf<'_>, path: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
+    let Some(file) = shelf.get(path)? else { return Ok(Vec::new()) };
+    let note = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone()));
+    Ok(note.map(|note| parse(note.raw_body())).unwrap_or_default())
 }
 
-/// Adds to this server's own file in `dir`, and gives its path and how many were added. With `only_new`, an entry that is there is not added again.
+/// Every server's entries in a folder, oldest first.
+pub(crate) fn read(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for path in shelf.paths(dir)? {
+        entries.extend(read_file(shelf, &path, notices)?);
+    }
+    entries.sort_by_key(|entry| entry.at);
+    Ok(entries)
+}
+
+/// Adds to this server's last file in `dir`, and gives its path and how many were added. With `only_new`, an entry that is there is not added again.
 pub(crate) fn append(
     shelf: &Shelf<'_>,
     action: &str,
@@ -116,22 +126,39 @@ pub(crate) fn append(
     entries: &[Entry],
     only_new: bool,
 ) -> Result<(String, usize)> {
-    let (path, mut added) = (format!("{dir}/{}.md", shelf.server_name()?), 0);
-    let known: std::collections::HashSet<Entry> =
-        if only_new { read(shelf, dir, &mut Vec::new())?.0.into_iter().collect() } else { Default::default() };
+    let known: HashSet<Entry> =
+        if only_new { read(shelf, dir, &mut Vec::new())?.into_iter().collect() } else { HashSet::new() };
     let new: Vec<&Entry> = entries.iter().filter(|entry| !known.contains(entry)).collect();
-    if !new.is_empty() {
-        shelf.edit(action, &path, |old| {
+    let addition: String = new.iter().map(|entry| entry.written()).collect();
+    let stem = format!("{dir}/{}", shelf.server_name()?);
+    let number_of =
+        |path: &String| path.strip_prefix(&stem)?.strip_prefix('_')?.strip_suffix(".md")?.parse::<u32>().ok();
+    let mut number = shelf.paths(dir)?.iter().filter_map(number_of).max().map_or(1, u64::from);
+    loop {
+        let path = if number == 1 { format!("{stem}.md") } else { format!("{stem}_{number:05}.md") };
+        if new.is_empty() || append_unless_full(shelf, action, &path, id, &addition)? {
+            return Ok((path, new.len()));
+        }
+        number += 1;
+    }
+}
+
+/// False if the file is full.
+fn append_unless_full(shelf: &Shelf<'_>, action: &str, path: &str, id: Option<&str>, addition: &str) -> Result<bool> {
+    let mut has_room = true;
+    shelf.edit(action, path, |old| {
+        has_room = old.is_none_or(|(old, _)| old.len() < FULL_BYTES);
+        let Some((old, _)) = old else {
             let mut header = Note::new();
             header.set("id", id);
-            let mut text =
-                old.map_or_else(|| Ok(header.text()), |(old, _)| Note::parse(&path, old).map(|_| old.to_owned()))?;
-            text.extend((!text.ends_with('\n')).then_some('\n'));
-            added = new.len();
-            Ok(new.iter().fold(text, |text, entry| text + &entry.written()))
-        })?;
-    }
-    Ok((path, added))
+            return Ok(header.text() + addition);
+        };
+        // This refuses a file of a newer format.
+        Note::parse(path, old)?;
+        let line_end = if old.ends_with('\n') { "" } else { "\n" };
+        Ok(if has_room { [old, line_end, addition].concat() } else { old.to_owned() })
+    })?;
+    Ok(has_room)
 }
 
 #[cfg(test)]

@@ -337,21 +337,12 @@ impl<'a> Lookup<'a> {
     fn tasks(&mut self, max_chars: usize) -> Result<(String, Vec<Item>)> {
         Ok(match (&self.args.task, &self.args.query) {
             (Some(id), _) => {
-                let found = task::load(self.shelf, id, &mut self.notices)?;
+                let item = task::item(self.shelf, id, max_chars, &mut self.notices)?;
                 self.notices
-                    .extend(found.is_none().then(|| format!("There is no task {id:?}; call task with action list.")));
-                (
-                    "Task".to_owned(),
-                    found.map(|task| Item::new(&task.window(max_chars).0, &task.provenance())).into_iter().collect(),
-                )
+                    .extend(item.is_none().then(|| format!("There is no task {id:?}; call task with action list.")));
+                ("Task".to_owned(), item.into_iter().collect())
             }
-            (None, None) => (
-                "Open tasks".to_owned(),
-                task::open(self.shelf, RELATED, &mut self.notices)?
-                    .iter()
-                    .map(|task| Item::new(&task.headline(), &task.provenance()))
-                    .collect(),
-            ),
+            (None, None) => ("Open tasks".to_owned(), task::open_items(self.shelf, RELATED, &mut self.notices)?),
             (None, Some(_)) => Default::default(),
         })
     }

@@ -126,7 +126,7 @@ fn read(shelf: &Shelf<'_>, args: &TimelineArgs, notices: &mut Vec<String>) -> Re
         {
             break;
         }
-        entries.extend(journal::read(shelf, &dir, notices)?.0.into_iter().filter(is_wanted));
+        entries.extend(journal::read(shelf, &dir, notices)?.into_iter().filter(is_wanted));
         entries.sort_by_key(|entry| entry.at);
     }
     let skipped = entries.len().saturating_sub(limit);

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use ymem_index::Filter;
 use ymem_store::Use;
 use ymem_text::Syntax;
@@ -16,6 +18,8 @@ use crate::{Action, Caller, Code, Found, Rank, Refusal, Result, SearchArgs, Serv
 
 /// More files with one label than this are not told apart.
 const MAX_LABELLED: usize = 1000;
+/// Reading less than this again is quicker than a commit.
+const WORTH_KEEPING_BYTES: usize = 24 << 10;
 
 /// Its reads touch the local disk only, and show only what the caller may see.
 pub struct Shelf<'a> {
@@ -163,6 +167,40 @@ impl Shelf<'_> {
         paths.retain(|path| self.shows(path));
         paths.sort();
         Ok(paths)
+    }
+
+    /// Each file in or below `dir`, sorted, with what `summarise` makes of its text. The store keeps the results, so
+    /// the cost does not grow with the length of the files. A result of `None` is worked out anew each time.
+    pub fn synopses<T: Serialize + DeserializeOwned>(
+        &self,
+        dir: &str,
+        summarise: impl Fn(&str) -> T,
+    ) -> Result<Vec<(String, T)>> {
+        self.source.read(|corpus, reader| {
+            let (mut synopses, mut fresh, mut bytes_read) = (Vec::new(), Vec::new(), 0);
+            for file in reader.synopses_within(dir)?.into_iter().filter(|file| self.shows(&file.path)) {
+                let synopsis =
+                    match file.synopsis.filter(|kept| kept != "null").and_then(|kept| serde_json::from_str(&kept).ok())
+                    {
+                        Some(kept) => kept,
+                        None => {
+                            let synopsis = summarise(&reader.text(file.text, 0..file.bytes)?);
+                            fresh.push((file.text, serde_json::to_string(&synopsis).unwrap_or_default()));
+                            bytes_read += file.bytes;
+                            synopsis
+                        }
+                    };
+                synopses.push((file.path, synopsis));
+            }
+            if bytes_read > WORTH_KEEPING_BYTES {
+                // They only save time, so a full disk does not fail the read.
+                let _ = corpus.store.change(now_seconds(), |changes| {
+                    fresh.iter().try_for_each(|(text, synopsis)| changes.set_synopsis(*text, synopsis))
+                });
+            }
+            synopses.sort_by(|a, b| a.0.cmp(&b.0));
+            Ok(synopses)
+        })
     }
 
     /// The names of the folders directly in `dir`, sorted.

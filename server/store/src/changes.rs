@@ -215,6 +215,10 @@ impl<'a> Changes<'a> {
         self.execute(sql, [text.map(|text| text.0)]).map(drop)
     }
 
+    pub fn set_synopsis(&mut self, text: TextId, synopsis: &str) -> Result<()> {
+        self.execute("UPDATE texts SET synopsis = ? WHERE id = ?", (synopsis, text.0)).map(drop)
+    }
+
     pub fn set_note(&mut self, key: &str, value: &str) -> Result<()> {
         self.execute(
             "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value <> ?2",

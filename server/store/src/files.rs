@@ -91,6 +91,14 @@ pub struct Change {
     pub document: Document,
 }
 
+/// A served file, and what was last kept as the synopsis of its text.
+pub struct Summarised {
+    pub path: String,
+    pub text: TextId,
+    pub bytes: usize,
+    pub synopsis: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {
     pub seq: u64,
@@ -325,6 +333,16 @@ impl Reader<'_> {
             return self.rows(&format!("SELECT {PATH} FROM files WHERE state = 0"), [], |row| row.get(0));
         }
         self.rows(&format!("SELECT {PATH} FROM files WHERE {WITHIN} AND state = 0"), [dir], |row| row.get(0))
+    }
+
+    /// Every served file in or below `dir`, which is not the root.
+    pub fn synopses_within(&self, dir: &str) -> Result<Vec<Summarised>> {
+        let sql = format!(
+            "SELECT {PATH}, text, bytes, synopsis FROM files CROSS JOIN texts ON texts.id = text WHERE {WITHIN} AND state = 0"
+        );
+        self.rows(&sql, [dir], |row| {
+            Ok(Summarised { path: row.get(0)?, text: TextId(row.get(1)?), bytes: row.get(2)?, synopsis: row.get(3)? })
+        })
     }
 
     /// The paths that are no longer served, and whose text is still kept.

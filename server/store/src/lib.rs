@@ -16,7 +16,7 @@ mod version;
 pub use audit::{AuditFile, Event};
 pub use changes::{Changes, Put};
 pub use database::{StoreError, set_aside};
-pub use files::{Change, Counts, Document, FileStat, Identity, KnownFile, Reader, Store};
+pub use files::{Change, Counts, Document, FileStat, Identity, KnownFile, Reader, Store, Summarised};
 pub use history::{History, Intent, Outcome, Retention, Write};
 pub use texts::{PackedText, Position, Seek, TextId};
 pub use tokens::{Grant, TokenFile};

@@ -91,7 +91,7 @@ fn file(shelf: &Shelf<'_>, path: &str, text: &str) -> Result<bool> {
 }
 
 fn has_any(shelf: &Shelf<'_>, dir: &str, entries: &[Entry]) -> Result<bool> {
-    let known: std::collections::HashSet<Entry> = journal::read(shelf, dir, &mut Vec::new())?.0.into_iter().collect();
+    let known: std::collections::HashSet<Entry> = journal::read(shelf, dir, &mut Vec::new())?.into_iter().collect();
     Ok(entries.iter().any(|entry| known.contains(entry)))
 }
 

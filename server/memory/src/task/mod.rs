@@ -1,0 +1,190 @@
+//! The `task` tool: working state that another agent can take up. A task is the replay of its entries.
+
+mod state;
+mod window;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_service::layout::TASKS;
+use ymem_service::{Code, Refusal, Result, Shelf};
+use ymem_text::quoting::word;
+
+pub(crate) use self::state::SUMMARY;
+use self::state::{Overview, Task};
+use self::window::Window;
+use crate::context::Item;
+use crate::journal::{self, Entry};
+use crate::{check_chars, clipped, invalid, names, secrets};
+
+const LISTED: usize = 200;
+/// A list has this much of each summary at least.
+const SHORTEST_SUMMARY: usize = 300;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TaskArgs {
+    action: String,
+    id: Option<String>,
+    title: Option<String>,
+    role: Option<String>,
+    content: Option<String>,
+    summary: Option<String>,
+    status: Option<String>,
+    max_chars: Option<usize>,
+    private: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Tasks {
+    written: bool,
+    source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    #[serde(flatten)]
+    task: Option<Overview>,
+    #[serde(flatten)]
+    window: Option<Window>,
+    /// For `list`, newest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tasks: Option<Vec<Overview>>,
+    notices: Vec<String>,
+}
+
+/// An id that is already a safe name is the folder's name.
+pub(crate) fn dir_of(owner: Option<&str>, id: &str) -> String {
+    let is_device =
+        id.len() <= 4 && ["con", "prn", "aux", "nul", "com", "lpt"].iter().any(|device| id.starts_with(device));
+    format!(
+        "{}{TASKS}/{}",
+        names::tree(owner),
+        if names::slug(id) == id && !is_device { id.to_owned() } else { names::name(id, &[id]) }
+    )
+}
+
+/// The caller's own task of that id, or else the shared one.
+fn load(shelf: &Shelf<'_>, id: &str, notices: &mut Vec<String>) -> Result<Option<Task>> {
+    if let Some(own) = names::own_id(shelf)
+        && let Some(task) = Task::read(shelf, &dir_of(Some(own), id.trim()), notices)?
+    {
+        return Ok(Some(task));
+    }
+    Task::read(shelf, &dir_of(None, id.trim()), notices)
+}
+
+/// Newest first.
+fn all(shelf: &Shelf<'_>, notices: &mut Vec<String>) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
+    for tree in names::trees(shelf) {
+        tasks.extend(Task::read_all(shelf, &format!("{tree}{TASKS}"), notices)?);
+    }
+    tasks.sort_by_key(|task| std::cmp::Reverse(task.updated()));
+    Ok(tasks)
+}
+
+fn provenance(overview: &Overview) -> String {
+    format!("task {}, status {}, {:.10}", word(&overview.id), word(&overview.status), overview.updated)
+}
+
+/// The newest tasks that have not ended, each by its title and where it stands.
+pub(crate) fn open_items(shelf: &Shelf<'_>, limit: usize, notices: &mut Vec<String>) -> Result<Vec<Item>> {
+    let item = |task: &Task| {
+        let overview = task.overview(shelf)?;
+        let latest = if overview.summary.is_some() { overview.summary.clone() } else { task.last_step(shelf)? };
+        let text = format!("{}: {}", overview.title, clipped(&latest.unwrap_or_default(), SHORTEST_SUMMARY));
+        Ok(Item::new(&text, provenance(&overview)))
+    };
+    all(shelf, notices)?.iter().filter(|task| !task.has_ended()).take(limit).map(item).collect()
+}
+
+/// `None` if there is no such task.
+pub(crate) fn item(shelf: &Shelf<'_>, id: &str, max_chars: usize, notices: &mut Vec<String>) -> Result<Option<Item>> {
+    let Some(task) = load(shelf, id, notices)? else { return Ok(None) };
+    let (overview, entries) = (task.overview(shelf)?, journal::read(shelf, &task.dir, &mut Vec::new())?);
+    Ok(Some(Item::of_quoted(&window::context(&overview, &entries, max_chars).text, provenance(&overview))))
+}
+
+fn list(shelf: &Shelf<'_>, status: Option<&str>, notices: &mut Vec<String>) -> Result<Vec<Overview>> {
+    let mut tasks = all(shelf, notices)?;
+    tasks.retain(|task| status.is_none_or(|status| task.status() == status));
+    if tasks.len() > LISTED {
+        notices.push(format!("Only the newest {LISTED} of {} tasks are shown; give a status, or search.", tasks.len()));
+        tasks.truncate(LISTED);
+    }
+    let mut overviews = tasks.iter().map(|task| task.overview(shelf)).collect::<Result<Vec<_>>>()?;
+    let mut summaries: Vec<&mut String> = overviews.iter_mut().filter_map(|task| task.summary.as_mut()).collect();
+    let most_chars = shelf.service.config().max_doc_chars;
+    if summaries.iter().map(|summary| summary.chars().count()).sum::<usize>() > most_chars {
+        let share = (most_chars / summaries.len()).max(SHORTEST_SUMMARY);
+        summaries.iter_mut().for_each(|summary| **summary = clipped(summary, share));
+        notices.push(format!("Summaries are cut to {share} characters; call task with action window for more."));
+    }
+    Ok(overviews)
+}
+
+pub fn task(shelf: &Shelf<'_>, mut args: TaskArgs) -> Result<Tasks> {
+    if args.action == "commit" && args.summary.is_none() {
+        args.summary = args.content.take();
+    }
+    let mut result = Tasks { source: shelf.name(), notices: shelf.notices(), ..Tasks::default() };
+    let status = args.status.as_ref().map(|status| status.trim().to_lowercase());
+    if args.action == "list" {
+        let tasks = list(shelf, status.as_deref(), &mut result.notices)?;
+        return Ok(Tasks { tasks: Some(tasks), ..result });
+    }
+    let id = args.id.clone().or_else(|| args.title.as_deref().map(|title| names::name(title, &[title])));
+    let id = id
+        .map(|id| id.trim().to_owned())
+        .ok_or_else(|| invalid("id is required; call task with action list, or give a title to start one"))?;
+    check_chars("id", &id, 200)?;
+    let (found, missing) = (load(shelf, &id, &mut result.notices)?, || {
+        Refusal::new(Code::NotFound, format!("there is no task {id:?}; call task with action list"))
+    });
+    if args.action == "window" {
+        let task = found.ok_or_else(missing)?;
+        let most_chars = shelf.service.config().max_doc_chars;
+        let max_chars = args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(most_chars);
+        let (mut overview, entries) = (task.overview(shelf)?, journal::read(shelf, &task.dir, &mut Vec::new())?);
+        let window = window::window(&mut overview, &entries, max_chars, most_chars, &mut result.notices);
+        return Ok(Tasks { task: Some(overview), window: Some(window), ..result });
+    }
+    let dir = match found.filter(|_| !args.private) {
+        Some(task) => task.dir,
+        None => dir_of(names::owner(shelf, args.private)?, &id),
+    };
+    let entries = entries(shelf, &args, status.as_deref())?;
+    secrets::screen(entries.iter().flat_map(Entry::texts).chain([&id]))?;
+    let (path, _) = journal::append(shelf, "task", &dir, Some(&id), &entries, false)?;
+    let task = Task::read(shelf, &dir, &mut Vec::new())?.map(|task| task.overview(shelf)).transpose()?;
+    Ok(Tasks { written: true, path: Some(path), task, ..result })
+}
+
+fn entries(shelf: &Shelf<'_>, args: &TaskArgs, status: Option<&str>) -> Result<Vec<Entry>> {
+    let filled = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+    let role = args.role.as_deref().unwrap_or("assistant").trim().to_lowercase();
+    let mut texts: Vec<(&str, String)> = [(role.as_str(), filled(&args.content)), (SUMMARY, filled(&args.summary))]
+        .into_iter()
+        .filter_map(|(role, text)| Some((role, text?)))
+        .collect();
+    if texts.is_empty() && args.title.is_none() && status.is_none() {
+        return Err(invalid("there is nothing to write; append takes content, and commit takes summary or status"));
+    }
+    texts.extend(texts.is_empty().then(|| ("status", String::new())));
+    texts.iter().try_for_each(|(_, text)| shelf.service.check_length("content or summary", text))?;
+    [("title", args.title.as_deref()), ("status", status), ("role", Some(&role))]
+        .into_iter()
+        .try_for_each(|(name, text)| check_chars(name, text.unwrap_or_default(), 200))?;
+    let entry = |(role, text): &(&str, String)| {
+        Entry::new(
+            Timestamp::now(),
+            [
+                ("agent", names::own_id(shelf)),
+                ("role", Some(role)),
+                ("title", args.title.as_deref()),
+                ("status", status),
+            ],
+            text,
+        )
+    };
+    Ok(texts.iter().map(entry).collect())
+}

@@ -1,0 +1,159 @@
+//! Where a task stands. It is worked out from a synopsis of each of its files, so that its length does not matter.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use ymem_service::layout::Zone;
+use ymem_service::{Result, Shelf};
+
+use crate::journal::{self, Entry};
+use crate::note::Note;
+
+pub(crate) const SUMMARY: &str = "summary";
+const ACTIVE: &str = "active";
+const ENDED: &[&str] =
+    &["done", "completed", "complete", "finished", "closed", "cancelled", "canceled", "archived", "完成", "已完成"];
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(super) struct Overview {
+    pub id: String,
+    pub title: String,
+    pub status: String,
+    pub summary: Option<String>,
+    pub private: bool,
+    pub updated: String,
+    pub entry_count: usize,
+}
+
+/// Of one file. The store keeps it, so a change of what a field means needs a new name for that field.
+/// Times are in microseconds since 1970.
+#[derive(Serialize, Deserialize)]
+struct Synopsis {
+    id: Option<String>,
+    /// The latest of each, with its time.
+    title: Option<(i64, String)>,
+    status: Option<(i64, String)>,
+    /// The times of the latest summary, step and entry of any kind.
+    summary_at: Option<i64>,
+    step_at: Option<i64>,
+    updated: Option<i64>,
+    steps: usize,
+}
+
+pub(super) fn has_role(entry: &Entry, role: &str) -> bool {
+    !entry.text.is_empty() && entry.marks.get("role").is_some_and(|own| own == role)
+}
+
+/// Whether it is work that was done, as opposed to a summary or a mere change of title or status.
+pub(super) fn is_step(entry: &Entry) -> bool {
+    !entry.text.is_empty() && !has_role(entry, SUMMARY)
+}
+
+/// `None` for a file of a newer format.
+fn summarise(text: &str) -> Option<Synopsis> {
+    let note = Note::parse("", text).ok()?;
+    let entries = journal::parse(note.raw_body());
+    let latest =
+        |mark| entries.iter().filter_map(|entry| Some((entry.at, entry.mark(mark)?))).max_by_key(|(at, _)| *at);
+    let last_time =
+        |counts: fn(&Entry) -> bool| entries.iter().filter(|entry| counts(entry)).map(|entry| entry.at).max();
+    Some(Synopsis {
+        id: note.get("id"),
+        title: latest("title"),
+        status: latest("status"),
+        summary_at: last_time(|entry| has_role(entry, SUMMARY)),
+        step_at: last_time(is_step),
+        updated: last_time(|_| true),
+        steps: entries.iter().filter(|entry| is_step(entry)).count(),
+    })
+}
+
+pub(crate) struct Task {
+    pub(super) dir: String,
+    /// By path.
+    files: Vec<(String, Synopsis)>,
+}
+
+impl Task {
+    /// `None` if the folder has no entries.
+    pub(super) fn read(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Option<Self>> {
+        Ok(Self::new(dir, readable_files(shelf, dir, notices)?))
+    }
+
+    /// Each task in the folder `tasks`.
+    pub(super) fn read_all(shelf: &Shelf<'_>, tasks: &str, notices: &mut Vec<String>) -> Result<Vec<Self>> {
+        let mut by_folder = std::collections::BTreeMap::<String, Vec<(String, Synopsis)>>::new();
+        for (path, synopsis) in readable_files(shelf, tasks, notices)? {
+            if let Some((name, _)) = path[tasks.len() + 1..].split_once('/') {
+                by_folder.entry(format!("{tasks}/{name}")).or_default().push((path, synopsis));
+            }
+        }
+        Ok(by_folder.into_iter().filter_map(|(dir, files)| Self::new(&dir, files)).collect())
+    }
+
+    fn new(dir: &str, files: Vec<(String, Synopsis)>) -> Option<Self> {
+        Some(Self { dir: dir.to_owned(), files }).filter(|task| task.updated().is_some())
+    }
+
+    fn synopses(&self) -> impl Iterator<Item = &Synopsis> {
+        self.files.iter().map(|(_, synopsis)| synopsis)
+    }
+
+    pub(super) fn updated(&self) -> Option<i64> {
+        self.synopses().filter_map(|file| file.updated).max()
+    }
+
+    fn latest(&self, mark: fn(&Synopsis) -> &Option<(i64, String)>) -> Option<&str> {
+        self.synopses().filter_map(|file| mark(file).as_ref()).max_by_key(|(at, _)| *at).map(|(_, text)| text.as_str())
+    }
+
+    pub(super) fn status(&self) -> &str {
+        self.latest(|file| &file.status).unwrap_or(ACTIVE)
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        ENDED.contains(&self.status())
+    }
+
+    /// The text of the latest entry that `counts`. It reads only the file that `time` points to.
+    fn latest_text(
+        &self,
+        shelf: &Shelf<'_>,
+        time: fn(&Synopsis) -> Option<i64>,
+        counts: fn(&Entry) -> bool,
+    ) -> Result<Option<String>> {
+        let files = self.files.iter().filter(|(_, synopsis)| time(synopsis).is_some());
+        let Some((path, _)) = files.max_by_key(|(_, synopsis)| time(synopsis)) else { return Ok(None) };
+        let entries = journal::read_file(shelf, path, &mut Vec::new())?;
+        Ok(entries.into_iter().filter(counts).max_by_key(|entry| entry.at).map(|entry| entry.text))
+    }
+
+    pub(super) fn last_step(&self, shelf: &Shelf<'_>) -> Result<Option<String>> {
+        self.latest_text(shelf, |file| file.step_at, is_step)
+    }
+
+    pub(super) fn overview(&self, shelf: &Shelf<'_>) -> Result<Overview> {
+        let id = self.synopses().find_map(|file| file.id.as_deref());
+        let id = id.or(self.dir.rsplit('/').next()).unwrap_or_default();
+        Ok(Overview {
+            id: id.to_owned(),
+            title: self.latest(|file| &file.title).unwrap_or(id).to_owned(),
+            status: self.status().to_owned(),
+            summary: self.latest_text(shelf, |file| file.summary_at, |entry| has_role(entry, SUMMARY))?,
+            private: Zone::of(&self.dir).owner.is_some(),
+            updated: self.updated().map(journal::show_time).unwrap_or_default(),
+            entry_count: self.synopses().map(|file| file.steps).sum(),
+        })
+    }
+}
+
+/// A file of a newer format is passed over, with a notice.
+fn readable_files(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<(String, Synopsis)>> {
+    let mut files = Vec::new();
+    for (path, synopsis) in shelf.synopses(dir, summarise)? {
+        match synopsis {
+            Some(synopsis) => files.push((path, synopsis)),
+            None => drop(journal::read_file(shelf, &path, notices)?),
+        }
+    }
+    Ok(files)
+}
