@@ -124,3 +124,25 @@ fn recall_does_not_read_a_task_again_once_it_has_ended() {
     assert!(store.execute("DELETE FROM blocks WHERE chars_before > 0", []).unwrap() > 0);
     assert_eq!(open_tasks(), before);
 }
+
+#[test]
+fn a_request_of_very_many_values_is_refused_before_they_are_kept() {
+    let site = Site::with(&[("n/a.md", "okapi")]);
+    let server = site.serve();
+    let call = |tags: &str| {
+        let params = format!(r#"{{"name":"search","arguments":{{"query":"okapi","tags":{tags}}}}}"#);
+        server.ask(&[], "POST /mcp", &format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#))
+    };
+    let fields: String = (0..5000).map(|n| format!(r#""{n}":null,"#)).collect();
+    for tags in [
+        format!("[{}0]", "0,".repeat(500_000)),
+        format!("[{}[]]", "[[]],".repeat(2000)),
+        format!(r#"{{{fields}"":0}}"#),
+    ] {
+        let reply = call(&tags);
+        assert_eq!((reply.status, &reply.json()["code"]), (413, &json!("too_large")), "{:.200}", reply.text);
+    }
+    let refusal = call(&format!(r#""{}""#, "a,".repeat(500_000))).json()["result"]["structuredContent"].take();
+    assert_eq!(refusal["error"], "tags is over 64 KB; shorten it");
+    assert_eq!(server.find("okapi"), ["a.md"]);
+}

@@ -11,6 +11,7 @@ use ymem_memory::Recalled;
 use ymem_service::{Action, Caller, Code, Document, Found, Recent, Refusal, Result, Role, Service, Shelf, Sources};
 
 use crate::arguments::Arguments;
+use crate::body::BodyBudget;
 use crate::metrics::Metrics;
 use crate::tools::{Effect, Tool};
 
@@ -19,6 +20,7 @@ pub(crate) struct App {
     pub role: Role,
     pub stop: CancellationToken,
     pub requests: AtomicUsize,
+    pub bodies: BodyBudget,
     pub metrics: Metrics,
     pub serves_tls: bool,
     /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
@@ -53,6 +55,7 @@ impl App {
             role,
             stop: CancellationToken::new(),
             requests: AtomicUsize::new(0),
+            bodies: BodyBudget::default(),
             metrics: Metrics::default(),
             serves_tls,
             readers: permits(ymem_service::cores()),

@@ -6,6 +6,9 @@ use ymem_service::{Code, Refusal, Result};
 
 use crate::tools::{Kind, Param};
 
+/// No argument comes near this, except the texts that are written.
+const MAX_SHORT_BYTES: usize = 64 << 10;
+
 pub(crate) struct Arguments {
     values: Map<String, Value>,
     /// A message for each argument that the tool does not have.
@@ -72,6 +75,14 @@ pub(crate) fn from_query(query: Option<&str>) -> Result<Map<String, Value>> {
 /// `None` for a value that counts as unset.
 fn coerce(param: &Param, value: Value) -> Result<Option<Value>> {
     let wrong = |expected: &str| invalid(format!("{} must be {expected}. {}", param.name, param.description));
+    let bytes = match &value {
+        Value::Array(items) => items.iter().filter_map(Value::as_str).map(str::len).sum(),
+        other => other.as_str().map_or(0, str::len),
+    };
+    // A text with commas becomes a list, which takes far more memory.
+    if bytes > MAX_SHORT_BYTES && !matches!(param.kind, Kind::Literal) {
+        return Err(Refusal::new(Code::TooLarge, format!("{} is over 64 KB; shorten it", param.name)));
+    }
     let text = match (value, param.kind) {
         (Value::Null, _) => return Ok(None),
         (Value::Array(items), Kind::List | Kind::Commas) => {

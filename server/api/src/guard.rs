@@ -14,11 +14,10 @@ use axum::response::{IntoResponse, Response};
 use ymem_service::{Action, Caller, Code, Credentials, Rank, Refusal, Result};
 
 use crate::app::App;
+use crate::body::{MAX_BODY_BYTES, too_large};
 use crate::rest::{refuse, respond};
 use crate::{oauth, origin, routes};
 
-/// Room for two texts of the largest `max_create_chars`, escaped.
-pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
 /// `ymem-config` sends this. It counts on the local socket only.
 pub(crate) const ADMIN_HEADER: &str = "x-ymem-admin";
 const NO_ROUTE: &str = "other";
@@ -90,7 +89,9 @@ pub(crate) async fn local(State(app): State<Arc<App>>, mut request: Request, nex
     match app.service.identify(credentials) {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
-            next.run(request).await
+            // An import is as large as the memory that it brings.
+            let is_import = request.uri().path() == "/local/memory/import";
+            if is_import { next.run(request).await } else { with_body(&app, request, next).await }
         }
         Err(refusal) => respond::<()>(Err(refusal)),
     }
@@ -119,14 +120,8 @@ async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, is_public: bool) 
 }
 
 async fn admit(app: &App, caller: Caller, mut request: Request, next: Next) -> Response {
-    let too_large = || {
-        refuse(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            &Refusal::new(Code::TooLarge, "the request is over 16 MB; send the text in parts"),
-        )
-    };
     if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
-        return too_large();
+        return refuse(StatusCode::PAYLOAD_TOO_LARGE, &too_large());
     }
     // An overloaded server must still say that it is alive, and strangers must not use up the room of those who have signed in.
     let is_light = caller.rank == Rank::Stranger || request.uri().path() == "/health";
@@ -142,16 +137,25 @@ async fn admit(app: &App, caller: Caller, mut request: Request, next: Next) -> R
         );
         return turn_away(request, Refusal::new(Code::Busy, error)).await;
     }
-    let (head, body) = request.into_parts();
-    match tokio::time::timeout(Duration::from_secs(config.client_timeout), axum::body::to_bytes(body, MAX_BODY_BYTES))
-        .await
-    {
-        Ok(Ok(body)) => next.run(Request::from_parts(head, body.into())).await,
-        Ok(Err(_)) => too_large(),
-        Err(_) => respond::<()>(Err(Refusal::new(
-            Code::Timeout,
-            format!("the request took over {} s to arrive (client_timeout)", config.client_timeout),
-        ))),
+    with_body(app, request, next).await
+}
+
+/// Reads the body whole, within the limits, before the route sees the request.
+async fn with_body(app: &App, request: Request, next: Next) -> Response {
+    let (mut head, body) = request.into_parts();
+    let seconds = app.service.config().client_timeout;
+    let Ok(read) = tokio::time::timeout(Duration::from_secs(seconds), app.bodies.read(body)).await else {
+        let error = format!("the request took over {seconds} s to arrive (client_timeout)");
+        return respond::<()>(Err(Refusal::new(Code::Timeout, error)));
+    };
+    match read {
+        Ok((bytes, share)) => {
+            // MCP's handler keeps the head, and so the share, even if the client leaves.
+            head.extensions.insert(share.clone());
+            next.run(Request::from_parts(head, bytes.into())).await
+        }
+        Err(refusal) if refusal.code == Code::TooLarge => refuse(StatusCode::PAYLOAD_TOO_LARGE, &refusal),
+        Err(refusal) => respond::<()>(Err(refusal)),
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod app;
 mod arguments;
+mod body;
 mod client;
 pub mod clients;
 mod console;

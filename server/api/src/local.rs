@@ -14,7 +14,7 @@ use ymem_memory::{Purged, Registered};
 use ymem_service::{Action, Caller, Code, Rank, Refusal, Result, Role, Service, Shelf};
 
 use crate::app::App;
-use crate::guard::MAX_BODY_BYTES;
+use crate::body::MAX_BODY_BYTES;
 use crate::rest::respond;
 
 struct Query(HashMap<String, String>);

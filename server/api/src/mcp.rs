@@ -20,7 +20,7 @@ use serde_json::{Map, Value};
 use ymem_service::{Caller, Code, ListArgs, Refusal, VERSION};
 
 use crate::app::{App, Reply};
-use crate::guard::MAX_BODY_BYTES;
+use crate::body::MAX_BODY_BYTES;
 use crate::tools::{Effect, Toolset};
 use crate::{Client, render, stdio};
 
