@@ -302,3 +302,38 @@ fn a_full_disk_fails_clearly_and_keeps_the_last_snapshot() {
     let status = site.admin(&["status"]);
     assert!((status.stdout + &status.stderr).contains("space"));
 }
+
+#[test]
+#[ignore = "needs root"]
+fn writes_resume_by_themselves_when_a_full_data_disk_has_room_again() {
+    let site = Site::with_memory();
+    let _mount = Tmpfs::mount(&site, "data", "data", "16m");
+    let server = site.configure(json!({ "data_dir": site.path("data") })).serve();
+    let set = |value: &str| {
+        let arguments = json!({ "action": "set", "key": "k", "value": value });
+        server.rpc("tools/call", json!({ "name": "kv", "arguments": arguments }))["structuredContent"]["written"]
+            == true
+    };
+    let mut was_warned = false;
+    // With a little more room each time, the disk fills up at each step of a write in turn.
+    for room in (0..40).map(|pages| pages * 4096) {
+        assert!(set("old"), "with {room} bytes the last round left it blocked");
+        // After this, the journals are empty, and the next write needs room for them.
+        eventually("the server rests", || {
+            site.contents("data/sources").iter().all(|(name, bytes, _)| !name.ends_with("-wal") || bytes.is_empty())
+        });
+        fs::write(site.path("data/ballast"), vec![1; 17 << 20]).unwrap_err();
+        let ballast = fs::File::options().write(true).open(site.path("data/ballast")).unwrap();
+        ballast.set_len(ballast.metadata().unwrap().len().saturating_sub(room)).unwrap();
+        drop(ballast);
+
+        let wanted = if set("new") { "new" } else { "old" };
+        let get = || server.call("kv", json!({ "action": "get", "key": "k" }));
+        let got = get();
+        assert!(got["value"] == wanted || (got["stale"] == true && got["notices"] != json!([])), "{got}");
+        was_warned |= got["value"] != wanted;
+        fs::remove_file(site.path("data/ballast")).unwrap();
+        eventually("it is mended", || get()["value"] == wanted && server.health()["degraded"] == false);
+    }
+    assert!(was_warned);
+}

@@ -43,6 +43,8 @@ struct One {
     found: bool,
     version: Option<String>,
     value: Option<String>,
+    /// For `get`: the key's file could not be checked, so this is its last stored copy.
+    stale: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -91,7 +93,7 @@ pub fn kv(shelf: &Shelf<'_>, args: KvArgs) -> Result<KvResult> {
         return Ok(result);
     }
     let key = args.key.ok_or_else(|| invalid("key is required"))?;
-    let mut one = One { path: path_of(owner, &key), key, found: false, version: None, value: None };
+    let mut one = One { path: path_of(owner, &key), key, found: false, version: None, value: None, stale: false };
     let expect = |version: Option<&str>| match args.expected_version.as_deref().map(str::trim) {
         Some(expected) if expected != version.unwrap_or("none") => {
             Err(Refusal::new(Code::Conflict, "the value has changed since that version; get it, and set it again")
@@ -116,6 +118,10 @@ pub fn kv(shelf: &Shelf<'_>, args: KvArgs) -> Result<KvResult> {
             result.written = one.found;
         }
         _ => {
+            one.stale = shelf.is_stale(&one.path);
+            if one.stale && result.notices.is_empty() {
+                result.notices.push("The key's file could not be checked, so this is its last stored copy.".to_owned());
+            }
             if let Some(file) = shelf.get(&one.path)? {
                 (one.found, one.value, one.version) =
                     (true, Some(Note::parse(&one.path, &file.text)?.body()), Some(file.version));

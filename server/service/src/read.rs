@@ -94,8 +94,8 @@ impl Service {
 
         let (name, condition) = (source.name(), sight.condition(&source));
         let stale = condition.is_stale(&stored.path);
-        let mut notices: Vec<String> =
-            condition.notice(&name).filter(|_| condition.blocks(&stored.path)).into_iter().collect();
+        let is_affected = condition.blocks(&stored.path) || condition.has_fault;
+        let mut notices: Vec<String> = condition.notice(&name).filter(|_| is_affected).into_iter().collect();
         notices.extend(
             (content.is_empty() && stored.chars > 0)
                 .then(|| format!("That is past the end, which is at character {} on line {}.", end.char, end.line)),

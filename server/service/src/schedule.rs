@@ -88,13 +88,19 @@ impl Source {
     }
 
     fn poll_delay(&self, last: &LastScan) -> Option<Duration> {
+        if self.context.role == Role::Command {
+            return None;
+        }
+        let backoff = Duration::from_millis(500 << last.failures.min(20));
+        // Nothing tells of a data disk that has room again, so this is tried even where nothing polls.
+        if self.status.lock().fault.is_some() {
+            return Some(backoff.min(LONGEST_OFFLINE_RETRY).max(last.took));
+        }
         let interval = match self.settings().source.poll_interval {
-            _ if self.context.role == Role::Command => return None,
             Some(0) => return None,
             Some(seconds) => Duration::from_secs(seconds.into()),
             None => Duration::from_secs(DEFAULT_POLL_SECONDS.into()).max(last.took * SCAN_DUTY),
         };
-        let backoff = Duration::from_millis(500 << last.failures.min(20));
         Some(match last.failures {
             0 => interval,
             _ if last.offline => interval.min(backoff).min(LONGEST_OFFLINE_RETRY),

@@ -145,6 +145,11 @@ impl Shelf<'_> {
         self.sight.shows(path)
     }
 
+    /// Whether what is stored for `path`, or its absence, may differ from the share.
+    pub fn is_stale(&self, path: &str) -> bool {
+        self.condition.is_stale(path)
+    }
+
     pub fn get(&self, path: &str) -> Result<Option<Filed>> {
         self.source.read(|_, reader| {
             let Some(document) = self.sight.document(reader, path)? else { return Ok(None) };

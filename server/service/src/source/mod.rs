@@ -194,6 +194,12 @@ impl Source {
         })
     }
 
+    /// Marks the stored copies as stale until a scan has looked at these paths, which is soon.
+    pub fn mark_unstored(&self, paths: &[String]) {
+        Arc::make_mut(&mut self.status.lock().unchecked).extend(paths.iter().cloned());
+        self.recheck_later(paths.iter().cloned());
+    }
+
     pub fn is_stopping(&self) -> bool {
         self.stopping.load(Ordering::Relaxed)
     }
@@ -226,6 +232,7 @@ impl Source {
                 reason: status.fault.clone(),
                 holds: Vec::new(),
                 incomplete: true,
+                has_fault: true,
                 unchecked,
             };
         };
@@ -236,7 +243,8 @@ impl Source {
             (None, Some(hold)) => (State::Held, Some(hold.describe(holds.len() - 1, &self.name()))),
             (None, None) => (if status.verified { State::Online } else { State::Unverified }, None),
         };
-        Condition { state, reason, holds, incomplete: !complete || corpus.is_refilling() || extracting, unchecked }
+        let incomplete = !complete || corpus.is_refilling() || extracting;
+        Condition { state, reason, holds, incomplete, has_fault: status.fault.is_some(), unchecked }
     }
 
     /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.
@@ -248,6 +256,8 @@ impl Source {
             let message = fault.to_string();
             if self.status.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
                 tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
+                // The thread tries again, and clears the fault once that works.
+                self.nudge();
             }
             let Some(corpus) = self.corpus.load_full() else { return fault.into() };
             const REBUILT: &str = "; it is being rebuilt, so try again shortly";

@@ -86,6 +86,8 @@ pub(crate) struct Condition {
     pub holds: Vec<Hold>,
     /// Not everything is searchable yet.
     pub incomplete: bool,
+    /// The data folder has failed, so the stored copies may lag behind the files.
+    pub has_fault: bool,
     pub(super) unchecked: Arc<BTreeSet<String>>,
 }
 
@@ -113,6 +115,9 @@ impl Condition {
             Some(reason) => Some(format!(
                 "Source \"{name}\" is {}: {reason}. What is marked stale is its last stored copy.",
                 self.state
+            )),
+            None if self.has_fault => Some(format!(
+                "Source \"{name}\" may be out of date, as the data folder has a fault, such as a full disk."
             )),
             None => {
                 self.incomplete.then(|| format!("Source \"{name}\" is still indexing, so some files may be missing."))

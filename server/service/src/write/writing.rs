@@ -398,6 +398,9 @@ impl<'a> Writing<'a> {
         let read_back = settlement::store_result(self.source, &self.corpus, &mut *self.session, write);
         self.stored &= read_back.is_some();
         self.landed += 1;
+        if read_back.is_none() {
+            self.source.mark_unstored(&self.paths);
+        }
         let authored = written.or(read_back.flatten()).filter(|_| self.author().is_some());
         // If this cannot be recorded, the next scan settles it.
         let _ = self.source.context.history.settle(write, Outcome::Done, authored);
