@@ -76,3 +76,27 @@ fn the_text_of_deleted_files_is_swept_without_a_poll() {
     site.write("n/kept.md", "zeppelin");
     eventually("the text is swept", || texts() == 0);
 }
+
+#[test]
+fn status_and_confirm_reach_a_server_that_has_no_config() {
+    let site = Site::empty();
+    fill(&site, "docs", 30);
+    site.write("wiki/a.md", "okapi");
+    let server = site.start(&["docs", "--port", "0"]).settled();
+    site.rename("docs", "away");
+    site.write("docs/new.md", "walrus");
+    server.refresh();
+    let status = site.admin(&["status", "--json"]).ok().json();
+    assert_eq!(json!([status["pid"], status["sources"][0]["state"]]), json!([server.pid(), "held"]));
+
+    let other = site.start(&["wiki", "--port", "0"]).settled();
+    site.admin(&["status"]).fails_with(&["several servers", "--served", "wiki"]);
+    assert_eq!(site.admin(&["status", "--served", "wiki", "--json"]).ok().json()["pid"], other.pid());
+    site.admin(&["stop", "--served", "wiki"]).fails_with(&["needs a config"]);
+
+    // With a config too, the source's name tells which server is meant.
+    site.configure(json!({ "sources": [] }));
+    assert!(site.admin(&["status"]).ok().stdout.contains("Another server is running"));
+    site.admin(&["source", "confirm", "docs"]).ok();
+    assert_eq!((&server.source("docs")["state"], server.find("walrus").len()), (&json!("online"), 1));
+}

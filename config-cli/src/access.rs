@@ -1,22 +1,18 @@
 //! `ymem-config token` and `audit`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use ymem_api::{Client, Method, one_line};
 use ymem_cli::program::{print_json, tell};
-use ymem_service::{AuditEntry, Audited, Health, Issued, Setup, TokenArgs, TokenInfo};
+use ymem_service::{AuditEntry, Audited, Health, Issued, TokenArgs, TokenInfo};
 
 use crate::args::{AuditOptions, TokenCommand};
-use crate::{load, with_service};
+use crate::target::Target;
+use crate::with_service;
 
-fn setup(file: &Path, served: &[PathBuf]) -> anyhow::Result<Setup> {
-    if served.is_empty() { load(file) } else { Ok(Setup::from_dirs(served, false)?) }
-}
-
-pub async fn token(file: &Path, served: &[PathBuf], command: TokenCommand, json: bool) -> anyhow::Result<()> {
-    with_service(setup(file, served)?, async |client| match command {
+pub async fn token(target: &Target, command: TokenCommand, json: bool) -> anyhow::Result<()> {
+    with_service(target.stated()?, async |client| match command {
         TokenCommand::New { agent, group, admin, expires, force } => {
             issue(client, &TokenArgs { agent, groups: group, admin, expires, force }, json).await
         }
@@ -84,13 +80,13 @@ fn list(tokens: &[TokenInfo], json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub async fn audit(file: &Path, options: AuditOptions, json: bool) -> anyhow::Result<()> {
-    let AuditOptions { limit, agent, source, action, after, refused, served } = options;
+pub async fn audit(target: &Target, options: AuditOptions, json: bool) -> anyhow::Result<()> {
+    let AuditOptions { limit, agent, source, action, after, refused } = options;
     let given = [("agent", agent), ("source", source), ("action", action), ("after", after)];
     let mut query: Vec<_> = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
     query.extend([("limit", limit.to_string()), ("refused", refused.to_string())]);
     let audited: Audited =
-        with_service(setup(file, &served)?, async |client| client.request(Method::Get, "/audit", &query).await).await?;
+        with_service(target.stated()?, async |client| client.request(Method::Get, "/audit", &query).await).await?;
     if json {
         return print_json(&audited);
     }

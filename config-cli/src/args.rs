@@ -25,6 +25,9 @@ pub struct Cli {
     /// The config file [default: $YMEM_CONFIG, else ~/.ymem/config.json]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// For a server started as `ymem serve DIR…`: each of its folders
+    #[arg(long, global = true, value_name = "DIR")]
+    pub served: Vec<PathBuf>,
     /// Print listings as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -75,13 +78,8 @@ pub enum Command {
     /// Check the config, mounts, permissions, limits, port and disk, and say how to mend each fault. Exits 1 if one needs mending
     Doctor,
     /// Issue, list and revoke agents' tokens
-    Token {
-        /// For a server started as `ymem serve DIR…`: each of its folders
-        #[arg(long, global = true, value_name = "DIR")]
-        served: Vec<PathBuf>,
-        #[command(subcommand)]
-        command: TokenCommand,
-    },
+    #[command(subcommand)]
+    Token(TokenCommand),
     /// Export, import and purge agents' memory
     Memory {
         #[command(flatten)]
@@ -326,9 +324,6 @@ pub struct AuditOptions {
     /// Only refusals
     #[arg(long)]
     pub refused: bool,
-    /// For a server started as `ymem serve DIR…`: each of its folders
-    #[arg(long, value_name = "DIR")]
-    pub served: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]

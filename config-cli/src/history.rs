@@ -1,24 +1,24 @@
 //! `ymem-config history` and `restore`.
 
 use std::io::Write;
-use std::path::Path;
 
 use serde_json::json;
 use ymem_api::{Method, one_line};
 use ymem_cli::program::{print_json, tell};
 use ymem_service::{HistoryEntry, Restored};
 
-use crate::{load, with_service};
+use crate::target::Target;
+use crate::with_service;
 
 /// Enough of a version to pass to `restore`.
 const VERSION_CHARS: usize = 12;
 
-pub async fn list(file: &Path, source: String, path: Option<String>, limit: u32, json: bool) -> anyhow::Result<()> {
+pub async fn list(target: &Target, source: String, path: Option<String>, limit: u32, json: bool) -> anyhow::Result<()> {
+    let setup = target.find(Some(&source))?;
     let query: Vec<_> =
         [("source", source), ("limit", limit.to_string())].into_iter().chain(path.map(|path| ("path", path))).collect();
     let entries: Vec<HistoryEntry> =
-        with_service(load(file)?, async |client| client.request(Method::Repeatable, "/local/history", &query).await)
-            .await?;
+        with_service(setup, async |client| client.request(Method::Repeatable, "/local/history", &query).await).await?;
     if json {
         return print_json(&json!({ "history": entries }));
     }
@@ -43,16 +43,17 @@ pub async fn list(file: &Path, source: String, path: Option<String>, limit: u32,
 }
 
 pub async fn restore(
-    file: &Path,
+    target: &Target,
     source: String,
     path: String,
     version: Option<String>,
     json: bool,
 ) -> anyhow::Result<()> {
+    let setup = target.find(Some(&source))?;
     let query: Vec<_> =
         [("source", source), ("path", path)].into_iter().chain(version.map(|version| ("version", version))).collect();
     let restored: Restored =
-        with_service(load(file)?, async |client| client.request(Method::Post, "/local/restore", &query).await).await?;
+        with_service(setup, async |client| client.request(Method::Post, "/local/restore", &query).await).await?;
     if json {
         return print_json(&restored);
     }

@@ -13,6 +13,7 @@ mod service;
 mod settings;
 mod sources;
 mod status;
+mod target;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -25,37 +26,53 @@ use ymem_cli::program;
 use ymem_config::ConfigError;
 use ymem_service::Setup;
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, SourceCommand};
+use crate::target::Target;
 
 pub fn main() -> ExitCode {
     program::run("ymem-config", async {
         let cli = Cli::parse();
         program::start_logging(LevelFilter::ERROR);
         let file = ymem_config::locate(cli.config.as_deref())?;
+        let reaches_served = matches!(
+            cli.command,
+            Command::Source(SourceCommand::Confirm { .. })
+                | Command::Reindex { .. }
+                | Command::Status
+                | Command::Token(_)
+                | Command::Audit(_)
+                | Command::History { .. }
+                | Command::Restore { .. }
+        );
+        anyhow::ensure!(
+            reaches_served || cli.served.is_empty(),
+            "--served goes with status, reindex, source confirm, history, restore, token and audit; this command needs a config"
+        );
+        let target = Target { file: file.clone(), is_named: cli.config.is_some(), served: cli.served };
         match cli.command {
-            Command::Source(command) => sources::run(&file, command, cli.json).await,
+            Command::Source(command) => sources::run(&target, command, cli.json).await,
             Command::Config(command) => settings::run(&file, command, cli.json).await,
             Command::Reindex { full, source, wait } => {
-                status::reindex(&file, source.as_deref(), full, wait, cli.json).await
+                status::reindex(&target, source.as_deref(), full, wait, cli.json).await
             }
-            Command::Status => status::show(&file, cli.json).await,
+            Command::Status => status::show(&target, cli.json).await,
             Command::Start => server::start(&file).await,
             Command::Stop => server::stop(&file).await,
             Command::Restart => server::restart(&file).await,
             Command::Logs { follow, lines } => server::logs(&file, follow, lines),
             Command::Doctor => return doctor::run(&file, cli.json).await,
-            Command::Token { served, command } => access::token(&file, &served, command, cli.json).await,
+            Command::Token(command) => access::token(&target, command, cli.json).await,
             Command::Memory { store, command } => memory::run(&file, store, command, cli.json).await,
             Command::Grant { reader, owner, revoke, store } => {
                 memory::grant(&file, store, [reader, owner], revoke, cli.json).await
             }
-            Command::Audit(options) => access::audit(&file, options, cli.json).await,
+            Command::Audit(options) => access::audit(&target, options, cli.json).await,
             Command::Service(command) => service::run(&file, command, cli.json).await,
             Command::Client(command) => clients::run(&file, command, cli.json).await,
             Command::Completions { shell } => return program::print_completions::<Cli>(shell),
-            Command::History { source, path, limit } => history::list(&file, source, path, limit, cli.json).await,
+            Command::History { source, path, limit } => history::list(&target, source, path, limit, cli.json).await,
             Command::Restore { source, path, version } => {
-                history::restore(&file, source, path, version, cli.json).await
+                history::restore(&target, source, path, version, cli.json).await
             }
         }?;
         Ok(ExitCode::SUCCESS)

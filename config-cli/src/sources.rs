@@ -11,9 +11,11 @@ use ymem_config::Draft;
 use ymem_service::{Confirmed, Setup};
 
 use crate::args::{SourceCommand, SourceOptions};
-use crate::{change, load, with_service};
+use crate::target::Target;
+use crate::{change, with_service};
 
-pub async fn run(file: &Path, command: SourceCommand, json: bool) -> anyhow::Result<()> {
+pub async fn run(target: &Target, command: SourceCommand, json: bool) -> anyhow::Result<()> {
+    let file = target.file.as_path();
     match command {
         SourceCommand::List => list(file, json),
         SourceCommand::Add { name, dir, options } => {
@@ -42,7 +44,7 @@ pub async fn run(file: &Path, command: SourceCommand, json: bool) -> anyhow::Res
             let done = format!("Removed source {name}. Its files are untouched, and its index is kept for 30 days.");
             change::apply(file, &done, |draft| Ok(draft.remove_source(&name)?)).await
         }
-        SourceCommand::Confirm { name, unmounted } => confirm(file, name, unmounted, json).await,
+        SourceCommand::Confirm { name, unmounted } => confirm(target.find(Some(&name))?, name, unmounted, json).await,
     }
 }
 
@@ -63,10 +65,10 @@ fn list(file: &Path, json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn confirm(file: &Path, name: String, unmounted: bool, json: bool) -> anyhow::Result<()> {
+async fn confirm(setup: Setup, name: String, unmounted: bool, json: bool) -> anyhow::Result<()> {
     let query: Vec<_> = [("source", name)].into_iter().chain(unmounted.then(|| ("unmounted", String::new()))).collect();
     let confirmed: Confirmed =
-        with_service(load(file)?, async |client| client.request(Method::Post, "/local/confirm", &query).await).await?;
+        with_service(setup, async |client| client.request(Method::Post, "/local/confirm", &query).await).await?;
     if json {
         return print_json(&confirmed);
     }

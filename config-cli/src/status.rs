@@ -1,21 +1,22 @@
 //! `ymem-config status` and `reindex`.
 
 use std::io::Write;
-use std::path::Path;
 
 use serde_json::json;
 use ymem_api::{Method, one_line};
 use ymem_cli::program::print_json;
 use ymem_cli::refresh::{self, Patience};
-use ymem_service::{Health, Reindexed, Role};
+use ymem_service::{Health, Reindexed, Role, Setup};
 
-use crate::{load, with_service};
+use crate::target::{Target, served_options};
+use crate::with_service;
 
-pub async fn show(file: &Path, json: bool) -> anyhow::Result<()> {
+pub async fn show(target: &Target, json: bool) -> anyhow::Result<()> {
     let ask = async |client: &ymem_api::Client| {
         Ok((client.owner().await?, client.request::<Health>(Method::Get, "/health", &[]).await?))
     };
-    let (owner, health) = with_service(load(file)?, ask).await?;
+    let setup = target.find(None)?;
+    let (owner, health) = with_service(setup.clone(), ask).await?;
     let server = owner.filter(|owner| owner.role != Role::Command);
     if json {
         let mut status = serde_json::to_value(&health)?;
@@ -35,7 +36,13 @@ pub async fn show(file: &Path, json: bool) -> anyhow::Result<()> {
             "ymem is not running; start it with `ymem-config start`. This is the state that it last stored."
         )?,
     }
-    writeln!(out, "Config: {}", one_line(&file.to_string_lossy()))?;
+    match &setup.file {
+        Some(file) => writeln!(out, "Config: {}", one_line(&file.to_string_lossy()))?,
+        None => writeln!(out, "Config: none; it serves the folders that it was started with")?,
+    }
+    for other in Setup::of_running_servers().iter().filter(|other| other.config.data_dir != setup.config.data_dir) {
+        writeln!(out, "Another server is running: see `ymem-config status {}`", served_options(other))?;
+    }
     writeln!(out, "Tokens: {}\n", if health.needs_tokens() { "required" } else { "not asked for" })?;
     health.sources.iter().try_for_each(|source| refresh::describe(&mut out, source))?;
     health.model_activity.iter().try_for_each(|activity| writeln!(out, "The semantic model is {activity}."))?;
@@ -46,8 +53,8 @@ pub async fn show(file: &Path, json: bool) -> anyhow::Result<()> {
         .try_for_each(|warning| writeln!(out, "Warning: {}", one_line(warning)))?)
 }
 
-pub async fn reindex(file: &Path, source: Option<&str>, full: bool, wait: bool, json: bool) -> anyhow::Result<()> {
-    with_service(load(file)?, async |client| {
+pub async fn reindex(target: &Target, source: Option<&str>, full: bool, wait: bool, json: bool) -> anyhow::Result<()> {
+    with_service(target.find(source)?, async |client| {
         client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
         // With no server to leave the work to, it is done here.
         if wait || client.owner().await?.is_some_and(|owner| owner.role != Role::Server) {

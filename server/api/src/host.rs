@@ -107,9 +107,11 @@ impl Host {
         let url = port.as_ref().map(|port| port.url.clone());
         let exposure = port.as_ref().map_or_else(|| Exposure::of(&setup.config), |port| port.exposure);
         let socket = socket::Listener::bind(data_dir.path()).context("cannot open the local socket")?;
+        let served = setup.config.sources.iter().filter(|_| setup.file.is_none());
+        let folders = served.map(|source| source.dir.clone()).collect();
         // A full disk must not stop the server from answering; only other processes' look-up suffers.
         if let Err(error) =
-            data_dir.announce(&Owner { pid: std::process::id(), role, socket: socket.address.clone(), url })
+            data_dir.announce(&Owner { pid: std::process::id(), role, socket: socket.address.clone(), url, folders })
         {
             tracing::warn!(%error, "cannot write owner.json");
         }

@@ -29,6 +29,9 @@ pub struct Owner {
     /// The local socket's address.
     pub socket: PathBuf,
     pub url: Option<String>,
+    /// The folders of a server that has no config file.
+    #[serde(default)]
+    pub folders: Vec<PathBuf>,
 }
 
 /// Holding this is owning the folder. The system releases the lock however the process ends.

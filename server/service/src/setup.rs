@@ -7,6 +7,11 @@ use ymem_config::{Config, ConfigError, DEFAULT_POLL_SECONDS, Draft, SourceName, 
 use ymem_source::real_path_without_blocking;
 use ymem_store::Version;
 
+use crate::{DataDir, Role};
+
+/// Where the state of servers without a config is, within ymem's home folder.
+const FOLDERS: &str = "folders";
+
 #[derive(Clone)]
 pub struct Setup {
     pub config: Config,
@@ -26,7 +31,7 @@ impl Setup {
     /// As `from_file`, for a command that only asks. While a server runs on its last good config, an invalid file does not stop that.
     pub fn for_asking(file: &Path) -> Result<Option<Self>, ConfigError> {
         Self::from_file(file).or_else(|error| match Config::with_data_dir_of(file) {
-            Some(config) if crate::DataDir::is_owned(&config.data_dir) => {
+            Some(config) if DataDir::is_owned(&config.data_dir) => {
                 Ok(Some(Self { config, file: Some(file.to_owned()) }))
             }
             _ => Err(error),
@@ -75,6 +80,19 @@ impl Setup {
         Self::without_file(sources, key)
     }
 
+    /// One for each server that is running as `ymem serve DIR…` or `ymem stdio DIR…`.
+    pub fn of_running_servers() -> Vec<Self> {
+        let states = ymem_config::home().ok().and_then(|home| std::fs::read_dir(home.join(FOLDERS)).ok());
+        let mut states: Vec<PathBuf> = states.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        states.sort();
+        let running = |state: &PathBuf| {
+            let owner =
+                DataDir::owner(state).filter(|owner| owner.role != Role::Command && DataDir::is_owned(state))?;
+            Self::from_dirs(&owner.folders, false).ok().filter(|setup| setup.config.data_dir == *state)
+        };
+        states.iter().filter_map(running).collect()
+    }
+
     /// A project's own memory. Its folder holds no settings and no state, since it comes with a checkout.
     pub fn for_project(store: &Path) -> Result<Self, ConfigError> {
         let dir =
@@ -84,8 +102,7 @@ impl Setup {
 
     fn without_file(sources: Vec<Value>, mut key: Vec<&str>) -> Result<Self, ConfigError> {
         key.sort_unstable();
-        let state =
-            ymem_config::home()?.join("folders").join(&Version::of(key.join("\0").as_bytes()).to_string()[..12]);
+        let state = ymem_config::home()?.join(FOLDERS).join(&Version::of(key.join("\0").as_bytes()).to_string()[..12]);
         let mut config = Config::parse(&json!({ "sources": sources }).to_string(), Path::new("the command line"))?;
         config.data_dir = state;
         check_config(&config)?;

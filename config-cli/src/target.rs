@@ -1,0 +1,51 @@
+//! Which server a command is for: the config's, or one that was started as `ymem serve DIR…`.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use ymem_config::ConfigError;
+use ymem_service::Setup;
+
+pub struct Target {
+    pub file: PathBuf,
+    /// The config was named on the command line.
+    pub is_named: bool,
+    /// `--served`.
+    pub served: Vec<PathBuf>,
+}
+
+impl Target {
+    /// The server of `--served`, or else the config's.
+    pub fn stated(&self) -> anyhow::Result<Setup> {
+        if self.served.is_empty() { crate::load(&self.file) } else { Ok(Setup::from_dirs(&self.served, false)?) }
+    }
+
+    /// As `stated`. If there is no config, or it lacks `source`, a running server that fits is meant.
+    pub fn find(&self, source: Option<&str>) -> anyhow::Result<Setup> {
+        if self.is_named || !self.served.is_empty() {
+            return self.stated();
+        }
+        let has_source = |setup: &Setup| {
+            let mut names = setup.config.sources.iter().map(|own| own.name.as_str().to_lowercase());
+            source.is_none_or(|source| names.any(|name| name == source.trim().to_lowercase()))
+        };
+        let configured = Setup::for_asking(&self.file)?;
+        let mut running =
+            if configured.as_ref().is_some_and(has_source) { Vec::new() } else { Setup::of_running_servers() };
+        running.retain(|setup| configured.is_none() || has_source(setup));
+        if running.iter().any(has_source) {
+            running.retain(has_source);
+        }
+        if running.len() > 1 {
+            let choices: Vec<String> = running.iter().map(served_options).collect();
+            bail!("several servers are running; choose one with {}", choices.join(", or "));
+        }
+        Ok(running.pop().or(configured).ok_or_else(|| ConfigError::Missing(self.file.clone()))?)
+    }
+}
+
+/// The options that name a server with no config.
+pub fn served_options(setup: &Setup) -> String {
+    let options: Vec<String> = setup.config.sources.iter().map(|source| format!("--served {:?}", source.dir)).collect();
+    options.join(" ")
+}
