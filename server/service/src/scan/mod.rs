@@ -28,6 +28,7 @@ use crate::source::{
     Anchor, Corpus, Hold, Lane, MOUNT_GONE, MountCheck, Plan, Scope, Settings, Source, offline_reason, version_of,
 };
 use crate::time::now_seconds;
+use crate::write::lock_path;
 
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -244,6 +245,13 @@ impl<'a> Scan<'a> {
     /// A share that was away for part of the walk fails one of these.
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
         self.found.vanished.retain(|path| !self.source.traffic.is_void(path));
+        // A note whose lock is there may only have been set aside by a write.
+        if !self.found.locks.is_empty() {
+            let vanished = std::mem::take(&mut self.found.vanished).into_iter();
+            let (locked, gone): (Vec<_>, _) = vanished.partition(|path| self.found.locks.contains(&lock_path(path)));
+            self.found.vanished = gone;
+            locked.into_iter().for_each(|path| self.found.doubt(path));
+        }
         if self.found.vanished.is_empty() {
             return Ok(());
         }

@@ -236,12 +236,10 @@ impl<'a> Walk<'a> {
         let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, RECORDS));
 
         let mut to_compare = Vec::new();
-        for entry in entries.iter().filter(|entry| is_asked(&entry.name)) {
+        let locks = entries.iter().filter(|entry| entry.kind == Kind::Dir && is_lock_name(&entry.name));
+        found.locks.extend(locks.map(|entry| join(&dir, &entry.name)));
+        for entry in entries.iter().filter(|entry| is_asked(&entry.name) && !is_own_name(&entry.name)) {
             let (name, path) = (&entry.name, || join(&dir, &entry.name));
-            if is_own_name(name) {
-                found.locks.extend((entry.kind == Kind::Dir && is_lock_name(name)).then(path));
-                continue;
-            }
             let reason = match entry.kind {
                 Kind::Dir if hides_private && is_folder_named(entry, PRIVATE) => Some(Reason::Private),
                 Kind::File | Kind::Special => self.rules.against_file(&dir, name),

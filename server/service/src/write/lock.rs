@@ -33,7 +33,7 @@ pub(super) const TIMEOUTS_TO_WAIT: u32 = 6;
 const IN_USE_WAITS_MS: [u64; 3] = [20, 80, 320];
 
 /// The path of the lock of the note at `path`.
-pub(super) fn lock_path(path: &str) -> String {
+pub(crate) fn lock_path(path: &str) -> String {
     let (dir, name) = split(path);
     join(dir, &format!("{PREFIX}{}{SUFFIX}", digest(&[&name_key(name)])))
 }

@@ -16,7 +16,7 @@ use ymem_store::Version;
 use ymem_text::{EditError, Editable};
 
 pub use self::history::{HistoryEntry, Restored};
-pub(crate) use self::lock::{Sightings, is_lock_name, is_own_name};
+pub(crate) use self::lock::{Sightings, is_lock_name, is_own_name, lock_path};
 pub(crate) use self::settlement::{settle_all, sweep_locks};
 use self::writing::{Hand, Original, Writing};
 use crate::path::DocPath;
