@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use ymem_config::{Config, SourceConfig};
+use ymem_extract::Method;
 use ymem_source::{
-    Content, Entry, Fault, FaultKind, Kind, Meta, Mount, Op, Reply, Resolved, Root, Session, Share, Ticket, is_within,
-    join, split,
+    Content, Entry, Extracted, Fault, FaultKind, Kind, Limits, Meta, Mount, Op, Reply, Resolved, Root, Session, Share,
+    Ticket, is_within, join, split,
 };
 use ymem_store::History;
 
-use crate::source::{Catalog, Context, Order, Plan, Scope, Settings, Source};
+use crate::source::{Catalog, Context, Lane, Order, Plan, Scope, Settings, Slots, Source};
 use crate::{Role, State, Tally};
 
 /// Indexing a file with this text panics.
@@ -96,6 +97,12 @@ impl World {
         })
     }
 
+    fn file(&self, path: &str) -> Option<&(Vec<u8>, i64)> {
+        let in_other_case =
+            || self.files.iter().find(|(other, _)| self.ignores_case && other.eq_ignore_ascii_case(path));
+        self.files.get(path).or_else(|| Some(in_other_case()?.1))
+    }
+
     fn lstat(&self, path: &str) -> Result<Meta, Fault> {
         let meta = |kind, size, mtime_ns| {
             Ok(Meta { kind, size, mtime_ns, mode: 0o644, uid: 0, gid: 0, ctime_ns: 0, inode: 0 })
@@ -135,7 +142,7 @@ impl World {
             Op::Read { path, .. } => {
                 let (meta, bytes) = (
                     self.lstat(&path)?,
-                    self.files.get(&path).map_or_else(|| fault(FaultKind::NotFound), |file| Ok(file.0.clone()))?,
+                    self.file(&path).map_or_else(|| fault(FaultKind::NotFound), |file| Ok(file.0.clone()))?,
                 );
                 Reply::Content(Content { meta, bytes: Some(bytes), unsettled: false })
             }
@@ -274,6 +281,23 @@ impl Session for FakeSession {
     }
 }
 
+/// Stands in for the child process that parses documents. A document's text is its bytes.
+pub(crate) struct Sandbox;
+
+impl Sandbox {
+    pub fn start() -> std::io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        true
+    }
+
+    pub fn extract(&mut self, bytes: &[u8], _: Method, _: Limits, _: &dyn Fn() -> bool) -> Option<Extracted> {
+        Some(Ok(String::from_utf8_lossy(bytes).into_owned()))
+    }
+}
+
 /// A real source, store and shard over a fake share. It has no thread: the test runs each refresh.
 pub(crate) struct Rig {
     pub source: Arc<Source>,
@@ -296,6 +320,13 @@ impl Rig {
         Arc::new(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap())
     }
 
+    /// Has writes give up at once where they would wait for a scan or for a lock.
+    pub fn stop_waiting(&self) {
+        let settings = self.source.settings();
+        let config = Config { io_timeout: 0, ..Config::clone(&settings.config) };
+        self.source.reconfigure(Settings::new(Arc::new(config), settings.source.clone(), None, false));
+    }
+
     /// Sets a key of the source's config.
     pub fn configure(&self, change: impl FnOnce(&mut SourceConfig)) {
         let settings = self.source.settings();
@@ -312,19 +343,21 @@ impl Rig {
         .unwrap();
         let (catalog, history) =
             (Catalog::open(data.path()).unwrap(), History::open(&data.path().join("history.db")).unwrap());
-        let context = Arc::new(Context::new(catalog, history, None, Role::Command));
+        // With one thread for documents, a seed always gives the same order of operations.
+        let context =
+            Arc::new(Context { extractors: Slots::new(1), ..Context::new(catalog, history, None, Role::Command) });
         let settings = Settings::new(Arc::new(config.clone()), config.sources[0].clone(), None, false);
         Self { source: Source::open(context, settings, |_| Box::new(FakeShare(world.clone()))), world, data }
     }
 
     pub fn restart(self) -> Self {
-        let shard = Arc::downgrade(&self.source.corpus().unwrap().shard());
+        let shard = self.source.corpus().unwrap().shard();
         drop(self.source);
-        // A merge may still hold the shard's lock.
-        while shard.strong_count() > 0 {
+        // A merge or the documents' thread may still hold the shard, and with it the shard's lock.
+        while Arc::strong_count(&shard) > 1 {
             std::thread::yield_now();
         }
-        std::thread::sleep(Duration::from_millis(20));
+        drop(shard);
         Self::over(self.world, self.data)
     }
 
@@ -350,6 +383,10 @@ impl Rig {
     fn run(&self, plan: &Plan) -> Tally {
         let outcome = self.source.refresh(plan).unwrap();
         self.source.status.lock().verified = true;
+        while self.source.backlog(Lane::Extraction).count() > 0 {
+            self.source.dismiss_waiting();
+            std::thread::yield_now();
+        }
         outcome.tally
     }
 

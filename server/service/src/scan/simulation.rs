@@ -1,15 +1,16 @@
-//! Scans of a share that fails at random, while people edit it. `YMEM_TEST_RUNS` sets the number of seeds.
+//! Scans, change events and writes on a share of notes and documents that fails at random, while people edit it.
+//! `YMEM_TEST_RUNS` sets the number of seeds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
 use ymem_source::{FaultKind, Op};
 
-use crate::State;
 use crate::fake::{Fate, Rig, Weather, World};
 use crate::source::Order;
+use crate::{Code, State};
 
 const FOLDERS: &[&str] = &["", "a/", "a/b/", "big/", "big/", "big/", "c/"];
 const WEATHERS: &[Weather] = &[
@@ -22,19 +23,39 @@ const WEATHERS: &[Weather] = &[
     Weather::Forbidden,
 ];
 
-/// What really happened during one scan.
+/// What really happened during one round.
 #[derive(Default)]
-struct Diary {
+struct Events {
     removed: BTreeSet<String>,
+    /// Every path that a change event would name.
+    touched: BTreeSet<String>,
     changes_of_weather: usize,
 }
 
-fn edit(world: &mut World, rng: &mut Rng, diary: &mut Diary) {
-    let fresh = format!("{}n{}.md", FOLDERS[rng.usize(..FOLDERS.len())], rng.u32(..));
-    let existing =
-        world.files.keys().nth(rng.usize(..world.files.len().max(1))).cloned().unwrap_or_else(|| fresh.clone());
+/// One name in five is a document's. All have `md` in them, by which the rig finds them.
+fn new_path(rng: &mut Rng, number: u32) -> String {
+    let extension = if rng.usize(..5) == 0 { "md.html" } else { "md" };
+    format!("{}n{number}.{extension}", FOLDERS[rng.usize(..FOLDERS.len())])
+}
+
+/// The files that people see, with their texts.
+fn visible(world: &World) -> BTreeMap<String, String> {
+    let paths = world.files.keys().filter(|path| !path.contains(".ymem-"));
+    paths.map(|path| (path.clone(), world.text(path).unwrap())).collect()
+}
+
+fn any_of(files: BTreeMap<String, String>, rng: &mut Rng) -> Option<String> {
+    rng.choice(files.into_keys())
+}
+
+fn edit(world: &mut World, rng: &mut Rng, events: &mut Events) {
+    let number = rng.u32(..);
+    let fresh = new_path(rng, number);
+    let existing = any_of(visible(world), rng).unwrap_or_else(|| fresh.clone());
+    events.touched.extend([fresh.clone(), existing.clone()]);
     let mut take = |world: &mut World, path: &str, to: Option<String>| {
-        diary.removed.insert(path.to_owned());
+        events.removed.insert(path.to_owned());
+        events.touched.extend([path.to_owned()].into_iter().chain(to.clone()));
         let file = world.files.remove(path);
         world.files.extend(to.zip(file));
     };
@@ -44,12 +65,64 @@ fn edit(world: &mut World, rng: &mut Rng, diary: &mut Diary) {
         12..15 => take(world, &existing, None),
         15..17 => take(world, &existing, Some(fresh)),
         17..19 => take(world, &existing, Some(existing.replace('n', "N"))),
+        // A folder with a lock in it stays, as it would for an SMB client that has a file open there.
+        _ if world.folders.iter().any(|path| path.starts_with("a/") && path.contains(".ymem-")) => {}
         _ => {
-            let folder = format!("moved{}/", rng.u32(..));
-            for path in world.files.keys().filter(|path| path.starts_with("a/")).cloned().collect::<Vec<_>>() {
+            let folder = format!("moved{number}/");
+            for path in visible(world).into_keys().filter(|path| path.starts_with("a/")) {
                 take(world, &path, Some(path.replacen("a/", &folder, 1)));
             }
         }
+    }
+}
+
+/// From now on people edit, the weather changes and operations fail, all at random.
+fn start_storm(rig: &Rig, rng: &mut Rng) -> Arc<Mutex<Events>> {
+    let events = Arc::new(Mutex::new(Events::default()));
+    let (mut dice, shared, storm) = (rng.fork(), events.clone(), [0.02, 0.1, 0.3][rng.usize(..3)]);
+    rig.world().weather = if rng.usize(..3) == 0 { WEATHERS[rng.usize(..WEATHERS.len())] } else { Weather::Up };
+    rig.world().meddler = Some(Box::new(move |world, op| {
+        if dice.f64() < 0.1 {
+            edit(world, &mut dice, &mut shared.lock());
+        }
+        if dice.f64() < storm / 2.0 {
+            world.weather =
+                if world.weather == Weather::Up { WEATHERS[dice.usize(..WEATHERS.len())] } else { Weather::Up };
+            shared.lock().changes_of_weather += 1;
+        }
+        match op {
+            Op::List { .. } if dice.f64() < storm * 2.0 => Fate::Short(dice.usize(..6)),
+            Op::Rename { .. } if dice.f64() < storm / 2.0 => Fate::Sticks,
+            _ if dice.f64() < storm / 2.0 => Fate::Fails(FaultKind::Io),
+            _ => Fate::Runs,
+        }
+    }));
+    events
+}
+
+/// An agent appends to a note or deletes it. What it is told must be true, unless a person has touched the note too.
+fn write(rig: &Rig, rng: &mut Rng, events: &Mutex<Events>, seed: u64) {
+    let mut notes = visible(&rig.world());
+    notes.retain(|path, _| path.ends_with(".md"));
+    let Some(path) = any_of(notes, rng) else { return };
+    let (old, addition) = (rig.world().text(&path).unwrap(), format!(" +{}", rng.u32(..)));
+    let deletes = rng.usize(..4) == 0;
+    let answer = if deletes { rig.delete(&path) } else { rig.append(&path, &addition) };
+    let mut events = events.lock();
+    if deletes && matches!(answer, Ok(()) | Err(Code::OutcomeUnknown)) {
+        events.removed.insert(path.clone());
+    }
+    let now = rig.world().text(&path);
+    match answer {
+        _ if events.touched.contains(&path) => {}
+        // With the volume away at the wrong instant, the note looks as if it were gone already.
+        Ok(()) if deletes => {
+            assert!(now.is_none() || rig.world().weather != Weather::Up || events.changes_of_weather > 0)
+        }
+        Ok(()) => assert_eq!(now, Some(old + &addition), "seed {seed}"),
+        Err(Code::OutcomeUnknown) => {}
+        // A note that was set aside may not be back yet.
+        Err(_) => assert!(now.is_none_or(|now| now == old), "seed {seed}: {answer:?} changed {path}"),
     }
 }
 
@@ -57,59 +130,56 @@ fn simulate(seed: u64) {
     let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(seed));
     rig.world().ignores_case = rng.bool();
     for n in 0..[3, 12, 70][rng.usize(..3)] {
-        rig.world().write(&format!("{}n{n}.md", FOLDERS[rng.usize(..FOLDERS.len())]), &format!("text {n}"));
+        rig.world().write(&new_path(&mut rng, n), &format!("text {n}"));
     }
     rig.refresh(Order::default());
-    let mut anything_removed = false;
+    let (mut never_removed, mut anything_removed) = (BTreeSet::new(), false);
     for _ in 0..6 {
-        let (diary, before) = (Arc::new(Mutex::new(Diary::default())), rig.indexed());
-        let existing: BTreeSet<String> =
-            before.keys().filter(|path| rig.world().files.contains_key(*path)).cloned().collect();
-        let (mut dice, shared, storm) = (rng.fork(), diary.clone(), [0.02, 0.1, 0.3][rng.usize(..3)]);
-        rig.world().weather = if rng.usize(..3) == 0 { WEATHERS[rng.usize(..WEATHERS.len())] } else { Weather::Up };
-        rig.world().meddler = Some(Box::new(move |world, op| {
-            if dice.f64() < 0.1 {
-                edit(world, &mut dice, &mut shared.lock());
-            }
-            if dice.f64() < storm / 2.0 {
-                world.weather =
-                    if world.weather == Weather::Up { WEATHERS[dice.usize(..WEATHERS.len())] } else { Weather::Up };
-                shared.lock().changes_of_weather += 1;
-            }
-            match op {
-                Op::List { .. } if dice.f64() < storm * 2.0 => Fate::Short(dice.usize(..6)),
-                _ if dice.f64() < storm / 2.0 => Fate::Fails(FaultKind::Io),
-                _ => Fate::Runs,
-            }
-        }));
-        rig.refresh(Order { full: rng.usize(..10) == 0, confirm: false });
+        let (before, on_share) = (rig.indexed(), visible(&rig.world()));
+        let events = start_storm(&rig, &mut rng);
+        rig.stop_waiting();
+        for _ in 0..rng.usize(..3) {
+            write(&rig, &mut rng, &events, seed);
+        }
+        if rng.bool() {
+            (0..3).for_each(|_| edit(&mut rig.world(), &mut rng, &mut events.lock()));
+            let touched = events.lock().touched.clone();
+            rig.look_at(touched.iter().map(String::as_str));
+        } else {
+            rig.refresh(Order { full: rng.usize(..10) == 0, confirm: false });
+        }
+        rig.world().unstick();
 
-        let (diary, after) = (diary.lock(), rig.indexed());
-        let lost = existing.iter().filter(|path| !diary.removed.contains(*path) && !after.contains_key(*path)).count();
+        let (events, after) = (events.lock(), rig.indexed());
+        let existing = before.keys().filter(|path| on_share.contains_key(*path) && !events.removed.contains(*path));
+        let lost = existing.filter(|path| !after.contains_key(*path)).count();
         // A volume that vanishes and returns twice within one scan can be away for just the looks that matter.
         let too_small_to_hold = after.len() * 2 >= before.len() || (lost <= 20 && !after.is_empty());
         assert!(
-            lost == 0 || (diary.changes_of_weather >= 3 && too_small_to_hold),
+            lost == 0 || (events.changes_of_weather >= 3 && too_small_to_hold),
             "seed {seed}: {lost} existing files left the index"
         );
-        anything_removed |= !diary.removed.is_empty();
+        never_removed.extend(on_share.into_keys());
+        never_removed.retain(|path| !events.removed.contains(path));
+        anything_removed |= !events.removed.is_empty();
         if rng.usize(..8) == 0 {
             rig = rig.restart();
         }
     }
 
+    rig.stop_waiting();
     rig.world().meddler = None;
     rig.world().weather = Weather::Up;
-    rig.refresh(Order::default());
-    if anything_removed && rig.source.condition().state == State::Held {
-        rig.refresh(Order { full: false, confirm: true });
+    // The first scan puts back what a write has set aside, and the second reads it.
+    for _ in 0..2 {
+        rig.refresh(Order::default());
+        if anything_removed && rig.source.condition().state == State::Held {
+            rig.refresh(Order { full: false, confirm: true });
+        }
     }
-    let world = rig
-        .world()
-        .files
-        .iter()
-        .map(|(path, (bytes, _))| (path.clone(), String::from_utf8_lossy(bytes).into_owned()))
-        .collect();
+    let world = visible(&rig.world());
+    let missing = Vec::from_iter(never_removed.iter().filter(|path| !world.contains_key(*path)));
+    assert!(missing.is_empty(), "seed {seed}: {missing:?} left the share");
     assert_eq!((rig.source.condition().state, rig.indexed()), (State::Online, world), "seed {seed}");
 }
 

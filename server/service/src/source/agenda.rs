@@ -113,6 +113,12 @@ impl Source {
         {}
     }
 
+    /// For a source that has no thread to run the scans that were asked for.
+    #[cfg(test)]
+    pub fn dismiss_waiting(&self) {
+        self.agenda.lock().waiting.clear();
+    }
+
     pub fn is_refreshing(&self) -> bool {
         let agenda = self.agenda.lock();
         agenda.running || agenda.order.is_some() || self.backlog(super::Lane::Extraction).count() > 0

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use ymem_extract::{Method, Problem};
-use ymem_source::{Extracted, Fault, FaultKind, Limits, Sandbox, Session};
+use ymem_source::{Extracted, Fault, FaultKind, Limits, Session};
 
-use super::{Corpus, Fetched, MountCheck, Slots, Source, Watch, merge_in_background};
+use super::{Corpus, Fetched, MountCheck, Sandbox, Slots, Source, Watch, merge_in_background};
 use crate::refusal::Local;
 use crate::time::now_seconds;
 

@@ -27,7 +27,9 @@ use std::time::Instant;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Condvar, Mutex};
 use ymem_index::IndexError;
-use ymem_source::{Sandbox, Share, Watcher};
+#[cfg(not(test))]
+use ymem_source::Sandbox;
+use ymem_source::{Share, Watcher};
 use ymem_store::{Changes, History, StoreError};
 
 use self::agenda::Agenda;
@@ -41,13 +43,14 @@ pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
 
 pub(crate) use self::settings::Settings;
-pub(crate) use self::slots::Lease;
-use self::slots::Slots;
+pub(crate) use self::slots::{Lease, Slots};
 pub(crate) use self::standing::{Anchor, Hold, MountCheck, Standing};
 pub(crate) use self::state::{Condition, MOUNT_GONE, Status, offline_reason};
 pub use self::state::{Progress, State};
 pub(crate) use self::traffic::{Claim, Traffic, Watch};
 
+#[cfg(test)]
+use crate::fake::Sandbox;
 use crate::refusal::{Local, LocalFault};
 use crate::time::now_seconds;
 use crate::{Code, Refusal, Result, Role};

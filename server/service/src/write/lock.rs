@@ -75,7 +75,7 @@ impl Locker {
         let path = lock_path(note);
         let deadline = Instant::now() + self.timeout * TIMEOUTS_TO_WAIT;
         let mut sightings = Sightings::new();
-        while Instant::now() < deadline {
+        loop {
             match session.call(Op::CreateFolder { dir: path.clone() }) {
                 Ok(_) => {
                     if let Some(lock) = self.enter(session, &path)? {
@@ -87,11 +87,14 @@ impl Locker {
                 Err(fault) if fault.kind == FaultKind::NotFound && is_folder(session, split(note).0)? => {}
                 Err(fault) => return Err(fault),
             }
-            if !self.break_if_abandoned(session, &path, &mut sightings)? {
+            let was_broken = self.break_if_abandoned(session, &path, &mut sightings)?;
+            if Instant::now() >= deadline {
+                return Err(Fault::new(FaultKind::InUse, "another server keeps it locked"));
+            }
+            if !was_broken {
                 std::thread::sleep(Duration::from_micros(fastrand::u64(500..8000)));
             }
         }
-        Err(Fault::new(FaultKind::InUse, "another server keeps it locked"))
     }
 
     /// Creates this holder's folder. `None` if the lock was broken or entered by another server in the meantime.
