@@ -11,6 +11,7 @@ mod linux {
     #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
     #[path = "../tests/harness/mod.rs"]
     pub mod harness;
+    pub mod isolation;
     pub mod latency;
     pub mod load;
     pub mod measure;
@@ -23,7 +24,8 @@ mod linux {
 }
 #[cfg(target_os = "linux")]
 use linux::{
-    corpus, encoder, engines, harness, latency, load, measure, memory, pdf, relevance, scale, semantic, speed,
+    corpus, encoder, engines, harness, isolation, latency, load, measure, memory, pdf, relevance, scale, semantic,
+    speed,
 };
 
 use std::path::PathBuf;
@@ -46,6 +48,8 @@ enum Benchmark {
     Sources,
     /// 64 clients for 60 s, during refreshes and writes
     Load,
+    /// A long task, a large log, large requests and many sources of documents, beside ordinary work
+    Isolation,
     /// PDF extraction beside pdftotext; DATA holds PDFs, each with its reference text
     Pdf,
     /// `recall` beside `search`: speed over 100,000 records, and nDCG@10 on the set in DATA
@@ -85,6 +89,7 @@ fn main() {
         Benchmark::Scale => scale::tenfold(&corpus()),
         Benchmark::Million => scale::million(),
         Benchmark::Sources => scale::many_sources(&corpus()),
+        Benchmark::Isolation => isolation::run(),
         Benchmark::Pdf => pdf::run(data.as_deref()),
         Benchmark::Memory => memory::run(data.as_deref()),
         Benchmark::Semantic => semantic::run(data.as_deref()),

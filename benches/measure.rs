@@ -48,6 +48,10 @@ impl Times {
     pub fn p99(&self) -> f64 {
         self.percentile(0.99)
     }
+
+    pub fn max(&self) -> f64 {
+        self.percentile(1.0)
+    }
 }
 
 /// Summed over a process and all below it. Memory is in MB, and shared pages count once for each process.
@@ -84,6 +88,13 @@ impl Usage {
             .split_whitespace()
             .map(|child| Self::of(child.parse().unwrap()))
             .fold(own, |sum, child| sum.with(child, |a, b| a + b))
+    }
+
+    /// The most that one process has ever had resident, which the kernel records without sampling.
+    pub fn highest_rss(pid: u32) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+        kilobytes.unwrap().parse::<f64>().unwrap() * 1024.0 / MB
     }
 
     fn with(self, other: Self, combine: fn(f64, f64) -> f64) -> Self {
@@ -125,24 +136,20 @@ impl std::fmt::Display for Usage {
     }
 }
 
+/// How much CPU time a process has used, in steps of 10 ms.
+pub fn cpu_seconds(pid: u32) -> f64 {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
+    user_and_system.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+}
+
 /// Waits until a process has stopped using the CPU, as after its background merges. Gives the seconds until then.
 pub fn await_idle(pid: u32) -> f64 {
     const STEP: f64 = 0.25;
-    let ticks = || {
-        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-        stat.rsplit_once(") ")
-            .unwrap()
-            .1
-            .split(' ')
-            .skip(11)
-            .take(2)
-            .map(|field| field.parse::<u64>().unwrap())
-            .sum::<u64>()
-    };
     let is_busy = || {
-        let before = ticks();
+        let before = cpu_seconds(pid);
         std::thread::sleep(Duration::from_secs_f64(STEP));
-        ticks() > before + 1
+        cpu_seconds(pid) > before + 0.015
     };
     timed(|| while is_busy() {}).1 - STEP
 }

@@ -42,6 +42,19 @@ const CHINESE = [
   ],
   ['source "{}" cannot be read: {…}', "无法读取来源“$1”：$2"],
   ['source "{}": {…}; it is being rebuilt, so try again shortly', "来源“$1”：$2；正在重建，请稍后重试"],
+  ['source "{}": {…}; it is being checked, so try again shortly', "来源“$1”：$2；正在检查，请稍后重试"],
+  ["reading the index failed unexpectedly", "读取索引时发生意外错误"],
+  ['in source "{}", {…}', "在来源“$1”中，$2"],
+  ["a file was changed or erased while it was being read; ask again", "有文件在读取期间被修改或清除，请重试"],
+  [
+    'Source "{}" may be out of date, as the data folder has a fault, such as a full disk.',
+    "数据目录出现故障（如磁盘已满），来源“$1”的内容可能不是最新的。",
+  ],
+  ["writes are refused, as history.db is gone: {…}", "history.db 已不存在，写入均被拒绝：$1"],
+  [
+    "it was deleted or replaced while the server ran; stop the server and start it again",
+    "它在服务运行期间被删除或替换，请停止服务后重新启动",
+  ],
   ['source "{}": {…}', "来源“$1”：$2"],
   ["the index was damaged, and was rebuilt from the stored text", "索引曾损坏，已根据保存的文字重建"],
   [
@@ -72,6 +85,10 @@ const CHINESE = [
   ["tesseract cannot read it", "tesseract 无法读取"],
   ["OCR found none", "未识别出文字"],
   ["OCR failed on page {}", "第 $1 页识别失败"],
+  [
+    "indexing it crashed ymem; change it, or try again with `ymem-config reindex --full`",
+    "为它建立索引时程序崩溃；请修改该文件，或运行 `ymem-config reindex --full` 重试",
+  ],
   ["its parser crashed", "解析程序崩溃"],
   ["reading it took over {} s (extract_timeout)", "读取时间超过 $1 秒（extract_timeout）"],
   ["reading it took over {} MB (extract_memory_mb)", "读取所需内存超过 $1 MB（extract_memory_mb）"],
@@ -86,6 +103,10 @@ const CHINESE = [
   ["a link loop", "链接形成循环"],
 
   // Searching
+  [
+    "the search took longer than search_timeout_ms; use fewer words, or name a source",
+    "搜索用时超过 search_timeout_ms，请减少关键词或指定来源",
+  ],
   ["Nothing matched: {}.", "以下词没有匹配：$1"],
   ['Did you mean "{}" for "{}"?', "“$2”是不是想输入“$1”？"],
   [
