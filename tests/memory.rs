@@ -1,5 +1,9 @@
 //! The memory tools.
 
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::harness::{Site, each, eventually};
@@ -113,6 +117,70 @@ fn recall_layers_scopes_keeps_its_budget_changes_no_file_and_works_offline() {
     server.refused("remember", json!({ "statement": "Lost" }), "source_unavailable");
 }
 
+fn holds(bytes: &[u8], word: &str) -> bool {
+    String::from_utf8_lossy(bytes).to_lowercase().contains(word)
+}
+
+/// Whether any zstd frame among these bytes holds the word, be it in a row, a freed page or a journal.
+fn a_frame_holds(bytes: &[u8], word: &str) -> bool {
+    const MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+    let frame_at = |start: usize| {
+        let length = zstd::zstd_safe::find_frame_compressed_size(&bytes[start..]).ok()?;
+        zstd::decode_all(&bytes[start..start + length]).ok()
+    };
+    let starts = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(MAGIC));
+    starts.filter_map(frame_at).any(|text| holds(&text, word))
+}
+
+/// Whether the compressed `data` of any row of a table holds the word.
+fn a_row_holds(database: &Path, table: &str, word: &str) -> Result<bool, Box<dyn Error>> {
+    let connection = rusqlite::Connection::open_with_flags(database, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let mut statement = connection.prepare(&format!("SELECT data FROM {table} WHERE length(data) > 0"))?;
+    for data in statement.query_map([], |row| row.get::<_, Vec<u8>>(0))? {
+        if holds(&zstd::decode_all(data?.as_slice())?, word) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether any term of a shard holds the word. A deleted document's terms stay until its segment is written anew.
+fn a_term_holds(shard: &Path, word: &str) -> Result<bool, Box<dyn Error>> {
+    let index = tantivy::Index::open_in_dir(shard)?;
+    let schema = index.schema();
+    for segment in index.searchable_segments()? {
+        let reader = tantivy::SegmentReader::open(&segment)?;
+        for (field, _) in schema.fields().filter(|(_, entry)| entry.is_indexed()) {
+            let inverted = reader.inverted_index(field)?;
+            let mut terms = inverted.terms().stream()?;
+            while terms.advance() {
+                if holds(terms.key(), word) {
+                    return Ok(true);
+                }
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// The kinds of place in the data folder that hold a word. It can fail while a server is replacing files.
+fn traces(site: &Site, word: &str) -> Result<BTreeSet<&'static str>, Box<dyn Error>> {
+    let mut found = BTreeSet::new();
+    for path in site.tree(".ymem").iter().filter(|path| !path.ends_with("socket")) {
+        let file = site.path(".ymem").join(path);
+        let bytes = std::fs::read(&file)?;
+        let checks = [
+            ("raw bytes", holds(&bytes, word)),
+            ("compressed frames", a_frame_holds(&bytes, word)),
+            ("stored text", path.ends_with("/store.db") && a_row_holds(&file, "blocks", word)?),
+            ("history", path.ends_with("/history.db") && a_row_holds(&file, "contents", word)?),
+            ("index terms", path.ends_with("/meta.json") && a_term_holds(file.parent().unwrap(), word)?),
+        ];
+        found.extend(checks.into_iter().filter(|(_, is_there)| *is_there).map(|(place, _)| place));
+    }
+    Ok(found)
+}
+
 #[test]
 fn widening_and_forgetting_many_are_previewed_and_purge_leaves_no_trace() {
     let site = Site::with_memory();
@@ -138,16 +206,24 @@ fn widening_and_forgetting_many_are_previewed_and_purge_leaves_no_trace() {
     server.act_as("other");
     server.remember(json!({ "statement": "Quokka merger closes in June", "subject": "quokka" }));
     server.refused("forget", json!({ "id": id }), "delete_disabled");
+
+    // A segment of the index is dropped with its last document. With these beside it, only a purge removes the terms.
+    (0..20).for_each(|n| site.write(&format!("mem/notes/{n}.md"), "Unrelated"));
+    server.post("/reindex?full=1&wait=1");
+
+    // The subject is in the file's name, which is stored raw. The other word is only in its text.
+    let everywhere = BTreeSet::from(["raw bytes", "compressed frames", "stored text", "history", "index terms"]);
+    eventually("the subject is in every kind of place", || {
+        traces(&site, "quokka").is_ok_and(|found| found == everywhere)
+    });
+    eventually("the text is stored", || traces(&site, "merger").is_ok_and(|found| found.contains("stored text")));
     site.admin(&["memory", "purge", id.as_str().unwrap()]).ok();
-    assert!(site.tree("mem").is_empty() && site.admin(&["history", "mem"]).stdout.contains("scratch"));
-    server.stop();
-    for path in site.tree(".ymem").iter().filter(|path| !path.ends_with("socket")) {
-        assert!(
-            !String::from_utf8_lossy(&std::fs::read(site.path(".ymem").join(path)).unwrap())
-                .to_lowercase()
-                .contains("quokka"),
-            "{path}"
-        );
+    assert_eq!(site.tree("mem").len(), site.tree("mem/notes").len());
+    assert!(site.admin(&["history", "mem"]).stdout.contains("scratch"));
+    // It is killed, since a clean exit would empty the journals whether or not the purge had.
+    drop(server);
+    for word in ["quokka", "merger"] {
+        assert_eq!(traces(&site, word).unwrap(), BTreeSet::new(), "{word}");
     }
 }
 
