@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::Site;
+use crate::harness::{Site, eventually};
 
 #[test]
 fn the_commands_mirror_the_tools_from_an_empty_home() {
@@ -19,7 +19,7 @@ fn the_commands_mirror_the_tools_from_an_empty_home() {
         site.ymem(&["revise", id.as_str().unwrap(), "--pinned", "false", "--json"]).ok().json()["pinned"],
         false
     );
-    assert_eq!(site.ymem(&["revise", id.as_str().unwrap(), "--pinned", "no"]).code, 2);
+    site.ymem(&["revise", id.as_str().unwrap(), "--pinned", "no"]).fails_with(&["unexpected argument 'no'"]);
     assert!(site.ymem(&["recall", "staging"]).ok().stdout.contains("- Staging uses 9443 ["));
     site.ymem(&["forget", "--type", "fact", "--dry-run", "false"]).ok();
     assert_eq!(site.ymem(&["recall", "staging"]).code, 1);
@@ -52,13 +52,30 @@ fn a_projects_store_comes_first_and_the_users_still_counts() {
     assert_eq!((site.tree("work/Alpha/.ymem/records").len(), site.tree("mem").len()), (2, 1));
     site.ymem(&["kv", "set", "k", "v"]).ok();
     assert_eq!(inside("work/Alpha", &["kv", "delete", "k", "--json"]).json()["found"], true);
-    assert!(!site.ymem(&["recall", "builds"]).stdout.contains("meson"));
+    let outside = site.ymem(&["recall", "builds", "--json"]).ok().json();
+    assert_eq!(crate::harness::each(&outside["results"], "statement"), ["Builds run at night"]);
 }
 
+/// A hook that fails prints `{}` too, and says why on stderr. One that runs out of its 2 s prints `{}` and says nothing,
+/// so callers repeat it until they see its effect.
+#[track_caller]
 fn hook(site: &Site, event: &str, input: &str) -> Value {
     let output = Site::run_with_input(site.program().args(["hook", event, "--agent", "ada"]), input).ok();
-    assert_eq!(output.stdout.lines().count(), 1);
+    assert_eq!((output.stdout.lines().count(), output.stderr.as_str()), (1, ""));
     output.json()
+}
+
+/// Runs a hook that cannot do its work, until it has had the time to name the cause.
+#[track_caller]
+fn failing_hook(site: &Site, event: &str, input: &str, cause: &str) {
+    let mut complaint = String::new();
+    eventually("the hook complains", || {
+        let output = Site::run_with_input(site.program().args(["hook", event]), input).ok();
+        assert_eq!(output.stdout, "{}\n");
+        complaint = output.stderr;
+        !complaint.is_empty()
+    });
+    assert!(complaint.contains(cause), "{event}: {complaint}");
 }
 
 #[test]
@@ -76,7 +93,7 @@ fn hooks_store_what_the_user_asked_once_and_give_it_back() {
     site.write("log.jsonl", transcript.map(|entry| format!("{entry}\n")).concat() + "{\"type\":\"user\", cut sho");
     let input = json!({ "session_id": "s", "transcript_path": site.path("log.jsonl"), "cwd": site.path(""), "prompt": "which port does staging use?" }).to_string();
     // A busy machine may use up a hook's 2 s, and the next turn then goes on.
-    crate::harness::eventually("both are stored", || {
+    eventually("both are stored", || {
         hook(&site, "stop", &input) == json!({})
             && site.tree(".ymem").iter().filter(|path| path.starts_with("hooks/")).count() == 3
     });
@@ -84,25 +101,35 @@ fn hooks_store_what_the_user_asked_once_and_give_it_back() {
     for (event, name, wanted) in
         [("session-start", "SessionStart", "我喜欢简短的回答"), ("prompt", "UserPromptSubmit", "port 8443")]
     {
-        let output = hook(&site, event, &input)["hookSpecificOutput"].take();
+        let mut output = Value::Null;
+        eventually("the hook gives context", || {
+            output = hook(&site, event, &input)["hookSpecificOutput"].take();
+            !output.is_null()
+        });
         assert!(
             output["hookEventName"] == name && output["additionalContext"].as_str().unwrap().contains(wanted),
             "{output}"
         );
     }
     site.ymem(&["forget", "--type", "fact", "--dry-run=false", "--agent", "ada"]).ok();
-    hook(&site, "stop", &input);
+    // The prompt is dealt with last. Once it is stored, the hook has been through the forgotten request too.
+    let later = input.replace("which port does staging use?", "Remember that backups run at night");
+    eventually("the later request is stored", || {
+        hook(&site, "stop", &later) == json!({}) && server.find("backups").len() == 1
+    });
     assert!(server.find("staging").is_empty());
-    Site::run_with_input(site.program().args(["hook", "stop"]), r#"{"prompt":"Remember that I prefer tabs"}"#).ok();
+    failing_hook(&site, "stop", r#"{"prompt":"Remember that I prefer tabs"}"#, "no identity");
     assert!(server.find("tabs").is_empty(), "a preference with no owner was shared");
 }
 
 #[test]
 fn a_hook_never_fails() {
     let site = Site::empty();
-    for (event, input) in [("prompt", "not json"), ("session-start", "{}"), ("stop", "[]"), ("other", "{}")] {
-        assert_eq!(hook(&site, event, input), json!({}));
-    }
+    failing_hook(&site, "prompt", "not json", "not the client's JSON");
+    failing_hook(&site, "session-start", "{}", "no memory here yet");
+    let with_memory = Site::with_memory();
+    failing_hook(&with_memory, "other", "{}", "there is no hook");
+    assert_eq!(hook(&with_memory, "stop", "[]"), json!({}));
     // Its input never ends.
     let (reader, _writer) = std::io::pipe().unwrap();
     assert_eq!(Site::run(site.program().args(["hook", "prompt"]).stdin(reader)).ok().stdout, "{}\n");
@@ -111,6 +138,7 @@ fn a_hook_never_fails() {
 #[test]
 fn hooks_are_registered_beside_the_users_own_and_taken_out_again() {
     let site = Site::with_memory();
+    site.ymem(&["remember", "I like oolong", "--type", "pref", "--agent", "ada"]).ok();
     let own = json!({ "hooks": [{ "type": "command", "command": "notify" }] });
     for (target, file, event) in
         [("claude-code", ".claude/settings.json", "Stop"), ("gemini-cli", ".gemini/settings.json", "AfterAgent")]
@@ -126,7 +154,11 @@ fn hooks_are_registered_beside_the_users_own_and_taken_out_again() {
             (2, &own, before)
         );
         let line = hooks["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
-        assert_eq!(Site::run_with_input(site.command("sh").args(["-c", line]), "{}").ok().json(), json!({}));
+        eventually("the registered line recalls the agent's own record", || {
+            let output = Site::run_with_input(site.command("sh").args(["-c", line]), "{}").ok();
+            assert_eq!(output.stderr, "");
+            output.json()["hookSpecificOutput"]["additionalContext"].to_string().contains("oolong")
+        });
         site.admin(&["client", "uninstall", "--target", target]).ok();
         assert_eq!(serde_json::from_str::<Value>(&site.read(file)).unwrap()["hooks"], json!({ event: [own] }));
     }
