@@ -1,12 +1,14 @@
 //! Who may do what, through every tool and route.
 
 use std::collections::BTreeSet;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
-use crate::harness::{Reply, Server, Site, each, eventually};
+use crate::harness::{Reply, Server, Site, alive, each, eventually};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 enum Who {
@@ -195,6 +197,127 @@ fn every_tool_and_route_as_every_kind_of_caller() {
     offered.extend(server.ok("/openapi.json", &[])["paths"].as_object().unwrap().keys().cloned());
     offered.retain(|name| !covered.contains(name.replace("{file}", "main.js").as_str()));
     assert_eq!(offered, [""; 0], "add these to the matrix");
+}
+
+/// The routes that only the local socket has. Whoever can open the socket has signed in.
+const LOCAL_MATRIX: &[(&str, &str, Needs)] = &[
+    ("GET /local/offer", "", Needs::SigningIn),
+    ("POST /local/call?tool=whoami", "{}", Needs::SigningIn),
+    ("POST /local/yield", "", Needs::SigningIn),
+    ("POST /local/watched", "", Needs::SigningIn),
+    ("POST /local/embed", "", Needs::SigningIn),
+    ("POST /local/reload", "", Needs::SigningIn),
+    ("POST /local/token/new", r#"{"agent":"new"}"#, Needs::Admin),
+    ("POST /local/token/list", "", Needs::Admin),
+    ("POST /local/token/revoke?agent=reader", "", Needs::Admin),
+    ("POST /local/memory/import?source=team", "[]", Needs::Admin),
+    ("POST /local/memory/export?source=team", "", Needs::Admin),
+    ("POST /local/memory/purge?source=team&id=records/a", "", Needs::Admin),
+    ("POST /local/memory/grant?source=team&reader=reader&owner=owner", "", Needs::Admin),
+    ("POST /local/memory/iam?source=team&agent=ada", "", Needs::Admin),
+    ("POST /local/confirm?source=team", "", Needs::Admin),
+    ("POST /local/history?source=team", "", Needs::Admin),
+    ("POST /local/restore?source=team&path=plan.md", "", Needs::Admin),
+    // This comes last, since it ends the server.
+    ("POST /local/stop", "", Needs::SigningIn),
+];
+
+/// A site on which each request of `LOCAL_MATRIX` can succeed, and an admin's token.
+fn site_for_local_routes() -> (Site, String) {
+    let site = Site::with(&[
+        ("team/plan.md", "walrus"),
+        ("team/records/a.md", "old"),
+        ("team/private/owner/records/b.md", "narwhal"),
+    ]);
+    site.configure(json!({ "sources": [{ "name": "team", "dir": site.path("team"), "memory": true }] }));
+    site.token("reader");
+    let admin = site.token("root --admin");
+    let mut server = site.serve();
+    server.sign_in(&admin);
+    server.call("replace", json!({ "source": "team", "path": "plan", "old_string": "walrus", "new_string": "seal" }));
+    server.stop();
+    (site, admin)
+}
+
+/// One request over the local socket of the site's server.
+fn ask_locally(site: &Site, headers: &[(&str, &str)], line: &str, body: &str) -> Reply {
+    let owner: Value = serde_json::from_str(&site.read(".ymem/data/owner.json")).unwrap();
+    let mut stream = UnixStream::connect(owner["socket"].as_str().unwrap()).unwrap();
+    let mut request = format!("{line} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n");
+    for (name, value) in headers {
+        request += &format!("{name}: {value}\r\n");
+    }
+    request += &format!("Content-Length: {}\r\n\r\n{body}", body.len());
+    stream.write_all(request.as_bytes()).unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).unwrap();
+    let (head, text) = response.split_once("\r\n\r\n").unwrap();
+    let status = head.split(' ').nth(1).unwrap().parse().unwrap();
+    Reply { status, headers: Default::default(), text: text.to_owned() }
+}
+
+#[test]
+fn every_local_route_as_every_kind_of_local_caller() {
+    let (site, admin) = site_for_local_routes();
+    let bearer = format!("Bearer {admin}");
+    // Only the admin header makes an admin here. Neither an admin's id nor an admin's token does.
+    let callers: [(&[(&str, &str)], bool); 5] = [
+        (&[], false),
+        (&[("x-agent-id", "reader")], false),
+        (&[("x-agent-id", "root")], false),
+        (&[("authorization", &bearer)], false),
+        (&[("x-ymem-admin", "1")], true),
+    ];
+    for (headers, is_admin) in callers {
+        let server = site.serve();
+        let before = site.contents("team");
+
+        // A tool's caller is an agent, even with the admin header.
+        let read = |path: &str| {
+            let arguments = json!({ "source": "team", "path": path }).to_string();
+            ask_locally(&site, headers, "POST /local/call?tool=get-document", &arguments).json()["structured"].take()
+        };
+        assert_eq!(read("plan")["content"], "seal", "with {headers:?}");
+        assert_eq!(read("private/owner/records/b")["code"], "not_found", "with {headers:?}");
+
+        for (line, body, needs) in LOCAL_MATRIX {
+            let reply = ask_locally(&site, headers, line, body);
+            let wanted = if *needs == Needs::Admin && !is_admin { "forbidden" } else { "ok" };
+            assert_eq!(outcome(&reply), wanted, "{line} with {headers:?}: {}", reply.text);
+        }
+        eventually("the server stops", || !alive(server.pid()));
+        assert_eq!(site.contents("team") != before, is_admin, "with {headers:?}");
+    }
+}
+
+#[test]
+fn no_local_route_exists_on_the_port() {
+    let (site, admin) = site_for_local_routes();
+    let bearer = format!("Bearer {admin}");
+    // A body that no route reads may end the connection, so none is used twice.
+    let without_token = [("connection", "close"), ("x-ymem-admin", "1")];
+    let with_token = [("connection", "close"), ("x-ymem-admin", "1"), ("authorization", bearer.as_str())];
+    for options in [&[][..], &["--no-auth"]] {
+        let server = site.start(options).settled();
+        for headers in [&with_token[..], &without_token[..]] {
+            for (line, body, _) in LOCAL_MATRIX {
+                let reply = server.ask(headers, line, body);
+                let no_route = server.ask(headers, "POST /no-such-route", body);
+                assert_eq!((reply.status, reply.text), (404, no_route.text), "{line} with {options:?}");
+            }
+        }
+        server.stop();
+    }
+}
+
+#[test]
+fn the_local_matrix_has_every_local_route() {
+    // A router cannot list its routes, so they are read from the code: the first string after each `.route(`.
+    let code = include_str!("../server/api/src/local.rs");
+    let offered: BTreeSet<&str> = code.split(".route(").skip(1).map(|rest| rest.split('"').nth(1).unwrap()).collect();
+    let covered: BTreeSet<&str> =
+        LOCAL_MATRIX.iter().map(|(line, ..)| line.split([' ', '?']).nth(1).unwrap()).collect();
+    assert_eq!(offered, covered, "LOCAL_MATRIX must have the routes of local.rs");
 }
 
 /// Without what depends on the clock.
