@@ -79,19 +79,20 @@ fn edits_keep_comments_and_order_and_an_invalid_one_changes_nothing() {
     );
     assert_eq!(site.admin(&["config", "get", "extensions"]).json(), json!([".md", ".txt"]));
     assert_eq!(site.admin(&["config", "get", "scoring.recency_bonus"]).json(), 10.0);
-    for arguments in [
-        &["config", "set", "port", "many"][..],
-        &["config", "set", "prot", "1"],
-        &["config", "set", "data_dir", "config.json"],
-        &["config", "set", "host", "0.0.0.0.1"],
-        &["config", "get", "prot"],
-        &["config", "edit", "--scoring", "recency=1"],
-        &["source", "add", "a/b", "--dir", "x", "--readonly"],
-        &["source", "add", "a", "--dir", "x"],
-        &["source", "edit", "nope", "--readonly"],
-        &["source", "remove", "nope", "--yes"],
+    for (command, cause) in [
+        ("config set port many", "port: must be a whole number"),
+        ("config set prot 1", r#"unknown key "prot"; did you mean "port"?"#),
+        ("config set data_dir config.json", "config.json) is not a folder"),
+        ("config set host 0.0.0.0.1", "host: must be an address"),
+        ("config get prot", r#"there is no key "prot"; did you mean "port"?"#),
+        ("config edit --scoring recency=1", r#"unknown key "scoring.recency"; did you mean "recency_bonus"?"#),
+        ("source add a/b --dir x --readonly", r#""a/b" is not a source name"#),
+        ("source add a --dir x", "not provided:\n  <--readonly|--writable>"),
+        ("source edit nope --readonly", r#"there is no source called "nope""#),
+        ("source remove nope --yes", r#"there is no source called "nope""#),
     ] {
-        site.admin(arguments).fails_with(&[]);
+        let arguments: Vec<&str> = command.split(' ').collect();
+        site.admin(&arguments).fails_with(&[cause]);
         assert_eq!(site.read(".ymem/config.json"), edited);
     }
 }
