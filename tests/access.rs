@@ -181,7 +181,9 @@ fn every_tool_and_route_as_every_kind_of_caller() {
             let reply = ask(&server, &headers, "get-document", &json!({ "source": "team", "path": path }).to_string());
             assert!(*who == Who::Admin || !reply.text.contains("narwhal"), "{path} as {who:?}");
             let moving = json!({ "source": "team", "old_path": "plan", "new_path": path.replace("a.md", "b.md") });
-            assert_ne!(outcome(&ask(&server, &headers, "rename", &moving.to_string())), "ok", "{path} as {who:?}");
+            let refusal = outcome(&ask(&server, &headers, "rename", &moving.to_string()));
+            let causes = ["unauthorized", "unknown_source", "forbidden", "invalid_name"];
+            assert!(causes.contains(&refusal.as_str()), "{path} as {who:?}: {refusal}");
         }
         let untouched = site.tree("team").len() == before.len()
             && before.iter().all(|(text, path)| {
@@ -191,6 +193,7 @@ fn every_tool_and_route_as_every_kind_of_caller() {
     }
 
     server.sign_in(&admin);
+    assert_eq!(server.find("narwhal"), ["private/owner/records/a.md"], "there was nothing to hide");
     let covered: BTreeSet<&str> =
         MATRIX.iter().map(|(what, ..)| what.rsplit(' ').next().unwrap().split('?').next().unwrap()).collect();
     let mut offered = each(&server.rpc("tools/list", json!({}))["tools"], "name");
@@ -451,7 +454,9 @@ fn without_tokens_rights_follow_the_declared_id_and_nobody_is_an_admin() {
     site.token("bob --group ops --admin");
     let mut server = site.start(&["--no-auth"]).settled();
     server.refresh();
-    assert!(server.find("walrus").is_empty() && !server.ask(&[], "GET /metrics", "").text.contains("\"n\""));
+    assert!(server.find("walrus").is_empty());
+    let metrics = server.ask(&[], "GET /metrics", "").text;
+    assert!(metrics.contains("\"shelf\"") && !metrics.contains("\"n\""), "{metrics}");
     server.act_as("Bob");
     assert_eq!(server.find("walrus"), ["a.md"]);
     server.refused("save", json!({ "source": "n", "filename": "b", "content": "x" }), "forbidden");

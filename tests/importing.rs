@@ -123,7 +123,8 @@ fn a_number_is_no_time_and_a_memory_folder_is_ymems_whatever_else_it_holds() {
     let server = site.serve();
     let recalled = ["staging", "phone", "walrus"].map(|word| server.recall(json!({ "query": word }))).concat();
     assert_eq!(recalled, [lines[0], lines[1], "The walrus approves"]);
-    assert!(site.tree("mem/timeline").iter().all(|path| path.contains("2024")), "{:?}", site.tree("mem/timeline"));
+    let days = site.tree("mem/timeline");
+    assert!(days.len() == 1 && days[0].starts_with("2024-01-1"), "{days:?}");
 }
 
 #[test]
@@ -178,7 +179,8 @@ fn an_archive_can_neither_escape_nor_inflate_without_bound() {
     );
     assert_eq!(each(&import(&site, &["sly.zip"])["skipped"], "item").len(), 4);
     site.write("sly.json", r#"{"format":"ymem-memory","version":1,"files":[{"path":"../out.md","text":"x"}]}"#);
-    assert_eq!(import(&site, &["sly.json"])["added"], 0);
+    let report = import(&site, &["sly.json"]);
+    assert_eq!((&report["added"], each(&report["skipped"], "item")), (&json!(0), vec!["../out.md".to_owned()]));
     assert!(site.tree("").iter().all(|path| !path.ends_with("out.md")));
     pack("large.zip", &[("records/a.md", 257)]);
     site.admin(&["memory", "import", "large.zip"]).fails_with(&["256 MB"]);

@@ -24,15 +24,14 @@ fn certify(site: &Site, host: &str, authority: &str) {
     site.write(".ymem/key.pem", key.serialize_pem());
 }
 
-fn search(site: &Site, url: &str, authority: &str, token: &str) -> i32 {
+/// A search by a client that trusts only this authority.
+fn search(site: &Site, url: &str, authority: &str, token: &str) -> Command {
     let mut command = site.program();
-    Site::run(
-        command
-            .env("SSL_CERT_FILE", site.path(authority))
-            .env("YMEM_TOKEN", token)
-            .args(["search", "walrus", "--url", url]),
-    )
-    .code
+    command
+        .env("SSL_CERT_FILE", site.path(authority))
+        .env("YMEM_TOKEN", token)
+        .args(["search", "walrus", "--url", url]);
+    command
 }
 
 const TLS: &str = r#"{"cert": "cert.pem", "key": "key.pem"}"#;
@@ -48,14 +47,15 @@ fn tls_serves_and_takes_a_renewed_certificate() {
     let server = site.start(&[]);
     site.admin(&["reindex", "--wait"]).ok();
     assert!(server.url.starts_with("https://"));
-    assert_eq!(
-        [search(&site, &server.url, "old.pem", ""), search(&site, &server.url.replace("https", "http"), "old.pem", "")],
-        [0, 2]
-    );
+    let trusting = |authority: &str| Site::run(&mut search(&site, &server.url, authority, ""));
+    trusting("old.pem").ok();
+    let without_tls = server.url.replace("https", "http");
+    Site::run(&mut search(&site, &without_tls, "old.pem", "")).fails_with(&["cannot reach a server"]);
     certify(&site, "127.0.0.1", "new.pem");
-    assert_eq!([search(&site, &server.url, "new.pem", ""), search(&site, &server.url, "old.pem", "")], [0, 2]);
+    trusting("new.pem").ok();
+    trusting("old.pem").fails_with(&["certificate"]);
     site.write(".ymem/key.pem", old_key);
-    assert_eq!(search(&site, &server.url, "new.pem", ""), 0);
+    trusting("new.pem").ok();
     site.admin(&["restart"]).fails_with(&["tls.key", "left as it is"]);
 }
 
@@ -121,8 +121,8 @@ fn behind_the_documented_proxy_a_token_is_still_needed() {
     let _nginx = Ending(
         site.command("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(site.path("")).spawn().unwrap(),
     );
-    eventually("the proxy answers", || search(&site, &url, "ca.pem", &token) == 0);
-    assert_eq!(search(&site, &url, "ca.pem", ""), 2);
+    eventually("the proxy answers", || Site::run(&mut search(&site, &url, "ca.pem", &token)).code == 0);
+    Site::run(&mut search(&site, &url, "ca.pem", "")).fails_with(&["token new"]);
     assert!(site.admin(&["audit", "--refused"]).stdout.contains("127.0.0.1  /search  unauthorized"));
 }
 

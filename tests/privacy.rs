@@ -70,6 +70,12 @@ fn two_agents_and_a_person_share_facts_and_tasks_but_not_preferences() {
         json!({ "action": "append", "id": "migrate", "title": "Move the database", "content": "Dumped the schema" }),
     );
     server.call("task", json!({ "action": "commit", "id": "migrate", "summary": "Schema done; rows are next" }));
+    // The owner sees each trace that the other agent must not.
+    let traces = ["jasmine", "private/", id, "for \\\"olong"];
+    let own =
+        [server.call("search", json!({ "query": "oolong olong tea" })), server.call("recall", json!({ "list": true }))];
+    let own = json!(own).to_string();
+    assert!(traces.iter().all(|trace| own.contains(trace)), "{own}");
 
     server.sign_in(&b);
     assert_eq!(server.recall(json!({ "query": "which port is staging on?" })), ["Staging listens on port 8443"]);
@@ -81,7 +87,7 @@ fn two_agents_and_a_person_share_facts_and_tasks_but_not_preferences() {
         (vec!["ada".to_owned(), "bo".to_owned()], &json!("Move the database"))
     );
     let seen = everything(&server, id, path);
-    assert!(["jasmine", "private/", id, "for \\\"olong"].iter().all(|trace| !seen.contains(trace)), "{seen}");
+    assert!(traces.iter().all(|trace| !seen.contains(trace)), "{seen}");
     server.refused("recall", json!({ "owner": "ada" }), "forbidden");
 
     let file = format!("mem/{}", fact["path"].as_str().unwrap());
@@ -141,7 +147,10 @@ fn no_spelling_or_link_leads_into_a_private_folder() {
         ] {
             arguments["source"] = "mem".into();
             let result = server.rpc("tools/call", json!({ "name": tool, "arguments": arguments }));
-            assert!(result["isError"] == true && !result.to_string().contains("narwhal"), "{tool} {path}: {result}");
+            // Any other refusal, such as `no_match`, would mean that the tool had got as far as the file.
+            let code = result["structuredContent"]["code"].as_str().unwrap_or_default();
+            assert!(["not_found", "forbidden", "invalid_name"].contains(&code), "{tool} {path}: {result}");
+            assert!(!result.to_string().contains("narwhal"), "{tool} {path}: {result}");
         }
     }
     for folder in ["records", "KV", "timeline", "tasks", "Agents", "archive", "private/bo"] {
