@@ -165,6 +165,7 @@ fn data_follows_the_files_and_never_the_name_alone() {
     assert_eq!((&server.source("renamed")["doc_count"], &server.refresh()["files_read"]), (&json!(2), &json!(0)));
     site.rename("n", "moved");
     let logged = site.read("server.log").matches("indexed").count();
+    assert!(logged > 0, "the log no longer says when a source is indexed");
     site.admin(&["source", "edit", "renamed", "--dir", "moved", "--name", "again"]).ok();
     assert_eq!(site.read("server.log").matches("indexed").count(), logged);
     assert_eq!(

@@ -363,6 +363,7 @@ fn notes_never_wait_behind_documents() {
             && server.search("okapi")["notices"].to_string().contains("still indexing")
     );
     let busy = extractors(&server);
+    assert!(!busy.is_empty());
     drop(server);
     eventually("extractors end with their server", || !busy.iter().any(|&pid| alive(pid)));
 }

@@ -198,6 +198,7 @@ fn indexing_changes_no_byte_and_no_time_and_an_idle_refresh_does_nothing() {
     let server = site.serve();
     let stored = || state(".ymem/data/sources").into_iter().filter(|file| file.1 > 0).collect::<Vec<_>>();
     let before = stored();
+    assert!(before.iter().any(|file| file.0.ends_with("store.db")));
     assert_eq!((&server.refresh()["files_read"], stored()), (&json!(0), before));
 }
 

@@ -129,7 +129,7 @@ fn meaning_crosses_languages_within_the_filters_and_access() {
     assert_eq!(json!([recalled["results"][0]["statement"], recalled["notices"]]), json!(["Ada wants a refund", []]));
     std::fs::remove_file(site.path("n/policy.md")).unwrap();
     server.refresh();
-    assert!(!server.find("退款").contains(&"policy.md".to_owned()));
+    assert_eq!(sorted(server.find("退款")), ["old/draft.md", "private/ada/records/a.md"]);
 }
 
 #[test]
@@ -256,6 +256,7 @@ fn purging_a_record_erases_its_vector() {
     let server = server.embedded();
     let size = || stored_bytes(&site, "/rows");
     let before = size();
+    assert!(before > 0);
     server.stop();
     site.admin(&["memory", "purge", id.as_str().unwrap()]).ok();
     assert_eq!((size() * 2, start(&site).embedded().find("假期")), (before, vec!["a.md".to_owned()]));
@@ -338,7 +339,7 @@ fn saving_a_long_file_again_and_again_does_not_grow_its_vector_files_without_end
         stored_bytes(&site, "/links")
     });
     let sizes: Vec<u64> = sizes.collect();
-    assert!(sizes.iter().all(|size| *size <= 14 * sizes[0]), "{sizes:?}");
+    assert!(sizes[0] > 0 && sizes.iter().all(|size| *size <= 14 * sizes[0]), "{sizes:?}");
     assert_eq!(server.find("退款"), ["a.md"]);
 }
 

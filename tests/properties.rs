@@ -140,6 +140,7 @@ fn edits_refreshed_one_by_one_give_the_same_results_as_a_fresh_index() {
             WORDS.iter().map(ask).chain([server.health()["doc_count"].take()]).collect()
         };
         let incremental = answers(&server);
+        assert!(!each(&incremental[0], "path").is_empty(), "seed {seed} leaves nothing to compare");
         server.stop();
         fs::remove_dir_all(site.path(".ymem/data")).unwrap();
         assert_eq!(incremental, answers(&site.serve()), "seed {seed}");

@@ -124,6 +124,7 @@ mod tests {
     fn an_edit_changes_only_the_pieces_near_it() {
         let text: String = (0..200).map(|n| format!("line {n}\n")).collect();
         let (old, new) = (pieces(&text), pieces(&text.replace("line 20\n", "line twenty, which is now much longer\n")));
-        assert!(new.iter().filter(|piece| old.iter().all(|other| other.text != piece.text)).count() <= 4);
+        let changed = new.iter().filter(|piece| old.iter().all(|other| other.text != piece.text)).count();
+        assert!(new.len() > 20 && (1..=4).contains(&changed), "{changed} of {}", new.len());
     }
 }
