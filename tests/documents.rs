@@ -53,7 +53,7 @@ fn reason(server: &Server, path: &str) -> String {
         .unwrap_or_default()
 }
 
-fn zip(entries: &[(&str, &[u8], usize)]) -> Vec<u8> {
+pub fn zip(entries: &[(&str, &[u8], usize)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes, times) in entries {
         zip.start_file(*name, zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();

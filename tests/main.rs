@@ -34,6 +34,7 @@ mod outages;
 mod privacy;
 mod properties;
 mod purging;
+mod readers;
 mod reading;
 mod rest;
 mod running;

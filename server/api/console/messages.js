@@ -69,7 +69,15 @@ const CHINESE = [
   ["damaged: {…}", "文件已损坏：$1"],
   ["encrypted: it needs a password", "文件已加密，需要密码"],
   ["not text: the content is binary", "内容是二进制数据，不是文字"],
-  ["too large: it inflates past the limit", "文件过大：解压后超出上限"],
+  [
+    "too large: it inflates to over {} MB, the limit for an archive; split it into smaller files",
+    "文件过大：解压后超过 $1 MB 的上限，请拆分为较小的文件",
+  ],
+  [
+    "too large: as Markdown its text is over {} MB, the limit for one file; split it into smaller files",
+    "文件过大：转为 Markdown 后文字超过单个文件 $1 MB 的上限，请拆分为较小的文件",
+  ],
+  ["too large: {}; split it into smaller files", "文件过大：$1；请拆分为较小的文件"],
   ["too large: {} MB is over max_file_mb", "文件过大：$1 MB，超过 max_file_mb"],
   [
     "no text: it is a scan or an image; set ocr on the source to read it",

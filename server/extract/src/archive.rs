@@ -17,7 +17,7 @@ impl<'a> Archive<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self> {
         let zip = ZipArchive::new(Cursor::new(bytes)).map_err(Problem::damaged)?;
         if zip.decompressed_size().is_some_and(|size| size > MAX_INFLATED_BYTES.into()) {
-            return Err(Problem::TooLarge);
+            return Err(Problem::InflatesTooFar);
         }
         Ok(Self { zip, allowance: MAX_INFLATED_BYTES })
     }
@@ -38,7 +38,7 @@ impl<'a> Archive<'a> {
         })?;
         let mut bytes = Vec::new();
         entry.take(self.allowance + 1).read_to_end(&mut bytes).map_err(Problem::damaged)?;
-        self.allowance = self.allowance.checked_sub(bytes.len() as u64).ok_or(Problem::TooLarge)?;
+        self.allowance = self.allowance.checked_sub(bytes.len() as u64).ok_or(Problem::InflatesTooFar)?;
         Ok(bytes)
     }
 

@@ -23,7 +23,7 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
         }
         match archive.bytes(&path).and_then(|bytes| html::decode(&bytes)) {
             Ok(chapter) => html::read_body(&close_empty_elements(&chapter), out),
-            Err(problem @ (Problem::TooLarge | Problem::Encrypted)) => return Err(problem),
+            Err(problem @ (Problem::InflatesTooFar | Problem::Encrypted)) => return Err(problem),
             // A missing chapter, or a picture in the spine, leaves the rest worth reading.
             Err(_) => {}
         }

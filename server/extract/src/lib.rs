@@ -44,8 +44,13 @@ pub enum Problem {
     Damaged(String),
     #[error("encrypted: it needs a password")]
     Encrypted,
-    #[error("too large: it inflates past the limit")]
-    TooLarge,
+    #[error("too large: it inflates to over {} MB, the limit for an archive; split it into smaller files", MAX_INFLATED_BYTES >> 20)]
+    InflatesTooFar,
+    #[error("too large: as Markdown its text is over {} MB, the limit for one file; split it into smaller files", MAX_TEXT_BYTES >> 20)]
+    TooMuchText,
+    /// With office_oxide's own words, which name the limit and its value.
+    #[error("too large: {0}; split it into smaller files")]
+    PastOfficeLimit(String),
     #[error("no text: it is a scan or an image; set ocr on the source to read it")]
     Picture,
     #[error("no text: {0}")]

@@ -33,7 +33,7 @@ pub(crate) fn one_line(text: &str) -> String {
 
 impl Writer {
     pub fn finish(self) -> Result<String> {
-        if self.overflowed { Err(Problem::TooLarge) } else { Ok(self.text) }
+        if self.overflowed { Err(Problem::TooMuchText) } else { Ok(self.text) }
     }
 
     pub fn is_empty(&self) -> bool {

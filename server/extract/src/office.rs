@@ -14,7 +14,7 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
     let document =
         Document::from_reader(Cursor::new(bytes.to_vec()), format).map_err(|error| match error.to_string() {
             cause if cause.contains("encrypt") || cause.contains("password") => Problem::Encrypted,
-            cause if cause.contains("limit") => Problem::TooLarge,
+            cause if cause.contains("limit exceeded: ") => past_limit(&cause),
             cause => Problem::damaged(cause),
         })?;
     if let Some(workbook) = document.as_xlsx() {
@@ -30,6 +30,12 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
         Some(damage) if out.is_empty() => Err(Problem::damaged(format!("{damage:?}"))),
         _ => Ok(()),
     }
+}
+
+/// The cause may quote a name of any length from the file. The limit's value comes last, so its end is kept.
+fn past_limit(cause: &str) -> Problem {
+    let start = cause.ceil_char_boundary(cause.len().saturating_sub(200));
+    Problem::PastOfficeLimit(cause[start..].to_owned())
 }
 
 fn slide(number: usize, section: &Section, out: &mut Writer) {
