@@ -53,3 +53,46 @@ fn the_manual_has_the_limits_that_the_reasons_name() {
     assert!(manual.contains("| An archive, inflated | 512 MB |"));
     assert!(manual.contains("| Text from one file, as Markdown | 100 MB |"));
 }
+
+#[test]
+fn repeats_in_an_open_document_sheet_cannot_fill_the_memory() {
+    let cells = r#"<table-cell number-columns-repeated="1000"><p>x</p></table-cell>"#.repeat(1000);
+    let row = format!(r#"<table-row number-rows-repeated="1000">{cells}</table-row>"#);
+    let content = format!("<document><body><spreadsheet><table>{row}</table></spreadsheet></body></document>");
+    assert_eq!(read("a.ods", zip(&[("content.xml", content.as_bytes(), 1)])).unwrap_err(), TOO_MUCH_TEXT);
+}
+
+/// A workbook with this XML as its one sheet.
+fn xlsx(sheet: &str) -> Vec<u8> {
+    let relationship = |kind: &str, target: &str| {
+        let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+        format!(r#"<Relationships><Relationship Id="r" Type="{kinds}/{kind}" Target="{target}"/></Relationships>"#)
+    };
+    let types = r#"<Types><Default Extension="xml" ContentType="application/xml"/></Types>"#;
+    let workbook = r#"<workbook xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships">
+        <sheets><sheet name="S" sheetId="1" r:id="r"/></sheets></workbook>"#;
+    zip(&[
+        ("[Content_Types].xml", types.as_bytes(), 1),
+        ("_rels/.rels", relationship("officeDocument", "xl/workbook.xml").as_bytes(), 1),
+        ("xl/workbook.xml", workbook.as_bytes(), 1),
+        ("xl/_rels/workbook.xml.rels", relationship("worksheet", "sheet.xml").as_bytes(), 1),
+        ("xl/sheet.xml", sheet.as_bytes(), 1),
+    ])
+}
+
+#[test]
+fn cells_in_a_far_column_cannot_fill_the_memory() {
+    let excel_2003 = |count: usize| {
+        let rows = r#"<Row><Cell><Data>a</Data></Cell><Cell Index="16384"><Data>b</Data></Cell></Row>"#.repeat(count);
+        format!(r#"<?xml version="1.0"?><Workbook><Worksheet>{rows}</Worksheet></Workbook>"#)
+    };
+    let excel = |count: usize| {
+        let row = |n| format!(r#"<row r="{n}"><c r="A{n}"><v>1</v></c><c r="XFD{n}"><v>2</v></c></row>"#);
+        let rows: String = (1..=count).map(row).collect();
+        xlsx(&format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"))
+    };
+    assert!(read("a.xls", excel_2003(1)).unwrap().contains("|  | b |"));
+    assert!(read("a.xlsx", excel(1)).unwrap().contains("|  | 2 |"));
+    assert_eq!(read("a.xls", excel_2003(20_000)).unwrap_err(), TOO_MUCH_TEXT);
+    assert_eq!(read("a.xlsx", excel(20_000)).unwrap_err(), TOO_MUCH_TEXT);
+}

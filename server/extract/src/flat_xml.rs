@@ -2,7 +2,8 @@
 
 use roxmltree::Node;
 
-use crate::markdown::{Row, Writer};
+use crate::cells::{SparseCell, SparseRow, spread};
+use crate::markdown::Writer;
 use crate::xml::{MAX_COLUMNS, all_text, attribute, named, parse};
 use crate::{Result, open_document};
 
@@ -11,7 +12,8 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
     let root = document.root_element();
     match root.tag_name().name() {
         "Workbook" => named(root, "Worksheet").for_each(|sheet| {
-            out.sheet(attribute(sheet, "Name"), &rows(sheet));
+            let rows = spread(rows(sheet), out);
+            out.sheet(attribute(sheet, "Name"), &rows);
             named(sheet, "Comment").for_each(|comment| out.aside("Comment", &all_text(comment)));
         }),
         "wordDocument" | "package" => named(root, "p")
@@ -25,19 +27,25 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
 }
 
 /// `Index` skips ahead to a row or a column.
-fn rows(sheet: Node<'_, '_>) -> Vec<Row> {
+fn rows(sheet: Node<'_, '_>) -> Vec<SparseRow> {
     let index = |node| attribute(node, "Index").and_then(|index| index.parse::<usize>().ok());
     let mut number = 0;
     let read_row = |row| {
         number = index(row).unwrap_or(number + 1);
         let mut cells = Vec::new();
+        let mut column = 0;
         for cell in named(row, "Cell") {
-            cells.resize(index(cell).unwrap_or(0).min(MAX_COLUMNS).saturating_sub(1).max(cells.len()), String::new());
-            cells.push(cell.children().filter(|child| child.tag_name().name() == "Data").map(all_text).collect());
+            column = index(cell).unwrap_or(0).min(MAX_COLUMNS).saturating_sub(1).max(column);
+            let text: String =
+                cell.children().filter(|child| child.tag_name().name() == "Data").map(all_text).collect();
+            if !text.is_empty() {
+                cells.push(SparseCell { column, copies: 1, text });
+            }
+            column += 1;
             let merged = attribute(cell, "MergeAcross").and_then(|count| count.parse().ok()).unwrap_or(0usize);
-            cells.resize(cells.len().saturating_add(merged).min(MAX_COLUMNS).max(cells.len()), String::new());
+            column = column.saturating_add(merged).min(MAX_COLUMNS).max(column);
         }
-        (number, cells)
+        SparseRow { number, copies: 1, cells }
     };
     named(sheet, "Row").map(read_row).collect()
 }

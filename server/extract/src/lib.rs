@@ -5,6 +5,7 @@
 //! from or where text goes. Internal to ymem: no stable API.
 
 mod archive;
+mod cells;
 mod delimited;
 mod epub;
 mod flat_xml;

@@ -12,6 +12,8 @@ pub(crate) struct Writer {
     text: String,
     /// A mark that is written only if something follows it.
     pending: Option<Location>,
+    /// The sum of what `make_room_for_cells` was asked for.
+    cell_bytes: usize,
     overflowed: bool,
 }
 
@@ -36,8 +38,16 @@ impl Writer {
         if self.overflowed { Err(Problem::TooMuchText) } else { Ok(self.text) }
     }
 
+    /// Text that was left out for being too long counts too.
     pub fn is_empty(&self) -> bool {
-        self.text.is_empty()
+        self.text.is_empty() && !self.overflowed
+    }
+
+    /// Whether cells that make this much more text are worth building. If not, the file has too much text.
+    pub fn make_room_for_cells(&mut self, bytes: usize) -> bool {
+        self.cell_bytes = self.cell_bytes.saturating_add(bytes);
+        self.overflowed |= self.cell_bytes > MAX_TEXT_BYTES;
+        !self.overflowed
     }
 
     /// Everything written from now on is at this place.

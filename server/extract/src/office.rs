@@ -26,9 +26,13 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
     } else {
         pages(&document.to_ir().sections, out);
     }
+    // Asking for damage converts the whole document once more, with every blank cell.
+    if !out.is_empty() {
+        return Ok(());
+    }
     match document.damage().first() {
-        Some(damage) if out.is_empty() => Err(Problem::damaged(format!("{damage:?}"))),
-        _ => Ok(()),
+        Some(damage) => Err(Problem::damaged(format!("{damage:?}"))),
+        None => Ok(()),
     }
 }
 

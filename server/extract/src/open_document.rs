@@ -4,7 +4,8 @@ use roxmltree::Node;
 use ymem_text::Location;
 
 use crate::archive::Archive;
-use crate::markdown::{Row, Writer};
+use crate::cells::{SparseCell, SparseRow, spread};
+use crate::markdown::Writer;
 use crate::xml::{MAX_COLUMNS, attribute, named, parse};
 use crate::{Problem, Result};
 
@@ -51,7 +52,8 @@ pub(crate) fn write(root: Node<'_, '_>, out: &mut Writer) {
 }
 
 fn sheet(table: Node<'_, '_>, out: &mut Writer) {
-    out.sheet(attribute(table, "name"), &rows(table));
+    let rows = spread(rows(table), out);
+    out.sheet(attribute(table, "name"), &rows);
     named(table, "annotation").for_each(|comment| out.aside("Comment", &plain(comment)));
     table
         .descendants()
@@ -79,7 +81,10 @@ fn block(node: Node<'_, '_>, list_depth: Option<usize>, out: &mut Writer) {
         ("note", _) => return out.aside("Note", &plain(node)),
         ("notes", _) => return out.aside("Notes", &plain(node)),
         ("annotation", _) => return out.aside("Comment", &plain(node)),
-        ("table", _) => out.table(&rows(node).into_iter().map(|(_, cells)| cells).collect::<Vec<_>>()),
+        ("table", _) => {
+            let rows = spread(rows(node), out);
+            out.table(&rows.into_iter().map(|(_, cells)| cells).collect::<Vec<_>>());
+        }
         ("list", _) => {
             return node.children().for_each(|item| block(item, Some(list_depth.map_or(0, |depth| depth + 1)), out));
         }
@@ -112,7 +117,7 @@ fn plain(node: Node<'_, '_>) -> String {
     node.descendants().filter(|inner| matches!(name(*inner), "p" | "h")).map(inline).collect::<Vec<_>>().join("\n")
 }
 
-fn rows(table: Node<'_, '_>) -> Vec<Row> {
+fn rows(table: Node<'_, '_>) -> Vec<SparseRow> {
     let repeats = |node, key| attribute(node, key).and_then(|count| count.parse::<usize>().ok()).unwrap_or(1);
     let is_own = |row: &Node<'_, '_>| row.ancestors().find(|outer| name(*outer) == "table") == Some(table);
     let (mut rows, mut number) = (Vec::new(), 1usize);
@@ -121,17 +126,12 @@ fn rows(table: Node<'_, '_>) -> Vec<Row> {
         for cell in row.children().filter(|cell| name(*cell).ends_with("table-cell")) {
             let (text, count) = (inline(cell), repeats(cell, "number-columns-repeated"));
             if !text.trim().is_empty() {
-                cells.resize(column.min(MAX_COLUMNS).max(cells.len()), String::new());
-                cells.extend(std::iter::repeat_n(text, count.min(MAX_REPEATS)));
+                cells.push(SparseCell { column: column.min(MAX_COLUMNS), copies: count.min(MAX_REPEATS), text });
             }
             column = column.saturating_add(count);
         }
         let count = repeats(row, "number-rows-repeated");
-        rows.extend(
-            (0..count.min(MAX_REPEATS))
-                .filter(|_| !cells.is_empty())
-                .map(|copy| (number.saturating_add(copy), cells.clone())),
-        );
+        rows.push(SparseRow { number, copies: count.min(MAX_REPEATS), cells });
         number = number.saturating_add(count);
     }
     rows

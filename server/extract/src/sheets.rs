@@ -10,6 +10,7 @@ use office_oxide::xlsx::{self, XlsxDocument};
 use ssfmt::{DateSystem, FormatOptions};
 
 use crate::archive::Archive;
+use crate::cells::{SparseCell, SparseRow, spread};
 use crate::markdown::{Row, Writer};
 use crate::xml::{all_text, named, parse};
 
@@ -62,19 +63,13 @@ pub(crate) fn read_xlsx(workbook: &XlsxDocument, file: &[u8], out: &mut Writer) 
     };
     for sheet in &workbook.worksheets {
         let row = |row: &xlsx::worksheet::Row| {
-            let mut cells = Vec::new();
-            for (column, text) in row
-                .cells
-                .iter()
-                .map(|cell| (cell.reference.col as usize, text(cell)))
-                .filter(|(_, text)| !text.is_empty())
-            {
-                cells.resize(column.max(cells.len()), String::new());
-                cells.push(text);
-            }
-            (row.index as usize, cells)
+            let sparse =
+                |cell: &xlsx::Cell| SparseCell { column: cell.reference.col as usize, copies: 1, text: text(cell) };
+            let cells = row.cells.iter().map(sparse).filter(|cell| !cell.text.is_empty()).collect();
+            SparseRow { number: row.index as usize, copies: 1, cells }
         };
-        out.sheet(Some(&sheet.name), &sheet.rows.iter().map(row).collect::<Vec<Row>>());
+        let rows = spread(sheet.rows.iter().map(row).collect(), out);
+        out.sheet(Some(&sheet.name), &rows);
         sheet.comments.iter().for_each(|comment| {
             out.aside(&format!("Comment on {}", comment.cell_ref), comments.get(&comment.text).unwrap_or(&comment.text))
         });

@@ -1,0 +1,59 @@
+//! Rows as spreadsheets store them, with repeats and skipped columns. A few bytes can stand for billions of cells.
+
+use crate::markdown::{Row, Writer};
+
+/// What even a blank cell takes in a Markdown table.
+const BYTES_AROUND_A_CELL: usize = 3;
+
+pub(crate) struct SparseRow {
+    /// Counts from 1.
+    pub number: usize,
+    /// How many rows in a run are like this one.
+    pub copies: usize,
+    pub cells: Vec<SparseCell>,
+}
+
+pub(crate) struct SparseCell {
+    /// Counts from 0. If that column is taken, the cell goes in the next free one.
+    pub column: usize,
+    pub copies: usize,
+    pub text: String,
+}
+
+impl SparseRow {
+    /// About how much Markdown it makes, with all its copies.
+    fn text_bytes(&self) -> usize {
+        let mut width = 0;
+        let mut bytes: usize = 0;
+        for cell in &self.cells {
+            width = cell.column.max(width).saturating_add(cell.copies);
+            bytes = bytes.saturating_add(cell.text.len().saturating_mul(cell.copies));
+        }
+        let one_copy = bytes.saturating_add(width.saturating_mul(BYTES_AROUND_A_CELL));
+        one_copy.saturating_mul(self.copies)
+    }
+}
+
+/// Gives every row with every cell. They are measured first: if they would pass the limit on text, there are none,
+/// and the file is refused.
+pub(crate) fn spread(sparse_rows: Vec<SparseRow>, out: &mut Writer) -> Vec<Row> {
+    let bytes = sparse_rows.iter().map(SparseRow::text_bytes).fold(0, usize::saturating_add);
+    if !out.make_room_for_cells(bytes) {
+        return Vec::new();
+    }
+    let mut rows = Vec::new();
+    for row in sparse_rows {
+        if row.cells.is_empty() || row.copies == 0 {
+            continue;
+        }
+        let mut cells = Vec::new();
+        for cell in row.cells {
+            cells.resize(cell.column.max(cells.len()), String::new());
+            cells.extend(std::iter::repeat_n(cell.text, cell.copies));
+        }
+        for (copy, cells) in std::iter::repeat_n(cells, row.copies).enumerate() {
+            rows.push((row.number.saturating_add(copy), cells));
+        }
+    }
+    rows
+}
