@@ -96,3 +96,11 @@ fn cells_in_a_far_column_cannot_fill_the_memory() {
     assert_eq!(read("a.xls", excel_2003(20_000)).unwrap_err(), TOO_MUCH_TEXT);
     assert_eq!(read("a.xlsx", excel(20_000)).unwrap_err(), TOO_MUCH_TEXT);
 }
+
+#[test]
+fn row_numbers_stop_where_they_can_still_be_counted_on_from() {
+    let cell = "<Cell><Data>walrus</Data></Cell>";
+    let rows = format!(r#"<Row Index="{}">{cell}</Row><Row>{cell}</Row>"#, usize::MAX);
+    let file = format!(r#"<?xml version="1.0"?><Workbook><Worksheet>{rows}</Worksheet></Workbook>"#);
+    assert_eq!(read("a.xls", file).unwrap(), "<!-- row 2147483647 -->\n| walrus |\n|---|\n| walrus |\n");
+}

@@ -4,6 +4,8 @@ use crate::markdown::{Row, Writer};
 
 /// What even a blank cell takes in a Markdown table.
 const BYTES_AROUND_A_CELL: usize = 3;
+/// Far beyond any real sheet. A hit's rows are counted on from a table's first, which must leave room for that.
+const MAX_ROW_NUMBER: usize = i32::MAX as usize;
 
 pub(crate) struct SparseRow {
     /// Counts from 1.
@@ -52,7 +54,7 @@ pub(crate) fn spread(sparse_rows: Vec<SparseRow>, out: &mut Writer) -> Vec<Row> 
             cells.extend(std::iter::repeat_n(cell.text, cell.copies));
         }
         for (copy, cells) in std::iter::repeat_n(cells, row.copies).enumerate() {
-            rows.push((row.number.saturating_add(copy), cells));
+            rows.push((row.number.saturating_add(copy).min(MAX_ROW_NUMBER), cells));
         }
     }
     rows

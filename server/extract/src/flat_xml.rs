@@ -29,9 +29,9 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
 /// `Index` skips ahead to a row or a column.
 fn rows(sheet: Node<'_, '_>) -> Vec<SparseRow> {
     let index = |node| attribute(node, "Index").and_then(|index| index.parse::<usize>().ok());
-    let mut number = 0;
+    let mut number = 0usize;
     let read_row = |row| {
-        number = index(row).unwrap_or(number + 1);
+        number = index(row).unwrap_or(number.saturating_add(1));
         let mut cells = Vec::new();
         let mut column = 0;
         for cell in named(row, "Cell") {

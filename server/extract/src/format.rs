@@ -10,7 +10,7 @@ use crate::archive::Archive;
 use crate::{Problem, Result};
 
 /// Changes whenever the same bytes would give other text, so that files are read again.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 const MARKDOWN: &[&str] = &["md", "markdown", "mdx"];
 const PLAIN: &[&str] = &["txt", "text", "rst", "org", "adoc", "json", "yaml", "yml", "toml", "log"];
