@@ -62,7 +62,7 @@ pub fn zip(entries: &[(&str, &[u8], usize)]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
-fn compound_file(streams: &[(&str, Vec<u8>)]) -> Vec<u8> {
+pub fn compound_file(streams: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let mut file = cfb::CompoundFile::create_with_version(cfb::Version::V3, Cursor::new(Vec::new())).unwrap();
     streams.iter().for_each(|(name, bytes)| file.create_stream(name).unwrap().write_all(bytes).unwrap());
     file.flush().unwrap();

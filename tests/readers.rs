@@ -2,7 +2,7 @@
 
 use ymem_extract::Method;
 
-use crate::documents::zip;
+use crate::documents::{compound_file, zip};
 
 /// A file's text, or the reason that it would be listed with.
 fn read(name: &str, file: impl AsRef<[u8]>) -> Result<String, String> {
@@ -103,4 +103,16 @@ fn row_numbers_stop_where_they_can_still_be_counted_on_from() {
     let rows = format!(r#"<Row Index="{}">{cell}</Row><Row>{cell}</Row>"#, usize::MAX);
     let file = format!(r#"<?xml version="1.0"?><Workbook><Worksheet>{rows}</Worksheet></Workbook>"#);
     assert_eq!(read("a.xls", file).unwrap(), "<!-- row 2147483647 -->\n| walrus |\n|---|\n| walrus |\n");
+}
+
+#[test]
+fn an_outlook_body_that_is_shorter_than_its_header_says_is_damaged() {
+    let message = |body: &[u8]| {
+        compound_file(&[("__properties_version1.0", vec![0; 32]), ("__substg1.0_10090102", body.to_vec())])
+    };
+    // The header has the stream's size, the text's size, the kind of packing and a checksum.
+    assert_eq!(read("a.msg", message(b"\x0e\0\0\0\x02\0\0\0MELA\0\0\0\0hi")).unwrap(), "hi\n");
+    for body in [&b"\x0e\0\0\0\x03\0\0\0MELA\0\0\0\0hi"[..], b"\x01\0\0\0x"] {
+        assert_eq!(read("a.msg", message(body)).unwrap_err(), "damaged: its body is cut short");
+    }
 }

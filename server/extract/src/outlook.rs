@@ -81,7 +81,7 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     } else if let Some(page) = message.bytes("", HTML, "0102") {
         html::read_body(&html::decode(&page)?, out);
     } else if let Some(packed) = message.bytes("", COMPRESSED_RTF, "0102") {
-        rtf::read(compressed_rtf::decompress_rtf(&packed).map_err(Problem::damaged)?.as_bytes(), out);
+        rtf::read(unpack_rtf(packed)?.as_bytes(), out);
     } else {
         html::read_body(&message.text("", HTML), out);
     }
@@ -98,4 +98,21 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
         .iter()
         .for_each(|storage| out.aside("Attachment", &message.text(&format!("{storage}/"), ATTACHMENT_NAME)));
     Ok(())
+}
+
+/// compressed_rtf trusts the size that the header gives for the text: it slices by it, or reserves that much memory.
+fn unpack_rtf(mut packed: Vec<u8>) -> Result<String> {
+    const HEADER_BYTES: usize = 16;
+    const NOT_COMPRESSED: &[u8] = b"MELA";
+    let cut_short = || Problem::damaged("its body is cut short");
+    let (header, body) = packed.split_first_chunk::<HEADER_BYTES>().ok_or_else(cut_short)?;
+    // The header has four fields of 4 bytes: the stream's size, the text's size, the kind of packing and a checksum.
+    let text_size = u32::from_le_bytes([header[4], header[5], header[6], header[7]]);
+    if &header[8..12] != NOT_COMPRESSED {
+        // Compressed text has its own end mark, so the size is not needed.
+        packed[4..8].fill(0);
+    } else if text_size as usize > body.len() {
+        return Err(cut_short());
+    }
+    compressed_rtf::decompress_rtf(&packed).map_err(Problem::damaged)
 }
