@@ -116,3 +116,14 @@ fn an_outlook_body_that_is_shorter_than_its_header_says_is_damaged() {
         assert_eq!(read("a.msg", message(body)).unwrap_err(), "damaged: its body is cut short");
     }
 }
+
+#[test]
+fn nested_rows_cannot_multiply_their_text_without_bound() {
+    let nested = |depth: usize| {
+        let rows = format!("{}<Cell><Data>walrus</Data></Cell>{}", "<Row>".repeat(depth), "</Row>".repeat(depth));
+        format!(r#"<?xml version="1.0"?><Workbook><Worksheet>{rows}</Worksheet></Workbook>"#)
+    };
+    // Four other elements are around the rows or inside them.
+    assert!(read("a.xls", nested(252)).unwrap().contains("walrus"));
+    assert_eq!(read("a.xls", nested(253)).unwrap_err(), "damaged: its XML nests over 256 deep");
+}

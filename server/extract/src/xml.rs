@@ -6,10 +6,32 @@ use crate::{Problem, Result};
 
 /// As many as Excel has.
 pub(crate) const MAX_COLUMNS: usize = 16_384;
+/// The readers take the text below each paragraph or row, so every level of nesting can make another copy of it.
+const MAX_DEPTH: usize = 256;
 
 pub(crate) fn parse(text: &str) -> Result<Document<'_>> {
-    Document::parse_with_options(text.trim_start(), ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
-        .map_err(Problem::damaged)
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    let document = Document::parse_with_options(text.trim_start(), options).map_err(Problem::damaged)?;
+    if nests_too_deep(&document) {
+        return Err(Problem::damaged(format!("its XML nests over {MAX_DEPTH} deep")));
+    }
+    Ok(document)
+}
+
+fn nests_too_deep(document: &Document<'_>) -> bool {
+    // The elements that lead down to the current one.
+    let mut open = Vec::new();
+    for element in document.descendants().filter(Node::is_element) {
+        let parent = element.parent_element();
+        while open.last().copied() != parent {
+            open.pop();
+        }
+        open.push(element);
+        if open.len() > MAX_DEPTH {
+            return true;
+        }
+    }
+    false
 }
 
 /// By local name: producers differ in their prefixes, and in versions of their namespaces.
