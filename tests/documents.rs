@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Server, Site, alive, children, each, eventually};
 
-fn sample(name: &str) -> Vec<u8> {
+pub fn sample(name: &str) -> Vec<u8> {
     fs::read(format!("{}/tests/fixtures/documents/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 

@@ -17,6 +17,7 @@ mod forgery;
 mod formats;
 mod freshness;
 mod fuzzing;
+mod fuzzing_documents;
 mod harness;
 mod importing;
 mod issuer;
