@@ -47,7 +47,7 @@ impl Location {
 impl Table {
     /// Lines count from 0. The rule under the header is no row.
     fn row_of_line(&self, line: usize) -> Option<usize> {
-        Some(self.first_row? + line.saturating_sub(1))
+        Some(self.first_row?.saturating_add(line.saturating_sub(1)))
     }
 
     fn row_at(&self, text: &str, byte: usize) -> Option<usize> {
