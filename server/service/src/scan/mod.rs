@@ -244,7 +244,10 @@ impl<'a> Scan<'a> {
     /// Looks at each vanished file once more, between two looks at files that were there, and then at the root.
     /// A share that was away for part of the walk fails one of these.
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
-        self.found.vanished.retain(|path| !self.source.traffic.is_void(path));
+        // A file that a write has removed or claimed since the scan began must not pass for one that is still there.
+        self.known = self.known.min(self.corpus.store.counts().documents);
+        let claimed = self.found.vanished.extract_if(.., |path| self.source.traffic.is_void(path)).count();
+        self.known = self.known.saturating_sub(claimed as u64);
         // A note whose lock is there may only have been set aside by a write.
         if !self.found.locks.is_empty() {
             let vanished = std::mem::take(&mut self.found.vanished).into_iter();
