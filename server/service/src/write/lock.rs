@@ -236,13 +236,26 @@ impl Lock {
 /// Removes a holder's folder from the lock at `path`, and puts back a note that was set aside in vain.
 fn clear(session: &mut dyn Session, path: &str, holder: &str) -> Result<(), Fault> {
     let folder = join(path, holder);
-    let was_cancelled = match rename(session, &join(&folder, STAGED), &join(&folder, CANCELLED)) {
+    let mut was_cancelled = match rename(session, &join(&folder, STAGED), &join(&folder, CANCELLED)) {
         // An earlier attempt to clear the folder has got this far.
         Err(fault) if fault.kind == FaultKind::Changed => true,
         renamed => unless_absent(renamed)?.is_some(),
     };
+    if was_cancelled && !holder.ends_with(CANCELLED) {
+        // As the end of the folder's name, the mark lasts for as long as anything is in it.
+        let marked = format!("{holder}{CANCELLED}");
+        match rename(session, &folder, &join(path, &marked)) {
+            Ok(()) => return clear(session, path, &marked),
+            // Over SMB, a file in it is open.
+            Err(fault) if matches!(fault.kind, FaultKind::Denied | FaultKind::InUse) => {}
+            Err(fault) => return Err(fault),
+        }
+    }
     let mut names = unless_absent(names_in(session, &folder))?.unwrap_or_default();
-    // The mark goes last, so that clearing can be taken up again if it is cut short.
+    was_cancelled |= holder.ends_with(CANCELLED) || names.iter().any(|name| name == CANCELLED);
+    if names.iter().any(|name| name == STAGED) {
+        return Err(Fault::new(FaultKind::Changed, "its holder is still at work"));
+    }
     names.sort_by_key(|name| name == CANCELLED);
     let notes_folder = split(path).0;
     let exit = join(notes_folder, &format!("{PREFIX}{holder}.tmp"));

@@ -6,7 +6,7 @@ use ymem_source::{Op, Session, split};
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
-use super::lock::{Locker, lock_path};
+use super::lock::{Locker, is_own_name, lock_path};
 use super::names::is_listed;
 use crate::refusal::Local;
 use crate::source::{Corpus, Fetched, Source};
@@ -93,7 +93,7 @@ pub(super) fn find_outcome(
         let locker = Locker::new(&corpus.id, settings.patience());
         has_volume |= locker.clear_own(session, locked_path(write)).ok()?;
         // A write recorded in format 1 of the history staged its file outside any lock.
-        if let Some(temp) = write.via.clone().filter(|_| write.action != RENAME) {
+        if let Some(temp) = write.via.clone().filter(|via| write.action != RENAME && is_own_name(split(via).1)) {
             has_volume |= session.call(Op::Remove { path: temp }).is_ok();
         }
     }
