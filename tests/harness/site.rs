@@ -43,6 +43,12 @@ impl Output {
     }
 }
 
+/// `YMEM_TEST_PROGRAMS` names a folder with another build of both programs, to run in place of this one.
+fn program_path(name: &str) -> PathBuf {
+    let built = Path::new(env!("CARGO_BIN_EXE_ymem")).parent().unwrap();
+    std::env::var_os("YMEM_TEST_PROGRAMS").map_or_else(|| built.to_owned(), PathBuf::from).join(name)
+}
+
 pub fn set_mtime(file: &Path, time: SystemTime) {
     File::open(file).unwrap().set_modified(time).unwrap();
 }
@@ -139,12 +145,7 @@ impl Site {
     pub fn drop_privileges(&mut self) {
         if rustix::process::geteuid().is_root() {
             // Not by this process: a fork in another test would hold the copy open, and it could not be run.
-            Self::run(
-                Command::new("cp")
-                    .args([env!("CARGO_BIN_EXE_ymem"), env!("CARGO_BIN_EXE_ymem-config")])
-                    .arg(self.home.path()),
-            )
-            .ok();
+            Self::run(Command::new("cp").args(["ymem", "ymem-config"].map(program_path)).arg(self.home.path())).ok();
             assert!(
                 Command::new("chown")
                     .args(["-Rh", &format!("{NOBODY}:{NOBODY}")])
@@ -188,7 +189,7 @@ impl Site {
     }
 
     pub fn program(&self) -> Command {
-        self.command(if self.unprivileged { self.path("ymem") } else { env!("CARGO_BIN_EXE_ymem").into() })
+        self.command(if self.unprivileged { self.path("ymem") } else { program_path("ymem") })
     }
 
     pub fn ymem(&self, arguments: &[&str]) -> Output {
@@ -200,11 +201,7 @@ impl Site {
     }
 
     pub fn admin_program(&self) -> Command {
-        self.command(if self.unprivileged {
-            self.path("ymem-config")
-        } else {
-            env!("CARGO_BIN_EXE_ymem-config").into()
-        })
+        self.command(if self.unprivileged { self.path("ymem-config") } else { program_path("ymem-config") })
     }
 
     /// Issues a token, given the agent and any options.
