@@ -37,6 +37,7 @@ mod properties;
 mod purging;
 mod readers;
 mod reading;
+mod released;
 mod rest;
 mod running;
 mod stdio;
