@@ -14,6 +14,10 @@ pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdou
     command.arg(argument).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     // A child's many threads mostly wait, and glibc's heaps for each would double its memory.
     command.env("MALLOC_ARENA_MAX", "1");
+    if argument == crate::worker::ARGUMENT {
+        // Every source has a worker, and glibc would let each keep the memory of the largest file that it has read.
+        command.env("MALLOC_MMAP_THRESHOLD_", "2000000").env("MALLOC_TRIM_THRESHOLD_", "4000000");
+    }
     // A group of its own, so that Ctrl-C reaches the server first and writes can finish.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0).current_dir("/");

@@ -10,7 +10,9 @@ use ymem_store::{Identity, Put};
 use super::walk::Findings;
 use crate::Tally;
 use crate::refusal::Local;
-use crate::source::{BATCH_BYTES, Corpus, Fetched, Job, Lane, Lease, Settings, Source, file_stat};
+use crate::source::{
+    BATCH_BYTES, Corpus, Fetched, Job, Lane, Lease, Settings, Source, file_stat, release_freed_memory,
+};
 use crate::time::now_seconds;
 
 /// Many files up to this size are read at once; larger ones take turns among all sources, which bounds memory.
@@ -145,6 +147,9 @@ impl<'a> Ingest<'a> {
         let is_late = Instant::now() >= self.commit_at;
         if is_late || lease.is_some() || self.fetched_bytes >= FLUSH_BYTES || self.fetched.len() >= FLUSH_FILES {
             self.flush()?;
+        }
+        if lease.is_some() {
+            release_freed_memory();
         }
         drop(lease);
         if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.slots.capacity {

@@ -10,13 +10,14 @@ use parking_lot::Mutex;
 use ymem_extract::{Method, Problem};
 use ymem_source::{Extracted, Fault, FaultKind, Limits, Session};
 
-use super::{Corpus, Fetched, MountCheck, Sandbox, Slots, Source, Watch, merge_in_background};
+use super::{Corpus, Fetched, MountCheck, Sandbox, Slots, Source, Watch, merge_in_background, release_freed_memory};
 use crate::refusal::Local;
 use crate::time::now_seconds;
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 /// OCR takes seconds a page, so it gets this many times `extract_timeout`.
 const OCR_PATIENCE: u32 = 30;
+const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lane {
@@ -28,6 +29,14 @@ pub(crate) struct Job {
     pub path: String,
     /// What to read: `path`, or the target of that link.
     pub file: String,
+}
+
+/// What reading one document came to, however far it got.
+#[derive(Default)]
+struct Report {
+    bytes_read: usize,
+    /// The source did not open.
+    is_unreachable: bool,
 }
 
 #[derive(Default)]
@@ -104,10 +113,14 @@ impl Source {
             let job = backlog.lock().waiting.pop_front().filter(|_| !self.is_stopping());
             if let Some(job) = &job {
                 let lease = self.slots(lane).lease_one();
-                let mut is_unreachable = false;
-                self.read_document(job, lane, &mut is_unreachable);
+                let mut report = Report::default();
+                self.read_document(job, lane, &mut report);
+                if report.bytes_read > LARGE_DOCUMENT_BYTES {
+                    // Each thread has a heap of its own, and every source has its threads.
+                    release_freed_memory();
+                }
                 drop(lease);
-                if is_unreachable {
+                if report.is_unreachable {
                     // The scan takes the source offline, so that the other documents do not each wait for it.
                     let _ = self.request(super::Order::default()).0.recv();
                 }
@@ -132,12 +145,12 @@ impl Source {
     }
 
     /// A file that cannot be read now is listed, and left to the next scan.
-    fn read_document(&self, job: &Job, lane: Lane, is_unreachable: &mut bool) -> Option<()> {
+    fn read_document(&self, job: &Job, lane: Lane, report: &mut Report) -> Option<()> {
         let settings = self.settings();
         let watch = self.traffic.watch(&job.file);
         let store = |file: &Fetched| self.store_document(file, Some(&watch));
         let content = {
-            let mut session = self.open_unchanged(&job.path, is_unreachable)?;
+            let mut session = self.open_unchanged(&job.path, report)?;
             let free = self.traffic.begin_read(&job.file);
             let content = free.then(|| session.read(&job.file, settings.rules.max_file_bytes));
             if free {
@@ -147,6 +160,7 @@ impl Source {
                 |fault: &Fault| self.status.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"));
             content?.inspect_err(|fault| drop((fault.kind != FaultKind::NotFound).then(|| list(fault)))).ok()?
         };
+        report.bytes_read = content.bytes.as_ref().map_or(0, Vec::len);
         let mut file = Fetched::new(job.path.clone(), content);
         // What OCR has read stays, even when the file moves or the setting is turned off.
         let plain = std::mem::replace(&mut file.method, Method::Ocr);
@@ -161,7 +175,7 @@ impl Source {
         }
         file.extracted = Some(self.extract(&file, Some(lane))?);
         // That can take minutes, in which the file may have changed or gone.
-        if self.open_unchanged(&job.path, is_unreachable)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
+        if self.open_unchanged(&job.path, report)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
             store(&file)?;
         } else {
             self.recheck_later([job.path.clone()]);
@@ -170,9 +184,9 @@ impl Source {
     }
 
     /// A session, if the source is still what the last scan saw.
-    fn open_unchanged(&self, path: &str, is_unreachable: &mut bool) -> Option<Box<dyn Session>> {
+    fn open_unchanged(&self, path: &str, report: &mut Report) -> Option<Box<dyn Session>> {
         let opened = (!self.condition().blocks(path)).then(|| self.share.open(self.settings().patience()))?;
-        let session = opened.inspect_err(|_| *is_unreachable = true).ok()?;
+        let session = opened.inspect_err(|_| report.is_unreachable = true).ok()?;
         let anchor = self.corpus().ok()?.standing().anchor?;
         (anchor.check(session.root()) == MountCheck::Same).then_some(session)
     }
