@@ -9,10 +9,13 @@ use crate::corpus::Prose;
 use crate::harness::{Server, Site};
 use crate::measure::{MB, Times, Usage, await_idle, cpu_seconds, timed};
 
-pub fn run() {
+pub fn time() {
     appends();
     save_beside_a_log();
     growing_log();
+}
+
+pub fn memory() {
     large_requests();
     sources_of_documents();
 }

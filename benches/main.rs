@@ -48,8 +48,10 @@ enum Benchmark {
     Sources,
     /// 64 clients for 60 s, during refreshes and writes
     Load,
-    /// A long task, a large log, large requests and many sources of documents, beside ordinary work
+    /// Writes beside a long task and a large log, and what a growing log costs
     Isolation,
+    /// Peak memory under many large requests, and with many sources of large documents
+    Footprint,
     /// PDF extraction beside pdftotext; DATA holds PDFs, each with its reference text
     Pdf,
     /// `recall` beside `search`: speed over 100,000 records, and nDCG@10 on the set in DATA
@@ -89,7 +91,8 @@ fn main() {
         Benchmark::Scale => scale::tenfold(&corpus()),
         Benchmark::Million => scale::million(),
         Benchmark::Sources => scale::many_sources(&corpus()),
-        Benchmark::Isolation => isolation::run(),
+        Benchmark::Isolation => isolation::time(),
+        Benchmark::Footprint => isolation::memory(),
         Benchmark::Pdf => pdf::run(data.as_deref()),
         Benchmark::Memory => memory::run(data.as_deref()),
         Benchmark::Semantic => semantic::run(data.as_deref()),
