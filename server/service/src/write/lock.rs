@@ -27,6 +27,8 @@ const CANCELLED: &str = ".cancelled";
 const REMOVED: &str = ".removed";
 /// A lock is empty only for an instant, unless its server died in that instant.
 const EMPTY_TIMEOUT: Duration = Duration::from_secs(1);
+/// Linux's SMB client can fail in odd ways on a lock that has changed hands, until it has forgotten the old one.
+const SMB_CACHE_TIME: Duration = Duration::from_secs(3);
 /// A write gives up after this many timeouts, even if the lock keeps changing hands.
 pub(super) const TIMEOUTS_TO_WAIT: u32 = 6;
 /// A scan or a virus scanner has a file open only briefly, so a file in use is tried again after these waits.
@@ -75,13 +77,17 @@ impl Locker {
         let path = lock_path(note);
         let deadline = Instant::now() + self.timeout * TIMEOUTS_TO_WAIT;
         let mut sightings = Sightings::new();
+        let is_smb = session.root().mount_of(note).is_some_and(Mount::is_smb);
+        let mut failing_since = None;
         loop {
-            match session.call(Op::CreateFolder { dir: path.clone() }) {
-                Ok(_) => {
-                    if let Some(lock) = self.enter(session, &path)? {
-                        return Ok(lock);
-                    }
-                }
+            let created = session.call(Op::CreateFolder { dir: path.clone() });
+            let entered = created.and_then(|_| self.enter(session, &path));
+            let is_failing = entered.as_ref().is_err_and(|fault| fault.kind == FaultKind::Io);
+            failing_since = is_failing.then(|| failing_since.unwrap_or_else(Instant::now));
+            match entered {
+                Ok(Some(lock)) => return Ok(lock),
+                Ok(None) => {}
+                Err(_) if is_smb && failing_since.is_some_and(|since| since.elapsed() < SMB_CACHE_TIME) => {}
                 Err(fault) if matches!(fault.kind, FaultKind::Changed | FaultKind::InUse) => {}
                 // Over SMB, a lock that is just being removed gives this error too.
                 Err(fault) if fault.kind == FaultKind::NotFound && is_folder(session, split(note).0)? => {}
