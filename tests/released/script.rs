@@ -25,7 +25,9 @@ pub fn run(file: &Path, site: &Site) -> Vec<(String, Value)> {
     let lines = script.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let mut player = Player { site, server: None };
     let replies = lines.filter_map(|line| Some((line.to_owned(), player.play(line)?))).collect();
-    player.server.map(Server::stop);
+    if let Some(server) = player.server {
+        server.stop();
+    }
     replies
 }
 

@@ -161,7 +161,7 @@ fn recovery_changes_nothing_in_a_source_that_is_now_read_only() {
 fn a_holder_that_resumes_after_its_lock_was_broken_changes_nothing() {
     let is_removal = |op: &Op| matches!(op, Op::Rename { to, .. } if to.ends_with("/.removed"));
     let is_first_rename = |op: &Op| matches!(op, Op::Rename { .. });
-    let cases: [(fn(&Op) -> bool, bool); 3] = [(is_decisive, false), (is_first_rename, false), (is_removal, true)];
+    let cases = [(is_decisive as fn(&Op) -> bool, false), (is_first_rename, false), (is_removal, true)];
     for (is_the_instant, deletes) in cases {
         let hung = rig_with(move |_, op| is_the_instant(op).then_some(Fate::Sticks));
         assert!(if deletes { hung.delete("a.md") } else { hung.append("a.md", " late") }.is_err());

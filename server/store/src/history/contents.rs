@@ -43,8 +43,8 @@ impl<'a> Content<'a> {
 
 pub(super) fn read(connection: &Connection, version: Version) -> Result<Option<Vec<u8>>> {
     let mut find = connection.prepare_cached("SELECT size, data, start_of FROM contents WHERE version = ?")?;
-    let mut row_of = |version: Version| -> rusqlite::Result<Option<(usize, Vec<u8>, Option<Version>)>> {
-        find.query_row([version], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?))).optional()
+    let mut row_of = |version: Version| {
+        find.query_row([version], |row| <(usize, Vec<u8>, Option<Version>)>::try_from(row)).optional()
     };
     let Some((wanted_size, mut data, mut start_of)) = row_of(version)? else { return Ok(None) };
     let mut size = wanted_size;
