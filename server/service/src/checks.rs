@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
-use ymem_source::{FaultKind, Meta, Share, WorkerShare};
+use ymem_backend::{Backend, FaultKind, FolderBackend, Meta};
 
 const LITTLE_SPACE: u64 = 1 << 30;
 const NO_SPACE: u64 = 50 << 20;
@@ -40,7 +40,7 @@ impl Finding {
 
 pub fn check_folder(dir: &Path, writable: bool, patience: Duration) -> Finding {
     let shown = dir.display();
-    let looked = WorkerShare::new(dir, || ())
+    let looked = FolderBackend::new(dir, || ())
         .open(patience)
         .and_then(|mut session| Ok((session.list("")?, session.resolve("")?.meta, session.root().clone())));
     match looked {
@@ -103,7 +103,7 @@ pub fn check_data_dir(dir: &Path, patience: Duration) -> Vec<Finding> {
     let mut opened = dir.ancestors().map(|place| {
         (
             place,
-            WorkerShare::new(place, || ())
+            FolderBackend::new(place, || ())
                 .open(patience)
                 .and_then(|mut session| Ok((session.resolve("")?.meta, session.root().clone()))),
         )

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
+use ymem_backend::{
+    Backend, Content, Entry, Extracted, Fault, FaultKind, Kind, Limits, Meta, Mount, Op, Reply, Resolved, Root,
+    Session, Ticket, is_within, join, split,
+};
 use ymem_config::{Config, SourceConfig};
 use ymem_extract::Method;
-use ymem_source::{
-    Content, Entry, Extracted, Fault, FaultKind, Kind, Limits, Meta, Mount, Op, Reply, Resolved, Root, Session, Share,
-    Ticket, is_within, join, split,
-};
 use ymem_store::History;
 
 use crate::source::{Catalog, Context, Lane, Order, Plan, Scope, Settings, Slots, Source};
@@ -205,9 +205,9 @@ impl World {
     }
 }
 
-struct FakeShare(Arc<Mutex<World>>);
+struct FakeBackend(Arc<Mutex<World>>);
 
-impl Share for FakeShare {
+impl Backend for FakeBackend {
     fn open(&self, _patience: Duration) -> Result<Box<dyn Session>, Fault> {
         let root = self.0.lock().root()?;
         Ok(Box::new(FakeSession {
@@ -224,7 +224,7 @@ impl Share for FakeShare {
         self.0.lock().stuck.is_empty()
     }
 
-    fn tend(&self) -> Option<Duration> {
+    fn maintain(&self) -> Option<Duration> {
         None
     }
 
@@ -347,7 +347,7 @@ impl Rig {
         let context =
             Arc::new(Context { extractors: Slots::new(1), ..Context::new(catalog, history, None, Role::Command) });
         let settings = Settings::new(Arc::new(config.clone()), config.sources[0].clone(), None, false);
-        Self { source: Source::open(context, settings, |_| Box::new(FakeShare(world.clone()))), world, data }
+        Self { source: Source::open(context, settings, |_| Box::new(FakeBackend(world.clone()))), world, data }
     }
 
     pub fn restart(self) -> Self {

@@ -132,7 +132,7 @@ impl Service {
                     .anchor
                     .as_ref()
                     .and_then(|anchor| anchor.mount.as_ref())
-                    .is_some_and(ymem_source::Mount::is_local_disk)
+                    .is_some_and(ymem_backend::Mount::is_local_disk)
             })
         };
         let count = |source: &Arc<Source>| {

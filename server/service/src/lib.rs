@@ -54,8 +54,8 @@ pub use write::{
     DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
     SaveArgs, Saved,
 };
+pub use ymem_backend::run_if_worker;
 pub use ymem_config::AgentId;
-pub use ymem_source::run_if_worker;
 pub use ymem_store::Use;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,7 +1,7 @@
 //! Links between the notes of one source.
 
+use ymem_backend::split;
 use ymem_index::{Snapshot, note_name};
-use ymem_source::split;
 use ymem_store::{Document, Reader};
 use ymem_text::{Link, Outline, Syntax, name_key};
 

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_source::join;
+use ymem_backend::join;
 
 use crate::path::DocPath;
 use crate::sight::Sight;

@@ -1,7 +1,7 @@
 //! Which files of a source are indexed.
 
+use ymem_backend::{is_within, join};
 use ymem_config::{Config, Globs, SourceConfig};
-use ymem_source::{is_within, join};
 
 use crate::layout;
 
@@ -133,7 +133,7 @@ impl Rules {
 
     pub fn against_folder_path(&self, path: &str) -> Option<Reason> {
         ancestors(path).find_map(|folder| {
-            let (dir, name) = ymem_source::split(folder);
+            let (dir, name) = ymem_backend::split(folder);
             self.against_folder(dir, name)
         })
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use ymem_backend::{FolderBackend, Hint, Watcher, real_path_without_blocking, relative};
 use ymem_config::{Config, ConfigError};
-use ymem_source::{Hint, Watcher, WorkerShare, real_path_without_blocking, relative};
 use ymem_store::{History, Usage};
 
 use crate::access::Access;
@@ -183,7 +183,7 @@ impl Service {
                     source.clone()
                 }
                 None => Source::open(self.context.clone(), settings, |on_recovery| {
-                    Box::new(WorkerShare::new(&next.dir, on_recovery))
+                    Box::new(FolderBackend::new(&next.dir, on_recovery))
                 }),
             }
         });

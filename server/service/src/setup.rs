@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use ymem_backend::real_path_without_blocking;
 use ymem_config::{Config, ConfigError, DEFAULT_POLL_SECONDS, Draft, SourceName, Tls, comparable};
-use ymem_source::real_path_without_blocking;
 use ymem_store::Version;
 
 use crate::{DataDir, Role};

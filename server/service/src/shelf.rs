@@ -211,7 +211,7 @@ impl Shelf<'_> {
     /// The names of the folders directly in `dir`, sorted.
     pub fn folders(&self, dir: &str) -> Result<Vec<String>> {
         let names = self.source.read(|_, reader| Ok(reader.folders_in(dir)?))?;
-        Ok(names.into_iter().filter(|name| self.shows(&ymem_source::join(dir, name))).collect())
+        Ok(names.into_iter().filter(|name| self.shows(&ymem_backend::join(dir, name))).collect())
     }
 
     pub fn labelled(&self, label: &str) -> Result<Vec<String>> {

@@ -154,7 +154,8 @@ impl Service {
     pub fn begin_embedding(&self) {
         if self.searches_by_meaning() && !self.models.is_running.swap(true, Ordering::SeqCst) {
             let (service, models) = (self.this.clone(), self.models.clone());
-            if let Err(error) = std::thread::Builder::new().name("models".into()).spawn(move || tend(&service, &models))
+            if let Err(error) =
+                std::thread::Builder::new().name("models".into()).spawn(move || maintain(&service, &models))
             {
                 self.models.embedder.note::<()>(Err(error.into()));
             }
@@ -163,7 +164,7 @@ impl Service {
 }
 
 /// The models start threads, which would inherit a low priority, so embedding has a thread apart from this one.
-fn tend(service: &Weak<Service>, models: &Models) {
+fn maintain(service: &Weak<Service>, models: &Models) {
     let wanted = || service.upgrade().map(|service| service.semantic_settings());
     while let Some(settings) = wanted() {
         if let Some(settings) = settings {

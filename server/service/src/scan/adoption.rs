@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ymem_source::Session;
+use ymem_backend::Session;
 use ymem_store::{Document, Store};
 
 use super::Step;

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use ymem_backend::{Fault, Op, Reply, split};
 use ymem_extract::Method;
-use ymem_source::{Fault, Op, Reply, split};
 use ymem_store::{Identity, Put};
 
 use super::walk::Findings;

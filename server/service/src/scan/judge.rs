@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ymem_source::{Mount, is_within, split};
+use ymem_backend::{Mount, is_within, split};
 use ymem_store::{Reader, Result};
 
 use super::walk::Findings;

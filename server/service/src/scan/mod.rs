@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ymem_source::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, is_within, split};
+use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, is_within, split};
 use ymem_store::{StoreError, Version};
 
 use self::ingest::{Ingest, Wanted};
@@ -69,7 +69,7 @@ pub(crate) fn run(source: &Source, mut corpus: Arc<Corpus>, plan: &Plan) -> Loca
     let (settings, mut outcome) = (source.settings(), Outcome::default());
     source.traffic.begin_scan();
     let ended =
-        source.waiting(|| source.share.open(settings.patience())).map_err(Abort::from).and_then(|mut session| {
+        source.waiting(|| source.backend.open(settings.patience())).map_err(Abort::from).and_then(|mut session| {
             if let Some(earlier) = adoption::find_earlier_data(source, &corpus, &mut *session)? {
                 corpus = earlier;
             }
@@ -387,7 +387,7 @@ impl<'a> Scan<'a> {
     }
 
     /// The mounts inside the source that hold anything it indexes.
-    fn nested_of(&self, root: &Root) -> Vec<ymem_source::Mount> {
+    fn nested_of(&self, root: &Root) -> Vec<ymem_backend::Mount> {
         root.nested
             .iter()
             .filter(|mount| self.settings.rules.against_folder_path(&mount.point).is_none())
@@ -397,7 +397,7 @@ impl<'a> Scan<'a> {
 
     /// The root as it is now, except for the mounts in held folders, which stay as they were.
     fn anchor_with(&self, holds: &[Hold]) -> Anchor {
-        let is_held = |mount: &ymem_source::Mount| holds.iter().any(|hold| is_within(&mount.point, &hold.folder));
+        let is_held = |mount: &ymem_backend::Mount| holds.iter().any(|hold| is_within(&mount.point, &hold.folder));
         let mut nested: Vec<_> = self.nested_of(&self.root).into_iter().filter(|mount| !is_held(mount)).collect();
         nested.extend(self.anchor.iter().flat_map(|anchor| &anchor.nested).filter(|mount| is_held(mount)).cloned());
         Anchor::new(&self.root, nested, self.anchor.as_ref())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use ymem_source::{FaultKind, Op};
+use ymem_backend::{FaultKind, Op};
 
 use crate::fake::{Fate, Rig, Weather, World};
 use crate::source::Order;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Instant;
 
+use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join, split};
 use ymem_extract::{Method, Problem};
-use ymem_source::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join, split};
 use ymem_store::KnownFile;
 use ymem_text::name_key;
 

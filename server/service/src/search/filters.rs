@@ -48,7 +48,7 @@ fn path_pattern(text: &str) -> PathPattern<'static> {
     PathPattern {
         prefix: if glob.is_some() { String::new() } else { literal.clone() },
         matches: Box::new(move |path| {
-            ymem_source::is_within(path, &literal)
+            ymem_backend::is_within(path, &literal)
                 || path.strip_suffix(".md") == Some(&literal)
                 || glob.as_ref().is_some_and(|glob| glob.matches(path))
         }),

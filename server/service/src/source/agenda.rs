@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use ymem_source::{Hint, relative, split};
+use ymem_backend::{Hint, relative, split};
 
 use super::{Corpus, Source, State};
 use crate::refusal::Local;
@@ -76,7 +76,7 @@ impl Source {
 
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::SeqCst);
-        self.share.close();
+        self.backend.close();
         if let (Some(watcher), Some(root)) = (&self.context.watcher, self.status.lock().watched_root.take()) {
             watcher.forget(&root);
         }
@@ -182,7 +182,7 @@ impl Source {
     /// Waits for work, and tidies up meanwhile. `None` means stop.
     pub fn next_plan(&self, next_poll: impl Fn() -> Option<Instant>) -> Option<(Plan, Vec<Sender<Result<Tally>>>)> {
         loop {
-            let tend_at = self.share.tend().map(|delay| Instant::now() + delay);
+            let maintain_at = self.backend.maintain().map(|delay| Instant::now() + delay);
             let poll_at = next_poll();
             // Only a scan of everything can tell that an outage or a hold is over.
             let trusts_hints = self.condition().state == State::Online;
@@ -209,7 +209,7 @@ impl Source {
                 agenda.rested_at = Some(Instant::now());
                 drop(agenda);
                 self.rest();
-            } else if let Some(at) = [tend_at, poll_at, rest_at, agenda.hints_due].into_iter().flatten().min() {
+            } else if let Some(at) = [maintain_at, poll_at, rest_at, agenda.hints_due].into_iter().flatten().min() {
                 self.wake.wait_until(&mut agenda, at);
             } else {
                 self.wake.wait(&mut agenda);

@@ -7,8 +7,8 @@ use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use ymem_backend::{Extracted, Fault, FaultKind, Limits, Session};
 use ymem_extract::{Method, Problem};
-use ymem_source::{Extracted, Fault, FaultKind, Limits, Session};
 
 use super::{Corpus, Fetched, MountCheck, Sandbox, Slots, Source, Watch, merge_in_background, release_freed_memory};
 use crate::refusal::Local;
@@ -185,7 +185,7 @@ impl Source {
 
     /// A session, if the source is still what the last scan saw.
     fn open_unchanged(&self, path: &str, report: &mut Report) -> Option<Box<dyn Session>> {
-        let opened = (!self.condition().blocks(path)).then(|| self.share.open(self.settings().patience()))?;
+        let opened = (!self.condition().blocks(path)).then(|| self.backend.open(self.settings().patience()))?;
         let session = opened.inspect_err(|_| report.is_unreachable = true).ok()?;
         let anchor = self.corpus().ok()?.standing().anchor?;
         (anchor.check(session.root()) == MountCheck::Same).then_some(session)

@@ -1,7 +1,7 @@
 //! A file on its way from a source to the store.
 
+use ymem_backend::{Content, Extracted, Meta, split};
 use ymem_extract::Method;
-use ymem_source::{Content, Extracted, Meta, split};
 use ymem_store::{Changes, FileStat, Identity, PackedText, Put, Store, Version};
 
 use super::Source;

@@ -26,10 +26,10 @@ use std::time::Instant;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Condvar, Mutex};
-use ymem_index::IndexError;
 #[cfg(not(test))]
-use ymem_source::Sandbox;
-use ymem_source::{Share, Watcher};
+use ymem_backend::Sandbox;
+use ymem_backend::{Backend, Watcher};
+use ymem_index::IndexError;
 use ymem_store::{Changes, History, StoreError};
 
 use self::agenda::Agenda;
@@ -91,7 +91,7 @@ impl Context {
 
 pub(crate) struct Source {
     pub context: Arc<Context>,
-    pub share: Box<dyn Share>,
+    pub backend: Box<dyn Backend>,
     pub status: Mutex<Status>,
     pub traffic: Traffic,
     pub cooldowns: cooldown::Cooldowns,
@@ -116,14 +116,14 @@ impl Source {
     pub fn open(
         context: Arc<Context>,
         settings: Settings,
-        share: impl FnOnce(OnRecovery) -> Box<dyn Share>,
+        backend: impl FnOnce(OnRecovery) -> Box<dyn Backend>,
     ) -> Arc<Self> {
         let source = Arc::new_cyclic(|source: &Weak<Self>| {
             let (this, source) = (source.clone(), source.clone());
             Self {
                 this,
                 backlogs: Default::default(),
-                share: share(Box::new(move || drop(source.upgrade().inspect(|source| source.worker_recovered())))),
+                backend: backend(Box::new(move || drop(source.upgrade().inspect(|source| source.worker_recovered())))),
                 agenda: Mutex::new(Agenda::new(context.role != Role::Command)),
                 context,
                 status: Mutex::default(),

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use ymem_source::{Mount, Root};
+use ymem_backend::{Mount, Root};
 
 const FILE: &str = "source.json";
 const FORMAT: u32 = 1;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_source::{Fault, FaultKind, is_within};
+use ymem_backend::{Fault, FaultKind, is_within};
 
 use super::Hold;
 use crate::rules::Reason;

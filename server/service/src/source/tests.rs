@@ -59,7 +59,7 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
 /// Stores a note as a scan does, and leaves it to be indexed.
 fn store(rig: &Rig, path: &str, text: &str) {
     rig.world().write(path, text);
-    let content = rig.source.share.open(Duration::ZERO).unwrap().read(path, u64::MAX).unwrap();
+    let content = rig.source.backend.open(Duration::ZERO).unwrap().read(path, u64::MAX).unwrap();
     assert_eq!(rig.source.store_document(&Fetched::new(path.to_owned(), content), None), Some(true));
 }
 
@@ -99,7 +99,7 @@ fn a_batch_that_ends_after_a_later_write_does_not_undo_it() {
 fn a_document_that_was_read_before_its_deletion_is_not_stored_after_it() {
     let rig = rig_with(&[("a.md", "text"), ("b.md", "other")]);
     let watch = rig.source.traffic.watch("a.md");
-    let content = rig.source.share.open(Duration::ZERO).unwrap().read("a.md", u64::MAX).unwrap();
+    let content = rig.source.backend.open(Duration::ZERO).unwrap().read("a.md", u64::MAX).unwrap();
     assert_eq!(rig.delete("a.md"), Ok(()));
     rig.source.store_document(&Fetched::new("a.md".to_owned(), content), Some(&watch));
     assert_eq!(rig.source.corpus().unwrap().store.counts().documents, 1);

@@ -1,6 +1,6 @@
 //! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
 
-use ymem_source::{Fault, FaultKind, Mount, Session, is_within, split};
+use ymem_backend::{Fault, FaultKind, Mount, Session, is_within, split};
 
 use crate::source::batches::stat_all;
 use crate::source::{Corpus, MOUNT_GONE, MountCheck, Order, Source, offline_reason};
@@ -39,7 +39,7 @@ fn unavailable(source: &Source, reason: &str) -> Refusal {
 
 /// Probes afresh. Every later operation of the session stays on the mount that was checked.
 pub(super) fn open(source: &Source, corpus: &Corpus) -> Result<Box<dyn Session>> {
-    let opened = source.share.open(source.settings().patience()).map_err(|fault| offline_reason(&fault));
+    let opened = source.backend.open(source.settings().patience()).map_err(|fault| offline_reason(&fault));
     source.nudge();
     let is_gone = |session: &dyn Session| {
         corpus.with_standing(|standing| {

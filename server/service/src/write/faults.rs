@@ -1,6 +1,6 @@
 //! Writes to a share that fails at the worst moment.
 
-use ymem_source::{FaultKind, Op};
+use ymem_backend::{FaultKind, Op};
 use ymem_store::Outcome;
 
 use super::writing::{Hand, Original, Writing};

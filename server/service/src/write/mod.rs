@@ -146,7 +146,7 @@ impl Service {
         let category = Some(args.category.trim_end_matches('/')).filter(|category| !category.is_empty());
         let category = category.map(|category| DocPath::parse("category", category)).transpose()?;
         let given =
-            names::with_extension(&source, &ymem_source::join(category.as_deref().unwrap_or(""), &filename), "md");
+            names::with_extension(&source, &ymem_backend::join(category.as_deref().unwrap_or(""), &filename), "md");
 
         let (mut writing, [path]) = Writing::begin(&source, Hand::Tool(caller), [&given])?;
         let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);

@@ -1,6 +1,6 @@
 //! From the names that callers give to the paths that are written.
 
-use ymem_source::{Fault, Kind, Session, split};
+use ymem_backend::{Fault, Kind, Session, split};
 use ymem_text::name_key;
 
 use super::access::failed;
@@ -47,7 +47,7 @@ pub(super) fn check_rules(rules: &Rules, path: &str) -> Result<()> {
 /// Follows links, and checks the place they lead to.
 pub(super) fn resolve(session: &mut dyn Session, rules: &Rules, path: &str) -> Result<String> {
     let real = match session.resolve(path) {
-        Err(fault) if fault.kind == ymem_source::FaultKind::BadLink => {
+        Err(fault) if fault.kind == ymem_backend::FaultKind::BadLink => {
             return Err(refuse(path, format_args!("it goes through {fault}")));
         }
         // The system refuses some names before ymem can.
@@ -96,7 +96,7 @@ pub(super) fn check_new(session: &mut dyn Session, path: &str, renaming: Option<
         let key = name_key(name);
         if let Some(twin) = siblings
             .iter()
-            .find(|entry| name_key(&entry.name) == key && renaming != Some(&ymem_source::join(dir, &entry.name)))
+            .find(|entry| name_key(&entry.name) == key && renaming != Some(&ymem_backend::join(dir, &entry.name)))
         {
             return Err(refuse(
                 path,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ymem_source::{Op, Session, split};
+use ymem_backend::{Op, Session, split};
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
@@ -64,7 +64,7 @@ pub(super) fn settle(
     verified: bool,
 ) -> bool {
     let Some(outcome) =
-        source.share.is_quiet(&write.fence).then(|| find_outcome(session, source, corpus, write, verified)).flatten()
+        source.backend.is_quiet(&write.fence).then(|| find_outcome(session, source, corpus, write, verified)).flatten()
     else {
         return false;
     };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ymem_source::{Fault, Meta, Mount, Op, Session, split};
+use ymem_backend::{Fault, Meta, Mount, Op, Session, split};
 
 use super::lock::{self, Lock};
 

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use ymem_source::{Fault, FaultKind, Meta, Op, Session, split};
+use ymem_backend::{Fault, FaultKind, Meta, Op, Session, split};
 use ymem_store::{Intent, Outcome, Version, Write};
 
 use super::access::{self, failed};

@@ -23,7 +23,7 @@ const MAX_STUCK_SESSIONS: usize = 32;
 pub type Ticket = u64;
 
 /// A source's folder, or a test's stand-in for one. No method waits much longer than `patience`.
-pub trait Share: Send + Sync {
+pub trait Backend: Send + Sync {
     /// Probes the root afresh, and keeps it open for the session's operations.
     fn open(&self, patience: Duration) -> Result<Box<dyn Session>, Fault>;
 
@@ -31,7 +31,7 @@ pub trait Share: Send + Sync {
     fn is_quiet(&self, fence: &str) -> bool;
 
     /// Ends an idle or long-stuck worker. Returns when to call again.
-    fn tend(&self) -> Option<Duration>;
+    fn maintain(&self) -> Option<Duration>;
 
     /// Fails every session, now and from now on.
     fn close(&self);
@@ -91,7 +91,7 @@ fn ended() -> Fault {
 }
 
 /// A folder reached through a worker process, started on demand.
-pub struct WorkerShare {
+pub struct FolderBackend {
     dir: String,
     current: Mutex<Option<Arc<Process>>>,
     closed: AtomicBool,
@@ -128,7 +128,7 @@ impl Ledger {
     }
 }
 
-impl WorkerShare {
+impl FolderBackend {
     /// `on_recovery` is called when a worker that was given up on answers after all.
     pub fn new(dir: &std::path::Path, on_recovery: impl Fn() + Send + Sync + 'static) -> Self {
         let dir = dir.to_string_lossy().into_owned();
@@ -163,7 +163,7 @@ impl WorkerShare {
     }
 }
 
-impl Share for WorkerShare {
+impl Backend for FolderBackend {
     fn open(&self, patience: Duration) -> Result<Box<dyn Session>, Fault> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -194,7 +194,7 @@ impl Share for WorkerShare {
         }
     }
 
-    fn tend(&self) -> Option<Duration> {
+    fn maintain(&self) -> Option<Duration> {
         let mut current = self.current.lock();
         let process = current.clone()?;
         let ledger = process.ledger.lock();
@@ -220,7 +220,7 @@ impl Share for WorkerShare {
     }
 }
 
-impl Drop for WorkerShare {
+impl Drop for FolderBackend {
     fn drop(&mut self) {
         self.close();
     }
