@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 use ymem_api::Method;
 use ymem_cli::program::tell;
-use ymem_cli::refresh::{self, Patience};
+use ymem_cli::refresh::{self, WaitPolicy};
 use ymem_config::{Config, Draft, SourceConfig};
 use ymem_service::{DataDir, Finding, Setup, check_config};
 
@@ -124,7 +124,7 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     with_service(Setup { config: after, file: Some(file.to_owned()) }, async |client| {
         client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
         if !affected.is_empty() {
-            let refreshed = refresh::run(client, Some(&affected.join(",")), false, Patience::WhileMoving).await?;
+            let refreshed = refresh::run(client, Some(&affected.join(",")), false, WaitPolicy::WhileMoving).await?;
             refreshed.sources.iter().try_for_each(|source| refresh::describe(&mut std::io::stdout(), source))?;
         }
         Ok(())

@@ -15,7 +15,7 @@ use ymem_service::{DataDir, Exposure, Finding, Health, Level, Setup, SourceHealt
 use crate::service::Installed;
 use crate::{server, with_service};
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 const SOON_DAYS: i64 = 14;
 const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
 
@@ -69,16 +69,16 @@ async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Resu
         "config",
         config.warnings.iter().map(|warning| Finding::warning(warning, format!("edit {}", file.display()))),
     );
-    let data = ymem_service::check_data_dir(&config.data_dir, PATIENCE);
+    let data = ymem_service::check_data_dir(&config.data_dir, TIMEOUT);
     let can_open = data.iter().all(|finding| finding.level != Level::Problem);
     report.add("data folder", data);
-    // Side by side, since each mount that hangs takes all of the patience.
+    // Side by side, since each mount that hangs takes all of the timeout.
     for sources in config.sources.chunks(16) {
         std::thread::scope(|scope| {
             let checks: Vec<_> = sources
                 .iter()
                 .map(|source| {
-                    (source, scope.spawn(|| ymem_service::check_folder(&source.dir, source.writable, PATIENCE)))
+                    (source, scope.spawn(|| ymem_service::check_folder(&source.dir, source.writable, TIMEOUT)))
                 })
                 .collect();
             checks

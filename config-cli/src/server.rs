@@ -14,7 +14,7 @@ use ymem_service::{DataDir, Owner, Role, Setup};
 use crate::service::{Installed, Manager};
 use crate::{load, server_program, with_service};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const STEP: Duration = Duration::from_millis(25);
 
 pub fn log_file(data_dir: &Path) -> PathBuf {
@@ -56,7 +56,7 @@ fn spawn(file: &Path, data_dir: &Path) -> anyhow::Result<Child> {
 }
 
 pub async fn await_start(data_dir: &Path, mut child: Option<Child>) -> anyhow::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         if let Some(Owner { pid, url, .. }) = running(data_dir).await {
             return Ok(writeln!(
@@ -72,7 +72,7 @@ pub async fn await_start(data_dir: &Path, mut child: Option<Child>) -> anyhow::R
         if Instant::now() > deadline {
             bail!(
                 "the server has not started after {} s; see `ymem-config logs` and `ymem-config doctor`",
-                PATIENCE.as_secs()
+                TIMEOUT.as_secs()
             );
         }
         tokio::time::sleep(STEP).await;
@@ -81,14 +81,14 @@ pub async fn await_start(data_dir: &Path, mut child: Option<Child>) -> anyhow::R
 
 /// A clean exit, after which no service manager starts it again. False if it was not running.
 pub async fn ask_to_stop(setup: Setup) -> anyhow::Result<bool> {
-    let (data_dir, deadline) = (setup.config.data_dir.clone(), Instant::now() + PATIENCE);
+    let (data_dir, deadline) = (setup.config.data_dir.clone(), Instant::now() + TIMEOUT);
     let Some(owner) = ymem_api::live_owner(&data_dir).await.filter(|owner| owner.role != Role::Command) else {
         return Ok(false);
     };
     with_service(setup, async |client| client.request::<()>(Method::Repeatable, "/local/stop", &[]).await).await?;
     while DataDir::is_owned(&data_dir) && DataDir::owner(&data_dir).is_some_and(|now| now.pid == owner.pid) {
         if Instant::now() > deadline {
-            bail!("the server (pid {}) has not stopped after {} s; kill it", owner.pid, PATIENCE.as_secs());
+            bail!("the server (pid {}) has not stopped after {} s; kill it", owner.pid, TIMEOUT.as_secs());
         }
         tokio::time::sleep(STEP).await;
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::json;
 use ymem_api::{Method, one_line};
 use ymem_cli::program::print_json;
-use ymem_cli::refresh::{self, Patience};
+use ymem_cli::refresh::{self, WaitPolicy};
 use ymem_service::{Health, Reindexed, Role, Setup};
 
 use crate::target::{Target, served_options};
@@ -58,8 +58,8 @@ pub async fn reindex(target: &Target, source: Option<&str>, full: bool, wait: bo
         client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
         // With no server to leave the work to, it is done here.
         if wait || client.owner().await?.is_some_and(|owner| owner.role != Role::Server) {
-            let patience = if wait { Patience::Unlimited } else { Patience::WhileMoving };
-            return refresh::report(&refresh::run(client, source, full, patience).await?, json);
+            let policy = if wait { WaitPolicy::Unlimited } else { WaitPolicy::WhileMoving };
+            return refresh::report(&refresh::run(client, source, full, policy).await?, json);
         }
         let query = [("source", source.unwrap_or("").to_owned()), ("full", full.to_string())];
         let started: Reindexed = client.request(Method::Repeatable, "/reindex", &query).await?;

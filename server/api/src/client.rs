@@ -20,7 +20,7 @@ use crate::guard::ADMIN_HEADER;
 use crate::host::{Host, claim};
 use crate::socket;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(20);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Owners come and go, but a request that ends every one of them must not be sent for ever.
 const MAX_TRIES: usize = 10;
 const MAX_REPLY_BYTES: u64 = 256 << 20;
@@ -211,7 +211,7 @@ pub fn base_url(url: &str) -> String {
 }
 
 async fn attach(setup: &Setup, launch: &Launch, state: &Mutex<Attachment>) -> anyhow::Result<Connection> {
-    let (data_dir, deadline) = (&setup.config.data_dir, Instant::now() + CONNECT_PATIENCE);
+    let (data_dir, deadline) = (&setup.config.data_dir, Instant::now() + CONNECT_TIMEOUT);
     let (mut state, mut started) = (state.lock().await, None::<JoinedChild>);
     loop {
         let connected = match &state.host {

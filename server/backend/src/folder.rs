@@ -17,15 +17,15 @@ const IDLE_EXIT: Duration = Duration::from_secs(1);
 /// Disks can take this long to spin up.
 const KILL_AFTER: Duration = Duration::from_secs(60);
 /// How long to wait on a source that is already known to hang.
-const SHORT_PATIENCE: Duration = Duration::from_secs(2);
+const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_STUCK_SESSIONS: usize = 32;
 
 pub type Ticket = u64;
 
-/// A source's folder, or a test's stand-in for one. No method waits much longer than `patience`.
+/// A source's folder, or a test's stand-in for one. No method waits much longer than `timeout`.
 pub trait Backend: Send + Sync {
     /// Probes the root afresh, and keeps it open for the session's operations.
-    fn open(&self, patience: Duration) -> Result<Box<dyn Session>, Fault>;
+    fn open(&self, timeout: Duration) -> Result<Box<dyn Session>, Fault>;
 
     /// Whether nothing that the session with this [`Session::fence`] started can still take effect.
     fn is_quiet(&self, fence: &str) -> bool;
@@ -164,24 +164,24 @@ impl FolderBackend {
 }
 
 impl Backend for FolderBackend {
-    fn open(&self, patience: Duration) -> Result<Box<dyn Session>, Fault> {
+    fn open(&self, timeout: Duration) -> Result<Box<dyn Session>, Fault> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let (sender, replies) = crossbeam_channel::unbounded();
         let (process, stuck) = self.enlist(id, sender)?;
-        let first_wait = if stuck { patience.min(SHORT_PATIENCE) } else { patience };
+        let first_wait = if stuck { timeout.min(SHORT_TIMEOUT) } else { timeout };
         let mut session = WorkerSession {
             id,
             process,
             replies,
-            patience: first_wait,
+            timeout: first_wait,
             next_ticket: 0,
             root: Root::default(),
             parts: HashMap::new(),
         };
         session.send(Ask::Open { dir: self.dir.clone() });
         let Reply::Root(root) = session.next()?.1? else { return Err(unexpected()) };
-        (session.root, session.patience) = (root, patience);
+        (session.root, session.timeout) = (root, timeout);
         Ok(Box::new(session))
     }
 
@@ -291,7 +291,7 @@ struct WorkerSession {
     id: u64,
     process: Arc<Process>,
     replies: Receiver<Response>,
-    patience: Duration,
+    timeout: Duration,
     next_ticket: Ticket,
     root: Root,
     /// What has arrived of the files that come in parts.
@@ -354,7 +354,7 @@ impl Session for WorkerSession {
             if self.replies.is_empty() {
                 let _ = self.process.input.lock().flush();
             }
-            match self.replies.recv_timeout(self.patience) {
+            match self.replies.recv_timeout(self.timeout) {
                 Ok(Response { ticket, message: Message::Done(mut outcome), .. }) => {
                     if let (Ok(Reply::Content(content)), Some(bytes)) = (&mut outcome, self.parts.remove(&ticket)) {
                         content.bytes = Some(bytes);

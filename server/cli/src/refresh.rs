@@ -18,7 +18,7 @@ const GLANCE: Duration = Duration::from_secs(2);
 const SKIPS_SHOWN: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
+pub enum WaitPolicy {
     /// Until every scan has ended or been given up.
     Unlimited,
     /// Not for a source that hangs.
@@ -41,7 +41,7 @@ pub struct Refreshed {
 pub async fn glance(client: &Client, sources: Option<&str>) -> anyhow::Result<()> {
     if client.owner().await?.is_some_and(|owner| owner.role == Role::Command) {
         // Whatever went wrong there, the answer's refusal or notices say so.
-        let _ = run(client, sources, false, Patience::Glance).await;
+        let _ = run(client, sources, false, WaitPolicy::Glance).await;
     }
     Ok(())
 }
@@ -54,7 +54,7 @@ pub async fn glance_at_memory(client: &Client, setup: &Setup) -> anyhow::Result<
 }
 
 /// Refreshes `sources`, a list with commas, or all.
-pub async fn run(client: &Client, sources: Option<&str>, full: bool, patience: Patience) -> anyhow::Result<Refreshed> {
+pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: WaitPolicy) -> anyhow::Result<Refreshed> {
     let started = Instant::now();
     let query = [("source", sources.unwrap_or("").to_owned()), ("full", full.to_string()), ("wait", true.to_string())];
     let refresh = async {
@@ -100,9 +100,9 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, patience: P
             }
             let is_not_worth_waiting = |(info, progress): &(&SourceInfo, Progress)| {
                 progress.waiting_ms > SILENCE_MS
-                    || (patience == Patience::Glance && !info.indexing && started.elapsed() > GLANCE)
+                    || (policy == WaitPolicy::Glance && !info.indexing && started.elapsed() > GLANCE)
             };
-            if patience != Patience::Unlimited && !busy.is_empty() && busy.iter().all(is_not_worth_waiting) {
+            if policy != WaitPolicy::Unlimited && !busy.is_empty() && busy.iter().all(is_not_worth_waiting) {
                 return anyhow::Ok(());
             }
         }

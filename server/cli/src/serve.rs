@@ -14,7 +14,7 @@ use ymem_service::{Health, Service, Setup, VERSION};
 use crate::args::{Folders, Serve};
 use crate::log_file::LogFile;
 use crate::program::{Outcome, log_to, start_logging};
-use crate::refresh::{self, Patience, Refreshed};
+use crate::refresh::{self, Refreshed, WaitPolicy};
 
 fn setup(config: Option<&Path>, folders: &Folders) -> anyhow::Result<Setup> {
     if folders.dirs.is_empty() {
@@ -144,7 +144,7 @@ pub async fn index(config: Option<&Path>, folders: &Folders, full: bool, json: b
     }
     let client = Client::local(setup(config, folders)?, Launch::InProcess)?.into_admin();
     let outcome = async {
-        let refreshed = refresh::run(&client, None, full, Patience::Unlimited).await?;
+        let refreshed = refresh::run(&client, None, full, WaitPolicy::Unlimited).await?;
         let Health { sources, warnings, .. } = refresh::embed(&client).await?;
         refresh::report(&Refreshed { sources, warnings, ..refreshed }, json)
     };

@@ -99,8 +99,8 @@ impl Fusion {
         }
 
         let best_text = hits.iter().map(|hit| hit.score.text()).fold(f32::MIN_POSITIVE, f32::max);
-        let rarities = lenses.first().map_or(&[][..], |lens| &lens.matches.rarity);
-        let own_weight: f32 = request.query.terms.iter().zip(rarities).map(|(term, rarity)| term.weight * rarity).sum();
+        let idfs = lenses.first().map_or(&[][..], |lens| &lens.matches.idf);
+        let own_weight: f32 = request.query.terms.iter().zip(idfs).map(|(term, idf)| term.weight * idf).sum();
         let coverage = (best_text / (own_weight * (weights::K1 + 1.0))).min(1.0);
         for hit in &mut hits {
             let (share, meaning) = (hit.score.text() / best_text, meanings[hit.lens].as_ref());

@@ -1,6 +1,6 @@
 //! BM25F for every passage and every file that holds a query term.
 //!
-//! Terms are scored one at a time over all segments, and nothing is skipped. So each term's rarity
+//! Terms are scored one at a time over all segments, and nothing is skipped. So each term's idf
 //! is counted exactly, over just the live files of the shards searched, as its postings are read.
 
 use parking_lot::Mutex;
@@ -62,20 +62,20 @@ impl Level {
     /// Adds the current term to the scores, and returns its inverse document frequency.
     fn settle(&mut self, population: u64, weight: f32) -> f32 {
         let matched = self.touched.len() as f32;
-        let rarity = (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln();
-        let (scale, floor) = (weight * rarity * (weights::K1 + 1.0), weight * rarity * weights::FLOOR);
+        let idf = (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln();
+        let (scale, floor) = (weight * idf * (weights::K1 + 1.0), weight * idf * weights::FLOOR);
         for at in self.touched.drain(..) {
             let frequency = std::mem::take(&mut self.frequency[at as usize]);
             self.score[at as usize] += floor + scale * frequency / (frequency + weights::K1);
         }
-        rarity
+        idf
     }
 }
 
 pub(crate) struct Matches {
     buffers: Buffers,
-    /// For each query term: its rarity among passages, and how many files hold it.
-    pub rarity: Vec<f32>,
+    /// For each query term: its idf among passages, and how many files hold it.
+    pub idf: Vec<f32>,
     pub files_with: Vec<usize>,
     /// How many words a path must hold to hold them all.
     pub words: u16,
@@ -95,7 +95,7 @@ impl Matches {
         let is_word = |term: &Term| term.kind.is_some_and(|kind| kind.takes_position()) && (all_stop || !term.is_stop);
         let count = query.terms.len();
         let words = query.terms.iter().filter(|term| is_word(term)).count() as u16;
-        let (mut rarity, mut files_with) = (vec![0.0; count], vec![0; count]);
+        let (mut idf, mut files_with) = (vec![0.0; count], vec![0; count]);
         let halves = [(); 2].map(|()| Mutex::new(Buffers::take(parts)));
         for fillers in [false, true] {
             // The split never varies, so the sums are the same on any machine.
@@ -115,8 +115,8 @@ impl Matches {
                 Ok(found)
             };
             for found in in_halves(score_half) {
-                for (index, own_rarity, files) in found? {
-                    (rarity[index], files_with[index]) = (own_rarity, files);
+                for (index, own_idf, files) in found? {
+                    (idf[index], files_with[index]) = (own_idf, files);
                 }
             }
             if files_with.iter().any(|&files| files > 0) {
@@ -126,7 +126,7 @@ impl Matches {
         let [mut buffers, mut other] = halves.map(Mutex::into_inner);
         buffers.absorb(&mut other, parts);
         SPARE.lock().push(other);
-        Ok(Self { buffers, rarity, files_with, words })
+        Ok(Self { buffers, idf, files_with, words })
     }
 
     pub fn passage_scores(&self, part: &Part<'_>) -> &[f32] {

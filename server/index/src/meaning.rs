@@ -9,7 +9,7 @@ use crate::segment::{Segment, View};
 use crate::{Place, Result, Snapshot, guarded};
 
 /// While vectors are being added, a search spends at most about a twentieth of its time on catching up with them.
-const PATIENCE: u32 = 20;
+const REFRESH_COST_FACTOR: u32 = 20;
 
 /// A shard's vectors, each known by its row.
 pub trait Linked: Sync {
@@ -62,7 +62,7 @@ impl Links {
                 passages.push(row.passages.start + passage);
             }
         }
-        let good_until = Instant::now() + (started.elapsed() * PATIENCE).min(Duration::from_secs(10));
+        let good_until = Instant::now() + (started.elapsed() * REFRESH_COST_FACTOR).min(Duration::from_secs(10));
         let links = Arc::new(Self { rows, passages, missing, version, good_until });
         *view.table.links.lock() = Some(links.clone());
         Ok(links)

@@ -22,7 +22,7 @@ pub(crate) struct Pair {
 }
 
 /// Words near each other in the query. Bigrams already do this for neighbouring Han characters.
-pub(crate) fn pairs(query: &Query, rarity: &[f32]) -> Vec<Pair> {
+pub(crate) fn pairs(query: &Query, idf: &[f32]) -> Vec<Pair> {
     let all_stop = query.terms.iter().all(|term| term.is_stop);
     let words: Vec<_> = query.sequence.iter().filter(|(term, _)| all_stop || !query.terms[*term].is_stop).collect();
     let is_char = |term: usize| query.terms[term].kind == Some(TokenKind::Char);
@@ -30,12 +30,7 @@ pub(crate) fn pairs(query: &Query, rarity: &[f32]) -> Vec<Pair> {
     for reach in 1..=weights::REACH {
         for (&&(first, from), &&(second, to)) in words.iter().zip(words.iter().skip(reach)) {
             if first != second && !(is_char(first) && is_char(second)) {
-                pairs.push(Pair {
-                    first,
-                    second,
-                    gap: to - from,
-                    weight: rarity[first].min(rarity[second]) / reach as f32,
-                });
+                pairs.push(Pair { first, second, gap: to - from, weight: idf[first].min(idf[second]) / reach as f32 });
             }
         }
     }

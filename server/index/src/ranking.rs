@@ -382,7 +382,7 @@ fn refine(
         }
         hits.append(&mut own);
     }
-    let pairs = proximity::pairs(request.query, &matches.rarity);
+    let pairs = proximity::pairs(request.query, &matches.idf);
     if !pairs.is_empty() {
         refined.sort_unstable_by_key(|candidate| (candidate.lens, candidate.passage));
         let groups: Vec<&[Candidate]> = refined.chunk_by(|a, b| a.lens == b.lens).collect();

@@ -23,7 +23,7 @@ pub(crate) const HAN_STOP: f32 = 0.3;
 pub(crate) const DATE_PIECE: f32 = 0.3;
 pub(crate) const DAYS_AFTER: f32 = 0.5;
 
-/// Proximity, in units of the commoner word's rarity: for two words as in the query, and for two within `NEAR_SPAN`.
+/// Proximity, in units of the commoner word's idf: for two words as in the query, and for two within `NEAR_SPAN`.
 pub(crate) const ADJACENT: f32 = 0.5;
 pub(crate) const NEAR: f32 = 0.3;
 pub(crate) const NEAR_SPAN: f32 = 8.0;

@@ -204,7 +204,7 @@ fn similar(shelf: &Shelf<'_>, record: &Record) -> Result<Vec<Similar>> {
     )?;
     let words = Words::of(&record.statement);
     let describe = |other: Record| Similar {
-        similarity: words.likeness(&Words::of(&other.statement)),
+        similarity: words.similarity(&Words::of(&other.statement)),
         statement: clipped(&other.statement, 200),
         id: other.id,
         path: other.path,

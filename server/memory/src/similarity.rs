@@ -32,7 +32,7 @@ impl Words {
     }
 
     /// The share of their words that both have, from 0 to 1.
-    pub fn likeness(&self, other: &Self) -> f64 {
+    pub fn similarity(&self, other: &Self) -> f64 {
         let shared = self.0.iter().filter(|word| other.0.binary_search(word).is_ok()).count();
         (shared as f64 / (self.0.len() + other.0.len() - shared).max(1) as f64 * 100.0).round() / 100.0
     }
@@ -59,7 +59,7 @@ pub(crate) fn pairs(all: &[Words], threshold: f64) -> Vec<(usize, usize, f64)> {
         found.extend(
             others
                 .into_iter()
-                .map(|other| (index, other, words.likeness(&all[other])))
+                .map(|other| (index, other, words.similarity(&all[other])))
                 .filter(|pair| pair.2 >= threshold),
         );
     }

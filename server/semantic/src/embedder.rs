@@ -24,7 +24,7 @@ const ENDPOINT_TOKENS: usize = 256;
 /// The marks at a text's ends, and what counting its parts alone can miss.
 const SPARE_TOKENS: usize = 4;
 
-/// These have nothing to do with each other, so their likeness is what the model gives for no likeness at all.
+/// These have nothing to do with each other, so their similarity is what the model gives for no similarity at all.
 const UNRELATED: [&str; 8] = [
     "The invoice for the new printers is due at the end of the quarter.",
     "Glaciers carve deep valleys over thousands of years.",

@@ -38,10 +38,10 @@ impl Finding {
     }
 }
 
-pub fn check_folder(dir: &Path, writable: bool, patience: Duration) -> Finding {
+pub fn check_folder(dir: &Path, writable: bool, timeout: Duration) -> Finding {
     let shown = dir.display();
     let looked = FolderBackend::new(dir, || ())
-        .open(patience)
+        .open(timeout)
         .and_then(|mut session| Ok((session.list("")?, session.resolve("")?.meta, session.root().clone())));
     match looked {
         Err(fault) => match fault.kind {
@@ -98,13 +98,13 @@ fn mode_allows_writing(_: Meta) -> bool {
 }
 
 /// The folder need not exist yet.
-pub fn check_data_dir(dir: &Path, patience: Duration) -> Vec<Finding> {
+pub fn check_data_dir(dir: &Path, timeout: Duration) -> Vec<Finding> {
     let (shown, elsewhere) = (dir.display(), "`ymem-config config set data_dir DIR`, with DIR on a local disk");
     let mut opened = dir.ancestors().map(|place| {
         (
             place,
             FolderBackend::new(place, || ())
-                .open(patience)
+                .open(timeout)
                 .and_then(|mut session| Ok((session.resolve("")?.meta, session.root().clone()))),
         )
     });

@@ -208,7 +208,7 @@ impl World {
 struct FakeBackend(Arc<Mutex<World>>);
 
 impl Backend for FakeBackend {
-    fn open(&self, _patience: Duration) -> Result<Box<dyn Session>, Fault> {
+    fn open(&self, _timeout: Duration) -> Result<Box<dyn Session>, Fault> {
         let root = self.0.lock().root()?;
         Ok(Box::new(FakeSession {
             world: self.0.clone(),

@@ -112,8 +112,8 @@ impl Stores {
 
     async fn ask(&self, store: &Store, tool: &str, mut arguments: Map<String, Value>) -> anyhow::Result<Answer> {
         if let Some(setup) = &store.setup {
-            let patience = if self.is_hurried { GLANCE } else { Duration::MAX };
-            tokio::time::timeout(patience, refresh::glance_at_memory(&store.client, setup)).await.unwrap_or(Ok(()))?;
+            let timeout = if self.is_hurried { GLANCE } else { Duration::MAX };
+            tokio::time::timeout(timeout, refresh::glance_at_memory(&store.client, setup)).await.unwrap_or(Ok(()))?;
         }
         if self.is_hurried
             && tool == "recall"

@@ -168,13 +168,13 @@ fn clusters(records: &[&Record], threshold: f64, by_entity: bool) -> Vec<Cluster
             .iter()
             .map(|entity| *first_about.entry(entity).or_insert(index))
             .filter(|&other| other != index);
-        pairs.extend(earlier.map(|other| (other, index, words[other].likeness(&words[index]))));
+        pairs.extend(earlier.map(|other| (other, index, words[other].similarity(&words[index]))));
     }
     let (mut groups, mut group_of) = (Vec::<(f64, Vec<usize>)>::new(), BTreeMap::<usize, usize>::new());
-    for (a, b, likeness) in pairs {
+    for (a, b, similarity) in pairs {
         let (group, new) = match (group_of.get(&a), group_of.get(&b)) {
             (None, None) => {
-                groups.push((likeness, Vec::new()));
+                groups.push((similarity, Vec::new()));
                 (groups.len() - 1, vec![a, b])
             }
             (Some(&group), None) => (group, vec![b]),

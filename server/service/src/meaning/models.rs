@@ -17,7 +17,7 @@ use crate::source::{Settings, release_freed_memory, yield_to_searches};
 const TICK: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// After so many failures in a row, a fault is no longer taken to be a passing one.
-const PATIENCE: u32 = 3;
+const FAILURES_UNTIL_STUCK: u32 = 3;
 
 #[derive(Default)]
 pub(crate) struct Models {
@@ -147,7 +147,7 @@ impl Service {
 
     /// Whether waiting for vectors is of no use. The embedder is still tried again.
     pub fn embedding_is_stuck(&self) -> bool {
-        self.models.embedder.state.lock().failures >= PATIENCE
+        self.models.embedder.state.lock().failures >= FAILURES_UNTIL_STUCK
     }
 
     /// Starts loading and embedding, if a source wants that and it has not begun. A command does so only when it needs to.
@@ -220,7 +220,7 @@ fn embed(service: &Weak<Service>, models: &Models, settings: &Semantic, is_wante
             let turn = turns.entry(corpus.id.clone()).or_insert(old.remove(&corpus.id).unwrap_or_default());
             let is_due = slot.failure().is_none() && turn.not_before.is_none_or(|time| Instant::now() >= time);
             let Some(embedder) = slot.get_for(&source.settings()).filter(|_| is_due && is_wanted()) else { continue };
-            match turn.queue.advance(source, &corpus, &embedder, turn.failures >= PATIENCE) {
+            match turn.queue.advance(source, &corpus, &embedder, turn.failures >= FAILURES_UNTIL_STUCK) {
                 Ok(worked) => (has_worked, turn.failures) = (has_worked || worked, 0),
                 Err(error) => {
                     (turn.not_before, turn.failures) =

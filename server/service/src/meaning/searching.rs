@@ -13,7 +13,7 @@ use crate::source::{Corpus, Source};
 use crate::{Caller, Role, Service};
 
 /// How long a command without a server waits for the model, and for new text to be embedded.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The query against one source's vectors.
 pub(crate) struct Meant {
@@ -71,7 +71,7 @@ impl Service {
         });
         if self.context.role == Role::Command {
             self.begin_embedding();
-            let deadline = Instant::now() + COMMAND_PATIENCE;
+            let deadline = Instant::now() + COMMAND_TIMEOUT;
             let is_busy = || shares().flatten().any(|share| share < 1.0) || self.model_reports().0.is_some();
             while is_busy() && slot.failure().is_none() && Instant::now() < deadline {
                 std::thread::sleep(Duration::from_millis(20));

@@ -69,7 +69,7 @@ pub(crate) fn run(source: &Source, mut corpus: Arc<Corpus>, plan: &Plan) -> Loca
     let (settings, mut outcome) = (source.settings(), Outcome::default());
     source.traffic.begin_scan();
     let ended =
-        source.waiting(|| source.backend.open(settings.patience())).map_err(Abort::from).and_then(|mut session| {
+        source.waiting(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(|mut session| {
             if let Some(earlier) = adoption::find_earlier_data(source, &corpus, &mut *session)? {
                 corpus = earlier;
             }

@@ -104,7 +104,7 @@ impl Source {
 
     /// Waits until a first scan has recorded the root, or has ended. It need not have read any file.
     pub fn await_first_look(&self) {
-        let (done, deadline) = (self.request(Order::default()).0, Instant::now() + self.settings().patience());
+        let (done, deadline) = (self.request(Order::default()).0, Instant::now() + self.settings().io_timeout());
         let is_anchored =
             || self.corpus().is_ok_and(|corpus| corpus.with_standing(|standing| standing.anchor.is_some()));
         while !is_anchored()

@@ -16,7 +16,7 @@ use crate::time::now_seconds;
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 /// OCR takes seconds a page, so it gets this many times `extract_timeout`.
-const OCR_PATIENCE: u32 = 30;
+const OCR_TIMEOUT_FACTOR: u32 = 30;
 const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -185,7 +185,7 @@ impl Source {
 
     /// A session, if the source is still what the last scan saw.
     fn open_unchanged(&self, path: &str, report: &mut Report) -> Option<Box<dyn Session>> {
-        let opened = (!self.condition().blocks(path)).then(|| self.backend.open(self.settings().patience()))?;
+        let opened = (!self.condition().blocks(path)).then(|| self.backend.open(self.settings().io_timeout()))?;
         let session = opened.inspect_err(|_| report.is_unreachable = true).ok()?;
         let anchor = self.corpus().ok()?.standing().anchor?;
         (anchor.check(session.root()) == MountCheck::Same).then_some(session)
@@ -205,7 +205,8 @@ impl Source {
     /// With no `lane`, the child process is not kept for the next document.
     pub fn extract(&self, file: &Fetched, lane: Option<Lane>) -> Option<Extracted> {
         let (config, context) = (self.settings().config.clone(), &self.context);
-        let time = Duration::from_secs(config.extract_timeout) * if lane == Some(Lane::Ocr) { OCR_PATIENCE } else { 1 };
+        let time =
+            Duration::from_secs(config.extract_timeout) * if lane == Some(Lane::Ocr) { OCR_TIMEOUT_FACTOR } else { 1 };
         let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));
         let mut sandbox = self.local(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
         let limits = Limits { time, memory_mb: config.extract_memory_mb };

@@ -45,7 +45,7 @@ impl Settings {
     }
 
     /// How long the source may make no progress before it is offline.
-    pub fn patience(&self) -> Duration {
+    pub fn io_timeout(&self) -> Duration {
         Duration::from_secs(self.config.io_timeout)
     }
 

@@ -51,15 +51,15 @@ impl Traffic {
         Watch(flag)
     }
 
-    /// `None` if the paths stay taken while no write at all ends for `patience`.
-    pub fn claim(&self, paths: &[&str], patience: Duration) -> Option<Claim<'_>> {
+    /// `None` if the paths stay taken while no write at all ends for `timeout`.
+    pub fn claim(&self, paths: &[&str], timeout: Duration) -> Option<Claim<'_>> {
         let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
         let mut state = self.paths.lock();
-        let (mut released, mut deadline) = (state.released, Instant::now() + patience);
+        let (mut released, mut deadline) = (state.released, Instant::now() + timeout);
         while keys.iter().any(|key| state.writing.contains(key) || state.reading.contains_key(key)) {
             // Waiting in a queue of writes that moves is no sign of a hang.
             if state.released != released {
-                (released, deadline) = (state.released, Instant::now() + patience);
+                (released, deadline) = (state.released, Instant::now() + timeout);
             }
             if Instant::now() >= deadline {
                 return None;

@@ -39,7 +39,7 @@ fn unavailable(source: &Source, reason: &str) -> Refusal {
 
 /// Probes afresh. Every later operation of the session stays on the mount that was checked.
 pub(super) fn open(source: &Source, corpus: &Corpus) -> Result<Box<dyn Session>> {
-    let opened = source.backend.open(source.settings().patience()).map_err(|fault| offline_reason(&fault));
+    let opened = source.backend.open(source.settings().io_timeout()).map_err(|fault| offline_reason(&fault));
     source.nudge();
     let is_gone = |session: &dyn Session| {
         corpus.with_standing(|standing| {
@@ -68,7 +68,7 @@ pub(super) fn check(source: &Source, corpus: &Corpus, session: &mut dyn Session,
     {
         return Ok(());
     }
-    let scanned = source.request(Order::default()).0.recv_timeout(source.settings().patience());
+    let scanned = source.request(Order::default()).0.recv_timeout(source.settings().io_timeout());
     let condition = source.condition();
     if let Some(reason) = condition.reason_to_block(path, &source.name()) {
         return Err(unavailable(source, &reason));

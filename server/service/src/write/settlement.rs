@@ -90,7 +90,7 @@ pub(super) fn find_outcome(
     let settings = source.settings();
     let mut has_volume = verified;
     if settings.source.writable {
-        let locker = Locker::new(&corpus.id, settings.patience());
+        let locker = Locker::new(&corpus.id, settings.io_timeout());
         has_volume |= locker.clear_own(session, locked_path(write)).ok()?;
         // A write recorded in format 1 of the history staged its file outside any lock.
         if let Some(temp) = write.via.clone().filter(|via| write.action != RENAME && is_own_name(split(via).1)) {
@@ -123,7 +123,7 @@ pub(crate) fn sweep_locks(source: &Source, corpus: &Corpus, session: &mut dyn Se
     if !settings.source.writable {
         return true;
     }
-    let locker = Locker::new(&corpus.id, settings.patience());
+    let locker = Locker::new(&corpus.id, settings.io_timeout());
     let unsettled = source.context.history.unsettled(&corpus.id).unwrap_or_default();
     let is_unsettled = |lock: &String| unsettled.iter().any(|write| lock_path(locked_path(write)) == *lock);
     let mut sightings = source.lock_sightings.lock();

@@ -85,7 +85,7 @@ impl<'a> Writing<'a> {
         let locks = real.each_ref().map(|path| lock_path(path));
         let claimed: Vec<&str> = real.iter().chain(&locks).map(String::as_str).collect();
         // The write before this one may itself be waiting for another server's lock.
-        let timeout = settings.patience() * (TIMEOUTS_TO_WAIT + 1);
+        let timeout = settings.io_timeout() * (TIMEOUTS_TO_WAIT + 1);
         let claim = source.traffic.claim(&claimed, timeout).ok_or_else(busy)?;
         for earlier in source.context.history.unsettled(&corpus.id).map_err(unrecorded)? {
             if let Some(path) = real.iter().find(|path| settlement::concerns(&earlier, path))
@@ -97,7 +97,7 @@ impl<'a> Writing<'a> {
                 return Err(Refusal::new(Code::Busy, error));
             }
         }
-        let locker = Locker::new(&corpus.id, settings.patience());
+        let locker = Locker::new(&corpus.id, settings.io_timeout());
         let links = given
             .iter()
             .zip(&real)
