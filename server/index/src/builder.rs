@@ -14,7 +14,7 @@ use ymem_text::{Analyzer, Chunking, Outline, Passage, Syntax, TokenKind, Vocabul
 
 use crate::halves::Busy;
 use crate::schema::{FIELDS, Tokens, date_term, key};
-use crate::{Recipe, Result, note_name, unwritable};
+use crate::{IndexSettings, Result, note_name, unwritable};
 
 /// Sizes the first hash table only: a segment grows as far as its files need.
 const TABLE_BUDGET_BYTES: usize = 4 << 20;
@@ -55,13 +55,13 @@ pub struct SegmentBuilder {
 }
 
 impl SegmentBuilder {
-    pub(crate) fn new(segment: Segment, recipe: &Recipe) -> Result<Self> {
+    pub(crate) fn new(segment: Segment, index_settings: &IndexSettings) -> Result<Self> {
         Ok(Self {
             writer: SegmentWriter::for_segment(TABLE_BUDGET_BYTES, segment.clone()).map_err(unwritable)?,
             segment,
-            chunking: Chunking { size: recipe.chunk_size, overlap: recipe.chunk_overlap },
-            strip_wikilinks: recipe.strip_wikilinks,
-            vocabulary: Vocabulary::new(&recipe.domain_terms),
+            chunking: Chunking { size: index_settings.chunk_size, overlap: index_settings.chunk_overlap },
+            strip_wikilinks: index_settings.strip_wikilinks,
+            vocabulary: Vocabulary::new(&index_settings.domain_terms),
             analyzer: Analyzer::default(),
             body: Tokens::default(),
             grams: Tokens::default(),

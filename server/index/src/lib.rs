@@ -29,7 +29,7 @@ pub use meaning::{Likeness, Linked, Unlinked};
 pub use query::Query;
 pub use ranking::{Boosts, Hit, Ranked, Request, Score, Target, search};
 pub use segment::{Place, Snapshot};
-pub use shard::{Commit, Recipe, Shard};
+pub use shard::{Commit, IndexSettings, Shard};
 pub use snippet::Snippet;
 pub use spelling::{Advice, advise};
 

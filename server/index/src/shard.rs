@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, META_LOCK};
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergePolicy};
-use tantivy::{Index, IndexSettings, IndexWriter, Term};
+use tantivy::{Index, IndexWriter, Term};
 use ymem_text::ANALYSIS_VERSION;
 
 use crate::halves::Busy;
@@ -18,7 +18,7 @@ use crate::{Built, IndexError, Result, SegmentBuilder, Snapshot, damaged, guarde
 
 /// The settings that decide what is in a shard.
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct IndexSettings {
     pub chunk_size: usize,
     pub chunk_overlap: usize,
     pub strip_wikilinks: bool,
@@ -32,7 +32,8 @@ pub struct Recipe {
 struct Stamp {
     format: u32,
     analysis: u32,
-    recipe: Recipe,
+    #[serde(rename = "recipe")]
+    index_settings: IndexSettings,
     /// Which store this was derived from, and up to which of its changes.
     epoch: u64,
     seq: u64,
@@ -69,19 +70,19 @@ pub struct Shard {
 
 impl Shard {
     /// An empty shard in a folder that does not exist yet. It can be opened again after its first commit.
-    pub fn create(dir: &Path, recipe: Recipe, epoch: u64) -> Result<Self> {
+    pub fn create(dir: &Path, index_settings: IndexSettings, epoch: u64) -> Result<Self> {
         std::fs::create_dir(dir).map_err(|error| IndexError::Write(error.to_string()))?;
-        let settings = IndexSettings {
+        let settings = tantivy::IndexSettings {
             docstore_blocksize: 4096,
             docstore_compress_dedicated_thread: false,
-            ..IndexSettings::default()
+            ..tantivy::IndexSettings::default()
         };
         let index =
             Index::builder().schema(FIELDS.schema.clone()).settings(settings).create_in_dir(dir).map_err(unwritable)?;
         Ok(Self::with(
             dir,
             index,
-            Stamp { format: FORMAT, analysis: ANALYSIS_VERSION, recipe, epoch, seq: 0, ahead: 0 },
+            Stamp { format: FORMAT, analysis: ANALYSIS_VERSION, index_settings, epoch, seq: 0, ahead: 0 },
         ))
     }
 
@@ -118,12 +119,12 @@ impl Shard {
     }
 
     /// A shard that is out of date still answers, until its replacement is complete.
-    pub fn is_made_by(&self, recipe: &Recipe) -> bool {
-        self.stamp.analysis == ANALYSIS_VERSION && self.stamp.recipe == *recipe
+    pub fn is_made_by(&self, index_settings: &IndexSettings) -> bool {
+        self.stamp.analysis == ANALYSIS_VERSION && self.stamp.index_settings == *index_settings
     }
 
-    pub fn recipe(&self) -> &Recipe {
-        &self.stamp.recipe
+    pub fn index_settings(&self) -> &IndexSettings {
+        &self.stamp.index_settings
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -132,7 +133,7 @@ impl Shard {
 
     /// Any number may be at work at once.
     pub fn builder(&self) -> Result<SegmentBuilder> {
-        SegmentBuilder::new(self.index.new_segment(), &self.stamp.recipe)
+        SegmentBuilder::new(self.index.new_segment(), &self.stamp.index_settings)
     }
 
     /// The shard has nothing of any change after this one.
@@ -194,7 +195,7 @@ impl Shard {
     }
 
     /// Deletes unused files and ends the writer's threads. False if a merge is still running.
-    pub fn rest(&self) -> bool {
+    pub fn close_writer(&self) -> bool {
         let Some(_merging) = self.merging.try_lock() else { return false };
         let mut slot = self.writer.lock();
         if let Some(writer) = slot.take() {

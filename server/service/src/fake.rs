@@ -351,7 +351,7 @@ impl Rig {
     }
 
     pub fn restart(self) -> Self {
-        let shard = self.source.corpus().unwrap().shard();
+        let shard = self.source.data().unwrap().shard();
         drop(self.source);
         // A merge or the documents' thread may still hold the shard, and with it the shard's lock.
         while Arc::strong_count(&shard) > 1 {
@@ -392,8 +392,8 @@ impl Rig {
 
     /// The text of every document that a search can reach.
     pub fn indexed(&self) -> BTreeMap<String, String> {
-        let corpus = self.source.corpus().unwrap();
-        let (snapshot, reader) = (corpus.shard().snapshot(), corpus.store.reader().unwrap());
+        let data = self.source.data().unwrap();
+        let (snapshot, reader) = (data.shard().snapshot(), data.store.reader().unwrap());
         let (query, filter) = (ymem_index::Query::parse("md", &Default::default()), Default::default());
         let request = ymem_index::Request {
             fusion: None,

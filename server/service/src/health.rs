@@ -83,10 +83,10 @@ impl IndexInfo {
     pub(crate) fn of(service: &Service, caller: &Caller) -> Self {
         let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);
         for source in service.readable(caller) {
-            let Ok(corpus) = source.corpus() else { continue };
-            let (documents, passages) = service.sight(caller, &source).counts(&corpus);
+            let Ok(data) = source.data() else { continue };
+            let (documents, passages) = service.sight(caller, &source).counts(&data);
             (doc_count, chunk_count) = (doc_count + documents, chunk_count + passages);
-            built_at = corpus.built_at.load(Ordering::Relaxed).max(built_at);
+            built_at = data.built_at.load(Ordering::Relaxed).max(built_at);
         }
         Self { built_at: (built_at > 0).then(|| time::show(built_at)), doc_count, chunk_count }
     }
@@ -126,17 +126,17 @@ impl Service {
 
     /// How many folders change events would have to watch.
     pub fn watched_folders(&self, caller: &Caller) -> u64 {
-        let is_local = |corpus: &crate::source::Corpus| {
-            corpus.with_standing(|standing| {
+        let is_local = |data: &crate::source::SourceData| {
+            data.with_standing(|standing| {
                 standing
-                    .anchor
+                    .root_identity
                     .as_ref()
-                    .and_then(|anchor| anchor.mount.as_ref())
+                    .and_then(|root_identity| root_identity.mount.as_ref())
                     .is_some_and(ymem_backend::Mount::is_local_disk)
             })
         };
         let count = |source: &Arc<Source>| {
-            source.read(|corpus, reader| Ok(if is_local(corpus) { reader.folder_count()? } else { 0 })).ok()
+            source.read(|data, reader| Ok(if is_local(data) { reader.folder_count()? } else { 0 })).ok()
         };
         self.readable(caller).iter().filter_map(count).sum()
     }
@@ -173,12 +173,12 @@ impl Service {
         warnings.extend(model_errors.clone());
         let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
         for source in &readable {
-            let (settings, corpus) = (source.settings(), source.corpus().ok());
-            let chunk_count = corpus.as_ref().map_or(0, |corpus| self.sight(caller, source).counts(corpus).1);
-            let embedded = corpus.as_ref().filter(|_| settings.source.semantic).and_then(|corpus| {
-                let share = self.embedded(source, corpus, &*self.sight(caller, source).snapshot(corpus).ok()?)?;
+            let (settings, data) = (source.settings(), source.data().ok());
+            let chunk_count = data.as_ref().map_or(0, |data| self.sight(caller, source).counts(data).1);
+            let embedded = data.as_ref().filter(|_| settings.source.semantic).and_then(|data| {
+                let share = self.embedded(source, data, &*self.sight(caller, source).snapshot(data).ok()?)?;
                 // What is stored and not indexed yet has no vectors either.
-                Some(if corpus.lag() > 0 { share.min(0.999) } else { share })
+                Some(if data.lag() > 0 { share.min(0.999) } else { share })
             });
             let (info, own_textless) = self.describe(caller, source);
             let (files_to_extract, ocr_pending) =
@@ -191,15 +191,14 @@ impl Service {
                 ));
             }
             let progress = is_refreshing.then(|| status.progress.unwrap_or_default());
-            let lag = corpus.as_ref().map_or(0, |corpus| corpus.lag());
+            let lag = data.as_ref().map_or(0, |data| data.lag());
             let waiting_ms = status.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64);
             textless += own_textless;
             build_seconds = status.build_seconds.max(build_seconds);
             scoring.insert(info.name.clone(), json!(settings.source.scoring));
             warnings.extend(
-                corpus
-                    .iter()
-                    .flat_map(|corpus| corpus.warnings.lock().clone())
+                data.iter()
+                    .flat_map(|data| data.warnings.lock().clone())
                     .map(|text| format!("source \"{}\": {text}", info.name)),
             );
             sources.push(SourceHealth {

@@ -5,9 +5,9 @@ use ymem_index::{Snapshot, note_name};
 use ymem_store::{Document, Reader};
 use ymem_text::{Link, Outline, Syntax, name_key};
 
-use crate::refusal::Local;
+use crate::refusal::DataResult;
 use crate::sight::Sight;
-use crate::source::Corpus;
+use crate::source::SourceData;
 
 /// Bounds for links, for backlinks, and for the notes that are parsed to find them.
 const MAX_LINKS: usize = 100;
@@ -17,11 +17,11 @@ const MAX_PARSED_BYTES: usize = 2 << 20;
 /// The paths that `document` links to, and those that link to it.
 pub(crate) fn of(
     sight: &Sight,
-    corpus: &Corpus,
+    data: &SourceData,
     reader: &Reader<'_>,
     document: &Document,
-) -> Local<(Vec<String>, Vec<String>)> {
-    let (snapshot, outline) = (sight.snapshot(corpus)?, outline_of(reader, document)?);
+) -> DataResult<(Vec<String>, Vec<String>)> {
+    let (snapshot, outline) = (sight.snapshot(data)?, outline_of(reader, document)?);
     let mut links = Vec::new();
     for link in outline.links.iter().take(MAX_CANDIDATES) {
         let target = resolve(sight, &snapshot, reader, &document.path, link)?;
@@ -49,7 +49,7 @@ pub(crate) fn of(
     Ok((links, backlinks))
 }
 
-fn outline_of(reader: &Reader<'_>, document: &Document) -> Local<Outline> {
+fn outline_of(reader: &Reader<'_>, document: &Document) -> DataResult<Outline> {
     if ymem_extract::syntax(&document.path, document.extractor) != Syntax::Markdown || document.bytes > MAX_PARSED_BYTES
     {
         return Ok(Outline::default());
@@ -64,7 +64,7 @@ pub(crate) fn resolve(
     reader: &Reader<'_>,
     from: &str,
     link: &Link,
-) -> Local<Option<String>> {
+) -> DataResult<Option<String>> {
     let base = if link.target.starts_with('/') { "" } else { split(from).0 };
     let mut parts = Vec::new();
     for part in base.split('/').chain(link.target.split('/')).filter(|part| !matches!(*part, "" | ".")) {

@@ -128,10 +128,10 @@ impl Service {
     pub(crate) fn describe(&self, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
         let sight = self.sight(caller, source);
         let (settings, condition) = (source.settings(), sight.condition(source));
-        let stored = source.read(|corpus, reader| {
+        let stored = source.read(|data, reader| {
             Ok((
-                sight.counts(corpus).0,
-                corpus.with_standing(|standing| standing.checked_at),
+                sight.counts(data).0,
+                data.with_standing(|standing| standing.checked_at),
                 match sight {
                     Sight::All => reader.textless(SKIPS_LISTED)?,
                     Sight::Owners(_) => sight
@@ -182,9 +182,7 @@ impl Service {
         let (mut newest, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
             let sight = self.sight(caller, source);
-            match source
-                .read(|corpus, reader| Ok((corpus.id.clone(), sight.first(limit, |limit| reader.recent(limit))?)))
-            {
+            match source.read(|data, reader| Ok((data.id.clone(), sight.first(limit, |limit| reader.recent(limit))?))) {
                 Ok((id, documents)) => {
                     newest.extend(documents.into_iter().map(|document| (source, id.clone(), document)))
                 }

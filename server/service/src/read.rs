@@ -7,9 +7,9 @@ use ymem_store::{Position, Reader, Seek};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
 use crate::path::DocPath;
-use crate::refusal::Local;
+use crate::refusal::DataResult;
 use crate::sight::Sight;
-use crate::source::{Corpus, Source};
+use crate::source::{Source, SourceData};
 use crate::{Caller, Code, Refusal, Result, Service, links, time};
 
 const SUGGESTIONS: usize = 5;
@@ -63,7 +63,7 @@ impl Service {
         let source = self.readable_source(caller, &args.source)?;
         let path = DocPath::parse("path", &args.path)?;
         let sight = self.sight(caller, &source);
-        let stored = source.read(|corpus, reader| find_loosely(&sight, corpus, reader, &path))?;
+        let stored = source.read(|data, reader| find_loosely(&sight, data, reader, &path))?;
         let stored = stored.ok_or_else(|| self.not_found(caller, &source, &path))?;
         let max_chars = self.config().max_doc_chars;
         let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
@@ -90,7 +90,7 @@ impl Service {
         })?;
         // The text matters more than its links, which need the index.
         let (links, backlinks) =
-            source.read(|corpus, reader| links::of(&sight, corpus, reader, &stored)).unwrap_or_default();
+            source.read(|data, reader| links::of(&sight, data, reader, &stored)).unwrap_or_default();
 
         let (name, condition) = (source.name(), sight.condition(&source));
         let stale = condition.is_stale(&stored.path);
@@ -132,7 +132,7 @@ impl Service {
             let elsewhere = if std::ptr::eq(&*other, source) { 0.0 } else { 0.05 };
             let sight = self.sight(caller, &other);
             let found =
-                other.read(|corpus, _| Ok(sight.snapshot(corpus)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
+                other.read(|data, _| Ok(sight.snapshot(data)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
             alike.extend(
                 found
                     .into_iter()
@@ -155,14 +155,14 @@ impl Service {
 /// As [`Sight::find`], else the one document whose path differs only in case or Unicode form.
 fn find_loosely(
     sight: &Sight,
-    corpus: &Corpus,
+    data: &SourceData,
     reader: &Reader<'_>,
     path: &str,
-) -> Local<Option<ymem_store::Document>> {
+) -> DataResult<Option<ymem_store::Document>> {
     if let Some(found) = sight.find(reader, path)? {
         return Ok(Some(found));
     }
-    let (wanted, mut named) = (name_key(path), sight.snapshot(corpus)?.named(&note_name(path), 10_000)?);
+    let (wanted, mut named) = (name_key(path), sight.snapshot(data)?.named(&note_name(path), 10_000)?);
     named.retain(|other| name_key(other).strip_prefix(&wanted).is_some_and(|rest| matches!(rest, "" | ".md")));
     Ok(if let [only] = &named[..] { reader.document(only)? } else { None })
 }

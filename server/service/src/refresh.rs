@@ -87,7 +87,7 @@ impl Service {
             |source: &Source, confirm| source.request(Order { full: false, confirm }).0.recv().map_err(stopped)?;
         let mut removed = 0;
         if unmounted {
-            source.local(source.corpus()?.amend(|standing| standing.anchor = None))?;
+            source.report(source.data()?.amend(|standing| standing.root_identity = None))?;
             removed += scan(&source, false)?.removed;
         }
         if source.condition().state == State::Held {

@@ -66,7 +66,7 @@ impl Refusal {
 
 /// A fault of the data folder, as opposed to one of a source.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum LocalFault {
+pub(crate) enum DataError {
     #[error("cannot use the stored text: {0}")]
     Store(#[from] StoreError),
     #[error("{0}")]
@@ -75,10 +75,10 @@ pub(crate) enum LocalFault {
     Io(#[from] std::io::Error),
 }
 
-impl From<LocalFault> for Refusal {
-    fn from(fault: LocalFault) -> Self {
+impl From<DataError> for Refusal {
+    fn from(fault: DataError) -> Self {
         Self::new(Code::Storage, fault.to_string())
     }
 }
 
-pub(crate) type Local<T> = Result<T, LocalFault>;
+pub(crate) type DataResult<T> = Result<T, DataError>;

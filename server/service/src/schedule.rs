@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ymem_config::DEFAULT_POLL_SECONDS;
 
-use crate::refusal::Local;
+use crate::refusal::DataResult;
 use crate::scan::{self, Outcome};
 use crate::source::{Plan, Progress, Source, State, merge_in_background, release_freed_memory, yield_to_searches};
 use crate::time::now_seconds;
@@ -31,9 +31,9 @@ impl Source {
         if self.context.role != Role::Command {
             self.let_first_answers_pass();
             let _pass = self.context.turnstile.enter();
-            let _ = self.read(|corpus, reader| {
-                corpus.shard().snapshot().warm()?;
-                corpus.shard().verify()?;
+            let _ = self.read(|data, reader| {
+                data.shard().snapshot().warm()?;
+                data.shard().verify()?;
                 Ok(reader.verify()?)
             });
         }
@@ -44,7 +44,7 @@ impl Source {
             self.status.lock().progress = Some(Progress::default());
             // A bug in one refresh must not end all later ones.
             let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh(&plan)));
-            let outcome = self.local(
+            let outcome = self.report(
                 attempt.unwrap_or_else(|_| Err(std::io::Error::other("the refresh failed unexpectedly").into())),
             );
             drop(pass);
@@ -78,12 +78,12 @@ impl Source {
             let tally = outcome.map(|outcome| outcome.tally);
             waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
         }
-        let _ = self.corpus().map(|corpus| corpus.store.rest());
+        let _ = self.data().map(|data| data.store.checkpoint());
     }
 
     /// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
     fn let_first_answers_pass(&self) {
-        let passages = self.corpus().map_or(0, |corpus| corpus.shard().snapshot().passages());
+        let passages = self.data().map_or(0, |data| data.shard().snapshot().passages());
         self.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));
     }
 
@@ -108,34 +108,34 @@ impl Source {
         })
     }
 
-    pub(crate) fn refresh(&self, plan: &Plan) -> Local<Outcome> {
+    pub(crate) fn refresh(&self, plan: &Plan) -> DataResult<Outcome> {
         // Local work comes first, so that a source that hangs cannot delay it.
-        let corpus = self.mend()?;
-        self.apply_rules(&corpus)?;
-        self.catch_up(&corpus)?;
-        let outdated = !corpus.shard().is_made_by(&self.settings().recipe);
+        let data = self.repair()?;
+        self.apply_rules(&data)?;
+        self.catch_up(&data)?;
+        let outdated = !data.shard().is_made_by(&self.settings().index_settings);
         if outdated {
-            self.rebuild(&corpus)?;
+            self.rebuild(&data)?;
         }
         if plan.order.full {
-            corpus.store.change(now_seconds(), |changes| {
+            data.store.change(now_seconds(), |changes| {
                 changes.forget_problems(ymem_extract::GAVE_UP)?;
                 changes.forget_crashes(None)
             })?;
         }
-        let (corpus, outcome) = scan::run(self, corpus, plan)?;
-        if (plan.order.full && !outdated) || !corpus.shard().is_made_by(&self.settings().recipe) {
-            self.rebuild(&corpus)?;
+        let (data, outcome) = scan::run(self, data, plan)?;
+        if (plan.order.full && !outdated) || !data.shard().is_made_by(&self.settings().index_settings) {
+            self.rebuild(&data)?;
         }
         if plan.scope.is_none() {
-            self.queue_pictures(&corpus)?;
-            self.sweep(&corpus)?;
+            self.queue_pictures(&data)?;
+            self.sweep(&data)?;
         }
         if outcome.tally.files_read > SMALL_REFRESH_FILES {
-            corpus.store.rest()?;
+            data.store.checkpoint()?;
             release_freed_memory();
         }
-        merge_in_background(corpus.shard());
+        merge_in_background(data.shard());
         Ok(outcome)
     }
 }

@@ -129,7 +129,7 @@ impl Shelf<'_> {
             .filter(|c| c.is_ascii_alphanumeric() || *c == '-')
             .take(40)
             .collect();
-        Ok(format!("{host}-{:.6}", self.source.corpus()?.id))
+        Ok(format!("{host}-{:.6}", self.source.data()?.id))
     }
 
     pub fn notices(&self) -> Vec<String> {
@@ -181,7 +181,7 @@ impl Shelf<'_> {
         dir: &str,
         summarise: impl Fn(&str) -> T,
     ) -> Result<Vec<(String, T)>> {
-        self.source.read(|corpus, reader| {
+        self.source.read(|data, reader| {
             let (mut synopses, mut fresh, mut bytes_read) = (Vec::new(), Vec::new(), 0);
             for file in reader.synopses_within(dir)?.into_iter().filter(|file| self.shows(&file.path)) {
                 let synopsis =
@@ -199,7 +199,7 @@ impl Shelf<'_> {
             }
             if bytes_read > WORTH_KEEPING_BYTES {
                 // They only save time, so a full disk does not fail the read.
-                let _ = corpus.store.change(now_seconds(), |changes| {
+                let _ = data.store.change(now_seconds(), |changes| {
                     fresh.iter().try_for_each(|(text, synopsis)| changes.set_synopsis(*text, synopsis))
                 });
             }
@@ -215,7 +215,7 @@ impl Shelf<'_> {
     }
 
     pub fn labelled(&self, label: &str) -> Result<Vec<String>> {
-        self.source.read(|corpus, _| Ok(self.sight.snapshot(corpus)?.labelled(label, MAX_LABELLED)?))
+        self.source.read(|data, _| Ok(self.sight.snapshot(data)?.labelled(label, MAX_LABELLED)?))
     }
 
     /// A page of the files with all `tags` and one label of each list, newest first, and how many there are.
@@ -226,7 +226,7 @@ impl Shelf<'_> {
         page: Range<usize>,
     ) -> Result<(Vec<String>, usize)> {
         let filter = Filter { labels, tags: tags.to_vec(), ..Filter::default() };
-        self.source.read(|corpus, _| Ok(self.sight.snapshot(corpus)?.newest(&filter, page)?))
+        self.source.read(|data, _| Ok(self.sight.snapshot(data)?.newest(&filter, page)?))
     }
 
     /// As the `search` tool, with each file's best passage and how it was scored.
@@ -253,21 +253,21 @@ impl Shelf<'_> {
     }
 
     pub fn count_use(&self, record: &str, more: Use) {
-        let _ = self.source.corpus().map(|corpus| self.service.usage.add(&corpus.id, record, more));
+        let _ = self.source.data().map(|data| self.service.usage.add(&data.id, record, more));
     }
 
     pub fn usage(&self) -> Result<HashMap<String, Use>> {
-        let usage = self.service.usage.of(&self.source.corpus()?.id);
+        let usage = self.service.usage.of(&self.source.data()?.id);
         usage.map_err(|error| Refusal::new(Code::Storage, format!("cannot read usage.db: {error}")))
     }
 
     /// True, and starts the wait anew, if this has not said so for `seconds`. The wait outlasts restarts.
     pub fn is_due(&self, chore: &str, seconds: i64) -> Result<bool> {
-        self.source.read(|corpus, reader| {
+        self.source.read(|data, reader| {
             let (last, now) = (reader.note(chore)?.and_then(|last| last.parse::<i64>().ok()), now_seconds());
             let is_due = last.is_none_or(|last| (now - last).abs() >= seconds);
             if is_due {
-                corpus.store.change(now, |changes| changes.set_note(chore, &now.to_string()))?;
+                data.store.change(now, |changes| changes.set_note(chore, &now.to_string()))?;
             }
             Ok(is_due)
         })

@@ -6,8 +6,8 @@ use ymem_index::Snapshot;
 use ymem_store::{Document, Reader};
 
 use crate::layout::{Zone, label};
-use crate::refusal::Local;
-use crate::source::{Condition, Corpus, Source, State};
+use crate::refusal::DataResult;
+use crate::source::{Condition, Source, SourceData, State};
 
 /// Made by the gate.
 #[derive(Clone)]
@@ -25,20 +25,20 @@ impl Sight {
         }
     }
 
-    pub fn snapshot(&self, corpus: &Corpus) -> Local<Arc<Snapshot>> {
-        let whole = corpus.shard().snapshot();
+    pub fn snapshot(&self, data: &SourceData) -> DataResult<Arc<Snapshot>> {
+        let whole = data.shard().snapshot();
         match self {
             Self::All => Ok(whole),
             Self::Owners(owners) => Ok(Arc::new(whole.narrowed(label::OWNER, owners)?)),
         }
     }
 
-    pub fn document(&self, reader: &Reader<'_>, path: &str) -> Local<Option<Document>> {
+    pub fn document(&self, reader: &Reader<'_>, path: &str) -> DataResult<Option<Document>> {
         Ok(if self.shows(path) { reader.document(path)? } else { None })
     }
 
     /// The document at `path`, where `.md` is optional.
-    pub fn find(&self, reader: &Reader<'_>, path: &str) -> Local<Option<Document>> {
+    pub fn find(&self, reader: &Reader<'_>, path: &str) -> DataResult<Option<Document>> {
         Ok(match self.document(reader, path)? {
             None => self.document(reader, &format!("{path}.md"))?,
             found => found,
@@ -46,12 +46,12 @@ impl Sight {
     }
 
     /// How many documents and passages there are.
-    pub fn counts(&self, corpus: &Corpus) -> (u64, u64) {
+    pub fn counts(&self, data: &SourceData) -> (u64, u64) {
         let count = |snapshot: Arc<Snapshot>| match self {
-            Self::All => Ok((corpus.store.counts().documents, snapshot.passages())),
+            Self::All => Ok((data.store.counts().documents, snapshot.passages())),
             Self::Owners(_) => Ok((snapshot.files()?, snapshot.passages())),
         };
-        self.snapshot(corpus).and_then(count).unwrap_or_default()
+        self.snapshot(data).and_then(count).unwrap_or_default()
     }
 
     /// The first `limit` that are shown, of what `first` gives when asked for ever more.
@@ -59,7 +59,7 @@ impl Sight {
         &self,
         limit: usize,
         first: impl Fn(usize) -> ymem_store::Result<Vec<Document>>,
-    ) -> Local<Vec<Document>> {
+    ) -> DataResult<Vec<Document>> {
         let mut asked = limit;
         loop {
             let documents = first(asked)?;

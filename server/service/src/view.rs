@@ -57,7 +57,7 @@ impl Service {
             ..ReadArgs::default()
         };
         let (document, sight) = (self.get_document(caller, read)?, self.sight(caller, &source));
-        let markup = source.read(|corpus, reader| {
+        let markup = source.read(|data, reader| {
             let Some(stored) = sight.document(reader, &document.path)? else { return Ok(Vec::new()) };
             let seek = |char| reader.seek(stored.text, Seek::Char(char));
             let (start, end) = (seek(document.offset)?, seek(document.offset + size)?);
@@ -74,7 +74,7 @@ impl Service {
                 syntax,
                 start.byte - parsed.start..end.byte - parsed.start,
             );
-            let (snapshot, mut resolved) = (sight.snapshot(corpus)?, 0);
+            let (snapshot, mut resolved) = (sight.snapshot(data)?, 0);
             let item = |item| {
                 let element = match item {
                     Markup::Open(element) => element,

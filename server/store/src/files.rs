@@ -175,7 +175,7 @@ impl Store {
     }
 
     /// Gives back the memory and the journal that a large change left behind.
-    pub fn rest(&self) -> Result<()> {
+    pub fn checkpoint(&self) -> Result<()> {
         let writer = self.writer.lock();
         if std::fs::metadata(format!("{}-wal", self.path.display())).is_ok_and(|journal| journal.len() == 0) {
             return Ok(());

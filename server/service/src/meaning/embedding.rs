@@ -9,8 +9,8 @@ use ymem_semantic::{Embedder, Link, Piece, Section, Vectors, key_of};
 use ymem_store::TextId;
 
 use super::Linking;
-use crate::refusal::Local;
-use crate::source::{Corpus, Source};
+use crate::refusal::DataResult;
+use crate::source::{Source, SourceData};
 
 const FILES_AT_ONCE: usize = 256;
 /// Vectors are copied without the unused ones when there are this many, and they are the majority.
@@ -46,17 +46,17 @@ impl Queue {
     pub fn advance(
         &mut self,
         source: &Source,
-        corpus: &Corpus,
+        data: &SourceData,
         embedder: &Embedder,
         is_stuck: bool,
     ) -> ymem_semantic::Result<bool> {
-        let (_embedding, shard) = (corpus.embedding.lock(), corpus.shard());
-        let Some(linking) = Linking::of(corpus, &shard, embedder.space()) else {
-            corpus.vectors.store(Some(Arc::new(Vectors::open(corpus.dir(), embedder.space())?)));
+        let (_embedding, shard) = (data.embedding.lock(), data.shard());
+        let Some(linking) = Linking::of(data, &shard, embedder.space()) else {
+            data.vectors.store(Some(Arc::new(Vectors::open(data.dir(), embedder.space())?)));
             return Ok(true);
         };
         // Damage is mended by the source's own thread.
-        let Ok(true) = source.local(self.fill(source, corpus, &shard.snapshot(), &linking, embedder)) else {
+        let Ok(true) = source.report(self.fill(source, data, &shard.snapshot(), &linking, embedder)) else {
             return Ok(false);
         };
         let (vectors, mut seen) = (&linking.vectors, HashSet::new());
@@ -97,11 +97,11 @@ impl Queue {
     fn fill(
         &mut self,
         source: &Source,
-        corpus: &Corpus,
+        data: &SourceData,
         snapshot: &Arc<Snapshot>,
         linking: &Linking,
         embedder: &Embedder,
-    ) -> Local<bool> {
+    ) -> DataResult<bool> {
         let (old, id) = (self.seen.take(), linking.vectors.id);
         let is_new = old.as_ref().is_none_or(|(seen, own)| !Arc::ptr_eq(seen, snapshot) || *own != id);
         if old.is_none_or(|(_, own)| own != id) {
@@ -115,8 +115,8 @@ impl Queue {
             self.waiting = snapshot.unlinked(linking, FILES_AT_ONCE)?.into();
             self.is_complete = self.waiting.is_empty();
             // While the store or the shard is being made anew, files that are missing will want their vectors again.
-            if self.is_complete && corpus.lag() == 0 && !source.condition().incomplete {
-                self.tidy(corpus, snapshot, linking)?;
+            if self.is_complete && data.lag() == 0 && !source.condition().incomplete {
+                self.tidy(data, snapshot, linking)?;
             }
         }
         // A newer file is begun in any case, so that a note never waits behind a book.
@@ -128,7 +128,7 @@ impl Queue {
             let places = file.places()?;
             let key = linking.key(places[0].text_id, places.len());
             if self.begun.iter().all(|job| job.key != key) && linking.vectors.links(key).is_none() {
-                let text = corpus.store.reader()?.text(
+                let text = data.store.reader()?.text(
                     TextId(places[0].text_id),
                     0..places.iter().map(|place| place.bytes.end).max().unwrap_or(0),
                 )?;
@@ -145,7 +145,7 @@ impl Queue {
         Ok(!self.begun.is_empty())
     }
 
-    fn tidy(&mut self, corpus: &Corpus, snapshot: &Snapshot, linking: &Linking) -> Local<()> {
+    fn tidy(&mut self, data: &SourceData, snapshot: &Snapshot, linking: &Linking) -> DataResult<()> {
         // Each save links all of a file's pieces again, however few are new.
         let stored = linking.vectors.row_count().max(linking.vectors.link_count() / LINKS_TO_A_ROW);
         if stored.abs_diff(self.counted_at) < MANY_UNUSED {
@@ -155,7 +155,7 @@ impl Queue {
         let links = linking.keys(snapshot)?.filter_map(|key| linking.vectors.links(key));
         let used: usize = links.map(|links| links.len()).sum();
         // With no file at all, the shard is more likely being rebuilt than the source empty.
-        if used > 0 && stored > used + used.max(MANY_UNUSED) { linking.compact(corpus, snapshot) } else { Ok(()) }
+        if used > 0 && stored > used + used.max(MANY_UNUSED) { linking.compact(data, snapshot) } else { Ok(()) }
     }
 }
 

@@ -5,36 +5,36 @@ use std::sync::Arc;
 use ymem_index::{Linked, Shard, Snapshot};
 use ymem_semantic::{Link, Space, Vectors, key_of};
 
-use crate::refusal::Local;
-use crate::source::Corpus;
+use crate::refusal::DataResult;
+use crate::source::SourceData;
 
 pub(crate) struct Linking {
     pub vectors: Arc<Vectors>,
-    /// A text's id means something in one store only, and its passages under one recipe.
+    /// A text's id means something in one store only, and its passages under one set of index settings.
     stamp: u64,
 }
 
 impl Linking {
     /// `None` unless the source's vectors are open, and in this space.
-    pub fn of(corpus: &Corpus, shard: &Shard, space: &Space) -> Option<Self> {
-        let vectors = corpus.vectors.load_full().filter(|vectors| vectors.space.is_like(space))?;
-        let recipe = shard.recipe();
+    pub fn of(data: &SourceData, shard: &Shard, space: &Space) -> Option<Self> {
+        let vectors = data.vectors.load_full().filter(|vectors| vectors.space.is_like(space))?;
+        let index_settings = shard.index_settings();
         let stamp = serde_json::json!([
-            corpus.store.epoch(),
-            recipe.chunk_size,
-            recipe.chunk_overlap,
-            recipe.memory,
+            data.store.epoch(),
+            index_settings.chunk_size,
+            index_settings.chunk_overlap,
+            index_settings.memory,
             ymem_text::ANALYSIS_VERSION
         ]);
         Some(Self { vectors, stamp: key_of(stamp.to_string().as_bytes()) })
     }
 
-    /// The vectors of whatever model. The caller holds `Corpus::embedding`.
-    pub fn stored(corpus: &Corpus, shard: &Shard) -> Local<Option<Self>> {
-        if corpus.vectors.load().is_none() {
-            corpus.vectors.store(Vectors::open_any(corpus.dir())?.map(Arc::new));
+    /// The vectors of whatever model. The caller holds `SourceData::embedding`.
+    pub fn stored(data: &SourceData, shard: &Shard) -> DataResult<Option<Self>> {
+        if data.vectors.load().is_none() {
+            data.vectors.store(Vectors::open_any(data.dir())?.map(Arc::new));
         }
-        Ok(corpus.vectors.load_full().and_then(|vectors| Self::of(corpus, shard, &vectors.space)))
+        Ok(data.vectors.load_full().and_then(|vectors| Self::of(data, shard, &vectors.space)))
     }
 
     pub fn key(&self, text_id: u64, passages: usize) -> u64 {
@@ -43,12 +43,12 @@ impl Linking {
     }
 
     /// The key of each file.
-    pub fn keys(&self, snapshot: &Snapshot) -> Local<impl Iterator<Item = u64>> {
+    pub fn keys(&self, snapshot: &Snapshot) -> DataResult<impl Iterator<Item = u64>> {
         Ok(snapshot.texts()?.into_iter().map(|(text_id, passages)| self.key(text_id, passages)))
     }
 
     /// The share of passages that have their vectors, which is 1 only if all do.
-    pub fn share(&self, snapshot: &Snapshot) -> Local<f64> {
+    pub fn share(&self, snapshot: &Snapshot) -> DataResult<f64> {
         let missing = snapshot.unlinked_passages(self)?;
         Ok(if missing == 0 {
             1.0
@@ -57,9 +57,9 @@ impl Linking {
         })
     }
 
-    /// Drops the vectors that no file of `snapshot` has. The caller holds `Corpus::embedding`.
-    pub fn compact(&self, corpus: &Corpus, snapshot: &Snapshot) -> Local<()> {
-        corpus.vectors.store(Some(Arc::new(self.vectors.keeping(self.keys(snapshot)?)?)));
+    /// Drops the vectors that no file of `snapshot` has. The caller holds `SourceData::embedding`.
+    pub fn compact(&self, data: &SourceData, snapshot: &Snapshot) -> DataResult<()> {
+        data.vectors.store(Some(Arc::new(self.vectors.keeping(self.keys(snapshot)?)?)));
         Ok(())
     }
 }
@@ -75,7 +75,7 @@ impl Linked for Linking {
 }
 
 /// Leaves no vector of a text that is gone.
-pub(crate) fn erase_unused(corpus: &Corpus) -> Local<()> {
-    let (_embedding, shard) = (corpus.embedding.lock(), corpus.shard());
-    Linking::stored(corpus, &shard)?.map_or(Ok(()), |linking| linking.compact(corpus, &shard.snapshot()))
+pub(crate) fn erase_unused(data: &SourceData) -> DataResult<()> {
+    let (_embedding, shard) = (data.embedding.lock(), data.shard());
+    Linking::stored(data, &shard)?.map_or(Ok(()), |linking| linking.compact(data, &shard.snapshot()))
 }

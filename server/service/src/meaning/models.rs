@@ -216,17 +216,17 @@ fn embed(service: &Weak<Service>, models: &Models, settings: &Semantic, is_wante
         let (mut has_worked, mut old) = (false, std::mem::take(&mut turns));
         let sources = service.upgrade().map(|service| service.sources()).unwrap_or_default();
         for source in sources.iter().filter(|source| source.settings().source.semantic) {
-            let Ok(corpus) = source.corpus() else { continue };
-            let turn = turns.entry(corpus.id.clone()).or_insert(old.remove(&corpus.id).unwrap_or_default());
+            let Ok(data) = source.data() else { continue };
+            let turn = turns.entry(data.id.clone()).or_insert(old.remove(&data.id).unwrap_or_default());
             let is_due = slot.failure().is_none() && turn.not_before.is_none_or(|time| Instant::now() >= time);
             let Some(embedder) = slot.get_for(&source.settings()).filter(|_| is_due && is_wanted()) else { continue };
-            match turn.queue.advance(source, &corpus, &embedder, turn.failures >= FAILURES_UNTIL_STUCK) {
+            match turn.queue.advance(source, &data, &embedder, turn.failures >= FAILURES_UNTIL_STUCK) {
                 Ok(worked) => (has_worked, turn.failures) = (has_worked || worked, 0),
                 Err(error) => {
                     (turn.not_before, turn.failures) =
                         (Some(Instant::now() + back_off(turn.failures)), turn.failures + 1);
                     match error {
-                        Error::Io(error) => source.local::<()>(Err(error.into())).ok(),
+                        Error::Io(error) => source.report::<()>(Err(error.into())).ok(),
                         error => slot.note(Err(error)),
                     };
                 }

@@ -5,7 +5,7 @@ use ymem_semantic::Error;
 
 use super::Linking;
 use super::models::Slot;
-use crate::source::{Corpus, Source};
+use crate::source::{Source, SourceData};
 use crate::{Caller, Rank, Role, Service};
 
 /// Why a model is not at hand. Its failure may name the server's paths.
@@ -30,12 +30,12 @@ pub(super) fn noted<T, U>(slot: &Slot<T>, outcome: Result<U, Error>) -> Option<U
 
 impl Service {
     /// The share of the passages that have vectors. `None` if the source is not searched by meaning.
-    pub(crate) fn embedded(&self, source: &Source, corpus: &Corpus, snapshot: &Snapshot) -> Option<f64> {
-        let (settings, shard) = (source.settings(), corpus.shard());
+    pub(crate) fn embedded(&self, source: &Source, data: &SourceData, snapshot: &Snapshot) -> Option<f64> {
+        let (settings, shard) = (source.settings(), data.shard());
         // A command that loads no model tells what was stored.
         let linking = || match self.context.role == Role::Command && !self.models.has_begun() {
-            true => corpus.embedding.try_lock().and_then(|_embedding| Linking::stored(corpus, &shard).ok()?),
-            false => Linking::of(corpus, &shard, self.models.embedder.get_for(&settings)?.space()),
+            true => data.embedding.try_lock().and_then(|_embedding| Linking::stored(data, &shard).ok()?),
+            false => Linking::of(data, &shard, self.models.embedder.get_for(&settings)?.space()),
         };
         settings.source.semantic.then(|| linking().and_then(|linking| linking.share(snapshot).ok()).unwrap_or(0.0))
     }

@@ -9,7 +9,7 @@ use ymem_semantic::{Embedder, Link, Probe};
 
 use super::Linking;
 use super::reports::{noted, trouble};
-use crate::source::{Corpus, Source};
+use crate::source::{Source, SourceData};
 use crate::{Caller, Role, Service};
 
 /// How long a command without a server waits for the model, and for new text to be embedded.
@@ -63,11 +63,11 @@ impl Service {
         &self,
         caller: &Caller,
         query: &str,
-        sources: &[(&Source, &Corpus, &Snapshot)],
+        sources: &[(&Source, &SourceData, &Snapshot)],
         notices: &mut Vec<String>,
     ) -> Vec<Option<Meant>> {
         let (slot, shares) = (&self.models.embedder, || {
-            sources.iter().map(|(source, corpus, snapshot)| self.embedded(source, corpus, snapshot))
+            sources.iter().map(|(source, data, snapshot)| self.embedded(source, data, snapshot))
         });
         if self.context.role == Role::Command {
             self.begin_embedding();
@@ -86,7 +86,7 @@ impl Service {
             notices.push(format!("These are keyword results only, as the semantic model {}.", trouble(slot, caller)));
             return Vec::new();
         };
-        let each = |(&(source, corpus, _), share): (&(&Source, &Corpus, &Snapshot), Option<f64>)| {
+        let each = |(&(source, data, _), share): (&(&Source, &SourceData, &Snapshot), Option<f64>)| {
             if share? < 1.0 {
                 notices.push(format!(
                     "Source \"{}\" is {:.0}% embedded; the rest is found by keywords only.",
@@ -94,7 +94,7 @@ impl Service {
                     (share? * 100.0).floor()
                 ));
             }
-            let linking = Linking::of(corpus, &corpus.shard(), embedder.space())?;
+            let linking = Linking::of(data, &data.shard(), embedder.space())?;
             Some(Meant { probe: linking.vectors.probe(&vector), linking, embedder: embedder.clone() })
         };
         sources.iter().zip(shares()).map(each).collect()

@@ -7,21 +7,25 @@ use ymem_store::{Document, Store};
 
 use super::Step;
 use crate::source::batches::stat_all;
-use crate::source::{Corpus, Source};
+use crate::source::{Source, SourceData};
 
 const SAMPLE_FILES: u64 = 100;
 const MAX_CANDIDATES: usize = 16;
 const FILES_AT_ONCE: usize = 10_000;
 
 /// Unused data of which over half the files are in this folder, if the source has no data of its own yet.
-pub(super) fn find_earlier_data(source: &Source, own: &Corpus, session: &mut dyn Session) -> Step<Option<Arc<Corpus>>> {
+pub(super) fn find_earlier_data(
+    source: &Source,
+    own: &SourceData,
+    session: &mut dyn Session,
+) -> Step<Option<Arc<SourceData>>> {
     if own.store.counts().seq > 0 {
         return Ok(None);
     }
     let (settings, catalog) = (source.settings(), &source.context.catalog);
     let at_once = settings.config.io_concurrency;
     for (id, dir, is_namesake) in catalog.unused(&source.name()).into_iter().take(MAX_CANDIDATES) {
-        let Ok(store) = Corpus::open_store(&dir) else { continue };
+        let Ok(store) = SourceData::open_store(&dir) else { continue };
         let Ok(sample) = store.reader().and_then(|reader| reader.sample(SAMPLE_FILES)) else { continue };
         if unlike(&sample, session, at_once)?.len() * 2 >= sample.len() {
             continue;
@@ -29,10 +33,12 @@ pub(super) fn find_earlier_data(source: &Source, own: &Corpus, session: &mut dyn
         // Another source has other readers, and its folder may be a copy that leaves out what they must not see.
         let foreign = if is_namesake { Vec::new() } else { all_unlike(&store, session, at_once)? };
         drop(store);
-        if let Some(corpus) = catalog.exchange(own, &id, &settings.source, &settings.recipe)? {
-            corpus.amend(|standing| (standing.anchor, standing.offline, standing.holds) = (None, None, Vec::new()))?;
-            source.adopt(corpus.clone(), &foreign)?;
-            return Ok(Some(corpus));
+        if let Some(data) = catalog.exchange(own, &id, &settings.source, &settings.index_settings)? {
+            data.amend(|standing| {
+                (standing.root_identity, standing.offline, standing.holds) = (None, None, Vec::new())
+            })?;
+            source.adopt(data.clone(), &foreign)?;
+            return Ok(Some(data));
         }
     }
     Ok(None)

@@ -9,9 +9,9 @@ use ymem_store::{Identity, Put};
 
 use super::walk::Findings;
 use crate::Tally;
-use crate::refusal::Local;
+use crate::refusal::DataResult;
 use crate::source::{
-    BATCH_BYTES, Corpus, Fetched, Job, Lane, Lease, Settings, Source, file_stat, release_freed_memory,
+    BATCH_BYTES, Fetched, Job, Lane, Lease, Settings, Source, SourceData, file_stat, release_freed_memory,
 };
 use crate::time::now_seconds;
 
@@ -49,7 +49,7 @@ impl Wanted {
 
 pub(super) struct Ingest<'a> {
     source: &'a Source,
-    corpus: &'a Corpus,
+    data: &'a SourceData,
     settings: &'a Settings,
     large: VecDeque<Wanted>,
     /// Held while a large file is in flight.
@@ -66,10 +66,10 @@ pub(super) struct Ingest<'a> {
 }
 
 impl<'a> Ingest<'a> {
-    pub fn new(source: &'a Source, corpus: &'a Corpus, settings: &'a Settings) -> Self {
+    pub fn new(source: &'a Source, data: &'a SourceData, settings: &'a Settings) -> Self {
         Self {
             source,
-            corpus,
+            data,
             settings,
             large: VecDeque::new(),
             lease: None,
@@ -117,7 +117,7 @@ impl<'a> Ingest<'a> {
         }
     }
 
-    pub fn take(&mut self, wanted: Wanted, reply: Result<Reply, Fault>, found: &mut Findings) -> Local<()> {
+    pub fn take(&mut self, wanted: Wanted, reply: Result<Reply, Fault>, found: &mut Findings) -> DataResult<()> {
         self.source.traffic.end_read(wanted.file());
         self.reads_in_flight -= 1;
         let lease = self.lease.take_if(|_| wanted.is_large());
@@ -131,7 +131,7 @@ impl<'a> Ingest<'a> {
                     content.bytes.is_none() && content.meta.size <= self.settings.rules.max_file_bytes;
                 let file = Fetched::new(wanted.path.clone(), content);
                 if was_only_opened || file.method != Method::Text {
-                    let stored = self.corpus.store.reader()?.document(&wanted.path)?;
+                    let stored = self.data.store.reader()?.document(&wanted.path)?;
                     self.tally.new += u64::from(stored.is_none());
                     self.tally.changed +=
                         u64::from(stored.is_some_and(|stored| stored.stat != file_stat(file.content.meta)));
@@ -153,17 +153,17 @@ impl<'a> Ingest<'a> {
         }
         drop(lease);
         if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.slots.capacity {
-            self.source.catch_up(self.corpus)?;
+            self.source.catch_up(self.data)?;
             (self.unindexed_bytes, self.commit_at) = (0, Instant::now() + LATER_COMMITS);
         }
         Ok(())
     }
 
-    pub fn flush(&mut self) -> Local<()> {
+    pub fn flush(&mut self) -> DataResult<()> {
         let fetched = std::mem::take(&mut self.fetched);
         self.fetched_bytes = 0;
-        fetched.iter().try_for_each(|file| file.store_text_if_large(&self.corpus.store))?;
-        Ok(self.corpus.store.change(now_seconds(), |changes| {
+        fetched.iter().try_for_each(|file| file.store_text_if_large(&self.data.store))?;
+        Ok(self.data.store.change(now_seconds(), |changes| {
             // Asked under the store's lock, so that a write or a new rule cannot slip in between.
             let rules = &self.source.settings().rules;
             for file in &fetched {
@@ -184,9 +184,9 @@ impl<'a> Ingest<'a> {
         })?)
     }
 
-    pub fn set_identities(&self, files: &[(String, Identity)]) -> Local<()> {
+    pub fn set_identities(&self, files: &[(String, Identity)]) -> DataResult<()> {
         for batch in files.chunks(FLUSH_FILES) {
-            self.corpus.store.change(now_seconds(), |changes| {
+            self.data.store.change(now_seconds(), |changes| {
                 let mut untouched = batch.iter().filter(|(path, _)| !self.source.traffic.is_void(path));
                 untouched.try_for_each(|(path, identity)| changes.set_identity(path, *identity))
             })?;
@@ -194,8 +194,8 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
-    pub fn remove(&mut self, paths: &[String]) -> Local<()> {
-        Ok(self.corpus.store.change(now_seconds(), |changes| {
+    pub fn remove(&mut self, paths: &[String]) -> DataResult<()> {
+        Ok(self.data.store.change(now_seconds(), |changes| {
             for path in paths.iter().filter(|path| !self.source.traffic.is_void(path)) {
                 self.tally.removed += u64::from(changes.remove(path)?);
             }

@@ -22,10 +22,11 @@ use self::ingest::{Ingest, Wanted};
 use self::judge::Evidence;
 use self::walk::{Findings, WITNESSES, Walk};
 use crate::Tally;
-use crate::refusal::{Local, LocalFault};
+use crate::refusal::{DataError, DataResult};
 use crate::source::batches::{each, stat_all};
 use crate::source::{
-    Anchor, Corpus, Hold, Lane, MOUNT_GONE, MountCheck, Plan, Scope, Settings, Source, offline_reason, version_of,
+    Hold, Lane, MOUNT_GONE, MountCheck, Plan, RootIdentity, Scope, Settings, Source, SourceData, offline_reason,
+    version_of,
 };
 use crate::time::now_seconds;
 use crate::write::lock_path;
@@ -41,7 +42,7 @@ pub(crate) struct Outcome {
 /// Why a scan was given up.
 enum Abort {
     Offline(String),
-    Local(LocalFault),
+    Data(DataError),
 }
 
 impl From<Fault> for Abort {
@@ -50,30 +51,30 @@ impl From<Fault> for Abort {
     }
 }
 
-impl From<LocalFault> for Abort {
-    fn from(fault: LocalFault) -> Self {
-        Self::Local(fault)
+impl From<DataError> for Abort {
+    fn from(fault: DataError) -> Self {
+        Self::Data(fault)
     }
 }
 
 impl From<StoreError> for Abort {
     fn from(error: StoreError) -> Self {
-        Self::Local(error.into())
+        Self::Data(error.into())
     }
 }
 
 type Step<T> = Result<T, Abort>;
 
 /// Returns the source's data, which may have been exchanged for that of the same files at an older address.
-pub(crate) fn run(source: &Source, mut corpus: Arc<Corpus>, plan: &Plan) -> Local<(Arc<Corpus>, Outcome)> {
+pub(crate) fn run(source: &Source, mut data: Arc<SourceData>, plan: &Plan) -> DataResult<(Arc<SourceData>, Outcome)> {
     let (settings, mut outcome) = (source.settings(), Outcome::default());
     source.traffic.begin_scan();
     let ended =
         source.waiting(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(|mut session| {
-            if let Some(earlier) = adoption::find_earlier_data(source, &corpus, &mut *session)? {
-                corpus = earlier;
+            if let Some(earlier) = adoption::find_earlier_data(source, &data, &mut *session)? {
+                data = earlier;
             }
-            let mut scan = Scan::new(source, &corpus, &settings, plan, session);
+            let mut scan = Scan::new(source, &data, &settings, plan, session);
             let ended = scan.run(&mut outcome);
             // What was read before an outage is good.
             let stored = scan.ingest.flush();
@@ -82,25 +83,25 @@ pub(crate) fn run(source: &Source, mut corpus: Arc<Corpus>, plan: &Plan) -> Loca
         });
     source.traffic.end_scan();
     match ended {
-        Err(Abort::Local(fault)) => return Err(fault),
+        Err(Abort::Data(fault)) => return Err(fault),
         Err(Abort::Offline(reason)) if !source.is_stopping() => {
-            source.go_offline(&corpus, reason)?;
+            source.go_offline(&data, reason)?;
             outcome.needs_retry = true;
         }
         _ => {}
     }
-    source.catch_up(&corpus)?;
-    Ok((corpus, outcome))
+    source.catch_up(&data)?;
+    Ok((data, outcome))
 }
 
 struct Scan<'a> {
     source: &'a Source,
-    corpus: &'a Corpus,
+    data: &'a SourceData,
     settings: &'a Settings,
     plan: &'a Plan,
     session: Box<dyn Session>,
     root: Root,
-    anchor: Option<Anchor>,
+    root_identity: Option<RootIdentity>,
     /// How many files were served when the scan began.
     known: u64,
     found: Findings,
@@ -116,50 +117,52 @@ enum Errand {
 impl<'a> Scan<'a> {
     fn new(
         source: &'a Source,
-        corpus: &'a Corpus,
+        data: &'a SourceData,
         settings: &'a Settings,
         plan: &'a Plan,
         session: Box<dyn Session>,
     ) -> Self {
         Self {
             source,
-            corpus,
+            data,
             settings,
             plan,
             root: session.root().clone(),
             session,
-            anchor: corpus.standing().anchor,
-            known: corpus.store.counts().documents,
+            root_identity: data.standing().root_identity,
+            known: data.store.counts().documents,
             found: Findings::default(),
-            ingest: Ingest::new(source, corpus, settings),
+            ingest: Ingest::new(source, data, settings),
         }
     }
 
     fn run(&mut self, outcome: &mut Outcome) -> Step<()> {
-        let mount = match &self.anchor {
-            Some(anchor) => anchor.check(&self.root),
+        let mount = match &self.root_identity {
+            Some(root_identity) => root_identity.check(&self.root),
             None => MountCheck::Different,
         };
         if mount == MountCheck::Gone {
             return Err(Abort::Offline(MOUNT_GONE.to_owned()));
         }
-        let earlier_holds = self.corpus.standing().holds;
-        let same_place = self.anchor.as_ref().is_some_and(|anchor| *anchor == self.anchor_with(&[]));
+        let earlier_holds = self.data.standing().holds;
+        let same_place =
+            self.root_identity.as_ref().is_some_and(|root_identity| *root_identity == self.root_identity_with(&[]));
         let scope = self.plan.scope.as_ref().filter(|_| same_place);
         // With nothing stored there is nothing to protect, so reading need not wait for the verdict.
-        let eager = self.known == 0 && self.anchor.as_ref().is_none_or(|anchor| anchor.nested.is_empty());
+        let eager =
+            self.known == 0 && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
         if eager {
-            let anchor = self.anchor_with(&[]);
-            self.corpus.amend(|standing| (standing.anchor, standing.offline) = (Some(anchor), None))?;
+            let root_identity = self.root_identity_with(&[]);
+            self.data.amend(|standing| (standing.root_identity, standing.offline) = (Some(root_identity), None))?;
         }
 
         // First what can be settled on its own evidence, since a lost target would look like a loss to be judged.
         if same_place {
-            crate::write::settle_all(self.source, self.corpus, &mut *self.session, &|_| false)?;
+            crate::write::settle_all(self.source, self.data, &mut *self.session, &|_| false)?;
         }
         let started = Instant::now();
         let cooling = if self.plan.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
-        let mut walk = Walk::new(self.corpus, &self.settings.rules, self.plan.order.full, cooling, scope);
+        let mut walk = Walk::new(self.data, &self.settings.rules, self.plan.order.full, cooling, scope);
         self.pump(Some(&mut walk), eager)?;
         if let Some(fault) = self.found.root_fault.take() {
             return Err(fault.into());
@@ -190,11 +193,11 @@ impl<'a> Scan<'a> {
         self.ingest.remove(&gone)?;
         unchanged.retain(|(path, _)| !is_held(path));
         self.ingest.set_identities(&unchanged)?;
-        self.source.catch_up(self.corpus)?;
-        let settled = crate::write::settle_all(self.source, self.corpus, &mut *self.session, &|path| !is_held(path))?;
+        self.source.catch_up(self.data)?;
+        let settled = crate::write::settle_all(self.source, self.data, &mut *self.session, &|path| !is_held(path))?;
 
         self.found.locks.retain(|lock| !is_held(lock));
-        let unlocked = crate::write::sweep_locks(self.source, self.corpus, &mut *self.session, &self.found.locks);
+        let unlocked = crate::write::sweep_locks(self.source, self.data, &mut *self.session, &self.found.locks);
 
         outcome.needs_retry = !settled || !unlocked || !holds.is_empty() || self.found.needs_retry;
         for (path, until) in std::mem::take(&mut self.found.postponed) {
@@ -245,7 +248,7 @@ impl<'a> Scan<'a> {
     /// A share that was away for part of the walk fails one of these.
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
         // A file that a write has removed or claimed since the scan began must not pass for one that is still there.
-        self.known = self.known.min(self.corpus.store.counts().documents);
+        self.known = self.known.min(self.data.store.counts().documents);
         let claimed = self.found.vanished.extract_if(.., |path| self.source.traffic.is_void(path)).count();
         self.known = self.known.saturating_sub(claimed as u64);
         // A note whose lock is there may only have been set aside by a write.
@@ -263,9 +266,12 @@ impl<'a> Scan<'a> {
         // A look at a few paths may have met no other file. Where the volume could be away, others must vouch for it.
         if witnesses.is_empty()
             && is_partial
-            && !self.anchor.as_ref().is_some_and(|anchor| anchor.is_trusted(&self.root) && anchor.nested.is_empty())
+            && !self
+                .root_identity
+                .as_ref()
+                .is_some_and(|root_identity| root_identity.is_trusted(&self.root) && root_identity.nested.is_empty())
         {
-            witnesses.extend(self.corpus.store.reader()?.recent(WITNESSES)?.into_iter().map(|document| document.path));
+            witnesses.extend(self.data.store.reader()?.recent(WITNESSES)?.into_iter().map(|document| document.path));
         }
         let mut look = |paths: &[String]| stat_all(&mut *self.session, paths, self.settings.config.io_concurrency);
         let (before, again, after) = (look(&witnesses)?, look(&self.found.vanished)?, look(&witnesses)?);
@@ -286,10 +292,12 @@ impl<'a> Scan<'a> {
 
     fn check_root(&mut self) -> Step<()> {
         let now = self.session.probe()?;
-        if Anchor::new(&now, self.nested_of(&now), None) == Anchor::new(&self.root, self.nested_of(&self.root), None) {
+        if RootIdentity::new(&now, self.nested_of(&now), None)
+            == RootIdentity::new(&self.root, self.nested_of(&self.root), None)
+        {
             return Ok(());
         }
-        let gone = Anchor::new(&self.root, Vec::new(), None).check(&now) == MountCheck::Gone;
+        let gone = RootIdentity::new(&self.root, Vec::new(), None).check(&now) == MountCheck::Gone;
         Err(Abort::Offline(if gone { MOUNT_GONE } else { "its folder or mount changed during a scan" }.to_owned()))
     }
 
@@ -322,12 +330,12 @@ impl<'a> Scan<'a> {
             moved,
             known: self.known,
             different_mount: mount == MountCheck::Different,
-            trusted: self.anchor.as_ref().is_some_and(|anchor| anchor.is_trusted(&self.root)),
-            recorded: self.anchor.as_ref().map_or(&[], |anchor| &anchor.nested),
+            trusted: self.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(&self.root)),
+            recorded: self.root_identity.as_ref().map_or(&[], |root_identity| &root_identity.nested),
             nested: &self.nested_of(&self.root),
             earlier,
         };
-        Ok(evidence.holds(&self.corpus.store.reader()?)?)
+        Ok(evidence.holds(&self.data.store.reader()?)?)
     }
 
     /// The vanished files whose content has turned up at a new path. Reads only new files of the same sizes.
@@ -336,7 +344,7 @@ impl<'a> Scan<'a> {
             self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| wanted.path.clone()).collect();
         let (mut lost, mut sizes, mut moved) =
             (HashMap::<Version, Vec<String>>::new(), BTreeSet::new(), BTreeSet::new());
-        let reader = self.corpus.store.reader()?;
+        let reader = self.data.store.reader()?;
         for path in self.found.vanished.iter().filter(|_| !new.is_empty()) {
             if let Some(document) = reader.document(path)? {
                 sizes.insert(document.stat.size);
@@ -359,7 +367,7 @@ impl<'a> Scan<'a> {
     /// Files that someone has restricted: refused in two scans in a row, and once more between two other files that open.
     fn denied_twice(&mut self) -> Step<Vec<String>> {
         let earlier = self.source.status.lock().denied.clone();
-        let (mut withdrawn, reader) = (Vec::new(), self.corpus.store.reader()?);
+        let (mut withdrawn, reader) = (Vec::new(), self.data.store.reader()?);
         // A look at a few paths may have met no other file.
         let recent = if self.found.denied.is_empty() { Vec::new() } else { reader.recent(WITNESSES)? };
         let witnesses: Vec<&String> =
@@ -396,16 +404,22 @@ impl<'a> Scan<'a> {
     }
 
     /// The root as it is now, except for the mounts in held folders, which stay as they were.
-    fn anchor_with(&self, holds: &[Hold]) -> Anchor {
+    fn root_identity_with(&self, holds: &[Hold]) -> RootIdentity {
         let is_held = |mount: &ymem_backend::Mount| holds.iter().any(|hold| is_within(&mount.point, &hold.folder));
         let mut nested: Vec<_> = self.nested_of(&self.root).into_iter().filter(|mount| !is_held(mount)).collect();
-        nested.extend(self.anchor.iter().flat_map(|anchor| &anchor.nested).filter(|mount| is_held(mount)).cloned());
-        Anchor::new(&self.root, nested, self.anchor.as_ref())
+        nested.extend(
+            self.root_identity
+                .iter()
+                .flat_map(|root_identity| &root_identity.nested)
+                .filter(|mount| is_held(mount))
+                .cloned(),
+        );
+        RootIdentity::new(&self.root, nested, self.root_identity.as_ref())
     }
 
-    fn publish(&mut self, holds: Vec<Hold>, scope: Option<&Scope>) -> Local<()> {
+    fn publish(&mut self, holds: Vec<Hold>, scope: Option<&Scope>) -> DataResult<()> {
         let all_held = holds.iter().any(|hold| hold.folder.is_empty());
-        let (anchor, now) = (self.anchor_with(&holds), now_seconds());
+        let (root_identity, now) = (self.root_identity_with(&holds), now_seconds());
         let found = std::mem::take(&mut self.found);
         let mut status = self.source.status.lock();
         // A scan of part of the source replaces only what is known of that part.
@@ -427,7 +441,7 @@ impl<'a> Scan<'a> {
         let checked_at = if all_held { status.checked_at } else { Some(now) };
         status.checked_at = checked_at;
         drop(status);
-        self.corpus.amend(|standing| {
+        self.data.amend(|standing| {
             if standing.offline.is_some() || standing.holds != holds || !standing.complete {
                 match holds.first() {
                     Some(hold) => tracing::warn!(source = standing.name, reason = ?hold.describe(holds.len() - 1, &standing.name), "held"),
@@ -438,7 +452,7 @@ impl<'a> Scan<'a> {
             }
             (standing.offline, standing.holds, standing.complete) = (None, holds, true);
             if !all_held {
-                standing.anchor = Some(anchor);
+                standing.root_identity = Some(root_identity);
             }
         })
     }

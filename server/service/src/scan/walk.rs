@@ -11,10 +11,10 @@ use ymem_text::name_key;
 use super::ingest::Wanted;
 use super::lookalikes::Lookalike;
 use crate::layout::{PRIVATE, RECORDS, Zone};
-use crate::refusal::Local;
+use crate::refusal::DataResult;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
-use crate::source::{Corpus, Scope, file_stat};
+use crate::source::{Scope, SourceData, file_stat};
 use crate::write::{is_lock_name, is_own_name};
 
 pub(super) const WITNESSES: usize = 8;
@@ -123,7 +123,7 @@ pub(super) enum Task {
 }
 
 pub(super) struct Walk<'a> {
-    corpus: &'a Corpus,
+    data: &'a SourceData,
     rules: &'a Rules,
     reread: bool,
     /// The files whose changes are not to be read yet, and until when.
@@ -135,13 +135,13 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(
-        corpus: &'a Corpus,
+        data: &'a SourceData,
         rules: &'a Rules,
         reread: bool,
         cooling: HashMap<String, Instant>,
         scope: Option<&'a Scope>,
     ) -> Self {
-        let mut walk = Self { corpus, rules, reread, cooling, tasks: Vec::new(), scope };
+        let mut walk = Self { data, rules, reread, cooling, tasks: Vec::new(), scope };
         match scope {
             None => walk.enter(String::new()),
             // A folder below a named one is covered by the walk into that.
@@ -178,7 +178,7 @@ impl<'a> Walk<'a> {
         Some((op, task))
     }
 
-    pub fn take(&mut self, task: Task, reply: Result<Reply, Fault>, found: &mut Findings) -> Local<()> {
+    pub fn take(&mut self, task: Task, reply: Result<Reply, Fault>, found: &mut Findings) -> DataResult<()> {
         match (task, reply) {
             (Task::List { dir, only }, Ok(Reply::Listing(entries))) => {
                 self.listed(dir, only.as_ref(), &entries, found)?
@@ -224,9 +224,9 @@ impl<'a> Walk<'a> {
         only: Option<&BTreeSet<String>>,
         entries: &[Entry],
         found: &mut Findings,
-    ) -> Local<()> {
+    ) -> DataResult<()> {
         let is_asked = |name: &String| only.is_none_or(|names| names.contains(name));
-        let reader = self.corpus.store.reader()?;
+        let reader = self.data.store.reader()?;
         let known = reader.files_in(&dir)?.into_iter().filter(|file| is_asked(&file.name));
         let mut files: HashMap<String, KnownFile> = known.map(|file| (file.name.clone(), file)).collect();
         let mut folders = reader.folders_in(&dir)?;
@@ -302,7 +302,13 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn searched(&mut self, dir: &str, item: Missing, stat: Result<Meta, Fault>, found: &mut Findings) -> Local<()> {
+    fn searched(
+        &mut self,
+        dir: &str,
+        item: Missing,
+        stat: Result<Meta, Fault>,
+        found: &mut Findings,
+    ) -> DataResult<()> {
         let path = join(dir, &item.name);
         let is_there = |meta: &Meta| {
             if item.file.is_some() { matches!(meta.kind, Kind::File | Kind::Link) } else { meta.kind == Kind::Dir }
@@ -329,9 +335,9 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn served_at(&self, dir: &str, item: &Missing) -> Local<Vec<String>> {
+    fn served_at(&self, dir: &str, item: &Missing) -> DataResult<Vec<String>> {
         let path = join(dir, &item.name);
-        Ok(if item.file.is_some() { vec![path] } else { self.corpus.store.reader()?.paths_within(&path)? })
+        Ok(if item.file.is_some() { vec![path] } else { self.data.store.reader()?.paths_within(&path)? })
     }
 
     /// A link to a file that the source indexes is indexed too. Following links to folders would only repeat them.

@@ -7,7 +7,7 @@ use ymem_store::TextId;
 use ymem_text::count_newlines;
 
 use super::Searched;
-use crate::refusal::Local;
+use crate::refusal::DataResult;
 use crate::time;
 
 /// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.
@@ -79,8 +79,8 @@ pub(super) fn present(
     max_chars: usize,
     writable: bool,
     explain: bool,
-) -> Local<Hit> {
-    let (place, reader) = (&hit.place, one.corpus.store.reader()?);
+) -> DataResult<Hit> {
+    let (place, reader) = (&hit.place, one.data.store.reader()?);
     let (version, has_text) = reader.describe(TextId(place.text_id))?;
     let text = |bytes| reader.text(TextId(place.text_id), bytes);
     let (mut passage, mut start) = (text(place.bytes.clone())?, (place.char_start, place.line_start));

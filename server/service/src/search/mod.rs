@@ -15,7 +15,7 @@ use self::hit::present;
 pub use self::hit::{Explanation, Hit, rounded};
 use crate::health::IndexInfo;
 use crate::meaning::Meant;
-use crate::source::{Condition, Corpus, Settings, Source};
+use crate::source::{Condition, Settings, Source, SourceData};
 use crate::{Caller, Code, Refusal, Result, Service, time};
 
 pub const MAX_QUERY_CHARS: usize = 1000;
@@ -60,7 +60,7 @@ struct Searched {
     source: Arc<Source>,
     settings: Arc<Settings>,
     condition: Condition,
-    corpus: Arc<Corpus>,
+    data: Arc<SourceData>,
     snapshot: Arc<Snapshot>,
     meant: Option<Meant>,
 }
@@ -98,9 +98,9 @@ impl Service {
             let sight = self.sight(caller, source);
             let condition = sight.condition(source);
             notices.extend(condition.notice(&source.name()));
-            if let Ok(corpus) = source.corpus() {
+            if let Ok(data) = source.data() {
                 let Ok(snapshot) =
-                    source.local(sight.snapshot(&corpus)).inspect_err(|refusal| notices.push(refusal.error.clone()))
+                    source.report(sight.snapshot(&data)).inspect_err(|refusal| notices.push(refusal.error.clone()))
                 else {
                     continue;
                 };
@@ -108,7 +108,7 @@ impl Service {
                     source: source.clone(),
                     settings: source.settings(),
                     condition,
-                    corpus,
+                    data,
                     snapshot,
                     meant: None,
                 });
@@ -128,7 +128,7 @@ impl Service {
             && !query.is_empty()
             && (meaning_only || (args.mode.as_deref() != Some("keyword") && query.has_meaning()))
         {
-            let sources: Vec<_> = searched.iter().map(|one| (&*one.source, &*one.corpus, &*one.snapshot)).collect();
+            let sources: Vec<_> = searched.iter().map(|one| (&*one.source, &*one.data, &*one.snapshot)).collect();
             let meant = self.meant(caller, &args.query, &sources, &mut notices);
             searched.iter_mut().zip(meant).for_each(|(one, meant)| one.meant = meant);
         } else if meaning_only && !has_opted_in {
@@ -156,7 +156,7 @@ impl Service {
         let (ranked, mut advice) = rank(&mut searched, &request, &mut notices, |one, hit, page_size| {
             let max_chars = config.snippet_chars.min(budget.unwrap_or(usize::MAX) / page_size.min(page.len()));
             let writable = self.may_edit(caller, &one.source, &one.condition, &hit.place.path);
-            one.source.local(present(one, hit, &query, max_chars, writable, args.explain || reranked.is_some()))
+            one.source.report(present(one, hit, &query, max_chars, writable, args.explain || reranked.is_some()))
         })?;
         let has_words = ranked.has_words();
         let mut results = Vec::new();
@@ -229,7 +229,7 @@ fn rank<T: Send + Sync>(
                 return Err(Refusal::new(Code::Timeout, error));
             }
             Err((target, error)) => notices.extend(
-                searched.remove(target).source.local::<()>(Err(error.into())).err().map(|refusal| refusal.error),
+                searched.remove(target).source.report::<()>(Err(error.into())).err().map(|refusal| refusal.error),
             ),
         }
     }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use ymem_backend::{Hint, relative, split};
 
-use super::{Corpus, Source, State};
-use crate::refusal::Local;
+use super::{Source, SourceData, State};
+use crate::refusal::DataResult;
 use crate::time::now_seconds;
 use crate::{Result, Role, Tally};
 
@@ -69,7 +69,7 @@ impl Source {
             let source = self.clone();
             match std::thread::Builder::new().name("refresh".into()).spawn(move || run(&source)) {
                 Ok(started) => *thread = Some(started),
-                Err(error) => drop(self.local::<()>(Err(error.into()))),
+                Err(error) => drop(self.report::<()>(Err(error.into()))),
             }
         }
     }
@@ -105,9 +105,9 @@ impl Source {
     /// Waits until a first scan has recorded the root, or has ended. It need not have read any file.
     pub fn await_first_look(&self) {
         let (done, deadline) = (self.request(Order::default()).0, Instant::now() + self.settings().io_timeout());
-        let is_anchored =
-            || self.corpus().is_ok_and(|corpus| corpus.with_standing(|standing| standing.anchor.is_some()));
-        while !is_anchored()
+        let has_root_identity =
+            || self.data().is_ok_and(|data| data.with_standing(|standing| standing.root_identity.is_some()));
+        while !has_root_identity()
             && Instant::now() < deadline
             && done.recv_timeout(Duration::from_millis(5)).is_err_and(|error| error.is_timeout())
         {}
@@ -224,10 +224,10 @@ impl Source {
     }
 
     /// Deletes the text, the history and the unused sources' data that have been kept long enough.
-    pub fn sweep(&self, corpus: &Corpus) -> Local<()> {
+    pub fn sweep(&self, data: &SourceData) -> DataResult<()> {
         // A shard that lags may still need a text that was replaced.
-        if corpus.lag() == 0 {
-            corpus.store.change(now_seconds(), |changes| changes.sweep())?;
+        if data.lag() == 0 {
+            data.store.change(now_seconds(), |changes| changes.sweep())?;
         }
         self.context.catalog.sweep();
         let _ = self.context.history.prune(self.settings().retention(), now_seconds());
@@ -236,10 +236,10 @@ impl Source {
 
     /// Sweeps, and lets go of the writer's threads and the store's journal, once merging is done.
     fn rest(&self) {
-        let Ok(corpus) = self.corpus() else { return };
-        let _ = self.local(self.sweep(&corpus));
-        if corpus.shard().rest() {
-            let _ = corpus.store.rest();
+        let Ok(data) = self.data() else { return };
+        let _ = self.report(self.sweep(&data));
+        if data.shard().close_writer() {
+            let _ = data.store.checkpoint();
         } else {
             self.nudge();
         }

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use ymem_index::{Built, Shard};
 use ymem_store::{Change, Store, StoreError, TextId};
 
-use super::{Corpus, Source};
+use super::{Source, SourceData};
 use crate::layout;
-use crate::refusal::Local;
+use crate::refusal::DataResult;
 use crate::time::now_seconds;
 
 /// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
@@ -54,7 +54,7 @@ impl Drop for Marker {
 }
 
 /// Counts a crash against each text that the last run was indexing when it ended.
-pub(super) fn count_crashes(dir: &Path, store: &Store) -> Local<()> {
+pub(super) fn count_crashes(dir: &Path, store: &Store) -> DataResult<()> {
     for entry in std::fs::read_dir(dir)? {
         let entry = entry?;
         if entry.file_name().to_string_lossy().starts_with(MARKER_PREFIX) {
@@ -71,22 +71,22 @@ impl Source {
     /// `revision` names each change's file within the shard. `None` if there is nothing to add, or the server is stopping.
     pub(super) fn build(
         &self,
-        corpus: &Corpus,
+        data: &SourceData,
         shard: &Shard,
         changes: &[Change],
         revision: &dyn Fn(&Change) -> u64,
-    ) -> Local<Option<Built>> {
+    ) -> DataResult<Option<Built>> {
         let mut wanted: Vec<&Change> =
             changes.iter().filter(|change| change.served && change.crashes < MAX_CRASHES).collect();
         while !wanted.is_empty() {
-            let mut marker = Marker::new(corpus.dir());
+            let mut marker = Marker::new(data.dir());
             let attempt =
-                catch_unwind(AssertUnwindSafe(|| self.try_build(corpus, shard, &wanted, revision, &mut marker)));
+                catch_unwind(AssertUnwindSafe(|| self.try_build(data, shard, &wanted, revision, &mut marker)));
             match (attempt, marker.text) {
                 (Ok(built), _) => return built,
                 (Err(_), None) => return Err(std::io::Error::other("indexing failed unexpectedly").into()),
                 (Err(_), Some(text)) => {
-                    corpus.store.change(now_seconds(), |changes| changes.count_crashes(text, MAX_CRASHES))?;
+                    data.store.change(now_seconds(), |changes| changes.count_crashes(text, MAX_CRASHES))?;
                     wanted.retain(|change| change.document.text != text);
                 }
             }
@@ -96,13 +96,13 @@ impl Source {
 
     fn try_build(
         &self,
-        corpus: &Corpus,
+        data: &SourceData,
         shard: &Shard,
         changes: &[&Change],
         revision: &dyn Fn(&Change) -> u64,
         marker: &mut Marker,
-    ) -> Local<Option<Built>> {
-        let reader = corpus.store.reader()?;
+    ) -> DataResult<Option<Built>> {
+        let reader = data.store.reader()?;
         let mut builder = shard.builder()?;
         for &change in changes {
             if self.is_stopping() {
@@ -117,7 +117,7 @@ impl Source {
             };
             #[cfg(test)]
             assert!(text != crate::fake::POISON);
-            let syntax = layout::syntax(&document.path, document.extractor, shard.recipe().memory);
+            let syntax = layout::syntax(&document.path, document.extractor, shard.index_settings().memory);
             builder.add(&ymem_index::File {
                 labels: &|outline| layout::labels(&document.path, syntax, outline),
                 path: &document.path,
@@ -132,7 +132,7 @@ impl Source {
         marker.set(large.max_by_key(|document| document.bytes).map(|document| document.text));
         let built = builder.finish()?;
         for change in changes.iter().filter(|change| change.crashes > 0) {
-            corpus.store.change(now_seconds(), |changes| changes.forget_crashes(Some(change.document.text)))?;
+            data.store.change(now_seconds(), |changes| changes.forget_crashes(Some(change.document.text)))?;
         }
         Ok(Some(built))
     }

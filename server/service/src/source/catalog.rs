@@ -8,10 +8,10 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use ymem_config::SourceConfig;
-use ymem_index::Recipe;
+use ymem_index::IndexSettings;
 
-use super::{Corpus, Standing};
-use crate::refusal::Local;
+use super::{SourceData, Standing};
+use crate::refusal::DataResult;
 
 use crate::time::now_seconds;
 
@@ -27,7 +27,7 @@ struct Entry {
     standing: Standing,
     in_use: bool,
     /// A search or a merge may hold it open after its source has left.
-    open: Weak<Corpus>,
+    open: Weak<SourceData>,
 }
 
 impl Catalog {
@@ -45,7 +45,7 @@ impl Catalog {
     }
 
     /// The data for this folder, which is new if there is none.
-    pub fn claim(&self, source: &SourceConfig, recipe: &Recipe) -> Local<Arc<Corpus>> {
+    pub fn claim(&self, source: &SourceConfig, index_settings: &IndexSettings) -> DataResult<Arc<SourceData>> {
         let mut entries = self.entries.lock();
         let index =
             entries.iter().position(|entry| !entry.in_use && entry.standing.dir == source.dir).unwrap_or_else(|| {
@@ -56,26 +56,36 @@ impl Catalog {
         // Even if it cannot be opened, so that it is not thrown away as unused.
         entries[index].in_use = true;
         entries[index].standing.dir = source.dir.clone();
-        self.take(&mut entries[index], source, recipe)
+        self.take(&mut entries[index], source, index_settings)
     }
 
-    fn take(&self, entry: &mut Entry, source: &SourceConfig, recipe: &Recipe) -> Local<Arc<Corpus>> {
-        let corpus = match entry.open.upgrade() {
-            Some(corpus) => corpus,
-            None => Arc::new(Corpus::open(&entry.id, &self.root.join(&entry.id), entry.standing.clone(), recipe)?),
+    fn take(
+        &self,
+        entry: &mut Entry,
+        source: &SourceConfig,
+        index_settings: &IndexSettings,
+    ) -> DataResult<Arc<SourceData>> {
+        let data = match entry.open.upgrade() {
+            Some(data) => data,
+            None => Arc::new(SourceData::open(
+                &entry.id,
+                &self.root.join(&entry.id),
+                entry.standing.clone(),
+                index_settings,
+            )?),
         };
-        corpus.amend(|standing| {
+        data.amend(|standing| {
             (standing.name, standing.dir, standing.left_at) = (source.name.to_string(), source.dir.clone(), None)
         })?;
-        (entry.in_use, entry.open, entry.standing) = (true, Arc::downgrade(&corpus), corpus.standing());
-        Ok(corpus)
+        (entry.in_use, entry.open, entry.standing) = (true, Arc::downgrade(&data), data.standing());
+        Ok(data)
     }
 
     /// The source at `dir` has left the config.
     pub fn release(&self, dir: &Path) {
         for entry in self.entries.lock().iter_mut().filter(|entry| entry.in_use && entry.standing.dir == dir) {
             entry.in_use = false;
-            entry.open.upgrade().inspect(|corpus| entry.standing = corpus.standing());
+            entry.open.upgrade().inspect(|data| entry.standing = data.standing());
         }
     }
 
@@ -93,17 +103,17 @@ impl Catalog {
     /// Gives `source` the unused data `id` in place of `empty`, which is deleted. `None` if another source took it first.
     pub fn exchange(
         &self,
-        empty: &Corpus,
+        empty: &SourceData,
         id: &str,
         source: &SourceConfig,
-        recipe: &Recipe,
-    ) -> Local<Option<Arc<Corpus>>> {
+        index_settings: &IndexSettings,
+    ) -> DataResult<Option<Arc<SourceData>>> {
         let mut entries = self.entries.lock();
         let Some(entry) = entries.iter_mut().find(|entry| entry.id == id && !entry.in_use) else { return Ok(None) };
         let _ = std::fs::remove_dir_all(self.root.join(&empty.id));
-        let corpus = self.take(entry, source, recipe)?;
+        let data = self.take(entry, source, index_settings)?;
         entries.retain(|entry| entry.id != empty.id);
-        Ok(Some(corpus))
+        Ok(Some(data))
     }
 
     /// Starts the clock on unused data, and deletes what has been kept long enough.
@@ -118,7 +128,7 @@ impl Catalog {
                     entry.standing.left_at = Some(now);
                     // If this fails, the data is only kept longer.
                     let _ = match entry.open.upgrade() {
-                        Some(corpus) => corpus.amend(|standing| standing.left_at = Some(now)),
+                        Some(data) => data.amend(|standing| standing.left_at = Some(now)),
                         None => entry.standing.save(&dir).map_err(Into::into),
                     };
                     true

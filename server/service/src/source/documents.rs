@@ -10,8 +10,10 @@ use parking_lot::Mutex;
 use ymem_backend::{Extracted, Fault, FaultKind, Limits, Session};
 use ymem_extract::{Method, Problem};
 
-use super::{Corpus, Fetched, MountCheck, Sandbox, Slots, Source, Watch, merge_in_background, release_freed_memory};
-use crate::refusal::Local;
+use super::{
+    Fetched, MountCheck, Sandbox, Slots, Source, SourceData, Watch, merge_in_background, release_freed_memory,
+};
+use crate::refusal::DataResult;
 use crate::time::now_seconds;
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
@@ -90,9 +92,9 @@ impl Source {
     }
 
     /// Queues the scans and images that OCR has not read, if the source asks for that.
-    pub fn queue_pictures(&self, corpus: &Corpus) -> Local<()> {
+    pub fn queue_pictures(&self, data: &SourceData) -> DataResult<()> {
         let wanted = self.settings().source.ocr && self.context.role != crate::Role::Command;
-        let mut pictures = if wanted { corpus.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
+        let mut pictures = if wanted { data.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
         pictures.retain(|document| document.problem.as_deref().is_some_and(Problem::invites_ocr));
         let is_missing = !pictures.is_empty() && !ymem_extract::ocr_is_installed();
         self.status.lock().lacks_ocr = is_missing;
@@ -126,12 +128,12 @@ impl Source {
                 }
                 backlog.lock().paths.remove(&job.path);
             }
-            if let Some(corpus) = self.corpus().ok().filter(|_| job.is_none() || Instant::now() > commit_at) {
-                let _ = self.local(self.catch_up(&corpus));
+            if let Some(data) = self.data().ok().filter(|_| job.is_none() || Instant::now() > commit_at) {
+                let _ = self.report(self.catch_up(&data));
                 commit_at = Instant::now() + COMMIT_EVERY;
                 if job.is_none() {
-                    merge_in_background(corpus.shard());
-                    let _ = (lane == Lane::Extraction).then(|| self.local(self.queue_pictures(&corpus)));
+                    merge_in_background(data.shard());
+                    let _ = (lane == Lane::Extraction).then(|| self.report(self.queue_pictures(&data)));
                 }
             }
             let mut queue = backlog.lock();
@@ -187,19 +189,19 @@ impl Source {
     fn open_unchanged(&self, path: &str, report: &mut Report) -> Option<Box<dyn Session>> {
         let opened = (!self.condition().blocks(path)).then(|| self.backend.open(self.settings().io_timeout()))?;
         let session = opened.inspect_err(|_| report.is_unreachable = true).ok()?;
-        let anchor = self.corpus().ok()?.standing().anchor?;
-        (anchor.check(session.root()) == MountCheck::Same).then_some(session)
+        let root_identity = self.data().ok()?.standing().root_identity?;
+        (root_identity.check(session.root()) == MountCheck::Same).then_some(session)
     }
 
     /// False if its text is not known yet. `None` on a fault. A file that a write has overtaken is not stored.
     pub fn store_document(&self, file: &Fetched, watch: Option<&Watch>) -> Option<bool> {
-        let store = &self.corpus().ok()?.store;
+        let store = &self.data().ok()?.store;
         let is_void = || watch.is_some_and(Watch::is_void);
         // Asked under the store's lock, so that the write cannot store its own version first.
         let put = |()| store.change(now_seconds(), |changes| Ok(is_void() || file.put_if_admitted(self, changes)?));
         let stored = file.store_text_if_large(store).and_then(put);
         self.recheck_later((file.content.unsettled || is_void()).then(|| file.path.clone()));
-        self.local(stored.map_err(Into::into)).ok()
+        self.report(stored.map_err(Into::into)).ok()
     }
 
     /// With no `lane`, the child process is not kept for the next document.
@@ -208,7 +210,7 @@ impl Source {
         let time =
             Duration::from_secs(config.extract_timeout) * if lane == Some(Lane::Ocr) { OCR_TIMEOUT_FACTOR } else { 1 };
         let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));
-        let mut sandbox = self.local(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
+        let mut sandbox = self.report(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
         let limits = Limits { time, memory_mb: config.extract_memory_mb };
         let extracted = sandbox.extract(file.content.bytes.as_deref()?, file.method, limits, &|| self.is_stopping());
         context.sandboxes.lock().extend(lane.map(|_| sandbox));

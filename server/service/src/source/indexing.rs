@@ -10,8 +10,8 @@ use std::time::Duration;
 use ymem_index::{Built, Commit, Shard};
 use ymem_store::Change;
 
-use super::{Corpus, Source};
-use crate::refusal::Local;
+use super::{Source, SourceData};
+use crate::refusal::DataResult;
 use crate::time::now_seconds;
 
 /// How much text one thread indexes for one commit. It bounds memory.
@@ -29,58 +29,58 @@ const MANY_SEGMENTS: usize = 64;
 
 impl Source {
     /// Makes everything that is in the store now searchable.
-    pub fn catch_up(&self, corpus: &Corpus) -> Local<()> {
-        let target = corpus.store.counts().seq;
-        while corpus.shard().snapshot().seq < target && !self.is_stopping() {
-            let is_small = self.small_backlog(corpus, &[])?.is_some();
+    pub fn catch_up(&self, data: &SourceData) -> DataResult<()> {
+        let target = data.store.counts().seq;
+        while data.shard().snapshot().seq < target && !self.is_stopping() {
+            let is_small = self.small_backlog(data, &[])?.is_some();
             let lease = (!is_small).then(|| self.context.slots.lease());
-            let _indexing = corpus.indexing.lock();
-            let shard = corpus.shard();
+            let _indexing = data.indexing.lock();
+            let shard = data.shard();
             if shard.snapshot().seq < target {
-                self.replay_batch(corpus, &shard, lease.as_ref().map_or(1, |lease| lease.threads))?;
+                self.replay_batch(data, &shard, lease.as_ref().map_or(1, |lease| lease.threads))?;
             }
             if shard.snapshot().segment_count() >= MANY_SEGMENTS {
                 merge_in_background(shard);
             }
         }
-        corpus.refilling.fetch_and(self.is_stopping(), Ordering::Relaxed);
+        data.refilling.fetch_and(self.is_stopping(), Ordering::Relaxed);
         Ok(())
     }
 
     /// Makes what was just stored for `paths` searchable. It waits for no bulk work: if the log has much before
     /// these changes, they are indexed at once, and again when their turn comes.
-    pub fn index_written(&self, corpus: &Corpus, paths: &[String]) -> Local<()> {
+    pub fn index_written(&self, data: &SourceData, paths: &[String]) -> DataResult<()> {
         if paths.len() > SMALL_LAG as usize {
-            return self.catch_up(corpus);
+            return self.catch_up(data);
         }
-        let small_backlog = || self.small_backlog(corpus, paths);
-        let target = corpus.store.counts().seq;
+        let small_backlog = || self.small_backlog(data, paths);
+        let target = data.store.counts().seq;
         // Writes that waited for the lock together are committed together, by the first of them.
         if small_backlog()?.is_some()
-            && let Some(_indexing) = corpus.indexing.try_lock_for(LONGEST_WAIT)
+            && let Some(_indexing) = data.indexing.try_lock_for(LONGEST_WAIT)
         {
-            if corpus.shard().snapshot().seq >= target {
+            if data.shard().snapshot().seq >= target {
                 return Ok(());
             }
             if let Some(changes) = small_backlog()? {
-                return self.replay(corpus, &corpus.shard(), &[&changes], target);
+                return self.replay(data, &data.shard(), &[&changes], target);
             }
         }
-        while !self.index_ahead(corpus, paths)? && !self.is_stopping() {}
+        while !self.index_ahead(data, paths)? && !self.is_stopping() {}
         Ok(())
     }
 
     /// The changes that the served shard lacks, if they are few, and short apart from those of `paths`.
-    fn small_backlog(&self, corpus: &Corpus, paths: &[String]) -> Local<Option<Vec<Change>>> {
-        let changes = corpus.store.reader()?.changes_after(corpus.shard().snapshot().seq, SMALL_LAG as usize + 1)?;
+    fn small_backlog(&self, data: &SourceData, paths: &[String]) -> DataResult<Option<Vec<Change>>> {
+        let changes = data.store.reader()?.changes_after(data.shard().snapshot().seq, SMALL_LAG as usize + 1)?;
         let others = changes.iter().filter(|change| !paths.contains(&change.document.path));
         let is_small = changes.len() <= SMALL_LAG as usize && others.map(cost).sum::<usize>() <= SMALL_LAG_BYTES;
         Ok(is_small.then_some(changes))
     }
 
     /// False if the shard was replaced in the meantime, and nothing was committed.
-    fn index_ahead(&self, corpus: &Corpus, paths: &[String]) -> Local<bool> {
-        let (shard, reader) = (corpus.shard(), corpus.store.reader()?);
+    fn index_ahead(&self, data: &SourceData, paths: &[String]) -> DataResult<bool> {
+        let (shard, reader) = (data.shard(), data.store.reader()?);
         let mut changes = Vec::new();
         for path in paths.iter().collect::<BTreeSet<_>>() {
             changes.extend(reader.last_change(path)?.filter(|change| change.seq > shard.snapshot().seq));
@@ -88,10 +88,10 @@ impl Source {
         // In its turn a change gets its own number as its revision, so these must be others.
         let salt = fastrand::u64(..) | 1 << 63;
         let revision = |change: &Change| change.seq ^ salt;
-        let built = self.build(corpus, &shard, &changes, &revision).inspect_err(|_| shard.discard_unfinished())?;
+        let built = self.build(data, &shard, &changes, &revision).inspect_err(|_| shard.discard_unfinished())?;
 
-        let mut ahead = corpus.ahead.lock();
-        if !Arc::ptr_eq(&shard, &corpus.shard()) || self.is_stopping() {
+        let mut ahead = data.ahead.lock();
+        if !Arc::ptr_eq(&shard, &data.shard()) || self.is_stopping() {
             return Ok(false);
         }
         let seq = shard.snapshot().seq;
@@ -107,39 +107,39 @@ impl Source {
         };
         shard.commit(commit).inspect_err(|_| shard.discard_unfinished())?;
         ahead.extend(news.iter().map(|change| (change.document.path.clone(), change.seq)));
-        corpus.built_at.store(now_seconds(), Ordering::Relaxed);
+        data.built_at.store(now_seconds(), Ordering::Relaxed);
         self.recheck_later(paths.iter().cloned());
         Ok(true)
     }
 
     /// Builds a new shard while the old one keeps answering.
-    pub fn rebuild(&self, corpus: &Corpus) -> Local<()> {
-        let shard = Arc::new(corpus.new_shard(&self.settings().recipe)?);
-        let served = self.fill_and_serve(corpus, &shard);
+    pub fn rebuild(&self, data: &SourceData) -> DataResult<()> {
+        let shard = Arc::new(data.new_shard(&self.settings().index_settings)?);
+        let served = self.fill_and_serve(data, &shard);
         if !matches!(served, Ok(true)) {
-            shard.rest();
+            shard.close_writer();
             let _ = std::fs::remove_dir_all(shard.dir());
         }
         served.map(drop)
     }
 
     /// False if the server is stopping.
-    fn fill_and_serve(&self, corpus: &Corpus, shard: &Arc<Shard>) -> Local<bool> {
-        let lag = || corpus.store.counts().seq - shard.snapshot().seq;
+    fn fill_and_serve(&self, data: &SourceData, shard: &Arc<Shard>) -> DataResult<bool> {
+        let lag = || data.store.counts().seq - shard.snapshot().seq;
         while lag() > SMALL_LAG && !self.is_stopping() {
             self.status.lock().progress.get_or_insert_default().files_to_index = lag();
-            self.replay_batch(corpus, shard, self.context.slots.lease().threads)?;
+            self.replay_batch(data, shard, self.context.slots.lease().threads)?;
         }
-        let _indexing = corpus.indexing.lock();
+        let _indexing = data.indexing.lock();
         while !self.is_stopping() {
             if lag() > 0 {
-                self.replay_batch(corpus, shard, 1)?;
+                self.replay_batch(data, shard, 1)?;
             }
             shard.snapshot().warm()?;
             // With this held, no write can become searchable in the old shard alone.
-            let ahead = corpus.ahead.lock();
-            if shard.snapshot().seq >= corpus.shard().furthest_change() && !self.is_stopping() {
-                corpus.serve(shard.clone(), ahead);
+            let ahead = data.ahead.lock();
+            if shard.snapshot().seq >= data.shard().furthest_change() && !self.is_stopping() {
+                data.serve(shard.clone(), ahead);
                 return Ok(true);
             }
         }
@@ -147,15 +147,15 @@ impl Source {
     }
 
     /// Replaces whatever has been found damaged, and returns the data to go on with.
-    pub fn mend(&self) -> Local<Arc<Corpus>> {
-        let Some(corpus) = self.corpus.load_full() else { return self.open_corpus() };
-        if corpus.store_damaged.load(Ordering::SeqCst) {
-            corpus.amend(|standing| standing.complete = false)?;
+    pub fn repair(&self) -> DataResult<Arc<SourceData>> {
+        let Some(data) = self.data.load_full() else { return self.open_data() };
+        if data.store_damaged.load(Ordering::SeqCst) {
+            data.amend(|standing| standing.complete = false)?;
             let (dir, mut warnings, in_use) =
-                (corpus.dir().to_owned(), corpus.warnings.lock().clone(), Arc::downgrade(&corpus));
+                (data.dir().to_owned(), data.warnings.lock().clone(), Arc::downgrade(&data));
             self.context.catalog.release(&self.settings().source.dir);
-            self.corpus.store(None);
-            drop(corpus);
+            self.data.store(None);
+            drop(data);
             // SQLite deletes its journal by name when it closes, so the old store must close before a new one opens.
             while in_use.strong_count() > 0 {
                 if self.is_stopping() {
@@ -163,28 +163,28 @@ impl Source {
                 }
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
-            warnings.push(Corpus::set_store_aside(&dir)?);
+            warnings.push(SourceData::set_store_aside(&dir)?);
             tracing::warn!(source = self.name(), "{}", warnings[warnings.len() - 1]);
-            let corpus = self.open_corpus()?;
-            *corpus.warnings.lock() = warnings;
-            return Ok(corpus);
+            let data = self.open_data()?;
+            *data.warnings.lock() = warnings;
+            return Ok(data);
         }
-        if corpus.shard_suspect.swap(false, Ordering::SeqCst) && corpus.shard().verify().is_err() {
-            corpus.shard_damaged.store(true, Ordering::SeqCst);
+        if data.shard_suspect.swap(false, Ordering::SeqCst) && data.shard().verify().is_err() {
+            data.shard_damaged.store(true, Ordering::SeqCst);
         }
-        if corpus.shard_damaged.load(Ordering::SeqCst) {
-            let _indexing = corpus.indexing.lock();
-            corpus.refilling.store(true, Ordering::SeqCst);
-            corpus.serve(Arc::new(corpus.new_shard(&self.settings().recipe)?), corpus.ahead.lock());
-            corpus.shard_damaged.store(false, Ordering::SeqCst);
-            corpus.warnings.lock().push("the index was damaged, and was rebuilt from the stored text".to_owned());
+        if data.shard_damaged.load(Ordering::SeqCst) {
+            let _indexing = data.indexing.lock();
+            data.refilling.store(true, Ordering::SeqCst);
+            data.serve(Arc::new(data.new_shard(&self.settings().index_settings)?), data.ahead.lock());
+            data.shard_damaged.store(false, Ordering::SeqCst);
+            data.warnings.lock().push("the index was damaged, and was rebuilt from the stored text".to_owned());
         }
-        Ok(corpus)
+        Ok(data)
     }
 
     /// Commits the next changes that `shard` lacks, as one segment for each thread.
-    fn replay_batch(&self, corpus: &Corpus, shard: &Shard, threads: usize) -> Local<()> {
-        let store = &corpus.store;
+    fn replay_batch(&self, data: &SourceData, shard: &Shard, threads: usize) -> DataResult<()> {
+        let store = &data.store;
         let newest = store.counts().seq;
         let mut changes =
             store.reader()?.changes_after(shard.snapshot().seq, threads * BATCH_BYTES / FILE_BYTES / 2)?;
@@ -203,7 +203,7 @@ impl Source {
         changes.truncate(ends.last().copied().unwrap_or(0));
         let groups: Vec<&[Change]> =
             [0].iter().chain(&ends).zip(&ends).map(|(&from, &to)| &changes[from..to]).collect();
-        let replayed = self.replay(corpus, shard, &groups, newest);
+        let replayed = self.replay(data, shard, &groups, newest);
         if total > BATCH_BYTES / 8 {
             release_freed_memory();
         }
@@ -211,9 +211,9 @@ impl Source {
     }
 
     /// Commits the next changes of the log, with a thread for each group. With none, the shard has reached `newest`.
-    pub(super) fn replay(&self, corpus: &Corpus, shard: &Shard, groups: &[&[Change]], newest: u64) -> Local<()> {
-        let build = |group: &[Change]| self.build(corpus, shard, group, &|change| change.seq);
-        let built: Local<Vec<Option<Built>>> = std::thread::scope(|scope| {
+    pub(super) fn replay(&self, data: &SourceData, shard: &Shard, groups: &[&[Change]], newest: u64) -> DataResult<()> {
+        let build = |group: &[Change]| self.build(data, shard, group, &|change| change.seq);
+        let built: DataResult<Vec<Option<Built>>> = std::thread::scope(|scope| {
             let others: Vec<_> = groups.iter().skip(1).map(|group| scope.spawn(|| build(group))).collect();
             let own = groups.first().map(|group| build(group));
             let joined =
@@ -225,8 +225,8 @@ impl Source {
             return Ok(());
         }
 
-        let is_served = std::ptr::eq(shard, &*corpus.shard());
-        let mut ahead = is_served.then(|| corpus.ahead.lock());
+        let is_served = std::ptr::eq(shard, &*data.shard());
+        let mut ahead = is_served.then(|| data.ahead.lock());
         let furthest = shard.furthest_change();
         let mut commit = Commit { segments: built.into_iter().flatten().collect(), seq: newest, ..Commit::default() };
         for change in groups.iter().copied().flatten() {
@@ -243,7 +243,7 @@ impl Source {
         shard.commit(commit).inspect_err(|_| shard.discard_unfinished())?;
         if let Some(ahead) = &mut ahead {
             ahead.retain(|_, seq| *seq > reached);
-            corpus.built_at.store(now_seconds(), Ordering::Relaxed);
+            data.built_at.store(now_seconds(), Ordering::Relaxed);
         }
         Ok(())
     }

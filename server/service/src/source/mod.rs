@@ -5,7 +5,7 @@ pub(crate) mod batches;
 mod building;
 mod catalog;
 mod cooldown;
-mod corpus;
+mod data;
 mod documents;
 mod fetched;
 mod indexing;
@@ -36,7 +36,7 @@ use self::agenda::Agenda;
 pub(crate) use self::agenda::{Order, Plan, Scope};
 pub(crate) use self::building::{CRASHED, MAX_CRASHES};
 pub(crate) use self::catalog::Catalog;
-pub(crate) use self::corpus::Corpus;
+pub(crate) use self::data::SourceData;
 use self::documents::Backlog;
 pub(crate) use self::documents::{Job, Lane};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
@@ -44,14 +44,14 @@ pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_
 
 pub(crate) use self::settings::Settings;
 pub(crate) use self::slots::{Lease, Slots};
-pub(crate) use self::standing::{Anchor, Hold, MountCheck, Standing};
+pub(crate) use self::standing::{Hold, MountCheck, RootIdentity, Standing};
 pub(crate) use self::state::{Condition, MOUNT_GONE, Status, offline_reason};
 pub use self::state::{Progress, State};
 pub(crate) use self::traffic::{Claim, Traffic, Watch};
 
 #[cfg(test)]
 use crate::fake::Sandbox;
-use crate::refusal::{Local, LocalFault};
+use crate::refusal::{DataError, DataResult};
 use crate::time::now_seconds;
 use crate::{Code, Refusal, Result, Role};
 
@@ -99,7 +99,7 @@ pub(crate) struct Source {
     pub lock_sightings: Mutex<crate::write::Sightings>,
     settings: ArcSwap<Settings>,
     /// `None` if the stored data cannot be opened; `Status::fault` says why.
-    corpus: ArcSwapOption<Corpus>,
+    data: ArcSwapOption<SourceData>,
     /// By [`Lane`].
     backlogs: [Backlog; 2],
     this: Weak<Self>,
@@ -131,37 +131,37 @@ impl Source {
                 cooldowns: Default::default(),
                 lock_sightings: Mutex::default(),
                 settings: ArcSwap::from_pointee(settings),
-                corpus: ArcSwapOption::empty(),
+                data: ArcSwapOption::empty(),
                 wake: Condvar::new(),
                 stopping: AtomicBool::new(false),
                 thread: Mutex::default(),
             }
         });
-        let _ = source.local(source.open_corpus().and_then(|corpus| source.apply_rules(&corpus)));
+        let _ = source.report(source.open_data().and_then(|data| source.apply_rules(&data)));
         source
     }
 
-    fn open_corpus(&self) -> Local<Arc<Corpus>> {
+    fn open_data(&self) -> DataResult<Arc<SourceData>> {
         let settings = self.settings();
         self.context.catalog.release(&settings.source.dir);
-        let corpus = self.context.catalog.claim(&settings.source, &settings.recipe)?;
-        self.corpus.store(Some(corpus.clone()));
-        Ok(corpus)
+        let data = self.context.catalog.claim(&settings.source, &settings.index_settings)?;
+        self.data.store(Some(data.clone()));
+        Ok(data)
     }
 
     /// No search sees the data before it is as this source may show it, without the `foreign` files.
-    pub fn adopt(&self, corpus: Arc<Corpus>, foreign: &[String]) -> Local<()> {
+    pub fn adopt(&self, data: Arc<SourceData>, foreign: &[String]) -> DataResult<()> {
         let prepare = || {
             let remove = |changes: &mut Changes<'_>| foreign.iter().try_for_each(|path| changes.remove(path).map(drop));
-            corpus.store.change(now_seconds(), remove)?;
-            corpus.apply_rules(&self.settings().rules)?;
-            self.catch_up(&corpus)
+            data.store.change(now_seconds(), remove)?;
+            data.apply_rules(&self.settings().rules)?;
+            self.catch_up(&data)
         };
         let prepared = prepare();
-        self.corpus.store(prepared.is_ok().then(|| corpus.clone()));
+        self.data.store(prepared.is_ok().then(|| data.clone()));
         prepared?;
         // The rules may have changed meanwhile.
-        self.apply_rules(&corpus)
+        self.apply_rules(&data)
     }
 
     pub fn settings(&self) -> Arc<Settings> {
@@ -172,8 +172,8 @@ impl Source {
         self.settings.load().source.name.to_string()
     }
 
-    pub fn corpus(&self) -> Result<Arc<Corpus>> {
-        self.corpus.load_full().ok_or_else(|| {
+    pub fn data(&self) -> Result<Arc<SourceData>> {
+        self.data.load_full().ok_or_else(|| {
             let fault =
                 self.status.lock().fault.clone().unwrap_or_else(|| "its stored data is being replaced".to_owned());
             Refusal::new(Code::Storage, format!("source \"{}\" cannot be read: {fault}", self.name()))
@@ -187,9 +187,9 @@ impl Source {
         answer
     }
 
-    pub fn go_offline(&self, corpus: &Corpus, reason: String) -> Local<()> {
+    pub fn go_offline(&self, data: &SourceData, reason: String) -> DataResult<()> {
         let checked_at = self.status.lock().checked_at;
-        corpus.amend(|standing| {
+        data.amend(|standing| {
             if standing.offline.is_none() {
                 tracing::warn!(source = standing.name, ?reason, "offline; only what is already stored can be searched");
             }
@@ -211,25 +211,25 @@ impl Source {
     pub fn reconfigure(&self, settings: Settings) {
         let old = self.settings.swap(Arc::new(settings));
         let new = self.settings();
-        if let Ok(corpus) = self.corpus() {
-            let renamed = corpus.amend(|standing| standing.name = new.source.name.to_string());
-            let _ = self.local(renamed.and_then(|()| self.apply_rules(&corpus)));
+        if let Ok(data) = self.data() {
+            let renamed = data.amend(|standing| standing.name = new.source.name.to_string());
+            let _ = self.report(renamed.and_then(|()| self.apply_rules(&data)));
         }
-        if old.rules != new.rules || old.recipe != new.recipe {
+        if old.rules != new.rules || old.index_settings != new.index_settings {
             self.request(Order::default());
         }
         self.nudge();
     }
 
-    pub fn apply_rules(&self, corpus: &Corpus) -> Local<()> {
-        if corpus.apply_rules(&self.settings().rules)? { self.catch_up(corpus) } else { Ok(()) }
+    pub fn apply_rules(&self, data: &SourceData) -> DataResult<()> {
+        if data.apply_rules(&self.settings().rules)? { self.catch_up(data) } else { Ok(()) }
     }
 
     pub fn condition(&self) -> Condition {
         let extracting = self.backlog(Lane::Extraction).count() > 0;
         let status = self.status.lock();
         let unchecked = status.unchecked.clone();
-        let Some(corpus) = self.corpus.load_full() else {
+        let Some(data) = self.data.load_full() else {
             return Condition {
                 state: State::Offline,
                 reason: status.fault.clone(),
@@ -240,20 +240,20 @@ impl Source {
             };
         };
         let (offline, holds, complete) =
-            corpus.with_standing(|standing| (standing.offline.clone(), standing.holds.clone(), standing.complete));
+            data.with_standing(|standing| (standing.offline.clone(), standing.holds.clone(), standing.complete));
         let (state, reason) = match (offline, holds.first()) {
             (Some(reason), _) => (State::Offline, Some(reason)),
             (None, Some(hold)) => (State::Held, Some(hold.describe(holds.len() - 1, &self.name()))),
             (None, None) => (if status.verified { State::Online } else { State::Unverified }, None),
         };
-        let incomplete = !complete || corpus.is_refilling() || extracting;
+        let incomplete = !complete || data.is_refilling() || extracting;
         Condition { state, reason, holds, incomplete, has_fault: status.fault.is_some(), unchecked }
     }
 
     /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.
-    pub fn local<T>(&self, outcome: Local<T>) -> Result<T> {
+    pub fn report<T>(&self, outcome: DataResult<T>) -> Result<T> {
         outcome.map_err(|fault| {
-            if let LocalFault::Store(erased @ StoreError::Erased) = &fault {
+            if let DataError::Store(erased @ StoreError::Erased) = &fault {
                 return Refusal::new(Code::Busy, format!("in source \"{}\", {erased}", self.name()));
             }
             let message = fault.to_string();
@@ -262,13 +262,13 @@ impl Source {
                 // The thread tries again, and clears the fault once that works.
                 self.nudge();
             }
-            let Some(corpus) = self.corpus.load_full() else { return fault.into() };
+            let Some(data) = self.data.load_full() else { return fault.into() };
             const REBUILT: &str = "; it is being rebuilt, so try again shortly";
             let (flag, remedy) = match &fault {
-                LocalFault::Store(StoreError::Damaged(_)) => (&corpus.store_damaged, REBUILT),
-                LocalFault::Index(IndexError::Damaged(_)) => (&corpus.shard_damaged, REBUILT),
-                LocalFault::Index(IndexError::Panicked) => {
-                    (&corpus.shard_suspect, "; it is being checked, so try again shortly")
+                DataError::Store(StoreError::Damaged(_)) => (&data.store_damaged, REBUILT),
+                DataError::Index(IndexError::Damaged(_)) => (&data.shard_damaged, REBUILT),
+                DataError::Index(IndexError::Panicked) => {
+                    (&data.shard_suspect, "; it is being checked, so try again shortly")
                 }
                 _ => return fault.into(),
             };
@@ -281,8 +281,8 @@ impl Source {
     }
 
     /// Runs `read` on the stored data.
-    pub fn read<T>(&self, read: impl FnOnce(&Corpus, &ymem_store::Reader<'_>) -> Local<T>) -> Result<T> {
-        let corpus = self.corpus()?;
-        self.local(corpus.store.reader().map_err(LocalFault::from).and_then(|reader| read(&corpus, &reader)))
+    pub fn read<T>(&self, read: impl FnOnce(&SourceData, &ymem_store::Reader<'_>) -> DataResult<T>) -> Result<T> {
+        let data = self.data()?;
+        self.report(data.store.reader().map_err(DataError::from).and_then(|reader| read(&data, &reader)))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ymem_config::{Config, SourceConfig};
-use ymem_index::{Boosts, Recipe};
+use ymem_index::{Boosts, IndexSettings};
 use ymem_store::Retention;
 use ymem_text::Vocabulary;
 
@@ -14,7 +14,7 @@ pub(crate) struct Settings {
     pub config: Arc<Config>,
     pub source: SourceConfig,
     pub rules: Rules,
-    pub recipe: Recipe,
+    pub index_settings: IndexSettings,
     pub boosts: Boosts,
     pub vocabulary: Vocabulary,
 }
@@ -24,7 +24,7 @@ impl Settings {
         let (scoring, vocabulary) = (&source.scoring, Vocabulary::new(&config.domain_terms));
         Self {
             rules: Rules::new(&config, &source, data_dir, hides_private),
-            recipe: Recipe {
+            index_settings: IndexSettings {
                 chunk_size: config.chunk_size,
                 chunk_overlap: config.chunk_overlap,
                 strip_wikilinks: scoring.strip_wikilinks,

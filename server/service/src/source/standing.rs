@@ -18,7 +18,8 @@ pub(crate) struct Standing {
     pub dir: PathBuf,
     /// When the source left the config.
     pub left_at: Option<i64>,
-    pub anchor: Option<Anchor>,
+    #[serde(rename = "anchor")]
+    pub root_identity: Option<RootIdentity>,
     /// Why it is offline.
     pub offline: Option<String>,
     pub holds: Vec<Hold>,
@@ -64,7 +65,7 @@ impl Standing {
 
 /// The root as it was when its files were last believed.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-pub(crate) struct Anchor {
+pub(crate) struct RootIdentity {
     pub path: String,
     pub mount: Option<Mount>,
     /// With `point` relative to the root.
@@ -84,7 +85,7 @@ pub(crate) enum MountCheck {
     Different,
 }
 
-impl Anchor {
+impl RootIdentity {
     pub fn new(root: &Root, nested: Vec<Mount>, earlier: Option<&Self>) -> Self {
         let is_mount = !root.on_local_disk || root.mount.as_ref().is_some_and(|mount| mount.point == root.path);
         let seen_as_mount = is_mount || earlier.is_some_and(|earlier| earlier.seen_as_mount);

@@ -18,13 +18,13 @@ fn rig_with(files: &[(&str, &str)]) -> Rig {
 #[test]
 fn a_panic_in_a_search_leaves_a_sound_shard_in_service() {
     let rig = rig_with(&[("a.md", "text")]);
-    assert!(rig.source.local::<()>(Err(IndexError::Panicked.into())).is_err());
-    let corpus = rig.source.mend().unwrap();
-    assert!(rig.indexed().contains_key("a.md") && corpus.warnings.lock().is_empty());
+    assert!(rig.source.report::<()>(Err(IndexError::Panicked.into())).is_err());
+    let data = rig.source.repair().unwrap();
+    assert!(rig.indexed().contains_key("a.md") && data.warnings.lock().is_empty());
 }
 
 fn crashed(rig: &Rig) -> Vec<String> {
-    rig.source.corpus().unwrap().store.reader().unwrap().crashed(MAX_CRASHES).unwrap()
+    rig.source.data().unwrap().store.reader().unwrap().crashed(MAX_CRASHES).unwrap()
 }
 
 #[test]
@@ -42,14 +42,14 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
     let mut rig = rig_with(&[("a.md", "text"), ("b.md", "fatal")]);
     for _ in 0..MAX_CRASHES {
         assert!(crashed(&rig).is_empty());
-        let corpus = rig.source.corpus().unwrap();
-        let mut marker = Marker::new(corpus.dir());
-        marker.set(corpus.store.reader().unwrap().document("b.md").unwrap().map(|document| document.text));
+        let data = rig.source.data().unwrap();
+        let mut marker = Marker::new(data.dir());
+        marker.set(data.store.reader().unwrap().document("b.md").unwrap().map(|document| document.text));
         std::mem::forget(marker);
-        drop(corpus);
+        drop(data);
         rig = rig.restart();
     }
-    rig.source.rebuild(&rig.source.corpus().unwrap()).unwrap();
+    rig.source.rebuild(&rig.source.data().unwrap()).unwrap();
     assert_eq!(Vec::from_iter(rig.indexed().into_keys()), ["a.md"]);
     assert_eq!(crashed(&rig), ["b.md"]);
     rig.refresh(Order { full: true, confirm: false });
@@ -76,7 +76,7 @@ fn a_write_is_searchable_without_the_bulk_before_it_and_is_indexed_once_in_the_e
             rig = rig.restart();
         }
         rig.refresh(Order::default());
-        assert_eq!(rig.source.corpus().unwrap().shard().snapshot().files().unwrap(), 3);
+        assert_eq!(rig.source.data().unwrap().shard().snapshot().files().unwrap(), 3);
     }
 }
 
@@ -85,14 +85,14 @@ fn a_batch_that_ends_after_a_later_write_does_not_undo_it() {
     let rig = rig_with(&[("other.md", "text")]);
     store(&rig, "edited.md", "old");
     store(&rig, "gone.md", "text");
-    let corpus = rig.source.corpus().unwrap();
-    let _indexing = corpus.indexing.lock();
-    let batch = corpus.store.reader().unwrap().changes_after(corpus.shard().snapshot().seq, 10).unwrap();
+    let data = rig.source.data().unwrap();
+    let _indexing = data.indexing.lock();
+    let batch = data.store.reader().unwrap().changes_after(data.shard().snapshot().seq, 10).unwrap();
 
     assert_eq!([rig.append("edited.md", " new"), rig.delete("gone.md")], [Ok(()); 2]);
-    rig.source.replay(&corpus, &corpus.shard(), &[&batch], 0).unwrap();
+    rig.source.replay(&data, &data.shard(), &[&batch], 0).unwrap();
     assert_eq!(Vec::from_iter(rig.indexed().into_values()), ["old new", "text"]);
-    assert_eq!(corpus.shard().snapshot().files().unwrap(), 2);
+    assert_eq!(data.shard().snapshot().files().unwrap(), 2);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn a_document_that_was_read_before_its_deletion_is_not_stored_after_it() {
     let content = rig.source.backend.open(Duration::ZERO).unwrap().read("a.md", u64::MAX).unwrap();
     assert_eq!(rig.delete("a.md"), Ok(()));
     rig.source.store_document(&Fetched::new("a.md".to_owned(), content), Some(&watch));
-    assert_eq!(rig.source.corpus().unwrap().store.counts().documents, 1);
+    assert_eq!(rig.source.data().unwrap().store.counts().documents, 1);
 }
 
 #[test]

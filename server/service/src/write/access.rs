@@ -3,7 +3,7 @@
 use ymem_backend::{Fault, FaultKind, Mount, Session, is_within, split};
 
 use crate::source::batches::stat_all;
-use crate::source::{Corpus, MOUNT_GONE, MountCheck, Order, Source, offline_reason};
+use crate::source::{MOUNT_GONE, MountCheck, Order, Source, SourceData, offline_reason};
 use crate::{Code, Refusal, Result};
 
 const WITNESSES: usize = 8;
@@ -38,18 +38,21 @@ fn unavailable(source: &Source, reason: &str) -> Refusal {
 }
 
 /// Probes afresh. Every later operation of the session stays on the mount that was checked.
-pub(super) fn open(source: &Source, corpus: &Corpus) -> Result<Box<dyn Session>> {
+pub(super) fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session>> {
     let opened = source.backend.open(source.settings().io_timeout()).map_err(|fault| offline_reason(&fault));
     source.nudge();
     let is_gone = |session: &dyn Session| {
-        corpus.with_standing(|standing| {
-            standing.anchor.as_ref().is_some_and(|anchor| anchor.check(session.root()) == MountCheck::Gone)
+        data.with_standing(|standing| {
+            standing
+                .root_identity
+                .as_ref()
+                .is_some_and(|root_identity| root_identity.check(session.root()) == MountCheck::Gone)
         })
     };
     opened.and_then(|session| if is_gone(&*session) { Err(MOUNT_GONE.to_owned()) } else { Ok(session) }).map_err(
         |reason| {
-            if !source.is_stopping() && corpus.with_standing(|standing| standing.offline.is_none()) {
-                let _ = source.local(source.go_offline(corpus, reason.clone()));
+            if !source.is_stopping() && data.with_standing(|standing| standing.offline.is_none()) {
+                let _ = source.report(source.go_offline(data, reason.clone()));
                 source.request(Order::default());
             }
             unavailable(source, &reason)
@@ -58,13 +61,13 @@ pub(super) fn open(source: &Source, corpus: &Corpus) -> Result<Box<dyn Session>>
 }
 
 /// Passes at once if the place looks as it did. Otherwise a scan decides.
-pub(super) fn check(source: &Source, corpus: &Corpus, session: &mut dyn Session, path: &str) -> Result<()> {
+pub(super) fn check(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<()> {
     if let Some(point) = session.root().unmounted.iter().find(|point| is_within(path, point)) {
         return Err(unavailable(source, &format!("{point:?} is in fstab but is not mounted")));
     }
     if !source.condition().blocks(path)
-        && has_same_mounts(corpus, session, path)
-        && has_known_files(source, corpus, session, path)?
+        && has_same_mounts(data, session, path)
+        && has_known_files(source, data, session, path)?
     {
         return Ok(());
     }
@@ -74,7 +77,7 @@ pub(super) fn check(source: &Source, corpus: &Corpus, session: &mut dyn Session,
         return Err(unavailable(source, &reason));
     }
     match scanned {
-        Ok(Ok(_)) if has_same_mounts(corpus, session, path) => Ok(()),
+        Ok(Ok(_)) if has_same_mounts(data, session, path) => Ok(()),
         Ok(Err(refusal)) => Err(refusal),
         _ => Err(unavailable(source, "its folder has changed and is still being checked")),
     }
@@ -93,21 +96,24 @@ fn above(mounts: &[Mount], path: &str) -> Vec<Mount> {
     mounts.iter().filter(|mount| is_within(path, &mount.point)).cloned().collect()
 }
 
-fn has_same_mounts(corpus: &Corpus, session: &dyn Session, path: &str) -> bool {
+fn has_same_mounts(data: &SourceData, session: &dyn Session, path: &str) -> bool {
     let root = session.root();
-    corpus.with_standing(|standing| {
-        standing.anchor.as_ref().is_some_and(|anchor| {
-            anchor.check(root) == MountCheck::Same && above(&anchor.nested, path) == above(&root.nested, path)
+    data.with_standing(|standing| {
+        standing.root_identity.as_ref().is_some_and(|root_identity| {
+            root_identity.check(root) == MountCheck::Same
+                && above(&root_identity.nested, path) == above(&root.nested, path)
         })
     })
 }
 
 /// A NAS that comes back without its volume keeps its mount, and shows only by what it lacks.
-fn has_known_files(source: &Source, corpus: &Corpus, session: &mut dyn Session, path: &str) -> Result<bool> {
+fn has_known_files(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<bool> {
     let root = session.root();
     let on_nested_mount = root.nested.iter().any(|mount| is_within(path, &mount.point));
     if !on_nested_mount
-        && corpus.with_standing(|standing| standing.anchor.as_ref().is_some_and(|anchor| anchor.is_trusted(root)))
+        && data.with_standing(|standing| {
+            standing.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(root))
+        })
     {
         return Ok(true);
     }

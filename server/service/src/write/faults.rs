@@ -54,7 +54,7 @@ impl Rig {
     }
 
     fn last_outcome(&self) -> Outcome {
-        self.source.context.history.list(&self.source.corpus().unwrap().id, None, 1).unwrap()[0].outcome
+        self.source.context.history.list(&self.source.data().unwrap().id, None, 1).unwrap()[0].outcome
     }
 
     /// Whether the share has nothing of ymem's own.

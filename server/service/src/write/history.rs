@@ -106,7 +106,7 @@ impl Service {
 
     /// `.md` is optional in `path`.
     fn writes(&self, source: &Source, path: Option<&str>, limit: usize) -> Result<Vec<Write>> {
-        let (id, path) = (source.corpus()?.id.clone(), path.map(|path| DocPath::parse("path", path)).transpose()?);
+        let (id, path) = (source.data()?.id.clone(), path.map(|path| DocPath::parse("path", path)).transpose()?);
         let list = |path: Option<&str>| self.context.history.list(&id, path, limit).map_err(unreadable);
         let Some(path) = path else { return list(None) };
         let mut writes = list(Some(&path))?;

@@ -234,8 +234,8 @@ impl Service {
         let (mut writing, [old_path, path]) = Writing::begin(&source, Hand::Tool(caller), [&given, &wanted])?;
         refuse_link(&given, &old_path)?;
         let sight = self.sight(caller, &source);
-        let linking = source.read(|corpus, reader| {
-            reader.document(&old_path)?.map(|old| links::of(&sight, corpus, reader, &old)).transpose()
+        let linking = source.read(|data, reader| {
+            reader.document(&old_path)?.map(|old| links::of(&sight, data, reader, &old)).transpose()
         });
         if !writing.rename(&old_path, &path)? {
             return Err(self.not_found(caller, &source, &given));

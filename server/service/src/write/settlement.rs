@@ -8,8 +8,8 @@ use ymem_text::name_key;
 
 use super::lock::{Locker, is_own_name, lock_path};
 use super::names::is_listed;
-use crate::refusal::Local;
-use crate::source::{Corpus, Fetched, Source};
+use crate::refusal::DataResult;
+use crate::source::{Fetched, Source, SourceData};
 use crate::time::now_seconds;
 
 pub(super) const RENAME: &str = "rename";
@@ -35,12 +35,12 @@ pub(super) fn concerns(write: &Write, path: &str) -> bool {
 /// Settles the writes that an outage or a crash left open. False if any stays open.
 pub(crate) fn settle_all(
     source: &Source,
-    corpus: &Corpus,
+    data: &SourceData,
     session: &mut dyn Session,
     is_verified: &dyn Fn(&str) -> bool,
-) -> Local<bool> {
+) -> DataResult<bool> {
     // A history that cannot be read refuses writes, and must not fail a scan as well.
-    let unsettled = || source.context.history.unsettled(&corpus.id).unwrap_or_default();
+    let unsettled = || source.context.history.unsettled(&data.id).unwrap_or_default();
     let mut all = true;
     for write in unsettled() {
         // A write that has its paths is still in progress, and settles itself.
@@ -48,28 +48,28 @@ pub(crate) fn settle_all(
         let claimed = [paths(&write), vec![lock.as_str()]].concat();
         let Some(_claim) = source.traffic.claim(&claimed, Duration::ZERO) else { continue };
         if unsettled().iter().any(|still| still.id == write.id) {
-            all &= settle(source, corpus, session, &write, is_verified(&write.path));
+            all &= settle(source, data, session, &write, is_verified(&write.path));
         }
     }
-    source.catch_up(corpus)?;
+    source.catch_up(data)?;
     Ok(all)
 }
 
 /// False while the worker that was given the write may still act on it, or the source does not answer.
 pub(super) fn settle(
     source: &Source,
-    corpus: &Corpus,
+    data: &SourceData,
     session: &mut dyn Session,
     write: &Write,
     verified: bool,
 ) -> bool {
     let Some(outcome) =
-        source.backend.is_quiet(&write.fence).then(|| find_outcome(session, source, corpus, write, verified)).flatten()
+        source.backend.is_quiet(&write.fence).then(|| find_outcome(session, source, data, write, verified)).flatten()
     else {
         return false;
     };
     let authored = match outcome {
-        Outcome::Done => store_result(source, corpus, session, write).flatten().filter(|_| write.action != RESTORE),
+        Outcome::Done => store_result(source, data, session, write).flatten().filter(|_| write.action != RESTORE),
         _ => store_file(source, session, &write.path).and(None),
     };
     tracing::info!(source = source.name(), path = ?write.path, ?outcome, "settled a write");
@@ -83,14 +83,14 @@ pub(super) fn settle(
 pub(super) fn find_outcome(
     session: &mut dyn Session,
     source: &Source,
-    corpus: &Corpus,
+    data: &SourceData,
     write: &Write,
     verified: bool,
 ) -> Option<Outcome> {
     let settings = source.settings();
     let mut has_volume = verified;
     if settings.source.writable {
-        let locker = Locker::new(&corpus.id, settings.io_timeout());
+        let locker = Locker::new(&data.id, settings.io_timeout());
         has_volume |= locker.clear_own(session, locked_path(write)).ok()?;
         // A write recorded in format 1 of the history staged its file outside any lock.
         if let Some(temp) = write.via.clone().filter(|via| write.action != RENAME && is_own_name(split(via).1)) {
@@ -118,13 +118,13 @@ pub(super) fn find_outcome(
 }
 
 /// Breaks those of the `locks` that their holders have abandoned. False if any is still there.
-pub(crate) fn sweep_locks(source: &Source, corpus: &Corpus, session: &mut dyn Session, locks: &[String]) -> bool {
+pub(crate) fn sweep_locks(source: &Source, data: &SourceData, session: &mut dyn Session, locks: &[String]) -> bool {
     let settings = source.settings();
     if !settings.source.writable {
         return true;
     }
-    let locker = Locker::new(&corpus.id, settings.io_timeout());
-    let unsettled = source.context.history.unsettled(&corpus.id).unwrap_or_default();
+    let locker = Locker::new(&data.id, settings.io_timeout());
+    let unsettled = source.context.history.unsettled(&data.id).unwrap_or_default();
     let is_unsettled = |lock: &String| unsettled.iter().any(|write| lock_path(locked_path(write)) == *lock);
     let mut sightings = source.lock_sightings.lock();
     sightings.retain(|path, _| locks.contains(path));
@@ -142,14 +142,14 @@ pub(crate) fn sweep_locks(source: &Source, corpus: &Corpus, session: &mut dyn Se
 /// Stores what a write that took effect left behind. Gives the version now at its path, or `None` on failure.
 pub(super) fn store_result(
     source: &Source,
-    corpus: &Corpus,
+    data: &SourceData,
     session: &mut dyn Session,
     write: &Write,
 ) -> Option<Option<Version>> {
     let is_removal = write.via.is_none();
     let version = if is_removal { None } else { Some(store_file(source, session, &write.path)?) };
     if let Some(gone) = renamed_from(write).or(is_removal.then_some(&write.path)) {
-        source.local(corpus.store.change(now_seconds(), |changes| changes.remove(gone)).map_err(Into::into)).ok()?;
+        source.report(data.store.change(now_seconds(), |changes| changes.remove(gone)).map_err(Into::into)).ok()?;
     }
     Some(version)
 }

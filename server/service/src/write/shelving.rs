@@ -8,7 +8,7 @@ use super::settlement::RENAME;
 use super::writing::{Hand, Original, Writing, make_searchable};
 use crate::layout::Zone;
 use crate::path::{DocPath, new_name_problem};
-use crate::source::{Corpus, Order};
+use crate::source::{Order, SourceData};
 use crate::time::now_seconds;
 use crate::{Code, Rank, Refusal, Result, Shelf};
 
@@ -100,8 +100,8 @@ impl Shelf<'_> {
     /// Makes this shelf's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.
     pub fn publish(&self) -> &'static str {
         let paths = self.unpublished.take();
-        let index = |corpus: Arc<Corpus>| make_searchable(&self.source, &corpus, &paths);
-        let is_done = (paths.is_empty() || self.source.corpus().is_ok_and(index)) && self.is_stored.get();
+        let index = |data: Arc<SourceData>| make_searchable(&self.source, &data, &paths);
+        let is_done = (paths.is_empty() || self.source.data().is_ok_and(index)) && self.is_stored.get();
         if is_done { "done" } else { "pending" }
     }
 
@@ -110,7 +110,7 @@ impl Shelf<'_> {
     pub fn each_past(&self, mut each: impl FnMut(&str, Option<&str>)) -> Result<Vec<[String; 2]>> {
         let mut renames = Vec::new();
         self.caller.require(Rank::Admin)?;
-        let (id, history) = (self.source.corpus()?.id.clone(), &self.service.context.history);
+        let (id, history) = (self.source.data()?.id.clone(), &self.service.context.history);
         for write in history
             .list(&id, None, i64::MAX as usize)
             .map_err(unerased)?
@@ -137,18 +137,18 @@ impl Shelf<'_> {
     /// Erases what the data folder holds of files that are gone: history, stored text, index terms and their names in the audit log.
     pub fn erase(&self, paths: &[String]) -> Result<()> {
         self.caller.require(Rank::Admin)?;
-        let (corpus, before) = (self.source.corpus()?, now_seconds() + 1);
-        self.service.context.history.erase(&corpus.id, paths).map_err(unerased)?;
+        let (data, before) = (self.source.data()?, now_seconds() + 1);
+        self.service.context.history.erase(&data.id, paths).map_err(unerased)?;
         self.service.erase_from_audit(paths).map_err(unerased)?;
-        self.source.local(self.source.catch_up(&corpus))?;
-        corpus.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
+        self.source.report(self.source.catch_up(&data))?;
+        data.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
         // The refresh may have to replace a damaged store, and then waits until nobody holds it.
-        drop(corpus);
+        drop(data);
         let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
         self.source.request(Order { full: true, confirm: false }).0.recv().map_err(stopped)??;
-        let corpus = self.source.corpus()?;
-        self.source.local(crate::meaning::erase_unused(&corpus))?;
-        corpus.store.scrub().map_err(unerased)
+        let data = self.source.data()?;
+        self.source.report(crate::meaning::erase_unused(&data))?;
+        data.store.scrub().map_err(unerased)
     }
 }
 

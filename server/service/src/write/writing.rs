@@ -12,7 +12,7 @@ use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
 use super::steps::{self, Failure};
 use super::{names, settlement};
 use crate::layout::Zone;
-use crate::source::{Claim, Corpus, Order, Settings, Source, merge_in_background};
+use crate::source::{Claim, Order, Settings, Source, SourceData, merge_in_background};
 use crate::time::now_seconds;
 use crate::{Caller, Code, Refusal, Result};
 
@@ -39,7 +39,7 @@ pub(super) enum Hand<'a> {
 
 pub(super) struct Writing<'a> {
     source: &'a Source,
-    corpus: Arc<Corpus>,
+    data: Arc<SourceData>,
     settings: Arc<Settings>,
     hand: Hand<'a>,
     session: Box<dyn Session>,
@@ -69,15 +69,15 @@ impl<'a> Writing<'a> {
         }
         given.iter().try_for_each(|path| names::check_rules(&settings.rules, path))?;
         // A source's first scan may exchange its data for an earlier source's.
-        if source.corpus()?.with_standing(|standing| standing.anchor.is_none()) {
+        if source.data()?.with_standing(|standing| standing.root_identity.is_none()) {
             source.await_first_look();
         }
-        let corpus = source.corpus()?;
-        let mut session = access::open(source, &corpus)?;
+        let data = source.data()?;
+        let mut session = access::open(source, &data)?;
         let mut real = given.map(str::to_owned);
         for path in &mut real {
             *path = names::resolve(&mut *session, &settings.rules, path)?;
-            access::check(source, &corpus, &mut *session, path)?;
+            access::check(source, &data, &mut *session, path)?;
         }
         let busy =
             || Refusal::new(Code::Busy, "nothing was written, as the file is still being read or written; try again");
@@ -87,9 +87,9 @@ impl<'a> Writing<'a> {
         // The write before this one may itself be waiting for another server's lock.
         let timeout = settings.io_timeout() * (TIMEOUTS_TO_WAIT + 1);
         let claim = source.traffic.claim(&claimed, timeout).ok_or_else(busy)?;
-        for earlier in source.context.history.unsettled(&corpus.id).map_err(unrecorded)? {
+        for earlier in source.context.history.unsettled(&data.id).map_err(unrecorded)? {
             if let Some(path) = real.iter().find(|path| settlement::concerns(&earlier, path))
-                && !settlement::settle(source, &corpus, &mut *session, &earlier, true)
+                && !settlement::settle(source, &data, &mut *session, &earlier, true)
             {
                 let error = format!(
                     "nothing was written, as an earlier write to {path:?} has not settled; try again when the source answers"
@@ -97,7 +97,7 @@ impl<'a> Writing<'a> {
                 return Err(Refusal::new(Code::Busy, error));
             }
         }
-        let locker = Locker::new(&corpus.id, settings.io_timeout());
+        let locker = Locker::new(&data.id, settings.io_timeout());
         let links = given
             .iter()
             .zip(&real)
@@ -107,7 +107,7 @@ impl<'a> Writing<'a> {
         Ok((
             Self {
                 source,
-                corpus,
+                data,
                 settings,
                 hand,
                 session,
@@ -166,15 +166,13 @@ impl<'a> Writing<'a> {
             self.release(lock);
             match edited {
                 Ok(Some(version)) => return Ok(version),
-                Ok(None) if attempt + 1 < ATTEMPTS => {
-                    access::check(self.source, &self.corpus, &mut *self.session, path)?
-                }
+                Ok(None) if attempt + 1 < ATTEMPTS => access::check(self.source, &self.data, &mut *self.session, path)?,
                 Ok(None) => {}
                 Err(refusal) => {
                     // The caller's copy is out of date, and perhaps the stored one too.
                     if matches!(refusal.code, Code::Conflict | Code::NoMatch | Code::Exists) {
                         self.store(path);
-                        let _ = self.source.local(self.source.index_written(&self.corpus, &self.paths));
+                        let _ = self.source.report(self.source.index_written(&self.data, &self.paths));
                     }
                     return Err(refusal);
                 }
@@ -299,7 +297,7 @@ impl<'a> Writing<'a> {
         }
         // The next write to this file can start while this one is being indexed.
         self.claim = None;
-        if make_searchable(self.source, &self.corpus, &self.paths) && self.stored { "done" } else { "pending" }
+        if make_searchable(self.source, &self.data, &self.paths) && self.stored { "done" } else { "pending" }
     }
 
     /// This lists the folder, which a memory tool's names do not need and a folder of records could not afford.
@@ -324,8 +322,7 @@ impl<'a> Writing<'a> {
     ) -> Result<Write> {
         access::check_nested_mounts(self.source, &mut *self.session, path)?;
         let agent = self.author().and_then(|caller| caller.agent.as_ref()).map(crate::AgentId::as_str);
-        let intent =
-            Intent { source: &self.corpus.id, path, action, agent, old, new, via, fence: &self.session.fence() };
+        let intent = Intent { source: &self.data.id, path, action, agent, old, new, via, fence: &self.session.fence() };
         self.source.context.history.begin(&intent, now_seconds()).map_err(unrecorded)
     }
 
@@ -346,7 +343,7 @@ impl<'a> Writing<'a> {
         let may_land = may_land && !was_overtaken && fault.kind != FaultKind::InUse;
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
-            _ if may_land => settlement::find_outcome(&mut *self.session, self.source, &self.corpus, write, false),
+            _ if may_land => settlement::find_outcome(&mut *self.session, self.source, &self.data, write, false),
             _ => {
                 self.locker.clear_own(&mut *self.session, settlement::locked_path(write)).ok().map(|_| Outcome::Failed)
             }
@@ -395,7 +392,7 @@ impl<'a> Writing<'a> {
     }
 
     fn conclude(&mut self, write: &Write, written: Option<Version>) {
-        let read_back = settlement::store_result(self.source, &self.corpus, &mut *self.session, write);
+        let read_back = settlement::store_result(self.source, &self.data, &mut *self.session, write);
         self.stored &= read_back.is_some();
         self.landed += 1;
         if read_back.is_none() {
@@ -412,7 +409,7 @@ impl<'a> Writing<'a> {
 
     fn failed(&self, fault: &Fault) -> Refusal {
         if fault.kind == FaultKind::Stalled && !self.source.is_stopping() {
-            let _ = self.source.go_offline(&self.corpus, fault.to_string());
+            let _ = self.source.go_offline(&self.data, fault.to_string());
             self.source.request(Order::default());
         }
         failed(fault)
@@ -420,9 +417,9 @@ impl<'a> Writing<'a> {
 }
 
 /// False if a later scan must index what was written.
-pub(super) fn make_searchable(source: &Source, corpus: &Corpus, paths: &[String]) -> bool {
-    let indexed = source.local(source.index_written(corpus, paths)).is_ok() && !source.is_stopping();
-    merge_in_background(corpus.shard());
+pub(super) fn make_searchable(source: &Source, data: &SourceData, paths: &[String]) -> bool {
+    let indexed = source.report(source.index_written(data, paths)).is_ok() && !source.is_stopping();
+    merge_in_background(data.shard());
     source.nudge();
     let _ = source.context.history.prune(source.settings().retention(), now_seconds());
     indexed

@@ -7,19 +7,18 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Mutex, MutexGuard};
-use ymem_index::{Recipe, Shard};
+use ymem_index::{IndexSettings, Shard};
 use ymem_semantic::Vectors;
+use ymem_service::refusal::DataResult;
+use ymem_service::rules::Rules;
+use ymem_service::source::Standing;
+use ymem_service::time::now_seconds;
 use ymem_store::{Store, StoreError};
-
-use super::Standing;
-use crate::refusal::Local;
-use crate::rules::Rules;
-use crate::time::now_seconds;
 
 const STORE_FILE: &str = "store.db";
 const SHARD_PREFIX: &str = "shard-";
 
-pub(crate) struct Corpus {
+pub(crate) struct SourceData {
     pub id: String,
     pub store: Store,
     /// Held while changes are replayed into the served shard, and while it is replaced.
@@ -48,9 +47,9 @@ pub(crate) struct Corpus {
     unsaved: Mutex<bool>,
 }
 
-impl Corpus {
+impl SourceData {
     /// Creates what is missing and replaces what is damaged. Costs the same whatever the source's size.
-    pub fn open(id: &str, dir: &Path, mut standing: Standing, recipe: &Recipe) -> Local<Self> {
+    pub fn open(id: &str, dir: &Path, mut standing: Standing, index_settings: &IndexSettings) -> DataResult<Self> {
         std::fs::create_dir_all(dir)?;
         let mut warnings = Vec::new();
         let store = match Self::open_store(dir) {
@@ -95,7 +94,7 @@ impl Corpus {
                 committed.and_then(|time| jiff::Timestamp::try_from(time).ok()).map_or(0, |time| time.as_second()),
             ),
             warnings: Mutex::new(warnings),
-            shard: ArcSwap::from_pointee(served.map_or_else(|| new_shard(dir, recipe, &store), Ok)?),
+            shard: ArcSwap::from_pointee(served.map_or_else(|| new_shard(dir, index_settings, &store), Ok)?),
             store,
             dir: dir.to_owned(),
             standing: Mutex::new(standing),
@@ -108,7 +107,7 @@ impl Corpus {
     }
 
     /// Returns the warning to show.
-    pub fn set_store_aside(dir: &Path) -> Local<String> {
+    pub fn set_store_aside(dir: &Path) -> DataResult<String> {
         let aside = ymem_store::set_aside(&dir.join(STORE_FILE), now_seconds())?;
         Ok(format!(
             "the store was damaged and was started afresh from the source's files; the old one is {}",
@@ -125,8 +124,8 @@ impl Corpus {
     }
 
     /// An empty shard that is not served yet.
-    pub fn new_shard(&self, recipe: &Recipe) -> Local<Shard> {
-        new_shard(&self.dir, recipe, &self.store)
+    pub fn new_shard(&self, index_settings: &IndexSettings) -> DataResult<Shard> {
+        new_shard(&self.dir, index_settings, &self.store)
     }
 
     /// Searches in flight keep the old one's files mapped.
@@ -135,7 +134,7 @@ impl Corpus {
         ahead.clear();
         drop(ahead);
         self.built_at.store(now_seconds(), Ordering::Relaxed);
-        old.rest();
+        old.close_writer();
         // Whatever cannot be deleted now goes at the next start, provided that it cannot be opened.
         let _ = std::fs::remove_file(old.dir().join("meta.json"));
         let _ = std::fs::remove_dir_all(old.dir());
@@ -159,7 +158,7 @@ impl Corpus {
     }
 
     /// Takes effect even if it cannot be saved. Writes nothing if nothing changed.
-    pub fn amend(&self, change: impl FnOnce(&mut Standing)) -> Local<()> {
+    pub fn amend(&self, change: impl FnOnce(&mut Standing)) -> DataResult<()> {
         let mut unsaved = self.unsaved.lock();
         let mut next = self.standing();
         change(&mut next);
@@ -172,7 +171,7 @@ impl Corpus {
     }
 
     /// Brings the file table in line with `rules`, and says whether they were new to it.
-    pub fn apply_rules(&self, rules: &Rules) -> Local<bool> {
+    pub fn apply_rules(&self, rules: &Rules) -> DataResult<bool> {
         let (fingerprint, reader) = (rules.fingerprint(), self.store.reader()?);
         let old_limit = reader.note("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());
         let is_new = reader.note("rules")?.as_ref() != Some(&fingerprint);
@@ -190,7 +189,7 @@ impl Corpus {
     }
 }
 
-fn new_shard(dir: &Path, recipe: &Recipe, store: &Store) -> Local<Shard> {
+fn new_shard(dir: &Path, index_settings: &IndexSettings, store: &Store) -> DataResult<Shard> {
     let number = ymem_config::numbered_folders(dir, SHARD_PREFIX)?.last().map_or(1, |(number, _)| number + 1);
-    Ok(Shard::create(&dir.join(format!("{SHARD_PREFIX}{number}")), recipe.clone(), store.epoch())?)
+    Ok(Shard::create(&dir.join(format!("{SHARD_PREFIX}{number}")), index_settings.clone(), store.epoch())?)
 }
