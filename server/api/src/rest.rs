@@ -75,7 +75,7 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
 
 pub(crate) async fn health(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
     match caller.rank {
-        Rank::Stranger => respond(Ok(app.service.pulse())),
+        Rank::Stranger => respond(Ok(app.service.public_health())),
         _ => respond(app.check_up(move |service| Ok(service.health(&caller))).await),
     }
 }

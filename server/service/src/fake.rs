@@ -376,13 +376,13 @@ impl Rig {
             scope.entry(dir.to_owned()).or_default().insert(name.to_owned());
         }
         // Only a scan of everything can tell that an outage or a hold is over.
-        let scope = (self.source.condition().state == State::Online).then_some(scope);
+        let scope = (self.source.state_snapshot().state == State::Online).then_some(scope);
         self.run(&Plan { order: Order::default(), scope, is_requested: false })
     }
 
     fn run(&self, plan: &Plan) -> Tally {
         let outcome = self.source.refresh(plan).unwrap();
-        self.source.status.lock().verified = true;
+        self.source.runtime.lock().verified = true;
         while self.source.backlog(Lane::Extraction).count() > 0 {
             self.source.dismiss_waiting();
             std::thread::yield_now();

@@ -7,7 +7,7 @@ use ymem_config::{AgentId, Member};
 use crate::layout::{Zone, agent_file, field};
 use crate::path::DocPath;
 use crate::sight::Sight;
-use crate::source::{Condition, Source};
+use crate::source::{Source, StateSnapshot};
 use crate::{Caller, Code, Rank, Refusal, Result, Service};
 
 /// The owners whose private folders an agent's file lets it read.
@@ -99,9 +99,9 @@ impl Service {
     }
 
     /// As results show it: whether the plain write tools would take this path now.
-    pub(crate) fn may_edit(&self, caller: &Caller, source: &Source, condition: &Condition, path: &str) -> bool {
+    pub(crate) fn may_edit(&self, caller: &Caller, source: &Source, source_state: &StateSnapshot, path: &str) -> bool {
         self.may_write(caller, source)
-            && !condition.blocks(path)
+            && !source_state.blocks(path)
             && !(source.settings().source.memory && Zone::of(path).is_reserved())
     }
 
@@ -123,7 +123,8 @@ impl Service {
 
     /// The names of the sources that would take a write from the caller now.
     pub fn writable_sources(&self, caller: &Caller) -> Vec<String> {
-        let takes_writes = |source: &&Arc<Source>| self.may_write(caller, source) && !source.condition().blocks("");
+        let takes_writes =
+            |source: &&Arc<Source>| self.may_write(caller, source) && !source.state_snapshot().blocks("");
         self.readable(caller).iter().filter(takes_writes).map(|source| source.name()).collect()
     }
 

@@ -12,7 +12,7 @@ use crate::{Caller, Progress, Rank, Result, Role, Service, SourceInfo, State, VE
 
 /// What `/health` tells a caller that has not signed in.
 #[derive(Debug, Serialize)]
-pub struct Pulse {
+pub struct PublicHealth {
     pub status: String,
     pub degraded: bool,
     pub version: String,
@@ -94,17 +94,17 @@ impl IndexInfo {
 
 impl Service {
     /// Of all sources, so that a monitor needs no token. Since anyone may ask, it reads no store and no index.
-    pub fn pulse(&self) -> Pulse {
-        self.pulse_of(&self.sources())
+    pub fn public_health(&self) -> PublicHealth {
+        self.public_health_of(&self.sources())
     }
 
-    fn pulse_of(&self, sources: &[Arc<Source>]) -> Pulse {
+    fn public_health_of(&self, sources: &[Arc<Source>]) -> PublicHealth {
         let is_unwell = |source: &Arc<Source>| {
-            let state = source.condition().state;
-            matches!(state, State::Offline | State::Held) || source.status.lock().fault.is_some()
+            let state = source.state_snapshot().state;
+            matches!(state, State::Offline | State::Held) || source.runtime.lock().fault.is_some()
         };
-        let is_unverified = |source: &Arc<Source>| !source.status.lock().verified;
-        Pulse {
+        let is_unverified = |source: &Arc<Source>| !source.runtime.lock().verified;
+        PublicHealth {
             status: "ok".to_owned(),
             degraded: self.has_own_fault() || sources.iter().any(is_unwell),
             version: VERSION.to_owned(),
@@ -127,8 +127,8 @@ impl Service {
     /// How many folders change events would have to watch.
     pub fn watched_folders(&self, caller: &Caller) -> u64 {
         let is_local = |data: &crate::source::SourceData| {
-            data.with_standing(|standing| {
-                standing
+            data.with_persisted(|persisted| {
+                persisted
                     .root_identity
                     .as_ref()
                     .and_then(|root_identity| root_identity.mount.as_ref())
@@ -162,7 +162,7 @@ impl Service {
     fn full_health(&self, caller: &Caller) -> Health {
         let (config, readable) = (self.config(), self.readable(caller));
         // Read before the counts, so that the counts are final whenever these are false.
-        let Pulse { status, version, rebuilding, verifying, .. } = self.pulse_of(&readable);
+        let PublicHealth { status, version, rebuilding, verifying, .. } = self.public_health_of(&readable);
         let mut warnings = [&config.warnings[..], &self.start_warnings].concat();
         warnings.extend(
             self.awaiting_restart().into_iter().map(|key| format!("the change of {key} takes effect after a restart")),
@@ -183,18 +183,18 @@ impl Service {
             let (info, own_textless) = self.describe(caller, source);
             let (files_to_extract, ocr_pending) =
                 (source.backlog(Lane::Extraction).count() as u64, source.backlog(Lane::Ocr).count());
-            let (is_refreshing, status) = (source.is_refreshing(), source.status.lock());
-            if status.lacks_ocr {
+            let (is_refreshing, runtime) = (source.is_refreshing(), source.runtime.lock());
+            if runtime.lacks_ocr {
                 warnings.push(format!(
                     "source \"{}\" sets ocr; install tesseract-ocr, tesseract-ocr-chi-sim and poppler-utils",
                     info.name
                 ));
             }
-            let progress = is_refreshing.then(|| status.progress.unwrap_or_default());
+            let progress = is_refreshing.then(|| runtime.progress.unwrap_or_default());
             let lag = data.as_ref().map_or(0, |data| data.lag());
-            let waiting_ms = status.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64);
+            let waiting_ms = runtime.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64);
             textless += own_textless;
-            build_seconds = status.build_seconds.max(build_seconds);
+            build_seconds = runtime.build_seconds.max(build_seconds);
             scoring.insert(info.name.clone(), json!(settings.source.scoring));
             warnings.extend(
                 data.iter()
@@ -213,7 +213,7 @@ impl Service {
                 }),
                 ocr_pending,
                 embedded,
-                error: status.fault.clone(),
+                error: runtime.fault.clone(),
             });
         }
         let mut settings = effective_settings(&config);

@@ -39,7 +39,7 @@ pub use access::{
 pub use checks::{Finding, Level, check_data_dir, check_folder};
 pub use data_dir::{DataDir, Owner, Role};
 pub use gate::grants_in;
-pub use health::{Health, Pulse, SourceHealth};
+pub use health::{Health, PublicHealth, SourceHealth};
 pub use listing::{Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SourceInfo, Sources};
 pub use read::{Document, DocumentRef, ReadArgs};
 pub use refresh::{Confirmed, Reindexed, Tally};

@@ -127,11 +127,11 @@ impl Service {
     /// Also says how many of its documents have no text.
     pub(crate) fn describe(&self, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
         let sight = self.sight(caller, source);
-        let (settings, condition) = (source.settings(), sight.condition(source));
+        let (settings, source_state) = (source.settings(), sight.state_snapshot(source));
         let stored = source.read(|data, reader| {
             Ok((
                 sight.counts(data).0,
-                data.with_standing(|standing| standing.checked_at),
+                data.with_persisted(|persisted| persisted.checked_at),
                 match sight {
                     Sight::All => reader.textless(SKIPS_LISTED)?,
                     Sight::Owners(_) => sight
@@ -145,8 +145,8 @@ impl Service {
         let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
         crashed.retain(|path| sight.shows(path));
         let unindexed = crashed.iter().map(|path| Skipped { path: path.clone(), reason: CRASHED.to_owned() });
-        let status = source.status.lock();
-        let shown = || status.skipped.iter().filter(|(path, _)| sight.shows(path));
+        let runtime = source.runtime.lock();
+        let shown = || runtime.skipped.iter().filter(|(path, _)| sight.shows(path));
         let unreadable = shown().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
         let by_name_only = textless
             .into_iter()
@@ -155,23 +155,23 @@ impl Service {
             name: settings.source.name.to_string(),
             description: settings.source.description.clone(),
             memory: settings.source.memory,
-            writable: self.may_write(caller, source) && !condition.blocks(""),
-            available: condition.reason.is_none(),
-            state: condition.state,
-            held: condition.holds.into_iter().map(|hold| hold.folder).collect(),
-            unavailable_reason: condition.reason,
+            writable: self.may_write(caller, source) && !source_state.blocks(""),
+            available: source_state.reason.is_none(),
+            state: source_state.state,
+            held: source_state.holds.into_iter().map(|hold| hold.folder).collect(),
+            unavailable_reason: source_state.reason,
             doc_count,
-            indexing: condition.incomplete,
+            indexing: source_state.incomplete,
             skipped: unindexed.chain(unreadable).chain(by_name_only).take(SKIPS_LISTED).collect(),
             skipped_count: crashed.len() + shown().count() + textless_count,
             // These are not counted by owner.
-            ignored: status
+            ignored: runtime
                 .ignored
                 .iter()
                 .filter(|_| matches!(sight, Sight::All))
                 .map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count })
                 .collect(),
-            checked_at: status.checked_at.or(checked_before).map(time::show),
+            checked_at: runtime.checked_at.or(checked_before).map(time::show),
         };
         (info, textless_count as u64)
     }
@@ -188,20 +188,22 @@ impl Service {
                 }
                 Err(refusal) => notices.push(refusal.error),
             }
-            notices.extend(sight.condition(source).notice(&source.name()));
+            notices.extend(sight.state_snapshot(source).notice(&source.name()));
         }
         newest.sort_by_key(|(.., document)| std::cmp::Reverse(document.stat.mtime_ns));
         let describe = |(source, id, document): (&std::sync::Arc<Source>, String, ymem_store::Document)| {
-            let (condition, author) =
-                (source.condition(), self.context.history.author(&id, &document.path, document.version).ok().flatten());
+            let (source_state, author) = (
+                source.state_snapshot(),
+                self.context.history.author(&id, &document.path, document.version).ok().flatten(),
+            );
             Edit {
                 source: source.name(),
-                writable: self.may_edit(caller, source, &condition, &document.path),
+                writable: self.may_edit(caller, source, &source_state, &document.path),
                 updated_at: time::show_nanos(document.stat.mtime_ns),
                 size: document.stat.size,
                 edited_by: if author.is_some() { "agent" } else { "scan" }.to_owned(),
                 editor: author.flatten(),
-                stale: condition.is_stale(&document.path),
+                stale: source_state.is_stale(&document.path),
                 path: document.path,
             }
         };

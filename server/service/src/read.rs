@@ -92,10 +92,10 @@ impl Service {
         let (links, backlinks) =
             source.read(|data, reader| links::of(&sight, data, reader, &stored)).unwrap_or_default();
 
-        let (name, condition) = (source.name(), sight.condition(&source));
-        let stale = condition.is_stale(&stored.path);
-        let is_affected = condition.blocks(&stored.path) || condition.has_fault;
-        let mut notices: Vec<String> = condition.notice(&name).filter(|_| is_affected).into_iter().collect();
+        let (name, source_state) = (source.name(), sight.state_snapshot(&source));
+        let stale = source_state.is_stale(&stored.path);
+        let is_affected = source_state.blocks(&stored.path) || source_state.has_fault;
+        let mut notices: Vec<String> = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
         notices.extend(
             (content.is_empty() && stored.chars > 0)
                 .then(|| format!("That is past the end, which is at character {} on line {}.", end.char, end.line)),
@@ -105,7 +105,7 @@ impl Service {
             |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
         Ok(Document {
             source: name.clone(),
-            writable: self.may_edit(caller, &source, &condition, &stored.path),
+            writable: self.may_edit(caller, &source, &source_state, &stored.path),
             stale,
             version: stored.version.to_string(),
             updated_at: time::show_nanos(stored.stat.mtime_ns),

@@ -73,7 +73,7 @@ impl Service {
             notices: sources
                 .iter()
                 .filter(|_| wait)
-                .filter_map(|source| self.sight(caller, source).condition(source).notice(&source.name()))
+                .filter_map(|source| self.sight(caller, source).state_snapshot(source).notice(&source.name()))
                 .collect(),
         })
     }
@@ -87,15 +87,15 @@ impl Service {
             |source: &Source, confirm| source.request(Order { full: false, confirm }).0.recv().map_err(stopped)?;
         let mut removed = 0;
         if unmounted {
-            source.report(source.data()?.amend(|standing| standing.root_identity = None))?;
+            source.report(source.data()?.update_persisted(|persisted| persisted.root_identity = None))?;
             removed += scan(&source, false)?.removed;
         }
-        if source.condition().state == State::Held {
+        if source.state_snapshot().state == State::Held {
             removed += scan(&source, true)?.removed;
         }
-        let condition = source.condition();
-        if condition.state == State::Offline {
-            let reason = condition.reason.unwrap_or_default();
+        let source_state = source.state_snapshot();
+        if source_state.state == State::Offline {
+            let reason = source_state.reason.unwrap_or_default();
             let next = if reason == crate::source::MOUNT_GONE {
                 ", or pass --unmounted if its files have left that mount for good"
             } else {
@@ -107,9 +107,9 @@ impl Service {
         let detail = format!("{removed} files left the index");
         self.audit(caller, Action { source: Some(&name), detail: Some(&detail), ..Action::change("confirm") }, None);
         Ok(Confirmed {
-            notices: condition.notice(&name).into_iter().collect(),
+            notices: source_state.notice(&name).into_iter().collect(),
             source: name,
-            state: condition.state,
+            state: source_state.state,
             removed,
         })
     }

@@ -41,7 +41,7 @@ impl Source {
         while let Some((plan, waiting)) = self.next_plan(|| self.poll_delay(&last).map(|delay| last.ended + delay)) {
             let pass = (plan.scope.is_none() && !last.offline).then(|| self.context.turnstile.enter());
             let started = Instant::now();
-            self.status.lock().progress = Some(Progress::default());
+            self.runtime.lock().progress = Some(Progress::default());
             // A bug in one refresh must not end all later ones.
             let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh(&plan)));
             let outcome = self.report(
@@ -49,7 +49,7 @@ impl Source {
             );
             drop(pass);
             let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
-            let offline = self.condition().state == State::Offline;
+            let offline = self.state_snapshot().state == State::Offline;
             if plan.scope.is_none() {
                 let took = outcome.as_ref().map_or(last.took, |outcome| outcome.walk_time);
                 last = LastScan {
@@ -62,18 +62,18 @@ impl Source {
                 // This can bring the next whole scan forward, and never put it off.
                 (last.failures, last.offline) = (last.failures.max(1), offline);
             }
-            let mut status = self.status.lock();
-            (status.verified, status.progress) = (true, None);
+            let mut runtime = self.runtime.lock();
+            (runtime.verified, runtime.progress) = (true, None);
             if let Ok(Outcome { tally, .. }) = &outcome {
-                status.fault = None;
+                runtime.fault = None;
                 if tally.new + tally.changed + tally.removed > 0 || plan.order.full {
-                    status.build_seconds = started.elapsed().as_secs_f64();
+                    runtime.build_seconds = started.elapsed().as_secs_f64();
                     let (seconds, Tally { new, changed, removed, .. }) =
-                        (format!("{:.2}", status.build_seconds), tally);
+                        (format!("{:.2}", runtime.build_seconds), tally);
                     tracing::info!(source = self.name(), new, changed, removed, seconds = %seconds, "indexed");
                 }
             }
-            drop(status);
+            drop(runtime);
             self.end_plan(offline);
             let tally = outcome.map(|outcome| outcome.tally);
             waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
@@ -93,7 +93,7 @@ impl Source {
         }
         let backoff = Duration::from_millis(500 << last.failures.min(20));
         // Nothing tells of a data disk that has room again, so this is tried even where nothing polls.
-        if self.status.lock().fault.is_some() {
+        if self.runtime.lock().fault.is_some() {
             return Some(backoff.min(LONGEST_OFFLINE_RETRY).max(last.took));
         }
         let interval = match self.settings().source.poll_interval {

@@ -12,7 +12,7 @@ use ymem_store::Use;
 use ymem_text::Syntax;
 
 use crate::sight::Sight;
-use crate::source::{Condition, Source, State};
+use crate::source::{Source, State, StateSnapshot};
 use crate::time::now_seconds;
 use crate::{Action, Caller, Code, Found, Rank, Refusal, Result, SearchArgs, Service, layout};
 
@@ -33,7 +33,7 @@ pub struct Shelf<'a> {
     pub(crate) is_stored: Cell<bool>,
     pub(crate) files_changed: Cell<u64>,
     sight: Sight,
-    condition: Condition,
+    source_state: StateSnapshot,
 }
 
 /// A file as it was last stored.
@@ -82,7 +82,7 @@ impl Service {
         Ok(Shelf {
             service: self,
             caller,
-            condition: sight.condition(&source),
+            source_state: sight.state_snapshot(&source),
             source,
             is_keeper: false,
             unpublished: RefCell::default(),
@@ -133,12 +133,12 @@ impl Shelf<'_> {
     }
 
     pub fn notices(&self) -> Vec<String> {
-        self.condition.notice(&self.name()).into_iter().collect()
+        self.source_state.notice(&self.name()).into_iter().collect()
     }
 
     /// Whether it is online, and takes the caller's writes.
     pub fn is_ready(&self) -> bool {
-        self.condition.state == State::Online && self.service.may_write(self.caller, &self.source)
+        self.source_state.state == State::Online && self.service.may_write(self.caller, &self.source)
     }
 
     pub fn shows(&self, path: &str) -> bool {
@@ -147,7 +147,7 @@ impl Shelf<'_> {
 
     /// Whether what is stored for `path`, or its absence, may differ from the share.
     pub fn is_stale(&self, path: &str) -> bool {
-        self.condition.is_stale(path)
+        self.source_state.is_stale(path)
     }
 
     pub fn get(&self, path: &str) -> Result<Option<Filed>> {
@@ -158,7 +158,7 @@ impl Shelf<'_> {
                 text: reader.text(document.text, 0..document.bytes)?,
                 version: document.version.to_string(),
                 modified: document.stat.mtime_ns.div_euclid(1_000_000_000),
-                stale: self.condition.is_stale(path),
+                stale: self.source_state.is_stale(path),
                 is_record: syntax == Syntax::Record,
                 is_plain: syntax != Syntax::Extracted && document.problem.is_none(),
                 path: document.path,

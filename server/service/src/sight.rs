@@ -7,7 +7,7 @@ use ymem_store::{Document, Reader};
 
 use crate::layout::{Zone, label};
 use crate::refusal::DataResult;
-use crate::source::{Condition, Source, SourceData, State};
+use crate::source::{Source, SourceData, State, StateSnapshot};
 
 /// Made by the gate.
 #[derive(Clone)]
@@ -74,16 +74,16 @@ impl Sight {
     }
 
     /// Without the holds on folders that are not shown.
-    pub fn condition(&self, source: &Source) -> Condition {
-        let mut condition = source.condition();
-        condition.holds.retain(|hold| {
+    pub fn state_snapshot(&self, source: &Source) -> StateSnapshot {
+        let mut source_state = source.state_snapshot();
+        source_state.holds.retain(|hold| {
             self.shows(&hold.folder) || Zone::of(&hold.folder).owner.is_some_and(|owner| owner.is_empty())
         });
-        if condition.state == State::Held {
-            condition.reason =
-                condition.holds.first().map(|hold| hold.describe(condition.holds.len() - 1, &source.name()));
-            condition.state = if condition.holds.is_empty() { State::Online } else { State::Held };
+        if source_state.state == State::Held {
+            source_state.reason =
+                source_state.holds.first().map(|hold| hold.describe(source_state.holds.len() - 1, &source.name()));
+            source_state.state = if source_state.holds.is_empty() { State::Online } else { State::Held };
         }
-        condition
+        source_state
     }
 }

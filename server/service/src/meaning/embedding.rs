@@ -115,7 +115,7 @@ impl Queue {
             self.waiting = snapshot.unlinked(linking, FILES_AT_ONCE)?.into();
             self.is_complete = self.waiting.is_empty();
             // While the store or the shard is being made anew, files that are missing will want their vectors again.
-            if self.is_complete && data.lag() == 0 && !source.condition().incomplete {
+            if self.is_complete && data.lag() == 0 && !source.state_snapshot().incomplete {
                 self.tidy(data, snapshot, linking)?;
             }
         }

@@ -34,8 +34,8 @@ pub(super) fn find_earlier_data(
         let foreign = if is_namesake { Vec::new() } else { all_unlike(&store, session, at_once)? };
         drop(store);
         if let Some(data) = catalog.exchange(own, &id, &settings.source, &settings.index_settings)? {
-            data.amend(|standing| {
-                (standing.root_identity, standing.offline, standing.holds) = (None, None, Vec::new())
+            data.update_persisted(|persisted| {
+                (persisted.root_identity, persisted.offline, persisted.holds) = (None, None, Vec::new())
             })?;
             source.adopt(data.clone(), &foreign)?;
             return Ok(Some(data));

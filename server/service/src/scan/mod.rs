@@ -129,7 +129,7 @@ impl<'a> Scan<'a> {
             plan,
             root: session.root().clone(),
             session,
-            root_identity: data.standing().root_identity,
+            root_identity: data.persisted().root_identity,
             known: data.store.counts().documents,
             found: Findings::default(),
             ingest: Ingest::new(source, data, settings),
@@ -144,7 +144,7 @@ impl<'a> Scan<'a> {
         if mount == MountCheck::Gone {
             return Err(Abort::Offline(MOUNT_GONE.to_owned()));
         }
-        let earlier_holds = self.data.standing().holds;
+        let earlier_holds = self.data.persisted().holds;
         let same_place =
             self.root_identity.as_ref().is_some_and(|root_identity| *root_identity == self.root_identity_with(&[]));
         let scope = self.plan.scope.as_ref().filter(|_| same_place);
@@ -153,7 +153,9 @@ impl<'a> Scan<'a> {
             self.known == 0 && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
         if eager {
             let root_identity = self.root_identity_with(&[]);
-            self.data.amend(|standing| (standing.root_identity, standing.offline) = (Some(root_identity), None))?;
+            self.data.update_persisted(|persisted| {
+                (persisted.root_identity, persisted.offline) = (Some(root_identity), None)
+            })?;
         }
 
         // First what can be settled on its own evidence, since a lost target would look like a loss to be judged.
@@ -173,7 +175,7 @@ impl<'a> Scan<'a> {
                 self.root.nested.iter().all(|mount| mount.is_local_disk() || !is_within(dir, &mount.point))
             };
             watcher.watch(&self.root, self.found.listed.iter().filter(is_local).cloned().collect());
-            self.source.status.lock().watched_root = Some(self.root.path.clone());
+            self.source.runtime.lock().watched_root = Some(self.root.path.clone());
         }
 
         let mut unchanged = lookalikes::sort_out(&mut self.found, mount == MountCheck::Same);
@@ -227,7 +229,7 @@ impl<'a> Scan<'a> {
                 let Some((op, errand)) = next else { break };
                 in_flight.insert(self.session.submit(op), errand);
             }
-            if let Some(progress) = &mut self.source.status.lock().progress {
+            if let Some(progress) = &mut self.source.runtime.lock().progress {
                 progress.folders_listed = self.found.listed.len() as u64;
                 progress.files_read = self.ingest.tally.files_read;
                 progress.files_to_read = self.found.to_read;
@@ -366,7 +368,7 @@ impl<'a> Scan<'a> {
 
     /// Files that someone has restricted: refused in two scans in a row, and once more between two other files that open.
     fn denied_twice(&mut self) -> Step<Vec<String>> {
-        let earlier = self.source.status.lock().denied.clone();
+        let earlier = self.source.runtime.lock().denied.clone();
         let (mut withdrawn, reader) = (Vec::new(), self.data.store.reader()?);
         // A look at a few paths may have met no other file.
         let recent = if self.found.denied.is_empty() { Vec::new() } else { reader.recent(WITNESSES)? };
@@ -421,7 +423,7 @@ impl<'a> Scan<'a> {
         let all_held = holds.iter().any(|hold| hold.folder.is_empty());
         let (root_identity, now) = (self.root_identity_with(&holds), now_seconds());
         let found = std::mem::take(&mut self.found);
-        let mut status = self.source.status.lock();
+        let mut runtime = self.source.runtime.lock();
         // A scan of part of the source replaces only what is known of that part.
         let elsewhere = |path: &String| {
             let in_scope = |place: &str| {
@@ -429,30 +431,30 @@ impl<'a> Scan<'a> {
             };
             scope.is_some() && !crate::rules::ancestors(path).any(in_scope)
         };
-        status.skipped.retain(|path, _| elsewhere(path));
-        status.skipped.extend(found.skipped);
-        status.denied.retain(elsewhere);
-        status.denied.extend(found.denied);
-        status.unchecked =
-            Arc::new(status.unchecked.iter().filter(|path| elsewhere(path)).cloned().chain(found.unchecked).collect());
+        runtime.skipped.retain(|path, _| elsewhere(path));
+        runtime.skipped.extend(found.skipped);
+        runtime.denied.retain(elsewhere);
+        runtime.denied.extend(found.denied);
+        runtime.unchecked =
+            Arc::new(runtime.unchecked.iter().filter(|path| elsewhere(path)).cloned().chain(found.unchecked).collect());
         if scope.is_none() {
-            status.ignored = found.ignored;
+            runtime.ignored = found.ignored;
         }
-        let checked_at = if all_held { status.checked_at } else { Some(now) };
-        status.checked_at = checked_at;
-        drop(status);
-        self.data.amend(|standing| {
-            if standing.offline.is_some() || standing.holds != holds || !standing.complete {
+        let checked_at = if all_held { runtime.checked_at } else { Some(now) };
+        runtime.checked_at = checked_at;
+        drop(runtime);
+        self.data.update_persisted(|persisted| {
+            if persisted.offline.is_some() || persisted.holds != holds || !persisted.complete {
                 match holds.first() {
-                    Some(hold) => tracing::warn!(source = standing.name, reason = ?hold.describe(holds.len() - 1, &standing.name), "held"),
-                    None if standing.complete => tracing::info!(source = standing.name, "online again"),
+                    Some(hold) => tracing::warn!(source = persisted.name, reason = ?hold.describe(holds.len() - 1, &persisted.name), "held"),
+                    None if persisted.complete => tracing::info!(source = persisted.name, "online again"),
                     None => {}
                 }
-                standing.checked_at = checked_at.or(standing.checked_at);
+                persisted.checked_at = checked_at.or(persisted.checked_at);
             }
-            (standing.offline, standing.holds, standing.complete) = (None, holds, true);
+            (persisted.offline, persisted.holds, persisted.complete) = (None, holds, true);
             if !all_held {
-                standing.root_identity = Some(root_identity);
+                persisted.root_identity = Some(root_identity);
             }
         })
     }

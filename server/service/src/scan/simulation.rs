@@ -173,14 +173,14 @@ fn simulate(seed: u64) {
     // The first scan puts back what a write has set aside, and the second reads it.
     for _ in 0..2 {
         rig.refresh(Order::default());
-        if anything_removed && rig.source.condition().state == State::Held {
+        if anything_removed && rig.source.state_snapshot().state == State::Held {
             rig.refresh(Order { full: false, confirm: true });
         }
     }
     let world = visible(&rig.world());
     let missing = Vec::from_iter(never_removed.iter().filter(|path| !world.contains_key(*path)));
     assert!(missing.is_empty(), "seed {seed}: {missing:?} left the share");
-    assert_eq!((rig.source.condition().state, rig.indexed()), (State::Online, world), "seed {seed}");
+    assert_eq!((rig.source.state_snapshot().state, rig.indexed()), (State::Online, world), "seed {seed}");
 }
 
 #[test]
@@ -202,9 +202,9 @@ fn files_that_fail_to_read_are_kept_and_retried_while_the_rest_refresh() {
     let fails = |op: &Op| matches!(op, Op::Read { path, .. } if path.ends_with("7.md"));
     rig.world().meddler = Some(Box::new(move |_, op| if fails(op) { Fate::Fails(FaultKind::Io) } else { Fate::Runs }));
     rig.refresh(Order::default());
-    let condition = rig.source.condition();
-    assert_eq!((count("new"), count("old"), condition.state), (90, 10, State::Online));
-    assert!(condition.is_stale("7.md") && !condition.is_stale("8.md"));
+    let source_state = rig.source.state_snapshot();
+    assert_eq!((count("new"), count("old"), source_state.state), (90, 10, State::Online));
+    assert!(source_state.is_stale("7.md") && !source_state.is_stale("8.md"));
     rig.world().meddler = None;
     assert_eq!((rig.refresh(Order::default()).files_read, count("new")), (10, 100));
 }
@@ -217,6 +217,6 @@ fn a_root_that_opens_and_cannot_be_listed_is_offline() {
     let fails = |op: &Op| matches!(op, Op::List { dir } if dir.is_empty());
     rig.world().meddler = Some(Box::new(move |_, op| if fails(op) { Fate::Fails(FaultKind::Io) } else { Fate::Runs }));
     rig.refresh(Order::default());
-    let condition = rig.source.condition();
-    assert!(condition.is_stale("a/b.md") && condition.notice("nas").unwrap().contains("cannot be listed"));
+    let source_state = rig.source.state_snapshot();
+    assert!(source_state.is_stale("a/b.md") && source_state.notice("nas").unwrap().contains("cannot be listed"));
 }

@@ -122,7 +122,7 @@ pub(super) fn present(
         highlights: cut.highlights.iter().map(|range| [range.start, range.end]).collect(),
         updated_at: time::show_nanos(place.mtime_ns),
         version: version.to_string(),
-        stale: one.condition.is_stale(&place.path),
+        stale: one.source_state.is_stale(&place.path),
         location: place.location.clone(),
         table_header: place.table_header.clone(),
         open_path: one.settings.open_path(&place.path),

@@ -15,7 +15,7 @@ use self::hit::present;
 pub use self::hit::{Explanation, Hit, rounded};
 use crate::health::IndexInfo;
 use crate::meaning::Meant;
-use crate::source::{Condition, Settings, Source, SourceData};
+use crate::source::{Settings, Source, SourceData, StateSnapshot};
 use crate::{Caller, Code, Refusal, Result, Service, time};
 
 pub const MAX_QUERY_CHARS: usize = 1000;
@@ -59,7 +59,7 @@ pub struct Found {
 struct Searched {
     source: Arc<Source>,
     settings: Arc<Settings>,
-    condition: Condition,
+    source_state: StateSnapshot,
     data: Arc<SourceData>,
     snapshot: Arc<Snapshot>,
     meant: Option<Meant>,
@@ -96,8 +96,8 @@ impl Service {
         let (mut searched, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
             let sight = self.sight(caller, source);
-            let condition = sight.condition(source);
-            notices.extend(condition.notice(&source.name()));
+            let source_state = sight.state_snapshot(source);
+            notices.extend(source_state.notice(&source.name()));
             if let Ok(data) = source.data() {
                 let Ok(snapshot) =
                     source.report(sight.snapshot(&data)).inspect_err(|refusal| notices.push(refusal.error.clone()))
@@ -107,7 +107,7 @@ impl Service {
                 searched.push(Searched {
                     source: source.clone(),
                     settings: source.settings(),
-                    condition,
+                    source_state,
                     data,
                     snapshot,
                     meant: None,
@@ -155,7 +155,7 @@ impl Service {
         }
         let (ranked, mut advice) = rank(&mut searched, &request, &mut notices, |one, hit, page_size| {
             let max_chars = config.snippet_chars.min(budget.unwrap_or(usize::MAX) / page_size.min(page.len()));
-            let writable = self.may_edit(caller, &one.source, &one.condition, &hit.place.path);
+            let writable = self.may_edit(caller, &one.source, &one.source_state, &hit.place.path);
             one.source.report(present(one, hit, &query, max_chars, writable, args.explain || reranked.is_some()))
         })?;
         let has_words = ranked.has_words();

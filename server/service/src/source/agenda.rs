@@ -77,7 +77,7 @@ impl Source {
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::SeqCst);
         self.backend.close();
-        if let (Some(watcher), Some(root)) = (&self.context.watcher, self.status.lock().watched_root.take()) {
+        if let (Some(watcher), Some(root)) = (&self.context.watcher, self.runtime.lock().watched_root.take()) {
             watcher.forget(&root);
         }
         self.agenda.lock().waiting.clear();
@@ -106,7 +106,7 @@ impl Source {
     pub fn await_first_look(&self) {
         let (done, deadline) = (self.request(Order::default()).0, Instant::now() + self.settings().io_timeout());
         let has_root_identity =
-            || self.data().is_ok_and(|data| data.with_standing(|standing| standing.root_identity.is_some()));
+            || self.data().is_ok_and(|data| data.with_persisted(|persisted| persisted.root_identity.is_some()));
         while !has_root_identity()
             && Instant::now() < deadline
             && done.recv_timeout(Duration::from_millis(5)).is_err_and(|error| error.is_timeout())
@@ -131,7 +131,7 @@ impl Source {
     }
 
     pub fn take_hint(&self, hint: &Hint) {
-        let Some(root) = self.status.lock().watched_root.clone() else { return };
+        let Some(root) = self.runtime.lock().watched_root.clone() else { return };
         match hint {
             Hint::Everything => drop(self.request(Order::default())),
             Hint::Paths(paths) => {
@@ -185,7 +185,7 @@ impl Source {
             let maintain_at = self.backend.maintain().map(|delay| Instant::now() + delay);
             let poll_at = next_poll();
             // Only a scan of everything can tell that an outage or a hold is over.
-            let trusts_hints = self.condition().state == State::Online;
+            let trusts_hints = self.state_snapshot().state == State::Online;
             let mut agenda = self.agenda.lock();
             let is_due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
             let sweep_at = agenda.rested_at.map(|at| at + SWEEP_EVERY);

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use ymem_config::SourceConfig;
 use ymem_index::IndexSettings;
 
-use super::{SourceData, Standing};
+use super::{PersistedState, SourceData};
 use crate::refusal::DataResult;
 
 use crate::time::now_seconds;
@@ -24,7 +24,7 @@ pub(crate) struct Catalog {
 
 struct Entry {
     id: String,
-    standing: Standing,
+    persisted: PersistedState,
     in_use: bool,
     /// A search or a merge may hold it open after its source has left.
     open: Weak<SourceData>,
@@ -38,7 +38,12 @@ impl Catalog {
         for folder in listed.map_err(|error| format!("cannot use {}: {error}", root.display()))?.flatten() {
             if folder.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let id = folder.file_name().to_string_lossy().into_owned();
-                entries.push(Entry { standing: Standing::load(&folder.path())?, id, in_use: false, open: Weak::new() });
+                entries.push(Entry {
+                    persisted: PersistedState::load(&folder.path())?,
+                    id,
+                    in_use: false,
+                    open: Weak::new(),
+                });
             }
         }
         Ok(Self { root, entries: Mutex::new(entries) })
@@ -48,14 +53,14 @@ impl Catalog {
     pub fn claim(&self, source: &SourceConfig, index_settings: &IndexSettings) -> DataResult<Arc<SourceData>> {
         let mut entries = self.entries.lock();
         let index =
-            entries.iter().position(|entry| !entry.in_use && entry.standing.dir == source.dir).unwrap_or_else(|| {
+            entries.iter().position(|entry| !entry.in_use && entry.persisted.dir == source.dir).unwrap_or_else(|| {
                 let id = format!("{:016x}", fastrand::u64(..));
-                entries.push(Entry { id, standing: Standing::default(), in_use: false, open: Weak::new() });
+                entries.push(Entry { id, persisted: PersistedState::default(), in_use: false, open: Weak::new() });
                 entries.len() - 1
             });
         // Even if it cannot be opened, so that it is not thrown away as unused.
         entries[index].in_use = true;
-        entries[index].standing.dir = source.dir.clone();
+        entries[index].persisted.dir = source.dir.clone();
         self.take(&mut entries[index], source, index_settings)
     }
 
@@ -70,22 +75,22 @@ impl Catalog {
             None => Arc::new(SourceData::open(
                 &entry.id,
                 &self.root.join(&entry.id),
-                entry.standing.clone(),
+                entry.persisted.clone(),
                 index_settings,
             )?),
         };
-        data.amend(|standing| {
-            (standing.name, standing.dir, standing.left_at) = (source.name.to_string(), source.dir.clone(), None)
+        data.update_persisted(|persisted| {
+            (persisted.name, persisted.dir, persisted.left_at) = (source.name.to_string(), source.dir.clone(), None)
         })?;
-        (entry.in_use, entry.open, entry.standing) = (true, Arc::downgrade(&data), data.standing());
+        (entry.in_use, entry.open, entry.persisted) = (true, Arc::downgrade(&data), data.persisted());
         Ok(data)
     }
 
     /// The source at `dir` has left the config.
     pub fn release(&self, dir: &Path) {
-        for entry in self.entries.lock().iter_mut().filter(|entry| entry.in_use && entry.standing.dir == dir) {
+        for entry in self.entries.lock().iter_mut().filter(|entry| entry.in_use && entry.persisted.dir == dir) {
             entry.in_use = false;
-            entry.open.upgrade().inspect(|data| entry.standing = data.standing());
+            entry.open.upgrade().inspect(|data| entry.persisted = data.persisted());
         }
     }
 
@@ -93,10 +98,10 @@ impl Catalog {
     pub fn unused(&self, name: &str) -> Vec<(String, PathBuf, bool)> {
         let entries = self.entries.lock();
         let mut unused: Vec<&Entry> = entries.iter().filter(|entry| !entry.in_use).collect();
-        unused.sort_by_key(|entry| (entry.standing.name != name, std::cmp::Reverse(entry.standing.left_at)));
+        unused.sort_by_key(|entry| (entry.persisted.name != name, std::cmp::Reverse(entry.persisted.left_at)));
         unused
             .into_iter()
-            .map(|entry| (entry.id.clone(), self.root.join(&entry.id), entry.standing.name == name))
+            .map(|entry| (entry.id.clone(), self.root.join(&entry.id), entry.persisted.name == name))
             .collect()
     }
 
@@ -121,15 +126,15 @@ impl Catalog {
         let now = now_seconds();
         self.entries.lock().retain_mut(|entry| {
             let dir = self.root.join(&entry.id);
-            match entry.standing.left_at {
+            match entry.persisted.left_at {
                 _ if entry.in_use => true,
                 Some(left_at) => now - left_at < KEEP_SECONDS || std::fs::remove_dir_all(dir).is_err(),
                 None => {
-                    entry.standing.left_at = Some(now);
+                    entry.persisted.left_at = Some(now);
                     // If this fails, the data is only kept longer.
                     let _ = match entry.open.upgrade() {
-                        Some(data) => data.amend(|standing| standing.left_at = Some(now)),
-                        None => entry.standing.save(&dir).map_err(Into::into),
+                        Some(data) => data.update_persisted(|persisted| persisted.left_at = Some(now)),
+                        None => entry.persisted.save(&dir).map_err(Into::into),
                     };
                     true
                 }

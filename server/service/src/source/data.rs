@@ -1,4 +1,4 @@
-//! A source's data on local disk: its store, its shard and its standing.
+//! A source's data on local disk: its store, its shard and its persisted state.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use ymem_index::{IndexSettings, Shard};
 use ymem_semantic::Vectors;
 use ymem_service::refusal::DataResult;
 use ymem_service::rules::Rules;
-use ymem_service::source::Standing;
+use ymem_service::source::PersistedState;
 use ymem_service::time::now_seconds;
 use ymem_store::{Store, StoreError};
 
@@ -42,14 +42,19 @@ pub(crate) struct SourceData {
     pub embedding: Mutex<()>,
     dir: PathBuf,
     shard: ArcSwap<Shard>,
-    standing: Mutex<Standing>,
-    /// Held while the standing is written, which readers of it must not wait for. True if the last write failed.
+    persisted: Mutex<PersistedState>,
+    /// Held while the persisted state is written, which readers of it must not wait for. True if the last write failed.
     unsaved: Mutex<bool>,
 }
 
 impl SourceData {
     /// Creates what is missing and replaces what is damaged. Costs the same whatever the source's size.
-    pub fn open(id: &str, dir: &Path, mut standing: Standing, index_settings: &IndexSettings) -> DataResult<Self> {
+    pub fn open(
+        id: &str,
+        dir: &Path,
+        mut persisted: PersistedState,
+        index_settings: &IndexSettings,
+    ) -> DataResult<Self> {
         std::fs::create_dir_all(dir)?;
         let mut warnings = Vec::new();
         let store = match Self::open_store(dir) {
@@ -61,7 +66,7 @@ impl SourceData {
         }?;
         // If they cannot be counted, as on a full disk, the next start counts them.
         let _ = super::building::count_crashes(dir, &store);
-        standing.complete &= store.counts().seq > 0 || warnings.is_empty();
+        persisted.complete &= store.counts().seq > 0 || warnings.is_empty();
 
         // A rebuild deletes the old shard only when the new one is complete, so the oldest sound one is the one to serve.
         let mut served = None;
@@ -76,7 +81,7 @@ impl SourceData {
                 }
             }
         }
-        warnings.iter().for_each(|warning| tracing::warn!(source = standing.name, "{warning}"));
+        warnings.iter().for_each(|warning| tracing::warn!(source = persisted.name, "{warning}"));
         let committed = served
             .as_ref()
             .and_then(|shard| std::fs::metadata(shard.dir().join("meta.json")).and_then(|meta| meta.modified()).ok());
@@ -97,7 +102,7 @@ impl SourceData {
             shard: ArcSwap::from_pointee(served.map_or_else(|| new_shard(dir, index_settings, &store), Ok)?),
             store,
             dir: dir.to_owned(),
-            standing: Mutex::new(standing),
+            persisted: Mutex::new(persisted),
             unsaved: Mutex::new(false),
         })
     }
@@ -149,20 +154,20 @@ impl SourceData {
         self.refilling.load(Ordering::Relaxed) || self.shard_damaged.load(Ordering::Relaxed)
     }
 
-    pub fn standing(&self) -> Standing {
-        self.with_standing(Standing::clone)
+    pub fn persisted(&self) -> PersistedState {
+        self.with_persisted(PersistedState::clone)
     }
 
-    pub fn with_standing<T>(&self, read: impl FnOnce(&Standing) -> T) -> T {
-        read(&self.standing.lock())
+    pub fn with_persisted<T>(&self, read: impl FnOnce(&PersistedState) -> T) -> T {
+        read(&self.persisted.lock())
     }
 
     /// Takes effect even if it cannot be saved. Writes nothing if nothing changed.
-    pub fn amend(&self, change: impl FnOnce(&mut Standing)) -> DataResult<()> {
+    pub fn update_persisted(&self, change: impl FnOnce(&mut PersistedState)) -> DataResult<()> {
         let mut unsaved = self.unsaved.lock();
-        let mut next = self.standing();
+        let mut next = self.persisted();
         change(&mut next);
-        if std::mem::replace(&mut *self.standing.lock(), next.clone()) != next || *unsaved {
+        if std::mem::replace(&mut *self.persisted.lock(), next.clone()) != next || *unsaved {
             *unsaved = true;
             next.save(&self.dir)?;
             *unsaved = false;

@@ -97,7 +97,7 @@ impl Source {
         let mut pictures = if wanted { data.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
         pictures.retain(|document| document.problem.as_deref().is_some_and(Problem::invites_ocr));
         let is_missing = !pictures.is_empty() && !ymem_extract::ocr_is_installed();
-        self.status.lock().lacks_ocr = is_missing;
+        self.runtime.lock().lacks_ocr = is_missing;
         if !is_missing {
             self.enqueue(
                 Lane::Ocr,
@@ -158,8 +158,9 @@ impl Source {
             if free {
                 self.traffic.end_read(&job.file);
             }
-            let list =
-                |fault: &Fault| self.status.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"));
+            let list = |fault: &Fault| {
+                self.runtime.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"))
+            };
             content?.inspect_err(|fault| drop((fault.kind != FaultKind::NotFound).then(|| list(fault)))).ok()?
         };
         report.bytes_read = content.bytes.as_ref().map_or(0, Vec::len);
@@ -187,9 +188,9 @@ impl Source {
 
     /// A session, if the source is still what the last scan saw.
     fn open_unchanged(&self, path: &str, report: &mut Report) -> Option<Box<dyn Session>> {
-        let opened = (!self.condition().blocks(path)).then(|| self.backend.open(self.settings().io_timeout()))?;
+        let opened = (!self.state_snapshot().blocks(path)).then(|| self.backend.open(self.settings().io_timeout()))?;
         let session = opened.inspect_err(|_| report.is_unreachable = true).ok()?;
-        let root_identity = self.data().ok()?.standing().root_identity?;
+        let root_identity = self.data().ok()?.persisted().root_identity?;
         (root_identity.check(session.root()) == MountCheck::Same).then_some(session)
     }
 

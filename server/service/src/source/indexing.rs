@@ -127,7 +127,7 @@ impl Source {
     fn fill_and_serve(&self, data: &SourceData, shard: &Arc<Shard>) -> DataResult<bool> {
         let lag = || data.store.counts().seq - shard.snapshot().seq;
         while lag() > SMALL_LAG && !self.is_stopping() {
-            self.status.lock().progress.get_or_insert_default().files_to_index = lag();
+            self.runtime.lock().progress.get_or_insert_default().files_to_index = lag();
             self.replay_batch(data, shard, self.context.slots.lease().threads)?;
         }
         let _indexing = data.indexing.lock();
@@ -150,7 +150,7 @@ impl Source {
     pub fn repair(&self) -> DataResult<Arc<SourceData>> {
         let Some(data) = self.data.load_full() else { return self.open_data() };
         if data.store_damaged.load(Ordering::SeqCst) {
-            data.amend(|standing| standing.complete = false)?;
+            data.update_persisted(|persisted| persisted.complete = false)?;
             let (dir, mut warnings, in_use) =
                 (data.dir().to_owned(), data.warnings.lock().clone(), Arc::downgrade(&data));
             self.context.catalog.release(&self.settings().source.dir);

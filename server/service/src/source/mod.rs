@@ -10,9 +10,9 @@ mod documents;
 mod fetched;
 mod indexing;
 
+mod persisted;
 mod settings;
 mod slots;
-mod standing;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -42,10 +42,10 @@ pub(crate) use self::documents::{Job, Lane};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
 
+pub(crate) use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
 pub(crate) use self::settings::Settings;
 pub(crate) use self::slots::{Lease, Slots};
-pub(crate) use self::standing::{Hold, MountCheck, RootIdentity, Standing};
-pub(crate) use self::state::{Condition, MOUNT_GONE, Status, offline_reason};
+pub(crate) use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
 pub use self::state::{Progress, State};
 pub(crate) use self::traffic::{Claim, Traffic, Watch};
 
@@ -92,13 +92,13 @@ impl Context {
 pub(crate) struct Source {
     pub context: Arc<Context>,
     pub backend: Box<dyn Backend>,
-    pub status: Mutex<Status>,
+    pub runtime: Mutex<RuntimeState>,
     pub traffic: Traffic,
     pub cooldowns: cooldown::Cooldowns,
     /// Other servers' locks that the last scan met.
     pub lock_sightings: Mutex<crate::write::Sightings>,
     settings: ArcSwap<Settings>,
-    /// `None` if the stored data cannot be opened; `Status::fault` says why.
+    /// `None` if the stored data cannot be opened; `RuntimeState::fault` says why.
     data: ArcSwapOption<SourceData>,
     /// By [`Lane`].
     backlogs: [Backlog; 2],
@@ -126,7 +126,7 @@ impl Source {
                 backend: backend(Box::new(move || drop(source.upgrade().inspect(|source| source.worker_recovered())))),
                 agenda: Mutex::new(Agenda::new(context.role != Role::Command)),
                 context,
-                status: Mutex::default(),
+                runtime: Mutex::default(),
                 traffic: Traffic::default(),
                 cooldowns: Default::default(),
                 lock_sightings: Mutex::default(),
@@ -175,31 +175,35 @@ impl Source {
     pub fn data(&self) -> Result<Arc<SourceData>> {
         self.data.load_full().ok_or_else(|| {
             let fault =
-                self.status.lock().fault.clone().unwrap_or_else(|| "its stored data is being replaced".to_owned());
+                self.runtime.lock().fault.clone().unwrap_or_else(|| "its stored data is being replaced".to_owned());
             Refusal::new(Code::Storage, format!("source \"{}\" cannot be read: {fault}", self.name()))
         })
     }
 
     pub fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
-        self.status.lock().waiting_since = Some(Instant::now());
+        self.runtime.lock().waiting_since = Some(Instant::now());
         let answer = wait();
-        self.status.lock().waiting_since = None;
+        self.runtime.lock().waiting_since = None;
         answer
     }
 
     pub fn go_offline(&self, data: &SourceData, reason: String) -> DataResult<()> {
-        let checked_at = self.status.lock().checked_at;
-        data.amend(|standing| {
-            if standing.offline.is_none() {
-                tracing::warn!(source = standing.name, ?reason, "offline; only what is already stored can be searched");
+        let checked_at = self.runtime.lock().checked_at;
+        data.update_persisted(|persisted| {
+            if persisted.offline.is_none() {
+                tracing::warn!(
+                    source = persisted.name,
+                    ?reason,
+                    "offline; only what is already stored can be searched"
+                );
             }
-            (standing.offline, standing.checked_at) = (Some(reason), checked_at.or(standing.checked_at));
+            (persisted.offline, persisted.checked_at) = (Some(reason), checked_at.or(persisted.checked_at));
         })
     }
 
     /// Marks the stored copies as stale until a scan has looked at these paths, which is soon.
     pub fn mark_unstored(&self, paths: &[String]) {
-        Arc::make_mut(&mut self.status.lock().unchecked).extend(paths.iter().cloned());
+        Arc::make_mut(&mut self.runtime.lock().unchecked).extend(paths.iter().cloned());
         self.recheck_later(paths.iter().cloned());
     }
 
@@ -212,7 +216,7 @@ impl Source {
         let old = self.settings.swap(Arc::new(settings));
         let new = self.settings();
         if let Ok(data) = self.data() {
-            let renamed = data.amend(|standing| standing.name = new.source.name.to_string());
+            let renamed = data.update_persisted(|persisted| persisted.name = new.source.name.to_string());
             let _ = self.report(renamed.and_then(|()| self.apply_rules(&data)));
         }
         if old.rules != new.rules || old.index_settings != new.index_settings {
@@ -225,14 +229,14 @@ impl Source {
         if data.apply_rules(&self.settings().rules)? { self.catch_up(data) } else { Ok(()) }
     }
 
-    pub fn condition(&self) -> Condition {
+    pub fn state_snapshot(&self) -> StateSnapshot {
         let extracting = self.backlog(Lane::Extraction).count() > 0;
-        let status = self.status.lock();
-        let unchecked = status.unchecked.clone();
+        let runtime = self.runtime.lock();
+        let unchecked = runtime.unchecked.clone();
         let Some(data) = self.data.load_full() else {
-            return Condition {
+            return StateSnapshot {
                 state: State::Offline,
-                reason: status.fault.clone(),
+                reason: runtime.fault.clone(),
                 holds: Vec::new(),
                 incomplete: true,
                 has_fault: true,
@@ -240,14 +244,14 @@ impl Source {
             };
         };
         let (offline, holds, complete) =
-            data.with_standing(|standing| (standing.offline.clone(), standing.holds.clone(), standing.complete));
+            data.with_persisted(|persisted| (persisted.offline.clone(), persisted.holds.clone(), persisted.complete));
         let (state, reason) = match (offline, holds.first()) {
             (Some(reason), _) => (State::Offline, Some(reason)),
             (None, Some(hold)) => (State::Held, Some(hold.describe(holds.len() - 1, &self.name()))),
-            (None, None) => (if status.verified { State::Online } else { State::Unverified }, None),
+            (None, None) => (if runtime.verified { State::Online } else { State::Unverified }, None),
         };
         let incomplete = !complete || data.is_refilling() || extracting;
-        Condition { state, reason, holds, incomplete, has_fault: status.fault.is_some(), unchecked }
+        StateSnapshot { state, reason, holds, incomplete, has_fault: runtime.fault.is_some(), unchecked }
     }
 
     /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.
@@ -257,7 +261,7 @@ impl Source {
                 return Refusal::new(Code::Busy, format!("in source \"{}\", {erased}", self.name()));
             }
             let message = fault.to_string();
-            if self.status.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
+            if self.runtime.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
                 tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
                 // The thread tries again, and clears the fault once that works.
                 self.nudge();

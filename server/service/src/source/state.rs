@@ -53,9 +53,9 @@ pub struct Progress {
     pub waiting_ms: u64,
 }
 
-/// What this run has learnt about the source. What must outlast the run is in [`super::Standing`].
+/// What this run has learnt about the source. What must outlast the run is in [`super::PersistedState`].
 #[derive(Default)]
-pub(crate) struct Status {
+pub(crate) struct RuntimeState {
     /// A scan has ended or been given up.
     pub verified: bool,
     pub checked_at: Option<i64>,
@@ -80,7 +80,7 @@ pub(crate) struct Status {
 }
 
 /// The source's state at one moment.
-pub(crate) struct Condition {
+pub(crate) struct StateSnapshot {
     pub state: State,
     pub reason: Option<String>,
     pub holds: Vec<Hold>,
@@ -91,7 +91,7 @@ pub(crate) struct Condition {
     pub(super) unchecked: Arc<BTreeSet<String>>,
 }
 
-impl Condition {
+impl StateSnapshot {
     /// Whether writes at `path` are refused.
     pub fn blocks(&self, path: &str) -> bool {
         self.state == State::Offline || self.holds.iter().any(|hold| is_within(path, &hold.folder))

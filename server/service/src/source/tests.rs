@@ -114,7 +114,7 @@ fn a_large_file_that_keeps_growing_is_marked_stale_and_not_read_at_each_change()
         rig.look_at(["log.md", "a.md"]).files_read
     };
     assert_eq!([grow(60_000), grow(60_001), grow(60_002)], [2, 1, 1]);
-    assert!(rig.source.condition().is_stale("log.md") && !rig.source.condition().is_stale("a.md"));
+    assert!(rig.source.state_snapshot().is_stale("log.md") && !rig.source.state_snapshot().is_stale("a.md"));
     assert_eq!(rig.refresh(Order::default()).changed, 1);
-    assert!(!rig.source.condition().is_stale("log.md"));
+    assert!(!rig.source.state_snapshot().is_stale("log.md"));
 }

@@ -42,8 +42,8 @@ pub(super) fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session
     let opened = source.backend.open(source.settings().io_timeout()).map_err(|fault| offline_reason(&fault));
     source.nudge();
     let is_gone = |session: &dyn Session| {
-        data.with_standing(|standing| {
-            standing
+        data.with_persisted(|persisted| {
+            persisted
                 .root_identity
                 .as_ref()
                 .is_some_and(|root_identity| root_identity.check(session.root()) == MountCheck::Gone)
@@ -51,7 +51,7 @@ pub(super) fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session
     };
     opened.and_then(|session| if is_gone(&*session) { Err(MOUNT_GONE.to_owned()) } else { Ok(session) }).map_err(
         |reason| {
-            if !source.is_stopping() && data.with_standing(|standing| standing.offline.is_none()) {
+            if !source.is_stopping() && data.with_persisted(|persisted| persisted.offline.is_none()) {
                 let _ = source.report(source.go_offline(data, reason.clone()));
                 source.request(Order::default());
             }
@@ -65,15 +65,15 @@ pub(super) fn check(source: &Source, data: &SourceData, session: &mut dyn Sessio
     if let Some(point) = session.root().unmounted.iter().find(|point| is_within(path, point)) {
         return Err(unavailable(source, &format!("{point:?} is in fstab but is not mounted")));
     }
-    if !source.condition().blocks(path)
+    if !source.state_snapshot().blocks(path)
         && has_same_mounts(data, session, path)
         && has_known_files(source, data, session, path)?
     {
         return Ok(());
     }
     let scanned = source.request(Order::default()).0.recv_timeout(source.settings().io_timeout());
-    let condition = source.condition();
-    if let Some(reason) = condition.reason_to_block(path, &source.name()) {
+    let source_state = source.state_snapshot();
+    if let Some(reason) = source_state.reason_to_block(path, &source.name()) {
         return Err(unavailable(source, &reason));
     }
     match scanned {
@@ -98,8 +98,8 @@ fn above(mounts: &[Mount], path: &str) -> Vec<Mount> {
 
 fn has_same_mounts(data: &SourceData, session: &dyn Session, path: &str) -> bool {
     let root = session.root();
-    data.with_standing(|standing| {
-        standing.root_identity.as_ref().is_some_and(|root_identity| {
+    data.with_persisted(|persisted| {
+        persisted.root_identity.as_ref().is_some_and(|root_identity| {
             root_identity.check(root) == MountCheck::Same
                 && above(&root_identity.nested, path) == above(&root.nested, path)
         })
@@ -111,8 +111,8 @@ fn has_known_files(source: &Source, data: &SourceData, session: &mut dyn Session
     let root = session.root();
     let on_nested_mount = root.nested.iter().any(|mount| is_within(path, &mount.point));
     if !on_nested_mount
-        && data.with_standing(|standing| {
-            standing.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(root))
+        && data.with_persisted(|persisted| {
+            persisted.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(root))
         })
     {
         return Ok(true);

@@ -130,7 +130,7 @@ fn the_only_note_is_put_back_and_not_held_when_its_rename_never_ran() {
     assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
     rig.refresh(Order::default());
     assert_settled(&rig, "old", Outcome::Failed);
-    assert_eq!(rig.source.condition().state, State::Online);
+    assert_eq!(rig.source.state_snapshot().state, State::Online);
 }
 
 #[test]

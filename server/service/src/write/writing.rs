@@ -69,7 +69,7 @@ impl<'a> Writing<'a> {
         }
         given.iter().try_for_each(|path| names::check_rules(&settings.rules, path))?;
         // A source's first scan may exchange its data for an earlier source's.
-        if source.data()?.with_standing(|standing| standing.root_identity.is_none()) {
+        if source.data()?.with_persisted(|persisted| persisted.root_identity.is_none()) {
             source.await_first_look();
         }
         let data = source.data()?;

@@ -13,7 +13,7 @@ const FORMAT: u32 = 1;
 
 #[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Standing {
+pub(crate) struct PersistedState {
     pub name: String,
     pub dir: PathBuf,
     /// When the source left the config.
@@ -36,7 +36,7 @@ struct Versioned<T> {
     content: T,
 }
 
-impl Standing {
+impl PersistedState {
     /// A missing or damaged file gives a blank one, whose data a source can still recognise by its files.
     pub fn load(dir: &Path) -> Result<Self, String> {
         let file = dir.join(FILE);
