@@ -13,7 +13,7 @@ use ymem_config::{Config, SourceConfig};
 use ymem_extract::Method;
 use ymem_store::History;
 
-use crate::source::{Catalog, Context, Lane, Order, Plan, Scope, Settings, Slots, Source};
+use crate::source::{Catalog, Context, CpuPermits, ScanJob, ScanRequest, Scope, Settings, Source, Stage};
 use crate::{Role, State, Tally};
 
 /// Indexing a file with this text panics.
@@ -345,7 +345,7 @@ impl Rig {
             (Catalog::open(data.path()).unwrap(), History::open(&data.path().join("history.db")).unwrap());
         // With one thread for documents, a seed always gives the same order of operations.
         let context =
-            Arc::new(Context { extractors: Slots::new(1), ..Context::new(catalog, history, None, Role::Command) });
+            Arc::new(Context { extractors: CpuPermits::new(1), ..Context::new(catalog, history, None, Role::Command) });
         let settings = Settings::new(Arc::new(config.clone()), config.sources[0].clone(), None, false);
         Self { source: Source::open(context, settings, |_| Box::new(FakeBackend(world.clone()))), world, data }
     }
@@ -365,8 +365,8 @@ impl Rig {
         self.world.lock()
     }
 
-    pub fn refresh(&self, order: Order) -> Tally {
-        self.run(&Plan { order, scope: None, is_requested: true })
+    pub fn refresh(&self, request: ScanRequest) -> Tally {
+        self.run(&ScanJob { request, scope: None, is_requested: true })
     }
 
     /// As change events for these paths would.
@@ -377,13 +377,13 @@ impl Rig {
         }
         // Only a scan of everything can tell that an outage or a hold is over.
         let scope = (self.source.state_snapshot().state == State::Online).then_some(scope);
-        self.run(&Plan { order: Order::default(), scope, is_requested: false })
+        self.run(&ScanJob { request: ScanRequest::default(), scope, is_requested: false })
     }
 
-    fn run(&self, plan: &Plan) -> Tally {
-        let outcome = self.source.refresh(plan).unwrap();
+    fn run(&self, job: &ScanJob) -> Tally {
+        let outcome = self.source.refresh(job).unwrap();
         self.source.runtime.lock().verified = true;
-        while self.source.backlog(Lane::Extraction).count() > 0 {
+        while self.source.backlog(Stage::Extraction).count() > 0 {
             self.source.dismiss_waiting();
             std::thread::yield_now();
         }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::source::{Lane, Source};
+use crate::source::{Source, Stage};
 use crate::{Caller, Progress, Rank, Result, Role, Service, SourceInfo, State, VERSION, effective_settings, time};
 
 /// What `/health` tells a caller that has not signed in.
@@ -182,7 +182,7 @@ impl Service {
             });
             let (info, own_textless) = self.describe(caller, source);
             let (files_to_extract, ocr_pending) =
-                (source.backlog(Lane::Extraction).count() as u64, source.backlog(Lane::Ocr).count());
+                (source.backlog(Stage::Extraction).count() as u64, source.backlog(Stage::Ocr).count());
             let (is_refreshing, runtime) = (source.is_refreshing(), source.runtime.lock());
             if runtime.lacks_ocr {
                 warnings.push(format!(

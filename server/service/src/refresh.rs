@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::source::{Lane, Order, Source};
+use crate::source::{ScanRequest, Source, Stage};
 use crate::{Action, Caller, Code, Rank, Refusal, Result, Service, State};
 
 const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
@@ -48,14 +48,16 @@ impl Service {
     pub fn reindex(&self, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
         caller.require(Rank::Operator)?;
         let sources = self.readable_sources(caller, sources)?;
-        let requests: Vec<_> = sources.iter().map(|source| source.request(Order { full, confirm: false })).collect();
+        let requests: Vec<_> =
+            sources.iter().map(|source| source.request(ScanRequest { full, confirm: false })).collect();
         let merged = requests.iter().any(|(_, merged)| *merged);
         let mut tally = None;
         if wait {
             let outcomes: Vec<Result<Tally>> = requests.iter().map(|(done, _)| done.recv().map_err(stopped)?).collect();
             // A few documents are worth waiting for. A long queue shows as `rebuilding`, and holds up nobody.
             let deadline = Instant::now() + DOCUMENT_GRACE;
-            while Instant::now() < deadline && sources.iter().any(|source| source.backlog(Lane::Extraction).count() > 0)
+            while Instant::now() < deadline
+                && sources.iter().any(|source| source.backlog(Stage::Extraction).count() > 0)
             {
                 std::thread::sleep(Duration::from_millis(10));
             }
@@ -83,8 +85,9 @@ impl Service {
         caller.require(Rank::Admin)?;
         let source = self.readable_source(caller, source)?;
         let name = source.name();
-        let scan =
-            |source: &Source, confirm| source.request(Order { full: false, confirm }).0.recv().map_err(stopped)?;
+        let scan = |source: &Source, confirm| {
+            source.request(ScanRequest { full: false, confirm }).0.recv().map_err(stopped)?
+        };
         let mut removed = 0;
         if unmounted {
             source.report(source.data()?.update_persisted(|persisted| persisted.root_identity = None))?;

@@ -6,7 +6,7 @@ use ymem_config::DEFAULT_POLL_SECONDS;
 
 use crate::refusal::DataResult;
 use crate::scan::{self, Outcome};
-use crate::source::{Plan, Progress, Source, State, merge_in_background, release_freed_memory, yield_to_searches};
+use crate::source::{Progress, ScanJob, Source, State, merge_in_background, release_freed_memory, yield_to_searches};
 use crate::time::now_seconds;
 use crate::{Role, Tally};
 
@@ -30,7 +30,7 @@ impl Source {
         yield_to_searches();
         if self.context.role != Role::Command {
             self.let_first_answers_pass();
-            let _pass = self.context.turnstile.enter();
+            let _pass = self.context.scan_limiter.enter();
             let _ = self.read(|data, reader| {
                 data.shard().snapshot().warm()?;
                 data.shard().verify()?;
@@ -38,19 +38,19 @@ impl Source {
             });
         }
         let mut last = LastScan { ended: Instant::now(), took: Duration::ZERO, failures: 0, offline: false };
-        while let Some((plan, waiting)) = self.next_plan(|| self.poll_delay(&last).map(|delay| last.ended + delay)) {
-            let pass = (plan.scope.is_none() && !last.offline).then(|| self.context.turnstile.enter());
+        while let Some((job, waiting)) = self.next_job(|| self.poll_delay(&last).map(|delay| last.ended + delay)) {
+            let pass = (job.scope.is_none() && !last.offline).then(|| self.context.scan_limiter.enter());
             let started = Instant::now();
             self.runtime.lock().progress = Some(Progress::default());
             // A bug in one refresh must not end all later ones.
-            let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh(&plan)));
+            let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh(&job)));
             let outcome = self.report(
                 attempt.unwrap_or_else(|_| Err(std::io::Error::other("the refresh failed unexpectedly").into())),
             );
             drop(pass);
             let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
             let offline = self.state_snapshot().state == State::Offline;
-            if plan.scope.is_none() {
+            if job.scope.is_none() {
                 let took = outcome.as_ref().map_or(last.took, |outcome| outcome.walk_time);
                 last = LastScan {
                     ended: Instant::now(),
@@ -66,7 +66,7 @@ impl Source {
             (runtime.verified, runtime.progress) = (true, None);
             if let Ok(Outcome { tally, .. }) = &outcome {
                 runtime.fault = None;
-                if tally.new + tally.changed + tally.removed > 0 || plan.order.full {
+                if tally.new + tally.changed + tally.removed > 0 || job.request.full {
                     runtime.build_seconds = started.elapsed().as_secs_f64();
                     let (seconds, Tally { new, changed, removed, .. }) =
                         (format!("{:.2}", runtime.build_seconds), tally);
@@ -74,7 +74,7 @@ impl Source {
                 }
             }
             drop(runtime);
-            self.end_plan(offline);
+            self.end_job(offline);
             let tally = outcome.map(|outcome| outcome.tally);
             waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
         }
@@ -108,7 +108,7 @@ impl Source {
         })
     }
 
-    pub(crate) fn refresh(&self, plan: &Plan) -> DataResult<Outcome> {
+    pub(crate) fn refresh(&self, job: &ScanJob) -> DataResult<Outcome> {
         // Local work comes first, so that a source that hangs cannot delay it.
         let data = self.repair()?;
         self.apply_rules(&data)?;
@@ -117,17 +117,17 @@ impl Source {
         if outdated {
             self.rebuild(&data)?;
         }
-        if plan.order.full {
+        if job.request.full {
             data.store.change(now_seconds(), |changes| {
                 changes.forget_problems(ymem_extract::GAVE_UP)?;
                 changes.forget_crashes(None)
             })?;
         }
-        let (data, outcome) = scan::run(self, data, plan)?;
-        if (plan.order.full && !outdated) || !data.shard().is_made_by(&self.settings().index_settings) {
+        let (data, outcome) = scan::run(self, data, job)?;
+        if (job.request.full && !outdated) || !data.shard().is_made_by(&self.settings().index_settings) {
             self.rebuild(&data)?;
         }
-        if plan.scope.is_none() {
+        if job.scope.is_none() {
             self.queue_pictures(&data)?;
             self.sweep(&data)?;
         }

@@ -11,7 +11,7 @@ use super::walk::Findings;
 use crate::Tally;
 use crate::refusal::DataResult;
 use crate::source::{
-    BATCH_BYTES, Fetched, Job, Lane, Lease, Settings, Source, SourceData, file_stat, release_freed_memory,
+    BATCH_BYTES, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, file_stat, release_freed_memory,
 };
 use crate::time::now_seconds;
 
@@ -53,7 +53,7 @@ pub(super) struct Ingest<'a> {
     settings: &'a Settings,
     large: VecDeque<Wanted>,
     /// Held while a large file is in flight.
-    lease: Option<Lease<'a>>,
+    permit: Option<Permit<'a>>,
     reads_in_flight: usize,
     fetched: Vec<Fetched>,
     fetched_bytes: usize,
@@ -62,7 +62,7 @@ pub(super) struct Ingest<'a> {
     pub tally: Tally,
     /// Files that were still changing, or that a write took over.
     pub to_recheck: Vec<String>,
-    pub documents: Vec<Job>,
+    pub documents: Vec<DocumentJob>,
 }
 
 impl<'a> Ingest<'a> {
@@ -72,7 +72,7 @@ impl<'a> Ingest<'a> {
             data,
             settings,
             large: VecDeque::new(),
-            lease: None,
+            permit: None,
             reads_in_flight: 0,
             fetched: Vec::new(),
             fetched_bytes: 0,
@@ -96,15 +96,15 @@ impl<'a> Ingest<'a> {
                 // Waiting for its turn must not keep other files marked as being read.
                 None => self.large.pop_front_if(|_| self.reads_in_flight == 0)?,
             };
-            if self.source.backlog(Lane::Extraction).has(&wanted.path) {
+            if self.source.backlog(Stage::Extraction).has(&wanted.path) {
                 continue;
             }
-            let lease = wanted.is_large().then(|| self.source.context.large_notes.lease_one());
-            if !self.source.traffic.begin_read(wanted.file()) {
+            let permit = wanted.is_large().then(|| self.source.context.large_notes.acquire_one());
+            if !self.source.path_locks.begin_read(wanted.file()) {
                 self.to_recheck.push(wanted.path);
                 continue;
             }
-            self.lease = lease.or(self.lease.take());
+            self.permit = permit.or(self.permit.take());
             self.reads_in_flight += 1;
             let limit = if wanted.is_large() {
                 self.settings.rules.max_file_bytes
@@ -118,9 +118,9 @@ impl<'a> Ingest<'a> {
     }
 
     pub fn take(&mut self, wanted: Wanted, reply: Result<Reply, Fault>, found: &mut Findings) -> DataResult<()> {
-        self.source.traffic.end_read(wanted.file());
+        self.source.path_locks.end_read(wanted.file());
         self.reads_in_flight -= 1;
-        let lease = self.lease.take_if(|_| wanted.is_large());
+        let permit = self.permit.take_if(|_| wanted.is_large());
         match reply {
             Ok(Reply::Content(content)) if content.bytes.is_none() && !wanted.is_large() && !wanted.is_document() => {
                 self.large.push_back(Wanted { size: Some(u64::MAX), ..wanted });
@@ -135,7 +135,7 @@ impl<'a> Ingest<'a> {
                     self.tally.new += u64::from(stored.is_none());
                     self.tally.changed +=
                         u64::from(stored.is_some_and(|stored| stored.stat != file_stat(file.content.meta)));
-                    self.documents.push(Job { file: wanted.file().to_owned(), path: wanted.path });
+                    self.documents.push(DocumentJob { file: wanted.file().to_owned(), path: wanted.path });
                 } else {
                     self.fetched_bytes += file.content.bytes.as_ref().map_or(0, Vec::len);
                     self.fetched.push(file);
@@ -145,14 +145,14 @@ impl<'a> Ingest<'a> {
             Err(fault) => found.fail(wanted.path, &fault),
         }
         let is_late = Instant::now() >= self.commit_at;
-        if is_late || lease.is_some() || self.fetched_bytes >= FLUSH_BYTES || self.fetched.len() >= FLUSH_FILES {
+        if is_late || permit.is_some() || self.fetched_bytes >= FLUSH_BYTES || self.fetched.len() >= FLUSH_FILES {
             self.flush()?;
         }
-        if lease.is_some() {
+        if permit.is_some() {
             release_freed_memory();
         }
-        drop(lease);
-        if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.slots.capacity {
+        drop(permit);
+        if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.permits.capacity {
             self.source.catch_up(self.data)?;
             (self.unindexed_bytes, self.commit_at) = (0, Instant::now() + LATER_COMMITS);
         }
@@ -167,8 +167,8 @@ impl<'a> Ingest<'a> {
             // Asked under the store's lock, so that a write or a new rule cannot slip in between.
             let rules = &self.source.settings().rules;
             for file in &fetched {
-                let (is_void, (dir, name)) = (self.source.traffic.is_void(&file.path), split(&file.path));
-                if !is_void && (*rules == self.settings.rules || rules.against_path(dir, name).is_none()) {
+                let (is_overtaken, (dir, name)) = (self.source.path_locks.is_overtaken(&file.path), split(&file.path));
+                if !is_overtaken && (*rules == self.settings.rules || rules.against_path(dir, name).is_none()) {
                     let put = file.put(changes)?.unwrap_or(Put::Same);
                     self.tally.new += u64::from(put == Put::New);
                     self.tally.changed += u64::from(put == Put::Changed);
@@ -178,7 +178,7 @@ impl<'a> Ingest<'a> {
                     self.unindexed_bytes +=
                         file.content.bytes.as_ref().filter(|_| put != Put::Same).map_or(0, Vec::len);
                 }
-                self.to_recheck.extend((is_void || file.content.unsettled).then(|| file.path.clone()));
+                self.to_recheck.extend((is_overtaken || file.content.unsettled).then(|| file.path.clone()));
             }
             Ok(())
         })?)
@@ -187,7 +187,7 @@ impl<'a> Ingest<'a> {
     pub fn set_identities(&self, files: &[(String, Identity)]) -> DataResult<()> {
         for batch in files.chunks(FLUSH_FILES) {
             self.data.store.change(now_seconds(), |changes| {
-                let mut untouched = batch.iter().filter(|(path, _)| !self.source.traffic.is_void(path));
+                let mut untouched = batch.iter().filter(|(path, _)| !self.source.path_locks.is_overtaken(path));
                 untouched.try_for_each(|(path, identity)| changes.set_identity(path, *identity))
             })?;
         }
@@ -196,7 +196,7 @@ impl<'a> Ingest<'a> {
 
     pub fn remove(&mut self, paths: &[String]) -> DataResult<()> {
         Ok(self.data.store.change(now_seconds(), |changes| {
-            for path in paths.iter().filter(|path| !self.source.traffic.is_void(path)) {
+            for path in paths.iter().filter(|path| !self.source.path_locks.is_overtaken(path)) {
                 self.tally.removed += u64::from(changes.remove(path)?);
             }
             Ok(())

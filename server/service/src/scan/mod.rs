@@ -25,7 +25,7 @@ use crate::Tally;
 use crate::refusal::{DataError, DataResult};
 use crate::source::batches::{each, stat_all};
 use crate::source::{
-    Hold, Lane, MOUNT_GONE, MountCheck, Plan, RootIdentity, Scope, Settings, Source, SourceData, offline_reason,
+    Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData, Stage, offline_reason,
     version_of,
 };
 use crate::time::now_seconds;
@@ -66,22 +66,22 @@ impl From<StoreError> for Abort {
 type Step<T> = Result<T, Abort>;
 
 /// Returns the source's data, which may have been exchanged for that of the same files at an older address.
-pub(crate) fn run(source: &Source, mut data: Arc<SourceData>, plan: &Plan) -> DataResult<(Arc<SourceData>, Outcome)> {
+pub(crate) fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataResult<(Arc<SourceData>, Outcome)> {
     let (settings, mut outcome) = (source.settings(), Outcome::default());
-    source.traffic.begin_scan();
+    source.path_locks.begin_scan();
     let ended =
         source.waiting(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(|mut session| {
             if let Some(earlier) = adoption::find_earlier_data(source, &data, &mut *session)? {
                 data = earlier;
             }
-            let mut scan = Scan::new(source, &data, &settings, plan, session);
+            let mut scan = Scan::new(source, &data, &settings, job, session);
             let ended = scan.run(&mut outcome);
             // What was read before an outage is good.
             let stored = scan.ingest.flush();
             outcome.tally = scan.ingest.tally;
             stored.map_err(Abort::from).and(ended)
         });
-    source.traffic.end_scan();
+    source.path_locks.end_scan();
     match ended {
         Err(Abort::Data(fault)) => return Err(fault),
         Err(Abort::Offline(reason)) if !source.is_stopping() => {
@@ -98,7 +98,7 @@ struct Scan<'a> {
     source: &'a Source,
     data: &'a SourceData,
     settings: &'a Settings,
-    plan: &'a Plan,
+    job: &'a ScanJob,
     session: Box<dyn Session>,
     root: Root,
     root_identity: Option<RootIdentity>,
@@ -109,7 +109,7 @@ struct Scan<'a> {
 }
 
 /// What an operation in flight is for.
-enum Errand {
+enum Purpose {
     Walk(walk::Task),
     Read(Wanted),
 }
@@ -119,14 +119,14 @@ impl<'a> Scan<'a> {
         source: &'a Source,
         data: &'a SourceData,
         settings: &'a Settings,
-        plan: &'a Plan,
+        job: &'a ScanJob,
         session: Box<dyn Session>,
     ) -> Self {
         Self {
             source,
             data,
             settings,
-            plan,
+            job,
             root: session.root().clone(),
             session,
             root_identity: data.persisted().root_identity,
@@ -147,7 +147,7 @@ impl<'a> Scan<'a> {
         let earlier_holds = self.data.persisted().holds;
         let same_place =
             self.root_identity.as_ref().is_some_and(|root_identity| *root_identity == self.root_identity_with(&[]));
-        let scope = self.plan.scope.as_ref().filter(|_| same_place);
+        let scope = self.job.scope.as_ref().filter(|_| same_place);
         // With nothing stored there is nothing to protect, so reading need not wait for the verdict.
         let eager =
             self.known == 0 && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
@@ -163,9 +163,9 @@ impl<'a> Scan<'a> {
             crate::write::settle_all(self.source, self.data, &mut *self.session, &|_| false)?;
         }
         let started = Instant::now();
-        let cooling = if self.plan.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
-        let mut walk = Walk::new(self.data, &self.settings.rules, self.plan.order.full, cooling, scope);
-        self.pump(Some(&mut walk), eager)?;
+        let cooling = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
+        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, cooling, scope);
+        self.run_operations(Some(&mut walk), eager)?;
         if let Some(fault) = self.found.root_fault.take() {
             return Err(fault.into());
         }
@@ -184,7 +184,7 @@ impl<'a> Scan<'a> {
         let is_held = |path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
         self.found.vanished.retain(|path| !is_held(path));
         self.found.wanted.retain(|wanted| !is_held(&wanted.path));
-        self.pump(None, true)?;
+        self.run_operations(None, true)?;
 
         let withdrawn = self.denied_twice()?;
         let mut gone: Vec<String> =
@@ -206,28 +206,28 @@ impl<'a> Scan<'a> {
             self.source.look_at([path], until.saturating_duration_since(Instant::now()));
         }
         self.publish(holds, scope)?;
-        self.source.enqueue(Lane::Extraction, std::mem::take(&mut self.ingest.documents));
+        self.source.enqueue(Stage::Extraction, std::mem::take(&mut self.ingest.documents));
         self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));
         Ok(())
     }
 
     /// Keeps many operations in flight until the walk, and with `read` the wanted files too, are done.
-    fn pump(&mut self, mut walk: Option<&mut Walk<'_>>, read: bool) -> Step<()> {
-        let mut in_flight: HashMap<Ticket, Errand> = HashMap::new();
+    fn run_operations(&mut self, mut walk: Option<&mut Walk<'_>>, read: bool) -> Step<()> {
+        let mut in_flight: HashMap<Ticket, Purpose> = HashMap::new();
         loop {
             while in_flight.len() < self.settings.config.io_concurrency {
                 // Listing runs ahead, for the total, but not so far that the queue takes much memory.
                 let may_walk = !read || self.found.wanted.len() < 20_000;
                 let prefers_reading = read && in_flight.len() % 2 == 1;
                 let mut walk_on =
-                    || walk.as_mut().filter(|_| may_walk)?.next().map(|(op, task)| (op, Errand::Walk(task)));
+                    || walk.as_mut().filter(|_| may_walk)?.next().map(|(op, task)| (op, Purpose::Walk(task)));
                 let mut read_on = || {
                     read.then(|| self.ingest.next(&mut self.found.wanted))?
-                        .map(|(op, wanted)| (op, Errand::Read(wanted)))
+                        .map(|(op, wanted)| (op, Purpose::Read(wanted)))
                 };
                 let next = if prefers_reading { read_on().or_else(walk_on) } else { walk_on().or_else(read_on) };
-                let Some((op, errand)) = next else { break };
-                in_flight.insert(self.session.submit(op), errand);
+                let Some((op, purpose)) = next else { break };
+                in_flight.insert(self.session.submit(op), purpose);
             }
             if let Some(progress) = &mut self.source.runtime.lock().progress {
                 progress.folders_listed = self.found.listed.len() as u64;
@@ -239,8 +239,8 @@ impl<'a> Scan<'a> {
             }
             let (ticket, reply) = self.source.waiting(|| self.session.next())?;
             match (in_flight.remove(&ticket), &mut walk) {
-                (Some(Errand::Walk(task)), Some(walk)) => walk.take(task, reply, &mut self.found)?,
-                (Some(Errand::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
+                (Some(Purpose::Walk(task)), Some(walk)) => walk.take(task, reply, &mut self.found)?,
+                (Some(Purpose::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
                 _ => {}
             }
         }
@@ -251,7 +251,7 @@ impl<'a> Scan<'a> {
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
         // A file that a write has removed or claimed since the scan began must not pass for one that is still there.
         self.known = self.known.min(self.data.store.counts().documents);
-        let claimed = self.found.vanished.extract_if(.., |path| self.source.traffic.is_void(path)).count();
+        let claimed = self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
         self.known = self.known.saturating_sub(claimed as u64);
         // A note whose lock is there may only have been set aside by a write.
         if !self.found.locks.is_empty() {
@@ -305,7 +305,7 @@ impl<'a> Scan<'a> {
 
     fn holds(&mut self, mount: MountCheck, earlier: &[Hold]) -> Step<Vec<Hold>> {
         let is_confirmed =
-            |hold: &Hold| self.plan.order.confirm && earlier.iter().any(|old| is_within(&hold.folder, &old.folder));
+            |hold: &Hold| self.job.request.confirm && earlier.iter().any(|old| is_within(&hold.folder, &old.folder));
         let mut holds = self.judge(mount, earlier, &BTreeSet::new())?;
         holds.retain(|hold| !is_confirmed(hold));
         if !holds.is_empty() && !self.found.vanished.is_empty() {
@@ -316,7 +316,7 @@ impl<'a> Scan<'a> {
             }
         }
         // A hold ends when its files are seen again, not when they cannot be looked for.
-        for old in earlier.iter().filter(|_| !self.plan.order.confirm) {
+        for old in earlier.iter().filter(|_| !self.job.request.confirm) {
             let unseen =
                 self.found.unchecked.iter().any(|path| is_within(path, &old.folder) || is_within(&old.folder, path));
             if unseen && !holds.iter().any(|hold| is_within(&old.folder, &hold.folder)) {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use ymem_backend::{FaultKind, Op};
 
 use crate::fake::{Fate, Rig, Weather, World};
-use crate::source::Order;
+use crate::source::ScanRequest;
 use crate::{Code, State};
 
 const FOLDERS: &[&str] = &["", "a/", "a/b/", "big/", "big/", "big/", "c/"];
@@ -132,7 +132,7 @@ fn simulate(seed: u64) {
     for n in 0..[3, 12, 70][rng.usize(..3)] {
         rig.world().write(&new_path(&mut rng, n), &format!("text {n}"));
     }
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     let (mut never_removed, mut anything_removed) = (BTreeSet::new(), false);
     for _ in 0..6 {
         let (before, on_share) = (rig.indexed(), visible(&rig.world()));
@@ -146,7 +146,7 @@ fn simulate(seed: u64) {
             let touched = events.lock().touched.clone();
             rig.look_at(touched.iter().map(String::as_str));
         } else {
-            rig.refresh(Order { full: rng.usize(..10) == 0, confirm: false });
+            rig.refresh(ScanRequest { full: rng.usize(..10) == 0, confirm: false });
         }
         rig.world().unstick();
 
@@ -172,9 +172,9 @@ fn simulate(seed: u64) {
     rig.world().weather = Weather::Up;
     // The first scan puts back what a write has set aside, and the second reads it.
     for _ in 0..2 {
-        rig.refresh(Order::default());
+        rig.refresh(ScanRequest::default());
         if anything_removed && rig.source.state_snapshot().state == State::Held {
-            rig.refresh(Order { full: false, confirm: true });
+            rig.refresh(ScanRequest { full: false, confirm: true });
         }
     }
     let world = visible(&rig.world());
@@ -197,26 +197,26 @@ fn files_that_fail_to_read_are_kept_and_retried_while_the_rest_refresh() {
     let write_all = |text| (0..100).for_each(|n| rig.world().write(&format!("{n}.md"), text));
     let count = |text: &str| rig.indexed().values().filter(|other| *other == text).count();
     write_all("old");
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     write_all("new");
     let fails = |op: &Op| matches!(op, Op::Read { path, .. } if path.ends_with("7.md"));
     rig.world().meddler = Some(Box::new(move |_, op| if fails(op) { Fate::Fails(FaultKind::Io) } else { Fate::Runs }));
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     let source_state = rig.source.state_snapshot();
     assert_eq!((count("new"), count("old"), source_state.state), (90, 10, State::Online));
     assert!(source_state.is_stale("7.md") && !source_state.is_stale("8.md"));
     rig.world().meddler = None;
-    assert_eq!((rig.refresh(Order::default()).files_read, count("new")), (10, 100));
+    assert_eq!((rig.refresh(ScanRequest::default()).files_read, count("new")), (10, 100));
 }
 
 #[test]
 fn a_root_that_opens_and_cannot_be_listed_is_offline() {
     let rig = Rig::new();
     rig.world().write("a/b.md", "text");
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     let fails = |op: &Op| matches!(op, Op::List { dir } if dir.is_empty());
     rig.world().meddler = Some(Box::new(move |_, op| if fails(op) { Fate::Fails(FaultKind::Io) } else { Fate::Runs }));
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     let source_state = rig.source.state_snapshot();
     assert!(source_state.is_stale("a/b.md") && source_state.notice("nas").unwrap().contains("cannot be listed"));
 }

@@ -11,7 +11,7 @@ use ymem_backend::{Extracted, Fault, FaultKind, Limits, Session};
 use ymem_extract::{Method, Problem};
 
 use super::{
-    Fetched, MountCheck, Sandbox, Slots, Source, SourceData, Watch, merge_in_background, release_freed_memory,
+    CpuPermits, Fetched, MountCheck, ReadWatch, Sandbox, Source, SourceData, merge_in_background, release_freed_memory,
 };
 use crate::refusal::DataResult;
 use crate::time::now_seconds;
@@ -22,12 +22,12 @@ const OCR_TIMEOUT_FACTOR: u32 = 30;
 const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lane {
+pub(crate) enum Stage {
     Extraction,
     Ocr,
 }
 
-pub(crate) struct Job {
+pub(crate) struct DocumentJob {
     pub path: String,
     /// What to read: `path`, or the target of that link.
     pub file: String,
@@ -46,7 +46,7 @@ pub(crate) struct Backlog(Mutex<Queue>);
 
 #[derive(Default)]
 struct Queue {
-    waiting: VecDeque<Job>,
+    waiting: VecDeque<DocumentJob>,
     /// The paths that wait or are being worked on.
     paths: HashSet<String>,
     threads: usize,
@@ -65,26 +65,26 @@ impl Backlog {
 }
 
 impl Source {
-    pub fn backlog(&self, lane: Lane) -> &Backlog {
-        &self.backlogs[lane as usize]
+    pub fn backlog(&self, stage: Stage) -> &Backlog {
+        &self.backlogs[stage as usize]
     }
 
     /// All sources share these. One is held from before a document is read until its text is stored, so the memory
     /// for documents does not grow with the number of sources.
-    fn slots(&self, lane: Lane) -> &Slots {
-        if lane == Lane::Ocr { &self.context.recognisers } else { &self.context.extractors }
+    fn permits(&self, stage: Stage) -> &CpuPermits {
+        if stage == Stage::Ocr { &self.context.recognisers } else { &self.context.extractors }
     }
 
-    pub fn enqueue(&self, lane: Lane, jobs: impl IntoIterator<Item = Job>) {
-        let mut queue = self.backlog(lane).0.lock();
+    pub fn enqueue(&self, stage: Stage, jobs: impl IntoIterator<Item = DocumentJob>) {
+        let mut queue = self.backlog(stage).0.lock();
         for job in jobs {
             if queue.paths.insert(job.path.clone()) {
                 queue.waiting.push_back(job);
             }
         }
-        let most = self.slots(lane).capacity;
+        let most = self.permits(stage).capacity;
         while let Some(source) = self.this.upgrade().filter(|_| queue.threads < most.min(queue.waiting.len())) {
-            if std::thread::Builder::new().name("documents".into()).spawn(move || source.work_through(lane)).is_err() {
+            if std::thread::Builder::new().name("documents".into()).spawn(move || source.work_through(stage)).is_err() {
                 return;
             }
             queue.threads += 1;
@@ -100,31 +100,31 @@ impl Source {
         self.runtime.lock().lacks_ocr = is_missing;
         if !is_missing {
             self.enqueue(
-                Lane::Ocr,
-                pictures.into_iter().map(|document| Job { file: document.path.clone(), path: document.path }),
+                Stage::Ocr,
+                pictures.into_iter().map(|document| DocumentJob { file: document.path.clone(), path: document.path }),
             );
         }
         Ok(())
     }
 
-    fn work_through(&self, lane: Lane) {
+    fn work_through(&self, stage: Stage) {
         super::yield_to_searches();
-        let backlog = &self.backlog(lane).0;
+        let backlog = &self.backlog(stage).0;
         let mut commit_at = Instant::now() + COMMIT_EVERY / 4;
         loop {
             let job = backlog.lock().waiting.pop_front().filter(|_| !self.is_stopping());
             if let Some(job) = &job {
-                let lease = self.slots(lane).lease_one();
+                let permit = self.permits(stage).acquire_one();
                 let mut report = Report::default();
-                self.read_document(job, lane, &mut report);
+                self.read_document(job, stage, &mut report);
                 if report.bytes_read > LARGE_DOCUMENT_BYTES {
                     // Each thread has a heap of its own, and every source has its threads.
                     release_freed_memory();
                 }
-                drop(lease);
+                drop(permit);
                 if report.is_unreachable {
                     // The scan takes the source offline, so that the other documents do not each wait for it.
-                    let _ = self.request(super::Order::default()).0.recv();
+                    let _ = self.request(super::ScanRequest::default()).0.recv();
                 }
                 backlog.lock().paths.remove(&job.path);
             }
@@ -133,7 +133,7 @@ impl Source {
                 commit_at = Instant::now() + COMMIT_EVERY;
                 if job.is_none() {
                     merge_in_background(data.shard());
-                    let _ = (lane == Lane::Extraction).then(|| self.report(self.queue_pictures(&data)));
+                    let _ = (stage == Stage::Extraction).then(|| self.report(self.queue_pictures(&data)));
                 }
             }
             let mut queue = backlog.lock();
@@ -147,16 +147,16 @@ impl Source {
     }
 
     /// A file that cannot be read now is listed, and left to the next scan.
-    fn read_document(&self, job: &Job, lane: Lane, report: &mut Report) -> Option<()> {
+    fn read_document(&self, job: &DocumentJob, stage: Stage, report: &mut Report) -> Option<()> {
         let settings = self.settings();
-        let watch = self.traffic.watch(&job.file);
+        let watch = self.path_locks.watch(&job.file);
         let store = |file: &Fetched| self.store_document(file, Some(&watch));
         let content = {
             let mut session = self.open_unchanged(&job.path, report)?;
-            let free = self.traffic.begin_read(&job.file);
+            let free = self.path_locks.begin_read(&job.file);
             let content = free.then(|| session.read(&job.file, settings.rules.max_file_bytes));
             if free {
-                self.traffic.end_read(&job.file);
+                self.path_locks.end_read(&job.file);
             }
             let list = |fault: &Fault| {
                 self.runtime.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"))
@@ -170,13 +170,13 @@ impl Source {
         if plain != Method::Text && store(&file)? {
             return Some(());
         }
-        if lane == Lane::Extraction || plain == Method::Text {
+        if stage == Stage::Extraction || plain == Method::Text {
             file.method = plain;
             if store(&file)? {
                 return Some(());
             }
         }
-        file.extracted = Some(self.extract(&file, Some(lane))?);
+        file.extracted = Some(self.extract(&file, Some(stage))?);
         // That can take minutes, in which the file may have changed or gone.
         if self.open_unchanged(&job.path, report)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
             store(&file)?;
@@ -195,26 +195,27 @@ impl Source {
     }
 
     /// False if its text is not known yet. `None` on a fault. A file that a write has overtaken is not stored.
-    pub fn store_document(&self, file: &Fetched, watch: Option<&Watch>) -> Option<bool> {
+    pub fn store_document(&self, file: &Fetched, watch: Option<&ReadWatch>) -> Option<bool> {
         let store = &self.data().ok()?.store;
-        let is_void = || watch.is_some_and(Watch::is_void);
+        let is_overtaken = || watch.is_some_and(ReadWatch::is_overtaken);
         // Asked under the store's lock, so that the write cannot store its own version first.
-        let put = |()| store.change(now_seconds(), |changes| Ok(is_void() || file.put_if_admitted(self, changes)?));
+        let put =
+            |()| store.change(now_seconds(), |changes| Ok(is_overtaken() || file.put_if_admitted(self, changes)?));
         let stored = file.store_text_if_large(store).and_then(put);
-        self.recheck_later((file.content.unsettled || is_void()).then(|| file.path.clone()));
+        self.recheck_later((file.content.unsettled || is_overtaken()).then(|| file.path.clone()));
         self.report(stored.map_err(Into::into)).ok()
     }
 
-    /// With no `lane`, the child process is not kept for the next document.
-    pub fn extract(&self, file: &Fetched, lane: Option<Lane>) -> Option<Extracted> {
+    /// With no `stage`, the child process is not kept for the next document.
+    pub fn extract(&self, file: &Fetched, stage: Option<Stage>) -> Option<Extracted> {
         let (config, context) = (self.settings().config.clone(), &self.context);
-        let time =
-            Duration::from_secs(config.extract_timeout) * if lane == Some(Lane::Ocr) { OCR_TIMEOUT_FACTOR } else { 1 };
+        let time = Duration::from_secs(config.extract_timeout)
+            * if stage == Some(Stage::Ocr) { OCR_TIMEOUT_FACTOR } else { 1 };
         let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));
         let mut sandbox = self.report(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
         let limits = Limits { time, memory_mb: config.extract_memory_mb };
         let extracted = sandbox.extract(file.content.bytes.as_deref()?, file.method, limits, &|| self.is_stopping());
-        context.sandboxes.lock().extend(lane.map(|_| sandbox));
+        context.sandboxes.lock().extend(stage.map(|_| sandbox));
         extracted
     }
 }

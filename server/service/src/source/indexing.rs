@@ -18,7 +18,7 @@ use crate::time::now_seconds;
 pub(crate) const BATCH_BYTES: usize = 6 << 20;
 /// What a file costs beyond its text.
 const FILE_BYTES: usize = 512;
-/// So few changes are indexed without waiting for a slot.
+/// So few changes are indexed without waiting for a permit.
 const SMALL_LAG: u64 = 64;
 /// A write indexes other files' changes with its own only if they have less text than this.
 const SMALL_LAG_BYTES: usize = 128 << 10;
@@ -33,11 +33,11 @@ impl Source {
         let target = data.store.counts().seq;
         while data.shard().snapshot().seq < target && !self.is_stopping() {
             let is_small = self.small_backlog(data, &[])?.is_some();
-            let lease = (!is_small).then(|| self.context.slots.lease());
+            let permit = (!is_small).then(|| self.context.permits.acquire_free());
             let _indexing = data.indexing.lock();
             let shard = data.shard();
             if shard.snapshot().seq < target {
-                self.replay_batch(data, &shard, lease.as_ref().map_or(1, |lease| lease.threads))?;
+                self.replay_batch(data, &shard, permit.as_ref().map_or(1, |permit| permit.threads))?;
             }
             if shard.snapshot().segment_count() >= MANY_SEGMENTS {
                 merge_in_background(shard);
@@ -128,7 +128,7 @@ impl Source {
         let lag = || data.store.counts().seq - shard.snapshot().seq;
         while lag() > SMALL_LAG && !self.is_stopping() {
             self.runtime.lock().progress.get_or_insert_default().files_to_index = lag();
-            self.replay_batch(data, shard, self.context.slots.lease().threads)?;
+            self.replay_batch(data, shard, self.context.permits.acquire_free().threads)?;
         }
         let _indexing = data.indexing.lock();
         while !self.is_stopping() {

@@ -1,6 +1,5 @@
 //! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
 
-mod agenda;
 pub(crate) mod batches;
 mod building;
 mod catalog;
@@ -9,15 +8,16 @@ mod data;
 mod documents;
 mod fetched;
 mod indexing;
+mod scan_queue;
 
+mod path_locks;
+mod permits;
 mod persisted;
+mod scan_limiter;
 mod settings;
-mod slots;
 mod state;
 #[cfg(test)]
 mod tests;
-mod traffic;
-mod turnstile;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -32,22 +32,22 @@ use ymem_backend::{Backend, Watcher};
 use ymem_index::IndexError;
 use ymem_store::{Changes, History, StoreError};
 
-use self::agenda::Agenda;
-pub(crate) use self::agenda::{Order, Plan, Scope};
 pub(crate) use self::building::{CRASHED, MAX_CRASHES};
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::data::SourceData;
 use self::documents::Backlog;
-pub(crate) use self::documents::{Job, Lane};
+pub(crate) use self::documents::{DocumentJob, Stage};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
+use self::scan_queue::ScanQueue;
+pub(crate) use self::scan_queue::{ScanJob, ScanRequest, Scope};
 
+pub(crate) use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
+pub(crate) use self::permits::{CpuPermits, Permit};
 pub(crate) use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
 pub(crate) use self::settings::Settings;
-pub(crate) use self::slots::{Lease, Slots};
 pub(crate) use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
 pub use self::state::{Progress, State};
-pub(crate) use self::traffic::{Claim, Traffic, Watch};
 
 #[cfg(test)]
 use crate::fake::Sandbox;
@@ -59,30 +59,30 @@ use crate::{Code, Refusal, Result, Role};
 pub(crate) struct Context {
     pub catalog: Catalog,
     pub history: History,
-    pub slots: Slots,
-    pub extractors: Slots,
-    pub recognisers: Slots,
+    pub permits: CpuPermits,
+    pub extractors: CpuPermits,
+    pub recognisers: CpuPermits,
     /// One is held from before a scan reads a large note until it has stored it.
-    pub large_notes: Slots,
+    pub large_notes: CpuPermits,
     /// Extractor processes between two documents.
     pub sandboxes: Mutex<Vec<Sandbox>>,
-    pub turnstile: turnstile::Turnstile,
+    pub scan_limiter: scan_limiter::ScanLimiter,
     pub watcher: Option<Watcher>,
     pub role: Role,
 }
 
 impl Context {
     pub fn new(catalog: Catalog, history: History, watcher: Option<Watcher>, role: Role) -> Self {
-        let (slots, extractors, recognisers) = (Slots::per_core(), Slots::per_core(), Slots::new(1));
+        let (permits, extractors, recognisers) = (CpuPermits::per_core(), CpuPermits::per_core(), CpuPermits::new(1));
         Self {
             catalog,
             history,
-            slots,
+            permits,
             extractors,
             recognisers,
-            large_notes: Slots::per_core(),
+            large_notes: CpuPermits::per_core(),
             sandboxes: Mutex::default(),
-            turnstile: Default::default(),
+            scan_limiter: Default::default(),
             watcher,
             role,
         }
@@ -93,17 +93,17 @@ pub(crate) struct Source {
     pub context: Arc<Context>,
     pub backend: Box<dyn Backend>,
     pub runtime: Mutex<RuntimeState>,
-    pub traffic: Traffic,
+    pub path_locks: PathLocks,
     pub cooldowns: cooldown::Cooldowns,
     /// Other servers' locks that the last scan met.
     pub lock_sightings: Mutex<crate::write::Sightings>,
     settings: ArcSwap<Settings>,
     /// `None` if the stored data cannot be opened; `RuntimeState::fault` says why.
     data: ArcSwapOption<SourceData>,
-    /// By [`Lane`].
+    /// By [`Stage`].
     backlogs: [Backlog; 2],
     this: Weak<Self>,
-    agenda: Mutex<Agenda>,
+    scan_queue: Mutex<ScanQueue>,
     wake: Condvar,
     stopping: AtomicBool,
     thread: Mutex<Option<JoinHandle<()>>>,
@@ -124,10 +124,10 @@ impl Source {
                 this,
                 backlogs: Default::default(),
                 backend: backend(Box::new(move || drop(source.upgrade().inspect(|source| source.worker_recovered())))),
-                agenda: Mutex::new(Agenda::new(context.role != Role::Command)),
+                scan_queue: Mutex::new(ScanQueue::new(context.role != Role::Command)),
                 context,
                 runtime: Mutex::default(),
-                traffic: Traffic::default(),
+                path_locks: PathLocks::default(),
                 cooldowns: Default::default(),
                 lock_sightings: Mutex::default(),
                 settings: ArcSwap::from_pointee(settings),
@@ -220,7 +220,7 @@ impl Source {
             let _ = self.report(renamed.and_then(|()| self.apply_rules(&data)));
         }
         if old.rules != new.rules || old.index_settings != new.index_settings {
-            self.request(Order::default());
+            self.request(ScanRequest::default());
         }
         self.nudge();
     }
@@ -230,7 +230,7 @@ impl Source {
     }
 
     pub fn state_snapshot(&self) -> StateSnapshot {
-        let extracting = self.backlog(Lane::Extraction).count() > 0;
+        let extracting = self.backlog(Stage::Extraction).count() > 0;
         let runtime = self.runtime.lock();
         let unchecked = runtime.unchecked.clone();
         let Some(data) = self.data.load_full() else {
@@ -277,7 +277,7 @@ impl Source {
                 _ => return fault.into(),
             };
             if !flag.swap(true, Ordering::SeqCst) {
-                self.request(Order::default());
+                self.request(ScanRequest::default());
             }
             let error = format!("source \"{}\": {message}{remedy}", self.name());
             Refusal::new(Code::Storage, error)

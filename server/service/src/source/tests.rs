@@ -5,13 +5,13 @@ use std::time::Duration;
 use ymem_index::IndexError;
 
 use super::building::Marker;
-use super::{Fetched, MAX_CRASHES, Order};
+use super::{Fetched, MAX_CRASHES, ScanRequest};
 use crate::fake::{POISON, Rig};
 
 fn rig_with(files: &[(&str, &str)]) -> Rig {
     let rig = Rig::new();
     files.iter().for_each(|(path, text)| rig.world().write(path, text));
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     rig
 }
 
@@ -33,7 +33,7 @@ fn a_file_that_makes_indexing_panic_costs_only_itself() {
     assert_eq!(Vec::from_iter(rig.indexed().into_keys()), ["a.md", "c.md"]);
     assert_eq!(crashed(&rig), ["b.md"]);
     rig.world().write("b.md", "mended");
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert_eq!((rig.indexed().len(), crashed(&rig).len()), (3, 0));
 }
 
@@ -52,7 +52,7 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
     rig.source.rebuild(&rig.source.data().unwrap()).unwrap();
     assert_eq!(Vec::from_iter(rig.indexed().into_keys()), ["a.md"]);
     assert_eq!(crashed(&rig), ["b.md"]);
-    rig.refresh(Order { full: true, confirm: false });
+    rig.refresh(ScanRequest { full: true, confirm: false });
     assert_eq!((rig.indexed().len(), crashed(&rig).len()), (2, 0));
 }
 
@@ -75,7 +75,7 @@ fn a_write_is_searchable_without_the_bulk_before_it_and_is_indexed_once_in_the_e
         if restarts {
             rig = rig.restart();
         }
-        rig.refresh(Order::default());
+        rig.refresh(ScanRequest::default());
         assert_eq!(rig.source.data().unwrap().shard().snapshot().files().unwrap(), 3);
     }
 }
@@ -98,7 +98,7 @@ fn a_batch_that_ends_after_a_later_write_does_not_undo_it() {
 #[test]
 fn a_document_that_was_read_before_its_deletion_is_not_stored_after_it() {
     let rig = rig_with(&[("a.md", "text"), ("b.md", "other")]);
-    let watch = rig.source.traffic.watch("a.md");
+    let watch = rig.source.path_locks.watch("a.md");
     let content = rig.source.backend.open(Duration::ZERO).unwrap().read("a.md", u64::MAX).unwrap();
     assert_eq!(rig.delete("a.md"), Ok(()));
     rig.source.store_document(&Fetched::new("a.md".to_owned(), content), Some(&watch));
@@ -115,6 +115,6 @@ fn a_large_file_that_keeps_growing_is_marked_stale_and_not_read_at_each_change()
     };
     assert_eq!([grow(60_000), grow(60_001), grow(60_002)], [2, 1, 1]);
     assert!(rig.source.state_snapshot().is_stale("log.md") && !rig.source.state_snapshot().is_stale("a.md"));
-    assert_eq!(rig.refresh(Order::default()).changed, 1);
+    assert_eq!(rig.refresh(ScanRequest::default()).changed, 1);
     assert!(!rig.source.state_snapshot().is_stale("log.md"));
 }

@@ -3,7 +3,7 @@
 use ymem_backend::{Fault, FaultKind, Mount, Session, is_within, split};
 
 use crate::source::batches::stat_all;
-use crate::source::{MOUNT_GONE, MountCheck, Order, Source, SourceData, offline_reason};
+use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
 use crate::{Code, Refusal, Result};
 
 const WITNESSES: usize = 8;
@@ -53,7 +53,7 @@ pub(super) fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session
         |reason| {
             if !source.is_stopping() && data.with_persisted(|persisted| persisted.offline.is_none()) {
                 let _ = source.report(source.go_offline(data, reason.clone()));
-                source.request(Order::default());
+                source.request(ScanRequest::default());
             }
             unavailable(source, &reason)
         },
@@ -71,7 +71,7 @@ pub(super) fn check(source: &Source, data: &SourceData, session: &mut dyn Sessio
     {
         return Ok(());
     }
-    let scanned = source.request(Order::default()).0.recv_timeout(source.settings().io_timeout());
+    let scanned = source.request(ScanRequest::default()).0.recv_timeout(source.settings().io_timeout());
     let source_state = source.state_snapshot();
     if let Some(reason) = source_state.reason_to_block(path, &source.name()) {
         return Err(unavailable(source, &reason));

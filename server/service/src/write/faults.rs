@@ -5,7 +5,7 @@ use ymem_store::Outcome;
 
 use super::writing::{Hand, Original, Writing};
 use crate::fake::{Fate, Rig, World};
-use crate::source::Order;
+use crate::source::ScanRequest;
 use crate::{Caller, Code, State};
 
 /// `meddle` is asked about each operation until it gives a fate.
@@ -13,7 +13,7 @@ fn rig_with(mut meddle: impl FnMut(&mut World, &Op) -> Option<Fate> + Send + 'st
     let rig = Rig::new();
     rig.world().write("a.md", "old");
     rig.world().write("b.md", "other");
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     let mut spent = false;
     rig.world().meddler = Some(Box::new(move |world, op| {
         let fate = if spent { None } else { meddle(world, op) };
@@ -80,13 +80,13 @@ fn assert_settled(rig: &Rig, text: &str, outcome: Outcome) {
 fn a_rename_that_lands_late_blocks_its_path_until_then_even_across_a_restart() {
     let mut rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Sticks));
     rig.world().write("c.md", "another");
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert_eq!(rig.append("a.md", " first"), Err(Code::OutcomeUnknown));
     rig = rig.restart();
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert_eq!((rig.append("a.md", " second"), rig.indexed()["a.md"].as_str()), (Err(Code::Busy), "old"));
     rig.world().unstick();
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert_settled(&rig, "old first", Outcome::Done);
     assert_eq!((rig.append("a.md", " second"), rig.append("b.md", " fine")), (Ok(()), Ok(())));
 }
@@ -96,7 +96,7 @@ fn a_write_that_stalls_before_its_rename_is_known_to_have_failed() {
     let rig = rig_with(|_, op| matches!(op, Op::Stage { .. }).then_some(Fate::Sticks));
     assert_eq!(rig.append("a.md", " new"), Err(Code::SourceUnavailable));
     rig.world().unstick();
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert_settled(&rig, "old", Outcome::Failed);
 }
 
@@ -126,9 +126,9 @@ fn an_edit_starts_over_when_a_person_saves_in_the_same_instant() {
 fn the_only_note_is_put_back_and_not_held_when_its_rename_never_ran() {
     let rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Fails(FaultKind::Stalled)));
     rig.world().files.remove("b.md");
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert_settled(&rig, "old", Outcome::Failed);
     assert_eq!(rig.source.state_snapshot().state, State::Online);
 }
@@ -139,8 +139,8 @@ fn recovery_does_not_bring_back_a_note_that_a_person_has_deleted() {
     assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
     rig.world().unstick();
     rig.world().files.remove("a.md");
-    rig.refresh(Order::default());
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
+    rig.refresh(ScanRequest::default());
     assert_eq!(Vec::from_iter(rig.world().files.keys().cloned()), ["b.md"]);
     assert!(rig.is_tidy() && !rig.indexed().contains_key("a.md") && rig.last_outcome() != Outcome::Unsettled);
 }
@@ -153,7 +153,7 @@ fn recovery_changes_nothing_in_a_source_that_is_now_read_only() {
     rig.world().files.remove("a.md");
     let before = rig.world().files.clone();
     rig.configure(|source| source.writable = false);
-    rig.refresh(Order::default());
+    rig.refresh(ScanRequest::default());
     assert!(rig.world().files == before && rig.last_outcome() != Outcome::Unsettled);
 }
 
@@ -166,10 +166,10 @@ fn a_holder_that_resumes_after_its_lock_was_broken_changes_nothing() {
         let hung = rig_with(move |_, op| is_the_instant(op).then_some(Fate::Sticks));
         assert!(if deletes { hung.delete("a.md") } else { hung.append("a.md", " late") }.is_err());
         let other = hung.neighbour();
-        other.refresh(Order::default());
+        other.refresh(ScanRequest::default());
         assert_eq!(other.append("a.md", " kept"), Ok(()));
         hung.world().unstick();
-        hung.refresh(Order::default());
+        hung.refresh(ScanRequest::default());
         assert_settled(&hung, "old kept", Outcome::Failed);
     }
 }
@@ -204,8 +204,8 @@ fn wherever_a_write_fails_the_note_ends_wholly_old_or_wholly_new() {
             let answer = write(&rig);
             rig.world().meddler = None;
             rig.world().unstick();
-            rig.refresh(Order::default());
-            rig.refresh(Order::default());
+            rig.refresh(ScanRequest::default());
+            rig.refresh(ScanRequest::default());
 
             let indexed = rig.indexed();
             let files: Vec<(&str, &str)> = indexed.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();

@@ -46,7 +46,7 @@ pub(crate) fn settle_all(
         // A write that has its paths is still in progress, and settles itself.
         let lock = lock_path(locked_path(&write));
         let claimed = [paths(&write), vec![lock.as_str()]].concat();
-        let Some(_claim) = source.traffic.claim(&claimed, Duration::ZERO) else { continue };
+        let Some(_guard) = source.path_locks.lock_for_write(&claimed, Duration::ZERO) else { continue };
         if unsettled().iter().any(|still| still.id == write.id) {
             all &= settle(source, data, session, &write, is_verified(&write.path));
         }
@@ -130,7 +130,7 @@ pub(crate) fn sweep_locks(source: &Source, data: &SourceData, session: &mut dyn 
     sightings.retain(|path, _| locks.contains(path));
     for lock in locks.iter().filter(|lock| !is_unsettled(lock)) {
         // A write that has claimed a lock releases it itself.
-        let Some(_claim) = source.traffic.claim(&[lock], Duration::ZERO) else { continue };
+        let Some(_guard) = source.path_locks.lock_for_write(&[lock], Duration::ZERO) else { continue };
         if locker.break_if_abandoned(session, lock, &mut sightings) == Ok(true) {
             // That may have put a note back.
             source.recheck_later([split(lock).0.to_owned()]);

@@ -8,7 +8,7 @@ use super::settlement::RENAME;
 use super::writing::{Hand, Original, Writing, make_searchable};
 use crate::layout::Zone;
 use crate::path::{DocPath, new_name_problem};
-use crate::source::{Order, SourceData};
+use crate::source::{ScanRequest, SourceData};
 use crate::time::now_seconds;
 use crate::{Code, Rank, Refusal, Result, Shelf};
 
@@ -145,7 +145,7 @@ impl Shelf<'_> {
         // The refresh may have to replace a damaged store, and then waits until nobody holds it.
         drop(data);
         let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
-        self.source.request(Order { full: true, confirm: false }).0.recv().map_err(stopped)??;
+        self.source.request(ScanRequest { full: true, confirm: false }).0.recv().map_err(stopped)??;
         let data = self.source.data()?;
         self.source.report(crate::meaning::erase_unused(&data))?;
         data.store.scrub().map_err(unerased)

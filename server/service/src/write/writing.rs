@@ -12,7 +12,7 @@ use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
 use super::steps::{self, Failure};
 use super::{names, settlement};
 use crate::layout::Zone;
-use crate::source::{Claim, Order, Settings, Source, SourceData, merge_in_background};
+use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, merge_in_background};
 use crate::time::now_seconds;
 use crate::{Caller, Code, Refusal, Result};
 
@@ -50,7 +50,7 @@ pub(super) struct Writing<'a> {
     links: Vec<String>,
     /// Whether the store has everything that was written.
     pub stored: bool,
-    claim: Option<Claim<'a>>,
+    guard: Option<WriteGuard<'a>>,
     /// How many changes have taken effect.
     pub landed: u64,
 }
@@ -86,7 +86,7 @@ impl<'a> Writing<'a> {
         let claimed: Vec<&str> = real.iter().chain(&locks).map(String::as_str).collect();
         // The write before this one may itself be waiting for another server's lock.
         let timeout = settings.io_timeout() * (TIMEOUTS_TO_WAIT + 1);
-        let claim = source.traffic.claim(&claimed, timeout).ok_or_else(busy)?;
+        let guard = source.path_locks.lock_for_write(&claimed, timeout).ok_or_else(busy)?;
         for earlier in source.context.history.unsettled(&data.id).map_err(unrecorded)? {
             if let Some(path) = real.iter().find(|path| settlement::concerns(&earlier, path))
                 && !settlement::settle(source, &data, &mut *session, &earlier, true)
@@ -115,7 +115,7 @@ impl<'a> Writing<'a> {
                 paths: real.to_vec(),
                 links,
                 stored: true,
-                claim: Some(claim),
+                guard: Some(guard),
                 landed: 0,
             },
             real,
@@ -296,7 +296,7 @@ impl<'a> Writing<'a> {
             self.source.look_at([link], std::time::Duration::ZERO);
         }
         // The next write to this file can start while this one is being indexed.
-        self.claim = None;
+        self.guard = None;
         if make_searchable(self.source, &self.data, &self.paths) && self.stored { "done" } else { "pending" }
     }
 
@@ -351,7 +351,7 @@ impl<'a> Writing<'a> {
         match outcome {
             Some(Outcome::Done) => return Ok(true),
             Some(outcome) => drop(self.source.context.history.settle(write, outcome, None)),
-            None => drop(self.source.request(Order::default())),
+            None => drop(self.source.request(ScanRequest::default())),
         }
         let refusal = self.failed(&fault);
         match outcome {
@@ -374,7 +374,7 @@ impl<'a> Writing<'a> {
     /// A lock that cannot be released now is left to a scan, which is asked for.
     fn release(&mut self, lock: Option<Lock>) {
         if lock.is_some_and(|lock| lock.release(&mut *self.session).is_err()) {
-            self.source.request(Order::default());
+            self.source.request(ScanRequest::default());
         }
     }
 
@@ -410,7 +410,7 @@ impl<'a> Writing<'a> {
     fn failed(&self, fault: &Fault) -> Refusal {
         if fault.kind == FaultKind::Stalled && !self.source.is_stopping() {
             let _ = self.source.go_offline(&self.data, fault.to_string());
-            self.source.request(Order::default());
+            self.source.request(ScanRequest::default());
         }
         failed(fault)
     }

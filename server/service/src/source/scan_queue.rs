@@ -23,7 +23,7 @@ const MAX_RECOVERIES_IN_A_ROW: u32 = 3;
 
 /// A request for a scan of the whole source.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Order {
+pub(crate) struct ScanRequest {
     /// Read every file again, and rebuild the shard.
     pub full: bool,
     /// Accept the removals that are on hold.
@@ -33,8 +33,8 @@ pub(crate) struct Order {
 /// Folders, and the names in each to look at.
 pub(crate) type Scope = BTreeMap<String, BTreeSet<String>>;
 
-pub(crate) struct Plan {
-    pub order: Order,
+pub(crate) struct ScanJob {
+    pub request: ScanRequest,
     /// `None` for the whole source.
     pub scope: Option<Scope>,
     /// Someone asked for it, as opposed to a poll or a change event.
@@ -42,8 +42,8 @@ pub(crate) struct Plan {
 }
 
 #[derive(Default)]
-pub(super) struct Agenda {
-    order: Option<Order>,
+pub(super) struct ScanQueue {
+    request: Option<ScanRequest>,
     waiting: Vec<Sender<Result<Tally>>>,
     /// Paths to look at, and when.
     hinted: Scope,
@@ -55,9 +55,9 @@ pub(super) struct Agenda {
     recoveries: u32,
 }
 
-impl Agenda {
+impl ScanQueue {
     pub fn new(verify: bool) -> Self {
-        Self { order: verify.then(Order::default), ..Self::default() }
+        Self { request: verify.then(ScanRequest::default), ..Self::default() }
     }
 }
 
@@ -80,7 +80,7 @@ impl Source {
         if let (Some(watcher), Some(root)) = (&self.context.watcher, self.runtime.lock().watched_root.take()) {
             watcher.forget(&root);
         }
-        self.agenda.lock().waiting.clear();
+        self.scan_queue.lock().waiting.clear();
         self.wake.notify_all();
     }
 
@@ -91,20 +91,20 @@ impl Source {
     }
 
     /// The receiver hears of a scan that begins after this call. The flag says that one was already running or waiting.
-    pub fn request(&self, order: Order) -> (Receiver<Result<Tally>>, bool) {
+    pub fn request(&self, request: ScanRequest) -> (Receiver<Result<Tally>>, bool) {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        let mut agenda = self.agenda.lock();
-        let merged = agenda.running || agenda.order.is_some();
-        let pending = agenda.order.get_or_insert_default();
-        (pending.full, pending.confirm) = (pending.full || order.full, pending.confirm || order.confirm);
-        agenda.waiting.extend((!self.is_stopping()).then_some(sender));
+        let mut scan_queue = self.scan_queue.lock();
+        let merged = scan_queue.running || scan_queue.request.is_some();
+        let pending = scan_queue.request.get_or_insert_default();
+        (pending.full, pending.confirm) = (pending.full || request.full, pending.confirm || request.confirm);
+        scan_queue.waiting.extend((!self.is_stopping()).then_some(sender));
         self.wake.notify_all();
         (receiver, merged)
     }
 
     /// Waits until a first scan has recorded the root, or has ended. It need not have read any file.
     pub fn await_first_look(&self) {
-        let (done, deadline) = (self.request(Order::default()).0, Instant::now() + self.settings().io_timeout());
+        let (done, deadline) = (self.request(ScanRequest::default()).0, Instant::now() + self.settings().io_timeout());
         let has_root_identity =
             || self.data().is_ok_and(|data| data.with_persisted(|persisted| persisted.root_identity.is_some()));
         while !has_root_identity()
@@ -116,24 +116,24 @@ impl Source {
     /// For a source that has no thread to run the scans that were asked for.
     #[cfg(test)]
     pub fn dismiss_waiting(&self) {
-        self.agenda.lock().waiting.clear();
+        self.scan_queue.lock().waiting.clear();
     }
 
     pub fn is_refreshing(&self) -> bool {
-        let agenda = self.agenda.lock();
-        agenda.running || agenda.order.is_some() || self.backlog(super::Lane::Extraction).count() > 0
+        let scan_queue = self.scan_queue.lock();
+        scan_queue.running || scan_queue.request.is_some() || self.backlog(super::Stage::Extraction).count() > 0
     }
 
     /// Has the thread look at its timers, its worker and its writer again.
     pub fn nudge(&self) {
-        self.agenda.lock().busy_at = Some(Instant::now());
+        self.scan_queue.lock().busy_at = Some(Instant::now());
         self.wake.notify_all();
     }
 
     pub fn take_hint(&self, hint: &Hint) {
         let Some(root) = self.runtime.lock().watched_root.clone() else { return };
         match hint {
-            Hint::Everything => drop(self.request(Order::default())),
+            Hint::Everything => drop(self.request(ScanRequest::default())),
             Hint::Paths(paths) => {
                 let rules = &self.settings().rules;
                 let inside = paths.iter().filter_map(|path| relative(path.as_ref(), root.as_ref()));
@@ -144,15 +144,15 @@ impl Source {
 
     /// Has the thread scan just these paths, after `delay`.
     pub fn look_at(&self, paths: impl IntoIterator<Item = String>, delay: Duration) {
-        let mut agenda = self.agenda.lock();
+        let mut scan_queue = self.scan_queue.lock();
         for path in paths {
             let (dir, name) = split(&path);
             if name.is_empty() {
-                agenda.order.get_or_insert_default();
+                scan_queue.request.get_or_insert_default();
             } else {
-                agenda.hinted.entry(dir.to_owned()).or_default().insert(name.to_owned());
+                scan_queue.hinted.entry(dir.to_owned()).or_default().insert(name.to_owned());
                 let due = Instant::now() + delay;
-                agenda.hints_due = Some(agenda.hints_due.map_or(due, |earlier| earlier.min(due)));
+                scan_queue.hints_due = Some(scan_queue.hints_due.map_or(due, |earlier| earlier.min(due)));
             }
         }
         self.wake.notify_all();
@@ -165,62 +165,66 @@ impl Source {
     }
 
     pub(super) fn worker_recovered(&self) {
-        let mut agenda = self.agenda.lock();
-        agenda.recoveries += 1;
-        if agenda.recoveries <= MAX_RECOVERIES_IN_A_ROW {
-            agenda.order.get_or_insert_default();
+        let mut scan_queue = self.scan_queue.lock();
+        scan_queue.recoveries += 1;
+        if scan_queue.recoveries <= MAX_RECOVERIES_IN_A_ROW {
+            scan_queue.request.get_or_insert_default();
             self.wake.notify_all();
         }
     }
 
     /// Returns at `until`, or as soon as someone waits for a scan.
     pub fn pause(&self, until: Instant) {
-        let mut agenda = self.agenda.lock();
-        self.wake.wait_while_until(&mut agenda, |agenda| agenda.waiting.is_empty() && !self.is_stopping(), until);
+        let mut scan_queue = self.scan_queue.lock();
+        self.wake.wait_while_until(
+            &mut scan_queue,
+            |scan_queue| scan_queue.waiting.is_empty() && !self.is_stopping(),
+            until,
+        );
     }
 
     /// Waits for work, and tidies up meanwhile. `None` means stop.
-    pub fn next_plan(&self, next_poll: impl Fn() -> Option<Instant>) -> Option<(Plan, Vec<Sender<Result<Tally>>>)> {
+    pub fn next_job(&self, next_poll: impl Fn() -> Option<Instant>) -> Option<(ScanJob, Vec<Sender<Result<Tally>>>)> {
         loop {
             let maintain_at = self.backend.maintain().map(|delay| Instant::now() + delay);
             let poll_at = next_poll();
             // Only a scan of everything can tell that an outage or a hold is over.
             let trusts_hints = self.state_snapshot().state == State::Online;
-            let mut agenda = self.agenda.lock();
+            let mut scan_queue = self.scan_queue.lock();
             let is_due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
-            let sweep_at = agenda.rested_at.map(|at| at + SWEEP_EVERY);
-            let rest_at = agenda.busy_at.map(|at| at + REST_AFTER).or(sweep_at);
+            let sweep_at = scan_queue.rested_at.map(|at| at + SWEEP_EVERY);
+            let rest_at = scan_queue.busy_at.map(|at| at + REST_AFTER).or(sweep_at);
             if self.is_stopping() {
                 return None;
-            } else if agenda.order.is_some() || is_due(poll_at) || is_due(agenda.hints_due) {
-                let hinted = std::mem::take(&mut agenda.hinted);
-                let scope = (agenda.order.is_none() && !is_due(poll_at) && trusts_hints).then_some(hinted);
-                (agenda.running, agenda.hints_due) = (true, None);
+            } else if scan_queue.request.is_some() || is_due(poll_at) || is_due(scan_queue.hints_due) {
+                let hinted = std::mem::take(&mut scan_queue.hinted);
+                let scope = (scan_queue.request.is_none() && !is_due(poll_at) && trusts_hints).then_some(hinted);
+                (scan_queue.running, scan_queue.hints_due) = (true, None);
                 return Some((
-                    Plan {
-                        order: agenda.order.take().unwrap_or_default(),
+                    ScanJob {
+                        request: scan_queue.request.take().unwrap_or_default(),
                         scope,
-                        is_requested: !agenda.waiting.is_empty(),
+                        is_requested: !scan_queue.waiting.is_empty(),
                     },
-                    std::mem::take(&mut agenda.waiting),
+                    std::mem::take(&mut scan_queue.waiting),
                 ));
             } else if is_due(rest_at) {
-                agenda.busy_at = None;
-                agenda.rested_at = Some(Instant::now());
-                drop(agenda);
+                scan_queue.busy_at = None;
+                scan_queue.rested_at = Some(Instant::now());
+                drop(scan_queue);
                 self.rest();
-            } else if let Some(at) = [maintain_at, poll_at, rest_at, agenda.hints_due].into_iter().flatten().min() {
-                self.wake.wait_until(&mut agenda, at);
+            } else if let Some(at) = [maintain_at, poll_at, rest_at, scan_queue.hints_due].into_iter().flatten().min() {
+                self.wake.wait_until(&mut scan_queue, at);
             } else {
-                self.wake.wait(&mut agenda);
+                self.wake.wait(&mut scan_queue);
             }
         }
     }
 
-    pub fn end_plan(&self, offline: bool) {
-        let mut agenda = self.agenda.lock();
-        (agenda.running, agenda.busy_at) = (false, Some(Instant::now()));
-        agenda.recoveries *= u32::from(offline);
+    pub fn end_job(&self, offline: bool) {
+        let mut scan_queue = self.scan_queue.lock();
+        (scan_queue.running, scan_queue.busy_at) = (false, Some(Instant::now()));
+        scan_queue.recoveries *= u32::from(offline);
     }
 
     /// Deletes the text, the history and the unused sources' data that have been kept long enough.

@@ -10,7 +10,7 @@ use ymem_text::name_key;
 
 /// Paths are compared as a case-insensitive share would compare them.
 #[derive(Default)]
-pub(crate) struct Traffic {
+pub(crate) struct PathLocks {
     paths: Mutex<Paths>,
     changed: Condvar,
 }
@@ -19,8 +19,8 @@ pub(crate) struct Traffic {
 struct Paths {
     writing: HashSet<String>,
     reading: HashMap<String, usize>,
-    /// Claimed since the running scan began, so that what it saw there is void. `None` between scans.
-    voided: Option<HashSet<String>>,
+    /// Claimed since the running scan began, so that what it saw there is out of date. `None` between scans.
+    overtaken: Option<HashSet<String>>,
     /// The files that are being read outside a scan, each with a flag that a claim of it sets.
     watched: Vec<(String, Arc<AtomicBool>)>,
     /// How many claims have ended.
@@ -28,31 +28,31 @@ struct Paths {
 }
 
 /// The sole right to write some paths.
-pub(crate) struct Claim<'a> {
-    traffic: &'a Traffic,
+pub(crate) struct WriteGuard<'a> {
+    path_locks: &'a PathLocks,
     keys: Vec<String>,
 }
 
-/// Tells whether a write has claimed a path since this was made, so that what was read there is void.
-pub(crate) struct Watch(Arc<AtomicBool>);
+/// Tells whether a write has claimed a path since this was made, so that what was read there is out of date.
+pub(crate) struct ReadWatch(Arc<AtomicBool>);
 
-impl Watch {
-    pub fn is_void(&self) -> bool {
+impl ReadWatch {
+    pub fn is_overtaken(&self) -> bool {
         self.0.load(Ordering::SeqCst)
     }
 }
 
-impl Traffic {
-    pub fn watch(&self, path: &str) -> Watch {
+impl PathLocks {
+    pub fn watch(&self, path: &str) -> ReadWatch {
         let (key, mut state) = (name_key(path), self.paths.lock());
         let flag = Arc::new(AtomicBool::new(state.writing.contains(&key)));
         state.watched.retain(|(_, flag)| Arc::strong_count(flag) > 1);
         state.watched.push((key, flag.clone()));
-        Watch(flag)
+        ReadWatch(flag)
     }
 
     /// `None` if the paths stay taken while no write at all ends for `timeout`.
-    pub fn claim(&self, paths: &[&str], timeout: Duration) -> Option<Claim<'_>> {
+    pub fn lock_for_write(&self, paths: &[&str], timeout: Duration) -> Option<WriteGuard<'_>> {
         let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
         let mut state = self.paths.lock();
         let (mut released, mut deadline) = (state.released, Instant::now() + timeout);
@@ -67,27 +67,31 @@ impl Traffic {
             self.changed.wait_until(&mut state, deadline);
         }
         state.writing.extend(keys.iter().cloned());
-        state.voided.iter_mut().for_each(|voided| voided.extend(keys.iter().cloned()));
+        state.overtaken.iter_mut().for_each(|overtaken| overtaken.extend(keys.iter().cloned()));
         for (_, flag) in state.watched.iter().filter(|(key, _)| keys.contains(key)) {
             flag.store(true, Ordering::SeqCst);
         }
-        Some(Claim { traffic: self, keys })
+        Some(WriteGuard { path_locks: self, keys })
     }
 
     pub fn begin_scan(&self) {
         let mut state = self.paths.lock();
-        state.voided = Some(state.writing.clone());
+        state.overtaken = Some(state.writing.clone());
     }
 
     pub fn end_scan(&self) {
         let mut state = self.paths.lock();
-        state.voided = None;
+        state.overtaken = None;
         state.reading.clear();
         self.changed.notify_all();
     }
 
-    pub fn is_void(&self, path: &str) -> bool {
-        self.paths.lock().voided.as_ref().is_some_and(|voided| !voided.is_empty() && voided.contains(&name_key(path)))
+    pub fn is_overtaken(&self, path: &str) -> bool {
+        self.paths
+            .lock()
+            .overtaken
+            .as_ref()
+            .is_some_and(|overtaken| !overtaken.is_empty() && overtaken.contains(&name_key(path)))
     }
 
     /// False if a write has the path, and the scan must leave it alone.
@@ -109,11 +113,11 @@ impl Traffic {
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for WriteGuard<'_> {
     fn drop(&mut self) {
-        let mut state = self.traffic.paths.lock();
+        let mut state = self.path_locks.paths.lock();
         state.writing.retain(|key| !self.keys.contains(key));
         state.released += 1;
-        self.traffic.changed.notify_all();
+        self.path_locks.changed.notify_all();
     }
 }

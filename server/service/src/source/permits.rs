@@ -1,13 +1,13 @@
 //! Shares the cores among sources that index or extract in bulk.
 //!
-//! A slot is held for one batch and handed on in turn, so memory is bounded by the cores and not by
+//! A permit is held for one batch and handed on in turn, so memory is bounded by the cores and not by
 //! the number of sources, and a large refresh delays another by a batch at most.
 
 use parking_lot::{Condvar, Mutex};
 
-const MAX_SLOTS: usize = 8;
+const MAX_PERMITS: usize = 8;
 
-pub(crate) struct Slots {
+pub(crate) struct CpuPermits {
     pub capacity: usize,
     queue: Mutex<Queue>,
     changed: Condvar,
@@ -20,30 +20,30 @@ struct Queue {
     now_serving: u64,
 }
 
-pub(crate) struct Lease<'a> {
-    slots: &'a Slots,
+pub(crate) struct Permit<'a> {
+    permits: &'a CpuPermits,
     pub threads: usize,
 }
 
-impl Slots {
+impl CpuPermits {
     pub fn new(capacity: usize) -> Self {
         Self { capacity, queue: Mutex::default(), changed: Condvar::new() }
     }
 
     pub fn per_core() -> Self {
-        Self::new(crate::cores().min(MAX_SLOTS))
+        Self::new(crate::cores().min(MAX_PERMITS))
     }
 
-    /// One slot, or all the free ones if nobody else is waiting.
-    pub fn lease(&self) -> Lease<'_> {
+    /// One permit, or all the free ones if nobody else is waiting.
+    pub fn acquire_free(&self) -> Permit<'_> {
         self.take(self.capacity)
     }
 
-    pub fn lease_one(&self) -> Lease<'_> {
+    pub fn acquire_one(&self) -> Permit<'_> {
         self.take(1)
     }
 
-    fn take(&self, most: usize) -> Lease<'_> {
+    fn take(&self, most: usize) -> Permit<'_> {
         let mut queue = self.queue.lock();
         let ticket = queue.next_ticket;
         queue.next_ticket += 1;
@@ -52,13 +52,13 @@ impl Slots {
         let threads = if queue.now_serving == queue.next_ticket { most.min(self.capacity - queue.taken) } else { 1 };
         queue.taken += threads;
         self.changed.notify_all();
-        Lease { slots: self, threads }
+        Permit { permits: self, threads }
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        self.slots.queue.lock().taken -= self.threads;
-        self.slots.changed.notify_all();
+        self.permits.queue.lock().taken -= self.threads;
+        self.permits.changed.notify_all();
     }
 }

@@ -10,23 +10,23 @@ const AT_ONCE: usize = 8;
 const COUNTS_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(crate) struct Turnstile {
+pub(crate) struct ScanLimiter {
     /// When each scan that still counts began, oldest first.
     inside: Mutex<Vec<Instant>>,
     left: Condvar,
 }
 
-pub(crate) struct Pass<'a>(&'a Turnstile, Instant);
+pub(crate) struct ScanPermit<'a>(&'a ScanLimiter, Instant);
 
-impl Turnstile {
-    pub fn enter(&self) -> Pass<'_> {
+impl ScanLimiter {
+    pub fn enter(&self) -> ScanPermit<'_> {
         let mut inside = self.inside.lock();
         loop {
             inside.retain(|since| since.elapsed() < COUNTS_FOR);
             if inside.len() < AT_ONCE {
                 let now = Instant::now();
                 inside.push(now);
-                return Pass(self, now);
+                return ScanPermit(self, now);
             }
             let next_expiry = inside[0] + COUNTS_FOR;
             self.left.wait_until(&mut inside, next_expiry);
@@ -34,7 +34,7 @@ impl Turnstile {
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for ScanPermit<'_> {
     fn drop(&mut self) {
         self.0.inside.lock().retain(|since| *since != self.1);
         self.0.left.notify_one();
