@@ -20,7 +20,7 @@ use crate::{Role, State, Tally};
 pub(crate) const POISON: &str = "poison";
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub(crate) enum Weather {
+pub(crate) enum Availability {
     #[default]
     Up,
     /// The empty folder under the mount point shows.
@@ -35,29 +35,29 @@ pub(crate) enum Weather {
 }
 
 /// What becomes of one operation.
-pub(crate) enum Fate {
+pub(crate) enum Injection {
     Runs,
     Fails(FaultKind),
     /// A listing ends after this many names, with no error.
     Short(usize),
-    /// The worker hangs on it, and finishes it at [`World::unstick`].
+    /// The worker hangs on it, and finishes it at [`FakeShare::unstick`].
     Sticks,
 }
 
-type Meddler = Box<dyn FnMut(&mut World, &Op) -> Fate + Send>;
+type Injector = Box<dyn FnMut(&mut FakeShare, &Op) -> Injection + Send>;
 
 #[derive(Default)]
-pub(crate) struct World {
+pub(crate) struct FakeShare {
     /// Content and mtime. A folder exists while it holds a file.
     pub files: BTreeMap<String, (Vec<u8>, i64)>,
     /// The folders that were created through the share, which exist while they are empty too.
     pub folders: BTreeSet<String>,
     /// The file that a program has open.
     pub open_file: Option<String>,
-    pub weather: Weather,
+    pub availability: Availability,
     pub ignores_case: bool,
     /// Called before every operation.
-    pub meddler: Option<Meddler>,
+    pub injector: Option<Injector>,
     stuck: Vec<Op>,
     clock: i64,
 }
@@ -66,7 +66,7 @@ fn fault<T>(kind: FaultKind) -> Result<T, Fault> {
     Err(Fault::new(kind, format!("{kind:?}")))
 }
 
-impl World {
+impl FakeShare {
     pub fn write(&mut self, path: &str, text: &str) {
         self.clock += 1;
         self.files.insert(path.to_owned(), (text.into(), self.clock));
@@ -81,12 +81,12 @@ impl World {
     }
 
     fn root(&self) -> Result<Root, Fault> {
-        let (point, fs_type) = match self.weather {
-            Weather::RootMissing => return fault(FaultKind::NotFound),
-            Weather::Dead => return fault(FaultKind::Io),
-            Weather::Hung => return fault(FaultKind::Stalled),
-            Weather::Unmounted => ("/", "ext4"),
-            Weather::Up | Weather::NoVolume | Weather::Forbidden => ("/mnt/nas", "cifs"),
+        let (point, fs_type) = match self.availability {
+            Availability::RootMissing => return fault(FaultKind::NotFound),
+            Availability::Dead => return fault(FaultKind::Io),
+            Availability::Hung => return fault(FaultKind::Stalled),
+            Availability::Unmounted => ("/", "ext4"),
+            Availability::Up | Availability::NoVolume | Availability::Forbidden => ("/mnt/nas", "cifs"),
         };
         let mount = Mount { point: point.into(), fs_type: fs_type.into(), source: fs_type.into() };
         Ok(Root {
@@ -109,8 +109,8 @@ impl World {
         };
         match self.file(path) {
             _ if path.is_empty() => meta(Kind::Dir, 0, 0),
-            _ if self.weather == Weather::Forbidden => fault(FaultKind::Denied),
-            _ if self.weather != Weather::Up => fault(FaultKind::NotFound),
+            _ if self.availability == Availability::Forbidden => fault(FaultKind::Denied),
+            _ if self.availability != Availability::Up => fault(FaultKind::NotFound),
             Some((bytes, mtime)) => meta(Kind::File, bytes.len() as u64, *mtime),
             None if self.folders.iter().any(|folder| is_within(folder, path)) => meta(Kind::Dir, 0, 0),
             None if self.files.range(format!("{path}/")..).next().is_some_and(|(other, _)| is_within(other, path)) => {
@@ -123,10 +123,11 @@ impl World {
     fn run(&mut self, op: Op, most_names: usize) -> Result<Reply, Fault> {
         Ok(match op {
             Op::Probe => Reply::Root(self.root()?),
-            _ if self.weather == Weather::Dead => return fault(FaultKind::Io),
+            _ if self.availability == Availability::Dead => return fault(FaultKind::Io),
             Op::List { dir } => {
                 self.lstat(&dir)?;
-                let (prefix, is_visible) = (join(&dir, ""), matches!(self.weather, Weather::Up | Weather::Forbidden));
+                let (prefix, is_visible) =
+                    (join(&dir, ""), matches!(self.availability, Availability::Up | Availability::Forbidden));
                 let files = self.files.keys().map(|path| (path, Kind::File));
                 let all = files.chain(self.folders.iter().map(|path| (path, Kind::Dir))).filter(|_| is_visible);
                 let names: BTreeMap<&str, Kind> = all
@@ -151,7 +152,7 @@ impl World {
     }
 
     fn change(&mut self, op: Op) -> Result<(), Fault> {
-        if self.weather != Weather::Up {
+        if self.availability != Availability::Up {
             return fault(FaultKind::Io);
         }
         match op {
@@ -205,7 +206,7 @@ impl World {
     }
 }
 
-struct FakeBackend(Arc<Mutex<World>>);
+struct FakeBackend(Arc<Mutex<FakeShare>>);
 
 impl Backend for FakeBackend {
     fn open(&self, _timeout: Duration) -> Result<Box<dyn Session>, Fault> {
@@ -232,7 +233,7 @@ impl Backend for FakeBackend {
 }
 
 struct FakeSession {
-    world: Arc<Mutex<World>>,
+    world: Arc<Mutex<FakeShare>>,
     root: Root,
     pending: Vec<(Ticket, Op)>,
     order: fastrand::Rng,
@@ -261,21 +262,21 @@ impl Session for FakeSession {
             return fault(FaultKind::Stalled);
         }
         let mut world = self.world.lock();
-        let mut meddler = world.meddler.take();
-        let fate = meddler.as_mut().map_or(Fate::Runs, |meddle| meddle(&mut world, &op));
-        world.meddler = meddler;
-        self.has_stalled = matches!(fate, Fate::Sticks | Fate::Fails(FaultKind::Stalled));
+        let mut injector = world.injector.take();
+        let injection = injector.as_mut().map_or(Injection::Runs, |inject| inject(&mut world, &op));
+        world.injector = injector;
+        self.has_stalled = matches!(injection, Injection::Sticks | Injection::Fails(FaultKind::Stalled));
         Ok((
             ticket,
-            match fate {
-                _ if world.weather == Weather::Hung => return fault(FaultKind::Stalled),
-                Fate::Sticks => {
+            match injection {
+                _ if world.availability == Availability::Hung => return fault(FaultKind::Stalled),
+                Injection::Sticks => {
                     world.stuck.push(op);
                     return fault(FaultKind::Stalled);
                 }
-                Fate::Fails(kind) => fault(kind),
-                Fate::Short(names) => world.run(op, names),
-                Fate::Runs => world.run(op, usize::MAX),
+                Injection::Fails(kind) => fault(kind),
+                Injection::Short(names) => world.run(op, names),
+                Injection::Runs => world.run(op, usize::MAX),
             },
         ))
     }
@@ -301,7 +302,7 @@ impl Sandbox {
 /// A real source, store and shard over a fake share. It has no thread: the test runs each refresh.
 pub(crate) struct Rig {
     pub source: Arc<Source>,
-    world: Arc<Mutex<World>>,
+    world: Arc<Mutex<FakeShare>>,
     data: Arc<tempfile::TempDir>,
 }
 
@@ -335,7 +336,7 @@ impl Rig {
         self.source.reconfigure(Settings::new(settings.config.clone(), source, None, false));
     }
 
-    fn over(world: Arc<Mutex<World>>, data: Arc<tempfile::TempDir>) -> Self {
+    fn over(world: Arc<Mutex<FakeShare>>, data: Arc<tempfile::TempDir>) -> Self {
         let config = Config::parse(
             r#"{ "io_timeout": 1, "sources": [{ "name": "nas", "dir": "/mnt/nas" }] }"#,
             "/config.json".as_ref(),
@@ -361,7 +362,7 @@ impl Rig {
         Self::over(self.world, self.data)
     }
 
-    pub fn world(&self) -> MutexGuard<'_, World> {
+    pub fn world(&self) -> MutexGuard<'_, FakeShare> {
         self.world.lock()
     }
 

@@ -160,7 +160,7 @@ impl<'a> Scan<'a> {
 
         // First what can be settled on its own evidence, since a lost target would look like a loss to be judged.
         if same_place {
-            crate::write::settle_all(self.source, self.data, &mut *self.session, &|_| false)?;
+            crate::write::recover_all(self.source, self.data, &mut *self.session, &|_| false)?;
         }
         let started = Instant::now();
         let cooling = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
@@ -196,7 +196,7 @@ impl<'a> Scan<'a> {
         unchanged.retain(|(path, _)| !is_held(path));
         self.ingest.set_identities(&unchanged)?;
         self.source.catch_up(self.data)?;
-        let settled = crate::write::settle_all(self.source, self.data, &mut *self.session, &|path| !is_held(path))?;
+        let settled = crate::write::recover_all(self.source, self.data, &mut *self.session, &|path| !is_held(path))?;
 
         self.found.locks.retain(|lock| !is_held(lock));
         let unlocked = crate::write::sweep_locks(self.source, self.data, &mut *self.session, &self.found.locks);

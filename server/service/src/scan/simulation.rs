@@ -8,19 +8,19 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use ymem_backend::{FaultKind, Op};
 
-use crate::fake::{Fate, Rig, Weather, World};
+use crate::fake::{Availability, FakeShare, Injection, Rig};
 use crate::source::ScanRequest;
 use crate::{Code, State};
 
 const FOLDERS: &[&str] = &["", "a/", "a/b/", "big/", "big/", "big/", "c/"];
-const WEATHERS: &[Weather] = &[
-    Weather::Unmounted,
-    Weather::RootMissing,
-    Weather::NoVolume,
-    Weather::NoVolume,
-    Weather::Dead,
-    Weather::Hung,
-    Weather::Forbidden,
+const OUTAGES: &[Availability] = &[
+    Availability::Unmounted,
+    Availability::RootMissing,
+    Availability::NoVolume,
+    Availability::NoVolume,
+    Availability::Dead,
+    Availability::Hung,
+    Availability::Forbidden,
 ];
 
 /// What really happened during one round.
@@ -29,7 +29,7 @@ struct Events {
     removed: BTreeSet<String>,
     /// Every path that a change event would name.
     touched: BTreeSet<String>,
-    changes_of_weather: usize,
+    availability_changes: usize,
 }
 
 /// One name in five is a document's. All have `md` in them, by which the rig finds them.
@@ -39,7 +39,7 @@ fn new_path(rng: &mut Rng, number: u32) -> String {
 }
 
 /// The files that people see, with their texts.
-fn visible(world: &World) -> BTreeMap<String, String> {
+fn visible(world: &FakeShare) -> BTreeMap<String, String> {
     let paths = world.files.keys().filter(|path| !path.contains(".ymem-"));
     paths.map(|path| (path.clone(), world.text(path).unwrap())).collect()
 }
@@ -48,12 +48,12 @@ fn any_of(files: BTreeMap<String, String>, rng: &mut Rng) -> Option<String> {
     rng.choice(files.into_keys())
 }
 
-fn edit(world: &mut World, rng: &mut Rng, events: &mut Events) {
+fn edit(world: &mut FakeShare, rng: &mut Rng, events: &mut Events) {
     let number = rng.u32(..);
     let fresh = new_path(rng, number);
     let existing = any_of(visible(world), rng).unwrap_or_else(|| fresh.clone());
     events.touched.extend([fresh.clone(), existing.clone()]);
-    let mut take = |world: &mut World, path: &str, to: Option<String>| {
+    let mut take = |world: &mut FakeShare, path: &str, to: Option<String>| {
         events.removed.insert(path.to_owned());
         events.touched.extend([path.to_owned()].into_iter().chain(to.clone()));
         let file = world.files.remove(path);
@@ -76,25 +76,28 @@ fn edit(world: &mut World, rng: &mut Rng, events: &mut Events) {
     }
 }
 
-/// From now on people edit, the weather changes and operations fail, all at random.
+/// From now on people edit, the availability changes and operations fail, all at random.
 fn start_storm(rig: &Rig, rng: &mut Rng) -> Arc<Mutex<Events>> {
     let events = Arc::new(Mutex::new(Events::default()));
     let (mut dice, shared, storm) = (rng.fork(), events.clone(), [0.02, 0.1, 0.3][rng.usize(..3)]);
-    rig.world().weather = if rng.usize(..3) == 0 { WEATHERS[rng.usize(..WEATHERS.len())] } else { Weather::Up };
-    rig.world().meddler = Some(Box::new(move |world, op| {
+    rig.world().availability = if rng.usize(..3) == 0 { OUTAGES[rng.usize(..OUTAGES.len())] } else { Availability::Up };
+    rig.world().injector = Some(Box::new(move |world, op| {
         if dice.f64() < 0.1 {
             edit(world, &mut dice, &mut shared.lock());
         }
         if dice.f64() < storm / 2.0 {
-            world.weather =
-                if world.weather == Weather::Up { WEATHERS[dice.usize(..WEATHERS.len())] } else { Weather::Up };
-            shared.lock().changes_of_weather += 1;
+            world.availability = if world.availability == Availability::Up {
+                OUTAGES[dice.usize(..OUTAGES.len())]
+            } else {
+                Availability::Up
+            };
+            shared.lock().availability_changes += 1;
         }
         match op {
-            Op::List { .. } if dice.f64() < storm * 2.0 => Fate::Short(dice.usize(..6)),
-            Op::Rename { .. } if dice.f64() < storm / 2.0 => Fate::Sticks,
-            _ if dice.f64() < storm / 2.0 => Fate::Fails(FaultKind::Io),
-            _ => Fate::Runs,
+            Op::List { .. } if dice.f64() < storm * 2.0 => Injection::Short(dice.usize(..6)),
+            Op::Rename { .. } if dice.f64() < storm / 2.0 => Injection::Sticks,
+            _ if dice.f64() < storm / 2.0 => Injection::Fails(FaultKind::Io),
+            _ => Injection::Runs,
         }
     }));
     events
@@ -117,7 +120,7 @@ fn write(rig: &Rig, rng: &mut Rng, events: &Mutex<Events>, seed: u64) {
         _ if events.touched.contains(&path) => {}
         // With the volume away at the wrong instant, the note looks as if it were gone already.
         Ok(()) if deletes => {
-            assert!(now.is_none() || rig.world().weather != Weather::Up || events.changes_of_weather > 0)
+            assert!(now.is_none() || rig.world().availability != Availability::Up || events.availability_changes > 0)
         }
         Ok(()) => assert_eq!(now, Some(old + &addition), "seed {seed}"),
         Err(Code::OutcomeUnknown) => {}
@@ -156,7 +159,7 @@ fn simulate(seed: u64) {
         // A volume that vanishes and returns twice within one scan can be away for just the looks that matter.
         let too_small_to_hold = after.len() * 2 >= before.len() || (lost <= 20 && !after.is_empty());
         assert!(
-            lost == 0 || (events.changes_of_weather >= 3 && too_small_to_hold),
+            lost == 0 || (events.availability_changes >= 3 && too_small_to_hold),
             "seed {seed}: {lost} existing files left the index"
         );
         never_removed.extend(on_share.into_keys());
@@ -168,8 +171,8 @@ fn simulate(seed: u64) {
     }
 
     rig.stop_waiting();
-    rig.world().meddler = None;
-    rig.world().weather = Weather::Up;
+    rig.world().injector = None;
+    rig.world().availability = Availability::Up;
     // The first scan puts back what a write has set aside, and the second reads it.
     for _ in 0..2 {
         rig.refresh(ScanRequest::default());
@@ -200,12 +203,13 @@ fn files_that_fail_to_read_are_kept_and_retried_while_the_rest_refresh() {
     rig.refresh(ScanRequest::default());
     write_all("new");
     let fails = |op: &Op| matches!(op, Op::Read { path, .. } if path.ends_with("7.md"));
-    rig.world().meddler = Some(Box::new(move |_, op| if fails(op) { Fate::Fails(FaultKind::Io) } else { Fate::Runs }));
+    rig.world().injector =
+        Some(Box::new(move |_, op| if fails(op) { Injection::Fails(FaultKind::Io) } else { Injection::Runs }));
     rig.refresh(ScanRequest::default());
     let source_state = rig.source.state_snapshot();
     assert_eq!((count("new"), count("old"), source_state.state), (90, 10, State::Online));
     assert!(source_state.is_stale("7.md") && !source_state.is_stale("8.md"));
-    rig.world().meddler = None;
+    rig.world().injector = None;
     assert_eq!((rig.refresh(ScanRequest::default()).files_read, count("new")), (10, 100));
 }
 
@@ -215,7 +219,8 @@ fn a_root_that_opens_and_cannot_be_listed_is_offline() {
     rig.world().write("a/b.md", "text");
     rig.refresh(ScanRequest::default());
     let fails = |op: &Op| matches!(op, Op::List { dir } if dir.is_empty());
-    rig.world().meddler = Some(Box::new(move |_, op| if fails(op) { Fate::Fails(FaultKind::Io) } else { Fate::Runs }));
+    rig.world().injector =
+        Some(Box::new(move |_, op| if fails(op) { Injection::Fails(FaultKind::Io) } else { Injection::Runs }));
     rig.refresh(ScanRequest::default());
     let source_state = rig.source.state_snapshot();
     assert!(source_state.is_stale("a/b.md") && source_state.notice("nas").unwrap().contains("cannot be listed"));

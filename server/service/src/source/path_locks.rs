@@ -17,7 +17,7 @@ pub(crate) struct PathLocks {
 
 #[derive(Default)]
 struct Paths {
-    writing: HashSet<String>,
+    transaction: HashSet<String>,
     reading: HashMap<String, usize>,
     /// Claimed since the running scan began, so that what it saw there is out of date. `None` between scans.
     overtaken: Option<HashSet<String>>,
@@ -45,7 +45,7 @@ impl ReadWatch {
 impl PathLocks {
     pub fn watch(&self, path: &str) -> ReadWatch {
         let (key, mut state) = (name_key(path), self.paths.lock());
-        let flag = Arc::new(AtomicBool::new(state.writing.contains(&key)));
+        let flag = Arc::new(AtomicBool::new(state.transaction.contains(&key)));
         state.watched.retain(|(_, flag)| Arc::strong_count(flag) > 1);
         state.watched.push((key, flag.clone()));
         ReadWatch(flag)
@@ -56,7 +56,7 @@ impl PathLocks {
         let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
         let mut state = self.paths.lock();
         let (mut released, mut deadline) = (state.released, Instant::now() + timeout);
-        while keys.iter().any(|key| state.writing.contains(key) || state.reading.contains_key(key)) {
+        while keys.iter().any(|key| state.transaction.contains(key) || state.reading.contains_key(key)) {
             // Waiting in a queue of writes that moves is no sign of a hang.
             if state.released != released {
                 (released, deadline) = (state.released, Instant::now() + timeout);
@@ -66,7 +66,7 @@ impl PathLocks {
             }
             self.changed.wait_until(&mut state, deadline);
         }
-        state.writing.extend(keys.iter().cloned());
+        state.transaction.extend(keys.iter().cloned());
         state.overtaken.iter_mut().for_each(|overtaken| overtaken.extend(keys.iter().cloned()));
         for (_, flag) in state.watched.iter().filter(|(key, _)| keys.contains(key)) {
             flag.store(true, Ordering::SeqCst);
@@ -76,7 +76,7 @@ impl PathLocks {
 
     pub fn begin_scan(&self) {
         let mut state = self.paths.lock();
-        state.overtaken = Some(state.writing.clone());
+        state.overtaken = Some(state.transaction.clone());
     }
 
     pub fn end_scan(&self) {
@@ -97,7 +97,7 @@ impl PathLocks {
     /// False if a write has the path, and the scan must leave it alone.
     pub fn begin_read(&self, path: &str) -> bool {
         let (key, mut state) = (name_key(path), self.paths.lock());
-        let free = !state.writing.contains(&key);
+        let free = !state.transaction.contains(&key);
         if free {
             *state.reading.entry(key).or_default() += 1;
         }
@@ -116,7 +116,7 @@ impl PathLocks {
 impl Drop for WriteGuard<'_> {
     fn drop(&mut self) {
         let mut state = self.path_locks.paths.lock();
-        state.writing.retain(|key| !self.keys.contains(key));
+        state.transaction.retain(|key| !self.keys.contains(key));
         state.released += 1;
         self.path_locks.changed.notify_all();
     }

@@ -3,22 +3,22 @@
 use ymem_backend::{FaultKind, Op};
 use ymem_store::Outcome;
 
-use super::writing::{Hand, Original, Writing};
-use crate::fake::{Fate, Rig, World};
+use super::transaction::{Original, WriteOrigin, WriteTransaction};
+use crate::fake::{FakeShare, Injection, Rig};
 use crate::source::ScanRequest;
 use crate::{Caller, Code, State};
 
-/// `meddle` is asked about each operation until it gives a fate.
-fn rig_with(mut meddle: impl FnMut(&mut World, &Op) -> Option<Fate> + Send + 'static) -> Rig {
+/// `inject` is asked about each operation until it gives an injection.
+fn rig_with(mut inject: impl FnMut(&mut FakeShare, &Op) -> Option<Injection> + Send + 'static) -> Rig {
     let rig = Rig::new();
     rig.world().write("a.md", "old");
     rig.world().write("b.md", "other");
     rig.refresh(ScanRequest::default());
     let mut spent = false;
-    rig.world().meddler = Some(Box::new(move |world, op| {
-        let fate = if spent { None } else { meddle(world, op) };
-        spent |= fate.is_some();
-        fate.unwrap_or(Fate::Runs)
+    rig.world().injector = Some(Box::new(move |world, op| {
+        let injection = if spent { None } else { inject(world, op) };
+        spent |= injection.is_some();
+        injection.unwrap_or(Injection::Runs)
     }));
     rig
 }
@@ -27,30 +27,30 @@ impl Rig {
     fn write<const N: usize>(
         &self,
         paths: [&str; N],
-        write: impl FnOnce(&mut Writing<'_>) -> crate::Result<()>,
+        write: impl FnOnce(&mut WriteTransaction<'_>) -> crate::Result<()>,
     ) -> Result<(), Code> {
         let caller = Caller::default();
-        let (mut writing, _) =
-            Writing::begin(&self.source, Hand::Tool(&caller), paths).map_err(|refusal| refusal.code)?;
-        write(&mut writing).map_err(|refusal| refusal.code)?;
-        writing.finish();
+        let (mut transaction, _) =
+            WriteTransaction::begin(&self.source, WriteOrigin::Tool(&caller), paths).map_err(|refusal| refusal.code)?;
+        write(&mut transaction).map_err(|refusal| refusal.code)?;
+        transaction.finish();
         Ok(())
     }
 
     pub(crate) fn append(&self, path: &str, text: &str) -> Result<(), Code> {
         let appended = |old: Option<&Original>| Ok([old.map_or(&[][..], |old| &old.bytes), text.as_bytes()].concat());
-        self.write([path], |writing| writing.edit("save", path, appended).map(drop))
+        self.write([path], |transaction| transaction.edit("save", path, appended).map(drop))
     }
 
     pub(crate) fn delete(&self, path: &str) -> Result<(), Code> {
-        self.write([path], |writing| match writing.read(path)? {
-            Some(original) => writing.remove("delete", path, &original),
+        self.write([path], |transaction| match transaction.read(path)? {
+            Some(original) => transaction.remove("delete", path, &original),
             None => Ok(()),
         })
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<(), Code> {
-        self.write([from, to], |writing| writing.rename(from, to).map(drop))
+        self.write([from, to], |transaction| transaction.rename(from, to).map(drop))
     }
 
     fn last_outcome(&self) -> Outcome {
@@ -78,7 +78,7 @@ fn assert_settled(rig: &Rig, text: &str, outcome: Outcome) {
 
 #[test]
 fn a_rename_that_lands_late_blocks_its_path_until_then_even_across_a_restart() {
-    let mut rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Sticks));
+    let mut rig = rig_with(|_, op| is_decisive(op).then_some(Injection::Sticks));
     rig.world().write("c.md", "another");
     rig.refresh(ScanRequest::default());
     assert_eq!(rig.append("a.md", " first"), Err(Code::OutcomeUnknown));
@@ -93,7 +93,7 @@ fn a_rename_that_lands_late_blocks_its_path_until_then_even_across_a_restart() {
 
 #[test]
 fn a_write_that_stalls_before_its_rename_is_known_to_have_failed() {
-    let rig = rig_with(|_, op| matches!(op, Op::Stage { .. }).then_some(Fate::Sticks));
+    let rig = rig_with(|_, op| matches!(op, Op::Stage { .. }).then_some(Injection::Sticks));
     assert_eq!(rig.append("a.md", " new"), Err(Code::SourceUnavailable));
     rig.world().unstick();
     rig.refresh(ScanRequest::default());
@@ -115,7 +115,7 @@ fn a_note_that_a_program_holds_open_is_refused_and_left_as_it_is() {
 fn an_edit_starts_over_when_a_person_saves_in_the_same_instant() {
     for is_the_instant in [|op: &Op| matches!(op, Op::Rename { .. }), is_decisive] {
         let rig = rig_with(move |world, op| {
-            is_the_instant(op).then(|| world.write("a.md", "the person's")).map(|()| Fate::Runs)
+            is_the_instant(op).then(|| world.write("a.md", "the person's")).map(|()| Injection::Runs)
         });
         assert_eq!(rig.append("a.md", " and the agent's"), Ok(()));
         assert_settled(&rig, "the person's and the agent's", Outcome::Done);
@@ -124,7 +124,7 @@ fn an_edit_starts_over_when_a_person_saves_in_the_same_instant() {
 
 #[test]
 fn the_only_note_is_put_back_and_not_held_when_its_rename_never_ran() {
-    let rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Fails(FaultKind::Stalled)));
+    let rig = rig_with(|_, op| is_decisive(op).then_some(Injection::Fails(FaultKind::Stalled)));
     rig.world().files.remove("b.md");
     rig.refresh(ScanRequest::default());
     assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
@@ -135,7 +135,7 @@ fn the_only_note_is_put_back_and_not_held_when_its_rename_never_ran() {
 
 #[test]
 fn recovery_does_not_bring_back_a_note_that_a_person_has_deleted() {
-    let rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Sticks));
+    let rig = rig_with(|_, op| is_decisive(op).then_some(Injection::Sticks));
     assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
     rig.world().unstick();
     rig.world().files.remove("a.md");
@@ -147,7 +147,7 @@ fn recovery_does_not_bring_back_a_note_that_a_person_has_deleted() {
 
 #[test]
 fn recovery_changes_nothing_in_a_source_that_is_now_read_only() {
-    let rig = rig_with(|_, op| is_decisive(op).then_some(Fate::Sticks));
+    let rig = rig_with(|_, op| is_decisive(op).then_some(Injection::Sticks));
     assert_eq!(rig.append("a.md", " new"), Err(Code::OutcomeUnknown));
     rig.world().unstick();
     rig.world().files.remove("a.md");
@@ -163,7 +163,7 @@ fn a_holder_that_resumes_after_its_lock_was_broken_changes_nothing() {
     let is_first_rename = |op: &Op| matches!(op, Op::Rename { .. });
     let cases = [(is_decisive as fn(&Op) -> bool, false), (is_first_rename, false), (is_removal, true)];
     for (is_the_instant, deletes) in cases {
-        let hung = rig_with(move |_, op| is_the_instant(op).then_some(Fate::Sticks));
+        let hung = rig_with(move |_, op| is_the_instant(op).then_some(Injection::Sticks));
         assert!(if deletes { hung.delete("a.md") } else { hung.append("a.md", " late") }.is_err());
         let other = hung.neighbour();
         other.refresh(ScanRequest::default());
@@ -195,14 +195,16 @@ fn wherever_a_write_fails_the_note_ends_wholly_old_or_wholly_new() {
         (|rig| rig.delete("a.md"), &[("b.md", "other")]),
         (|rig| rig.rename("a.md", "A.md"), &[("A.md", "old"), ("b.md", "other")]),
     ];
-    let fates: [fn() -> Fate; 3] = [|| Fate::Sticks, || Fate::Fails(FaultKind::Stalled), || Fate::Fails(FaultKind::Io)];
+    let injections: [fn() -> Injection; 3] =
+        [|| Injection::Sticks, || Injection::Fails(FaultKind::Stalled), || Injection::Fails(FaultKind::Io)];
     for (write, new) in writes {
-        for (fate, step) in fates.into_iter().flat_map(|fate| (0..30).map(move |step| (fate, step))) {
+        for (injection, step) in injections.into_iter().flat_map(|injection| (0..30).map(move |step| (injection, step)))
+        {
             let mut steps = 0..;
-            let rig = rig_with(move |_, _| (steps.next() == Some(step)).then(fate));
+            let rig = rig_with(move |_, _| (steps.next() == Some(step)).then(injection));
             rig.world().ignores_case = true;
             let answer = write(&rig);
-            rig.world().meddler = None;
+            rig.world().injector = None;
             rig.world().unstick();
             rig.refresh(ScanRequest::default());
             rig.refresh(ScanRequest::default());

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use ymem_store::{Outcome, Version, Write};
 
-use super::settlement::{RENAME, RESTORE};
-use super::writing::{Hand, Writing};
+use super::recovery::{RENAME, RESTORE};
+use super::transaction::{WriteOrigin, WriteTransaction};
 use crate::path::DocPath;
 use crate::source::Source;
 use crate::{Action, Caller, Code, Rank, Refusal, Result, Service, time};
@@ -77,8 +77,8 @@ impl Service {
             Refusal::new(Code::NotFound, format!("the history has {what}; see `ymem-config history {}`", source.name()))
         };
         let given = &writes.first().ok_or_else(|| none(format!("nothing for {path:?}")))?.path;
-        let (mut writing, [path]) = Writing::begin(&source, Hand::Restore, [given])?;
-        let restored = writing.edit(RESTORE, &path, |original| {
+        let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Restore, [given])?;
+        let restored = transaction.edit(RESTORE, &path, |original| {
             let landed = |write: &Write| write.new.filter(|_| version.is_some() || write.outcome == Outcome::Done);
             let mut kept = writes.iter().flat_map(|write| [landed(write), write.old]).flatten();
             let chosen = match version {
@@ -99,7 +99,7 @@ impl Service {
         Ok(Restored {
             source: source.name(),
             version: restored.to_string(),
-            index_refresh: writing.finish().to_owned(),
+            index_refresh: transaction.finish().to_owned(),
             path,
         })
     }

@@ -6,10 +6,10 @@ mod faults;
 mod history;
 mod lock;
 mod names;
-mod settlement;
+mod recovery;
 mod shelving;
 mod steps;
-mod writing;
+mod transaction;
 
 use serde::{Deserialize, Serialize};
 use ymem_store::Version;
@@ -17,8 +17,8 @@ use ymem_text::{EditError, Editable};
 
 pub use self::history::{HistoryEntry, Restored};
 pub(crate) use self::lock::{Sightings, is_lock_name, is_own_name, lock_path};
-pub(crate) use self::settlement::{settle_all, sweep_locks};
-use self::writing::{Hand, Original, Writing};
+pub(crate) use self::recovery::{recover_all, sweep_locks};
+use self::transaction::{Original, WriteOrigin, WriteTransaction};
 use crate::path::DocPath;
 use crate::source::Source;
 use crate::{Caller, Code, DocumentRef, Refusal, Result, Service, links};
@@ -148,9 +148,9 @@ impl Service {
         let given =
             names::with_extension(&source, &ymem_backend::join(category.as_deref().unwrap_or(""), &filename), "md");
 
-        let (mut writing, [path]) = Writing::begin(&source, Hand::Tool(caller), [&given])?;
+        let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given])?;
         let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);
-        let version = writing.edit("save", &path, |original| {
+        let version = transaction.edit("save", &path, |original| {
             expect_version(original, args.expected_version.as_deref())?;
             let mut file = editable(&path, original.map_or(&[], |original| &original.bytes))?;
             match (args.if_exists.as_deref(), original) {
@@ -169,7 +169,7 @@ impl Service {
             (created, char_count) = (original.is_none(), file.text().chars().count());
             Ok(file.to_bytes()?)
         })?;
-        let index_refresh = writing.finish();
+        let index_refresh = transaction.finish();
         Ok(Saved {
             saved: true,
             source: source.name(),
@@ -193,9 +193,9 @@ impl Service {
             ));
         }
         let given = names::existing(&source, "path", &args.path)?;
-        let (mut writing, [path]) = Writing::begin(&source, Hand::Tool(caller), [&given])?;
+        let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given])?;
         let (mut replaced_count, mut char_count) = (0, 0);
-        let version = writing.edit("replace", &path, |original| {
+        let version = transaction.edit("replace", &path, |original| {
             let original = original.ok_or_else(|| self.not_found(caller, &source, &given))?;
             expect_version(Some(original), args.expected_version.as_deref())?;
             let mut file = editable(&path, &original.bytes)?;
@@ -214,7 +214,7 @@ impl Service {
             char_count = text.chars().count();
             Ok(file.to_bytes()?)
         })?;
-        let index_refresh = writing.finish();
+        let index_refresh = transaction.finish();
         Ok(Replaced {
             replaced: true,
             source: source.name(),
@@ -231,13 +231,14 @@ impl Service {
         let given = names::existing(&source, "old_path", &args.old_path)?;
         let extension = given.rsplit_once('.').map_or("md", |(_, extension)| extension);
         let wanted = names::with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
-        let (mut writing, [old_path, path]) = Writing::begin(&source, Hand::Tool(caller), [&given, &wanted])?;
+        let (mut transaction, [old_path, path]) =
+            WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given, &wanted])?;
         refuse_link(&given, &old_path)?;
         let sight = self.sight(caller, &source);
         let linking = source.read(|data, reader| {
             reader.document(&old_path)?.map(|old| links::of(&sight, data, reader, &old)).transpose()
         });
-        if !writing.rename(&old_path, &path)? {
+        if !transaction.rename(&old_path, &path)? {
             return Err(self.not_found(caller, &source, &given));
         }
         let backlinks = linking
@@ -252,7 +253,7 @@ impl Service {
             source: source.name(),
             old_path,
             path,
-            index_refresh: writing.finish(),
+            index_refresh: transaction.finish(),
             backlinks: backlinks.collect(),
         })
     }
@@ -263,9 +264,10 @@ impl Service {
             names::existing(&source, "from_path", &args.from_path)?,
             names::existing(&source, "to_path", &args.to_path)?,
         ];
-        let (mut writing, [from_path, path]) = Writing::begin(&source, Hand::Tool(caller), [&given[0], &given[1]])?;
+        let (mut transaction, [from_path, path]) =
+            WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given[0], &given[1]])?;
         refuse_link(&given[0], &from_path)?;
-        let from = writing.read(&from_path)?.ok_or_else(|| self.not_found(caller, &source, &given[0]))?;
+        let from = transaction.read(&from_path)?.ok_or_else(|| self.not_found(caller, &source, &given[0]))?;
         let from_file = editable(&from_path, &from.bytes)?;
         // Text that did not decode would be lost with the file.
         from_file.to_bytes()?;
@@ -275,7 +277,7 @@ impl Service {
             from_file.text()
         );
         let (mut old_char_count, mut char_count) = (0, 0);
-        let version = writing.edit("merge", &path, |original| {
+        let version = transaction.edit("merge", &path, |original| {
             let original = original.ok_or_else(|| self.not_found(caller, &source, &given[1]))?;
             // By their content too, since a share may know one file by two spellings.
             if from_path == path
@@ -292,7 +294,7 @@ impl Service {
             char_count = file.text().chars().count();
             Ok(file.to_bytes()?)
         })?;
-        let kept = writing.remove("merge", &from_path, &from).err();
+        let kept = transaction.remove("merge", &from_path, &from).err();
         Ok(Merged {
             merged: true,
             source: source.name(),
@@ -300,7 +302,7 @@ impl Service {
             old_char_count,
             char_count,
             source_removed: kept.is_none(),
-            index_refresh: writing.finish(),
+            index_refresh: transaction.finish(),
             notices: kept
                 .map(|refusal| format!("The text was appended, but {from_path:?} was not removed: {refusal}"))
                 .into_iter()
@@ -313,12 +315,12 @@ impl Service {
     pub fn delete(&self, caller: &Caller, args: DeleteArgs) -> Result<Deleted> {
         let source = self.source_to_delete_from(caller, &args.source)?;
         let given = names::existing(&source, "path", &args.path)?;
-        let (mut writing, [path]) = Writing::begin(&source, Hand::Tool(caller), [&given])?;
+        let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given])?;
         refuse_link(&given, &path)?;
-        let original = writing.read(&path)?.ok_or_else(|| self.not_found(caller, &source, &given))?;
-        writing.remove("delete", &path, &original)?;
+        let original = transaction.read(&path)?.ok_or_else(|| self.not_found(caller, &source, &given))?;
+        transaction.remove("delete", &path, &original)?;
         let char_count = ymem_text::decode(&original.bytes).map_or(0, |text| text.chars().count());
-        Ok(Deleted { deleted: true, source: source.name(), path, char_count, index_refresh: writing.finish() })
+        Ok(Deleted { deleted: true, source: source.name(), path, char_count, index_refresh: transaction.finish() })
     }
 
     fn source_to_delete_from(&self, caller: &Caller, name: &str) -> Result<std::sync::Arc<Source>> {

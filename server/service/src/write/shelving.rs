@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use ymem_text::Editable;
 
-use super::settlement::RENAME;
-use super::writing::{Hand, Original, Writing, make_searchable};
+use super::recovery::RENAME;
+use super::transaction::{Original, WriteOrigin, WriteTransaction, make_searchable};
 use crate::layout::Zone;
 use crate::path::{DocPath, new_name_problem};
 use crate::source::{ScanRequest, SourceData};
@@ -16,7 +16,7 @@ impl Shelf<'_> {
     fn write<const N: usize, T>(
         &self,
         paths: [&str; N],
-        work: impl FnOnce(&mut Writing<'_>) -> Result<T>,
+        work: impl FnOnce(&mut WriteTransaction<'_>) -> Result<T>,
     ) -> Result<T> {
         self.check_writable()?;
         for path in paths {
@@ -28,10 +28,10 @@ impl Shelf<'_> {
             }
         }
         self.unpublished.borrow_mut().extend(paths.map(str::to_owned));
-        let (mut writing, _) = Writing::begin(&self.source, Hand::Memory(self.caller), paths)?;
-        let outcome = work(&mut writing);
-        self.is_stored.set(self.is_stored.get() && writing.stored);
-        self.files_changed.set(self.files_changed.get() + writing.landed);
+        let (mut transaction, _) = WriteTransaction::begin(&self.source, WriteOrigin::Memory(self.caller), paths)?;
+        let outcome = work(&mut transaction);
+        self.is_stored.set(self.is_stored.get() && transaction.stored);
+        self.files_changed.set(self.files_changed.get() + transaction.landed);
         outcome
     }
 
@@ -80,21 +80,21 @@ impl Shelf<'_> {
                 }
             }
         };
-        Ok(self.write([path], |writing| writing.edit(action, path, new_bytes))?.to_string())
+        Ok(self.write([path], |transaction| transaction.edit(action, path, new_bytes))?.to_string())
     }
 
     /// Removes the file if `check` accepts its text and version. False if it is not there.
     pub fn remove(&self, action: &str, path: &str, check: impl FnOnce(&str, &str) -> Result<()>) -> Result<bool> {
-        self.write([path], |writing| {
-            let Some(original) = writing.read(path)? else { return Ok(false) };
+        self.write([path], |transaction| {
+            let Some(original) = transaction.read(path)? else { return Ok(false) };
             check(&Editable::open(&original.bytes)?.text(), &original.version.to_string())?;
-            writing.remove(action, path, &original).map(|()| true)
+            transaction.remove(action, path, &original).map(|()| true)
         })
     }
 
     /// Never overwrites. False if there is no file at `from`.
     pub fn rename(&self, from: &str, to: &str) -> Result<bool> {
-        self.write([from, to], |writing| writing.rename(from, to))
+        self.write([from, to], |transaction| transaction.rename(from, to))
     }
 
     /// Makes this shelf's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.

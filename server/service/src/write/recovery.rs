@@ -33,7 +33,7 @@ pub(super) fn concerns(write: &Write, path: &str) -> bool {
 }
 
 /// Settles the writes that an outage or a crash left open. False if any stays open.
-pub(crate) fn settle_all(
+pub(crate) fn recover_all(
     source: &Source,
     data: &SourceData,
     session: &mut dyn Session,
@@ -48,7 +48,7 @@ pub(crate) fn settle_all(
         let claimed = [paths(&write), vec![lock.as_str()]].concat();
         let Some(_guard) = source.path_locks.lock_for_write(&claimed, Duration::ZERO) else { continue };
         if unsettled().iter().any(|still| still.id == write.id) {
-            all &= settle(source, data, session, &write, is_verified(&write.path));
+            all &= recover(source, data, session, &write, is_verified(&write.path));
         }
     }
     source.catch_up(data)?;
@@ -56,7 +56,7 @@ pub(crate) fn settle_all(
 }
 
 /// False while the worker that was given the write may still act on it, or the source does not answer.
-pub(super) fn settle(
+pub(super) fn recover(
     source: &Source,
     data: &SourceData,
     session: &mut dyn Session,

@@ -10,7 +10,7 @@ use ymem_store::{Intent, Outcome, Version, Write};
 use super::access::{self, failed};
 use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
 use super::steps::{self, Failure};
-use super::{names, settlement};
+use super::{names, recovery};
 use crate::layout::Zone;
 use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, merge_in_background};
 use crate::time::now_seconds;
@@ -28,7 +28,7 @@ pub(super) struct Original {
 
 /// Who writes, and so where.
 #[derive(Clone, Copy)]
-pub(super) enum Hand<'a> {
+pub(super) enum WriteOrigin<'a> {
     /// A plain write tool, which keeps out of a memory source's own folders.
     Tool(&'a Caller),
     /// A memory tool, whose names are made to be safe.
@@ -37,11 +37,11 @@ pub(super) enum Hand<'a> {
     Restore,
 }
 
-pub(super) struct Writing<'a> {
+pub(super) struct WriteTransaction<'a> {
     source: &'a Source,
     data: Arc<SourceData>,
     settings: Arc<Settings>,
-    hand: Hand<'a>,
+    origin: WriteOrigin<'a>,
     session: Box<dyn Session>,
     locker: Locker,
     /// The paths that it may write.
@@ -55,12 +55,16 @@ pub(super) struct Writing<'a> {
     pub landed: u64,
 }
 
-impl<'a> Writing<'a> {
+impl<'a> WriteTransaction<'a> {
     /// Also gives the paths with their links resolved, which are the ones to use.
-    pub fn begin<const N: usize>(source: &'a Source, hand: Hand<'a>, given: [&str; N]) -> Result<(Self, [String; N])> {
+    pub fn begin<const N: usize>(
+        source: &'a Source,
+        origin: WriteOrigin<'a>,
+        given: [&str; N],
+    ) -> Result<(Self, [String; N])> {
         let settings = source.settings();
         if settings.source.memory
-            && matches!(hand, Hand::Tool(_))
+            && matches!(origin, WriteOrigin::Tool(_))
             && given.iter().any(|path| Zone::of(path).is_reserved())
         {
             let error = "nothing was written, as only the memory tools write in records, private, kv, timeline, tasks, agents and archive; \
@@ -88,8 +92,8 @@ impl<'a> Writing<'a> {
         let timeout = settings.io_timeout() * (TIMEOUTS_TO_WAIT + 1);
         let guard = source.path_locks.lock_for_write(&claimed, timeout).ok_or_else(busy)?;
         for earlier in source.context.history.unsettled(&data.id).map_err(unrecorded)? {
-            if let Some(path) = real.iter().find(|path| settlement::concerns(&earlier, path))
-                && !settlement::settle(source, &data, &mut *session, &earlier, true)
+            if let Some(path) = real.iter().find(|path| recovery::concerns(&earlier, path))
+                && !recovery::recover(source, &data, &mut *session, &earlier, true)
             {
                 let error = format!(
                     "nothing was written, as an earlier write to {path:?} has not settled; try again when the source answers"
@@ -109,7 +113,7 @@ impl<'a> Writing<'a> {
                 source,
                 data,
                 settings,
-                hand,
+                origin,
                 session,
                 locker,
                 paths: real.to_vec(),
@@ -198,7 +202,8 @@ impl<'a> Writing<'a> {
             ));
         }
         let version = Version::of(&bytes);
-        if matches!(self.hand, Hand::Memory(_)) && original.as_ref().is_some_and(|original| original.version == version)
+        if matches!(self.origin, WriteOrigin::Memory(_))
+            && original.as_ref().is_some_and(|original| original.version == version)
         {
             self.store(path);
             return Ok(Some(version));
@@ -278,7 +283,7 @@ impl<'a> Writing<'a> {
             Some(_) if from != to && lock_path(from) == lock_path(to) && !self.is_listed(to)? => true,
             Some(_) => return Err(exists()),
         };
-        let write = self.record(settlement::RENAME, to, None, None, Some(from))?;
+        let write = self.record(recovery::RENAME, to, None, None, Some(from))?;
         let rename = |session: &mut dyn Session, lock: &mut Lock| match is_same_file {
             true => steps::respell(session, lock, from, to, meta),
             false => steps::rename(session, from, to),
@@ -302,13 +307,17 @@ impl<'a> Writing<'a> {
 
     /// This lists the folder, which a memory tool's names do not need and a folder of records could not afford.
     fn check_new(&mut self, path: &str, renaming: Option<&str>) -> Result<()> {
-        if matches!(self.hand, Hand::Memory(_)) { Ok(()) } else { names::check_new(&mut *self.session, path, renaming) }
+        if matches!(self.origin, WriteOrigin::Memory(_)) {
+            Ok(())
+        } else {
+            names::check_new(&mut *self.session, path, renaming)
+        }
     }
 
     fn author(&self) -> Option<&'a Caller> {
-        match self.hand {
-            Hand::Tool(caller) | Hand::Memory(caller) => Some(caller),
-            Hand::Restore => None,
+        match self.origin {
+            WriteOrigin::Tool(caller) | WriteOrigin::Memory(caller) => Some(caller),
+            WriteOrigin::Restore => None,
         }
     }
 
@@ -343,10 +352,8 @@ impl<'a> Writing<'a> {
         let may_land = may_land && !was_overtaken && fault.kind != FaultKind::InUse;
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
-            _ if may_land => settlement::find_outcome(&mut *self.session, self.source, &self.data, write, false),
-            _ => {
-                self.locker.clear_own(&mut *self.session, settlement::locked_path(write)).ok().map(|_| Outcome::Failed)
-            }
+            _ if may_land => recovery::find_outcome(&mut *self.session, self.source, &self.data, write, false),
+            _ => self.locker.clear_own(&mut *self.session, recovery::locked_path(write)).ok().map(|_| Outcome::Failed),
         };
         match outcome {
             Some(Outcome::Done) => return Ok(true),
@@ -392,7 +399,7 @@ impl<'a> Writing<'a> {
     }
 
     fn conclude(&mut self, write: &Write, written: Option<Version>) {
-        let read_back = settlement::store_result(self.source, &self.data, &mut *self.session, write);
+        let read_back = recovery::store_result(self.source, &self.data, &mut *self.session, write);
         self.stored &= read_back.is_some();
         self.landed += 1;
         if read_back.is_none() {
@@ -404,7 +411,7 @@ impl<'a> Writing<'a> {
     }
 
     fn store(&mut self, path: &str) {
-        settlement::store_file(self.source, &mut *self.session, path);
+        recovery::store_file(self.source, &mut *self.session, path);
     }
 
     fn failed(&self, fault: &Fault) -> Refusal {
