@@ -8,7 +8,9 @@ use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use ymem_memory::Recalled;
-use ymem_service::{Action, Caller, Code, Document, Found, Recent, Refusal, Result, Role, Service, Shelf, Sources};
+use ymem_service::{
+    Action, Caller, Code, Document, Found, MemoryView, Recent, Refusal, Result, Role, Service, Sources,
+};
 
 use crate::arguments::Arguments;
 use crate::body::BodyBudget;
@@ -182,8 +184,8 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
         "delete" => fields(service.delete(caller, arguments.parse()?)?),
         "whoami" => fields(ymem_memory::whoami(service, caller)?),
         other => {
-            let shelf = service.shelf(caller, arguments.text("source"))?;
-            dispatch_to_memory(&shelf, other, &mut arguments).map_err(|refusal| shelf.with_progress(refusal))?
+            let memory = service.memory_view(caller, arguments.text("source"))?;
+            dispatch_to_memory(&memory, other, &mut arguments).map_err(|refusal| memory.with_progress(refusal))?
         }
     };
     match &mut reply {
@@ -201,16 +203,16 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
     Ok(reply)
 }
 
-fn dispatch_to_memory(shelf: &Shelf<'_>, tool: &str, arguments: &mut Arguments) -> Result<Reply> {
+fn dispatch_to_memory(memory: &MemoryView<'_>, tool: &str, arguments: &mut Arguments) -> Result<Reply> {
     Ok(match tool {
-        "remember" => fields(ymem_memory::remember(shelf, arguments.parse()?)?),
-        "recall" => Reply::Recalled(ymem_memory::recall(shelf, arguments.parse()?)?),
-        "revise" => fields(ymem_memory::revise(shelf, arguments.parse()?)?),
-        "forget" => fields(ymem_memory::forget(shelf, arguments.parse()?)?),
-        "organize" => fields(ymem_memory::organize(shelf, arguments.parse()?)?),
-        "kv" => fields(ymem_memory::kv(shelf, arguments.parse()?)?),
-        "timeline" => fields(ymem_memory::timeline(shelf, arguments.parse()?)?),
-        "task" => fields(ymem_memory::task(shelf, arguments.parse()?)?),
+        "remember" => fields(ymem_memory::remember(memory, arguments.parse()?)?),
+        "recall" => Reply::Recalled(ymem_memory::recall(memory, arguments.parse()?)?),
+        "revise" => fields(ymem_memory::revise(memory, arguments.parse()?)?),
+        "forget" => fields(ymem_memory::forget(memory, arguments.parse()?)?),
+        "organize" => fields(ymem_memory::organize(memory, arguments.parse()?)?),
+        "kv" => fields(ymem_memory::kv(memory, arguments.parse()?)?),
+        "timeline" => fields(ymem_memory::timeline(memory, arguments.parse()?)?),
+        "task" => fields(ymem_memory::task(memory, arguments.parse()?)?),
         _ => return Err(Refusal::new(Code::Internal, format!("the tool {tool} has no handler"))),
     })
 }

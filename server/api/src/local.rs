@@ -11,7 +11,7 @@ use axum::{Extension, Router};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ymem_memory::{Purged, Registered};
-use ymem_service::{Action, Caller, Code, Rank, Refusal, Result, Role, Service, Shelf};
+use ymem_service::{Action, Caller, Code, MemoryView, Rank, Refusal, Result, Role, Service};
 
 use crate::app::App;
 use crate::body::MAX_BODY_BYTES;
@@ -49,7 +49,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route(
             "/local/memory/export",
             use_case(|service, caller, query| {
-                ymem_memory::export(&service.keepers_shelf(caller, query.get("source"))?)
+                ymem_memory::export(&service.admin_memory_view(caller, query.get("source"))?)
             }),
         )
         .route("/local/memory/purge", use_case(purge))
@@ -103,18 +103,18 @@ async fn import(
     RawQuery(query): RawQuery,
     body: Bytes,
 ) -> Response {
-    let apply = move |shelf: &Shelf<'_>| ymem_memory::import::apply(shelf, parse(&body)?);
+    let apply = move |memory: &MemoryView<'_>| ymem_memory::import::apply(memory, parse(&body)?);
     respond(
         app.run(move |service| {
-            service.as_keeper(&caller, Query::new(query).get("source"), Action::change("import"), apply)
+            service.change_memory_as_admin(&caller, Query::new(query).get("source"), Action::change("import"), apply)
         })
         .await,
     )
 }
 
 fn purge(service: &Service, caller: &Caller, query: &Query) -> Result<Purged> {
-    service.as_keeper(caller, query.get("source"), Action::change("purge"), |shelf| {
-        ymem_memory::purge(shelf, query.get("id"))
+    service.change_memory_as_admin(caller, query.get("source"), Action::change("purge"), |memory| {
+        ymem_memory::purge(memory, query.get("id"))
     })
 }
 
@@ -122,13 +122,17 @@ fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered
     let (reader, owner, revoke) = (query.text("reader"), query.text("owner"), query.get("revoke").is_some());
     let detail = format!("{reader} {} {owner}", if revoke { "no longer reads" } else { "reads" });
     let action = Action { detail: Some(&detail), ..Action::change("grant") };
-    service.as_keeper(caller, query.get("source"), action, |shelf| ymem_memory::grant(shelf, reader, owner, revoke))
+    service.change_memory_as_admin(caller, query.get("source"), action, |memory| {
+        ymem_memory::grant(memory, reader, owner, revoke)
+    })
 }
 
 fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
     let (agent, force) = (query.text("agent"), query.get("force").is_some());
     let action = Action { detail: Some(agent), ..Action::change("iam") };
-    service.as_keeper(caller, query.get("source"), action, |shelf| ymem_memory::register(shelf, agent, force))
+    service.change_memory_as_admin(caller, query.get("source"), action, |memory| {
+        ymem_memory::register(memory, agent, force)
+    })
 }
 
 /// False if waiting for vectors is of no use.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::agent_file;
-use ymem_service::{AgentId, Caller, Code, ListArgs, Rank, Refusal, Result, Service, Shelf, grants_in, time};
+use ymem_service::{AgentId, Caller, Code, ListArgs, MemoryView, Rank, Refusal, Result, Service, grants_in, time};
 
 use crate::invalid;
 use crate::note::Note;
@@ -38,7 +38,7 @@ pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
     let (memory_sources, mut grants) = (service.memory_sources(caller), Vec::new());
     for (source, agent) in memory_sources.iter().flat_map(|source| Some(source).zip(caller.agent.as_ref())) {
         let owners = service
-            .shelf(caller, Some(source))?
+            .memory_view(caller, Some(source))?
             .get(&agent_file(agent.as_str()))?
             .map(|file| grants_in(&file.text))
             .unwrap_or_default();
@@ -61,33 +61,33 @@ pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
 }
 
 fn change(
-    shelf: &Shelf<'_>,
+    memory: &MemoryView<'_>,
     action: &str,
     agent: &AgentId,
     change: impl Fn(&mut Note) -> Result<()>,
 ) -> Result<Registered> {
     let (path, mut note) = (agent_file(agent.as_str()), Note::new());
-    shelf.edit(action, &path, |old| {
+    memory.edit(action, &path, |old| {
         note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&path, text))?;
         note.set("id", agent.as_str());
         change(&mut note).map(|()| note.text())
     })?;
     Ok(Registered {
         agent: agent.to_string(),
-        source: shelf.name(),
+        source: memory.name(),
         host: note.get("host"),
         reads: grants_in(&note.text()),
     })
 }
 
 /// Claims an id for this server, so that two agents do not share a private folder by accident.
-pub fn register(shelf: &Shelf<'_>, agent: &str, force: bool) -> Result<Registered> {
-    let (agent, host): (AgentId, _) = (agent.parse().map_err(invalid)?, shelf.server_name()?);
-    change(shelf, "iam", &agent, |note| {
+pub fn register(memory: &MemoryView<'_>, agent: &str, force: bool) -> Result<Registered> {
+    let (agent, host): (AgentId, _) = (agent.parse().map_err(invalid)?, memory.server_name()?);
+    change(memory, "iam", &agent, |note| {
         let holder = match note.get("host") {
             Some(own) if own == host => return Ok(()),
             Some(other) => Some(format!("host {other}")),
-            None => shelf.service.has_token(&agent).then(|| "a token".to_owned()),
+            None => memory.service.has_token(&agent).then(|| "a token".to_owned()),
         };
         if let Some(holder) = holder.filter(|_| !force) {
             return Err(Refusal::new(
@@ -102,10 +102,10 @@ pub fn register(shelf: &Shelf<'_>, agent: &str, force: bool) -> Result<Registere
 }
 
 /// Lets `reader` read what is private to `owner`, or no longer. For admins.
-pub fn grant(shelf: &Shelf<'_>, reader: &str, owner: &str, revoke: bool) -> Result<Registered> {
-    shelf.caller.require(Rank::Admin)?;
+pub fn grant(memory: &MemoryView<'_>, reader: &str, owner: &str, revoke: bool) -> Result<Registered> {
+    memory.caller.require(Rank::Admin)?;
     let (reader, owner): (AgentId, AgentId) = (reader.parse().map_err(invalid)?, owner.parse().map_err(invalid)?);
-    change(shelf, "grant", &reader, |note| {
+    change(memory, "grant", &reader, |note| {
         let mut owners = grants_in(&note.text());
         if revoke {
             owners.retain(|own| own != owner.as_str());

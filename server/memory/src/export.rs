@@ -3,7 +3,7 @@
 use std::io::{Cursor, Write};
 
 use serde::{Deserialize, Serialize};
-use ymem_service::{Result, Shelf};
+use ymem_service::{MemoryView, Result};
 
 pub(crate) const FORMAT: &str = "ymem-memory";
 pub(crate) const VERSION: u32 = 1;
@@ -30,16 +30,16 @@ pub struct File {
 }
 
 /// From the stored copy, so it works while the share is away.
-pub fn export(shelf: &Shelf<'_>) -> Result<Export> {
+pub fn export(memory: &MemoryView<'_>) -> Result<Export> {
     let mut export = Export {
         format: FORMAT.to_owned(),
         version: VERSION,
         files: Vec::new(),
         left_out: Vec::new(),
-        notices: shelf.notices(),
+        notices: memory.notices(),
     };
-    for path in shelf.paths("")? {
-        match shelf.get(&path)? {
+    for path in memory.paths("")? {
+        match memory.get(&path)? {
             Some(file) if file.is_plain => export.files.push(File { path, text: file.text }),
             _ => export.left_out.push(path),
         }

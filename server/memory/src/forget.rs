@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::{ARCHIVE, RECORDS, Zone, label};
-use ymem_service::{Code, Refusal, Result, Shelf};
+use ymem_service::{Code, MemoryView, Refusal, Result};
 
 use crate::record::{Record, parse_scope, parse_type};
 use crate::{clipped, invalid};
@@ -51,11 +51,11 @@ impl From<&Record> for Brief {
     }
 }
 
-pub fn forget(shelf: &Shelf<'_>, args: ForgetArgs) -> Result<Forgotten> {
+pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
     let (scope, kind) =
         (args.scope.as_deref().map(parse_scope).transpose()?, args.kind.as_deref().map(parse_type).transpose()?);
-    let may_forget = |record: &Record| match shelf.may_change(&record.path) {
-        true => record.check_removable(shelf),
+    let may_forget = |record: &Record| match memory.may_change(&record.path) {
+        true => record.check_removable(memory),
         false => {
             Err(Refusal::new(Code::Forbidden, "a grant lets you read this record, and only its owner may forget it"))
         }
@@ -63,7 +63,7 @@ pub fn forget(shelf: &Shelf<'_>, args: ForgetArgs) -> Result<Forgotten> {
     let mut notices = Vec::new();
     let matched = match (&args.id, &scope, &kind) {
         (Some(id), None, None) => {
-            vec![Record::find(shelf, id).and_then(|record| may_forget(&record).map(|()| record))?]
+            vec![Record::find(memory, id).and_then(|record| may_forget(&record).map(|()| record))?]
         }
         (Some(_), ..) | (None, None, None) => {
             return Err(invalid("give either id, or scope or type; nothing is forgotten without a condition"));
@@ -72,7 +72,7 @@ pub fn forget(shelf: &Shelf<'_>, args: ForgetArgs) -> Result<Forgotten> {
             let labels = [(label::SCOPE, &scope), (label::TYPE, &kind)]
                 .into_iter()
                 .filter_map(|(label, value)| Some(vec![[label, value.as_ref()?].concat()]));
-            Record::load(shelf, shelf.newest(labels.collect(), &[], 0..usize::MAX)?.0, &mut notices)?
+            Record::load(memory, memory.newest(labels.collect(), &[], 0..usize::MAX)?.0, &mut notices)?
         }
     };
     let (chosen, spared): (Vec<Record>, Vec<Record>) =
@@ -81,7 +81,7 @@ pub fn forget(shelf: &Shelf<'_>, args: ForgetArgs) -> Result<Forgotten> {
     for (done, record) in chosen.iter().enumerate().filter(|_| !dry_run) {
         // It may have changed hands since it was stored.
         let check = |text: &str, _: &str| may_forget(&Record::parse(&record.path, text, 0)?);
-        shelf.remove("forget", &record.path, check).map_err(|refusal| refusal.with("count", done))?;
+        memory.remove("forget", &record.path, check).map_err(|refusal| refusal.with("count", done))?;
     }
     notices.extend(
         (dry_run && !chosen.is_empty())
@@ -90,12 +90,12 @@ pub fn forget(shelf: &Shelf<'_>, args: ForgetArgs) -> Result<Forgotten> {
     Ok(Forgotten {
         forgotten: !dry_run && !chosen.is_empty(),
         dry_run,
-        source: shelf.name(),
+        source: memory.name(),
         path: chosen.first().filter(|_| args.id.is_some()).map(|record| record.path.clone()),
         count: chosen.len(),
         records: chosen.iter().take(LISTED).map(Brief::from).collect(),
         spared: spared.len(),
-        index_refresh: shelf.publish(),
+        index_refresh: memory.publish(),
         notices,
     })
 }
@@ -108,13 +108,13 @@ pub struct Purged {
 }
 
 /// Erases one record, by its id or path, under every name that it has had. With no `id`, erases all that is already gone.
-pub fn purge(shelf: &Shelf<'_>, id: Option<&str>) -> Result<Purged> {
-    let present = id.and_then(|id| Record::find(shelf, id).ok());
+pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
+    let present = id.and_then(|id| Record::find(memory, id).ok());
     let removed =
-        present.as_ref().map(|record| shelf.remove("purge", &record.path, |_, _| Ok(()))).transpose()?.is_some();
-    shelf.publish();
+        present.as_ref().map(|record| memory.remove("purge", &record.path, |_, _| Ok(()))).transpose()?.is_some();
+    memory.publish();
     let mut ids: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    let renames = shelf.each_past(|path, text| {
+    let renames = memory.each_past(|path, text| {
         let record = text
             .filter(|_| matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)))
             .and_then(|text| Record::parse(path, text, 0).ok());
@@ -147,16 +147,16 @@ pub fn purge(shelf: &Shelf<'_>, id: Option<&str>) -> Result<Purged> {
     });
     let mut paths = Vec::new();
     for (path, own) in ids {
-        let is_gone = shelf.get(&path)?.is_none();
+        let is_gone = memory.get(&path)?.is_none();
         let is_meant = match &wanted {
             Some(wanted) => !own.is_disjoint(wanted) || (is_gone && id == Some(&path)),
-            None => is_gone && own.iter().all(|id| Record::find(shelf, id).is_err()),
+            None => is_gone && own.iter().all(|id| Record::find(memory, id).is_err()),
         };
         paths.extend(is_meant.then_some(path));
     }
     if let (Some(id), []) = (id, &paths[..]) {
         return Err(Refusal::new(Code::NotFound, format!("nothing is known of {id:?}; give a record's id or path")));
     }
-    shelf.erase(&paths)?;
+    memory.erase(&paths)?;
     Ok(Purged { removed, paths })
 }

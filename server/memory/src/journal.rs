@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use ymem_service::{Result, Shelf};
+use ymem_service::{MemoryView, Result};
 
 use crate::note::{Note, escape, unescape, yaml};
 
@@ -101,17 +101,17 @@ pub(crate) fn parse(body: &str) -> Vec<Entry> {
 }
 
 /// The entries of one file as they stand in it. A file of a newer format has none, and gives a notice.
-pub(crate) fn read_file(shelf: &Shelf<'_>, path: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
-    let Some(file) = shelf.get(path)? else { return Ok(Vec::new()) };
+pub(crate) fn read_file(memory: &MemoryView<'_>, path: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
+    let Some(file) = memory.get(path)? else { return Ok(Vec::new()) };
     let note = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone()));
     Ok(note.map(|note| parse(note.raw_body())).unwrap_or_default())
 }
 
 /// Every server's entries in a folder, oldest first.
-pub(crate) fn read(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
+pub(crate) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for path in shelf.paths(dir)? {
-        entries.extend(read_file(shelf, &path, notices)?);
+    for path in memory.paths(dir)? {
+        entries.extend(read_file(memory, &path, notices)?);
     }
     entries.sort_by_key(|entry| entry.at);
     Ok(entries)
@@ -119,7 +119,7 @@ pub(crate) fn read(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> R
 
 /// Adds to this server's last file in `dir`, and gives its path and how many were added. With `only_new`, an entry that is there is not added again.
 pub(crate) fn append(
-    shelf: &Shelf<'_>,
+    memory: &MemoryView<'_>,
     action: &str,
     dir: &str,
     id: Option<&str>,
@@ -127,16 +127,16 @@ pub(crate) fn append(
     only_new: bool,
 ) -> Result<(String, usize)> {
     let known: HashSet<Entry> =
-        if only_new { read(shelf, dir, &mut Vec::new())?.into_iter().collect() } else { HashSet::new() };
+        if only_new { read(memory, dir, &mut Vec::new())?.into_iter().collect() } else { HashSet::new() };
     let new: Vec<&Entry> = entries.iter().filter(|entry| !known.contains(entry)).collect();
     let addition: String = new.iter().map(|entry| entry.written()).collect();
-    let stem = format!("{dir}/{}", shelf.server_name()?);
+    let stem = format!("{dir}/{}", memory.server_name()?);
     let number_of =
         |path: &String| path.strip_prefix(&stem)?.strip_prefix('_')?.strip_suffix(".md")?.parse::<u32>().ok();
-    let mut number = shelf.paths(dir)?.iter().filter_map(number_of).max().map_or(1, u64::from);
+    let mut number = memory.paths(dir)?.iter().filter_map(number_of).max().map_or(1, u64::from);
     loop {
         let path = if number == 1 { format!("{stem}.md") } else { format!("{stem}_{number:05}.md") };
-        if new.is_empty() || append_unless_full(shelf, action, &path, id, &addition)? {
+        if new.is_empty() || append_unless_full(memory, action, &path, id, &addition)? {
             return Ok((path, new.len()));
         }
         number += 1;
@@ -144,9 +144,15 @@ pub(crate) fn append(
 }
 
 /// False if the file is full.
-fn append_unless_full(shelf: &Shelf<'_>, action: &str, path: &str, id: Option<&str>, addition: &str) -> Result<bool> {
+fn append_unless_full(
+    memory: &MemoryView<'_>,
+    action: &str,
+    path: &str,
+    id: Option<&str>,
+    addition: &str,
+) -> Result<bool> {
     let mut has_room = true;
-    shelf.edit(action, path, |old| {
+    memory.edit(action, path, |old| {
         has_room = old.is_none_or(|(old, _)| old.len() < FULL_BYTES);
         let Some((old, _)) = old else {
             let mut header = Note::new();

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_service::layout::KV;
-use ymem_service::{Code, Refusal, Result, Shelf, time};
+use ymem_service::{Code, MemoryView, Refusal, Result, time};
 
 use crate::note::Note;
 use crate::{check_chars, clipped, invalid, names, secrets};
@@ -67,9 +67,9 @@ pub(crate) fn path_of(owner: Option<&str>, key: &str) -> String {
     format!("{}{KV}/{}.md", names::tree(owner), names::name(key, &[key]))
 }
 
-pub(crate) fn check(shelf: &Shelf<'_>, key: &str, value: &str) -> Result<()> {
+pub(crate) fn check(memory: &MemoryView<'_>, key: &str, value: &str) -> Result<()> {
     check_chars("key", key, MAX_KEY_CHARS)?;
-    shelf.service.check_length("value", value)?;
+    memory.service.check_length("value", value)?;
     secrets::screen([format!("{key}: {value}")])
 }
 
@@ -84,12 +84,12 @@ pub(crate) fn with_value(mut note: Note, key: &str, value: &str, author: Option<
     note.text()
 }
 
-pub fn kv(shelf: &Shelf<'_>, args: KvArgs) -> Result<KvResult> {
-    let owner = names::owner(shelf, args.private)?;
-    let mut result = KvResult { source: shelf.name(), notices: shelf.notices(), ..KvResult::default() };
+pub fn kv(memory: &MemoryView<'_>, args: KvArgs) -> Result<KvResult> {
+    let owner = names::owner(memory, args.private)?;
+    let mut result = KvResult { source: memory.name(), notices: memory.notices(), ..KvResult::default() };
     if args.action == "list" {
         result.listing =
-            Some(list(shelf, owner, args.key.as_deref().unwrap_or_default(), args.offset, &mut result.notices)?);
+            Some(list(memory, owner, args.key.as_deref().unwrap_or_default(), args.offset, &mut result.notices)?);
         return Ok(result);
     }
     let key = args.key.ok_or_else(|| invalid("key is required"))?;
@@ -104,25 +104,25 @@ pub fn kv(shelf: &Shelf<'_>, args: KvArgs) -> Result<KvResult> {
     match args.action.as_str() {
         "set" => {
             let value = args.value.ok_or_else(|| invalid("value is required; it may be empty"))?;
-            check(shelf, &one.key, &value)?;
-            one.version = Some(shelf.edit("kv", &one.path, |old| {
+            check(memory, &one.key, &value)?;
+            one.version = Some(memory.edit("kv", &one.path, |old| {
                 expect(old.map(|(_, version)| version))?;
                 one.found = old.is_some();
                 let note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&one.path, text))?;
-                Ok(with_value(note, &one.key, &value, names::own_id(shelf)))
+                Ok(with_value(note, &one.key, &value, names::own_id(memory)))
             })?);
             result.written = true;
         }
         "delete" => {
-            one.found = shelf.remove("kv", &one.path, |_, version| expect(Some(version)))?;
+            one.found = memory.remove("kv", &one.path, |_, version| expect(Some(version)))?;
             result.written = one.found;
         }
         _ => {
-            one.stale = shelf.is_stale(&one.path);
+            one.stale = memory.is_stale(&one.path);
             if one.stale && result.notices.is_empty() {
                 result.notices.push("The key's file could not be checked, so this is its last stored copy.".to_owned());
             }
-            if let Some(file) = shelf.get(&one.path)? {
+            if let Some(file) = memory.get(&one.path)? {
                 (one.found, one.value, one.version) =
                     (true, Some(Note::parse(&one.path, &file.text)?.body()), Some(file.version));
             }
@@ -132,15 +132,15 @@ pub fn kv(shelf: &Shelf<'_>, args: KvArgs) -> Result<KvResult> {
 }
 
 fn list(
-    shelf: &Shelf<'_>,
+    memory: &MemoryView<'_>,
     owner: Option<&str>,
     prefix: &str,
     offset: usize,
     notices: &mut Vec<String>,
 ) -> Result<Listing> {
     let mut entries = Vec::new();
-    for path in shelf.paths(&format!("{}{KV}", names::tree(owner)))?.iter() {
-        let Some(file) = shelf.get(path)? else { continue };
+    for path in memory.paths(&format!("{}{KV}", names::tree(owner)))?.iter() {
+        let Some(file) = memory.get(path)? else { continue };
         let Ok(note) = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone())) else {
             continue;
         };

@@ -1,7 +1,7 @@
 //! Agents' memory: records, recall, key-values, the timeline, tasks, upkeep, import and export.
 //!
-//! All of it is Markdown in a memory source, reached through a [`ymem_service::Shelf`]. So this crate has no store
-//! and no ranking of text, and the shelf decides which files a caller may read and change. Internal to ymem: no stable API.
+//! All of it is Markdown in a memory source, reached through a [`ymem_service::MemoryView`]. So this crate has no store
+//! and no ranking of text, and the view decides which files a caller may read and change. Internal to ymem: no stable API.
 
 mod agents;
 mod context;

@@ -1,7 +1,7 @@
 //! The paths of memory files. A name comes from what the file is about, so a repeat meets it on disk.
 
 use ymem_service::layout::{PRIVATE, digest};
-use ymem_service::{Code, Refusal, Result, Shelf};
+use ymem_service::{Code, MemoryView, Refusal, Result};
 
 const SLUG_CHARS: usize = 32;
 
@@ -23,19 +23,19 @@ pub(crate) fn tree(owner: Option<&str>) -> String {
     owner.map(|owner| format!("{PRIVATE}/{owner}/")).unwrap_or_default()
 }
 
-pub(crate) fn own_id<'a>(shelf: &Shelf<'a>) -> Option<&'a str> {
-    shelf.caller.agent.as_ref().map(ymem_config::AgentId::as_str)
+pub(crate) fn own_id<'a>(memory: &MemoryView<'a>) -> Option<&'a str> {
+    memory.caller.agent.as_ref().map(ymem_config::AgentId::as_str)
 }
 
 /// Whose tree a write goes to.
-pub(crate) fn owner<'a>(shelf: &Shelf<'a>, private: bool) -> Result<Option<&'a str>> {
+pub(crate) fn owner<'a>(memory: &MemoryView<'a>, private: bool) -> Result<Option<&'a str>> {
     let error = "this is private, and you have no identity; use a token, or give X-Agent-Id, YMEM_AGENT_ID or --agent";
-    private.then(|| own_id(shelf).ok_or_else(|| Refusal::new(Code::Forbidden, error))).transpose()
+    private.then(|| own_id(memory).ok_or_else(|| Refusal::new(Code::Forbidden, error))).transpose()
 }
 
 /// The shared tree, then the caller's own.
-pub(crate) fn trees(shelf: &Shelf<'_>) -> Vec<String> {
-    [String::new()].into_iter().chain(own_id(shelf).map(|own| tree(Some(own)))).collect()
+pub(crate) fn trees(memory: &MemoryView<'_>) -> Vec<String> {
+    [String::new()].into_iter().chain(own_id(memory).map(|own| tree(Some(own)))).collect()
 }
 
 /// `path`, then `path` with -2, -3 and so on before its extension.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::{GLOBAL, label};
-use ymem_service::{AgentId, Code, Explanation, FILTERED_OUT, Refusal, Result, Shelf, Use, rounded, time};
+use ymem_service::{AgentId, Code, Explanation, FILTERED_OUT, MemoryView, Refusal, Result, Use, rounded, time};
 
 use crate::context::{Item, compose};
 use crate::record::{DOCUMENTS, Record, breadth, parse_scope, parse_type};
@@ -83,7 +83,7 @@ pub struct Reasons {
 
 /// One call's view of the records.
 struct Lookup<'a> {
-    shelf: &'a Shelf<'a>,
+    memory: &'a MemoryView<'a>,
     args: &'a RecallArgs,
     /// The scopes asked for, narrowest layer first. One empty layer if none was.
     layers: Vec<Vec<String>>,
@@ -94,20 +94,20 @@ struct Lookup<'a> {
     misses: Vec<String>,
 }
 
-pub fn recall(shelf: &Shelf<'_>, args: RecallArgs) -> Result<Recalled> {
-    let mut lookup = Lookup::new(shelf, &args)?;
+pub fn recall(memory: &MemoryView<'_>, args: RecallArgs) -> Result<Recalled> {
+    let mut lookup = Lookup::new(memory, &args)?;
     let (limit, max_chars) = (
         args.limit.unwrap_or(10).clamp(1, MAX_LIMIT),
-        args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(shelf.service.config().max_doc_chars),
+        args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(memory.service.config().max_doc_chars),
     );
     let (mut total, mut background) = (None, Vec::new());
     let mut results = if let Some(id) = &args.id {
-        vec![scored(Record::find(shelf, id)?, 1.0, None, Vec::new())]
+        vec![scored(Record::find(memory, id)?, 1.0, None, Vec::new())]
     } else if args.list {
         let (paths, count) =
-            shelf.newest(lookup.labels(&lookup.layers.concat())?, &args.tags, args.offset..args.offset + limit)?;
+            memory.newest(lookup.labels(&lookup.layers.concat())?, &args.tags, args.offset..args.offset + limit)?;
         total = Some(count);
-        Record::load(shelf, paths, &mut lookup.notices)?
+        Record::load(memory, paths, &mut lookup.notices)?
             .into_iter()
             .map(|record| scored(record, 1.0, None, Vec::new()))
             .collect()
@@ -146,7 +146,7 @@ pub fn recall(shelf: &Shelf<'_>, args: RecallArgs) -> Result<Recalled> {
         ranked.explain.take_if(|_| !args.explain);
         // Being offered at the start of work, or listed, is no sign of being of use.
         if !args.peek && !args.list && (args.query.is_some() || args.id.is_some()) {
-            shelf.count_use(&ranked.record.id, Use { uses: 1, last_used: time::now_seconds() });
+            memory.count_use(&ranked.record.id, Use { uses: 1, last_used: time::now_seconds() });
         }
     }
     let mut notices = lookup.notices;
@@ -155,7 +155,7 @@ pub fn recall(shelf: &Shelf<'_>, args: RecallArgs) -> Result<Recalled> {
     }
     notices.dedup();
     Ok(Recalled {
-        source: shelf.name(),
+        source: memory.name(),
         returned: results.len(),
         total,
         next_offset: total.and_then(|total| Some(args.offset + limit).filter(|&next| next < total)),
@@ -193,7 +193,7 @@ fn any(label: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<St
 }
 
 impl<'a> Lookup<'a> {
-    fn new(shelf: &'a Shelf<'a>, args: &'a RecallArgs) -> Result<Self> {
+    fn new(memory: &'a MemoryView<'a>, args: &'a RecallArgs) -> Result<Self> {
         let asked = args
             .owner
             .as_deref()
@@ -201,7 +201,7 @@ impl<'a> Lookup<'a> {
             .transpose()
             .map_err(invalid)?
             .map(|owner| owner.to_string());
-        if let Some(owner) = asked.as_deref().filter(|owner| !shelf.shows(&names::tree(Some(owner)))) {
+        if let Some(owner) = asked.as_deref().filter(|owner| !memory.shows(&names::tree(Some(owner)))) {
             let error = format!(
                 "you have no grant to read what is private to {owner}; an admin gives one with `ymem-config grant`"
             );
@@ -216,11 +216,11 @@ impl<'a> Lookup<'a> {
         }
         let layers = if layers.is_empty() { vec![Vec::new()] } else { layers.into_values().collect() };
         Ok(Self {
-            shelf,
+            memory,
             args,
             layers,
-            owner: asked.or(names::own_id(shelf).map(str::to_owned)),
-            notices: shelf.notices(),
+            owner: asked.or(names::own_id(memory).map(str::to_owned)),
+            notices: memory.notices(),
             misses: Vec::new(),
         })
     }
@@ -244,7 +244,7 @@ impl<'a> Lookup<'a> {
     }
 
     fn current(&mut self, labels: Vec<Vec<String>>, tags: &[String], limit: usize) -> Result<Vec<Record>> {
-        let mut records = Record::load(self.shelf, self.shelf.newest(labels, tags, 0..limit)?.0, &mut self.notices)?;
+        let mut records = Record::load(self.memory, self.memory.newest(labels, tags, 0..limit)?.0, &mut self.notices)?;
         records.retain(|record| !record.facts.is_expired);
         Ok(records)
     }
@@ -263,10 +263,10 @@ impl<'a> Lookup<'a> {
     fn matching(&mut self, query: &str, labels: Vec<Vec<String>>, limit: usize) -> Result<Vec<Ranked>> {
         let mut asked = limit + MARGIN;
         let found = loop {
-            let found = self.shelf.search(query, labels.clone(), &self.args.tags, asked, self.args.mode.as_deref())?;
+            let found = self.memory.search(query, labels.clone(), &self.args.tags, asked, self.args.mode.as_deref())?;
             let mut current = Vec::new();
             for hit in &found.results {
-                let record = Record::load(self.shelf, [hit.path.clone()], &mut self.notices)?
+                let record = Record::load(self.memory, [hit.path.clone()], &mut self.notices)?
                     .pop()
                     .filter(|record| !record.facts.is_expired);
                 current.extend(record.map(|record| (record, hit.score, hit.explain.clone())));
@@ -337,12 +337,12 @@ impl<'a> Lookup<'a> {
     fn tasks(&mut self, max_chars: usize) -> Result<(String, Vec<Item>)> {
         Ok(match (&self.args.task, &self.args.query) {
             (Some(id), _) => {
-                let item = task::item(self.shelf, id, max_chars, &mut self.notices)?;
+                let item = task::item(self.memory, id, max_chars, &mut self.notices)?;
                 self.notices
                     .extend(item.is_none().then(|| format!("There is no task {id:?}; call task with action list.")));
                 ("Task".to_owned(), item.into_iter().collect())
             }
-            (None, None) => ("Open tasks".to_owned(), task::open_items(self.shelf, RELATED, &mut self.notices)?),
+            (None, None) => ("Open tasks".to_owned(), task::open_items(self.memory, RELATED, &mut self.notices)?),
             (None, Some(_)) => Default::default(),
         })
     }
@@ -355,12 +355,12 @@ impl<'a> Lookup<'a> {
         }
         let labels = [self.labels(&self.layers.concat())?, vec![about]].concat();
         let paths = self
-            .shelf
+            .memory
             .newest(labels, &self.args.tags, 0..shown.len() + RELATED)?
             .0
             .into_iter()
             .filter(|path| !shown.contains(path));
-        let mut records = Record::load(self.shelf, paths.take(RELATED), &mut self.notices)?;
+        let mut records = Record::load(self.memory, paths.take(RELATED), &mut self.notices)?;
         records.retain(|record| !record.facts.is_expired);
         Ok(records)
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use ymem_service::layout::{
     ARCHIVE, Facets, GLOBAL, RECORDS, Zone, digest, flag_field, label, scope_key, share_field, topic_key, type_name,
 };
-use ymem_service::{Code, Filed, Refusal, Result, Shelf, time};
+use ymem_service::{Code, MemoryFile, MemoryView, Refusal, Result, time};
 use ymem_text::{Outline, Syntax};
 
 use crate::note::Note;
@@ -110,7 +110,7 @@ impl Record {
         })
     }
 
-    fn of(file: Filed) -> Result<Self> {
+    fn of(file: MemoryFile) -> Result<Self> {
         Ok(Self {
             stale: file.stale,
             version: file.version.clone(),
@@ -120,13 +120,13 @@ impl Record {
 
     /// A record that cannot be read is passed over, with a notice.
     pub(crate) fn load(
-        shelf: &Shelf<'_>,
+        memory: &MemoryView<'_>,
         paths: impl IntoIterator<Item = String>,
         notices: &mut Vec<String>,
     ) -> Result<Vec<Self>> {
         let mut records = Vec::new();
         for path in paths {
-            match shelf.get(&path)?.filter(|file| file.is_record).map(Self::of) {
+            match memory.get(&path)?.filter(|file| file.is_record).map(Self::of) {
                 Some(Ok(record)) => records.push(record),
                 Some(Err(refusal)) if !notices.contains(&refusal.error) => notices.push(refusal.error),
                 _ => {}
@@ -136,17 +136,21 @@ impl Record {
     }
 
     /// Every record that is not archived and has one label of each list, newest first.
-    pub(crate) fn all(shelf: &Shelf<'_>, mut labels: Vec<Vec<String>>, notices: &mut Vec<String>) -> Result<Vec<Self>> {
+    pub(crate) fn all(
+        memory: &MemoryView<'_>,
+        mut labels: Vec<Vec<String>>,
+        notices: &mut Vec<String>,
+    ) -> Result<Vec<Self>> {
         labels.push(vec![label::RECORD.to_owned()]);
-        Self::load(shelf, shelf.newest(labels, &[], 0..usize::MAX)?.0, notices)
+        Self::load(memory, memory.newest(labels, &[], 0..usize::MAX)?.0, notices)
     }
 
     /// By its id or its path. One that the caller may not read is not there.
-    pub(crate) fn find(shelf: &Shelf<'_>, id: &str) -> Result<Self> {
-        let mut paths = shelf.labelled(&[label::ID, &id.trim().to_lowercase()].concat())?;
+    pub(crate) fn find(memory: &MemoryView<'_>, id: &str) -> Result<Self> {
+        let mut paths = memory.labelled(&[label::ID, &id.trim().to_lowercase()].concat())?;
         paths.sort_by_key(|path| Zone::of(path).folder != Some(RECORDS));
         for path in paths.into_iter().chain([id.to_owned(), format!("{id}.md")]) {
-            if let Some(file) = shelf.get(&path)?.filter(|file| file.is_record) {
+            if let Some(file) = memory.get(&path)?.filter(|file| file.is_record) {
                 return Self::of(file);
             }
         }
@@ -182,9 +186,9 @@ impl Record {
     }
 
     /// Removing what someone else shared is a deletion like any other.
-    pub(crate) fn check_removable(&self, shelf: &Shelf<'_>) -> Result<()> {
-        let is_own = self.author.as_deref() == names::own_id(shelf) && (self.facts.is_ours || self.author.is_some());
-        if self.private || is_own || shelf.service.may_delete() {
+    pub(crate) fn check_removable(&self, memory: &MemoryView<'_>) -> Result<()> {
+        let is_own = self.author.as_deref() == names::own_id(memory) && (self.facts.is_ours || self.author.is_some());
+        if self.private || is_own || memory.service.may_delete() {
             return Ok(());
         }
         let error = format!(
@@ -271,12 +275,12 @@ pub struct Fields {
 
 impl Fields {
     /// Checked, screened for secrets, and in their stored spelling.
-    pub(crate) fn validated(mut self, shelf: &Shelf<'_>) -> Result<Self> {
+    pub(crate) fn validated(mut self, memory: &MemoryView<'_>) -> Result<Self> {
         let tags = self.tags.iter().flatten();
         if tags.clone().count() > MAX_TAGS {
             return Err(Refusal::new(Code::TooLarge, format!("there are over {MAX_TAGS} tags; use fewer")));
         }
-        self.statement.iter().try_for_each(|statement| shelf.service.check_length("statement", statement))?;
+        self.statement.iter().try_for_each(|statement| memory.service.check_length("statement", statement))?;
         self.subject.iter().try_for_each(|subject| check_chars("subject", subject, 200))?;
         self.origin.iter().try_for_each(|origin| check_chars("origin", origin, 1000))?;
         tags.clone().try_for_each(|tag| check_chars("a tag", tag, 100))?;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 use ymem_service::layout::{RECORDS, Zone, field, label, topic_key};
-use ymem_service::{Code, Refusal, Result, Shelf, time};
+use ymem_service::{Code, MemoryView, Refusal, Result, time};
 
 use crate::note::Note;
 use crate::record::{DOCUMENTS, Fields, Record, is_personal, outranked, set_statement};
@@ -46,8 +46,8 @@ pub(crate) struct Stored {
     pub replaced: Option<String>,
 }
 
-pub fn remember(shelf: &Shelf<'_>, fields: Fields) -> Result<Remembered> {
-    let fields = fields.validated(shelf)?;
+pub fn remember(memory: &MemoryView<'_>, fields: Fields) -> Result<Remembered> {
+    let fields = fields.validated(memory)?;
     let statement = fields.statement.clone().filter(|statement| !statement.trim().is_empty());
     let statement = statement
         .ok_or_else(|| invalid("statement is blank; say what to remember, in a sentence that stands alone"))?;
@@ -55,18 +55,18 @@ pub fn remember(shelf: &Shelf<'_>, fields: Fields) -> Result<Remembered> {
     if DOCUMENTS.contains(&kind) && fields.private == Some(false) {
         return Err(invalid(format!("a {kind} is always private; leave private out, or use the type fact")));
     }
-    let owner = names::owner(shelf, fields.private.unwrap_or_else(|| is_personal(kind)))?;
-    let Stored { record, created, replaced } = store(shelf, owner, fields)?;
+    let owner = names::owner(memory, fields.private.unwrap_or_else(|| is_personal(kind)))?;
+    let Stored { record, created, replaced } = store(memory, owner, fields)?;
     let is_corrected = !record.is_document() && record.statement != statement;
     let notice = is_corrected.then(|| {
         format!("A person has since corrected this record, and it was left so: {}", clipped(&record.statement, 300))
     });
     Ok(Remembered {
-        index_refresh: shelf.publish(),
+        index_refresh: memory.publish(),
         // The record is stored, whatever becomes of this.
-        similar: similar(shelf, &record).unwrap_or_default(),
+        similar: similar(memory, &record).unwrap_or_default(),
         remembered: true,
-        source: shelf.name(),
+        source: memory.name(),
         id: record.id,
         path: record.path,
         created,
@@ -79,7 +79,7 @@ pub fn remember(shelf: &Shelf<'_>, fields: Fields) -> Result<Remembered> {
 }
 
 /// Updates the record with the same identity in the owner's tree, or else creates one.
-pub(crate) fn store(shelf: &Shelf<'_>, owner: Option<&str>, mut fields: Fields) -> Result<Stored> {
+pub(crate) fn store(memory: &MemoryView<'_>, owner: Option<&str>, mut fields: Fields) -> Result<Stored> {
     let is_document = fields.kind.as_deref().is_some_and(|kind| DOCUMENTS.contains(&kind));
     if is_document {
         let (statement, heading) = (fields.statement.take().unwrap_or_default(), fields.subject.take());
@@ -89,23 +89,23 @@ pub(crate) fn store(shelf: &Shelf<'_>, owner: Option<&str>, mut fields: Fields) 
         (fields.statement, fields.scope) = (Some(heading.unwrap_or_default() + &statement), None);
     }
     let now = time::now_seconds();
-    let mut fresh = fields.new_note(&format!("m{:012x}", fastrand::u64(..1 << 48)), names::own_id(shelf), [now; 2]);
+    let mut fresh = fields.new_note(&format!("m{:012x}", fastrand::u64(..1 << 48)), names::own_id(memory), [now; 2]);
     if is_document {
         mark_stated(&mut fresh, Vec::new(), &fields);
     }
     let folder = format!("{}{RECORDS}", names::tree(owner));
     let wanted = Record::parse(&format!("{folder}/new.md"), &fresh.text(), now)?;
     let own_path = format!("{folder}/{}", wanted.file_name());
-    for path in renamed(shelf, &wanted)?.into_iter().chain(names::numbered(&own_path)) {
+    for path in renamed(memory, &wanted)?.into_iter().chain(names::numbered(&own_path)) {
         let mut outcome = None;
-        let version = shelf.edit("remember", &path, |old| {
+        let version = memory.edit("remember", &path, |old| {
             let Some((old, _)) = old else {
                 outcome = Some((fresh.text(), true, None));
                 return Ok(fresh.text());
             };
             let record = Record::parse(&path, old, now)?;
             let (text, replaced) = match record.identity() == wanted.identity() {
-                true => update(Note::parse(&path, old)?, &record, &fields, names::own_id(shelf))?,
+                true => update(Note::parse(&path, old)?, &record, &fields, names::own_id(memory))?,
                 false => (old.to_owned(), None),
             };
             // Under the name of this very statement, other text is a person's correction of it.
@@ -125,14 +125,14 @@ pub(crate) fn store(shelf: &Shelf<'_>, owner: Option<&str>, mut fields: Fields) 
 }
 
 /// The newest record with this identity, which a person or an import may have filed under any name.
-fn renamed(shelf: &Shelf<'_>, wanted: &Record) -> Result<Option<String>> {
+fn renamed(memory: &MemoryView<'_>, wanted: &Record) -> Result<Option<String>> {
     let key = match &wanted.subject {
         Some(subject) => [label::SUBJECT, &topic_key(subject)].concat(),
         None if wanted.is_document() => [label::TYPE, &wanted.kind].concat(),
         None => return Ok(None),
     };
-    let paths = shelf.labelled(&key)?.into_iter().filter(|path| Zone::of(path) == Zone::of(&wanted.path));
-    let alike = Record::load(shelf, paths, &mut Vec::new())?
+    let paths = memory.labelled(&key)?.into_iter().filter(|path| Zone::of(path) == Zone::of(&wanted.path));
+    let alike = Record::load(memory, paths, &mut Vec::new())?
         .into_iter()
         .filter(|record| record.identity() == wanted.identity());
     Ok(alike
@@ -194,11 +194,11 @@ fn mark_stated(note: &mut Note, mut stated: Vec<String>, fields: &Fields) {
     note.set("stated_sections", Some(stated).filter(|stated| !stated.is_empty()));
 }
 
-fn similar(shelf: &Shelf<'_>, record: &Record) -> Result<Vec<Similar>> {
+fn similar(memory: &MemoryView<'_>, record: &Record) -> Result<Vec<Similar>> {
     let query: String = record.statement.chars().take(300).map(|c| if c == '"' { ' ' } else { c }).collect();
-    let found = shelf.search(&query, vec![vec![label::RECORD.to_owned()]], &[], 2 * SIMILAR_SHOWN, Some("keyword"))?;
+    let found = memory.search(&query, vec![vec![label::RECORD.to_owned()]], &[], 2 * SIMILAR_SHOWN, Some("keyword"))?;
     let others = Record::load(
-        shelf,
+        memory,
         found.results.into_iter().map(|hit| hit.path).filter(|path| *path != record.path),
         &mut Vec::new(),
     )?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::{ARCHIVE, RECORDS};
-use ymem_service::{Code, Refusal, Result, Shelf, Use, time};
+use ymem_service::{Code, MemoryView, Refusal, Result, Use, time};
 
 use crate::note::Note;
 use crate::record::{Fields, Record, breadth, is_personal, outranked, set_statement};
@@ -35,35 +35,35 @@ pub struct Revised {
     notices: Vec<String>,
 }
 
-pub fn revise(shelf: &Shelf<'_>, mut args: ReviseArgs) -> Result<Revised> {
+pub fn revise(memory: &MemoryView<'_>, mut args: ReviseArgs) -> Result<Revised> {
     args.fields.statement.take_if(|statement| statement.trim().is_empty());
-    let (old, fields) = (Record::find(shelf, &args.id)?, args.fields.validated(shelf)?);
+    let (old, fields) = (Record::find(memory, &args.id)?, args.fields.validated(memory)?);
     let is_edit =
         args.archived.is_some() || serde_json::to_value(&fields).ok() != serde_json::to_value(Fields::default()).ok();
     if !is_edit && !args.useful {
         return Err(invalid("there is nothing to change; give a field such as statement or pinned, or useful"));
     }
-    if is_edit && !shelf.may_change(&old.path) {
+    if is_edit && !memory.may_change(&old.path) {
         return Err(Refusal::new(
             Code::Forbidden,
             "a grant lets you read this record, and only its owner may change it",
         ));
     }
-    let (text, author) = (shelf.get(&old.path)?.map(|file| file.text).unwrap_or_default(), names::own_id(shelf));
+    let (text, author) = (memory.get(&old.path)?.map(|file| file.text).unwrap_or_default(), names::own_id(memory));
     let next = Record::parse(&old.path, &apply(&old.path, &text, &fields, author)?, time::now_seconds())?;
     let private = fields.private.unwrap_or(old.private || (next.kind != old.kind && is_personal(&next.kind)));
     if next.is_document() && !private {
         return Err(invalid(format!("a {} is always private; remember the part to share as a fact", next.kind)));
     }
     if private && !old.private {
-        old.check_removable(shelf)?;
+        old.check_removable(memory)?;
     }
-    let owner = if old.private && private { old.owner.as_deref() } else { names::owner(shelf, private)? };
+    let owner = if old.private && private { old.owner.as_deref() } else { names::owner(memory, private)? };
     let path = place(&old, &next, owner, args.archived.unwrap_or(old.archived));
     let taken = || {
         Refusal::new(Code::Exists, "another record has that type, scope and subject; revise that one, and forget this")
     };
-    if path != old.path && shelf.get(&path)?.is_some() {
+    if path != old.path && memory.get(&path)?.is_some() {
         return Err(taken());
     }
     let widens = breadth(&next.scope) > breadth(&old.scope) || (old.private && !private);
@@ -72,19 +72,19 @@ pub fn revise(shelf: &Shelf<'_>, mut args: ReviseArgs) -> Result<Revised> {
     if is_edit && !dry_run {
         let mut edit = |path: &str| {
             let mut text = String::new();
-            let version = shelf.edit("revise", path, |now| {
+            let version = memory.edit("revise", path, |now| {
                 text = apply(&old.path, now.ok_or_else(gone)?.0, &fields, author)?;
                 Ok(text.clone())
             })?;
             written = (text, version);
             Ok::<_, Refusal>(())
         };
-        let rename = || if path == old.path || shelf.rename(&old.path, &path)? { Ok(()) } else { Err(gone()) };
+        let rename = || if path == old.path || memory.rename(&old.path, &path)? { Ok(()) } else { Err(gone()) };
         // What is private is never in the shared tree, even for a moment.
         if private { rename().and_then(|()| edit(&path)) } else { edit(&old.path).and_then(|()| rename()) }?;
     }
     if args.useful && !dry_run {
-        shelf.count_use(&old.id, Use { uses: CREDIT, last_used: time::now_seconds() });
+        memory.count_use(&old.id, Use { uses: CREDIT, last_used: time::now_seconds() });
     }
     let notice = (dry_run && widens).then(|| {
         "More agents would get this record. Check with the user, then call revise again with dry_run false.".to_owned()
@@ -92,10 +92,10 @@ pub fn revise(shelf: &Shelf<'_>, mut args: ReviseArgs) -> Result<Revised> {
     Ok(Revised {
         revised: !dry_run,
         dry_run,
-        source: shelf.name(),
+        source: memory.name(),
         replaced: (next.statement != old.statement).then_some(old.statement),
         record: Record { version: written.1, ..Record::parse(&path, &written.0, time::now_seconds())? },
-        index_refresh: shelf.publish(),
+        index_refresh: memory.publish(),
         notices: notice.into_iter().collect(),
     })
 }

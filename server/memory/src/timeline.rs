@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::TIMELINE;
-use ymem_service::{Result, Shelf, time};
+use ymem_service::{MemoryView, Result, time};
 
 use crate::journal::{self, Entry};
 use crate::{check_chars, invalid, names, secrets};
@@ -58,30 +58,30 @@ pub(crate) fn dir_of(owner: Option<&str>, time: Timestamp) -> String {
     format!("{}{TIMELINE}/{}", names::tree(owner), day_of(time))
 }
 
-pub fn timeline(shelf: &Shelf<'_>, args: TimelineArgs) -> Result<Timeline> {
+pub fn timeline(memory: &MemoryView<'_>, args: TimelineArgs) -> Result<Timeline> {
     let mut result = Timeline {
         written: false,
-        source: shelf.name(),
+        source: memory.name(),
         path: None,
         entries: Vec::new(),
         has_more: false,
-        notices: shelf.notices(),
+        notices: memory.notices(),
     };
     if args.action != "append" {
-        let (entries, has_more) = read(shelf, &args, &mut result.notices)?;
+        let (entries, has_more) = read(memory, &args, &mut result.notices)?;
         return Ok(Timeline { entries: entries.into_iter().map(Event::from).collect(), has_more, ..result });
     }
     let note =
         args.note.filter(|note| !note.trim().is_empty()).ok_or_else(|| invalid("note is blank; say what happened"))?;
-    shelf.service.check_length("note", &note)?;
+    memory.service.check_length("note", &note)?;
     args.tag.iter().try_for_each(|tag| check_chars("tag", tag, 100))?;
     let now = Timestamp::now();
-    let entry = Entry::new(now, [("agent", names::own_id(shelf)), ("tag", args.tag.as_deref().map(str::trim))], &note);
+    let entry = Entry::new(now, [("agent", names::own_id(memory)), ("tag", args.tag.as_deref().map(str::trim))], &note);
     secrets::screen(entry.texts())?;
     let (path, _) = journal::append(
-        shelf,
+        memory,
         "timeline",
-        &dir_of(names::owner(shelf, args.private)?, now),
+        &dir_of(names::owner(memory, args.private)?, now),
         None,
         std::slice::from_ref(&entry),
         false,
@@ -89,7 +89,7 @@ pub fn timeline(shelf: &Shelf<'_>, args: TimelineArgs) -> Result<Timeline> {
     Ok(Timeline { written: true, path: Some(path), entries: vec![entry.into()], ..result })
 }
 
-fn read(shelf: &Shelf<'_>, args: &TimelineArgs, notices: &mut Vec<String>) -> Result<(Vec<Entry>, bool)> {
+fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<String>) -> Result<(Vec<Entry>, bool)> {
     let (limit, after) = (
         args.limit.unwrap_or(50).clamp(1, MAX_LIMIT),
         args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,
@@ -103,9 +103,9 @@ fn read(shelf: &Shelf<'_>, args: &TimelineArgs, notices: &mut Vec<String>) -> Re
             && args.tag.as_ref().is_none_or(has_tag)
     };
     let mut days = Vec::new();
-    for tree in names::trees(shelf) {
+    for tree in names::trees(memory) {
         days.extend(
-            shelf
+            memory
                 .folders(&format!("{tree}{TIMELINE}"))?
                 .into_iter()
                 .map(|day| (format!("{tree}{TIMELINE}/{day}"), day)),
@@ -126,7 +126,7 @@ fn read(shelf: &Shelf<'_>, args: &TimelineArgs, notices: &mut Vec<String>) -> Re
         {
             break;
         }
-        entries.extend(journal::read(shelf, &dir, notices)?.into_iter().filter(is_wanted));
+        entries.extend(journal::read(memory, &dir, notices)?.into_iter().filter(is_wanted));
         entries.sort_by_key(|entry| entry.at);
     }
     let skipped = entries.len().saturating_sub(limit);

@@ -6,8 +6,8 @@ use ymem_config::{AgentId, Member};
 
 use crate::layout::{Zone, agent_file, field};
 use crate::path::DocPath;
-use crate::sight::Sight;
 use crate::source::{Source, StateSnapshot};
+use crate::visibility::Visibility;
 use crate::{Caller, Code, Rank, Refusal, Result, Service};
 
 /// The owners whose private folders an agent's file lets it read.
@@ -47,24 +47,24 @@ impl Service {
     /// Whether the caller may be told of a source, or of a path in it.
     pub(crate) fn may_know_of(&self, caller: &Caller, source: &str, path: Option<&str>) -> bool {
         self.readable_source(caller, source).is_ok_and(|source| {
-            let sight = self.sight(caller, &source);
+            let visibility = self.visibility(caller, &source);
             // A refused path is as its caller spelt it.
             let is_plain = |path: &&str| DocPath::parse("path", path).is_ok_and(|parsed| *parsed == **path);
-            matches!(sight, Sight::All) || path.filter(is_plain).is_some_and(|path| sight.shows(path))
+            matches!(visibility, Visibility::All) || path.filter(is_plain).is_some_and(|path| visibility.shows(path))
         })
     }
 
     /// Private folders are for their owner, for those with a grant, and for admins.
-    pub(crate) fn sight(&self, caller: &Caller, source: &Source) -> Sight {
+    pub(crate) fn visibility(&self, caller: &Caller, source: &Source) -> Visibility {
         if !source.settings().source.memory || caller.rank == Rank::Admin {
-            return Sight::All;
+            return Visibility::All;
         }
-        let Some(agent) = &caller.agent else { return Sight::Owners(Vec::new()) };
+        let Some(agent) = &caller.agent else { return Visibility::Owners(Vec::new()) };
         let granted = source.read(|_, reader| {
             let file = reader.document(&agent_file(agent.as_str()))?;
             Ok(file.map(|file| reader.text(file.text, 0..file.bytes)).transpose()?.map(|text| grants_in(&text)))
         });
-        Sight::Owners([vec![agent.to_string()], granted.ok().flatten().unwrap_or_default()].concat())
+        Visibility::Owners([vec![agent.to_string()], granted.ok().flatten().unwrap_or_default()].concat())
     }
 
     pub(crate) fn readable_source(&self, caller: &Caller, name: &str) -> Result<Arc<Source>> {

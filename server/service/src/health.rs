@@ -84,7 +84,7 @@ impl IndexInfo {
         let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);
         for source in service.readable(caller) {
             let Ok(data) = source.data() else { continue };
-            let (documents, passages) = service.sight(caller, &source).counts(&data);
+            let (documents, passages) = service.visibility(caller, &source).counts(&data);
             (doc_count, chunk_count) = (doc_count + documents, chunk_count + passages);
             built_at = data.built_at.load(Ordering::Relaxed).max(built_at);
         }
@@ -174,9 +174,9 @@ impl Service {
         let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
         for source in &readable {
             let (settings, data) = (source.settings(), source.data().ok());
-            let chunk_count = data.as_ref().map_or(0, |data| self.sight(caller, source).counts(data).1);
+            let chunk_count = data.as_ref().map_or(0, |data| self.visibility(caller, source).counts(data).1);
             let embedded = data.as_ref().filter(|_| settings.source.semantic).and_then(|data| {
-                let share = self.embedded(source, data, &*self.sight(caller, source).snapshot(data).ok()?)?;
+                let share = self.embedded(source, data, &*self.visibility(caller, source).snapshot(data).ok()?)?;
                 // What is stored and not indexed yet has no vectors either.
                 Some(if data.lag() > 0 { share.min(0.999) } else { share })
             });

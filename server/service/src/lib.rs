@@ -15,6 +15,7 @@ pub mod layout;
 mod links;
 mod listing;
 mod meaning;
+mod memory;
 mod path;
 mod read;
 mod refresh;
@@ -25,11 +26,10 @@ mod schedule;
 mod search;
 mod service;
 mod setup;
-mod shelf;
-mod sight;
 mod source;
 pub mod time;
 mod view;
+mod visibility;
 mod write;
 
 pub use access::{
@@ -41,13 +41,13 @@ pub use data_dir::{DataDir, Owner, Role};
 pub use gate::grants_in;
 pub use health::{Health, PublicHealth, SourceHealth};
 pub use listing::{Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SourceInfo, Sources};
+pub use memory::{MemoryFile, MemoryView};
 pub use read::{Document, DocumentRef, ReadArgs};
 pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
 pub use search::{Explanation, FILTERED_OUT, Found, Hit, MAX_QUERY_CHARS, SearchArgs, rounded};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
-pub use shelf::{Filed, Shelf};
 pub use source::{Progress, State};
 pub use view::{View, ViewArgs};
 pub use write::{

@@ -6,8 +6,8 @@ use ymem_store::{Document, Reader};
 use ymem_text::{Link, Outline, Syntax, name_key};
 
 use crate::refusal::DataResult;
-use crate::sight::Sight;
 use crate::source::SourceData;
+use crate::visibility::Visibility;
 
 /// Bounds for links, for backlinks, and for the notes that are parsed to find them.
 const MAX_LINKS: usize = 100;
@@ -16,15 +16,15 @@ const MAX_PARSED_BYTES: usize = 2 << 20;
 
 /// The paths that `document` links to, and those that link to it.
 pub(crate) fn of(
-    sight: &Sight,
+    visibility: &Visibility,
     data: &SourceData,
     reader: &Reader<'_>,
     document: &Document,
 ) -> DataResult<(Vec<String>, Vec<String>)> {
-    let (snapshot, outline) = (sight.snapshot(data)?, outline_of(reader, document)?);
+    let (snapshot, outline) = (visibility.snapshot(data)?, outline_of(reader, document)?);
     let mut links = Vec::new();
     for link in outline.links.iter().take(MAX_CANDIDATES) {
-        let target = resolve(sight, &snapshot, reader, &document.path, link)?;
+        let target = resolve(visibility, &snapshot, reader, &document.path, link)?;
         links.extend(
             target.filter(|target| links.len() < MAX_LINKS && *target != document.path && !links.contains(target)),
         );
@@ -40,7 +40,7 @@ pub(crate) fn of(
     for path in candidates.into_iter().filter(|path| *path != document.path).take(MAX_CANDIDATES) {
         let Some(other) = reader.document(&path)?.filter(|_| backlinks.len() < MAX_LINKS) else { continue };
         for link in outline_of(reader, &other)?.links.iter().filter(|link| names.contains(&note_name(&link.target))) {
-            if resolve(sight, &snapshot, reader, &path, link)?.as_ref() == Some(&document.path) {
+            if resolve(visibility, &snapshot, reader, &path, link)?.as_ref() == Some(&document.path) {
                 backlinks.push(other.path);
                 break;
             }
@@ -59,7 +59,7 @@ fn outline_of(reader: &Reader<'_>, document: &Document) -> DataResult<Outline> {
 
 /// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere, shortest path first.
 pub(crate) fn resolve(
-    sight: &Sight,
+    visibility: &Visibility,
     snapshot: &Snapshot,
     reader: &Reader<'_>,
     from: &str,
@@ -74,7 +74,7 @@ pub(crate) fn resolve(
             return Ok(None);
         }
     }
-    let by_path = sight.find(reader, &parts.join("/"))?.map(|document| document.path);
+    let by_path = visibility.find(reader, &parts.join("/"))?.map(|document| document.path);
     if by_path.is_some() || !link.wiki {
         return Ok(by_path);
     }

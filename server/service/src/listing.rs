@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use ymem_backend::join;
 
 use crate::path::DocPath;
-use crate::sight::Sight;
 use crate::source::{CRASHED, MAX_CRASHES, Source};
+use crate::visibility::Visibility;
 use crate::{Caller, Code, Refusal, Result, Service, State, time};
 
 const SKIPS_LISTED: usize = 100;
@@ -114,7 +114,7 @@ impl Service {
         let sources = self.readable_sources(caller, args.source.as_deref())?;
         let folder = match &sources[..] {
             [source] if args.source.is_some() || args.path.is_some() => {
-                Some(list_folder(&self.sight(caller, source), source, &args)?)
+                Some(list_folder(&self.visibility(caller, source), source, &args)?)
             }
             _ if args.path.is_some() => {
                 return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
@@ -126,15 +126,15 @@ impl Service {
 
     /// Also says how many of its documents have no text.
     pub(crate) fn describe(&self, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
-        let sight = self.sight(caller, source);
-        let (settings, source_state) = (source.settings(), sight.state_snapshot(source));
+        let visibility = self.visibility(caller, source);
+        let (settings, source_state) = (source.settings(), visibility.state_snapshot(source));
         let stored = source.read(|data, reader| {
             Ok((
-                sight.counts(data).0,
+                visibility.counts(data).0,
                 data.with_persisted(|persisted| persisted.checked_at),
-                match sight {
-                    Sight::All => reader.textless(SKIPS_LISTED)?,
-                    Sight::Owners(_) => sight
+                match visibility {
+                    Visibility::All => reader.textless(SKIPS_LISTED)?,
+                    Visibility::Owners(_) => visibility
                         .first(MAX_SKIPS_COUNTED, |limit| Ok(reader.textless(limit)?.0))
                         .map(|shown| (shown.len(), shown))
                         .map(|(count, shown)| (shown, count))?,
@@ -143,10 +143,10 @@ impl Service {
         });
         let (doc_count, checked_before, (textless, textless_count)) = stored.unwrap_or_default();
         let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
-        crashed.retain(|path| sight.shows(path));
+        crashed.retain(|path| visibility.shows(path));
         let unindexed = crashed.iter().map(|path| Skipped { path: path.clone(), reason: CRASHED.to_owned() });
         let runtime = source.runtime.lock();
-        let shown = || runtime.skipped.iter().filter(|(path, _)| sight.shows(path));
+        let shown = || runtime.skipped.iter().filter(|(path, _)| visibility.shows(path));
         let unreadable = shown().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
         let by_name_only = textless
             .into_iter()
@@ -168,7 +168,7 @@ impl Service {
             ignored: runtime
                 .ignored
                 .iter()
-                .filter(|_| matches!(sight, Sight::All))
+                .filter(|_| matches!(visibility, Visibility::All))
                 .map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count })
                 .collect(),
             checked_at: runtime.checked_at.or(checked_before).map(time::show),
@@ -181,14 +181,16 @@ impl Service {
         let sources = self.readable_sources(caller, args.source.as_deref())?;
         let (mut newest, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
-            let sight = self.sight(caller, source);
-            match source.read(|data, reader| Ok((data.id.clone(), sight.first(limit, |limit| reader.recent(limit))?))) {
+            let visibility = self.visibility(caller, source);
+            match source
+                .read(|data, reader| Ok((data.id.clone(), visibility.first(limit, |limit| reader.recent(limit))?)))
+            {
                 Ok((id, documents)) => {
                     newest.extend(documents.into_iter().map(|document| (source, id.clone(), document)))
                 }
                 Err(refusal) => notices.push(refusal.error),
             }
-            notices.extend(sight.state_snapshot(source).notice(&source.name()));
+            notices.extend(visibility.state_snapshot(source).notice(&source.name()));
         }
         newest.sort_by_key(|(.., document)| std::cmp::Reverse(document.stat.mtime_ns));
         let describe = |(source, id, document): (&std::sync::Arc<Source>, String, ymem_store::Document)| {
@@ -213,7 +215,7 @@ impl Service {
 }
 
 /// Folders first, then files, a page at a time.
-fn list_folder(sight: &Sight, source: &Source, args: &ListArgs) -> Result<Folder> {
+fn list_folder(visibility: &Visibility, source: &Source, args: &ListArgs) -> Result<Folder> {
     let given = args.path.as_deref().map(|path| path.trim_matches('/')).filter(|path| !matches!(*path, "" | "."));
     let path =
         given.map(|path| DocPath::parse("path", path)).transpose()?.map(|path| path.to_string()).unwrap_or_default();
@@ -221,10 +223,12 @@ fn list_folder(sight: &Sight, source: &Source, args: &ListArgs) -> Result<Folder
     let (folders, files) = source.read(|_, reader| {
         let mut folders = reader.folders_in(&path)?;
         let has_shown = |folder: &str| {
-            reader.folders_in(folder).is_ok_and(|owners| owners.iter().any(|owner| sight.shows(&join(folder, owner))))
+            reader
+                .folders_in(folder)
+                .is_ok_and(|owners| owners.iter().any(|owner| visibility.shows(&join(folder, owner))))
         };
-        folders.retain(|name| sight.shows(&join(&path, name)) || (path.is_empty() && has_shown(name)));
-        let most = if sight.shows(&path) { FOLDER_PAGE + 1 } else { 0 };
+        folders.retain(|name| visibility.shows(&join(&path, name)) || (path.is_empty() && has_shown(name)));
+        let most = if visibility.shows(&path) { FOLDER_PAGE + 1 } else { 0 };
         let files = reader.documents_in(&path, offset.saturating_sub(folders.len()), most)?;
         Ok((folders, files))
     })?;

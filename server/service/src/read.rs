@@ -8,8 +8,8 @@ use ymem_text::{Outline, count_newlines, fold, name_key};
 
 use crate::path::DocPath;
 use crate::refusal::DataResult;
-use crate::sight::Sight;
 use crate::source::{Source, SourceData};
+use crate::visibility::Visibility;
 use crate::{Caller, Code, Refusal, Result, Service, links, time};
 
 const SUGGESTIONS: usize = 5;
@@ -62,8 +62,8 @@ impl Service {
     pub fn get_document(&self, caller: &Caller, args: ReadArgs) -> Result<Document> {
         let source = self.readable_source(caller, &args.source)?;
         let path = DocPath::parse("path", &args.path)?;
-        let sight = self.sight(caller, &source);
-        let stored = source.read(|data, reader| find_loosely(&sight, data, reader, &path))?;
+        let visibility = self.visibility(caller, &source);
+        let stored = source.read(|data, reader| find_loosely(&visibility, data, reader, &path))?;
         let stored = stored.ok_or_else(|| self.not_found(caller, &source, &path))?;
         let max_chars = self.config().max_doc_chars;
         let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
@@ -90,9 +90,9 @@ impl Service {
         })?;
         // The text matters more than its links, which need the index.
         let (links, backlinks) =
-            source.read(|data, reader| links::of(&sight, data, reader, &stored)).unwrap_or_default();
+            source.read(|data, reader| links::of(&visibility, data, reader, &stored)).unwrap_or_default();
 
-        let (name, source_state) = (source.name(), sight.state_snapshot(&source));
+        let (name, source_state) = (source.name(), visibility.state_snapshot(&source));
         let stale = source_state.is_stale(&stored.path);
         let is_affected = source_state.blocks(&stored.path) || source_state.has_fault;
         let mut notices: Vec<String> = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
@@ -130,9 +130,9 @@ impl Service {
         let mut alike = Vec::new();
         for other in self.readable(caller) {
             let elsewhere = if std::ptr::eq(&*other, source) { 0.0 } else { 0.05 };
-            let sight = self.sight(caller, &other);
+            let visibility = self.visibility(caller, &other);
             let found =
-                other.read(|data, _| Ok(sight.snapshot(data)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
+                other.read(|data, _| Ok(visibility.snapshot(data)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
             alike.extend(
                 found
                     .into_iter()
@@ -152,17 +152,17 @@ impl Service {
     }
 }
 
-/// As [`Sight::find`], else the one document whose path differs only in case or Unicode form.
+/// As [`Visibility::find`], else the one document whose path differs only in case or Unicode form.
 fn find_loosely(
-    sight: &Sight,
+    visibility: &Visibility,
     data: &SourceData,
     reader: &Reader<'_>,
     path: &str,
 ) -> DataResult<Option<ymem_store::Document>> {
-    if let Some(found) = sight.find(reader, path)? {
+    if let Some(found) = visibility.find(reader, path)? {
         return Ok(Some(found));
     }
-    let (wanted, mut named) = (name_key(path), sight.snapshot(data)?.named(&note_name(path), 10_000)?);
+    let (wanted, mut named) = (name_key(path), visibility.snapshot(data)?.named(&note_name(path), 10_000)?);
     named.retain(|other| name_key(other).strip_prefix(&wanted).is_some_and(|rest| matches!(rest, "" | ".md")));
     Ok(if let [only] = &named[..] { reader.document(only)? } else { None })
 }

@@ -75,7 +75,7 @@ impl Service {
             notices: sources
                 .iter()
                 .filter(|_| wait)
-                .filter_map(|source| self.sight(caller, source).state_snapshot(source).notice(&source.name()))
+                .filter_map(|source| self.visibility(caller, source).state_snapshot(source).notice(&source.name()))
                 .collect(),
         })
     }

@@ -56,9 +56,9 @@ impl Service {
             offset: Some(args.at / size * size),
             ..ReadArgs::default()
         };
-        let (document, sight) = (self.get_document(caller, read)?, self.sight(caller, &source));
+        let (document, visibility) = (self.get_document(caller, read)?, self.visibility(caller, &source));
         let markup = source.read(|data, reader| {
-            let Some(stored) = sight.document(reader, &document.path)? else { return Ok(Vec::new()) };
+            let Some(stored) = visibility.document(reader, &document.path)? else { return Ok(Vec::new()) };
             let seek = |char| reader.seek(stored.text, Seek::Char(char));
             let (start, end) = (seek(document.offset)?, seek(document.offset + size)?);
             let syntax = ymem_extract::syntax(&stored.path, stored.extractor);
@@ -74,7 +74,7 @@ impl Service {
                 syntax,
                 start.byte - parsed.start..end.byte - parsed.start,
             );
-            let (snapshot, mut resolved) = (sight.snapshot(data)?, 0);
+            let (snapshot, mut resolved) = (visibility.snapshot(data)?, 0);
             let item = |item| {
                 let element = match item {
                     Markup::Open(element) => element,
@@ -85,7 +85,7 @@ impl Service {
                 let path = element
                     .link
                     .filter(|_| resolved <= MAX_RESOLVED)
-                    .map(|link| links::resolve(&sight, &snapshot, reader, &stored.path, &link));
+                    .map(|link| links::resolve(&visibility, &snapshot, reader, &stored.path, &link));
                 Ok(Some(Item::Open {
                     tag: element.tag,
                     line: lines_before + element.line,

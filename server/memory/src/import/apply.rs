@@ -1,7 +1,7 @@
 //! Stores imported items. Nothing that is there is overwritten, so a second run adds nothing.
 
 use ymem_service::layout::{ARCHIVE, RECORDS, TASKS, TIMELINE, Zone, agent_file, digest, label};
-use ymem_service::{AgentId, Code, Refusal, Result, Shelf, Use, grants_in, time};
+use ymem_service::{AgentId, Code, MemoryView, Refusal, Result, Use, grants_in, time};
 
 use super::{Foreign, Item, Report, Skip, What};
 use crate::journal::{self, Entry};
@@ -10,7 +10,7 @@ use crate::record::{DOCUMENTS, Fields, Record};
 use crate::{agents, invalid, kv, names, remember, secrets, sections};
 
 /// A fault of one item is reported. A fault of the source ends the import, which can then be run again.
-pub fn apply(shelf: &Shelf<'_>, items: Vec<Item>) -> Result<Report> {
+pub fn apply(memory: &MemoryView<'_>, items: Vec<Item>) -> Result<Report> {
     let mut report = Report::default();
     for Item { from, what } in items {
         let mut count = |added: usize, of: usize| {
@@ -18,17 +18,17 @@ pub fn apply(shelf: &Shelf<'_>, items: Vec<Item>) -> Result<Report> {
         };
         let mut refused = Vec::new();
         let outcome = match what {
-            What::File { path, text } => file(shelf, &path, &text).map(|added| count(added.into(), 1)),
-            What::Record(foreign) => record(shelf, *foreign).map(|added| count(added.into(), 1)),
-            What::Kv { key, value } => key_value(shelf, &key, &value).map(|added| count(added.into(), 1)),
-            What::Grant { reader, owner } => grant(shelf, &reader, &owner).map(|added| count(added.into(), 1)),
+            What::File { path, text } => file(memory, &path, &text).map(|added| count(added.into(), 1)),
+            What::Record(foreign) => record(memory, *foreign).map(|added| count(added.into(), 1)),
+            What::Kv { key, value } => key_value(memory, &key, &value).map(|added| count(added.into(), 1)),
+            What::Grant { reader, owner } => grant(memory, &reader, &owner).map(|added| count(added.into(), 1)),
             What::Journal { dir, id, mut entries } => {
                 entries.retain(|entry| {
                     secrets::screen(entry.texts())
                         .map_err(|refusal| refused.push((format!("{from}, at {}", entry.time()), refusal)))
                         .is_ok()
                 });
-                journal::append(shelf, "import", &dir, id.as_deref(), &entries, true)
+                journal::append(memory, "import", &dir, id.as_deref(), &entries, true)
                     .map(|(_, added)| count(added, entries.len()))
             }
         };
@@ -53,12 +53,12 @@ pub fn apply(shelf: &Shelf<'_>, items: Vec<Item>) -> Result<Report> {
 }
 
 /// Writes `text` unless a file is there. One that `is_same` does not accept is a refusal. True if it was written.
-fn create(shelf: &Shelf<'_>, path: &str, text: &str, is_same: impl Fn(&str) -> bool) -> Result<bool> {
+fn create(memory: &MemoryView<'_>, path: &str, text: &str, is_same: impl Fn(&str) -> bool) -> Result<bool> {
     let differs = || Refusal::new(Code::Exists, format!("{path:?} is there with other content, which was kept"));
     let mut created = false;
-    match shelf.get(path)? {
+    match memory.get(path)? {
         Some(file) if is_same(&file.text) => {}
-        _ => drop(shelf.edit("import", path, |old| {
+        _ => drop(memory.edit("import", path, |old| {
             created = old.is_none();
             old.map_or(Ok(text), |(old, _)| if is_same(old) { Ok(old) } else { Err(differs()) }).map(str::to_owned)
         })?),
@@ -66,18 +66,18 @@ fn create(shelf: &Shelf<'_>, path: &str, text: &str, is_same: impl Fn(&str) -> b
     Ok(created)
 }
 
-fn file(shelf: &Shelf<'_>, path: &str, text: &str) -> Result<bool> {
+fn file(memory: &MemoryView<'_>, path: &str, text: &str) -> Result<bool> {
     let note = Note::parse(path, text)?;
     secrets::screen([text])?;
     let is_journal = matches!(Zone::of(path).folder, Some(TIMELINE | TASKS));
     match path.rsplit_once('/').filter(|_| is_journal) {
         // Entries that are here already, in any server's file, must not come twice.
         Some((dir, _))
-            if has_any(shelf, dir, &journal::parse(note.raw_body()))?
-                || shelf.get(path)?.is_some_and(|file| file.text != text) =>
+            if has_any(memory, dir, &journal::parse(note.raw_body()))?
+                || memory.get(path)?.is_some_and(|file| file.text != text) =>
         {
             Ok(journal::append(
-                shelf,
+                memory,
                 "import",
                 dir,
                 note.get("id").as_deref(),
@@ -86,17 +86,17 @@ fn file(shelf: &Shelf<'_>, path: &str, text: &str) -> Result<bool> {
             )?
             .1 > 0)
         }
-        _ => create(shelf, path, text, |old| old == text),
+        _ => create(memory, path, text, |old| old == text),
     }
 }
 
-fn has_any(shelf: &Shelf<'_>, dir: &str, entries: &[Entry]) -> Result<bool> {
-    let known: std::collections::HashSet<Entry> = journal::read(shelf, dir, &mut Vec::new())?.into_iter().collect();
+fn has_any(memory: &MemoryView<'_>, dir: &str, entries: &[Entry]) -> Result<bool> {
+    let known: std::collections::HashSet<Entry> = journal::read(memory, dir, &mut Vec::new())?.into_iter().collect();
     Ok(entries.iter().any(|entry| known.contains(entry)))
 }
 
-fn record(shelf: &Shelf<'_>, foreign: Foreign) -> Result<bool> {
-    let fields = foreign.fields.validated(shelf)?;
+fn record(memory: &MemoryView<'_>, foreign: Foreign) -> Result<bool> {
+    let fields = foreign.fields.validated(memory)?;
     let owner = foreign.owner.as_deref().map(str::parse::<AgentId>).transpose().map_err(invalid)?;
     let (owner, statement) = (owner.as_ref().map(AgentId::as_str), fields.statement.clone().unwrap_or_default());
     let extra = serde_json::Value::from(foreign.extra.clone()).to_string();
@@ -105,7 +105,7 @@ fn record(shelf: &Shelf<'_>, foreign: Foreign) -> Result<bool> {
         return Err(invalid("it has no statement"));
     }
     if fields.kind.as_deref().is_some_and(|kind| DOCUMENTS.contains(&kind)) {
-        return document(shelf, owner.ok_or_else(|| invalid(super::NEEDS_OWNER))?, fields);
+        return document(memory, owner.ok_or_else(|| invalid(super::NEEDS_OWNER))?, fields);
     }
     let (now, tree) = (time::now_seconds(), names::tree(owner));
     let created = foreign.created.or(foreign.updated).unwrap_or(now);
@@ -117,33 +117,33 @@ fn record(shelf: &Shelf<'_>, foreign: Foreign) -> Result<bool> {
         parsed.subject.as_ref().map_or_else(|| parsed.file_name(), |subject| names::name(subject, &identity) + ".md");
     // The id follows from the record, so one that was since revised or archived is not imported again.
     let id = format!("m{}", digest(&[&tree, &name]));
-    if !shelf.labelled(&[label::ID, &id].concat())?.is_empty() {
+    if !memory.labelled(&[label::ID, &id].concat())?.is_empty() {
         return Ok(false);
     }
     note.set("id", id.as_str());
     foreign.extra.into_iter().for_each(|(key, value)| note.set(&key, value));
     let folder = if foreign.archived { format!("{ARCHIVE}/{RECORDS}") } else { RECORDS.to_owned() };
-    let added = create(shelf, &format!("{tree}{folder}/{name}"), &note.text(), |_| true)?;
+    let added = create(memory, &format!("{tree}{folder}/{name}"), &note.text(), |_| true)?;
     if added && (foreign.uses > 0 || foreign.last_used.is_some()) {
-        shelf.count_use(&id, Use { uses: foreign.uses, last_used: foreign.last_used.unwrap_or(0) });
+        memory.count_use(&id, Use { uses: foreign.uses, last_used: foreign.last_used.unwrap_or(0) });
     }
     Ok(added)
 }
 
 /// Adds the sections that the owner's document lacks.
-fn document(shelf: &Shelf<'_>, owner: &str, fields: Fields) -> Result<bool> {
-    shelf.publish();
+fn document(memory: &MemoryView<'_>, owner: &str, fields: Fields) -> Result<bool> {
+    memory.publish();
     let labels = vec![
         vec![[label::OWNER, owner].concat()],
         vec![[label::TYPE, fields.kind.as_deref().unwrap_or_default()].concat()],
     ];
-    let old = Record::all(shelf, labels, &mut Vec::new())?.pop().map(|record| record.statement).unwrap_or_default();
+    let old = Record::all(memory, labels, &mut Vec::new())?.pop().map(|record| record.statement).unwrap_or_default();
     let (known, given) = (sections::split(&old), fields.statement.clone().unwrap_or_default());
     let (there, new): (Vec<_>, Vec<_>) =
         sections::split(&given).into_iter().partition(|(key, _)| known.iter().any(|(own, _)| own == key));
     if !new.is_empty() {
         remember::store(
-            shelf,
+            memory,
             Some(owner),
             Fields { statement: Some(new.iter().map(|(_, text)| *text).collect()), subject: None, ..fields },
         )?;
@@ -156,14 +156,14 @@ fn document(shelf: &Shelf<'_>, owner: &str, fields: Fields) -> Result<bool> {
     }
 }
 
-fn key_value(shelf: &Shelf<'_>, key: &str, value: &str) -> Result<bool> {
-    kv::check(shelf, key, value)?;
+fn key_value(memory: &MemoryView<'_>, key: &str, value: &str) -> Result<bool> {
+    kv::check(memory, key, value)?;
     let is_same = |old: &str| Note::parse("", old).is_ok_and(|note| note.body() == value);
-    create(shelf, &kv::path_of(None, key), &kv::with_value(Note::new(), key, value, None), is_same)
+    create(memory, &kv::path_of(None, key), &kv::with_value(Note::new(), key, value, None), is_same)
 }
 
-fn grant(shelf: &Shelf<'_>, reader: &str, owner: &str) -> Result<bool> {
-    let file = shelf.get(&agent_file(&reader.to_lowercase()))?;
+fn grant(memory: &MemoryView<'_>, reader: &str, owner: &str) -> Result<bool> {
+    let file = memory.get(&agent_file(&reader.to_lowercase()))?;
     let before = file.map(|file| grants_in(&file.text)).unwrap_or_default();
-    Ok(agents::grant(shelf, reader, owner, false)?.reads != before)
+    Ok(agents::grant(memory, reader, owner, false)?.reads != before)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::topic_key;
-use ymem_service::{Result, Shelf};
+use ymem_service::{MemoryView, Result};
 
 use super::upkeep::idle_days;
 use crate::forget::Brief;
@@ -56,7 +56,12 @@ fn stance(text: &str) -> (BTreeSet<&str>, bool) {
     (text.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty()).collect(), denies)
 }
 
-pub(super) fn run(shelf: &Shelf<'_>, records: &[Record], days: u32, unreadable: &[String]) -> Result<Vec<Finding>> {
+pub(super) fn run(
+    memory: &MemoryView<'_>,
+    records: &[Record],
+    days: u32,
+    unreadable: &[String],
+) -> Result<Vec<Finding>> {
     let (expired, current): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|record| record.facts.is_expired);
     let (mut findings, mut by_subject) = (Vec::new(), BTreeMap::<_, Vec<&Record>>::new());
     for (subject, record) in current.iter().filter_map(|record| Some((topic_key(record.subject.as_ref()?), *record))) {
@@ -91,7 +96,7 @@ pub(super) fn run(shelf: &Shelf<'_>, records: &[Record], days: u32, unreadable: 
             ));
         }
     }
-    let usage = shelf.usage()?;
+    let usage = memory.usage()?;
     let those = |is: &dyn Fn(&Record) -> bool| current.iter().copied().filter(|record| is(record)).collect::<Vec<_>>();
     let always = those(&|record| record.pinned || record.kind == "bound" || record.is_document());
     let is_crowded = always.iter().map(|record| record.statement.chars().count()).sum::<usize>() > ALWAYS_CHARS;

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::Upkeep;
 use ymem_service::layout::{ARCHIVE, KV, TASKS, TIMELINE, Zone};
-use ymem_service::{Result, Shelf};
+use ymem_service::{MemoryView, Result};
 
 pub use self::upkeep::run_schedule;
 use crate::entities::{self, Graph};
@@ -81,19 +81,19 @@ struct Cluster {
     records: Vec<Brief>,
 }
 
-pub fn organize(shelf: &Shelf<'_>, args: OrganizeArgs) -> Result<Organized> {
+pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized> {
     let (days, threshold) =
         (args.days.unwrap_or(Upkeep::DAYS), args.threshold.unwrap_or(Upkeep::THRESHOLD).clamp(0.0, 1.0));
     let mut result =
-        Organized { source: shelf.name(), notices: shelf.notices(), action: args.action, ..Organized::default() };
+        Organized { source: memory.name(), notices: memory.notices(), action: args.action, ..Organized::default() };
     let mut unreadable = Vec::new();
-    let records = Record::all(shelf, Vec::new(), &mut unreadable)?;
+    let records = Record::all(memory, Vec::new(), &mut unreadable)?;
     result.notices.extend(unreadable.clone());
     result.count = records.len();
     match result.action.as_str() {
-        "stats" => result.stats = Some(stats(shelf, &records)?),
+        "stats" => result.stats = Some(stats(memory, &records)?),
         "graph" => result.graph = Some(entities::graph(&records)),
-        "checkup" => (result.count, result.findings) = first(checkup::run(shelf, &records, days, &unreadable)?),
+        "checkup" => (result.count, result.findings) = first(checkup::run(memory, &records, days, &unreadable)?),
         "duplicates" => {
             (result.count, result.clusters) = first(clusters(&records.iter().collect::<Vec<_>>(), threshold, false))
         }
@@ -106,7 +106,7 @@ pub fn organize(shelf: &Shelf<'_>, args: OrganizeArgs) -> Result<Organized> {
         action => {
             let dry_run = args.dry_run.unwrap_or(true);
             (result.count, result.records) =
-                first(upkeep::run(shelf, records, action == "archive", days, threshold, dry_run)?);
+                first(upkeep::run(memory, records, action == "archive", days, threshold, dry_run)?);
             (result.dry_run, result.changed) = (Some(dry_run), !dry_run && result.count > 0);
             result.notices.extend(
                 (dry_run && result.count > 0)
@@ -121,7 +121,7 @@ fn first<T>(all: Vec<T>) -> (usize, Option<Vec<T>>) {
     (all.len(), Some(all.into_iter().take(LISTED).collect()))
 }
 
-fn stats(shelf: &Shelf<'_>, records: &[Record]) -> Result<Stats> {
+fn stats(memory: &MemoryView<'_>, records: &[Record]) -> Result<Stats> {
     let count = |is: fn(&Record) -> bool| records.iter().filter(|record| is(record)).count();
     let tally = |key: fn(&Record) -> &str| {
         records.iter().fold(BTreeMap::new(), |mut counts: BTreeMap<String, usize>, record| {
@@ -129,7 +129,7 @@ fn stats(shelf: &Shelf<'_>, records: &[Record]) -> Result<Stats> {
             counts
         })
     };
-    let paths = shelf.paths("")?;
+    let paths = memory.paths("")?;
     let files_in = |folder| paths.iter().filter(move |path| Zone::of(path).folder == Some(folder));
     let folders_in = |folder| {
         files_in(folder)

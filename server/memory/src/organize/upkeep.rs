@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_service::{Action, Caller, Code, Rank, Refusal, Result, Service, Shelf, Use, time};
+use ymem_service::{Action, Caller, Code, MemoryView, Rank, Refusal, Result, Service, Use, time};
 
 use crate::forget::Brief;
 use crate::note::Note;
@@ -39,7 +39,7 @@ fn is_spared(record: &Record) -> bool {
 }
 
 pub(super) fn run(
-    shelf: &Shelf<'_>,
+    memory: &MemoryView<'_>,
     records: Vec<Record>,
     archive: bool,
     days: u32,
@@ -47,10 +47,10 @@ pub(super) fn run(
     dry_run: bool,
 ) -> Result<Vec<Faded>> {
     if !dry_run {
-        shelf.check_writable()?;
+        memory.check_writable()?;
     }
-    let (usage, now, mut faded) = (shelf.usage()?, time::now_seconds(), Vec::new());
-    for record in records.iter().filter(|record| shelf.may_change(&record.path) && !is_spared(record)) {
+    let (usage, now, mut faded) = (memory.usage()?, time::now_seconds(), Vec::new());
+    for record in records.iter().filter(|record| memory.may_change(&record.path) && !is_spared(record)) {
         let (idle, uses) = (idle_days(record, &usage), usage.get(&record.id).map_or(0.0, |used| f64::from(used.uses)));
         let freshness = if days == 0 { 0.0 } else { 0.25f64.powf(idle / f64::from(days)) };
         let worth = 0.5 * record.importance + 0.3 * freshness + 0.2 * (uses / WELL_USED).min(1.0);
@@ -65,7 +65,7 @@ pub(super) fn run(
         } else {
             ((record.importance * DECAY).max(LEAST_IMPORTANCE) * 1000.0).round() / 1000.0
         };
-        if dry_run || if archive { shelve(shelf, record)? } else { decay(shelf, record, importance)? } {
+        if dry_run || if archive { move_to_archive(memory, record)? } else { decay(memory, record, importance)? } {
             faded.push(Faded {
                 record: record.into(),
                 worth: (worth * 100.0).round() / 100.0,
@@ -78,8 +78,8 @@ pub(super) fn run(
 }
 
 /// Rewrites the record if it is still as it was judged. False if someone has changed it since.
-fn amend(shelf: &Shelf<'_>, action: &str, record: &Record, change: impl Fn(&mut Note)) -> Result<bool> {
-    let edited = shelf.edit(action, &record.path, |old| {
+fn amend(memory: &MemoryView<'_>, action: &str, record: &Record, change: impl Fn(&mut Note)) -> Result<bool> {
+    let edited = memory.edit(action, &record.path, |old| {
         let (text, _) = old
             .filter(|(_, version)| *version == record.version)
             .ok_or_else(|| Refusal::new(Code::Conflict, "it has changed"))?;
@@ -98,17 +98,17 @@ fn amend(shelf: &Shelf<'_>, action: &str, record: &Record, change: impl Fn(&mut 
     }
 }
 
-fn decay(shelf: &Shelf<'_>, record: &Record, importance: f64) -> Result<bool> {
-    amend(shelf, "decay", record, |note| {
+fn decay(memory: &MemoryView<'_>, record: &Record, importance: f64) -> Result<bool> {
+    amend(memory, "decay", record, |note| {
         note.set("importance", importance);
         note.set("decayed", time::show(time::now_seconds()));
     })
 }
 
-fn shelve(shelf: &Shelf<'_>, record: &Record) -> Result<bool> {
-    if amend(shelf, "archive", record, |_| ())? {
+fn move_to_archive(memory: &MemoryView<'_>, record: &Record) -> Result<bool> {
+    if amend(memory, "archive", record, |_| ())? {
         for path in names::numbered(&revise::place(record, record, record.owner.as_deref(), true)) {
-            match shelf.rename(&record.path, &path) {
+            match memory.rename(&record.path, &path) {
                 Err(refusal) if refusal.code == Code::Exists => {}
                 moved => return moved,
             }
@@ -120,10 +120,10 @@ fn shelve(shelf: &Shelf<'_>, record: &Record) -> Result<bool> {
 /// Tidies each memory source whose turn has come, private folders too.
 pub fn run_schedule(service: &Service) {
     let Some(schedule) = service.config().upkeep else { return };
-    let keeper = Caller { rank: Rank::Admin, ..Caller::default() };
+    let admin = Caller { rank: Rank::Admin, ..Caller::default() };
     let tidy = |source: &str| {
-        let shelf = service.keepers_shelf(&keeper, Some(source))?;
-        if !shelf.is_ready() || !shelf.is_due("upkeep", i64::from(schedule.every_hours) * 3600)? {
+        let memory = service.admin_memory_view(&admin, Some(source))?;
+        if !memory.is_ready() || !memory.is_due("upkeep", i64::from(schedule.every_hours) * 3600)? {
             return Ok(());
         }
         for (action, archive) in [("archive", true), ("decay", false)]
@@ -131,18 +131,18 @@ pub fn run_schedule(service: &Service) {
             .filter(|&(_, archive)| if archive { schedule.archive } else { schedule.decay })
         {
             let count = run(
-                &shelf,
-                Record::all(&shelf, Vec::new(), &mut Vec::new())?,
+                &memory,
+                Record::all(&memory, Vec::new(), &mut Vec::new())?,
                 archive,
                 schedule.days,
                 schedule.threshold,
                 false,
             )?
             .len();
-            shelf.publish();
+            memory.publish();
             if count > 0 {
                 service.audit(
-                    &keeper,
+                    &admin,
                     Action {
                         source: Some(source),
                         detail: Some(&format!("{count} records")),
@@ -154,7 +154,7 @@ pub fn run_schedule(service: &Service) {
         }
         Ok::<_, Refusal>(())
     };
-    for source in service.memory_sources(&keeper) {
+    for source in service.memory_sources(&admin) {
         if let Err(refusal) = tidy(&source) {
             tracing::warn!(source, error = ?refusal.error, "upkeep stopped");
         }

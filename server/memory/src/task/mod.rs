@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::TASKS;
-use ymem_service::{Code, Refusal, Result, Shelf};
+use ymem_service::{Code, MemoryView, Refusal, Result};
 use ymem_text::quoting::word;
 
 pub(crate) use self::state::SUMMARY;
@@ -63,20 +63,20 @@ pub(crate) fn dir_of(owner: Option<&str>, id: &str) -> String {
 }
 
 /// The caller's own task of that id, or else the shared one.
-fn load(shelf: &Shelf<'_>, id: &str, notices: &mut Vec<String>) -> Result<Option<Task>> {
-    if let Some(own) = names::own_id(shelf)
-        && let Some(task) = Task::read(shelf, &dir_of(Some(own), id.trim()), notices)?
+fn load(memory: &MemoryView<'_>, id: &str, notices: &mut Vec<String>) -> Result<Option<Task>> {
+    if let Some(own) = names::own_id(memory)
+        && let Some(task) = Task::read(memory, &dir_of(Some(own), id.trim()), notices)?
     {
         return Ok(Some(task));
     }
-    Task::read(shelf, &dir_of(None, id.trim()), notices)
+    Task::read(memory, &dir_of(None, id.trim()), notices)
 }
 
 /// Newest first.
-fn all(shelf: &Shelf<'_>, notices: &mut Vec<String>) -> Result<Vec<Task>> {
+fn all(memory: &MemoryView<'_>, notices: &mut Vec<String>) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
-    for tree in names::trees(shelf) {
-        tasks.extend(Task::read_all(shelf, &format!("{tree}{TASKS}"), notices)?);
+    for tree in names::trees(memory) {
+        tasks.extend(Task::read_all(memory, &format!("{tree}{TASKS}"), notices)?);
     }
     tasks.sort_by_key(|task| std::cmp::Reverse(task.updated()));
     Ok(tasks)
@@ -87,33 +87,38 @@ fn provenance(overview: &Overview) -> String {
 }
 
 /// The newest tasks that have not ended, each by its title and where it stands.
-pub(crate) fn open_items(shelf: &Shelf<'_>, limit: usize, notices: &mut Vec<String>) -> Result<Vec<Item>> {
+pub(crate) fn open_items(memory: &MemoryView<'_>, limit: usize, notices: &mut Vec<String>) -> Result<Vec<Item>> {
     let item = |task: &Task| {
-        let overview = task.overview(shelf)?;
-        let latest = if overview.summary.is_some() { overview.summary.clone() } else { task.last_step(shelf)? };
+        let overview = task.overview(memory)?;
+        let latest = if overview.summary.is_some() { overview.summary.clone() } else { task.last_step(memory)? };
         let text = format!("{}: {}", overview.title, clipped(&latest.unwrap_or_default(), SHORTEST_SUMMARY));
         Ok(Item::new(&text, provenance(&overview)))
     };
-    all(shelf, notices)?.iter().filter(|task| !task.has_ended()).take(limit).map(item).collect()
+    all(memory, notices)?.iter().filter(|task| !task.has_ended()).take(limit).map(item).collect()
 }
 
 /// `None` if there is no such task.
-pub(crate) fn item(shelf: &Shelf<'_>, id: &str, max_chars: usize, notices: &mut Vec<String>) -> Result<Option<Item>> {
-    let Some(task) = load(shelf, id, notices)? else { return Ok(None) };
-    let (overview, entries) = (task.overview(shelf)?, journal::read(shelf, &task.dir, &mut Vec::new())?);
+pub(crate) fn item(
+    memory: &MemoryView<'_>,
+    id: &str,
+    max_chars: usize,
+    notices: &mut Vec<String>,
+) -> Result<Option<Item>> {
+    let Some(task) = load(memory, id, notices)? else { return Ok(None) };
+    let (overview, entries) = (task.overview(memory)?, journal::read(memory, &task.dir, &mut Vec::new())?);
     Ok(Some(Item::of_quoted(&window::context(&overview, &entries, max_chars).text, provenance(&overview))))
 }
 
-fn list(shelf: &Shelf<'_>, status: Option<&str>, notices: &mut Vec<String>) -> Result<Vec<Overview>> {
-    let mut tasks = all(shelf, notices)?;
+fn list(memory: &MemoryView<'_>, status: Option<&str>, notices: &mut Vec<String>) -> Result<Vec<Overview>> {
+    let mut tasks = all(memory, notices)?;
     tasks.retain(|task| status.is_none_or(|status| task.status() == status));
     if tasks.len() > LISTED {
         notices.push(format!("Only the newest {LISTED} of {} tasks are shown; give a status, or search.", tasks.len()));
         tasks.truncate(LISTED);
     }
-    let mut overviews = tasks.iter().map(|task| task.overview(shelf)).collect::<Result<Vec<_>>>()?;
+    let mut overviews = tasks.iter().map(|task| task.overview(memory)).collect::<Result<Vec<_>>>()?;
     let mut summaries: Vec<&mut String> = overviews.iter_mut().filter_map(|task| task.summary.as_mut()).collect();
-    let most_chars = shelf.service.config().max_doc_chars;
+    let most_chars = memory.service.config().max_doc_chars;
     if summaries.iter().map(|summary| summary.chars().count()).sum::<usize>() > most_chars {
         let share = (most_chars / summaries.len()).max(SHORTEST_SUMMARY);
         summaries.iter_mut().for_each(|summary| **summary = clipped(summary, share));
@@ -122,14 +127,14 @@ fn list(shelf: &Shelf<'_>, status: Option<&str>, notices: &mut Vec<String>) -> R
     Ok(overviews)
 }
 
-pub fn task(shelf: &Shelf<'_>, mut args: TaskArgs) -> Result<Tasks> {
+pub fn task(memory: &MemoryView<'_>, mut args: TaskArgs) -> Result<Tasks> {
     if args.action == "commit" && args.summary.is_none() {
         args.summary = args.content.take();
     }
-    let mut result = Tasks { source: shelf.name(), notices: shelf.notices(), ..Tasks::default() };
+    let mut result = Tasks { source: memory.name(), notices: memory.notices(), ..Tasks::default() };
     let status = args.status.as_ref().map(|status| status.trim().to_lowercase());
     if args.action == "list" {
-        let tasks = list(shelf, status.as_deref(), &mut result.notices)?;
+        let tasks = list(memory, status.as_deref(), &mut result.notices)?;
         return Ok(Tasks { tasks: Some(tasks), ..result });
     }
     let id = args.id.clone().or_else(|| args.title.as_deref().map(|title| names::name(title, &[title])));
@@ -137,29 +142,29 @@ pub fn task(shelf: &Shelf<'_>, mut args: TaskArgs) -> Result<Tasks> {
         .map(|id| id.trim().to_owned())
         .ok_or_else(|| invalid("id is required; call task with action list, or give a title to start one"))?;
     check_chars("id", &id, 200)?;
-    let (found, missing) = (load(shelf, &id, &mut result.notices)?, || {
+    let (found, missing) = (load(memory, &id, &mut result.notices)?, || {
         Refusal::new(Code::NotFound, format!("there is no task {id:?}; call task with action list"))
     });
     if args.action == "window" {
         let task = found.ok_or_else(missing)?;
-        let most_chars = shelf.service.config().max_doc_chars;
+        let most_chars = memory.service.config().max_doc_chars;
         let max_chars = args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(most_chars);
-        let (mut overview, entries) = (task.overview(shelf)?, journal::read(shelf, &task.dir, &mut Vec::new())?);
+        let (mut overview, entries) = (task.overview(memory)?, journal::read(memory, &task.dir, &mut Vec::new())?);
         let window = window::window(&mut overview, &entries, max_chars, most_chars, &mut result.notices);
         return Ok(Tasks { task: Some(overview), window: Some(window), ..result });
     }
     let dir = match found.filter(|_| !args.private) {
         Some(task) => task.dir,
-        None => dir_of(names::owner(shelf, args.private)?, &id),
+        None => dir_of(names::owner(memory, args.private)?, &id),
     };
-    let entries = entries(shelf, &args, status.as_deref())?;
+    let entries = entries(memory, &args, status.as_deref())?;
     secrets::screen(entries.iter().flat_map(Entry::texts).chain([&id]))?;
-    let (path, _) = journal::append(shelf, "task", &dir, Some(&id), &entries, false)?;
-    let task = Task::read(shelf, &dir, &mut Vec::new())?.map(|task| task.overview(shelf)).transpose()?;
+    let (path, _) = journal::append(memory, "task", &dir, Some(&id), &entries, false)?;
+    let task = Task::read(memory, &dir, &mut Vec::new())?.map(|task| task.overview(memory)).transpose()?;
     Ok(Tasks { written: true, path: Some(path), task, ..result })
 }
 
-fn entries(shelf: &Shelf<'_>, args: &TaskArgs, status: Option<&str>) -> Result<Vec<Entry>> {
+fn entries(memory: &MemoryView<'_>, args: &TaskArgs, status: Option<&str>) -> Result<Vec<Entry>> {
     let filled = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
     let role = args.role.as_deref().unwrap_or("assistant").trim().to_lowercase();
     let mut texts: Vec<(&str, String)> = [(role.as_str(), filled(&args.content)), (SUMMARY, filled(&args.summary))]
@@ -170,7 +175,7 @@ fn entries(shelf: &Shelf<'_>, args: &TaskArgs, status: Option<&str>) -> Result<V
         return Err(invalid("there is nothing to write; append takes content, and commit takes summary or status"));
     }
     texts.extend(texts.is_empty().then(|| ("status", String::new())));
-    texts.iter().try_for_each(|(_, text)| shelf.service.check_length("content or summary", text))?;
+    texts.iter().try_for_each(|(_, text)| memory.service.check_length("content or summary", text))?;
     [("title", args.title.as_deref()), ("status", status), ("role", Some(&role))]
         .into_iter()
         .try_for_each(|(name, text)| check_chars(name, text.unwrap_or_default(), 200))?;
@@ -178,7 +183,7 @@ fn entries(shelf: &Shelf<'_>, args: &TaskArgs, status: Option<&str>) -> Result<V
         Entry::new(
             Timestamp::now(),
             [
-                ("agent", names::own_id(shelf)),
+                ("agent", names::own_id(memory)),
                 ("role", Some(role)),
                 ("title", args.title.as_deref()),
                 ("status", status),

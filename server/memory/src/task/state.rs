@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::Zone;
-use ymem_service::{Result, Shelf};
+use ymem_service::{MemoryView, Result};
 
 use crate::journal::{self, Entry};
 use crate::note::Note;
@@ -75,14 +75,14 @@ pub(crate) struct Task {
 
 impl Task {
     /// `None` if the folder has no entries.
-    pub(super) fn read(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Option<Self>> {
-        Ok(Self::new(dir, readable_files(shelf, dir, notices)?))
+    pub(super) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Option<Self>> {
+        Ok(Self::new(dir, readable_files(memory, dir, notices)?))
     }
 
     /// Each task in the folder `tasks`.
-    pub(super) fn read_all(shelf: &Shelf<'_>, tasks: &str, notices: &mut Vec<String>) -> Result<Vec<Self>> {
+    pub(super) fn read_all(memory: &MemoryView<'_>, tasks: &str, notices: &mut Vec<String>) -> Result<Vec<Self>> {
         let mut by_folder = std::collections::BTreeMap::<String, Vec<(String, Synopsis)>>::new();
-        for (path, synopsis) in readable_files(shelf, tasks, notices)? {
+        for (path, synopsis) in readable_files(memory, tasks, notices)? {
             if let Some((name, _)) = path[tasks.len() + 1..].split_once('/') {
                 by_folder.entry(format!("{tasks}/{name}")).or_default().push((path, synopsis));
             }
@@ -117,28 +117,28 @@ impl Task {
     /// The text of the latest entry that `counts`. It reads only the file that `time` points to.
     fn latest_text(
         &self,
-        shelf: &Shelf<'_>,
+        memory: &MemoryView<'_>,
         time: fn(&Synopsis) -> Option<i64>,
         counts: fn(&Entry) -> bool,
     ) -> Result<Option<String>> {
         let files = self.files.iter().filter(|(_, synopsis)| time(synopsis).is_some());
         let Some((path, _)) = files.max_by_key(|(_, synopsis)| time(synopsis)) else { return Ok(None) };
-        let entries = journal::read_file(shelf, path, &mut Vec::new())?;
+        let entries = journal::read_file(memory, path, &mut Vec::new())?;
         Ok(entries.into_iter().filter(counts).max_by_key(|entry| entry.at).map(|entry| entry.text))
     }
 
-    pub(super) fn last_step(&self, shelf: &Shelf<'_>) -> Result<Option<String>> {
-        self.latest_text(shelf, |file| file.step_at, is_step)
+    pub(super) fn last_step(&self, memory: &MemoryView<'_>) -> Result<Option<String>> {
+        self.latest_text(memory, |file| file.step_at, is_step)
     }
 
-    pub(super) fn overview(&self, shelf: &Shelf<'_>) -> Result<Overview> {
+    pub(super) fn overview(&self, memory: &MemoryView<'_>) -> Result<Overview> {
         let id = self.synopses().find_map(|file| file.id.as_deref());
         let id = id.or(self.dir.rsplit('/').next()).unwrap_or_default();
         Ok(Overview {
             id: id.to_owned(),
             title: self.latest(|file| &file.title).unwrap_or(id).to_owned(),
             status: self.status().to_owned(),
-            summary: self.latest_text(shelf, |file| file.summary_at, |entry| has_role(entry, SUMMARY))?,
+            summary: self.latest_text(memory, |file| file.summary_at, |entry| has_role(entry, SUMMARY))?,
             private: Zone::of(&self.dir).owner.is_some(),
             updated: self.updated().map(journal::show_time).unwrap_or_default(),
             entry_count: self.synopses().map(|file| file.steps).sum(),
@@ -147,12 +147,12 @@ impl Task {
 }
 
 /// A file of a newer format is passed over, with a notice.
-fn readable_files(shelf: &Shelf<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<(String, Synopsis)>> {
+fn readable_files(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<(String, Synopsis)>> {
     let mut files = Vec::new();
-    for (path, synopsis) in shelf.synopses(dir, summarise)? {
+    for (path, synopsis) in memory.synopses(dir, summarise)? {
         match synopsis {
             Some(synopsis) => files.push((path, synopsis)),
-            None => drop(journal::read_file(shelf, &path, notices)?),
+            None => drop(journal::read_file(memory, &path, notices)?),
         }
     }
     Ok(files)

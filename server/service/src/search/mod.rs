@@ -95,12 +95,13 @@ impl Service {
         let sources = self.readable_sources(caller, args.source.as_deref())?;
         let (mut searched, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
-            let sight = self.sight(caller, source);
-            let source_state = sight.state_snapshot(source);
+            let visibility = self.visibility(caller, source);
+            let source_state = visibility.state_snapshot(source);
             notices.extend(source_state.notice(&source.name()));
             if let Ok(data) = source.data() {
-                let Ok(snapshot) =
-                    source.report(sight.snapshot(&data)).inspect_err(|refusal| notices.push(refusal.error.clone()))
+                let Ok(snapshot) = source
+                    .report(visibility.snapshot(&data))
+                    .inspect_err(|refusal| notices.push(refusal.error.clone()))
                 else {
                     continue;
                 };

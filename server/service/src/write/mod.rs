@@ -5,9 +5,9 @@ mod access;
 mod faults;
 mod history;
 mod lock;
+mod memory_writes;
 mod names;
 mod recovery;
-mod shelving;
 mod steps;
 mod transaction;
 
@@ -234,9 +234,9 @@ impl Service {
         let (mut transaction, [old_path, path]) =
             WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given, &wanted])?;
         refuse_link(&given, &old_path)?;
-        let sight = self.sight(caller, &source);
+        let visibility = self.visibility(caller, &source);
         let linking = source.read(|data, reader| {
-            reader.document(&old_path)?.map(|old| links::of(&sight, data, reader, &old)).transpose()
+            reader.document(&old_path)?.map(|old| links::of(&visibility, data, reader, &old)).transpose()
         });
         if !transaction.rename(&old_path, &path)? {
             return Err(self.not_found(caller, &source, &given));

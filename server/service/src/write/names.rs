@@ -7,8 +7,8 @@ use super::access::failed;
 use crate::layout::{PRIVATE, RECORDS};
 use crate::path::{DocPath, new_name_problem};
 use crate::rules::{MAX_DEPTH, Reason, Rules, ancestors};
-use crate::sight::Sight;
 use crate::source::Source;
+use crate::visibility::Visibility;
 use crate::{Code, Refusal, Result};
 
 /// `x.md` stays as it is; `x` and `v1.2` get the extension.
@@ -24,7 +24,7 @@ pub(super) fn with_extension(source: &Source, path: &str, extension: &str) -> St
 /// The path of a file that should exist, though no scan need have seen it yet.
 pub(super) fn existing(source: &Source, argument: &str, given: &str) -> Result<String> {
     let path = DocPath::parse(argument, given)?;
-    let stored = source.read(|_, reader| Sight::All.find(reader, &path))?;
+    let stored = source.read(|_, reader| Visibility::All.find(reader, &path))?;
     Ok(stored.map_or_else(|| with_extension(source, &path, "md"), |document| document.path))
 }
 

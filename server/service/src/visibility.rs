@@ -11,13 +11,13 @@ use crate::source::{Source, SourceData, State, StateSnapshot};
 
 /// Made by the gate.
 #[derive(Clone)]
-pub(crate) enum Sight {
+pub(crate) enum Visibility {
     All,
     /// The shared files, and these owners' private folders.
     Owners(Vec<String>),
 }
 
-impl Sight {
+impl Visibility {
     pub fn shows(&self, path: &str) -> bool {
         match self {
             Self::All => true,

@@ -11,9 +11,9 @@ use ymem_index::Filter;
 use ymem_store::Use;
 use ymem_text::Syntax;
 
-use crate::sight::Sight;
 use crate::source::{Source, State, StateSnapshot};
 use crate::time::now_seconds;
+use crate::visibility::Visibility;
 use crate::{Action, Caller, Code, Found, Rank, Refusal, Result, SearchArgs, Service, layout};
 
 /// More files with one label than this are not told apart.
@@ -22,22 +22,22 @@ const MAX_LABELLED: usize = 1000;
 const WORTH_KEEPING_BYTES: usize = 24 << 10;
 
 /// Its reads touch the local disk only, and show only what the caller may see.
-pub struct Shelf<'a> {
+pub struct MemoryView<'a> {
     pub service: &'a Service,
     pub caller: &'a Caller,
     pub(crate) source: Arc<Source>,
-    pub(crate) is_keeper: bool,
+    pub(crate) is_admin_view: bool,
     /// The paths that may have been written, and are not searchable yet.
     pub(crate) unpublished: RefCell<Vec<String>>,
     /// Whether the store has everything that was written.
     pub(crate) is_stored: Cell<bool>,
     pub(crate) files_changed: Cell<u64>,
-    sight: Sight,
+    visibility: Visibility,
     source_state: StateSnapshot,
 }
 
 /// A file as it was last stored.
-pub struct Filed {
+pub struct MemoryFile {
     pub path: String,
     pub text: String,
     pub version: String,
@@ -59,7 +59,7 @@ impl Service {
     }
 
     /// `source` may be left out where the caller has one memory source.
-    pub fn shelf<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<Shelf<'a>> {
+    pub fn memory_view<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<MemoryView<'a>> {
         let names = self.memory_sources(caller);
         let refuse = |problem: &str| {
             let next = if names.is_empty() {
@@ -78,44 +78,44 @@ impl Service {
         if !source.settings().source.memory {
             return Err(refuse(&format!("\"{}\" is not a memory source", source.name())));
         }
-        let sight = self.sight(caller, &source);
-        Ok(Shelf {
+        let visibility = self.visibility(caller, &source);
+        Ok(MemoryView {
             service: self,
             caller,
-            source_state: sight.state_snapshot(&source),
+            source_state: visibility.state_snapshot(&source),
             source,
-            is_keeper: false,
+            is_admin_view: false,
             unpublished: RefCell::default(),
             is_stored: Cell::new(true),
             files_changed: Cell::new(0),
-            sight,
+            visibility,
         })
     }
 
-    /// A shelf that may write in every private folder: for import, purge and scheduled upkeep, never for a tool.
-    pub fn keepers_shelf<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<Shelf<'a>> {
+    /// A view that may write in every private folder: for import, purge and scheduled upkeep, never for a tool.
+    pub fn admin_memory_view<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<MemoryView<'a>> {
         caller.require(Rank::Admin)?;
-        let mut shelf = self.shelf(caller, source)?;
-        shelf.is_keeper = true;
-        Ok(shelf)
+        let mut memory = self.memory_view(caller, source)?;
+        memory.is_admin_view = true;
+        Ok(memory)
     }
 
-    /// Runs a change on the keeper's shelf, and puts it in the audit log.
-    pub fn as_keeper<T>(
+    /// Runs a change on the admin's view, and puts it in the audit log.
+    pub fn change_memory_as_admin<T>(
         &self,
         caller: &Caller,
         source: Option<&str>,
         action: Action<'_>,
-        change: impl FnOnce(&Shelf<'_>) -> Result<T>,
+        change: impl FnOnce(&MemoryView<'_>) -> Result<T>,
     ) -> Result<T> {
-        let shelf = self.keepers_shelf(caller, source)?;
-        let outcome = change(&shelf).map_err(|refusal| shelf.with_progress(refusal));
-        self.audit_outcome(caller, Action { source: Some(&shelf.name()), ..action }, outcome.as_ref().err());
+        let memory = self.admin_memory_view(caller, source)?;
+        let outcome = change(&memory).map_err(|refusal| memory.with_progress(refusal));
+        self.audit_outcome(caller, Action { source: Some(&memory.name()), ..action }, outcome.as_ref().err());
         outcome
     }
 }
 
-impl Shelf<'_> {
+impl MemoryView<'_> {
     pub fn name(&self) -> String {
         self.source.name()
     }
@@ -142,7 +142,7 @@ impl Shelf<'_> {
     }
 
     pub fn shows(&self, path: &str) -> bool {
-        self.sight.shows(path)
+        self.visibility.shows(path)
     }
 
     /// Whether what is stored for `path`, or its absence, may differ from the share.
@@ -150,11 +150,11 @@ impl Shelf<'_> {
         self.source_state.is_stale(path)
     }
 
-    pub fn get(&self, path: &str) -> Result<Option<Filed>> {
+    pub fn get(&self, path: &str) -> Result<Option<MemoryFile>> {
         self.source.read(|_, reader| {
-            let Some(document) = self.sight.document(reader, path)? else { return Ok(None) };
+            let Some(document) = self.visibility.document(reader, path)? else { return Ok(None) };
             let syntax = layout::syntax(path, document.extractor, true);
-            Ok(Some(Filed {
+            Ok(Some(MemoryFile {
                 text: reader.text(document.text, 0..document.bytes)?,
                 version: document.version.to_string(),
                 modified: document.stat.mtime_ns.div_euclid(1_000_000_000),
@@ -215,7 +215,7 @@ impl Shelf<'_> {
     }
 
     pub fn labelled(&self, label: &str) -> Result<Vec<String>> {
-        self.source.read(|data, _| Ok(self.sight.snapshot(data)?.labelled(label, MAX_LABELLED)?))
+        self.source.read(|data, _| Ok(self.visibility.snapshot(data)?.labelled(label, MAX_LABELLED)?))
     }
 
     /// A page of the files with all `tags` and one label of each list, newest first, and how many there are.
@@ -226,7 +226,7 @@ impl Shelf<'_> {
         page: Range<usize>,
     ) -> Result<(Vec<String>, usize)> {
         let filter = Filter { labels, tags: tags.to_vec(), ..Filter::default() };
-        self.source.read(|data, _| Ok(self.sight.snapshot(data)?.newest(&filter, page)?))
+        self.source.read(|data, _| Ok(self.visibility.snapshot(data)?.newest(&filter, page)?))
     }
 
     /// As the `search` tool, with each file's best passage and how it was scored.

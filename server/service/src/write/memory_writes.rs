@@ -10,9 +10,9 @@ use crate::layout::Zone;
 use crate::path::{DocPath, new_name_problem};
 use crate::source::{ScanRequest, SourceData};
 use crate::time::now_seconds;
-use crate::{Code, Rank, Refusal, Result, Shelf};
+use crate::{Code, MemoryView, Rank, Refusal, Result};
 
-impl Shelf<'_> {
+impl MemoryView<'_> {
     fn write<const N: usize, T>(
         &self,
         paths: [&str; N],
@@ -35,7 +35,7 @@ impl Shelf<'_> {
         outcome
     }
 
-    /// Adds to a refusal how many files this shelf had already changed, if any.
+    /// Adds to a refusal how many files this view had already changed, if any.
     pub fn with_progress(&self, refusal: Refusal) -> Refusal {
         let count = self.files_changed.get();
         if count == 0 {
@@ -52,7 +52,7 @@ impl Shelf<'_> {
 
     /// Neither a grant nor being an admin lets anyone write in another's private folder.
     pub fn may_change(&self, path: &str) -> bool {
-        self.is_keeper
+        self.is_admin_view
             || Zone::of(path)
                 .owner
                 .is_none_or(|owner| self.caller.agent.as_ref().is_some_and(|agent| agent.as_str() == owner))
@@ -97,7 +97,7 @@ impl Shelf<'_> {
         self.write([from, to], |transaction| transaction.rename(from, to))
     }
 
-    /// Makes this shelf's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.
+    /// Makes this view's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.
     pub fn publish(&self) -> &'static str {
         let paths = self.unpublished.take();
         let index = |data: Arc<SourceData>| make_searchable(&self.source, &data, &paths);
@@ -152,7 +152,7 @@ impl Shelf<'_> {
     }
 }
 
-impl Drop for Shelf<'_> {
+impl Drop for MemoryView<'_> {
     fn drop(&mut self) {
         self.publish();
     }
