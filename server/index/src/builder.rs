@@ -12,7 +12,7 @@ use tantivy::index::{Segment, SegmentMeta};
 use tantivy::indexer::{AddOperation, SegmentWriter};
 use ymem_text::{Analyzer, Chunking, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages};
 
-use crate::halves::Busy;
+use crate::executor::BusyCore;
 use crate::schema::{FIELDS, Tokens, date_term, key};
 use crate::{IndexSettings, Result, note_name, unwritable};
 
@@ -51,7 +51,7 @@ pub struct SegmentBuilder {
     words: Tokens,
     /// Hashes of the words that this file has put in `words` so far.
     spelt: FxHashSet<u64>,
-    _busy: Busy,
+    _busy: BusyCore,
 }
 
 impl SegmentBuilder {
@@ -67,7 +67,7 @@ impl SegmentBuilder {
             grams: Tokens::default(),
             words: Tokens::default(),
             spelt: FxHashSet::default(),
-            _busy: Busy::new(),
+            _busy: BusyCore::new(),
         })
     }
 

@@ -5,17 +5,17 @@
 //! This crate knows nothing of stores, sources or callers. Internal to ymem: no stable API.
 
 mod builder;
+mod executor;
 mod filter;
 mod fusion;
-mod halves;
 mod lookup;
 mod matching;
-mod meaning;
 mod proximity;
 mod query;
 mod ranking;
 mod schema;
 mod segment;
+mod semantic;
 mod shard;
 mod snippet;
 mod spelling;
@@ -25,10 +25,10 @@ pub use builder::{Built, File, SegmentBuilder};
 pub use filter::{Filter, PathPattern};
 pub use fusion::{Fused, Fusion};
 pub use lookup::note_name;
-pub use meaning::{Likeness, Linked, Unlinked};
 pub use query::Query;
 pub use ranking::{Boosts, Hit, Ranked, Request, Score, Target, search};
 pub use segment::{Place, Snapshot};
+pub use semantic::{Unlinked, VectorLinks, VectorScorer};
 pub use shard::{Commit, IndexSettings, Shard};
 pub use snippet::Snippet;
 pub use spelling::{Advice, advise};

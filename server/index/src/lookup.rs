@@ -60,7 +60,7 @@ impl Snapshot {
         })
     }
 
-    /// Paths that `path` may be a mistake for, likeliest first, each with a likeness from 0 to 1.
+    /// Paths that `path` may be a mistake for, likeliest first, each with a similarity from 0 to 1.
     pub fn paths_like(&self, path: &str, limit: usize) -> Result<Vec<(f64, String)>> {
         let wanted = note_name(path);
         let mut names = Vec::new();
@@ -71,17 +71,17 @@ impl Snapshot {
                     let name = &term[key::NAME.len()..];
                     let contained = wanted.chars().count() > 1 && name.contains(&wanted);
                     if contained || name.len().abs_diff(wanted.len()) <= 2 + wanted.len() / 2 {
-                        let likeness = strsim::normalized_damerau_levenshtein(name, &wanted).max(if contained {
+                        let similarity = strsim::normalized_damerau_levenshtein(name, &wanted).max(if contained {
                             0.6
                         } else {
                             0.0
                         });
                         // A name that only absent files have must not take the place of another.
                         let mut live = false;
-                        if likeness >= 0.5 {
+                        if similarity >= 0.5 {
                             view.postings_at(FIELDS.key, info, |_| live = true)?;
                         }
-                        names.extend(live.then(|| (likeness, name.to_owned())));
+                        names.extend(live.then(|| (similarity, name.to_owned())));
                     }
                     Ok(())
                 })
@@ -91,9 +91,9 @@ impl Snapshot {
         names.sort_by(likeliest_first);
         names.dedup();
         let mut paths = Vec::new();
-        for (likeness, name) in names.iter().take(limit * 4) {
+        for (similarity, name) in names.iter().take(limit * 4) {
             let with_folder =
-                |found: String| (0.9 * likeness + 0.1 * strsim::normalized_levenshtein(&found, path), found);
+                |found: String| (0.9 * similarity + 0.1 * strsim::normalized_levenshtein(&found, path), found);
             paths.extend(self.named(name, 200)?.into_iter().map(with_folder));
         }
         paths.sort_by(likeliest_first);

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tantivy::DocId;
 use tantivy::schema::Field;
 
-use crate::halves::in_halves;
+use crate::executor::run_on_two_threads;
 use crate::query::{Query, Term};
 use crate::schema::FIELDS;
 use crate::segment::{BLOCK, Totals, View};
@@ -96,11 +96,11 @@ impl Matches {
         let count = query.terms.len();
         let words = query.terms.iter().filter(|term| is_word(term)).count() as u16;
         let (mut idf, mut files_with) = (vec![0.0; count], vec![0; count]);
-        let halves = [(); 2].map(|()| Mutex::new(Buffers::take(parts)));
+        let per_thread = [(); 2].map(|()| Mutex::new(Buffers::take(parts)));
         for fillers in [false, true] {
             // The split never varies, so the sums are the same on any machine.
             let score_half = |half: usize| {
-                let (mut buffers, mut found) = (halves[half].lock(), Vec::new());
+                let (mut buffers, mut found) = (per_thread[half].lock(), Vec::new());
                 let terms = query.terms.iter().enumerate().filter(|(_, term)| term.is_filler == fillers);
                 for (index, term) in split(terms).filter(|(own, _)| *own == half).map(|(_, term)| term) {
                     crate::check_deadline(deadline).map_err(|error| (0, error))?;
@@ -114,7 +114,7 @@ impl Matches {
                 }
                 Ok(found)
             };
-            for found in in_halves(score_half) {
+            for found in run_on_two_threads(score_half) {
                 for (index, own_idf, files) in found? {
                     (idf[index], files_with[index]) = (own_idf, files);
                 }
@@ -123,7 +123,7 @@ impl Matches {
                 break;
             }
         }
-        let [mut buffers, mut other] = halves.map(Mutex::into_inner);
+        let [mut buffers, mut other] = per_thread.map(Mutex::into_inner);
         buffers.absorb(&mut other, parts);
         SPARE.lock().push(other);
         Ok(Self { buffers, idf, files_with, words })

@@ -7,11 +7,11 @@ use std::time::Instant;
 use tantivy::DocId;
 use ymem_text::fold;
 
+use crate::executor::{BusyCore, WorkQueue, map_on_two_threads, run_on_two_threads};
 use crate::filter::{PhraseMatches, files_by_path, find_phrase};
-use crate::halves::{Busy, Pile, in_halves, map_in_halves};
 use crate::matching::{Failure, Matches, Part};
 use crate::query::Phrase;
-use crate::{Filter, Fused, Fusion, Likeness, Place, Query, Snapshot, check_deadline, guarded, proximity, weights};
+use crate::{Filter, Fused, Fusion, Place, Query, Snapshot, VectorScorer, check_deadline, guarded, proximity, weights};
 
 const FILES_IN_A_RUN: usize = 256;
 
@@ -28,7 +28,7 @@ pub struct Boosts {
 pub struct Target<'a> {
     pub snapshot: &'a Snapshot,
     pub boosts: &'a Boosts,
-    pub likeness: Option<&'a dyn Likeness>,
+    pub vector_scorer: Option<&'a dyn VectorScorer>,
 }
 
 pub struct Request<'a> {
@@ -98,12 +98,12 @@ pub fn search<T: Send + Sync>(
     request: &Request<'_>,
     present: impl Fn(Hit, usize) -> T + Sync,
 ) -> Result<Ranked<T>, Failure> {
-    let _busy = Busy::new();
+    let _busy = BusyCore::new();
     let cold: Vec<_> =
         targets.iter().flat_map(|target| &target.snapshot.segments).filter(|segment| !segment.is_loaded()).collect();
     if cold.len() > 1 {
         // Any failure shows again below, with its target.
-        map_in_halves(&cold, |segment| drop(guarded(|| segment.view())));
+        map_on_two_threads(&cold, |segment| drop(guarded(|| segment.view())));
     }
     let (mut parts, mut first_passage, mut first_file) = (Vec::new(), 0, 0);
     for (shard, target) in targets.iter().enumerate() {
@@ -115,38 +115,39 @@ pub fn search<T: Send + Sync>(
         }
     }
     let matches = Matches::find(&parts, request.query, request.deadline)?;
-    let lens = |part| guarded(|| Lens::new(part, targets, request, &matches)).map_err(|error| (part.shard, error));
-    let mut lenses = parts.iter().map(lens).collect::<Result<Vec<_>, _>>()?;
+    let scorer =
+        |part| guarded(|| SegmentScorer::new(part, targets, request, &matches)).map_err(|error| (part.shard, error));
+    let mut scorers = parts.iter().map(scorer).collect::<Result<Vec<_>, _>>()?;
 
-    let (mut files, mut total) = best_files(&lenses, request);
+    let (mut files, mut total) = best_files(&scorers, request);
     let loosened = total == 0 && !request.query.required.is_empty();
     if loosened {
-        lenses.iter_mut().for_each(|lens| lens.favoured.append(&mut lens.required));
-        (files, total) = best_files(&lenses, request);
+        scorers.iter_mut().for_each(|scorer| scorer.favoured.append(&mut scorer.required));
+        (files, total) = best_files(&scorers, request);
     }
-    let mut hits = refine(&lenses, &files, request, &matches)?;
+    let mut hits = refine(&scorers, &files, request, &matches)?;
     if let Some(fusion) = request.fusion {
-        (hits, total) = fusion.apply(&lenses, targets, request, hits, total)?;
+        (hits, total) = fusion.apply(&scorers, targets, request, hits, total)?;
     }
     let mut taken = rustc_hash::FxHashMap::default();
     hits.retain(|hit| {
-        *taken.entry((hit.lens, hit.file)).and_modify(|count| *count += 1).or_insert(1) <= request.per_document
+        *taken.entry((hit.scorer, hit.file)).and_modify(|count| *count += 1).or_insert(1) <= request.per_document
     });
     let page: Vec<Candidate> = hits.into_iter().skip(request.offset).take(request.limit).collect();
     let hit = |candidate: &Candidate| {
-        let part = lenses[candidate.lens].part;
+        let part = scorers[candidate.scorer].part;
         let place = guarded(|| part.view.place(candidate.passage)).map_err(|error| (part.shard, error))?;
         Ok(present(Hit { target: part.shard, place, score: candidate.score }, page.len()))
     };
-    let hits = map_in_halves(&page, hit).into_iter().collect::<Result<_, Failure>>()?;
+    let hits = map_on_two_threads(&page, hit).into_iter().collect::<Result<_, Failure>>()?;
     let ranked = Ranked { hits, total, loosened, files_with: matches.files_with.clone() };
-    drop(lenses);
+    drop(scorers);
     matches.recycle(&parts);
     Ok(ranked)
 }
 
 /// One segment as this search sees it.
-pub(crate) struct Lens<'a> {
+pub(crate) struct SegmentScorer<'a> {
     pub part: &'a Part<'a>,
     pub matches: &'a Matches,
     boosts: &'a Boosts,
@@ -163,14 +164,14 @@ pub(crate) struct Lens<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Candidate {
-    pub lens: usize,
+    pub scorer: usize,
     pub file: usize,
     pub passage: DocId,
     pub score: Score,
     pub total: f32,
 }
 
-impl<'a> Lens<'a> {
+impl<'a> SegmentScorer<'a> {
     fn new(
         part: &'a Part<'a>,
         targets: &[Target<'a>],
@@ -277,9 +278,9 @@ impl<'a> Lens<'a> {
         }
     }
 
-    pub fn candidate(&self, lens: usize, file: usize, of_file: Score, passage: DocId, score: f32) -> Candidate {
+    pub fn candidate(&self, scorer: usize, file: usize, of_file: Score, passage: DocId, score: f32) -> Candidate {
         let score = Score { passage: score, phrase: self.phrase_factor(passage), ..of_file };
-        Candidate { lens, file, passage, score, total: score.total() }
+        Candidate { scorer, file, passage, score, total: score.total() }
     }
 }
 
@@ -288,10 +289,10 @@ pub(crate) fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
 }
 
 /// Best first. Ties go to the newer file, and then by nothing that depends on how files are spread over shards.
-pub(crate) fn best_first(lenses: &[Lens<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering {
+pub(crate) fn best_first(scorers: &[SegmentScorer<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering {
     |a, b| {
         let key = |candidate: &Candidate| {
-            let part = lenses[candidate.lens].part;
+            let part = scorers[candidate.scorer].part;
             let row = &part.view.table.files[candidate.file];
             (std::cmp::Reverse(row.mtime_ns), row.order, part.shard, candidate.passage)
         };
@@ -300,56 +301,56 @@ pub(crate) fn best_first(lenses: &[Lens<'_>]) -> impl Fn(&Candidate, &Candidate)
 }
 
 /// The files that the page can come from, each with its best passage, and the number of hits in all.
-fn best_files(lenses: &[Lens<'_>], request: &Request<'_>) -> (Vec<Candidate>, usize) {
+fn best_files(scorers: &[SegmentScorer<'_>], request: &Request<'_>) -> (Vec<Candidate>, usize) {
     let wanted = (request.offset + request.limit).max(if request.fusion.is_some() {
         weights::FUSED_FILES
     } else {
         weights::REFINED_FILES
     });
-    let runs = lenses.iter().enumerate().flat_map(|(index, lens)| {
-        let files = lens.file_scores.len();
+    let runs = scorers.iter().enumerate().flat_map(|(index, scorer)| {
+        let files = scorer.file_scores.len();
         (0..files).step_by(FILES_IN_A_RUN).map(move |first| (index, first..files.min(first + FILES_IN_A_RUN)))
     });
     let runs: Vec<_> = runs.collect();
-    let pile = Pile::new(&runs);
-    let [(mut best, total), (others, more)] = in_halves(|_| best_of_half(lenses, request, wanted, &pile));
+    let queue = WorkQueue::new(&runs);
+    let [(mut best, total), (others, more)] = run_on_two_threads(|_| best_of_half(scorers, request, wanted, &queue));
     best.extend(others);
-    best.sort_unstable_by(best_first(lenses));
+    best.sort_unstable_by(best_first(scorers));
     best.truncate(wanted);
     (best, total + more)
 }
 
-/// At least the `wanted` best of the files that this half gets to. A run is a lens and some of its files.
+/// At least the `wanted` best of the files that this half gets to. A run is a segment and some of its files.
 fn best_of_half(
-    lenses: &[Lens<'_>],
+    scorers: &[SegmentScorer<'_>],
     request: &Request<'_>,
     wanted: usize,
-    runs: &Pile<'_, (usize, Range<usize>)>,
+    runs: &WorkQueue<'_, (usize, Range<usize>)>,
 ) -> (Vec<Candidate>, usize) {
     let (mut best, mut threshold, mut total) = (Vec::new(), 0.0, 0);
     for (_, (index, files)) in runs.take() {
-        let (index, lens) = (*index, &lenses[*index]);
-        for file in files.clone().filter(|&file| lens.admits(file)) {
+        let (index, scorer) = (*index, &scorers[*index]);
+        for file in files.clone().filter(|&file| scorer.admits(file)) {
             // Most files are far from the top, and only need counting.
-            if let Some((_, count)) = lens.glance(file).filter(|&(ceiling, _)| ceiling < threshold) {
+            if let Some((_, count)) = scorer.glance(file).filter(|&(ceiling, _)| ceiling < threshold) {
                 total += count.clamp(1, request.per_document);
                 continue;
             }
-            let of_file = lens.file_score(file);
+            let of_file = scorer.file_score(file);
             let (mut top, mut count) = ((0, 0.0, -1.0), 0);
-            lens.passages(file, |passage, score| {
+            scorer.passages(file, |passage, score| {
                 count += 1;
-                let worth = (score + of_file.document) * lens.phrase_factor(passage);
+                let worth = (score + of_file.document) * scorer.phrase_factor(passage);
                 if worth > top.2 {
                     top = (passage, score, worth);
                 }
             });
             total += count.min(request.per_document);
-            let candidate = lens.candidate(index, file, of_file, top.0, top.1);
+            let candidate = scorer.candidate(index, file, of_file, top.0, top.1);
             if candidate.total >= threshold {
                 best.push(candidate);
                 if best.len() == 2 * wanted {
-                    threshold = best.select_nth_unstable_by(wanted - 1, best_first(lenses)).1.total;
+                    threshold = best.select_nth_unstable_by(wanted - 1, best_first(scorers)).1.total;
                     best.truncate(wanted);
                 }
             }
@@ -360,23 +361,23 @@ fn best_of_half(
 
 /// The hits of `files`, in order. A fixed number at the top get the proximity bonus, so every page sees the same order.
 fn refine(
-    lenses: &[Lens<'_>],
+    scorers: &[SegmentScorer<'_>],
     files: &[Candidate],
     request: &Request<'_>,
     matches: &Matches,
 ) -> Result<Vec<Candidate>, Failure> {
     let (mut hits, mut refined, mut own) = (Vec::new(), Vec::new(), Vec::new());
     for (rank, best) in files.iter().enumerate() {
-        let lens = &lenses[best.lens];
-        lens.passages(best.file, |passage, score| {
-            own.push(lens.candidate(best.lens, best.file, best.score, passage, score))
+        let scorer = &scorers[best.scorer];
+        scorer.passages(best.file, |passage, score| {
+            own.push(scorer.candidate(best.scorer, best.file, best.score, passage, score))
         });
         let kept = request.per_document.max(weights::REFINED_PASSAGES);
         if own.len() > kept {
-            own.select_nth_unstable_by(kept, best_first(lenses));
+            own.select_nth_unstable_by(kept, best_first(scorers));
             own.truncate(kept);
         }
-        own.sort_unstable_by(best_first(lenses));
+        own.sort_unstable_by(best_first(scorers));
         if rank < weights::REFINED_FILES {
             refined.extend(own.drain(..own.len().min(weights::REFINED_PASSAGES)));
         }
@@ -384,13 +385,13 @@ fn refine(
     }
     let pairs = proximity::pairs(request.query, &matches.idf);
     if !pairs.is_empty() {
-        refined.sort_unstable_by_key(|candidate| (candidate.lens, candidate.passage));
-        let groups: Vec<&[Candidate]> = refined.chunk_by(|a, b| a.lens == b.lens).collect();
-        let bonuses = map_in_halves(&groups, |group| {
-            let part = lenses[group[0].lens].part;
+        refined.sort_unstable_by_key(|candidate| (candidate.scorer, candidate.passage));
+        let groups: Vec<&[Candidate]> = refined.chunk_by(|a, b| a.scorer == b.scorer).collect();
+        let bonuses = map_on_two_threads(&groups, |group| {
+            let part = scorers[group[0].scorer].part;
             let score_all = || {
-                let mut scorer = proximity::Scorer::new(part.view, request.query, &pairs)?;
-                Ok(group.iter().map(|candidate| scorer.score(candidate.passage)).collect::<Vec<f32>>())
+                let mut proximity = proximity::Scorer::new(part.view, request.query, &pairs)?;
+                Ok(group.iter().map(|candidate| proximity.score(candidate.passage)).collect::<Vec<f32>>())
             };
             guarded(score_all).map_err(|error| (part.shard, error))
         });
@@ -400,6 +401,6 @@ fn refine(
         }
     }
     hits.append(&mut refined);
-    hits.sort_unstable_by(best_first(lenses));
+    hits.sort_unstable_by(best_first(scorers));
     Ok(hits)
 }

@@ -12,8 +12,8 @@ use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
-use crate::meaning::Links;
 use crate::schema::{FIELDS, key};
+use crate::semantic::Links;
 use crate::{Result, damaged, guarded};
 
 /// How many postings tantivy decodes at once.

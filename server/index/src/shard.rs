@@ -12,7 +12,7 @@ use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergeP
 use tantivy::{Index, IndexWriter, Term};
 use ymem_text::ANALYSIS_VERSION;
 
-use crate::halves::Busy;
+use crate::executor::BusyCore;
 use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
 use crate::{Built, IndexError, Result, SegmentBuilder, Snapshot, damaged, guarded, unwritable};
 
@@ -181,7 +181,7 @@ impl Shard {
     /// Merges small segments until none are left to merge. Commits go on meanwhile.
     pub fn merge(&self) -> Result<()> {
         let Some(_merging) = self.merging.try_lock() else { return Ok(()) };
-        let _busy = Busy::new();
+        let _busy = BusyCore::new();
         loop {
             let mut slot = self.writer.lock();
             let Some(segments) = self.next_merge() else { return Ok(()) };

@@ -407,7 +407,7 @@ impl Rig {
             deadline: std::time::Instant::now() + Duration::from_secs(600),
         };
         let hits = ymem_index::search(
-            &[ymem_index::Target { likeness: None, snapshot: &snapshot, boosts: &Default::default() }],
+            &[ymem_index::Target { vector_scorer: None, snapshot: &snapshot, boosts: &Default::default() }],
             &request,
             |hit, _| hit,
         )

@@ -136,7 +136,7 @@ impl Service {
             alike.extend(
                 found
                     .into_iter()
-                    .map(|(likeness, path)| (likeness - elsewhere, DocumentRef { source: other.name(), path })),
+                    .map(|(similarity, path)| (similarity - elsewhere, DocumentRef { source: other.name(), path })),
             );
         }
         alike.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -12,7 +12,7 @@ use ymem_store::{History, Usage};
 
 use crate::access::Access;
 use crate::data_dir::open_or_set_aside;
-use crate::meaning::Models;
+use crate::semantic::Models;
 use crate::source::{Catalog, Context, Settings, Source};
 use crate::{DataDir, Exposure, Role, Setup, check_config};
 

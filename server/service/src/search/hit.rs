@@ -86,7 +86,11 @@ pub(super) fn present(
     let (mut passage, mut start) = (text(place.bytes.clone())?, (place.char_start, place.line_start));
     let (mut cut, mut is_part) = (query.snippet(&passage, max_chars), false);
     // A hit by meaning alone shows the piece that matched, if the passage's snippet would not.
-    let piece = one.meant.as_ref().filter(|_| cut.highlights.is_empty()).and_then(|meant| meant.best_piece(place));
+    let piece = one
+        .vector_query
+        .as_ref()
+        .filter(|_| cut.highlights.is_empty())
+        .and_then(|vector_query| vector_query.best_piece(place));
     if let Some(piece) =
         piece.filter(|piece| piece.start < place.bytes.start || piece.end > place.bytes.start + cut.bytes.end)
     {

@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_index::{Advice, Filter, Fusion, IndexError, Likeness, Query, Request, Snapshot, Target};
+use ymem_index::{Advice, Filter, Fusion, IndexError, Query, Request, Snapshot, Target, VectorScorer};
 
 use self::filters::filter;
 use self::hit::present;
 pub use self::hit::{Explanation, Hit, rounded};
 use crate::health::IndexInfo;
-use crate::meaning::Meant;
+use crate::semantic::VectorQuery;
 use crate::source::{Settings, Source, SourceData, StateSnapshot};
 use crate::{Caller, Code, Refusal, Result, Service, time};
 
@@ -62,7 +62,7 @@ struct Searched {
     source_state: StateSnapshot,
     data: Arc<SourceData>,
     snapshot: Arc<Snapshot>,
-    meant: Option<Meant>,
+    vector_query: Option<VectorQuery>,
 }
 
 impl Service {
@@ -111,7 +111,7 @@ impl Service {
                     source_state,
                     data,
                     snapshot,
-                    meant: None,
+                    vector_query: None,
                 });
             }
         }
@@ -123,21 +123,21 @@ impl Service {
 
         let query =
             Query::parse(&args.query, &searched.first().map(|one| one.settings.vocabulary.clone()).unwrap_or_default());
-        let (meaning_only, has_opted_in) =
+        let (semantic_only, has_opted_in) =
             (args.mode.as_deref() == Some("semantic"), searched.iter().any(|one| one.settings.source.semantic));
         if has_opted_in
             && !query.is_empty()
-            && (meaning_only || (args.mode.as_deref() != Some("keyword") && query.has_meaning()))
+            && (semantic_only || (args.mode.as_deref() != Some("keyword") && query.has_meaning()))
         {
             let sources: Vec<_> = searched.iter().map(|one| (&*one.source, &*one.data, &*one.snapshot)).collect();
-            let meant = self.meant(caller, &args.query, &sources, &mut notices);
-            searched.iter_mut().zip(meant).for_each(|(one, meant)| one.meant = meant);
-        } else if meaning_only && !has_opted_in {
+            let vector_query = self.vector_query(caller, &args.query, &sources, &mut notices);
+            searched.iter_mut().zip(vector_query).for_each(|(one, vector_query)| one.vector_query = vector_query);
+        } else if semantic_only && !has_opted_in {
             notices.push("Semantic search is not on, so these are keyword results.".to_owned());
         }
-        let is_fused = searched.iter().any(|one| one.meant.is_some());
+        let is_fused = searched.iter().any(|one| one.vector_query.is_some());
         let mut request = Request {
-            fusion: is_fused.then_some(Fusion { meaning_only, floor: config.semantic.min_similarity as f32 }),
+            fusion: is_fused.then_some(Fusion { semantic_only, floor: config.semantic.min_similarity as f32 }),
             query: &query,
             filter: &filter,
             offset: args.offset.unwrap_or(0).min(MAX_OFFSET),
@@ -183,7 +183,7 @@ impl Service {
         if page.len() < wanted && ranked.total > page.end {
             notices.push(format!("max_chars left room for {} hits only.", page.len()));
         }
-        if ranked.total == 0 && has_words && !(is_fused && meaning_only) {
+        if ranked.total == 0 && has_words && !(is_fused && semantic_only) {
             notices.push(FILTERED_OUT.to_owned());
         }
         if is_fused && !results.is_empty() {
@@ -217,7 +217,7 @@ fn rank<T: Send + Sync>(
             .map(|one| Target {
                 snapshot: &one.snapshot,
                 boosts: &one.settings.boosts,
-                likeness: one.meant.as_ref().map(|meant| meant as &dyn Likeness),
+                vector_scorer: one.vector_query.as_ref().map(|vector_query| vector_query as &dyn VectorScorer),
             })
             .collect();
         match ymem_index::search(&targets, request, |hit, page_size| present(&searched[hit.target], &hit, page_size)) {

@@ -51,7 +51,7 @@ impl Service {
         });
         let activity =
             models.embedder.activity().or_else(|| config.semantic.reranker.as_ref().and(models.reranker.activity()));
-        if self.searches_by_meaning() && models.has_begun() {
+        if self.has_semantic_search() && models.has_begun() {
             (activity, failures.collect())
         } else {
             Default::default()

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ymem_index::{Likeness, Linked, Place, Snapshot};
+use ymem_index::{Place, Snapshot, VectorLinks, VectorScorer};
 use ymem_semantic::{Embedder, Link, Probe};
 
 use super::Linking;
@@ -16,13 +16,13 @@ use crate::{Caller, Role, Service};
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The query against one source's vectors.
-pub(crate) struct Meant {
+pub(crate) struct VectorQuery {
     linking: Linking,
     probe: Probe,
     embedder: Arc<Embedder>,
 }
 
-impl Meant {
+impl VectorQuery {
     /// The bytes of the passage's piece that is most like the query.
     pub fn best_piece(&self, place: &Place) -> Option<Range<usize>> {
         let links = self.links(place.text_id, place.chunk_count)?;
@@ -33,7 +33,7 @@ impl Meant {
     }
 }
 
-impl Linked for Meant {
+impl VectorLinks for VectorQuery {
     fn version(&self) -> (u64, usize) {
         self.linking.version()
     }
@@ -43,7 +43,7 @@ impl Linked for Meant {
     }
 }
 
-impl Likeness for Meant {
+impl VectorScorer for VectorQuery {
     fn of(&self, row: u32) -> Option<f32> {
         self.probe.cosine(row).map(|cosine| self.embedder.similarity(cosine))
     }
@@ -59,13 +59,13 @@ impl Likeness for Meant {
 
 impl Service {
     /// For each of the sources, the query against its vectors. The query goes to a model only if one of them has opted in.
-    pub(crate) fn meant(
+    pub(crate) fn vector_query(
         &self,
         caller: &Caller,
         query: &str,
         sources: &[(&Source, &SourceData, &Snapshot)],
         notices: &mut Vec<String>,
-    ) -> Vec<Option<Meant>> {
+    ) -> Vec<Option<VectorQuery>> {
         let (slot, shares) = (&self.models.embedder, || {
             sources.iter().map(|(source, data, snapshot)| self.embedded(source, data, snapshot))
         });
@@ -95,7 +95,7 @@ impl Service {
                 ));
             }
             let linking = Linking::of(data, &data.shard(), embedder.space())?;
-            Some(Meant { probe: linking.vectors.probe(&vector), linking, embedder: embedder.clone() })
+            Some(VectorQuery { probe: linking.vectors.probe(&vector), linking, embedder: embedder.clone() })
         };
         sources.iter().zip(shares()).map(each).collect()
     }

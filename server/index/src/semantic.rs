@@ -12,7 +12,7 @@ use crate::{Place, Result, Snapshot, guarded};
 const REFRESH_COST_FACTOR: u32 = 20;
 
 /// A shard's vectors, each known by its row.
-pub trait Linked: Sync {
+pub trait VectorLinks: Sync {
     /// Rows mean the same while the first stays. The second changes when a file gets its vectors.
     fn version(&self) -> (u64, usize);
 
@@ -21,7 +21,7 @@ pub trait Linked: Sync {
 }
 
 /// How alike a query and a shard's vectors are: about 0 if unrelated, and 1 if the same.
-pub trait Likeness: Linked {
+pub trait VectorScorer: VectorLinks {
     fn of(&self, row: u32) -> Option<f32>;
 
     /// The `count` most alike of the `rows` that it `admits`, by their places in `rows`.
@@ -39,7 +39,7 @@ pub(crate) struct Links {
 }
 
 impl Links {
-    pub fn of(view: View<'_>, vectors: &dyn Linked, fresh: bool) -> Result<Arc<Self>> {
+    pub fn of(view: View<'_>, vectors: &dyn VectorLinks, fresh: bool) -> Result<Arc<Self>> {
         let (version, started, known) = (vectors.version(), Instant::now(), view.table.links.lock().clone());
         let find = |file: usize| {
             Ok::<_, crate::IndexError>(vectors.links(view.text_id(file)?, view.table.files[file].passages.len()))
@@ -92,7 +92,7 @@ impl Unlinked {
 
 impl Snapshot {
     /// The newest `limit` files that have no vectors.
-    pub fn unlinked(&self, vectors: &dyn Linked, limit: usize) -> Result<Vec<Unlinked>> {
+    pub fn unlinked(&self, vectors: &dyn VectorLinks, limit: usize) -> Result<Vec<Unlinked>> {
         guarded(|| {
             let mut found = Vec::new();
             for (index, segment) in self.segments.iter().enumerate() {
@@ -117,7 +117,7 @@ impl Snapshot {
     }
 
     /// How many passages a search would find no vectors for.
-    pub fn unlinked_passages(&self, vectors: &dyn Linked) -> Result<u64> {
+    pub fn unlinked_passages(&self, vectors: &dyn VectorLinks) -> Result<u64> {
         let count = |segment: &Arc<Segment>| {
             let view = segment.view()?;
             Ok(Links::of(view, vectors, false)?

@@ -9,4 +9,4 @@ mod searching;
 
 pub(crate) use self::linking::{Linking, erase_unused};
 pub(crate) use self::models::Models;
-pub(crate) use self::searching::Meant;
+pub(crate) use self::searching::VectorQuery;

@@ -138,10 +138,10 @@ impl<T> Slot<T> {
 impl Service {
     /// The settings, if any source is searched by meaning.
     fn semantic_settings(&self) -> Option<Semantic> {
-        (self.searches_by_meaning() && self.is_running()).then(|| self.config().semantic.clone())
+        (self.has_semantic_search() && self.is_running()).then(|| self.config().semantic.clone())
     }
 
-    pub fn searches_by_meaning(&self) -> bool {
+    pub fn has_semantic_search(&self) -> bool {
         self.config().sources.iter().any(|source| source.semantic)
     }
 
@@ -152,7 +152,7 @@ impl Service {
 
     /// Starts loading and embedding, if a source wants that and it has not begun. A command does so only when it needs to.
     pub fn begin_embedding(&self) {
-        if self.searches_by_meaning() && !self.models.is_running.swap(true, Ordering::SeqCst) {
+        if self.has_semantic_search() && !self.models.is_running.swap(true, Ordering::SeqCst) {
             let (service, models) = (self.this.clone(), self.models.clone());
             if let Err(error) =
                 std::thread::Builder::new().name("models".into()).spawn(move || maintain(&service, &models))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ymem_index::{Linked, Shard, Snapshot};
+use ymem_index::{Shard, Snapshot, VectorLinks};
 use ymem_semantic::{Link, Space, Vectors, key_of};
 
 use crate::refusal::DataResult;
@@ -64,7 +64,7 @@ impl Linking {
     }
 }
 
-impl Linked for Linking {
+impl VectorLinks for Linking {
     fn version(&self) -> (u64, usize) {
         (self.vectors.id, self.vectors.document_count())
     }

@@ -18,23 +18,23 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 static BUSY_CORES: AtomicUsize = AtomicUsize::new(0);
 
 /// Counts a core as taken by a search, a segment or a merge, while this lives.
-pub(crate) struct Busy(());
+pub(crate) struct BusyCore(());
 
-impl Busy {
+impl BusyCore {
     pub fn new() -> Self {
         BUSY_CORES.fetch_add(1, Ordering::Relaxed);
         Self(())
     }
 }
 
-impl Drop for Busy {
+impl Drop for BusyCore {
     fn drop(&mut self) {
         BUSY_CORES.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
 /// Runs `half(0)` on this thread, and `half(1)` on another unless that would have to wait for a core.
-pub(crate) fn in_halves<T: Send + Sync>(half: impl Fn(usize) -> T + Sync) -> [T; 2] {
+pub(crate) fn run_on_two_threads<T: Send + Sync>(half: impl Fn(usize) -> T + Sync) -> [T; 2] {
     let spare = HELPERS.as_ref().filter(|helpers| BUSY_CORES.load(Ordering::Relaxed) <= helpers.current_num_threads());
     let Some(helpers) = spare else { return [half(0), half(1)] };
     let second = OnceLock::new();
@@ -50,12 +50,12 @@ pub(crate) fn in_halves<T: Send + Sync>(half: impl Fn(usize) -> T + Sync) -> [T;
 }
 
 /// Work that the two halves take from as they go, so that neither waits for a slow or late one.
-pub(crate) struct Pile<'a, T> {
+pub(crate) struct WorkQueue<'a, T> {
     items: &'a [T],
     taken: AtomicUsize,
 }
 
-impl<'a, T> Pile<'a, T> {
+impl<'a, T> WorkQueue<'a, T> {
     pub fn new(items: &'a [T]) -> Self {
         Self { items, taken: AtomicUsize::new(0) }
     }
@@ -70,10 +70,10 @@ impl<'a, T> Pile<'a, T> {
 }
 
 /// Maps `items` on both halves, and keeps their order.
-pub(crate) fn map_in_halves<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    let pile = Pile::new(items);
-    let halves = in_halves(|_| pile.take().map(|(index, item)| (index, map(item))).collect::<Vec<_>>());
-    let mut mapped: Vec<_> = halves.into_iter().flatten().collect();
+pub(crate) fn map_on_two_threads<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    let queue = WorkQueue::new(items);
+    let results = run_on_two_threads(|_| queue.take().map(|(index, item)| (index, map(item))).collect::<Vec<_>>());
+    let mut mapped: Vec<_> = results.into_iter().flatten().collect();
     mapped.sort_unstable_by_key(|(index, _)| *index);
     mapped.into_iter().map(|(_, item)| item).collect()
 }
