@@ -109,7 +109,7 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
         let finding =
             earlier(source).is_none().then(|| ymem_service::check_folder(&source.dir, source.writable, QUICK_PROBE));
         if let Some(Finding { message, fix: Some(fix), .. }) = finding {
-            tell(format_args!("Warning: {}", ymem_api::one_line(&format!("{message}; {fix}"))));
+            tell(format_args!("Warning: {}", ymem_text::quoting::one_line(&format!("{message}; {fix}"))));
         }
         if earlier(source).is_none_or(|(before, old)| indexed_as(before, old) != indexed_as(&after, source)) {
             affected.push(source.name.to_string());

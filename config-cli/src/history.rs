@@ -3,9 +3,10 @@
 use std::io::Write;
 
 use serde_json::json;
-use ymem_api::{Method, one_line};
+use ymem_api::Method;
 use ymem_cli::program::{print_json, tell};
 use ymem_service::{HistoryEntry, Restored};
+use ymem_text::quoting::one_line;
 
 use crate::target::Target;
 use crate::with_service;

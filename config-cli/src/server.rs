@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use ymem_api::{BACKGROUND_LOG, Method};
-use ymem_cli::program::for_terminal;
 use ymem_service::{DataDir, Owner, Role, Setup};
+use ymem_text::quoting::for_terminal;
 
 use crate::service::{Installed, Manager};
 use crate::{load, server_program, with_service};

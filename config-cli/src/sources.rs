@@ -5,10 +5,11 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use serde_json::json;
-use ymem_api::{Method, counted, one_line};
+use ymem_api::{Method, counted};
 use ymem_cli::program::{print_json, tell};
 use ymem_config::Draft;
 use ymem_service::{Confirmed, Setup};
+use ymem_text::quoting::one_line;
 
 use crate::args::{SourceCommand, SourceOptions};
 use crate::target::Target;

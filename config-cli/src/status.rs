@@ -3,10 +3,11 @@
 use std::io::Write;
 
 use serde_json::json;
-use ymem_api::{Method, one_line};
+use ymem_api::Method;
 use ymem_cli::program::print_json;
 use ymem_cli::refresh::{self, WaitPolicy};
 use ymem_service::{Health, Reindexed, Role, Setup};
+use ymem_text::quoting::one_line;
 
 use crate::target::{Target, served_options};
 use crate::with_service;

@@ -13,7 +13,8 @@ use serde_json::{Map, Value, json};
 use ymem_api::Method;
 use ymem_api::clients::{CONNECTION_KEYS, Connection, NAME, Target};
 use ymem_cli::program::{print_json, tell};
-use ymem_service::{AgentId, Health, Setup};
+use ymem_config::AgentId;
+use ymem_service::{Health, Setup};
 
 use self::hooks::Hooks;
 pub use self::places::xdg_config;

@@ -13,8 +13,8 @@ use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
-use ymem_config::variable;
-use ymem_service::{AgentId, Code, DataDir, Owner, Refusal, Role, Setup};
+use ymem_config::{AgentId, variable};
+use ymem_service::{Code, DataDir, Owner, Refusal, Role, Setup};
 
 use crate::guard::ADMIN_HEADER;
 use crate::host::{Host, claim};

@@ -24,10 +24,9 @@ mod stdio;
 mod tls;
 mod tools;
 
-pub use client::{Client, LOG_FILE as BACKGROUND_LOG, Launch, Method, base_url, detach, live_owner};
+pub use client::{Client, LOG_FILE as BACKGROUND_LOG, LOG_FILE, Launch, Method, base_url, detach, live_owner};
 pub use host::{Host, resolve};
 pub use mcp::Answer;
 pub use render::counted;
 pub use stdio::serve_stdio;
 pub use tools::{Kind, Param, Tool, Toolset};
-pub use ymem_text::quoting::{self, one_line};

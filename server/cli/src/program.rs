@@ -9,9 +9,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
-pub use ymem_api::quoting::for_terminal;
-use ymem_api::{one_line, quoting};
 use ymem_service::Refusal;
+use ymem_text::quoting::{self, for_terminal, one_line};
 
 use crate::log_file::LogFile;
 
@@ -21,7 +20,7 @@ pub const FAILED: u8 = 2;
 pub type Outcome = anyhow::Result<ExitCode>;
 
 pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
-    if let Some(code) = ymem_service::run_if_worker() {
+    if let Some(code) = ymem_backend::run_if_worker() {
         return code;
     }
     // Searches run on these threads, up to one for each core, and one must stay free for everything else.

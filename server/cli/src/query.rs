@@ -8,12 +8,13 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Launch, Method, counted, one_line};
+use ymem_api::{Client, Launch, Method, counted};
 use ymem_config::DEFAULT_PORT;
 use ymem_service::{Document, Found, Hit, Recent, Refusal, Setup};
+use ymem_text::quoting::{for_terminal, one_line};
 
 use crate::args::{self, Asking};
-use crate::program::{NOTHING_FOUND, Outcome, for_terminal, print_json, start_logging, tell};
+use crate::program::{NOTHING_FOUND, Outcome, print_json, start_logging, tell};
 use crate::refresh;
 
 const PATH: Style = AnsiColor::Magenta.on_default().bold();

@@ -7,9 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Host, Launch, Toolset, one_line};
+use ymem_api::{Client, Host, Launch, Toolset};
 use ymem_config::{AuthMode, ConfigError};
 use ymem_service::{Health, Service, Setup, VERSION};
+use ymem_text::quoting::one_line;
 
 use crate::args::{Folders, Serve};
 use crate::log_file::LogFile;

@@ -1,8 +1,9 @@
 //! Identities and grants. They are kept in `agents/`, so that they travel with the folder.
 
 use serde::{Deserialize, Serialize};
+use ymem_config::AgentId;
 use ymem_service::layout::agent_file;
-use ymem_service::{AgentId, Caller, Code, ListArgs, MemoryView, Rank, Refusal, Result, Service, grants_in, time};
+use ymem_service::{Caller, Code, ListArgs, MemoryView, Rank, Refusal, Result, Service, grants_in, time};
 
 use crate::invalid;
 use crate::note::Note;

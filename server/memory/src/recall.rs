@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_config::AgentId;
 use ymem_service::layout::{GLOBAL, label};
-use ymem_service::{AgentId, Code, Explanation, FILTERED_OUT, MemoryView, Refusal, Result, Use, rounded, time};
+use ymem_service::{Code, Explanation, FILTERED_OUT, MemoryView, Refusal, Result, rounded, time};
+use ymem_store::Use;
 
 use crate::context::{Item, compose};
 use crate::record::{DOCUMENTS, Record, breadth, parse_scope, parse_type};

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use ymem_service::layout::{ARCHIVE, RECORDS};
-use ymem_service::{Code, MemoryView, Refusal, Result, Use, time};
+use ymem_service::{Code, MemoryView, Refusal, Result, time};
+use ymem_store::Use;
 
 use crate::note::Note;
 use crate::record::{Fields, Record, breadth, is_personal, outranked, set_statement};

@@ -55,8 +55,6 @@ pub use write::{
     SaveArgs, Saved,
 };
 pub use ymem_backend::run_if_worker;
-pub use ymem_config::AgentId;
-pub use ymem_store::Use;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

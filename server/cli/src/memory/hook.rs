@@ -25,7 +25,7 @@ const SESSIONS_KEPT: Duration = Duration::from_secs(30 * 86_400);
 /// Only the first call prints.
 fn print(output: &Value) {
     static PRINTED: Once = Once::new();
-    PRINTED.call_once(|| drop(writeln!(std::io::stdout(), "{}", ymem_api::quoting::json(output.to_string()))));
+    PRINTED.call_once(|| drop(writeln!(std::io::stdout(), "{}", ymem_text::quoting::json(output.to_string()))));
 }
 
 pub async fn run(config: Option<&Path>, args: Hook) -> ExitCode {

@@ -12,14 +12,15 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Answer, Method, one_line};
+use ymem_api::{Answer, Method};
 use ymem_memory::Registered;
 use ymem_service::layout::{PRIVATE, RECORDS};
 use ymem_service::{Code, Refusal, Setup};
+use ymem_text::quoting::{for_terminal, one_line};
 
 pub use self::arguments::{ToolCall, with_flag_values};
 use self::stores::{PROJECT_STORE, Project, Stores, Wish};
-use crate::program::{FAILED, NOTHING_FOUND, Outcome, for_terminal, print_json, start_logging, tell, tell_error};
+use crate::program::{FAILED, NOTHING_FOUND, Outcome, print_json, start_logging, tell, tell_error};
 
 fn project() -> anyhow::Result<Project> {
     Ok(Project::at(&std::env::current_dir().context("the working folder is gone")?))

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use serde_json::{Map, Value};
-use ymem_api::{Answer, Client, Launch, one_line};
+use ymem_api::{Answer, Client, Launch};
 use ymem_config::ConfigError;
 use ymem_service::layout::RECORDS;
 use ymem_service::{Role, Setup};
+use ymem_text::quoting::one_line;
 
 use crate::program::tell;
 use crate::refresh;

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
+use crate::refusal::DataResult;
+use crate::rules::Rules;
+use crate::source::PersistedState;
+use crate::time::now_seconds;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Mutex, MutexGuard};
 use ymem_index::{IndexSettings, Shard};
 use ymem_semantic::Vectors;
-use ymem_service::refusal::DataResult;
-use ymem_service::rules::Rules;
-use ymem_service::source::PersistedState;
-use ymem_service::time::now_seconds;
 use ymem_store::{Store, StoreError};
 
 const STORE_FILE: &str = "store.db";

@@ -330,7 +330,7 @@ impl<'a> WriteTransaction<'a> {
         via: Option<&str>,
     ) -> Result<Write> {
         access::check_nested_mounts(self.source, &mut *self.session, path)?;
-        let agent = self.author().and_then(|caller| caller.agent.as_ref()).map(crate::AgentId::as_str);
+        let agent = self.author().and_then(|caller| caller.agent.as_ref()).map(ymem_config::AgentId::as_str);
         let intent = Intent { source: &self.data.id, path, action, agent, old, new, via, fence: &self.session.fence() };
         self.source.context.history.begin(&intent, now_seconds()).map_err(unrecorded)
     }
