@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use ymem_api::{Client, Method, counted};
+use ymem_api::{Client, Method};
 use ymem_cli::program::{Outcome, print_json};
 use ymem_config::Config;
+use ymem_model::counted;
 use ymem_service::{DataDir, Exposure, Finding, Health, Level, Setup, SourceHealth, State, TokenInfo};
 use ymem_text::quoting::one_line;
 

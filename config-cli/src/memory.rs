@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use ymem_api::{Client, Method, counted};
+use ymem_api::{Client, Method};
 use ymem_cli::program::{print_json, tell};
 use ymem_cli::refresh;
 use ymem_memory::import::{self, Batch, Options, Report};
 use ymem_memory::{Export, Purged, Registered};
+use ymem_model::counted;
 use ymem_service::Setup;
 use ymem_text::quoting::one_line;
 

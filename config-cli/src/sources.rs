@@ -5,9 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use serde_json::json;
-use ymem_api::{Method, counted};
+use ymem_api::Method;
 use ymem_cli::program::{print_json, tell};
 use ymem_config::Draft;
+use ymem_model::counted;
 use ymem_service::{Confirmed, Setup};
 use ymem_text::quoting::one_line;
 

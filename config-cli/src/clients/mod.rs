@@ -189,8 +189,8 @@ async fn own_url(file: &Path, token: Option<&str>) -> anyhow::Result<Option<Stri
     if let Some((url, token)) = owner.url.as_ref().zip(token) {
         let client = ymem_api::Client::remote(url)?.with_identity(None, Some(token.to_owned()));
         let asked = client.request::<Value>(Method::Get, "/health", &[]).await;
-        if let Some(refusal) = asked.err().and_then(|error| error.downcast::<ymem_service::Refusal>().ok()) {
-            ensure!(refusal.code != ymem_service::Code::Unauthorized, "nothing was changed: {refusal}");
+        if let Some(refusal) = asked.err().and_then(|error| error.downcast::<ymem_model::Refusal>().ok()) {
+            ensure!(refusal.code != ymem_model::Code::Unauthorized, "nothing was changed: {refusal}");
         }
     }
     let (url, signs_in) =

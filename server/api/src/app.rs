@@ -8,9 +8,8 @@ use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use ymem_memory::Recalled;
-use ymem_service::{
-    Action, Caller, Code, Document, Found, MemoryView, Recent, Refusal, Result, Role, Service, Sources,
-};
+use ymem_model::{Code, Refusal, Result};
+use ymem_service::{Action, Caller, Document, Found, MemoryView, Recent, Role, Service, Sources};
 
 use crate::arguments::Arguments;
 use crate::body::BodyBudget;
@@ -60,8 +59,8 @@ impl App {
             bodies: BodyBudget::default(),
             metrics: Metrics::default(),
             serves_tls,
-            readers: permits(ymem_service::cores()),
-            waiters: permits(4 * ymem_service::cores()),
+            readers: permits(ymem_model::cores()),
+            waiters: permits(4 * ymem_model::cores()),
             monitors: permits(1),
         })
     }

@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use ymem_service::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Result};
 
 use crate::tools::{Kind, Param};
 

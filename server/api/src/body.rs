@@ -7,7 +7,7 @@ use axum::body::{Body, HttpBody};
 use http_body_util::BodyExt;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use ymem_service::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Result};
 
 /// Room for two texts of the largest `max_create_chars`, escaped.
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;

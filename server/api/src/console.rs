@@ -2,7 +2,7 @@
 
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
-use ymem_service::{Code, Refusal};
+use ymem_model::{Code, Refusal};
 
 use crate::rest::respond;
 

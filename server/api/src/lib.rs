@@ -27,6 +27,5 @@ mod tools;
 pub use client::{Client, LOG_FILE as BACKGROUND_LOG, LOG_FILE, Launch, Method, base_url, detach, live_owner};
 pub use host::{Host, resolve};
 pub use mcp::Answer;
-pub use render::counted;
 pub use stdio::serve_stdio;
 pub use tools::{Kind, Param, Tool, Toolset};

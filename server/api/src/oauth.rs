@@ -6,7 +6,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::Response;
 use serde_json::json;
-use ymem_service::{Code, Refusal};
+use ymem_model::{Code, Refusal};
 
 use crate::app::App;
 use crate::rest::respond;

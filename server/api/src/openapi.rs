@@ -2,7 +2,7 @@
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
-use ymem_service::{Refusal, VERSION};
+use ymem_model::{Refusal, VERSION};
 
 use crate::routes::ROUTES;
 use crate::tools::Param;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, header};
 use ymem_config::{Config, host_of, without_port};
-use ymem_service::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Result};
 
 static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let full = gethostname::gethostname().to_string_lossy().to_lowercase();

@@ -7,15 +7,11 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
-use ymem_service::{Document, DocumentRef, Found, Recent, Refusal, SourceInfo, Sources};
+use ymem_model::Refusal;
+use ymem_service::{Document, DocumentRef, Found, Recent, SourceInfo, Sources};
 use ymem_text::quoting::{fenced, inline, one_line, word};
 
 use crate::app::Reply;
-
-/// `1 file` or `2 files`.
-pub fn counted<T: std::fmt::Display + PartialEq + From<u8>>(count: T, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == T::from(1) { "" } else { "s" })
-}
 
 /// Writing to a `String` cannot fail.
 macro_rules! line {

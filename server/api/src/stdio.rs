@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::bail;
 use rmcp::ServiceExt;
 use serde_json::{Map, Value, json};
-use ymem_service::{Code, Refusal, VERSION};
+use ymem_model::{Code, Refusal, VERSION};
 
 use crate::mcp::{Answer, Handler, Offer};
 use crate::{Client, Method, Toolset};

@@ -35,21 +35,6 @@ pub fn run_if_worker() -> Option<ExitCode> {
     Some(ExitCode::SUCCESS)
 }
 
-/// `dir/name`, where the root is the empty `dir`.
-pub fn join(dir: &str, name: &str) -> String {
-    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
-}
-
-/// A path's folder and name.
-pub fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-/// Whether `path` is `dir` or lies below it.
-pub fn is_within(path: &str, dir: &str) -> bool {
-    dir.is_empty() || path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 /// `path` as a path inside the source at `root`, if it is one.
 pub fn relative(path: &std::path::Path, root: &std::path::Path) -> Option<String> {
     let names: Option<Vec<&str>> = path.strip_prefix(root).ok()?.iter().map(|name| name.to_str()).collect();

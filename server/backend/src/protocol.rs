@@ -5,8 +5,9 @@
 use std::io;
 
 use bincode::{Decode, Encode};
+use ymem_model::is_within;
 
-use crate::{Mount, is_within};
+use crate::Mount;
 
 #[derive(Clone, Debug, Encode, Decode)]
 pub enum Op {

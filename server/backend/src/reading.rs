@@ -6,9 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
+use ymem_model::{is_within, join};
 
-use crate::mounts::Trust;
-use crate::{Content, Entry, Fault, FaultKind, Kind, Meta, Mount, Resolved, Root, is_within, join, mounts, relative};
+use crate::mounts::{self, Trust};
+use crate::{Content, Entry, Fault, FaultKind, Kind, Meta, Mount, Resolved, Root, relative};
 
 /// File systems keep mtimes as coarse as 2 s.
 const MTIME_STEP_NS: u64 = 2_000_000_000;
@@ -172,7 +173,7 @@ impl OpenRoot {
         while let Some(name) = rest.pop_front() {
             let next = match name.as_str() {
                 ".." if real.is_empty() => return Err(leaves()),
-                ".." => crate::split(&real).0.to_owned(),
+                ".." => ymem_model::split(&real).0.to_owned(),
                 "" | "." => real.clone(),
                 _ => join(&real, &name),
             };

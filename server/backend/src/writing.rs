@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use cap_std::fs::{File, OpenOptions};
+use ymem_model::split;
 
 use crate::reading::{CHUNK_BYTES, Heartbeat, OpenRoot, meta, or_dot};
-use crate::{Fault, FaultKind, Meta, split};
+use crate::{Fault, FaultKind, Meta};
 
 impl OpenRoot {
     pub fn stage(&self, temp: &str, bytes: &[u8], like: Option<&str>, heartbeat: Heartbeat<'_>) -> Result<(), Fault> {

@@ -9,7 +9,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
-use ymem_service::Refusal;
+use ymem_model::Refusal;
 use ymem_text::quoting::{self, for_terminal, one_line};
 
 use crate::log_file::LogFile;
@@ -24,7 +24,7 @@ pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
         return code;
     }
     // Searches run on these threads, up to one for each core, and one must stay free for everything else.
-    let threads = ymem_service::cores() + 1;
+    let threads = ymem_model::cores() + 1;
     let outcome = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(threads)
         .enable_all()

@@ -8,9 +8,10 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Launch, Method, counted};
+use ymem_api::{Client, Launch, Method};
 use ymem_config::DEFAULT_PORT;
-use ymem_service::{Document, Found, Hit, Recent, Refusal, Setup};
+use ymem_model::{Refusal, counted};
+use ymem_service::{Document, Found, Hit, Recent, Setup};
 use ymem_text::quoting::{for_terminal, one_line};
 
 use crate::args::{self, Asking};
@@ -53,7 +54,7 @@ pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
     query.extend([("source", args.source), ("path", args.path)]);
     let document: Document = match ask(config, &args.asking, "/document", &query).await {
         Err(error)
-            if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == ymem_service::Code::NotFound) =>
+            if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == ymem_model::Code::NotFound) =>
         {
             crate::program::tell_error("ymem", &error);
             return Ok(ExitCode::from(NOTHING_FOUND));

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use ymem_api::{Client, Method, counted};
-use ymem_service::{Code, Health, Progress, Refusal, Reindexed, Role, Setup, SourceHealth, SourceInfo, Tally};
+use ymem_api::{Client, Method};
+use ymem_model::{Code, Refusal, counted};
+use ymem_service::{Health, Progress, Reindexed, Role, Setup, SourceHealth, SourceInfo, Tally};
 use ymem_text::quoting::one_line;
 
 use crate::program::print_json;

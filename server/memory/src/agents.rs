@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use ymem_config::AgentId;
+use ymem_model::{Code, Refusal, Result, time};
 use ymem_service::layout::agent_file;
-use ymem_service::{Caller, Code, ListArgs, MemoryView, Rank, Refusal, Result, Service, grants_in, time};
+use ymem_service::{Caller, ListArgs, MemoryView, Rank, Service, grants_in};
 
 use crate::invalid;
 use crate::note::Note;

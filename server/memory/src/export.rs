@@ -3,7 +3,8 @@
 use std::io::{Cursor, Write};
 
 use serde::{Deserialize, Serialize};
-use ymem_service::{MemoryView, Result};
+use ymem_model::Result;
+use ymem_service::MemoryView;
 
 pub(crate) const FORMAT: &str = "ymem-memory";
 pub(crate) const VERSION: u32 = 1;

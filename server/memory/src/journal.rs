@@ -14,7 +14,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use ymem_service::{MemoryView, Result};
+use ymem_model::Result;
+use ymem_service::MemoryView;
 
 use crate::note::{Note, escape, unescape, yaml};
 
@@ -74,10 +75,8 @@ pub(crate) fn parse(body: &str) -> Vec<Entry> {
             .strip_prefix("- ")
             .map(|rest| rest.split_once(' ').unwrap_or((rest, "")))
             .filter(|(time, _)| time.contains(':'));
-        match (
-            head.and_then(|(time, rest)| Some((ymem_service::time::parse("", time).ok()?, rest))),
-            entries.last_mut(),
-        ) {
+        match (head.and_then(|(time, rest)| Some((ymem_model::time::parse("", time).ok()?, rest))), entries.last_mut())
+        {
             (Some((at, rest)), _) => {
                 let marks = serde_json::from_str(rest).ok();
                 let first = Some(rest).filter(|rest| marks.is_none() && !rest.is_empty());

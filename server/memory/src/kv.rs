@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ymem_model::{Code, Refusal, Result, time};
+use ymem_service::MemoryView;
 use ymem_service::layout::KV;
-use ymem_service::{Code, MemoryView, Refusal, Result, time};
 
 use crate::note::Note;
 use crate::{check_chars, clipped, invalid, names, secrets};

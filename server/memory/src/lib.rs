@@ -25,6 +25,8 @@ mod similarity;
 mod task;
 mod timeline;
 
+use ymem_model::{Code, Refusal};
+
 pub use agents::{Identity, Registered, grant, register, whoami};
 pub use export::{Export, export};
 pub use forget::{Purged, forget, purge};
@@ -37,7 +39,6 @@ pub use requests::{Request, requests_in, without_injected};
 pub use revise::revise;
 pub use task::{Tasks, task};
 pub use timeline::{Timeline, timeline};
-use ymem_service::{Code, Refusal};
 
 /// The characters of a context, unless the caller gives `max_chars`.
 pub const DEFAULT_BUDGET: usize = 4000;

@@ -1,7 +1,8 @@
 //! The paths of memory files. A name comes from what the file is about, so a repeat meets it on disk.
 
+use ymem_model::{Code, Refusal, Result};
+use ymem_service::MemoryView;
 use ymem_service::layout::{PRIVATE, digest};
-use ymem_service::{Code, MemoryView, Refusal, Result};
 
 const SLUG_CHARS: usize = 32;
 

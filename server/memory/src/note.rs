@@ -1,8 +1,8 @@
 //! A memory file: a header that keeps what people wrote in it, and a body that survives decoding exactly.
 
 use serde_json::{Map, Value};
+use ymem_model::{Code, Refusal, Result};
 use ymem_service::layout::{flag_field, text_field};
-use ymem_service::{Code, Refusal, Result};
 
 /// The format of memory files, as their key `ymem` gives it.
 const FORMAT: u32 = 1;

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use ymem_model::{Code, Refusal, Result, time};
+use ymem_service::MemoryView;
 use ymem_service::layout::{RECORDS, Zone, field, label, topic_key};
-use ymem_service::{Code, MemoryView, Refusal, Result, time};
 
 use crate::note::Note;
 use crate::record::{DOCUMENTS, Fields, Record, is_personal, outranked, set_statement};

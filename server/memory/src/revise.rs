@@ -1,8 +1,9 @@
 //! The `revise` tool.
 
 use serde::{Deserialize, Serialize};
+use ymem_model::{Code, Refusal, Result, time};
+use ymem_service::MemoryView;
 use ymem_service::layout::{ARCHIVE, RECORDS};
-use ymem_service::{Code, MemoryView, Refusal, Result, time};
 use ymem_store::Use;
 
 use crate::note::Note;

@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use ymem_service::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Result};
 
 type Confirm = fn(&Captures<'_>) -> bool;
 

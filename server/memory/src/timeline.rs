@@ -4,8 +4,9 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_model::{Result, time};
+use ymem_service::MemoryView;
 use ymem_service::layout::TIMELINE;
-use ymem_service::{MemoryView, Result, time};
 
 use crate::journal::{self, Entry};
 use crate::{check_chars, invalid, names, secrets};

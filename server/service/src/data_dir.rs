@@ -5,9 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use ymem_model::time::now_seconds;
 use ymem_store::StoreError;
-
-use crate::time::now_seconds;
 
 /// Why a process owns the data folder.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]

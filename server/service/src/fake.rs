@@ -7,10 +7,11 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use ymem_backend::{
     Backend, Content, Entry, Extracted, Fault, FaultKind, Kind, Limits, Meta, Mount, Op, Reply, Resolved, Root,
-    Session, Ticket, is_within, join, split,
+    Session, Ticket,
 };
 use ymem_config::{Config, SourceConfig};
 use ymem_extract::Method;
+use ymem_model::{is_within, join, split};
 use ymem_store::History;
 
 use crate::source::{Catalog, Context, CpuPermits, ScanJob, ScanRequest, Scope, Settings, Source, Stage};

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use ymem_config::{AgentId, Member};
+use ymem_model::{Code, DocPath, Refusal, Result};
 
 use crate::layout::{Zone, agent_file, field};
-use crate::path::DocPath;
 use crate::source::{Source, StateSnapshot};
 use crate::visibility::Visibility;
-use crate::{Caller, Code, Rank, Refusal, Result, Service};
+use crate::{Caller, Rank, Service};
 
 /// The owners whose private folders an agent's file lets it read.
 pub fn grants_in(agent_file: &str) -> Vec<String> {

@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use ymem_model::{Result, VERSION, time};
 
 use crate::source::{Source, Stage};
-use crate::{Caller, Progress, Rank, Result, Role, Service, SourceInfo, State, VERSION, effective_settings, time};
+use crate::{Caller, Progress, Rank, Role, Service, SourceInfo, State, effective_settings};
 
 /// What `/health` tells a caller that has not signed in.
 #[derive(Debug, Serialize)]

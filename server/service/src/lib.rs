@@ -15,10 +15,8 @@ pub mod layout;
 mod links;
 mod listing;
 mod memory;
-mod path;
 mod read;
 mod refresh;
-mod refusal;
 mod rules;
 mod scan;
 mod schedule;
@@ -27,7 +25,6 @@ mod semantic;
 mod service;
 mod setup;
 mod source;
-pub mod time;
 mod view;
 mod visibility;
 mod write;
@@ -44,7 +41,6 @@ pub use listing::{Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, Source
 pub use memory::{MemoryFile, MemoryView};
 pub use read::{Document, DocumentRef, ReadArgs};
 pub use refresh::{Confirmed, Reindexed, Tally};
-pub use refusal::{Code, Refusal};
 pub use search::{Explanation, FILTERED_OUT, Found, Hit, MAX_QUERY_CHARS, SearchArgs, rounded};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
@@ -55,12 +51,3 @@ pub use write::{
     SaveArgs, Saved,
 };
 pub use ymem_backend::run_if_worker;
-
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-pub type Result<T> = std::result::Result<T, Refusal>;
-
-/// How many threads can run at once.
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}

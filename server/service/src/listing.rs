@@ -2,12 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_backend::join;
+use ymem_model::{Code, DocPath, Refusal, Result, join, time};
 
-use crate::path::DocPath;
 use crate::source::{CRASHED, MAX_CRASHES, Source};
 use crate::visibility::Visibility;
-use crate::{Caller, Code, Refusal, Result, Service, State, time};
+use crate::{Caller, Service, State};
 
 const SKIPS_LISTED: usize = 100;
 const MAX_SKIPS_COUNTED: usize = 100_000;

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ymem_index::Filter;
+use ymem_model::time::now_seconds;
+use ymem_model::{Code, Refusal, Result};
 use ymem_store::Use;
 use ymem_text::Syntax;
 
 use crate::source::{Source, State, StateSnapshot};
-use crate::time::now_seconds;
 use crate::visibility::Visibility;
-use crate::{Action, Caller, Code, Found, Rank, Refusal, Result, SearchArgs, Service, layout};
+use crate::{Action, Caller, Found, Rank, SearchArgs, Service, layout};
 
 /// More files with one label than this are not told apart.
 const MAX_LABELLED: usize = 1000;
@@ -211,7 +212,7 @@ impl MemoryView<'_> {
     /// The names of the folders directly in `dir`, sorted.
     pub fn folders(&self, dir: &str) -> Result<Vec<String>> {
         let names = self.source.read(|_, reader| Ok(reader.folders_in(dir)?))?;
-        Ok(names.into_iter().filter(|name| self.shows(&ymem_backend::join(dir, name))).collect())
+        Ok(names.into_iter().filter(|name| self.shows(&ymem_model::join(dir, name))).collect())
     }
 
     pub fn labelled(&self, label: &str) -> Result<Vec<String>> {

@@ -3,14 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_index::note_name;
+use ymem_model::{Code, DocPath, Refusal, Result, time};
 use ymem_store::{Position, Reader, Seek};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
-use crate::path::DocPath;
-use crate::refusal::DataResult;
-use crate::source::{Source, SourceData};
+use crate::source::{DataResult, Source, SourceData};
 use crate::visibility::Visibility;
-use crate::{Caller, Code, Refusal, Result, Service, links, time};
+use crate::{Caller, Service, links};
 
 const SUGGESTIONS: usize = 5;
 const CHOICES_OFFERED: usize = 50;

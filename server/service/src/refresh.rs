@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_model::{Code, Refusal, Result};
 
 use crate::source::{ScanRequest, Source, Stage};
-use crate::{Action, Caller, Code, Rank, Refusal, Result, Service, State};
+use crate::{Action, Caller, Rank, Service, State};
 
 const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
 

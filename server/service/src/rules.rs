@@ -1,7 +1,7 @@
 //! Which files of a source are indexed.
 
-use ymem_backend::{is_within, join};
 use ymem_config::{Config, Globs, SourceConfig};
+use ymem_model::{is_within, join};
 
 use crate::layout;
 
@@ -133,7 +133,7 @@ impl Rules {
 
     pub fn against_folder_path(&self, path: &str) -> Option<Reason> {
         ancestors(path).find_map(|folder| {
-            let (dir, name) = ymem_backend::split(folder);
+            let (dir, name) = ymem_model::split(folder);
             self.against_folder(dir, name)
         })
     }
@@ -151,9 +151,4 @@ impl Rules {
 /// Lower case, without the dot.
 pub(crate) fn extensions(config: &Config) -> Vec<String> {
     config.extensions.clone().unwrap_or_else(|| ymem_extract::default_extensions().map(str::to_owned).collect())
-}
-
-/// `a`, `a/b` and `a/b/c` for `a/b/c`. Nothing for the root.
-pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(at, _)| &path[..at]).chain((!path.is_empty()).then_some(path))
 }

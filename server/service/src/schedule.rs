@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use ymem_config::DEFAULT_POLL_SECONDS;
+use ymem_model::time::now_seconds;
 
-use crate::refusal::DataResult;
 use crate::scan::{self, Outcome};
-use crate::source::{Progress, ScanJob, Source, State, merge_in_background, release_freed_memory, yield_to_searches};
-use crate::time::now_seconds;
+use crate::source::{
+    DataResult, Progress, ScanJob, Source, State, merge_in_background, release_freed_memory, yield_to_searches,
+};
 use crate::{Role, Tally};
 
 const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);

@@ -2,10 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_model::Result;
 use ymem_store::Seek;
 use ymem_text::{Markup, markup};
 
-use crate::{Caller, Document, ReadArgs, Result, Service, links};
+use crate::{Caller, Document, ReadArgs, Service, links};
 
 /// Of a longer document only the page's own lines are parsed, so a table may lack its header.
 const MAX_PARSED_BYTES: usize = 4 << 20;

@@ -6,8 +6,7 @@ use ymem_index::Snapshot;
 use ymem_store::{Document, Reader};
 
 use crate::layout::{Zone, label};
-use crate::refusal::DataResult;
-use crate::source::{Source, SourceData, State, StateSnapshot};
+use crate::source::{DataResult, Source, SourceData, State, StateSnapshot};
 
 /// Made by the gate.
 #[derive(Clone)]

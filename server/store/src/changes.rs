@@ -4,9 +4,10 @@
 //! log that a shard replays.
 
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
+use ymem_model::split;
 
 use crate::texts::{BLOCK_BITS, Block};
-use crate::{Counts, FileStat, Identity, PackedText, Result, TextId, Version, database, split};
+use crate::{Counts, FileStat, Identity, PackedText, Result, TextId, Version, database};
 
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
+use ymem_model::split;
 
-use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database, split};
+use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql")];
 const IDLE_READERS: usize = 4;

@@ -24,8 +24,3 @@ pub use usage::{Usage, Use};
 pub use version::Version;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
-
-/// A path as its row holds it: the folder and the name.
-fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}

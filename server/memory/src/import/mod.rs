@@ -115,9 +115,7 @@ fn parse_time(text: &str) -> Option<Timestamp> {
     match text.trim().parse::<i64>() {
         Ok(count @ 1_000_000_000..4_000_000_000) => Timestamp::from_second(count).ok(),
         Ok(count @ 1_000_000_000_000..4_000_000_000_000) => Timestamp::from_millisecond(count).ok(),
-        _ => {
-            ymem_service::time::parse("", text).ok().filter(|_| ymem_service::time::span_seconds(text.trim()).is_none())
-        }
+        _ => ymem_model::time::parse("", text).ok().filter(|_| ymem_model::time::span_seconds(text.trim()).is_none()),
     }
 }
 

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_model::Result;
+use ymem_service::MemoryView;
 use ymem_service::layout::topic_key;
-use ymem_service::{MemoryView, Result};
 
 use super::upkeep::idle_days;
 use crate::forget::Brief;

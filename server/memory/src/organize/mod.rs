@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::Upkeep;
+use ymem_model::Result;
+use ymem_service::MemoryView;
 use ymem_service::layout::{ARCHIVE, KV, TASKS, TIMELINE, Zone};
-use ymem_service::{MemoryView, Result};
 
 pub use self::upkeep::run_schedule;
 use crate::entities::{self, Graph};

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_service::{Action, Caller, Code, MemoryView, Rank, Refusal, Result, Service, time};
+use ymem_model::{Code, Refusal, Result, time};
+use ymem_service::{Action, Caller, MemoryView, Rank, Service};
 use ymem_store::Use;
 
 use crate::forget::Brief;

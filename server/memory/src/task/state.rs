@@ -2,8 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_model::Result;
+use ymem_service::MemoryView;
 use ymem_service::layout::Zone;
-use ymem_service::{MemoryView, Result};
 
 use crate::journal::{self, Entry};
 use crate::note::Note;

@@ -5,11 +5,12 @@ use std::path::Path;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_model::time::{self, now_seconds};
+use ymem_model::{Code, Refusal, Result};
 use ymem_store::{AuditFile, Event};
 
 use crate::data_dir::open_or_set_aside;
-use crate::time::{self, now_seconds};
-use crate::{Caller, Code, Rank, Refusal, Result, Service};
+use crate::{Caller, Rank, Service};
 
 /// Refusals and searches that may wait to be written, and that are kept.
 const MAX_WAITING: usize = 2000;

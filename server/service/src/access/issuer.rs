@@ -9,10 +9,11 @@ use jsonwebtoken::{DecodingKey, Header, Validation};
 use parking_lot::Mutex;
 use serde_json::Value;
 use ymem_config::{AgentId, Group, Oidc};
+use ymem_model::{Code, Refusal, Result};
 use ymem_store::Version;
 
 use super::{rejected, unauthorized};
-use crate::{Caller, Code, Rank, Refusal, Result};
+use crate::{Caller, Rank};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use jsonwebtoken::errors::ErrorKind;
 use ymem_config::{AgentId, AuthMode, Config, Group};
+use ymem_model::{Code, Refusal, Result};
 
 use self::audit::AuditLog;
 pub use self::audit::{Action, AuditArgs, AuditEntry, Audited};
@@ -16,7 +17,7 @@ use self::issuer::Issuer;
 pub use self::issuer::check_issuer;
 use self::tokens::Tokens;
 pub use self::tokens::{Issued, TokenArgs, TokenInfo};
-use crate::{Code, Refusal, Result, Service};
+use crate::Service;
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;
 

@@ -12,11 +12,12 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use ymem_config::{AgentId, Group};
+use ymem_model::time::{self, now_seconds};
+use ymem_model::{Code, Refusal, Result};
 use ymem_store::{Grant, StoreError, TokenFile};
 
 use super::{Action, parse_agent, rejected, unauthorized};
-use crate::time::{self, now_seconds};
-use crate::{Caller, Code, Rank, Refusal, Result, Service};
+use crate::{Caller, Rank, Service};
 
 const ALGORITHM: Algorithm = Algorithm::HS256;
 /// Issuer and audience alike.

@@ -3,17 +3,18 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use ymem_backend::{Fault, Op, Reply, split};
+use ymem_backend::{Fault, Op, Reply};
 use ymem_extract::Method;
+use ymem_model::split;
+use ymem_model::time::now_seconds;
 use ymem_store::{Identity, Put};
 
 use super::walk::Findings;
 use crate::Tally;
-use crate::refusal::DataResult;
 use crate::source::{
-    BATCH_BYTES, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, file_stat, release_freed_memory,
+    BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, file_stat,
+    release_freed_memory,
 };
-use crate::time::now_seconds;
 
 /// Many files up to this size are read at once; larger ones take turns among all sources, which bounds memory.
 const SMALL_FILE_BYTES: u64 = 1 << 20;

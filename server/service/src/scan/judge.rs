@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ymem_backend::{Mount, is_within, split};
+use ymem_backend::Mount;
+use ymem_model::{ancestors, is_within, split};
 use ymem_store::{Reader, Result};
 
 use super::walk::Findings;
-use crate::rules::ancestors;
 use crate::source::Hold;
 
 /// Losing this many files, or fewer, is an ordinary deletion unless nothing is left.

@@ -15,20 +15,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, is_within, split};
+use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket};
+use ymem_model::time::now_seconds;
+use ymem_model::{is_within, split};
 use ymem_store::{StoreError, Version};
 
 use self::ingest::{Ingest, Wanted};
 use self::judge::Evidence;
 use self::walk::{Findings, WITNESSES, Walk};
 use crate::Tally;
-use crate::refusal::{DataError, DataResult};
 use crate::source::batches::{each, stat_all};
 use crate::source::{
-    Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData, Stage, offline_reason,
-    version_of,
+    DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
+    Stage, offline_reason, version_of,
 };
-use crate::time::now_seconds;
 use crate::write::lock_path;
 
 #[derive(Default)]
@@ -429,7 +429,7 @@ impl<'a> Scan<'a> {
             let in_scope = |place: &str| {
                 scope.is_none_or(|scope| scope.get(split(place).0).is_some_and(|names| names.contains(split(place).1)))
             };
-            scope.is_some() && !crate::rules::ancestors(path).any(in_scope)
+            scope.is_some() && !ymem_model::ancestors(path).any(in_scope)
         };
         runtime.skipped.retain(|path, _| elsewhere(path));
         runtime.skipped.extend(found.skipped);

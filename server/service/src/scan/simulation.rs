@@ -7,10 +7,11 @@ use std::sync::Arc;
 use fastrand::Rng;
 use parking_lot::Mutex;
 use ymem_backend::{FaultKind, Op};
+use ymem_model::Code;
 
+use crate::State;
 use crate::fake::{Availability, FakeShare, Injection, Rig};
 use crate::source::ScanRequest;
-use crate::{Code, State};
 
 const FOLDERS: &[&str] = &["", "a/", "a/b/", "big/", "big/", "big/", "c/"];
 const OUTAGES: &[Availability] = &[

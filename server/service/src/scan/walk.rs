@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Instant;
 
-use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, join, split};
+use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved};
 use ymem_extract::{Method, Problem};
+use ymem_model::{join, split};
 use ymem_store::KnownFile;
 use ymem_text::name_key;
 
 use super::ingest::Wanted;
 use super::lookalikes::Lookalike;
 use crate::layout::{PRIVATE, RECORDS, Zone};
-use crate::refusal::DataResult;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
-use crate::source::{Scope, SourceData, file_stat};
+use crate::source::{DataResult, Scope, SourceData, file_stat};
 use crate::write::{is_lock_name, is_own_name};
 
 pub(super) const WITNESSES: usize = 8;
@@ -147,7 +147,7 @@ impl<'a> Walk<'a> {
             // A folder below a named one is covered by the walk into that.
             Some(scope) => {
                 let tops =
-                    scope.iter().filter(|(dir, _)| !crate::rules::ancestors(dir).any(|above| walk.is_named(above)));
+                    scope.iter().filter(|(dir, _)| !ymem_model::ancestors(dir).any(|above| walk.is_named(above)));
                 walk.tasks =
                     tops.map(|(dir, names)| Task::List { dir: dir.clone(), only: Some(names.clone()) }).collect();
             }

@@ -2,8 +2,9 @@
 
 use ymem_config::Globs;
 use ymem_index::{Filter, PathPattern};
+use ymem_model::{Code, Refusal, Result, time};
 
-use crate::{Code, Refusal, Result, SearchArgs, time};
+use crate::SearchArgs;
 
 const MAX_FILTER_ITEMS: usize = 64;
 
@@ -48,7 +49,7 @@ fn path_pattern(text: &str) -> PathPattern<'static> {
     PathPattern {
         prefix: if glob.is_some() { String::new() } else { literal.clone() },
         matches: Box::new(move |path| {
-            ymem_backend::is_within(path, &literal)
+            ymem_model::is_within(path, &literal)
                 || path.strip_suffix(".md") == Some(&literal)
                 || glob.as_ref().is_some_and(|glob| glob.matches(path))
         }),

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_index::{Query, Score};
+use ymem_model::time;
 use ymem_store::TextId;
 use ymem_text::count_newlines;
 
 use super::Searched;
-use crate::refusal::DataResult;
-use crate::time;
+use crate::source::DataResult;
 
 /// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

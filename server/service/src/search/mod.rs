@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_index::{Advice, Filter, Fusion, IndexError, Query, Request, Snapshot, Target, VectorScorer};
+use ymem_model::{Code, Refusal, Result, time};
 
 use self::filters::filter;
 use self::hit::present;
@@ -16,7 +17,7 @@ pub use self::hit::{Explanation, Hit, rounded};
 use crate::health::IndexInfo;
 use crate::semantic::VectorQuery;
 use crate::source::{Settings, Source, SourceData, StateSnapshot};
-use crate::{Caller, Code, Refusal, Result, Service, time};
+use crate::{Caller, Service};
 
 pub const MAX_QUERY_CHARS: usize = 1000;
 /// A notice, which callers with filters of their own leave out.

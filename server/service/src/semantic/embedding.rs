@@ -9,8 +9,7 @@ use ymem_semantic::{Embedder, Link, Piece, Section, Vectors, key_of};
 use ymem_store::TextId;
 
 use super::Linking;
-use crate::refusal::DataResult;
-use crate::source::{Source, SourceData};
+use crate::source::{DataResult, Source, SourceData};
 
 const FILES_AT_ONCE: usize = 256;
 /// Vectors are copied without the unused ones when there are this many, and they are the majority.

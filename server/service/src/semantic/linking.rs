@@ -5,8 +5,7 @@ use std::sync::Arc;
 use ymem_index::{Shard, Snapshot, VectorLinks};
 use ymem_semantic::{Link, Space, Vectors, key_of};
 
-use crate::refusal::DataResult;
-use crate::source::SourceData;
+use crate::source::{DataResult, SourceData};
 
 pub(crate) struct Linking {
     pub vectors: Arc<Vectors>,

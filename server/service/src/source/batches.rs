@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use ymem_backend::{Fault, FaultKind, Meta, Op, Reply, Session, split};
+use ymem_backend::{Fault, FaultKind, Meta, Op, Reply, Session};
+use ymem_model::split;
 
 /// How many names one operation looks at. A share's cost is latency, so large folders are split.
 pub(crate) const NAMES_PER_STAT: usize = 64;

@@ -9,12 +9,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use ymem_index::{Built, Shard};
+use ymem_model::time::now_seconds;
 use ymem_store::{Change, Store, StoreError, TextId};
 
+use super::error::DataResult;
 use super::{Source, SourceData};
 use crate::layout;
-use crate::refusal::DataResult;
-use crate::time::now_seconds;
 
 /// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
 pub(crate) const MAX_CRASHES: u32 = 3;

@@ -9,11 +9,10 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use ymem_config::SourceConfig;
 use ymem_index::IndexSettings;
+use ymem_model::time::now_seconds;
 
+use super::error::DataResult;
 use super::{PersistedState, SourceData};
-use crate::refusal::DataResult;
-
-use crate::time::now_seconds;
 
 const KEEP_SECONDS: i64 = 30 * 86_400;
 

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use ymem_backend::{Extracted, Fault, FaultKind, Limits, Session};
 use ymem_extract::{Method, Problem};
+use ymem_model::time::now_seconds;
 
+use super::error::DataResult;
 use super::{
     CpuPermits, Fetched, MountCheck, ReadWatch, Sandbox, Source, SourceData, merge_in_background, release_freed_memory,
 };
-use crate::refusal::DataResult;
-use crate::time::now_seconds;
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 /// OCR takes seconds a page, so it gets this many times `extract_timeout`.

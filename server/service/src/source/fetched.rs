@@ -1,11 +1,12 @@
 //! A file on its way from a source to the store.
 
-use ymem_backend::{Content, Extracted, Meta, split};
+use ymem_backend::{Content, Extracted, Meta};
 use ymem_extract::Method;
+use ymem_model::split;
+use ymem_model::time::now_seconds;
 use ymem_store::{Changes, FileStat, Identity, PackedText, Put, Store, Version};
 
 use super::Source;
-use crate::time::now_seconds;
 
 const LARGE_TEXT_BYTES: usize = 1 << 20;
 

@@ -8,11 +8,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use ymem_index::{Built, Commit, Shard};
+use ymem_model::time::now_seconds;
 use ymem_store::Change;
 
+use super::error::DataResult;
 use super::{Source, SourceData};
-use crate::refusal::DataResult;
-use crate::time::now_seconds;
 
 /// How much text one thread indexes for one commit. It bounds memory.
 pub(crate) const BATCH_BYTES: usize = 6 << 20;

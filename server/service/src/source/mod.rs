@@ -6,6 +6,7 @@ mod catalog;
 mod cooldown;
 mod data;
 mod documents;
+mod error;
 mod fetched;
 mod indexing;
 mod scan_queue;
@@ -30,6 +31,8 @@ use parking_lot::{Condvar, Mutex};
 use ymem_backend::Sandbox;
 use ymem_backend::{Backend, Watcher};
 use ymem_index::IndexError;
+use ymem_model::time::now_seconds;
+use ymem_model::{Code, Refusal, Result};
 use ymem_store::{Changes, History, StoreError};
 
 pub(crate) use self::building::{CRASHED, MAX_CRASHES};
@@ -37,23 +40,20 @@ pub(crate) use self::catalog::Catalog;
 pub(crate) use self::data::SourceData;
 use self::documents::Backlog;
 pub(crate) use self::documents::{DocumentJob, Stage};
+pub(crate) use self::error::{DataError, DataResult};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
-use self::scan_queue::ScanQueue;
-pub(crate) use self::scan_queue::{ScanJob, ScanRequest, Scope};
-
 pub(crate) use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
 pub(crate) use self::permits::{CpuPermits, Permit};
 pub(crate) use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
+use self::scan_queue::ScanQueue;
+pub(crate) use self::scan_queue::{ScanJob, ScanRequest, Scope};
 pub(crate) use self::settings::Settings;
 pub(crate) use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
 pub use self::state::{Progress, State};
-
+use crate::Role;
 #[cfg(test)]
 use crate::fake::Sandbox;
-use crate::refusal::{DataError, DataResult};
-use crate::time::now_seconds;
-use crate::{Code, Refusal, Result, Role};
 
 /// What all sources share.
 pub(crate) struct Context {

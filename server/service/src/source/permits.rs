@@ -31,7 +31,7 @@ impl CpuPermits {
     }
 
     pub fn per_core() -> Self {
-        Self::new(crate::cores().min(MAX_PERMITS))
+        Self::new(ymem_model::cores().min(MAX_PERMITS))
     }
 
     /// One permit, or all the free ones if nobody else is waiting.

@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use ymem_backend::{Hint, relative, split};
+use ymem_backend::{Hint, relative};
+use ymem_model::time::now_seconds;
+use ymem_model::{Result, split};
 
+use super::error::DataResult;
 use super::{Source, SourceData, State};
-use crate::refusal::DataResult;
-use crate::time::now_seconds;
-use crate::{Result, Role, Tally};
+use crate::{Role, Tally};
 
 /// Longer than the coarsest mtime, so that a file read this much later is settled.
 const RECHECK_AFTER: Duration = Duration::from_millis(2500);

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_backend::{Fault, FaultKind, is_within};
+use ymem_backend::{Fault, FaultKind};
+use ymem_model::is_within;
 
 use super::Hold;
 use crate::rules::Reason;
@@ -106,7 +107,7 @@ impl StateSnapshot {
     }
 
     pub fn is_stale(&self, path: &str) -> bool {
-        self.blocks(path) || crate::rules::ancestors(path).any(|place| self.unchecked.contains(place))
+        self.blocks(path) || ymem_model::ancestors(path).any(|place| self.unchecked.contains(place))
     }
 
     /// What a reader of this source must know.

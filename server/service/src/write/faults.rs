@@ -1,12 +1,13 @@
 //! Writes to a share that fails at the worst moment.
 
 use ymem_backend::{FaultKind, Op};
+use ymem_model::Code;
 use ymem_store::Outcome;
 
 use super::transaction::{Original, WriteOrigin, WriteTransaction};
 use crate::fake::{FakeShare, Injection, Rig};
 use crate::source::ScanRequest;
-use crate::{Caller, Code, State};
+use crate::{Caller, State};
 
 /// `inject` is asked about each operation until it gives an injection.
 fn rig_with(mut inject: impl FnMut(&mut FakeShare, &Op) -> Option<Injection> + Send + 'static) -> Rig {
@@ -27,7 +28,7 @@ impl Rig {
     fn write<const N: usize>(
         &self,
         paths: [&str; N],
-        write: impl FnOnce(&mut WriteTransaction<'_>) -> crate::Result<()>,
+        write: impl FnOnce(&mut WriteTransaction<'_>) -> ymem_model::Result<()>,
     ) -> Result<(), Code> {
         let caller = Caller::default();
         let (mut transaction, _) =

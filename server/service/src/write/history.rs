@@ -1,13 +1,13 @@
 //! Listing and restoring the versions that writes have kept.
 
 use serde::{Deserialize, Serialize};
+use ymem_model::{Code, DocPath, Refusal, Result, time};
 use ymem_store::{Outcome, Version, Write};
 
 use super::recovery::{RENAME, RESTORE};
 use super::transaction::{WriteOrigin, WriteTransaction};
-use crate::path::DocPath;
 use crate::source::Source;
-use crate::{Action, Caller, Code, Rank, Refusal, Result, Service, time};
+use crate::{Action, Caller, Rank, Service};
 
 /// Enough for `restore` to look through.
 const MAX_ENTRIES: usize = 10_000;

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use ymem_model::time::now_seconds;
+use ymem_model::{Code, DocPath, Refusal, Result, new_name_problem};
 use ymem_text::Editable;
 
 use super::recovery::RENAME;
 use super::transaction::{Original, WriteOrigin, WriteTransaction, make_searchable};
 use crate::layout::Zone;
-use crate::path::{DocPath, new_name_problem};
 use crate::source::{ScanRequest, SourceData};
-use crate::time::now_seconds;
-use crate::{Code, MemoryView, Rank, Refusal, Result};
+use crate::{MemoryView, Rank};
 
 impl MemoryView<'_> {
     fn write<const N: usize, T>(

@@ -12,16 +12,16 @@ mod steps;
 mod transaction;
 
 use serde::{Deserialize, Serialize};
+use ymem_model::{Code, DocPath, Refusal, Result};
 use ymem_store::Version;
-use ymem_text::{EditError, Editable};
+use ymem_text::Editable;
 
 pub use self::history::{HistoryEntry, Restored};
 pub(crate) use self::lock::{Sightings, is_lock_name, is_own_name, lock_path};
 pub(crate) use self::recovery::{recover_all, sweep_locks};
 use self::transaction::{Original, WriteOrigin, WriteTransaction};
-use crate::path::DocPath;
 use crate::source::Source;
-use crate::{Caller, Code, DocumentRef, Refusal, Result, Service, links};
+use crate::{Caller, DocumentRef, Service, links};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -125,17 +125,6 @@ pub struct Deleted {
     pub index_refresh: &'static str,
 }
 
-impl From<EditError> for Refusal {
-    fn from(error: EditError) -> Self {
-        let code = if matches!(error, EditError::Binary | EditError::Lossy(_)) {
-            Code::NotEditable
-        } else {
-            Code::Unencodable
-        };
-        Self::new(code, format!("nothing was written: {error}"))
-    }
-}
-
 impl Service {
     pub fn save(&self, caller: &Caller, args: SaveArgs) -> Result<Saved> {
         let source = self.writable_source(caller, &args.source)?;
@@ -146,7 +135,7 @@ impl Service {
         let category = Some(args.category.trim_end_matches('/')).filter(|category| !category.is_empty());
         let category = category.map(|category| DocPath::parse("category", category)).transpose()?;
         let given =
-            names::with_extension(&source, &ymem_backend::join(category.as_deref().unwrap_or(""), &filename), "md");
+            names::with_extension(&source, &ymem_model::join(category.as_deref().unwrap_or(""), &filename), "md");
 
         let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given])?;
         let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);

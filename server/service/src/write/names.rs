@@ -1,15 +1,14 @@
 //! From the names that callers give to the paths that are written.
 
-use ymem_backend::{Fault, Kind, Session, split};
+use ymem_backend::{Fault, Kind, Session};
+use ymem_model::{Code, DocPath, Refusal, Result, ancestors, new_name_problem, split};
 use ymem_text::name_key;
 
 use super::access::failed;
 use crate::layout::{PRIVATE, RECORDS};
-use crate::path::{DocPath, new_name_problem};
-use crate::rules::{MAX_DEPTH, Reason, Rules, ancestors};
+use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::Source;
 use crate::visibility::Visibility;
-use crate::{Code, Refusal, Result};
 
 /// `x.md` stays as it is; `x` and `v1.2` get the extension.
 pub(super) fn with_extension(source: &Source, path: &str, extension: &str) -> String {
@@ -96,7 +95,7 @@ pub(super) fn check_new(session: &mut dyn Session, path: &str, renaming: Option<
         let key = name_key(name);
         if let Some(twin) = siblings
             .iter()
-            .find(|entry| name_key(&entry.name) == key && renaming != Some(&ymem_backend::join(dir, &entry.name)))
+            .find(|entry| name_key(&entry.name) == key && renaming != Some(&ymem_model::join(dir, &entry.name)))
         {
             return Err(refuse(
                 path,

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use ymem_backend::{Op, Session, split};
+use ymem_backend::{Op, Session};
+use ymem_model::split;
+use ymem_model::time::now_seconds;
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
 use super::lock::{Locker, is_own_name, lock_path};
 use super::names::is_listed;
-use crate::refusal::DataResult;
-use crate::source::{Fetched, Source, SourceData};
-use crate::time::now_seconds;
+use crate::source::{DataResult, Fetched, Source, SourceData};
 
 pub(super) const RENAME: &str = "rename";
 pub(super) const RESTORE: &str = "restore";

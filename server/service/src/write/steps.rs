@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use ymem_backend::{Fault, Meta, Mount, Op, Session, split};
+use ymem_backend::{Fault, Meta, Mount, Op, Session};
+use ymem_model::split;
 
 use super::lock::{self, Lock};
 

@@ -4,17 +4,18 @@
 
 use std::sync::Arc;
 
-use ymem_backend::{Fault, FaultKind, Meta, Op, Session, split};
+use ymem_backend::{Fault, FaultKind, Meta, Op, Session};
+use ymem_model::time::now_seconds;
+use ymem_model::{Code, Refusal, Result, split};
 use ymem_store::{Intent, Outcome, Version, Write};
 
 use super::access::{self, failed};
 use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
 use super::steps::{self, Failure};
 use super::{names, recovery};
+use crate::Caller;
 use crate::layout::Zone;
 use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, merge_in_background};
-use crate::time::now_seconds;
-use crate::{Caller, Code, Refusal, Result};
 
 /// A write starts over this often if a person changes the file in the same instant, or its lock is broken.
 const ATTEMPTS: usize = 4;

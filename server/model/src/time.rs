@@ -3,7 +3,8 @@
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Code, Refusal, Result};
+use crate::Result;
+use crate::refusal::{Code, Refusal};
 
 pub fn now_seconds() -> i64 {
     Timestamp::now().as_second()

@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use ymem_index::IndexError;
-use ymem_store::StoreError;
+use ymem_text::EditError;
 
 /// Stable: programs branch on these.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
@@ -52,7 +51,7 @@ pub struct Refusal {
 
 impl Refusal {
     /// The detail of a call that changed some files before it failed.
-    pub(crate) const FILES_CHANGED: &str = "files_changed";
+    pub const FILES_CHANGED: &str = "files_changed";
 
     pub fn new(code: Code, error: impl Into<String>) -> Self {
         Self { error: error.into(), code, details: Box::default() }
@@ -64,21 +63,13 @@ impl Refusal {
     }
 }
 
-/// A fault of the data folder, as opposed to one of a source.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum DataError {
-    #[error("cannot use the stored text: {0}")]
-    Store(#[from] StoreError),
-    #[error("{0}")]
-    Index(#[from] IndexError),
-    #[error("cannot write to the data folder: {0}; check its disk and its free space")]
-    Io(#[from] std::io::Error),
-}
-
-impl From<DataError> for Refusal {
-    fn from(fault: DataError) -> Self {
-        Self::new(Code::Storage, fault.to_string())
+impl From<EditError> for Refusal {
+    fn from(error: EditError) -> Self {
+        let code = if matches!(error, EditError::Binary | EditError::Lossy(_)) {
+            Code::NotEditable
+        } else {
+            Code::Unencodable
+        };
+        Self::new(code, format!("nothing was written: {error}"))
     }
 }
-
-pub(crate) type DataResult<T> = Result<T, DataError>;

@@ -2,7 +2,8 @@
 
 use std::ops::Deref;
 
-use crate::{Code, Refusal, Result};
+use crate::Result;
+use crate::refusal::{Code, Refusal};
 
 const MAX_PATH_BYTES: usize = 4096;
 /// The least that common file systems allow.
@@ -10,7 +11,7 @@ const MAX_NAME_BYTES: usize = 255;
 
 /// Relative, with `/`, and with no empty, `.` or `..` part. Otherwise literal.
 #[derive(Clone, PartialEq, Eq, Debug)]
-pub(crate) struct DocPath(String);
+pub struct DocPath(String);
 
 impl DocPath {
     pub fn parse(argument: &str, text: &str) -> Result<Self> {
@@ -48,7 +49,7 @@ impl Deref for DocPath {
 }
 
 /// Why a new file or folder may not have this name. Some PC that opens the share would choke on it.
-pub(crate) fn new_name_problem(name: &str) -> Option<&'static str> {
+pub fn new_name_problem(name: &str) -> Option<&'static str> {
     let stem = name.split('.').next().unwrap_or(name).trim_end().to_uppercase();
     let numbered = |device: &str| {
         stem.strip_prefix(device).is_some_and(|rest| rest.chars().count() == 1 && rest.chars().all(char::is_numeric))
@@ -74,4 +75,24 @@ pub(crate) fn new_name_problem(name: &str) -> Option<&'static str> {
     } else {
         return None;
     })
+}
+
+/// `dir/name`, where the root is the empty `dir`.
+pub fn join(dir: &str, name: &str) -> String {
+    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
+}
+
+/// A path's folder and name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Whether `path` is `dir` or lies below it.
+pub fn is_within(path: &str, dir: &str) -> bool {
+    dir.is_empty() || path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// `a`, `a/b` and `a/b/c` for `a/b/c`. Nothing for the root.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(at, _)| &path[..at]).chain((!path.is_empty()).then_some(path))
 }
