@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use ymem_config::AgentId;
-use ymem_model::{Code, Refusal, Result, time};
-use ymem_service::layout::agent_file;
+use ymem_model::{Code, Refusal, Result, agent_file, time};
 use ymem_service::{Caller, ListArgs, MemoryView, Rank, Service, grants_in};
 
 use crate::invalid;

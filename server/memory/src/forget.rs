@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, Zone};
 use ymem_service::MemoryView;
-use ymem_service::layout::{ARCHIVE, RECORDS, Zone, label};
+use ymem_service::layout::label;
 
 use crate::record::{Record, parse_scope, parse_type};
 use crate::{clipped, invalid};

@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ymem_model::{Code, Refusal, Result, time};
+use ymem_model::{Code, KV, Refusal, Result, time};
 use ymem_service::MemoryView;
-use ymem_service::layout::KV;
 
 use crate::note::Note;
 use crate::{check_chars, clipped, invalid, names, secrets};

@@ -1,8 +1,7 @@
 //! The paths of memory files. A name comes from what the file is about, so a repeat meets it on disk.
 
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, PRIVATE, Refusal, Result, digest};
 use ymem_service::MemoryView;
-use ymem_service::layout::{PRIVATE, digest};
 
 const SLUG_CHARS: usize = 32;
 

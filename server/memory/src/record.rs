@@ -3,10 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ymem_model::{Code, Refusal, Result, time};
-use ymem_service::layout::{
-    ARCHIVE, Facets, GLOBAL, RECORDS, Zone, digest, flag_field, label, scope_key, share_field, topic_key, type_name,
-};
+use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, Zone, digest, time};
+use ymem_service::layout::{Facets, GLOBAL, flag_field, label, scope_key, share_field, topic_key, type_name};
 use ymem_service::{MemoryFile, MemoryView};
 use ymem_text::{Outline, Syntax};
 

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use ymem_model::{Code, Refusal, Result, time};
+use ymem_model::{Code, RECORDS, Refusal, Result, Zone, time};
 use ymem_service::MemoryView;
-use ymem_service::layout::{RECORDS, Zone, field, label, topic_key};
+use ymem_service::layout::{label, topic_key};
+use ymem_text::field;
 
 use crate::note::Note;
 use crate::record::{DOCUMENTS, Fields, Record, is_personal, outranked, set_statement};

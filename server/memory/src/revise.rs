@@ -1,9 +1,8 @@
 //! The `revise` tool.
 
 use serde::{Deserialize, Serialize};
-use ymem_model::{Code, Refusal, Result, time};
+use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, time};
 use ymem_service::MemoryView;
-use ymem_service::layout::{ARCHIVE, RECORDS};
 use ymem_store::Use;
 
 use crate::note::Note;

@@ -4,9 +4,8 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_model::{Result, time};
+use ymem_model::{Result, TIMELINE, time};
 use ymem_service::MemoryView;
-use ymem_service::layout::TIMELINE;
 
 use crate::journal::{self, Entry};
 use crate::{check_chars, invalid, names, secrets};

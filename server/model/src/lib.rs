@@ -3,14 +3,18 @@
 //!
 //! It is plain data that touches no disk. Internal to ymem: no stable API.
 
+mod digest;
 mod path;
 mod plural;
 mod refusal;
 pub mod time;
+mod zone;
 
+pub use digest::digest;
 pub use path::{DocPath, ancestors, is_within, join, new_name_problem, split};
 pub use plural::counted;
 pub use refusal::{Code, Refusal};
+pub use zone::{AGENTS, ARCHIVE, KV, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

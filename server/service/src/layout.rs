@@ -1,16 +1,9 @@
 //! What the folders of a memory source mean, and the labels by which its files are found and hidden.
 
 use serde_json::{Map, Value};
-use ymem_store::Version;
-use ymem_text::{Outline, Syntax, fold, name_key, tags_of, texts_of};
+use ymem_model::{ARCHIVE, RECORDS, Zone, digest};
+use ymem_text::{Outline, Syntax, field, name_key, tags_of, texts_of};
 
-pub const PRIVATE: &str = "private";
-pub const RECORDS: &str = "records";
-pub const ARCHIVE: &str = "archive";
-pub const KV: &str = "kv";
-pub const TIMELINE: &str = "timeline";
-pub const TASKS: &str = "tasks";
-pub const AGENTS: &str = "agents";
 pub const GLOBAL: &str = "global";
 /// A record this important is offered at the start of work.
 const IMPORTANT: f64 = 0.7;
@@ -31,53 +24,6 @@ pub mod label {
     pub const IMPORTANT: &str = "important";
 }
 
-/// Where a path lies.
-#[derive(Clone, Default, PartialEq, Eq, Debug)]
-pub struct Zone {
-    /// Whose private folder it is in. Empty, and so nobody's, for `private` itself.
-    pub owner: Option<String>,
-    /// The reserved folder that it is in, within the shared or the owner's tree.
-    pub folder: Option<&'static str>,
-}
-
-/// The same for every spelling that some file system takes for one name: case, width, accents, and trailing dots and spaces.
-fn loosely(name: &str) -> String {
-    let name = name.trim_end_matches(['.', ' ']);
-    if name.is_ascii() { name.to_ascii_lowercase() } else { fold(&name.to_uppercase()) }
-}
-
-impl Zone {
-    pub fn of(path: &str) -> Self {
-        let mut names = path.split('/').map(loosely);
-        let (mut top, mut owner) = (names.next(), None);
-        if top.as_deref() == Some(PRIVATE) {
-            (owner, top) = (Some(names.next().unwrap_or_default()), names.next());
-        }
-        Self {
-            owner,
-            folder: [RECORDS, ARCHIVE, KV, TIMELINE, TASKS, AGENTS]
-                .into_iter()
-                .find(|folder| top.as_deref() == Some(folder)),
-        }
-    }
-
-    /// Only the memory tools write there.
-    pub fn is_reserved(&self) -> bool {
-        self.owner.is_some() || self.folder.is_some()
-    }
-}
-
-/// Whether this is `private/OWNER/records` or the like, at any depth. A memory may have those and no shared record yet.
-pub(crate) fn is_owners_folder(dir: &str, name: &str) -> bool {
-    let above: Vec<&str> = dir.rsplit('/').take(3).collect();
-    [RECORDS, KV, TIMELINE, TASKS].contains(&name) && matches!(above[..], [_, PRIVATE, ..] | [ARCHIVE, _, PRIVATE])
-}
-
-/// The file that holds an agent's host and grants.
-pub fn agent_file(agent: &str) -> String {
-    format!("{AGENTS}/{agent}.md")
-}
-
 pub(crate) fn syntax(path: &str, extractor: u32, is_memory: bool) -> Syntax {
     match ymem_extract::syntax(path, extractor) {
         Syntax::Markdown if is_memory && matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)) => Syntax::Record,
@@ -88,11 +34,6 @@ pub(crate) fn syntax(path: &str, extractor: u32, is_memory: bool) -> Syntax {
         }
         other => other,
     }
-}
-
-/// A header's value for `key`, in any letter case.
-pub fn field<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
-    fields.get(key).or_else(|| fields.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value))
 }
 
 /// As text. A header that is not valid YAML has only lists of texts.
@@ -137,11 +78,6 @@ pub fn topic_key(text: &str) -> String {
 
 pub fn scope_key(text: &str) -> String {
     topic_key(&text.replacen('：', ":", 1)).replace(": ", ":")
-}
-
-/// Twelve hex digits that stand for these texts.
-pub fn digest(parts: &[&str]) -> String {
-    format!("{:.12}", Version::of(Value::from(parts).to_string().as_bytes()).to_string())
 }
 
 /// What a record is filed under. A plain note is a global fact.
@@ -202,28 +138,4 @@ pub(crate) fn labels(path: &str, syntax: Syntax, outline: &Outline) -> Vec<Strin
         labels.extend(facets.entities.iter().map(|entity| [label::ENTITY, entity].concat()));
     }
     labels
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_a_private_folder_is_private() {
-        for path in [
-            "private/alice/x.md",
-            "PRIVATE/Alice/x.md",
-            "private. /alice./x",
-            "ｐｒｉｖａｔｅ/ａlice/x",
-            "prıvate/alıce/x",
-            "pri\u{301}vate/alice",
-        ] {
-            assert_eq!(Zone::of(path).owner.as_deref(), Some("alice"), "{path}");
-        }
-        assert!(
-            ["privateer/alice/x.md", "notes/private/alice/x.md", "records.md"]
-                .iter()
-                .all(|path| !Zone::of(path).is_reserved())
-        );
-    }
 }

@@ -3,8 +3,6 @@
 use ymem_config::{Config, Globs, SourceConfig};
 use ymem_model::{is_within, join};
 
-use crate::layout;
-
 /// Folders deeper than this are not entered.
 pub(crate) const MAX_DEPTH: usize = 64;
 
@@ -109,7 +107,7 @@ impl Rules {
             Some(Reason::Junk)
         } else if !self.exclude.is_empty() && self.exclude.matches(&join(dir, name)) {
             Some(Reason::Excluded)
-        } else if self.hides_private && layout::is_owners_folder(dir, name) {
+        } else if self.hides_private && ymem_model::is_owners_folder(dir, name) {
             Some(Reason::Private)
         } else {
             self.data_dir.as_ref().filter(|data_dir| is_within(&join(dir, name), data_dir)).map(|_| Reason::DataFolder)

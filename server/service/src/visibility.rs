@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use ymem_index::Snapshot;
+use ymem_model::Zone;
 use ymem_store::{Document, Reader};
 
-use crate::layout::{Zone, label};
+use crate::layout::label;
 use crate::source::{DataResult, Source, SourceData, State, StateSnapshot};
 
 /// Made by the gate.

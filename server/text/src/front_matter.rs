@@ -136,6 +136,11 @@ fn flatten(value: &Value, into: &mut Vec<String>) {
     }
 }
 
+/// A header's value for `key`, in any letter case.
+pub fn field<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
+    fields.get(key).or_else(|| fields.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde_json::{Map, Value, json};
-use ymem_service::layout::digest;
+use ymem_model::digest;
 
 use super::stores::{Project, Stores, Wish};
 use super::transcript;

@@ -14,9 +14,8 @@ use serde_json::Value;
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Answer, Method};
 use ymem_memory::Registered;
-use ymem_model::{Code, Refusal};
+use ymem_model::{Code, PRIVATE, RECORDS, Refusal};
 use ymem_service::Setup;
-use ymem_service::layout::{PRIVATE, RECORDS};
 use ymem_text::quoting::{for_terminal, one_line};
 
 pub use self::arguments::{ToolCall, with_flag_values};

@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use serde_json::{Map, Value};
 use ymem_api::{Answer, Client, Launch};
 use ymem_config::ConfigError;
-use ymem_service::layout::RECORDS;
+use ymem_model::RECORDS;
 use ymem_service::{Role, Setup};
 use ymem_text::quoting::one_line;
 

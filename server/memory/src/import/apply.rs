@@ -1,8 +1,8 @@
 //! Stores imported items. Nothing that is there is overwritten, so a second run adds nothing.
 
 use ymem_config::AgentId;
-use ymem_model::{Code, Refusal, Result, time};
-use ymem_service::layout::{ARCHIVE, RECORDS, TASKS, TIMELINE, Zone, agent_file, digest, label};
+use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, TASKS, TIMELINE, Zone, agent_file, digest, time};
+use ymem_service::layout::label;
 use ymem_service::{MemoryView, grants_in};
 use ymem_store::Use;
 

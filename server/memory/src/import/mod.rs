@@ -13,7 +13,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
-use ymem_service::layout::{RECORDS, Zone, text_field};
+use ymem_model::{RECORDS, Zone};
+use ymem_service::layout::text_field;
 
 pub use self::apply::apply;
 use self::bundle::Bundle;
@@ -142,9 +143,8 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
     let mut batch = Batch { skipped: std::mem::take(&mut bundle.skipped), ..Batch::default() };
     let only = bundle.only();
     let json = only.and_then(|name| serde_json::from_str::<Value>(&bundle.text(name)?).ok()).unwrap_or_default();
-    let is_own = |name: &str| {
-        Zone::of(name).folder.is_some_and(|folder| folder != ymem_service::layout::AGENTS) && name.ends_with(".md")
-    };
+    let is_own =
+        |name: &str| Zone::of(name).folder.is_some_and(|folder| folder != ymem_model::AGENTS) && name.ends_with(".md");
     // Other stores' names, such as MEMORY.md and facts, can stand in ymem's too. `records` stands in no other.
     let has_records = bundle.names().any(|name| is_own(name) && Zone::of(name).folder == Some(RECORDS));
     let unlisted = || Export {

@@ -8,9 +8,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::Upkeep;
-use ymem_model::Result;
+use ymem_model::{ARCHIVE, KV, Result, TASKS, TIMELINE, Zone};
 use ymem_service::MemoryView;
-use ymem_service::layout::{ARCHIVE, KV, TASKS, TIMELINE, Zone};
 
 pub use self::upkeep::run_schedule;
 use crate::entities::{self, Graph};

@@ -6,9 +6,8 @@ mod window;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Result, TASKS};
 use ymem_service::MemoryView;
-use ymem_service::layout::TASKS;
 use ymem_text::quoting::word;
 
 pub(crate) use self::state::SUMMARY;

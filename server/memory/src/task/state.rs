@@ -2,9 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_model::Result;
+use ymem_model::{Result, Zone};
 use ymem_service::MemoryView;
-use ymem_service::layout::Zone;
 
 use crate::journal::{self, Entry};
 use crate::note::Note;

@@ -5,13 +5,12 @@ use std::time::Instant;
 
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved};
 use ymem_extract::{Method, Problem};
-use ymem_model::{join, split};
+use ymem_model::{PRIVATE, RECORDS, Zone, join, split};
 use ymem_store::KnownFile;
 use ymem_text::name_key;
 
 use super::ingest::Wanted;
 use super::lookalikes::Lookalike;
-use crate::layout::{PRIVATE, RECORDS, Zone};
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
 use crate::source::{DataResult, Scope, SourceData, file_stat};

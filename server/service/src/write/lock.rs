@@ -15,10 +15,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use ymem_backend::{Fault, FaultKind, Kind, Meta, Mount, Op, Session};
-use ymem_model::{join, split};
+use ymem_model::{digest, join, split};
 use ymem_text::name_key;
-
-use crate::layout::digest;
 
 const PREFIX: &str = ".ymem-";
 const SUFFIX: &str = ".lock";

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, DocPath, Refusal, Result, new_name_problem};
+use ymem_model::{Code, DocPath, Refusal, Result, Zone, new_name_problem};
 use ymem_text::Editable;
 
 use super::recovery::RENAME;
 use super::transaction::{Original, WriteOrigin, WriteTransaction, make_searchable};
-use crate::layout::Zone;
 use crate::source::{ScanRequest, SourceData};
 use crate::{MemoryView, Rank};
 

@@ -1,11 +1,10 @@
 //! From the names that callers give to the paths that are written.
 
 use ymem_backend::{Fault, Kind, Session};
-use ymem_model::{Code, DocPath, Refusal, Result, ancestors, new_name_problem, split};
+use ymem_model::{Code, DocPath, PRIVATE, RECORDS, Refusal, Result, ancestors, new_name_problem, split};
 use ymem_text::name_key;
 
 use super::access::failed;
-use crate::layout::{PRIVATE, RECORDS};
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::Source;
 use crate::visibility::Visibility;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ymem_backend::{Fault, FaultKind, Meta, Op, Session};
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, Refusal, Result, split};
+use ymem_model::{Code, Refusal, Result, Zone, split};
 use ymem_store::{Intent, Outcome, Version, Write};
 
 use super::access::{self, failed};
@@ -14,7 +14,6 @@ use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
 use super::steps::{self, Failure};
 use super::{names, recovery};
 use crate::Caller;
-use crate::layout::Zone;
 use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, merge_in_background};
 
 /// A write starts over this often if a person changes the file in the same instant, or its lock is broken.
