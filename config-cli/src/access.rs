@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::json;
 use ymem_api::{Client, Method};
 use ymem_cli::program::{print_json, tell};
-use ymem_service::{AuditEntry, Audited, Health, Issued, TokenArgs, TokenInfo};
+use ymem_model::{AuditEntry, Audited, Health, Issued, TokenArgs, TokenInfo};
 use ymem_text::quoting::one_line;
 
 use crate::args::{AuditOptions, TokenCommand};

@@ -10,8 +10,8 @@ use serde_json::json;
 use ymem_api::{Client, Method};
 use ymem_cli::program::{Outcome, print_json};
 use ymem_config::Config;
-use ymem_model::counted;
-use ymem_service::{DataDir, Exposure, Finding, Health, Level, Setup, SourceHealth, State, TokenInfo};
+use ymem_model::{Health, SourceHealth, State, TokenInfo, counted};
+use ymem_service::{DataDir, Exposure, Finding, Level, Setup};
 use ymem_text::quoting::one_line;
 
 use crate::service::Installed;

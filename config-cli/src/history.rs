@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::json;
 use ymem_api::Method;
 use ymem_cli::program::{print_json, tell};
-use ymem_service::{HistoryEntry, Restored};
+use ymem_model::{HistoryEntry, Restored};
 use ymem_text::quoting::one_line;
 
 use crate::target::Target;

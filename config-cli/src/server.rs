@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use ymem_api::{BACKGROUND_LOG, Method};
-use ymem_service::{DataDir, Owner, Role, Setup};
+use ymem_model::{Owner, Role};
+use ymem_service::{DataDir, Setup};
 use ymem_text::quoting::for_terminal;
 
 use crate::service::{Installed, Manager};

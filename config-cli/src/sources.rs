@@ -8,8 +8,8 @@ use serde_json::json;
 use ymem_api::Method;
 use ymem_cli::program::{print_json, tell};
 use ymem_config::Draft;
-use ymem_model::counted;
-use ymem_service::{Confirmed, Setup};
+use ymem_model::{Confirmed, counted};
+use ymem_service::Setup;
 use ymem_text::quoting::one_line;
 
 use crate::args::{SourceCommand, SourceOptions};

@@ -6,7 +6,8 @@ use serde_json::json;
 use ymem_api::Method;
 use ymem_cli::program::print_json;
 use ymem_cli::refresh::{self, WaitPolicy};
-use ymem_service::{Health, Reindexed, Role, Setup};
+use ymem_model::{Health, Reindexed, Role};
+use ymem_service::Setup;
 use ymem_text::quoting::one_line;
 
 use crate::target::{Target, served_options};

@@ -14,7 +14,8 @@ use ymem_api::Method;
 use ymem_api::clients::{CONNECTION_KEYS, Connection, NAME, Target};
 use ymem_cli::program::{print_json, tell};
 use ymem_config::AgentId;
-use ymem_service::{Health, Setup};
+use ymem_model::Health;
+use ymem_service::Setup;
 
 use self::hooks::Hooks;
 pub use self::places::xdg_config;

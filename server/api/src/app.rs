@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use ymem_memory::Recalled;
-use ymem_model::{Code, Refusal, Result};
-use ymem_service::{Action, Caller, Document, Found, MemoryView, Recent, Role, Service, Sources};
+use ymem_model::{Code, Document, Found, Recent, Refusal, Result, Role, Sources};
+use ymem_service::{Action, Caller, MemoryView, Service};
 
 use crate::arguments::Arguments;
 use crate::body::BodyBudget;

@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
 use ymem_config::{AgentId, variable};
-use ymem_model::{Code, Refusal};
-use ymem_service::{DataDir, Owner, Role, Setup};
+use ymem_model::{Code, Owner, Refusal, Role};
+use ymem_service::{DataDir, Setup};
 
 use crate::guard::ADMIN_HEADER;
 use crate::host::{Host, claim};

@@ -18,7 +18,8 @@ use tokio::task::JoinHandle;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use ymem_config::Config;
-use ymem_service::{DataDir, Exposure, Owner, Role, Service, Setup};
+use ymem_model::{Owner, Role};
+use ymem_service::{DataDir, Exposure, Service, Setup};
 
 use crate::app::App;
 use crate::{client, guard, local, rest, socket, tls};

@@ -11,8 +11,8 @@ use axum::{Extension, Router};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ymem_memory::{Purged, Registered};
-use ymem_model::{Code, Refusal, Result};
-use ymem_service::{Action, Caller, MemoryView, Rank, Role, Service};
+use ymem_model::{Code, Refusal, Result, Role};
+use ymem_service::{Action, Caller, MemoryView, Rank, Service};
 
 use crate::app::App;
 use crate::body::MAX_BODY_BYTES;

@@ -7,8 +7,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
-use ymem_model::Refusal;
-use ymem_service::{Document, DocumentRef, Found, Recent, SourceInfo, Sources};
+use ymem_model::{Document, DocumentRef, Found, Recent, Refusal, SourceInfo, Sources, counted};
 use ymem_text::quoting::{fenced, inline, one_line, word};
 
 use crate::app::Reply;

@@ -6,7 +6,7 @@ use axum::routing::{MethodRouter, get, post};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
-use ymem_service::{Audited, Document, Found, Health, Recent, Reindexed, Sources, View};
+use ymem_model::{Audited, Document, Found, Health, Recent, Reindexed, Sources, View};
 
 use crate::app::App;
 use crate::clients::Snippets;

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Client, Launch, Method};
 use ymem_config::DEFAULT_PORT;
-use ymem_model::{Refusal, counted};
-use ymem_service::{Document, Found, Hit, Recent, Setup};
+use ymem_model::{Document, Found, Hit, Recent, Refusal, counted};
+use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
 use crate::args::{self, Asking};

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use ymem_api::{Client, Method};
-use ymem_model::{Code, Refusal, counted};
-use ymem_service::{Health, Progress, Reindexed, Role, Setup, SourceHealth, SourceInfo, Tally};
+use ymem_model::{Code, Health, Progress, Refusal, Reindexed, Role, SourceHealth, SourceInfo, Tally, counted};
+use ymem_service::Setup;
 use ymem_text::quoting::one_line;
 
 use crate::program::print_json;

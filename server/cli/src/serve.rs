@@ -9,8 +9,8 @@ use anyhow::{Context, bail};
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Client, Host, Launch, Toolset};
 use ymem_config::{AuthMode, ConfigError};
-use ymem_model::VERSION;
-use ymem_service::{Health, Service, Setup};
+use ymem_model::{Health, VERSION};
+use ymem_service::{Service, Setup};
 use ymem_text::quoting::one_line;
 
 use crate::args::{Folders, Serve};

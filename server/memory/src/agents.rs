@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use ymem_config::AgentId;
-use ymem_model::{Code, Refusal, Result, agent_file, time};
-use ymem_service::{Caller, ListArgs, MemoryView, Rank, Service, grants_in};
+use ymem_model::{Code, ListArgs, Refusal, Result, agent_file, time};
+use ymem_service::{Caller, MemoryView, Rank, Service, grants_in};
 
 use crate::invalid;
 use crate::note::Note;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::AgentId;
-use ymem_model::{Code, Refusal, Result, time};
+use ymem_model::{Code, Explanation, Refusal, Result, rounded, time};
 use ymem_service::layout::{GLOBAL, label};
-use ymem_service::{Explanation, FILTERED_OUT, MemoryView, rounded};
+use ymem_service::{FILTERED_OUT, MemoryView};
 use ymem_store::Use;
 
 use crate::context::{Item, compose};

@@ -3,17 +3,38 @@
 //!
 //! It is plain data that touches no disk. Internal to ymem: no stable API.
 
+mod access;
 mod digest;
+mod document;
+mod health;
+mod listing;
+mod owner;
 mod path;
 mod plural;
+mod refresh;
 mod refusal;
+mod search;
+mod state;
 pub mod time;
+mod write;
 mod zone;
 
+pub use access::{AuditArgs, AuditEntry, Audited, Issued, TokenArgs, TokenInfo};
 pub use digest::digest;
+pub use document::{Document, DocumentRef, Item, ReadArgs, View, ViewArgs};
+pub use health::{Health, IndexInfo, PublicHealth, SourceHealth};
+pub use listing::{Edit, FileInfo, Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SourceInfo, Sources};
+pub use owner::{Owner, Role};
 pub use path::{DocPath, ancestors, is_within, join, new_name_problem, split};
 pub use plural::counted;
+pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
+pub use search::{Explanation, Found, Hit, MAX_QUERY_CHARS, SearchArgs, rounded};
+pub use state::{Progress, State};
+pub use write::{
+    DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
+    SaveArgs, Saved,
+};
 pub use zone::{AGENTS, ARCHIVE, KV, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

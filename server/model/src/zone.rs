@@ -1,6 +1,5 @@
 //! The folders that a memory source reserves, and whose private folder a path is in.
 
-use serde_json::Value;
 use ymem_text::fold;
 
 pub const PRIVATE: &str = "private";

@@ -11,11 +11,10 @@ use ymem_backend::{
 };
 use ymem_config::{Config, SourceConfig};
 use ymem_extract::Method;
-use ymem_model::{is_within, join, split};
+use ymem_model::{Role, State, Tally, is_within, join, split};
 use ymem_store::History;
 
 use crate::source::{Catalog, Context, CpuPermits, ScanJob, ScanRequest, Scope, Settings, Source, Stage};
-use crate::{Role, State, Tally};
 
 /// Indexing a file with this text panics.
 pub(crate) const POISON: &str = "poison";

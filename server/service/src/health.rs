@@ -3,94 +3,22 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use ymem_model::{Result, VERSION, time};
+use serde_json::{Map, json};
+use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time};
 
 use crate::source::{Source, Stage};
-use crate::{Caller, Progress, Rank, Role, Service, SourceInfo, State, effective_settings};
+use crate::{Caller, Rank, Service, effective_settings};
 
-/// What `/health` tells a caller that has not signed in.
-#[derive(Debug, Serialize)]
-pub struct PublicHealth {
-    pub status: String,
-    pub degraded: bool,
-    pub version: String,
-    pub rebuilding: bool,
-    pub verifying: bool,
-}
-
-/// Without a token, where one is needed, it has only `status`, `degraded`, `version`, `rebuilding` and `verifying`.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Health {
-    pub status: String,
-    /// Something needs an admin: see `config_error` and each source's state and `error`.
-    pub degraded: bool,
-    pub service: String,
-    pub version: String,
-    pub built_at: Option<String>,
-    pub build_seconds: f64,
-    pub doc_count: u64,
-    pub chunk_count: u64,
-    pub cached_docs: u64,
-    pub rebuilding: bool,
-    pub verifying: bool,
-    pub config_file: Option<String>,
-    pub config_error: Option<String>,
-    pub warnings: Vec<String>,
-    /// `loading`, or how far a download has got, while semantic search waits for a model.
-    pub model_activity: Option<String>,
-    /// Why a model cannot be used. These are among the `warnings` too.
-    pub model_errors: Vec<String>,
-    pub sources: Vec<SourceHealth>,
-    #[serde(flatten)]
-    pub settings: Map<String, Value>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct SourceHealth {
-    #[serde(flatten)]
-    pub info: SourceInfo,
-    /// For admins.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dir: Option<String>,
-    pub chunk_count: u64,
-    /// Present while it refreshes.
-    pub progress: Option<Progress>,
-    /// Scans and images that wait for OCR.
-    pub ocr_pending: usize,
-    /// Where semantic search is on, the share of passages that have their vectors.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub embedded: Option<f64>,
-    /// Why the last refresh failed on the local disk.
-    pub error: Option<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct IndexInfo {
-    pub built_at: Option<String>,
-    pub doc_count: u64,
-    pub chunk_count: u64,
-}
-
-impl Health {
-    pub fn needs_tokens(&self) -> bool {
-        self.settings.get("auth").is_some_and(|auth| auth["mode"] == "token")
+/// What the caller may search, in sum.
+pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
+    let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);
+    for source in service.readable(caller) {
+        let Ok(data) = source.data() else { continue };
+        let (documents, passages) = service.visibility(caller, &source).counts(&data);
+        (doc_count, chunk_count) = (doc_count + documents, chunk_count + passages);
+        built_at = data.built_at.load(Ordering::Relaxed).max(built_at);
     }
-}
-
-impl IndexInfo {
-    pub(crate) fn of(service: &Service, caller: &Caller) -> Self {
-        let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);
-        for source in service.readable(caller) {
-            let Ok(data) = source.data() else { continue };
-            let (documents, passages) = service.visibility(caller, &source).counts(&data);
-            (doc_count, chunk_count) = (doc_count + documents, chunk_count + passages);
-            built_at = data.built_at.load(Ordering::Relaxed).max(built_at);
-        }
-        Self { built_at: (built_at > 0).then(|| time::show(built_at)), doc_count, chunk_count }
-    }
+    IndexInfo { built_at: (built_at > 0).then(|| time::show(built_at)), doc_count, chunk_count }
 }
 
 impl Service {
@@ -223,7 +151,7 @@ impl Service {
         settings["port"] = self.port().into();
         settings["auth"]["mode"] = json!(self.auth_mode());
         settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });
-        let (index, config_error) = (IndexInfo::of(self, caller), self.config_error.lock().clone());
+        let (index, config_error) = (index_info(self, caller), self.config_error.lock().clone());
         let is_unwell =
             |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
         Health {

@@ -29,25 +29,12 @@ mod view;
 mod visibility;
 mod write;
 
-pub use access::{
-    Action, AuditArgs, AuditEntry, Audited, Caller, Credentials, Exposure, Issued, Rank, TokenArgs, TokenInfo,
-    check_issuer,
-};
+pub use access::{Action, Caller, Credentials, Exposure, Rank, check_issuer};
 pub use checks::{Finding, Level, check_data_dir, check_folder};
-pub use data_dir::{DataDir, Owner, Role};
+pub use data_dir::DataDir;
 pub use gate::grants_in;
-pub use health::{Health, PublicHealth, SourceHealth};
-pub use listing::{Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SourceInfo, Sources};
 pub use memory::{MemoryFile, MemoryView};
-pub use read::{Document, DocumentRef, ReadArgs};
-pub use refresh::{Confirmed, Reindexed, Tally};
-pub use search::{Explanation, FILTERED_OUT, Found, Hit, MAX_QUERY_CHARS, SearchArgs, rounded};
+pub use search::FILTERED_OUT;
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
-pub use source::{Progress, State};
-pub use view::{View, ViewArgs};
-pub use write::{
-    DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
-    SaveArgs, Saved,
-};
 pub use ymem_backend::run_if_worker;

@@ -9,13 +9,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ymem_index::Filter;
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Found, Refusal, Result, SearchArgs, State};
 use ymem_store::Use;
 use ymem_text::Syntax;
 
-use crate::source::{Source, State, StateSnapshot};
+use crate::source::{Source, StateSnapshot};
 use crate::visibility::Visibility;
-use crate::{Action, Caller, Found, Rank, SearchArgs, Service, layout};
+use crate::{Action, Caller, Rank, Service, layout};
 
 /// More files with one label than this are not told apart.
 const MAX_LABELLED: usize = 1000;

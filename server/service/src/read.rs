@@ -1,9 +1,7 @@
 //! The `get-document` use case. It reads the store, never the source.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use ymem_index::note_name;
-use ymem_model::{Code, DocPath, Refusal, Result, time};
+use ymem_model::{Code, DocPath, Document, DocumentRef, ReadArgs, Refusal, Result, time};
 use ymem_store::{Position, Reader, Seek};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
@@ -13,49 +11,6 @@ use crate::{Caller, Service, links};
 
 const SUGGESTIONS: usize = 5;
 const CHOICES_OFFERED: usize = 50;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ReadArgs {
-    pub source: String,
-    pub path: String,
-    pub offset: Option<usize>,
-    pub limit: Option<usize>,
-    pub line_start: Option<usize>,
-    pub line_end: Option<usize>,
-    pub heading: Option<String>,
-    pub location: Option<String>,
-}
-
-#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct DocumentRef {
-    pub source: String,
-    pub path: String,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Document {
-    pub source: String,
-    pub path: String,
-    pub writable: bool,
-    pub stale: bool,
-    pub version: String,
-    pub updated_at: String,
-    pub total_chars: usize,
-    pub offset: usize,
-    pub returned_chars: usize,
-    pub line_start: usize,
-    pub line_end: usize,
-    /// The document goes on after `content`.
-    pub has_more: bool,
-    pub next_offset: Option<usize>,
-    pub content: String,
-    pub links: Vec<DocumentRef>,
-    pub backlinks: Vec<DocumentRef>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub open_path: Option<String>,
-    pub notices: Vec<String>,
-}
 
 impl Service {
     pub fn get_document(&self, caller: &Caller, args: ReadArgs) -> Result<Document> {

@@ -2,43 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Confirmed, Refusal, Reindexed, Result, State, Tally};
 
 use crate::source::{ScanRequest, Source, Stage};
-use crate::{Action, Caller, Rank, Service, State};
+use crate::{Action, Caller, Rank, Service};
 
 const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
-
-/// What a refresh did.
-#[derive(Clone, Copy, Default, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Tally {
-    pub files_read: u64,
-    pub new: u64,
-    pub changed: u64,
-    pub removed: u64,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Reindexed {
-    /// `started`, or `merged` into one that was running or waiting.
-    pub index_refresh: String,
-    /// `incremental` or `full`.
-    pub mode: String,
-    /// Present after waiting.
-    #[serde(flatten)]
-    pub tally: Option<Tally>,
-    pub notices: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Confirmed {
-    pub source: String,
-    pub state: State,
-    pub removed: u64,
-    pub notices: Vec<String>,
-}
 
 fn stopped<E>(_: E) -> Refusal {
     Refusal::new(Code::Busy, "the source was stopped before its refresh ended; ask again")

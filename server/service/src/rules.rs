@@ -1,7 +1,7 @@
 //! Which files of a source are indexed.
 
 use ymem_config::{Config, Globs, SourceConfig};
-use ymem_model::{is_within, join};
+use ymem_model::{ancestors, is_within, join};
 
 /// Folders deeper than this are not entered.
 pub(crate) const MAX_DEPTH: usize = 64;

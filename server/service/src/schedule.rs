@@ -4,12 +4,10 @@ use std::time::{Duration, Instant};
 
 use ymem_config::DEFAULT_POLL_SECONDS;
 use ymem_model::time::now_seconds;
+use ymem_model::{Progress, Role, State, Tally};
 
 use crate::scan::{self, Outcome};
-use crate::source::{
-    DataResult, Progress, ScanJob, Source, State, merge_in_background, release_freed_memory, yield_to_searches,
-};
-use crate::{Role, Tally};
+use crate::source::{DataResult, ScanJob, Source, merge_in_background, release_freed_memory, yield_to_searches};
 
 const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
 /// The default interval stretches so that scanning takes at most one part in this many of the time.

@@ -1,51 +1,14 @@
 //! A page of a document, laid out for the console.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use ymem_model::Result;
+use ymem_model::{Item, ReadArgs, Result, View, ViewArgs};
 use ymem_store::Seek;
 use ymem_text::{Markup, markup};
 
-use crate::{Caller, Document, ReadArgs, Service, links};
+use crate::{Caller, Service, links};
 
 /// Of a longer document only the page's own lines are parsed, so a table may lack its header.
 const MAX_PARSED_BYTES: usize = 4 << 20;
 const MAX_RESOLVED: usize = 500;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ViewArgs {
-    pub source: String,
-    pub path: String,
-    pub at: usize,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct View {
-    #[serde(flatten)]
-    document: Document,
-    previous_offset: Option<usize>,
-    /// In order: an object opens an element, a string is text, and null closes the innermost element.
-    markup: Vec<Option<Item>>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(untagged)]
-enum Item {
-    Text(String),
-    Open {
-        tag: &'static str,
-        line: usize,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        start: Option<u64>,
-        /// A web or mail address.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        url: Option<String>,
-        /// The document of this source that it links to.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        path: Option<String>,
-    },
-}
 
 impl Service {
     /// The page, of `max_doc_chars`, that has the character `at`.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ymem_index::Snapshot;
-use ymem_model::Zone;
+use ymem_model::{State, Zone};
 use ymem_store::{Document, Reader};
 
 use crate::layout::label;
-use crate::source::{DataResult, Source, SourceData, State, StateSnapshot};
+use crate::source::{DataResult, Source, SourceData, StateSnapshot};
 
 /// Made by the gate.
 #[derive(Clone)]

@@ -7,8 +7,8 @@ use anyhow::{Context, anyhow};
 use serde_json::{Map, Value};
 use ymem_api::{Answer, Client, Launch};
 use ymem_config::ConfigError;
-use ymem_model::RECORDS;
-use ymem_service::{Role, Setup};
+use ymem_model::{RECORDS, Role};
+use ymem_service::Setup;
 use ymem_text::quoting::one_line;
 
 use crate::program::tell;

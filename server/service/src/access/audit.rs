@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use ymem_model::time::{self, now_seconds};
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{AuditArgs, AuditEntry, Audited, Code, Refusal, Result};
 use ymem_store::{AuditFile, Event};
 
 use crate::data_dir::open_or_set_aside;
@@ -35,39 +33,6 @@ impl<'a> Action<'a> {
     pub fn change(name: &'a str) -> Self {
         Self { name, changes: true, ..Self::default() }
     }
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct AuditArgs {
-    pub limit: Option<usize>,
-    pub agent: Option<String>,
-    pub source: Option<String>,
-    pub action: Option<String>,
-    pub after: Option<String>,
-    pub refused: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Audited {
-    /// Newest first.
-    pub entries: Vec<AuditEntry>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct AuditEntry {
-    pub at: String,
-    pub agent: Option<String>,
-    /// The client's address, or `local`.
-    pub peer: String,
-    pub action: String,
-    pub source: Option<String>,
-    pub path: Option<String>,
-    pub detail: Option<String>,
-    /// `ok`, or a refusal's code.
-    pub outcome: String,
-    /// How many alike came within a second.
-    pub count: u32,
 }
 
 pub(super) struct AuditLog {

@@ -11,12 +11,11 @@ use jsonwebtoken::errors::ErrorKind;
 use ymem_config::{AgentId, AuthMode, Config, Group};
 use ymem_model::{Code, Refusal, Result};
 
+pub use self::audit::Action;
 use self::audit::AuditLog;
-pub use self::audit::{Action, AuditArgs, AuditEntry, Audited};
 use self::issuer::Issuer;
 pub use self::issuer::check_issuer;
 use self::tokens::Tokens;
-pub use self::tokens::{Issued, TokenArgs, TokenInfo};
 use crate::Service;
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;

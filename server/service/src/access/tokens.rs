@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use ymem_config::{AgentId, Group};
 use ymem_model::time::{self, now_seconds};
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Issued, Refusal, Result, TokenArgs, TokenInfo};
 use ymem_store::{Grant, StoreError, TokenFile};
 
 use super::{Action, parse_agent, rejected, unauthorized};
@@ -33,37 +33,6 @@ struct Claims {
     jti: String,
     iat: i64,
     exp: i64,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TokenArgs {
-    pub agent: String,
-    pub groups: Vec<String>,
-    pub admin: bool,
-    pub expires: Option<String>,
-    /// Replace a token that is still valid.
-    pub force: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct TokenInfo {
-    pub agent: String,
-    pub groups: Vec<String>,
-    pub admin: bool,
-    /// `active`, `expired` or `revoked`.
-    pub state: String,
-    pub issued_at: String,
-    pub expires_at: String,
-    pub days_left: i64,
-}
-
-/// Not `Debug`, so that the token cannot reach a log.
-#[derive(Serialize, Deserialize)]
-pub struct Issued {
-    pub token: String,
-    #[serde(flatten)]
-    pub info: TokenInfo,
 }
 
 #[derive(Default)]

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use ymem_backend::{Fault, Op, Reply};
 use ymem_extract::Method;
-use ymem_model::split;
 use ymem_model::time::now_seconds;
+use ymem_model::{Tally, split};
 use ymem_store::{Identity, Put};
 
 use super::walk::Findings;
-use crate::Tally;
 use crate::source::{
     BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, file_stat,
     release_freed_memory,

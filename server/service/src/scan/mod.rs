@@ -17,13 +17,12 @@ use std::time::{Duration, Instant};
 
 use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket};
 use ymem_model::time::now_seconds;
-use ymem_model::{is_within, split};
+use ymem_model::{Tally, is_within, split};
 use ymem_store::{StoreError, Version};
 
 use self::ingest::{Ingest, Wanted};
 use self::judge::Evidence;
 use self::walk::{Findings, WITNESSES, Walk};
-use crate::Tally;
 use crate::source::batches::{each, stat_all};
 use crate::source::{
     DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,

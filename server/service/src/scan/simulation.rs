@@ -7,9 +7,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use parking_lot::Mutex;
 use ymem_backend::{FaultKind, Op};
-use ymem_model::Code;
+use ymem_model::{Code, State};
 
-use crate::State;
 use crate::fake::{Availability, FakeShare, Injection, Rig};
 use crate::source::ScanRequest;
 

@@ -2,9 +2,7 @@
 
 use ymem_config::Globs;
 use ymem_index::{Filter, PathPattern};
-use ymem_model::{Code, Refusal, Result, time};
-
-use crate::SearchArgs;
+use ymem_model::{Code, Refusal, Result, SearchArgs, time};
 
 const MAX_FILTER_ITEMS: usize = 64;
 

@@ -1,76 +1,12 @@
 //! A hit as callers get it: exact text, and where it stands.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use ymem_index::{Query, Score};
-use ymem_model::time;
+use ymem_model::{Explanation, Hit, rounded, time};
 use ymem_store::TextId;
 use ymem_text::count_newlines;
 
 use super::Searched;
 use crate::source::DataResult;
-
-/// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Hit {
-    pub source: String,
-    pub path: String,
-    pub writable: bool,
-    pub score: f64,
-    pub chunk_index: usize,
-    pub char_start: usize,
-    pub char_end: usize,
-    pub snippet: String,
-    pub snippet_truncated: bool,
-    pub snippet_available: bool,
-    pub title: String,
-    pub heading: String,
-    pub line_start: usize,
-    pub line_end: usize,
-    pub highlights: Vec<[usize; 2]>,
-    pub updated_at: String,
-    pub version: String,
-    pub stale: bool,
-    /// `page 3`, `slide 2` or `sheet Budget, rows 2-14`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub location: Option<String>,
-    /// The header row, for a passage from further down a table.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub table_header: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub open_path: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub explain: Option<Explanation>,
-}
-
-/// `score = (passage + document + proximity) × phrase × recency × path_match × penalty`. With semantic search,
-/// `keywords + meaning + exact` takes the place of the sum in brackets.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Explanation {
-    pub passage: f64,
-    pub document: f64,
-    pub proximity: f64,
-    pub phrase: f64,
-    pub recency: f64,
-    pub path_match: f64,
-    pub penalty: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub keywords: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub meaning: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub exact: Option<f64>,
-    /// The reranker's own score. It moved the hit, which then took the score of its new place.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rerank: Option<f64>,
-    /// The query's words that the passage holds.
-    pub matched: Vec<String>,
-}
-
-/// A score as replies show it.
-pub fn rounded(score: impl Into<f64>) -> f64 {
-    (score.into() * 1e4).round() / 1e4
-}
 
 pub(super) fn present(
     one: &Searched,

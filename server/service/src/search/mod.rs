@@ -6,55 +6,21 @@ mod hit;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use ymem_index::{Advice, Filter, Fusion, IndexError, Query, Request, Snapshot, Target, VectorScorer};
-use ymem_model::{Code, Refusal, Result, time};
+use ymem_model::{Code, Found, Hit, MAX_QUERY_CHARS, Refusal, Result, SearchArgs, time};
 
 use self::filters::filter;
 use self::hit::present;
-pub use self::hit::{Explanation, Hit, rounded};
-use crate::health::IndexInfo;
+use crate::health::index_info;
 use crate::semantic::VectorQuery;
 use crate::source::{Settings, Source, SourceData, StateSnapshot};
 use crate::{Caller, Service};
 
-pub const MAX_QUERY_CHARS: usize = 1000;
 /// A notice, which callers with filters of their own leave out.
 pub const FILTERED_OUT: &str = "Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.";
 const MAX_OFFSET: usize = 10_000;
 /// `max_chars` drops hits before it cuts snippets shorter than this.
 const MIN_SNIPPET_CHARS: usize = 80;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct SearchArgs {
-    pub query: String,
-    pub limit: Option<usize>,
-    pub source: Option<String>,
-    pub path: Option<String>,
-    pub tags: Vec<String>,
-    pub after: Option<String>,
-    pub before: Option<String>,
-    pub exclude: Vec<String>,
-    pub offset: Option<usize>,
-    pub per_document: Option<usize>,
-    pub mode: Option<String>,
-    pub max_chars: Option<usize>,
-    pub explain: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Found {
-    pub index: IndexInfo,
-    pub query: String,
-    pub source: Option<String>,
-    /// How many hits paging would reach.
-    pub total_matched: usize,
-    pub returned: usize,
-    pub results: Vec<Hit>,
-    pub notices: Vec<String>,
-}
 
 /// A source as this search sees it.
 struct Searched {
@@ -194,7 +160,7 @@ impl Service {
         notices.extend(query_notices(&query, ranked.loosened, advice));
         notices.dedup();
         Ok(Found {
-            index: IndexInfo::of(self, caller),
+            index: index_info(self, caller),
             total_matched: ranked.total,
             returned: results.len(),
             results,

@@ -1,12 +1,13 @@
 //! What callers and admins are told of the models and of embedding.
 
 use ymem_index::Snapshot;
+use ymem_model::Role;
 use ymem_semantic::Error;
 
 use super::Linking;
 use super::models::Slot;
 use crate::source::{Source, SourceData};
-use crate::{Caller, Rank, Role, Service};
+use crate::{Caller, Rank, Service};
 
 /// Why a model is not at hand. Its failure may name the server's paths.
 pub(super) fn trouble<T>(slot: &Slot<T>, caller: &Caller) -> String {

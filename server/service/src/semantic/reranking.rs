@@ -1,9 +1,10 @@
 //! The reranker's part in one search.
 
 use ymem_config::Semantic;
+use ymem_model::{Hit, rounded};
 
 use super::reports::{noted, trouble};
-use crate::{Caller, Hit, Service, rounded};
+use crate::{Caller, Service};
 
 impl Service {
     /// Reorders the hits that `may_send`, among their own places. Each place keeps its score, so scores still descend.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ymem_index::{Place, Snapshot, VectorLinks, VectorScorer};
+use ymem_model::Role;
 use ymem_semantic::{Embedder, Link, Probe};
 
 use super::Linking;
 use super::reports::{noted, trouble};
 use crate::source::{Source, SourceData};
-use crate::{Caller, Role, Service};
+use crate::{Caller, Service};
 
 /// How long a command without a server waits for the model, and for new text to be embedded.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);

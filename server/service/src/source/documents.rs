@@ -93,7 +93,7 @@ impl Source {
 
     /// Queues the scans and images that OCR has not read, if the source asks for that.
     pub fn queue_pictures(&self, data: &SourceData) -> DataResult<()> {
-        let wanted = self.settings().source.ocr && self.context.role != crate::Role::Command;
+        let wanted = self.settings().source.ocr && self.context.role != ymem_model::Role::Command;
         let mut pictures = if wanted { data.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
         pictures.retain(|document| document.problem.as_deref().is_some_and(Problem::invites_ocr));
         let is_missing = !pictures.is_empty() && !ymem_extract::ocr_is_installed();

@@ -1,6 +1,5 @@
 //! Faults of the data folder.
 
-use serde_json::Value;
 use ymem_index::IndexError;
 use ymem_model::{Code, Refusal};
 use ymem_store::StoreError;

@@ -32,7 +32,7 @@ use ymem_backend::Sandbox;
 use ymem_backend::{Backend, Watcher};
 use ymem_index::IndexError;
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Result, Role, State};
 use ymem_store::{Changes, History, StoreError};
 
 pub(crate) use self::building::{CRASHED, MAX_CRASHES};
@@ -50,8 +50,6 @@ use self::scan_queue::ScanQueue;
 pub(crate) use self::scan_queue::{ScanJob, ScanRequest, Scope};
 pub(crate) use self::settings::Settings;
 pub(crate) use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
-pub use self::state::{Progress, State};
-use crate::Role;
 #[cfg(test)]
 use crate::fake::Sandbox;
 

@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use ymem_backend::{Hint, relative};
 use ymem_model::time::now_seconds;
-use ymem_model::{Result, split};
+use ymem_model::{Result, Role, State, Tally, split};
 
 use super::error::DataResult;
-use super::{Source, SourceData, State};
-use crate::{Role, Tally};
+use super::{Source, SourceData};
 
 /// Longer than the coarsest mtime, so that a file read this much later is settled.
 const RECHECK_AFTER: Duration = Duration::from_millis(2500);

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use ymem_backend::{Fault, FaultKind};
-use ymem_model::is_within;
+use ymem_model::{Progress, State, is_within};
 
 use super::Hold;
 use crate::rules::Reason;
@@ -20,38 +18,6 @@ pub(crate) fn offline_reason(fault: &Fault) -> String {
         FaultKind::Stalled => fault.to_string(),
         _ => format!("its folder cannot be listed: {fault}"),
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    /// Answering from the last run; the first scan has not ended.
-    Unverified,
-    Online,
-    Offline,
-    /// Too much vanished at once to be believed.
-    Held,
-}
-
-impl std::fmt::Display for State {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-/// How far the running refresh has got.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Progress {
-    pub folders_listed: u64,
-    /// Grows while folders are still being listed.
-    pub files_to_read: u64,
-    pub files_read: u64,
-    /// Stored, and not searchable yet.
-    pub files_to_index: u64,
-    /// Documents that wait for extraction.
-    pub files_to_extract: u64,
-    /// How long the source has been silent.
-    pub waiting_ms: u64,
 }
 
 /// What this run has learnt about the source. What must outlast the run is in [`super::PersistedState`].

@@ -1,7 +1,6 @@
 //! Listing and restoring the versions that writes have kept.
 
-use serde::{Deserialize, Serialize};
-use ymem_model::{Code, DocPath, Refusal, Result, time};
+use ymem_model::{Code, DocPath, HistoryEntry, Refusal, Restored, Result, time};
 use ymem_store::{Outcome, Version, Write};
 
 use super::recovery::{RENAME, RESTORE};
@@ -11,28 +10,6 @@ use crate::{Action, Caller, Rank, Service};
 
 /// Enough for `restore` to look through.
 const MAX_ENTRIES: usize = 10_000;
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct HistoryEntry {
-    pub at: String,
-    pub path: String,
-    pub action: String,
-    pub agent: Option<String>,
-    /// `done`, `failed`, or `unknown` until it settles.
-    pub outcome: String,
-    /// The version that the write replaced or removed.
-    pub old_version: Option<String>,
-    pub new_version: Option<String>,
-    pub renamed_from: Option<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Restored {
-    pub source: String,
-    pub path: String,
-    pub version: String,
-    pub index_refresh: String,
-}
 
 fn unreadable(error: ymem_store::StoreError) -> Refusal {
     Refusal::new(Code::Storage, format!("cannot read the history: {error}"))

@@ -11,119 +11,18 @@ mod recovery;
 mod steps;
 mod transaction;
 
-use serde::{Deserialize, Serialize};
-use ymem_model::{Code, DocPath, Refusal, Result};
+use ymem_model::{
+    Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Refusal, RenameArgs, Renamed, ReplaceArgs,
+    Replaced, Result, SaveArgs, Saved,
+};
 use ymem_store::Version;
 use ymem_text::Editable;
 
-pub use self::history::{HistoryEntry, Restored};
 pub(crate) use self::lock::{Sightings, is_lock_name, is_own_name, lock_path};
 pub(crate) use self::recovery::{recover_all, sweep_locks};
 use self::transaction::{Original, WriteOrigin, WriteTransaction};
 use crate::source::Source;
-use crate::{Caller, DocumentRef, Service, links};
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct SaveArgs {
-    pub source: String,
-    pub filename: String,
-    pub content: String,
-    pub category: String,
-    pub if_exists: Option<String>,
-    pub expected_version: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Saved {
-    pub saved: bool,
-    pub source: String,
-    pub path: String,
-    pub version: String,
-    pub char_count: usize,
-    pub created: bool,
-    /// How much text was overwritten.
-    pub replaced_char_count: usize,
-    pub index_refresh: &'static str,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ReplaceArgs {
-    pub source: String,
-    pub path: String,
-    pub old_string: String,
-    pub new_string: String,
-    pub expected_version: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Replaced {
-    pub replaced: bool,
-    pub source: String,
-    pub path: String,
-    pub version: String,
-    pub replaced_count: usize,
-    pub char_count: usize,
-    pub index_refresh: &'static str,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct RenameArgs {
-    pub source: String,
-    pub old_path: String,
-    pub new_path: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Renamed {
-    pub renamed: bool,
-    pub source: String,
-    pub old_path: String,
-    pub path: String,
-    pub index_refresh: &'static str,
-    /// The notes that link to the old name. They are not changed.
-    pub backlinks: Vec<DocumentRef>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct MergeArgs {
-    pub source: String,
-    pub from_path: String,
-    pub to_path: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Merged {
-    pub merged: bool,
-    pub source: String,
-    pub from_path: String,
-    pub path: String,
-    pub version: String,
-    pub old_char_count: usize,
-    pub char_count: usize,
-    pub source_removed: bool,
-    pub index_refresh: &'static str,
-    pub notices: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct DeleteArgs {
-    pub source: String,
-    pub path: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Deleted {
-    pub deleted: bool,
-    pub source: String,
-    pub path: String,
-    pub char_count: usize,
-    pub index_refresh: &'static str,
-}
+use crate::{Caller, Service, links};
 
 impl Service {
     pub fn save(&self, caller: &Caller, args: SaveArgs) -> Result<Saved> {

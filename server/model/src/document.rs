@@ -1,0 +1,82 @@
+//! The arguments and results of `get-document` and `/view`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ReadArgs {
+    pub source: String,
+    pub path: String,
+    pub offset: Option<usize>,
+    pub limit: Option<usize>,
+    pub line_start: Option<usize>,
+    pub line_end: Option<usize>,
+    pub heading: Option<String>,
+    pub location: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DocumentRef {
+    pub source: String,
+    pub path: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Document {
+    pub source: String,
+    pub path: String,
+    pub writable: bool,
+    pub stale: bool,
+    pub version: String,
+    pub updated_at: String,
+    pub total_chars: usize,
+    pub offset: usize,
+    pub returned_chars: usize,
+    pub line_start: usize,
+    pub line_end: usize,
+    /// The document goes on after `content`.
+    pub has_more: bool,
+    pub next_offset: Option<usize>,
+    pub content: String,
+    pub links: Vec<DocumentRef>,
+    pub backlinks: Vec<DocumentRef>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_path: Option<String>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ViewArgs {
+    pub source: String,
+    pub path: String,
+    pub at: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct View {
+    #[serde(flatten)]
+    pub document: Document,
+    pub previous_offset: Option<usize>,
+    /// In order: an object opens an element, a string is text, and null closes the innermost element.
+    pub markup: Vec<Option<Item>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Item {
+    Text(String),
+    Open {
+        tag: &'static str,
+        line: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        start: Option<u64>,
+        /// A web or mail address.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        url: Option<String>,
+        /// The document of this source that it links to.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        path: Option<String>,
+    },
+}

@@ -1,0 +1,101 @@
+//! The arguments and results of `list-sources` and `recent`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::state::State;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ListArgs {
+    pub source: Option<String>,
+    pub path: Option<String>,
+    pub offset: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Sources {
+    pub sources: Vec<SourceInfo>,
+    /// Present when one source was named.
+    #[serde(flatten)]
+    pub folder: Option<Folder>,
+}
+
+/// Never holds a path of the server.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SourceInfo {
+    pub name: String,
+    pub description: String,
+    pub writable: bool,
+    /// It holds agent memory.
+    pub memory: bool,
+    pub available: bool,
+    pub unavailable_reason: Option<String>,
+    pub state: State,
+    /// The folders on hold. An empty name is the whole source.
+    pub held: Vec<String>,
+    pub doc_count: u64,
+    /// Not everything is searchable yet.
+    pub indexing: bool,
+    /// The first hundred of `skipped_count`.
+    pub skipped: Vec<Skipped>,
+    pub skipped_count: usize,
+    pub ignored: Vec<Ignored>,
+    pub checked_at: Option<String>,
+}
+
+/// A file or folder that should have been indexed and could not be.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    pub path: String,
+    pub reason: String,
+}
+
+/// Names that the rules pass over.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Ignored {
+    pub reason: String,
+    pub count: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Folder {
+    pub path: String,
+    pub folders: Vec<String>,
+    pub files: Vec<FileInfo>,
+    pub next_offset: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FileInfo {
+    pub path: String,
+    pub size: u64,
+    pub updated_at: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RecentArgs {
+    pub limit: Option<usize>,
+    pub source: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Recent {
+    pub returned: usize,
+    pub results: Vec<Edit>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Edit {
+    pub source: String,
+    pub path: String,
+    pub writable: bool,
+    pub updated_at: String,
+    pub size: u64,
+    /// `agent` if this version came through a write tool, else `scan`.
+    pub edited_by: String,
+    pub editor: Option<String>,
+    pub stale: bool,
+}

@@ -1,0 +1,129 @@
+//! The arguments and results of the write tools, and of their history.
+
+use serde::{Deserialize, Serialize};
+
+use crate::document::DocumentRef;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SaveArgs {
+    pub source: String,
+    pub filename: String,
+    pub content: String,
+    pub category: String,
+    pub if_exists: Option<String>,
+    pub expected_version: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Saved {
+    pub saved: bool,
+    pub source: String,
+    pub path: String,
+    pub version: String,
+    pub char_count: usize,
+    pub created: bool,
+    /// How much text was overwritten.
+    pub replaced_char_count: usize,
+    pub index_refresh: &'static str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ReplaceArgs {
+    pub source: String,
+    pub path: String,
+    pub old_string: String,
+    pub new_string: String,
+    pub expected_version: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Replaced {
+    pub replaced: bool,
+    pub source: String,
+    pub path: String,
+    pub version: String,
+    pub replaced_count: usize,
+    pub char_count: usize,
+    pub index_refresh: &'static str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RenameArgs {
+    pub source: String,
+    pub old_path: String,
+    pub new_path: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Renamed {
+    pub renamed: bool,
+    pub source: String,
+    pub old_path: String,
+    pub path: String,
+    pub index_refresh: &'static str,
+    /// The notes that link to the old name. They are not changed.
+    pub backlinks: Vec<DocumentRef>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct MergeArgs {
+    pub source: String,
+    pub from_path: String,
+    pub to_path: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Merged {
+    pub merged: bool,
+    pub source: String,
+    pub from_path: String,
+    pub path: String,
+    pub version: String,
+    pub old_char_count: usize,
+    pub char_count: usize,
+    pub source_removed: bool,
+    pub index_refresh: &'static str,
+    pub notices: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct DeleteArgs {
+    pub source: String,
+    pub path: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Deleted {
+    pub deleted: bool,
+    pub source: String,
+    pub path: String,
+    pub char_count: usize,
+    pub index_refresh: &'static str,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HistoryEntry {
+    pub at: String,
+    pub path: String,
+    pub action: String,
+    pub agent: Option<String>,
+    /// `done`, `failed`, or `unknown` until it settles.
+    pub outcome: String,
+    /// The version that the write replaced or removed.
+    pub old_version: Option<String>,
+    pub new_version: Option<String>,
+    pub renamed_from: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Restored {
+    pub source: String,
+    pub path: String,
+    pub version: String,
+    pub index_refresh: String,
+}
