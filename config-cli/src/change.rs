@@ -10,7 +10,8 @@ use ymem_api::Method;
 use ymem_cli::program::tell;
 use ymem_cli::refresh::{self, WaitPolicy};
 use ymem_config::{Config, Draft, SourceConfig};
-use ymem_service::{DataDir, Finding, Setup, check_config};
+use ymem_service::{Finding, Setup, check_config};
+use ymem_store::DataDir;
 
 use crate::args::ScoringOptions;
 use crate::with_service;

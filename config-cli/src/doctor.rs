@@ -11,7 +11,8 @@ use ymem_api::{Client, Method};
 use ymem_cli::program::{Outcome, print_json};
 use ymem_config::Config;
 use ymem_model::{Health, SourceHealth, State, TokenInfo, counted};
-use ymem_service::{DataDir, Exposure, Finding, Level, Setup};
+use ymem_service::{Exposure, Finding, Level, Setup};
+use ymem_store::DataDir;
 use ymem_text::quoting::one_line;
 
 use crate::service::Installed;

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use ymem_api::{BACKGROUND_LOG, Method};
 use ymem_model::{Owner, Role};
-use ymem_service::{DataDir, Setup};
+use ymem_service::Setup;
+use ymem_store::DataDir;
 use ymem_text::quoting::for_terminal;
 
 use crate::service::{Installed, Manager};

@@ -15,7 +15,8 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use ymem_config::{AgentId, variable};
 use ymem_model::{Code, Owner, Refusal, Role};
-use ymem_service::{DataDir, Setup};
+use ymem_service::Setup;
+use ymem_store::DataDir;
 
 use crate::guard::ADMIN_HEADER;
 use crate::host::{Host, claim};

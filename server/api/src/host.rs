@@ -19,7 +19,8 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use ymem_config::Config;
 use ymem_model::{Owner, Role};
-use ymem_service::{DataDir, Exposure, Service, Setup};
+use ymem_service::{Exposure, Service, Setup};
+use ymem_store::DataDir;
 
 use crate::app::App;
 use crate::{client, guard, local, rest, socket, tls};

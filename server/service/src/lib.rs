@@ -6,7 +6,6 @@
 mod access;
 
 mod checks;
-mod data_dir;
 #[cfg(test)]
 mod fake;
 mod gate;
@@ -31,7 +30,6 @@ mod write;
 
 pub use access::{Action, Caller, Credentials, Exposure, Rank, check_issuer};
 pub use checks::{Finding, Level, check_data_dir, check_folder};
-pub use data_dir::DataDir;
 pub use gate::grants_in;
 pub use memory::{MemoryFile, MemoryView};
 pub use search::FILTERED_OUT;

@@ -9,13 +9,12 @@ use parking_lot::Mutex;
 use ymem_backend::{FolderBackend, Hint, Watcher, real_path_without_blocking, relative};
 use ymem_config::{Config, ConfigError};
 use ymem_model::Role;
-use ymem_store::{History, Usage};
+use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 
 use crate::access::Access;
-use crate::data_dir::open_or_set_aside;
 use crate::semantic::Models;
 use crate::source::{Catalog, Context, Settings, Source};
-use crate::{DataDir, Exposure, Setup, check_config};
+use crate::{Exposure, Setup, check_config};
 
 /// How often the config is read, and the audit log written.
 const TICK: Duration = Duration::from_millis(400);

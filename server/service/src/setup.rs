@@ -6,9 +6,7 @@ use serde_json::{Map, Value, json};
 use ymem_backend::real_path_without_blocking;
 use ymem_config::{Config, ConfigError, DEFAULT_POLL_SECONDS, Draft, SourceName, Tls, comparable};
 use ymem_model::Role;
-use ymem_store::Version;
-
-use crate::DataDir;
+use ymem_store::{DataDir, Version};
 
 /// Where the state of servers without a config is, within ymem's home folder.
 const FOLDERS: &str = "folders";

@@ -5,6 +5,7 @@
 
 mod audit;
 mod changes;
+mod data_dir;
 mod database;
 mod files;
 mod history;
@@ -15,6 +16,7 @@ mod version;
 
 pub use audit::{AuditFile, Event};
 pub use changes::{Changes, Put};
+pub use data_dir::{DataDir, open_or_set_aside};
 pub use database::{StoreError, set_aside};
 pub use files::{Change, Counts, Document, FileStat, Identity, KnownFile, Reader, Store, Summarised};
 pub use history::{History, Intent, Outcome, Retention, Write};

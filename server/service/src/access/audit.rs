@@ -5,9 +5,8 @@ use std::path::Path;
 use parking_lot::Mutex;
 use ymem_model::time::{self, now_seconds};
 use ymem_model::{AuditArgs, AuditEntry, Audited, Code, Refusal, Result};
-use ymem_store::{AuditFile, Event};
+use ymem_store::{AuditFile, Event, open_or_set_aside};
 
-use crate::data_dir::open_or_set_aside;
 use crate::{Caller, Rank, Service};
 
 /// Refusals and searches that may wait to be written, and that are kept.

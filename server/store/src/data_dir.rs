@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use ymem_model::Owner;
 use ymem_model::time::now_seconds;
-use ymem_store::StoreError;
+
+use crate::database::StoreError;
 
 /// Holding this is owning the folder. The system releases the lock however the process ends.
 pub struct DataDir {
@@ -72,16 +73,16 @@ impl DataDir {
 }
 
 /// A damaged database is kept under another name, and begun afresh.
-pub(crate) fn open_or_set_aside<T>(
+pub fn open_or_set_aside<T>(
     what: &str,
     file: &Path,
-    open: fn(&Path) -> ymem_store::Result<T>,
+    open: fn(&Path) -> crate::Result<T>,
     warnings: &mut Vec<String>,
 ) -> Result<T, String> {
     let cannot = |cause: &dyn std::fmt::Display| format!("cannot open {}: {cause}", file.display());
     match open(file) {
         Err(StoreError::Damaged(cause)) => {
-            let aside = ymem_store::set_aside(file, now_seconds()).map_err(|error| cannot(&error))?;
+            let aside = crate::set_aside(file, now_seconds()).map_err(|error| cannot(&error))?;
             warnings
                 .push(format!("{what} was damaged ({cause}) and starts afresh; the old file is {}", aside.display()));
             open(file)
