@@ -385,7 +385,7 @@ impl Rig {
         let outcome = self.source.refresh(job).unwrap();
         self.source.runtime.lock().verified = true;
         while self.source.backlog(Stage::Extraction).count() > 0 {
-            self.source.dismiss_waiting();
+            self.source.scan_queue.dismiss_waiting();
             std::thread::yield_now();
         }
         outcome.tally

@@ -19,7 +19,7 @@ impl Service {
         caller.require(Rank::Operator)?;
         let sources = self.readable_sources(caller, sources)?;
         let requests: Vec<_> =
-            sources.iter().map(|source| source.request(ScanRequest { full, confirm: false })).collect();
+            sources.iter().map(|source| source.scan_queue.request(ScanRequest { full, confirm: false })).collect();
         let merged = requests.iter().any(|(_, merged)| *merged);
         let mut tally = None;
         if wait {
@@ -56,7 +56,7 @@ impl Service {
         let source = self.readable_source(caller, source)?;
         let name = source.name();
         let scan = |source: &Source, confirm| {
-            source.request(ScanRequest { full: false, confirm }).0.recv().map_err(stopped)?
+            source.scan_queue.request(ScanRequest { full: false, confirm }).0.recv().map_err(stopped)?
         };
         let mut removed = 0;
         if unmounted {

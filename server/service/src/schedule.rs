@@ -7,7 +7,9 @@ use ymem_model::time::now_seconds;
 use ymem_model::{Progress, Role, State, Tally};
 
 use crate::scan::{self, Outcome};
-use crate::source::{DataResult, ScanJob, Source, merge_in_background, release_freed_memory, yield_to_searches};
+use crate::source::{
+    DataResult, Next, ScanJob, Source, SourceData, Waiter, merge_in_background, release_freed_memory, yield_to_searches,
+};
 
 const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
 /// The default interval stretches so that scanning takes at most one part in this many of the time.
@@ -37,7 +39,7 @@ impl Source {
             });
         }
         let mut last = LastScan { ended: Instant::now(), took: Duration::ZERO, failures: 0, offline: false };
-        while let Some((job, waiting)) = self.next_job(|| self.poll_delay(&last).map(|delay| last.ended + delay)) {
+        while let Some((job, waiting)) = self.next_job(&last) {
             let pass = (job.scope.is_none() && !last.offline).then(|| self.context.scan_limiter.enter());
             let started = Instant::now();
             self.runtime.lock().progress = Some(Progress::default());
@@ -73,7 +75,7 @@ impl Source {
                 }
             }
             drop(runtime);
-            self.end_job(offline);
+            self.scan_queue.end_job(offline);
             let tally = outcome.map(|outcome| outcome.tally);
             waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
         }
@@ -83,7 +85,7 @@ impl Source {
     /// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
     fn let_first_answers_pass(&self) {
         let passages = self.data().map_or(0, |data| data.shard().snapshot().passages());
-        self.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));
+        self.scan_queue.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));
     }
 
     fn poll_delay(&self, last: &LastScan) -> Option<Duration> {
@@ -136,5 +138,43 @@ impl Source {
         }
         merge_in_background(data.shard());
         Ok(outcome)
+    }
+
+    /// Waits for a scan to be due, and tidies up meanwhile. `None` means that the source has been stopped.
+    fn next_job(&self, last: &LastScan) -> Option<(ScanJob, Vec<Waiter>)> {
+        loop {
+            let maintain_at = self.backend.maintain().map(|delay| Instant::now() + delay);
+            let poll_at = self.poll_delay(last).map(|delay| last.ended + delay);
+            // Only a scan of everything can tell that an outage or a hold is over.
+            let trusts_hints = self.state_snapshot().state == State::Online;
+            match self.scan_queue.next(poll_at, maintain_at, trusts_hints) {
+                Next::Scan(job, waiters) => return Some((job, waiters)),
+                Next::Rest => self.rest(),
+                Next::LookAgain => {}
+                Next::Stop => return None,
+            }
+        }
+    }
+
+    /// Deletes the text, the history and the unused sources' data that have been kept long enough.
+    fn sweep(&self, data: &SourceData) -> DataResult<()> {
+        // A shard that lags may still need a text that was replaced.
+        if data.lag() == 0 {
+            data.store.change(now_seconds(), |changes| changes.sweep())?;
+        }
+        self.context.catalog.sweep();
+        let _ = self.context.history.prune(self.settings().retention(), now_seconds());
+        Ok(())
+    }
+
+    /// Sweeps, and lets go of the writer's threads and the store's journal, once merging is done.
+    fn rest(&self) {
+        let Ok(data) = self.data() else { return };
+        let _ = self.report(self.sweep(&data));
+        if data.shard().close_writer() {
+            let _ = data.store.checkpoint();
+        } else {
+            self.scan_queue.nudge();
+        }
     }
 }

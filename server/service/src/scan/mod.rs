@@ -202,7 +202,7 @@ impl<'a> Scan<'a> {
 
         outcome.needs_retry = !settled || !unlocked || !holds.is_empty() || self.found.needs_retry;
         for (path, until) in std::mem::take(&mut self.found.postponed) {
-            self.source.look_at([path], until.saturating_duration_since(Instant::now()));
+            self.source.scan_queue.look_at([path], until.saturating_duration_since(Instant::now()));
         }
         self.publish(holds, scope)?;
         self.source.enqueue(Stage::Extraction, std::mem::take(&mut self.ingest.documents));

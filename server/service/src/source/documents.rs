@@ -1,37 +1,23 @@
-//! Documents that wait for extraction or OCR, and the threads that work through them.
-//!
-//! Scans and writes only add to these queues, so a note never waits behind a document. A queue is not
-//! stored: whatever is lost from it still looks new or changed to the next scan.
+//! The threads that work through a source's backlogs: each reads a document, has a child process parse it, and
+//! stores the text.
 
-use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use ymem_backend::{Extracted, Fault, FaultKind, Limits, Session};
+use ymem_backend::{Extracted, FaultKind, Limits, Session};
 use ymem_extract::{Method, Problem};
 use ymem_model::time::now_seconds;
 
+use super::backlog::{DocumentJob, Stage};
 use super::error::DataResult;
 use super::{
-    CpuPermits, Fetched, MountCheck, ReadWatch, Sandbox, Source, SourceData, merge_in_background, release_freed_memory,
+    CpuPermits, Fetched, MountCheck, ReadWatch, Sandbox, ScanRequest, Source, SourceData, merge_in_background,
+    release_freed_memory, yield_to_searches,
 };
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 /// OCR takes seconds a page, so it gets this many times `extract_timeout`.
 const OCR_TIMEOUT_FACTOR: u32 = 30;
 const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stage {
-    Extraction,
-    Ocr,
-}
-
-pub(crate) struct DocumentJob {
-    pub path: String,
-    /// What to read: `path`, or the target of that link.
-    pub file: String,
-}
 
 /// What reading one document came to, however far it got.
 #[derive(Default)]
@@ -41,34 +27,7 @@ struct Report {
     is_unreachable: bool,
 }
 
-#[derive(Default)]
-pub(crate) struct Backlog(Mutex<Queue>);
-
-#[derive(Default)]
-struct Queue {
-    waiting: VecDeque<DocumentJob>,
-    /// The paths that wait or are being worked on.
-    paths: HashSet<String>,
-    threads: usize,
-}
-
-impl Backlog {
-    pub fn has(&self, path: &str) -> bool {
-        self.0.lock().paths.contains(path)
-    }
-
-    /// Not 0 until the last one is searchable.
-    pub fn count(&self) -> usize {
-        let queue = self.0.lock();
-        queue.paths.len().max(queue.threads.min(1))
-    }
-}
-
 impl Source {
-    pub fn backlog(&self, stage: Stage) -> &Backlog {
-        &self.backlogs[stage as usize]
-    }
-
     /// All sources share these. One is held from before a document is read until its text is stored, so the memory
     /// for documents does not grow with the number of sources.
     fn permits(&self, stage: Stage) -> &CpuPermits {
@@ -76,19 +35,12 @@ impl Source {
     }
 
     pub fn enqueue(&self, stage: Stage, jobs: impl IntoIterator<Item = DocumentJob>) {
-        let mut queue = self.backlog(stage).0.lock();
-        for job in jobs {
-            if queue.paths.insert(job.path.clone()) {
-                queue.waiting.push_back(job);
-            }
-        }
-        let most = self.permits(stage).capacity;
-        while let Some(source) = self.this.upgrade().filter(|_| queue.threads < most.min(queue.waiting.len())) {
-            if std::thread::Builder::new().name("documents".into()).spawn(move || source.work_through(stage)).is_err() {
-                return;
-            }
-            queue.threads += 1;
-        }
+        let start_thread = || {
+            let Some(shared) = self.this.upgrade() else { return false };
+            let thread = std::thread::Builder::new().name("documents".into());
+            thread.spawn(move || shared.work_through(stage)).is_ok()
+        };
+        self.backlog(stage).add(jobs, self.permits(stage).capacity, start_thread);
     }
 
     /// Queues the scans and images that OCR has not read, if the source asks for that.
@@ -108,42 +60,51 @@ impl Source {
     }
 
     fn work_through(&self, stage: Stage) {
-        super::yield_to_searches();
-        let backlog = &self.backlog(stage).0;
+        yield_to_searches();
+        let backlog = self.backlog(stage);
+        // The first documents become searchable soon, and later ones in larger commits.
         let mut commit_at = Instant::now() + COMMIT_EVERY / 4;
         loop {
-            let job = backlog.lock().waiting.pop_front().filter(|_| !self.is_stopping());
-            if let Some(job) = &job {
-                let permit = self.permits(stage).acquire_one();
-                let mut report = Report::default();
-                self.read_document(job, stage, &mut report);
-                if report.bytes_read > LARGE_DOCUMENT_BYTES {
-                    // Each thread has a heap of its own, and every source has its threads.
-                    release_freed_memory();
+            while let Some(job) = backlog.take().filter(|_| !self.is_stopping()) {
+                self.work_on(&job, stage);
+                backlog.finish(&job);
+                if Instant::now() > commit_at
+                    && let Ok(data) = self.data()
+                {
+                    let _ = self.report(self.catch_up(&data));
+                    commit_at = Instant::now() + COMMIT_EVERY;
                 }
-                drop(permit);
-                if report.is_unreachable {
-                    // The scan takes the source offline, so that the other documents do not each wait for it.
-                    let _ = self.request(super::ScanRequest::default()).0.recv();
-                }
-                backlog.lock().paths.remove(&job.path);
             }
-            if let Some(data) = self.data().ok().filter(|_| job.is_none() || Instant::now() > commit_at) {
+            if let Ok(data) = self.data() {
                 let _ = self.report(self.catch_up(&data));
                 commit_at = Instant::now() + COMMIT_EVERY;
-                if job.is_none() {
-                    merge_in_background(data.shard());
-                    let _ = (stage == Stage::Extraction).then(|| self.report(self.queue_pictures(&data)));
+                merge_in_background(data.shard());
+                if stage == Stage::Extraction {
+                    let _ = self.report(self.queue_pictures(&data));
                 }
             }
-            let mut queue = backlog.lock();
-            if job.is_none() && (queue.waiting.is_empty() || self.is_stopping()) {
-                queue.threads -= 1;
+            if backlog.retire_thread(self.is_stopping()) {
                 break;
             }
         }
         self.context.sandboxes.lock().clear();
-        self.nudge();
+        self.scan_queue.nudge();
+    }
+
+    fn work_on(&self, job: &DocumentJob, stage: Stage) {
+        let permit = self.permits(stage).acquire_one();
+        let mut report = Report::default();
+        self.read_document(job, stage, &mut report);
+        if report.bytes_read > LARGE_DOCUMENT_BYTES {
+            // Each thread has a heap of its own, and every source has its threads.
+            release_freed_memory();
+        }
+        drop(permit);
+        if report.is_unreachable {
+            // The scan takes the source offline, so that the other documents do not each wait for it.
+            let (scanned, _) = self.scan_queue.request(ScanRequest::default());
+            let _ = scanned.recv();
+        }
     }
 
     /// A file that cannot be read now is listed, and left to the next scan.
@@ -153,15 +114,17 @@ impl Source {
         let store = |file: &Fetched| self.store_document(file, Some(&watch));
         let content = {
             let mut session = self.open_unchanged(&job.path, report)?;
-            let free = self.path_locks.begin_read(&job.file);
-            let content = free.then(|| session.read(&job.file, settings.rules.max_file_bytes));
-            if free {
-                self.path_locks.end_read(&job.file);
+            if !self.path_locks.begin_read(&job.file) {
+                return None;
             }
-            let list = |fault: &Fault| {
-                self.runtime.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"))
-            };
-            content?.inspect_err(|fault| drop((fault.kind != FaultKind::NotFound).then(|| list(fault)))).ok()?
+            let content = session.read(&job.file, settings.rules.max_file_bytes);
+            self.path_locks.end_read(&job.file);
+            if let Err(fault) = &content
+                && fault.kind != FaultKind::NotFound
+            {
+                self.runtime.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"));
+            }
+            content.ok()?
         };
         report.bytes_read = content.bytes.as_ref().map_or(0, Vec::len);
         let mut file = Fetched::new(job.path.clone(), content);

@@ -1,5 +1,6 @@
 //! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
 
+mod backlog;
 pub(crate) mod batches;
 mod building;
 mod catalog;
@@ -23,23 +24,23 @@ mod tests;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 #[cfg(not(test))]
 use ymem_backend::Sandbox;
-use ymem_backend::{Backend, Watcher};
+use ymem_backend::{Backend, Hint, Watcher, relative};
 use ymem_index::IndexError;
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result, Role, State};
 use ymem_store::{Changes, History, StoreError};
 
+use self::backlog::Backlog;
+pub(crate) use self::backlog::{DocumentJob, Stage};
 pub(crate) use self::building::{CRASHED, MAX_CRASHES};
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::data::SourceData;
-use self::documents::Backlog;
-pub(crate) use self::documents::{DocumentJob, Stage};
 pub(crate) use self::error::{DataError, DataResult};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
@@ -47,11 +48,14 @@ pub(crate) use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
 pub(crate) use self::permits::{CpuPermits, Permit};
 pub(crate) use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
 use self::scan_queue::ScanQueue;
-pub(crate) use self::scan_queue::{ScanJob, ScanRequest, Scope};
+pub(crate) use self::scan_queue::{Next, ScanJob, ScanRequest, Scope, Waiter};
 pub(crate) use self::settings::Settings;
 pub(crate) use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
 #[cfg(test)]
 use crate::fake::Sandbox;
+
+/// Longer than the coarsest mtime, so that a file read this much later is settled.
+const RECHECK_AFTER: Duration = Duration::from_millis(2500);
 
 /// What all sources share.
 pub(crate) struct Context {
@@ -91,6 +95,7 @@ pub(crate) struct Source {
     pub context: Arc<Context>,
     pub backend: Box<dyn Backend>,
     pub runtime: Mutex<RuntimeState>,
+    pub scan_queue: ScanQueue,
     pub path_locks: PathLocks,
     pub cooldowns: cooldown::Cooldowns,
     /// Other servers' locks that the last scan met.
@@ -101,8 +106,6 @@ pub(crate) struct Source {
     /// By [`Stage`].
     backlogs: [Backlog; 2],
     this: Weak<Self>,
-    scan_queue: Mutex<ScanQueue>,
-    wake: Condvar,
     stopping: AtomicBool,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
@@ -117,12 +120,17 @@ impl Source {
         backend: impl FnOnce(OnRecovery) -> Box<dyn Backend>,
     ) -> Arc<Self> {
         let source = Arc::new_cyclic(|source: &Weak<Self>| {
-            let (this, source) = (source.clone(), source.clone());
+            let this = source.clone();
+            let on_recovery = move || {
+                if let Some(source) = this.upgrade() {
+                    source.scan_queue.worker_recovered();
+                }
+            };
             Self {
-                this,
+                this: source.clone(),
                 backlogs: Default::default(),
-                backend: backend(Box::new(move || drop(source.upgrade().inspect(|source| source.worker_recovered())))),
-                scan_queue: Mutex::new(ScanQueue::new(context.role != Role::Command)),
+                backend: backend(Box::new(on_recovery)),
+                scan_queue: ScanQueue::default(),
                 context,
                 runtime: Mutex::default(),
                 path_locks: PathLocks::default(),
@@ -130,11 +138,14 @@ impl Source {
                 lock_sightings: Mutex::default(),
                 settings: ArcSwap::from_pointee(settings),
                 data: ArcSwapOption::empty(),
-                wake: Condvar::new(),
                 stopping: AtomicBool::new(false),
                 thread: Mutex::default(),
             }
         });
+        if source.context.role != Role::Command {
+            // A server checks what the last run stored against the folder.
+            source.scan_queue.look_at([String::new()], Duration::ZERO);
+        }
         let _ = source.report(source.open_data().and_then(|data| source.apply_rules(&data)));
         source
     }
@@ -218,9 +229,9 @@ impl Source {
             let _ = self.report(renamed.and_then(|()| self.apply_rules(&data)));
         }
         if old.rules != new.rules || old.index_settings != new.index_settings {
-            self.request(ScanRequest::default());
+            self.scan_queue.request(ScanRequest::default());
         }
-        self.nudge();
+        self.scan_queue.nudge();
     }
 
     pub fn apply_rules(&self, data: &SourceData) -> DataResult<()> {
@@ -262,7 +273,7 @@ impl Source {
             if self.runtime.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
                 tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
                 // The thread tries again, and clears the fault once that works.
-                self.nudge();
+                self.scan_queue.nudge();
             }
             let Some(data) = self.data.load_full() else { return fault.into() };
             const REBUILT: &str = "; it is being rebuilt, so try again shortly";
@@ -275,7 +286,7 @@ impl Source {
                 _ => return fault.into(),
             };
             if !flag.swap(true, Ordering::SeqCst) {
-                self.request(ScanRequest::default());
+                self.scan_queue.request(ScanRequest::default());
             }
             let error = format!("source \"{}\": {message}{remedy}", self.name());
             Refusal::new(Code::Storage, error)
@@ -286,5 +297,74 @@ impl Source {
     pub fn read<T>(&self, read: impl FnOnce(&SourceData, &ymem_store::Reader<'_>) -> DataResult<T>) -> Result<T> {
         let data = self.data()?;
         self.report(data.store.reader().map_err(DataError::from).and_then(|reader| read(&data, &reader)))
+    }
+
+    /// Starts the thread, once.
+    pub fn begin(self: &Arc<Self>, run: fn(&Self)) {
+        let mut thread = self.thread.lock();
+        if thread.is_none() && !self.is_stopping() {
+            let source = self.clone();
+            match std::thread::Builder::new().name("refresh".into()).spawn(move || run(&source)) {
+                Ok(started) => *thread = Some(started),
+                Err(error) => drop(self.report::<()>(Err(error.into()))),
+            }
+        }
+    }
+
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::SeqCst);
+        self.scan_queue.close();
+        self.backend.close();
+        if let (Some(watcher), Some(root)) = (&self.context.watcher, self.runtime.lock().watched_root.take()) {
+            watcher.forget(&root);
+        }
+    }
+
+    /// Never waits on the source, since `stop` has failed every session.
+    pub fn join(&self) {
+        let thread = self.thread.lock().take();
+        drop(thread.map(std::thread::JoinHandle::join));
+    }
+
+    /// Waits until a first scan has recorded the root, or has ended. It need not have read any file.
+    pub fn await_first_look(&self) {
+        let (done, deadline) =
+            (self.scan_queue.request(ScanRequest::default()).0, Instant::now() + self.settings().io_timeout());
+        let has_root_identity =
+            || self.data().is_ok_and(|data| data.with_persisted(|persisted| persisted.root_identity.is_some()));
+        while !has_root_identity()
+            && Instant::now() < deadline
+            && done.recv_timeout(Duration::from_millis(5)).is_err_and(|error| error.is_timeout())
+        {}
+    }
+
+    pub fn take_hint(&self, hint: &Hint) {
+        let Some(root) = self.runtime.lock().watched_root.clone() else { return };
+        match hint {
+            Hint::Everything => {
+                self.scan_queue.request(ScanRequest::default());
+            }
+            Hint::Paths(paths) => {
+                let rules = &self.settings().rules;
+                let inside = paths.iter().filter_map(|path| relative(path.as_ref(), root.as_ref()));
+                self.scan_queue
+                    .look_at(inside.filter(|path| rules.against_folder_path(path).is_none()), Duration::ZERO);
+            }
+        }
+    }
+
+    pub fn recheck_later(&self, paths: impl IntoIterator<Item = String>) {
+        if self.context.role != Role::Command {
+            self.scan_queue.look_at(paths, RECHECK_AFTER);
+        }
+    }
+
+    /// Whether a scan is running or waiting, or documents wait for extraction.
+    pub fn is_refreshing(&self) -> bool {
+        self.scan_queue.is_busy() || self.backlog(Stage::Extraction).count() > 0
+    }
+
+    pub fn backlog(&self, stage: Stage) -> &Backlog {
+        &self.backlogs[stage as usize]
     }
 }

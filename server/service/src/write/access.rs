@@ -40,7 +40,7 @@ fn unavailable(source: &Source, reason: &str) -> Refusal {
 /// Probes afresh. Every later operation of the session stays on the mount that was checked.
 pub(super) fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session>> {
     let opened = source.backend.open(source.settings().io_timeout()).map_err(|fault| offline_reason(&fault));
-    source.nudge();
+    source.scan_queue.nudge();
     let is_gone = |session: &dyn Session| {
         data.with_persisted(|persisted| {
             persisted
@@ -53,7 +53,7 @@ pub(super) fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session
         |reason| {
             if !source.is_stopping() && data.with_persisted(|persisted| persisted.offline.is_none()) {
                 let _ = source.report(source.go_offline(data, reason.clone()));
-                source.request(ScanRequest::default());
+                source.scan_queue.request(ScanRequest::default());
             }
             unavailable(source, &reason)
         },
@@ -71,7 +71,7 @@ pub(super) fn check(source: &Source, data: &SourceData, session: &mut dyn Sessio
     {
         return Ok(());
     }
-    let scanned = source.request(ScanRequest::default()).0.recv_timeout(source.settings().io_timeout());
+    let scanned = source.scan_queue.request(ScanRequest::default()).0.recv_timeout(source.settings().io_timeout());
     let source_state = source.state_snapshot();
     if let Some(reason) = source_state.reason_to_block(path, &source.name()) {
         return Err(unavailable(source, &reason));

@@ -144,7 +144,7 @@ impl MemoryView<'_> {
         // The refresh may have to replace a damaged store, and then waits until nobody holds it.
         drop(data);
         let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
-        self.source.request(ScanRequest { full: true, confirm: false }).0.recv().map_err(stopped)??;
+        self.source.scan_queue.request(ScanRequest { full: true, confirm: false }).0.recv().map_err(stopped)??;
         let data = self.source.data()?;
         self.source.report(crate::semantic::erase_unused(&data))?;
         data.store.scrub().map_err(unerased)

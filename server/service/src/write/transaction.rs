@@ -298,7 +298,7 @@ impl<'a> WriteTransaction<'a> {
     /// Makes the write searchable. `done`, or `pending` if the file was written and a later scan must index it.
     pub fn finish(mut self) -> &'static str {
         for link in std::mem::take(&mut self.links) {
-            self.source.look_at([link], std::time::Duration::ZERO);
+            self.source.scan_queue.look_at([link], std::time::Duration::ZERO);
         }
         // The next write to this file can start while this one is being indexed.
         self.guard = None;
@@ -358,7 +358,7 @@ impl<'a> WriteTransaction<'a> {
         match outcome {
             Some(Outcome::Done) => return Ok(true),
             Some(outcome) => drop(self.source.context.history.settle(write, outcome, None)),
-            None => drop(self.source.request(ScanRequest::default())),
+            None => drop(self.source.scan_queue.request(ScanRequest::default())),
         }
         let refusal = self.failed(&fault);
         match outcome {
@@ -381,7 +381,7 @@ impl<'a> WriteTransaction<'a> {
     /// A lock that cannot be released now is left to a scan, which is asked for.
     fn release(&mut self, lock: Option<Lock>) {
         if lock.is_some_and(|lock| lock.release(&mut *self.session).is_err()) {
-            self.source.request(ScanRequest::default());
+            self.source.scan_queue.request(ScanRequest::default());
         }
     }
 
@@ -417,7 +417,7 @@ impl<'a> WriteTransaction<'a> {
     fn failed(&self, fault: &Fault) -> Refusal {
         if fault.kind == FaultKind::Stalled && !self.source.is_stopping() {
             let _ = self.source.go_offline(&self.data, fault.to_string());
-            self.source.request(ScanRequest::default());
+            self.source.scan_queue.request(ScanRequest::default());
         }
         failed(fault)
     }
@@ -427,7 +427,7 @@ impl<'a> WriteTransaction<'a> {
 pub(super) fn make_searchable(source: &Source, data: &SourceData, paths: &[String]) -> bool {
     let indexed = source.report(source.index_written(data, paths)).is_ok() && !source.is_stopping();
     merge_in_background(data.shard());
-    source.nudge();
+    source.scan_queue.nudge();
     let _ = source.context.history.prune(source.settings().retention(), now_seconds());
     indexed
 }
