@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 
 use ymem_backend::{Fault, Op, Reply};
 use ymem_extract::Method;
-use ymem_model::time::now_seconds;
-use ymem_model::{Tally, split};
+use ymem_model::Tally;
 use ymem_store::{Identity, Put};
 
 use super::walk::Findings;
 use crate::source::{
-    BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, file_stat,
-    release_freed_memory,
+    Applied, BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, Update,
+    commit, file_stat, release_freed_memory,
 };
 
 /// Many files up to this size are read at once; larger ones take turns among all sources, which bounds memory.
@@ -159,47 +158,51 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
+    /// Stores the files that have been read.
     pub fn flush(&mut self) -> DataResult<()> {
         let fetched = std::mem::take(&mut self.fetched);
         self.fetched_bytes = 0;
-        fetched.iter().try_for_each(|file| file.store_text_if_large(&self.data.store))?;
-        Ok(self.data.store.change(now_seconds(), |changes| {
-            // Asked under the store's lock, so that a write or a new rule cannot slip in between.
-            let rules = &self.source.settings().rules;
-            for file in &fetched {
-                let (is_overtaken, (dir, name)) = (self.source.path_locks.is_overtaken(&file.path), split(&file.path));
-                if !is_overtaken && (*rules == self.settings.rules || rules.against_path(dir, name).is_none()) {
-                    let put = file.put(changes)?.unwrap_or(Put::Same);
-                    self.tally.new += u64::from(put == Put::New);
-                    self.tally.changed += u64::from(put == Put::Changed);
-                    if put == Put::Changed && file.content.bytes.is_some() {
-                        self.source.cooldowns.begin(&file.path, file.content.meta.size);
-                    }
-                    self.unindexed_bytes +=
-                        file.content.bytes.as_ref().filter(|_| put != Put::Same).map_or(0, Vec::len);
-                }
-                self.to_recheck.extend((is_overtaken || file.content.unsettled).then(|| file.path.clone()));
+        let updates: Vec<Update<'_>> = fetched.iter().map(Update::Put).collect();
+        for (file, applied) in fetched.iter().zip(self.commit(&updates)?) {
+            if applied == Applied::Changed && file.content.bytes.is_some() {
+                self.source.cooldowns.begin(&file.path, file.content.meta.size);
             }
-            Ok(())
-        })?)
+            if matches!(applied, Applied::New | Applied::Changed) {
+                self.unindexed_bytes += file.content.bytes.as_ref().map_or(0, Vec::len);
+            }
+            if applied == Applied::Overtaken || file.content.unsettled {
+                self.to_recheck.push(file.path.clone());
+            }
+        }
+        Ok(())
     }
 
-    pub fn set_identities(&self, files: &[(String, Identity)]) -> DataResult<()> {
+    pub fn set_identities(&mut self, files: &[(String, Identity)]) -> DataResult<()> {
         for batch in files.chunks(FLUSH_FILES) {
-            self.data.store.change(now_seconds(), |changes| {
-                let mut untouched = batch.iter().filter(|(path, _)| !self.source.path_locks.is_overtaken(path));
-                untouched.try_for_each(|(path, identity)| changes.set_identity(path, *identity))
-            })?;
+            let updates: Vec<Update<'_>> =
+                batch.iter().map(|(path, identity)| Update::SetIdentity(path, *identity)).collect();
+            self.commit(&updates)?;
         }
         Ok(())
     }
 
     pub fn remove(&mut self, paths: &[String]) -> DataResult<()> {
-        Ok(self.data.store.change(now_seconds(), |changes| {
-            for path in paths.iter().filter(|path| !self.source.path_locks.is_overtaken(path)) {
-                self.tally.removed += u64::from(changes.remove(path)?);
+        let updates: Vec<Update<'_>> = paths.iter().map(|path| Update::Remove(path)).collect();
+        self.commit(&updates)?;
+        Ok(())
+    }
+
+    /// Commits the updates that no write has overtaken, and adds them to the tally.
+    fn commit(&mut self, updates: &[Update<'_>]) -> DataResult<Vec<Applied>> {
+        let applied = commit(self.source, self.data, updates, |path| self.source.path_locks.is_overtaken(path))?;
+        for one in &applied {
+            match one {
+                Applied::New => self.tally.new += 1,
+                Applied::Changed => self.tally.changed += 1,
+                Applied::Removed => self.tally.removed += 1,
+                Applied::Unchanged | Applied::NeedsExtraction | Applied::Overtaken => {}
             }
-            Ok(())
-        })?)
+        }
+        Ok(applied)
     }
 }

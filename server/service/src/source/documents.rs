@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use ymem_backend::{Extracted, FaultKind, Limits, Session};
 use ymem_extract::{Method, Problem};
-use ymem_model::time::now_seconds;
 
 use super::backlog::{DocumentJob, Stage};
 use super::error::DataResult;
@@ -13,6 +12,7 @@ use super::{
     CpuPermits, Fetched, MountCheck, ReadWatch, Sandbox, ScanRequest, Source, SourceData, merge_in_background,
     release_freed_memory, yield_to_searches,
 };
+use crate::source::commit::{Applied, Update, commit};
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 /// OCR takes seconds a page, so it gets this many times `extract_timeout`.
@@ -157,16 +157,16 @@ impl Source {
         (root_identity.check(session.root()) == MountCheck::Same).then_some(session)
     }
 
-    /// False if its text is not known yet. `None` on a fault. A file that a write has overtaken is not stored.
+    /// Stores one file, unless a write has overtaken its `watch`. False if it must be extracted first, and `None` on a fault.
     pub fn store_document(&self, file: &Fetched, watch: Option<&ReadWatch>) -> Option<bool> {
-        let store = &self.data().ok()?.store;
+        let data = self.data().ok()?;
         let is_overtaken = || watch.is_some_and(ReadWatch::is_overtaken);
-        // Asked under the store's lock, so that the write cannot store its own version first.
-        let put =
-            |()| store.change(now_seconds(), |changes| Ok(is_overtaken() || file.put_if_admitted(self, changes)?));
-        let stored = file.store_text_if_large(store).and_then(put);
-        self.recheck_later((file.content.unsettled || is_overtaken()).then(|| file.path.clone()));
-        self.report(stored.map_err(Into::into)).ok()
+        let committed = commit(self, &data, &[Update::Put(file)], |_| is_overtaken());
+        if file.content.unsettled || is_overtaken() {
+            self.recheck_later([file.path.clone()]);
+        }
+        let applied = self.report(committed).ok()?;
+        Some(applied != [Applied::NeedsExtraction])
     }
 
     /// With no `stage`, the child process is not kept for the next document.

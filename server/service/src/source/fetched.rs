@@ -2,11 +2,8 @@
 
 use ymem_backend::{Content, Extracted, Meta};
 use ymem_extract::Method;
-use ymem_model::split;
 use ymem_model::time::now_seconds;
 use ymem_store::{Changes, FileStat, Identity, PackedText, Put, Store, Version};
-
-use super::Source;
 
 const LARGE_TEXT_BYTES: usize = 1 << 20;
 
@@ -53,7 +50,7 @@ impl Fetched {
     }
 
     /// Stores a large text before the file is put, since other writers would wait for all of that inside `put`.
-    pub fn store_text_if_large(&self, store: &Store) -> ymem_store::Result<()> {
+    pub(super) fn store_text_if_large(&self, store: &Store) -> ymem_store::Result<()> {
         let text_bytes = match &self.extracted {
             Some(text) => text.as_ref().map_or(0, String::len),
             None if self.method == Method::Text => self.content.bytes.as_ref().map_or(0, Vec::len),
@@ -67,17 +64,11 @@ impl Fetched {
     }
 
     /// `None` for a document that must be extracted first.
-    pub fn put(&self, changes: &mut Changes<'_>) -> ymem_store::Result<Option<Put>> {
+    pub(super) fn put(&self, changes: &mut Changes<'_>) -> ymem_store::Result<Option<Put>> {
         let key = (self.version, self.method.code());
         if self.method != Method::Text && self.extracted.is_none() && !changes.knows(key.0, key.1)? {
             return Ok(None);
         }
         changes.put(&self.path, file_stat(self.content.meta), key, self.content.unsettled, || self.pack()).map(Some)
-    }
-
-    /// False for a document that must be extracted first. The rules may have changed since the file was read.
-    pub fn put_if_admitted(&self, source: &Source, changes: &mut Changes<'_>) -> ymem_store::Result<bool> {
-        let (dir, name) = split(&self.path);
-        Ok(source.settings().rules.against_path(dir, name).is_some() || self.put(changes)?.is_some())
     }
 }

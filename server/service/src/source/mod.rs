@@ -4,6 +4,7 @@ mod backlog;
 pub(crate) mod batches;
 mod building;
 mod catalog;
+mod commit;
 mod cooldown;
 mod data;
 mod documents;
@@ -32,14 +33,14 @@ use parking_lot::Mutex;
 use ymem_backend::Sandbox;
 use ymem_backend::{Backend, Hint, Watcher, relative};
 use ymem_index::IndexError;
-use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result, Role, State};
-use ymem_store::{Changes, History, StoreError};
+use ymem_store::{History, StoreError};
 
 use self::backlog::Backlog;
 pub(crate) use self::backlog::{DocumentJob, Stage};
 pub(crate) use self::building::{CRASHED, MAX_CRASHES};
 pub(crate) use self::catalog::Catalog;
+pub(crate) use self::commit::{Applied, Update, commit};
 pub(crate) use self::data::SourceData;
 pub(crate) use self::error::{DataError, DataResult};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
@@ -161,8 +162,8 @@ impl Source {
     /// No search sees the data before it is as this source may show it, without the `foreign` files.
     pub fn adopt(&self, data: Arc<SourceData>, foreign: &[String]) -> DataResult<()> {
         let prepare = || {
-            let remove = |changes: &mut Changes<'_>| foreign.iter().try_for_each(|path| changes.remove(path).map(drop));
-            data.store.change(now_seconds(), remove)?;
+            let removals: Vec<Update<'_>> = foreign.iter().map(|path| Update::Remove(path)).collect();
+            commit(self, &data, &removals, |_| false)?;
             data.apply_rules(&self.settings().rules)?;
             self.catch_up(&data)
         };

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use ymem_backend::{Op, Session};
 use ymem_model::split;
-use ymem_model::time::now_seconds;
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
 use super::lock::{Locker, is_own_name, lock_path};
 use super::names::is_listed;
-use crate::source::{DataResult, Fetched, Source, SourceData};
+use crate::source::{DataResult, Fetched, Source, SourceData, Update, commit};
 
 pub(super) const RENAME: &str = "rename";
 pub(super) const RESTORE: &str = "restore";
@@ -149,7 +148,7 @@ pub(super) fn store_result(
     let is_removal = write.via.is_none();
     let version = if is_removal { None } else { Some(store_file(source, session, &write.path)?) };
     if let Some(gone) = renamed_from(write).or(is_removal.then_some(&write.path)) {
-        source.report(data.store.change(now_seconds(), |changes| changes.remove(gone)).map_err(Into::into)).ok()?;
+        source.report(commit(source, data, &[Update::Remove(gone)], |_| false)).ok()?;
     }
     Some(version)
 }
