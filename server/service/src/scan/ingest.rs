@@ -8,43 +8,17 @@ use ymem_extract::Method;
 use ymem_model::Tally;
 use ymem_store::{Identity, Put};
 
-use super::walk::Findings;
+use super::findings::{Findings, SMALL_FILE_BYTES, Wanted};
 use crate::source::{
     Applied, BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, Update,
     commit, file_stat, release_freed_memory,
 };
 
-/// Many files up to this size are read at once; larger ones take turns among all sources, which bounds memory.
-const SMALL_FILE_BYTES: u64 = 1 << 20;
 const FLUSH_BYTES: usize = 2 << 20;
 const FLUSH_FILES: usize = 2000;
 /// On a slow share, what has been read becomes searchable this soon at first, and then less often.
 const FIRST_COMMIT: Duration = Duration::from_secs(1);
 const LATER_COMMITS: Duration = Duration::from_secs(4);
-
-pub(super) struct Wanted {
-    pub path: String,
-    /// The file to read, if `path` is a link.
-    pub target: Option<String>,
-    /// Not known for a new file, since asking would cost a round trip.
-    pub size: Option<u64>,
-    pub known: bool,
-}
-
-impl Wanted {
-    fn file(&self) -> &str {
-        self.target.as_ref().unwrap_or(&self.path)
-    }
-
-    /// A scan only opens a document, to learn that it can be read, and leaves the reading to the queue.
-    fn is_document(&self) -> bool {
-        Method::by_name(&self.path) != Method::Text
-    }
-
-    fn is_large(&self) -> bool {
-        self.size.is_some_and(|size| size > SMALL_FILE_BYTES) && !self.is_document()
-    }
-}
 
 pub(super) struct Ingest<'a> {
     source: &'a Source,

@@ -6,7 +6,7 @@ use ymem_backend::Mount;
 use ymem_model::{ancestors, is_within, split};
 use ymem_store::{Reader, Result};
 
-use super::walk::Findings;
+use super::findings::Findings;
 use crate::source::Hold;
 
 /// Losing this many files, or fewer, is an ordinary deletion unless nothing is left.

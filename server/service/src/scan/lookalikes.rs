@@ -5,32 +5,10 @@
 
 use ymem_store::Identity;
 
-use super::ingest::Wanted;
-use super::walk::Findings;
+use super::findings::{Findings, Wanted};
 
 /// So few new inodes are read, whatever share of the source they are.
 const FEW: usize = 20;
-
-pub(super) struct Lookalike {
-    pub file: Wanted,
-    pub stored: Identity,
-    pub seen: Identity,
-}
-
-impl Lookalike {
-    fn has_new_ctime(&self) -> bool {
-        differ(self.stored.ctime_ns, self.seen.ctime_ns)
-    }
-
-    fn has_new_inode(&self) -> bool {
-        differ(self.stored.inode, self.seen.inode)
-    }
-}
-
-/// 0 stands for a value that is not known.
-fn differ(stored: i64, seen: i64) -> bool {
-    stored != 0 && seen != 0 && stored != seen
-}
 
 /// Has those lookalikes read that may have changed. Gives the others, each with the identity to store for it.
 pub(super) fn sort_out(found: &mut Findings, is_same_mount: bool) -> Vec<(String, Identity)> {
@@ -51,6 +29,7 @@ pub(super) fn sort_out(found: &mut Findings, is_same_mount: bool) -> Vec<(String
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scan::findings::{Lookalike, Wanted};
 
     #[test]
     fn a_share_that_has_moved_or_is_numbered_anew_is_not_read_again() {

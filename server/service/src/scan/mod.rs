@@ -4,6 +4,7 @@
 //! `lstat` agrees twice, the root still checks out afterwards, and no hold covers it.
 
 mod adoption;
+mod findings;
 mod ingest;
 mod judge;
 mod lookalikes;
@@ -20,9 +21,10 @@ use ymem_model::time::now_seconds;
 use ymem_model::{Tally, is_within, split};
 use ymem_store::{StoreError, Version};
 
-use self::ingest::{Ingest, Wanted};
+use self::findings::{Findings, Wanted};
+use self::ingest::Ingest;
 use self::judge::Evidence;
-use self::walk::{Findings, WITNESSES, Walk};
+use self::walk::{WITNESSES, Walk};
 use crate::source::batches::{each, stat_all};
 use crate::source::{
     DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,

@@ -1,6 +1,6 @@
 //! Compares a source's folders with its store. It only observes: nothing is stored or removed here.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved};
@@ -9,83 +9,15 @@ use ymem_model::{PRIVATE, RECORDS, Zone, join, split};
 use ymem_store::KnownFile;
 use ymem_text::name_key;
 
-use super::ingest::Wanted;
-use super::lookalikes::Lookalike;
+use super::findings::{Findings, Lookalike, Wanted};
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
 use crate::source::{DataResult, Scope, SourceData, file_stat};
 use crate::write::{is_lock_name, is_own_name};
 
 pub(super) const WITNESSES: usize = 8;
-/// Skips past this many are not listed, so that a share full of them costs no memory.
-const MAX_SKIPS: usize = 10_000;
 /// The rest are only counted, so that photos do not crowd real problems out of the list.
 const IMAGES_LISTED: u64 = 20;
-
-#[derive(Default)]
-pub(super) struct Findings {
-    /// Folders that were listed without error.
-    pub listed: Vec<String>,
-    /// New and changed files that wait to be read, and how many there have been.
-    pub wanted: VecDeque<Wanted>,
-    pub to_read: u64,
-    /// Changed files that are to be read later, and when.
-    pub postponed: Vec<(String, Instant)>,
-    /// Served files that are not there.
-    pub vanished: Vec<String>,
-    /// Served files that are there under another letter case or behind a link, or that the rules leave out. Never a sign of an outage.
-    pub displaced: Vec<String>,
-    /// Files whose size, mtime and owner are as stored, and whose change time or inode is not.
-    pub lookalikes: Vec<Lookalike>,
-    /// How many served files were seen.
-    pub compared: usize,
-    /// Some of those.
-    pub witnesses: Vec<String>,
-    /// Files and folders that could not be checked, so that what is stored for them stays.
-    pub unchecked: BTreeSet<String>,
-    pub denied: BTreeSet<String>,
-    /// Why the root could not be listed.
-    pub root_fault: Option<Fault>,
-    /// The locks of writes, by this server or another.
-    pub locks: Vec<String>,
-    pub skipped: BTreeMap<String, String>,
-    pub ignored: BTreeMap<Reason, u64>,
-    pub needs_retry: bool,
-}
-
-impl Findings {
-    pub fn doubt(&mut self, path: String) {
-        self.unchecked.insert(path);
-        self.needs_retry = true;
-    }
-
-    pub fn fail(&mut self, path: String, fault: &Fault) {
-        if fault.kind != FaultKind::NotFound {
-            self.skip(path.clone(), format!("cannot be read: {fault}"));
-        }
-        if fault.kind == FaultKind::Denied {
-            self.denied.insert(path.clone());
-            self.unchecked.insert(path);
-        } else {
-            self.doubt(path);
-        }
-    }
-
-    fn skip(&mut self, path: String, reason: impl Into<String>) {
-        if self.skipped.len() < MAX_SKIPS {
-            self.skipped.insert(path, reason.into());
-        }
-    }
-
-    fn ignore(&mut self, reason: Reason) {
-        *self.ignored.entry(reason).or_default() += 1;
-    }
-
-    pub fn want(&mut self, wanted: Wanted) {
-        self.to_read += 1;
-        self.wanted.push_back(wanted);
-    }
-}
 
 /// Something that the store has and a listing lacks.
 pub(super) struct Missing {

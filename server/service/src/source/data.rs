@@ -66,7 +66,7 @@ impl SourceData {
             opened => opened,
         }?;
         // If they cannot be counted, as on a full disk, the next start counts them.
-        let _ = super::building::count_crashes(dir, &store);
+        let _ = super::crash_marker::count_crashes(dir, &store);
         persisted.complete &= store.counts().seq > 0 || warnings.is_empty();
 
         // A rebuild deletes the old shard only when the new one is complete, so the oldest sound one is the one to serve.

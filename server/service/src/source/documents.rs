@@ -7,9 +7,10 @@ use ymem_backend::{Extracted, FaultKind, Limits, Session};
 use ymem_extract::{Method, Problem};
 
 use super::backlog::{DocumentJob, Stage};
+use super::context::Sandbox;
 use super::error::DataResult;
 use super::{
-    CpuPermits, Fetched, MountCheck, ReadWatch, Sandbox, ScanRequest, Source, SourceData, merge_in_background,
+    CpuPermits, Fetched, MountCheck, ReadWatch, ScanRequest, Source, SourceData, merge_in_background,
     release_freed_memory, yield_to_searches,
 };
 use crate::source::commit::{Applied, Update, commit};

@@ -1,4 +1,4 @@
-//! Derives the shard from the store: replaying changes, rebuilding, and mending damage.
+//! Derives the shard from the store: replaying changes, and rebuilding.
 //!
 //! Nothing here touches the source, so all of it works offline.
 
@@ -12,6 +12,7 @@ use ymem_model::time::now_seconds;
 use ymem_store::Change;
 
 use super::error::DataResult;
+use super::threads::{release_freed_memory, yield_to_searches};
 use super::{Source, SourceData};
 
 /// How much text one thread indexes for one commit. It bounds memory.
@@ -146,42 +147,6 @@ impl Source {
         Ok(false)
     }
 
-    /// Replaces whatever has been found damaged, and returns the data to go on with.
-    pub fn repair(&self) -> DataResult<Arc<SourceData>> {
-        let Some(data) = self.data.load_full() else { return self.open_data() };
-        if data.store_damaged.load(Ordering::SeqCst) {
-            data.update_persisted(|persisted| persisted.complete = false)?;
-            let (dir, mut warnings, in_use) =
-                (data.dir().to_owned(), data.warnings.lock().clone(), Arc::downgrade(&data));
-            self.context.catalog.release(&self.settings().source.dir);
-            self.data.store(None);
-            drop(data);
-            // SQLite deletes its journal by name when it closes, so the old store must close before a new one opens.
-            while in_use.strong_count() > 0 {
-                if self.is_stopping() {
-                    return Err(std::io::Error::from(std::io::ErrorKind::Interrupted).into());
-                }
-                std::thread::sleep(std::time::Duration::from_millis(10));
-            }
-            warnings.push(SourceData::set_store_aside(&dir)?);
-            tracing::warn!(source = self.name(), "{}", warnings[warnings.len() - 1]);
-            let data = self.open_data()?;
-            *data.warnings.lock() = warnings;
-            return Ok(data);
-        }
-        if data.shard_suspect.swap(false, Ordering::SeqCst) && data.shard().verify().is_err() {
-            data.shard_damaged.store(true, Ordering::SeqCst);
-        }
-        if data.shard_damaged.load(Ordering::SeqCst) {
-            let _indexing = data.indexing.lock();
-            data.refilling.store(true, Ordering::SeqCst);
-            data.serve(Arc::new(data.new_shard(&self.settings().index_settings)?), data.ahead.lock());
-            data.shard_damaged.store(false, Ordering::SeqCst);
-            data.warnings.lock().push("the index was damaged, and was rebuilt from the stored text".to_owned());
-        }
-        Ok(data)
-    }
-
     /// Commits the next changes that `shard` lacks, as one segment for each thread.
     fn replay_batch(&self, data: &SourceData, shard: &Shard, threads: usize) -> DataResult<()> {
         let store = &data.store;
@@ -267,20 +232,4 @@ pub(crate) fn merge_in_background(shard: Arc<Shard>) {
         };
         let _ = std::thread::Builder::new().name("merge".into()).spawn(merge);
     }
-}
-
-/// glibc keeps what indexing has freed, which would double a resting server's memory.
-pub(crate) fn release_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[allow(unsafe_code)]
-    // SAFETY: malloc_trim takes no pointer and may be called from any thread at any time.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
-/// Lowers the priority of this thread, and of the threads and workers that it starts.
-pub(crate) fn yield_to_searches() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10);
 }

@@ -5,13 +5,17 @@ pub(crate) mod batches;
 mod building;
 mod catalog;
 mod commit;
+mod context;
 mod cooldown;
+mod crash_marker;
 mod data;
 mod documents;
 mod error;
 mod fetched;
 mod indexing;
+mod repair;
 mod scan_queue;
+mod threads;
 
 mod path_locks;
 mod permits;
@@ -29,22 +33,21 @@ use std::time::{Duration, Instant};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::Mutex;
-#[cfg(not(test))]
-use ymem_backend::Sandbox;
-use ymem_backend::{Backend, Hint, Watcher, relative};
+use ymem_backend::{Backend, Hint, relative};
 use ymem_index::IndexError;
 use ymem_model::{Code, Refusal, Result, Role, State};
-use ymem_store::{History, StoreError};
+use ymem_store::StoreError;
 
 use self::backlog::Backlog;
 pub(crate) use self::backlog::{DocumentJob, Stage};
 pub(crate) use self::building::{CRASHED, MAX_CRASHES};
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::commit::{Applied, Update, commit};
+pub(crate) use self::context::Context;
 pub(crate) use self::data::SourceData;
 pub(crate) use self::error::{DataError, DataResult};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
-pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background, release_freed_memory, yield_to_searches};
+pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background};
 pub(crate) use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
 pub(crate) use self::permits::{CpuPermits, Permit};
 pub(crate) use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
@@ -52,45 +55,10 @@ use self::scan_queue::ScanQueue;
 pub(crate) use self::scan_queue::{Next, ScanJob, ScanRequest, Scope, Waiter};
 pub(crate) use self::settings::Settings;
 pub(crate) use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
-#[cfg(test)]
-use crate::fake::Sandbox;
+pub(crate) use self::threads::{release_freed_memory, yield_to_searches};
 
 /// Longer than the coarsest mtime, so that a file read this much later is settled.
 const RECHECK_AFTER: Duration = Duration::from_millis(2500);
-
-/// What all sources share.
-pub(crate) struct Context {
-    pub catalog: Catalog,
-    pub history: History,
-    pub permits: CpuPermits,
-    pub extractors: CpuPermits,
-    pub recognisers: CpuPermits,
-    /// One is held from before a scan reads a large note until it has stored it.
-    pub large_notes: CpuPermits,
-    /// Extractor processes between two documents.
-    pub sandboxes: Mutex<Vec<Sandbox>>,
-    pub scan_limiter: scan_limiter::ScanLimiter,
-    pub watcher: Option<Watcher>,
-    pub role: Role,
-}
-
-impl Context {
-    pub fn new(catalog: Catalog, history: History, watcher: Option<Watcher>, role: Role) -> Self {
-        let (permits, extractors, recognisers) = (CpuPermits::per_core(), CpuPermits::per_core(), CpuPermits::new(1));
-        Self {
-            catalog,
-            history,
-            permits,
-            extractors,
-            recognisers,
-            large_notes: CpuPermits::per_core(),
-            sandboxes: Mutex::default(),
-            scan_limiter: Default::default(),
-            watcher,
-            role,
-        }
-    }
-}
 
 pub(crate) struct Source {
     pub context: Arc<Context>,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ymem_index::IndexError;
 
-use super::building::Marker;
+use super::crash_marker::Marker;
 use super::{Fetched, MAX_CRASHES, ScanRequest};
 use crate::fake::{POISON, Rig};
 
