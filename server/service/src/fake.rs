@@ -14,6 +14,7 @@ use ymem_extract::Method;
 use ymem_model::{Role, State, Tally, is_within, join, split};
 use ymem_store::History;
 
+use crate::schedule::refresh;
 use crate::source::{Catalog, Context, CpuPermits, ScanJob, ScanRequest, Scope, Settings, Source, Stage};
 
 /// Indexing a file with this text panics.
@@ -382,7 +383,7 @@ impl Rig {
     }
 
     fn run(&self, job: &ScanJob) -> Tally {
-        let outcome = self.source.refresh(job).unwrap();
+        let outcome = refresh(&self.source, job).unwrap();
         self.source.runtime.lock().verified = true;
         while self.source.backlog(Stage::Extraction).count() > 0 {
             self.source.scan_queue.dismiss_waiting();

@@ -12,6 +12,7 @@ use ymem_model::Role;
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 
 use crate::access::Access;
+use crate::schedule::keep_fresh;
 use crate::semantic::Models;
 use crate::source::{Catalog, Context, Settings, Source};
 use crate::{Exposure, Setup, check_config};
@@ -109,7 +110,7 @@ impl Service {
     }
 
     fn begin_work(&self) {
-        self.sources().iter().for_each(|source| source.begin(Source::run));
+        self.sources().iter().for_each(|source| source.begin(keep_fresh));
         if self.context.role != Role::Command {
             self.begin_embedding();
         }

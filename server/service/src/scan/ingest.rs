@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use ymem_backend::{Fault, Op, Reply};
 use ymem_extract::Method;
 use ymem_model::Tally;
-use ymem_store::{Identity, Put};
+use ymem_store::Identity;
 
 use super::findings::{Findings, SMALL_FILE_BYTES, Wanted};
 use crate::source::{
     Applied, BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, Update,
-    commit, file_stat, release_freed_memory,
+    catch_up, commit, file_stat, release_freed_memory,
 };
 
 const FLUSH_BYTES: usize = 2 << 20;
@@ -126,7 +126,7 @@ impl<'a> Ingest<'a> {
         }
         drop(permit);
         if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.permits.capacity {
-            self.source.catch_up(self.data)?;
+            catch_up(self.source, self.data)?;
             (self.unindexed_bytes, self.commit_at) = (0, Instant::now() + LATER_COMMITS);
         }
         Ok(())

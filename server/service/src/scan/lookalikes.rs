@@ -5,7 +5,7 @@
 
 use ymem_store::Identity;
 
-use super::findings::{Findings, Wanted};
+use super::findings::Findings;
 
 /// So few new inodes are read, whatever share of the source they are.
 const FEW: usize = 20;

@@ -28,7 +28,7 @@ use self::walk::{WITNESSES, Walk};
 use crate::source::batches::{each, stat_all};
 use crate::source::{
     DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
-    Stage, offline_reason, version_of,
+    Stage, catch_up, enqueue, offline_reason, version_of,
 };
 use crate::write::lock_path;
 
@@ -91,7 +91,7 @@ pub(crate) fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> 
         }
         _ => {}
     }
-    source.catch_up(&data)?;
+    catch_up(source, &data)?;
     Ok((data, outcome))
 }
 
@@ -196,7 +196,7 @@ impl<'a> Scan<'a> {
         self.ingest.remove(&gone)?;
         unchanged.retain(|(path, _)| !is_held(path));
         self.ingest.set_identities(&unchanged)?;
-        self.source.catch_up(self.data)?;
+        catch_up(self.source, self.data)?;
         let settled = crate::write::recover_all(self.source, self.data, &mut *self.session, &|path| !is_held(path))?;
 
         self.found.locks.retain(|lock| !is_held(lock));
@@ -207,7 +207,7 @@ impl<'a> Scan<'a> {
             self.source.scan_queue.look_at([path], until.saturating_duration_since(Instant::now()));
         }
         self.publish(holds, scope)?;
-        self.source.enqueue(Stage::Extraction, std::mem::take(&mut self.ingest.documents));
+        enqueue(self.source, Stage::Extraction, std::mem::take(&mut self.ingest.documents));
         self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));
         Ok(())
     }

@@ -9,7 +9,7 @@ use ymem_store::History;
 
 use super::catalog::Catalog;
 use super::permits::CpuPermits;
-use super::scan_limiter::{self, ScanLimiter};
+use super::scan_limiter::ScanLimiter;
 #[cfg(test)]
 pub(super) use crate::fake::Sandbox;
 

@@ -45,12 +45,14 @@ pub(crate) use self::catalog::Catalog;
 pub(crate) use self::commit::{Applied, Update, commit};
 pub(crate) use self::context::Context;
 pub(crate) use self::data::SourceData;
+pub(crate) use self::documents::{enqueue, extract, queue_pictures, store_document};
 pub(crate) use self::error::{DataError, DataResult};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
-pub(crate) use self::indexing::{BATCH_BYTES, merge_in_background};
+pub(crate) use self::indexing::{BATCH_BYTES, catch_up, index_written, merge_in_background, rebuild};
 pub(crate) use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
 pub(crate) use self::permits::{CpuPermits, Permit};
 pub(crate) use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
+pub(crate) use self::repair::repair;
 use self::scan_queue::ScanQueue;
 pub(crate) use self::scan_queue::{Next, ScanJob, ScanRequest, Scope, Waiter};
 pub(crate) use self::settings::Settings;
@@ -133,7 +135,7 @@ impl Source {
             let removals: Vec<Update<'_>> = foreign.iter().map(|path| Update::Remove(path)).collect();
             commit(self, &data, &removals, |_| false)?;
             data.apply_rules(&self.settings().rules)?;
-            self.catch_up(&data)
+            catch_up(self, &data)
         };
         let prepared = prepare();
         self.data.store(prepared.is_ok().then(|| data.clone()));
@@ -204,7 +206,7 @@ impl Source {
     }
 
     pub fn apply_rules(&self, data: &SourceData) -> DataResult<()> {
-        if data.apply_rules(&self.settings().rules)? { self.catch_up(data) } else { Ok(()) }
+        if data.apply_rules(&self.settings().rules)? { catch_up(self, data) } else { Ok(()) }
     }
 
     pub fn state_snapshot(&self) -> StateSnapshot {

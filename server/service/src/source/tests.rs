@@ -7,6 +7,9 @@ use ymem_index::IndexError;
 use super::crash_marker::Marker;
 use super::{Fetched, MAX_CRASHES, ScanRequest};
 use crate::fake::{POISON, Rig};
+use crate::source::documents::store_document;
+use crate::source::indexing::{rebuild, replay};
+use crate::source::repair::repair;
 
 fn rig_with(files: &[(&str, &str)]) -> Rig {
     let rig = Rig::new();
@@ -19,7 +22,7 @@ fn rig_with(files: &[(&str, &str)]) -> Rig {
 fn a_panic_in_a_search_leaves_a_sound_shard_in_service() {
     let rig = rig_with(&[("a.md", "text")]);
     assert!(rig.source.report::<()>(Err(IndexError::Panicked.into())).is_err());
-    let data = rig.source.repair().unwrap();
+    let data = repair(&rig.source).unwrap();
     assert!(rig.indexed().contains_key("a.md") && data.warnings.lock().is_empty());
 }
 
@@ -49,7 +52,7 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
         drop(data);
         rig = rig.restart();
     }
-    rig.source.rebuild(&rig.source.data().unwrap()).unwrap();
+    rebuild(&rig.source, &rig.source.data().unwrap()).unwrap();
     assert_eq!(Vec::from_iter(rig.indexed().into_keys()), ["a.md"]);
     assert_eq!(crashed(&rig), ["b.md"]);
     rig.refresh(ScanRequest { full: true, confirm: false });
@@ -60,7 +63,7 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
 fn store(rig: &Rig, path: &str, text: &str) {
     rig.world().write(path, text);
     let content = rig.source.backend.open(Duration::ZERO).unwrap().read(path, u64::MAX).unwrap();
-    assert_eq!(rig.source.store_document(&Fetched::new(path.to_owned(), content), None), Some(true));
+    assert_eq!(store_document(&rig.source, &Fetched::new(path.to_owned(), content), None), Some(true));
 }
 
 #[test]
@@ -90,7 +93,7 @@ fn a_batch_that_ends_after_a_later_write_does_not_undo_it() {
     let batch = data.store.reader().unwrap().changes_after(data.shard().snapshot().seq, 10).unwrap();
 
     assert_eq!([rig.append("edited.md", " new"), rig.delete("gone.md")], [Ok(()); 2]);
-    rig.source.replay(&data, &data.shard(), &[&batch], 0).unwrap();
+    replay(&rig.source, &data, &data.shard(), &[&batch], 0).unwrap();
     assert_eq!(Vec::from_iter(rig.indexed().into_values()), ["old new", "text"]);
     assert_eq!(data.shard().snapshot().files().unwrap(), 2);
 }
@@ -101,7 +104,7 @@ fn a_document_that_was_read_before_its_deletion_is_not_stored_after_it() {
     let watch = rig.source.path_locks.watch("a.md");
     let content = rig.source.backend.open(Duration::ZERO).unwrap().read("a.md", u64::MAX).unwrap();
     assert_eq!(rig.delete("a.md"), Ok(()));
-    rig.source.store_document(&Fetched::new("a.md".to_owned(), content), Some(&watch));
+    store_document(&rig.source, &Fetched::new("a.md".to_owned(), content), Some(&watch));
     assert_eq!(rig.source.data().unwrap().store.counts().documents, 1);
 }
 

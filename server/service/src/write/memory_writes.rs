@@ -8,7 +8,7 @@ use ymem_text::Editable;
 
 use super::recovery::RENAME;
 use super::transaction::{Original, WriteOrigin, WriteTransaction, make_searchable};
-use crate::source::{ScanRequest, SourceData};
+use crate::source::{ScanRequest, SourceData, catch_up};
 use crate::{MemoryView, Rank};
 
 impl MemoryView<'_> {
@@ -139,7 +139,7 @@ impl MemoryView<'_> {
         let (data, before) = (self.source.data()?, now_seconds() + 1);
         self.service.context.history.erase(&data.id, paths).map_err(unerased)?;
         self.service.erase_from_audit(paths).map_err(unerased)?;
-        self.source.report(self.source.catch_up(&data))?;
+        self.source.report(catch_up(&self.source, &data))?;
         data.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
         // The refresh may have to replace a damaged store, and then waits until nobody holds it.
         drop(data);

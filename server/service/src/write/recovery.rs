@@ -9,7 +9,7 @@ use ymem_text::name_key;
 
 use super::lock::{Locker, is_own_name, lock_path};
 use super::names::is_listed;
-use crate::source::{DataResult, Fetched, Source, SourceData, Update, commit};
+use crate::source::{DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract, store_document};
 
 pub(super) const RENAME: &str = "rename";
 pub(super) const RESTORE: &str = "restore";
@@ -50,7 +50,7 @@ pub(crate) fn recover_all(
             all &= recover(source, data, session, &write, is_verified(&write.path));
         }
     }
-    source.catch_up(data)?;
+    catch_up(source, data)?;
     Ok(all)
 }
 
@@ -157,10 +157,10 @@ pub(super) fn store_result(
 pub(super) fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Option<Version> {
     source.recheck_later([path.to_owned()]);
     let mut file = Fetched::new(path.to_owned(), session.read(path, source.settings().rules.max_file_bytes).ok()?);
-    if !source.store_document(&file, None)? {
+    if !store_document(source, &file, None)? {
         // One file, for a caller that waits: it does not queue behind the others.
-        file.extracted = Some(source.extract(&file, None)?);
-        source.store_document(&file, None)?;
+        file.extracted = Some(extract(source, &file, None)?);
+        store_document(source, &file, None)?;
     }
     Some(file.version)
 }

@@ -14,7 +14,7 @@ use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
 use super::steps::{self, Failure};
 use super::{names, recovery};
 use crate::Caller;
-use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, merge_in_background};
+use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, index_written, merge_in_background};
 
 /// A write starts over this often if a person changes the file in the same instant, or its lock is broken.
 const ATTEMPTS: usize = 4;
@@ -176,7 +176,7 @@ impl<'a> WriteTransaction<'a> {
                     // The caller's copy is out of date, and perhaps the stored one too.
                     if matches!(refusal.code, Code::Conflict | Code::NoMatch | Code::Exists) {
                         self.store(path);
-                        let _ = self.source.report(self.source.index_written(&self.data, &self.paths));
+                        let _ = self.source.report(index_written(self.source, &self.data, &self.paths));
                     }
                     return Err(refusal);
                 }
@@ -425,7 +425,7 @@ impl<'a> WriteTransaction<'a> {
 
 /// False if a later scan must index what was written.
 pub(super) fn make_searchable(source: &Source, data: &SourceData, paths: &[String]) -> bool {
-    let indexed = source.report(source.index_written(data, paths)).is_ok() && !source.is_stopping();
+    let indexed = source.report(index_written(source, data, paths)).is_ok() && !source.is_stopping();
     merge_in_background(data.shard());
     source.scan_queue.nudge();
     let _ = source.context.history.prune(source.settings().retention(), now_seconds());
