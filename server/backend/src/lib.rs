@@ -4,23 +4,31 @@
 //! [`Op`]s to a worker that holds no lock, and stops waiting when the worker stops answering. This crate
 //! reports what it sees; what to believe is decided above. Internal to ymem: no stable API.
 
+pub mod batches;
+#[cfg(feature = "fake")]
+pub mod fake;
 mod folder;
 mod frame;
+mod lock;
 mod mounts;
 mod process;
 mod protocol;
 mod reading;
 mod sandbox;
+mod session;
+pub mod steps;
 mod watcher;
 mod worker;
 mod writing;
 
 use std::process::ExitCode;
 
-pub use folder::{Backend, FolderBackend, Session, Ticket};
+pub use folder::FolderBackend;
+pub use lock::{Lock, Locker, Sightings, TIMEOUTS_TO_WAIT, is_lock_name, is_own_name, lock_path};
 pub use mounts::{Mount, real_path_without_blocking};
 pub use protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, Root};
 pub use sandbox::{Extracted, Limits, Sandbox};
+pub use session::{Backend, Session, Ticket};
 pub use watcher::{Hint, Watcher};
 
 /// Runs this process as a worker if that is what it was started as. Every `main` calls this first.

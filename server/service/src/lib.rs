@@ -4,10 +4,10 @@
 //! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
 
 mod access;
+#[cfg(test)]
+mod rig;
 
 mod checks;
-#[cfg(test)]
-mod fake;
 mod gate;
 mod health;
 pub mod layout;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use ymem_backend::Session;
+use ymem_backend::batches::stat_all;
 use ymem_store::{Document, Store};
 
 use super::Step;
-use crate::source::batches::stat_all;
 use crate::source::{Source, SourceData};
 
 const SAMPLE_FILES: u64 = 100;

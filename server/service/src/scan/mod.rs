@@ -16,7 +16,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket};
+use ymem_backend::batches::{each, stat_all};
+use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, lock_path};
 use ymem_model::time::now_seconds;
 use ymem_model::{Tally, is_within, split};
 use ymem_store::{StoreError, Version};
@@ -25,12 +26,10 @@ use self::findings::{Findings, Wanted};
 use self::ingest::Ingest;
 use self::judge::Evidence;
 use self::walk::{WITNESSES, Walk};
-use crate::source::batches::{each, stat_all};
 use crate::source::{
     DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
     Stage, catch_up, enqueue, offline_reason, version_of,
 };
-use crate::write::lock_path;
 
 #[derive(Default)]
 pub(crate) struct Outcome {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
+use ymem_backend::fake::{Availability, FakeShare, Injection};
 use ymem_backend::{FaultKind, Op};
 use ymem_model::{Code, State};
 
-use crate::fake::{Availability, FakeShare, Injection, Rig};
+use crate::rig::Rig;
 use crate::source::ScanRequest;
 
 const FOLDERS: &[&str] = &["", "a/", "a/b/", "big/", "big/", "big/", "c/"];

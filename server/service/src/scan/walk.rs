@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
-use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved};
+use ymem_backend::batches::{NAMES_PER_STAT, fault_of, stats_of};
+use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, is_lock_name, is_own_name};
 use ymem_extract::{Method, Problem};
 use ymem_model::{PRIVATE, RECORDS, Zone, join, split};
 use ymem_store::KnownFile;
@@ -11,9 +12,7 @@ use ymem_text::name_key;
 
 use super::findings::{Findings, Lookalike, Wanted};
 use crate::rules::{MAX_DEPTH, Reason, Rules};
-use crate::source::batches::{NAMES_PER_STAT, fault_of, stats_of};
 use crate::source::{DataResult, Scope, SourceData, file_stat};
-use crate::write::{is_lock_name, is_own_name};
 
 pub(super) const WITNESSES: usize = 8;
 /// The rest are only counted, so that photos do not crowd real problems out of the list.

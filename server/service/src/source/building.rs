@@ -67,7 +67,7 @@ fn try_build(
             text => text?,
         };
         #[cfg(test)]
-        assert!(text != crate::fake::POISON);
+        assert!(text != POISON);
         let syntax = layout::syntax(&document.path, document.extractor, shard.index_settings().memory);
         builder.add(&ymem_index::File {
             labels: &|outline| layout::labels(&document.path, syntax, outline),
@@ -87,3 +87,7 @@ fn try_build(
     }
     Ok(Some(built))
 }
+
+#[cfg(test)]
+/// Indexing a file with this text panics.
+pub(crate) const POISON: &str = "poison";

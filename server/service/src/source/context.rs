@@ -11,7 +11,7 @@ use super::catalog::Catalog;
 use super::permits::CpuPermits;
 use super::scan_limiter::ScanLimiter;
 #[cfg(test)]
-pub(super) use crate::fake::Sandbox;
+pub(super) use ymem_backend::fake::Sandbox;
 
 pub(crate) struct Context {
     pub catalog: Catalog,

@@ -1,7 +1,6 @@
 //! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
 
 mod backlog;
-pub(crate) mod batches;
 mod building;
 mod catalog;
 mod commit;
@@ -70,7 +69,7 @@ pub(crate) struct Source {
     pub path_locks: PathLocks,
     pub cooldowns: cooldown::Cooldowns,
     /// Other servers' locks that the last scan met.
-    pub lock_sightings: Mutex<crate::write::Sightings>,
+    pub lock_sightings: Mutex<ymem_backend::Sightings>,
     settings: ArcSwap<Settings>,
     /// `None` if the stored data cannot be opened; `RuntimeState::fault` says why.
     data: ArcSwapOption<SourceData>,

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use ymem_index::IndexError;
 
+use super::building::POISON;
 use super::crash_marker::Marker;
 use super::{Fetched, MAX_CRASHES, ScanRequest};
-use crate::fake::{POISON, Rig};
+use crate::rig::Rig;
 use crate::source::documents::store_document;
 use crate::source::indexing::{rebuild, replay};
 use crate::source::repair::repair;

@@ -1,9 +1,9 @@
 //! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
 
+use ymem_backend::batches::stat_all;
 use ymem_backend::{Fault, FaultKind, Mount, Session};
 use ymem_model::{Code, Refusal, Result, is_within, split};
 
-use crate::source::batches::stat_all;
 use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
 
 const WITNESSES: usize = 8;

@@ -1,12 +1,13 @@
 //! Writes to a share that fails at the worst moment.
 
+use ymem_backend::fake::{FakeShare, Injection};
 use ymem_backend::{FaultKind, Op};
 use ymem_model::{Code, State};
 use ymem_store::Outcome;
 
 use super::transaction::{Original, WriteOrigin, WriteTransaction};
 use crate::Caller;
-use crate::fake::{FakeShare, Injection, Rig};
+use crate::rig::Rig;
 use crate::source::ScanRequest;
 
 /// `inject` is asked about each operation until it gives an injection.

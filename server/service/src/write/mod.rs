@@ -4,11 +4,9 @@ mod access;
 #[cfg(test)]
 mod faults;
 mod history;
-mod lock;
 mod memory_writes;
 mod names;
 mod recovery;
-mod steps;
 mod transaction;
 
 use ymem_model::{
@@ -18,7 +16,6 @@ use ymem_model::{
 use ymem_store::Version;
 use ymem_text::Editable;
 
-pub(crate) use self::lock::{Sightings, is_lock_name, is_own_name, lock_path};
 pub(crate) use self::recovery::{recover_all, sweep_locks};
 use self::transaction::{Original, WriteOrigin, WriteTransaction};
 use crate::source::Source;

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use ymem_backend::{Op, Session};
+use ymem_backend::{Locker, Op, Session, is_own_name, lock_path};
 use ymem_model::split;
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
-use super::lock::{Locker, is_own_name, lock_path};
 use super::names::is_listed;
 use crate::source::{DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract, store_document};
 

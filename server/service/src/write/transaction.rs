@@ -4,14 +4,13 @@
 
 use std::sync::Arc;
 
-use ymem_backend::{Fault, FaultKind, Meta, Op, Session};
+use ymem_backend::steps::{self, Failure};
+use ymem_backend::{Fault, FaultKind, Lock, Locker, Meta, Op, Session, TIMEOUTS_TO_WAIT, lock_path};
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result, Zone, split};
 use ymem_store::{Intent, Outcome, Version, Write};
 
 use super::access::{self, failed};
-use super::lock::{Lock, Locker, TIMEOUTS_TO_WAIT, lock_path};
-use super::steps::{self, Failure};
 use super::{names, recovery};
 use crate::Caller;
 use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, index_written, merge_in_background};

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use ymem_backend::{Fault, Meta, Mount, Op, Session};
 use ymem_model::split;
 
-use super::lock::{self, Lock};
+use crate::lock::{self, Lock};
+use crate::mounts::Mount;
+use crate::protocol::{Fault, Meta, Op};
+use crate::session::Session;
 
-pub(super) struct Failure {
+pub struct Failure {
     pub fault: Fault,
     /// The operation that failed was the one that makes the change, so it may have taken effect, or may yet.
     pub may_land: bool,
@@ -22,7 +24,7 @@ fn decisive(fault: Fault) -> Failure {
 }
 
 /// Puts `bytes` at `path`, in place of the file that `replacing` describes.
-pub(super) fn put(
+pub fn put(
     session: &mut dyn Session,
     lock: &mut Lock,
     path: &str,
@@ -40,26 +42,20 @@ pub(super) fn put(
     Ok(())
 }
 
-pub(super) fn remove(session: &mut dyn Session, lock: &mut Lock, path: &str, meta: Meta) -> Result<(), Failure> {
+pub fn remove(session: &mut dyn Session, lock: &mut Lock, path: &str, meta: Meta) -> Result<(), Failure> {
     lock.remove(session, path, meta).map_err(decisive)?;
     sync_folder_of(session, path);
     Ok(())
 }
 
-pub(super) fn rename(session: &mut dyn Session, from: &str, to: &str) -> Result<(), Failure> {
+pub fn rename(session: &mut dyn Session, from: &str, to: &str) -> Result<(), Failure> {
     lock::rename(session, from, to).map_err(decisive)?;
     sync_folder_of(session, to);
     Ok(())
 }
 
 /// Renames a file to a name that the share takes for the same one, by way of the lock.
-pub(super) fn respell(
-    session: &mut dyn Session,
-    lock: &mut Lock,
-    from: &str,
-    to: &str,
-    meta: Meta,
-) -> Result<(), Failure> {
+pub fn respell(session: &mut dyn Session, lock: &mut Lock, from: &str, to: &str, meta: Meta) -> Result<(), Failure> {
     // While something is staged, a note that was set aside is put back after a failure.
     lock.stage(session, Vec::new(), None).map_err(early)?;
     let aside = lock.set_aside(session, from, meta).map_err(early)?;

@@ -14,9 +14,12 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use ymem_backend::{Fault, FaultKind, Kind, Meta, Mount, Op, Session};
 use ymem_model::{digest, join, split};
 use ymem_text::name_key;
+
+use crate::mounts::Mount;
+use crate::protocol::{Fault, FaultKind, Kind, Meta, Op};
+use crate::session::Session;
 
 const PREFIX: &str = ".ymem-";
 const SUFFIX: &str = ".lock";
@@ -29,36 +32,36 @@ const EMPTY_TIMEOUT: Duration = Duration::from_secs(1);
 /// Linux's SMB client can fail in odd ways on a lock that has changed hands, until it has forgotten the old one.
 const SMB_CACHE_TIME: Duration = Duration::from_secs(3);
 /// A write gives up after this many timeouts, even if the lock keeps changing hands.
-pub(super) const TIMEOUTS_TO_WAIT: u32 = 6;
+pub const TIMEOUTS_TO_WAIT: u32 = 6;
 /// A scan or a virus scanner has a file open only briefly, so a file in use is tried again after these waits.
 const IN_USE_WAITS_MS: [u64; 3] = [20, 80, 320];
 
 /// The path of the lock of the note at `path`.
-pub(crate) fn lock_path(path: &str) -> String {
+pub fn lock_path(path: &str) -> String {
     let (dir, name) = split(path);
     join(dir, &format!("{PREFIX}{}{SUFFIX}", digest(&[&name_key(name)])))
 }
 
 /// Whether a name in a folder is a lock, or a file on its way out of one.
-pub(crate) fn is_own_name(name: &str) -> bool {
+pub fn is_own_name(name: &str) -> bool {
     name.starts_with(PREFIX)
 }
 
-pub(crate) fn is_lock_name(name: &str) -> bool {
+pub fn is_lock_name(name: &str) -> bool {
     is_own_name(name) && name.ends_with(SUFFIX)
 }
 
 /// Who holds a lock, and since when this server has seen that. Only this server's clock is used.
-pub(crate) struct Sighting {
+pub struct Sighting {
     holders: Vec<String>,
     since: Instant,
 }
 
 /// The last sighting of each lock.
-pub(crate) type Sightings = HashMap<String, Sighting>;
+pub type Sightings = HashMap<String, Sighting>;
 
 /// One server as a taker of locks. The caller has the sole right to these locks within its own process.
-pub(super) struct Locker {
+pub struct Locker {
     /// Tells this server's locks from others', after a restart too.
     owner: String,
     /// How long a holder may keep a lock before it counts as dead or hung.
@@ -162,7 +165,7 @@ impl Locker {
 }
 
 /// A lock that was taken. Once it has been broken, its methods fail with `NotFound`.
-pub(super) struct Lock {
+pub struct Lock {
     path: String,
     holder: String,
 }
@@ -286,7 +289,7 @@ fn clear(session: &mut dyn Session, path: &str, holder: &str) -> Result<(), Faul
 }
 
 /// Never overwrites.
-pub(super) fn rename(session: &mut dyn Session, from: &str, to: &str) -> Result<(), Fault> {
+pub fn rename(session: &mut dyn Session, from: &str, to: &str) -> Result<(), Fault> {
     session.call(Op::Rename { from: from.to_owned(), to: to.to_owned(), moving: None, replacing: None })?;
     Ok(())
 }

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 
-use ymem_backend::{Fault, FaultKind, Meta, Op, Reply, Session};
 use ymem_model::split;
 
+use crate::protocol::{Fault, FaultKind, Meta, Op, Reply};
+use crate::session::Session;
+
 /// How many names one operation looks at. A share's cost is latency, so large folders are split.
-pub(crate) const NAMES_PER_STAT: usize = 64;
+pub const NAMES_PER_STAT: usize = 64;
 
 /// Runs `ops`, `at_once` at a time, and hands each reply to `take` with the value that came with its operation.
-pub(crate) fn each<T>(
+pub fn each<T>(
     session: &mut dyn Session,
     mut ops: impl Iterator<Item = (Op, T)>,
     at_once: usize,
@@ -31,7 +33,7 @@ pub(crate) fn each<T>(
 }
 
 /// `lstat` of each path, in the same order.
-pub(crate) fn stat_all(
+pub fn stat_all(
     session: &mut dyn Session,
     paths: &[String],
     at_once: usize,
@@ -51,12 +53,12 @@ pub(crate) fn stat_all(
     Ok(stats)
 }
 
-pub(crate) fn fault_of(reply: Result<Reply, Fault>) -> Fault {
+pub fn fault_of(reply: Result<Reply, Fault>) -> Fault {
     reply.err().unwrap_or_else(|| Fault::new(FaultKind::Io, "the worker gave an answer of the wrong kind"))
 }
 
 /// The answer to a `Stat` of `count` names. If the folder failed, each name failed likewise.
-pub(crate) fn stats_of(reply: Result<Reply, Fault>, count: usize) -> Vec<Result<Meta, Fault>> {
+pub fn stats_of(reply: Result<Reply, Fault>, count: usize) -> Vec<Result<Meta, Fault>> {
     match reply {
         Ok(Reply::Stats(stats)) if stats.len() == count => stats,
         other => vec![Err(fault_of(other)); count],
