@@ -35,7 +35,9 @@ pub use write::{
     DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
     SaveArgs, Saved,
 };
-pub use zone::{AGENTS, ARCHIVE, KV, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder};
+pub use zone::{
+    AGENTS, ARCHIVE, KV, OWNER_LABEL, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder,
+};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -57,6 +57,9 @@ pub fn agent_file(agent: &str) -> String {
     format!("{AGENTS}/{agent}.md")
 }
 
+/// In the index, a file in a private folder has this label, followed by its owner.
+pub const OWNER_LABEL: &str = "owner=";
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,8 @@ use serde_json::{Map, Value};
 use ymem_model::{ARCHIVE, RECORDS, Zone, digest};
 use ymem_text::{Outline, Syntax, field, name_key, tags_of, texts_of};
 
+use crate::source::RecordIndexing;
+
 pub const GLOBAL: &str = "global";
 /// A record this important is offered at the start of work.
 const IMPORTANT: f64 = 0.7;
@@ -11,7 +13,7 @@ const MAX_ENTITY_CHARS: usize = 100;
 
 /// The index's exact terms for a record. Those that end in `=` take a value.
 pub mod label {
-    pub const OWNER: &str = "owner=";
+    pub const OWNER: &str = ymem_model::OWNER_LABEL;
     pub const SHARED: &str = "shared";
     /// Not archived.
     pub const RECORD: &str = "record";
@@ -24,15 +26,13 @@ pub mod label {
     pub const IMPORTANT: &str = "important";
 }
 
-pub(crate) fn syntax(path: &str, extractor: u32, is_memory: bool) -> Syntax {
-    match ymem_extract::syntax(path, extractor) {
-        Syntax::Markdown if is_memory && matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)) => Syntax::Record,
-        Syntax::Plain
-            if is_memory && Zone::of(path).folder == Some(RECORDS) && path.to_lowercase().ends_with(".txt") =>
-        {
-            Syntax::Record
-        }
-        other => other,
+pub const RECORD_INDEXING: RecordIndexing = RecordIndexing { is_record, labels };
+
+fn is_record(path: &str, syntax: Syntax) -> bool {
+    match (syntax, Zone::of(path).folder) {
+        (Syntax::Markdown, Some(RECORDS | ARCHIVE)) => true,
+        (Syntax::Plain, Some(RECORDS)) => path.to_lowercase().ends_with(".txt"),
+        _ => false,
     }
 }
 
@@ -117,25 +117,23 @@ impl Facets {
     }
 }
 
-/// The owner is labelled in every source, so that marking one as memory hides its private folders at once.
-pub(crate) fn labels(path: &str, syntax: Syntax, outline: &Outline) -> Vec<String> {
+fn labels(path: &str, outline: &Outline) -> Vec<String> {
     let zone = Zone::of(path);
-    let mut labels: Vec<String> = zone.owner.iter().map(|owner| [label::OWNER, owner].concat()).collect();
-    if syntax == Syntax::Record {
-        let facets = Facets::of(path, outline);
-        let flags = [
-            (label::SHARED, zone.owner.is_none()),
-            (label::RECORD, zone.folder == Some(RECORDS)),
-            (label::PINNED, facets.pinned),
-            (label::IMPORTANT, facets.importance >= IMPORTANT),
-        ];
-        labels.extend(flags.into_iter().filter(|(_, is)| *is).map(|(label, _)| label.to_owned()));
-        labels.extend(
-            [[label::ID, &facets.id], [label::TYPE, &facets.kind], [label::SCOPE, &facets.scope]]
-                .map(|parts| parts.concat()),
-        );
-        labels.extend(facets.subject.map(|subject| [label::SUBJECT, &topic_key(&subject)].concat()));
-        labels.extend(facets.entities.iter().map(|entity| [label::ENTITY, entity].concat()));
+    let facets = Facets::of(path, outline);
+    let flags = [
+        (label::SHARED, zone.owner.is_none()),
+        (label::RECORD, zone.folder == Some(RECORDS)),
+        (label::PINNED, facets.pinned),
+        (label::IMPORTANT, facets.importance >= IMPORTANT),
+    ];
+    let mut labels: Vec<String> =
+        flags.into_iter().filter(|(_, applies)| *applies).map(|(label, _)| label.to_owned()).collect();
+    labels.push([label::ID, &facets.id].concat());
+    labels.push([label::TYPE, &facets.kind].concat());
+    labels.push([label::SCOPE, &facets.scope].concat());
+    if let Some(subject) = &facets.subject {
+        labels.push([label::SUBJECT, &topic_key(subject)].concat());
     }
+    labels.extend(facets.entities.iter().map(|entity| [label::ENTITY, entity].concat()));
     labels
 }

@@ -154,7 +154,7 @@ impl MemoryView<'_> {
     pub fn get(&self, path: &str) -> Result<Option<MemoryFile>> {
         self.source.read(|_, reader| {
             let Some(document) = self.visibility.document(reader, path)? else { return Ok(None) };
-            let syntax = layout::syntax(path, document.extractor, true);
+            let syntax = layout::RECORD_INDEXING.syntax_of(path, document.extractor, true);
             Ok(Some(MemoryFile {
                 text: reader.text(document.text, 0..document.bytes)?,
                 version: document.version.to_string(),

@@ -7,11 +7,16 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use ymem_backend::fake::{FakeBackend, FakeShare};
 use ymem_config::{Config, SourceConfig};
-use ymem_model::{Role, State, Tally, split};
-use ymem_store::History;
+use ymem_model::{Code, Role, State, Tally, split};
+use ymem_store::{History, Outcome};
 
 use crate::schedule::refresh;
-use crate::source::{Catalog, Context, CpuPermits, ScanJob, ScanRequest, Scope, Settings, Source, Stage};
+use crate::source::{
+    Catalog, Context, CpuPermits, RecordIndexing, ScanJob, ScanRequest, Scope, Settings, Source, Stage,
+};
+use crate::write::{Original, WriteOrigin, WriteTransaction};
+
+const NO_RECORDS: RecordIndexing = RecordIndexing { is_record: |_, _| false, labels: |_, _| Vec::new() };
 
 /// A real source, store and shard over a fake share. It has no thread: the test runs each refresh.
 pub(crate) struct Rig {
@@ -59,8 +64,10 @@ impl Rig {
         let (catalog, history) =
             (Catalog::open(data.path()).unwrap(), History::open(&data.path().join("history.db")).unwrap());
         // With one thread for documents, a seed always gives the same order of operations.
-        let context =
-            Arc::new(Context { extractors: CpuPermits::new(1), ..Context::new(catalog, history, None, Role::Command) });
+        let context = Arc::new(Context {
+            extractors: CpuPermits::new(1),
+            ..Context::new(catalog, history, None, Role::Command, NO_RECORDS)
+        });
         let settings = Settings::new(Arc::new(config.clone()), config.sources[0].clone(), None, false);
         Self { source: Source::open(context, settings, |_| Box::new(FakeBackend(world.clone()))), world, data }
     }
@@ -130,5 +137,43 @@ impl Rig {
         hits.into_iter()
             .map(|hit| (hit.place.path, reader.text(ymem_store::TextId(hit.place.text_id), hit.place.bytes).unwrap()))
             .collect()
+    }
+
+    fn write<const N: usize>(
+        &self,
+        paths: [&str; N],
+        write: impl FnOnce(&mut WriteTransaction<'_>) -> ymem_model::Result<()>,
+    ) -> Result<(), Code> {
+        let (mut transaction, _) =
+            WriteTransaction::begin(&self.source, WriteOrigin::Tool(None), paths).map_err(|refusal| refusal.code)?;
+        write(&mut transaction).map_err(|refusal| refusal.code)?;
+        transaction.finish();
+        Ok(())
+    }
+
+    pub fn append(&self, path: &str, text: &str) -> Result<(), Code> {
+        let appended = |old: Option<&Original>| Ok([old.map_or(&[][..], |old| &old.bytes), text.as_bytes()].concat());
+        self.write([path], |transaction| transaction.edit("save", path, appended).map(drop))
+    }
+
+    pub fn delete(&self, path: &str) -> Result<(), Code> {
+        self.write([path], |transaction| match transaction.read(path)? {
+            Some(original) => transaction.remove("delete", path, &original),
+            None => Ok(()),
+        })
+    }
+
+    pub fn rename(&self, from: &str, to: &str) -> Result<(), Code> {
+        self.write([from, to], |transaction| transaction.rename(from, to).map(drop))
+    }
+
+    pub fn last_outcome(&self) -> Outcome {
+        self.source.context.history.list(&self.source.data().unwrap().id, None, 1).unwrap()[0].outcome
+    }
+
+    /// Whether the share has nothing of ymem's own.
+    pub fn is_tidy(&self) -> bool {
+        let world = self.world();
+        !world.files.keys().chain(&world.folders).any(|path| path.contains(".ymem-"))
     }
 }

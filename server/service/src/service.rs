@@ -14,7 +14,7 @@ use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 use crate::access::Access;
 use crate::schedule::keep_fresh;
 use crate::semantic::Models;
-use crate::source::{Catalog, Context, Settings, Source};
+use crate::source::{Catalog, Context, RecordIndexing, Settings, Source};
 use crate::{Exposure, Setup, check_config};
 
 /// How often the config is read, and the audit log written.
@@ -44,7 +44,13 @@ pub struct Service {
 
 impl Service {
     /// Answers from the last commits at once. No source is touched before [`Service::begin`].
-    pub fn open(setup: Setup, data_dir: DataDir, role: Role, exposure: Exposure) -> Result<Arc<Self>, String> {
+    pub fn open(
+        setup: Setup,
+        data_dir: DataDir,
+        role: Role,
+        exposure: Exposure,
+        records: RecordIndexing,
+    ) -> Result<Arc<Self>, String> {
         raise_open_file_limit();
         let catalog = Catalog::open(data_dir.path())?;
         let mut start_warnings = Vec::new();
@@ -66,7 +72,7 @@ impl Service {
             let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
             Self {
-                context: Arc::new(Context::new(catalog, history, watcher, role)),
+                context: Arc::new(Context::new(catalog, history, watcher, role, records)),
                 access,
                 usage,
                 this,

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use ymem_index::Snapshot;
-use ymem_model::{State, Zone};
+use ymem_model::{OWNER_LABEL, State, Zone};
 use ymem_store::{Document, Reader};
 
-use crate::layout::label;
 use crate::source::{DataResult, Source, SourceData, StateSnapshot};
 
 /// Made by the gate.
@@ -29,7 +28,7 @@ impl Visibility {
         let whole = data.shard().snapshot();
         match self {
             Self::All => Ok(whole),
-            Self::Owners(owners) => Ok(Arc::new(whole.narrowed(label::OWNER, owners)?)),
+            Self::Owners(owners) => Ok(Arc::new(whole.narrowed(OWNER_LABEL, owners)?)),
         }
     }
 

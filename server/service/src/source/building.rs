@@ -12,7 +12,6 @@ use ymem_store::{Change, StoreError};
 use super::crash_marker::Marker;
 use super::error::DataResult;
 use super::{Source, SourceData};
-use crate::layout;
 
 /// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
 pub(crate) const MAX_CRASHES: u32 = 3;
@@ -68,9 +67,10 @@ fn try_build(
         };
         #[cfg(test)]
         assert!(text != POISON);
-        let syntax = layout::syntax(&document.path, document.extractor, shard.index_settings().memory);
+        let records = source.context.records;
+        let syntax = records.syntax_of(&document.path, document.extractor, shard.index_settings().memory);
         builder.add(&ymem_index::File {
-            labels: &|outline| layout::labels(&document.path, syntax, outline),
+            labels: &|outline| records.labels_of(&document.path, syntax, outline),
             path: &document.path,
             text: &text,
             syntax,

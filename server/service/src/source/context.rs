@@ -4,14 +4,15 @@ use parking_lot::Mutex;
 #[cfg(not(test))]
 pub(super) use ymem_backend::Sandbox;
 use ymem_backend::Watcher;
+#[cfg(test)]
+pub(super) use ymem_backend::fake::Sandbox;
 use ymem_model::Role;
 use ymem_store::History;
 
 use super::catalog::Catalog;
+use super::labels::RecordIndexing;
 use super::permits::CpuPermits;
 use super::scan_limiter::ScanLimiter;
-#[cfg(test)]
-pub(super) use ymem_backend::fake::Sandbox;
 
 pub(crate) struct Context {
     pub catalog: Catalog,
@@ -29,10 +30,17 @@ pub(crate) struct Context {
     pub scan_limiter: ScanLimiter,
     pub watcher: Option<Watcher>,
     pub role: Role,
+    pub records: RecordIndexing,
 }
 
 impl Context {
-    pub fn new(catalog: Catalog, history: History, watcher: Option<Watcher>, role: Role) -> Self {
+    pub fn new(
+        catalog: Catalog,
+        history: History,
+        watcher: Option<Watcher>,
+        role: Role,
+        records: RecordIndexing,
+    ) -> Self {
         let (permits, extractors, recognisers) = (CpuPermits::per_core(), CpuPermits::per_core(), CpuPermits::new(1));
         Self {
             catalog,
@@ -45,6 +53,7 @@ impl Context {
             scan_limiter: Default::default(),
             watcher,
             role,
+            records,
         }
     }
 }

@@ -12,6 +12,7 @@ mod documents;
 mod error;
 mod fetched;
 mod indexing;
+mod labels;
 mod repair;
 mod scan_queue;
 mod threads;
@@ -48,6 +49,7 @@ pub(crate) use self::documents::{enqueue, extract, queue_pictures, store_documen
 pub(crate) use self::error::{DataError, DataResult};
 pub(crate) use self::fetched::{Fetched, file_stat, version_of};
 pub(crate) use self::indexing::{BATCH_BYTES, catch_up, index_written, merge_in_background, rebuild};
+pub(crate) use self::labels::RecordIndexing;
 pub(crate) use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
 pub(crate) use self::permits::{CpuPermits, Permit};
 pub(crate) use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};

@@ -5,8 +5,6 @@ use ymem_backend::{FaultKind, Op};
 use ymem_model::{Code, State};
 use ymem_store::Outcome;
 
-use super::transaction::{Original, WriteOrigin, WriteTransaction};
-use crate::Caller;
 use crate::rig::Rig;
 use crate::source::ScanRequest;
 
@@ -23,47 +21,6 @@ fn rig_with(mut inject: impl FnMut(&mut FakeShare, &Op) -> Option<Injection> + S
         injection.unwrap_or(Injection::Runs)
     }));
     rig
-}
-
-impl Rig {
-    fn write<const N: usize>(
-        &self,
-        paths: [&str; N],
-        write: impl FnOnce(&mut WriteTransaction<'_>) -> ymem_model::Result<()>,
-    ) -> Result<(), Code> {
-        let caller = Caller::default();
-        let (mut transaction, _) =
-            WriteTransaction::begin(&self.source, WriteOrigin::Tool(&caller), paths).map_err(|refusal| refusal.code)?;
-        write(&mut transaction).map_err(|refusal| refusal.code)?;
-        transaction.finish();
-        Ok(())
-    }
-
-    pub(crate) fn append(&self, path: &str, text: &str) -> Result<(), Code> {
-        let appended = |old: Option<&Original>| Ok([old.map_or(&[][..], |old| &old.bytes), text.as_bytes()].concat());
-        self.write([path], |transaction| transaction.edit("save", path, appended).map(drop))
-    }
-
-    pub(crate) fn delete(&self, path: &str) -> Result<(), Code> {
-        self.write([path], |transaction| match transaction.read(path)? {
-            Some(original) => transaction.remove("delete", path, &original),
-            None => Ok(()),
-        })
-    }
-
-    fn rename(&self, from: &str, to: &str) -> Result<(), Code> {
-        self.write([from, to], |transaction| transaction.rename(from, to).map(drop))
-    }
-
-    fn last_outcome(&self) -> Outcome {
-        self.source.context.history.list(&self.source.data().unwrap().id, None, 1).unwrap()[0].outcome
-    }
-
-    /// Whether the share has nothing of ymem's own.
-    fn is_tidy(&self) -> bool {
-        let world = self.world();
-        !world.files.keys().chain(&world.folders).any(|path| path.contains(".ymem-"))
-    }
 }
 
 /// The rename that gives the note its new content.

@@ -27,7 +27,8 @@ impl MemoryView<'_> {
             }
         }
         self.unpublished.borrow_mut().extend(paths.map(str::to_owned));
-        let (mut transaction, _) = WriteTransaction::begin(&self.source, WriteOrigin::Memory(self.caller), paths)?;
+        let (mut transaction, _) =
+            WriteTransaction::begin(&self.source, WriteOrigin::Memory(self.caller.agent.as_ref()), paths)?;
         let outcome = work(&mut transaction);
         self.is_stored.set(self.is_stored.get() && transaction.stored);
         self.files_changed.set(self.files_changed.get() + transaction.landed);

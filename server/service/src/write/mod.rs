@@ -17,7 +17,7 @@ use ymem_store::Version;
 use ymem_text::Editable;
 
 pub(crate) use self::recovery::{recover_all, sweep_locks};
-use self::transaction::{Original, WriteOrigin, WriteTransaction};
+pub(crate) use self::transaction::{Original, WriteOrigin, WriteTransaction};
 use crate::source::Source;
 use crate::{Caller, Service, links};
 
@@ -33,7 +33,8 @@ impl Service {
         let given =
             names::with_extension(&source, &ymem_model::join(category.as_deref().unwrap_or(""), &filename), "md");
 
-        let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given])?;
+        let (mut transaction, [path]) =
+            WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
         let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);
         let version = transaction.edit("save", &path, |original| {
             expect_version(original, args.expected_version.as_deref())?;
@@ -78,7 +79,8 @@ impl Service {
             ));
         }
         let given = names::existing(&source, "path", &args.path)?;
-        let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given])?;
+        let (mut transaction, [path]) =
+            WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
         let (mut replaced_count, mut char_count) = (0, 0);
         let version = transaction.edit("replace", &path, |original| {
             let original = original.ok_or_else(|| self.not_found(caller, &source, &given))?;
@@ -117,7 +119,7 @@ impl Service {
         let extension = given.rsplit_once('.').map_or("md", |(_, extension)| extension);
         let wanted = names::with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
         let (mut transaction, [old_path, path]) =
-            WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given, &wanted])?;
+            WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given, &wanted])?;
         refuse_link(&given, &old_path)?;
         let visibility = self.visibility(caller, &source);
         let linking = source.read(|data, reader| {
@@ -150,7 +152,7 @@ impl Service {
             names::existing(&source, "to_path", &args.to_path)?,
         ];
         let (mut transaction, [from_path, path]) =
-            WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given[0], &given[1]])?;
+            WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given[0], &given[1]])?;
         refuse_link(&given[0], &from_path)?;
         let from = transaction.read(&from_path)?.ok_or_else(|| self.not_found(caller, &source, &given[0]))?;
         let from_file = editable(&from_path, &from.bytes)?;
@@ -200,7 +202,8 @@ impl Service {
     pub fn delete(&self, caller: &Caller, args: DeleteArgs) -> Result<Deleted> {
         let source = self.source_to_delete_from(caller, &args.source)?;
         let given = names::existing(&source, "path", &args.path)?;
-        let (mut transaction, [path]) = WriteTransaction::begin(&source, WriteOrigin::Tool(caller), [&given])?;
+        let (mut transaction, [path]) =
+            WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
         refuse_link(&given, &path)?;
         let original = transaction.read(&path)?.ok_or_else(|| self.not_found(caller, &source, &given))?;
         transaction.remove("delete", &path, &original)?;

@@ -7,7 +7,6 @@ use ymem_text::name_key;
 use super::access::failed;
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::Source;
-use crate::visibility::Visibility;
 
 /// `x.md` stays as it is; `x` and `v1.2` get the extension.
 pub(super) fn with_extension(source: &Source, path: &str, extension: &str) -> String {
@@ -22,7 +21,10 @@ pub(super) fn with_extension(source: &Source, path: &str, extension: &str) -> St
 /// The path of a file that should exist, though no scan need have seen it yet.
 pub(super) fn existing(source: &Source, argument: &str, given: &str) -> Result<String> {
     let path = DocPath::parse(argument, given)?;
-    let stored = source.read(|_, reader| Visibility::All.find(reader, &path))?;
+    let stored = source.read(|_, reader| match reader.document(&path)? {
+        None => Ok(reader.document(&format!("{}.md", &*path))?),
+        found => Ok(found),
+    })?;
     Ok(stored.map_or_else(|| with_extension(source, &path, "md"), |document| document.path))
 }
 

@@ -6,20 +6,20 @@ use std::sync::Arc;
 
 use ymem_backend::steps::{self, Failure};
 use ymem_backend::{Fault, FaultKind, Lock, Locker, Meta, Op, Session, TIMEOUTS_TO_WAIT, lock_path};
+use ymem_config::AgentId;
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result, Zone, split};
 use ymem_store::{Intent, Outcome, Version, Write};
 
 use super::access::{self, failed};
 use super::{names, recovery};
-use crate::Caller;
 use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, index_written, merge_in_background};
 
 /// A write starts over this often if a person changes the file in the same instant, or its lock is broken.
 const ATTEMPTS: usize = 4;
 
 /// A file as it is on the share.
-pub(super) struct Original {
+pub(crate) struct Original {
     pub meta: Meta,
     pub bytes: Vec<u8>,
     pub version: Version,
@@ -27,16 +27,16 @@ pub(super) struct Original {
 
 /// Who writes, and so where.
 #[derive(Clone, Copy)]
-pub(super) enum WriteOrigin<'a> {
+pub(crate) enum WriteOrigin<'a> {
     /// A plain write tool, which keeps out of a memory source's own folders.
-    Tool(&'a Caller),
+    Tool(Option<&'a AgentId>),
     /// A memory tool, whose names are made to be safe.
-    Memory(&'a Caller),
+    Memory(Option<&'a AgentId>),
     /// An admin's restore, which is no agent's edit.
     Restore,
 }
 
-pub(super) struct WriteTransaction<'a> {
+pub(crate) struct WriteTransaction<'a> {
     source: &'a Source,
     data: Arc<SourceData>,
     settings: Arc<Settings>,
@@ -313,13 +313,6 @@ impl<'a> WriteTransaction<'a> {
         }
     }
 
-    fn author(&self) -> Option<&'a Caller> {
-        match self.origin {
-            WriteOrigin::Tool(caller) | WriteOrigin::Memory(caller) => Some(caller),
-            WriteOrigin::Restore => None,
-        }
-    }
-
     fn record(
         &mut self,
         action: &str,
@@ -329,7 +322,10 @@ impl<'a> WriteTransaction<'a> {
         via: Option<&str>,
     ) -> Result<Write> {
         access::check_nested_mounts(self.source, &mut *self.session, path)?;
-        let agent = self.author().and_then(|caller| caller.agent.as_ref()).map(ymem_config::AgentId::as_str);
+        let agent = match self.origin {
+            WriteOrigin::Tool(agent) | WriteOrigin::Memory(agent) => agent.map(AgentId::as_str),
+            WriteOrigin::Restore => None,
+        };
         let intent = Intent { source: &self.data.id, path, action, agent, old, new, via, fence: &self.session.fence() };
         self.source.context.history.begin(&intent, now_seconds()).map_err(unrecorded)
     }
@@ -404,7 +400,7 @@ impl<'a> WriteTransaction<'a> {
         if read_back.is_none() {
             self.source.mark_unstored(&self.paths);
         }
-        let authored = written.or(read_back.flatten()).filter(|_| self.author().is_some());
+        let authored = written.or(read_back.flatten()).filter(|_| !matches!(self.origin, WriteOrigin::Restore));
         // If this cannot be recorded, the next scan settles it.
         let _ = self.source.context.history.settle(write, Outcome::Done, authored);
     }
