@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use ymem_config::{AgentId, Member};
 use ymem_model::{Code, DocPath, Refusal, Result, Zone, agent_file};
+use ymem_sync::{Source, StateSnapshot};
 use ymem_text::field;
 
-use crate::source::{Source, StateSnapshot};
 use crate::visibility::Visibility;
 use crate::{Caller, Rank, Service};
 

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 
 use serde_json::{Map, json};
 use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time};
+use ymem_sync::{Source, Stage};
 
-use crate::source::{Source, Stage};
 use crate::{Caller, Rank, Service, effective_settings};
 
 /// What the caller may search, in sum.
@@ -55,7 +55,7 @@ impl Service {
 
     /// How many folders change events would have to watch.
     pub fn watched_folders(&self, caller: &Caller) -> u64 {
-        let is_local = |data: &crate::source::SourceData| {
+        let is_local = |data: &ymem_sync::SourceData| {
             data.with_persisted(|persisted| {
                 persisted
                     .root_identity

@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value};
 use ymem_model::{ARCHIVE, RECORDS, Zone, digest};
+use ymem_sync::RecordIndexing;
 use ymem_text::{Outline, Syntax, field, name_key, tags_of, texts_of};
-
-use crate::source::RecordIndexing;
 
 pub const GLOBAL: &str = "global";
 /// A record this important is offered at the start of work.

@@ -4,8 +4,6 @@
 //! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
 
 mod access;
-#[cfg(test)]
-mod rig;
 
 mod checks;
 mod gate;
@@ -16,14 +14,10 @@ mod listing;
 mod memory;
 mod read;
 mod refresh;
-mod rules;
-mod scan;
-mod schedule;
 mod search;
 mod semantic;
 mod service;
 mod setup;
-mod source;
 mod view;
 mod visibility;
 mod write;

@@ -4,8 +4,8 @@ use ymem_model::{
     Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Recent, RecentArgs, Refusal, Result, Skipped, SourceInfo,
     Sources, join, time,
 };
+use ymem_sync::{CRASHED, MAX_CRASHES, Source};
 
-use crate::source::{CRASHED, MAX_CRASHES, Source};
 use crate::visibility::Visibility;
 use crate::{Caller, Service};
 

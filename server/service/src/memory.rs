@@ -11,9 +11,9 @@ use ymem_index::Filter;
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, Found, Refusal, Result, SearchArgs, State};
 use ymem_store::Use;
+use ymem_sync::{Source, StateSnapshot};
 use ymem_text::Syntax;
 
-use crate::source::{Source, StateSnapshot};
 use crate::visibility::Visibility;
 use crate::{Action, Caller, Rank, Service, layout};
 

@@ -3,9 +3,9 @@
 use ymem_index::note_name;
 use ymem_model::{Code, DocPath, Document, DocumentRef, ReadArgs, Refusal, Result, time};
 use ymem_store::{Position, Reader, Seek};
+use ymem_sync::{DataResult, Source, SourceData};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
-use crate::source::{DataResult, Source, SourceData};
 use crate::visibility::Visibility;
 use crate::{Caller, Service, links};
 

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use ymem_model::{Code, Confirmed, Refusal, Reindexed, Result, State, Tally};
+use ymem_sync::{ScanRequest, Source, Stage};
 
-use crate::source::{ScanRequest, Source, Stage};
 use crate::{Action, Caller, Rank, Service};
 
 const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
@@ -69,7 +69,7 @@ impl Service {
         let source_state = source.state_snapshot();
         if source_state.state == State::Offline {
             let reason = source_state.reason.unwrap_or_default();
-            let next = if reason == crate::source::MOUNT_GONE {
+            let next = if reason == ymem_sync::MOUNT_GONE {
                 ", or pass --unmounted if its files have left that mount for good"
             } else {
                 ""

@@ -10,11 +10,10 @@ use ymem_backend::{FolderBackend, Hint, Watcher, real_path_without_blocking, rel
 use ymem_config::{Config, ConfigError};
 use ymem_model::Role;
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
+use ymem_sync::{Catalog, Context, RecordIndexing, Settings, Source, keep_fresh};
 
 use crate::access::Access;
-use crate::schedule::keep_fresh;
 use crate::semantic::Models;
-use crate::source::{Catalog, Context, RecordIndexing, Settings, Source};
 use crate::{Exposure, Setup, check_config};
 
 /// How often the config is read, and the audit log written.

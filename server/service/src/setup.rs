@@ -140,6 +140,6 @@ pub fn check_config(config: &Config) -> Result<(), ConfigError> {
 pub fn effective_settings(config: &Config) -> Map<String, Value> {
     let Ok(Value::Object(mut settings)) = serde_json::to_value(config) else { return Map::new() };
     settings["poll_interval"] = config.poll_interval.unwrap_or(DEFAULT_POLL_SECONDS).into();
-    settings["extensions"] = crate::rules::extensions(config).iter().map(|extension| format!(".{extension}")).collect();
+    settings["extensions"] = ymem_sync::extensions(config).iter().map(|extension| format!(".{extension}")).collect();
     settings
 }

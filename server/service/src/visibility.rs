@@ -5,8 +5,7 @@ use std::sync::Arc;
 use ymem_index::Snapshot;
 use ymem_model::{OWNER_LABEL, State, Zone};
 use ymem_store::{Document, Reader};
-
-use crate::source::{DataResult, Source, SourceData, StateSnapshot};
+use ymem_sync::{DataResult, Source, SourceData, StateSnapshot};
 
 /// Made by the gate.
 #[derive(Clone)]

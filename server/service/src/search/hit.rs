@@ -3,10 +3,10 @@
 use ymem_index::{Query, Score};
 use ymem_model::{Explanation, Hit, rounded, time};
 use ymem_store::TextId;
+use ymem_sync::DataResult;
 use ymem_text::count_newlines;
 
 use super::Searched;
-use crate::source::DataResult;
 
 pub(super) fn present(
     one: &Searched,

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use ymem_index::{Advice, Filter, Fusion, IndexError, Query, Request, Snapshot, Target, VectorScorer};
 use ymem_model::{Code, Found, Hit, MAX_QUERY_CHARS, Refusal, Result, SearchArgs, time};
+use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
 
 use self::filters::filter;
 use self::hit::present;
 use crate::health::index_info;
 use crate::semantic::VectorQuery;
-use crate::source::{Settings, Source, SourceData, StateSnapshot};
 use crate::{Caller, Service};
 
 /// A notice, which callers with filters of their own leave out.

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use ymem_index::{Place, Snapshot, Unlinked};
 use ymem_semantic::{Embedder, Link, Piece, Section, Vectors, key_of};
 use ymem_store::TextId;
+use ymem_sync::{DataResult, Source, SourceData};
 
 use super::Linking;
-use crate::source::{DataResult, Source, SourceData};
 
 const FILES_AT_ONCE: usize = 256;
 /// Vectors are copied without the unused ones when there are this many, and they are the majority.

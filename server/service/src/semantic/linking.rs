@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use ymem_index::{Shard, Snapshot, VectorLinks};
 use ymem_semantic::{Link, Space, Vectors, key_of};
-
-use crate::source::{DataResult, SourceData};
+use ymem_sync::{DataResult, SourceData};
 
 pub(crate) struct Linking {
     pub vectors: Arc<Vectors>,

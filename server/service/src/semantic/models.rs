@@ -9,10 +9,10 @@ use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use ymem_config::Semantic;
 use ymem_semantic::{Embedder, Error, Reranker};
+use ymem_sync::{Settings, release_freed_memory, yield_to_searches};
 
 use super::embedding::Queue;
 use crate::Service;
-use crate::source::{Settings, release_freed_memory, yield_to_searches};
 
 const TICK: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);

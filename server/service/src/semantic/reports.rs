@@ -3,10 +3,10 @@
 use ymem_index::Snapshot;
 use ymem_model::Role;
 use ymem_semantic::Error;
+use ymem_sync::{Source, SourceData};
 
 use super::Linking;
 use super::models::Slot;
-use crate::source::{Source, SourceData};
 use crate::{Caller, Rank, Service};
 
 /// Why a model is not at hand. Its failure may name the server's paths.

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use ymem_index::{Place, Snapshot, VectorLinks, VectorScorer};
 use ymem_model::Role;
 use ymem_semantic::{Embedder, Link, Probe};
+use ymem_sync::{Source, SourceData};
 
 use super::Linking;
 use super::reports::{noted, trouble};
-use crate::source::{Source, SourceData};
 use crate::{Caller, Service};
 
 /// How long a command without a server waits for the model, and for new text to be embedded.

@@ -2,10 +2,8 @@
 
 use ymem_model::{Code, DocPath, HistoryEntry, Refusal, Restored, Result, time};
 use ymem_store::{Outcome, Version, Write};
+use ymem_sync::{RENAME, RESTORE, Source, WriteOrigin, WriteTransaction};
 
-use super::recovery::{RENAME, RESTORE};
-use super::transaction::{WriteOrigin, WriteTransaction};
-use crate::source::Source;
 use crate::{Action, Caller, Rank, Service};
 
 /// Enough for `restore` to look through.

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, DocPath, Refusal, Result, Zone, new_name_problem};
+use ymem_sync::{Original, RENAME, ScanRequest, SourceData, WriteOrigin, WriteTransaction, catch_up, make_searchable};
 use ymem_text::Editable;
 
-use super::recovery::RENAME;
-use super::transaction::{Original, WriteOrigin, WriteTransaction, make_searchable};
-use crate::source::{ScanRequest, SourceData, catch_up};
 use crate::{MemoryView, Rank};
 
 impl MemoryView<'_> {

@@ -1,24 +1,16 @@
 //! The write tools. Each starts from the file's current bytes, and is searchable when it returns.
 
-mod access;
-#[cfg(test)]
-mod faults;
 mod history;
 mod memory_writes;
-mod names;
-mod recovery;
-mod transaction;
 
 use ymem_model::{
     Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Refusal, RenameArgs, Renamed, ReplaceArgs,
     Replaced, Result, SaveArgs, Saved,
 };
 use ymem_store::Version;
+use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
 use ymem_text::Editable;
 
-pub(crate) use self::recovery::{recover_all, sweep_locks};
-pub(crate) use self::transaction::{Original, WriteOrigin, WriteTransaction};
-use crate::source::Source;
 use crate::{Caller, Service, links};
 
 impl Service {
@@ -30,8 +22,7 @@ impl Service {
         let filename = DocPath::parse("filename", &args.filename)?;
         let category = Some(args.category.trim_end_matches('/')).filter(|category| !category.is_empty());
         let category = category.map(|category| DocPath::parse("category", category)).transpose()?;
-        let given =
-            names::with_extension(&source, &ymem_model::join(category.as_deref().unwrap_or(""), &filename), "md");
+        let given = with_extension(&source, &ymem_model::join(category.as_deref().unwrap_or(""), &filename), "md");
 
         let (mut transaction, [path]) =
             WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
@@ -78,7 +69,7 @@ impl Service {
                 "old_string is empty; give the exact text to replace, or call save with if_exists append",
             ));
         }
-        let given = names::existing(&source, "path", &args.path)?;
+        let given = existing_path(&source, "path", &args.path)?;
         let (mut transaction, [path]) =
             WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
         let (mut replaced_count, mut char_count) = (0, 0);
@@ -115,9 +106,9 @@ impl Service {
 
     pub fn rename(&self, caller: &Caller, args: RenameArgs) -> Result<Renamed> {
         let source = self.writable_source(caller, &args.source)?;
-        let given = names::existing(&source, "old_path", &args.old_path)?;
+        let given = existing_path(&source, "old_path", &args.old_path)?;
         let extension = given.rsplit_once('.').map_or("md", |(_, extension)| extension);
-        let wanted = names::with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
+        let wanted = with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
         let (mut transaction, [old_path, path]) =
             WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given, &wanted])?;
         refuse_link(&given, &old_path)?;
@@ -147,10 +138,8 @@ impl Service {
 
     pub fn merge(&self, caller: &Caller, args: MergeArgs) -> Result<Merged> {
         let source = self.source_to_delete_from(caller, &args.source)?;
-        let given = [
-            names::existing(&source, "from_path", &args.from_path)?,
-            names::existing(&source, "to_path", &args.to_path)?,
-        ];
+        let given =
+            [existing_path(&source, "from_path", &args.from_path)?, existing_path(&source, "to_path", &args.to_path)?];
         let (mut transaction, [from_path, path]) =
             WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given[0], &given[1]])?;
         refuse_link(&given[0], &from_path)?;
@@ -201,7 +190,7 @@ impl Service {
 
     pub fn delete(&self, caller: &Caller, args: DeleteArgs) -> Result<Deleted> {
         let source = self.source_to_delete_from(caller, &args.source)?;
-        let given = names::existing(&source, "path", &args.path)?;
+        let given = existing_path(&source, "path", &args.path)?;
         let (mut transaction, [path]) =
             WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
         refuse_link(&given, &path)?;

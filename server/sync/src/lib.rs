@@ -1,0 +1,22 @@
+//! Keeps one source's store and shard true to its folder: scans, holds, the document backlog and write transactions.
+//!
+//! This crate decides what to believe about a source. It knows nothing of callers or their rights. Internal to ymem:
+//! no stable API.
+
+#[cfg(test)]
+mod rig;
+mod rules;
+mod scan;
+mod schedule;
+mod source;
+mod write;
+
+pub use rules::extensions;
+pub use schedule::keep_fresh;
+pub use source::{
+    CRASHED, Catalog, Context, DataResult, MAX_CRASHES, MOUNT_GONE, RecordIndexing, ScanRequest, Settings, Source,
+    SourceData, Stage, StateSnapshot, catch_up, release_freed_memory, yield_to_searches,
+};
+pub use write::{
+    Original, RENAME, RESTORE, WriteOrigin, WriteTransaction, existing_path, make_searchable, with_extension,
+};

@@ -1,0 +1,152 @@
+//! Which files of a source are indexed.
+
+use ymem_config::{Config, Globs, SourceConfig};
+use ymem_model::{ancestors, is_within, join};
+
+/// Folders deeper than this are not entered.
+pub const MAX_DEPTH: usize = 64;
+
+/// Changes with the lists below, so that stores apply them again.
+const JUNK_VERSION: u32 = 1;
+const JUNK_NAMES: &[&str] = &[
+    "node_modules",
+    "@eadir",
+    "#recycle",
+    "@recycle",
+    "#snapshot",
+    "~snapshot",
+    "@tmp",
+    "@recently-snapshot",
+    "lost+found",
+    "$recycle.bin",
+    "system volume information",
+    "thumbs.db",
+    "desktop.ini",
+];
+const JUNK_ENDINGS: &[&str] = &["~", ".tmp", ".part", ".crdownload"];
+
+/// Why a name is passed over on purpose.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Reason {
+    Hidden,
+    Junk,
+    Excluded,
+    NotIncluded,
+    Extension,
+    Image,
+    DataFolder,
+    Private,
+}
+
+impl Reason {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Hidden => "hidden",
+            Self::Junk => "a temporary or system name",
+            Self::Excluded => "matches the source's exclude",
+            Self::NotIncluded => "does not match the source's include",
+            Self::Extension => "its extension is not in extensions",
+            Self::Image => "an image, which has no text without ocr",
+            Self::DataFolder => "ymem's own data folder",
+            Self::Private => "agents' private memory",
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Rules {
+    extensions: Vec<String>,
+    /// Whether images are indexed too. `None` if the config lists its own extensions.
+    images: Option<bool>,
+    /// Only so that a change of it counts as a change of rules.
+    ocr: bool,
+    include: Globs,
+    exclude: Globs,
+    /// Where the data folder is, if it is inside the source.
+    data_dir: Option<String>,
+    pub max_file_bytes: u64,
+    /// Passes over a `private` folder beside a `records` folder, in a source that no config describes.
+    pub hides_private: bool,
+    /// No link is followed, since one could lead into a private folder.
+    pub is_memory: bool,
+}
+
+impl Rules {
+    pub fn new(config: &Config, source: &SourceConfig, data_dir: Option<String>, hides_private: bool) -> Self {
+        Self {
+            extensions: extensions(config).into_iter().chain(source.memory.then(|| "md".to_owned())).collect(),
+            images: config.extensions.is_none().then_some(source.ocr),
+            ocr: source.ocr,
+            include: source.include.clone(),
+            exclude: source.exclude.clone(),
+            data_dir,
+            max_file_bytes: config.max_file_mb << 20,
+            hides_private: hides_private && !source.memory,
+            is_memory: source.memory,
+        }
+    }
+
+    /// Differs whenever the rules admit other files.
+    pub fn fingerprint(&self) -> String {
+        serde_json::json!([JUNK_VERSION, self.extensions, self.images, self.include, self.exclude, self.data_dir])
+            .to_string()
+    }
+
+    /// For a name in a folder that was entered.
+    pub fn against_folder(&self, dir: &str, name: &str) -> Option<Reason> {
+        let ends_with = |ending: &&str| {
+            name.len() >= ending.len()
+                && name.as_bytes()[name.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
+        };
+        if name.starts_with('.') {
+            Some(Reason::Hidden)
+        } else if name.starts_with("~$")
+            || JUNK_NAMES.iter().any(|junk| junk.eq_ignore_ascii_case(name))
+            || JUNK_ENDINGS.iter().any(ends_with)
+        {
+            Some(Reason::Junk)
+        } else if !self.exclude.is_empty() && self.exclude.matches(&join(dir, name)) {
+            Some(Reason::Excluded)
+        } else if self.hides_private && ymem_model::is_owners_folder(dir, name) {
+            Some(Reason::Private)
+        } else {
+            self.data_dir.as_ref().filter(|data_dir| is_within(&join(dir, name), data_dir)).map(|_| Reason::DataFolder)
+        }
+    }
+
+    /// For a name in a folder that was entered.
+    pub fn against_file(&self, dir: &str, name: &str) -> Option<Reason> {
+        self.against_folder(dir, name).or_else(|| {
+            if !self.has_indexed_extension(name) {
+                Some(if self.images.is_some() && ymem_extract::is_image(name) {
+                    Reason::Image
+                } else {
+                    Reason::Extension
+                })
+            } else {
+                (!self.include.is_empty() && !self.include.matches(&join(dir, name))).then_some(Reason::NotIncluded)
+            }
+        })
+    }
+
+    pub fn against_folder_path(&self, path: &str) -> Option<Reason> {
+        ancestors(path).find_map(|folder| {
+            let (dir, name) = ymem_model::split(folder);
+            self.against_folder(dir, name)
+        })
+    }
+
+    pub fn against_path(&self, dir: &str, name: &str) -> Option<Reason> {
+        self.against_folder_path(dir).or_else(|| self.against_file(dir, name))
+    }
+
+    pub fn has_indexed_extension(&self, name: &str) -> bool {
+        ymem_extract::extension(name).is_some_and(|extension| self.extensions.contains(&extension))
+            || (self.images == Some(true) && ymem_extract::is_image(name))
+    }
+}
+
+/// Lower case, without the dot.
+pub fn extensions(config: &Config) -> Vec<String> {
+    config.extensions.clone().unwrap_or_else(|| ymem_extract::default_extensions().map(str::to_owned).collect())
+}

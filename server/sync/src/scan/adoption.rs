@@ -1,0 +1,65 @@
+//! Recognises a new source as an earlier one at another address, so that nothing is read again.
+
+use std::sync::Arc;
+
+use crate::source::{Source, SourceData};
+use ymem_backend::Session;
+use ymem_backend::batches::stat_all;
+use ymem_store::{Document, Store};
+
+use super::Step;
+
+const SAMPLE_FILES: u64 = 100;
+const MAX_CANDIDATES: usize = 16;
+const FILES_AT_ONCE: usize = 10_000;
+
+/// Unused data of which over half the files are in this folder, if the source has no data of its own yet.
+pub(super) fn find_earlier_data(
+    source: &Source,
+    own: &SourceData,
+    session: &mut dyn Session,
+) -> Step<Option<Arc<SourceData>>> {
+    if own.store.counts().seq > 0 {
+        return Ok(None);
+    }
+    let (settings, catalog) = (source.settings(), &source.context.catalog);
+    let at_once = settings.config.io_concurrency;
+    for (id, dir, is_namesake) in catalog.unused(&source.name()).into_iter().take(MAX_CANDIDATES) {
+        let Ok(store) = SourceData::open_store(&dir) else { continue };
+        let Ok(sample) = store.reader().and_then(|reader| reader.sample(SAMPLE_FILES)) else { continue };
+        if unlike(&sample, session, at_once)?.len() * 2 >= sample.len() {
+            continue;
+        }
+        // Another source has other readers, and its folder may be a copy that leaves out what they must not see.
+        let foreign = if is_namesake { Vec::new() } else { all_unlike(&store, session, at_once)? };
+        drop(store);
+        if let Some(data) = catalog.exchange(own, &id, &settings.source, &settings.index_settings)? {
+            data.update_persisted(|persisted| {
+                (persisted.root_identity, persisted.offline, persisted.holds) = (None, None, Vec::new())
+            })?;
+            source.adopt(data.clone(), &foreign)?;
+            return Ok(Some(data));
+        }
+    }
+    Ok(None)
+}
+
+/// The paths of the documents that are not in this folder as they were stored.
+fn unlike(documents: &[Document], session: &mut dyn Session, at_once: usize) -> Step<Vec<String>> {
+    let paths: Vec<String> = documents.iter().map(|document| document.path.clone()).collect();
+    let stats = stat_all(session, &paths, at_once)?;
+    // Names such as README.md prove nothing, and neither does a size; mtimes survive a move or a careful copy.
+    let differs = documents.iter().zip(stats).map(|(Document { stat: stored, .. }, stat)| {
+        !stat.is_ok_and(|meta| meta.size == stored.size && meta.mtime_ns.abs_diff(stored.mtime_ns) < 2_000_000_000)
+    });
+    Ok(paths.into_iter().zip(differs).filter_map(|(path, differs)| differs.then_some(path)).collect())
+}
+
+fn all_unlike(store: &Store, session: &mut dyn Session, at_once: usize) -> Step<Vec<String>> {
+    let (reader, mut found) = (store.reader()?, Vec::new());
+    for paths in reader.paths_within("")?.chunks(FILES_AT_ONCE) {
+        let documents = paths.iter().filter_map(|path| reader.document(path).transpose());
+        found.extend(unlike(&documents.collect::<Result<Vec<_>, _>>()?, session, at_once)?);
+    }
+    Ok(found)
+}

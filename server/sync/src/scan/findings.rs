@@ -1,0 +1,125 @@
+//! What a scan has seen so far. The walk and the reads fill it in, and the rest of the scan judges it.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Instant;
+
+use crate::rules::Reason;
+use ymem_backend::{Fault, FaultKind};
+use ymem_extract::Method;
+use ymem_store::Identity;
+
+/// Skips past this many are not listed, so that a share full of them costs no memory.
+const MAX_SKIPS: usize = 10_000;
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Folders that were listed without error.
+    pub listed: Vec<String>,
+    /// New and changed files that wait to be read, and how many there have been.
+    pub wanted: VecDeque<Wanted>,
+    pub to_read: u64,
+    /// Changed files that are to be read later, and when.
+    pub postponed: Vec<(String, Instant)>,
+    /// Served files that are not there.
+    pub vanished: Vec<String>,
+    /// Served files that are there under another letter case or behind a link, or that the rules leave out. Never a sign of an outage.
+    pub displaced: Vec<String>,
+    /// Files whose size, mtime and owner are as stored, and whose change time or inode is not.
+    pub lookalikes: Vec<Lookalike>,
+    /// How many served files were seen.
+    pub compared: usize,
+    /// Some of those.
+    pub witnesses: Vec<String>,
+    /// Files and folders that could not be checked, so that what is stored for them stays.
+    pub unchecked: BTreeSet<String>,
+    pub denied: BTreeSet<String>,
+    /// Why the root could not be listed.
+    pub root_fault: Option<Fault>,
+    /// The locks of writes, by this server or another.
+    pub locks: Vec<String>,
+    pub skipped: BTreeMap<String, String>,
+    pub ignored: BTreeMap<Reason, u64>,
+    pub needs_retry: bool,
+}
+
+impl Findings {
+    pub fn doubt(&mut self, path: String) {
+        self.unchecked.insert(path);
+        self.needs_retry = true;
+    }
+
+    pub fn fail(&mut self, path: String, fault: &Fault) {
+        if fault.kind != FaultKind::NotFound {
+            self.skip(path.clone(), format!("cannot be read: {fault}"));
+        }
+        if fault.kind == FaultKind::Denied {
+            self.denied.insert(path.clone());
+            self.unchecked.insert(path);
+        } else {
+            self.doubt(path);
+        }
+    }
+
+    pub fn skip(&mut self, path: String, reason: impl Into<String>) {
+        if self.skipped.len() < MAX_SKIPS {
+            self.skipped.insert(path, reason.into());
+        }
+    }
+
+    pub fn ignore(&mut self, reason: Reason) {
+        *self.ignored.entry(reason).or_default() += 1;
+    }
+
+    pub fn want(&mut self, wanted: Wanted) {
+        self.to_read += 1;
+        self.wanted.push_back(wanted);
+    }
+}
+
+/// Many files up to this size are read at once; larger ones take turns among all sources, which bounds memory.
+pub(super) const SMALL_FILE_BYTES: u64 = 1 << 20;
+
+pub(super) struct Wanted {
+    pub path: String,
+    /// The file to read, if `path` is a link.
+    pub target: Option<String>,
+    /// Not known for a new file, since asking would cost a round trip.
+    pub size: Option<u64>,
+    pub known: bool,
+}
+
+impl Wanted {
+    pub fn file(&self) -> &str {
+        self.target.as_ref().unwrap_or(&self.path)
+    }
+
+    /// A scan only opens a document, to learn that it can be read, and leaves the reading to the queue.
+    pub fn is_document(&self) -> bool {
+        Method::by_name(&self.path) != Method::Text
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.size.is_some_and(|size| size > SMALL_FILE_BYTES) && !self.is_document()
+    }
+}
+
+pub(super) struct Lookalike {
+    pub file: Wanted,
+    pub stored: Identity,
+    pub seen: Identity,
+}
+
+impl Lookalike {
+    pub fn has_new_ctime(&self) -> bool {
+        differ(self.stored.ctime_ns, self.seen.ctime_ns)
+    }
+
+    pub fn has_new_inode(&self) -> bool {
+        differ(self.stored.inode, self.seen.inode)
+    }
+}
+
+/// 0 stands for a value that is not known.
+fn differ(stored: i64, seen: i64) -> bool {
+    stored != 0 && seen != 0 && stored != seen
+}

@@ -1,0 +1,461 @@
+//! One scan of a source: look, decide what to believe, then store it.
+//!
+//! Absence alone never deletes. A file leaves the store only when a clean listing lacks it, its own
+//! `lstat` agrees twice, the root still checks out afterwards, and no hold covers it.
+
+mod adoption;
+mod findings;
+mod ingest;
+mod judge;
+mod lookalikes;
+#[cfg(test)]
+mod simulation;
+mod walk;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::source::{
+    DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
+    Stage, catch_up, enqueue, offline_reason, version_of,
+};
+use ymem_backend::batches::{each, stat_all};
+use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, lock_path};
+use ymem_model::time::now_seconds;
+use ymem_model::{Tally, is_within, split};
+use ymem_store::{StoreError, Version};
+
+use self::findings::{Findings, Wanted};
+use self::ingest::Ingest;
+use self::judge::Evidence;
+use self::walk::{WITNESSES, Walk};
+
+#[derive(Default)]
+pub struct Outcome {
+    pub tally: Tally,
+    /// Something could not be checked, or is on hold.
+    pub needs_retry: bool,
+    pub walk_time: Duration,
+}
+
+/// Why a scan was given up.
+enum Abort {
+    Offline(String),
+    Data(DataError),
+}
+
+impl From<Fault> for Abort {
+    fn from(fault: Fault) -> Self {
+        Self::Offline(offline_reason(&fault))
+    }
+}
+
+impl From<DataError> for Abort {
+    fn from(fault: DataError) -> Self {
+        Self::Data(fault)
+    }
+}
+
+impl From<StoreError> for Abort {
+    fn from(error: StoreError) -> Self {
+        Self::Data(error.into())
+    }
+}
+
+type Step<T> = Result<T, Abort>;
+
+/// Returns the source's data, which may have been exchanged for that of the same files at an older address.
+pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataResult<(Arc<SourceData>, Outcome)> {
+    let (settings, mut outcome) = (source.settings(), Outcome::default());
+    source.path_locks.begin_scan();
+    let ended =
+        source.waiting(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(|mut session| {
+            if let Some(earlier) = adoption::find_earlier_data(source, &data, &mut *session)? {
+                data = earlier;
+            }
+            let mut scan = Scan::new(source, &data, &settings, job, session);
+            let ended = scan.run(&mut outcome);
+            // What was read before an outage is good.
+            let stored = scan.ingest.flush();
+            outcome.tally = scan.ingest.tally;
+            stored.map_err(Abort::from).and(ended)
+        });
+    source.path_locks.end_scan();
+    match ended {
+        Err(Abort::Data(fault)) => return Err(fault),
+        Err(Abort::Offline(reason)) if !source.is_stopping() => {
+            source.go_offline(&data, reason)?;
+            outcome.needs_retry = true;
+        }
+        _ => {}
+    }
+    catch_up(source, &data)?;
+    Ok((data, outcome))
+}
+
+struct Scan<'a> {
+    source: &'a Source,
+    data: &'a SourceData,
+    settings: &'a Settings,
+    job: &'a ScanJob,
+    session: Box<dyn Session>,
+    root: Root,
+    root_identity: Option<RootIdentity>,
+    /// How many files were served when the scan began.
+    known: u64,
+    found: Findings,
+    ingest: Ingest<'a>,
+}
+
+/// What an operation in flight is for.
+enum Purpose {
+    Walk(walk::Task),
+    Read(Wanted),
+}
+
+impl<'a> Scan<'a> {
+    fn new(
+        source: &'a Source,
+        data: &'a SourceData,
+        settings: &'a Settings,
+        job: &'a ScanJob,
+        session: Box<dyn Session>,
+    ) -> Self {
+        Self {
+            source,
+            data,
+            settings,
+            job,
+            root: session.root().clone(),
+            session,
+            root_identity: data.persisted().root_identity,
+            known: data.store.counts().documents,
+            found: Findings::default(),
+            ingest: Ingest::new(source, data, settings),
+        }
+    }
+
+    fn run(&mut self, outcome: &mut Outcome) -> Step<()> {
+        let mount = match &self.root_identity {
+            Some(root_identity) => root_identity.check(&self.root),
+            None => MountCheck::Different,
+        };
+        if mount == MountCheck::Gone {
+            return Err(Abort::Offline(MOUNT_GONE.to_owned()));
+        }
+        let earlier_holds = self.data.persisted().holds;
+        let same_place =
+            self.root_identity.as_ref().is_some_and(|root_identity| *root_identity == self.root_identity_with(&[]));
+        let scope = self.job.scope.as_ref().filter(|_| same_place);
+        // With nothing stored there is nothing to protect, so reading need not wait for the verdict.
+        let eager =
+            self.known == 0 && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
+        if eager {
+            let root_identity = self.root_identity_with(&[]);
+            self.data.update_persisted(|persisted| {
+                (persisted.root_identity, persisted.offline) = (Some(root_identity), None)
+            })?;
+        }
+
+        // First what can be settled on its own evidence, since a lost target would look like a loss to be judged.
+        if same_place {
+            crate::write::recover_all(self.source, self.data, &mut *self.session, &|_| false)?;
+        }
+        let started = Instant::now();
+        let cooling = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
+        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, cooling, scope);
+        self.run_operations(Some(&mut walk), eager)?;
+        if let Some(fault) = self.found.root_fault.take() {
+            return Err(fault.into());
+        }
+        outcome.walk_time = if eager { Duration::ZERO } else { started.elapsed() };
+        if let Some(watcher) = self.source.context.watcher.as_ref().filter(|_| self.root.on_local_disk) {
+            let is_local = |dir: &&String| {
+                self.root.nested.iter().all(|mount| mount.is_local_disk() || !is_within(dir, &mount.point))
+            };
+            watcher.watch(&self.root, self.found.listed.iter().filter(is_local).cloned().collect());
+            self.source.runtime.lock().watched_root = Some(self.root.path.clone());
+        }
+
+        let mut unchanged = lookalikes::sort_out(&mut self.found, mount == MountCheck::Same);
+        self.confirm_vanished(scope.is_some())?;
+        let holds = if eager { Vec::new() } else { self.holds(mount, &earlier_holds)? };
+        let is_held = |path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
+        self.found.vanished.retain(|path| !is_held(path));
+        self.found.wanted.retain(|wanted| !is_held(&wanted.path));
+        self.run_operations(None, true)?;
+
+        let withdrawn = self.denied_twice()?;
+        let mut gone: Vec<String> =
+            [&self.found.vanished, &self.found.displaced, &withdrawn].into_iter().flatten().cloned().collect();
+        gone.retain(|path| !is_held(path));
+        self.check_root()?;
+        self.ingest.flush()?;
+        self.ingest.remove(&gone)?;
+        unchanged.retain(|(path, _)| !is_held(path));
+        self.ingest.set_identities(&unchanged)?;
+        catch_up(self.source, self.data)?;
+        let settled = crate::write::recover_all(self.source, self.data, &mut *self.session, &|path| !is_held(path))?;
+
+        self.found.locks.retain(|lock| !is_held(lock));
+        let unlocked = crate::write::sweep_locks(self.source, self.data, &mut *self.session, &self.found.locks);
+
+        outcome.needs_retry = !settled || !unlocked || !holds.is_empty() || self.found.needs_retry;
+        for (path, until) in std::mem::take(&mut self.found.postponed) {
+            self.source.scan_queue.look_at([path], until.saturating_duration_since(Instant::now()));
+        }
+        self.publish(holds, scope)?;
+        enqueue(self.source, Stage::Extraction, std::mem::take(&mut self.ingest.documents));
+        self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));
+        Ok(())
+    }
+
+    /// Keeps many operations in flight until the walk, and with `read` the wanted files too, are done.
+    fn run_operations(&mut self, mut walk: Option<&mut Walk<'_>>, read: bool) -> Step<()> {
+        let mut in_flight: HashMap<Ticket, Purpose> = HashMap::new();
+        loop {
+            while in_flight.len() < self.settings.config.io_concurrency {
+                // Listing runs ahead, for the total, but not so far that the queue takes much memory.
+                let may_walk = !read || self.found.wanted.len() < 20_000;
+                let prefers_reading = read && in_flight.len() % 2 == 1;
+                let mut walk_on =
+                    || walk.as_mut().filter(|_| may_walk)?.next().map(|(op, task)| (op, Purpose::Walk(task)));
+                let mut read_on = || {
+                    read.then(|| self.ingest.next(&mut self.found.wanted))?
+                        .map(|(op, wanted)| (op, Purpose::Read(wanted)))
+                };
+                let next = if prefers_reading { read_on().or_else(walk_on) } else { walk_on().or_else(read_on) };
+                let Some((op, purpose)) = next else { break };
+                in_flight.insert(self.session.submit(op), purpose);
+            }
+            if let Some(progress) = &mut self.source.runtime.lock().progress {
+                progress.folders_listed = self.found.listed.len() as u64;
+                progress.files_read = self.ingest.tally.files_read;
+                progress.files_to_read = self.found.to_read;
+            }
+            if in_flight.is_empty() {
+                return Ok(());
+            }
+            let (ticket, reply) = self.source.waiting(|| self.session.next())?;
+            match (in_flight.remove(&ticket), &mut walk) {
+                (Some(Purpose::Walk(task)), Some(walk)) => walk.take(task, reply, &mut self.found)?,
+                (Some(Purpose::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
+                _ => {}
+            }
+        }
+    }
+
+    /// Looks at each vanished file once more, between two looks at files that were there, and then at the root.
+    /// A share that was away for part of the walk fails one of these.
+    fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
+        // A file that a write has removed or claimed since the scan began must not pass for one that is still there.
+        self.known = self.known.min(self.data.store.counts().documents);
+        let claimed = self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
+        self.known = self.known.saturating_sub(claimed as u64);
+        // A note whose lock is there may only have been set aside by a write.
+        if !self.found.locks.is_empty() {
+            let vanished = std::mem::take(&mut self.found.vanished).into_iter();
+            let (locked, gone): (Vec<_>, _) = vanished.partition(|path| self.found.locks.contains(&lock_path(path)));
+            self.found.vanished = gone;
+            locked.into_iter().for_each(|path| self.found.doubt(path));
+        }
+        if self.found.vanished.is_empty() {
+            return Ok(());
+        }
+        let new_files = self.found.wanted.iter().take(WITNESSES).map(|wanted| &wanted.path);
+        let mut witnesses: Vec<String> = self.found.witnesses.iter().chain(new_files).cloned().collect();
+        // A look at a few paths may have met no other file. Where the volume could be away, others must vouch for it.
+        if witnesses.is_empty()
+            && is_partial
+            && !self
+                .root_identity
+                .as_ref()
+                .is_some_and(|root_identity| root_identity.is_trusted(&self.root) && root_identity.nested.is_empty())
+        {
+            witnesses.extend(self.data.store.reader()?.recent(WITNESSES)?.into_iter().map(|document| document.path));
+        }
+        let mut look = |paths: &[String]| stat_all(&mut *self.session, paths, self.settings.config.io_concurrency);
+        let (before, again, after) = (look(&witnesses)?, look(&self.found.vanished)?, look(&witnesses)?);
+        let witnessed = match witnesses.is_empty() {
+            true => !self.found.needs_retry,
+            false => before.iter().any(Result::is_ok) && after.iter().any(Result::is_ok),
+        };
+        let is_absent = |stat: &Result<Meta, Fault>| match stat {
+            Ok(meta) => meta.kind != Kind::File,
+            Err(fault) => fault.kind == FaultKind::NotFound,
+        };
+        // One that is back, or cannot be looked for, casts doubt on all.
+        if !witnessed || !again.iter().all(is_absent) {
+            std::mem::take(&mut self.found.vanished).into_iter().for_each(|path| self.found.doubt(path));
+        }
+        self.check_root()
+    }
+
+    fn check_root(&mut self) -> Step<()> {
+        let now = self.session.probe()?;
+        if RootIdentity::new(&now, self.nested_of(&now), None)
+            == RootIdentity::new(&self.root, self.nested_of(&self.root), None)
+        {
+            return Ok(());
+        }
+        let gone = RootIdentity::new(&self.root, Vec::new(), None).check(&now) == MountCheck::Gone;
+        Err(Abort::Offline(if gone { MOUNT_GONE } else { "its folder or mount changed during a scan" }.to_owned()))
+    }
+
+    fn holds(&mut self, mount: MountCheck, earlier: &[Hold]) -> Step<Vec<Hold>> {
+        let is_confirmed =
+            |hold: &Hold| self.job.request.confirm && earlier.iter().any(|old| is_within(&hold.folder, &old.folder));
+        let mut holds = self.judge(mount, earlier, &BTreeSet::new())?;
+        holds.retain(|hold| !is_confirmed(hold));
+        if !holds.is_empty() && !self.found.vanished.is_empty() {
+            let moved = self.find_moved()?;
+            if !moved.is_empty() {
+                let still = self.judge(mount, earlier, &moved)?;
+                holds.retain(|hold| still.iter().any(|other| other.folder == hold.folder));
+            }
+        }
+        // A hold ends when its files are seen again, not when they cannot be looked for.
+        for old in earlier.iter().filter(|_| !self.job.request.confirm) {
+            let unseen =
+                self.found.unchecked.iter().any(|path| is_within(path, &old.folder) || is_within(&old.folder, path));
+            if unseen && !holds.iter().any(|hold| is_within(&old.folder, &hold.folder)) {
+                holds.push(old.clone());
+            }
+        }
+        Ok(holds)
+    }
+
+    fn judge(&self, mount: MountCheck, earlier: &[Hold], moved: &BTreeSet<String>) -> Step<Vec<Hold>> {
+        let evidence = Evidence {
+            found: &self.found,
+            moved,
+            known: self.known,
+            different_mount: mount == MountCheck::Different,
+            trusted: self.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(&self.root)),
+            recorded: self.root_identity.as_ref().map_or(&[], |root_identity| &root_identity.nested),
+            nested: &self.nested_of(&self.root),
+            earlier,
+        };
+        Ok(evidence.holds(&self.data.store.reader()?)?)
+    }
+
+    /// The vanished files whose content has turned up at a new path. Reads only new files of the same sizes.
+    fn find_moved(&mut self) -> Step<BTreeSet<String>> {
+        let new: Vec<String> =
+            self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| wanted.path.clone()).collect();
+        let (mut lost, mut sizes, mut moved) =
+            (HashMap::<Version, Vec<String>>::new(), BTreeSet::new(), BTreeSet::new());
+        let reader = self.data.store.reader()?;
+        for path in self.found.vanished.iter().filter(|_| !new.is_empty()) {
+            if let Some(document) = reader.document(path)? {
+                sizes.insert(document.stat.size);
+                lost.entry(document.version).or_default().push(document.path);
+            }
+        }
+        let stats = stat_all(&mut *self.session, &new, self.settings.config.io_concurrency)?;
+        let alike =
+            new.into_iter().zip(stats).filter(|(_, stat)| stat.as_ref().is_ok_and(|meta| sizes.contains(&meta.size)));
+        let limit = self.settings.rules.max_file_bytes;
+        let reads = alike.map(|(path, _)| (Op::Read { path, limit }, ()));
+        each(&mut *self.session, reads, 4, |(), reply| {
+            if let Ok(Reply::Content(content)) = reply {
+                moved.extend(lost.get_mut(&version_of(&content)).and_then(Vec::pop));
+            }
+        })?;
+        Ok(moved)
+    }
+
+    /// Files that someone has restricted: refused in two scans in a row, and once more between two other files that open.
+    fn denied_twice(&mut self) -> Step<Vec<String>> {
+        let earlier = self.source.runtime.lock().denied.clone();
+        let (mut withdrawn, reader) = (Vec::new(), self.data.store.reader()?);
+        // A look at a few paths may have met no other file.
+        let recent = if self.found.denied.is_empty() { Vec::new() } else { reader.recent(WITNESSES)? };
+        let witnesses: Vec<&String> =
+            self.found.witnesses.iter().chain(recent.iter().map(|document| &document.path)).collect();
+        let others_open = |session: &mut dyn Session| witnesses.iter().any(|witness| session.read(witness, 0).is_ok());
+        for place in &self.found.denied {
+            let mut served = reader.paths_within(place)?;
+            served.extend(reader.document(place)?.map(|document| document.path));
+            let session = &mut *self.session;
+            let is_restricted = !served.is_empty()
+                && earlier.contains(place)
+                && others_open(session)
+                && session.read(place, 0).is_err_and(|fault| fault.kind == FaultKind::Denied)
+                && others_open(session);
+            if is_restricted {
+                withdrawn.append(&mut served);
+            }
+            self.found.needs_retry |= !served.is_empty();
+            // The second look must come even where nothing polls.
+            if !served.is_empty() && !earlier.contains(place) {
+                self.ingest.to_recheck.push(place.clone());
+            }
+        }
+        Ok(withdrawn)
+    }
+
+    /// The mounts inside the source that hold anything it indexes.
+    fn nested_of(&self, root: &Root) -> Vec<ymem_backend::Mount> {
+        root.nested
+            .iter()
+            .filter(|mount| self.settings.rules.against_folder_path(&mount.point).is_none())
+            .cloned()
+            .collect()
+    }
+
+    /// The root as it is now, except for the mounts in held folders, which stay as they were.
+    fn root_identity_with(&self, holds: &[Hold]) -> RootIdentity {
+        let is_held = |mount: &ymem_backend::Mount| holds.iter().any(|hold| is_within(&mount.point, &hold.folder));
+        let mut nested: Vec<_> = self.nested_of(&self.root).into_iter().filter(|mount| !is_held(mount)).collect();
+        nested.extend(
+            self.root_identity
+                .iter()
+                .flat_map(|root_identity| &root_identity.nested)
+                .filter(|mount| is_held(mount))
+                .cloned(),
+        );
+        RootIdentity::new(&self.root, nested, self.root_identity.as_ref())
+    }
+
+    fn publish(&mut self, holds: Vec<Hold>, scope: Option<&Scope>) -> DataResult<()> {
+        let all_held = holds.iter().any(|hold| hold.folder.is_empty());
+        let (root_identity, now) = (self.root_identity_with(&holds), now_seconds());
+        let found = std::mem::take(&mut self.found);
+        let mut runtime = self.source.runtime.lock();
+        // A scan of part of the source replaces only what is known of that part.
+        let elsewhere = |path: &String| {
+            let in_scope = |place: &str| {
+                scope.is_none_or(|scope| scope.get(split(place).0).is_some_and(|names| names.contains(split(place).1)))
+            };
+            scope.is_some() && !ymem_model::ancestors(path).any(in_scope)
+        };
+        runtime.skipped.retain(|path, _| elsewhere(path));
+        runtime.skipped.extend(found.skipped);
+        runtime.denied.retain(elsewhere);
+        runtime.denied.extend(found.denied);
+        runtime.unchecked =
+            Arc::new(runtime.unchecked.iter().filter(|path| elsewhere(path)).cloned().chain(found.unchecked).collect());
+        if scope.is_none() {
+            runtime.ignored = found.ignored;
+        }
+        let checked_at = if all_held { runtime.checked_at } else { Some(now) };
+        runtime.checked_at = checked_at;
+        drop(runtime);
+        self.data.update_persisted(|persisted| {
+            if persisted.offline.is_some() || persisted.holds != holds || !persisted.complete {
+                match holds.first() {
+                    Some(hold) => tracing::warn!(source = persisted.name, reason = ?hold.describe(holds.len() - 1, &persisted.name), "held"),
+                    None if persisted.complete => tracing::info!(source = persisted.name, "online again"),
+                    None => {}
+                }
+                persisted.checked_at = checked_at.or(persisted.checked_at);
+            }
+            (persisted.offline, persisted.holds, persisted.complete) = (None, holds, true);
+            if !all_held {
+                persisted.root_identity = Some(root_identity);
+            }
+        })
+    }
+}

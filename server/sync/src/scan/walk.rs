@@ -1,0 +1,328 @@
+//! Compares a source's folders with its store. It only observes: nothing is stored or removed here.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::Instant;
+
+use crate::rules::{MAX_DEPTH, Reason, Rules};
+use crate::source::{DataResult, Scope, SourceData, file_stat};
+use ymem_backend::batches::{NAMES_PER_STAT, fault_of, stats_of};
+use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, is_lock_name, is_own_name};
+use ymem_extract::{Method, Problem};
+use ymem_model::{PRIVATE, RECORDS, Zone, join, split};
+use ymem_store::KnownFile;
+use ymem_text::name_key;
+
+use super::findings::{Findings, Lookalike, Wanted};
+
+pub(super) const WITNESSES: usize = 8;
+/// The rest are only counted, so that photos do not crowd real problems out of the list.
+const IMAGES_LISTED: u64 = 20;
+
+/// Something that the store has and a listing lacks.
+pub(super) struct Missing {
+    name: String,
+    /// `None` for a folder.
+    file: Option<KnownFile>,
+    /// The listing has the same name in another case or Unicode form.
+    has_twin: bool,
+}
+
+pub(super) enum Task {
+    /// Looks at the names in `only`, or at everything.
+    List {
+        dir: String,
+        only: Option<BTreeSet<String>>,
+    },
+    Compare {
+        dir: String,
+        files: Vec<KnownFile>,
+    },
+    Search {
+        dir: String,
+        missing: Vec<Missing>,
+    },
+    /// On a case-insensitive share `lstat` finds a renamed file by its old name, so a second listing decides.
+    ListAgain {
+        dir: String,
+        missing: Missing,
+    },
+    Follow {
+        path: String,
+        known: Option<KnownFile>,
+    },
+}
+
+pub(super) struct Walk<'a> {
+    data: &'a SourceData,
+    rules: &'a Rules,
+    reread: bool,
+    /// The files whose changes are not to be read yet, and until when.
+    cooling: HashMap<String, Instant>,
+    /// Last in, first out: a share caches attributes only briefly after a listing.
+    tasks: Vec<Task>,
+    scope: Option<&'a Scope>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        data: &'a SourceData,
+        rules: &'a Rules,
+        reread: bool,
+        cooling: HashMap<String, Instant>,
+        scope: Option<&'a Scope>,
+    ) -> Self {
+        let mut walk = Self { data, rules, reread, cooling, tasks: Vec::new(), scope };
+        match scope {
+            None => walk.enter(String::new()),
+            // A folder below a named one is covered by the walk into that.
+            Some(scope) => {
+                let tops =
+                    scope.iter().filter(|(dir, _)| !ymem_model::ancestors(dir).any(|above| walk.is_named(above)));
+                walk.tasks =
+                    tops.map(|(dir, names)| Task::List { dir: dir.clone(), only: Some(names.clone()) }).collect();
+            }
+        }
+        walk
+    }
+
+    fn is_named(&self, path: &str) -> bool {
+        self.scope.and_then(|scope| scope.get(split(path).0)).is_some_and(|names| names.contains(split(path).1))
+    }
+
+    fn enter(&mut self, dir: String) {
+        self.tasks.push(Task::List { dir, only: None });
+    }
+
+    pub fn next(&mut self) -> Option<(Op, Task)> {
+        let task = self.tasks.pop()?;
+        let op = match &task {
+            Task::List { dir, .. } | Task::ListAgain { dir, .. } => Op::List { dir: dir.clone() },
+            Task::Compare { dir, files } => {
+                Op::Stat { dir: dir.clone(), names: files.iter().map(|file| file.name.clone()).collect() }
+            }
+            Task::Search { dir, missing } => {
+                Op::Stat { dir: dir.clone(), names: missing.iter().map(|item| item.name.clone()).collect() }
+            }
+            Task::Follow { path, .. } => Op::Resolve { path: path.clone() },
+        };
+        Some((op, task))
+    }
+
+    pub fn take(&mut self, task: Task, reply: Result<Reply, Fault>, found: &mut Findings) -> DataResult<()> {
+        match (task, reply) {
+            (Task::List { dir, only }, Ok(Reply::Listing(entries))) => {
+                self.listed(dir, only.as_ref(), &entries, found)?
+            }
+            (Task::Compare { dir, files }, reply) => {
+                for (stat, file) in stats_of(reply, files.len()).into_iter().zip(files) {
+                    match stat {
+                        Ok(meta) if meta.kind == Kind::File => self.compare(&dir, &file, meta, None, found),
+                        Ok(_) => found.doubt(join(&dir, &file.name)),
+                        Err(fault) => found.fail(join(&dir, &file.name), &fault),
+                    }
+                }
+            }
+            (Task::Search { dir, missing }, reply) => {
+                for (stat, item) in stats_of(reply, missing.len()).into_iter().zip(missing) {
+                    self.searched(&dir, item, stat, found)?;
+                }
+            }
+            (Task::ListAgain { dir, missing }, Ok(Reply::Listing(entries))) => {
+                let has_twin = entries.iter().any(|entry| name_key(&entry.name) == name_key(&missing.name));
+                if has_twin && entries.iter().all(|entry| entry.name != missing.name) {
+                    found.displaced.append(&mut self.served_at(&dir, &missing)?);
+                } else {
+                    found.doubt(join(&dir, &missing.name));
+                }
+            }
+            (Task::Follow { path, known }, Ok(Reply::Resolved(target))) => {
+                self.followed(path, known, Ok(target), found)
+            }
+            (Task::Follow { path, known }, Err(fault)) if fault.kind == FaultKind::BadLink => {
+                self.followed(path, known, Err(fault), found)
+            }
+            (Task::ListAgain { dir, missing }, _) => found.doubt(join(&dir, &missing.name)),
+            (Task::List { dir, .. }, reply) if dir.is_empty() => found.root_fault = Some(fault_of(reply)),
+            (Task::List { dir: path, .. } | Task::Follow { path, .. }, reply) => found.fail(path, &fault_of(reply)),
+        }
+        Ok(())
+    }
+
+    fn listed(
+        &mut self,
+        dir: String,
+        only: Option<&BTreeSet<String>>,
+        entries: &[Entry],
+        found: &mut Findings,
+    ) -> DataResult<()> {
+        let is_asked = |name: &String| only.is_none_or(|names| names.contains(name));
+        let reader = self.data.store.reader()?;
+        let known = reader.files_in(&dir)?.into_iter().filter(|file| is_asked(&file.name));
+        let mut files: HashMap<String, KnownFile> = known.map(|file| (file.name.clone(), file)).collect();
+        let mut folders = reader.folders_in(&dir)?;
+        folders.retain(is_asked);
+        let is_folder_named =
+            |entry: &Entry, name: &str| entry.kind == Kind::Dir && entry.name.eq_ignore_ascii_case(name);
+        let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, RECORDS));
+
+        let mut to_compare = Vec::new();
+        let locks = entries.iter().filter(|entry| entry.kind == Kind::Dir && is_lock_name(&entry.name));
+        found.locks.extend(locks.map(|entry| join(&dir, &entry.name)));
+        for entry in entries.iter().filter(|entry| is_asked(&entry.name) && !is_own_name(&entry.name)) {
+            let (name, path) = (&entry.name, || join(&dir, &entry.name));
+            let reason = match entry.kind {
+                Kind::Dir if hides_private && is_folder_named(entry, PRIVATE) => Some(Reason::Private),
+                Kind::File | Kind::Special => self.rules.against_file(&dir, name),
+                Kind::Dir | Kind::Link | Kind::BadName => self.rules.against_folder(&dir, name),
+            };
+            match (entry.kind, reason) {
+                (_, Some(reason)) => {
+                    // These counts are shown to every reader.
+                    let is_counted = !self.rules.is_memory || Zone::of(&dir).owner.is_none();
+                    if is_counted {
+                        found.ignore(reason);
+                    }
+                    if is_counted && reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
+                        found.skip(path(), Problem::Picture.to_string());
+                    }
+                    found.displaced.extend(files.remove(name).map(|_| path()));
+                    if folders.remove(name) {
+                        found.displaced.append(&mut reader.paths_within(&path())?);
+                    }
+                }
+                (Kind::File, None) => match files.remove(name) {
+                    Some(file) => to_compare.push(file),
+                    None => found.want(Wanted { path: path(), target: None, size: None, known: false }),
+                },
+                (Kind::Dir, None) if path().matches('/').count() >= MAX_DEPTH => {
+                    found.skip(path(), format!("nested more than {MAX_DEPTH} folders deep"));
+                }
+                (Kind::Dir, None) => {
+                    folders.remove(name);
+                    self.enter(path());
+                }
+                (Kind::Link, None) if self.rules.is_memory => {
+                    found.displaced.extend(files.remove(name).map(|_| path()));
+                    found.skip(path(), "a link, which a memory source does not follow");
+                }
+                (Kind::Link, None) => self.tasks.push(Task::Follow { path: path(), known: files.remove(name) }),
+                (Kind::Special, None) => found.skip(path(), "not a regular file: a FIFO, socket or device"),
+                (Kind::BadName, None) => found.skip(path(), "its name is not UTF-8; rename it"),
+            }
+        }
+        while !to_compare.is_empty() {
+            let files = to_compare.split_off(to_compare.len().saturating_sub(NAMES_PER_STAT));
+            self.tasks.push(Task::Compare { dir: dir.clone(), files });
+        }
+        if !files.is_empty() || !folders.is_empty() {
+            let twins: HashSet<String> = entries.iter().map(|entry| name_key(&entry.name)).collect();
+            let absent = files
+                .into_iter()
+                .map(|(name, file)| (name, Some(file)))
+                .chain(folders.into_iter().map(|name| (name, None)));
+            let mut missing: Vec<Missing> =
+                absent.map(|(name, file)| Missing { has_twin: twins.contains(&name_key(&name)), name, file }).collect();
+            missing.sort_by(|a, b| a.name.cmp(&b.name));
+            while !missing.is_empty() {
+                let missing = missing.split_off(missing.len().saturating_sub(NAMES_PER_STAT));
+                self.tasks.push(Task::Search { dir: dir.clone(), missing });
+            }
+        }
+        found.listed.push(dir);
+        Ok(())
+    }
+
+    fn searched(
+        &mut self,
+        dir: &str,
+        item: Missing,
+        stat: Result<Meta, Fault>,
+        found: &mut Findings,
+    ) -> DataResult<()> {
+        let path = join(dir, &item.name);
+        let is_there = |meta: &Meta| {
+            if item.file.is_some() { matches!(meta.kind, Kind::File | Kind::Link) } else { meta.kind == Kind::Dir }
+        };
+        match stat {
+            Err(fault) if fault.kind != FaultKind::NotFound => found.fail(path, &fault),
+            Ok(meta) if is_there(&meta) && item.has_twin => {
+                self.tasks.push(Task::ListAgain { dir: dir.to_owned(), missing: item })
+            }
+            // The listing ended early with no error, as the Linux SMB client's can. It may have hidden new files too.
+            Ok(meta) if is_there(&meta) => {
+                found.needs_retry = true;
+                match item.file {
+                    Some(file) if meta.kind == Kind::File => self.compare(dir, &file, meta, None, found),
+                    Some(_) if self.rules.is_memory => found.displaced.push(path),
+                    known @ Some(_) => self.tasks.push(Task::Follow { path, known }),
+                    None => self.enter(path),
+                }
+            }
+            // Its files can still be reached through the link, so no later look would agree that they are gone.
+            Ok(meta) if meta.kind == Kind::Link => found.displaced.append(&mut self.served_at(dir, &item)?),
+            _ => found.vanished.append(&mut self.served_at(dir, &item)?),
+        }
+        Ok(())
+    }
+
+    fn served_at(&self, dir: &str, item: &Missing) -> DataResult<Vec<String>> {
+        let path = join(dir, &item.name);
+        Ok(if item.file.is_some() { vec![path] } else { self.data.store.reader()?.paths_within(&path)? })
+    }
+
+    /// A link to a file that the source indexes is indexed too. Following links to folders would only repeat them.
+    fn followed(
+        &mut self,
+        path: String,
+        known: Option<KnownFile>,
+        target: Result<Resolved, Fault>,
+        found: &mut Findings,
+    ) {
+        let (dir, name) = split(&path);
+        let problem = match target {
+            Err(fault) => fault.to_string(),
+            Ok(Resolved { meta: None, .. }) => "a link to nothing".to_owned(),
+            Ok(Resolved { meta: Some(meta), path: real }) if meta.kind == Kind::Dir => {
+                format!("a link to the folder {real:?}, which is indexed under its own path")
+            }
+            Ok(Resolved { meta: Some(meta), path: real }) => {
+                let is_private =
+                    self.rules.hides_private && real.split('/').any(|part| part.eq_ignore_ascii_case(PRIVATE));
+                if let Some(reason) = self.rules.against_file(dir, name) {
+                    return found.ignore(reason);
+                } else if meta.kind != Kind::File
+                    || is_private
+                    || self.rules.against_path(split(&real).0, split(&real).1).is_some()
+                {
+                    "a link to a file that is not indexed".to_owned()
+                } else {
+                    return match known {
+                        Some(file) => self.compare(dir, &file, meta, Some(real), found),
+                        None => found.want(Wanted { path, target: Some(real), size: Some(meta.size), known: false }),
+                    };
+                }
+            }
+        };
+        found.vanished.extend(known.map(|_| path.clone()));
+        found.skip(path, problem);
+    }
+
+    fn compare(&self, dir: &str, file: &KnownFile, meta: Meta, target: Option<String>, found: &mut Findings) {
+        let stat = file_stat(meta);
+        let wanted = || Wanted { path: join(dir, &file.name), target, size: Some(meta.size), known: true };
+        let has_changed = file.stat.without_identity() != stat.without_identity();
+        let cooling = has_changed.then(|| self.cooling.get_key_value(&join(dir, &file.name))).flatten();
+        if let Some((path, &until)) = cooling {
+            found.postponed.push((path.clone(), until));
+            found.unchecked.insert(path.clone());
+        } else if has_changed || self.reread || !Method::is_current(file.read_by) {
+            found.want(wanted());
+        } else if file.stat.identity != stat.identity {
+            found.lookalikes.push(Lookalike { file: wanted(), stored: file.stat.identity, seen: stat.identity });
+        }
+        found.compared += 1;
+        if found.witnesses.len() < WITNESSES {
+            found.witnesses.push(join(dir, &file.name));
+        }
+    }
+}

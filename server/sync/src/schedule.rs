@@ -1,0 +1,177 @@
+//! A source's thread: when it refreshes, and what a refresh consists of.
+
+use std::time::{Duration, Instant};
+
+use crate::scan::{self, Outcome};
+use crate::source::{
+    DataResult, Next, ScanJob, Source, SourceData, Waiter, catch_up, merge_in_background, queue_pictures, rebuild,
+    release_freed_memory, repair, yield_to_searches,
+};
+use ymem_config::DEFAULT_POLL_SECONDS;
+use ymem_model::time::now_seconds;
+use ymem_model::{Progress, Role, State, Tally};
+
+const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
+/// The default interval stretches so that scanning takes at most one part in this many of the time.
+const SCAN_DUTY: u32 = 10;
+/// A refresh that reads more than this leaves a journal worth truncating at once.
+const SMALL_REFRESH_FILES: u64 = 200;
+
+/// The last scan of the whole source, from which the next one is timed.
+struct LastScan {
+    ended: Instant,
+    took: Duration,
+    /// How many in a row have left something to retry.
+    failures: u32,
+    offline: bool,
+}
+
+/// The body of a source's thread. It returns when the source is stopped.
+pub fn keep_fresh(source: &Source) {
+    yield_to_searches();
+    if source.context.role != Role::Command {
+        let_first_answers_pass(source);
+        let _pass = source.context.scan_limiter.enter();
+        let _ = source.read(|data, reader| {
+            data.shard().snapshot().warm()?;
+            data.shard().verify()?;
+            Ok(reader.verify()?)
+        });
+    }
+    let mut last = LastScan { ended: Instant::now(), took: Duration::ZERO, failures: 0, offline: false };
+    while let Some((job, waiting)) = next_job(source, &last) {
+        let pass = (job.scope.is_none() && !last.offline).then(|| source.context.scan_limiter.enter());
+        let started = Instant::now();
+        source.runtime.lock().progress = Some(Progress::default());
+        // A bug in one refresh must not end all later ones.
+        let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh(source, &job)));
+        let outcome = source
+            .report(attempt.unwrap_or_else(|_| Err(std::io::Error::other("the refresh failed unexpectedly").into())));
+        drop(pass);
+        let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
+        let offline = source.state_snapshot().state == State::Offline;
+        if job.scope.is_none() {
+            let took = outcome.as_ref().map_or(last.took, |outcome| outcome.walk_time);
+            last = LastScan {
+                ended: Instant::now(),
+                took,
+                failures: if needs_retry { last.failures + 1 } else { 0 },
+                offline,
+            };
+        } else if needs_retry {
+            // This can bring the next whole scan forward, and never put it off.
+            (last.failures, last.offline) = (last.failures.max(1), offline);
+        }
+        let mut runtime = source.runtime.lock();
+        (runtime.verified, runtime.progress) = (true, None);
+        if let Ok(Outcome { tally, .. }) = &outcome {
+            runtime.fault = None;
+            if tally.new + tally.changed + tally.removed > 0 || job.request.full {
+                runtime.build_seconds = started.elapsed().as_secs_f64();
+                let (seconds, Tally { new, changed, removed, .. }) = (format!("{:.2}", runtime.build_seconds), tally);
+                tracing::info!(source = source.name(), new, changed, removed, seconds = %seconds, "indexed");
+            }
+        }
+        drop(runtime);
+        source.scan_queue.end_job(offline);
+        let tally = outcome.map(|outcome| outcome.tally);
+        waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
+    }
+    let _ = source.data().map(|data| data.store.checkpoint());
+}
+
+/// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
+fn let_first_answers_pass(source: &Source) {
+    let passages = source.data().map_or(0, |data| data.shard().snapshot().passages());
+    source.scan_queue.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));
+}
+
+fn poll_delay(source: &Source, last: &LastScan) -> Option<Duration> {
+    if source.context.role == Role::Command {
+        return None;
+    }
+    let backoff = Duration::from_millis(500 << last.failures.min(20));
+    // Nothing tells of a data disk that has room again, so this is tried even where nothing polls.
+    if source.runtime.lock().fault.is_some() {
+        return Some(backoff.min(LONGEST_OFFLINE_RETRY).max(last.took));
+    }
+    let interval = match source.settings().source.poll_interval {
+        Some(0) => return None,
+        Some(seconds) => Duration::from_secs(seconds.into()),
+        None => Duration::from_secs(DEFAULT_POLL_SECONDS.into()).max(last.took * SCAN_DUTY),
+    };
+    Some(match last.failures {
+        0 => interval,
+        _ if last.offline => interval.min(backoff).min(LONGEST_OFFLINE_RETRY),
+        _ => interval.min(backoff.max(last.took)),
+    })
+}
+
+pub fn refresh(source: &Source, job: &ScanJob) -> DataResult<Outcome> {
+    // Local work comes first, so that a source that hangs cannot delay it.
+    let data = repair(source)?;
+    source.apply_rules(&data)?;
+    catch_up(source, &data)?;
+    let outdated = !data.shard().is_made_by(&source.settings().index_settings);
+    if outdated {
+        rebuild(source, &data)?;
+    }
+    if job.request.full {
+        data.store.change(now_seconds(), |changes| {
+            changes.forget_problems(ymem_extract::GAVE_UP)?;
+            changes.forget_crashes(None)
+        })?;
+    }
+    let (data, outcome) = scan::run(source, data, job)?;
+    if (job.request.full && !outdated) || !data.shard().is_made_by(&source.settings().index_settings) {
+        rebuild(source, &data)?;
+    }
+    if job.scope.is_none() {
+        queue_pictures(source, &data)?;
+        sweep(source, &data)?;
+    }
+    if outcome.tally.files_read > SMALL_REFRESH_FILES {
+        data.store.checkpoint()?;
+        release_freed_memory();
+    }
+    merge_in_background(data.shard());
+    Ok(outcome)
+}
+
+/// Waits for a scan to be due, and tidies up meanwhile. `None` means that the source has been stopped.
+fn next_job(source: &Source, last: &LastScan) -> Option<(ScanJob, Vec<Waiter>)> {
+    loop {
+        let maintain_at = source.backend.maintain().map(|delay| Instant::now() + delay);
+        let poll_at = poll_delay(source, last).map(|delay| last.ended + delay);
+        // Only a scan of everything can tell that an outage or a hold is over.
+        let trusts_hints = source.state_snapshot().state == State::Online;
+        match source.scan_queue.next(poll_at, maintain_at, trusts_hints) {
+            Next::Scan(job, waiters) => return Some((job, waiters)),
+            Next::Rest => rest(source),
+            Next::LookAgain => {}
+            Next::Stop => return None,
+        }
+    }
+}
+
+/// Deletes the text, the history and the unused sources' data that have been kept long enough.
+fn sweep(source: &Source, data: &SourceData) -> DataResult<()> {
+    // A shard that lags may still need a text that was replaced.
+    if data.lag() == 0 {
+        data.store.change(now_seconds(), |changes| changes.sweep())?;
+    }
+    source.context.catalog.sweep();
+    let _ = source.context.history.prune(source.settings().retention(), now_seconds());
+    Ok(())
+}
+
+/// Sweeps, and lets go of the writer's threads and the store's journal, once merging is done.
+fn rest(source: &Source) {
+    let Ok(data) = source.data() else { return };
+    let _ = source.report(sweep(source, &data));
+    if data.shard().close_writer() {
+        let _ = data.store.checkpoint();
+    } else {
+        source.scan_queue.nudge();
+    }
+}

@@ -1,0 +1,93 @@
+//! Turns changes of the store into a segment, and leaves out a file that crashes the server whenever it is indexed.
+//!
+//! A panic is caught, and blamed on the file at hand. A stack overflow or a lack of memory ends the process, so the
+//! file at hand is also noted on disk, where the next start finds it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use ymem_index::{Built, Shard};
+use ymem_model::time::now_seconds;
+use ymem_store::{Change, StoreError};
+
+use super::crash_marker::Marker;
+use super::error::DataResult;
+use super::{Source, SourceData};
+
+/// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
+pub const MAX_CRASHES: u32 = 3;
+pub const CRASHED: &str = "indexing it crashed ymem; change it, or try again with `ymem-config reindex --full`";
+/// Writing a segment can take much memory only if it has a file larger than this.
+const LARGE_TEXT_BYTES: usize = 1 << 20;
+
+/// `revision` names each change's file within the shard. `None` if there is nothing to add, or the server is stopping.
+pub(super) fn build(
+    source: &Source,
+    data: &SourceData,
+    shard: &Shard,
+    changes: &[Change],
+    revision: &dyn Fn(&Change) -> u64,
+) -> DataResult<Option<Built>> {
+    let mut wanted: Vec<&Change> =
+        changes.iter().filter(|change| change.served && change.crashes < MAX_CRASHES).collect();
+    while !wanted.is_empty() {
+        let mut marker = Marker::new(data.dir());
+        let attempt = catch_unwind(AssertUnwindSafe(|| try_build(source, data, shard, &wanted, revision, &mut marker)));
+        match (attempt, marker.text) {
+            (Ok(built), _) => return built,
+            (Err(_), None) => return Err(std::io::Error::other("indexing failed unexpectedly").into()),
+            (Err(_), Some(text)) => {
+                data.store.change(now_seconds(), |changes| changes.count_crashes(text, MAX_CRASHES))?;
+                wanted.retain(|change| change.document.text != text);
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn try_build(
+    source: &Source,
+    data: &SourceData,
+    shard: &Shard,
+    changes: &[&Change],
+    revision: &dyn Fn(&Change) -> u64,
+    marker: &mut Marker,
+) -> DataResult<Option<Built>> {
+    let reader = data.store.reader()?;
+    let mut builder = shard.builder()?;
+    for &change in changes {
+        if source.is_stopping() {
+            return Ok(None);
+        }
+        let document = &change.document;
+        marker.set(Some(document.text));
+        let text = match reader.text(document.text, 0..document.bytes) {
+            // The file has changed again, and that change comes later in the log.
+            Err(StoreError::Erased) => continue,
+            text => text?,
+        };
+        #[cfg(test)]
+        assert!(text != POISON);
+        let records = source.context.records;
+        let syntax = records.syntax_of(&document.path, document.extractor, shard.index_settings().memory);
+        builder.add(&ymem_index::File {
+            labels: &|outline| records.labels_of(&document.path, syntax, outline),
+            path: &document.path,
+            text: &text,
+            syntax,
+            mtime_ns: document.stat.mtime_ns,
+            text_id: document.text.0,
+            revision: revision(change),
+        })?;
+    }
+    let large = changes.iter().map(|change| &change.document).filter(|document| document.bytes > LARGE_TEXT_BYTES);
+    marker.set(large.max_by_key(|document| document.bytes).map(|document| document.text));
+    let built = builder.finish()?;
+    for change in changes.iter().filter(|change| change.crashes > 0) {
+        data.store.change(now_seconds(), |changes| changes.forget_crashes(Some(change.document.text)))?;
+    }
+    Ok(Some(built))
+}
+
+#[cfg(test)]
+/// Indexing a file with this text panics.
+pub const POISON: &str = "poison";

@@ -1,0 +1,143 @@
+//! Which stored data belongs to which source.
+//!
+//! Data has an internal id and follows its folder: a source finds it by `dir`, or at a new address by
+//! its files, and never by name alone. The data of a source that left the config is kept for a while.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use ymem_config::SourceConfig;
+use ymem_index::IndexSettings;
+use ymem_model::time::now_seconds;
+
+use super::error::DataResult;
+use super::{PersistedState, SourceData};
+
+const KEEP_SECONDS: i64 = 30 * 86_400;
+
+pub struct Catalog {
+    root: PathBuf,
+    entries: Mutex<Vec<Entry>>,
+}
+
+struct Entry {
+    id: String,
+    persisted: PersistedState,
+    in_use: bool,
+    /// A search or a merge may hold it open after its source has left.
+    open: Weak<SourceData>,
+}
+
+impl Catalog {
+    pub fn open(data_dir: &Path) -> Result<Self, String> {
+        let root = data_dir.join("sources");
+        let listed = std::fs::create_dir_all(&root).and_then(|()| std::fs::read_dir(&root));
+        let mut entries = Vec::new();
+        for folder in listed.map_err(|error| format!("cannot use {}: {error}", root.display()))?.flatten() {
+            if folder.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let id = folder.file_name().to_string_lossy().into_owned();
+                entries.push(Entry {
+                    persisted: PersistedState::load(&folder.path())?,
+                    id,
+                    in_use: false,
+                    open: Weak::new(),
+                });
+            }
+        }
+        Ok(Self { root, entries: Mutex::new(entries) })
+    }
+
+    /// The data for this folder, which is new if there is none.
+    pub fn claim(&self, source: &SourceConfig, index_settings: &IndexSettings) -> DataResult<Arc<SourceData>> {
+        let mut entries = self.entries.lock();
+        let index =
+            entries.iter().position(|entry| !entry.in_use && entry.persisted.dir == source.dir).unwrap_or_else(|| {
+                let id = format!("{:016x}", fastrand::u64(..));
+                entries.push(Entry { id, persisted: PersistedState::default(), in_use: false, open: Weak::new() });
+                entries.len() - 1
+            });
+        // Even if it cannot be opened, so that it is not thrown away as unused.
+        entries[index].in_use = true;
+        entries[index].persisted.dir = source.dir.clone();
+        self.take(&mut entries[index], source, index_settings)
+    }
+
+    fn take(
+        &self,
+        entry: &mut Entry,
+        source: &SourceConfig,
+        index_settings: &IndexSettings,
+    ) -> DataResult<Arc<SourceData>> {
+        let data = match entry.open.upgrade() {
+            Some(data) => data,
+            None => Arc::new(SourceData::open(
+                &entry.id,
+                &self.root.join(&entry.id),
+                entry.persisted.clone(),
+                index_settings,
+            )?),
+        };
+        data.update_persisted(|persisted| {
+            (persisted.name, persisted.dir, persisted.left_at) = (source.name.to_string(), source.dir.clone(), None)
+        })?;
+        (entry.in_use, entry.open, entry.persisted) = (true, Arc::downgrade(&data), data.persisted());
+        Ok(data)
+    }
+
+    /// The source at `dir` has left the config.
+    pub fn release(&self, dir: &Path) {
+        for entry in self.entries.lock().iter_mut().filter(|entry| entry.in_use && entry.persisted.dir == dir) {
+            entry.in_use = false;
+            entry.open.upgrade().inspect(|data| entry.persisted = data.persisted());
+        }
+    }
+
+    /// The ids and folders of data that no source uses, and whether each was last called `name`. Those that were come first.
+    pub fn unused(&self, name: &str) -> Vec<(String, PathBuf, bool)> {
+        let entries = self.entries.lock();
+        let mut unused: Vec<&Entry> = entries.iter().filter(|entry| !entry.in_use).collect();
+        unused.sort_by_key(|entry| (entry.persisted.name != name, std::cmp::Reverse(entry.persisted.left_at)));
+        unused
+            .into_iter()
+            .map(|entry| (entry.id.clone(), self.root.join(&entry.id), entry.persisted.name == name))
+            .collect()
+    }
+
+    /// Gives `source` the unused data `id` in place of `empty`, which is deleted. `None` if another source took it first.
+    pub fn exchange(
+        &self,
+        empty: &SourceData,
+        id: &str,
+        source: &SourceConfig,
+        index_settings: &IndexSettings,
+    ) -> DataResult<Option<Arc<SourceData>>> {
+        let mut entries = self.entries.lock();
+        let Some(entry) = entries.iter_mut().find(|entry| entry.id == id && !entry.in_use) else { return Ok(None) };
+        let _ = std::fs::remove_dir_all(self.root.join(&empty.id));
+        let data = self.take(entry, source, index_settings)?;
+        entries.retain(|entry| entry.id != empty.id);
+        Ok(Some(data))
+    }
+
+    /// Starts the clock on unused data, and deletes what has been kept long enough.
+    pub fn sweep(&self) {
+        let now = now_seconds();
+        self.entries.lock().retain_mut(|entry| {
+            let dir = self.root.join(&entry.id);
+            match entry.persisted.left_at {
+                _ if entry.in_use => true,
+                Some(left_at) => now - left_at < KEEP_SECONDS || std::fs::remove_dir_all(dir).is_err(),
+                None => {
+                    entry.persisted.left_at = Some(now);
+                    // If this fails, the data is only kept longer.
+                    let _ = match entry.open.upgrade() {
+                        Some(data) => data.update_persisted(|persisted| persisted.left_at = Some(now)),
+                        None => entry.persisted.save(&dir).map_err(Into::into),
+                    };
+                    true
+                }
+            }
+        });
+    }
+}

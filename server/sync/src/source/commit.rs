@@ -1,0 +1,75 @@
+//! The one way by which a file enters or leaves a store, for scans, the document backlog and writes alike.
+
+use super::fetched::Fetched;
+use super::{DataResult, Source, SourceData};
+use ymem_model::split;
+use ymem_model::time::now_seconds;
+use ymem_store::{Identity, Put};
+
+/// What was learnt about one path.
+pub enum Update<'a> {
+    Put(&'a Fetched),
+    Remove(&'a str),
+    /// The file is taken to be unchanged, though it has a new change time or inode.
+    SetIdentity(&'a str, Identity),
+}
+
+/// What became of an [`Update`].
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Applied {
+    New,
+    Changed,
+    Removed,
+    /// The store serves what it served before.
+    Unchanged,
+    /// The document's text is not known yet, so nothing was stored.
+    NeedsExtraction,
+    /// A write has changed the file since it was looked at, so nothing was stored.
+    Overtaken,
+}
+
+/// Applies all `updates` in one transaction, and says what became of each. `is_overtaken` tells whether a write has
+/// claimed a path since the caller looked at it. The shard follows with `catch_up`.
+pub fn commit(
+    source: &Source,
+    data: &SourceData,
+    updates: &[Update<'_>],
+    is_overtaken: impl Fn(&str) -> bool,
+) -> DataResult<Vec<Applied>> {
+    for update in updates {
+        if let Update::Put(file) = update {
+            file.store_text_if_large(&data.store)?;
+        }
+    }
+    let applied = data.store.change(now_seconds(), |changes| {
+        // The rules and the writes are asked under the store's lock, so that neither can slip in before the commit.
+        let settings = source.settings();
+        let is_admitted = |path: &str| {
+            let (dir, name) = split(path);
+            settings.rules.against_path(dir, name).is_none()
+        };
+        let apply = |update: &Update<'_>| {
+            Ok(match *update {
+                Update::Put(file) if is_overtaken(&file.path) => Applied::Overtaken,
+                Update::Remove(path) | Update::SetIdentity(path, _) if is_overtaken(path) => Applied::Overtaken,
+                Update::Put(file) if !is_admitted(&file.path) => Applied::Unchanged,
+                Update::Put(file) => match file.put(changes)? {
+                    Some(Put::New) => Applied::New,
+                    Some(Put::Changed) => Applied::Changed,
+                    Some(Put::Same) => Applied::Unchanged,
+                    None => Applied::NeedsExtraction,
+                },
+                Update::Remove(path) => {
+                    let was_served = changes.remove(path)?;
+                    if was_served { Applied::Removed } else { Applied::Unchanged }
+                }
+                Update::SetIdentity(path, identity) => {
+                    changes.set_identity(path, identity)?;
+                    Applied::Unchanged
+                }
+            })
+        };
+        updates.iter().map(apply).collect()
+    })?;
+    Ok(applied)
+}

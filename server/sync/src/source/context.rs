@@ -1,0 +1,59 @@
+//! What all the sources of a server share.
+
+use parking_lot::Mutex;
+#[cfg(not(test))]
+pub(super) use ymem_backend::Sandbox;
+use ymem_backend::Watcher;
+#[cfg(test)]
+pub(super) use ymem_backend::fake::Sandbox;
+use ymem_model::Role;
+use ymem_store::History;
+
+use super::catalog::Catalog;
+use super::labels::RecordIndexing;
+use super::permits::CpuPermits;
+use super::scan_limiter::ScanLimiter;
+
+pub struct Context {
+    pub catalog: Catalog,
+    pub history: History,
+    /// One is held for each thread that indexes in bulk.
+    pub permits: CpuPermits,
+    /// One is held for each document that is being parsed.
+    pub extractors: CpuPermits,
+    /// One is held for each document that OCR is reading.
+    pub recognisers: CpuPermits,
+    /// One is held from before a scan reads a large note until it has stored it.
+    pub large_notes: CpuPermits,
+    /// Extractor processes between two documents.
+    pub sandboxes: Mutex<Vec<Sandbox>>,
+    pub scan_limiter: ScanLimiter,
+    pub watcher: Option<Watcher>,
+    pub role: Role,
+    pub records: RecordIndexing,
+}
+
+impl Context {
+    pub fn new(
+        catalog: Catalog,
+        history: History,
+        watcher: Option<Watcher>,
+        role: Role,
+        records: RecordIndexing,
+    ) -> Self {
+        let (permits, extractors, recognisers) = (CpuPermits::per_core(), CpuPermits::per_core(), CpuPermits::new(1));
+        Self {
+            catalog,
+            history,
+            permits,
+            extractors,
+            recognisers,
+            large_notes: CpuPermits::per_core(),
+            sandboxes: Mutex::default(),
+            scan_limiter: Default::default(),
+            watcher,
+            role,
+            records,
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! A source's data on local disk: its store, its shard and its persisted state.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+
+use crate::rules::Rules;
+use crate::source::PersistedState;
+use arc_swap::{ArcSwap, ArcSwapOption};
+use parking_lot::{Mutex, MutexGuard};
+use ymem_index::{IndexSettings, Shard};
+use ymem_model::time::now_seconds;
+use ymem_semantic::Vectors;
+use ymem_store::{Store, StoreError};
+
+use super::error::DataResult;
+
+const STORE_FILE: &str = "store.db";
+const SHARD_PREFIX: &str = "shard-";
+
+pub struct SourceData {
+    pub id: String,
+    pub store: Store,
+    /// Held while changes are replayed into the served shard, and while it is replaced.
+    pub indexing: Mutex<()>,
+    /// The paths that the served shard has indexed before their turn, each with that change's number.
+    /// Held during every commit to that shard, and while it is replaced.
+    pub ahead: Mutex<HashMap<String, u64>>,
+    pub store_damaged: AtomicBool,
+    pub shard_damaged: AtomicBool,
+    /// Reading the shard has panicked, so its checksums are to be verified.
+    pub shard_suspect: AtomicBool,
+    /// The served shard was lost, and has not caught up with the store yet.
+    pub refilling: AtomicBool,
+    /// The time of the last commit, or 0.
+    pub built_at: AtomicI64,
+    /// Damage that was found and dealt with.
+    pub warnings: Mutex<Vec<String>>,
+    /// Once a model is loaded, if the source is searched by meaning.
+    pub vectors: ArcSwapOption<Vectors>,
+    /// Held while the vectors are added to or replaced.
+    pub embedding: Mutex<()>,
+    dir: PathBuf,
+    shard: ArcSwap<Shard>,
+    persisted: Mutex<PersistedState>,
+    /// Held while the persisted state is written, which readers of it must not wait for. True if the last write failed.
+    unsaved: Mutex<bool>,
+}
+
+impl SourceData {
+    /// Creates what is missing and replaces what is damaged. Costs the same whatever the source's size.
+    pub fn open(
+        id: &str,
+        dir: &Path,
+        mut persisted: PersistedState,
+        index_settings: &IndexSettings,
+    ) -> DataResult<Self> {
+        std::fs::create_dir_all(dir)?;
+        let mut warnings = Vec::new();
+        let store = match Self::open_store(dir) {
+            Err(StoreError::Damaged(_)) => {
+                warnings.push(Self::set_store_aside(dir)?);
+                Self::open_store(dir)
+            }
+            opened => opened,
+        }?;
+        // If they cannot be counted, as on a full disk, the next start counts them.
+        let _ = super::crash_marker::count_crashes(dir, &store);
+        persisted.complete &= store.counts().seq > 0 || warnings.is_empty();
+
+        // A rebuild deletes the old shard only when the new one is complete, so the oldest sound one is the one to serve.
+        let mut served = None;
+        for (_, folder) in ymem_config::numbered_folders(dir, SHARD_PREFIX)? {
+            match served.is_none().then(|| Shard::open(&folder, store.epoch())) {
+                Some(Ok(Some(shard))) if shard.furthest_change() <= store.counts().seq => served = Some(shard),
+                unusable => {
+                    if let Some(Err(error)) = unusable {
+                        warnings.push(format!("{error}, and was rebuilt from the stored text"));
+                    }
+                    std::fs::remove_dir_all(folder)?;
+                }
+            }
+        }
+        warnings.iter().for_each(|warning| tracing::warn!(source = persisted.name, "{warning}"));
+        let committed = served
+            .as_ref()
+            .and_then(|shard| std::fs::metadata(shard.dir().join("meta.json")).and_then(|meta| meta.modified()).ok());
+        Ok(Self {
+            id: id.to_owned(),
+            indexing: Mutex::default(),
+            ahead: Mutex::default(),
+            vectors: ArcSwapOption::empty(),
+            embedding: Mutex::default(),
+            store_damaged: AtomicBool::new(false),
+            shard_damaged: AtomicBool::new(false),
+            shard_suspect: AtomicBool::new(false),
+            refilling: AtomicBool::new(served.is_none() && store.counts().seq > 0),
+            built_at: AtomicI64::new(
+                committed.and_then(|time| jiff::Timestamp::try_from(time).ok()).map_or(0, |time| time.as_second()),
+            ),
+            warnings: Mutex::new(warnings),
+            shard: ArcSwap::from_pointee(served.map_or_else(|| new_shard(dir, index_settings, &store), Ok)?),
+            store,
+            dir: dir.to_owned(),
+            persisted: Mutex::new(persisted),
+            unsaved: Mutex::new(false),
+        })
+    }
+
+    pub fn open_store(dir: &Path) -> ymem_store::Result<Store> {
+        Store::open(&dir.join(STORE_FILE))
+    }
+
+    /// Returns the warning to show.
+    pub fn set_store_aside(dir: &Path) -> DataResult<String> {
+        let aside = ymem_store::set_aside(&dir.join(STORE_FILE), now_seconds())?;
+        Ok(format!(
+            "the store was damaged and was started afresh from the source's files; the old one is {}",
+            aside.display()
+        ))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn shard(&self) -> Arc<Shard> {
+        self.shard.load_full()
+    }
+
+    /// An empty shard that is not served yet.
+    pub fn new_shard(&self, index_settings: &IndexSettings) -> DataResult<Shard> {
+        new_shard(&self.dir, index_settings, &self.store)
+    }
+
+    /// Searches in flight keep the old one's files mapped.
+    pub fn serve(&self, shard: Arc<Shard>, mut ahead: MutexGuard<'_, HashMap<String, u64>>) {
+        let old = self.shard.swap(shard);
+        ahead.clear();
+        drop(ahead);
+        self.built_at.store(now_seconds(), Ordering::Relaxed);
+        old.close_writer();
+        // Whatever cannot be deleted now goes at the next start, provided that it cannot be opened.
+        let _ = std::fs::remove_file(old.dir().join("meta.json"));
+        let _ = std::fs::remove_dir_all(old.dir());
+    }
+
+    /// How many changes of the store are not searchable yet.
+    pub fn lag(&self) -> u64 {
+        self.store.counts().seq.saturating_sub(self.shard.load().snapshot().seq)
+    }
+
+    pub fn is_refilling(&self) -> bool {
+        self.refilling.load(Ordering::Relaxed) || self.shard_damaged.load(Ordering::Relaxed)
+    }
+
+    pub fn persisted(&self) -> PersistedState {
+        self.with_persisted(PersistedState::clone)
+    }
+
+    pub fn with_persisted<T>(&self, read: impl FnOnce(&PersistedState) -> T) -> T {
+        read(&self.persisted.lock())
+    }
+
+    /// Takes effect even if it cannot be saved. Writes nothing if nothing changed.
+    pub fn update_persisted(&self, change: impl FnOnce(&mut PersistedState)) -> DataResult<()> {
+        let mut unsaved = self.unsaved.lock();
+        let mut next = self.persisted();
+        change(&mut next);
+        if std::mem::replace(&mut *self.persisted.lock(), next.clone()) != next || *unsaved {
+            *unsaved = true;
+            next.save(&self.dir)?;
+            *unsaved = false;
+        }
+        Ok(())
+    }
+
+    /// Brings the file table in line with `rules`, and says whether they were new to it.
+    pub fn apply_rules(&self, rules: &Rules) -> DataResult<bool> {
+        let (fingerprint, reader) = (rules.fingerprint(), self.store.reader()?);
+        let old_limit = reader.note("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());
+        let is_new = reader.note("rules")?.as_ref() != Some(&fingerprint);
+        if is_new || old_limit != Some(rules.max_file_bytes) {
+            self.store.change(now_seconds(), |changes| {
+                changes.apply_rules(|dir, name| rules.against_path(dir, name).is_none())?;
+                if let Some(old_limit) = old_limit.filter(|&limit| limit != rules.max_file_bytes) {
+                    changes.reread_larger_than(old_limit.min(rules.max_file_bytes))?;
+                }
+                changes.set_note("max_file_bytes", &rules.max_file_bytes.to_string())?;
+                changes.set_note("rules", &fingerprint)
+            })?;
+        }
+        Ok(is_new)
+    }
+}
+
+fn new_shard(dir: &Path, index_settings: &IndexSettings, store: &Store) -> DataResult<Shard> {
+    let number = ymem_config::numbered_folders(dir, SHARD_PREFIX)?.last().map_or(1, |(number, _)| number + 1);
+    Ok(Shard::create(&dir.join(format!("{SHARD_PREFIX}{number}")), index_settings.clone(), store.epoch())?)
+}

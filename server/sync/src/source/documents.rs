@@ -1,0 +1,186 @@
+//! The threads that work through a source's backlogs: each reads a document, has a child process parse it, and
+//! stores the text.
+
+use std::time::{Duration, Instant};
+
+use crate::source::commit::{Applied, Update, commit};
+use crate::source::indexing::catch_up;
+use ymem_backend::{Extracted, FaultKind, Limits, Session};
+use ymem_extract::{Method, Problem};
+
+use super::backlog::{DocumentJob, Stage};
+use super::context::Sandbox;
+use super::error::DataResult;
+use super::{
+    CpuPermits, Fetched, MountCheck, ReadWatch, ScanRequest, Source, SourceData, merge_in_background,
+    release_freed_memory, yield_to_searches,
+};
+
+const COMMIT_EVERY: Duration = Duration::from_secs(2);
+/// OCR takes seconds a page, so it gets this many times `extract_timeout`.
+const OCR_TIMEOUT_FACTOR: u32 = 30;
+const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
+
+/// What reading one document came to, however far it got.
+#[derive(Default)]
+struct Report {
+    bytes_read: usize,
+    /// The source did not open.
+    is_unreachable: bool,
+}
+
+/// All sources share these. One is held from before a document is read until its text is stored, so the memory
+/// for documents does not grow with the number of sources.
+fn permits(source: &Source, stage: Stage) -> &CpuPermits {
+    if stage == Stage::Ocr { &source.context.recognisers } else { &source.context.extractors }
+}
+
+pub fn enqueue(source: &Source, stage: Stage, jobs: impl IntoIterator<Item = DocumentJob>) {
+    let start_thread = || {
+        let Some(shared) = source.this.upgrade() else { return false };
+        let thread = std::thread::Builder::new().name("documents".into());
+        thread.spawn(move || work_through(&shared, stage)).is_ok()
+    };
+    source.backlog(stage).add(jobs, permits(source, stage).capacity, start_thread);
+}
+
+/// Queues the scans and images that OCR has not read, if the source asks for that.
+pub fn queue_pictures(source: &Source, data: &SourceData) -> DataResult<()> {
+    let wanted = source.settings().source.ocr && source.context.role != ymem_model::Role::Command;
+    let mut pictures = if wanted { data.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
+    pictures.retain(|document| document.problem.as_deref().is_some_and(Problem::invites_ocr));
+    let is_missing = !pictures.is_empty() && !ymem_extract::ocr_is_installed();
+    source.runtime.lock().lacks_ocr = is_missing;
+    if !is_missing {
+        enqueue(
+            source,
+            Stage::Ocr,
+            pictures.into_iter().map(|document| DocumentJob { file: document.path.clone(), path: document.path }),
+        );
+    }
+    Ok(())
+}
+
+fn work_through(source: &Source, stage: Stage) {
+    yield_to_searches();
+    let backlog = source.backlog(stage);
+    // The first documents become searchable soon, and later ones in larger commits.
+    let mut commit_at = Instant::now() + COMMIT_EVERY / 4;
+    loop {
+        while let Some(job) = backlog.take().filter(|_| !source.is_stopping()) {
+            work_on(source, &job, stage);
+            backlog.finish(&job);
+            if Instant::now() > commit_at
+                && let Ok(data) = source.data()
+            {
+                let _ = source.report(catch_up(source, &data));
+                commit_at = Instant::now() + COMMIT_EVERY;
+            }
+        }
+        if let Ok(data) = source.data() {
+            let _ = source.report(catch_up(source, &data));
+            commit_at = Instant::now() + COMMIT_EVERY;
+            merge_in_background(data.shard());
+            if stage == Stage::Extraction {
+                let _ = source.report(queue_pictures(source, &data));
+            }
+        }
+        if backlog.retire_thread(source.is_stopping()) {
+            break;
+        }
+    }
+    source.context.sandboxes.lock().clear();
+    source.scan_queue.nudge();
+}
+
+fn work_on(source: &Source, job: &DocumentJob, stage: Stage) {
+    let permit = permits(source, stage).acquire_one();
+    let mut report = Report::default();
+    read_document(source, job, stage, &mut report);
+    if report.bytes_read > LARGE_DOCUMENT_BYTES {
+        // Each thread has a heap of its own, and every source has its threads.
+        release_freed_memory();
+    }
+    drop(permit);
+    if report.is_unreachable {
+        // The scan takes the source offline, so that the other documents do not each wait for it.
+        let (scanned, _) = source.scan_queue.request(ScanRequest::default());
+        let _ = scanned.recv();
+    }
+}
+
+/// A file that cannot be read now is listed, and left to the next scan.
+fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut Report) -> Option<()> {
+    let settings = source.settings();
+    let watch = source.path_locks.watch(&job.file);
+    let store = |file: &Fetched| store_document(source, file, Some(&watch));
+    let content = {
+        let mut session = open_unchanged(source, &job.path, report)?;
+        if !source.path_locks.begin_read(&job.file) {
+            return None;
+        }
+        let content = session.read(&job.file, settings.rules.max_file_bytes);
+        source.path_locks.end_read(&job.file);
+        if let Err(fault) = &content
+            && fault.kind != FaultKind::NotFound
+        {
+            source.runtime.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"));
+        }
+        content.ok()?
+    };
+    report.bytes_read = content.bytes.as_ref().map_or(0, Vec::len);
+    let mut file = Fetched::new(job.path.clone(), content);
+    // What OCR has read stays, even when the file moves or the setting is turned off.
+    let plain = std::mem::replace(&mut file.method, Method::Ocr);
+    if plain != Method::Text && store(&file)? {
+        return Some(());
+    }
+    if stage == Stage::Extraction || plain == Method::Text {
+        file.method = plain;
+        if store(&file)? {
+            return Some(());
+        }
+    }
+    file.extracted = Some(extract(source, &file, Some(stage))?);
+    // That can take minutes, in which the file may have changed or gone.
+    if open_unchanged(source, &job.path, report)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
+        store(&file)?;
+    } else {
+        source.recheck_later([job.path.clone()]);
+    }
+    Some(())
+}
+
+/// A session, if the source is still what the last scan saw.
+fn open_unchanged(source: &Source, path: &str, report: &mut Report) -> Option<Box<dyn Session>> {
+    let opened =
+        (!source.state_snapshot().blocks(path)).then(|| source.backend.open(source.settings().io_timeout()))?;
+    let session = opened.inspect_err(|_| report.is_unreachable = true).ok()?;
+    let root_identity = source.data().ok()?.persisted().root_identity?;
+    (root_identity.check(session.root()) == MountCheck::Same).then_some(session)
+}
+
+/// Stores one file, unless a write has overtaken its `watch`. False if it must be extracted first, and `None` on a fault.
+pub fn store_document(source: &Source, file: &Fetched, watch: Option<&ReadWatch>) -> Option<bool> {
+    let data = source.data().ok()?;
+    let is_overtaken = || watch.is_some_and(ReadWatch::is_overtaken);
+    let committed = commit(source, &data, &[Update::Put(file)], |_| is_overtaken());
+    if file.content.unsettled || is_overtaken() {
+        source.recheck_later([file.path.clone()]);
+    }
+    let applied = source.report(committed).ok()?;
+    Some(applied != [Applied::NeedsExtraction])
+}
+
+/// With no `stage`, the child process is not kept for the next document.
+pub fn extract(source: &Source, file: &Fetched, stage: Option<Stage>) -> Option<Extracted> {
+    let (config, context) = (source.settings().config.clone(), &source.context);
+    let time =
+        Duration::from_secs(config.extract_timeout) * if stage == Some(Stage::Ocr) { OCR_TIMEOUT_FACTOR } else { 1 };
+    let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));
+    let mut sandbox = source.report(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
+    let limits = Limits { time, memory_mb: config.extract_memory_mb };
+    let extracted = sandbox.extract(file.content.bytes.as_deref()?, file.method, limits, &|| source.is_stopping());
+    context.sandboxes.lock().extend(stage.map(|_| sandbox));
+    extracted
+}

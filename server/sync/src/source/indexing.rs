@@ -1,0 +1,238 @@
+//! Derives the shard from the store: replaying changes, and rebuilding.
+//!
+//! Nothing here touches the source, so all of it works offline.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use crate::source::building::build;
+use ymem_index::{Built, Commit, Shard};
+use ymem_model::time::now_seconds;
+use ymem_store::Change;
+
+use super::error::DataResult;
+use super::threads::{release_freed_memory, yield_to_searches};
+use super::{Source, SourceData};
+
+/// How much text one thread indexes for one commit. It bounds memory.
+pub const BATCH_BYTES: usize = 6 << 20;
+/// What a file costs beyond its text.
+const FILE_BYTES: usize = 512;
+/// So few changes are indexed without waiting for a permit.
+const SMALL_LAG: u64 = 64;
+/// A write indexes other files' changes with its own only if they have less text than this.
+const SMALL_LAG_BYTES: usize = 128 << 10;
+/// How long a write waits for a commit that is under way.
+const LONGEST_WAIT: Duration = Duration::from_millis(60);
+/// Merging is put off until a refresh ends, unless it leaves this many segments.
+const MANY_SEGMENTS: usize = 64;
+
+/// Makes everything that is in the store now searchable.
+pub fn catch_up(source: &Source, data: &SourceData) -> DataResult<()> {
+    let target = data.store.counts().seq;
+    while data.shard().snapshot().seq < target && !source.is_stopping() {
+        let is_small = small_backlog(data, &[])?.is_some();
+        let permit = (!is_small).then(|| source.context.permits.acquire_free());
+        let _indexing = data.indexing.lock();
+        let shard = data.shard();
+        if shard.snapshot().seq < target {
+            replay_batch(source, data, &shard, permit.as_ref().map_or(1, |permit| permit.threads))?;
+        }
+        if shard.snapshot().segment_count() >= MANY_SEGMENTS {
+            merge_in_background(shard);
+        }
+    }
+    data.refilling.fetch_and(source.is_stopping(), Ordering::Relaxed);
+    Ok(())
+}
+
+/// Makes what was just stored for `paths` searchable. It waits for no bulk work: if the log has much before
+/// these changes, they are indexed at once, and again when their turn comes.
+pub fn index_written(source: &Source, data: &SourceData, paths: &[String]) -> DataResult<()> {
+    if paths.len() > SMALL_LAG as usize {
+        return catch_up(source, data);
+    }
+    let small_backlog = || small_backlog(data, paths);
+    let target = data.store.counts().seq;
+    // Writes that waited for the lock together are committed together, by the first of them.
+    if small_backlog()?.is_some()
+        && let Some(_indexing) = data.indexing.try_lock_for(LONGEST_WAIT)
+    {
+        if data.shard().snapshot().seq >= target {
+            return Ok(());
+        }
+        if let Some(changes) = small_backlog()? {
+            return replay(source, data, &data.shard(), &[&changes], target);
+        }
+    }
+    while !index_ahead(source, data, paths)? && !source.is_stopping() {}
+    Ok(())
+}
+
+/// The changes that the served shard lacks, if they are few, and short apart from those of `paths`.
+fn small_backlog(data: &SourceData, paths: &[String]) -> DataResult<Option<Vec<Change>>> {
+    let changes = data.store.reader()?.changes_after(data.shard().snapshot().seq, SMALL_LAG as usize + 1)?;
+    let others = changes.iter().filter(|change| !paths.contains(&change.document.path));
+    let is_small = changes.len() <= SMALL_LAG as usize && others.map(cost).sum::<usize>() <= SMALL_LAG_BYTES;
+    Ok(is_small.then_some(changes))
+}
+
+/// False if the shard was replaced in the meantime, and nothing was committed.
+fn index_ahead(source: &Source, data: &SourceData, paths: &[String]) -> DataResult<bool> {
+    let (shard, reader) = (data.shard(), data.store.reader()?);
+    let mut changes = Vec::new();
+    for path in paths.iter().collect::<BTreeSet<_>>() {
+        changes.extend(reader.last_change(path)?.filter(|change| change.seq > shard.snapshot().seq));
+    }
+    // In its turn a change gets its own number as its revision, so these must be others.
+    let salt = fastrand::u64(..) | 1 << 63;
+    let revision = |change: &Change| change.seq ^ salt;
+    let built = build(source, data, &shard, &changes, &revision).inspect_err(|_| shard.discard_unfinished())?;
+
+    let mut ahead = data.ahead.lock();
+    if !Arc::ptr_eq(&shard, &data.shard()) || source.is_stopping() {
+        return Ok(false);
+    }
+    let seq = shard.snapshot().seq;
+    let is_news = |change: &&Change| change.seq > seq.max(ahead.get(&change.document.path).copied().unwrap_or(0));
+    let (news, outdated): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(is_news);
+    let Some(last) = news.iter().map(|change| change.seq).max() else { return Ok(true) };
+    let commit = Commit {
+        replaced: news.iter().map(|change| change.document.path.as_str()).collect(),
+        segments: built.into_iter().collect(),
+        withdrawn: outdated.into_iter().map(revision).collect(),
+        seq,
+        ahead: last,
+    };
+    shard.commit(commit).inspect_err(|_| shard.discard_unfinished())?;
+    ahead.extend(news.iter().map(|change| (change.document.path.clone(), change.seq)));
+    data.built_at.store(now_seconds(), Ordering::Relaxed);
+    source.recheck_later(paths.iter().cloned());
+    Ok(true)
+}
+
+/// Builds a new shard while the old one keeps answering.
+pub fn rebuild(source: &Source, data: &SourceData) -> DataResult<()> {
+    let shard = Arc::new(data.new_shard(&source.settings().index_settings)?);
+    let served = fill_and_serve(source, data, &shard);
+    if !matches!(served, Ok(true)) {
+        shard.close_writer();
+        let _ = std::fs::remove_dir_all(shard.dir());
+    }
+    served.map(drop)
+}
+
+/// False if the server is stopping.
+fn fill_and_serve(source: &Source, data: &SourceData, shard: &Arc<Shard>) -> DataResult<bool> {
+    let lag = || data.store.counts().seq - shard.snapshot().seq;
+    while lag() > SMALL_LAG && !source.is_stopping() {
+        source.runtime.lock().progress.get_or_insert_default().files_to_index = lag();
+        replay_batch(source, data, shard, source.context.permits.acquire_free().threads)?;
+    }
+    let _indexing = data.indexing.lock();
+    while !source.is_stopping() {
+        if lag() > 0 {
+            replay_batch(source, data, shard, 1)?;
+        }
+        shard.snapshot().warm()?;
+        // With this held, no write can become searchable in the old shard alone.
+        let ahead = data.ahead.lock();
+        if shard.snapshot().seq >= data.shard().furthest_change() && !source.is_stopping() {
+            data.serve(shard.clone(), ahead);
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Commits the next changes that `shard` lacks, as one segment for each thread.
+fn replay_batch(source: &Source, data: &SourceData, shard: &Shard, threads: usize) -> DataResult<()> {
+    let store = &data.store;
+    let newest = store.counts().seq;
+    let mut changes = store.reader()?.changes_after(shard.snapshot().seq, threads * BATCH_BYTES / FILE_BYTES / 2)?;
+    // A little over is better than a commit for the remainder.
+    let total = changes.iter().map(cost).sum::<usize>();
+    let share = (if total < threads * BATCH_BYTES * 5 / 4 { total.div_ceil(threads) } else { BATCH_BYTES })
+        .max(BATCH_BYTES / 8);
+    let (mut ends, mut filled) = (Vec::new(), 0);
+    for (index, change) in changes.iter().enumerate() {
+        filled += cost(change);
+        if ends.len() < threads && (filled >= share || index + 1 == changes.len()) {
+            ends.push(index + 1);
+            filled = 0;
+        }
+    }
+    changes.truncate(ends.last().copied().unwrap_or(0));
+    let groups: Vec<&[Change]> = [0].iter().chain(&ends).zip(&ends).map(|(&from, &to)| &changes[from..to]).collect();
+    let replayed = replay(source, data, shard, &groups, newest);
+    if total > BATCH_BYTES / 8 {
+        release_freed_memory();
+    }
+    replayed
+}
+
+/// Commits the next changes of the log, with a thread for each group. With none, the shard has reached `newest`.
+pub(super) fn replay(
+    source: &Source,
+    data: &SourceData,
+    shard: &Shard,
+    groups: &[&[Change]],
+    newest: u64,
+) -> DataResult<()> {
+    let build = |group: &[Change]| build(source, data, shard, group, &|change| change.seq);
+    let built: DataResult<Vec<Option<Built>>> = std::thread::scope(|scope| {
+        let others: Vec<_> = groups.iter().skip(1).map(|group| scope.spawn(|| build(group))).collect();
+        let own = groups.first().map(|group| build(group));
+        let joined =
+            others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        own.into_iter().chain(joined).collect()
+    });
+    let built = built.inspect_err(|_| shard.discard_unfinished())?;
+    if source.is_stopping() {
+        return Ok(());
+    }
+
+    let is_served = std::ptr::eq(shard, &*data.shard());
+    let mut ahead = is_served.then(|| data.ahead.lock());
+    let furthest = shard.furthest_change();
+    let mut commit = Commit { segments: built.into_iter().flatten().collect(), seq: newest, ..Commit::default() };
+    for change in groups.iter().copied().flatten() {
+        let path = change.document.path.as_str();
+        if ahead.as_ref().and_then(|ahead| ahead.get(path)).is_some_and(|&later| later > change.seq) {
+            commit.withdrawn.push(change.seq);
+        } else if change.first_seq <= furthest {
+            // Looking for a path costs a step for each segment, which a first index can do without.
+            commit.replaced.push(path);
+        }
+        commit.seq = change.seq;
+    }
+    let reached = commit.seq;
+    shard.commit(commit).inspect_err(|_| shard.discard_unfinished())?;
+    if let Some(ahead) = &mut ahead {
+        ahead.retain(|_, seq| *seq > reached);
+        data.built_at.store(now_seconds(), Ordering::Relaxed);
+    }
+    Ok(())
+}
+
+/// About what it takes to index a change, in bytes of text.
+fn cost(change: &Change) -> usize {
+    if change.served { change.document.bytes + FILE_BYTES } else { 0 }
+}
+
+/// A merge that fails loses nothing: its segments stay as they were.
+pub fn merge_in_background(shard: Arc<Shard>) {
+    if shard.wants_merge() {
+        let merge = move || {
+            yield_to_searches();
+            if let Err(error) = shard.merge() {
+                tracing::debug!(%error, "a merge failed");
+                shard.discard_unfinished();
+            }
+            release_freed_memory();
+        };
+        let _ = std::thread::Builder::new().name("merge".into()).spawn(merge);
+    }
+}

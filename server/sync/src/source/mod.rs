@@ -1,0 +1,342 @@
+//! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
+
+mod backlog;
+mod building;
+mod catalog;
+mod commit;
+mod context;
+mod cooldown;
+mod crash_marker;
+mod data;
+mod documents;
+mod error;
+mod fetched;
+mod indexing;
+mod labels;
+mod repair;
+mod scan_queue;
+mod threads;
+
+mod path_locks;
+mod permits;
+mod persisted;
+mod scan_limiter;
+mod settings;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use parking_lot::Mutex;
+use ymem_backend::{Backend, Hint, relative};
+use ymem_index::IndexError;
+use ymem_model::{Code, Refusal, Result, Role, State};
+use ymem_store::StoreError;
+
+use self::backlog::Backlog;
+pub use self::backlog::{DocumentJob, Stage};
+pub use self::building::{CRASHED, MAX_CRASHES};
+pub use self::catalog::Catalog;
+pub use self::commit::{Applied, Update, commit};
+pub use self::context::Context;
+pub use self::data::SourceData;
+pub use self::documents::{enqueue, extract, queue_pictures, store_document};
+pub use self::error::{DataError, DataResult};
+pub use self::fetched::{Fetched, file_stat, version_of};
+pub use self::indexing::{BATCH_BYTES, catch_up, index_written, merge_in_background, rebuild};
+pub use self::labels::RecordIndexing;
+pub use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
+pub use self::permits::{CpuPermits, Permit};
+pub use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
+pub use self::repair::repair;
+use self::scan_queue::ScanQueue;
+pub use self::scan_queue::{Next, ScanJob, ScanRequest, Scope, Waiter};
+pub use self::settings::Settings;
+pub use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
+pub use self::threads::{release_freed_memory, yield_to_searches};
+
+/// Longer than the coarsest mtime, so that a file read this much later is settled.
+const RECHECK_AFTER: Duration = Duration::from_millis(2500);
+
+pub struct Source {
+    pub context: Arc<Context>,
+    pub backend: Box<dyn Backend>,
+    pub runtime: Mutex<RuntimeState>,
+    pub scan_queue: ScanQueue,
+    pub path_locks: PathLocks,
+    pub cooldowns: cooldown::Cooldowns,
+    /// Other servers' locks that the last scan met.
+    pub lock_sightings: Mutex<ymem_backend::Sightings>,
+    settings: ArcSwap<Settings>,
+    /// `None` if the stored data cannot be opened; `RuntimeState::fault` says why.
+    data: ArcSwapOption<SourceData>,
+    /// By [`Stage`].
+    backlogs: [Backlog; 2],
+    this: Weak<Self>,
+    stopping: AtomicBool,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+type OnRecovery = Box<dyn Fn() + Send + Sync>;
+
+impl Source {
+    /// Touches the local disk only.
+    pub fn open(
+        context: Arc<Context>,
+        settings: Settings,
+        backend: impl FnOnce(OnRecovery) -> Box<dyn Backend>,
+    ) -> Arc<Self> {
+        let source = Arc::new_cyclic(|source: &Weak<Self>| {
+            let this = source.clone();
+            let on_recovery = move || {
+                if let Some(source) = this.upgrade() {
+                    source.scan_queue.worker_recovered();
+                }
+            };
+            Self {
+                this: source.clone(),
+                backlogs: Default::default(),
+                backend: backend(Box::new(on_recovery)),
+                scan_queue: ScanQueue::default(),
+                context,
+                runtime: Mutex::default(),
+                path_locks: PathLocks::default(),
+                cooldowns: Default::default(),
+                lock_sightings: Mutex::default(),
+                settings: ArcSwap::from_pointee(settings),
+                data: ArcSwapOption::empty(),
+                stopping: AtomicBool::new(false),
+                thread: Mutex::default(),
+            }
+        });
+        if source.context.role != Role::Command {
+            // A server checks what the last run stored against the folder.
+            source.scan_queue.look_at([String::new()], Duration::ZERO);
+        }
+        let _ = source.report(source.open_data().and_then(|data| source.apply_rules(&data)));
+        source
+    }
+
+    fn open_data(&self) -> DataResult<Arc<SourceData>> {
+        let settings = self.settings();
+        self.context.catalog.release(&settings.source.dir);
+        let data = self.context.catalog.claim(&settings.source, &settings.index_settings)?;
+        self.data.store(Some(data.clone()));
+        Ok(data)
+    }
+
+    /// No search sees the data before it is as this source may show it, without the `foreign` files.
+    pub fn adopt(&self, data: Arc<SourceData>, foreign: &[String]) -> DataResult<()> {
+        let prepare = || {
+            let removals: Vec<Update<'_>> = foreign.iter().map(|path| Update::Remove(path)).collect();
+            commit(self, &data, &removals, |_| false)?;
+            data.apply_rules(&self.settings().rules)?;
+            catch_up(self, &data)
+        };
+        let prepared = prepare();
+        self.data.store(prepared.is_ok().then(|| data.clone()));
+        prepared?;
+        // The rules may have changed meanwhile.
+        self.apply_rules(&data)
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.load_full()
+    }
+
+    pub fn name(&self) -> String {
+        self.settings.load().source.name.to_string()
+    }
+
+    pub fn data(&self) -> Result<Arc<SourceData>> {
+        self.data.load_full().ok_or_else(|| {
+            let fault =
+                self.runtime.lock().fault.clone().unwrap_or_else(|| "its stored data is being replaced".to_owned());
+            Refusal::new(Code::Storage, format!("source \"{}\" cannot be read: {fault}", self.name()))
+        })
+    }
+
+    pub fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.runtime.lock().waiting_since = Some(Instant::now());
+        let answer = wait();
+        self.runtime.lock().waiting_since = None;
+        answer
+    }
+
+    pub fn go_offline(&self, data: &SourceData, reason: String) -> DataResult<()> {
+        let checked_at = self.runtime.lock().checked_at;
+        data.update_persisted(|persisted| {
+            if persisted.offline.is_none() {
+                tracing::warn!(
+                    source = persisted.name,
+                    ?reason,
+                    "offline; only what is already stored can be searched"
+                );
+            }
+            (persisted.offline, persisted.checked_at) = (Some(reason), checked_at.or(persisted.checked_at));
+        })
+    }
+
+    /// Marks the stored copies as stale until a scan has looked at these paths, which is soon.
+    pub fn mark_unstored(&self, paths: &[String]) {
+        Arc::make_mut(&mut self.runtime.lock().unchecked).extend(paths.iter().cloned());
+        self.recheck_later(paths.iter().cloned());
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Relaxed)
+    }
+
+    /// Rules take effect before this returns, in every state. The rest follows on the source's thread.
+    pub fn reconfigure(&self, settings: Settings) {
+        let old = self.settings.swap(Arc::new(settings));
+        let new = self.settings();
+        if let Ok(data) = self.data() {
+            let renamed = data.update_persisted(|persisted| persisted.name = new.source.name.to_string());
+            let _ = self.report(renamed.and_then(|()| self.apply_rules(&data)));
+        }
+        if old.rules != new.rules || old.index_settings != new.index_settings {
+            self.scan_queue.request(ScanRequest::default());
+        }
+        self.scan_queue.nudge();
+    }
+
+    pub fn apply_rules(&self, data: &SourceData) -> DataResult<()> {
+        if data.apply_rules(&self.settings().rules)? { catch_up(self, data) } else { Ok(()) }
+    }
+
+    pub fn state_snapshot(&self) -> StateSnapshot {
+        let extracting = self.backlog(Stage::Extraction).count() > 0;
+        let runtime = self.runtime.lock();
+        let unchecked = runtime.unchecked.clone();
+        let Some(data) = self.data.load_full() else {
+            return StateSnapshot {
+                state: State::Offline,
+                reason: runtime.fault.clone(),
+                holds: Vec::new(),
+                incomplete: true,
+                has_fault: true,
+                unchecked,
+            };
+        };
+        let (offline, holds, complete) =
+            data.with_persisted(|persisted| (persisted.offline.clone(), persisted.holds.clone(), persisted.complete));
+        let (state, reason) = match (offline, holds.first()) {
+            (Some(reason), _) => (State::Offline, Some(reason)),
+            (None, Some(hold)) => (State::Held, Some(hold.describe(holds.len() - 1, &self.name()))),
+            (None, None) => (if runtime.verified { State::Online } else { State::Unverified }, None),
+        };
+        let incomplete = !complete || data.is_refilling() || extracting;
+        StateSnapshot { state, reason, holds, incomplete, has_fault: runtime.fault.is_some(), unchecked }
+    }
+
+    /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.
+    pub fn report<T>(&self, outcome: DataResult<T>) -> Result<T> {
+        outcome.map_err(|fault| {
+            if let DataError::Store(erased @ StoreError::Erased) = &fault {
+                return Refusal::new(Code::Busy, format!("in source \"{}\", {erased}", self.name()));
+            }
+            let message = fault.to_string();
+            if self.runtime.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
+                tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
+                // The thread tries again, and clears the fault once that works.
+                self.scan_queue.nudge();
+            }
+            let Some(data) = self.data.load_full() else { return fault.into() };
+            const REBUILT: &str = "; it is being rebuilt, so try again shortly";
+            let (flag, remedy) = match &fault {
+                DataError::Store(StoreError::Damaged(_)) => (&data.store_damaged, REBUILT),
+                DataError::Index(IndexError::Damaged(_)) => (&data.shard_damaged, REBUILT),
+                DataError::Index(IndexError::Panicked) => {
+                    (&data.shard_suspect, "; it is being checked, so try again shortly")
+                }
+                _ => return fault.into(),
+            };
+            if !flag.swap(true, Ordering::SeqCst) {
+                self.scan_queue.request(ScanRequest::default());
+            }
+            let error = format!("source \"{}\": {message}{remedy}", self.name());
+            Refusal::new(Code::Storage, error)
+        })
+    }
+
+    /// Runs `read` on the stored data.
+    pub fn read<T>(&self, read: impl FnOnce(&SourceData, &ymem_store::Reader<'_>) -> DataResult<T>) -> Result<T> {
+        let data = self.data()?;
+        self.report(data.store.reader().map_err(DataError::from).and_then(|reader| read(&data, &reader)))
+    }
+
+    /// Starts the thread, once.
+    pub fn begin(self: &Arc<Self>, run: fn(&Self)) {
+        let mut thread = self.thread.lock();
+        if thread.is_none() && !self.is_stopping() {
+            let source = self.clone();
+            match std::thread::Builder::new().name("refresh".into()).spawn(move || run(&source)) {
+                Ok(started) => *thread = Some(started),
+                Err(error) => drop(self.report::<()>(Err(error.into()))),
+            }
+        }
+    }
+
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::SeqCst);
+        self.scan_queue.close();
+        self.backend.close();
+        if let (Some(watcher), Some(root)) = (&self.context.watcher, self.runtime.lock().watched_root.take()) {
+            watcher.forget(&root);
+        }
+    }
+
+    /// Never waits on the source, since `stop` has failed every session.
+    pub fn join(&self) {
+        let thread = self.thread.lock().take();
+        drop(thread.map(std::thread::JoinHandle::join));
+    }
+
+    /// Waits until a first scan has recorded the root, or has ended. It need not have read any file.
+    pub fn await_first_look(&self) {
+        let (done, deadline) =
+            (self.scan_queue.request(ScanRequest::default()).0, Instant::now() + self.settings().io_timeout());
+        let has_root_identity =
+            || self.data().is_ok_and(|data| data.with_persisted(|persisted| persisted.root_identity.is_some()));
+        while !has_root_identity()
+            && Instant::now() < deadline
+            && done.recv_timeout(Duration::from_millis(5)).is_err_and(|error| error.is_timeout())
+        {}
+    }
+
+    pub fn take_hint(&self, hint: &Hint) {
+        let Some(root) = self.runtime.lock().watched_root.clone() else { return };
+        match hint {
+            Hint::Everything => {
+                self.scan_queue.request(ScanRequest::default());
+            }
+            Hint::Paths(paths) => {
+                let rules = &self.settings().rules;
+                let inside = paths.iter().filter_map(|path| relative(path.as_ref(), root.as_ref()));
+                self.scan_queue
+                    .look_at(inside.filter(|path| rules.against_folder_path(path).is_none()), Duration::ZERO);
+            }
+        }
+    }
+
+    pub fn recheck_later(&self, paths: impl IntoIterator<Item = String>) {
+        if self.context.role != Role::Command {
+            self.scan_queue.look_at(paths, RECHECK_AFTER);
+        }
+    }
+
+    /// Whether a scan is running or waiting, or documents wait for extraction.
+    pub fn is_refreshing(&self) -> bool {
+        self.scan_queue.is_busy() || self.backlog(Stage::Extraction).count() > 0
+    }
+
+    pub fn backlog(&self, stage: Stage) -> &Backlog {
+        &self.backlogs[stage as usize]
+    }
+}

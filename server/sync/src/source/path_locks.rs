@@ -1,0 +1,123 @@
+//! Keeps writes to one path apart from each other and from a scan's reads.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use ymem_text::name_key;
+
+/// Paths are compared as a case-insensitive share would compare them.
+#[derive(Default)]
+pub struct PathLocks {
+    paths: Mutex<Paths>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Paths {
+    transaction: HashSet<String>,
+    reading: HashMap<String, usize>,
+    /// Claimed since the running scan began, so that what it saw there is out of date. `None` between scans.
+    overtaken: Option<HashSet<String>>,
+    /// The files that are being read outside a scan, each with a flag that a claim of it sets.
+    watched: Vec<(String, Arc<AtomicBool>)>,
+    /// How many claims have ended.
+    released: u64,
+}
+
+/// The sole right to write some paths.
+pub struct WriteGuard<'a> {
+    path_locks: &'a PathLocks,
+    keys: Vec<String>,
+}
+
+/// Tells whether a write has claimed a path since this was made, so that what was read there is out of date.
+pub struct ReadWatch(Arc<AtomicBool>);
+
+impl ReadWatch {
+    pub fn is_overtaken(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
+impl PathLocks {
+    pub fn watch(&self, path: &str) -> ReadWatch {
+        let (key, mut state) = (name_key(path), self.paths.lock());
+        let flag = Arc::new(AtomicBool::new(state.transaction.contains(&key)));
+        state.watched.retain(|(_, flag)| Arc::strong_count(flag) > 1);
+        state.watched.push((key, flag.clone()));
+        ReadWatch(flag)
+    }
+
+    /// `None` if the paths stay taken while no write at all ends for `timeout`.
+    pub fn lock_for_write(&self, paths: &[&str], timeout: Duration) -> Option<WriteGuard<'_>> {
+        let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
+        let mut state = self.paths.lock();
+        let (mut released, mut deadline) = (state.released, Instant::now() + timeout);
+        while keys.iter().any(|key| state.transaction.contains(key) || state.reading.contains_key(key)) {
+            // Waiting in a queue of writes that moves is no sign of a hang.
+            if state.released != released {
+                (released, deadline) = (state.released, Instant::now() + timeout);
+            }
+            if Instant::now() >= deadline {
+                return None;
+            }
+            self.changed.wait_until(&mut state, deadline);
+        }
+        state.transaction.extend(keys.iter().cloned());
+        state.overtaken.iter_mut().for_each(|overtaken| overtaken.extend(keys.iter().cloned()));
+        for (_, flag) in state.watched.iter().filter(|(key, _)| keys.contains(key)) {
+            flag.store(true, Ordering::SeqCst);
+        }
+        Some(WriteGuard { path_locks: self, keys })
+    }
+
+    pub fn begin_scan(&self) {
+        let mut state = self.paths.lock();
+        state.overtaken = Some(state.transaction.clone());
+    }
+
+    pub fn end_scan(&self) {
+        let mut state = self.paths.lock();
+        state.overtaken = None;
+        state.reading.clear();
+        self.changed.notify_all();
+    }
+
+    pub fn is_overtaken(&self, path: &str) -> bool {
+        self.paths
+            .lock()
+            .overtaken
+            .as_ref()
+            .is_some_and(|overtaken| !overtaken.is_empty() && overtaken.contains(&name_key(path)))
+    }
+
+    /// False if a write has the path, and the scan must leave it alone.
+    pub fn begin_read(&self, path: &str) -> bool {
+        let (key, mut state) = (name_key(path), self.paths.lock());
+        let free = !state.transaction.contains(&key);
+        if free {
+            *state.reading.entry(key).or_default() += 1;
+        }
+        free
+    }
+
+    pub fn end_read(&self, path: &str) {
+        let (key, mut state) = (name_key(path), self.paths.lock());
+        if let Some(others) = state.reading.remove(&key).filter(|&count| count > 1) {
+            state.reading.insert(key, others - 1);
+        }
+        self.changed.notify_all();
+    }
+}
+
+impl Drop for WriteGuard<'_> {
+    fn drop(&mut self) {
+        let mut state = self.path_locks.paths.lock();
+        state.transaction.retain(|key| !self.keys.contains(key));
+        state.released += 1;
+        self.path_locks.changed.notify_all();
+    }
+}

@@ -1,0 +1,64 @@
+//! Shares the cores among sources that index or extract in bulk.
+//!
+//! A permit is held for one batch and handed on in turn, so memory is bounded by the cores and not by
+//! the number of sources, and a large refresh delays another by a batch at most.
+
+use parking_lot::{Condvar, Mutex};
+
+const MAX_PERMITS: usize = 8;
+
+pub struct CpuPermits {
+    pub capacity: usize,
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    taken: usize,
+    next_ticket: u64,
+    now_serving: u64,
+}
+
+pub struct Permit<'a> {
+    permits: &'a CpuPermits,
+    pub threads: usize,
+}
+
+impl CpuPermits {
+    pub fn new(capacity: usize) -> Self {
+        Self { capacity, queue: Mutex::default(), changed: Condvar::new() }
+    }
+
+    pub fn per_core() -> Self {
+        Self::new(ymem_model::cores().min(MAX_PERMITS))
+    }
+
+    /// One permit, or all the free ones if nobody else is waiting.
+    pub fn acquire_free(&self) -> Permit<'_> {
+        self.take(self.capacity)
+    }
+
+    pub fn acquire_one(&self) -> Permit<'_> {
+        self.take(1)
+    }
+
+    fn take(&self, most: usize) -> Permit<'_> {
+        let mut queue = self.queue.lock();
+        let ticket = queue.next_ticket;
+        queue.next_ticket += 1;
+        self.changed.wait_while(&mut queue, |queue| queue.now_serving != ticket || queue.taken == self.capacity);
+        queue.now_serving += 1;
+        let threads = if queue.now_serving == queue.next_ticket { most.min(self.capacity - queue.taken) } else { 1 };
+        queue.taken += threads;
+        self.changed.notify_all();
+        Permit { permits: self, threads }
+    }
+}
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        self.permits.queue.lock().taken -= self.threads;
+        self.permits.changed.notify_all();
+    }
+}

@@ -1,0 +1,94 @@
+//! How a source stands in this run: reachable or not, and how far its refresh has got.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::rules::Reason;
+use ymem_backend::{Fault, FaultKind};
+use ymem_model::{Progress, State, is_within};
+
+use super::Hold;
+
+pub const MOUNT_GONE: &str = "its mount is gone; mount it again";
+
+pub fn offline_reason(fault: &Fault) -> String {
+    match fault.kind {
+        FaultKind::NotFound => "its folder is missing, or is no folder; check the path, or mount the share".to_owned(),
+        FaultKind::Stalled => fault.to_string(),
+        _ => format!("its folder cannot be listed: {fault}"),
+    }
+}
+
+/// What this run has learnt about the source. What must outlast the run is in [`super::PersistedState`].
+#[derive(Default)]
+pub struct RuntimeState {
+    /// A scan has ended or been given up.
+    pub verified: bool,
+    pub checked_at: Option<i64>,
+    pub build_seconds: f64,
+    pub progress: Option<Progress>,
+    /// Since when the scan has been waiting for the source.
+    pub waiting_since: Option<Instant>,
+    /// Paths that could not be indexed, and why.
+    pub skipped: BTreeMap<String, String>,
+    /// How many names were passed over on purpose.
+    pub ignored: BTreeMap<Reason, u64>,
+    /// Files and folders whose stored copies could not be checked.
+    pub unchecked: Arc<BTreeSet<String>>,
+    /// Paths that refused to open in the last scan.
+    pub denied: BTreeSet<String>,
+    /// Why the last refresh failed on the local disk.
+    pub fault: Option<String>,
+    /// There are scans to read, and the programs for that are not installed.
+    pub lacks_ocr: bool,
+    /// The real path of the root, while it is watched.
+    pub watched_root: Option<String>,
+}
+
+/// The source's state at one moment.
+pub struct StateSnapshot {
+    pub state: State,
+    pub reason: Option<String>,
+    pub holds: Vec<Hold>,
+    /// Not everything is searchable yet.
+    pub incomplete: bool,
+    /// The data folder has failed, so the stored copies may lag behind the files.
+    pub has_fault: bool,
+    pub(super) unchecked: Arc<BTreeSet<String>>,
+}
+
+impl StateSnapshot {
+    /// Whether writes at `path` are refused.
+    pub fn blocks(&self, path: &str) -> bool {
+        self.state == State::Offline || self.holds.iter().any(|hold| is_within(path, &hold.folder))
+    }
+
+    /// Why writes at `path` are refused. It names no other folder, since the caller may not know of that.
+    pub fn reason_to_block(&self, path: &str, source: &str) -> Option<String> {
+        if self.state == State::Offline {
+            return Some(self.reason.clone().unwrap_or_default());
+        }
+        self.holds.iter().find(|hold| is_within(path, &hold.folder)).map(|hold| hold.describe(0, source))
+    }
+
+    pub fn is_stale(&self, path: &str) -> bool {
+        self.blocks(path) || ymem_model::ancestors(path).any(|place| self.unchecked.contains(place))
+    }
+
+    /// What a reader of this source must know.
+    pub fn notice(&self, name: &str) -> Option<String> {
+        match &self.reason {
+            Some(reason) => Some(format!(
+                "Source \"{name}\" is {}: {reason}. What is marked stale is its last stored copy.",
+                self.state
+            )),
+            None if self.has_fault => Some(format!(
+                "Source \"{name}\" may be out of date, as the data folder has a fault, such as a full disk."
+            )),
+            None => {
+                self.incomplete.then(|| format!("Source \"{name}\" is still indexing, so some files may be missing."))
+            }
+        }
+    }
+}

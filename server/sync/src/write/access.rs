@@ -1,0 +1,133 @@
+//! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
+
+use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
+use ymem_backend::batches::stat_all;
+use ymem_backend::{Fault, FaultKind, Mount, Session};
+use ymem_model::{Code, Refusal, Result, is_within, split};
+
+const WITNESSES: usize = 8;
+
+pub fn failed(fault: &Fault) -> Refusal {
+    match fault.kind {
+        FaultKind::Stalled => Refusal::new(
+            Code::SourceUnavailable,
+            format!("nothing was written, as the source is offline: {fault}; try again later"),
+        ),
+        FaultKind::InUse => Refusal::new(
+            Code::Busy,
+            format!("nothing was written, as the file is in use ({fault}); try again when it has been closed"),
+        ),
+        FaultKind::Denied => Refusal::new(
+            Code::WriteFailed,
+            format!("nothing was written: {fault}; the server's user needs write access to the folder"),
+        ),
+        _ => Refusal::new(
+            Code::WriteFailed,
+            format!("nothing was written: {fault}; check the source's disk, and try again"),
+        ),
+    }
+}
+
+fn unavailable(source: &Source, reason: &str) -> Refusal {
+    let error = format!(
+        "nothing was written, as source \"{}\" is unavailable: {reason}. Try again later, or write to one of writable_sources",
+        source.name()
+    );
+    Refusal::new(Code::SourceUnavailable, error)
+}
+
+/// Probes afresh. Every later operation of the session stays on the mount that was checked.
+pub fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session>> {
+    let opened = source.backend.open(source.settings().io_timeout()).map_err(|fault| offline_reason(&fault));
+    source.scan_queue.nudge();
+    let is_gone = |session: &dyn Session| {
+        data.with_persisted(|persisted| {
+            persisted
+                .root_identity
+                .as_ref()
+                .is_some_and(|root_identity| root_identity.check(session.root()) == MountCheck::Gone)
+        })
+    };
+    opened.and_then(|session| if is_gone(&*session) { Err(MOUNT_GONE.to_owned()) } else { Ok(session) }).map_err(
+        |reason| {
+            if !source.is_stopping() && data.with_persisted(|persisted| persisted.offline.is_none()) {
+                let _ = source.report(source.go_offline(data, reason.clone()));
+                source.scan_queue.request(ScanRequest::default());
+            }
+            unavailable(source, &reason)
+        },
+    )
+}
+
+/// Passes at once if the place looks as it did. Otherwise a scan decides.
+pub fn check(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<()> {
+    if let Some(point) = session.root().unmounted.iter().find(|point| is_within(path, point)) {
+        return Err(unavailable(source, &format!("{point:?} is in fstab but is not mounted")));
+    }
+    if !source.state_snapshot().blocks(path)
+        && has_same_mounts(data, session, path)
+        && has_known_files(source, data, session, path)?
+    {
+        return Ok(());
+    }
+    let scanned = source.scan_queue.request(ScanRequest::default()).0.recv_timeout(source.settings().io_timeout());
+    let source_state = source.state_snapshot();
+    if let Some(reason) = source_state.reason_to_block(path, &source.name()) {
+        return Err(unavailable(source, &reason));
+    }
+    match scanned {
+        Ok(Ok(_)) if has_same_mounts(data, session, path) => Ok(()),
+        Ok(Err(refusal)) => Err(refusal),
+        _ => Err(unavailable(source, "its folder has changed and is still being checked")),
+    }
+}
+
+/// The session's handle pins the root's mount, but not a mount inside it. So those are looked at again at the last moment.
+pub fn check_nested_mounts(source: &Source, session: &mut dyn Session, path: &str) -> Result<()> {
+    let before = above(&session.root().nested, path);
+    if before.is_empty() || before == above(&session.probe().map_err(|fault| failed(&fault))?.nested, path) {
+        return Ok(());
+    }
+    Err(unavailable(source, "a mount inside it has just changed"))
+}
+
+fn above(mounts: &[Mount], path: &str) -> Vec<Mount> {
+    mounts.iter().filter(|mount| is_within(path, &mount.point)).cloned().collect()
+}
+
+fn has_same_mounts(data: &SourceData, session: &dyn Session, path: &str) -> bool {
+    let root = session.root();
+    data.with_persisted(|persisted| {
+        persisted.root_identity.as_ref().is_some_and(|root_identity| {
+            root_identity.check(root) == MountCheck::Same
+                && above(&root_identity.nested, path) == above(&root.nested, path)
+        })
+    })
+}
+
+/// A NAS that comes back without its volume keeps its mount, and shows only by what it lacks.
+fn has_known_files(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<bool> {
+    let root = session.root();
+    let on_nested_mount = root.nested.iter().any(|mount| is_within(path, &mount.point));
+    if !on_nested_mount
+        && data.with_persisted(|persisted| {
+            persisted.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(root))
+        })
+    {
+        return Ok(true);
+    }
+    let witnesses = source.read(|_, reader| {
+        // The nearest ones, which are on the same volume.
+        let mut dir = path;
+        loop {
+            dir = split(dir).0;
+            let neighbours = reader.some_within(dir, WITNESSES)?;
+            if !neighbours.is_empty() || dir.is_empty() {
+                return Ok(neighbours);
+            }
+        }
+    })?;
+    let paths: Vec<String> = witnesses.into_iter().map(|document| document.path).collect();
+    let stats = stat_all(session, &paths, WITNESSES).map_err(|fault| failed(&fault))?;
+    Ok(stats.iter().filter(|stat| stat.is_ok()).count() * 2 > paths.len() || paths.is_empty())
+}

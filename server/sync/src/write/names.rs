@@ -1,0 +1,113 @@
+//! From the names that callers give to the paths that are written.
+
+use crate::rules::{MAX_DEPTH, Reason, Rules};
+use crate::source::Source;
+use crate::write::access::failed;
+use ymem_backend::{Fault, Kind, Session};
+use ymem_model::{Code, DocPath, PRIVATE, RECORDS, Refusal, Result, ancestors, new_name_problem, split};
+use ymem_text::name_key;
+
+/// `x.md` stays as it is; `x` and `v1.2` get the extension.
+pub fn with_extension(source: &Source, path: &str, extension: &str) -> String {
+    let is_known = |own: String| ymem_extract::default_extensions().any(|known| known == own);
+    if source.settings().rules.has_indexed_extension(path) || ymem_extract::extension(path).is_some_and(is_known) {
+        path.to_owned()
+    } else {
+        format!("{path}.{extension}")
+    }
+}
+
+/// The path of a file that should exist, though no scan need have seen it yet.
+pub fn existing_path(source: &Source, argument: &str, given: &str) -> Result<String> {
+    let path = DocPath::parse(argument, given)?;
+    let stored = source.read(|_, reader| match reader.document(&path)? {
+        None => Ok(reader.document(&format!("{}.md", &*path))?),
+        found => Ok(found),
+    })?;
+    Ok(stored.map_or_else(|| with_extension(source, &path, "md"), |document| document.path))
+}
+
+fn refuse(path: &str, problem: impl std::fmt::Display) -> Refusal {
+    Refusal::new(Code::InvalidName, format!("{path:?} cannot be written: {problem}; choose another name"))
+}
+
+/// What the source does not index, ymem does not write.
+pub fn check_rules(rules: &Rules, path: &str) -> Result<()> {
+    let (dir, name) = split(path);
+    match rules.against_path(dir, name) {
+        Some(reason) => Err(refuse(path, format_args!("the source would not index it ({})", reason.describe()))),
+        None if path.matches('/').count() > MAX_DEPTH => {
+            Err(refuse(path, format_args!("it is over {MAX_DEPTH} folders deep")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Follows links, and checks the place they lead to.
+pub fn resolve(session: &mut dyn Session, rules: &Rules, path: &str) -> Result<String> {
+    let real = match session.resolve(path) {
+        Err(fault) if fault.kind == ymem_backend::FaultKind::BadLink => {
+            return Err(refuse(path, format_args!("it goes through {fault}")));
+        }
+        // The system refuses some names before ymem can.
+        Err(fault) => {
+            return Err(path
+                .split('/')
+                .find_map(new_name_problem)
+                .map_or_else(|| failed(&fault), |problem| refuse(path, format_args!("a name {problem}"))));
+        }
+        Ok(real) if rules.is_memory && real.path != path => {
+            return Err(refuse(path, "it goes through a link, which a memory source does not follow"));
+        }
+        Ok(real) if real.meta.is_some_and(|meta| meta.kind != Kind::File) => {
+            return Err(refuse(path, "it is a folder or a special file"));
+        }
+        Ok(real) => real.path,
+    };
+    check_rules(rules, &real)?;
+    for folder in
+        ancestors(split(&real).0).filter(|folder| rules.hides_private && split(folder).1.eq_ignore_ascii_case(PRIVATE))
+    {
+        let siblings = session.list(split(folder).0).unwrap_or_default();
+        if siblings.iter().any(|entry| entry.name.eq_ignore_ascii_case(RECORDS)) {
+            return Err(refuse(path, format_args!("the source would not index it ({})", Reason::Private.describe())));
+        }
+    }
+    Ok(real)
+}
+
+/// Checks each name of `path` that does not exist yet. `renaming` is a file that does not count as a sibling.
+pub fn check_new(session: &mut dyn Session, path: &str, renaming: Option<&str>) -> Result<()> {
+    let mut parent_exists = true;
+    for place in ancestors(path) {
+        let (dir, name) = split(place);
+        let siblings = if parent_exists { session.list(dir).map_err(|fault| failed(&fault))? } else { Vec::new() };
+        match siblings.iter().find(|entry| entry.name == name) {
+            Some(entry) if place != path && entry.kind != Kind::Dir => {
+                return Err(refuse(path, format_args!("{place:?} is not a folder")));
+            }
+            Some(_) => continue,
+            None => parent_exists = false,
+        }
+        if let Some(problem) = new_name_problem(name) {
+            return Err(refuse(path, format_args!("{name:?} {problem}")));
+        }
+        let key = name_key(name);
+        if let Some(twin) = siblings
+            .iter()
+            .find(|entry| name_key(&entry.name) == key && renaming != Some(&ymem_model::join(dir, &entry.name)))
+        {
+            return Err(refuse(
+                path,
+                format_args!("{name:?} differs from the existing {:?} only in case or Unicode form", twin.name),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether the folder lists the file under exactly this name.
+pub fn is_listed(session: &mut dyn Session, path: &str) -> std::result::Result<bool, Fault> {
+    let (dir, name) = split(path);
+    Ok(session.list(dir)?.iter().any(|entry| entry.name == name))
+}

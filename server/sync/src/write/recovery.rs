@@ -1,0 +1,158 @@
+//! Finds out what became of a write, clears what it left on the share, and stores the result.
+
+use std::time::Duration;
+
+use crate::source::{DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract, store_document};
+use crate::write::names::is_listed;
+use ymem_backend::{Locker, Op, Session, is_own_name, lock_path};
+use ymem_model::split;
+use ymem_store::{Outcome, Version, Write};
+use ymem_text::name_key;
+
+pub const RENAME: &str = "rename";
+pub const RESTORE: &str = "restore";
+
+fn renamed_from(write: &Write) -> Option<&str> {
+    write.via.as_deref().filter(|_| write.action == RENAME)
+}
+
+/// The path whose lock the write took.
+pub fn locked_path(write: &Write) -> &str {
+    renamed_from(write).unwrap_or(&write.path)
+}
+
+fn paths(write: &Write) -> Vec<&str> {
+    [write.path.as_str()].into_iter().chain(renamed_from(write)).collect()
+}
+
+pub fn concerns(write: &Write, path: &str) -> bool {
+    paths(write).into_iter().any(|own| name_key(own) == name_key(path))
+}
+
+/// Settles the writes that an outage or a crash left open. False if any stays open.
+pub fn recover_all(
+    source: &Source,
+    data: &SourceData,
+    session: &mut dyn Session,
+    is_verified: &dyn Fn(&str) -> bool,
+) -> DataResult<bool> {
+    // A history that cannot be read refuses writes, and must not fail a scan as well.
+    let unsettled = || source.context.history.unsettled(&data.id).unwrap_or_default();
+    let mut all = true;
+    for write in unsettled() {
+        // A write that has its paths is still in progress, and settles itself.
+        let lock = lock_path(locked_path(&write));
+        let claimed = [paths(&write), vec![lock.as_str()]].concat();
+        let Some(_guard) = source.path_locks.lock_for_write(&claimed, Duration::ZERO) else { continue };
+        if unsettled().iter().any(|still| still.id == write.id) {
+            all &= recover(source, data, session, &write, is_verified(&write.path));
+        }
+    }
+    catch_up(source, data)?;
+    Ok(all)
+}
+
+/// False while the worker that was given the write may still act on it, or the source does not answer.
+pub fn recover(source: &Source, data: &SourceData, session: &mut dyn Session, write: &Write, verified: bool) -> bool {
+    let Some(outcome) =
+        source.backend.is_quiet(&write.fence).then(|| find_outcome(session, source, data, write, verified)).flatten()
+    else {
+        return false;
+    };
+    let authored = match outcome {
+        Outcome::Done => store_result(source, data, session, write).flatten().filter(|_| write.action != RESTORE),
+        _ => store_file(source, session, &write.path).and(None),
+    };
+    tracing::info!(source = source.name(), path = ?write.path, ?outcome, "settled a write");
+    source.context.history.settle(write, outcome, authored).is_ok()
+}
+
+/// Clears what the write left on the share, and reads its target back. `None` if that cannot be done yet.
+/// Unless the source is `verified`, a missing file may only mean a missing volume.
+///
+/// A missing target is never written again from the history, since a person may have deleted it in the meantime.
+pub fn find_outcome(
+    session: &mut dyn Session,
+    source: &Source,
+    data: &SourceData,
+    write: &Write,
+    verified: bool,
+) -> Option<Outcome> {
+    let settings = source.settings();
+    let mut has_volume = verified;
+    if settings.source.writable {
+        let locker = Locker::new(&data.id, settings.io_timeout());
+        has_volume |= locker.clear_own(session, locked_path(write)).ok()?;
+        // A write recorded in format 1 of the history staged its file outside any lock.
+        if let Some(temp) = write.via.clone().filter(|via| write.action != RENAME && is_own_name(split(via).1)) {
+            has_volume |= session.call(Op::Remove { path: temp }).is_ok();
+        }
+    }
+    let target_exists = session.resolve(&write.path).ok()?.meta.is_some();
+    let landed = match renamed_from(write) {
+        Some(from) if target_exists && lock_path(from) == lock_path(&write.path) => {
+            is_listed(session, &write.path).ok()?
+        }
+        Some(from) => {
+            let stayed = session.resolve(from).ok()?.meta.is_some();
+            has_volume |= stayed;
+            target_exists && !stayed
+        }
+        None if target_exists && write.new.is_some() => {
+            let bytes = session.read(&write.path, settings.rules.max_file_bytes).ok()?.bytes;
+            bytes.map(|bytes| Version::of(&bytes)) == write.new
+        }
+        None => !target_exists && write.new.is_none(),
+    };
+    let outcome = if landed { Outcome::Done } else { Outcome::Failed };
+    (target_exists || has_volume).then_some(outcome)
+}
+
+/// Breaks those of the `locks` that their holders have abandoned. False if any is still there.
+pub fn sweep_locks(source: &Source, data: &SourceData, session: &mut dyn Session, locks: &[String]) -> bool {
+    let settings = source.settings();
+    if !settings.source.writable {
+        return true;
+    }
+    let locker = Locker::new(&data.id, settings.io_timeout());
+    let unsettled = source.context.history.unsettled(&data.id).unwrap_or_default();
+    let is_unsettled = |lock: &String| unsettled.iter().any(|write| lock_path(locked_path(write)) == *lock);
+    let mut sightings = source.lock_sightings.lock();
+    sightings.retain(|path, _| locks.contains(path));
+    for lock in locks.iter().filter(|lock| !is_unsettled(lock)) {
+        // A write that has claimed a lock releases it itself.
+        let Some(_guard) = source.path_locks.lock_for_write(&[lock], Duration::ZERO) else { continue };
+        if locker.break_if_abandoned(session, lock, &mut sightings) == Ok(true) {
+            // That may have put a note back.
+            source.recheck_later([split(lock).0.to_owned()]);
+        }
+    }
+    sightings.is_empty()
+}
+
+/// Stores what a write that took effect left behind. Gives the version now at its path, or `None` on failure.
+pub fn store_result(
+    source: &Source,
+    data: &SourceData,
+    session: &mut dyn Session,
+    write: &Write,
+) -> Option<Option<Version>> {
+    let is_removal = write.via.is_none();
+    let version = if is_removal { None } else { Some(store_file(source, session, &write.path)?) };
+    if let Some(gone) = renamed_from(write).or(is_removal.then_some(&write.path)) {
+        source.report(commit(source, data, &[Update::Remove(gone)], |_| false)).ok()?;
+    }
+    Some(version)
+}
+
+/// Reads one file into the store, and gives its version.
+pub fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Option<Version> {
+    source.recheck_later([path.to_owned()]);
+    let mut file = Fetched::new(path.to_owned(), session.read(path, source.settings().rules.max_file_bytes).ok()?);
+    if !store_document(source, &file, None)? {
+        // One file, for a caller that waits: it does not queue behind the others.
+        file.extracted = Some(extract(source, &file, None)?);
+        store_document(source, &file, None)?;
+    }
+    Some(file.version)
+}
