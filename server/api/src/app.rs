@@ -155,7 +155,7 @@ fn audited(
     };
     service.audit_outcome(caller, action, outcome.as_ref().err());
     outcome.map_err(|refusal| match flag {
-        Some(flag) => refusal.with(flag, false).with("writable_sources", service.writable_sources(caller)),
+        Some(flag) => refusal.with(flag, false).with("writable_sources", service.gate(caller).writable_sources()),
         None => refusal,
     })
 }

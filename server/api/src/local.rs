@@ -41,10 +41,10 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/local/yield", post(step_aside))
         .route("/local/stop", post(stop))
         .route("/local/token/new", post(issue_token))
-        .route("/local/token/list", use_case(|service, caller, _| service.tokens(caller)))
+        .route("/local/token/list", use_case(|service, caller, _| ymem_service::list_tokens(service, caller)))
         .route(
             "/local/token/revoke",
-            use_case(|service, caller, query| service.revoke_token(caller, query.text("agent"))),
+            use_case(|service, caller, query| ymem_service::revoke_token(service, caller, query.text("agent"))),
         )
         .route("/local/memory/import", post(import).layer(DefaultBodyLimit::disable()))
         .route(
@@ -167,7 +167,7 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 }
 
 async fn issue_token(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
-    respond(app.run(move |service| service.issue_token(&caller, parse(&body)?)).await)
+    respond(app.run(move |service| ymem_service::issue_token(service, &caller, parse(&body)?)).await)
 }
 
 async fn stop(State(app): State<Arc<App>>) -> Response {

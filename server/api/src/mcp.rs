@@ -81,7 +81,8 @@ impl App {
             }
             let offered =
                 toolset.tools().filter(|tool| has_memory || Toolset::Memory.tools().all(|own| own.name != tool.name));
-            let offered = offered.filter(|tool| !matches!(tool.effect, Effect::Deletes(_)) || service.may_delete());
+            let offered =
+                offered.filter(|tool| !matches!(tool.effect, Effect::Deletes(_)) || service.config().allow_mcp_delete);
             Ok(Offer { instructions, tools: offered.map(|tool| tool.describe()).collect() })
         })
         .await

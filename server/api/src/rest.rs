@@ -64,7 +64,7 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
             }
             let seen_as = given.shift_remove("as");
             let agent = seen_as.as_ref().and_then(|agent| agent.as_str()).filter(|agent| !agent.is_empty());
-            Ok((agent.map(|agent| app.service.as_agent(&caller, agent)).transpose()?, given))
+            Ok((agent.map(|agent| ymem_service::as_agent(&app.service, &caller, agent)).transpose()?, given))
         });
         let Ok((seen_as, given)) = prepared else { return respond(prepared.map(drop)) };
         let mut response = respond(app.call(tool, caller, seen_as, given).await);
@@ -96,7 +96,7 @@ pub(crate) async fn audit(
     RawQuery(query): RawQuery,
 ) -> Response {
     let list = app.run(move |service| {
-        service.audit_log(&caller, Arguments::read(AUDIT, from_query(query.as_deref())?)?.parse()?)
+        ymem_service::audit_log(service, &caller, Arguments::read(AUDIT, from_query(query.as_deref())?)?.parse()?)
     });
     respond(list.await)
 }

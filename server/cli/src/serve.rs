@@ -71,7 +71,7 @@ fn access_advice(setup: &Setup, service: &Service, networked: bool) -> Vec<Strin
         AuthMode::Token => vec![
             format!(
                 "{} Issue one with `ymem-config token new --agent ID{served}`.",
-                if service.has_credentials() {
+                if service.authenticator.has_credentials(&setup.config) {
                     "Requests need a token."
                 } else {
                     "Requests need a token, and there is none yet."

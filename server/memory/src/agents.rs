@@ -55,7 +55,7 @@ pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
             .into_iter()
             .map(|source| source.name)
             .collect(),
-        writable_sources: service.writable_sources(caller),
+        writable_sources: service.gate(caller).writable_sources(),
         memory_sources,
         grants,
     })
@@ -88,7 +88,7 @@ pub fn register(memory: &MemoryView<'_>, agent: &str, force: bool) -> Result<Reg
         let holder = match note.get("host") {
             Some(own) if own == host => return Ok(()),
             Some(other) => Some(format!("host {other}")),
-            None => memory.service.has_token(&agent).then(|| "a token".to_owned()),
+            None => memory.service.authenticator.tokens.has_active(&agent).then(|| "a token".to_owned()),
         };
         if let Some(holder) = holder.filter(|_| !force) {
             return Err(Refusal::new(

@@ -187,7 +187,7 @@ impl Record {
     /// Removing what someone else shared is a deletion like any other.
     pub(crate) fn check_removable(&self, memory: &MemoryView<'_>) -> Result<()> {
         let is_own = self.author.as_deref() == names::own_id(memory) && (self.facts.is_ours || self.author.is_some());
-        if self.private || is_own || memory.service.may_delete() {
+        if self.private || is_own || memory.service.config().allow_mcp_delete {
             return Ok(());
         }
         let error = format!(

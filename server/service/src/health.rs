@@ -7,14 +7,16 @@ use serde_json::{Map, json};
 use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time};
 use ymem_sync::{Source, Stage};
 
-use crate::{Caller, Rank, Service, effective_settings};
+use crate::access::{Caller, Rank};
+use crate::visibility::Visibility;
+use crate::{Service, effective_settings};
 
 /// What the caller may search, in sum.
 pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
     let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);
-    for source in service.readable(caller) {
+    for source in service.gate(caller).sources {
         let Ok(data) = source.data() else { continue };
-        let (documents, passages) = service.visibility(caller, &source).counts(&data);
+        let (documents, passages) = Visibility::of(caller, &source).counts(&data);
         (doc_count, chunk_count) = (doc_count + documents, chunk_count + passages);
         built_at = data.built_at.load(Ordering::Relaxed).max(built_at);
     }
@@ -67,7 +69,7 @@ impl Service {
         let count = |source: &Arc<Source>| {
             source.read(|data, reader| Ok(if is_local(data) { reader.folder_count()? } else { 0 })).ok()
         };
-        self.readable(caller).iter().filter_map(count).sum()
+        self.gate(caller).sources.iter().filter_map(count).sum()
     }
 
     pub fn health(&self, caller: &Caller) -> Health {
@@ -89,7 +91,7 @@ impl Service {
     }
 
     fn full_health(&self, caller: &Caller) -> Health {
-        let (config, readable) = (self.config(), self.readable(caller));
+        let (config, readable) = (self.config(), self.gate(caller).sources);
         // Read before the counts, so that the counts are final whenever these are false.
         let PublicHealth { status, version, rebuilding, verifying, .. } = self.public_health_of(&readable);
         let mut warnings = [&config.warnings[..], &self.start_warnings].concat();
@@ -103,9 +105,9 @@ impl Service {
         let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
         for source in &readable {
             let (settings, data) = (source.settings(), source.data().ok());
-            let chunk_count = data.as_ref().map_or(0, |data| self.visibility(caller, source).counts(data).1);
+            let chunk_count = data.as_ref().map_or(0, |data| Visibility::of(caller, source).counts(data).1);
             let embedded = data.as_ref().filter(|_| settings.source.semantic).and_then(|data| {
-                let share = self.embedded(source, data, &*self.visibility(caller, source).snapshot(data).ok()?)?;
+                let share = self.embedded(source, data, &*Visibility::of(caller, source).snapshot(data).ok()?)?;
                 // What is stored and not indexed yet has no vectors either.
                 Some(if data.lag() > 0 { share.min(0.999) } else { share })
             });
@@ -147,7 +149,7 @@ impl Service {
         }
         let mut settings = effective_settings(&config);
         settings.shift_remove("sources");
-        settings["host"] = self.host().into();
+        settings["host"] = self.authenticator.exposure.host(&config).into();
         settings["port"] = self.port().into();
         settings["auth"]["mode"] = json!(self.auth_mode());
         settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });

@@ -4,6 +4,8 @@
 //! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
 
 mod access;
+mod audit;
+mod tokens;
 
 mod checks;
 mod gate;
@@ -23,10 +25,12 @@ mod visibility;
 mod write;
 
 pub use access::{Action, Caller, Credentials, Exposure, Rank, check_issuer};
+pub use audit::audit_log;
 pub use checks::{Finding, Level, check_data_dir, check_folder};
-pub use gate::grants_in;
 pub use memory::{MemoryFile, MemoryView};
 pub use search::FILTERED_OUT;
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
+pub use tokens::{as_agent, issue_token, list_tokens, revoke_token};
+pub use visibility::grants_in;
 pub use ymem_backend::run_if_worker;

@@ -6,8 +6,9 @@ use ymem_model::{
 };
 use ymem_sync::{CRASHED, MAX_CRASHES, Source};
 
+use crate::Service;
+use crate::access::Caller;
 use crate::visibility::Visibility;
-use crate::{Caller, Service};
 
 const SKIPS_LISTED: usize = 100;
 const MAX_SKIPS_COUNTED: usize = 100_000;
@@ -16,10 +17,10 @@ const MAX_RECENT: usize = 100;
 
 impl Service {
     pub fn list_sources(&self, caller: &Caller, args: ListArgs) -> Result<Sources> {
-        let sources = self.readable_sources(caller, args.source.as_deref())?;
+        let sources = self.gate(caller).readable_sources(args.source.as_deref())?;
         let folder = match &sources[..] {
             [source] if args.source.is_some() || args.path.is_some() => {
-                Some(list_folder(&self.visibility(caller, source), source, &args)?)
+                Some(list_folder(&Visibility::of(caller, source), source, &args)?)
             }
             _ if args.path.is_some() => {
                 return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
@@ -31,7 +32,7 @@ impl Service {
 
     /// Also says how many of its documents have no text.
     pub(crate) fn describe(&self, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
-        let visibility = self.visibility(caller, source);
+        let visibility = Visibility::of(caller, source);
         let (settings, source_state) = (source.settings(), visibility.state_snapshot(source));
         let stored = source.read(|data, reader| {
             Ok((
@@ -60,7 +61,7 @@ impl Service {
             name: settings.source.name.to_string(),
             description: settings.source.description.clone(),
             memory: settings.source.memory,
-            writable: self.may_write(caller, source) && !source_state.blocks(""),
+            writable: caller.may_write(source) && !source_state.blocks(""),
             available: source_state.reason.is_none(),
             state: source_state.state,
             held: source_state.holds.into_iter().map(|hold| hold.folder).collect(),
@@ -83,10 +84,10 @@ impl Service {
 
     pub fn recent(&self, caller: &Caller, args: RecentArgs) -> Result<Recent> {
         let limit = args.limit.unwrap_or(10).clamp(1, MAX_RECENT);
-        let sources = self.readable_sources(caller, args.source.as_deref())?;
+        let sources = self.gate(caller).readable_sources(args.source.as_deref())?;
         let (mut newest, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
-            let visibility = self.visibility(caller, source);
+            let visibility = Visibility::of(caller, source);
             match source
                 .read(|data, reader| Ok((data.id.clone(), visibility.first(limit, |limit| reader.recent(limit))?)))
             {
@@ -105,7 +106,7 @@ impl Service {
             );
             Edit {
                 source: source.name(),
-                writable: self.may_edit(caller, source, &source_state, &document.path),
+                writable: caller.may_edit(source, &source_state, &document.path),
                 updated_at: time::show_nanos(document.stat.mtime_ns),
                 size: document.stat.size,
                 edited_by: if author.is_some() { "agent" } else { "scan" }.to_owned(),

@@ -14,8 +14,9 @@ use ymem_store::Use;
 use ymem_sync::{Source, StateSnapshot};
 use ymem_text::Syntax;
 
+use crate::access::{Caller, Rank};
 use crate::visibility::Visibility;
-use crate::{Action, Caller, Rank, Service, layout};
+use crate::{Action, Service, layout};
 
 /// More files with one label than this are not told apart.
 const MAX_LABELLED: usize = 1000;
@@ -52,7 +53,8 @@ pub struct MemoryFile {
 
 impl Service {
     pub fn memory_sources(&self, caller: &Caller) -> Vec<String> {
-        self.readable(caller)
+        self.gate(caller)
+            .sources
             .iter()
             .filter(|source| source.settings().source.memory)
             .map(|source| source.name())
@@ -71,15 +73,15 @@ impl Service {
             Refusal::new(Code::InvalidArgument, format!("{problem}; {next}")).with("sources", &names)
         };
         let source = match (source, &names[..]) {
-            (Some(name), _) => self.readable_source(caller, name)?,
-            (None, [only]) => self.readable_source(caller, only)?,
+            (Some(name), _) => self.gate(caller).readable_source(name)?,
+            (None, [only]) => self.gate(caller).readable_source(only)?,
             (None, []) => return Err(refuse("there is no memory source that you may read")),
             (None, _) => return Err(refuse("source is required, as there are several memory sources")),
         };
         if !source.settings().source.memory {
             return Err(refuse(&format!("\"{}\" is not a memory source", source.name())));
         }
-        let visibility = self.visibility(caller, &source);
+        let visibility = Visibility::of(caller, &source);
         Ok(MemoryView {
             service: self,
             caller,
@@ -139,7 +141,7 @@ impl MemoryView<'_> {
 
     /// Whether it is online, and takes the caller's writes.
     pub fn is_ready(&self) -> bool {
-        self.source_state.state == State::Online && self.service.may_write(self.caller, &self.source)
+        self.source_state.state == State::Online && self.caller.may_write(&self.source)
     }
 
     pub fn shows(&self, path: &str) -> bool {

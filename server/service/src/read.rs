@@ -6,17 +6,18 @@ use ymem_store::{Position, Reader, Seek};
 use ymem_sync::{DataResult, Source, SourceData};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
+use crate::access::Caller;
 use crate::visibility::Visibility;
-use crate::{Caller, Service, links};
+use crate::{Service, links};
 
 const SUGGESTIONS: usize = 5;
 const CHOICES_OFFERED: usize = 50;
 
 impl Service {
     pub fn get_document(&self, caller: &Caller, args: ReadArgs) -> Result<Document> {
-        let source = self.readable_source(caller, &args.source)?;
+        let source = self.gate(caller).readable_source(&args.source)?;
         let path = DocPath::parse("path", &args.path)?;
-        let visibility = self.visibility(caller, &source);
+        let visibility = Visibility::of(caller, &source);
         let stored = source.read(|data, reader| find_loosely(&visibility, data, reader, &path))?;
         let stored = stored.ok_or_else(|| self.not_found(caller, &source, &path))?;
         let max_chars = self.config().max_doc_chars;
@@ -59,7 +60,7 @@ impl Service {
             |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
         Ok(Document {
             source: name.clone(),
-            writable: self.may_edit(caller, &source, &source_state, &stored.path),
+            writable: caller.may_edit(&source, &source_state, &stored.path),
             stale,
             version: stored.version.to_string(),
             updated_at: time::show_nanos(stored.stat.mtime_ns),
@@ -82,9 +83,9 @@ impl Service {
     /// Suggests paths from every source that the caller may read, since the source may be the mistake.
     pub(crate) fn not_found(&self, caller: &Caller, source: &Source, path: &str) -> Refusal {
         let mut alike = Vec::new();
-        for other in self.readable(caller) {
+        for other in self.gate(caller).sources {
             let elsewhere = if std::ptr::eq(&*other, source) { 0.0 } else { 0.05 };
-            let visibility = self.visibility(caller, &other);
+            let visibility = Visibility::of(caller, &other);
             let found =
                 other.read(|data, _| Ok(visibility.snapshot(data)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
             alike.extend(

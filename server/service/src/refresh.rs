@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use ymem_model::{Code, Confirmed, Refusal, Reindexed, Result, State, Tally};
 use ymem_sync::{ScanRequest, Source, Stage};
 
-use crate::{Action, Caller, Rank, Service};
+use crate::access::{Caller, Rank};
+use crate::visibility::Visibility;
+use crate::{Action, Service};
 
 const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
 
@@ -17,7 +19,7 @@ impl Service {
     /// With `wait`, returns after scans that began after this call.
     pub fn reindex(&self, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
         caller.require(Rank::Operator)?;
-        let sources = self.readable_sources(caller, sources)?;
+        let sources = self.gate(caller).readable_sources(sources)?;
         let requests: Vec<_> =
             sources.iter().map(|source| source.scan_queue.request(ScanRequest { full, confirm: false })).collect();
         let merged = requests.iter().any(|(_, merged)| *merged);
@@ -45,7 +47,7 @@ impl Service {
             notices: sources
                 .iter()
                 .filter(|_| wait)
-                .filter_map(|source| self.visibility(caller, source).state_snapshot(source).notice(&source.name()))
+                .filter_map(|source| Visibility::of(caller, source).state_snapshot(source).notice(&source.name()))
                 .collect(),
         })
     }
@@ -53,7 +55,7 @@ impl Service {
     /// `unmounted` accepts that the folder is no longer on the mount that was recorded for it.
     pub fn confirm(&self, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
         caller.require(Rank::Admin)?;
-        let source = self.readable_source(caller, source)?;
+        let source = self.gate(caller).readable_source(source)?;
         let name = source.name();
         let scan = |source: &Source, confirm| {
             source.scan_queue.request(ScanRequest { full: false, confirm }).0.recv().map_err(stopped)?

@@ -7,14 +7,15 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use ymem_backend::{FolderBackend, Hint, Watcher, real_path_without_blocking, relative};
-use ymem_config::{Config, ConfigError};
-use ymem_model::Role;
+use ymem_config::{AuthMode, Config, ConfigError};
+use ymem_model::{Code, Refusal, Role};
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 use ymem_sync::{Catalog, Context, RecordIndexing, Settings, Source, keep_fresh};
 
-use crate::access::Access;
+use crate::access::{Action, AuditLog, Authenticator, Caller, Credentials, Exposure};
+use crate::gate::Gate;
 use crate::semantic::Models;
-use crate::{Exposure, Setup, check_config};
+use crate::{Setup, check_config};
 
 /// How often the config is read, and the audit log written.
 const TICK: Duration = Duration::from_millis(400);
@@ -22,7 +23,8 @@ const TICK: Duration = Duration::from_millis(400);
 const TICKS_BETWEEN_PRUNES: u64 = 9000;
 
 pub struct Service {
-    pub(crate) access: Access,
+    pub authenticator: Authenticator,
+    pub audit_log: AuditLog,
     pub(crate) usage: Usage,
     pub(crate) models: Arc<Models>,
     pub(crate) this: Weak<Self>,
@@ -65,14 +67,16 @@ impl Service {
             Usage::open,
             &mut start_warnings,
         )?;
-        let access = Access::open(data_dir.path(), exposure, &mut start_warnings)?;
+        let authenticator = Authenticator::open(data_dir.path(), exposure)?;
+        let audit_log = AuditLog::open(data_dir.path(), &mut start_warnings)?;
         let service = Arc::new_cyclic(|service: &Weak<Self>| {
             let (this, service) = (service.clone(), service.clone());
             let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
             Self {
                 context: Arc::new(Context::new(catalog, history, watcher, role, records)),
-                access,
+                authenticator,
+                audit_log,
                 usage,
                 this,
                 models: Arc::default(),
@@ -135,6 +139,33 @@ impl Service {
 
     pub(crate) fn sources(&self) -> Vec<Arc<Source>> {
         Vec::clone(&self.sources.load())
+    }
+
+    /// The sources as this caller has them.
+    pub fn gate<'a>(&self, caller: &'a Caller) -> Gate<'a> {
+        Gate::new(caller, &self.sources.load())
+    }
+
+    pub fn identify(&self, credentials: Credentials) -> Result<Caller, Refusal> {
+        self.authenticator.identify(&self.config(), credentials)
+    }
+
+    pub fn auth_mode(&self) -> AuthMode {
+        self.authenticator.mode(&self.config())
+    }
+
+    pub fn port(&self) -> u16 {
+        self.authenticator.exposure.port(&self.config())
+    }
+
+    /// See [`AuditLog::record`].
+    pub fn audit(&self, caller: &Caller, action: Action<'_>, refused: Option<Code>) {
+        self.audit_log.record(&self.config().audit, caller, action, refused);
+    }
+
+    /// See [`AuditLog::record_outcome`].
+    pub fn audit_outcome(&self, caller: &Caller, action: Action<'_>, refusal: Option<&Refusal>) {
+        self.audit_log.record_outcome(&self.config().audit, caller, action, refusal);
     }
 
     /// Applies the config file if it has changed. An invalid one leaves the last good config in force.
@@ -212,7 +243,7 @@ impl Service {
     }
 
     fn flush(&self, prune: bool) {
-        self.flush_audit(prune);
+        self.audit_log.flush(&self.config().audit, prune);
         if let Err(error) = self.usage.flush() {
             tracing::warn!(%error, "cannot count the use of records");
         }

@@ -4,7 +4,9 @@ use ymem_model::{Item, ReadArgs, Result, View, ViewArgs};
 use ymem_store::Seek;
 use ymem_text::{Markup, markup};
 
-use crate::{Caller, Service, links};
+use crate::access::Caller;
+use crate::visibility::Visibility;
+use crate::{Service, links};
 
 /// Of a longer document only the page's own lines are parsed, so a table may lack its header.
 const MAX_PARSED_BYTES: usize = 4 << 20;
@@ -13,14 +15,14 @@ const MAX_RESOLVED: usize = 500;
 impl Service {
     /// The page, of `max_doc_chars`, that has the character `at`.
     pub fn view(&self, caller: &Caller, args: ViewArgs) -> Result<View> {
-        let (source, size) = (self.readable_source(caller, &args.source)?, self.config().max_doc_chars);
+        let (source, size) = (self.gate(caller).readable_source(&args.source)?, self.config().max_doc_chars);
         let read = ReadArgs {
             source: args.source,
             path: args.path,
             offset: Some(args.at / size * size),
             ..ReadArgs::default()
         };
-        let (document, visibility) = (self.get_document(caller, read)?, self.visibility(caller, &source));
+        let (document, visibility) = (self.get_document(caller, read)?, Visibility::of(caller, &source));
         let markup = source.read(|data, reader| {
             let Some(stored) = visibility.document(reader, &document.path)? else { return Ok(Vec::new()) };
             let seek = |char| reader.seek(stored.text, Seek::Char(char));

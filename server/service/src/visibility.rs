@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use ymem_config::AgentId;
 use ymem_index::Snapshot;
-use ymem_model::{OWNER_LABEL, State, Zone};
+use ymem_model::{OWNER_LABEL, State, Zone, agent_file};
 use ymem_store::{Document, Reader};
 use ymem_sync::{DataResult, Source, SourceData, StateSnapshot};
+use ymem_text::field;
 
-/// Made by the gate.
+use crate::access::{Caller, Rank};
+
 #[derive(Clone)]
 pub(crate) enum Visibility {
     All,
@@ -16,6 +19,21 @@ pub(crate) enum Visibility {
 }
 
 impl Visibility {
+    /// Private folders are for their owner, for those with a grant, and for admins.
+    pub fn of(caller: &Caller, source: &Source) -> Self {
+        if !source.settings().source.memory || caller.rank == Rank::Admin {
+            return Self::All;
+        }
+        let Some(agent) = &caller.agent else { return Self::Owners(Vec::new()) };
+        let granted = source.read(|_, reader| {
+            let Some(file) = reader.document(&agent_file(agent.as_str()))? else { return Ok(Vec::new()) };
+            Ok(grants_in(&reader.text(file.text, 0..file.bytes)?))
+        });
+        let mut owners = vec![agent.to_string()];
+        owners.extend(granted.unwrap_or_default());
+        Self::Owners(owners)
+    }
+
     pub fn shows(&self, path: &str) -> bool {
         match self {
             Self::All => true,
@@ -52,7 +70,8 @@ impl Visibility {
         self.snapshot(data).and_then(count).unwrap_or_default()
     }
 
-    /// The first `limit` that are shown, of what `first` gives when asked for ever more.
+    /// The first `limit` documents of a list that are shown. `first` gives the start of the list, and is called with
+    /// larger and larger counts until enough are found.
     pub fn first(
         &self,
         limit: usize,
@@ -84,4 +103,11 @@ impl Visibility {
         }
         source_state
     }
+}
+
+/// The owners whose private folders an agent's file lets it read.
+pub fn grants_in(agent_file: &str) -> Vec<String> {
+    let (fields, _) = ymem_text::header_fields(agent_file).unwrap_or_default();
+    let owners = field(&fields, "reads").map(ymem_text::tags_of).unwrap_or_default();
+    owners.iter().filter_map(|owner| owner.parse::<AgentId>().ok()).map(|owner| owner.to_string()).collect()
 }

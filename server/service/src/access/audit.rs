@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use parking_lot::Mutex;
+use ymem_config::Audit;
 use ymem_model::time::{self, now_seconds};
 use ymem_model::{AuditArgs, AuditEntry, Audited, Code, Refusal, Result};
 use ymem_store::{AuditFile, Event, open_or_set_aside};
 
-use crate::{Caller, Rank, Service};
+use super::caller::{Caller, Rank};
+use crate::gate::Gate;
 
 /// Refusals and searches that may wait to be written, and that are kept.
 const MAX_WAITING: usize = 2000;
@@ -34,7 +36,7 @@ impl<'a> Action<'a> {
     }
 }
 
-pub(super) struct AuditLog {
+pub struct AuditLog {
     file: Mutex<AuditFile>,
     waiting: Mutex<Vec<Event>>,
 }
@@ -44,29 +46,27 @@ impl AuditLog {
         let file = open_or_set_aside("the audit log", &data_dir.join("audit.db"), AuditFile::open, warnings)?;
         Ok(Self { file: Mutex::new(file), waiting: Mutex::default() })
     }
-}
 
-impl Service {
-    /// A change is durable when this returns. Anything else touches no disk, and is written within a second.
-    pub fn audit(&self, caller: &Caller, action: Action<'_>, refused: Option<Code>) {
+    /// A change is durable when this returns. Anything else touches no disk, and waits for the next `flush`.
+    pub fn record(&self, settings: &Audit, caller: &Caller, action: Action<'_>, refused: Option<Code>) {
         let changed = action.changes && matches!(refused, None | Some(Code::OutcomeUnknown));
-        self.record_event(caller, action, refused, changed);
+        self.append(settings, caller, action, refused, changed);
     }
 
-    /// As `audit`. A call that changed some files before it was refused counts as a change.
-    pub fn audit_outcome(&self, caller: &Caller, action: Action<'_>, refusal: Option<&Refusal>) {
+    /// As `record`. A call that changed some files before it was refused counts as a change.
+    pub fn record_outcome(&self, settings: &Audit, caller: &Caller, action: Action<'_>, refusal: Option<&Refusal>) {
         let code = refusal.map(|refusal| refusal.code);
         match refusal.and_then(|refusal| refusal.details.get(Refusal::FILES_CHANGED)) {
             Some(count) => {
                 let detail = format!("files changed before it failed: {count}");
-                self.record_event(caller, Action { detail: Some(&detail), ..action }, code, true);
+                self.append(settings, caller, Action { detail: Some(&detail), ..action }, code, true);
             }
-            None => self.audit(caller, action, code),
+            None => self.record(settings, caller, action, code),
         }
     }
 
-    fn record_event(&self, caller: &Caller, action: Action<'_>, refused: Option<Code>, changed: bool) {
-        let query = action.query.filter(|_| self.config().audit.searches);
+    fn append(&self, settings: &Audit, caller: &Caller, action: Action<'_>, refused: Option<Code>, changed: bool) {
+        let query = action.query.filter(|_| settings.searches);
         if !action.changes && refused.is_none() && query.is_none() {
             return;
         }
@@ -83,8 +83,8 @@ impl Service {
             count: 1,
             minor: !changed,
         };
-        let mut waiting = self.access.audit.waiting.lock();
-        // A flood is counted, where it cannot be listed.
+        let mut waiting = self.waiting.lock();
+        // Past this many, events are only counted, so that a flood of refusals cannot fill the memory.
         let event = match event.minor && waiting.len() >= MAX_WAITING {
             true => Event {
                 at: event.at,
@@ -107,15 +107,15 @@ impl Service {
         }
         drop(waiting);
         if changed {
-            self.flush_audit(false);
+            self.flush(settings, false);
         }
     }
 
-    /// With `prune`, applies the retention even if nothing is waiting.
-    pub(crate) fn flush_audit(&self, prune: bool) {
-        let mut file = self.access.audit.file.lock();
-        let events = std::mem::take(&mut *self.access.audit.waiting.lock());
-        let oldest = now_seconds() - i64::from(self.config().audit.days) * 86_400;
+    /// Writes the events that wait. With `prune`, it deletes old ones even if none is waiting.
+    pub fn flush(&self, settings: &Audit, prune: bool) {
+        let mut file = self.file.lock();
+        let events = std::mem::take(&mut *self.waiting.lock());
+        let oldest = now_seconds() - i64::from(settings.days) * 86_400;
         if (prune || !events.is_empty())
             && let Err(error) = file.append(&events, oldest, MAX_MINOR)
         {
@@ -123,13 +123,15 @@ impl Service {
         }
     }
 
-    pub(crate) fn erase_from_audit(&self, paths: &[String]) -> ymem_store::Result<()> {
-        self.flush_audit(false);
-        self.access.audit.file.lock().erase_paths(paths)
+    /// Blanks these paths in every event.
+    pub fn erase_paths(&self, settings: &Audit, paths: &[String]) -> ymem_store::Result<()> {
+        self.flush(settings, false);
+        self.file.lock().erase_paths(paths)
     }
 
-    pub fn audit_log(&self, caller: &Caller, args: AuditArgs) -> Result<Audited> {
-        caller.require(Rank::Operator)?;
+    /// The events that `args` asks for and that the gate's caller may see, newest first.
+    pub fn list(&self, settings: &Audit, gate: &Gate<'_>, args: &AuditArgs) -> Result<Audited> {
+        let caller = gate.caller;
         let after = args
             .after
             .as_deref()
@@ -144,7 +146,7 @@ impl Service {
         // Others' entries could name a source or a file that the caller may not know of.
         let agent = caller.agent.as_ref().map(ToString::to_string);
         let is_visible = |event: &Event| {
-            let in_view = |name: &String| self.may_know_of(caller, name, event.path.as_deref());
+            let in_view = |name: &String| gate.may_know_of(name, event.path.as_deref());
             caller.rank == Rank::Admin
                 || (agent.is_some() && event.agent == agent)
                 || event.source.as_ref().is_some_and(in_view)
@@ -156,8 +158,8 @@ impl Service {
                 && (!args.refused || event.outcome != OK)
                 && is_visible(event)
         };
-        self.flush_audit(true);
-        let events = self.access.audit.file.lock().list(after, args.limit.unwrap_or(100).clamp(1, MAX_LISTED), wanted);
+        self.flush(settings, true);
+        let events = self.file.lock().list(after, args.limit.unwrap_or(100).clamp(1, MAX_LISTED), wanted);
         let events =
             events.map_err(|error| Refusal::new(Code::Storage, format!("cannot read the audit log: {error}")))?;
         let entry = |Event { at, agent, peer, action, source, path, detail, outcome, count, .. }| AuditEntry {

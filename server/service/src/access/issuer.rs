@@ -12,8 +12,8 @@ use ymem_config::{AgentId, Group, Oidc};
 use ymem_model::{Code, Refusal, Result};
 use ymem_store::Version;
 
-use super::{rejected, unauthorized};
-use crate::{Caller, Rank};
+use super::caller::{Caller, Rank};
+use super::rejection::{rejected, unauthorized};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;

@@ -16,8 +16,8 @@ use ymem_model::time::{self, now_seconds};
 use ymem_model::{Code, Issued, Refusal, Result, TokenArgs, TokenInfo};
 use ymem_store::{Grant, StoreError, TokenFile};
 
-use super::{Action, parse_agent, rejected, unauthorized};
-use crate::{Caller, Rank, Service};
+use super::caller::{Caller, Rank, parse_agent};
+use super::rejection::{rejected, unauthorized};
 
 const ALGORITHM: Algorithm = Algorithm::HS256;
 /// Issuer and audience alike.
@@ -41,7 +41,7 @@ struct Known {
     grants: BTreeMap<String, Grant>,
 }
 
-pub(super) struct Tokens {
+pub struct Tokens {
     /// Created with the first token.
     path: PathBuf,
     known: ArcSwap<Known>,
@@ -148,12 +148,10 @@ impl Tokens {
             None => Err(unauthorized("was revoked or replaced")),
         }
     }
-}
 
-impl Service {
-    pub fn issue_token(&self, caller: &Caller, args: TokenArgs) -> Result<Issued> {
-        caller.require(Rank::Admin)?;
-        let (agent, tokens, now) = (parse_agent(&args.agent)?, &self.access.tokens, now_seconds());
+    pub fn issue(&self, args: TokenArgs) -> Result<Issued> {
+        let agent = parse_agent(&args.agent)?;
+        let now = now_seconds();
         let invalid = |problem: String| Refusal::new(Code::InvalidArgument, problem);
         let groups = args.groups.iter().map(|group| group.parse::<Group>().map(|group| group.to_string()));
         let groups = groups.collect::<std::result::Result<Vec<_>, _>>().map_err(invalid)?;
@@ -163,7 +161,7 @@ impl Service {
                 .filter(|seconds| (1..=LONGEST_LIFE_SECONDS).contains(seconds))
                 .ok_or_else(|| invalid(format!("{text:?} is not a lifetime; use 30m, 12h, 90d, 1y or never")))?,
         };
-        let grant = tokens.change(&agent, |old| {
+        let grant = self.change(&agent, |old| {
             if old.is_some_and(is_active) && !args.force {
                 return Err(Refusal::new(
                     Code::Exists,
@@ -189,46 +187,36 @@ impl Service {
             iat: now,
             exp: grant.expires_at,
         };
-        let token = EncodingKey::from_secret(&tokens.known.load().key)
+        let token = EncodingKey::from_secret(&self.known.load().key)
             .and_then(|key| jsonwebtoken::encode(&Header::new(ALGORITHM), &claims, &key))
             .map_err(|error| Refusal::new(Code::Internal, format!("cannot sign the token: {error}")))?;
-        let info = describe(&grant);
-        let detail = format!("{agent}, groups {:?}, admin {}, until {}", info.groups, info.admin, info.expires_at);
-        self.audit(caller, Action { detail: Some(&detail), ..Action::change("token-new") }, None);
-        Ok(Issued { token, info })
+        Ok(Issued { token, info: describe(&grant) })
     }
 
-    pub fn revoke_token(&self, caller: &Caller, agent: &str) -> Result<TokenInfo> {
-        caller.require(Rank::Admin)?;
-        let agent = parse_agent(agent)?;
-        let grant = self.access.tokens.change(&agent, |old| match old {
+    pub fn revoke(&self, agent: &AgentId) -> Result<TokenInfo> {
+        let grant = self.change(agent, |old| match old {
             Some(old) => Ok(Grant { revoked_at: old.revoked_at.or(Some(now_seconds())), ..old.clone() }),
             None => Err(Refusal::new(Code::NotFound, format!("{agent} has no token; see `ymem-config token list`"))),
         })?;
-        self.audit(caller, Action { detail: Some(agent.as_str()), ..Action::change("token-revoke") }, None);
         Ok(describe(&grant))
     }
 
-    pub fn tokens(&self, caller: &Caller) -> Result<Vec<TokenInfo>> {
-        caller.require(Rank::Admin)?;
-        Ok(self.access.tokens.known.load().grants.values().map(describe).collect())
+    pub fn list(&self) -> Vec<TokenInfo> {
+        self.known.load().grants.values().map(describe).collect()
     }
 
-    /// An agent as its own requests would be, for an admin who wants to see what it sees.
-    pub fn as_agent(&self, caller: &Caller, agent: &str) -> Result<Caller> {
-        caller.require(Rank::Admin)?;
-        let (agent, known) = (parse_agent(agent)?, self.access.tokens.known.load());
-        self.audit(caller, Action { detail: Some(agent.as_str()), ..Action::change("view-as") }, None);
+    /// The caller that this agent's own requests would be.
+    pub fn caller_for(&self, agent: AgentId) -> Caller {
+        let known = self.known.load();
         let grant = known.grants.get(agent.as_str()).filter(|grant| is_active(grant));
-        Ok(Caller { peer: caller.peer, ..caller_with(agent, grant) })
+        caller_with(agent, grant)
     }
 
-    pub fn has_token(&self, agent: &AgentId) -> bool {
-        self.access.tokens.known.load().grants.get(agent.as_str()).is_some_and(is_active)
+    pub fn has_active(&self, agent: &AgentId) -> bool {
+        self.known.load().grants.get(agent.as_str()).is_some_and(is_active)
     }
 
-    /// Whether anyone could sign in at present.
-    pub fn has_credentials(&self) -> bool {
-        self.config().auth.oidc.is_some() || self.access.tokens.known.load().grants.values().any(is_active)
+    pub fn any_active(&self) -> bool {
+        self.known.load().grants.values().any(is_active)
     }
 }

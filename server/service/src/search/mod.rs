@@ -12,9 +12,11 @@ use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
 
 use self::filters::filter;
 use self::hit::present;
+use crate::Service;
+use crate::access::Caller;
 use crate::health::index_info;
 use crate::semantic::VectorQuery;
-use crate::{Caller, Service};
+use crate::visibility::Visibility;
 
 /// A notice, which callers with filters of their own leave out.
 pub const FILTERED_OUT: &str = "Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.";
@@ -59,10 +61,10 @@ impl Service {
             ));
         }
         let (filter, config) = (Filter { labels, ..filter(&args)? }, self.config());
-        let sources = self.readable_sources(caller, args.source.as_deref())?;
+        let sources = self.gate(caller).readable_sources(args.source.as_deref())?;
         let (mut searched, mut notices) = (Vec::new(), Vec::new());
         for source in &sources {
-            let visibility = self.visibility(caller, source);
+            let visibility = Visibility::of(caller, source);
             let source_state = visibility.state_snapshot(source);
             notices.extend(source_state.notice(&source.name()));
             if let Ok(data) = source.data() {
@@ -123,7 +125,7 @@ impl Service {
         }
         let (ranked, mut advice) = rank(&mut searched, &request, &mut notices, |one, hit, page_size| {
             let max_chars = config.snippet_chars.min(budget.unwrap_or(usize::MAX) / page_size.min(page.len()));
-            let writable = self.may_edit(caller, &one.source, &one.source_state, &hit.place.path);
+            let writable = caller.may_edit(&one.source, &one.source_state, &hit.place.path);
             one.source.report(present(one, hit, &query, max_chars, writable, args.explain || reranked.is_some()))
         })?;
         let has_words = ranked.has_words();

@@ -7,7 +7,8 @@ use ymem_sync::{Source, SourceData};
 
 use super::Linking;
 use super::models::Slot;
-use crate::{Caller, Rank, Service};
+use crate::Service;
+use crate::access::{Caller, Rank};
 
 /// Why a model is not at hand. Its failure may name the server's paths.
 pub(super) fn trouble<T>(slot: &Slot<T>, caller: &Caller) -> String {

@@ -11,7 +11,8 @@ use ymem_sync::{Source, SourceData};
 
 use super::Linking;
 use super::reports::{noted, trouble};
-use crate::{Caller, Service};
+use crate::Service;
+use crate::access::Caller;
 
 /// How long a command without a server waits for the model, and for new text to be embedded.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);

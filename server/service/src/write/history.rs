@@ -4,7 +4,8 @@ use ymem_model::{Code, DocPath, HistoryEntry, Refusal, Restored, Result, time};
 use ymem_store::{Outcome, Version, Write};
 use ymem_sync::{RENAME, RESTORE, Source, WriteOrigin, WriteTransaction};
 
-use crate::{Action, Caller, Rank, Service};
+use crate::access::{Caller, Rank};
+use crate::{Action, Service};
 
 /// Enough for `restore` to look through.
 const MAX_ENTRIES: usize = 10_000;
@@ -23,7 +24,7 @@ impl Service {
         limit: usize,
     ) -> Result<Vec<HistoryEntry>> {
         caller.require(Rank::Admin)?;
-        let writes = self.writes(&*self.readable_source(caller, source)?, path, limit.clamp(1, MAX_ENTRIES))?;
+        let writes = self.writes(&*self.gate(caller).readable_source(source)?, path, limit.clamp(1, MAX_ENTRIES))?;
         let entry = |write: Write| HistoryEntry {
             at: time::show(write.at),
             agent: write.agent,
@@ -46,7 +47,7 @@ impl Service {
     /// What it replaces is kept in turn.
     pub fn restore(&self, caller: &Caller, source: &str, path: &str, version: Option<&str>) -> Result<Restored> {
         caller.require(Rank::Admin)?;
-        let source = self.writable_source(caller, source)?;
+        let source = self.gate(caller).writable_source(source)?;
         let writes = self.writes(&source, Some(path), MAX_ENTRIES)?;
         let none = |what: String| {
             Refusal::new(Code::NotFound, format!("the history has {what}; see `ymem-config history {}`", source.name()))

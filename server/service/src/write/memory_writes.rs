@@ -7,7 +7,8 @@ use ymem_model::{Code, DocPath, Refusal, Result, Zone, new_name_problem};
 use ymem_sync::{Original, RENAME, ScanRequest, SourceData, WriteOrigin, WriteTransaction, catch_up, make_searchable};
 use ymem_text::Editable;
 
-use crate::{MemoryView, Rank};
+use crate::MemoryView;
+use crate::access::Rank;
 
 impl MemoryView<'_> {
     fn write<const N: usize, T>(
@@ -45,7 +46,7 @@ impl MemoryView<'_> {
     }
 
     pub fn check_writable(&self) -> Result<()> {
-        self.service.writable_source(self.caller, &self.name()).map(drop)
+        self.service.gate(self.caller).writable_source(&self.name()).map(drop)
     }
 
     /// Neither a grant nor being an admin lets anyone write in another's private folder.
@@ -137,7 +138,7 @@ impl MemoryView<'_> {
         self.caller.require(Rank::Admin)?;
         let (data, before) = (self.source.data()?, now_seconds() + 1);
         self.service.context.history.erase(&data.id, paths).map_err(unerased)?;
-        self.service.erase_from_audit(paths).map_err(unerased)?;
+        self.service.audit_log.erase_paths(&self.service.config().audit, paths).map_err(unerased)?;
         self.source.report(catch_up(&self.source, &data))?;
         data.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
         // The refresh may have to replace a damaged store, and then waits until nobody holds it.

@@ -11,11 +11,13 @@ use ymem_store::Version;
 use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
 use ymem_text::Editable;
 
-use crate::{Caller, Service, links};
+use crate::access::Caller;
+use crate::visibility::Visibility;
+use crate::{Service, links};
 
 impl Service {
     pub fn save(&self, caller: &Caller, args: SaveArgs) -> Result<Saved> {
-        let source = self.writable_source(caller, &args.source)?;
+        let source = self.gate(caller).writable_source(&args.source)?;
         self.check_length("content", &args.content)
             .map_err(|refusal| Refusal { error: refusal.error + ", with if_exists append", ..refusal })?;
         refuse_blank(&args.content)?;
@@ -60,7 +62,7 @@ impl Service {
     }
 
     pub fn replace(&self, caller: &Caller, args: ReplaceArgs) -> Result<Replaced> {
-        let source = self.writable_source(caller, &args.source)?;
+        let source = self.gate(caller).writable_source(&args.source)?;
         self.check_length("old_string", &args.old_string)?;
         self.check_length("new_string", &args.new_string)?;
         if args.old_string.is_empty() {
@@ -105,14 +107,14 @@ impl Service {
     }
 
     pub fn rename(&self, caller: &Caller, args: RenameArgs) -> Result<Renamed> {
-        let source = self.writable_source(caller, &args.source)?;
+        let source = self.gate(caller).writable_source(&args.source)?;
         let given = existing_path(&source, "old_path", &args.old_path)?;
         let extension = given.rsplit_once('.').map_or("md", |(_, extension)| extension);
         let wanted = with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
         let (mut transaction, [old_path, path]) =
             WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given, &wanted])?;
         refuse_link(&given, &old_path)?;
-        let visibility = self.visibility(caller, &source);
+        let visibility = Visibility::of(caller, &source);
         let linking = source.read(|data, reader| {
             reader.document(&old_path)?.map(|old| links::of(&visibility, data, reader, &old)).transpose()
         });
@@ -201,13 +203,13 @@ impl Service {
     }
 
     fn source_to_delete_from(&self, caller: &Caller, name: &str) -> Result<std::sync::Arc<Source>> {
-        if !self.may_delete() {
+        if !self.config().allow_mcp_delete {
             return Err(Refusal::new(
                 Code::DeleteDisabled,
                 "merge and delete are off; ask an admin to set allow_mcp_delete, or a person to remove the file",
             ));
         }
-        self.writable_source(caller, name)
+        self.gate(caller).writable_source(name)
     }
 
     pub fn check_length(&self, argument: &str, text: &str) -> Result<()> {

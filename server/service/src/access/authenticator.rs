@@ -1,0 +1,100 @@
+//! From what a request says about its sender to a [`Caller`].
+
+use std::net::IpAddr;
+use std::path::Path;
+
+use ymem_config::{AgentId, AuthMode, Config};
+use ymem_model::{Code, Refusal, Result};
+
+use super::caller::{Caller, Rank, parse_agent};
+use super::exposure::Exposure;
+use super::issuer::Issuer;
+use super::rejection::{rejected, unauthorized};
+use super::tokens::Tokens;
+
+const MAX_TOKEN_BYTES: usize = 16 << 10;
+
+/// What a request says about its sender.
+pub enum Credentials {
+    /// An address proves nothing: a proxy on this machine is a client like any other.
+    Network { peer: IpAddr, token: Option<String>, agent: Option<String> },
+    /// Only the server's own user can open the local socket.
+    Local { admin: bool, agent: Option<String> },
+}
+
+pub struct Authenticator {
+    pub exposure: Exposure,
+    pub tokens: Tokens,
+    issuer: Issuer,
+}
+
+impl Authenticator {
+    pub fn open(data_dir: &Path, exposure: Exposure) -> std::result::Result<Self, String> {
+        Ok(Self { exposure, tokens: Tokens::open(data_dir)?, issuer: Issuer::default() })
+    }
+
+    /// Whether anyone could sign in at present.
+    pub fn has_credentials(&self, config: &Config) -> bool {
+        config.auth.oidc.is_some() || self.tokens.any_active()
+    }
+
+    /// Whether requests from the network need a token.
+    pub fn mode(&self, config: &Config) -> AuthMode {
+        let is_published = config
+            .public_url
+            .as_deref()
+            .and_then(ymem_config::host_of)
+            .is_some_and(|host| !ymem_config::is_loopback(host));
+        let wants_tokens = self.exposure.networked || is_published || config.auth.oidc.is_some() || self.tokens.any();
+        match config.auth.mode {
+            _ if self.exposure.no_auth => AuthMode::None,
+            Some(mode) => mode,
+            None if wants_tokens => AuthMode::Token,
+            None => AuthMode::None,
+        }
+    }
+
+    /// A request with no token, where one is needed, is from a [`Rank::Stranger`]. Blocks only if an issuer is configured.
+    pub fn identify(&self, config: &Config, credentials: Credentials) -> Result<Caller> {
+        let declared =
+            |agent: Option<String>| agent.filter(|id| !id.trim().is_empty()).map(|id| parse_agent(&id)).transpose();
+        let as_declared = |agent: Option<AgentId>, rank, peer| {
+            let groups = agent.as_ref().map(|agent| self.tokens.groups_of(agent)).unwrap_or_default();
+            Caller { agent, groups, rank, peer }
+        };
+        match credentials {
+            Credentials::Local { admin, agent } => {
+                Ok(as_declared(declared(agent)?, if admin { Rank::Admin } else { Rank::Operator }, None))
+            }
+            Credentials::Network { peer, agent, .. } if self.mode(config) == AuthMode::None => {
+                Ok(as_declared(declared(agent)?, Rank::Operator, Some(peer)))
+            }
+            Credentials::Network { peer, token: None, .. } => Ok(Caller { peer: Some(peer), ..Caller::default() }),
+            Credentials::Network { peer, token: Some(token), agent } => {
+                let caller = Caller { peer: Some(peer), ..self.verify(config, &token)? };
+                match (declared(agent)?, &caller.agent) {
+                    (Some(claimed), Some(proven)) if claimed != *proven => Err(Refusal::new(
+                        Code::Forbidden,
+                        format!("X-Agent-Id says {claimed}, but the token is for {proven}; leave the header out"),
+                    )),
+                    _ => Ok(caller),
+                }
+            }
+        }
+    }
+
+    /// The token's header only decides whether the issuer's keys or ymem's own are tried. Each check then insists on
+    /// its own algorithms.
+    fn verify(&self, config: &Config, token: &str) -> Result<Caller> {
+        if token.len() > MAX_TOKEN_BYTES {
+            return Err(unauthorized("is over 16 KB"));
+        }
+        let header = jsonwebtoken::decode_header(token).map_err(rejected)?;
+        match &config.auth.oidc {
+            Some(oidc) if header.alg.family() != jsonwebtoken::AlgorithmFamily::Hmac => {
+                self.issuer.verify(oidc, token, &header)
+            }
+            _ => self.tokens.verify(token),
+        }
+    }
+}
