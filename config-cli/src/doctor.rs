@@ -8,10 +8,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 use ymem_api::{Client, Method};
+use ymem_auth::Exposure;
 use ymem_cli::program::{Outcome, print_json};
 use ymem_config::Config;
 use ymem_model::{Health, SourceHealth, State, TokenInfo, counted};
-use ymem_service::{Exposure, Finding, Level, Setup};
+use ymem_service::{Finding, Level, Setup};
 use ymem_store::DataDir;
 use ymem_text::quoting::one_line;
 
@@ -98,7 +99,7 @@ async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Resu
         })],
     );
     if let Some(oidc) = &config.auth.oidc {
-        let problem = ymem_service::check_issuer(oidc)
+        let problem = ymem_auth::check_issuer(oidc)
             .err()
             .map(|error| Finding::problem(error, "check auth.oidc.issuer, and that this machine reaches it"));
         report.add("issuer", [problem.unwrap_or_else(|| Finding::ok(format!("{} publishes its keys", oidc.issuer)))]);

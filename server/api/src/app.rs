@@ -7,9 +7,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
+use ymem_auth::{Action, Caller};
 use ymem_memory::Recalled;
 use ymem_model::{Code, Document, Found, Recent, Refusal, Result, Role, Sources};
-use ymem_service::{Action, Caller, MemoryView, Service};
+use ymem_service::{MemoryView, Service};
 
 use crate::arguments::Arguments;
 use crate::body::BodyBudget;

@@ -11,8 +11,8 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use ymem_auth::{Action, Caller, Credentials, Rank};
 use ymem_model::{Code, Refusal, Result};
-use ymem_service::{Action, Caller, Credentials, Rank};
 
 use crate::app::App;
 use crate::body::{MAX_BODY_BYTES, too_large};

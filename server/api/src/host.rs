@@ -17,9 +17,10 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
+use ymem_auth::Exposure;
 use ymem_config::Config;
 use ymem_model::{Owner, Role};
-use ymem_service::{Exposure, Service, Setup};
+use ymem_service::{Service, Setup};
 use ymem_store::DataDir;
 
 use crate::app::App;

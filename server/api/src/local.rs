@@ -10,9 +10,10 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Router};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use ymem_auth::{Action, Caller, Rank};
 use ymem_memory::{Purged, Registered};
 use ymem_model::{Code, Refusal, Result, Role};
-use ymem_service::{Action, Caller, MemoryView, Rank, Service};
+use ymem_service::{MemoryView, Service};
 
 use crate::app::App;
 use crate::body::MAX_BODY_BYTES;

@@ -17,8 +17,8 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use ymem_auth::Caller;
 use ymem_model::{Code, ListArgs, Refusal, VERSION};
-use ymem_service::Caller;
 
 use crate::app::{App, Reply};
 use crate::body::MAX_BODY_BYTES;

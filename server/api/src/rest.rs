@@ -8,9 +8,9 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Extension, Router};
 use serde::{Deserialize, Serialize};
+use ymem_auth::{Caller, Rank};
 use ymem_config::AuthMode;
 use ymem_model::{Code, Refusal, Result};
-use ymem_service::{Caller, Rank};
 
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};

@@ -1,9 +1,10 @@
 //! Identities and grants. They are kept in `agents/`, so that they travel with the folder.
 
 use serde::{Deserialize, Serialize};
+use ymem_auth::{Caller, Rank, grants_in};
 use ymem_config::AgentId;
 use ymem_model::{Code, ListArgs, Refusal, Result, agent_file, time};
-use ymem_service::{Caller, MemoryView, Rank, Service, grants_in};
+use ymem_service::{MemoryView, Service};
 
 use crate::invalid;
 use crate::note::Note;

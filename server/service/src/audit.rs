@@ -1,9 +1,9 @@
 //! Reading the audit log.
 
+use ymem_auth::{Caller, Rank};
 use ymem_model::{AuditArgs, Audited, Result};
 
 use crate::Service;
-use crate::access::{Caller, Rank};
 
 pub fn audit_log(service: &Service, caller: &Caller, args: AuditArgs) -> Result<Audited> {
     caller.require(Rank::Operator)?;

@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde_json::{Map, json};
+use ymem_auth::{Caller, Rank, Visibility};
 use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time};
 use ymem_sync::{Source, Stage};
 
-use crate::access::{Caller, Rank};
-use crate::visibility::Visibility;
 use crate::{Service, effective_settings};
 
 /// What the caller may search, in sum.

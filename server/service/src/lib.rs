@@ -3,12 +3,10 @@
 //! MCP, REST and the command lines all call these methods and share their result types. This crate
 //! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
 
-mod access;
 mod audit;
 mod tokens;
 
 mod checks;
-mod gate;
 mod health;
 pub mod layout;
 mod links;
@@ -21,10 +19,8 @@ mod semantic;
 mod service;
 mod setup;
 mod view;
-mod visibility;
 mod write;
 
-pub use access::{Action, Caller, Credentials, Exposure, Rank, check_issuer};
 pub use audit::audit_log;
 pub use checks::{Finding, Level, check_data_dir, check_folder};
 pub use memory::{MemoryFile, MemoryView};
@@ -32,5 +28,4 @@ pub use search::FILTERED_OUT;
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use tokens::{as_agent, issue_token, list_tokens, revoke_token};
-pub use visibility::grants_in;
 pub use ymem_backend::run_if_worker;

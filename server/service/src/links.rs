@@ -1,12 +1,11 @@
 //! Links between the notes of one source.
 
+use ymem_auth::Visibility;
 use ymem_index::{Snapshot, note_name};
 use ymem_model::split;
 use ymem_store::{Document, Reader};
 use ymem_sync::{DataResult, SourceData};
 use ymem_text::{Link, Outline, Syntax, name_key};
-
-use crate::visibility::Visibility;
 
 /// Bounds for links, for backlinks, and for the notes that are parsed to find them.
 const MAX_LINKS: usize = 100;

@@ -1,5 +1,6 @@
 //! What there is: sources, folders and recent edits.
 
+use ymem_auth::{Caller, Visibility};
 use ymem_model::{
     Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Recent, RecentArgs, Refusal, Result, Skipped, SourceInfo,
     Sources, join, time,
@@ -7,8 +8,6 @@ use ymem_model::{
 use ymem_sync::{CRASHED, MAX_CRASHES, Source};
 
 use crate::Service;
-use crate::access::Caller;
-use crate::visibility::Visibility;
 
 const SKIPS_LISTED: usize = 100;
 const MAX_SKIPS_COUNTED: usize = 100_000;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use ymem_auth::{Action, Caller, Rank, Visibility};
 use ymem_index::Filter;
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, Found, Refusal, Result, SearchArgs, State};
@@ -14,9 +15,7 @@ use ymem_store::Use;
 use ymem_sync::{Source, StateSnapshot};
 use ymem_text::Syntax;
 
-use crate::access::{Caller, Rank};
-use crate::visibility::Visibility;
-use crate::{Action, Service, layout};
+use crate::{Service, layout};
 
 /// More files with one label than this are not told apart.
 const MAX_LABELLED: usize = 1000;

@@ -1,13 +1,12 @@
 //! The `get-document` use case. It reads the store, never the source.
 
+use ymem_auth::{Caller, Visibility};
 use ymem_index::note_name;
 use ymem_model::{Code, DocPath, Document, DocumentRef, ReadArgs, Refusal, Result, time};
 use ymem_store::{Position, Reader, Seek};
 use ymem_sync::{DataResult, Source, SourceData};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
-use crate::access::Caller;
-use crate::visibility::Visibility;
 use crate::{Service, links};
 
 const SUGGESTIONS: usize = 5;

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use ymem_auth::{Action, Caller, Rank, Visibility};
 use ymem_model::{Code, Confirmed, Refusal, Reindexed, Result, State, Tally};
 use ymem_sync::{ScanRequest, Source, Stage};
 
-use crate::access::{Caller, Rank};
-use crate::visibility::Visibility;
-use crate::{Action, Service};
+use crate::Service;
 
 const DOCUMENT_GRACE: Duration = Duration::from_secs(1);
 

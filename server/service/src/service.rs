@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use ymem_auth::{Action, AuditLog, Authenticator, Caller, Credentials, Exposure, Gate};
 use ymem_backend::{FolderBackend, Hint, Watcher, real_path_without_blocking, relative};
 use ymem_config::{AuthMode, Config, ConfigError};
 use ymem_model::{Code, Refusal, Role};
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 use ymem_sync::{Catalog, Context, RecordIndexing, Settings, Source, keep_fresh};
 
-use crate::access::{Action, AuditLog, Authenticator, Caller, Credentials, Exposure};
-use crate::gate::Gate;
 use crate::semantic::Models;
 use crate::{Setup, check_config};
 

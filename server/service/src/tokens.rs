@@ -1,9 +1,9 @@
 //! Issuing, listing and revoking tokens, which only an admin may do.
 
+use ymem_auth::{Action, Caller, Rank, parse_agent};
 use ymem_model::{Issued, Result, TokenArgs, TokenInfo};
 
 use crate::Service;
-use crate::access::{Action, Caller, Rank, parse_agent};
 
 pub fn issue_token(service: &Service, caller: &Caller, args: TokenArgs) -> Result<Issued> {
     caller.require(Rank::Admin)?;

@@ -1,11 +1,10 @@
 //! A page of a document, laid out for the console.
 
+use ymem_auth::{Caller, Visibility};
 use ymem_model::{Item, ReadArgs, Result, View, ViewArgs};
 use ymem_store::Seek;
 use ymem_text::{Markup, markup};
 
-use crate::access::Caller;
-use crate::visibility::Visibility;
 use crate::{Service, links};
 
 /// Of a longer document only the page's own lines are parsed, so a table may lack its header.

@@ -1,9 +1,10 @@
 //! Stores imported items. Nothing that is there is overwritten, so a second run adds nothing.
 
+use ymem_auth::grants_in;
 use ymem_config::AgentId;
 use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, TASKS, TIMELINE, Zone, agent_file, digest, time};
+use ymem_service::MemoryView;
 use ymem_service::layout::label;
-use ymem_service::{MemoryView, grants_in};
 use ymem_store::Use;
 
 use super::{Foreign, Item, Report, Skip, What};

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_auth::{Action, Caller, Rank};
 use ymem_model::{Code, Refusal, Result, time};
-use ymem_service::{Action, Caller, MemoryView, Rank, Service};
+use ymem_service::{MemoryView, Service};
 use ymem_store::Use;
 
 use crate::forget::Brief;

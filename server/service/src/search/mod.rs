@@ -6,6 +6,7 @@ mod hit;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ymem_auth::{Caller, Visibility};
 use ymem_index::{Advice, Filter, Fusion, IndexError, Query, Request, Snapshot, Target, VectorScorer};
 use ymem_model::{Code, Found, Hit, MAX_QUERY_CHARS, Refusal, Result, SearchArgs, time};
 use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
@@ -13,10 +14,8 @@ use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
 use self::filters::filter;
 use self::hit::present;
 use crate::Service;
-use crate::access::Caller;
 use crate::health::index_info;
 use crate::semantic::VectorQuery;
-use crate::visibility::Visibility;
 
 /// A notice, which callers with filters of their own leave out.
 pub const FILTERED_OUT: &str = "Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.";

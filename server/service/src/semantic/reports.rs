@@ -1,5 +1,6 @@
 //! What callers and admins are told of the models and of embedding.
 
+use ymem_auth::{Caller, Rank};
 use ymem_index::Snapshot;
 use ymem_model::Role;
 use ymem_semantic::Error;
@@ -8,7 +9,6 @@ use ymem_sync::{Source, SourceData};
 use super::Linking;
 use super::models::Slot;
 use crate::Service;
-use crate::access::{Caller, Rank};
 
 /// Why a model is not at hand. Its failure may name the server's paths.
 pub(super) fn trouble<T>(slot: &Slot<T>, caller: &Caller) -> String {

@@ -1,11 +1,11 @@
 //! The reranker's part in one search.
 
+use ymem_auth::Caller;
 use ymem_config::Semantic;
 use ymem_model::{Hit, rounded};
 
 use super::reports::{noted, trouble};
 use crate::Service;
-use crate::access::Caller;
 
 impl Service {
     /// Reorders the hits that `may_send`, among their own places. Each place keeps its score, so scores still descend.

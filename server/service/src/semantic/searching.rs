@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ymem_auth::Caller;
 use ymem_index::{Place, Snapshot, VectorLinks, VectorScorer};
 use ymem_model::Role;
 use ymem_semantic::{Embedder, Link, Probe};
@@ -12,7 +13,6 @@ use ymem_sync::{Source, SourceData};
 use super::Linking;
 use super::reports::{noted, trouble};
 use crate::Service;
-use crate::access::Caller;
 
 /// How long a command without a server waits for the model, and for new text to be embedded.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,11 +1,11 @@
 //! Listing and restoring the versions that writes have kept.
 
+use ymem_auth::{Action, Caller, Rank};
 use ymem_model::{Code, DocPath, HistoryEntry, Refusal, Restored, Result, time};
 use ymem_store::{Outcome, Version, Write};
 use ymem_sync::{RENAME, RESTORE, Source, WriteOrigin, WriteTransaction};
 
-use crate::access::{Caller, Rank};
-use crate::{Action, Service};
+use crate::Service;
 
 /// Enough for `restore` to look through.
 const MAX_ENTRIES: usize = 10_000;

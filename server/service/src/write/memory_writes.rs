@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use ymem_auth::Rank;
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, DocPath, Refusal, Result, Zone, new_name_problem};
 use ymem_sync::{Original, RENAME, ScanRequest, SourceData, WriteOrigin, WriteTransaction, catch_up, make_searchable};
 use ymem_text::Editable;
 
 use crate::MemoryView;
-use crate::access::Rank;
 
 impl MemoryView<'_> {
     fn write<const N: usize, T>(

@@ -3,6 +3,7 @@
 mod history;
 mod memory_writes;
 
+use ymem_auth::{Caller, Visibility};
 use ymem_model::{
     Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Refusal, RenameArgs, Renamed, ReplaceArgs,
     Replaced, Result, SaveArgs, Saved,
@@ -11,8 +12,6 @@ use ymem_store::Version;
 use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
 use ymem_text::Editable;
 
-use crate::access::Caller;
-use crate::visibility::Visibility;
 use crate::{Service, links};
 
 impl Service {

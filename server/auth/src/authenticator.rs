@@ -6,11 +6,11 @@ use std::path::Path;
 use ymem_config::{AgentId, AuthMode, Config};
 use ymem_model::{Code, Refusal, Result};
 
-use super::caller::{Caller, Rank, parse_agent};
-use super::exposure::Exposure;
-use super::issuer::Issuer;
-use super::rejection::{rejected, unauthorized};
-use super::tokens::Tokens;
+use crate::caller::{Caller, Rank, parse_agent};
+use crate::exposure::Exposure;
+use crate::issuer::Issuer;
+use crate::rejection::{rejected, unauthorized};
+use crate::tokens::Tokens;
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;
 

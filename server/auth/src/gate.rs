@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ymem_model::{Code, DocPath, Refusal, Result};
 use ymem_sync::Source;
 
-use crate::access::Caller;
+use crate::caller::Caller;
 use crate::visibility::Visibility;
 
 /// The sources as one caller has them. Every use case gets its sources here, so a source that the caller may not read

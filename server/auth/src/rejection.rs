@@ -3,7 +3,7 @@
 use jsonwebtoken::errors::ErrorKind;
 use ymem_model::{Code, Refusal};
 
-pub(super) fn unauthorized(cause: &str) -> Refusal {
+pub fn unauthorized(cause: &str) -> Refusal {
     Refusal::new(
         Code::Unauthorized,
         format!("the token {cause}; an admin issues one with `ymem-config token new --agent ID`"),
@@ -11,7 +11,7 @@ pub(super) fn unauthorized(cause: &str) -> Refusal {
 }
 
 /// Says what is wrong with a token without quoting any of it.
-pub(super) fn rejected(error: jsonwebtoken::errors::Error) -> Refusal {
+pub fn rejected(error: jsonwebtoken::errors::Error) -> Refusal {
     unauthorized(match error.kind() {
         ErrorKind::ExpiredSignature => "has expired",
         ErrorKind::ImmatureSignature => "is not valid yet",

@@ -8,7 +8,7 @@ use ymem_model::time::{self, now_seconds};
 use ymem_model::{AuditArgs, AuditEntry, Audited, Code, Refusal, Result};
 use ymem_store::{AuditFile, Event, open_or_set_aside};
 
-use super::caller::{Caller, Rank};
+use crate::caller::{Caller, Rank};
 use crate::gate::Gate;
 
 /// Refusals and searches that may wait to be written, and that are kept.

@@ -65,6 +65,6 @@ impl Caller {
     }
 }
 
-pub(crate) fn parse_agent(text: &str) -> Result<AgentId> {
+pub fn parse_agent(text: &str) -> Result<AgentId> {
     text.parse().map_err(|problem: String| Refusal::new(Code::InvalidArgument, problem))
 }

@@ -9,10 +9,10 @@ use ymem_store::{Document, Reader};
 use ymem_sync::{DataResult, Source, SourceData, StateSnapshot};
 use ymem_text::field;
 
-use crate::access::{Caller, Rank};
+use crate::caller::{Caller, Rank};
 
 #[derive(Clone)]
-pub(crate) enum Visibility {
+pub enum Visibility {
     All,
     /// The shared files, and these owners' private folders.
     Owners(Vec<String>),

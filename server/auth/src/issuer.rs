@@ -12,8 +12,8 @@ use ymem_config::{AgentId, Group, Oidc};
 use ymem_model::{Code, Refusal, Result};
 use ymem_store::Version;
 
-use super::caller::{Caller, Rank};
-use super::rejection::{rejected, unauthorized};
+use crate::caller::{Caller, Rank};
+use crate::rejection::{rejected, unauthorized};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
@@ -28,7 +28,7 @@ const MAX_WAITING: usize = 128;
 const CLOCK_SKEW_SECONDS: u64 = 30;
 
 #[derive(Default)]
-pub(super) struct Issuer {
+pub struct Issuer {
     keys: ArcSwapOption<KeySet>,
     /// When the issuer last answered or failed. Held while it is asked.
     asked_at: Mutex<Option<Instant>>,

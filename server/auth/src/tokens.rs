@@ -16,8 +16,8 @@ use ymem_model::time::{self, now_seconds};
 use ymem_model::{Code, Issued, Refusal, Result, TokenArgs, TokenInfo};
 use ymem_store::{Grant, StoreError, TokenFile};
 
-use super::caller::{Caller, Rank, parse_agent};
-use super::rejection::{rejected, unauthorized};
+use crate::caller::{Caller, Rank, parse_agent};
+use crate::rejection::{rejected, unauthorized};
 
 const ALGORITHM: Algorithm = Algorithm::HS256;
 /// Issuer and audience alike.

@@ -1,0 +1,22 @@
+//! Who is calling, what they may see and change, and the audit log of what they did.
+//!
+//! An [`Authenticator`] turns a request's credentials into a [`Caller`]. A [`Gate`] gives that caller's sources, and a
+//! [`Visibility`] the files that it sees in one of them. Internal to ymem: no stable API.
+
+mod audit;
+mod authenticator;
+mod caller;
+mod exposure;
+mod gate;
+mod issuer;
+mod rejection;
+mod tokens;
+mod visibility;
+
+pub use audit::{Action, AuditLog};
+pub use authenticator::{Authenticator, Credentials};
+pub use caller::{Caller, Rank, parse_agent};
+pub use exposure::Exposure;
+pub use gate::Gate;
+pub use issuer::check_issuer;
+pub use visibility::{Visibility, grants_in};
