@@ -195,7 +195,10 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
         | Reply::Recalled(Recalled { notices, .. }) => notices.append(&mut arguments.unknown),
         Reply::Fields(result) => {
             if let Some(Value::Array(notices)) = result.get_mut("notices") {
-                notices.extend(arguments.unknown.into_iter().map(Value::from));
+                notices.extend(arguments.unknown.iter().map(|notice| Value::from(notice.to_string())));
+            }
+            if let Some(Value::Array(details)) = result.get_mut("notice_details") {
+                details.extend(arguments.unknown.iter().map(|notice| serde_json::json!(notice)));
             }
         }
         Reply::Sources(_) => {}

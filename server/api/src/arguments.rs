@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Notice, Refusal, Result};
 
 use crate::tools::{Kind, Param};
 
@@ -11,8 +11,8 @@ const MAX_SHORT_BYTES: usize = 64 << 10;
 
 pub(crate) struct Arguments {
     values: Map<String, Value>,
-    /// A message for each argument that the tool does not have.
-    pub unknown: Vec<String>,
+    /// A notice for each argument that the tool does not have.
+    pub unknown: Vec<Notice>,
 }
 
 fn invalid(problem: String) -> Refusal {
@@ -35,7 +35,7 @@ impl Arguments {
         let unknown = given.keys().take(5).map(|name| {
             let name: String = name.chars().take(64).collect();
             let nearest = ymem_config::nearest(&name, params.iter().map(|param| param.name)).unwrap_or_default();
-            format!("There is no argument {name:?}; did you mean \"{nearest}\"?")
+            Notice::UnknownArgument { nearest: nearest.to_owned(), argument: name }
         });
         match missing {
             Some(Param { name, kind: Kind::Choice(choices), .. }) => {

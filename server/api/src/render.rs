@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
-use ymem_model::{Document, DocumentRef, Found, Recent, Refusal, SourceInfo, Sources, counted};
+use ymem_model::{Document, DocumentRef, Found, Notice, Recent, Refusal, SourceInfo, Sources, counted};
 use ymem_text::quoting::{fenced, inline, one_line, word};
 
 use crate::app::Reply;
@@ -68,6 +68,7 @@ fn fields(out: &mut String, object: &Value) {
             Value::Array(items) if key == "notices" => {
                 items.iter().filter_map(Value::as_str).for_each(|notice| line!(out, "Notice: {notice}"))
             }
+            Value::Array(_) if key == "notice_details" => {}
             // A task's context has them already.
             Value::Array(_) if object[CONTEXT].is_string() => {}
             Value::Array(items) if items.iter().any(Value::is_object) => {
@@ -116,7 +117,7 @@ fn recalled(out: &mut String, recalled: &Recalled) {
     }
 }
 
-fn notices(out: &mut String, notices: &[String]) {
+fn notices(out: &mut String, notices: &[Notice]) {
     notices.iter().for_each(|notice| line!(out, "Notice: {notice}"));
 }
 

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
 use ymem_api::{Client, Launch, Method};
 use ymem_config::DEFAULT_PORT;
-use ymem_model::{Document, Found, Hit, Recent, Refusal, counted};
+use ymem_model::{Document, Found, Hit, Notice, Recent, Refusal, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
@@ -182,8 +182,8 @@ fn stale_mark(stale: bool) -> &'static str {
     if stale { "  (stale)" } else { "" }
 }
 
-fn tell_all(notices: &[String]) {
-    notices.iter().for_each(|notice| tell(one_line(notice)));
+fn tell_all(notices: &[Notice]) {
+    notices.iter().for_each(|notice| tell(one_line(&notice.to_string())));
 }
 
 fn exit_code(found: usize) -> ExitCode {

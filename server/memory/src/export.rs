@@ -37,7 +37,7 @@ pub fn export(memory: &MemoryView<'_>) -> Result<Export> {
         version: VERSION,
         files: Vec::new(),
         left_out: Vec::new(),
-        notices: memory.notices(),
+        notices: memory.notices().iter().map(ToString::to_string).collect(),
     };
     for path in memory.paths("")? {
         match memory.get(&path)? {

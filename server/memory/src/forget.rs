@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, Zone};
+use ymem_model::{ARCHIVE, Code, Notice, Notices, RECORDS, Refusal, Result, Zone};
 use ymem_service::MemoryView;
 use ymem_service::layout::label;
 
@@ -35,7 +35,8 @@ pub struct Forgotten {
     /// Others' records that matched, and stay.
     spared: usize,
     index_refresh: &'static str,
-    notices: Vec<String>,
+    #[serde(flatten)]
+    notices: Notices,
 }
 
 /// Enough of a record to know it by.
@@ -61,7 +62,7 @@ pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
             Err(Refusal::new(Code::Forbidden, "a grant lets you read this record, and only its owner may forget it"))
         }
     };
-    let mut notices = Vec::new();
+    let mut notices = Notices::default();
     let matched = match (&args.id, &scope, &kind) {
         (Some(id), None, None) => {
             vec![Record::find(memory, id).and_then(|record| may_forget(&record).map(|()| record))?]
@@ -84,10 +85,9 @@ pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
         let check = |text: &str, _: &str| may_forget(&Record::parse(&record.path, text, 0)?);
         memory.remove("forget", &record.path, check).map_err(|refusal| refusal.with("count", done))?;
     }
-    notices.extend(
-        (dry_run && !chosen.is_empty())
-            .then(|| "Nothing was forgotten yet; call forget again with dry_run false.".to_owned()),
-    );
+    if dry_run && !chosen.is_empty() {
+        notices.push(Notice::NothingForgottenYet);
+    }
     Ok(Forgotten {
         forgotten: !dry_run && !chosen.is_empty(),
         dry_run,

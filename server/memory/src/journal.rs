@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use ymem_model::Result;
+use ymem_model::{Notice, Result};
 use ymem_service::MemoryView;
 
 use crate::note::{Note, escape, unescape, yaml};
@@ -100,14 +100,14 @@ pub(crate) fn parse(body: &str) -> Vec<Entry> {
 }
 
 /// The entries of one file as they stand in it. A file of a newer format has none, and gives a notice.
-pub(crate) fn read_file(memory: &MemoryView<'_>, path: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
+pub(crate) fn read_file(memory: &MemoryView<'_>, path: &str, notices: &mut Vec<Notice>) -> Result<Vec<Entry>> {
     let Some(file) = memory.get(path)? else { return Ok(Vec::new()) };
-    let note = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone()));
+    let note = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.into()));
     Ok(note.map(|note| parse(note.raw_body())).unwrap_or_default())
 }
 
 /// Every server's entries in a folder, oldest first.
-pub(crate) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<Entry>> {
+pub(crate) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<Notice>) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for path in memory.paths(dir)? {
         entries.extend(read_file(memory, &path, notices)?);

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ymem_model::{Code, KV, Refusal, Result, time};
+use ymem_model::{Code, KV, Notice, Notices, Refusal, Result, time};
 use ymem_service::MemoryView;
 
 use crate::note::Note;
@@ -32,7 +32,8 @@ pub struct KvResult {
     one: Option<One>,
     #[serde(flatten)]
     listing: Option<Listing>,
-    notices: Vec<String>,
+    #[serde(flatten)]
+    notices: Notices,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -120,7 +121,7 @@ pub fn kv(memory: &MemoryView<'_>, args: KvArgs) -> Result<KvResult> {
         _ => {
             one.stale = memory.is_stale(&one.path);
             if one.stale && result.notices.is_empty() {
-                result.notices.push("The key's file could not be checked, so this is its last stored copy.".to_owned());
+                result.notices.push(Notice::KeyStale);
             }
             if let Some(file) = memory.get(&one.path)? {
                 (one.found, one.value, one.version) =
@@ -136,12 +137,12 @@ fn list(
     owner: Option<&str>,
     prefix: &str,
     offset: usize,
-    notices: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
 ) -> Result<Listing> {
     let mut entries = Vec::new();
     for path in memory.paths(&format!("{}{KV}", names::tree(owner)))?.iter() {
         let Some(file) = memory.get(path)? else { continue };
-        let Ok(note) = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.error.clone())) else {
+        let Ok(note) = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.into())) else {
             continue;
         };
         // A copy under another name, as a sync tool makes, is no second key.

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::AgentId;
-use ymem_model::{Code, Explanation, Refusal, Result, rounded, time};
+use ymem_model::{Code, Explanation, Notice, Notices, Refusal, Result, rounded, time};
+use ymem_service::MemoryView;
 use ymem_service::layout::{GLOBAL, label};
-use ymem_service::{FILTERED_OUT, MemoryView};
 use ymem_store::Use;
 
 use crate::context::{Item, compose};
@@ -60,7 +60,8 @@ pub struct Recalled {
     pub results: Vec<Ranked>,
     /// Ready for a prompt, and within `max_chars`.
     pub context: String,
-    pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -92,9 +93,9 @@ struct Lookup<'a> {
     layers: Vec<Vec<String>>,
     /// Whose profile and boundaries apply.
     owner: Option<String>,
-    notices: Vec<String>,
+    notices: Notices,
     /// From layers that had no match, which would mislead beside another layer's.
-    misses: Vec<String>,
+    misses: Notices,
 }
 
 pub fn recall(memory: &MemoryView<'_>, args: RecallArgs) -> Result<Recalled> {
@@ -153,8 +154,10 @@ pub fn recall(memory: &MemoryView<'_>, args: RecallArgs) -> Result<Recalled> {
         }
     }
     let mut notices = lookup.notices;
-    for miss in lookup.misses.into_iter().filter(|_| results.is_empty()) {
-        notices.extend((!notices.contains(&miss)).then_some(miss));
+    for miss in lookup.misses.0.into_iter().filter(|_| results.is_empty()) {
+        if !notices.contains(&miss) {
+            notices.push(miss);
+        }
     }
     notices.dedup();
     Ok(Recalled {
@@ -224,7 +227,7 @@ impl<'a> Lookup<'a> {
             layers,
             owner: asked.or(names::own_id(memory).map(str::to_owned)),
             notices: memory.notices(),
-            misses: Vec::new(),
+            misses: Notices::default(),
         })
     }
 
@@ -276,8 +279,8 @@ impl<'a> Lookup<'a> {
             }
             // Expired records must not use up the page.
             if current.len() >= limit || found.returned < asked || asked >= MAX_CANDIDATES {
-                let is_news = |notice: &String| !self.notices.contains(notice) && notice != FILTERED_OUT;
-                let news: Vec<String> = found.notices.into_iter().filter(is_news).collect();
+                let is_news = |notice: &Notice| !self.notices.contains(notice) && *notice != Notice::FilteredOut;
+                let news: Vec<Notice> = found.notices.0.into_iter().filter(is_news).collect();
                 if current.is_empty() { &mut self.misses } else { &mut self.notices }.extend(news);
                 break current;
             }
@@ -341,8 +344,9 @@ impl<'a> Lookup<'a> {
         Ok(match (&self.args.task, &self.args.query) {
             (Some(id), _) => {
                 let item = task::item(self.memory, id, max_chars, &mut self.notices)?;
-                self.notices
-                    .extend(item.is_none().then(|| format!("There is no task {id:?}; call task with action list.")));
+                if item.is_none() {
+                    self.notices.push(Notice::NoSuchTask { id: id.clone() });
+                }
                 ("Task".to_owned(), item.into_iter().collect())
             }
             (None, None) => ("Open tasks".to_owned(), task::open_items(self.memory, RELATED, &mut self.notices)?),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, Zone, digest, time};
+use ymem_model::{ARCHIVE, Code, Notice, RECORDS, Refusal, Result, Zone, digest, time};
 use ymem_service::layout::{Facets, GLOBAL, flag_field, label, scope_key, share_field, topic_key, type_name};
 use ymem_service::{MemoryFile, MemoryView};
 use ymem_text::{Outline, Syntax};
@@ -121,13 +121,15 @@ impl Record {
     pub(crate) fn load(
         memory: &MemoryView<'_>,
         paths: impl IntoIterator<Item = String>,
-        notices: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Result<Vec<Self>> {
         let mut records = Vec::new();
         for path in paths {
             match memory.get(&path)?.filter(|file| file.is_record).map(Self::of) {
                 Some(Ok(record)) => records.push(record),
-                Some(Err(refusal)) if !notices.contains(&refusal.error) => notices.push(refusal.error),
+                Some(Err(refusal)) if !notices.contains(&Notice::from(&refusal)) => {
+                    notices.push(Notice::from(&refusal))
+                }
                 _ => {}
             }
         }
@@ -138,7 +140,7 @@ impl Record {
     pub(crate) fn all(
         memory: &MemoryView<'_>,
         mut labels: Vec<Vec<String>>,
-        notices: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Result<Vec<Self>> {
         labels.push(vec![label::RECORD.to_owned()]);
         Self::load(memory, memory.newest(labels, &[], 0..usize::MAX)?.0, notices)

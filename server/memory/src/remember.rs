@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use ymem_model::{Code, RECORDS, Refusal, Result, Zone, time};
+use ymem_model::{Code, Notice, Notices, RECORDS, Refusal, Result, Zone, time};
 use ymem_service::MemoryView;
 use ymem_service::layout::{label, topic_key};
 use ymem_text::field;
@@ -30,7 +30,8 @@ pub struct Remembered {
     similar: Vec<Similar>,
     version: String,
     index_refresh: &'static str,
-    notices: Vec<String>,
+    #[serde(flatten)]
+    notices: Notices,
 }
 
 #[derive(Serialize)]
@@ -60,9 +61,7 @@ pub fn remember(memory: &MemoryView<'_>, fields: Fields) -> Result<Remembered> {
     let owner = names::owner(memory, fields.private.unwrap_or_else(|| is_personal(kind)))?;
     let Stored { record, created, replaced } = store(memory, owner, fields)?;
     let is_corrected = !record.is_document() && record.statement != statement;
-    let notice = is_corrected.then(|| {
-        format!("A person has since corrected this record, and it was left so: {}", clipped(&record.statement, 300))
-    });
+    let notice = is_corrected.then(|| Notice::CorrectedByPerson { statement: clipped(&record.statement, 300) });
     Ok(Remembered {
         index_refresh: memory.publish(),
         // The record is stored, whatever becomes of this.

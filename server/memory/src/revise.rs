@@ -1,7 +1,7 @@
 //! The `revise` tool.
 
 use serde::{Deserialize, Serialize};
-use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, time};
+use ymem_model::{ARCHIVE, Code, Notice, Notices, RECORDS, Refusal, Result, time};
 use ymem_service::MemoryView;
 use ymem_store::Use;
 
@@ -33,7 +33,8 @@ pub struct Revised {
     record: Record,
     replaced: Option<String>,
     index_refresh: &'static str,
-    notices: Vec<String>,
+    #[serde(flatten)]
+    notices: Notices,
 }
 
 pub fn revise(memory: &MemoryView<'_>, mut args: ReviseArgs) -> Result<Revised> {
@@ -87,9 +88,7 @@ pub fn revise(memory: &MemoryView<'_>, mut args: ReviseArgs) -> Result<Revised> 
     if args.useful && !dry_run {
         memory.count_use(&old.id, Use { uses: CREDIT, last_used: time::now_seconds() });
     }
-    let notice = (dry_run && widens).then(|| {
-        "More agents would get this record. Check with the user, then call revise again with dry_run false.".to_owned()
-    });
+    let notice = (dry_run && widens).then_some(Notice::WouldWiden);
     Ok(Revised {
         revised: !dry_run,
         dry_run,

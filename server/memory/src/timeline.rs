@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_model::{Result, TIMELINE, time};
+use ymem_model::{Notice, Notices, Result, TIMELINE, time};
 use ymem_service::MemoryView;
 
 use crate::journal::{self, Entry};
@@ -33,7 +33,8 @@ pub struct Timeline {
     entries: Vec<Event>,
     /// There are earlier ones.
     has_more: bool,
-    notices: Vec<String>,
+    #[serde(flatten)]
+    notices: Notices,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -89,7 +90,7 @@ pub fn timeline(memory: &MemoryView<'_>, args: TimelineArgs) -> Result<Timeline>
     Ok(Timeline { written: true, path: Some(path), entries: vec![entry.into()], ..result })
 }
 
-fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<String>) -> Result<(Vec<Entry>, bool)> {
+fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>) -> Result<(Vec<Entry>, bool)> {
     let (limit, after) = (
         args.limit.unwrap_or(50).clamp(1, MAX_LIMIT),
         args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,

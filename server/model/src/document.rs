@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::notice::Notices;
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ReadArgs {
@@ -43,7 +45,8 @@ pub struct Document {
     pub backlinks: Vec<DocumentRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_path: Option<String>,
-    pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Default, Deserialize)]

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::notice::Notices;
 use crate::state::State;
 
 #[derive(Default, Deserialize)]
@@ -84,7 +85,8 @@ pub struct RecentArgs {
 pub struct Recent {
     pub returned: usize,
     pub results: Vec<Edit>,
-    pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

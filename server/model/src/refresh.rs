@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::notice::Notices;
 use crate::state::State;
 
 /// What a refresh did.
@@ -23,7 +24,8 @@ pub struct Reindexed {
     /// Present after waiting.
     #[serde(flatten)]
     pub tally: Option<Tally>,
-    pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -31,5 +33,6 @@ pub struct Confirmed {
     pub source: String,
     pub state: State,
     pub removed: u64,
-    pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }

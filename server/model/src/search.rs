@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::health::IndexInfo;
+use crate::notice::Notices;
 
 pub const MAX_QUERY_CHARS: usize = 1000;
 
@@ -34,7 +35,8 @@ pub struct Found {
     pub total_matched: usize,
     pub returned: usize,
     pub results: Vec<Hit>,
-    pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 /// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.

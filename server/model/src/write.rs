@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::document::DocumentRef;
+use crate::notice::Notices;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -87,7 +88,8 @@ pub struct Merged {
     pub char_count: usize,
     pub source_removed: bool,
     pub index_refresh: &'static str,
-    pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Default, Deserialize)]

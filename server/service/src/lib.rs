@@ -24,7 +24,6 @@ mod write;
 pub use audit::audit_log;
 pub use checks::{Finding, Level, check_data_dir, check_folder};
 pub use memory::{MemoryFile, MemoryView};
-pub use search::FILTERED_OUT;
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use tokens::{as_agent, issue_token, list_tokens, revoke_token};

@@ -2,8 +2,8 @@
 
 use ymem_auth::{Caller, Visibility};
 use ymem_model::{
-    Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Recent, RecentArgs, Refusal, Result, Skipped, SourceInfo,
-    Sources, join, time,
+    Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Notice, Notices, Recent, RecentArgs, Refusal, Result,
+    Skipped, SourceInfo, Sources, join, time,
 };
 use ymem_sync::{CRASHED, MAX_CRASHES, Source};
 
@@ -84,7 +84,8 @@ impl Service {
     pub fn recent(&self, caller: &Caller, args: RecentArgs) -> Result<Recent> {
         let limit = args.limit.unwrap_or(10).clamp(1, MAX_RECENT);
         let sources = self.gate(caller).readable_sources(args.source.as_deref())?;
-        let (mut newest, mut notices) = (Vec::new(), Vec::new());
+        let mut newest = Vec::new();
+        let mut notices = Notices::default();
         for source in &sources {
             let visibility = Visibility::of(caller, source);
             match source
@@ -93,7 +94,7 @@ impl Service {
                 Ok((id, documents)) => {
                     newest.extend(documents.into_iter().map(|document| (source, id.clone(), document)))
                 }
-                Err(refusal) => notices.push(refusal.error),
+                Err(refusal) => notices.push(Notice::from(&refusal)),
             }
             notices.extend(visibility.state_snapshot(source).notice(&source.name()));
         }

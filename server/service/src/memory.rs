@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use ymem_auth::{Action, Caller, Rank, Visibility};
 use ymem_index::Filter;
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, Found, Refusal, Result, SearchArgs, State};
+use ymem_model::{Code, Found, Notices, Refusal, Result, SearchArgs, State};
 use ymem_store::Use;
 use ymem_sync::{Source, StateSnapshot};
 use ymem_text::Syntax;
@@ -134,7 +134,7 @@ impl MemoryView<'_> {
         Ok(format!("{host}-{:.6}", self.source.data()?.id))
     }
 
-    pub fn notices(&self) -> Vec<String> {
+    pub fn notices(&self) -> Notices {
         self.source_state.notice(&self.name()).into_iter().collect()
     }
 

@@ -2,7 +2,7 @@
 
 use ymem_auth::{Caller, Visibility};
 use ymem_index::note_name;
-use ymem_model::{Code, DocPath, Document, DocumentRef, ReadArgs, Refusal, Result, time};
+use ymem_model::{Code, DocPath, Document, DocumentRef, Notice, Notices, ReadArgs, Refusal, Result, time};
 use ymem_store::{Position, Reader, Seek};
 use ymem_sync::{DataResult, Source, SourceData};
 use ymem_text::{Outline, count_newlines, fold, name_key};
@@ -49,12 +49,13 @@ impl Service {
         let (name, source_state) = (source.name(), visibility.state_snapshot(&source));
         let stale = source_state.is_stale(&stored.path);
         let is_affected = source_state.blocks(&stored.path) || source_state.has_fault;
-        let mut notices: Vec<String> = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
-        notices.extend(
-            (content.is_empty() && stored.chars > 0)
-                .then(|| format!("That is past the end, which is at character {} on line {}.", end.char, end.line)),
-        );
-        notices.extend(stored.problem.as_ref().map(|problem| format!("This file has no text ({problem}).")));
+        let mut notices: Notices = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
+        if content.is_empty() && stored.chars > 0 {
+            notices.push(Notice::PastTheEnd { chars: end.char, line: end.line });
+        }
+        if let Some(problem) = &stored.problem {
+            notices.push(Notice::NoText { problem: problem.clone() });
+        }
         let refs =
             |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
         Ok(Document {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_model::Result;
+use ymem_model::{Notice, Result};
 use ymem_service::MemoryView;
 use ymem_service::layout::topic_key;
 
@@ -61,7 +61,7 @@ pub(super) fn run(
     memory: &MemoryView<'_>,
     records: &[Record],
     days: u32,
-    unreadable: &[String],
+    unreadable: &[Notice],
 ) -> Result<Vec<Finding>> {
     let (expired, current): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|record| record.facts.is_expired);
     let (mut findings, mut by_subject) = (Vec::new(), BTreeMap::<_, Vec<&Record>>::new());
@@ -142,7 +142,7 @@ pub(super) fn run(
             )
         });
     }
-    findings.extend(unreadable.iter().map(|notice| finding(Grade::Red, "unreadable", notice, &[])));
+    findings.extend(unreadable.iter().map(|notice| finding(Grade::Red, "unreadable", notice.to_string(), &[])));
     let grade = if records.len() > MANY_RECORDS { Grade::Yellow } else { Grade::Blue };
     findings.push(Finding {
         count: records.len(),

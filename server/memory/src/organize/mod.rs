@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::Upkeep;
-use ymem_model::{ARCHIVE, KV, Result, TASKS, TIMELINE, Zone};
+use ymem_model::{ARCHIVE, KV, Notice, Notices, Result, TASKS, TIMELINE, Zone};
 use ymem_service::MemoryView;
 
 pub use self::upkeep::run_schedule;
@@ -54,7 +54,8 @@ pub struct Organized {
     records: Option<Vec<upkeep::Faded>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     graph: Option<Graph>,
-    notices: Vec<String>,
+    #[serde(flatten)]
+    notices: Notices,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -100,18 +101,18 @@ pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized
         "reflect" => {
             let lessons: Vec<&Record> = records.iter().filter(|record| record.kind == "lesson").collect();
             (result.count, result.clusters) = first(clusters(&lessons, threshold * KIN_SHARE, true));
-            let advice = "For each cluster, remember one principle that covers its lessons, then revise them with archived true.";
-            result.notices.extend((result.count > 0).then(|| advice.to_owned()));
+            if result.count > 0 {
+                result.notices.push(Notice::DistilClusters);
+            }
         }
         action => {
             let dry_run = args.dry_run.unwrap_or(true);
             (result.count, result.records) =
                 first(upkeep::run(memory, records, action == "archive", days, threshold, dry_run)?);
             (result.dry_run, result.changed) = (Some(dry_run), !dry_run && result.count > 0);
-            result.notices.extend(
-                (dry_run && result.count > 0)
-                    .then(|| "Nothing was changed yet; call organize again with dry_run false.".to_owned()),
-            );
+            if dry_run && result.count > 0 {
+                result.notices.push(Notice::NothingChangedYet);
+            }
         }
     }
     Ok(result)

@@ -6,7 +6,7 @@ mod window;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_model::{Code, Refusal, Result, TASKS};
+use ymem_model::{Code, Notice, Notices, Refusal, Result, TASKS};
 use ymem_service::MemoryView;
 use ymem_text::quoting::word;
 
@@ -48,7 +48,8 @@ pub struct Tasks {
     /// For `list`, newest first.
     #[serde(skip_serializing_if = "Option::is_none")]
     tasks: Option<Vec<Overview>>,
-    notices: Vec<String>,
+    #[serde(flatten)]
+    notices: Notices,
 }
 
 /// An id that is already a safe name is the folder's name.
@@ -63,7 +64,7 @@ pub(crate) fn dir_of(owner: Option<&str>, id: &str) -> String {
 }
 
 /// The caller's own task of that id, or else the shared one.
-fn load(memory: &MemoryView<'_>, id: &str, notices: &mut Vec<String>) -> Result<Option<Task>> {
+fn load(memory: &MemoryView<'_>, id: &str, notices: &mut Vec<Notice>) -> Result<Option<Task>> {
     if let Some(own) = names::own_id(memory)
         && let Some(task) = Task::read(memory, &dir_of(Some(own), id.trim()), notices)?
     {
@@ -73,7 +74,7 @@ fn load(memory: &MemoryView<'_>, id: &str, notices: &mut Vec<String>) -> Result<
 }
 
 /// Newest first.
-fn all(memory: &MemoryView<'_>, notices: &mut Vec<String>) -> Result<Vec<Task>> {
+fn all(memory: &MemoryView<'_>, notices: &mut Vec<Notice>) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for tree in names::trees(memory) {
         tasks.extend(Task::read_all(memory, &format!("{tree}{TASKS}"), notices)?);
@@ -87,7 +88,7 @@ fn provenance(overview: &Overview) -> String {
 }
 
 /// The newest tasks that have not ended, each by its title and where it stands.
-pub(crate) fn open_items(memory: &MemoryView<'_>, limit: usize, notices: &mut Vec<String>) -> Result<Vec<Item>> {
+pub(crate) fn open_items(memory: &MemoryView<'_>, limit: usize, notices: &mut Vec<Notice>) -> Result<Vec<Item>> {
     let item = |task: &Task| {
         let overview = task.overview(memory)?;
         let latest = if overview.summary.is_some() { overview.summary.clone() } else { task.last_step(memory)? };
@@ -102,18 +103,18 @@ pub(crate) fn item(
     memory: &MemoryView<'_>,
     id: &str,
     max_chars: usize,
-    notices: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
 ) -> Result<Option<Item>> {
     let Some(task) = load(memory, id, notices)? else { return Ok(None) };
     let (overview, entries) = (task.overview(memory)?, journal::read(memory, &task.dir, &mut Vec::new())?);
     Ok(Some(Item::of_quoted(&window::context(&overview, &entries, max_chars).text, provenance(&overview))))
 }
 
-fn list(memory: &MemoryView<'_>, status: Option<&str>, notices: &mut Vec<String>) -> Result<Vec<Overview>> {
+fn list(memory: &MemoryView<'_>, status: Option<&str>, notices: &mut Vec<Notice>) -> Result<Vec<Overview>> {
     let mut tasks = all(memory, notices)?;
     tasks.retain(|task| status.is_none_or(|status| task.status() == status));
     if tasks.len() > LISTED {
-        notices.push(format!("Only the newest {LISTED} of {} tasks are shown; give a status, or search.", tasks.len()));
+        notices.push(Notice::OnlyNewestTasks { shown: LISTED, total: tasks.len() });
         tasks.truncate(LISTED);
     }
     let mut overviews = tasks.iter().map(|task| task.overview(memory)).collect::<Result<Vec<_>>>()?;
@@ -122,7 +123,7 @@ fn list(memory: &MemoryView<'_>, status: Option<&str>, notices: &mut Vec<String>
     if summaries.iter().map(|summary| summary.chars().count()).sum::<usize>() > most_chars {
         let share = (most_chars / summaries.len()).max(SHORTEST_SUMMARY);
         summaries.iter_mut().for_each(|summary| **summary = clipped(summary, share));
-        notices.push(format!("Summaries are cut to {share} characters; call task with action window for more."));
+        notices.push(Notice::SummariesCut { chars: share });
     }
     Ok(overviews)
 }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ymem_model::{Result, Zone};
+use ymem_model::{Notice, Result, Zone};
 use ymem_service::MemoryView;
 
 use crate::journal::{self, Entry};
@@ -75,12 +75,12 @@ pub(crate) struct Task {
 
 impl Task {
     /// `None` if the folder has no entries.
-    pub(super) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Option<Self>> {
+    pub(super) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<Notice>) -> Result<Option<Self>> {
         Ok(Self::new(dir, readable_files(memory, dir, notices)?))
     }
 
     /// Each task in the folder `tasks`.
-    pub(super) fn read_all(memory: &MemoryView<'_>, tasks: &str, notices: &mut Vec<String>) -> Result<Vec<Self>> {
+    pub(super) fn read_all(memory: &MemoryView<'_>, tasks: &str, notices: &mut Vec<Notice>) -> Result<Vec<Self>> {
         let mut by_folder = std::collections::BTreeMap::<String, Vec<(String, Synopsis)>>::new();
         for (path, synopsis) in readable_files(memory, tasks, notices)? {
             if let Some((name, _)) = path[tasks.len() + 1..].split_once('/') {
@@ -147,7 +147,7 @@ impl Task {
 }
 
 /// A file of a newer format is passed over, with a notice.
-fn readable_files(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<String>) -> Result<Vec<(String, Synopsis)>> {
+fn readable_files(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<Notice>) -> Result<Vec<(String, Synopsis)>> {
     let mut files = Vec::new();
     for (path, synopsis) in memory.synopses(dir, summarise)? {
         match synopsis {

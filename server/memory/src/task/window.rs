@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_model::{Notice, ShownPart};
 use ymem_text::quoting::{block_quote, word};
 
 use super::state::{Overview, has_role, is_step};
@@ -92,7 +93,7 @@ pub(super) fn window(
     entries: &[Entry],
     max_chars: usize,
     most_chars: usize,
-    notices: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
 ) -> Window {
     let context = context(overview, entries, max_chars);
     let all_steps: Vec<&Entry> = entries.iter().filter(|entry| is_step(entry)).collect();
@@ -117,13 +118,13 @@ pub(super) fn window(
         ("decisions in the context", context.decisions, all_decisions.len()),
     ];
     let parts = shown.iter().filter(|(_, count, total)| count < total);
-    let parts: Vec<String> = parts.map(|(what, count, total)| format!("{count} of {total} {what}")).collect();
+    let parts: Vec<ShownPart> =
+        parts.map(|&(what, shown, total)| ShownPart { what: what.to_owned(), shown, total }).collect();
     if !parts.is_empty() {
-        notices
-            .push(format!("Only the newest are shown: {}. Search the task's folder for the rest.", parts.join(", ")));
+        notices.push(Notice::OnlyNewestEntries { parts });
     }
     if is_cut {
-        notices.push("A text that ends in … was cut to fit max_doc_chars. The task's files have all of it.".to_owned());
+        notices.push(Notice::TextCut);
     }
 
     let step = |(entry, content): (&&Entry, String)| Step {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use ymem_auth::{Caller, Visibility};
 use ymem_index::{Advice, Filter, Fusion, IndexError, Query, Request, Snapshot, Target, VectorScorer};
-use ymem_model::{Code, Found, Hit, MAX_QUERY_CHARS, Refusal, Result, SearchArgs, time};
+use ymem_model::{Code, Found, Hit, MAX_QUERY_CHARS, Notice, Notices, Refusal, Result, SearchArgs, time};
 use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
 
 use self::filters::filter;
@@ -17,8 +17,6 @@ use crate::Service;
 use crate::health::index_info;
 use crate::semantic::VectorQuery;
 
-/// A notice, which callers with filters of their own leave out.
-pub const FILTERED_OUT: &str = "Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.";
 const MAX_OFFSET: usize = 10_000;
 /// `max_chars` drops hits before it cuts snippets shorter than this.
 const MIN_SNIPPET_CHARS: usize = 80;
@@ -67,9 +65,8 @@ impl Service {
             let source_state = visibility.state_snapshot(source);
             notices.extend(source_state.notice(&source.name()));
             if let Ok(data) = source.data() {
-                let Ok(snapshot) = source
-                    .report(visibility.snapshot(&data))
-                    .inspect_err(|refusal| notices.push(refusal.error.clone()))
+                let Ok(snapshot) =
+                    source.report(visibility.snapshot(&data)).inspect_err(|refusal| notices.push(refusal.into()))
                 else {
                     continue;
                 };
@@ -84,9 +81,7 @@ impl Service {
             }
         }
         if sources.is_empty() {
-            notices.push(
-                "There are no sources that you may read. An admin adds one with `ymem-config source add`.".to_owned(),
-            );
+            notices.push(Notice::NoSources);
         }
 
         let query =
@@ -101,7 +96,7 @@ impl Service {
             let vector_query = self.vector_query(caller, &args.query, &sources, &mut notices);
             searched.iter_mut().zip(vector_query).for_each(|(one, vector_query)| one.vector_query = vector_query);
         } else if semantic_only && !has_opted_in {
-            notices.push("Semantic search is not on, so these are keyword results.".to_owned());
+            notices.push(Notice::SemanticOff);
         }
         let is_fused = searched.iter().any(|one| one.vector_query.is_some());
         let mut request = Request {
@@ -132,7 +127,7 @@ impl Service {
         for presented in ranked.hits {
             match presented {
                 Ok(hit) => results.push(hit),
-                Err(refusal) => notices.push(refusal.error),
+                Err(refusal) => notices.push(Notice::from(&refusal)),
             }
         }
         if let Some(top) = reranked.map(|top| top.min(results.len())) {
@@ -149,10 +144,10 @@ impl Service {
                 .collect();
         }
         if page.len() < wanted && ranked.total > page.end {
-            notices.push(format!("max_chars left room for {} hits only.", page.len()));
+            notices.push(Notice::MaxCharsReached { hits: page.len() });
         }
         if ranked.total == 0 && has_words && !(is_fused && semantic_only) {
-            notices.push(FILTERED_OUT.to_owned());
+            notices.push(Notice::FilteredOut);
         }
         if is_fused && !results.is_empty() {
             // A word in another language is no miss.
@@ -165,7 +160,7 @@ impl Service {
             total_matched: ranked.total,
             returned: results.len(),
             results,
-            notices,
+            notices: Notices(notices),
             query: args.query,
             source: args.source,
         })
@@ -176,7 +171,7 @@ impl Service {
 fn rank<T: Send + Sync>(
     searched: &mut Vec<Searched>,
     request: &Request<'_>,
-    notices: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
     present: impl Fn(&Searched, &ymem_index::Hit, usize) -> T + Sync,
 ) -> Result<(ymem_index::Ranked<T>, Advice)> {
     loop {
@@ -198,29 +193,30 @@ fn rank<T: Send + Sync>(
                 return Err(Refusal::new(Code::Timeout, error));
             }
             Err((target, error)) => notices.extend(
-                searched.remove(target).source.report::<()>(Err(error.into())).err().map(|refusal| refusal.error),
+                searched
+                    .remove(target)
+                    .source
+                    .report::<()>(Err(error.into()))
+                    .err()
+                    .map(|refusal| Notice::from(&refusal)),
             ),
         }
     }
 }
 
-fn query_notices(query: &Query, loosened: bool, advice: Advice) -> Vec<String> {
+fn query_notices(query: &Query, is_loosened: bool, advice: Advice) -> Vec<Notice> {
     let mut notices = Vec::new();
     if query.is_empty() {
-        notices.push("The query has no words to look for; punctuation is not indexed.".to_owned());
+        notices.push(Notice::NoWords);
     }
-    if loosened {
-        let phrases: Vec<String> = query.required_phrases().map(|phrase| format!("{phrase:?}")).collect();
-        notices.push(format!(
-            "No document has the exact phrase {}, so its words were matched loosely.",
-            phrases.join(" with ")
-        ));
+    if is_loosened {
+        notices.push(Notice::PhraseLoosened { phrases: query.required_phrases().map(str::to_owned).collect() });
     }
     if !advice.unmatched.is_empty() {
-        notices.push(format!("Nothing matched: {}.", advice.unmatched.join(", ")));
+        notices.push(Notice::NothingMatched { words: advice.unmatched });
     }
-    notices.extend(
-        advice.spellings.iter().map(|(typed, spelling)| format!("Did you mean \"{spelling}\" for \"{typed}\"?")),
-    );
+    for (typed, spelling) in advice.spellings {
+        notices.push(Notice::DidYouMean { typed, spelling });
+    }
     notices
 }

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
+use ymem_auth::{Caller, Rank};
 use ymem_config::Semantic;
+use ymem_model::ModelState;
 use ymem_semantic::{Embedder, Error, Reranker};
 use ymem_sync::{Settings, release_freed_memory, yield_to_searches};
 
@@ -74,12 +76,32 @@ impl<T> Slot<T> {
     }
 
     /// What it is busy with, if it is not loaded and has not failed.
-    pub fn activity(&self) -> Option<String> {
+    pub fn activity(&self) -> Option<ModelState> {
         let state = self.state.lock();
-        match state.download.filter(|(have, total)| have < total) {
+        match state.download.filter(|(done, total)| done < total) {
             _ if self.loaded.load().is_some() => None,
-            Some((have, total)) => Some(format!("downloading, {} of {} MB", have / 1_000_000, total / 1_000_000)),
-            None => state.failure.is_none().then(|| "loading".to_owned()),
+            Some((done, total)) => {
+                Some(ModelState::Downloading { done_mb: done / 1_000_000, total_mb: total / 1_000_000 })
+            }
+            None => state.failure.is_none().then_some(ModelState::Loading),
+        }
+    }
+
+    /// Why the model gave this caller no answer.
+    pub fn trouble(&self, caller: &Caller) -> ModelState {
+        match (self.activity(), self.failure()) {
+            (Some(activity), _) => activity,
+            (None, Some(cause)) => ModelState::Failed { cause: (caller.rank >= Rank::Operator).then_some(cause) },
+            (None, None) => ModelState::RejectedQuery,
+        }
+    }
+
+    /// As `note`, for a query. A service that rejects one query has not failed.
+    pub fn note_query<U>(&self, outcome: Result<U, Error>) -> Option<U> {
+        match outcome {
+            Ok(value) if self.failure().is_none() => Some(value),
+            Err(Error::Rejected(_)) => None,
+            outcome => self.note(outcome),
         }
     }
 

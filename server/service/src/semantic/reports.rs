@@ -1,34 +1,11 @@
 //! What callers and admins are told of the models and of embedding.
 
-use ymem_auth::{Caller, Rank};
 use ymem_index::Snapshot;
 use ymem_model::Role;
-use ymem_semantic::Error;
 use ymem_sync::{Source, SourceData};
 
 use super::Linking;
-use super::models::Slot;
 use crate::Service;
-
-/// Why a model is not at hand. Its failure may name the server's paths.
-pub(super) fn trouble<T>(slot: &Slot<T>, caller: &Caller) -> String {
-    let failure = slot.failure().map(|failure| {
-        if caller.rank >= Rank::Operator { failure } else { "`ymem-config status` has the cause".to_owned() }
-    });
-    slot.activity()
-        .map(|activity| format!("is {activity}"))
-        .or(failure.map(|failure| format!("cannot be used: {failure}")))
-        .unwrap_or_else(|| "did not take this query".to_owned())
-}
-
-/// One query that a service will not take says nothing about the service.
-pub(super) fn noted<T, U>(slot: &Slot<T>, outcome: Result<U, Error>) -> Option<U> {
-    match outcome {
-        Ok(value) if slot.failure().is_none() => Some(value),
-        Err(Error::Rejected(_)) => None,
-        outcome => slot.note(outcome),
-    }
-}
 
 impl Service {
     /// The share of the passages that have vectors. `None` if the source is not searched by meaning.
@@ -54,7 +31,7 @@ impl Service {
         let activity =
             models.embedder.activity().or_else(|| config.semantic.reranker.as_ref().and(models.reranker.activity()));
         if self.has_semantic_search() && models.has_begun() {
-            (activity, failures.collect())
+            (activity.and_then(|state| state.activity()), failures.collect())
         } else {
             Default::default()
         }

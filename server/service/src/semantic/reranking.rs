@@ -2,9 +2,8 @@
 
 use ymem_auth::Caller;
 use ymem_config::Semantic;
-use ymem_model::{Hit, rounded};
+use ymem_model::{Hit, Notice, rounded};
 
-use super::reports::{noted, trouble};
 use crate::Service;
 
 impl Service {
@@ -16,7 +15,7 @@ impl Service {
         query: &str,
         hits: &mut [Hit],
         may_send: impl Fn(&Hit) -> bool,
-        notices: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) {
         let (slot, places) = (&self.models.reranker, Vec::from_iter((0..hits.len()).filter(|&at| may_send(&hits[at]))));
         if places.len() < 2 {
@@ -29,14 +28,13 @@ impl Service {
         let Some(scores) = slot
             .get(settings)
             .filter(|_| slot.is_due())
-            .and_then(|reranker| noted(slot, reranker.score(query, &texts)))
+            .and_then(|reranker| slot.note_query(reranker.score(query, &texts)))
         else {
-            return notices.push(format!("These hits were not reranked, as the reranker {}.", trouble(slot, caller)));
+            return notices.push(Notice::NotReranked { model: slot.trouble(caller) });
         };
-        notices.extend(
-            (scores.len() < places.len())
-                .then(|| format!("Only the first {} hits were reranked in the time allowed.", scores.len())),
-        );
+        if scores.len() < places.len() {
+            notices.push(Notice::PartlyReranked { hits: scores.len() });
+        }
         // Identifiers and quoted phrases still win.
         let exact =
             |hit: &Hit| hit.explain.as_ref().map_or(0.0, |explain| explain.exact.unwrap_or(0.0) + explain.phrase);

@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 
 use ymem_auth::Caller;
 use ymem_index::{Place, Snapshot, VectorLinks, VectorScorer};
-use ymem_model::Role;
+use ymem_model::{Notice, Role};
 use ymem_semantic::{Embedder, Link, Probe};
 use ymem_sync::{Source, SourceData};
 
 use super::Linking;
-use super::reports::{noted, trouble};
 use crate::Service;
 
 /// How long a command without a server waits for the model, and for new text to be embedded.
@@ -66,7 +65,7 @@ impl Service {
         caller: &Caller,
         query: &str,
         sources: &[(&Source, &SourceData, &Snapshot)],
-        notices: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Vec<Option<VectorQuery>> {
         let (slot, shares) = (&self.models.embedder, || {
             sources.iter().map(|(source, data, snapshot)| self.embedded(source, data, snapshot))
@@ -83,18 +82,14 @@ impl Service {
             .iter()
             .find_map(|(source, ..)| slot.get_for(&source.settings()))
             .filter(|_| slot.is_due())
-            .and_then(|embedder| Some((noted(slot, embedder.query(query))?, embedder)));
+            .and_then(|embedder| Some((slot.note_query(embedder.query(query))?, embedder)));
         let Some((vector, embedder)) = embedded else {
-            notices.push(format!("These are keyword results only, as the semantic model {}.", trouble(slot, caller)));
+            notices.push(Notice::KeywordsOnly { model: slot.trouble(caller) });
             return Vec::new();
         };
         let each = |(&(source, data, _), share): (&(&Source, &SourceData, &Snapshot), Option<f64>)| {
             if share? < 1.0 {
-                notices.push(format!(
-                    "Source \"{}\" is {:.0}% embedded; the rest is found by keywords only.",
-                    source.name(),
-                    (share? * 100.0).floor()
-                ));
+                notices.push(Notice::PartlyEmbedded { source: source.name(), percent: (share? * 100.0) as u8 });
             }
             let linking = Linking::of(data, &data.shard(), embedder.space())?;
             Some(VectorQuery { probe: linking.vectors.probe(&vector), linking, embedder: embedder.clone() })

@@ -5,8 +5,8 @@ mod memory_writes;
 
 use ymem_auth::{Caller, Visibility};
 use ymem_model::{
-    Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Refusal, RenameArgs, Renamed, ReplaceArgs,
-    Replaced, Result, SaveArgs, Saved,
+    Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Notice, Refusal, RenameArgs, Renamed,
+    ReplaceArgs, Replaced, Result, SaveArgs, Saved,
 };
 use ymem_store::Version;
 use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
@@ -181,7 +181,7 @@ impl Service {
             source_removed: kept.is_none(),
             index_refresh: transaction.finish(),
             notices: kept
-                .map(|refusal| format!("The text was appended, but {from_path:?} was not removed: {refusal}"))
+                .map(|refusal| Notice::NotRemoved { path: from_path.clone(), error: refusal.error })
                 .into_iter()
                 .collect(),
             from_path,

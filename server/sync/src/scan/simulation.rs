@@ -223,5 +223,7 @@ fn a_root_that_opens_and_cannot_be_listed_is_offline() {
         Some(Box::new(move |_, op| if fails(op) { Injection::Fails(FaultKind::Io) } else { Injection::Runs }));
     rig.refresh(ScanRequest::default());
     let source_state = rig.source.state_snapshot();
-    assert!(source_state.is_stale("a/b.md") && source_state.notice("nas").unwrap().contains("cannot be listed"));
+    assert!(
+        source_state.is_stale("a/b.md") && source_state.notice("nas").unwrap().to_string().contains("cannot be listed")
+    );
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::rules::Reason;
 use ymem_backend::{Fault, FaultKind};
-use ymem_model::{Progress, State, is_within};
+use ymem_model::{Notice, Progress, State, is_within};
 
 use super::Hold;
+use crate::rules::Reason;
 
 pub const MOUNT_GONE: &str = "its mount is gone; mount it again";
 
@@ -77,18 +77,13 @@ impl StateSnapshot {
     }
 
     /// What a reader of this source must know.
-    pub fn notice(&self, name: &str) -> Option<String> {
+    pub fn notice(&self, source: &str) -> Option<Notice> {
+        let source = source.to_owned();
         match &self.reason {
-            Some(reason) => Some(format!(
-                "Source \"{name}\" is {}: {reason}. What is marked stale is its last stored copy.",
-                self.state
-            )),
-            None if self.has_fault => Some(format!(
-                "Source \"{name}\" may be out of date, as the data folder has a fault, such as a full disk."
-            )),
-            None => {
-                self.incomplete.then(|| format!("Source \"{name}\" is still indexing, so some files may be missing."))
-            }
+            Some(reason) => Some(Notice::SourceUnavailable { source, state: self.state, reason: reason.clone() }),
+            None if self.has_fault => Some(Notice::DataFolderFault { source }),
+            None if self.incomplete => Some(Notice::StillIndexing { source }),
+            None => None,
         }
     }
 }

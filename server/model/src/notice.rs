@@ -1,0 +1,342 @@
+//! What a reply tells its reader beside the result, such as what it has left out.
+//!
+//! A notice is a code with fields. It is put into English here, and into Chinese in the console's `notices.js`.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::refusal::{Code, Refusal};
+use crate::state::State;
+
+/// Programs branch on `code`, so codes and their fields stay. More will be added.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "code", rename_all = "snake_case")]
+pub enum Notice {
+    // About a source.
+    SourceUnavailable {
+        source: String,
+        state: State,
+        reason: String,
+    },
+    DataFolderFault {
+        source: String,
+    },
+    StillIndexing {
+        source: String,
+    },
+    /// A source or a file is missing from the result. The fields are those of the refusal that reading it met.
+    LeftOut {
+        refusal: Code,
+        error: String,
+    },
+
+    // About a call.
+    UnknownArgument {
+        argument: String,
+        nearest: String,
+    },
+
+    // About a search.
+    NoSources,
+    NoWords,
+    FilteredOut,
+    PhraseLoosened {
+        phrases: Vec<String>,
+    },
+    NothingMatched {
+        words: Vec<String>,
+    },
+    DidYouMean {
+        typed: String,
+        spelling: String,
+    },
+    MaxCharsReached {
+        hits: usize,
+    },
+    SemanticOff,
+    KeywordsOnly {
+        model: ModelState,
+    },
+    PartlyEmbedded {
+        source: String,
+        percent: u8,
+    },
+    NotReranked {
+        model: ModelState,
+    },
+    PartlyReranked {
+        hits: usize,
+    },
+
+    // About a document.
+    PastTheEnd {
+        chars: usize,
+        line: usize,
+    },
+    NoText {
+        problem: String,
+    },
+    NotRemoved {
+        path: String,
+        error: String,
+    },
+
+    // About memory.
+    CorrectedByPerson {
+        statement: String,
+    },
+    WouldWiden,
+    NothingForgottenYet,
+    NothingChangedYet,
+    DistilClusters,
+    KeyStale,
+    NoSuchTask {
+        id: String,
+    },
+    OnlyNewestTasks {
+        shown: usize,
+        total: usize,
+    },
+    SummariesCut {
+        chars: usize,
+    },
+    OnlyNewestEntries {
+        parts: Vec<ShownPart>,
+    },
+    TextCut,
+
+    /// From another version of ymem, which gave no code or one that is not known here.
+    Other {
+        text: String,
+    },
+}
+
+/// Why a model gave no answer.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum ModelState {
+    Loading,
+    Downloading {
+        done_mb: u64,
+        total_mb: u64,
+    },
+    /// Only admins are told the cause, since it may name the server's paths.
+    Failed {
+        cause: Option<String>,
+    },
+    RejectedQuery,
+}
+
+/// How many of a task's entries of one kind are shown.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ShownPart {
+    pub what: String,
+    pub shown: usize,
+    pub total: usize,
+}
+
+impl From<&Refusal> for Notice {
+    fn from(refusal: &Refusal) -> Self {
+        Self::LeftOut { refusal: refusal.code, error: refusal.error.clone() }
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SourceUnavailable { source, state, reason } => {
+                write!(f, "Source \"{source}\" is {state}: {reason}. What is marked stale is its last stored copy.")
+            }
+            Self::DataFolderFault { source } => write!(
+                f,
+                "Source \"{source}\" may be out of date, as the data folder has a fault, such as a full disk."
+            ),
+            Self::StillIndexing { source } => {
+                write!(f, "Source \"{source}\" is still indexing, so some files may be missing.")
+            }
+            Self::LeftOut { error: text, .. } | Self::Other { text } => f.write_str(text),
+            Self::UnknownArgument { argument, nearest } => {
+                write!(f, "There is no argument {argument:?}; did you mean \"{nearest}\"?")
+            }
+            Self::NoSources => {
+                f.write_str("There are no sources that you may read. An admin adds one with `ymem-config source add`.")
+            }
+            Self::NoWords => f.write_str("The query has no words to look for; punctuation is not indexed."),
+            Self::FilteredOut => f.write_str(
+                "Some documents have these words, but none passes the filters; \
+                 try again without path, tags, after, before or exclude.",
+            ),
+            Self::PhraseLoosened { phrases } => {
+                let quoted: Vec<String> = phrases.iter().map(|phrase| format!("{phrase:?}")).collect();
+                write!(
+                    f,
+                    "No document has the exact phrase {}, so its words were matched loosely.",
+                    quoted.join(" with ")
+                )
+            }
+            Self::NothingMatched { words } => write!(f, "Nothing matched: {}.", words.join(", ")),
+            Self::DidYouMean { typed, spelling } => write!(f, "Did you mean \"{spelling}\" for \"{typed}\"?"),
+            Self::MaxCharsReached { hits } => write!(f, "max_chars left room for {hits} hits only."),
+            Self::SemanticOff => f.write_str("Semantic search is not on, so these are keyword results."),
+            Self::KeywordsOnly { model } => write!(f, "These are keyword results only, as the semantic model {model}."),
+            Self::PartlyEmbedded { source, percent } => {
+                write!(f, "Source \"{source}\" is {percent}% embedded; the rest is found by keywords only.")
+            }
+            Self::NotReranked { model } => write!(f, "These hits were not reranked, as the reranker {model}."),
+            Self::PartlyReranked { hits } => write!(f, "Only the first {hits} hits were reranked in the time allowed."),
+            Self::PastTheEnd { chars, line } => {
+                write!(f, "That is past the end, which is at character {chars} on line {line}.")
+            }
+            Self::NoText { problem } => write!(f, "This file has no text ({problem})."),
+            Self::NotRemoved { path, error } => {
+                write!(f, "The text was appended, but {path:?} was not removed: {error}")
+            }
+            Self::CorrectedByPerson { statement } => {
+                write!(f, "A person has since corrected this record, and it was left so: {statement}")
+            }
+            Self::WouldWiden => f.write_str(
+                "More agents would get this record. Check with the user, then call revise again with dry_run false.",
+            ),
+            Self::NothingForgottenYet => {
+                f.write_str("Nothing was forgotten yet; call forget again with dry_run false.")
+            }
+            Self::NothingChangedYet => f.write_str("Nothing was changed yet; call organize again with dry_run false."),
+            Self::DistilClusters => f.write_str(
+                "For each cluster, remember one principle that covers its lessons, \
+                 then revise them with archived true.",
+            ),
+            Self::KeyStale => f.write_str("The key's file could not be checked, so this is its last stored copy."),
+            Self::NoSuchTask { id } => write!(f, "There is no task {id:?}; call task with action list."),
+            Self::OnlyNewestTasks { shown, total } => {
+                write!(f, "Only the newest {shown} of {total} tasks are shown; give a status, or search.")
+            }
+            Self::SummariesCut { chars } => {
+                write!(f, "Summaries are cut to {chars} characters; call task with action window for more.")
+            }
+            Self::OnlyNewestEntries { parts } => {
+                let describe = |ShownPart { what, shown, total }: &ShownPart| format!("{shown} of {total} {what}");
+                let parts: Vec<String> = parts.iter().map(describe).collect();
+                write!(f, "Only the newest are shown: {}. Search the task's folder for the rest.", parts.join(", "))
+            }
+            Self::TextCut => {
+                f.write_str("A text that ends in … was cut to fit max_doc_chars. The task's files have all of it.")
+            }
+        }
+    }
+}
+
+impl ModelState {
+    /// What the model is busy with, as `/health` gives it.
+    pub fn activity(&self) -> Option<String> {
+        match self {
+            Self::Loading => Some("loading".to_owned()),
+            Self::Downloading { done_mb, total_mb } => Some(format!("downloading, {done_mb} of {total_mb} MB")),
+            Self::Failed { .. } | Self::RejectedQuery => None,
+        }
+    }
+}
+
+/// The end of a sentence that begins "the model".
+impl fmt::Display for ModelState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Loading | Self::Downloading { .. } => write!(f, "is {}", self.activity().unwrap_or_default()),
+            Self::Failed { cause: Some(cause) } => write!(f, "cannot be used: {cause}"),
+            Self::Failed { cause: None } => f.write_str("cannot be used: `ymem-config status` has the cause"),
+            Self::RejectedQuery => f.write_str("did not take this query"),
+        }
+    }
+}
+
+/// A reply's notices. Flattened into the reply, it gives the two fields `notices` and `notice_details`.
+#[derive(Clone, Default, Debug, Serialize, Deserialize)]
+#[serde(into = "SentNotices", from = "ReceivedNotices")]
+pub struct Notices(pub Vec<Notice>);
+
+#[derive(Serialize, JsonSchema)]
+struct SentNotices {
+    /// In English.
+    notices: Vec<String>,
+    /// A code and its fields for each of `notices`, in the same order.
+    notice_details: Vec<Notice>,
+}
+
+/// An older server sends no details, and a newer one may send codes that are not known here.
+#[derive(Deserialize)]
+struct ReceivedNotices {
+    notices: Vec<String>,
+    #[serde(default)]
+    notice_details: Vec<Value>,
+}
+
+impl From<Notices> for SentNotices {
+    fn from(Notices(notices): Notices) -> Self {
+        Self { notices: notices.iter().map(Notice::to_string).collect(), notice_details: notices }
+    }
+}
+
+impl From<ReceivedNotices> for Notices {
+    fn from(lists: ReceivedNotices) -> Self {
+        let mut details = lists.notice_details.into_iter();
+        let read = |text| {
+            let known = details.next().and_then(|detail| serde_json::from_value(detail).ok());
+            known.unwrap_or(Notice::Other { text })
+        };
+        lists.notices.into_iter().map(read).collect()
+    }
+}
+
+impl JsonSchema for Notices {
+    fn schema_name() -> Cow<'static, str> {
+        "Notices".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        SentNotices::json_schema(generator)
+    }
+}
+
+impl FromIterator<Notice> for Notices {
+    fn from_iter<I: IntoIterator<Item = Notice>>(notices: I) -> Self {
+        Self(notices.into_iter().collect())
+    }
+}
+
+impl Deref for Notices {
+    type Target = Vec<Notice>;
+
+    fn deref(&self) -> &Vec<Notice> {
+        &self.0
+    }
+}
+
+impl DerefMut for Notices {
+    fn deref_mut(&mut self) -> &mut Vec<Notice> {
+        &mut self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_notice_from_another_version_keeps_its_sentence() {
+        let older = json!({ "notices": ["Old."] });
+        let newer = json!({
+            "notices": ["New.", "Nothing matched: a."],
+            "notice_details": [{ "code": "not_invented_yet" }, { "code": "nothing_matched", "words": ["a"] }],
+        });
+        let read = |reply| serde_json::from_value::<Notices>(reply).unwrap().0;
+        let other = |text: &str| Notice::Other { text: text.to_owned() };
+        assert_eq!(read(older), [other("Old.")]);
+        assert_eq!(read(newer), [other("New."), Notice::NothingMatched { words: vec!["a".to_owned()] }]);
+    }
+}
