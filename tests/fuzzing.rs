@@ -100,7 +100,7 @@ fn queries() {
     fuzz(2000, &seeds, |bytes, rng| {
         let (text, most) = (String::from_utf8_lossy(bytes), rng.usize(1..60));
         let query = Query::parse(&text, &vocabulary);
-        let snippet = query.snippet(&text, most);
+        let snippet = ymem_index::snippet(&query, &text, most);
         let chars = text[snippet.bytes].chars().count();
         assert!(chars <= most && snippet.highlights.iter().all(|range| range.start <= range.end && range.end <= chars));
         assert!(!query.is_empty() || !query.has_meaning());

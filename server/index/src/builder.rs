@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use jiff::civil::Date;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use tantivy::TantivyDocument;
 use tantivy::index::{Segment, SegmentMeta};
@@ -13,8 +12,9 @@ use tantivy::indexer::{AddOperation, SegmentWriter};
 use ymem_text::{Analyzer, Chunking, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages};
 
 use crate::executor::BusyCore;
-use crate::schema::{FIELDS, Tokens, date_term, key};
-use crate::{IndexSettings, Result, note_name, unwritable};
+use crate::schema::{FIELDS, Tokens, key};
+use crate::terms::{date_term, day_number, is_bigram_again, is_spellable, note_name};
+use crate::{IndexSettings, Result, unwritable};
 
 /// Sizes the first hash table only: a segment grows as far as its files need.
 const TABLE_BUDGET_BYTES: usize = 4 << 20;
@@ -216,23 +216,13 @@ fn is_copy(before_mark: &str, name: &str) -> bool {
         && (name.contains("副本") || name.contains("copy") || name.bytes().filter(u8::is_ascii_digit).count() >= 8)
 }
 
-/// A word of two characters is indexed as its bigram only; a query gives that bigram the word's weight too.
-pub(crate) fn is_bigram_again(kind: TokenKind, surface: &str) -> bool {
-    kind == TokenKind::HanWord && surface.chars().nth(2).is_none()
-}
-
 fn note_spelling(token: &ymem_text::Token<'_>, spelt: &mut FxHashSet<u64>, words: &mut Tokens) {
     if token.kind == TokenKind::Word
-        && crate::spelling::is_spellable(token.surface)
+        && is_spellable(token.surface)
         && spelt.insert(FxBuildHasher.hash_one(token.surface))
     {
         words.push(token.surface, 0);
     }
-}
-
-/// Days since 1970.
-pub(crate) fn day_number(date: Date) -> i64 {
-    date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24
 }
 
 /// A range of `text`, less the ranges in `holes`, which are in order.

@@ -9,10 +9,10 @@ use tantivy::schema::Field;
 use tantivy::{DocId, Term};
 use ymem_text::fold;
 
-use crate::builder::day_number;
 use crate::query::Phrase;
 use crate::schema::{FIELDS, key};
 use crate::segment::View;
+use crate::terms::day_number;
 use crate::{Result, damaged};
 
 /// A test of paths.

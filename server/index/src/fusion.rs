@@ -8,7 +8,7 @@ use tantivy::DocId;
 use crate::matching::Failure;
 use crate::ranking::{Candidate, SegmentScorer, best_first, holds};
 use crate::schema::FIELDS;
-use crate::semantic::{Links, VectorScorer};
+use crate::segment::{Links, VectorScorer};
 use crate::{Request, Result, Target, guarded, weights};
 
 #[derive(Clone, Copy)]

@@ -8,30 +8,32 @@ mod builder;
 mod executor;
 mod filter;
 mod fusion;
-mod lookup;
 mod matching;
 mod proximity;
 mod query;
 mod ranking;
 mod schema;
 mod segment;
-mod semantic;
+mod settings;
 mod shard;
+mod snapshot;
 mod snippet;
 mod spelling;
+mod terms;
 mod weights;
 
 pub use builder::{Built, File, SegmentBuilder};
 pub use filter::{Filter, PathPattern};
 pub use fusion::{Fused, Fusion};
-pub use lookup::note_name;
 pub use query::Query;
 pub use ranking::{Boosts, Hit, Ranked, Request, Score, Target, search};
-pub use segment::{Place, Snapshot};
-pub use semantic::{Unlinked, VectorLinks, VectorScorer};
-pub use shard::{Commit, IndexSettings, Shard};
-pub use snippet::Snippet;
+pub use segment::{Place, VectorLinks, VectorScorer};
+pub use settings::IndexSettings;
+pub use shard::{Commit, Shard};
+pub use snapshot::{Snapshot, Unlinked};
+pub use snippet::{Snippet, snippet};
 pub use spelling::{Advice, advise};
+pub use terms::note_name;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {

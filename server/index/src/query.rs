@@ -6,8 +6,7 @@ use std::ops::Range;
 use jiff::ToSpan;
 use ymem_text::{Analyzer, TokenKind, Vocabulary, date, is_filler, is_stop_word};
 
-use crate::builder::is_bigram_again;
-use crate::schema::date_term;
+use crate::terms::{date_term, is_bigram_again};
 use crate::weights;
 
 /// Pairs of quotes that favour a phrase without requiring it.

@@ -11,7 +11,9 @@ use crate::executor::{BusyCore, WorkQueue, map_on_two_threads, run_on_two_thread
 use crate::filter::{PhraseMatches, files_by_path, find_phrase};
 use crate::matching::{Failure, Matches, Part};
 use crate::query::Phrase;
-use crate::{Filter, Fused, Fusion, Place, Query, Snapshot, VectorScorer, check_deadline, guarded, proximity, weights};
+use crate::segment::VectorScorer;
+use crate::snapshot::Snapshot;
+use crate::{Filter, Fused, Fusion, Place, Query, check_deadline, guarded, proximity, weights};
 
 const FILES_IN_A_RUN: usize = 256;
 

@@ -94,11 +94,6 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
     }
 });
 
-/// The terms that stand for a note's date: its day and its month, each with and without the year.
-pub(crate) fn date_term(year: Option<i16>, month: i8, day: Option<i8>) -> String {
-    format!("#{}-{month}-{}", year.unwrap_or(0), day.unwrap_or(0))
-}
-
 const NEXT_POSITION: u8 = b' ';
 const SAME_POSITION: u8 = 1;
 

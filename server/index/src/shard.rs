@@ -14,18 +14,9 @@ use ymem_text::ANALYSIS_VERSION;
 
 use crate::executor::BusyCore;
 use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
-use crate::{Built, IndexError, Result, SegmentBuilder, Snapshot, damaged, guarded, unwritable};
-
-/// The settings that decide what is in a shard.
-#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
-pub struct IndexSettings {
-    pub chunk_size: usize,
-    pub chunk_overlap: usize,
-    pub strip_wikilinks: bool,
-    pub domain_terms: Vec<String>,
-    /// Some files are memory records.
-    pub memory: bool,
-}
+use crate::settings::IndexSettings;
+use crate::snapshot::Snapshot;
+use crate::{Built, IndexError, Result, SegmentBuilder, damaged, guarded, unwritable};
 
 /// The payload of every commit.
 #[derive(Clone, Serialize, Deserialize)]

@@ -23,96 +23,93 @@ struct Mark {
     kind: TokenKind,
 }
 
-impl Query {
-    /// At most `max_chars` of `passage`, around the best of its matches.
-    pub fn snippet(&self, passage: &str, max_chars: usize) -> Snippet {
-        let marks = self.marks(passage);
-        let bytes = self.window(passage, &marks, max_chars);
-        let mut highlights: Vec<Range<usize>> = Vec::new();
-        let (mut byte, mut char) = (bytes.start, 0);
-        let mut char_at = |target: usize| {
-            char += passage[byte..target.max(byte)].chars().count();
-            byte = target.max(byte);
-            char
-        };
-        for mark in marks.iter().filter(|mark| mark.span.start < bytes.end && mark.span.end > bytes.start) {
-            let range = char_at(mark.span.start)..char_at(mark.span.end.min(bytes.end));
-            match highlights.last_mut() {
-                Some(last) if last.end >= range.start => last.end = range.end,
-                _ => highlights.push(range),
+/// At most `max_chars` of `passage`, around the best of its matches.
+pub fn snippet(query: &Query, passage: &str, max_chars: usize) -> Snippet {
+    let marks = find_marks(query, passage);
+    let bytes = best_window(query, passage, &marks, max_chars);
+    let mut highlights: Vec<Range<usize>> = Vec::new();
+    let (mut byte, mut char) = (bytes.start, 0);
+    let mut char_at = |target: usize| {
+        char += passage[byte..target.max(byte)].chars().count();
+        byte = target.max(byte);
+        char
+    };
+    for mark in marks.iter().filter(|mark| mark.span.start < bytes.end && mark.span.end > bytes.start) {
+        let range = char_at(mark.span.start)..char_at(mark.span.end.min(bytes.end));
+        match highlights.last_mut() {
+            Some(last) if last.end >= range.start => last.end = range.end,
+            _ => highlights.push(range),
+        }
+    }
+    let is_marked = |index: &usize| marks.iter().any(|mark| mark.term == *index);
+    let matched =
+        (0..query.terms.len()).filter(is_marked).map(|index| query.text[query.terms[index].span.clone()].to_owned());
+    Snippet { bytes, highlights, matched: matched.collect() }
+}
+
+/// Matches worth showing, by their start.
+fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    let terms: rustc_hash::FxHashMap<&str, usize> =
+        query.terms.iter().map(|term| term.text.as_str()).zip(0..).collect();
+    ANALYZER.with_borrow_mut(|analyzer| {
+        analyzer.analyze_quickly(passage, &query.vocabulary, &mut |token| {
+            if let Some(&term) = terms.get(token.term) {
+                marks.push(Mark { span: token.span, term, kind: token.kind });
             }
-        }
-        let is_marked = |index: &usize| marks.iter().any(|mark| mark.term == *index);
-        let matched =
-            (0..self.terms.len()).filter(is_marked).map(|index| self.text[self.terms[index].span.clone()].to_owned());
-        Snippet { bytes, highlights, matched: matched.collect() }
-    }
-
-    /// Matches worth showing, by their start.
-    fn marks(&self, passage: &str) -> Vec<Mark> {
-        let mut marks = Vec::new();
-        let terms: rustc_hash::FxHashMap<&str, usize> =
-            self.terms.iter().map(|term| term.text.as_str()).zip(0..).collect();
-        ANALYZER.with_borrow_mut(|analyzer| {
-            analyzer.analyze_quickly(passage, &self.vocabulary, &mut |token| {
-                if let Some(&term) = terms.get(token.term) {
-                    marks.push(Mark { span: token.span, term, kind: token.kind });
-                }
-            });
         });
-        // Where 库存 is found, the 库 of 仓库 is noise.
-        let mut bigrams: Vec<&str> = marks
-            .iter()
-            .filter(|mark| mark.kind == TokenKind::Bigram)
-            .map(|mark| self.terms[mark.term].text.as_str())
-            .collect();
-        bigrams.sort_unstable();
-        bigrams.dedup();
-        marks.retain(|mark| {
-            mark.kind != TokenKind::Char || !bigrams.iter().any(|bigram| bigram.contains(&self.terms[mark.term].text))
-        });
-        marks.sort_by_key(|mark| mark.span.start);
-        // A stop word is worth marking only beside a real match, as in a phrase, or when there is nothing else.
-        let strong: Vec<Range<usize>> =
-            marks.iter().filter(|mark| !self.terms[mark.term].is_stop).map(|mark| mark.span.clone()).collect();
-        if !strong.is_empty() {
-            let quoted = |mark: &Mark| {
-                self.required
-                    .iter()
-                    .any(|phrase| phrase.terms.iter().any(|(_, term)| *term == self.terms[mark.term].text))
-            };
-            let beside = |mark: &Mark| {
-                strong.iter().any(|span| span.start <= mark.span.end + 1 && mark.span.start <= span.end + 1)
-            };
-            marks.retain(|mark| !self.terms[mark.term].is_stop || (quoted(mark) && beside(mark)));
-        }
-        marks
+    });
+    // Where 库存 is found, the 库 of 仓库 is noise.
+    let mut bigrams: Vec<&str> = marks
+        .iter()
+        .filter(|mark| mark.kind == TokenKind::Bigram)
+        .map(|mark| query.terms[mark.term].text.as_str())
+        .collect();
+    bigrams.sort_unstable();
+    bigrams.dedup();
+    marks.retain(|mark| {
+        mark.kind != TokenKind::Char || !bigrams.iter().any(|bigram| bigram.contains(&query.terms[mark.term].text))
+    });
+    marks.sort_by_key(|mark| mark.span.start);
+    // A stop word is worth marking only beside a real match, as in a phrase, or when there is nothing else.
+    let strong: Vec<Range<usize>> =
+        marks.iter().filter(|mark| !query.terms[mark.term].is_stop).map(|mark| mark.span.clone()).collect();
+    if !strong.is_empty() {
+        let quoted = |mark: &Mark| {
+            query
+                .required
+                .iter()
+                .any(|phrase| phrase.terms.iter().any(|(_, term)| *term == query.terms[mark.term].text))
+        };
+        let beside =
+            |mark: &Mark| strong.iter().any(|span| span.start <= mark.span.end + 1 && mark.span.start <= span.end + 1);
+        marks.retain(|mark| !query.terms[mark.term].is_stop || (quoted(mark) && beside(mark)));
     }
+    marks
+}
 
-    fn window(&self, passage: &str, marks: &[Mark], max_chars: usize) -> Range<usize> {
-        if passage.len() <= max_chars || passage.chars().count() <= max_chars {
-            return 0..passage.len();
-        }
-        let back = |from: usize, chars: usize| {
-            passage[..from].char_indices().rev().take(chars).last().map_or(from, |(at, _)| at)
-        };
-        let latest = back(passage.len(), max_chars);
-        let around = |at: usize| {
-            let start = back(at, max_chars / 5).min(latest);
-            start..start + byte_of_char(&passage[start..], max_chars)
-        };
-        let worth = |window: &Range<usize>| {
-            let inside = marks.iter().filter(|mark| window.start <= mark.span.start && mark.span.end <= window.end);
-            let mut terms: Vec<usize> = inside.map(|mark| mark.term).collect();
-            terms.sort_unstable();
-            terms.dedup();
-            terms.into_iter().map(|term| self.terms[term].weight).sum::<f32>()
-        };
-        // A few dozen tries are enough, however many matches there are. `max_by` keeps the last of equals.
-        let tries = marks.iter().step_by(marks.len() / 64 + 1).rev().map(|mark| around(mark.span.start));
-        tries
-            .map(|window| (worth(&window), window))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or_else(|| around(0), |(_, window)| window)
+fn best_window(query: &Query, passage: &str, marks: &[Mark], max_chars: usize) -> Range<usize> {
+    if passage.len() <= max_chars || passage.chars().count() <= max_chars {
+        return 0..passage.len();
     }
+    let back =
+        |from: usize, chars: usize| passage[..from].char_indices().rev().take(chars).last().map_or(from, |(at, _)| at);
+    let latest = back(passage.len(), max_chars);
+    let around = |at: usize| {
+        let start = back(at, max_chars / 5).min(latest);
+        start..start + byte_of_char(&passage[start..], max_chars)
+    };
+    let worth = |window: &Range<usize>| {
+        let inside = marks.iter().filter(|mark| window.start <= mark.span.start && mark.span.end <= window.end);
+        let mut terms: Vec<usize> = inside.map(|mark| mark.term).collect();
+        terms.sort_unstable();
+        terms.dedup();
+        terms.into_iter().map(|term| query.terms[term].weight).sum::<f32>()
+    };
+    // A few dozen tries are enough, however many matches there are. `max_by` keeps the last of equals.
+    let tries = marks.iter().step_by(marks.len() / 64 + 1).rev().map(|mark| around(mark.span.start));
+    tries
+        .map(|window| (worth(&window), window))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(|| around(0), |(_, window)| window)
 }

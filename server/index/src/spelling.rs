@@ -6,6 +6,7 @@ use tantivy::query::FuzzyTermQuery;
 use ymem_text::TokenKind;
 
 use crate::schema::FIELDS;
+use crate::terms::is_spellable;
 use crate::{Query, Ranked, Result, Target, damaged, guarded};
 
 /// Each costs a walk through every dictionary.
@@ -17,10 +18,6 @@ pub struct Advice {
     pub unmatched: Vec<String>,
     /// A word as typed, and the spelling to try.
     pub spellings: Vec<(String, String)>,
-}
-
-pub(crate) fn is_spellable(word: &str) -> bool {
-    (4..=24).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
 /// Looks only at the targets, so it shows nothing that the caller may not read.

@@ -20,7 +20,7 @@ pub(super) fn present(
     let (version, has_text) = reader.describe(TextId(place.text_id))?;
     let text = |bytes| reader.text(TextId(place.text_id), bytes);
     let (mut passage, mut start) = (text(place.bytes.clone())?, (place.char_start, place.line_start));
-    let (mut cut, mut is_part) = (query.snippet(&passage, max_chars), false);
+    let (mut cut, mut is_part) = (ymem_index::snippet(query, &passage, max_chars), false);
     // A hit by meaning alone shows the piece that matched, if the passage's snippet would not.
     let piece = one
         .vector_query
@@ -39,7 +39,7 @@ pub(super) fn present(
         };
         is_part = piece.start > place.bytes.start || piece.end < place.bytes.end;
         passage = text(piece)?;
-        cut = query.snippet(&passage, max_chars);
+        cut = ymem_index::snippet(query, &passage, max_chars);
     }
     let (before, snippet) = (&passage[..cut.bytes.start], &passage[cut.bytes.clone()]);
     let (char_start, line_start) = (start.0 + before.chars().count(), start.1 + count_newlines(before));

@@ -1,4 +1,6 @@
-//! What readers see: a snapshot of segments, each with the tables that scoring runs over.
+//! One segment of a shard, with the tables that scoring runs over.
+
+mod links;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,9 +14,10 @@ use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
+pub(crate) use self::links::Links;
+pub use self::links::{VectorLinks, VectorScorer};
 use crate::schema::{FIELDS, key};
-use crate::semantic::Links;
-use crate::{Result, damaged, guarded};
+use crate::{Result, damaged};
 
 /// How many postings tantivy decodes at once.
 pub(crate) const BLOCK: usize = 128;
@@ -27,69 +30,9 @@ const COMMON: usize = 16;
 
 type FilesByKey = Mutex<HashMap<String, Arc<[bool]>>>;
 
-/// A shard at one commit. It never changes.
-#[derive(Default)]
-pub struct Snapshot {
-    /// The last change of the store that it reflects.
-    pub seq: u64,
-    pub(crate) segments: Vec<Arc<Segment>>,
-}
-
-impl Snapshot {
-    pub fn passages(&self) -> u64 {
-        self.segments
-            .iter()
-            .map(|segment| segment.live.get().map_or(segment.reader.num_docs().into(), |live| live.passages))
-            .sum()
-    }
-
-    pub fn files(&self) -> Result<u64> {
-        guarded(|| self.segments.iter().map(|segment| Ok(segment.view()?.live.files)).sum())
-    }
-
-    /// As if the files had been deleted that have a label with this prefix and an ending that is not `shown`.
-    /// Statistics count live files only, so nothing that is read from the result depends on those files.
-    pub fn narrowed(&self, prefix: &str, shown: &[String]) -> Result<Self> {
-        let segments = guarded(|| {
-            self.segments.iter().map(|segment| segment.narrowed(&[key::LABEL, prefix].concat(), shown)).collect()
-        })?;
-        Ok(Self { seq: self.seq, segments })
-    }
-
-    pub fn segment_count(&self) -> usize {
-        self.segments.len()
-    }
-
-    /// Loads what the first search would have to.
-    pub fn warm(&self) -> Result<()> {
-        guarded(|| self.segments.iter().try_for_each(|segment| segment.view().map(drop)))
-    }
-
-    pub(crate) fn metas(&self) -> Vec<SegmentMeta> {
-        self.segments.iter().map(|segment| segment.meta.clone()).collect()
-    }
-
-    /// Shares whatever has not changed, so that a commit costs what it changed.
-    pub(crate) fn followed_by(&self, segments: &[tantivy::Segment], seq: u64) -> Result<Self> {
-        let open = |next: &tantivy::Segment| match self.segments.iter().find(|old| old.meta.id() == next.id()) {
-            Some(old) if old.meta.delete_opstamp() == next.meta().delete_opstamp() => Ok(old.clone()),
-            old => Ok(Arc::new(Segment {
-                meta: next.meta().clone(),
-                reader: SegmentReader::open(next).map_err(damaged)?,
-                table: old.map(|old| old.table.clone()).unwrap_or_default(),
-                live: OnceLock::new(),
-                absent: None,
-                narrowed: Mutex::default(),
-                common_keys: Mutex::default(),
-            })),
-        };
-        Ok(Self { seq, segments: segments.iter().map(open).collect::<Result<_>>()? })
-    }
-}
-
 pub(crate) struct Segment {
     /// While this lives, tantivy keeps the segment's files.
-    meta: SegmentMeta,
+    pub meta: SegmentMeta,
     pub reader: SegmentReader,
     table: Arc<OnceLock<Table>>,
     live: OnceLock<Totals>,
@@ -161,6 +104,24 @@ pub struct Place {
 }
 
 impl Segment {
+    /// `earlier` is the same segment before its latest deletions, whose tables still hold.
+    pub fn open(segment: &tantivy::Segment, earlier: Option<&Self>) -> Result<Self> {
+        Ok(Self {
+            meta: segment.meta().clone(),
+            reader: SegmentReader::open(segment).map_err(damaged)?,
+            table: earlier.map(|earlier| earlier.table.clone()).unwrap_or_default(),
+            live: OnceLock::new(),
+            absent: None,
+            narrowed: Mutex::default(),
+            common_keys: Mutex::default(),
+        })
+    }
+
+    /// How many passages are neither deleted nor hidden. It loads no table.
+    pub fn passages(&self) -> u64 {
+        self.live.get().map_or(self.reader.num_docs().into(), |live| live.passages)
+    }
+
     pub fn is_loaded(&self) -> bool {
         self.table.get().is_some()
     }
@@ -189,7 +150,8 @@ impl Segment {
         Ok(View { live, ..view })
     }
 
-    fn narrowed(self: &Arc<Self>, prefix: &str, shown: &[String]) -> Result<Arc<Self>> {
+    /// This segment without the files that have a key with this prefix and an ending that is not `shown`.
+    pub fn narrowed(self: &Arc<Self>, prefix: &str, shown: &[String]) -> Result<Arc<Self>> {
         let (view, mut hidden) = (self.view()?, Vec::new());
         view.keys(prefix, |term, _| {
             hidden.extend((!shown.iter().any(|ending| *ending == term[prefix.len()..])).then(|| term.to_owned()));

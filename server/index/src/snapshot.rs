@@ -1,19 +1,65 @@
-//! Finding files by path, by name and by what they link to.
+//! A shard as its readers see it, and the questions that it answers without ranking.
 
-use tantivy::schema::IndexRecordOption;
+use std::sync::Arc;
+
+use tantivy::index::SegmentMeta;
+use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::{DocSet, TERMINATED, Term};
-use ymem_text::name_key;
 
+use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
-use crate::{Filter, Result, Snapshot, damaged, guarded};
+use crate::segment::{Links, Place, Segment, VectorLinks};
+use crate::terms::note_name;
+use crate::{Result, damaged, guarded};
 
-/// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.
-pub fn note_name(path: &str) -> String {
-    let name = name_key(path.rsplit('/').next().unwrap_or(path));
-    name.strip_suffix(".md").map(str::to_owned).unwrap_or(name)
+/// A shard at one commit. It never changes.
+#[derive(Default)]
+pub struct Snapshot {
+    /// The last change of the store that it reflects.
+    pub seq: u64,
+    pub(crate) segments: Vec<Arc<Segment>>,
 }
 
 impl Snapshot {
+    pub fn passages(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.passages()).sum()
+    }
+
+    pub fn files(&self) -> Result<u64> {
+        guarded(|| self.segments.iter().map(|segment| Ok(segment.view()?.live.files)).sum())
+    }
+
+    /// As if the files had been deleted that have a label with this prefix and an ending that is not `shown`.
+    /// Statistics count live files only, so nothing that is read from the result depends on those files.
+    pub fn narrowed(&self, prefix: &str, shown: &[String]) -> Result<Self> {
+        let segments = guarded(|| {
+            self.segments.iter().map(|segment| segment.narrowed(&[key::LABEL, prefix].concat(), shown)).collect()
+        })?;
+        Ok(Self { seq: self.seq, segments })
+    }
+
+    pub fn segment_count(&self) -> usize {
+        self.segments.len()
+    }
+
+    /// Loads what the first search would have to.
+    pub fn warm(&self) -> Result<()> {
+        guarded(|| self.segments.iter().try_for_each(|segment| segment.view().map(drop)))
+    }
+
+    pub(crate) fn metas(&self) -> Vec<SegmentMeta> {
+        self.segments.iter().map(|segment| segment.meta.clone()).collect()
+    }
+
+    /// Shares whatever has not changed, so that a commit costs what it changed.
+    pub(crate) fn followed_by(&self, segments: &[tantivy::Segment], seq: u64) -> Result<Self> {
+        let open = |next: &tantivy::Segment| match self.segments.iter().find(|old| old.meta.id() == next.id()) {
+            Some(old) if old.meta.delete_opstamp() == next.meta().delete_opstamp() => Ok(old.clone()),
+            old => Segment::open(next, old.map(Arc::as_ref)).map(Arc::new),
+        };
+        Ok(Self { seq, segments: segments.iter().map(open).collect::<Result<_>>()? })
+    }
+
     /// Paths of the files with this [`note_name`] or alias.
     pub fn named(&self, name: &str, limit: usize) -> Result<Vec<String>> {
         self.paths_with(&[key::NAME, name].concat(), limit)
@@ -135,5 +181,75 @@ impl Snapshot {
             }
         }
         Ok(None)
+    }
+
+    /// The newest `limit` files that have no vectors.
+    pub fn unlinked(&self, vectors: &dyn VectorLinks, limit: usize) -> Result<Vec<Unlinked>> {
+        guarded(|| {
+            let mut found = Vec::new();
+            for (index, segment) in self.segments.iter().enumerate() {
+                let view = segment.view()?;
+                found.extend(
+                    Links::of(view, vectors, true)?
+                        .live_missing(view)
+                        .map(|file| (std::cmp::Reverse(view.table.files[file].mtime_ns), index, file)),
+                );
+            }
+            found.sort_unstable();
+            Ok(found
+                .into_iter()
+                .take(limit)
+                .map(|(newest, index, file)| Unlinked {
+                    segment: self.segments[index].clone(),
+                    file,
+                    mtime_ns: newest.0,
+                })
+                .collect())
+        })
+    }
+
+    /// How many passages a search would find no vectors for.
+    pub fn unlinked_passages(&self, vectors: &dyn VectorLinks) -> Result<u64> {
+        let count = |segment: &Arc<Segment>| {
+            let view = segment.view()?;
+            Ok(Links::of(view, vectors, false)?
+                .live_missing(view)
+                .map(|file| view.table.files[file].passages.len() as u64)
+                .sum::<u64>())
+        };
+        guarded(|| self.segments.iter().map(count).sum())
+    }
+
+    /// Each file's text, and its number of passages.
+    pub fn texts(&self) -> Result<Vec<(u64, usize)>> {
+        guarded(|| {
+            let mut texts = Vec::new();
+            for segment in &self.segments {
+                let view = segment.view()?;
+                for (file, row) in
+                    view.table.files.iter().enumerate().filter(|(_, row)| view.is_live(row.passages.start))
+                {
+                    texts.push((view.text_id(file)?, row.passages.len()));
+                }
+            }
+            Ok(texts)
+        })
+    }
+}
+
+/// A file that has no vectors yet.
+pub struct Unlinked {
+    segment: Arc<Segment>,
+    file: usize,
+    pub mtime_ns: i64,
+}
+
+impl Unlinked {
+    /// Each of its passages.
+    pub fn places(&self) -> Result<Vec<Place>> {
+        guarded(|| {
+            let view = self.segment.view()?;
+            view.table.files[self.file].passages.clone().map(|passage| view.place(passage)).collect()
+        })
     }
 }

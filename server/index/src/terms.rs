@@ -1,0 +1,32 @@
+//! Rules about terms that indexing and searching must agree on.
+
+use std::hash::BuildHasher;
+
+use jiff::civil::Date;
+use tantivy::DocSet;
+use ymem_text::{TokenKind, name_key};
+
+/// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.
+pub fn note_name(path: &str) -> String {
+    let name = name_key(path.rsplit('/').next().unwrap_or(path));
+    name.strip_suffix(".md").map(str::to_owned).unwrap_or(name)
+}
+
+/// A word of two characters is indexed as its bigram only; a query gives that bigram the word's weight too.
+pub(crate) fn is_bigram_again(kind: TokenKind, surface: &str) -> bool {
+    kind == TokenKind::HanWord && surface.chars().nth(2).is_none()
+}
+
+/// Days since 1970.
+pub(crate) fn day_number(date: Date) -> i64 {
+    date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24
+}
+
+pub(crate) fn is_spellable(word: &str) -> bool {
+    (4..=24).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
+/// The terms that stand for a note's date: its day and its month, each with and without the year.
+pub(crate) fn date_term(year: Option<i16>, month: i8, day: Option<i8>) -> String {
+    format!("#{}-{month}-{}", year.unwrap_or(0), day.unwrap_or(0))
+}
