@@ -5,6 +5,7 @@
 //! This crate knows nothing of stores, sources or callers. Internal to ymem: no stable API.
 
 mod builder;
+mod collector;
 mod executor;
 mod filter;
 mod fusion;

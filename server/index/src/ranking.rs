@@ -7,6 +7,7 @@ use std::time::Instant;
 use tantivy::DocId;
 use ymem_text::fold;
 
+use crate::collector::Collector;
 use crate::executor::{BusyCore, WorkQueue, map_on_two_threads, run_on_two_threads};
 use crate::filter::{PhraseMatches, files_by_path, find_phrase};
 use crate::matching::{Failure, Matches, Part};
@@ -241,7 +242,7 @@ impl<'a> SegmentScorer<'a> {
 
     /// The most that a file's best passage can score, and how many of its passages match. `None` if phrases have a say.
     #[inline]
-    fn glance(&self, file: usize) -> Option<(f32, usize)> {
+    fn upper_bound(&self, file: usize) -> Option<(f32, usize)> {
         let range = &self.part.view.table.files[file].passages;
         (self.required.is_empty() && self.favoured.is_empty()).then(|| {
             // The bits of scores, which are never negative, sort as they do, and integers vectorise.
@@ -284,6 +285,38 @@ impl<'a> SegmentScorer<'a> {
         let score = Score { passage: score, phrase: self.phrase_factor(passage), ..of_file };
         Candidate { scorer, file, passage, score, total: score.total() }
     }
+
+    /// Offers the best passage of each of these `files` that matches. `index` is this scorer's own.
+    pub fn collect(
+        &self,
+        index: usize,
+        files: Range<usize>,
+        per_document: usize,
+        collector: &mut Collector<Candidate, impl Fn(&Candidate, &Candidate) -> Ordering>,
+    ) {
+        for file in files.filter(|&file| self.admits(file)) {
+            // Most files are far from the top, and only need counting.
+            let threshold = collector.cutoff().map_or(0.0, |cutoff| cutoff.total);
+            if let Some((_, count)) = self.upper_bound(file).filter(|&(bound, _)| bound < threshold) {
+                collector.count(count.clamp(1, per_document));
+                continue;
+            }
+            let of_file = self.file_score(file);
+            let (mut best_passage, mut best_score, mut best_worth) = (0, 0.0, -1.0);
+            let mut count = 0;
+            self.passages(file, |passage, score| {
+                count += 1;
+                let worth = (score + of_file.document) * self.phrase_factor(passage);
+                if worth > best_worth {
+                    best_passage = passage;
+                    best_score = score;
+                    best_worth = worth;
+                }
+            });
+            collector.count(count.min(per_document));
+            collector.offer(self.candidate(index, file, of_file, best_passage, best_score));
+        }
+    }
 }
 
 pub(crate) fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
@@ -291,7 +324,7 @@ pub(crate) fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
 }
 
 /// Best first. Ties go to the newer file, and then by nothing that depends on how files are spread over shards.
-pub(crate) fn best_first(scorers: &[SegmentScorer<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering {
+pub(crate) fn best_first(scorers: &[SegmentScorer<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering + Send + Sync {
     |a, b| {
         let key = |candidate: &Candidate| {
             let part = scorers[candidate.scorer].part;
@@ -315,50 +348,15 @@ fn best_files(scorers: &[SegmentScorer<'_>], request: &Request<'_>) -> (Vec<Cand
     });
     let runs: Vec<_> = runs.collect();
     let queue = WorkQueue::new(&runs);
-    let [(mut best, total), (others, more)] = run_on_two_threads(|_| best_of_half(scorers, request, wanted, &queue));
-    best.extend(others);
-    best.sort_unstable_by(best_first(scorers));
-    best.truncate(wanted);
-    (best, total + more)
-}
-
-/// At least the `wanted` best of the files that this half gets to. A run is a segment and some of its files.
-fn best_of_half(
-    scorers: &[SegmentScorer<'_>],
-    request: &Request<'_>,
-    wanted: usize,
-    runs: &WorkQueue<'_, (usize, Range<usize>)>,
-) -> (Vec<Candidate>, usize) {
-    let (mut best, mut threshold, mut total) = (Vec::new(), 0.0, 0);
-    for (_, (index, files)) in runs.take() {
-        let (index, scorer) = (*index, &scorers[*index]);
-        for file in files.clone().filter(|&file| scorer.admits(file)) {
-            // Most files are far from the top, and only need counting.
-            if let Some((_, count)) = scorer.glance(file).filter(|&(ceiling, _)| ceiling < threshold) {
-                total += count.clamp(1, request.per_document);
-                continue;
-            }
-            let of_file = scorer.file_score(file);
-            let (mut top, mut count) = ((0, 0.0, -1.0), 0);
-            scorer.passages(file, |passage, score| {
-                count += 1;
-                let worth = (score + of_file.document) * scorer.phrase_factor(passage);
-                if worth > top.2 {
-                    top = (passage, score, worth);
-                }
-            });
-            total += count.min(request.per_document);
-            let candidate = scorer.candidate(index, file, of_file, top.0, top.1);
-            if candidate.total >= threshold {
-                best.push(candidate);
-                if best.len() == 2 * wanted {
-                    threshold = best.select_nth_unstable_by(wanted - 1, best_first(scorers)).1.total;
-                    best.truncate(wanted);
-                }
-            }
+    let [mut collector, other] = run_on_two_threads(|_| {
+        let mut collector = Collector::new(wanted, best_first(scorers));
+        for (_, (index, files)) in queue.take() {
+            scorers[*index].collect(*index, files.clone(), request.per_document, &mut collector);
         }
-    }
-    (best, total)
+        collector
+    });
+    collector.merge(other);
+    collector.finish()
 }
 
 /// The hits of `files`, in order. A fixed number at the top get the proximity bonus, so every page sees the same order.

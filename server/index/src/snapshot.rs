@@ -6,6 +6,7 @@ use tantivy::index::SegmentMeta;
 use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::{DocSet, TERMINATED, Term};
 
+use crate::collector::Collector;
 use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Links, Place, Segment, VectorLinks};
@@ -77,32 +78,27 @@ impl Snapshot {
     /// A page of the paths that pass `filter`, newest first, and how many there are.
     pub fn newest(&self, filter: &Filter<'_>, page: std::ops::Range<usize>) -> Result<(Vec<String>, usize)> {
         guarded(|| {
-            let mut found = Vec::new();
+            let mut collector = Collector::new(page.end, Ord::cmp);
             for (index, segment) in self.segments.iter().enumerate() {
                 let view = segment.view()?;
                 let allowed = filter.allowed(view)?;
+                // Unlike `any`, this fold has no branch, so it takes many files at a step.
                 if allowed.as_ref().is_some_and(|allowed| !allowed.iter().fold(false, |any, is| any | is)) {
                     continue;
                 }
-                let files = view.table.files.iter().enumerate();
-                let files = files.filter(|(at, file)| {
-                    allowed.as_ref().is_none_or(|allowed| allowed[*at]) && view.is_live(file.passages.start)
-                });
-                found.extend(
-                    files.map(|(_, file)| (std::cmp::Reverse(file.mtime_ns), file.order, index, file.passages.start)),
-                );
+                for (at, file) in view.table.files.iter().enumerate() {
+                    if allowed.as_ref().is_none_or(|allowed| allowed[at]) && view.is_live(file.passages.start) {
+                        collector.count(1);
+                        collector.offer((std::cmp::Reverse(file.mtime_ns), file.order, index, file.passages.start));
+                    }
+                }
             }
-            let total = found.len();
-            if page.end < total {
-                found.select_nth_unstable(page.end);
-                found.truncate(page.end);
+            let (newest, total) = collector.finish();
+            let mut paths = Vec::new();
+            for (.., index, passage) in newest.into_iter().skip(page.start) {
+                paths.push(self.segments[index].view()?.place(passage)?.path);
             }
-            found.sort_unstable();
-            let paths = found
-                .iter()
-                .skip(page.start)
-                .map(|&(.., index, passage)| Ok(self.segments[index].view()?.place(passage)?.path));
-            Ok((paths.collect::<Result<_>>()?, total))
+            Ok((paths, total))
         })
     }
 
