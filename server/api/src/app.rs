@@ -103,7 +103,7 @@ impl App {
     ) -> Result<Reply> {
         let started = std::time::Instant::now();
         let may_wait = tool.effect == Effect::Searches
-            && self.service.has_semantic_search()
+            && self.service.config().has_semantic_search()
             && given.get("mode").is_none_or(|mode| mode != "keyword");
         let turns = if may_wait { &self.waiters } else { &self.readers };
         let permit = if tool.flag_for(&given).is_none() { turns.clone().acquire_owned().await.ok() } else { None };

@@ -139,8 +139,8 @@ fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registe
 
 /// False if waiting for vectors is of no use.
 fn embed(service: &Service, _: &Caller, _: &Query) -> Result<bool> {
-    service.begin_embedding();
-    Ok(!service.embedding_is_stuck())
+    service.models.begin(&service.config());
+    Ok(!service.models.embedder.is_stuck())
 }
 
 fn reload(service: &Service, _: &Caller, _: &Query) -> Result<()> {

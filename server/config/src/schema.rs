@@ -142,6 +142,11 @@ impl Config {
             None => Ok(()),
         }
     }
+
+    /// Whether any source is searched by meaning.
+    pub fn has_semantic_search(&self) -> bool {
+        self.sources.iter().any(|source| source.semantic)
+    }
 }
 
 /// 1 to 64 letters of any script, digits, `_` or `-`.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// Halves end close together, and waking a thread that slept can take longer than the wait, most of all in a virtual machine.
+/// The two threads end close together, and waking a thread that slept can take longer than the wait, most of all in a virtual machine.
 const STAY_AWAKE: Duration = Duration::from_micros(300);
 
 /// A thread for each core but the caller's. `None` if there is no other, or threads cannot be started.
@@ -33,23 +33,23 @@ impl Drop for BusyCore {
     }
 }
 
-/// Runs `half(0)` on this thread, and `half(1)` on another unless that would have to wait for a core.
-pub(crate) fn run_on_two_threads<T: Send + Sync>(half: impl Fn(usize) -> T + Sync) -> [T; 2] {
+/// Runs `work(0)` on this thread, and `work(1)` on another unless that would have to wait for a core.
+pub(crate) fn run_on_two_threads<T: Send + Sync>(work: impl Fn(usize) -> T + Sync) -> [T; 2] {
     let spare = HELPERS.as_ref().filter(|helpers| BUSY_CORES.load(Ordering::Relaxed) <= helpers.current_num_threads());
-    let Some(helpers) = spare else { return [half(0), half(1)] };
+    let Some(helpers) = spare else { return [work(0), work(1)] };
     let second = OnceLock::new();
     let first = helpers.in_place_scope(|scope| {
-        scope.spawn(|_| drop(second.set(half(1))));
-        let (first, ended) = (half(0), Instant::now());
+        scope.spawn(|_| drop(second.set(work(1))));
+        let (first, ended) = (work(0), Instant::now());
         while second.get().is_none() && ended.elapsed() < STAY_AWAKE {
             std::thread::yield_now();
         }
         first
     });
-    [first, second.into_inner().unwrap_or_else(|| half(1))]
+    [first, second.into_inner().unwrap_or_else(|| work(1))]
 }
 
-/// Work that the two halves take from as they go, so that neither waits for a slow or late one.
+/// Work that the two threads take from as they go, so that neither waits for a slow or late one.
 pub(crate) struct WorkQueue<'a, T> {
     items: &'a [T],
     taken: AtomicUsize,
@@ -69,8 +69,8 @@ impl<'a, T> WorkQueue<'a, T> {
     }
 }
 
-/// Maps `items` on both halves, and keeps their order.
-pub(crate) fn map_on_two_threads<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
+/// Maps `items` on two threads, and keeps their order.
+pub fn map_on_two_threads<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
     let queue = WorkQueue::new(items);
     let results = run_on_two_threads(|_| queue.take().map(|(index, item)| (index, map(item))).collect::<Vec<_>>());
     let mut mapped: Vec<_> = results.into_iter().flatten().collect();

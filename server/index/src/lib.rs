@@ -8,13 +8,17 @@ mod builder;
 mod collector;
 mod executor;
 mod filter;
-mod fusion;
+mod leaf;
 mod matching;
 mod proximity;
 mod query;
 mod ranking;
 mod schema;
+mod score;
+mod scorer;
+mod searcher;
 mod segment;
+mod semantic;
 mod settings;
 mod shard;
 mod snapshot;
@@ -24,10 +28,14 @@ mod terms;
 mod weights;
 
 pub use builder::{Built, File, SegmentBuilder};
+pub use executor::map_on_two_threads;
 pub use filter::{Filter, PathPattern};
-pub use fusion::{Fused, Fusion};
+pub use leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics, TermCount, Totals};
+pub use matching::Failure;
 pub use query::Query;
-pub use ranking::{Boosts, Hit, Ranked, Request, Score, Target, search};
+pub use score::{Boosts, Fused, Score};
+pub use scorer::Target;
+pub use searcher::Searcher;
 pub use segment::{Place, VectorLinks, VectorScorer};
 pub use settings::IndexSettings;
 pub use shard::{Commit, Shard};
@@ -35,6 +43,7 @@ pub use snapshot::{Snapshot, Unlinked};
 pub use snippet::{Snippet, snippet};
 pub use spelling::{Advice, advise};
 pub use terms::note_name;
+pub use weights::REFINED_FILES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {

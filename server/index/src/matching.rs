@@ -8,9 +8,10 @@ use tantivy::DocId;
 use tantivy::schema::Field;
 
 use crate::executor::run_on_two_threads;
+use crate::leaf::{Statistics, TermCount, Totals};
 use crate::query::{Query, Term};
 use crate::schema::FIELDS;
-use crate::segment::{BLOCK, Totals, View};
+use crate::segment::{BLOCK, View};
 use crate::{IndexError, weights};
 
 /// Zeroed buffers from earlier searches. Two for each that ever ran at once, which the caller limits.
@@ -59,74 +60,85 @@ impl Level {
         self.frequency[at] += frequency;
     }
 
-    /// Adds the current term to the scores, and returns its inverse document frequency.
-    fn settle(&mut self, population: u64, weight: f32) -> f32 {
-        let matched = self.touched.len() as f32;
-        let idf = (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln();
-        let (scale, floor) = (weight * idf * (weights::K1 + 1.0), weight * idf * weights::FLOOR);
+    /// Adds the current term to the scores. `weight` includes its idf.
+    fn add_term(&mut self, weight: f32) {
+        let scale = weight * (weights::K1 + 1.0);
+        let floor = weight * weights::FLOOR;
         for at in self.touched.drain(..) {
             let frequency = std::mem::take(&mut self.frequency[at as usize]);
             self.score[at as usize] += floor + scale * frequency / (frequency + weights::K1);
         }
-        idf
     }
 }
 
+/// The scores of all passages and files for one query.
 pub(crate) struct Matches {
     buffers: Buffers,
-    /// For each query term: its idf among passages, and how many files hold it.
+    /// What the scores are based on.
+    pub statistics: Statistics,
+    /// For each term of the query, its idf among passages.
     pub idf: Vec<f32>,
-    pub files_with: Vec<usize>,
     /// How many words a path must hold to hold them all.
-    pub words: u16,
+    words: u16,
 }
 
 /// A failure, and the shard that it came from.
-pub(crate) type Failure = (usize, IndexError);
+pub type Failure = (usize, IndexError);
 
 impl Matches {
-    pub fn find(parts: &[Part<'_>], query: &Query, deadline: std::time::Instant) -> Result<Self, Failure> {
-        let totals = parts.iter().map(|part| part.view.live).fold(Totals::default(), |sum, live| Totals {
-            files: sum.files + live.files,
-            passages: sum.passages + live.passages,
-            tokens: sum.tokens + live.tokens,
-        });
+    /// Scores by the `given` statistics, or else by those of `parts`, which are counted on the way.
+    pub fn find(
+        parts: &[Part<'_>],
+        query: &Query,
+        given: Option<&Statistics>,
+        deadline: std::time::Instant,
+    ) -> Result<Self, Failure> {
+        let own_totals = || parts.iter().fold(Totals::default(), |sum, part| sum + part.view.live);
+        let totals = given.map_or_else(own_totals, |given| given.totals);
         let all_stop = query.terms.iter().all(|term| term.is_stop);
         let is_word = |term: &Term| term.kind.is_some_and(|kind| kind.takes_position()) && (all_stop || !term.is_stop);
-        let count = query.terms.len();
         let words = query.terms.iter().filter(|term| is_word(term)).count() as u16;
-        let (mut idf, mut files_with) = (vec![0.0; count], vec![0; count]);
+        let mut statistics = Statistics { totals, terms: vec![None; query.terms.len()] };
         let per_thread = [(); 2].map(|()| Mutex::new(Buffers::take(parts)));
         for fillers in [false, true] {
-            // The split never varies, so the sums are the same on any machine.
-            let score_half = |half: usize| {
-                let (mut buffers, mut found) = (per_thread[half].lock(), Vec::new());
+            // Which thread gets which term never varies, so the sums are the same on any machine.
+            let score_share = |thread: usize| {
+                let mut buffers = per_thread[thread].lock();
+                let mut counts = Vec::new();
                 let terms = query.terms.iter().enumerate().filter(|(_, term)| term.is_filler == fillers);
-                for (index, term) in split(terms).filter(|(own, _)| *own == half).map(|(_, term)| term) {
+                for (index, term) in split(terms).filter(|(own, _)| *own == thread).map(|(_, term)| term) {
                     crate::check_deadline(deadline).map_err(|error| (0, error))?;
                     for part in parts {
                         crate::guarded(|| buffers.count(part, term, is_word(term), totals))
                             .map_err(|error| (part.shard, error))?;
                     }
-                    let files = buffers.files.touched.len();
-                    buffers.files.settle(totals.files, term.weight);
-                    found.push((index, buffers.passages.settle(totals.passages, term.weight), files));
+                    let own = TermCount {
+                        files: buffers.files.touched.len() as u64,
+                        passages: buffers.passages.touched.len() as u64,
+                    };
+                    let count = given.and_then(|given| given.terms[index]).unwrap_or(own);
+                    buffers.files.add_term(term.weight * idf(count.files, totals.files));
+                    buffers.passages.add_term(term.weight * idf(count.passages, totals.passages));
+                    counts.push((index, count));
                 }
-                Ok(found)
+                Ok(counts)
             };
-            for found in run_on_two_threads(score_half) {
-                for (index, own_idf, files) in found? {
-                    (idf[index], files_with[index]) = (own_idf, files);
+            for counts in run_on_two_threads(score_share) {
+                for (index, count) in counts? {
+                    statistics.terms[index] = Some(count);
                 }
             }
-            if files_with.iter().any(|&files| files > 0) {
+            if statistics.has_words() {
                 break;
             }
         }
         let [mut buffers, mut other] = per_thread.map(Mutex::into_inner);
         buffers.absorb(&mut other, parts);
         SPARE.lock().push(other);
-        Ok(Self { buffers, idf, files_with, words })
+        let among_passages =
+            |count: &Option<TermCount>| count.map_or(0.0, |count| idf(count.passages, totals.passages));
+        let idf = statistics.terms.iter().map(among_passages).collect();
+        Ok(Self { buffers, statistics, idf, words })
     }
 
     pub fn passage_scores(&self, part: &Part<'_>) -> &[f32] {
@@ -151,6 +163,12 @@ impl Matches {
     }
 }
 
+/// The inverse document frequency of a term that `matched` of `population` hold.
+fn idf(matched: u64, population: u64) -> f32 {
+    let matched = matched as f32;
+    (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln()
+}
+
 /// How many passages and files the parts have in all.
 fn extent(parts: &[Part<'_>]) -> (usize, usize) {
     parts.last().map_or((0, 0), |last| {
@@ -158,7 +176,7 @@ fn extent(parts: &[Part<'_>]) -> (usize, usize) {
     })
 }
 
-/// Deals terms to the two halves in turn, each kind apart, since a character costs far more than a bigram.
+/// Deals terms to the two threads in turn, each kind apart, since a character costs far more than a bigram.
 fn split<'a>(terms: impl Iterator<Item = (usize, &'a Term)>) -> impl Iterator<Item = (usize, (usize, &'a Term))> {
     let mut dealt = [0, 1];
     terms.map(move |(index, term)| {

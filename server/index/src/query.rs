@@ -100,6 +100,10 @@ impl Query {
         })
     }
 
+    pub fn identifier_count(&self) -> usize {
+        self.identifiers().count()
+    }
+
     /// Whether it has any word besides identifiers, for meaning to add to.
     pub fn has_meaning(&self) -> bool {
         let spans: Vec<&Range<usize>> = self.identifiers().map(|term| &term.span).collect();

@@ -1,8 +1,6 @@
 //! What a shard was built with.
 
 use serde::{Deserialize, Serialize};
-use tantivy::directory::Directory;
-use tantivy::indexer::MergePolicy;
 
 /// The settings that decide what is in a shard.
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]

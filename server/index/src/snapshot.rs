@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tantivy::index::SegmentMeta;
-use tantivy::schema::{IndexRecordOption, Value};
+use tantivy::schema::IndexRecordOption;
 use tantivy::{DocSet, TERMINATED, Term};
 
 use crate::collector::Collector;

@@ -5,9 +5,10 @@ use tantivy::Term;
 use tantivy::query::FuzzyTermQuery;
 use ymem_text::TokenKind;
 
+use crate::leaf::Statistics;
 use crate::schema::FIELDS;
 use crate::terms::is_spellable;
-use crate::{Query, Ranked, Result, Target, damaged, guarded};
+use crate::{Query, Result, Target, damaged, guarded};
 
 /// Each costs a walk through every dictionary.
 const MAX_SUGGESTIONS: usize = 3;
@@ -21,14 +22,14 @@ pub struct Advice {
 }
 
 /// Looks only at the targets, so it shows nothing that the caller may not read.
-pub fn advise<T>(targets: &[Target<'_>], query: &Query, ranked: &Ranked<T>) -> Result<Advice> {
+pub fn advise(targets: &[Target<'_>], query: &Query, statistics: &Statistics) -> Result<Advice> {
     let mut advice = Advice::default();
-    let terms = || query.terms.iter().zip(&ranked.files_with);
+    let terms = || query.terms.iter().enumerate().map(|(index, term)| (term, statistics.files_with(index)));
     let mut tries = 0;
-    for (term, &files) in terms().filter(|(term, _)| !term.is_stop) {
+    for (term, files) in terms().filter(|(term, _)| !term.is_stop) {
         let typed = || query.text[term.span.clone()].to_owned();
         let lacks_bigram = || {
-            terms().any(|(other, &files)| {
+            terms().any(|(other, files)| {
                 other.kind == Some(TokenKind::Bigram) && files == 0 && term.surface.contains(&other.text)
             })
         };

@@ -1,9 +1,6 @@
 //! Rules about terms that indexing and searching must agree on.
 
-use std::hash::BuildHasher;
-
 use jiff::civil::Date;
-use tantivy::DocSet;
 use ymem_text::{TokenKind, name_key};
 
 /// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.

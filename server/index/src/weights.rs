@@ -31,25 +31,9 @@ pub(crate) const NEAR_SPAN: f32 = 8.0;
 pub(crate) const REACH: usize = 2;
 /// Proximity is worked out for this many passages of this many of the best files.
 pub(crate) const REFINED_PASSAGES: usize = 3;
-pub(crate) const REFINED_FILES: usize = 24;
+pub const REFINED_FILES: usize = 24;
 
 /// Factors: for each favoured phrase, for each point of `scoring`, and for a sync tool's conflict copy.
 pub(crate) const PHRASE: f32 = 0.5;
 pub(crate) const POINT: f32 = 0.01;
 pub(crate) const CONFLICT_COPY: f32 = 0.7;
-
-/// Fusion. The best keyword match earns `KEYWORDS`, times its share of the query's own weight to the power `COVERAGE`.
-pub(crate) const KEYWORDS: f32 = 1.2;
-pub(crate) const COVERAGE: f32 = 0.75;
-/// Another earns its share of the best one's score, to this power.
-pub(crate) const LEAD: f32 = 1.5;
-/// For holding all of the query's identifiers: more than keywords and meaning can give together.
-pub(crate) const EXACT: f32 = KEYWORDS + 1.1;
-/// A hit with no keyword is at least this share as alike as the best.
-pub(crate) const NEAR_THE_BEST: f32 = 0.5;
-/// Where many vectors are about as alike as each other, chance is likelier: the floor rises to this much over the tenth, by at most `RISE`.
-pub(crate) const OVER_THE_CROWD: f32 = 0.05;
-pub(crate) const RISE: f32 = 0.12;
-/// The best files by keywords, and the best vectors, that are fused.
-pub(crate) const FUSED_FILES: usize = 100;
-pub(crate) const FUSED_VECTORS: usize = 200;

@@ -46,7 +46,9 @@ impl Service {
     /// Whether something other than a source needs an admin.
     fn has_own_fault(&self) -> bool {
         let has_bad_config = self.config_error.lock().is_some();
-        has_bad_config || self.context.history.check_in_place().is_err() || !self.model_reports().1.is_empty()
+        has_bad_config
+            || self.context.history.check_in_place().is_err()
+            || !self.models.failures(&self.config()).is_empty()
     }
 
     /// As `health`, refused to those who may not use the admin routes.
@@ -99,14 +101,16 @@ impl Service {
         );
         let lost_history = self.context.history.check_in_place().err();
         warnings.extend(lost_history.iter().map(|error| format!("writes are refused, as history.db is gone: {error}")));
-        let (model_activity, model_errors) = self.model_reports();
+        let model_activity = self.models.activity(&config);
+        let model_errors = self.models.failures(&config);
         warnings.extend(model_errors.clone());
         let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
         for source in &readable {
             let (settings, data) = (source.settings(), source.data().ok());
             let chunk_count = data.as_ref().map_or(0, |data| Visibility::of(caller, source).counts(data).1);
             let embedded = data.as_ref().filter(|_| settings.source.semantic).and_then(|data| {
-                let share = self.embedded(source, data, &*Visibility::of(caller, source).snapshot(data).ok()?)?;
+                let share =
+                    self.models.embedded_share(source, data, &*Visibility::of(caller, source).snapshot(data).ok()?)?;
                 // What is stored and not indexed yet has no vectors either.
                 Some(if data.lag() > 0 { share.min(0.999) } else { share })
             });

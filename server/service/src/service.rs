@@ -13,7 +13,7 @@ use ymem_model::{Code, Refusal, Role};
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 use ymem_sync::{Catalog, Context, RecordIndexing, Settings, Source, keep_fresh};
 
-use crate::semantic::Models;
+use crate::semantic::{Demand, Models};
 use crate::{Setup, check_config};
 
 /// How often the config is read, and the audit log written.
@@ -25,8 +25,7 @@ pub struct Service {
     pub authenticator: Authenticator,
     pub audit_log: AuditLog,
     pub(crate) usage: Usage,
-    pub(crate) models: Arc<Models>,
-    pub(crate) this: Weak<Self>,
+    pub models: Arc<Models>,
     pub(crate) context: Arc<Context>,
     pub(crate) file: Option<PathBuf>,
     /// What only a restart can change.
@@ -69,16 +68,21 @@ impl Service {
         let authenticator = Authenticator::open(data_dir.path(), exposure)?;
         let audit_log = AuditLog::open(data_dir.path(), &mut start_warnings)?;
         let service = Arc::new_cyclic(|service: &Weak<Self>| {
-            let (this, service) = (service.clone(), service.clone());
-            let on_hint = move |hint| drop(service.upgrade().inspect(|service| service.pass_on(&hint)));
+            let for_models = service.clone();
+            let demand = move || Some(for_models.upgrade()?.demand());
+            let for_watcher = service.clone();
+            let on_hint = move |hint| {
+                if let Some(service) = for_watcher.upgrade() {
+                    service.pass_on(&hint);
+                }
+            };
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
             Self {
                 context: Arc::new(Context::new(catalog, history, watcher, role, records)),
                 authenticator,
                 audit_log,
                 usage,
-                this,
-                models: Arc::default(),
+                models: Models::new(role, Box::new(demand)),
                 file: setup.file,
                 config: ArcSwap::from_pointee(setup.config.clone()),
                 started_with: setup.config,
@@ -120,12 +124,14 @@ impl Service {
     fn begin_work(&self) {
         self.sources().iter().for_each(|source| source.begin(keep_fresh));
         if self.context.role != Role::Command {
-            self.begin_embedding();
+            self.models.begin(&self.config());
         }
     }
 
-    pub(crate) fn is_running(&self) -> bool {
-        *self.running.lock()
+    fn demand(&self) -> Demand {
+        let config = self.config();
+        let wants_models = config.has_semantic_search() && *self.running.lock();
+        Demand { settings: wants_models.then(|| config.semantic.clone()), sources: self.sources() }
     }
 
     pub fn config(&self) -> Arc<Config> {

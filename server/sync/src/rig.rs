@@ -116,26 +116,15 @@ impl Rig {
         let data = self.source.data().unwrap();
         let (snapshot, reader) = (data.shard().snapshot(), data.store.reader().unwrap());
         let (query, filter) = (ymem_index::Query::parse("md", &Default::default()), Default::default());
-        let request = ymem_index::Request {
-            fusion: None,
-            query: &query,
-            filter: &filter,
-            offset: 0,
-            limit: 1000,
-            per_document: 1,
-            now_ns: 0,
-            deadline: std::time::Instant::now() + Duration::from_secs(600),
-        };
-        let hits = ymem_index::search(
-            &[ymem_index::Target { vector_scorer: None, snapshot: &snapshot, boosts: &Default::default() }],
-            &request,
-            |hit, _| hit,
-        )
-        .unwrap()
-        .hits;
-        hits.into_iter()
-            .map(|hit| (hit.place.path, reader.text(ymem_store::TextId(hit.place.text_id), hit.place.bytes).unwrap()))
-            .collect()
+        let boosts = Default::default();
+        let targets = vec![ymem_index::Target { vector_scorer: None, snapshot: &snapshot, boosts: &boosts }];
+        let mut searcher = ymem_index::Searcher::new(targets, &query, &filter).unwrap();
+        let deadline = std::time::Instant::now() + Duration::from_secs(600);
+        let statistics = searcher.statistics(deadline).unwrap();
+        let request = ymem_index::LeafRequest { files: 1000, per_document: 1, vectors: None, now_ns: 0 };
+        let files = searcher.search(&statistics, &request, deadline).unwrap().files;
+        let places = files.iter().map(|passages| searcher.place(passages[0].id).unwrap());
+        places.map(|place| (place.path, reader.text(ymem_store::TextId(place.text_id), place.bytes).unwrap())).collect()
     }
 
     fn write<const N: usize>(

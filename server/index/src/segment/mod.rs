@@ -16,7 +16,8 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
 pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
-use crate::schema::{FIELDS, key};
+use crate::leaf::Totals;
+use crate::schema::FIELDS;
 use crate::{Result, damaged};
 
 /// How many postings tantivy decodes at once.
@@ -41,14 +42,6 @@ pub(crate) struct Segment {
     /// This segment without the files that have some labels.
     narrowed: Mutex<HashMap<Vec<String>, Arc<Segment>>>,
     common_keys: FilesByKey,
-}
-
-/// Deleted files are not counted, so scores do not depend on when segments were merged.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Totals {
-    pub files: u64,
-    pub passages: u64,
-    pub tokens: u64,
 }
 
 pub(crate) struct FileRow {

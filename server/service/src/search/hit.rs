@@ -1,84 +1,108 @@
 //! A hit as callers get it: exact text, and where it stands.
 
-use ymem_index::{Query, Score};
+use std::ops::Range;
+
+use ymem_auth::Caller;
+use ymem_index::{Place, Query, Score, Snippet, snippet};
 use ymem_model::{Explanation, Hit, rounded, time};
-use ymem_store::TextId;
+use ymem_store::{Reader, TextId};
 use ymem_sync::DataResult;
 use ymem_text::count_newlines;
 
-use super::Searched;
+use super::leaf::FetchRequest;
+use super::source::SearchedSource;
 
-pub(super) fn present(
-    one: &Searched,
-    hit: &ymem_index::Hit,
+/// The text that a snippet is cut from, and where that starts in its document.
+struct Excerpt {
+    text: String,
+    char_start: usize,
+    line_start: usize,
+    /// It leaves out some of the passage.
+    is_partial: bool,
+}
+
+pub fn present(
+    searched: &SearchedSource,
+    caller: &Caller,
     query: &Query,
-    max_chars: usize,
-    writable: bool,
-    explain: bool,
+    place: Place,
+    score: Score,
+    request: FetchRequest,
 ) -> DataResult<Hit> {
-    let (place, reader) = (&hit.place, one.data.store.reader()?);
+    let reader = searched.data.store.reader()?;
     let (version, has_text) = reader.describe(TextId(place.text_id))?;
-    let text = |bytes| reader.text(TextId(place.text_id), bytes);
-    let (mut passage, mut start) = (text(place.bytes.clone())?, (place.char_start, place.line_start));
-    let (mut cut, mut is_part) = (ymem_index::snippet(query, &passage, max_chars), false);
-    // A hit by meaning alone shows the piece that matched, if the passage's snippet would not.
-    let piece = one
-        .vector_query
-        .as_ref()
-        .filter(|_| cut.highlights.is_empty())
-        .and_then(|vector_query| vector_query.best_piece(place));
-    if let Some(piece) =
-        piece.filter(|piece| piece.start < place.bytes.start || piece.end > place.bytes.start + cut.bytes.end)
-    {
-        let between = text(piece.start.min(place.bytes.start)..piece.start.max(place.bytes.start))?;
-        let (chars, lines) = (between.chars().count(), count_newlines(&between));
-        start = if piece.start < place.bytes.start {
-            (start.0 - chars, start.1 - lines)
-        } else {
-            (start.0 + chars, start.1 + lines)
-        };
-        is_part = piece.start > place.bytes.start || piece.end < place.bytes.end;
-        passage = text(piece)?;
-        cut = ymem_index::snippet(query, &passage, max_chars);
+    let mut excerpt = read_excerpt(&reader, &place, place.bytes.clone())?;
+    let mut cut = snippet(query, &excerpt.text, request.snippet_chars);
+    if let Some(piece) = piece_to_show(searched, &place, &cut) {
+        excerpt = read_excerpt(&reader, &place, piece)?;
+        cut = snippet(query, &excerpt.text, request.snippet_chars);
     }
-    let (before, snippet) = (&passage[..cut.bytes.start], &passage[cut.bytes.clone()]);
-    let (char_start, line_start) = (start.0 + before.chars().count(), start.1 + count_newlines(before));
-    let Score { passage: own, document, proximity, phrase, recency, path_match, penalty, fused } = hit.score;
+    let before = &excerpt.text[..cut.bytes.start];
+    let shown = &excerpt.text[cut.bytes.clone()];
+    let char_start = excerpt.char_start + before.chars().count();
+    let line_start = excerpt.line_start + count_newlines(before);
     Ok(Hit {
-        source: one.settings.source.name.to_string(),
-        path: place.path.clone(),
-        writable,
-        score: rounded(hit.score.total()),
+        source: searched.settings.source.name.to_string(),
+        writable: caller.may_edit(&searched.source, &searched.state, &place.path),
+        score: rounded(score.total()),
         chunk_index: place.chunk_index,
         char_start,
-        char_end: char_start + snippet.chars().count(),
-        snippet: snippet.to_owned(),
-        snippet_truncated: is_part || snippet.len() < passage.len(),
+        char_end: char_start + shown.chars().count(),
+        snippet: shown.to_owned(),
+        snippet_truncated: excerpt.is_partial || shown.len() < excerpt.text.len(),
         snippet_available: has_text,
-        title: place.title.clone(),
-        heading: place.heading.clone(),
+        title: place.title,
+        heading: place.heading,
         line_start,
-        line_end: line_start + count_newlines(snippet.strip_suffix('\n').unwrap_or(snippet)),
+        line_end: line_start + count_newlines(shown.strip_suffix('\n').unwrap_or(shown)),
         highlights: cut.highlights.iter().map(|range| [range.start, range.end]).collect(),
         updated_at: time::show_nanos(place.mtime_ns),
         version: version.to_string(),
-        stale: one.source_state.is_stale(&place.path),
-        location: place.location.clone(),
-        table_header: place.table_header.clone(),
-        open_path: one.settings.open_path(&place.path),
-        explain: explain.then(|| Explanation {
-            passage: rounded(own),
-            document: rounded(document),
-            proximity: rounded(proximity),
-            phrase: rounded(phrase),
-            recency: rounded(recency),
-            path_match: rounded(path_match),
-            penalty: rounded(penalty),
-            keywords: fused.map(|fused| rounded(fused.keywords)),
-            meaning: fused.map(|fused| rounded(fused.meaning)),
-            exact: fused.map(|fused| rounded(fused.exact)),
-            rerank: None,
-            matched: cut.matched,
-        }),
+        stale: searched.state.is_stale(&place.path),
+        location: place.location,
+        table_header: place.table_header,
+        open_path: searched.settings.open_path(&place.path),
+        explain: request.explain.then(|| explain(score, cut.matched)),
+        path: place.path,
     })
+}
+
+/// For a hit by meaning alone, the bytes whose vector matched, unless the passage's own snippet shows them.
+fn piece_to_show(searched: &SearchedSource, place: &Place, cut: &Snippet) -> Option<Range<usize>> {
+    if !cut.highlights.is_empty() {
+        return None;
+    }
+    let piece = searched.vector_query.as_ref()?.best_piece(place)?;
+    let is_shown = piece.start >= place.bytes.start && piece.end <= place.bytes.start + cut.bytes.end;
+    (!is_shown).then_some(piece)
+}
+
+/// Reads `bytes` of the document, which are in or near the passage at `place`.
+fn read_excerpt(reader: &Reader<'_>, place: &Place, bytes: Range<usize>) -> DataResult<Excerpt> {
+    let text = TextId(place.text_id);
+    let between = reader.text(text, bytes.start.min(place.bytes.start)..bytes.start.max(place.bytes.start))?;
+    let shift = |from: usize, by: usize| if bytes.start < place.bytes.start { from - by } else { from + by };
+    Ok(Excerpt {
+        char_start: shift(place.char_start, between.chars().count()),
+        line_start: shift(place.line_start, count_newlines(&between)),
+        is_partial: bytes.start > place.bytes.start || bytes.end < place.bytes.end,
+        text: reader.text(text, bytes)?,
+    })
+}
+
+fn explain(score: Score, matched: Vec<String>) -> Explanation {
+    Explanation {
+        passage: rounded(score.passage),
+        document: rounded(score.document),
+        proximity: rounded(score.proximity),
+        phrase: rounded(score.phrase),
+        recency: rounded(score.recency),
+        path_match: rounded(score.path_match),
+        penalty: rounded(score.penalty),
+        keywords: score.fused.map(|fused| rounded(fused.keywords)),
+        meaning: score.fused.map(|fused| rounded(fused.meaning)),
+        exact: score.fused.map(|fused| rounded(fused.exact)),
+        rerank: None,
+        matched,
+    }
 }

@@ -6,7 +6,7 @@ use ymem_index::{Shard, Snapshot, VectorLinks};
 use ymem_semantic::{Link, Space, Vectors, key_of};
 use ymem_sync::{DataResult, SourceData};
 
-pub(crate) struct Linking {
+pub struct Linking {
     pub vectors: Arc<Vectors>,
     /// A text's id means something in one store only, and its passages under one set of index settings.
     stamp: u64,
@@ -73,7 +73,7 @@ impl VectorLinks for Linking {
 }
 
 /// Leaves no vector of a text that is gone.
-pub(crate) fn erase_unused(data: &SourceData) -> DataResult<()> {
+pub fn erase_unused(data: &SourceData) -> DataResult<()> {
     let (_embedding, shard) = (data.embedding.lock(), data.shard());
     Linking::stored(data, &shard)?.map_or(Ok(()), |linking| linking.compact(data, &shard.snapshot()))
 }

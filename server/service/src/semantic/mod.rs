@@ -1,12 +1,15 @@
 //! Search by meaning: the models, the thread that embeds in the background, and their part in a search.
 
+mod background;
 mod embedding;
 mod linking;
 mod models;
-mod reports;
 mod reranking;
 mod searching;
+mod slot;
 
-pub(crate) use self::linking::{Linking, erase_unused};
-pub(crate) use self::models::Models;
-pub(crate) use self::searching::VectorQuery;
+pub use self::background::Demand;
+pub use self::linking::{Linking, erase_unused};
+pub use self::models::Models;
+pub use self::reranking::rerank;
+pub use self::searching::{VectorQuery, vector_queries};

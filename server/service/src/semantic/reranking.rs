@@ -3,47 +3,45 @@
 use ymem_auth::Caller;
 use ymem_config::Semantic;
 use ymem_model::{Hit, Notice, rounded};
+use ymem_semantic::Reranker;
 
-use crate::Service;
+use super::slot::Slot;
 
-impl Service {
-    /// Reorders the hits that `may_send`, among their own places. Each place keeps its score, so scores still descend.
-    pub(crate) fn rerank(
-        &self,
-        caller: &Caller,
-        settings: &Semantic,
-        query: &str,
-        hits: &mut [Hit],
-        may_send: impl Fn(&Hit) -> bool,
-        notices: &mut Vec<Notice>,
-    ) {
-        let (slot, places) = (&self.models.reranker, Vec::from_iter((0..hits.len()).filter(|&at| may_send(&hits[at]))));
-        if places.len() < 2 {
-            return;
-        }
-        let text = |hit: &Hit| {
-            if hit.heading.is_empty() { hit.snippet.clone() } else { format!("{}\n{}", hit.heading, hit.snippet) }
-        };
-        let texts: Vec<String> = places.iter().map(|&at| text(&hits[at])).collect();
-        let Some(scores) = slot
-            .get(settings)
-            .filter(|_| slot.is_due())
-            .and_then(|reranker| slot.note_query(reranker.score(query, &texts)))
-        else {
-            return notices.push(Notice::NotReranked { model: slot.trouble(caller) });
-        };
-        if scores.len() < places.len() {
-            notices.push(Notice::PartlyReranked { hits: scores.len() });
-        }
-        // Identifiers and quoted phrases still win.
-        let exact =
-            |hit: &Hit| hit.explain.as_ref().map_or(0.0, |explain| explain.exact.unwrap_or(0.0) + explain.phrase);
-        let mut moved: Vec<(f32, Hit)> =
-            scores.into_iter().zip(&places).map(|(score, &at)| (score, hits[at].clone())).collect();
-        moved.sort_by(|a, b| exact(&b.1).total_cmp(&exact(&a.1)).then(b.0.total_cmp(&a.0)));
-        for ((score, mut hit), &at) in moved.into_iter().zip(&places) {
-            hit.explain.iter_mut().for_each(|explain| explain.rerank = Some(rounded(score)));
-            hits[at] = Hit { score: hits[at].score, ..hit };
-        }
+/// Reorders the hits that `may_send`, among their own places. Each place keeps its score, so scores still descend.
+pub fn rerank(
+    slot: &Slot<Reranker>,
+    caller: &Caller,
+    settings: &Semantic,
+    query: &str,
+    hits: &mut [Hit],
+    may_send: impl Fn(&Hit) -> bool,
+    notices: &mut Vec<Notice>,
+) {
+    let places: Vec<usize> = (0..hits.len()).filter(|&at| may_send(&hits[at])).collect();
+    if places.len() < 2 {
+        return;
+    }
+    let text = |hit: &Hit| {
+        if hit.heading.is_empty() { hit.snippet.clone() } else { format!("{}\n{}", hit.heading, hit.snippet) }
+    };
+    let texts: Vec<String> = places.iter().map(|&at| text(&hits[at])).collect();
+    let Some(scores) = slot
+        .get(settings)
+        .filter(|_| slot.is_due())
+        .and_then(|reranker| slot.note_query(reranker.score(query, &texts)))
+    else {
+        return notices.push(Notice::NotReranked { model: slot.trouble(caller) });
+    };
+    if scores.len() < places.len() {
+        notices.push(Notice::PartlyReranked { hits: scores.len() });
+    }
+    // Identifiers and quoted phrases still win.
+    let exact = |hit: &Hit| hit.explain.as_ref().map_or(0.0, |explain| explain.exact.unwrap_or(0.0) + explain.phrase);
+    let mut moved: Vec<(f32, Hit)> =
+        scores.into_iter().zip(&places).map(|(score, &at)| (score, hits[at].clone())).collect();
+    moved.sort_by(|a, b| exact(&b.1).total_cmp(&exact(&a.1)).then(b.0.total_cmp(&a.0)));
+    for ((score, mut hit), &at) in moved.into_iter().zip(&places) {
+        hit.explain.iter_mut().for_each(|explain| explain.rerank = Some(rounded(score)));
+        hits[at] = Hit { score: hits[at].score, ..hit };
     }
 }

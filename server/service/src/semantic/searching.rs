@@ -5,19 +5,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ymem_auth::Caller;
+use ymem_config::Config;
 use ymem_index::{Place, Snapshot, VectorLinks, VectorScorer};
 use ymem_model::{Notice, Role};
 use ymem_semantic::{Embedder, Link, Probe};
 use ymem_sync::{Source, SourceData};
 
 use super::Linking;
-use crate::Service;
+use super::models::Models;
 
 /// How long a command without a server waits for the model, and for new text to be embedded.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The query against one source's vectors.
-pub(crate) struct VectorQuery {
+pub struct VectorQuery {
     linking: Linking,
     probe: Probe,
     embedder: Arc<Embedder>,
@@ -58,42 +59,46 @@ impl VectorScorer for VectorQuery {
     }
 }
 
-impl Service {
-    /// For each of the sources, the query against its vectors. The query goes to a model only if one of them has opted in.
-    pub(crate) fn vector_query(
-        &self,
-        caller: &Caller,
-        query: &str,
-        sources: &[(&Source, &SourceData, &Snapshot)],
-        notices: &mut Vec<Notice>,
-    ) -> Vec<Option<VectorQuery>> {
-        let (slot, shares) = (&self.models.embedder, || {
-            sources.iter().map(|(source, data, snapshot)| self.embedded(source, data, snapshot))
-        });
-        if self.context.role == Role::Command {
-            self.begin_embedding();
-            let deadline = Instant::now() + COMMAND_TIMEOUT;
-            let is_busy = || shares().flatten().any(|share| share < 1.0) || self.model_reports().0.is_some();
-            while is_busy() && slot.failure().is_none() && Instant::now() < deadline {
-                std::thread::sleep(Duration::from_millis(20));
-            }
+/// For each of the sources, the query against its vectors. The query goes to a model only if one of them has opted in.
+/// The list is empty if the model gives no vector.
+pub fn vector_queries(
+    models: &Arc<Models>,
+    config: &Config,
+    caller: &Caller,
+    query: &str,
+    sources: &[(&Source, &SourceData, &Snapshot)],
+    notices: &mut Vec<Notice>,
+) -> Vec<Option<VectorQuery>> {
+    if models.role == Role::Command {
+        models.begin(config);
+        wait_for_vectors(models, config, sources);
+    }
+    let slot = &models.embedder;
+    let embedder = sources.iter().find_map(|(source, ..)| slot.get_for(&source.settings())).filter(|_| slot.is_due());
+    let vector = embedder.as_ref().and_then(|embedder| slot.note_query(embedder.query(query)));
+    let (Some(embedder), Some(vector)) = (embedder, vector) else {
+        notices.push(Notice::KeywordsOnly { model: slot.trouble(caller) });
+        return Vec::new();
+    };
+    let against = |&(source, data, snapshot): &(&Source, &SourceData, &Snapshot)| {
+        let share = models.embedded_share(source, data, snapshot)?;
+        if share < 1.0 {
+            notices.push(Notice::PartlyEmbedded { source: source.name(), percent: (share * 100.0) as u8 });
         }
-        let embedded = sources
-            .iter()
-            .find_map(|(source, ..)| slot.get_for(&source.settings()))
-            .filter(|_| slot.is_due())
-            .and_then(|embedder| Some((slot.note_query(embedder.query(query))?, embedder)));
-        let Some((vector, embedder)) = embedded else {
-            notices.push(Notice::KeywordsOnly { model: slot.trouble(caller) });
-            return Vec::new();
-        };
-        let each = |(&(source, data, _), share): (&(&Source, &SourceData, &Snapshot), Option<f64>)| {
-            if share? < 1.0 {
-                notices.push(Notice::PartlyEmbedded { source: source.name(), percent: (share? * 100.0) as u8 });
-            }
-            let linking = Linking::of(data, &data.shard(), embedder.space())?;
-            Some(VectorQuery { probe: linking.vectors.probe(&vector), linking, embedder: embedder.clone() })
-        };
-        sources.iter().zip(shares()).map(each).collect()
+        let linking = Linking::of(data, &data.shard(), embedder.space())?;
+        Some(VectorQuery { probe: linking.vectors.probe(&vector), linking, embedder: embedder.clone() })
+    };
+    sources.iter().map(against).collect()
+}
+
+fn wait_for_vectors(models: &Models, config: &Config, sources: &[(&Source, &SourceData, &Snapshot)]) {
+    let deadline = Instant::now() + COMMAND_TIMEOUT;
+    let is_busy = || {
+        let mut shares =
+            sources.iter().filter_map(|(source, data, snapshot)| models.embedded_share(source, data, snapshot));
+        shares.any(|share| share < 1.0) || models.activity(config).is_some()
+    };
+    while is_busy() && models.embedder.failure().is_none() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -237,32 +237,35 @@ impl Source {
 
     /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.
     pub fn report<T>(&self, outcome: DataResult<T>) -> Result<T> {
-        outcome.map_err(|fault| {
-            if let DataError::Store(erased @ StoreError::Erased) = &fault {
-                return Refusal::new(Code::Busy, format!("in source \"{}\", {erased}", self.name()));
+        outcome.map_err(|fault| self.report_fault(fault))
+    }
+
+    /// As `report`, for work that has failed.
+    pub fn report_fault(&self, fault: DataError) -> Refusal {
+        if let DataError::Store(erased @ StoreError::Erased) = &fault {
+            return Refusal::new(Code::Busy, format!("in source \"{}\", {erased}", self.name()));
+        }
+        let message = fault.to_string();
+        if self.runtime.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
+            tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
+            // The thread tries again, and clears the fault once that works.
+            self.scan_queue.nudge();
+        }
+        let Some(data) = self.data.load_full() else { return fault.into() };
+        const REBUILT: &str = "; it is being rebuilt, so try again shortly";
+        let (flag, remedy) = match &fault {
+            DataError::Store(StoreError::Damaged(_)) => (&data.store_damaged, REBUILT),
+            DataError::Index(IndexError::Damaged(_)) => (&data.shard_damaged, REBUILT),
+            DataError::Index(IndexError::Panicked) => {
+                (&data.shard_suspect, "; it is being checked, so try again shortly")
             }
-            let message = fault.to_string();
-            if self.runtime.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
-                tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
-                // The thread tries again, and clears the fault once that works.
-                self.scan_queue.nudge();
-            }
-            let Some(data) = self.data.load_full() else { return fault.into() };
-            const REBUILT: &str = "; it is being rebuilt, so try again shortly";
-            let (flag, remedy) = match &fault {
-                DataError::Store(StoreError::Damaged(_)) => (&data.store_damaged, REBUILT),
-                DataError::Index(IndexError::Damaged(_)) => (&data.shard_damaged, REBUILT),
-                DataError::Index(IndexError::Panicked) => {
-                    (&data.shard_suspect, "; it is being checked, so try again shortly")
-                }
-                _ => return fault.into(),
-            };
-            if !flag.swap(true, Ordering::SeqCst) {
-                self.scan_queue.request(ScanRequest::default());
-            }
-            let error = format!("source \"{}\": {message}{remedy}", self.name());
-            Refusal::new(Code::Storage, error)
-        })
+            _ => return fault.into(),
+        };
+        if !flag.swap(true, Ordering::SeqCst) {
+            self.scan_queue.request(ScanRequest::default());
+        }
+        let error = format!("source \"{}\": {message}{remedy}", self.name());
+        Refusal::new(Code::Storage, error)
     }
 
     /// Runs `read` on the stored data.
@@ -278,7 +281,9 @@ impl Source {
             let source = self.clone();
             match std::thread::Builder::new().name("refresh".into()).spawn(move || run(&source)) {
                 Ok(started) => *thread = Some(started),
-                Err(error) => drop(self.report::<()>(Err(error.into()))),
+                Err(error) => {
+                    self.report_fault(error.into());
+                }
             }
         }
     }

@@ -1,0 +1,128 @@
+//! What passes between the root of a search and a leaf that has searched some shards. All of it is plain data.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use crate::score::Score;
+
+/// What BM25 needs to know of a body of files, for one query. Deleted and hidden files are not counted.
+#[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Statistics {
+    pub totals: Totals,
+    /// For each term of the query. It is `None` for a filler, such as "the", once any other term has been found.
+    pub terms: Vec<Option<TermCount>>,
+}
+
+/// How many files and passages hold a term.
+#[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
+pub struct TermCount {
+    pub files: u64,
+    pub passages: u64,
+}
+
+/// Deleted files are not counted, so scores do not depend on when segments were merged.
+#[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Totals {
+    pub files: u64,
+    pub passages: u64,
+    pub tokens: u64,
+}
+
+impl std::ops::Add for Totals {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            files: self.files + other.files,
+            passages: self.passages + other.passages,
+            tokens: self.tokens + other.tokens,
+        }
+    }
+}
+
+impl Statistics {
+    /// The statistics of both bodies of files together.
+    pub fn merged(self, other: Self) -> Self {
+        let sum = |(own, other): (Option<TermCount>, Option<TermCount>)| {
+            Some(TermCount { files: own?.files + other?.files, passages: own?.passages + other?.passages })
+        };
+        Self { totals: self.totals + other.totals, terms: self.terms.into_iter().zip(other.terms).map(sum).collect() }
+    }
+
+    /// How many files hold the query's term with this index.
+    pub fn files_with(&self, term: usize) -> u64 {
+        self.terms[term].map_or(0, |count| count.files)
+    }
+
+    /// Whether any file holds a word of the query, whatever the filters.
+    pub fn has_words(&self) -> bool {
+        self.terms.iter().flatten().any(|count| count.files > 0)
+    }
+}
+
+/// How much the root wants of a leaf.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct LeafRequest {
+    /// How many of the best files by keywords.
+    pub files: usize,
+    pub per_document: usize,
+    /// How many of the vectors nearest to the query. `None` in a search by keywords alone.
+    pub vectors: Option<usize>,
+    /// The time from which the age of a file is counted.
+    pub now_ns: i64,
+}
+
+#[derive(Default, Debug, Serialize, Deserialize)]
+pub struct LeafHits {
+    /// The best files, each as its best passages. Both are in the order of their scores without proximity, which
+    /// is worked out for the first [`crate::REFINED_FILES`] files only.
+    pub files: Vec<Vec<ScoredPassage>>,
+    /// How many hits by keywords paging would reach.
+    pub total: usize,
+    /// No file had the required phrases, so their words were matched loosely.
+    pub is_loosened: bool,
+    /// The nearest vectors, nearest first.
+    pub neighbours: Vec<Neighbour>,
+    /// What a passage would score that held every term of the query very often.
+    pub full_score: f32,
+}
+
+/// Names a passage to the leaf that found it, for the length of one search.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+pub struct PassageId {
+    /// Which of the leaf's shards it is in.
+    pub shard: usize,
+    /// Counted over all of the leaf's shards.
+    pub segment: usize,
+    pub file: usize,
+    pub passage: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ScoredPassage {
+    pub id: PassageId,
+    pub score: Score,
+    pub mtime_ns: i64,
+    pub path_hash: u32,
+    /// In a semantic search, that of its best vector, if it has any.
+    pub similarity: Option<f32>,
+    /// In a semantic search, how many of the query's identifiers it holds.
+    pub identifiers: usize,
+}
+
+impl ScoredPassage {
+    /// Orders equal scores: the newer file first, and then by nothing that depends on which shard a file is in.
+    pub fn tie_break(&self) -> (Reverse<i64>, u32) {
+        (Reverse(self.mtime_ns), self.path_hash)
+    }
+}
+
+/// A passage with a vector that is near the query's.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Neighbour {
+    pub passage: ScoredPassage,
+    pub similarity: f32,
+    /// How many hits its file has by keywords, before `per_document` is applied.
+    pub keyword_hits: usize,
+}

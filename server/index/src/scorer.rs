@@ -1,0 +1,229 @@
+//! One segment as one search sees it: which files may be hits, and what each passage scores.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::time::Instant;
+
+use tantivy::DocId;
+use ymem_text::fold;
+
+use crate::collector::Collector;
+use crate::filter::{Filter, PhraseMatches, files_by_path, find_phrase};
+use crate::matching::{Matches, Part};
+use crate::query::Phrase;
+use crate::score::{Boosts, Score};
+use crate::segment::VectorScorer;
+use crate::snapshot::Snapshot;
+use crate::{Query, check_deadline, weights};
+
+/// A shard to search.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub snapshot: &'a Snapshot,
+    pub boosts: &'a Boosts,
+    pub vector_scorer: Option<&'a dyn VectorScorer>,
+}
+
+pub(crate) struct SegmentScorer<'a> {
+    pub part: &'a Part<'a>,
+    matches: &'a Matches,
+    boosts: &'a Boosts,
+    now_ns: i64,
+    /// A little over what recency and the path can multiply a score by.
+    greatest_boost: f32,
+    pub passage_scores: &'a [f32],
+    file_scores: &'a [f32],
+    allowed: Option<Vec<bool>>,
+    historical: Option<Vec<bool>>,
+    pub required: Vec<PhraseMatches>,
+    favoured: Vec<PhraseMatches>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub scorer: usize,
+    pub file: usize,
+    pub passage: DocId,
+    pub score: Score,
+    pub total: f32,
+}
+
+impl<'a> SegmentScorer<'a> {
+    pub fn new(
+        part: &'a Part<'a>,
+        boosts: &'a Boosts,
+        query: &Query,
+        filter: &Filter<'_>,
+        matches: &'a Matches,
+        now_ns: i64,
+        deadline: Instant,
+    ) -> crate::Result<Self> {
+        check_deadline(deadline)?;
+        let find = |phrases: &[Phrase]| {
+            let find_one = |phrase| check_deadline(deadline).and_then(|()| find_phrase(part.view, phrase));
+            phrases.iter().map(find_one).collect::<crate::Result<Vec<_>>>()
+        };
+        let keywords: Vec<String> =
+            boosts.historical_keywords.iter().map(|word| fold(word)).filter(|word| !word.is_empty()).collect();
+        let is_historical = |path: &str| {
+            let path = fold(path);
+            keywords.iter().any(|keyword| path.contains(keyword))
+        };
+        let penalises = boosts.historical_penalty != 0.0 && !keywords.is_empty();
+        Ok(Self {
+            part,
+            matches,
+            boosts,
+            now_ns,
+            greatest_boost: (1.0 + boosts.recency_bonus * weights::POINT)
+                * (1.0 + boosts.path_match_bonus * weights::POINT)
+                * 1.001,
+            passage_scores: matches.passage_scores(part),
+            file_scores: matches.file_scores(part),
+            allowed: filter.allowed(part.view)?,
+            historical: penalises.then(|| files_by_path(part.view, "", &is_historical)).transpose()?,
+            required: find(&query.required)?,
+            favoured: find(&query.favoured)?,
+        })
+    }
+
+    /// Whether the file is a hit by its keywords.
+    #[inline]
+    pub fn admits(&self, file: usize) -> bool {
+        // A phrase of nothing but fillers is a match that has no score.
+        (self.file_scores[file] > 0.0 || !self.required.is_empty()) && self.allows(file)
+    }
+
+    /// Makes the required phrases only favoured ones.
+    pub fn loosen(&mut self) {
+        self.favoured.append(&mut self.required);
+    }
+
+    /// Whether the filters and the required phrases let it be a hit.
+    #[inline]
+    pub fn allows(&self, file: usize) -> bool {
+        self.allowed.as_ref().is_none_or(|allowed| allowed[file])
+            && self.required.iter().all(|phrase| phrase.files[file])
+    }
+
+    /// Calls `each` with the file's passages that can be hits: at least one, and with phrases required, only those that hold one.
+    #[inline]
+    pub fn passages(&self, file: usize, mut each: impl FnMut(DocId, f32)) {
+        let range = self.part.view.table.files[file].passages.clone();
+        let mut found = false;
+        for (passage, &score) in range.clone().zip(&self.passage_scores[range.start as usize..range.end as usize]) {
+            let is_hit = if self.required.is_empty() { score > 0.0 } else { holds(&self.required, passage) > 0 };
+            if is_hit {
+                found = true;
+                each(passage, score);
+            }
+        }
+        if !found {
+            each(range.start, self.passage_scores[range.start as usize]);
+        }
+    }
+
+    /// The most that a file's best passage can score, and how many of its passages match. `None` if phrases have a say.
+    #[inline]
+    fn upper_bound(&self, file: usize) -> Option<(f32, usize)> {
+        let range = &self.part.view.table.files[file].passages;
+        (self.required.is_empty() && self.favoured.is_empty()).then(|| {
+            // The bits of scores, which are never negative, sort as they do, and integers vectorise.
+            let bits =
+                self.passage_scores[range.start as usize..range.end as usize].iter().map(|score| score.to_bits());
+            let (best, count) =
+                bits.fold((0, 0u32), |(best, count), bits| (bits.max(best), count + u32::from(bits != 0)));
+            ((f32::from_bits(best) + self.file_scores[file]) * self.greatest_boost, count as usize)
+        })
+    }
+
+    #[inline]
+    fn phrase_factor(&self, passage: DocId) -> f32 {
+        if self.favoured.is_empty() { 1.0 } else { 1.0 + weights::PHRASE * holds(&self.favoured, passage) as f32 }
+    }
+
+    /// The score of a passage that adds nothing of its own.
+    #[inline]
+    pub fn file_score(&self, file: usize) -> Score {
+        let (row, boosts) = (&self.part.view.table.files[file], self.boosts);
+        let age_days = self.now_ns.saturating_sub(row.mtime_ns).max(0) as f32 / 86_400e9;
+        let freshness =
+            if age_days < boosts.recency_window_days { 1.0 - age_days / boosts.recency_window_days } else { 0.0 };
+        let is_historical = self.historical.as_ref().is_some_and(|historical| historical[file]);
+        let points = |applies: bool, points: f32| if applies { 1.0 + points.abs() * weights::POINT } else { 1.0 };
+        Score {
+            passage: 0.0,
+            document: self.file_scores[file],
+            proximity: 0.0,
+            phrase: 1.0,
+            fused: None,
+            recency: 1.0 + boosts.recency_bonus * weights::POINT * freshness,
+            path_match: points(self.matches.path_holds_every_word(self.part, file), boosts.path_match_bonus),
+            penalty: if row.order & 1 == 1 { weights::CONFLICT_COPY } else { 1.0 }
+                / points(is_historical, boosts.historical_penalty),
+        }
+    }
+
+    pub fn candidate(&self, scorer: usize, file: usize, of_file: Score, passage: DocId, score: f32) -> Candidate {
+        let score = Score { passage: score, phrase: self.phrase_factor(passage), ..of_file };
+        Candidate { scorer, file, passage, score, total: score.total() }
+    }
+
+    /// Offers the best passage of each of these `files` that matches. `index` is this scorer's own.
+    pub fn collect(
+        &self,
+        index: usize,
+        files: Range<usize>,
+        per_document: usize,
+        collector: &mut Collector<Candidate, impl Fn(&Candidate, &Candidate) -> Ordering>,
+    ) {
+        for file in files.filter(|&file| self.admits(file)) {
+            // Most files are far from the top, and only need counting.
+            let threshold = collector.cutoff().map_or(0.0, |cutoff| cutoff.total);
+            if let Some((_, count)) = self.upper_bound(file).filter(|&(bound, _)| bound < threshold) {
+                collector.count(count.clamp(1, per_document));
+                continue;
+            }
+            let of_file = self.file_score(file);
+            let (mut best_passage, mut best_score, mut best_worth) = (0, 0.0, -1.0);
+            let mut count = 0;
+            self.passages(file, |passage, score| {
+                count += 1;
+                let worth = (score + of_file.document) * self.phrase_factor(passage);
+                if worth > best_worth {
+                    best_passage = passage;
+                    best_score = score;
+                    best_worth = worth;
+                }
+            });
+            collector.count(count.min(per_document));
+            collector.offer(self.candidate(index, file, of_file, best_passage, best_score));
+        }
+    }
+
+    /// How many of the file's passages hold a term. A file that matches only by its name has one hit.
+    pub fn keyword_hits(&self, file: usize) -> usize {
+        if !self.admits(file) {
+            return 0;
+        }
+        let passages = self.part.view.table.files[file].passages.clone();
+        passages.filter(|&passage| self.passage_scores[passage as usize] > 0.0).count().max(1)
+    }
+}
+
+/// How many of the phrases the passage holds.
+pub(crate) fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
+    phrases.iter().filter(|phrase| phrase.passages.binary_search(&passage).is_ok()).count()
+}
+
+/// Best first. Ties go to the newer file, and then by nothing that depends on how files are spread over shards.
+pub(crate) fn best_first(scorers: &[SegmentScorer<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering + Send + Sync {
+    |a, b| {
+        let key = |candidate: &Candidate| {
+            let part = scorers[candidate.scorer].part;
+            let row = &part.view.table.files[candidate.file];
+            (std::cmp::Reverse(row.mtime_ns), row.order, part.shard, candidate.passage)
+        };
+        b.total.total_cmp(&a.total).then_with(|| key(a).cmp(&key(b)))
+    }
+}

@@ -1,0 +1,159 @@
+//! Searches some shards as one index, for one query.
+
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+use crate::executor::{BusyCore, map_on_two_threads};
+use crate::filter::Filter;
+use crate::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
+use crate::matching::{Failure, Matches, Part};
+use crate::query::Query;
+use crate::ranking::{add_proximity, best_files, best_passages};
+use crate::scorer::{Candidate, SegmentScorer, Target};
+use crate::segment::Place;
+use crate::semantic::SemanticScorer;
+use crate::{guarded, weights};
+
+/// Each error comes with the index of the target that caused it.
+pub struct Searcher<'a> {
+    targets: Vec<Target<'a>>,
+    query: &'a Query,
+    filter: &'a Filter<'a>,
+    parts: Vec<Part<'a>>,
+    matches: Option<Matches>,
+    _busy: BusyCore,
+}
+
+impl<'a> Searcher<'a> {
+    pub fn new(targets: Vec<Target<'a>>, query: &'a Query, filter: &'a Filter<'a>) -> Result<Self, Failure> {
+        let busy = BusyCore::new();
+        let segments = targets.iter().flat_map(|target| &target.snapshot.segments);
+        let unloaded: Vec<_> = segments.filter(|segment| !segment.is_loaded()).collect();
+        if unloaded.len() > 1 {
+            // A segment that fails to load fails again below, where its target is known.
+            map_on_two_threads(&unloaded, |segment| guarded(|| segment.view()).is_ok());
+        }
+        let mut parts = Vec::new();
+        let (mut first_passage, mut first_file) = (0, 0);
+        for (shard, target) in targets.iter().enumerate() {
+            for segment in &target.snapshot.segments {
+                let view = guarded(|| segment.view()).map_err(|error| (shard, error))?;
+                parts.push(Part { view, shard, first_passage, first_file });
+                first_passage += view.table.file_of.len();
+                first_file += view.table.files.len();
+            }
+        }
+        Ok(Self { targets, query, filter, parts, matches: None, _busy: busy })
+    }
+
+    /// Counting reads every posting of the query, so it scores them too. `search` keeps those scores if it is given
+    /// these same statistics, as it is when there is no other leaf.
+    pub fn statistics(&mut self, deadline: Instant) -> Result<Statistics, Failure> {
+        let matches = Matches::find(&self.parts, self.query, None, deadline)?;
+        Ok(self.matches.insert(matches).statistics.clone())
+    }
+
+    /// The best files and vectors, scored by the `statistics` of everything that is searched.
+    pub fn search(
+        &mut self,
+        statistics: &Statistics,
+        request: &LeafRequest,
+        deadline: Instant,
+    ) -> Result<LeafHits, Failure> {
+        let matches = match self.matches.take() {
+            Some(matches) if matches.statistics == *statistics => matches,
+            _ => Matches::find(&self.parts, self.query, Some(statistics), deadline)?,
+        };
+        let hits = self.rank(&matches, request, deadline);
+        matches.recycle(&self.parts);
+        hits
+    }
+
+    /// Where a passage that `search` gave stands in its file.
+    pub fn place(&self, id: PassageId) -> Result<Place, Failure> {
+        guarded(|| self.parts[id.segment].view.place(id.passage)).map_err(|error| (id.shard, error))
+    }
+
+    fn rank(&self, matches: &Matches, request: &LeafRequest, deadline: Instant) -> Result<LeafHits, Failure> {
+        let mut scorers = Vec::new();
+        let mut semantic = Vec::new();
+        for part in &self.parts {
+            let Target { boosts, vector_scorer, .. } = self.targets[part.shard];
+            let open = || {
+                scorers.push(SegmentScorer::new(
+                    part,
+                    boosts,
+                    self.query,
+                    self.filter,
+                    matches,
+                    request.now_ns,
+                    deadline,
+                )?);
+                if request.vectors.is_some() {
+                    semantic.push(SemanticScorer::new(part.view, vector_scorer, self.query)?);
+                }
+                Ok(())
+            };
+            guarded(open).map_err(|error| (part.shard, error))?;
+        }
+
+        let (mut best, mut total) = best_files(&scorers, request);
+        let is_loosened = total == 0 && !self.query.required.is_empty();
+        if is_loosened {
+            scorers.iter_mut().for_each(SegmentScorer::loosen);
+            (best, total) = best_files(&scorers, request);
+        }
+        let mut files = best_passages(&scorers, &best, request.per_document);
+        add_proximity(&scorers, &mut files, self.query, &matches.idf)?;
+
+        let describe = |candidate: &Candidate| describe(candidate, &scorers, &semantic);
+        let query_weight: f32 = self.query.terms.iter().zip(&matches.idf).map(|(term, idf)| term.weight * idf).sum();
+        Ok(LeafHits {
+            files: files.iter().map(|passages| passages.iter().map(describe).collect()).collect(),
+            total,
+            is_loosened,
+            neighbours: neighbours(&scorers, &semantic, request.vectors.unwrap_or(0)),
+            full_score: query_weight * (weights::K1 + 1.0),
+        })
+    }
+}
+
+/// `semantic` has one for each of `scorers`, or is empty in a search by keywords alone.
+fn describe(candidate: &Candidate, scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>]) -> ScoredPassage {
+    let Candidate { scorer: segment, file, passage, score, .. } = *candidate;
+    let part = scorers[segment].part;
+    let row = &part.view.table.files[file];
+    let semantic = semantic.get(segment);
+    ScoredPassage {
+        id: PassageId { shard: part.shard, segment, file, passage },
+        score,
+        mtime_ns: row.mtime_ns,
+        path_hash: row.order,
+        similarity: semantic.and_then(|semantic| semantic.similarity(passage)),
+        identifiers: semantic.map_or(0, |semantic| semantic.identifiers(passage)),
+    }
+}
+
+/// The `count` nearest vectors of all segments.
+fn neighbours(scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>], count: usize) -> Vec<Neighbour> {
+    let mut nearest = Vec::new();
+    for (segment, own) in semantic.iter().enumerate() {
+        let found = own.nearest(&scorers[segment], count);
+        nearest.extend(found.into_iter().map(|(passage, similarity)| (segment, passage, similarity)));
+    }
+    nearest.sort_by(|(.., a), (.., b)| b.total_cmp(a));
+    nearest.truncate(count);
+
+    let mut hits_by_file = FxHashMap::default();
+    let mut neighbours = Vec::new();
+    for (segment, passage, similarity) in nearest {
+        let scorer = &scorers[segment];
+        let file = scorer.part.view.file_of(passage);
+        let keywords = scorer.passage_scores[passage as usize];
+        let candidate = scorer.candidate(segment, file, scorer.file_score(file), passage, keywords);
+        let keyword_hits = *hits_by_file.entry((segment, file)).or_insert_with(|| scorer.keyword_hits(file));
+        neighbours.push(Neighbour { passage: describe(&candidate, scorers, semantic), similarity, keyword_hits });
+    }
+    neighbours
+}

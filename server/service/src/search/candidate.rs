@@ -1,0 +1,78 @@
+//! The leaves' answers, put together as if one leaf had searched everything.
+
+use std::cmp::Ordering;
+
+use ymem_index::{LeafHits, Neighbour, REFINED_FILES, Score, ScoredPassage};
+
+/// A passage that may be on the page.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    /// Which leaf found it.
+    pub leaf: usize,
+    pub passage: ScoredPassage,
+}
+
+impl Candidate {
+    /// The same for all passages of one file.
+    pub fn file(&self) -> (usize, usize, usize) {
+        (self.leaf, self.passage.id.segment, self.passage.id.file)
+    }
+
+    pub fn best_first(&self, other: &Self) -> Ordering {
+        let tie_break =
+            |Self { leaf, passage }: &Self| (passage.tie_break(), *leaf, passage.id.shard, passage.id.passage);
+        let by_score = other.passage.score.total().total_cmp(&self.passage.score.total());
+        by_score.then_with(|| tie_break(self).cmp(&tie_break(other)))
+    }
+
+    fn without_proximity(self) -> Self {
+        let score = Score { proximity: 0.0, ..self.passage.score };
+        Self { passage: ScoredPassage { score, ..self.passage }, ..self }
+    }
+}
+
+/// As [`LeafHits`], for all leaves.
+#[derive(Default)]
+pub struct Candidates {
+    /// In no order.
+    pub hits: Vec<Candidate>,
+    pub total: usize,
+    pub is_loosened: bool,
+    /// Each with its leaf, nearest first.
+    pub neighbours: Vec<(usize, Neighbour)>,
+    pub full_score: f32,
+}
+
+impl Candidates {
+    /// Keeps the best `max_files` files and the nearest `max_vectors` vectors of the `answers`, which are one for each leaf.
+    pub fn merge(answers: Vec<LeafHits>, max_files: usize, max_vectors: usize) -> Self {
+        let mut merged = Self { is_loosened: answers.iter().all(|answer| answer.is_loosened), ..Self::default() };
+        let mut files: Vec<Vec<Candidate>> = Vec::new();
+        for (leaf, answer) in answers.into_iter().enumerate() {
+            // Loose matches do not count where another leaf has the exact phrase.
+            if answer.is_loosened && !merged.is_loosened {
+                continue;
+            }
+            merged.total += answer.total;
+            merged.full_score = answer.full_score;
+            merged.neighbours.extend(answer.neighbours.into_iter().map(|neighbour| (leaf, neighbour)));
+            for passages in answer.files {
+                files.push(passages.into_iter().map(|passage| Candidate { leaf, passage }).collect());
+            }
+        }
+        merged.neighbours.sort_by(|(_, a), (_, b)| b.similarity.total_cmp(&a.similarity));
+        merged.neighbours.truncate(max_vectors);
+
+        files.sort_by(|a, b| a[0].without_proximity().best_first(&b[0].without_proximity()));
+        files.truncate(max_files);
+        for (rank, passages) in files.into_iter().enumerate() {
+            // Each leaf gave the bonus to its own first files, and only the first of all may keep it.
+            if rank < REFINED_FILES {
+                merged.hits.extend(passages);
+            } else {
+                merged.hits.extend(passages.into_iter().map(Candidate::without_proximity));
+            }
+        }
+        merged
+    }
+}

@@ -1,0 +1,103 @@
+//! Ranks by keywords and meaning together. It adds scores, not ranks, so a sure match of either kind stays on top.
+//!
+//! `docs/semantic.md` explains the constants, and the relevance benchmark judges a change to them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use ymem_index::{Fused, Query};
+
+use super::candidate::{Candidate, Candidates};
+
+/// The best keyword match earns `KEYWORDS`, times its share of the query's own weight to the power `COVERAGE`.
+const KEYWORDS: f32 = 1.2;
+const COVERAGE: f32 = 0.75;
+/// Another earns its share of the best one's score, to this power.
+const LEAD: f32 = 1.5;
+/// For holding all of the query's identifiers: more than keywords and meaning can give together.
+const EXACT: f32 = KEYWORDS + 1.1;
+/// A hit with no keyword is at least this share as alike as the best.
+const NEAR_THE_BEST: f32 = 0.5;
+/// Where many vectors are about as alike as each other, chance is likelier: the floor rises to this much over the tenth, by at most `RISE`.
+const OVER_THE_CROWD: f32 = 0.05;
+const RISE: f32 = 0.12;
+/// The best files by keywords, and the best vectors, that are fused.
+pub const FUSED_FILES: usize = 100;
+pub const FUSED_VECTORS: usize = 200;
+
+#[derive(Clone, Copy)]
+pub struct Fusion {
+    /// Keywords add nothing to a score.
+    pub semantic_only: bool,
+    /// A hit with no keyword must have at least this similarity.
+    pub min_similarity: f32,
+}
+
+impl Fusion {
+    /// Adds the hits by meaning to those by keywords, and gives each its fused score.
+    pub fn apply(self, candidates: &mut Candidates, query: &Query, per_document: usize) {
+        let requires_phrases = query.required_phrases().next().is_some() && !candidates.is_loosened;
+        if self.semantic_only && !requires_phrases {
+            // A hit by keywords stays only for an identifier, or because it has no vector to be found by.
+            candidates.hits.retain(|hit| hit.passage.identifiers > 0 || hit.passage.similarity.is_none());
+        }
+        self.add_neighbours(candidates, requires_phrases, per_document);
+        self.score(candidates, query.identifier_count());
+        if self.semantic_only {
+            let mut hits_by_file = FxHashMap::<_, usize>::default();
+            for hit in &candidates.hits {
+                *hits_by_file.entry(hit.file()).or_default() += 1;
+            }
+            candidates.total = hits_by_file.values().map(|&count| count.min(per_document)).sum();
+        }
+    }
+
+    /// The least similarity at which a passage is a hit by meaning alone.
+    fn floor(self, candidates: &Candidates) -> f32 {
+        let over_the_tenth = candidates.neighbours.get(9).map_or(0.0, |(_, tenth)| tenth.similarity + OVER_THE_CROWD);
+        let floor = over_the_tenth.clamp(self.min_similarity, self.min_similarity + RISE);
+        floor.max(best_similarity(candidates) * NEAR_THE_BEST)
+    }
+
+    fn add_neighbours(self, candidates: &mut Candidates, requires_phrases: bool, per_document: usize) {
+        let floor = self.floor(candidates);
+        let mut known: FxHashSet<_> = candidates.hits.iter().map(|hit| (hit.leaf, hit.passage.id)).collect();
+        let mut hits_by_file = FxHashMap::default();
+        for &(leaf, neighbour) in &candidates.neighbours {
+            let has_keywords = neighbour.passage.score.passage > 0.0;
+            let is_hit = neighbour.similarity >= floor || (has_keywords && !self.semantic_only);
+            if !is_hit || !known.insert((leaf, neighbour.passage.id)) {
+                continue;
+            }
+            let hit = Candidate { leaf, passage: neighbour.passage };
+            candidates.hits.push(hit);
+            // The total already counts the passages that hold a keyword or a required phrase.
+            if !has_keywords && !requires_phrases {
+                let in_file = hits_by_file.entry(hit.file()).or_insert(neighbour.keyword_hits);
+                *in_file += 1;
+                if *in_file <= per_document {
+                    candidates.total += 1;
+                }
+            }
+        }
+    }
+
+    /// `identifiers` is how many the query has.
+    fn score(self, candidates: &mut Candidates, identifiers: usize) {
+        let best_similarity = best_similarity(candidates).max(self.min_similarity);
+        let best_text = candidates.hits.iter().map(|hit| hit.passage.score.text()).fold(f32::MIN_POSITIVE, f32::max);
+        let coverage = (best_text / candidates.full_score).min(1.0);
+        for Candidate { passage, .. } in &mut candidates.hits {
+            let share = passage.score.text() / best_text;
+            // A passage with no vectors is taken to be as near as its keywords suggest, so that it is not buried.
+            let similarity = passage.similarity.unwrap_or(share * coverage * best_similarity);
+            passage.score.fused = Some(Fused {
+                keywords: if self.semantic_only { 0.0 } else { KEYWORDS * share.powf(LEAD) * coverage.powf(COVERAGE) },
+                meaning: similarity.max(0.0),
+                exact: EXACT * passage.identifiers as f32 / identifiers.max(1) as f32,
+            });
+        }
+    }
+}
+
+fn best_similarity(candidates: &Candidates) -> f32 {
+    candidates.neighbours.first().map_or(0.0, |(_, nearest)| nearest.similarity)
+}

@@ -1,0 +1,43 @@
+//! Where a search meets the files that it searches.
+
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use ymem_index::{LeafHits, LeafRequest, ScoredPassage, Statistics};
+use ymem_model::{Hit, Refusal};
+
+/// Some sources, opened for one query and one caller. The root calls the three methods in this order.
+///
+/// Only plain data goes in and out. A leaf shows nothing that its caller may not see, not even in its statistics,
+/// and it gives up soon after a deadline.
+pub trait Leaf {
+    fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError>;
+
+    /// Scores by `statistics`, which are those of all leaves together, so that scores compare across leaves.
+    fn search(
+        &mut self,
+        statistics: &Statistics,
+        request: &LeafRequest,
+        deadline: Instant,
+    ) -> Result<LeafHits, LeafError>;
+
+    /// The text and the provenance of passages that `search` gave, in the same order. One that cannot be read is a
+    /// refusal in its place.
+    fn fetch(&self, passages: &[ScoredPassage], request: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError>;
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct FetchRequest {
+    pub snippet_chars: usize,
+    pub explain: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum LeafError {
+    TimedOut,
+    /// The search can be tried again without this source.
+    SourceFailed {
+        source: String,
+        refusal: Refusal,
+    },
+}

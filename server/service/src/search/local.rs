@@ -1,0 +1,66 @@
+//! The leaf for the sources that this server indexes itself. All their shards are searched as one index.
+
+use std::time::Instant;
+
+use ymem_auth::Caller;
+use ymem_index::{
+    Failure, Filter, IndexError, LeafHits, LeafRequest, Query, ScoredPassage, Searcher, Statistics, map_on_two_threads,
+};
+use ymem_model::{Hit, Refusal};
+
+use super::hit::present;
+use super::leaf::{FetchRequest, Leaf, LeafError};
+use super::source::SearchedSource;
+
+pub struct LocalLeaf<'a> {
+    sources: &'a [SearchedSource],
+    caller: &'a Caller,
+    query: &'a Query,
+    searcher: Searcher<'a>,
+}
+
+impl<'a> LocalLeaf<'a> {
+    pub fn open(
+        sources: &'a [SearchedSource],
+        caller: &'a Caller,
+        query: &'a Query,
+        filter: &'a Filter<'a>,
+    ) -> Result<Self, LeafError> {
+        let targets = sources.iter().map(SearchedSource::target).collect();
+        let searcher = Searcher::new(targets, query, filter).map_err(|failure| blame(sources, failure))?;
+        Ok(Self { sources, caller, query, searcher })
+    }
+}
+
+impl Leaf for LocalLeaf<'_> {
+    fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError> {
+        self.searcher.statistics(deadline).map_err(|failure| blame(self.sources, failure))
+    }
+
+    fn search(
+        &mut self,
+        statistics: &Statistics,
+        request: &LeafRequest,
+        deadline: Instant,
+    ) -> Result<LeafHits, LeafError> {
+        self.searcher.search(statistics, request, deadline).map_err(|failure| blame(self.sources, failure))
+    }
+
+    fn fetch(&self, passages: &[ScoredPassage], request: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
+        let fetched = map_on_two_threads(passages, |passage| {
+            let place = self.searcher.place(passage.id)?;
+            let searched = &self.sources[passage.id.shard];
+            Ok(searched.source.report(present(searched, self.caller, self.query, place, passage.score, request)))
+        });
+        fetched.into_iter().collect::<Result<_, Failure>>().map_err(|failure| blame(self.sources, failure))
+    }
+}
+
+/// Tells the source whose shard has failed, so that it checks or rebuilds the shard.
+fn blame(sources: &[SearchedSource], (shard, error): Failure) -> LeafError {
+    if matches!(error, IndexError::TimedOut) {
+        return LeafError::TimedOut;
+    }
+    let SearchedSource { source, settings, .. } = &sources[shard];
+    LeafError::SourceFailed { source: settings.source.name.to_string(), refusal: source.report_fault(error.into()) }
+}

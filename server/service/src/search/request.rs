@@ -1,0 +1,75 @@
+//! A search's arguments, checked and with their defaults filled in.
+
+use std::ops::Range;
+
+use ymem_config::Config;
+use ymem_index::Filter;
+use ymem_model::{Code, MAX_QUERY_CHARS, Refusal, Result, SearchArgs};
+
+use super::filters::filter;
+
+const DEFAULT_HITS: usize = 10;
+const DEFAULT_PER_DOCUMENT: usize = 2;
+const MAX_OFFSET: usize = 10_000;
+/// `max_chars` drops hits before it cuts snippets shorter than this.
+const MIN_SNIPPET_CHARS: usize = 80;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Keywords, and meaning where that is on.
+    Auto,
+    Keyword,
+    Semantic,
+}
+
+pub struct SearchRequest<'a> {
+    pub query: &'a str,
+    pub filter: Filter<'static>,
+    pub mode: Mode,
+    /// Which hits of the ranking to give.
+    pub page: Range<usize>,
+    /// `max_chars` has made the page shorter than was asked.
+    pub is_page_cut: bool,
+    pub per_document: usize,
+    /// For all snippets together.
+    pub max_chars: Option<usize>,
+    pub explain: bool,
+}
+
+impl<'a> SearchRequest<'a> {
+    /// The page has `max_hits` at most.
+    pub fn new(args: &'a SearchArgs, config: &Config, max_hits: usize) -> Result<Self> {
+        check_texts(args)?;
+        let offset = args.offset.unwrap_or(0).min(MAX_OFFSET);
+        let wanted = args.limit.unwrap_or(DEFAULT_HITS).clamp(1, max_hits);
+        let max_chars = args.max_chars.map(|chars| chars.max(MIN_SNIPPET_CHARS));
+        let limit = max_chars.map_or(wanted, |chars| wanted.min(chars / MIN_SNIPPET_CHARS));
+        Ok(Self {
+            query: &args.query,
+            filter: filter(args)?,
+            mode: match args.mode.as_deref() {
+                Some("keyword") => Mode::Keyword,
+                Some("semantic") => Mode::Semantic,
+                _ => Mode::Auto,
+            },
+            page: offset..offset + limit,
+            is_page_cut: limit < wanted,
+            per_document: args.per_document.unwrap_or(DEFAULT_PER_DOCUMENT).clamp(1, config.max_results),
+            max_chars,
+            explain: args.explain,
+        })
+    }
+}
+
+fn check_texts(args: &SearchArgs) -> Result<()> {
+    if args.query.trim().is_empty() {
+        let error = "query is blank; give some words, or call recent or list-sources to browse";
+        return Err(Refusal::new(Code::InvalidArgument, error));
+    }
+    let mut texts = [&args.query].into_iter().chain(&args.path).chain(&args.tags).chain(&args.exclude);
+    if texts.any(|text| text.chars().nth(MAX_QUERY_CHARS).is_some()) {
+        let error = format!("the query or a filter is over {MAX_QUERY_CHARS} characters; keep only its key words");
+        return Err(Refusal::new(Code::TooLarge, error));
+    }
+    Ok(())
+}

@@ -1,0 +1,194 @@
+//! The steps of one search: embed the query, rank, fetch, rerank, and say what the reader should know.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ymem_auth::Caller;
+use ymem_config::Config;
+use ymem_index::{Advice, Query, Target};
+use ymem_model::{Code, Hit, Notice, Notices, Refusal, Result, time};
+use ymem_sync::Source;
+
+use super::fusion::Fusion;
+use super::leaf::{FetchRequest, Leaf, LeafError};
+use super::local::LocalLeaf;
+use super::request::{Mode, SearchRequest};
+use super::root::{self, RankRequest, Ranking};
+use super::source::SearchedSource;
+use crate::semantic::{Models, rerank, vector_queries};
+
+pub struct Results {
+    pub hits: Vec<Hit>,
+    /// How many hits paging would reach.
+    pub total: usize,
+    pub notices: Notices,
+}
+
+/// Searches `sources`, which the caller may read, as one index.
+pub fn run(
+    request: &SearchRequest<'_>,
+    caller: &Caller,
+    sources: &[Arc<Source>],
+    models: &Arc<Models>,
+    config: &Config,
+) -> Result<Results> {
+    let mut notices = Notices::default();
+    if sources.is_empty() {
+        notices.push(Notice::NoSources);
+    }
+    let sources: Vec<SearchedSource> =
+        sources.iter().filter_map(|source| SearchedSource::open(source, caller, &mut notices)).collect();
+    let vocabulary = sources.first().map(|searched| searched.settings.vocabulary.clone()).unwrap_or_default();
+    let query = Query::parse(request.query, &vocabulary);
+    let mut search = Search { request, caller, models, config, query, sources, notices };
+
+    let fusion = search.embed_query();
+    // The reranker works on the top of the whole ranking, wherever the page starts.
+    let reranker_top = config.semantic.reranker.as_ref().map(|reranker| reranker.top);
+    let reranked = reranker_top.filter(|&top| fusion.is_some() && request.page.start < top);
+    let (ranking, hits) = match reranked {
+        None => search.find(request.page.clone(), fusion, request.explain)?,
+        Some(top) => {
+            let (ranking, hits) = search.find(0..request.page.end.max(top), fusion, true)?;
+            (ranking, search.rerank_to_page(hits, top))
+        }
+    };
+    search.add_advice(&ranking, fusion, !hits.is_empty());
+    Ok(Results { hits, total: ranking.total, notices: search.notices })
+}
+
+struct Search<'a> {
+    request: &'a SearchRequest<'a>,
+    caller: &'a Caller,
+    models: &'a Arc<Models>,
+    config: &'a Config,
+    query: Query,
+    sources: Vec<SearchedSource>,
+    notices: Notices,
+}
+
+impl Search<'_> {
+    /// Gives the sources that are searched by meaning the query's vector. `None` if the search is by keywords alone.
+    fn embed_query(&mut self) -> Option<Fusion> {
+        let semantic_only = self.request.mode == Mode::Semantic;
+        if !self.sources.iter().any(|searched| searched.settings.source.semantic) {
+            if semantic_only {
+                self.notices.push(Notice::SemanticOff);
+            }
+            return None;
+        }
+        let wants_meaning = semantic_only || (self.request.mode == Mode::Auto && self.query.has_meaning());
+        if !wants_meaning || self.query.is_empty() {
+            return None;
+        }
+        let sources: Vec<_> =
+            self.sources.iter().map(|searched| (&*searched.source, &*searched.data, &*searched.snapshot)).collect();
+        let queries =
+            vector_queries(self.models, self.config, self.caller, self.request.query, &sources, &mut self.notices);
+        for (searched, vector_query) in self.sources.iter_mut().zip(queries) {
+            searched.vector_query = vector_query;
+        }
+        let has_vectors = self.sources.iter().any(|searched| searched.vector_query.is_some());
+        has_vectors.then_some(Fusion { semantic_only, min_similarity: self.config.semantic.min_similarity as f32 })
+    }
+
+    /// Ranks, and fetches the hits of `page`. A source whose shard fails is left out, so that the others still answer.
+    fn find(&mut self, page: Range<usize>, fusion: Option<Fusion>, explain: bool) -> Result<(Ranking, Vec<Hit>)> {
+        let request = RankRequest {
+            page,
+            per_document: self.request.per_document,
+            fusion,
+            now_ns: time::now_seconds() * 1_000_000_000,
+            deadline: Instant::now() + Duration::from_millis(self.config.search_timeout_ms),
+        };
+        let (ranking, fetched) = loop {
+            match self.try_find(&request, explain) {
+                Ok(found) => break found,
+                Err(LeafError::TimedOut) => {
+                    let error = "the search took longer than search_timeout_ms; use fewer words, or name a source";
+                    return Err(Refusal::new(Code::Timeout, error));
+                }
+                Err(LeafError::SourceFailed { source, refusal }) => {
+                    self.sources.retain(|searched| searched.settings.source.name.as_str() != source);
+                    self.notices.push(Notice::from(&refusal));
+                }
+            }
+        };
+        let mut hits = Vec::new();
+        for hit in fetched {
+            match hit {
+                Ok(hit) => hits.push(hit),
+                Err(refusal) => self.notices.push(Notice::from(&refusal)),
+            }
+        }
+        Ok((ranking, hits))
+    }
+
+    fn try_find(
+        &self,
+        request: &RankRequest,
+        explain: bool,
+    ) -> std::result::Result<(Ranking, Vec<Result<Hit>>), LeafError> {
+        let mut local = LocalLeaf::open(&self.sources, self.caller, &self.query, &self.request.filter)?;
+        let mut leaves: [&mut dyn Leaf; 1] = [&mut local];
+        let ranking = root::rank(&mut leaves, &self.query, request)?;
+        let hits_shown = ranking.page.len().clamp(1, self.request.page.len());
+        let share_of_max_chars = self.request.max_chars.map_or(usize::MAX, |chars| chars / hits_shown);
+        let snippet_chars = self.config.snippet_chars.min(share_of_max_chars);
+        let fetched = root::fetch(&leaves, &ranking.page, FetchRequest { snippet_chars, explain })?;
+        Ok((ranking, fetched))
+    }
+
+    /// Reranks the first `top` of `hits`, which begin at the top of the ranking, and gives the page that was asked for.
+    fn rerank_to_page(&mut self, mut hits: Vec<Hit>, top: usize) -> Vec<Hit> {
+        // A source's text goes only to a model that the source has opted in to.
+        let may_send = |hit: &Hit| {
+            let mut settings = self.sources.iter().map(|searched| &searched.settings);
+            let own = settings.find(|own| own.source.name.as_str() == hit.source);
+            own.is_some_and(|own| own.source.semantic && own.config.semantic == self.config.semantic)
+        };
+        let top = top.min(hits.len());
+        let (slot, settings) = (&self.models.reranker, &self.config.semantic);
+        rerank(slot, self.caller, settings, self.request.query, &mut hits[..top], may_send, &mut self.notices);
+        let page = hits.into_iter().skip(self.request.page.start).take(self.request.page.len());
+        page.map(|hit| Hit { explain: hit.explain.filter(|_| self.request.explain), ..hit }).collect()
+    }
+
+    /// Adds the notices that say what was left out, or why little was found.
+    fn add_advice(&mut self, ranking: &Ranking, fusion: Option<Fusion>, has_hits: bool) {
+        let page = &self.request.page;
+        if self.request.is_page_cut && ranking.total > page.end {
+            self.notices.push(Notice::MaxCharsReached { hits: page.len() });
+        }
+        let semantic_only = fusion.is_some_and(|fusion| fusion.semantic_only);
+        if ranking.total == 0 && ranking.statistics.has_words() && !semantic_only {
+            self.notices.push(Notice::FilteredOut);
+        }
+        let targets: Vec<Target<'_>> = self.sources.iter().map(SearchedSource::target).collect();
+        let mut advice = ymem_index::advise(&targets, &self.query, &ranking.statistics).unwrap_or_default();
+        if fusion.is_some() && has_hits {
+            // The hits may have the word in another language.
+            advice.unmatched.clear();
+        }
+        self.notices.extend(query_notices(&self.query, ranking.is_loosened, advice));
+        self.notices.dedup();
+    }
+}
+
+fn query_notices(query: &Query, is_loosened: bool, advice: Advice) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    if query.is_empty() {
+        notices.push(Notice::NoWords);
+    }
+    if is_loosened {
+        notices.push(Notice::PhraseLoosened { phrases: query.required_phrases().map(str::to_owned).collect() });
+    }
+    if !advice.unmatched.is_empty() {
+        notices.push(Notice::NothingMatched { words: advice.unmatched });
+    }
+    for (typed, spelling) in advice.spellings {
+        notices.push(Notice::DidYouMean { typed, spelling });
+    }
+    notices
+}

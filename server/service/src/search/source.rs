@@ -1,0 +1,50 @@
+//! A source as one search sees it.
+
+use std::sync::Arc;
+
+use ymem_auth::{Caller, Visibility};
+use ymem_index::{Snapshot, Target, VectorScorer};
+use ymem_model::Notice;
+use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
+
+use crate::semantic::VectorQuery;
+
+pub struct SearchedSource {
+    pub source: Arc<Source>,
+    pub settings: Arc<Settings>,
+    pub state: StateSnapshot,
+    pub data: Arc<SourceData>,
+    /// Without the files that the caller may not see.
+    pub snapshot: Arc<Snapshot>,
+    /// `None` unless it is searched by meaning.
+    pub vector_query: Option<VectorQuery>,
+}
+
+impl SearchedSource {
+    /// `None` if the source cannot be searched. A notice then says why.
+    pub fn open(source: &Arc<Source>, caller: &Caller, notices: &mut Vec<Notice>) -> Option<Self> {
+        let visibility = Visibility::of(caller, source);
+        let state = visibility.state_snapshot(source);
+        notices.extend(state.notice(&source.name()));
+        let data = source.data().ok()?;
+        match source.report(visibility.snapshot(&data)) {
+            Ok(snapshot) => Some(Self {
+                source: source.clone(),
+                settings: source.settings(),
+                state,
+                data,
+                snapshot,
+                vector_query: None,
+            }),
+            Err(refusal) => {
+                notices.push(Notice::from(&refusal));
+                None
+            }
+        }
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        let vector_scorer = self.vector_query.as_ref().map(|vector_query| vector_query as &dyn VectorScorer);
+        Target { snapshot: &self.snapshot, boosts: &self.settings.boosts, vector_scorer }
+    }
+}
