@@ -15,7 +15,6 @@ mod memory;
 mod read;
 mod refresh;
 mod search;
-mod semantic;
 mod service;
 mod setup;
 mod view;

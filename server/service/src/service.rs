@@ -10,10 +10,10 @@ use ymem_auth::{Action, AuditLog, Authenticator, Caller, Credentials, Exposure, 
 use ymem_backend::{FolderBackend, Hint, Watcher, real_path_without_blocking, relative};
 use ymem_config::{AuthMode, Config, ConfigError};
 use ymem_model::{Code, Refusal, Role};
+use ymem_search::{Demand, Models};
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 use ymem_sync::{Catalog, Context, RecordIndexing, Settings, Source, keep_fresh};
 
-use crate::semantic::{Demand, Models};
 use crate::{Setup, check_config};
 
 /// How often the config is read, and the audit log written.

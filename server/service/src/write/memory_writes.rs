@@ -146,7 +146,7 @@ impl MemoryView<'_> {
         let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
         self.source.scan_queue.request(ScanRequest { full: true, confirm: false }).0.recv().map_err(stopped)??;
         let data = self.source.data()?;
-        self.source.report(crate::semantic::erase_unused(&data))?;
+        self.source.report(ymem_search::erase_unused(&data))?;
         data.store.scrub().map_err(unerased)
     }
 }

@@ -1,21 +1,9 @@
 //! The `search` use case.
 
-mod candidate;
-mod filters;
-mod fusion;
-mod hit;
-mod leaf;
-mod local;
-mod request;
-mod root;
-mod run;
-mod source;
-
 use ymem_auth::Caller;
 use ymem_model::{Found, Result, SearchArgs};
+use ymem_search::{Results, SearchRequest};
 
-use self::request::SearchRequest;
-use self::run::Results;
 use crate::Service;
 use crate::health::index_info;
 
@@ -36,7 +24,7 @@ impl Service {
         let mut request = SearchRequest::new(&args, &config, max_hits)?;
         request.filter.labels = labels;
         let sources = self.gate(caller).readable_sources(args.source.as_deref())?;
-        let Results { hits, total, notices } = run::run(&request, caller, &sources, &self.models, &config)?;
+        let Results { hits, total, notices } = ymem_search::run(&request, caller, &sources, &self.models, &config)?;
         Ok(Found {
             index: index_info(self, caller),
             query: args.query,

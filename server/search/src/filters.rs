@@ -6,7 +6,7 @@ use ymem_model::{Code, Refusal, Result, SearchArgs, time};
 
 const MAX_FILTER_ITEMS: usize = 64;
 
-pub(super) fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
+pub fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
     let too_many = || {
         let error = format!("tags and exclude have over {MAX_FILTER_ITEMS} tags, paths, words and phrases; use fewer");
         Refusal::new(Code::TooLarge, error)

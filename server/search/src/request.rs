@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use crate::filters::filter;
 use ymem_config::Config;
 use ymem_index::Filter;
 use ymem_model::{Code, MAX_QUERY_CHARS, Refusal, Result, SearchArgs};
-
-use super::filters::filter;
 
 const DEFAULT_HITS: usize = 10;
 const DEFAULT_PER_DOCUMENT: usize = 2;

@@ -4,19 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::fusion::Fusion;
+use crate::leaf::{FetchRequest, Leaf, LeafError};
+use crate::local::LocalLeaf;
+use crate::request::{Mode, SearchRequest};
+use crate::root::{self, RankRequest, Ranking};
+use crate::semantic::{Models, rerank, vector_queries};
+use crate::source::SearchedSource;
 use ymem_auth::Caller;
 use ymem_config::Config;
 use ymem_index::{Advice, Query, Target};
 use ymem_model::{Code, Hit, Notice, Notices, Refusal, Result, time};
 use ymem_sync::Source;
-
-use super::fusion::Fusion;
-use super::leaf::{FetchRequest, Leaf, LeafError};
-use super::local::LocalLeaf;
-use super::request::{Mode, SearchRequest};
-use super::root::{self, RankRequest, Ranking};
-use super::source::SearchedSource;
-use crate::semantic::{Models, rerank, vector_queries};
 
 pub struct Results {
     pub hits: Vec<Hit>,

@@ -2,10 +2,9 @@
 //!
 //! `docs/semantic.md` explains the constants, and the relevance benchmark judges a change to them.
 
+use crate::candidate::{Candidate, Candidates};
 use rustc_hash::{FxHashMap, FxHashSet};
 use ymem_index::{Fused, Query};
-
-use super::candidate::{Candidate, Candidates};
 
 /// The best keyword match earns `KEYWORDS`, times its share of the query's own weight to the power `COVERAGE`.
 const KEYWORDS: f32 = 1.2;

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::semantic::VectorQuery;
 use ymem_auth::{Caller, Visibility};
 use ymem_index::{Snapshot, Target, VectorScorer};
 use ymem_model::Notice;
 use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
-
-use crate::semantic::VectorQuery;
 
 pub struct SearchedSource {
     pub source: Arc<Source>,

@@ -1,0 +1,20 @@
+//! One query over many sources: statistics, the best hits, fusion with meaning, and the text of the hits.
+//! It also has the models, and embeds the sources' text in the background.
+//!
+//! [`run`] has the steps of a search. Internal to ymem: no stable API.
+
+mod candidate;
+mod filters;
+mod fusion;
+mod hit;
+mod leaf;
+mod local;
+mod request;
+mod root;
+mod run;
+mod semantic;
+mod source;
+
+pub use request::SearchRequest;
+pub use run::{Results, run};
+pub use semantic::{Demand, Models, erase_unused};
