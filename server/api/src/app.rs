@@ -173,18 +173,18 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
         return Err(Refusal::new(Code::InvalidArgument, format!("nothing was written. {problem}")));
     }
     let mut reply = match tool.name {
-        "search" => Reply::Found(service.search(caller, arguments.parse()?)?),
-        "get-document" => Reply::Document(service.get_document(caller, arguments.parse()?)?),
-        "list-sources" => Reply::Sources(service.list_sources(caller, arguments.parse()?)?),
-        "recent" => Reply::Recent(service.recent(caller, arguments.parse()?)?),
-        "save" => fields(service.save(caller, arguments.parse()?)?),
-        "replace" => fields(service.replace(caller, arguments.parse()?)?),
-        "rename" => fields(service.rename(caller, arguments.parse()?)?),
-        "merge" => fields(service.merge(caller, arguments.parse()?)?),
-        "delete" => fields(service.delete(caller, arguments.parse()?)?),
+        "search" => Reply::Found(ymem_service::search(service, caller, arguments.parse()?)?),
+        "get-document" => Reply::Document(ymem_service::get_document(service, caller, arguments.parse()?)?),
+        "list-sources" => Reply::Sources(ymem_service::list_sources(service, caller, arguments.parse()?)?),
+        "recent" => Reply::Recent(ymem_service::recent(service, caller, arguments.parse()?)?),
+        "save" => fields(ymem_service::save(service, caller, arguments.parse()?)?),
+        "replace" => fields(ymem_service::replace(service, caller, arguments.parse()?)?),
+        "rename" => fields(ymem_service::rename(service, caller, arguments.parse()?)?),
+        "merge" => fields(ymem_service::merge(service, caller, arguments.parse()?)?),
+        "delete" => fields(ymem_service::delete(service, caller, arguments.parse()?)?),
         "whoami" => fields(ymem_memory::whoami(service, caller)?),
         other => {
-            let memory = service.memory_view(caller, arguments.text("source"))?;
+            let memory = ymem_service::memory_view(service, caller, arguments.text("source"))?;
             dispatch_to_memory(&memory, other, &mut arguments).map_err(|refusal| memory.with_progress(refusal))?
         }
     };

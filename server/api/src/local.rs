@@ -51,25 +51,26 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route(
             "/local/memory/export",
             use_case(|service, caller, query| {
-                ymem_memory::export(&service.admin_memory_view(caller, query.get("source"))?)
+                ymem_memory::export(&ymem_service::admin_memory_view(service, caller, query.get("source"))?)
             }),
         )
         .route("/local/memory/purge", use_case(purge))
         .route("/local/memory/grant", use_case(grant))
         .route("/local/memory/iam", use_case(register))
-        .route("/local/watched", use_case(|service, caller, _| Ok(service.watched_folders(caller))))
+        .route("/local/watched", use_case(|service, caller, _| Ok(ymem_service::watched_folders(service, caller))))
         .route("/local/embed", use_case(embed))
         .route("/local/reload", use_case(reload))
         .route(
             "/local/confirm",
             use_case(|service, caller, query| {
-                service.confirm(caller, query.text("source"), query.get("unmounted").is_some())
+                ymem_service::confirm(service, caller, query.text("source"), query.get("unmounted").is_some())
             }),
         )
         .route(
             "/local/history",
             use_case(|service, caller, query| {
-                service.history(
+                ymem_service::history(
+                    service,
                     caller,
                     query.text("source"),
                     query.get("path"),
@@ -80,7 +81,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route(
             "/local/restore",
             use_case(|service, caller, query| {
-                service.restore(caller, query.text("source"), query.text("path"), query.get("version"))
+                ymem_service::restore(service, caller, query.text("source"), query.text("path"), query.get("version"))
             }),
         )
 }
@@ -108,14 +109,20 @@ async fn import(
     let apply = move |memory: &MemoryView<'_>| ymem_memory::import::apply(memory, parse(&body)?);
     respond(
         app.run(move |service| {
-            service.change_memory_as_admin(&caller, Query::new(query).get("source"), Action::change("import"), apply)
+            ymem_service::change_memory_as_admin(
+                service,
+                &caller,
+                Query::new(query).get("source"),
+                Action::change("import"),
+                apply,
+            )
         })
         .await,
     )
 }
 
 fn purge(service: &Service, caller: &Caller, query: &Query) -> Result<Purged> {
-    service.change_memory_as_admin(caller, query.get("source"), Action::change("purge"), |memory| {
+    ymem_service::change_memory_as_admin(service, caller, query.get("source"), Action::change("purge"), |memory| {
         ymem_memory::purge(memory, query.get("id"))
     })
 }
@@ -124,7 +131,7 @@ fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered
     let (reader, owner, revoke) = (query.text("reader"), query.text("owner"), query.get("revoke").is_some());
     let detail = format!("{reader} {} {owner}", if revoke { "no longer reads" } else { "reads" });
     let action = Action { detail: Some(&detail), ..Action::change("grant") };
-    service.change_memory_as_admin(caller, query.get("source"), action, |memory| {
+    ymem_service::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
         ymem_memory::grant(memory, reader, owner, revoke)
     })
 }
@@ -132,7 +139,7 @@ fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered
 fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
     let (agent, force) = (query.text("agent"), query.get("force").is_some());
     let action = Action { detail: Some(agent), ..Action::change("iam") };
-    service.change_memory_as_admin(caller, query.get("source"), action, |memory| {
+    ymem_service::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
         ymem_memory::register(memory, agent, force)
     })
 }

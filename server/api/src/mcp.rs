@@ -61,7 +61,7 @@ impl From<Result<Reply, Refusal>> for Answer {
 impl App {
     pub(crate) async fn offer(&self, caller: Caller, toolset: Toolset) -> Result<Offer, Refusal> {
         self.run(move |service| {
-            let sources = service.list_sources(&caller, ListArgs::default())?.sources;
+            let sources = ymem_service::list_sources(service, &caller, ListArgs::default())?.sources;
             let has_memory = sources.iter().any(|source| source.memory);
             let advice = [
                 (SEARCH_ADVICE, toolset != Toolset::Memory),

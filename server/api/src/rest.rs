@@ -41,8 +41,10 @@ pub(crate) async fn view(
     RawQuery(query): RawQuery,
 ) -> Response {
     respond(
-        app.read(move |service| service.view(&caller, Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?))
-            .await,
+        app.read(move |service| {
+            ymem_service::view(service, &caller, Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?)
+        })
+        .await,
     )
 }
 
@@ -76,13 +78,13 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
 
 pub(crate) async fn health(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
     match caller.rank {
-        Rank::Stranger => respond(Ok(app.service.public_health())),
-        _ => respond(app.check_up(move |service| Ok(service.health(&caller))).await),
+        Rank::Stranger => respond(Ok(ymem_service::public_health(&app.service))),
+        _ => respond(app.check_up(move |service| Ok(ymem_service::health(service, &caller))).await),
     }
 }
 
 pub(crate) async fn metrics(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
-    match app.check_up(move |service| service.health_for_metrics(&caller)).await {
+    match app.check_up(move |service| ymem_service::health_for_metrics(service, &caller)).await {
         Ok(health) => {
             ([(header::CONTENT_TYPE, crate::metrics::CONTENT_TYPE)], app.metrics.render(&health)).into_response()
         }
@@ -116,7 +118,7 @@ pub(crate) async fn reindex(
     let refresh = app.run(move |service| {
         let mut arguments = Arguments::read(REINDEX, from_query(query.as_deref())?)?;
         let order: Order = arguments.parse()?;
-        let mut reindexed = service.reindex(&caller, order.source.as_deref(), order.full, order.wait)?;
+        let mut reindexed = ymem_service::reindex(service, &caller, order.source.as_deref(), order.full, order.wait)?;
         reindexed.notices.append(&mut arguments.unknown);
         Ok(reindexed)
     });

@@ -37,10 +37,9 @@ pub struct Registered {
 }
 
 pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
-    let (memory_sources, mut grants) = (service.memory_sources(caller), Vec::new());
+    let (memory_sources, mut grants) = (ymem_service::memory_sources(service, caller), Vec::new());
     for (source, agent) in memory_sources.iter().flat_map(|source| Some(source).zip(caller.agent.as_ref())) {
-        let owners = service
-            .memory_view(caller, Some(source))?
+        let owners = ymem_service::memory_view(service, caller, Some(source))?
             .get(&agent_file(agent.as_str()))?
             .map(|file| grants_in(&file.text))
             .unwrap_or_default();
@@ -50,8 +49,7 @@ pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
         agent: caller.agent.as_ref().map(ToString::to_string),
         groups: caller.groups.iter().map(ToString::to_string).collect(),
         admin: caller.rank == Rank::Admin,
-        readable_sources: service
-            .list_sources(caller, ListArgs::default())?
+        readable_sources: ymem_service::list_sources(service, caller, ListArgs::default())?
             .sources
             .into_iter()
             .map(|source| source.name)

@@ -70,7 +70,7 @@ pub(crate) fn path_of(owner: Option<&str>, key: &str) -> String {
 
 pub(crate) fn check(memory: &MemoryView<'_>, key: &str, value: &str) -> Result<()> {
     check_chars("key", key, MAX_KEY_CHARS)?;
-    memory.service.check_length("value", value)?;
+    ymem_service::check_length(memory.service, "value", value)?;
     secrets::screen([format!("{key}: {value}")])
 }
 

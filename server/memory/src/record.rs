@@ -281,7 +281,9 @@ impl Fields {
         if tags.clone().count() > MAX_TAGS {
             return Err(Refusal::new(Code::TooLarge, format!("there are over {MAX_TAGS} tags; use fewer")));
         }
-        self.statement.iter().try_for_each(|statement| memory.service.check_length("statement", statement))?;
+        self.statement
+            .iter()
+            .try_for_each(|statement| ymem_service::check_length(memory.service, "statement", statement))?;
         self.subject.iter().try_for_each(|subject| check_chars("subject", subject, 200))?;
         self.origin.iter().try_for_each(|origin| check_chars("origin", origin, 1000))?;
         tags.clone().try_for_each(|tag| check_chars("a tag", tag, 100))?;

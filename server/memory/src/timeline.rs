@@ -74,7 +74,7 @@ pub fn timeline(memory: &MemoryView<'_>, args: TimelineArgs) -> Result<Timeline>
     }
     let note =
         args.note.filter(|note| !note.trim().is_empty()).ok_or_else(|| invalid("note is blank; say what happened"))?;
-    memory.service.check_length("note", &note)?;
+    ymem_service::check_length(memory.service, "note", &note)?;
     args.tag.iter().try_for_each(|tag| check_chars("tag", tag, 100))?;
     let now = Timestamp::now();
     let entry = Entry::new(now, [("agent", names::own_id(memory)), ("tag", args.tag.as_deref().map(str::trim))], &note);

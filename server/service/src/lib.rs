@@ -4,6 +4,8 @@
 //! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
 
 mod audit;
+mod history;
+mod memory_writes;
 mod tokens;
 
 mod checks;
@@ -22,8 +24,16 @@ mod write;
 
 pub use audit::audit_log;
 pub use checks::{Finding, Level, check_data_dir, check_folder};
-pub use memory::{MemoryFile, MemoryView};
+pub use health::{health, health_for_metrics, public_health, watched_folders};
+pub use history::{history, restore};
+pub use listing::{list_sources, recent};
+pub use memory::{MemoryFile, MemoryView, admin_memory_view, change_memory_as_admin, memory_sources, memory_view};
+pub use read::get_document;
+pub use refresh::{confirm, reindex};
+pub use search::search;
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use tokens::{as_agent, issue_token, list_tokens, revoke_token};
+pub use view::view;
+pub use write::{check_length, delete, merge, rename, replace, save};
 pub use ymem_backend::run_if_worker;

@@ -14,110 +14,105 @@ const MAX_SKIPS_COUNTED: usize = 100_000;
 const FOLDER_PAGE: usize = 200;
 const MAX_RECENT: usize = 100;
 
-impl Service {
-    pub fn list_sources(&self, caller: &Caller, args: ListArgs) -> Result<Sources> {
-        let sources = self.gate(caller).readable_sources(args.source.as_deref())?;
-        let folder = match &sources[..] {
-            [source] if args.source.is_some() || args.path.is_some() => {
-                Some(list_folder(&Visibility::of(caller, source), source, &args)?)
-            }
-            _ if args.path.is_some() => {
-                return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
-            }
-            _ => None,
-        };
-        Ok(Sources { sources: sources.iter().map(|source| self.describe(caller, source).0).collect(), folder })
-    }
-
-    /// Also says how many of its documents have no text.
-    pub(crate) fn describe(&self, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
-        let visibility = Visibility::of(caller, source);
-        let (settings, source_state) = (source.settings(), visibility.state_snapshot(source));
-        let stored = source.read(|data, reader| {
-            Ok((
-                visibility.counts(data).0,
-                data.with_persisted(|persisted| persisted.checked_at),
-                match visibility {
-                    Visibility::All => reader.textless(SKIPS_LISTED)?,
-                    Visibility::Owners(_) => visibility
-                        .first(MAX_SKIPS_COUNTED, |limit| Ok(reader.textless(limit)?.0))
-                        .map(|shown| (shown.len(), shown))
-                        .map(|(count, shown)| (shown, count))?,
-                },
-            ))
-        });
-        let (doc_count, checked_before, (textless, textless_count)) = stored.unwrap_or_default();
-        let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
-        crashed.retain(|path| visibility.shows(path));
-        let unindexed = crashed.iter().map(|path| Skipped { path: path.clone(), reason: CRASHED.to_owned() });
-        let runtime = source.runtime.lock();
-        let shown = || runtime.skipped.iter().filter(|(path, _)| visibility.shows(path));
-        let unreadable = shown().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
-        let by_name_only = textless
-            .into_iter()
-            .map(|document| Skipped { path: document.path, reason: document.problem.unwrap_or_default() });
-        let info = SourceInfo {
-            name: settings.source.name.to_string(),
-            description: settings.source.description.clone(),
-            memory: settings.source.memory,
-            writable: caller.may_write(source) && !source_state.blocks(""),
-            available: source_state.reason.is_none(),
-            state: source_state.state,
-            held: source_state.holds.into_iter().map(|hold| hold.folder).collect(),
-            unavailable_reason: source_state.reason,
-            doc_count,
-            indexing: source_state.incomplete,
-            skipped: unindexed.chain(unreadable).chain(by_name_only).take(SKIPS_LISTED).collect(),
-            skipped_count: crashed.len() + shown().count() + textless_count,
-            // These are not counted by owner.
-            ignored: runtime
-                .ignored
-                .iter()
-                .filter(|_| matches!(visibility, Visibility::All))
-                .map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count })
-                .collect(),
-            checked_at: runtime.checked_at.or(checked_before).map(time::show),
-        };
-        (info, textless_count as u64)
-    }
-
-    pub fn recent(&self, caller: &Caller, args: RecentArgs) -> Result<Recent> {
-        let limit = args.limit.unwrap_or(10).clamp(1, MAX_RECENT);
-        let sources = self.gate(caller).readable_sources(args.source.as_deref())?;
-        let mut newest = Vec::new();
-        let mut notices = Notices::default();
-        for source in &sources {
-            let visibility = Visibility::of(caller, source);
-            match source
-                .read(|data, reader| Ok((data.id.clone(), visibility.first(limit, |limit| reader.recent(limit))?)))
-            {
-                Ok((id, documents)) => {
-                    newest.extend(documents.into_iter().map(|document| (source, id.clone(), document)))
-                }
-                Err(refusal) => notices.push(Notice::from(&refusal)),
-            }
-            notices.extend(visibility.state_snapshot(source).notice(&source.name()));
+pub fn list_sources(service: &Service, caller: &Caller, args: ListArgs) -> Result<Sources> {
+    let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
+    let folder = match &sources[..] {
+        [source] if args.source.is_some() || args.path.is_some() => {
+            Some(list_folder(&Visibility::of(caller, source), source, &args)?)
         }
-        newest.sort_by_key(|(.., document)| std::cmp::Reverse(document.stat.mtime_ns));
-        let describe = |(source, id, document): (&std::sync::Arc<Source>, String, ymem_store::Document)| {
-            let (source_state, author) = (
-                source.state_snapshot(),
-                self.context.history.author(&id, &document.path, document.version).ok().flatten(),
-            );
-            Edit {
-                source: source.name(),
-                writable: caller.may_edit(source, &source_state, &document.path),
-                updated_at: time::show_nanos(document.stat.mtime_ns),
-                size: document.stat.size,
-                edited_by: if author.is_some() { "agent" } else { "scan" }.to_owned(),
-                editor: author.flatten(),
-                stale: source_state.is_stale(&document.path),
-                path: document.path,
-            }
-        };
-        let results: Vec<Edit> = newest.into_iter().take(limit).map(describe).collect();
-        Ok(Recent { returned: results.len(), results, notices })
+        _ if args.path.is_some() => {
+            return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
+        }
+        _ => None,
+    };
+    Ok(Sources { sources: sources.iter().map(|source| describe(service, caller, source).0).collect(), folder })
+}
+
+/// Also says how many of its documents have no text.
+pub(crate) fn describe(service: &Service, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
+    let visibility = Visibility::of(caller, source);
+    let (settings, source_state) = (source.settings(), visibility.state_snapshot(source));
+    let stored = source.read(|data, reader| {
+        Ok((
+            visibility.counts(data).0,
+            data.with_persisted(|persisted| persisted.checked_at),
+            match visibility {
+                Visibility::All => reader.textless(SKIPS_LISTED)?,
+                Visibility::Owners(_) => visibility
+                    .first(MAX_SKIPS_COUNTED, |limit| Ok(reader.textless(limit)?.0))
+                    .map(|shown| (shown.len(), shown))
+                    .map(|(count, shown)| (shown, count))?,
+            },
+        ))
+    });
+    let (doc_count, checked_before, (textless, textless_count)) = stored.unwrap_or_default();
+    let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
+    crashed.retain(|path| visibility.shows(path));
+    let unindexed = crashed.iter().map(|path| Skipped { path: path.clone(), reason: CRASHED.to_owned() });
+    let runtime = source.runtime.lock();
+    let shown = || runtime.skipped.iter().filter(|(path, _)| visibility.shows(path));
+    let unreadable = shown().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
+    let by_name_only = textless
+        .into_iter()
+        .map(|document| Skipped { path: document.path, reason: document.problem.unwrap_or_default() });
+    let info = SourceInfo {
+        name: settings.source.name.to_string(),
+        description: settings.source.description.clone(),
+        memory: settings.source.memory,
+        writable: caller.may_write(source) && !source_state.blocks(""),
+        available: source_state.reason.is_none(),
+        state: source_state.state,
+        held: source_state.holds.into_iter().map(|hold| hold.folder).collect(),
+        unavailable_reason: source_state.reason,
+        doc_count,
+        indexing: source_state.incomplete,
+        skipped: unindexed.chain(unreadable).chain(by_name_only).take(SKIPS_LISTED).collect(),
+        skipped_count: crashed.len() + shown().count() + textless_count,
+        // These are not counted by owner.
+        ignored: runtime
+            .ignored
+            .iter()
+            .filter(|_| matches!(visibility, Visibility::All))
+            .map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count })
+            .collect(),
+        checked_at: runtime.checked_at.or(checked_before).map(time::show),
+    };
+    (info, textless_count as u64)
+}
+
+pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Recent> {
+    let limit = args.limit.unwrap_or(10).clamp(1, MAX_RECENT);
+    let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
+    let mut newest = Vec::new();
+    let mut notices = Notices::default();
+    for source in &sources {
+        let visibility = Visibility::of(caller, source);
+        match source.read(|data, reader| Ok((data.id.clone(), visibility.first(limit, |limit| reader.recent(limit))?)))
+        {
+            Ok((id, documents)) => newest.extend(documents.into_iter().map(|document| (source, id.clone(), document))),
+            Err(refusal) => notices.push(Notice::from(&refusal)),
+        }
+        notices.extend(visibility.state_snapshot(source).notice(&source.name()));
     }
+    newest.sort_by_key(|(.., document)| std::cmp::Reverse(document.stat.mtime_ns));
+    let describe = |(source, id, document): (&std::sync::Arc<Source>, String, ymem_store::Document)| {
+        let (source_state, author) = (
+            source.state_snapshot(),
+            service.context.history.author(&id, &document.path, document.version).ok().flatten(),
+        );
+        Edit {
+            source: source.name(),
+            writable: caller.may_edit(source, &source_state, &document.path),
+            updated_at: time::show_nanos(document.stat.mtime_ns),
+            size: document.stat.size,
+            edited_by: if author.is_some() { "agent" } else { "scan" }.to_owned(),
+            editor: author.flatten(),
+            stale: source_state.is_stale(&document.path),
+            path: document.path,
+        }
+    };
+    let results: Vec<Edit> = newest.into_iter().take(limit).map(describe).collect();
+    Ok(Recent { returned: results.len(), results, notices })
 }
 
 /// Folders first, then files, a page at a time.

@@ -15,6 +15,7 @@ use ymem_store::Use;
 use ymem_sync::{Source, StateSnapshot};
 use ymem_text::Syntax;
 
+use crate::search::search_labelled;
 use crate::{Service, layout};
 
 /// More files with one label than this are not told apart.
@@ -50,71 +51,70 @@ pub struct MemoryFile {
     pub is_plain: bool,
 }
 
-impl Service {
-    pub fn memory_sources(&self, caller: &Caller) -> Vec<String> {
-        self.gate(caller)
-            .sources
-            .iter()
-            .filter(|source| source.settings().source.memory)
-            .map(|source| source.name())
-            .collect()
-    }
+pub fn memory_sources(service: &Service, caller: &Caller) -> Vec<String> {
+    service
+        .gate(caller)
+        .sources
+        .iter()
+        .filter(|source| source.settings().source.memory)
+        .map(|source| source.name())
+        .collect()
+}
 
-    /// `source` may be left out where the caller has one memory source.
-    pub fn memory_view<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<MemoryView<'a>> {
-        let names = self.memory_sources(caller);
-        let refuse = |problem: &str| {
-            let next = if names.is_empty() {
-                "an admin adds one with `ymem-config source add --memory`".to_owned()
-            } else {
-                format!("use one of: {}", names.join(", "))
-            };
-            Refusal::new(Code::InvalidArgument, format!("{problem}; {next}")).with("sources", &names)
+/// `source` may be left out where the caller has one memory source.
+pub fn memory_view<'a>(service: &'a Service, caller: &'a Caller, source: Option<&str>) -> Result<MemoryView<'a>> {
+    let names = memory_sources(service, caller);
+    let refuse = |problem: &str| {
+        let next = if names.is_empty() {
+            "an admin adds one with `ymem-config source add --memory`".to_owned()
+        } else {
+            format!("use one of: {}", names.join(", "))
         };
-        let source = match (source, &names[..]) {
-            (Some(name), _) => self.gate(caller).readable_source(name)?,
-            (None, [only]) => self.gate(caller).readable_source(only)?,
-            (None, []) => return Err(refuse("there is no memory source that you may read")),
-            (None, _) => return Err(refuse("source is required, as there are several memory sources")),
-        };
-        if !source.settings().source.memory {
-            return Err(refuse(&format!("\"{}\" is not a memory source", source.name())));
-        }
-        let visibility = Visibility::of(caller, &source);
-        Ok(MemoryView {
-            service: self,
-            caller,
-            source_state: visibility.state_snapshot(&source),
-            source,
-            is_admin_view: false,
-            unpublished: RefCell::default(),
-            is_stored: Cell::new(true),
-            files_changed: Cell::new(0),
-            visibility,
-        })
+        Refusal::new(Code::InvalidArgument, format!("{problem}; {next}")).with("sources", &names)
+    };
+    let source = match (source, &names[..]) {
+        (Some(name), _) => service.gate(caller).readable_source(name)?,
+        (None, [only]) => service.gate(caller).readable_source(only)?,
+        (None, []) => return Err(refuse("there is no memory source that you may read")),
+        (None, _) => return Err(refuse("source is required, as there are several memory sources")),
+    };
+    if !source.settings().source.memory {
+        return Err(refuse(&format!("\"{}\" is not a memory source", source.name())));
     }
+    let visibility = Visibility::of(caller, &source);
+    Ok(MemoryView {
+        service: service,
+        caller,
+        source_state: visibility.state_snapshot(&source),
+        source,
+        is_admin_view: false,
+        unpublished: RefCell::default(),
+        is_stored: Cell::new(true),
+        files_changed: Cell::new(0),
+        visibility,
+    })
+}
 
-    /// A view that may write in every private folder: for import, purge and scheduled upkeep, never for a tool.
-    pub fn admin_memory_view<'a>(&'a self, caller: &'a Caller, source: Option<&str>) -> Result<MemoryView<'a>> {
-        caller.require(Rank::Admin)?;
-        let mut memory = self.memory_view(caller, source)?;
-        memory.is_admin_view = true;
-        Ok(memory)
-    }
+/// A view that may write in every private folder: for import, purge and scheduled upkeep, never for a tool.
+pub fn admin_memory_view<'a>(service: &'a Service, caller: &'a Caller, source: Option<&str>) -> Result<MemoryView<'a>> {
+    caller.require(Rank::Admin)?;
+    let mut memory = memory_view(service, caller, source)?;
+    memory.is_admin_view = true;
+    Ok(memory)
+}
 
-    /// Runs a change on the admin's view, and puts it in the audit log.
-    pub fn change_memory_as_admin<T>(
-        &self,
-        caller: &Caller,
-        source: Option<&str>,
-        action: Action<'_>,
-        change: impl FnOnce(&MemoryView<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let memory = self.admin_memory_view(caller, source)?;
-        let outcome = change(&memory).map_err(|refusal| memory.with_progress(refusal));
-        self.audit_outcome(caller, Action { source: Some(&memory.name()), ..action }, outcome.as_ref().err());
-        outcome
-    }
+/// Runs a change on the admin's view, and puts it in the audit log.
+pub fn change_memory_as_admin<T>(
+    service: &Service,
+    caller: &Caller,
+    source: Option<&str>,
+    action: Action<'_>,
+    change: impl FnOnce(&MemoryView<'_>) -> Result<T>,
+) -> Result<T> {
+    let memory = admin_memory_view(service, caller, source)?;
+    let outcome = change(&memory).map_err(|refusal| memory.with_progress(refusal));
+    service.audit_outcome(caller, Action { source: Some(&memory.name()), ..action }, outcome.as_ref().err());
+    outcome
 }
 
 impl MemoryView<'_> {
@@ -251,7 +251,7 @@ impl MemoryView<'_> {
             mode: mode.map(str::to_owned),
             ..SearchArgs::default()
         };
-        self.service.search_labelled(self.caller, args, labels, limit)
+        search_labelled(self.service, self.caller, args, labels, limit)
     }
 
     pub fn count_use(&self, record: &str, more: Use) {

@@ -12,99 +12,95 @@ use crate::{Service, links};
 const SUGGESTIONS: usize = 5;
 const CHOICES_OFFERED: usize = 50;
 
-impl Service {
-    pub fn get_document(&self, caller: &Caller, args: ReadArgs) -> Result<Document> {
-        let source = self.gate(caller).readable_source(&args.source)?;
-        let path = DocPath::parse("path", &args.path)?;
-        let visibility = Visibility::of(caller, &source);
-        let stored = source.read(|data, reader| find_loosely(&visibility, data, reader, &path))?;
-        let stored = stored.ok_or_else(|| self.not_found(caller, &source, &path))?;
-        let max_chars = self.config().max_doc_chars;
-        let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
+pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Result<Document> {
+    let source = service.gate(caller).readable_source(&args.source)?;
+    let path = DocPath::parse("path", &args.path)?;
+    let visibility = Visibility::of(caller, &source);
+    let stored = source.read(|data, reader| find_loosely(&visibility, data, reader, &path))?;
+    let stored = stored.ok_or_else(|| not_found(service, caller, &source, &path))?;
+    let max_chars = service.config().max_doc_chars;
+    let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
 
-        let (from, to) = match (&args.heading, args.line_start, args.line_end) {
-            _ if args.location.is_some() => place(&source, &stored, args.location.as_deref().unwrap_or_default())?,
-            (Some(heading), ..) => section(&source, &stored, heading)?,
-            (None, None, None) => (Seek::Char(args.offset.unwrap_or(0)), Seek::Char(usize::MAX)),
-            (None, first, last) => {
-                let first = first.unwrap_or(1).max(1);
-                (Seek::Line(first), Seek::Line(last.unwrap_or(usize::MAX).max(first).saturating_add(1)))
-            }
-        };
-        let (start, end, content) = source.read(|_, reader| {
-            let start = reader.seek(stored.text, from)?;
-            let end = [to, Seek::Char(start.char + limit)].map(|target| reader.seek(stored.text, target));
-            let end: Position = end
-                .into_iter()
-                .collect::<ymem_store::Result<Vec<_>>>()?
-                .into_iter()
-                .min_by_key(|end| end.byte)
-                .unwrap_or(start);
-            Ok((start, end, reader.text(stored.text, start.byte..end.byte)?))
-        })?;
-        // The text matters more than its links, which need the index.
-        let (links, backlinks) =
-            source.read(|data, reader| links::of(&visibility, data, reader, &stored)).unwrap_or_default();
+    let (from, to) = match (&args.heading, args.line_start, args.line_end) {
+        _ if args.location.is_some() => place(&source, &stored, args.location.as_deref().unwrap_or_default())?,
+        (Some(heading), ..) => section(&source, &stored, heading)?,
+        (None, None, None) => (Seek::Char(args.offset.unwrap_or(0)), Seek::Char(usize::MAX)),
+        (None, first, last) => {
+            let first = first.unwrap_or(1).max(1);
+            (Seek::Line(first), Seek::Line(last.unwrap_or(usize::MAX).max(first).saturating_add(1)))
+        }
+    };
+    let (start, end, content) = source.read(|_, reader| {
+        let start = reader.seek(stored.text, from)?;
+        let end = [to, Seek::Char(start.char + limit)].map(|target| reader.seek(stored.text, target));
+        let end: Position = end
+            .into_iter()
+            .collect::<ymem_store::Result<Vec<_>>>()?
+            .into_iter()
+            .min_by_key(|end| end.byte)
+            .unwrap_or(start);
+        Ok((start, end, reader.text(stored.text, start.byte..end.byte)?))
+    })?;
+    // The text matters more than its links, which need the index.
+    let (links, backlinks) =
+        source.read(|data, reader| links::of(&visibility, data, reader, &stored)).unwrap_or_default();
 
-        let (name, source_state) = (source.name(), visibility.state_snapshot(&source));
-        let stale = source_state.is_stale(&stored.path);
-        let is_affected = source_state.blocks(&stored.path) || source_state.has_fault;
-        let mut notices: Notices = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
-        if content.is_empty() && stored.chars > 0 {
-            notices.push(Notice::PastTheEnd { chars: end.char, line: end.line });
-        }
-        if let Some(problem) = &stored.problem {
-            notices.push(Notice::NoText { problem: problem.clone() });
-        }
-        let refs =
-            |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
-        Ok(Document {
-            source: name.clone(),
-            writable: caller.may_edit(&source, &source_state, &stored.path),
-            stale,
-            version: stored.version.to_string(),
-            updated_at: time::show_nanos(stored.stat.mtime_ns),
-            total_chars: stored.chars,
-            offset: start.char,
-            returned_chars: end.char - start.char,
-            line_start: start.line,
-            line_end: start.line + count_newlines(content.strip_suffix('\n').unwrap_or(&content)),
-            has_more: end.char < stored.chars,
-            next_offset: (end.char < stored.chars).then_some(end.char),
-            content,
-            links: refs(links),
-            backlinks: refs(backlinks),
-            open_path: source.settings().open_path(&stored.path),
-            notices,
-            path: stored.path,
-        })
+    let (name, source_state) = (source.name(), visibility.state_snapshot(&source));
+    let stale = source_state.is_stale(&stored.path);
+    let is_affected = source_state.blocks(&stored.path) || source_state.has_fault;
+    let mut notices: Notices = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
+    if content.is_empty() && stored.chars > 0 {
+        notices.push(Notice::PastTheEnd { chars: end.char, line: end.line });
     }
-
-    /// Suggests paths from every source that the caller may read, since the source may be the mistake.
-    pub(crate) fn not_found(&self, caller: &Caller, source: &Source, path: &str) -> Refusal {
-        let mut alike = Vec::new();
-        for other in self.gate(caller).sources {
-            let elsewhere = if std::ptr::eq(&*other, source) { 0.0 } else { 0.05 };
-            let visibility = Visibility::of(caller, &other);
-            let found =
-                other.read(|data, _| Ok(visibility.snapshot(data)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
-            alike.extend(
-                found
-                    .into_iter()
-                    .map(|(similarity, path)| (similarity - elsewhere, DocumentRef { source: other.name(), path })),
-            );
-        }
-        alike.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let suggestions: Vec<DocumentRef> =
-            alike.into_iter().take(SUGGESTIONS).map(|(_, suggestion)| suggestion).collect();
-        let next = if suggestions.is_empty() {
-            "call search to find its path"
-        } else {
-            "try one of the suggestions, or call search"
-        };
-        Refusal::new(Code::NotFound, format!("source \"{}\" has no document {path:?}; {next}", source.name()))
-            .with("suggestions", suggestions)
+    if let Some(problem) = &stored.problem {
+        notices.push(Notice::NoText { problem: problem.clone() });
     }
+    let refs = |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
+    Ok(Document {
+        source: name.clone(),
+        writable: caller.may_edit(&source, &source_state, &stored.path),
+        stale,
+        version: stored.version.to_string(),
+        updated_at: time::show_nanos(stored.stat.mtime_ns),
+        total_chars: stored.chars,
+        offset: start.char,
+        returned_chars: end.char - start.char,
+        line_start: start.line,
+        line_end: start.line + count_newlines(content.strip_suffix('\n').unwrap_or(&content)),
+        has_more: end.char < stored.chars,
+        next_offset: (end.char < stored.chars).then_some(end.char),
+        content,
+        links: refs(links),
+        backlinks: refs(backlinks),
+        open_path: source.settings().open_path(&stored.path),
+        notices,
+        path: stored.path,
+    })
+}
+
+/// Suggests paths from every source that the caller may read, since the source may be the mistake.
+pub(crate) fn not_found(service: &Service, caller: &Caller, source: &Source, path: &str) -> Refusal {
+    let mut alike = Vec::new();
+    for other in service.gate(caller).sources {
+        let elsewhere = if std::ptr::eq(&*other, source) { 0.0 } else { 0.05 };
+        let visibility = Visibility::of(caller, &other);
+        let found =
+            other.read(|data, _| Ok(visibility.snapshot(data)?.paths_like(path, SUGGESTIONS)?)).unwrap_or_default();
+        alike.extend(
+            found
+                .into_iter()
+                .map(|(similarity, path)| (similarity - elsewhere, DocumentRef { source: other.name(), path })),
+        );
+    }
+    alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let suggestions: Vec<DocumentRef> = alike.into_iter().take(SUGGESTIONS).map(|(_, suggestion)| suggestion).collect();
+    let next = if suggestions.is_empty() {
+        "call search to find its path"
+    } else {
+        "try one of the suggestions, or call search"
+    };
+    Refusal::new(Code::NotFound, format!("source \"{}\" has no document {path:?}; {next}", source.name()))
+        .with("suggestions", suggestions)
 }
 
 /// As [`Visibility::find`], else the one document whose path differs only in case or Unicode form.

@@ -14,77 +14,75 @@ fn stopped<E>(_: E) -> Refusal {
     Refusal::new(Code::Busy, "the source was stopped before its refresh ended; ask again")
 }
 
-impl Service {
-    /// With `wait`, returns after scans that began after this call.
-    pub fn reindex(&self, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
-        caller.require(Rank::Operator)?;
-        let sources = self.gate(caller).readable_sources(sources)?;
-        let requests: Vec<_> =
-            sources.iter().map(|source| source.scan_queue.request(ScanRequest { full, confirm: false })).collect();
-        let merged = requests.iter().any(|(_, merged)| *merged);
-        let mut tally = None;
-        if wait {
-            let outcomes: Vec<Result<Tally>> = requests.iter().map(|(done, _)| done.recv().map_err(stopped)?).collect();
-            // A few documents are worth waiting for. A long queue shows as `rebuilding`, and holds up nobody.
-            let deadline = Instant::now() + DOCUMENT_GRACE;
-            while Instant::now() < deadline
-                && sources.iter().any(|source| source.backlog(Stage::Extraction).count() > 0)
-            {
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            let sum = tally.insert(Tally::default());
-            for one in outcomes {
-                let one = one?;
-                (sum.files_read, sum.new) = (sum.files_read + one.files_read, sum.new + one.new);
-                (sum.changed, sum.removed) = (sum.changed + one.changed, sum.removed + one.removed);
-            }
+/// With `wait`, returns after scans that began after this call.
+pub fn reindex(service: &Service, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
+    caller.require(Rank::Operator)?;
+    let sources = service.gate(caller).readable_sources(sources)?;
+    let requests: Vec<_> =
+        sources.iter().map(|source| source.scan_queue.request(ScanRequest { full, confirm: false })).collect();
+    let merged = requests.iter().any(|(_, merged)| *merged);
+    let mut tally = None;
+    if wait {
+        let outcomes: Vec<Result<Tally>> = requests.iter().map(|(done, _)| done.recv().map_err(stopped)?).collect();
+        // A few documents are worth waiting for. A long queue shows as `rebuilding`, and holds up nobody.
+        let deadline = Instant::now() + DOCUMENT_GRACE;
+        while Instant::now() < deadline && sources.iter().any(|source| source.backlog(Stage::Extraction).count() > 0) {
+            std::thread::sleep(Duration::from_millis(10));
         }
-        Ok(Reindexed {
-            index_refresh: if merged { "merged" } else { "started" }.to_owned(),
-            mode: if full { "full" } else { "incremental" }.to_owned(),
-            tally,
-            notices: sources
-                .iter()
-                .filter(|_| wait)
-                .filter_map(|source| Visibility::of(caller, source).state_snapshot(source).notice(&source.name()))
-                .collect(),
-        })
+        let sum = tally.insert(Tally::default());
+        for one in outcomes {
+            let one = one?;
+            sum.files_read += one.files_read;
+            sum.new += one.new;
+            sum.changed += one.changed;
+            sum.removed += one.removed;
+        }
     }
+    Ok(Reindexed {
+        index_refresh: if merged { "merged" } else { "started" }.to_owned(),
+        mode: if full { "full" } else { "incremental" }.to_owned(),
+        tally,
+        notices: sources
+            .iter()
+            .filter(|_| wait)
+            .filter_map(|source| Visibility::of(caller, source).state_snapshot(source).notice(&source.name()))
+            .collect(),
+    })
+}
 
-    /// `unmounted` accepts that the folder is no longer on the mount that was recorded for it.
-    pub fn confirm(&self, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
-        caller.require(Rank::Admin)?;
-        let source = self.gate(caller).readable_source(source)?;
-        let name = source.name();
-        let scan = |source: &Source, confirm| {
-            source.scan_queue.request(ScanRequest { full: false, confirm }).0.recv().map_err(stopped)?
-        };
-        let mut removed = 0;
-        if unmounted {
-            source.report(source.data()?.update_persisted(|persisted| persisted.root_identity = None))?;
-            removed += scan(&source, false)?.removed;
-        }
-        if source.state_snapshot().state == State::Held {
-            removed += scan(&source, true)?.removed;
-        }
-        let source_state = source.state_snapshot();
-        if source_state.state == State::Offline {
-            let reason = source_state.reason.unwrap_or_default();
-            let next = if reason == ymem_sync::MOUNT_GONE {
-                ", or pass --unmounted if its files have left that mount for good"
-            } else {
-                ""
-            };
-            let error = format!("source \"{name}\" is offline, so there is nothing to confirm: {reason}{next}");
-            return Err(Refusal::new(Code::SourceUnavailable, error));
-        }
-        let detail = format!("{removed} files left the index");
-        self.audit(caller, Action { source: Some(&name), detail: Some(&detail), ..Action::change("confirm") }, None);
-        Ok(Confirmed {
-            notices: source_state.notice(&name).into_iter().collect(),
-            source: name,
-            state: source_state.state,
-            removed,
-        })
+/// `unmounted` accepts that the folder is no longer on the mount that was recorded for it.
+pub fn confirm(service: &Service, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
+    caller.require(Rank::Admin)?;
+    let source = service.gate(caller).readable_source(source)?;
+    let name = source.name();
+    let scan = |source: &Source, confirm| {
+        source.scan_queue.request(ScanRequest { full: false, confirm }).0.recv().map_err(stopped)?
+    };
+    let mut removed = 0;
+    if unmounted {
+        source.report(source.data()?.update_persisted(|persisted| persisted.root_identity = None))?;
+        removed += scan(&source, false)?.removed;
     }
+    if source.state_snapshot().state == State::Held {
+        removed += scan(&source, true)?.removed;
+    }
+    let source_state = source.state_snapshot();
+    if source_state.state == State::Offline {
+        let next = if source_state.is_mount_gone() {
+            ", or pass --unmounted if its files have left that mount for good"
+        } else {
+            ""
+        };
+        let reason = source_state.reason.unwrap_or_default();
+        let error = format!("source \"{name}\" is offline, so there is nothing to confirm: {reason}{next}");
+        return Err(Refusal::new(Code::SourceUnavailable, error));
+    }
+    let detail = format!("{removed} files left the index");
+    service.audit(caller, Action { source: Some(&name), detail: Some(&detail), ..Action::change("confirm") }, None);
+    Ok(Confirmed {
+        notices: source_state.notice(&name).into_iter().collect(),
+        source: name,
+        state: source_state.state,
+        removed,
+    })
 }

@@ -125,7 +125,7 @@ pub fn run_schedule(service: &Service) {
     let Some(schedule) = service.config().upkeep else { return };
     let admin = Caller { rank: Rank::Admin, ..Caller::default() };
     let tidy = |source: &str| {
-        let memory = service.admin_memory_view(&admin, Some(source))?;
+        let memory = ymem_service::admin_memory_view(service, &admin, Some(source))?;
         if !memory.is_ready() || !memory.is_due("upkeep", i64::from(schedule.every_hours) * 3600)? {
             return Ok(());
         }
@@ -157,7 +157,7 @@ pub fn run_schedule(service: &Service) {
         }
         Ok::<_, Refusal>(())
     };
-    for source in service.memory_sources(&admin) {
+    for source in ymem_service::memory_sources(service, &admin) {
         if let Err(refusal) = tidy(&source) {
             tracing::warn!(source, error = ?refusal.error, "upkeep stopped");
         }

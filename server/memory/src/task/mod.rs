@@ -176,7 +176,7 @@ fn entries(memory: &MemoryView<'_>, args: &TaskArgs, status: Option<&str>) -> Re
         return Err(invalid("there is nothing to write; append takes content, and commit takes summary or status"));
     }
     texts.extend(texts.is_empty().then(|| ("status", String::new())));
-    texts.iter().try_for_each(|(_, text)| memory.service.check_length("content or summary", text))?;
+    texts.iter().try_for_each(|(_, text)| ymem_service::check_length(memory.service, "content or summary", text))?;
     [("title", args.title.as_deref()), ("status", status), ("role", Some(&role))]
         .into_iter()
         .try_for_each(|(name, text)| check_chars(name, text.unwrap_or_default(), 200))?;

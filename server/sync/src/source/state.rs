@@ -86,4 +86,10 @@ impl StateSnapshot {
             None => None,
         }
     }
+
+    /// Whether the source is offline because its folder is no longer on its mount.
+    pub fn is_mount_gone(&self) -> bool {
+        // Format 1 of `source.json` keeps the reason as this sentence.
+        self.reason.as_deref() == Some(MOUNT_GONE)
+    }
 }

@@ -1,0 +1,276 @@
+//! The write tools. Each starts from the file's current bytes, and is searchable when it returns.
+
+use ymem_auth::{Caller, Visibility};
+use ymem_model::{
+    Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Notice, Refusal, RenameArgs, Renamed,
+    ReplaceArgs, Replaced, Result, SaveArgs, Saved,
+};
+use ymem_store::Version;
+use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
+use ymem_text::Editable;
+
+use crate::read::not_found;
+use crate::{Service, links};
+
+pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved> {
+    let source = service.gate(caller).writable_source(&args.source)?;
+    check_length(service, "content", &args.content)
+        .map_err(|refusal| Refusal { error: refusal.error + ", with if_exists append", ..refusal })?;
+    refuse_blank(&args.content)?;
+    let filename = DocPath::parse("filename", &args.filename)?;
+    let category = Some(args.category.trim_end_matches('/')).filter(|category| !category.is_empty());
+    let category = category.map(|category| DocPath::parse("category", category)).transpose()?;
+    let given = with_extension(&source, &ymem_model::join(category.as_deref().unwrap_or(""), &filename), "md");
+
+    let (mut transaction, [path]) =
+        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
+    let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);
+    let version = transaction.edit("save", &path, |original| {
+        expect_version(original, args.expected_version.as_deref())?;
+        let mut file = editable(&path, original.map_or(&[], |original| &original.bytes))?;
+        match (args.if_exists.as_deref(), original) {
+            (Some("fail"), Some(original)) => {
+                let error =
+                    format!("{path:?} already exists; choose another filename, or pass if_exists append or overwrite");
+                return Err(Refusal::new(Code::Exists, error).with("version", original.version.to_string()));
+            }
+            (Some("append"), _) => file.append(&args.content),
+            _ => {
+                replaced_char_count = file.text().chars().count();
+                file.overwrite(&args.content);
+            }
+        }
+        (created, char_count) = (original.is_none(), file.text().chars().count());
+        Ok(file.to_bytes()?)
+    })?;
+    let index_refresh = transaction.finish();
+    Ok(Saved {
+        saved: true,
+        source: source.name(),
+        path,
+        version: version.to_string(),
+        char_count,
+        created,
+        replaced_char_count,
+        index_refresh,
+    })
+}
+
+pub fn replace(service: &Service, caller: &Caller, args: ReplaceArgs) -> Result<Replaced> {
+    let source = service.gate(caller).writable_source(&args.source)?;
+    check_length(service, "old_string", &args.old_string)?;
+    check_length(service, "new_string", &args.new_string)?;
+    if args.old_string.is_empty() {
+        return Err(Refusal::new(
+            Code::InvalidArgument,
+            "old_string is empty; give the exact text to replace, or call save with if_exists append",
+        ));
+    }
+    let given = existing_path(&source, "path", &args.path)?;
+    let (mut transaction, [path]) =
+        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
+    let (mut replaced_count, mut char_count) = (0, 0);
+    let version = transaction.edit("replace", &path, |original| {
+        let original = original.ok_or_else(|| not_found(service, caller, &source, &given))?;
+        expect_version(Some(original), args.expected_version.as_deref())?;
+        let mut file = editable(&path, &original.bytes)?;
+        let (text, old) = (file.text(), ymem_text::unix_lines(&args.old_string));
+        let growth = text.matches(&*old).count() * args.new_string.chars().count().saturating_sub(old.chars().count());
+        if growth > service.config().max_create_chars {
+            return Err(Refusal::new(Code::TooLarge, format!("this would add {growth} characters, which is over max_create_chars; use a longer old_string")));
+        }
+        replaced_count = file.replace(&old, &args.new_string);
+        if replaced_count == 0 {
+            let error = format!("{path:?} does not contain old_string; copy it exactly from nearest or from get-document, and call replace again");
+            return Err(Refusal::new(Code::NoMatch, error).with("nearest", nearest_text(&text, &old)).with("version", original.version.to_string()));
+        }
+        let text = file.text();
+        refuse_blank(&text)?;
+        char_count = text.chars().count();
+        Ok(file.to_bytes()?)
+    })?;
+    let index_refresh = transaction.finish();
+    Ok(Replaced {
+        replaced: true,
+        source: source.name(),
+        path,
+        version: version.to_string(),
+        replaced_count,
+        char_count,
+        index_refresh,
+    })
+}
+
+pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Renamed> {
+    let source = service.gate(caller).writable_source(&args.source)?;
+    let given = existing_path(&source, "old_path", &args.old_path)?;
+    let extension = given.rsplit_once('.').map_or("md", |(_, extension)| extension);
+    let wanted = with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
+    let (mut transaction, [old_path, path]) =
+        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given, &wanted])?;
+    refuse_link(&given, &old_path)?;
+    let visibility = Visibility::of(caller, &source);
+    let linking = source.read(|data, reader| {
+        reader.document(&old_path)?.map(|old| links::of(&visibility, data, reader, &old)).transpose()
+    });
+    if !transaction.rename(&old_path, &path)? {
+        return Err(not_found(service, caller, &source, &given));
+    }
+    let backlinks = linking
+        .ok()
+        .flatten()
+        .unwrap_or_default()
+        .1
+        .into_iter()
+        .map(|path| DocumentRef { source: source.name(), path });
+    Ok(Renamed {
+        renamed: true,
+        source: source.name(),
+        old_path,
+        path,
+        index_refresh: transaction.finish(),
+        backlinks: backlinks.collect(),
+    })
+}
+
+pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merged> {
+    let source = source_to_delete_from(service, caller, &args.source)?;
+    let given =
+        [existing_path(&source, "from_path", &args.from_path)?, existing_path(&source, "to_path", &args.to_path)?];
+    let (mut transaction, [from_path, path]) =
+        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given[0], &given[1]])?;
+    refuse_link(&given[0], &from_path)?;
+    let from = transaction.read(&from_path)?.ok_or_else(|| not_found(service, caller, &source, &given[0]))?;
+    let from_file = editable(&from_path, &from.bytes)?;
+    // Text that did not decode would be lost with the file.
+    from_file.to_bytes()?;
+    let addition = format!(
+        "\n---\n\n## {}\n\n{}",
+        from_path.strip_suffix(".md").unwrap_or(&from_path).replace(char::is_control, " "),
+        from_file.text()
+    );
+    let (mut old_char_count, mut char_count) = (0, 0);
+    let version = transaction.edit("merge", &path, |original| {
+        let original = original.ok_or_else(|| not_found(service, caller, &source, &given[1]))?;
+        // By their content too, since a share may know one file by two spellings.
+        if from_path == path
+            || (original.meta == from.meta && ymem_text::name_key(&from_path) == ymem_text::name_key(&path))
+        {
+            return Err(Refusal::new(Code::InvalidArgument, "from_path and to_path are the same note; give two notes"));
+        }
+        let mut file = editable(&path, &original.bytes)?;
+        old_char_count = file.text().chars().count();
+        file.append(&addition);
+        char_count = file.text().chars().count();
+        Ok(file.to_bytes()?)
+    })?;
+    let kept = transaction.remove("merge", &from_path, &from).err();
+    Ok(Merged {
+        merged: true,
+        source: source.name(),
+        version: version.to_string(),
+        old_char_count,
+        char_count,
+        source_removed: kept.is_none(),
+        index_refresh: transaction.finish(),
+        notices: kept
+            .map(|refusal| Notice::NotRemoved { path: from_path.clone(), error: refusal.error })
+            .into_iter()
+            .collect(),
+        from_path,
+        path,
+    })
+}
+
+pub fn delete(service: &Service, caller: &Caller, args: DeleteArgs) -> Result<Deleted> {
+    let source = source_to_delete_from(service, caller, &args.source)?;
+    let given = existing_path(&source, "path", &args.path)?;
+    let (mut transaction, [path]) =
+        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
+    refuse_link(&given, &path)?;
+    let original = transaction.read(&path)?.ok_or_else(|| not_found(service, caller, &source, &given))?;
+    transaction.remove("delete", &path, &original)?;
+    let char_count = ymem_text::decode(&original.bytes).map_or(0, |text| text.chars().count());
+    Ok(Deleted { deleted: true, source: source.name(), path, char_count, index_refresh: transaction.finish() })
+}
+
+fn source_to_delete_from(service: &Service, caller: &Caller, name: &str) -> Result<std::sync::Arc<Source>> {
+    if !service.config().allow_mcp_delete {
+        return Err(Refusal::new(
+            Code::DeleteDisabled,
+            "merge and delete are off; ask an admin to set allow_mcp_delete, or a person to remove the file",
+        ));
+    }
+    service.gate(caller).writable_source(name)
+}
+
+pub fn check_length(service: &Service, argument: &str, text: &str) -> Result<()> {
+    let limit = service.config().max_create_chars;
+    match text.chars().nth(limit) {
+        Some(_) => Err(Refusal::new(
+            Code::TooLarge,
+            format!("{argument} is over max_create_chars ({limit}); shorten it, or write it in parts"),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn editable(path: &str, bytes: &[u8]) -> Result<Editable> {
+    if !ymem_extract::is_editable(path, bytes) {
+        return Err(Refusal::new(
+            Code::NotEditable,
+            format!("{path:?} is not plain text, so it cannot be written; save a Markdown note beside it"),
+        ));
+    }
+    Ok(Editable::open(bytes)?)
+}
+
+fn refuse_blank(text: &str) -> Result<()> {
+    match text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').is_empty() {
+        true => Err(Refusal::new(Code::InvalidArgument, "the content would be blank; give some text")),
+        false => Ok(()),
+    }
+}
+
+/// Removing the target of a link is not what was asked, and removing the link would lose nothing worth a tool.
+fn refuse_link(given: &str, real: &str) -> Result<()> {
+    match given == real {
+        true => Ok(()),
+        false => Err(Refusal::new(Code::NotEditable, format!("{given:?} is a link to {real:?}; use that path"))),
+    }
+}
+
+fn expect_version(original: Option<&Original>, expected: Option<&str>) -> Result<()> {
+    let current = original.map(|original| original.version).as_ref().map(Version::to_string);
+    if expected.is_none_or(|expected| current.as_deref() == Some(expected.trim())) {
+        return Ok(());
+    }
+    let error = match current {
+        Some(_) => {
+            "the file has changed since that version; call get-document, and make the edit again on the new text"
+        }
+        None => "the file is gone since that version; call save without expected_version to create it again",
+    };
+    Err(Refusal::new(Code::Conflict, error).with("version", current))
+}
+
+/// The run of lines most like `wanted`.
+fn nearest_text(text: &str, wanted: &str) -> String {
+    const MAX_LINES: usize = 50_000;
+    let head = |line: &str| line[..ymem_text::byte_of_char(line, 400)].to_lowercase();
+    let bigrams = |line: &str| {
+        head(line)
+            .chars()
+            .collect::<Vec<_>>()
+            .array_windows()
+            .copied()
+            .collect::<std::collections::HashSet<[char; 2]>>()
+    };
+    let (index, longest) = wanted.lines().enumerate().max_by_key(|(_, line)| line.len()).unwrap_or_default();
+    let (lines, sought) = (text.lines().take(MAX_LINES).collect::<Vec<_>>(), bigrams(longest));
+    let best = (0..lines.len())
+        .max_by_key(|&at| (bigrams(lines[at]).intersection(&sought).count(), std::cmp::Reverse((lines[at].len(), at))));
+    let first = best.unwrap_or(0).saturating_sub(index);
+    let run = lines[first..lines.len().min(first + wanted.lines().count().max(1))].join("\n");
+    run[..ymem_text::byte_of_char(&run, 2000)].to_owned()
+}
