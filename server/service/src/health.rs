@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 use ymem_auth::{Caller, Rank, Visibility};
 use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time};
 use ymem_sync::{Source, Stage};
@@ -73,92 +73,56 @@ pub fn watched_folders(service: &Service, caller: &Caller) -> u64 {
     service.gate(caller).sources.iter().filter_map(count).sum()
 }
 
+/// The state of the server and of the caller's sources.
 pub fn health(service: &Service, caller: &Caller) -> Health {
     let mut health = full_health(service, caller);
-    // These name the server's paths, and could name sources that the caller may not read.
     if caller.rank < Rank::Operator {
-        (health.config_file, health.config_error, health.warnings) = (None, None, Vec::new());
-        health.model_errors.clear();
-        health.settings.retain(|key, _| {
-            !["data_dir", "tls", "audit", "semantic", "allowed_hosts", "allowed_origins"].contains(&key.as_str())
-        });
-        health.settings["auth"] = json!({ "mode": service.auth_mode() });
-        for source in &mut health.sources {
-            (source.dir, source.error) =
-                (None, source.error.take().map(|_| "a fault in the data folder; tell an admin".to_owned()));
-        }
+        hide_what_is_for_admins(&mut health);
     }
     health
 }
 
-fn full_health(service: &Service, caller: &Caller) -> Health {
-    let (config, readable) = (service.config(), service.gate(caller).sources);
-    // Read before the counts, so that the counts are final whenever these are false.
-    let PublicHealth { status, version, rebuilding, verifying, .. } = public_health_of(service, &readable);
-    let mut warnings = [&config.warnings[..], &service.start_warnings].concat();
-    warnings.extend(
-        service.awaiting_restart().into_iter().map(|key| format!("the change of {key} takes effect after a restart")),
-    );
-    let lost_history = service.context.history.check_in_place().err();
-    warnings.extend(lost_history.iter().map(|error| format!("writes are refused, as history.db is gone: {error}")));
-    let model_activity = service.models.activity(&config);
-    let model_errors = service.models.failures(&config);
-    warnings.extend(model_errors.clone());
-    let (mut textless, mut build_seconds, mut scoring, mut sources) = (0, 0.0, Map::new(), Vec::new());
-    for source in &readable {
-        let (settings, data) = (source.settings(), source.data().ok());
-        let chunk_count = data.as_ref().map_or(0, |data| Visibility::of(caller, source).counts(data).1);
-        let embedded = data.as_ref().filter(|_| settings.source.semantic).and_then(|data| {
-            let share =
-                service.models.embedded_share(source, data, &*Visibility::of(caller, source).snapshot(data).ok()?)?;
-            // What is stored and not indexed yet has no vectors either.
-            Some(if data.lag() > 0 { share.min(0.999) } else { share })
-        });
-        let (info, own_textless) = describe(service, caller, source);
-        let (files_to_extract, ocr_pending) =
-            (source.backlog(Stage::Extraction).count() as u64, source.backlog(Stage::Ocr).count());
-        let (is_refreshing, runtime) = (source.is_refreshing(), source.runtime.lock());
-        if runtime.lacks_ocr {
-            warnings.push(format!(
-                "source \"{}\" sets ocr; install tesseract-ocr, tesseract-ocr-chi-sim and poppler-utils",
-                info.name
-            ));
+/// These fields name the server's paths, and could name sources that the caller may not read.
+fn hide_what_is_for_admins(health: &mut Health) {
+    const HIDDEN_SETTINGS: [&str; 6] = ["data_dir", "tls", "audit", "semantic", "allowed_hosts", "allowed_origins"];
+    health.config_file = None;
+    health.config_error = None;
+    health.warnings.clear();
+    health.model_errors.clear();
+    health.settings.retain(|key, _| !HIDDEN_SETTINGS.contains(&key.as_str()));
+    health.settings["auth"] = json!({ "mode": health.settings["auth"]["mode"] });
+    for source in &mut health.sources {
+        source.dir = None;
+        if source.error.is_some() {
+            source.error = Some("a fault in the data folder; tell an admin".to_owned());
         }
-        let progress = is_refreshing.then(|| runtime.progress.unwrap_or_default());
-        let lag = data.as_ref().map_or(0, |data| data.lag());
-        let waiting_ms = runtime.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64);
-        textless += own_textless;
-        build_seconds = runtime.build_seconds.max(build_seconds);
-        scoring.insert(info.name.clone(), json!(settings.source.scoring));
-        warnings.extend(
-            data.iter()
-                .flat_map(|data| data.warnings.lock().clone())
-                .map(|text| format!("source \"{}\": {text}", info.name)),
-        );
-        sources.push(SourceHealth {
-            info,
-            dir: Some(settings.source.dir.display().to_string()),
-            chunk_count,
-            progress: progress.map(|progress| Progress {
-                files_to_index: progress.files_to_index.max(lag),
-                waiting_ms,
-                files_to_extract,
-                ..progress
-            }),
-            ocr_pending,
-            embedded,
-            error: runtime.fault.clone(),
-        });
     }
-    let mut settings = effective_settings(&config);
-    settings.shift_remove("sources");
-    settings["host"] = service.authenticator.exposure.host(&config).into();
-    settings["port"] = service.port().into();
-    settings["auth"]["mode"] = json!(service.auth_mode());
-    settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });
-    let (index, config_error) = (index_info(service, caller), service.config_error.lock().clone());
+}
+
+fn full_health(service: &Service, caller: &Caller) -> Health {
+    let config = service.config();
+    let readable = service.gate(caller).sources;
+    // These are read before the counts, so that the counts are final whenever `rebuilding` and `verifying` are false.
+    let PublicHealth { status, version, rebuilding, verifying, .. } = public_health_of(service, &readable);
+    let model_errors = service.models.failures(&config);
+    let mut warnings = server_warnings(service);
+    warnings.extend(model_errors.clone());
+
+    let mut sources = Vec::new();
+    let mut textless = 0;
+    let mut build_seconds: f64 = 0.0;
+    for source in &readable {
+        let (health, own_textless) = source_health(service, caller, source);
+        sources.push(health);
+        textless += own_textless;
+        build_seconds = build_seconds.max(source.runtime.lock().build_seconds);
+        warnings.extend(source_warnings(source));
+    }
+
+    let index = index_info(service, caller);
     let is_unwell =
         |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
+    let config_error = service.config_error.lock().clone();
     Health {
         status,
         degraded: has_own_fault(service) || sources.iter().any(is_unwell),
@@ -174,9 +138,85 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
         config_file: service.file.as_ref().map(|file| file.display().to_string()),
         config_error,
         warnings,
-        model_activity,
+        model_activity: service.models.activity(&config),
         model_errors,
         sources,
-        settings,
+        settings: settings_in_force(service, &readable),
     }
+}
+
+/// Also says how many of the source's documents have no text.
+fn source_health(service: &Service, caller: &Caller, source: &Source) -> (SourceHealth, u64) {
+    let settings = source.settings();
+    let visibility = Visibility::of(caller, source);
+    let data = source.data().ok();
+    let (_, chunk_count) = data.as_ref().map(|data| visibility.counts(data)).unwrap_or_default();
+    let embedded = data.as_ref().filter(|_| settings.source.semantic).and_then(|data| {
+        let snapshot = visibility.snapshot(data).ok()?;
+        let share = service.models.embedded_share(source, data, &snapshot)?;
+        // What is stored and not indexed yet has no vectors either.
+        Some(if data.lag() > 0 { share.min(0.999) } else { share })
+    });
+    let (info, textless) = describe(caller, source);
+    let files_to_extract = source.backlog(Stage::Extraction).count() as u64;
+    let ocr_pending = source.backlog(Stage::Ocr).count();
+    let is_refreshing = source.is_refreshing();
+    let runtime = source.runtime.lock();
+    let scanned = runtime.progress.unwrap_or_default();
+    let progress = Progress {
+        files_to_index: scanned.files_to_index.max(data.map_or(0, |data| data.lag())),
+        waiting_ms: runtime.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64),
+        files_to_extract,
+        ..scanned
+    };
+    let health = SourceHealth {
+        info,
+        dir: Some(settings.source.dir.display().to_string()),
+        chunk_count,
+        progress: is_refreshing.then_some(progress),
+        ocr_pending,
+        embedded,
+        error: runtime.fault.clone(),
+    };
+    (health, textless)
+}
+
+fn server_warnings(service: &Service) -> Vec<String> {
+    let mut warnings = service.config().warnings.clone();
+    warnings.extend_from_slice(&service.start_warnings);
+    for key in service.awaiting_restart() {
+        warnings.push(format!("the change of {key} takes effect after a restart"));
+    }
+    if let Err(error) = service.context.history.check_in_place() {
+        warnings.push(format!("writes are refused, as history.db is gone: {error}"));
+    }
+    warnings
+}
+
+fn source_warnings(source: &Source) -> Vec<String> {
+    let name = source.name();
+    let mut warnings = Vec::new();
+    if source.runtime.lock().lacks_ocr {
+        warnings.push(format!(
+            "source \"{name}\" sets ocr; install tesseract-ocr, tesseract-ocr-chi-sim and poppler-utils"
+        ));
+    }
+    if let Ok(data) = source.data() {
+        warnings.extend(data.warnings.lock().iter().map(|text| format!("source \"{name}\": {text}")));
+    }
+    warnings
+}
+
+/// The config's settings, with what the command line has changed. Of the sources it has only their scoring.
+fn settings_in_force(service: &Service, sources: &[Arc<Source>]) -> Map<String, Value> {
+    let config = service.config();
+    let scoring_of = |source: &Arc<Source>| (source.name(), json!(source.settings().source.scoring));
+    let scoring: Map<String, Value> = sources.iter().map(scoring_of).collect();
+    let mut settings = effective_settings(&config);
+    settings.shift_remove("sources");
+    settings["host"] = service.authenticator.exposure.host(&config).into();
+    settings["port"] = service.port().into();
+    settings["auth"]["mode"] = json!(service.auth_mode());
+    settings["scoring"] = json!({ "default": config.scoring, "sources": scoring });
+    settings
 }

@@ -6,6 +6,7 @@
 mod audit;
 mod history;
 mod memory_writes;
+mod nearest;
 mod tokens;
 
 mod checks;

@@ -25,36 +25,21 @@ pub fn list_sources(service: &Service, caller: &Caller, args: ListArgs) -> Resul
         }
         _ => None,
     };
-    Ok(Sources { sources: sources.iter().map(|source| describe(service, caller, source).0).collect(), folder })
+    Ok(Sources { sources: sources.iter().map(|source| describe(caller, source).0).collect(), folder })
 }
 
-/// Also says how many of its documents have no text.
-pub(crate) fn describe(service: &Service, caller: &Caller, source: &Source) -> (SourceInfo, u64) {
+/// Also says how many of the source's documents have no text.
+pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
     let visibility = Visibility::of(caller, source);
-    let (settings, source_state) = (source.settings(), visibility.state_snapshot(source));
-    let stored = source.read(|data, reader| {
-        Ok((
-            visibility.counts(data).0,
-            data.with_persisted(|persisted| persisted.checked_at),
-            match visibility {
-                Visibility::All => reader.textless(SKIPS_LISTED)?,
-                Visibility::Owners(_) => visibility
-                    .first(MAX_SKIPS_COUNTED, |limit| Ok(reader.textless(limit)?.0))
-                    .map(|shown| (shown.len(), shown))
-                    .map(|(count, shown)| (shown, count))?,
-            },
-        ))
-    });
-    let (doc_count, checked_before, (textless, textless_count)) = stored.unwrap_or_default();
-    let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
-    crashed.retain(|path| visibility.shows(path));
-    let unindexed = crashed.iter().map(|path| Skipped { path: path.clone(), reason: CRASHED.to_owned() });
+    let settings = source.settings();
+    let source_state = visibility.state_snapshot(source);
+    let data = source.data().ok();
+    let (doc_count, _) = data.as_ref().map(|data| visibility.counts(data)).unwrap_or_default();
+    let checked_before = data.and_then(|data| data.with_persisted(|persisted| persisted.checked_at));
+    let skips = skips(&visibility, source);
     let runtime = source.runtime.lock();
-    let shown = || runtime.skipped.iter().filter(|(path, _)| visibility.shows(path));
-    let unreadable = shown().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
-    let by_name_only = textless
-        .into_iter()
-        .map(|document| Skipped { path: document.path, reason: document.problem.unwrap_or_default() });
+    // Ignored names are not counted by owner, so only a caller who sees everything is told of them.
+    let ignored = runtime.ignored.iter().filter(|_| matches!(visibility, Visibility::All));
     let info = SourceInfo {
         name: settings.source.name.to_string(),
         description: settings.source.description.clone(),
@@ -66,18 +51,46 @@ pub(crate) fn describe(service: &Service, caller: &Caller, source: &Source) -> (
         unavailable_reason: source_state.reason,
         doc_count,
         indexing: source_state.incomplete,
-        skipped: unindexed.chain(unreadable).chain(by_name_only).take(SKIPS_LISTED).collect(),
-        skipped_count: crashed.len() + shown().count() + textless_count,
-        // These are not counted by owner.
-        ignored: runtime
-            .ignored
-            .iter()
-            .filter(|_| matches!(visibility, Visibility::All))
-            .map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count })
-            .collect(),
+        skipped: skips.first,
+        skipped_count: skips.count,
+        ignored: ignored.map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count }).collect(),
         checked_at: runtime.checked_at.or(checked_before).map(time::show),
     };
-    (info, textless_count as u64)
+    (info, skips.textless as u64)
+}
+
+/// What a source should have indexed and could not, as far as one caller may know of it.
+struct Skips {
+    first: Vec<Skipped>,
+    count: usize,
+    /// How many of them are found by name, and have no text.
+    textless: usize,
+}
+
+fn skips(visibility: &Visibility, source: &Source) -> Skips {
+    let textless = source.read(|_, reader| match visibility {
+        Visibility::All => Ok(reader.textless(SKIPS_LISTED)?),
+        Visibility::Owners(_) => {
+            let shown = visibility.first(MAX_SKIPS_COUNTED, |limit| Ok(reader.textless(limit)?.0))?;
+            let count = shown.len();
+            Ok((shown, count))
+        }
+    });
+    let (textless, textless_count) = textless.unwrap_or_default();
+    let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
+    crashed.retain(|path| visibility.shows(path));
+    let runtime = source.runtime.lock();
+    let unreadable: Vec<_> = runtime.skipped.iter().filter(|(path, _)| visibility.shows(path)).collect();
+    let count = crashed.len() + unreadable.len() + textless_count;
+
+    let crashed = crashed.into_iter().map(|path| Skipped { path, reason: CRASHED.to_owned() });
+    let unreadable =
+        unreadable.into_iter().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
+    let textless = textless
+        .into_iter()
+        .map(|document| Skipped { path: document.path, reason: document.problem.unwrap_or_default() });
+    let first = crashed.chain(unreadable).chain(textless).take(SKIPS_LISTED).collect();
+    Skips { first, count, textless: textless_count }
 }
 
 pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Recent> {

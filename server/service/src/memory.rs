@@ -83,7 +83,7 @@ pub fn memory_view<'a>(service: &'a Service, caller: &'a Caller, source: Option<
     }
     let visibility = Visibility::of(caller, &source);
     Ok(MemoryView {
-        service: service,
+        service,
         caller,
         source_state: visibility.state_snapshot(&source),
         source,

@@ -109,7 +109,7 @@ impl MemoryView<'_> {
     pub fn each_past(&self, mut each: impl FnMut(&str, Option<&str>)) -> Result<Vec<[String; 2]>> {
         let mut renames = Vec::new();
         self.caller.require(Rank::Admin)?;
-        let (id, history) = (self.source.data()?.id.clone(), self.service.context.history);
+        let (id, history) = (self.source.data()?.id.clone(), &self.service.context.history);
         for write in history
             .list(&id, None, i64::MAX as usize)
             .map_err(unerased)?
@@ -138,7 +138,7 @@ impl MemoryView<'_> {
         self.caller.require(Rank::Admin)?;
         let (data, before) = (self.source.data()?, now_seconds() + 1);
         self.service.context.history.erase(&data.id, paths).map_err(unerased)?;
-        self.service.audit_log.erase_paths(self.service.config().audit, paths).map_err(unerased)?;
+        self.service.audit_log.erase_paths(&self.service.config().audit, paths).map_err(unerased)?;
         self.source.report(catch_up(&self.source, &data))?;
         data.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
         // The refresh may have to replace a damaged store, and then waits until nobody holds it.

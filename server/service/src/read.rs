@@ -3,7 +3,7 @@
 use ymem_auth::{Caller, Visibility};
 use ymem_index::note_name;
 use ymem_model::{Code, DocPath, Document, DocumentRef, Notice, Notices, ReadArgs, Refusal, Result, time};
-use ymem_store::{Position, Reader, Seek};
+use ymem_store::{Reader, Seek};
 use ymem_sync::{DataResult, Source, SourceData};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
@@ -21,24 +21,12 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
     let max_chars = service.config().max_doc_chars;
     let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
 
-    let (from, to) = match (&args.heading, args.line_start, args.line_end) {
-        _ if args.location.is_some() => place(&source, &stored, args.location.as_deref().unwrap_or_default())?,
-        (Some(heading), ..) => section(&source, &stored, heading)?,
-        (None, None, None) => (Seek::Char(args.offset.unwrap_or(0)), Seek::Char(usize::MAX)),
-        (None, first, last) => {
-            let first = first.unwrap_or(1).max(1);
-            (Seek::Line(first), Seek::Line(last.unwrap_or(usize::MAX).max(first).saturating_add(1)))
-        }
-    };
+    let (from, to) = part_asked_for(&source, &stored, &args)?;
     let (start, end, content) = source.read(|_, reader| {
         let start = reader.seek(stored.text, from)?;
-        let end = [to, Seek::Char(start.char + limit)].map(|target| reader.seek(stored.text, target));
-        let end: Position = end
-            .into_iter()
-            .collect::<ymem_store::Result<Vec<_>>>()?
-            .into_iter()
-            .min_by_key(|end| end.byte)
-            .unwrap_or(start);
+        let end_of_part = reader.seek(stored.text, to)?;
+        let end_of_page = reader.seek(stored.text, Seek::Char(start.char + limit))?;
+        let end = std::cmp::min_by_key(end_of_part, end_of_page, |end| end.byte);
         Ok((start, end, reader.text(stored.text, start.byte..end.byte)?))
     })?;
     // The text matters more than its links, which need the index.
@@ -76,6 +64,22 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
         notices,
         path: stored.path,
     })
+}
+
+/// Where the part of the document that `args` names begins and ends.
+fn part_asked_for(source: &Source, stored: &ymem_store::Document, args: &ReadArgs) -> Result<(Seek, Seek)> {
+    if let Some(location) = &args.location {
+        return place(source, stored, location);
+    }
+    if let Some(heading) = &args.heading {
+        return section(source, stored, heading);
+    }
+    if args.line_start.is_none() && args.line_end.is_none() {
+        return Ok((Seek::Char(args.offset.unwrap_or(0)), Seek::Char(usize::MAX)));
+    }
+    let first = args.line_start.unwrap_or(1).max(1);
+    let last = args.line_end.unwrap_or(usize::MAX).max(first);
+    Ok((Seek::Line(first), Seek::Line(last.saturating_add(1))))
 }
 
 /// Suggests paths from every source that the caller may read, since the source may be the mistake.

@@ -9,6 +9,7 @@ use ymem_store::Version;
 use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
 use ymem_text::Editable;
 
+use crate::nearest::nearest_text;
 use crate::read::not_found;
 use crate::{Service, links};
 
@@ -116,13 +117,8 @@ pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Re
     if !transaction.rename(&old_path, &path)? {
         return Err(not_found(service, caller, &source, &given));
     }
-    let backlinks = linking
-        .ok()
-        .flatten()
-        .unwrap_or_default()
-        .1
-        .into_iter()
-        .map(|path| DocumentRef { source: source.name(), path });
+    let (_, backlinks) = linking.ok().flatten().unwrap_or_default();
+    let backlinks = backlinks.into_iter().map(|path| DocumentRef { source: source.name(), path });
     Ok(Renamed {
         renamed: true,
         source: source.name(),
@@ -252,25 +248,4 @@ fn expect_version(original: Option<&Original>, expected: Option<&str>) -> Result
         None => "the file is gone since that version; call save without expected_version to create it again",
     };
     Err(Refusal::new(Code::Conflict, error).with("version", current))
-}
-
-/// The run of lines most like `wanted`.
-fn nearest_text(text: &str, wanted: &str) -> String {
-    const MAX_LINES: usize = 50_000;
-    let head = |line: &str| line[..ymem_text::byte_of_char(line, 400)].to_lowercase();
-    let bigrams = |line: &str| {
-        head(line)
-            .chars()
-            .collect::<Vec<_>>()
-            .array_windows()
-            .copied()
-            .collect::<std::collections::HashSet<[char; 2]>>()
-    };
-    let (index, longest) = wanted.lines().enumerate().max_by_key(|(_, line)| line.len()).unwrap_or_default();
-    let (lines, sought) = (text.lines().take(MAX_LINES).collect::<Vec<_>>(), bigrams(longest));
-    let best = (0..lines.len())
-        .max_by_key(|&at| (bigrams(lines[at]).intersection(&sought).count(), std::cmp::Reverse((lines[at].len(), at))));
-    let first = best.unwrap_or(0).saturating_sub(index);
-    let run = lines[first..lines.len().min(first + wanted.lines().count().max(1))].join("\n");
-    run[..ymem_text::byte_of_char(&run, 2000)].to_owned()
 }
