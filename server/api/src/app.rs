@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use ymem_auth::{Action, Caller};
-use ymem_memory::Recalled;
+use ymem_memory::{MemoryView, Recalled};
 use ymem_model::{Code, Document, Found, Recent, Refusal, Result, Role, Sources};
-use ymem_service::{MemoryView, Service};
+use ymem_service::Service;
 
 use crate::arguments::Arguments;
 use crate::body::BodyBudget;
@@ -184,7 +184,7 @@ fn dispatch(service: &Service, tool: &Tool, caller: &Caller, given: Map<String, 
         "delete" => fields(ymem_service::delete(service, caller, arguments.parse()?)?),
         "whoami" => fields(ymem_memory::whoami(service, caller)?),
         other => {
-            let memory = ymem_service::memory_view(service, caller, arguments.text("source"))?;
+            let memory = ymem_memory::memory_view(service, caller, arguments.text("source"))?;
             dispatch_to_memory(&memory, other, &mut arguments).map_err(|refusal| memory.with_progress(refusal))?
         }
     };

@@ -118,7 +118,7 @@ impl Host {
         {
             tracing::warn!(%error, "cannot write owner.json");
         }
-        let service = Service::open(setup, data_dir, role, exposure, ymem_service::layout::RECORD_INDEXING)
+        let service = Service::open(setup, data_dir, role, exposure, ymem_memory::RECORD_INDEXING)
             .map_err(|error| anyhow!(error))?;
         let app = App::new(service, role, port.as_ref().is_some_and(|port| port.tls.is_some()));
         let (address, serving) = (socket.address.clone(), tokio::spawn(accept(app.clone(), socket, port)));

@@ -11,9 +11,9 @@ use axum::{Extension, Router};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ymem_auth::{Action, Caller, Rank};
-use ymem_memory::{Purged, Registered};
+use ymem_memory::{MemoryView, Purged, Registered};
 use ymem_model::{Code, Refusal, Result, Role};
-use ymem_service::{MemoryView, Service};
+use ymem_service::Service;
 
 use crate::app::App;
 use crate::body::MAX_BODY_BYTES;
@@ -51,7 +51,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route(
             "/local/memory/export",
             use_case(|service, caller, query| {
-                ymem_memory::export(&ymem_service::admin_memory_view(service, caller, query.get("source"))?)
+                ymem_memory::export(&ymem_memory::admin_memory_view(service, caller, query.get("source"))?)
             }),
         )
         .route("/local/memory/purge", use_case(purge))
@@ -109,7 +109,7 @@ async fn import(
     let apply = move |memory: &MemoryView<'_>| ymem_memory::import::apply(memory, parse(&body)?);
     respond(
         app.run(move |service| {
-            ymem_service::change_memory_as_admin(
+            ymem_memory::change_memory_as_admin(
                 service,
                 &caller,
                 Query::new(query).get("source"),
@@ -122,7 +122,7 @@ async fn import(
 }
 
 fn purge(service: &Service, caller: &Caller, query: &Query) -> Result<Purged> {
-    ymem_service::change_memory_as_admin(service, caller, query.get("source"), Action::change("purge"), |memory| {
+    ymem_memory::change_memory_as_admin(service, caller, query.get("source"), Action::change("purge"), |memory| {
         ymem_memory::purge(memory, query.get("id"))
     })
 }
@@ -131,7 +131,7 @@ fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered
     let (reader, owner, revoke) = (query.text("reader"), query.text("owner"), query.get("revoke").is_some());
     let detail = format!("{reader} {} {owner}", if revoke { "no longer reads" } else { "reads" });
     let action = Action { detail: Some(&detail), ..Action::change("grant") };
-    ymem_service::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
+    ymem_memory::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
         ymem_memory::grant(memory, reader, owner, revoke)
     })
 }
@@ -139,7 +139,7 @@ fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered
 fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
     let (agent, force) = (query.text("agent"), query.get("force").is_some());
     let action = Action { detail: Some(agent), ..Action::change("iam") };
-    ymem_service::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
+    ymem_memory::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
         ymem_memory::register(memory, agent, force)
     })
 }

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 use ymem_auth::{Caller, Rank, grants_in};
 use ymem_config::AgentId;
 use ymem_model::{Code, ListArgs, Refusal, Result, agent_file, time};
-use ymem_service::{MemoryView, Service};
+use ymem_service::Service;
 
 use crate::invalid;
 use crate::note::Note;
+use crate::view::MemoryView;
 
 #[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Identity {
@@ -37,9 +38,9 @@ pub struct Registered {
 }
 
 pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
-    let (memory_sources, mut grants) = (ymem_service::memory_sources(service, caller), Vec::new());
+    let (memory_sources, mut grants) = (crate::view::memory_sources(service, caller), Vec::new());
     for (source, agent) in memory_sources.iter().flat_map(|source| Some(source).zip(caller.agent.as_ref())) {
-        let owners = ymem_service::memory_view(service, caller, Some(source))?
+        let owners = crate::view::memory_view(service, caller, Some(source))?
             .get(&agent_file(agent.as_str()))?
             .map(|file| grants_in(&file.text))
             .unwrap_or_default();

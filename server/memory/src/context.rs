@@ -62,7 +62,7 @@ impl From<&Record> for Item {
         let marks = [
             Some(word(&record.id).into_owned()),
             Some(word(&record.kind).into_owned()),
-            (record.scope != ymem_service::layout::GLOBAL).then(|| word(&record.scope).into_owned()),
+            (record.scope != crate::facets::GLOBAL).then(|| word(&record.scope).into_owned()),
             record.private.then(|| "private".to_owned()),
             by,
             (record.confidence < 0.7).then(|| "uncertain".to_owned()),

@@ -4,7 +4,8 @@ use std::io::{Cursor, Write};
 
 use serde::{Deserialize, Serialize};
 use ymem_model::Result;
-use ymem_service::MemoryView;
+
+use crate::view::MemoryView;
 
 pub(crate) const FORMAT: &str = "ymem-memory";
 pub(crate) const VERSION: u32 = 1;

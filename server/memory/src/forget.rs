@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use ymem_model::{ARCHIVE, Code, Notice, Notices, RECORDS, Refusal, Result, Zone};
-use ymem_service::MemoryView;
-use ymem_service::layout::label;
 
+use crate::erase::{each_past, erase};
+use crate::facets::label;
 use crate::record::{Record, parse_scope, parse_type};
+use crate::view::MemoryView;
 use crate::{clipped, invalid};
 
 const LISTED: usize = 100;
@@ -115,7 +116,7 @@ pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
         present.as_ref().map(|record| memory.remove("purge", &record.path, |_, _| Ok(()))).transpose()?.is_some();
     memory.publish();
     let mut ids: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    let renames = memory.each_past(|path, text| {
+    let renames = each_past(memory, |path, text| {
         let record = text
             .filter(|_| matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)))
             .and_then(|text| Record::parse(path, text, 0).ok());
@@ -158,6 +159,6 @@ pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
     if let (Some(id), []) = (id, &paths[..]) {
         return Err(Refusal::new(Code::NotFound, format!("nothing is known of {id:?}; give a record's id or path")));
     }
-    memory.erase(&paths)?;
+    erase(memory, &paths)?;
     Ok(Purged { removed, paths })
 }

@@ -15,9 +15,9 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ymem_model::{Notice, Result};
-use ymem_service::MemoryView;
 
 use crate::note::{Note, escape, unescape, yaml};
+use crate::view::MemoryView;
 
 const ESCAPED: &str = "escaped";
 /// A file of this length takes no more entries.

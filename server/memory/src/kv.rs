@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_model::{Code, KV, Notice, Notices, Refusal, Result, time};
-use ymem_service::MemoryView;
 
 use crate::note::Note;
+use crate::view::MemoryView;
 use crate::{check_chars, clipped, invalid, names, secrets};
 
 const MAX_KEY_CHARS: usize = 4000;

@@ -6,7 +6,9 @@
 mod agents;
 mod context;
 mod entities;
+mod erase;
 mod export;
+mod facets;
 mod forget;
 pub mod import;
 mod journal;
@@ -24,11 +26,13 @@ mod sections;
 mod similarity;
 mod task;
 mod timeline;
+mod view;
 
 use ymem_model::{Code, Refusal};
 
 pub use agents::{Identity, Registered, grant, register, whoami};
 pub use export::{Export, export};
+pub use facets::RECORD_INDEXING;
 pub use forget::{Purged, forget, purge};
 pub use kv::{KvResult, kv};
 pub use organize::{Organized, organize, run_schedule};
@@ -39,6 +43,7 @@ pub use requests::{Request, requests_in, without_injected};
 pub use revise::revise;
 pub use task::{Tasks, task};
 pub use timeline::{Timeline, timeline};
+pub use view::{MemoryView, admin_memory_view, change_memory_as_admin, memory_view};
 
 /// The characters of a context, unless the caller gives `max_chars`.
 pub const DEFAULT_BUDGET: usize = 4000;

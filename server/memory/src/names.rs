@@ -1,7 +1,8 @@
 //! The paths of memory files. A name comes from what the file is about, so a repeat meets it on disk.
 
 use ymem_model::{Code, PRIVATE, Refusal, Result, digest};
-use ymem_service::MemoryView;
+
+use crate::view::MemoryView;
 
 const SLUG_CHARS: usize = 32;
 

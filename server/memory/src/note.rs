@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 use ymem_model::{Code, Refusal, Result};
-use ymem_service::layout::{flag_field, text_field};
+
+use crate::facets::{flag_field, text_field};
 
 /// The format of memory files, as their key `ymem` gives it.
 const FORMAT: u32 = 1;

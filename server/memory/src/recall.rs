@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::AgentId;
 use ymem_model::{Code, Explanation, Notice, Notices, Refusal, Result, rounded, time};
-use ymem_service::MemoryView;
-use ymem_service::layout::{GLOBAL, label};
 use ymem_store::Use;
 
 use crate::context::{Item, compose};
+use crate::facets::{GLOBAL, label};
 use crate::record::{DOCUMENTS, Record, breadth, parse_scope, parse_type};
+use crate::view::MemoryView;
 use crate::{entities, invalid, names, task};
 
 const MAX_LIMIT: usize = 100;

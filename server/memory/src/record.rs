@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_model::{ARCHIVE, Code, Notice, RECORDS, Refusal, Result, Zone, digest, time};
-use ymem_service::layout::{Facets, GLOBAL, flag_field, label, scope_key, share_field, topic_key, type_name};
-use ymem_service::{MemoryFile, MemoryView};
 use ymem_text::{Outline, Syntax};
 
+use crate::facets::{Facets, GLOBAL, flag_field, label, scope_key, share_field, topic_key, type_name};
 use crate::note::Note;
+use crate::view::{MemoryFile, MemoryView};
 use crate::{check_chars, invalid, names, secrets};
 
 /// Private unless the caller says otherwise.

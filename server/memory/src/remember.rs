@@ -3,13 +3,13 @@
 use serde::Serialize;
 use serde_json::Value;
 use ymem_model::{Code, Notice, Notices, RECORDS, Refusal, Result, Zone, time};
-use ymem_service::MemoryView;
-use ymem_service::layout::{label, topic_key};
 use ymem_text::field;
 
+use crate::facets::{label, topic_key};
 use crate::note::Note;
 use crate::record::{DOCUMENTS, Fields, Record, is_personal, outranked, set_statement};
 use crate::similarity::Words;
+use crate::view::MemoryView;
 use crate::{clipped, invalid, names, sections};
 
 const SIMILAR_FROM: f64 = 0.4;

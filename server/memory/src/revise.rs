@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use ymem_model::{ARCHIVE, Code, Notice, Notices, RECORDS, Refusal, Result, time};
-use ymem_service::MemoryView;
 use ymem_store::Use;
 
 use crate::note::Note;
 use crate::record::{Fields, Record, breadth, is_personal, outranked, set_statement};
+use crate::view::MemoryView;
 use crate::{invalid, names, sections};
 
 /// How many recalls a credit is worth.

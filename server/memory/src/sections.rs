@@ -1,7 +1,8 @@
 //! The profile, the context and the experience are updated a `##` section at a time.
 
-use ymem_service::layout::topic_key;
 use ymem_text::{Outline, Syntax};
+
+use crate::facets::topic_key;
 
 /// Each section's heading as a key, and its text with that heading. What comes before the first has an empty key.
 pub(crate) fn split(text: &str) -> Vec<(String, &str)> {

@@ -5,9 +5,9 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Notices, Result, TIMELINE, time};
-use ymem_service::MemoryView;
 
 use crate::journal::{self, Entry};
+use crate::view::MemoryView;
 use crate::{check_chars, invalid, names, secrets};
 
 const MAX_LIMIT: usize = 1000;

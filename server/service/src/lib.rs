@@ -5,16 +5,13 @@
 
 mod audit;
 mod history;
-mod memory_writes;
 mod nearest;
 mod tokens;
 
 mod checks;
 mod health;
-pub mod layout;
 mod links;
 mod listing;
-mod memory;
 mod read;
 mod refresh;
 mod search;
@@ -28,10 +25,9 @@ pub use checks::{Finding, Level, check_data_dir, check_folder};
 pub use health::{health, health_for_metrics, public_health, watched_folders};
 pub use history::{history, restore};
 pub use listing::{list_sources, recent};
-pub use memory::{MemoryFile, MemoryView, admin_memory_view, change_memory_as_admin, memory_sources, memory_view};
 pub use read::get_document;
 pub use refresh::{confirm, reindex};
-pub use search::search;
+pub use search::{search, search_labelled};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use tokens::{as_agent, issue_token, list_tokens, revoke_token};

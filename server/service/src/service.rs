@@ -24,9 +24,9 @@ const TICKS_BETWEEN_PRUNES: u64 = 9000;
 pub struct Service {
     pub authenticator: Authenticator,
     pub audit_log: AuditLog,
-    pub(crate) usage: Usage,
+    pub usage: Usage,
     pub models: Arc<Models>,
-    pub(crate) context: Arc<Context>,
+    pub context: Arc<Context>,
     pub(crate) file: Option<PathBuf>,
     /// What only a restart can change.
     started_with: Config,

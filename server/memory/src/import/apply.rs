@@ -3,14 +3,14 @@
 use ymem_auth::grants_in;
 use ymem_config::AgentId;
 use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, TASKS, TIMELINE, Zone, agent_file, digest, time};
-use ymem_service::MemoryView;
-use ymem_service::layout::label;
 use ymem_store::Use;
 
 use super::{Foreign, Item, Report, Skip, What};
+use crate::facets::label;
 use crate::journal::{self, Entry};
 use crate::note::Note;
 use crate::record::{DOCUMENTS, Fields, Record};
+use crate::view::MemoryView;
 use crate::{agents, invalid, kv, names, remember, secrets, sections};
 
 /// A fault of one item is reported. A fault of the source ends the import, which can then be run again.

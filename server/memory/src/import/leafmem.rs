@@ -6,10 +6,10 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
-use ymem_service::layout::share_field;
 
 use super::bundle::Bundle;
 use super::{Batch, Foreign, NEEDS_OWNER, Options, Outcome, What, text, time};
+use crate::facets::share_field;
 use crate::journal::Entry;
 use crate::record::{DOCUMENTS, Fields, is_personal};
 use crate::task;

@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
 use ymem_model::{RECORDS, Zone};
-use ymem_service::layout::text_field;
 
 pub use self::apply::apply;
 use self::bundle::Bundle;
 pub use self::bundle::MAX_BYTES;
 use crate::export::{self, Export};
+use crate::facets::text_field;
 use crate::journal::Entry;
 use crate::record::Fields;
 

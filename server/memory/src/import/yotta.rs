@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
-use ymem_service::layout::{flag_field, share_field};
 
 use super::bundle::Bundle;
 use super::{Batch, Foreign, Item, NEEDS_OWNER, Options, What, text, time};
+use crate::facets::{flag_field, share_field};
 use crate::record::{DOCUMENTS, Fields, is_personal};
 
 const NAME: &str = "yotta-memory";

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Result};
-use ymem_service::MemoryView;
-use ymem_service::layout::topic_key;
 
 use super::upkeep::idle_days;
+use crate::facets::topic_key;
 use crate::forget::Brief;
 use crate::record::Record;
 use crate::similarity::{self, Words};
+use crate::view::MemoryView;
 
 const NEARLY_THE_SAME: f64 = 0.5;
 /// What a recall with the default budget can carry of what should always be in it.

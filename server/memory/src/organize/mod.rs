@@ -9,13 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::Upkeep;
 use ymem_model::{ARCHIVE, KV, Notice, Notices, Result, TASKS, TIMELINE, Zone};
-use ymem_service::MemoryView;
 
 pub use self::upkeep::run_schedule;
 use crate::entities::{self, Graph};
 use crate::forget::Brief;
 use crate::record::Record;
 use crate::similarity::{self, Words};
+use crate::view::MemoryView;
 
 const LISTED: usize = 100;
 /// Lessons on one matter share fewer words than duplicates do.

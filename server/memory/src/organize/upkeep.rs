@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_auth::{Action, Caller, Rank};
 use ymem_model::{Code, Refusal, Result, time};
-use ymem_service::{MemoryView, Service};
+use ymem_service::Service;
 use ymem_store::Use;
 
 use crate::forget::Brief;
 use crate::note::Note;
 use crate::record::Record;
+use crate::view::MemoryView;
 use crate::{names, revise};
 
 /// What is left of a record's importance after one decay, and how seldom that can happen.
@@ -125,7 +126,7 @@ pub fn run_schedule(service: &Service) {
     let Some(schedule) = service.config().upkeep else { return };
     let admin = Caller { rank: Rank::Admin, ..Caller::default() };
     let tidy = |source: &str| {
-        let memory = ymem_service::admin_memory_view(service, &admin, Some(source))?;
+        let memory = crate::view::admin_memory_view(service, &admin, Some(source))?;
         if !memory.is_ready() || !memory.is_due("upkeep", i64::from(schedule.every_hours) * 3600)? {
             return Ok(());
         }
@@ -157,7 +158,7 @@ pub fn run_schedule(service: &Service) {
         }
         Ok::<_, Refusal>(())
     };
-    for source in ymem_service::memory_sources(service, &admin) {
+    for source in crate::view::memory_sources(service, &admin) {
         if let Err(refusal) = tidy(&source) {
             tracing::warn!(source, error = ?refusal.error, "upkeep stopped");
         }

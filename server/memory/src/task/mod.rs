@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Code, Notice, Notices, Refusal, Result, TASKS};
-use ymem_service::MemoryView;
 use ymem_text::quoting::word;
 
 pub(crate) use self::state::SUMMARY;
@@ -15,6 +14,7 @@ use self::state::{Overview, Task};
 use self::window::Window;
 use crate::context::Item;
 use crate::journal::{self, Entry};
+use crate::view::MemoryView;
 use crate::{check_chars, clipped, invalid, names, secrets};
 
 const LISTED: usize = 200;

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Result, Zone};
-use ymem_service::MemoryView;
 
 use crate::journal::{self, Entry};
 use crate::note::Note;
+use crate::view::MemoryView;
 
 pub(crate) const SUMMARY: &str = "summary";
 const ACTIVE: &str = "active";

@@ -1,4 +1,4 @@
-//! What the folders of a memory source mean, and the labels by which its files are found and hidden.
+//! What a record is filed under, as its header says, and the labels by which the index finds it.
 
 use serde_json::{Map, Value};
 use ymem_model::{ARCHIVE, RECORDS, Zone, digest};

@@ -10,13 +10,13 @@ use serde::de::DeserializeOwned;
 use ymem_auth::{Action, Caller, Rank, Visibility};
 use ymem_index::Filter;
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, Found, Notices, Refusal, Result, SearchArgs, State};
+use ymem_model::{Code, DocPath, Found, Notices, Refusal, Result, SearchArgs, State, Zone, new_name_problem};
+use ymem_service::{Service, search_labelled};
 use ymem_store::Use;
-use ymem_sync::{Source, StateSnapshot};
-use ymem_text::Syntax;
+use ymem_sync::{Original, Source, SourceData, StateSnapshot, WriteOrigin, WriteTransaction, make_searchable};
+use ymem_text::{Editable, Syntax};
 
-use crate::search::search_labelled;
-use crate::{Service, layout};
+use crate::facets::RECORD_INDEXING;
 
 /// More files with one label than this are not told apart.
 const MAX_LABELLED: usize = 1000;
@@ -28,12 +28,12 @@ pub struct MemoryView<'a> {
     pub service: &'a Service,
     pub caller: &'a Caller,
     pub(crate) source: Arc<Source>,
-    pub(crate) is_admin_view: bool,
+    is_admin_view: bool,
     /// The paths that may have been written, and are not searchable yet.
-    pub(crate) unpublished: RefCell<Vec<String>>,
+    unpublished: RefCell<Vec<String>>,
     /// Whether the store has everything that was written.
-    pub(crate) is_stored: Cell<bool>,
-    pub(crate) files_changed: Cell<u64>,
+    is_stored: Cell<bool>,
+    files_changed: Cell<u64>,
     visibility: Visibility,
     source_state: StateSnapshot,
 }
@@ -155,7 +155,7 @@ impl MemoryView<'_> {
     pub fn get(&self, path: &str) -> Result<Option<MemoryFile>> {
         self.source.read(|_, reader| {
             let Some(document) = self.visibility.document(reader, path)? else { return Ok(None) };
-            let syntax = layout::RECORD_INDEXING.syntax_of(path, document.extractor, true);
+            let syntax = RECORD_INDEXING.syntax_of(path, document.extractor, true);
             Ok(Some(MemoryFile {
                 text: reader.text(document.text, 0..document.bytes)?,
                 version: document.version.to_string(),
@@ -273,5 +273,104 @@ impl MemoryView<'_> {
             }
             Ok(is_due)
         })
+    }
+
+    fn write<const N: usize, T>(
+        &self,
+        paths: [&str; N],
+        work: impl FnOnce(&mut WriteTransaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.check_writable()?;
+        for path in paths {
+            if *DocPath::parse("path", path)? != *path || !self.may_change(path) {
+                return Err(Refusal::new(
+                    Code::Forbidden,
+                    "only its owner may change what is private; remember a record of your own",
+                ));
+            }
+        }
+        self.unpublished.borrow_mut().extend(paths.map(str::to_owned));
+        let (mut transaction, _) =
+            WriteTransaction::begin(&self.source, WriteOrigin::Memory(self.caller.agent.as_ref()), paths)?;
+        let outcome = work(&mut transaction);
+        self.is_stored.set(self.is_stored.get() && transaction.stored);
+        self.files_changed.set(self.files_changed.get() + transaction.landed);
+        outcome
+    }
+
+    /// Adds to a refusal how many files this view had already changed, if any.
+    pub fn with_progress(&self, refusal: Refusal) -> Refusal {
+        let count = self.files_changed.get();
+        if count == 0 {
+            return refusal;
+        }
+        let files = if count == 1 { "1 file".to_owned() } else { format!("{count} files") };
+        let error = format!("it stopped after changing {files}. At the next step, {}", refusal.error);
+        Refusal { error, ..refusal }.with(Refusal::FILES_CHANGED, count)
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        self.service.gate(self.caller).writable_source(&self.name()).map(drop)
+    }
+
+    /// Neither a grant nor being an admin lets anyone write in another's private folder.
+    pub fn may_change(&self, path: &str) -> bool {
+        self.is_admin_view
+            || Zone::of(path)
+                .owner
+                .is_none_or(|owner| self.caller.agent.as_ref().is_some_and(|agent| agent.as_str() == owner))
+    }
+
+    /// Puts at `path` what `change` makes of the text that is on the share now, and gives the version. The same text writes nothing.
+    pub fn edit(
+        &self,
+        action: &str,
+        path: &str,
+        mut change: impl FnMut(Option<(&str, &str)>) -> Result<String>,
+    ) -> Result<String> {
+        let new_bytes = |original: Option<&Original>| {
+            if let Some(problem) = path.split('/').find_map(new_name_problem).filter(|_| original.is_none()) {
+                return Err(Refusal::new(Code::InvalidName, format!("{path:?} cannot be written: a name {problem}")));
+            }
+            let mut file = Editable::open(original.map_or(&[], |original| &original.bytes))?;
+            let (old, version) = (file.text(), original.map(|original| original.version.to_string()));
+            let new = change(version.as_deref().map(|version| (old.as_str(), version)))?;
+            match original {
+                Some(original) if new == old => Ok(original.bytes.clone()),
+                _ => {
+                    file.edit(&new);
+                    Ok(file.to_bytes()?)
+                }
+            }
+        };
+        Ok(self.write([path], |transaction| transaction.edit(action, path, new_bytes))?.to_string())
+    }
+
+    /// Removes the file if `check` accepts its text and version. False if it is not there.
+    pub fn remove(&self, action: &str, path: &str, check: impl FnOnce(&str, &str) -> Result<()>) -> Result<bool> {
+        self.write([path], |transaction| {
+            let Some(original) = transaction.read(path)? else { return Ok(false) };
+            check(&Editable::open(&original.bytes)?.text(), &original.version.to_string())?;
+            transaction.remove(action, path, &original).map(|()| true)
+        })
+    }
+
+    /// Never overwrites. False if there is no file at `from`.
+    pub fn rename(&self, from: &str, to: &str) -> Result<bool> {
+        self.write([from, to], |transaction| transaction.rename(from, to))
+    }
+
+    /// Makes this view's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.
+    pub fn publish(&self) -> &'static str {
+        let paths = self.unpublished.take();
+        let index = |data: Arc<SourceData>| make_searchable(&self.source, &data, &paths);
+        let is_done = (paths.is_empty() || self.source.data().is_ok_and(index)) && self.is_stored.get();
+        if is_done { "done" } else { "pending" }
+    }
+}
+
+impl Drop for MemoryView<'_> {
+    fn drop(&mut self) {
+        self.publish();
     }
 }
