@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use serde_json::json;
-use ymem_api::{Client, Method};
 use ymem_cli::program::{print_json, tell};
+use ymem_client::{Client, Method};
 use ymem_model::{AuditEntry, Audited, Health, Issued, TokenArgs, TokenInfo};
 use ymem_text::quoting::one_line;
 

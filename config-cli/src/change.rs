@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use serde_json::Value;
-use ymem_api::Method;
 use ymem_cli::program::tell;
 use ymem_cli::refresh::{self, WaitPolicy};
+use ymem_client::Method;
 use ymem_config::{Config, Draft, SourceConfig};
 use ymem_service::{Finding, Setup, check_config};
 use ymem_store::DataDir;

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use ymem_api::{Client, Method};
 use ymem_auth::Exposure;
 use ymem_cli::program::{Outcome, print_json};
+use ymem_client::{Client, Method};
 use ymem_config::Config;
 use ymem_model::{Health, SourceHealth, State, TokenInfo, counted};
 use ymem_service::{Finding, Level, Setup};

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use serde_json::json;
-use ymem_api::Method;
 use ymem_cli::program::{print_json, tell};
+use ymem_client::Method;
 use ymem_model::{HistoryEntry, Restored};
 use ymem_text::quoting::one_line;
 

@@ -21,8 +21,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Parser;
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Launch};
 use ymem_cli::program;
+use ymem_client::Client;
 use ymem_config::ConfigError;
 use ymem_service::Setup;
 
@@ -93,7 +93,7 @@ fn server_program() -> anyhow::Result<PathBuf> {
 
 /// Runs `ask` against the data folder's owner, which is this process if there is no other.
 async fn with_service<T>(setup: Setup, ask: impl AsyncFnOnce(&Client) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let client = Client::local(setup, Launch::InProcess)?.into_admin();
+    let client = ymem_api::local_client(setup)?.into_admin();
     let outcome = ask(&client).await;
     client.close().await;
     outcome

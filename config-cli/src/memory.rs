@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use ymem_api::{Client, Method};
 use ymem_cli::program::{print_json, tell};
 use ymem_cli::refresh;
+use ymem_client::{Client, Method};
 use ymem_memory::import::{self, Batch, Options, Report};
 use ymem_memory::{Export, Purged, Registered};
 use ymem_model::counted;

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use ymem_api::{BACKGROUND_LOG, Method};
+use ymem_client::{BACKGROUND_LOG, Method};
 use ymem_model::{Owner, Role};
 use ymem_service::Setup;
 use ymem_store::DataDir;
@@ -25,7 +25,7 @@ pub fn log_file(data_dir: &Path) -> PathBuf {
 
 /// The `ymem serve` that owns the data folder now.
 pub async fn running(data_dir: &Path) -> Option<Owner> {
-    ymem_api::live_owner(data_dir).await.filter(|owner| owner.role == Role::Server)
+    ymem_client::live_owner(data_dir).await.filter(|owner| owner.role == Role::Server)
 }
 
 pub async fn start(file: &Path) -> anyhow::Result<()> {
@@ -53,7 +53,7 @@ fn spawn(file: &Path, data_dir: &Path) -> anyhow::Result<Child> {
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::piped());
-    ymem_api::detach(&mut command);
+    ymem_client::detach(&mut command);
     command.spawn().context("cannot start ymem")
 }
 
@@ -84,7 +84,7 @@ pub async fn await_start(data_dir: &Path, mut child: Option<Child>) -> anyhow::R
 /// A clean exit, after which no service manager starts it again. False if it was not running.
 pub async fn ask_to_stop(setup: Setup) -> anyhow::Result<bool> {
     let (data_dir, deadline) = (setup.config.data_dir.clone(), Instant::now() + TIMEOUT);
-    let Some(owner) = ymem_api::live_owner(&data_dir).await.filter(|owner| owner.role != Role::Command) else {
+    let Some(owner) = ymem_client::live_owner(&data_dir).await.filter(|owner| owner.role != Role::Command) else {
         return Ok(false);
     };
     with_service(setup, async |client| client.request::<()>(Method::Repeatable, "/local/stop", &[]).await).await?;

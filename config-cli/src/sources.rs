@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use serde_json::json;
-use ymem_api::Method;
 use ymem_cli::program::{print_json, tell};
+use ymem_client::Method;
 use ymem_config::Draft;
 use ymem_model::{Confirmed, counted};
 use ymem_service::Setup;

@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use serde_json::json;
-use ymem_api::Method;
 use ymem_cli::program::print_json;
 use ymem_cli::refresh::{self, WaitPolicy};
+use ymem_client::Method;
 use ymem_model::{Health, Reindexed, Role};
 use ymem_service::Setup;
 use ymem_text::quoting::one_line;
@@ -14,7 +14,7 @@ use crate::target::{Target, served_options};
 use crate::with_service;
 
 pub async fn show(target: &Target, json: bool) -> anyhow::Result<()> {
-    let ask = async |client: &ymem_api::Client| {
+    let ask = async |client: &ymem_client::Client| {
         Ok((client.owner().await?, client.request::<Health>(Method::Get, "/health", &[]).await?))
     };
     let setup = target.find(None)?;

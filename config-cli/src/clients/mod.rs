@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde_json::{Map, Value, json};
-use ymem_api::Method;
 use ymem_api::clients::{CONNECTION_KEYS, Connection, NAME, Target};
 use ymem_cli::program::{print_json, tell};
+use ymem_client::Method;
 use ymem_config::AgentId;
 use ymem_model::Health;
 use ymem_service::Setup;
@@ -112,7 +112,7 @@ impl Way {
             None if !options.stdio => own_url(file, token.as_deref()).await?,
             given => given,
         };
-        let url = url.map(|url| ymem_api::base_url(&url) + "/mcp");
+        let url = url.map(|url| ymem_client::base_url(&url) + "/mcp");
         if let Some(url) = &url {
             ensure!(ymem_config::host_of(url).is_some(), "{url:?} is not a URL; write it as https://host:7083");
             if token.is_some() && !ymem_config::is_secure(url) {
@@ -188,7 +188,7 @@ async fn own_url(file: &Path, token: Option<&str>) -> anyhow::Result<Option<Stri
     let Some(setup) = Setup::for_asking(file)? else { return Ok(None) };
     let Some(owner) = server::running(&setup.config.data_dir).await else { return Ok(None) };
     if let Some((url, token)) = owner.url.as_ref().zip(token) {
-        let client = ymem_api::Client::remote(url)?.with_identity(None, Some(token.to_owned()));
+        let client = ymem_client::Client::remote(url)?.with_identity(None, Some(token.to_owned()));
         let asked = client.request::<Value>(Method::Get, "/health", &[]).await;
         if let Some(refusal) = asked.err().and_then(|error| error.downcast::<ymem_model::Refusal>().ok()) {
             ensure!(refusal.code != ymem_model::Code::Unauthorized, "nothing was changed: {refusal}");

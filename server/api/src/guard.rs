@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use ymem_auth::{Action, Caller, Credentials, Rank};
+use ymem_client::ADMIN_HEADER;
 use ymem_model::{Code, Refusal, Result};
 
 use crate::app::App;
@@ -19,8 +20,6 @@ use crate::body::{MAX_BODY_BYTES, too_large};
 use crate::rest::{refuse, respond};
 use crate::{oauth, origin, routes};
 
-/// `ymem-config` sends this. It counts on the local socket only.
-pub(crate) const ADMIN_HEADER: &str = "x-ymem-admin";
 const NO_ROUTE: &str = "other";
 
 pub(crate) async fn network(

@@ -1,7 +1,6 @@
 //! The process that owns the data folder: its service, its listeners, and how it ends.
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,13 +17,14 @@ use tokio::task::JoinHandle;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use ymem_auth::Exposure;
+use ymem_client::{Client, InProcessServer, Launch, ask_to_yield, claim, socket};
 use ymem_config::Config;
 use ymem_model::{Owner, Role};
 use ymem_service::{Service, Setup};
 use ymem_store::DataDir;
 
 use crate::app::App;
-use crate::{client, guard, local, rest, socket, tls};
+use crate::{guard, local, rest, tls};
 
 /// How long requests in flight get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -36,11 +36,11 @@ const TAKE_OVER: Duration = Duration::from_secs(15);
 pub struct Host {
     app: Arc<App>,
     serving: JoinHandle<()>,
-    pub(crate) socket: std::path::PathBuf,
+    socket: std::path::PathBuf,
 }
 
 /// The open port, and how it is served.
-pub(crate) struct Port {
+struct Port {
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     url: String,
@@ -55,10 +55,14 @@ pub async fn resolve(config: &Config, host: Option<&str>, port: Option<u16>) -> 
     address.with_context(|| format!("host {host:?} is not an address of this machine; use 127.0.0.1"))
 }
 
-pub(crate) fn claim(data_dir: &Path) -> anyhow::Result<Option<DataDir>> {
-    DataDir::claim(data_dir).with_context(|| {
-        format!("cannot use the data folder {}; check its permissions, or set data_dir", data_dir.display())
-    })
+/// A client of the data folder's owner. If there is none, this process is the owner until the client is closed.
+pub fn local_client(setup: Setup) -> anyhow::Result<Client> {
+    let data_dir = setup.config.data_dir.clone();
+    let start = move |owned| {
+        let host = Host::start(setup.clone(), owned, Role::Command, None)?;
+        Ok(InProcessServer { socket: host.socket.clone(), shut_down: Box::pin(host.shut_down()) })
+    };
+    Client::local(data_dir, Launch::InProcess(Box::new(start)))
 }
 
 impl Host {
@@ -70,7 +74,7 @@ impl Host {
             if let Some(data_dir) = claim(&path)? {
                 break data_dir;
             }
-            let (role, owner) = (client::ask_to_yield(&path).await, DataDir::owner(&path));
+            let (role, owner) = (ask_to_yield(&path).await, DataDir::owner(&path));
             if role == Some(Role::Server) || Instant::now() > deadline {
                 let holder = owner.map_or_else(
                     || "another process".to_owned(),
@@ -106,7 +110,7 @@ impl Host {
         claim(&setup.config.data_dir)?.map(|data_dir| Self::start(setup, data_dir, Role::Background, None)).transpose()
     }
 
-    pub(crate) fn start(setup: Setup, data_dir: DataDir, role: Role, port: Option<Port>) -> anyhow::Result<Self> {
+    fn start(setup: Setup, data_dir: DataDir, role: Role, port: Option<Port>) -> anyhow::Result<Self> {
         let url = port.as_ref().map(|port| port.url.clone());
         let exposure = port.as_ref().map_or_else(|| Exposure::of(&setup.config), |port| port.exposure);
         let socket = socket::Listener::bind(data_dir.path()).context("cannot open the local socket")?;

@@ -5,7 +5,6 @@
 mod app;
 mod arguments;
 mod body;
-mod client;
 pub mod clients;
 mod console;
 mod guard;
@@ -19,13 +18,11 @@ mod origin;
 mod render;
 mod rest;
 mod routes;
-mod socket;
 mod stdio;
 mod tls;
 mod tools;
 
-pub use client::{Client, LOG_FILE as BACKGROUND_LOG, LOG_FILE, Launch, Method, base_url, detach, live_owner};
-pub use host::{Host, resolve};
+pub use host::{Host, local_client, resolve};
 pub use mcp::Answer;
-pub use stdio::serve_stdio;
+pub use stdio::{call_tool, serve_stdio};
 pub use tools::{Kind, Param, Tool, Toolset};

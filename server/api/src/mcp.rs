@@ -18,12 +18,13 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ymem_auth::Caller;
+use ymem_client::Client;
 use ymem_model::{Code, ListArgs, Refusal, VERSION};
 
 use crate::app::{App, Reply};
 use crate::body::MAX_BODY_BYTES;
 use crate::tools::{Effect, Toolset};
-use crate::{Client, render, stdio};
+use crate::{render, stdio};
 
 const SOURCES_IN_INSTRUCTIONS: usize = 50;
 const SEARCH_ADVICE: &str = "ymem searches this team's folders, in Chinese and English. Search before you answer from what you know, \
@@ -168,7 +169,7 @@ impl ServerHandler for Handler {
         let arguments = request.arguments.unwrap_or_default();
         let answer = match self {
             Self::Http(app) => app.answer(&request.name, caller(&context), arguments).await,
-            Self::Stdio(client, _) => client.call(&request.name, arguments).await,
+            Self::Stdio(client, _) => stdio::call_tool(client, &request.name, arguments).await,
         };
         let answer = answer.ok_or_else(|| {
             ErrorData::invalid_params(format!("there is no tool {:?}; see tools/list", request.name), None)

@@ -52,7 +52,8 @@ pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQue
     let snippets = |arguments: Arguments| {
         let config = app.service.config();
         let own = format!("http{}://localhost:{}", if app.serves_tls { "s" } else { "" }, app.service.port());
-        let url = crate::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
+        let url =
+            ymem_client::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
         crate::clients::snippets(url, app.service.auth_mode() == AuthMode::Token)
     };
     respond(from_query(query.as_deref()).and_then(|given| Arguments::read(CLIENTS, given)).map(snippets))

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use anyhow::bail;
 use rmcp::ServiceExt;
 use serde_json::{Map, Value, json};
+use ymem_client::{Client, Method};
 use ymem_model::{Code, Refusal, VERSION};
 
+use crate::Toolset;
 use crate::mcp::{Answer, Handler, Offer};
-use crate::{Client, Method, Toolset};
 
 const UNKNOWN_TOOL: i64 = -32602;
 
@@ -35,27 +36,25 @@ pub(crate) async fn offer(client: &Client, toolset: Toolset) -> anyhow::Result<O
     })
 }
 
-impl Client {
-    /// `None` if there is no such tool.
-    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Option<Answer> {
-        let forwarded = match self.is_local() {
-            true => self.send(Method::Post, "/local/call", &[("tool", tool.to_owned())], Some(arguments.into())).await,
-            false => rpc(self, Toolset::All, "tools/call", json!({ "name": tool, "arguments": arguments })).await.map(
-                |mut result| {
-                    let text = result["content"][0]["text"].as_str()?.to_owned();
-                    Some(Answer {
-                        structured: result["structuredContent"].take(),
-                        text,
-                        is_error: result["isError"] == true,
-                    })
-                },
-            ),
-        };
-        let as_refusal = |error: anyhow::Error| {
-            error.downcast().unwrap_or_else(|error| Refusal::new(Code::Internal, format!("{error:#}")))
-        };
-        forwarded.unwrap_or_else(|error| Some(Err(as_refusal(error)).into()))
-    }
+/// `None` if there is no such tool.
+pub async fn call_tool(client: &Client, tool: &str, arguments: Map<String, Value>) -> Option<Answer> {
+    let forwarded = match client.is_local() {
+        true => client.send(Method::Post, "/local/call", &[("tool", tool.to_owned())], Some(arguments.into())).await,
+        false => rpc(client, Toolset::All, "tools/call", json!({ "name": tool, "arguments": arguments })).await.map(
+            |mut result| {
+                let text = result["content"][0]["text"].as_str()?.to_owned();
+                Some(Answer {
+                    structured: result["structuredContent"].take(),
+                    text,
+                    is_error: result["isError"] == true,
+                })
+            },
+        ),
+    };
+    let as_refusal = |error: anyhow::Error| {
+        error.downcast().unwrap_or_else(|error| Refusal::new(Code::Internal, format!("{error:#}")))
+    };
+    forwarded.unwrap_or_else(|error| Some(Err(as_refusal(error)).into()))
 }
 
 /// The result, which is null for a tool that is not there.

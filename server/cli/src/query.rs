@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Launch, Method};
+use ymem_client::{Client, Method};
 use ymem_config::DEFAULT_PORT;
 use ymem_model::{Document, Found, Hit, Notice, Recent, Refusal, counted};
 use ymem_service::Setup;
@@ -117,7 +117,7 @@ async fn ask<T: DeserializeOwned + Serialize>(
         None => {
             let file = ymem_config::locate(config)?;
             match Setup::for_asking(&file)? {
-                Some(setup) => Client::local(setup, Launch::InProcess)?,
+                Some(setup) => ymem_api::local_client(setup)?,
                 None if config.is_some() => {
                     anyhow::bail!(ymem_config::ConfigError::Missing(file))
                 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use ymem_api::{Client, Method};
+use ymem_client::{Client, Method};
 use ymem_model::{Code, Health, Progress, Refusal, Reindexed, Role, SourceHealth, SourceInfo, Tally, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::one_line;

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Client, Host, Launch, Toolset};
+use ymem_api::{Host, Toolset};
+use ymem_client::{Client, Launch};
 use ymem_config::{AuthMode, ConfigError};
 use ymem_model::{Health, VERSION};
 use ymem_service::{Service, Setup};
@@ -120,7 +121,7 @@ pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>, 
         None => arguments.extend(setup.config.sources.iter().map(|source| source.dir.clone().into())),
     }
     arguments.extend(folders.writable.then(|| "--writable".into()));
-    let client = Client::local(setup, Launch::Background(arguments))?;
+    let client = Client::local(setup.config.data_dir, Launch::Background(arguments))?;
     client.owner().await?;
     ymem_api::serve_stdio(client, tools).await?;
     Ok(ExitCode::SUCCESS)
@@ -144,7 +145,7 @@ pub async fn index(config: Option<&Path>, folders: &Folders, full: bool, json: b
     if let Some(file) = config.filter(|file| !file.try_exists().unwrap_or(true)) {
         bail!(ConfigError::Missing(file.to_owned()));
     }
-    let client = Client::local(setup(config, folders)?, Launch::InProcess)?.into_admin();
+    let client = ymem_api::local_client(setup(config, folders)?)?.into_admin();
     let outcome = async {
         let refreshed = refresh::run(&client, None, full, WaitPolicy::Unlimited).await?;
         let Health { sources, warnings, .. } = refresh::embed(&client).await?;

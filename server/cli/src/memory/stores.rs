@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use serde_json::{Map, Value};
-use ymem_api::{Answer, Client, Launch};
+use ymem_api::Answer;
+use ymem_client::Client;
 use ymem_config::ConfigError;
 use ymem_model::{RECORDS, Role};
 use ymem_service::Setup;
@@ -103,7 +104,7 @@ impl Stores {
         }
         let open = |setup: Option<Setup>| {
             let client = match &setup {
-                Some(setup) => Client::local(setup.clone(), Launch::InProcess),
+                Some(setup) => ymem_api::local_client(setup.clone()),
                 None => Client::remote(wish.url.unwrap_or_default()),
             };
             Ok(Store { client: client?.with_identity(agent.clone(), wish.token.clone()), setup })
@@ -122,7 +123,9 @@ impl Stores {
         {
             arguments.insert("mode".to_owned(), "keyword".into());
         }
-        store.client.call(tool, arguments).await.with_context(|| format!("that server has no tool {tool}; upgrade it"))
+        ymem_api::call_tool(&store.client, tool, arguments)
+            .await
+            .with_context(|| format!("that server has no tool {tool}; upgrade it"))
     }
 
     /// The first store answers. The second is asked for what the first does not have, and adds to a recall.

@@ -1,9 +1,9 @@
 //! The local socket: a Unix socket in a private folder, or a named pipe on Windows.
 
 #[cfg(unix)]
-pub(crate) use self::unix::{Listener, connect};
+pub use self::unix::{Listener, connect};
 #[cfg(windows)]
-pub(crate) use self::windows::{Listener, connect};
+pub use self::windows::{Listener, connect};
 
 #[cfg(unix)]
 mod unix {
@@ -16,7 +16,7 @@ mod unix {
     /// Systems allow a socket's path about this many bytes.
     const MAX_PATH_BYTES: usize = 100;
 
-    pub(crate) struct Listener {
+    pub struct Listener {
         pub address: PathBuf,
         socket: UnixListener,
         _short_dir: Option<tempfile::TempDir>,
@@ -50,7 +50,7 @@ mod unix {
         }
     }
 
-    pub(crate) async fn connect(address: &Path) -> io::Result<UnixStream> {
+    pub async fn connect(address: &Path) -> io::Result<UnixStream> {
         UnixStream::connect(address).await
     }
 }
@@ -64,7 +64,7 @@ mod windows {
     use tokio::net::windows::named_pipe::{ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions};
 
     /// By default only a pipe's creator and administrators may write to it, and remote clients are refused.
-    pub(crate) struct Listener {
+    pub struct Listener {
         pub address: PathBuf,
         next: NamedPipeServer,
     }
@@ -81,7 +81,7 @@ mod windows {
         }
     }
 
-    pub(crate) async fn connect(address: &Path) -> io::Result<NamedPipeClient> {
+    pub async fn connect(address: &Path) -> io::Result<NamedPipeClient> {
         ClientOptions::new().open(address)
     }
 }

@@ -1,0 +1,175 @@
+//! A client's requests, whichever way they reach the server.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use axum::body::Bytes;
+use http_body_util::Full;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use ymem_config::{AgentId, variable};
+use ymem_model::{Code, Owner, Refusal};
+use ymem_store::DataDir;
+
+use crate::local::{Attachment, Launch, attach, exchange};
+use crate::remote::{base_url, fetch, may_have_arrived};
+
+/// Owners come and go, but a request that ends every one of them must not be sent for ever.
+const MAX_TRIES: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Get,
+    Post,
+    /// A POST that does no harm if it arrives twice.
+    Repeatable,
+}
+
+enum Route {
+    Url { base: String, token: Option<String> },
+    Local { data_dir: PathBuf, launch: Launch, state: Mutex<Attachment> },
+}
+
+pub struct Client {
+    route: Route,
+    agent: Option<AgentId>,
+    admin: bool,
+}
+
+impl Client {
+    pub fn local(data_dir: PathBuf, launch: Launch) -> anyhow::Result<Self> {
+        Self::new(Route::Local { data_dir, launch, state: Mutex::default() })
+    }
+
+    pub fn remote(url: &str) -> anyhow::Result<Self> {
+        Self::new(Route::Url { base: base_url(url), token: variable("YMEM_TOKEN") })
+    }
+
+    fn new(route: Route) -> anyhow::Result<Self> {
+        let agent = variable("YMEM_AGENT_ID").or_else(|| variable("YOTTA_AGENT_ID")).map(|id| id.parse::<AgentId>());
+        Ok(Self {
+            route,
+            agent: agent.transpose().map_err(|problem| anyhow!("YMEM_AGENT_ID: {problem}"))?,
+            admin: false,
+        })
+    }
+
+    /// Asks as an admin, which counts on the local socket only.
+    pub fn into_admin(self) -> Self {
+        Self { admin: true, ..self }
+    }
+
+    /// In place of the environment's.
+    pub fn with_identity(mut self, agent: Option<AgentId>, token: Option<String>) -> Self {
+        if let (Route::Url { token: own, .. }, Some(token)) = (&mut self.route, token) {
+            *own = Some(token);
+        }
+        Self { agent: agent.or(self.agent), ..self }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.route, Route::Local { .. })
+    }
+
+    /// Attaches, and says who owns the data folder. `None` for a URL.
+    pub async fn owner(&self) -> anyhow::Result<Option<Owner>> {
+        let Route::Local { data_dir, launch, state } = &self.route else { return Ok(None) };
+        let connection = attach(data_dir, launch, state).await?;
+        state.lock().await.kept = Some(connection);
+        Ok(DataDir::owner(data_dir))
+    }
+
+    /// A refusal comes back as a [`Refusal`] inside the error.
+    pub async fn request<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, String)],
+    ) -> anyhow::Result<T> {
+        self.send(method, path, query, None).await
+    }
+
+    /// As `request`, with a JSON body.
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, String)],
+        body: Option<Value>,
+    ) -> anyhow::Result<T> {
+        let target = format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish());
+        let body = Bytes::from(body.map(|body| body.to_string()).unwrap_or_default());
+        let request = |base: &str| {
+            let builder = hyper::Request::builder()
+                .method(if method == Method::Get { "GET" } else { "POST" })
+                .uri(format!("{base}{target}"))
+                .header("content-type", "application/json");
+            let builder = if self.admin { builder.header(ADMIN_HEADER, "1") } else { builder };
+            self.agent.iter().fold(builder, |builder, agent| builder.header("x-agent-id", agent.as_str()))
+        };
+        let mut tries = 0;
+        let (succeeded, reply) = match &self.route {
+            Route::Url { base, token } => {
+                let builder = token.iter().fold(request(base), |builder, token| {
+                    builder.header("authorization", format!("Bearer {}", token.trim()))
+                });
+                let request = builder.body(body.to_vec()).with_context(|| {
+                    format!("{base:?} is not a URL, YMEM_TOKEN is not a token, or the request is too long")
+                })?;
+                match tokio::task::spawn_blocking(move || fetch(request)).await? {
+                    Err(error) if method == Method::Post && may_have_arrived(&error) => bail!(outcome_unknown(error)),
+                    fetched => fetched.with_context(|| {
+                        format!(
+                            "cannot reach a server at {base}; start one with `ymem serve`, or pass --url or --config"
+                        )
+                    })?,
+                }
+            }
+            Route::Local { data_dir, launch, state } => loop {
+                let request = request("").body(Full::new(body.clone())).context("the request is too long")?;
+                let mut connection = attach(data_dir, launch, state).await?;
+                tries += 1;
+                match exchange(&mut connection, request).await {
+                    Ok(answer) => {
+                        state.lock().await.kept = Some(connection);
+                        break answer;
+                    }
+                    Err(error) if method == Method::Post => bail!(outcome_unknown(error)),
+                    Err(error) if tries == MAX_TRIES => {
+                        bail!("the server ended during the call, {tries} times ({error}); see `ymem-config logs`")
+                    }
+                    // The owner ended in the meantime, and the next one can answer.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+                }
+            },
+        };
+        let strange =
+            || format!("the reply is not from ymem: {:?}", String::from_utf8_lossy(&reply[..reply.len().min(200)]));
+        if succeeded {
+            serde_json::from_slice(&reply).with_context(strange)
+        } else {
+            Err(serde_json::from_slice::<Refusal>(&reply).with_context(strange)?.into())
+        }
+    }
+
+    /// Gives up the data folder, if this process took it.
+    pub async fn close(self) {
+        if let Route::Local { state, .. } = self.route
+            && let Attachment { server: Some(server), kept } = state.into_inner()
+        {
+            drop(kept);
+            server.shut_down.await;
+        }
+    }
+}
+
+fn outcome_unknown(cause: impl std::fmt::Display) -> Refusal {
+    let error =
+        format!("the server did not answer the call ({cause}); if it was a write, read the note before writing again");
+    Refusal::new(Code::OutcomeUnknown, error)
+}
+
+/// `ymem-config` sends this. It counts on the local socket only.
+pub const ADMIN_HEADER: &str = "x-ymem-admin";
