@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::clients::entries::Target;
 use clap::{ArgGroup, Args, Parser, Subcommand};
-use ymem_api::clients::Target;
 
 use crate::service::Manager;
 

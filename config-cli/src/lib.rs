@@ -27,6 +27,7 @@ use ymem_config::ConfigError;
 use ymem_service::Setup;
 
 use crate::args::{Cli, Command, SourceCommand};
+pub use crate::clients::entries::snippets;
 use crate::target::Target;
 
 pub fn main() -> ExitCode {

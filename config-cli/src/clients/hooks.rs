@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::clients::entries::Target;
 use serde_json::{Value, json};
-use ymem_api::clients::Target;
 
 use super::places::{settings_file, variable};
 use super::settings::Settings;

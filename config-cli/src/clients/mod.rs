@@ -1,5 +1,6 @@
 //! `ymem-config client`.
 
+pub(crate) mod entries;
 mod hooks;
 mod places;
 mod settings;
@@ -7,10 +8,10 @@ mod settings;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use crate::clients::entries::{CONNECTION_KEYS, Connection, NAME, Target};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde_json::{Map, Value, json};
-use ymem_api::clients::{CONNECTION_KEYS, Connection, NAME, Target};
 use ymem_cli::program::{print_json, tell};
 use ymem_client::Method;
 use ymem_config::AgentId;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ymem_api::clients::Target;
+use crate::clients::entries::Target;
 
 pub fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())

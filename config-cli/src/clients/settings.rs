@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::clients::entries::to_toml;
 use anyhow::{Context, anyhow};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, TableLike};
-use ymem_api::clients::to_toml;
 use ymem_config::json_input;
 
 enum Tree {

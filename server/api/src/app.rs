@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use ymem_auth::{Action, Caller};
 use ymem_memory::{MemoryView, Recalled};
-use ymem_model::{Code, Document, Found, Recent, Refusal, Result, Role, Sources};
+use ymem_model::{Code, DescribeClients, Document, Found, Recent, Refusal, Result, Role, Sources};
 use ymem_service::Service;
 
 use crate::arguments::Arguments;
@@ -25,6 +25,8 @@ pub(crate) struct App {
     pub bodies: BodyBudget,
     pub metrics: Metrics,
     pub serves_tls: bool,
+    /// `None` if no port is open, so that there is no URL to give a client.
+    pub describe_clients: Option<DescribeClients>,
     /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
     readers: Arc<Semaphore>,
     /// Searches that may wait for a model take these instead, so that they hold up no other read.
@@ -50,7 +52,12 @@ fn fields(result: impl Serialize) -> Reply {
 }
 
 impl App {
-    pub fn new(service: Arc<Service>, role: Role, serves_tls: bool) -> Arc<Self> {
+    pub fn new(
+        service: Arc<Service>,
+        role: Role,
+        serves_tls: bool,
+        describe_clients: Option<DescribeClients>,
+    ) -> Arc<Self> {
         let permits = |count| Arc::new(Semaphore::new(count));
         Arc::new(Self {
             service,
@@ -60,6 +67,7 @@ impl App {
             bodies: BodyBudget::default(),
             metrics: Metrics::default(),
             serves_tls,
+            describe_clients,
             readers: permits(ymem_model::cores()),
             waiters: permits(4 * ymem_model::cores()),
             monitors: permits(1),

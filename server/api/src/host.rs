@@ -19,7 +19,7 @@ use tokio_rustls::TlsAcceptor;
 use ymem_auth::Exposure;
 use ymem_client::{Client, InProcessServer, Launch, ask_to_yield, claim, socket};
 use ymem_config::Config;
-use ymem_model::{Owner, Role};
+use ymem_model::{DescribeClients, Owner, Role};
 use ymem_service::{Service, Setup};
 use ymem_store::DataDir;
 
@@ -45,6 +45,7 @@ struct Port {
     tls: Option<TlsAcceptor>,
     url: String,
     exposure: Exposure,
+    describe_clients: DescribeClients,
 }
 
 /// The address to listen on.
@@ -67,7 +68,12 @@ pub fn local_client(setup: Setup) -> anyhow::Result<Client> {
 
 impl Host {
     /// `ymem serve`: takes the data folder from a background server, but not from another `ymem serve`. Gives the URL.
-    pub async fn serve(setup: Setup, address: SocketAddr, no_auth: bool) -> anyhow::Result<(Self, String)> {
+    pub async fn serve(
+        setup: Setup,
+        address: SocketAddr,
+        no_auth: bool,
+        describe_clients: DescribeClients,
+    ) -> anyhow::Result<(Self, String)> {
         let tls = setup.config.tls.as_ref().map(tls::acceptor).transpose()?;
         let (path, deadline) = (setup.config.data_dir.clone(), Instant::now() + TAKE_OVER);
         let data_dir = loop {
@@ -102,7 +108,8 @@ impl Host {
             shown.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }
         let url = format!("http{}://{shown}", if tls.is_some() { "s" } else { "" });
-        Ok((Self::start(setup, data_dir, Role::Server, Some(Port { listener, tls, url: url.clone(), exposure }))?, url))
+        let port = Port { listener, tls, url: url.clone(), exposure, describe_clients };
+        Ok((Self::start(setup, data_dir, Role::Server, Some(port))?, url))
     }
 
     /// The server behind `ymem stdio`, unless another process was quicker.
@@ -124,7 +131,8 @@ impl Host {
         }
         let service = Service::open(setup, data_dir, role, exposure, ymem_memory::RECORD_INDEXING)
             .map_err(|error| anyhow!(error))?;
-        let app = App::new(service, role, port.as_ref().is_some_and(|port| port.tls.is_some()));
+        let serves_tls = port.as_ref().is_some_and(|port| port.tls.is_some());
+        let app = App::new(service, role, serves_tls, port.as_ref().map(|port| port.describe_clients));
         let (address, serving) = (socket.address.clone(), tokio::spawn(accept(app.clone(), socket, port)));
         app.service.begin();
         if role != Role::Command {

@@ -5,7 +5,6 @@
 mod app;
 mod arguments;
 mod body;
-pub mod clients;
 mod console;
 mod guard;
 mod host;

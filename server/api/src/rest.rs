@@ -54,9 +54,12 @@ pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQue
         let own = format!("http{}://localhost:{}", if app.serves_tls { "s" } else { "" }, app.service.port());
         let url =
             ymem_client::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
-        crate::clients::snippets(url, app.service.auth_mode() == AuthMode::Token)
+        let no_port =
+            || Refusal::new(Code::NotFound, "this server has no port for clients; start one with `ymem serve`");
+        let describe = app.describe_clients.ok_or_else(no_port)?;
+        Ok(describe(url, app.service.auth_mode() == AuthMode::Token))
     };
-    respond(from_query(query.as_deref()).and_then(|given| Arguments::read(CLIENTS, given)).map(snippets))
+    respond(from_query(query.as_deref()).and_then(|given| Arguments::read(CLIENTS, given)).and_then(snippets))
 }
 
 pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {

@@ -6,10 +6,9 @@ use axum::routing::{MethodRouter, get, post};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
-use ymem_model::{Audited, Document, Found, Health, Recent, Reindexed, Sources, View};
+use ymem_model::{Audited, Document, Found, Health, Recent, Reindexed, Snippets, Sources, View};
 
 use crate::app::App;
-use crate::clients::Snippets;
 use crate::rest::{self, respond, tool_route};
 use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, PATH, RECENT, SEARCH, SOURCE, SOURCES};
 use crate::tools::memory::{LOOK_OVER, READ_KV, READ_TASKS, READ_TIMELINE, RECALL, WHOAMI};

@@ -16,10 +16,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use ymem_api::Toolset;
+use ymem_model::DescribeClients;
 
 use crate::args::{Cli, Command};
 
-pub fn main() -> ExitCode {
+pub fn main(describe_clients: DescribeClients) -> ExitCode {
     program::run("ymem", async {
         let Cli { config, command } = Cli::parse_from(memory::with_flag_values(std::env::args_os()));
         let config = config.as_deref();
@@ -27,8 +28,8 @@ pub fn main() -> ExitCode {
             Command::Serve(args) if args.stdio => serve::stdio(config, &args.folders, None, Toolset::All).await,
             Command::Serve(args) if args.check => serve::index(config, &args.folders, false, false).await,
             #[cfg(windows)]
-            Command::Serve(args) if args.windows_service => windows_service::run(config, &args).await,
-            Command::Serve(args) => serve::http(config, &args, serve::stop_signal()?).await,
+            Command::Serve(args) if args.windows_service => windows_service::run(config, &args, describe_clients).await,
+            Command::Serve(args) => serve::http(config, &args, describe_clients, serve::stop_signal()?).await,
             Command::Stdio { folders, url, tools } => serve::stdio(config, &folders, url.as_deref(), tools).await,
             Command::Completions { shell } => program::print_completions::<Cli>(shell),
             Command::Background(folders) => serve::background(config, &folders).await,

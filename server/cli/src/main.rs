@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
-    ymem_cli::main()
+    // `config-cli` builds on `cli`, so what it knows of MCP clients reaches the console from here.
+    ymem_cli::main(ymem_config_cli::snippets)
 }

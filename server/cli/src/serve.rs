@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 use ymem_api::{Host, Toolset};
 use ymem_client::{Client, Launch};
 use ymem_config::{AuthMode, ConfigError};
-use ymem_model::{Health, VERSION};
+use ymem_model::{DescribeClients, Health, VERSION};
 use ymem_service::{Service, Setup};
 use ymem_text::quoting::one_line;
 
@@ -29,7 +29,12 @@ fn setup(config: Option<&Path>, folders: &Folders) -> anyhow::Result<Setup> {
     Ok(Setup::from_dirs(&folders.dirs, folders.writable)?)
 }
 
-pub async fn http(config: Option<&Path>, args: &Serve, stop: impl Future<Output = ()>) -> Outcome {
+pub async fn http(
+    config: Option<&Path>,
+    args: &Serve,
+    describe_clients: DescribeClients,
+    stop: impl Future<Output = ()>,
+) -> Outcome {
     let log = args
         .log
         .as_deref()
@@ -38,7 +43,7 @@ pub async fn http(config: Option<&Path>, args: &Serve, stop: impl Future<Output 
     let start = async {
         let setup = setup(config, &args.folders)?;
         let address = ymem_api::resolve(&setup.config, args.host.as_deref(), args.port).await?;
-        let (host, url) = Host::serve(setup.clone(), address, args.no_auth).await?;
+        let (host, url) = Host::serve(setup.clone(), address, args.no_auth, describe_clients).await?;
         let needs_token = host.service().auth_mode() == AuthMode::Token;
         let advice = access_advice(&setup, host.service(), !address.ip().to_canonical().is_loopback());
         // The server runs on even if nobody reads this.

@@ -10,6 +10,7 @@ use windows_service::service::{
     ServiceControl, ServiceControlAccept, ServiceExitCode, ServiceState, ServiceStatus, ServiceType,
 };
 use windows_service::service_control_handler::{self, ServiceControlHandlerResult, ServiceStatusHandle};
+use ymem_model::DescribeClients;
 
 use crate::args::Serve;
 use crate::program::{FAILED, Outcome};
@@ -20,7 +21,7 @@ static HANDLE: OnceLock<ServiceStatusHandle> = OnceLock::new();
 static REGISTERED: Notify = Notify::const_new();
 static STOP: Notify = Notify::const_new();
 
-pub async fn run(config: Option<&Path>, args: &Serve) -> Outcome {
+pub async fn run(config: Option<&Path>, args: &Serve, describe_clients: DescribeClients) -> Outcome {
     tokio::select! {
         ended = tokio::task::spawn_blocking(|| windows_service::service_dispatcher::start(NAME, register)) => {
             ended?.context("only the service manager can start ymem this way")?;
@@ -28,7 +29,7 @@ pub async fn run(config: Option<&Path>, args: &Serve) -> Outcome {
         () = REGISTERED.notified() => {}
     }
     report(ServiceState::Running, ServiceExitCode::NO_ERROR);
-    let outcome = crate::serve::http(config, args, STOP.notified()).await;
+    let outcome = crate::serve::http(config, args, describe_clients, STOP.notified()).await;
     report(
         ServiceState::Stopped,
         if outcome.is_ok() { ServiceExitCode::NO_ERROR } else { ServiceExitCode::ServiceSpecific(FAILED.into()) },

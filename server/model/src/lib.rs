@@ -4,6 +4,7 @@
 //! It is plain data that touches no disk. Internal to ymem: no stable API.
 
 mod access;
+mod clients;
 mod digest;
 mod document;
 mod health;
@@ -21,6 +22,7 @@ mod write;
 mod zone;
 
 pub use access::{AuditArgs, AuditEntry, Audited, Issued, TokenArgs, TokenInfo};
+pub use clients::{DescribeClients, Snippet, Snippets};
 pub use digest::digest;
 pub use document::{Document, DocumentRef, Item, ReadArgs, View, ViewArgs};
 pub use health::{Health, IndexInfo, PublicHealth, SourceHealth};

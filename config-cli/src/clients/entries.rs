@@ -1,9 +1,8 @@
 //! How each MCP client wants a server described, for `ymem-config client` and for the console.
 
 use clap::ValueEnum;
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_json::{Map, Value, json};
+use ymem_model::{Snippet, Snippets};
 
 /// What ymem is called in a client's settings.
 pub const NAME: &str = "ymem";
@@ -103,21 +102,8 @@ pub fn to_toml(value: &Value) -> toml_edit::Value {
     }
 }
 
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct Snippets {
-    url: String,
-    clients: Vec<Snippet>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Snippet {
-    /// As `ymem-config client install --target` takes it.
-    name: String,
-    /// For its settings file. `TOKEN` stands for a token.
-    snippet: String,
-}
-
-pub(crate) fn snippets(url: String, needs_token: bool) -> Snippets {
+/// What the console shows for each client's settings.
+pub fn snippets(url: String, needs_token: bool) -> Snippets {
     let with_token =
         |key: &str, value: &str| needs_token.then(|| (key.to_owned(), Value::from(value))).into_iter().collect();
     let describe = |target: &Target| {

@@ -1,0 +1,23 @@
+//! The result of `/clients`.
+
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Snippets {
+    pub url: String,
+    pub clients: Vec<Snippet>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Snippet {
+    /// As `ymem-config client install --target` takes it.
+    pub name: String,
+    /// For its settings file. `TOKEN` stands for a token.
+    pub snippet: String,
+}
+
+/// Describes the server at an MCP URL to each client. The flag says that it needs a token.
+pub type DescribeClients = fn(String, bool) -> Snippets;
