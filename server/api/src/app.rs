@@ -15,7 +15,9 @@ use ymem_service::Service;
 use crate::arguments::Arguments;
 use crate::body::BodyBudget;
 use crate::metrics::Metrics;
-use crate::tools::{Effect, Tool};
+use crate::offer::{Offer, offer};
+use crate::reply::Answer;
+use crate::tools::{Effect, Tool, Toolset};
 
 pub(crate) struct App {
     pub service: Arc<Service>,
@@ -125,6 +127,15 @@ impl App {
         };
         self.metrics.called(tool.name, outcome.as_ref().err().map(|refusal| refusal.code), started.elapsed());
         outcome
+    }
+
+    pub async fn offer(&self, caller: Caller, toolset: Toolset) -> Result<Offer> {
+        self.run(move |service| offer(service, &caller, toolset)).await
+    }
+
+    /// `None` if there is no such tool.
+    pub async fn answer(&self, name: &str, caller: Caller, arguments: Map<String, Value>) -> Option<Answer> {
+        Some(self.call(Toolset::All.tools().find(|tool| tool.name == name)?, caller, None, arguments).await.into())
     }
 }
 

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use ymem_model::{Code, Notice, Refusal, Result};
 
-use crate::tools::{Kind, Param};
+use crate::params::{Kind, Param};
 
 /// No argument comes near this, except the texts that are written.
 const MAX_SHORT_BYTES: usize = 64 << 10;

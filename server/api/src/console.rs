@@ -4,7 +4,7 @@ use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
 use ymem_model::{Code, Refusal};
 
-use crate::rest::respond;
+use crate::response::respond;
 
 pub(crate) const FOLDER: &str = "/console/";
 

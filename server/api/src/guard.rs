@@ -17,7 +17,7 @@ use ymem_model::{Code, Refusal, Result};
 
 use crate::app::App;
 use crate::body::{MAX_BODY_BYTES, too_large};
-use crate::rest::{refuse, respond};
+use crate::response::{refuse, respond};
 use crate::{oauth, origin, routes};
 
 const NO_ROUTE: &str = "other";

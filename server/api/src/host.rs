@@ -24,7 +24,7 @@ use ymem_service::{Service, Setup};
 use ymem_store::DataDir;
 
 use crate::app::App;
-use crate::{guard, local, rest, tls};
+use crate::{guard, local, routes, tls};
 
 /// How long requests in flight get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -169,7 +169,7 @@ async fn keep_up(app: Arc<App>) {
 }
 
 async fn accept(app: Arc<App>, mut socket: socket::Listener, port: Option<Port>) {
-    let routes = rest::router(&app);
+    let routes = routes::router(&app);
     let network = routes.clone().layer(from_fn_with_state(app.clone(), guard::network)).with_state(app.clone());
     let local =
         routes.merge(local::routes()).layer(from_fn_with_state(app.clone(), guard::local)).with_state(app.clone());

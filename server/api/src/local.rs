@@ -17,7 +17,8 @@ use ymem_service::Service;
 
 use crate::app::App;
 use crate::body::MAX_BODY_BYTES;
-use crate::rest::respond;
+use crate::response::respond;
+use crate::tools::Toolset;
 
 struct Query(HashMap<String, String>);
 
@@ -97,7 +98,7 @@ async fn offer(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Response {
-    respond(async { app.offer(caller, crate::mcp::toolset(query.as_deref())?).await }.await)
+    respond(async { app.offer(caller, Toolset::from_query(query.as_deref())?).await }.await)
 }
 
 async fn import(

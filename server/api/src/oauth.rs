@@ -9,7 +9,7 @@ use serde_json::json;
 use ymem_model::{Code, Refusal};
 
 use crate::app::App;
-use crate::rest::respond;
+use crate::response::respond;
 
 pub(crate) const METADATA: &str = "/.well-known/oauth-protected-resource";
 

@@ -2,38 +2,44 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::{RawQuery, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use axum::{Extension, Router};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::Value;
 use ymem_auth::{Caller, Rank};
 use ymem_config::AuthMode;
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal};
 
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};
-use crate::routes::{self, ALIASES, AUDIT, CLIENTS, REINDEX, ROUTES, VIEW};
+use crate::params::{Kind, Param, optional};
+use crate::response::respond;
 use crate::tools::Tool;
+use crate::tools::documents::{PATH, SOURCE, SOURCES};
 
-pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
-    let refusal = |status, code, error: &'static str| move || async move { refuse(status, &Refusal::new(code, error)) };
-    let aliases = ALIASES.iter().filter_map(|(alias, own)| Some((*alias, routes::find(own)?)));
-    let paths = ROUTES.iter().map(|route| (route.path, route)).chain(aliases);
-    paths
-        .fold(Router::new(), |router, (path, route)| router.route(path, (route.handler)(app)))
-        .fallback(refusal(
-            StatusCode::NOT_FOUND,
-            Code::NotFound,
-            "there is no such route; /openapi.json lists them, and MCP is at /mcp",
-        ))
-        .method_not_allowed_fallback(refusal(
-            StatusCode::METHOD_NOT_ALLOWED,
-            Code::InvalidArgument,
-            "wrong method; /reindex takes POST, the other routes GET",
-        ))
-}
+pub(crate) const VIEW: &[Param] =
+    &[SOURCE, PATH, optional("at", Kind::Integer, "A character that the page must have. Default 0.")];
+
+pub(crate) const CLIENTS: &[Param] =
+    &[optional("url", Kind::Text, "The server's address as clients reach it, unless public_url is set.")];
+
+pub(crate) const AUDIT: &[Param] = &[
+    optional("limit", Kind::Integer, "How many. Default 100."),
+    optional("agent", Kind::Text, "Only this agent's."),
+    optional("source", Kind::Text, "Only this source's."),
+    optional("action", Kind::Text, "Only this tool, route or command."),
+    optional("after", Kind::Text, "Only from this time on: a date, an ISO time, or an age such as 7d."),
+    optional("refused", Kind::Flag, "Only refusals."),
+];
+
+pub(crate) const REINDEX: &[Param] = &[
+    SOURCES,
+    optional("full", Kind::Flag, "Read every file again and rebuild the index."),
+    optional("wait", Kind::Flag, "Answer when the refresh has ended."),
+];
 
 pub(crate) async fn view(
     State(app): State<Arc<App>>,
@@ -127,48 +133,4 @@ pub(crate) async fn reindex(
         Ok(reindexed)
     });
     respond(refresh.await)
-}
-
-pub(crate) fn respond<T: Serialize>(outcome: Result<T>) -> Response {
-    let refusal = match outcome {
-        Ok(result) => return json_response(StatusCode::OK, &result),
-        Err(refusal) => refusal,
-    };
-    let status = match refusal.code {
-        Code::InvalidArgument
-        | Code::TooLarge
-        | Code::InvalidName
-        | Code::NotEditable
-        | Code::Unencodable
-        | Code::Secret
-        | Code::NoMatch => StatusCode::BAD_REQUEST,
-        Code::Unauthorized => StatusCode::UNAUTHORIZED,
-        Code::Timeout => StatusCode::REQUEST_TIMEOUT,
-        Code::Forbidden | Code::ReadOnly | Code::DeleteDisabled => StatusCode::FORBIDDEN,
-        Code::UnknownSource | Code::NotFound => StatusCode::NOT_FOUND,
-        Code::Exists | Code::Conflict => StatusCode::CONFLICT,
-        Code::Busy | Code::SourceUnavailable | Code::OutcomeUnknown => StatusCode::SERVICE_UNAVAILABLE,
-        Code::WriteFailed | Code::Storage | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-    };
-    refuse(status, &refusal)
-}
-
-pub(crate) fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
-    let mut response = json_response(status, refusal);
-    response.extensions_mut().insert(refusal.code);
-    if status == StatusCode::SERVICE_UNAVAILABLE {
-        response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
-    }
-    response
-}
-
-fn json_response(status: StatusCode, body: &impl Serialize) -> Response {
-    // `curl` prints this in a terminal.
-    let text = ymem_text::quoting::json(serde_json::to_string(body).unwrap_or_default()) + "\n";
-    let headers = [
-        (header::CONTENT_TYPE, "application/json; charset=utf-8"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CACHE_CONTROL, "no-store"),
-    ];
-    (status, headers, text).into_response()
 }

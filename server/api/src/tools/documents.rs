@@ -1,6 +1,7 @@
 //! The tools that search, read and write documents.
 
-use super::{Effect, Kind, Param, Tool, optional, required};
+use super::{Effect, Param, Tool};
+use crate::params::{Kind, optional, required};
 
 pub(crate) const SOURCE: Param = required("source", Kind::Text, "The source's name.");
 pub(crate) const SOURCES: Param =

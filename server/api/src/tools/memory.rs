@@ -1,7 +1,8 @@
 //! The memory tools, and the forms of them that only read, for REST.
 
 use super::documents::MODE;
-use super::{Effect, Kind, Param, Tool, optional, required};
+use super::{Effect, Param, Tool};
+use crate::params::{Kind, optional, required};
 
 const SOURCE: Param = optional("source", Kind::Text, "The memory source, if there are several.");
 const SUBJECT: Param =

@@ -4,29 +4,9 @@ pub(crate) mod documents;
 pub(crate) mod memory;
 
 use serde_json::{Map, Value, json};
+use ymem_model::{Code, Refusal};
 
-#[derive(Clone, Copy)]
-pub enum Kind {
-    /// `""` counts as unset.
-    Text,
-    /// Taken exactly as given, even if empty.
-    Literal,
-    Integer,
-    Number,
-    Flag,
-    /// A list, or one text with commas.
-    List,
-    /// As `List`, offered as one text.
-    Commas,
-    Choice(&'static [&'static str]),
-}
-
-pub struct Param {
-    pub name: &'static str,
-    pub kind: Kind,
-    pub required: bool,
-    pub description: &'static str,
-}
+use crate::params::Param;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
@@ -76,6 +56,14 @@ impl Toolset {
         let documents = documents::TOOLS.iter().filter(move |_| self != Self::Memory);
         documents.chain(memory::TOOLS.iter().filter(move |_| self != Self::Search))
     }
+
+    /// From a URL's `tools` parameter.
+    pub(crate) fn from_query(query: Option<&str>) -> Result<Self, Refusal> {
+        let asked = form_urlencoded::parse(query.unwrap_or_default().as_bytes()).find(|(name, _)| name == "tools");
+        asked
+            .map_or(Ok(Self::All), |(_, value)| value.parse())
+            .map_err(|problem| Refusal::new(Code::InvalidArgument, problem))
+    }
 }
 
 pub struct Tool {
@@ -83,30 +71,6 @@ pub struct Tool {
     pub description: &'static str,
     pub(crate) effect: Effect,
     pub params: &'static [Param],
-}
-
-pub(crate) const fn required(name: &'static str, kind: Kind, description: &'static str) -> Param {
-    Param { name, kind, required: true, description }
-}
-
-pub(crate) const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Param {
-    Param { name, kind, required: false, description }
-}
-
-impl Param {
-    /// Flat, since several clients reject references and unions.
-    pub fn schema(&self) -> Value {
-        let mut schema = match self.kind {
-            Kind::Text | Kind::Literal | Kind::Commas => json!({ "type": "string" }),
-            Kind::Integer => json!({ "type": "integer" }),
-            Kind::Number => json!({ "type": "number" }),
-            Kind::Flag => json!({ "type": "boolean" }),
-            Kind::List => json!({ "type": "array", "items": { "type": "string" } }),
-            Kind::Choice(choices) => json!({ "type": "string", "enum": choices }),
-        };
-        schema["description"] = self.description.into();
-        schema
-    }
 }
 
 impl Tool {

@@ -4,8 +4,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 use ymem_model::{Refusal, VERSION};
 
+use crate::params::Param;
 use crate::routes::ROUTES;
-use crate::tools::Param;
 
 pub(crate) fn document() -> Value {
     let settings =

@@ -1,19 +1,26 @@
 //! Every route on the port: the one table behind the router, the guard and `/openapi.json`.
 
+mod openapi;
+
 use std::sync::Arc;
 
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get, post};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
-use ymem_model::{Audited, Document, Found, Health, Recent, Reindexed, Snippets, Sources, View};
+use ymem_model::{Audited, Code, Document, Found, Health, Recent, Refusal, Reindexed, Snippets, Sources, View};
 
 use crate::app::App;
-use crate::rest::{self, respond, tool_route};
-use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, PATH, RECENT, SEARCH, SOURCE, SOURCES};
+use crate::params::{Kind, Param, required};
+use crate::response::{refuse, respond};
+use crate::rest::{self, AUDIT, CLIENTS, REINDEX, VIEW, tool_route};
+use crate::tools::Tool;
+use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH};
 use crate::tools::memory::{LOOK_OVER, READ_KV, READ_TASKS, READ_TIMELINE, RECALL, WHOAMI};
-use crate::tools::{Kind, Param, Tool, optional, required};
-use crate::{console, mcp, oauth, openapi};
+use crate::{console, mcp, oauth};
 
 type Handler = fn(&Arc<App>) -> MethodRouter<Arc<App>>;
 
@@ -57,27 +64,6 @@ const fn public<T: JsonSchema>(path: &'static str, description: &'static str, ha
 type Object = Map<String, Value>;
 
 const CONSOLE_FILE: &[Param] = &[required("file", Kind::Text, "Such as main.js.")];
-
-pub(crate) const VIEW: &[Param] =
-    &[SOURCE, PATH, optional("at", Kind::Integer, "A character that the page must have. Default 0.")];
-
-pub(crate) const CLIENTS: &[Param] =
-    &[optional("url", Kind::Text, "The server's address as clients reach it, unless public_url is set.")];
-
-pub(crate) const AUDIT: &[Param] = &[
-    optional("limit", Kind::Integer, "How many. Default 100."),
-    optional("agent", Kind::Text, "Only this agent's."),
-    optional("source", Kind::Text, "Only this source's."),
-    optional("action", Kind::Text, "Only this tool, route or command."),
-    optional("after", Kind::Text, "Only from this time on: a date, an ISO time, or an age such as 7d."),
-    optional("refused", Kind::Flag, "Only refusals."),
-];
-
-pub(crate) const REINDEX: &[Param] = &[
-    SOURCES,
-    optional("full", Kind::Flag, "Read every file again and rebuild the index."),
-    optional("wait", Kind::Flag, "Answer when the refresh has ended."),
-];
 
 pub(crate) const ROUTES: &[Route] = &[
     Route { result: None, ..public::<Object>("/", "The web console.", |_| get(console::file)) },
@@ -126,4 +112,22 @@ pub(crate) fn find(path: &str) -> Option<&'static Route> {
     ROUTES
         .iter()
         .find(|route| route.path == path || [route.path, path].iter().all(|path| path.starts_with(console::FOLDER)))
+}
+
+pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
+    let refusal = |status, code, error: &'static str| move || async move { refuse(status, &Refusal::new(code, error)) };
+    let aliases = ALIASES.iter().filter_map(|(alias, own)| Some((*alias, find(own)?)));
+    let paths = ROUTES.iter().map(|route| (route.path, route)).chain(aliases);
+    paths
+        .fold(Router::new(), |router, (path, route)| router.route(path, (route.handler)(app)))
+        .fallback(refusal(
+            StatusCode::NOT_FOUND,
+            Code::NotFound,
+            "there is no such route; /openapi.json lists them, and MCP is at /mcp",
+        ))
+        .method_not_allowed_fallback(refusal(
+            StatusCode::METHOD_NOT_ALLOWED,
+            Code::InvalidArgument,
+            "wrong method; /reindex takes POST, the other routes GET",
+        ))
 }
