@@ -1,7 +1,6 @@
 //! Has another process answer: the data folder's owner, or the server at a URL.
 
 use anyhow::bail;
-use rmcp::ServiceExt;
 use serde_json::{Map, Value, json};
 use ymem_client::{Client, Method};
 use ymem_model::{Code, Refusal, VERSION};

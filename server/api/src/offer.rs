@@ -1,6 +1,5 @@
 //! What an MCP client is offered: instructions, and the tools that are of use to its caller.
 
-use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_auth::Caller;

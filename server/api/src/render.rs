@@ -10,26 +10,11 @@ use ymem_memory::{Ranked, Recalled};
 use ymem_model::{Document, DocumentRef, Found, Notice, Recent, Refusal, SourceInfo, Sources, counted};
 use ymem_text::quoting::{fenced, inline, one_line, word};
 
-use crate::app::Reply;
-
 /// Writing to a `String` cannot fail.
 macro_rules! line {
     ($out:expr, $($format:tt)*) => {{
         let _ = writeln!($out, "{}", one_line(&format!($($format)*)));
     }};
-}
-
-pub(crate) fn reply(reply: &Reply) -> String {
-    let mut out = String::new();
-    match reply {
-        Reply::Found(found) => hits(&mut out, found),
-        Reply::Document(document) => self::document(&mut out, document),
-        Reply::Sources(sources) => self::sources(&mut out, sources),
-        Reply::Recent(recent) => self::recent(&mut out, recent),
-        Reply::Recalled(recalled) => self::recalled(&mut out, recalled),
-        Reply::Fields(result) => fields(&mut out, result),
-    }
-    out
 }
 
 pub(crate) fn refusal(refusal: &Refusal) -> String {
@@ -56,7 +41,7 @@ fn plain(value: &Value) -> String {
     }
 }
 
-fn fields(out: &mut String, object: &Value) {
+pub(crate) fn fields(out: &mut String, object: &Value) {
     let comes_last = |key: &str| key == CONTEXT || FENCED_FIELDS.contains(&key);
     for (key, value) in object.as_object().into_iter().flatten().filter(|(key, _)| !comes_last(key)) {
         match value {
@@ -90,7 +75,7 @@ fn fields(out: &mut String, object: &Value) {
     }
 }
 
-fn recalled(out: &mut String, recalled: &Recalled) {
+pub(crate) fn recalled(out: &mut String, recalled: &Recalled) {
     let part = recalled.total.map(|_| format!("{} of ", recalled.returned)).unwrap_or_default();
     let rest = recalled.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
     line!(
@@ -125,7 +110,7 @@ fn marks(writable: bool, stale: bool) -> String {
     format!("{}{}", if writable { " | writable" } else { "" }, if stale { " | STALE" } else { "" })
 }
 
-fn hits(out: &mut String, found: &Found) {
+pub(crate) fn hits(out: &mut String, found: &Found) {
     line!(out, "{} of {} for {:?}", found.returned, counted(found.total_matched, "hit"), found.query);
     notices(out, &found.notices);
     for (number, hit) in (1..).zip(&found.results) {
@@ -160,7 +145,7 @@ fn hits(out: &mut String, found: &Found) {
     }
 }
 
-fn document(out: &mut String, document: &Document) {
+pub(crate) fn document(out: &mut String, document: &Document) {
     let Document { source, path, version, offset, total_chars, line_start, line_end, .. } = document;
     let path = inline(path);
     line!(out, "source: {source} | path: {path} | version {version}{}", marks(document.writable, document.stale));
@@ -192,7 +177,7 @@ pub(crate) fn source_line(source: &SourceInfo) -> String {
     one_line(&format!("{} ({access}{memory}){description}", source.name)).into_owned()
 }
 
-fn sources(out: &mut String, listed: &Sources) {
+pub(crate) fn sources(out: &mut String, listed: &Sources) {
     if listed.sources.is_empty() {
         line!(out, "There are no sources yet.");
     }
@@ -225,7 +210,7 @@ fn sources(out: &mut String, listed: &Sources) {
     }
 }
 
-fn recent(out: &mut String, recent: &Recent) {
+pub(crate) fn recent(out: &mut String, recent: &Recent) {
     line!(out, "{}, newest first", counted(recent.returned, "document"));
     notices(out, &recent.notices);
     for edit in &recent.results {

@@ -6,8 +6,13 @@ use serde::Serialize;
 use ymem_model::{Code, Refusal, Result};
 
 pub(crate) fn respond<T: Serialize>(outcome: Result<T>) -> Response {
+    respond_with_json(outcome.map(|result| serde_json::to_string(&result).unwrap_or_default()))
+}
+
+/// As `respond`, for a result that is JSON already.
+pub(crate) fn respond_with_json(outcome: Result<String>) -> Response {
     let refusal = match outcome {
-        Ok(result) => return json_response(StatusCode::OK, &result),
+        Ok(json) => return json_response(StatusCode::OK, json),
         Err(refusal) => refusal,
     };
     let status = match refusal.code {
@@ -30,7 +35,7 @@ pub(crate) fn respond<T: Serialize>(outcome: Result<T>) -> Response {
 }
 
 pub(crate) fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
-    let mut response = json_response(status, refusal);
+    let mut response = json_response(status, serde_json::to_string(refusal).unwrap_or_default());
     response.extensions_mut().insert(refusal.code);
     if status == StatusCode::SERVICE_UNAVAILABLE {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
@@ -38,9 +43,9 @@ pub(crate) fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
     response
 }
 
-fn json_response(status: StatusCode, body: &impl Serialize) -> Response {
+fn json_response(status: StatusCode, json: String) -> Response {
     // `curl` prints this in a terminal.
-    let text = ymem_text::quoting::json(serde_json::to_string(body).unwrap_or_default()) + "\n";
+    let text = ymem_text::quoting::json(json) + "\n";
     let headers = [
         (header::CONTENT_TYPE, "application/json; charset=utf-8"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

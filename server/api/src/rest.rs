@@ -8,7 +8,6 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use serde::Deserialize;
-use serde_json::Value;
 use ymem_auth::{Caller, Rank};
 use ymem_config::AuthMode;
 use ymem_model::{Code, Refusal};
@@ -16,7 +15,7 @@ use ymem_model::{Code, Refusal};
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};
 use crate::params::{Kind, Param, optional};
-use crate::response::respond;
+use crate::response::{respond, respond_with_json};
 use crate::tools::Tool;
 use crate::tools::documents::{PATH, SOURCE, SOURCES};
 
@@ -79,7 +78,8 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
             Ok((agent.map(|agent| ymem_service::as_agent(&app.service, &caller, agent)).transpose()?, given))
         });
         let Ok((seen_as, given)) = prepared else { return respond(prepared.map(drop)) };
-        let mut response = respond(app.call(tool, caller, seen_as, given).await);
+        let outcome = app.call(tool, caller, seen_as, given).await;
+        let mut response = respond_with_json(outcome.map(|reply| reply.json()));
         // The call has put its own refusal in the audit log.
         response.extensions_mut().remove::<Code>();
         response

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use rmcp::ServiceExt;
-use serde_json::Value;
 use ymem_client::Client;
 
 use crate::Toolset;

@@ -1,9 +1,7 @@
 //! The result of `/clients`.
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Snippets {

@@ -1,7 +1,9 @@
 //! The tools that search, read and write documents.
 
-use super::{Effect, Param, Tool};
+use super::{AuditFields, Effect, Param, Tool};
 use crate::params::{Kind, optional, required};
+use crate::render;
+use crate::reply::Reply;
 
 pub(crate) const SOURCE: Param = required("source", Kind::Text, "The source's name.");
 pub(crate) const SOURCES: Param =
@@ -23,6 +25,7 @@ pub(crate) const SEARCH: Tool = Tool {
     description: "Search the team's folders in Chinese or English. Returns exact passages with source, path and lines. \
                   Any word may match, so ask in plain words; a \"quoted phrase\" is required.",
     effect: Effect::Searches,
+    is_destructive: false,
     params: &[
         required("query", Kind::Text, "Words, a question or an identifier; up to 1000 characters."),
         optional("limit", Kind::Integer, "How many hits. Default 10."),
@@ -42,12 +45,19 @@ pub(crate) const SEARCH: Tool = Tool {
         optional("max_chars", Kind::Integer, "A budget of characters for all snippets together."),
         optional("explain", Kind::Flag, "Show how each score was made."),
     ],
+    audit: AuditFields::PATH,
+    handler: |call| {
+        let mut found = call.run(ymem_service::search)?;
+        found.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(found, render::hits))
+    },
 };
 
 pub(crate) const GET_DOCUMENT: Tool = Tool {
     name: "get-document",
     description: "Read a document, or part of it by characters, lines, heading or location. PDF and Office files come as Markdown. Also gives its version, links and backlinks.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[
         SOURCE,
         PATH,
@@ -58,24 +68,40 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
         optional("heading", Kind::Text, "Return only the section under this heading."),
         optional("location", Kind::Text, "Return only this place, as a hit gave it: page 3, slide 2, sheet Budget."),
     ],
+    audit: AuditFields::PATH,
+    handler: |call| {
+        let mut document = call.run(ymem_service::get_document)?;
+        document.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(document, render::document))
+    },
 };
 
 pub(crate) const LIST_SOURCES: Tool = Tool {
     name: "list-sources",
     description: "List the sources with their state and whether they take writes. With source, also list one of its folders.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[
         optional("source", Kind::Text, "The source whose folder to list."),
         optional("path", Kind::Text, "The folder to list. Default: the root."),
         optional("offset", Kind::Integer, "Skip this many entries, for the next page."),
     ],
+    audit: AuditFields::PATH,
+    handler: |call| Ok(Reply::new(call.run(ymem_service::list_sources)?, render::sources)),
 };
 
 pub(crate) const RECENT: Tool = Tool {
     name: "recent",
     description: "List the most recently changed documents, and whether an agent or a person changed each.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[optional("limit", Kind::Integer, "How many. Default 10."), SOURCES],
+    audit: AuditFields::NONE,
+    handler: |call| {
+        let mut recent = call.run(ymem_service::recent)?;
+        recent.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(recent, render::recent))
+    },
 };
 
 pub(super) const TOOLS: &[Tool] = &[
@@ -88,6 +114,7 @@ pub(super) const TOOLS: &[Tool] = &[
         description: "Write a Markdown note to a writable source. It is searchable when the call returns. \
                       By default this replaces a note of the same name; search first, and prefer replace for small edits.",
         effect: Effect::Writes("saved"),
+        is_destructive: true,
         params: &[
             SOURCE,
             required("filename", Kind::Text, "The note's name; .md is added if it is missing."),
@@ -100,11 +127,14 @@ pub(super) const TOOLS: &[Tool] = &[
             ),
             EXPECTED_VERSION,
         ],
+        audit: AuditFields { path: Some("filename"), detail: None },
+        handler: |call| call.run(ymem_service::save).map(|result| call.fields(result)),
     },
     Tool {
         name: "replace",
         description: "Replace every occurrence of an exact text in a note. The rest of the file is untouched.",
         effect: Effect::Writes("replaced"),
+        is_destructive: true,
         params: &[
             SOURCE,
             PATH,
@@ -112,31 +142,42 @@ pub(super) const TOOLS: &[Tool] = &[
             required("new_string", Kind::Literal, "The text to put there; may be empty."),
             EXPECTED_VERSION,
         ],
+        audit: AuditFields::PATH,
+        handler: |call| call.run(ymem_service::replace).map(|result| call.fields(result)),
     },
     Tool {
         name: "rename",
         description: "Rename or move a document within its source. Never overwrites. Lists the notes that link to the old name.",
         effect: Effect::Writes("renamed"),
+        is_destructive: false,
         params: &[
             SOURCE,
             required("old_path", Kind::Text, "The present path."),
             required("new_path", Kind::Text, "The new path, from the source's root; the extension is optional."),
         ],
+        audit: AuditFields { path: Some("new_path"), detail: Some("old_path") },
+        handler: |call| call.run(ymem_service::rename).map(|result| call.fields(result)),
     },
     Tool {
         name: "merge",
         description: "Append one note to another under a heading, then delete the first.",
         effect: Effect::Deletes("merged"),
+        is_destructive: true,
         params: &[
             SOURCE,
             required("from_path", Kind::Text, "The note to append and delete."),
             required("to_path", Kind::Text, "The note that receives it."),
         ],
+        audit: AuditFields { path: Some("to_path"), detail: Some("from_path") },
+        handler: |call| call.run(ymem_service::merge).map(|result| call.fields(result)),
     },
     Tool {
         name: "delete",
         description: "Delete a document. An admin can restore it from the server's history.",
         effect: Effect::Deletes("deleted"),
+        is_destructive: true,
         params: &[SOURCE, PATH],
+        audit: AuditFields::PATH,
+        handler: |call| call.run(ymem_service::delete).map(|result| call.fields(result)),
     },
 ];

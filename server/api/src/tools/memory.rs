@@ -1,8 +1,10 @@
 //! The memory tools, and the forms of them that only read, for REST.
 
 use super::documents::MODE;
-use super::{Effect, Param, Tool};
+use super::{AuditFields, Effect, Param, Tool};
 use crate::params::{Kind, optional, required};
+use crate::render;
+use crate::reply::Reply;
 
 const SOURCE: Param = optional("source", Kind::Text, "The memory source, if there are several.");
 const SUBJECT: Param =
@@ -45,6 +47,7 @@ pub(crate) const RECALL: Tool = Tool {
     description: "Get what agents have remembered, with prompt-ready context. Call it with no query at the start of work, \
                   and with a query before you ask the user something that they may have said before.",
     effect: Effect::Searches,
+    is_destructive: false,
     params: &[
         optional("query", Kind::Text, "Plain words, in Chinese or English."),
         optional("type", Kind::Commas, "Only these types, with commas."),
@@ -62,13 +65,22 @@ pub(crate) const RECALL: Tool = Tool {
         optional("peek", Kind::Flag, "Do not count this as a use of the records."),
         SOURCE,
     ],
+    audit: AuditFields::NONE,
+    handler: |call| {
+        let mut recalled = call.run_in_memory(ymem_memory::recall)?;
+        recalled.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(recalled, render::recalled))
+    },
 };
 
 pub(crate) const WHOAMI: Tool = Tool {
     name: "whoami",
     description: "Your id, groups, readable and writable sources, and grants.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[],
+    audit: AuditFields::NONE,
+    handler: |call| Ok(call.fields(ymem_memory::whoami(call.service, call.caller)?)),
 };
 
 pub(super) const TOOLS: &[Tool] = &[
@@ -76,6 +88,7 @@ pub(super) const TOOLS: &[Tool] = &[
         name: "remember",
         description: "Store one lasting fact, decision, lesson or preference. A repeat makes no duplicate. Secrets are refused.",
         effect: Effect::Writes("remembered"),
+        is_destructive: true,
         params: &[
             required("statement", Kind::Literal, "What to remember, so that it stands alone."),
             SUBJECT,
@@ -91,12 +104,15 @@ pub(super) const TOOLS: &[Tool] = &[
             ORIGIN,
             SOURCE,
         ],
+        audit: AuditFields::NONE,
+        handler: |call| call.run_in_memory(ymem_memory::remember).map(|result| call.fields(result)),
     },
     RECALL,
     Tool {
         name: "revise",
         description: "Correct, pin, promote, archive or credit a record. Fields that you leave out stay. The old text is kept in history.",
         effect: Effect::Writes("revised"),
+        is_destructive: true,
         params: &[
             required("id", Kind::Text, "The record's id."),
             optional("statement", Kind::Literal, "The corrected text."),
@@ -116,11 +132,14 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("dry_run", Kind::Flag, "Only preview. Default true when the scope widens or it becomes shared."),
             SOURCE,
         ],
+        audit: AuditFields::NONE,
+        handler: |call| call.run_in_memory(ymem_memory::revise).map(|result| call.fields(result)),
     },
     Tool {
         name: "forget",
         description: "Remove one record by id, or all of a scope or type.",
         effect: Effect::Writes("forgotten"),
+        is_destructive: true,
         params: &[
             optional("id", Kind::Text, "The record's id."),
             optional("scope", Kind::Text, "Every record in this scope."),
@@ -128,11 +147,14 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("dry_run", Kind::Flag, "Only preview. Default true for scope and type."),
             SOURCE,
         ],
+        audit: AuditFields::NONE,
+        handler: |call| call.run_in_memory(ymem_memory::forget).map(|result| call.fields(result)),
     },
     Tool {
         name: "organize",
         description: "Look over the records, or tidy them. Pinned and user-stated records never fade.",
         effect: Effect::Mixed("changed", &["decay", "archive"]),
+        is_destructive: true,
         params: &[
             ORGANIZING,
             DAYS,
@@ -140,11 +162,14 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("dry_run", Kind::Flag, "Only preview decay and archive. Default true."),
             SOURCE,
         ],
+        audit: AuditFields::NONE,
+        handler: |call| call.run_in_memory(ymem_memory::organize).map(|result| call.fields(result)),
     },
     Tool {
         name: "kv",
         description: "Shared keys and values. A value comes back exactly as it was set.",
         effect: Effect::Mixed("written", &["set", "delete"]),
+        is_destructive: true,
         params: &[
             required("action", Kind::Choice(&["set", "get", "list", "delete"]), "What to do."),
             KEY,
@@ -154,11 +179,14 @@ pub(super) const TOOLS: &[Tool] = &[
             OFFSET,
             SOURCE,
         ],
+        audit: AuditFields::NONE,
+        handler: |call| call.run_in_memory(ymem_memory::kv).map(|result| call.fields(result)),
     },
     Tool {
         name: "timeline",
         description: "A shared log of what happened, oldest first.",
         effect: Effect::Mixed("written", &["append"]),
+        is_destructive: false,
         params: &[
             required("action", Kind::Choice(&["append", "read"]), "What to do."),
             optional("note", Kind::Literal, "For append; may span lines."),
@@ -168,12 +196,15 @@ pub(super) const TOOLS: &[Tool] = &[
             OWN,
             SOURCE,
         ],
+        audit: AuditFields::NONE,
+        handler: |call| call.run_in_memory(ymem_memory::timeline).map(|result| call.fields(result)),
     },
     Tool {
         name: "task",
         description: "Working state that another agent can resume. append adds an entry, commit sets the summary and status, \
                       window reads the task within a budget.",
         effect: Effect::Mixed("written", &["append", "commit"]),
+        is_destructive: false,
         params: &[
             required("action", Kind::Choice(&["append", "commit", "window", "list"]), "What to do."),
             TASK,
@@ -186,6 +217,8 @@ pub(super) const TOOLS: &[Tool] = &[
             OWN,
             SOURCE,
         ],
+        audit: AuditFields::NONE,
+        handler: |call| call.run_in_memory(ymem_memory::task).map(|result| call.fields(result)),
     },
     WHOAMI,
 ];
@@ -194,26 +227,38 @@ pub(crate) const LOOK_OVER: Tool = Tool {
     name: "organize",
     description: "Look over the records. Decay and archive are only previewed.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[ORGANIZING, DAYS, THRESHOLD, SOURCE],
+    audit: AuditFields::NONE,
+    handler: |call| call.run_in_memory(ymem_memory::organize).map(|result| call.fields(result)),
 };
 
 pub(crate) const READ_KV: Tool = Tool {
     name: "kv",
     description: "Get a key's value, or list the keys.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[required("action", Kind::Choice(&["get", "list"]), "What to do."), KEY, OWN, OFFSET, SOURCE],
+    audit: AuditFields::NONE,
+    handler: |call| call.run_in_memory(ymem_memory::kv).map(|result| call.fields(result)),
 };
 
 pub(crate) const READ_TIMELINE: Tool = Tool {
     name: "timeline",
     description: "Read the timeline, oldest first.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[TAG, AFTER, NEWEST, SOURCE],
+    audit: AuditFields::NONE,
+    handler: |call| call.run_in_memory(ymem_memory::timeline).map(|result| call.fields(result)),
 };
 
 pub(crate) const READ_TASKS: Tool = Tool {
     name: "task",
     description: "List the tasks, or read one.",
     effect: Effect::Reads,
+    is_destructive: false,
     params: &[required("action", Kind::Choice(&["window", "list"]), "What to do."), TASK, STATUS, MAX_CHARS, SOURCE],
+    audit: AuditFields::NONE,
+    handler: |call| call.run_in_memory(ymem_memory::task).map(|result| call.fields(result)),
 };

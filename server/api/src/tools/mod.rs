@@ -1,12 +1,18 @@
-//! The tools and their arguments: the one table behind MCP schemas, REST parameters and OpenAPI.
+//! The tools: the one table behind MCP, the REST routes that mirror it, OpenAPI and the memory commands.
 
+mod call;
 pub(crate) mod documents;
 pub(crate) mod memory;
 
 use serde_json::{Map, Value, json};
+use ymem_auth::{Action, Caller};
 use ymem_model::{Code, Refusal};
+use ymem_service::Service;
 
+use self::call::Call;
+use crate::arguments::Arguments;
 use crate::params::Param;
+use crate::reply::Reply;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
@@ -66,11 +72,29 @@ impl Toolset {
     }
 }
 
+/// Everything about one tool. Listing it in `documents::TOOLS` or `memory::TOOLS` offers it over MCP.
 pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
     pub(crate) effect: Effect,
+    /// It may overwrite or remove something. Clients are told, as MCP's `destructiveHint`.
+    pub(crate) is_destructive: bool,
     pub params: &'static [Param],
+    pub(crate) audit: AuditFields,
+    /// Runs the use case, and chooses the result's text form.
+    pub(crate) handler: fn(&mut Call<'_>) -> Result<Reply, Refusal>,
+}
+
+/// Which of a tool's arguments go into the audit log, beside `source` and `query`.
+#[derive(Clone, Copy)]
+pub(crate) struct AuditFields {
+    path: Option<&'static str>,
+    detail: Option<&'static str>,
+}
+
+impl AuditFields {
+    const NONE: Self = Self { path: None, detail: None };
+    const PATH: Self = Self { path: Some("path"), detail: None };
 }
 
 impl Tool {
@@ -88,6 +112,58 @@ impl Tool {
         self.flag().filter(|_| !matches!(self.effect, Effect::Mixed(_, writing) if !writing.contains(&action.as_str())))
     }
 
+    /// Runs the tool, and puts the call in the audit log. With `seen_as` the result is what that agent would get.
+    pub(crate) fn call(
+        &self,
+        service: &Service,
+        caller: &Caller,
+        seen_as: Option<&Caller>,
+        given: Map<String, Value>,
+    ) -> Result<Reply, Refusal> {
+        let argument = |name: &str| given.get(name)?.as_str().map(str::to_owned);
+        let source = argument("source");
+        let query = argument("query");
+        let path = self.audit.path.and_then(argument);
+        let detail = self.audit.detail.and_then(argument);
+        let flag = self.flag_for(&given);
+        let outcome = self.run(service, seen_as.unwrap_or(caller), given, flag.is_some());
+
+        // A write's result names the real place, which its arguments may only abbreviate.
+        let written = match (&outcome, flag) {
+            (Ok(reply), Some(_)) => reply.value(),
+            _ => Value::Null,
+        };
+        let action = Action {
+            name: self.name,
+            // A preview changes nothing.
+            changes: flag.is_some_and(|flag| written[flag] != false),
+            source: written["source"].as_str().or(source.as_deref()),
+            path: written["path"].as_str().or(path.as_deref()),
+            detail: detail.as_deref(),
+            query: query.as_deref(),
+        };
+        service.audit_outcome(caller, action, outcome.as_ref().err());
+        outcome.map_err(|refusal| match flag {
+            Some(flag) => refusal.with(flag, false).with("writable_sources", service.gate(caller).writable_sources()),
+            None => refusal,
+        })
+    }
+
+    fn run(
+        &self,
+        service: &Service,
+        caller: &Caller,
+        given: Map<String, Value>,
+        writes: bool,
+    ) -> Result<Reply, Refusal> {
+        let arguments = Arguments::read(self.params, given)?;
+        // A misspelt expected_version must not turn into a blind overwrite.
+        if writes && let Some(unknown) = arguments.unknown.first() {
+            return Err(Refusal::new(Code::InvalidArgument, format!("nothing was written. {unknown}")));
+        }
+        (self.handler)(&mut Call { service, caller, arguments })
+    }
+
     /// As `tools/list` gives it.
     pub fn describe(&self) -> Value {
         let properties: Map<String, Value> =
@@ -98,7 +174,7 @@ impl Tool {
             "name": self.name,
             "description": self.description,
             "inputSchema": { "type": "object", "properties": properties, "required": required },
-            "annotations": { "readOnlyHint": reads, "destructiveHint": !reads && !["rename", "timeline", "task"].contains(&self.name), "openWorldHint": false },
+            "annotations": { "readOnlyHint": reads, "destructiveHint": self.is_destructive, "openWorldHint": false },
         })
     }
 }
