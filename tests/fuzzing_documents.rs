@@ -10,7 +10,8 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use ymem_extract::{Method, Problem};
+use ymem_extract::Method;
+use ymem_model::Problem;
 use ymem_text::{Chunking, Outline, Syntax, passages};
 
 use crate::documents::sample;

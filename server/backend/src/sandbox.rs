@@ -5,7 +5,8 @@ use std::process::{Child, ChildStdin};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use ymem_extract::{GAVE_UP, Method};
+use ymem_extract::Method;
+use ymem_model::Problem;
 
 use crate::{frame, process};
 
@@ -15,7 +16,10 @@ const CHECK_EVERY: Duration = Duration::from_millis(25);
 const STACK_BYTES: usize = 32 << 20;
 
 /// The text, or why there is none.
-pub type Extracted = Result<String, String>;
+pub type Extracted = Result<String, Problem>;
+
+/// As `Extracted`, with the problem as JSON, as it crosses the pipe.
+type Encoded = Result<String, String>;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -28,7 +32,7 @@ pub struct Limits {
 pub struct Sandbox {
     child: Child,
     input: ChildStdin,
-    replies: Receiver<Extracted>,
+    replies: Receiver<Encoded>,
 }
 
 impl Sandbox {
@@ -57,22 +61,22 @@ impl Sandbox {
         std::thread::scope(|scope| {
             // On a thread, since the child could stop reading.
             scope.spawn(|| frame::write(input, &(method.code(), bytes)));
-            let why = loop {
+            let problem = loop {
                 match replies.recv_timeout(CHECK_EVERY) {
-                    Ok(extracted) => return Some(extracted),
+                    Ok(encoded) => return Some(encoded.map_err(Problem::from_json)),
                     _ if cancelled() => break None,
-                    Err(RecvTimeoutError::Disconnected) => break Some("its parser crashed".to_owned()),
+                    Err(RecvTimeoutError::Disconnected) => break Some(Problem::ParserCrashed),
                     _ if Instant::now() > deadline => {
-                        break Some(format!("reading it took over {} s (extract_timeout)", limits.time.as_secs()));
+                        break Some(Problem::TookTooLong { seconds: limits.time.as_secs() });
                     }
                     _ if resident_mb(child.id()) > limits.memory_mb => {
-                        break Some(format!("reading it took over {} MB (extract_memory_mb)", limits.memory_mb));
+                        break Some(Problem::TookTooMuchMemory { limit_mb: limits.memory_mb });
                     }
                     _ => {}
                 }
             };
             end(child);
-            why.map(|why| Err(format!("{GAVE_UP}{why}")))
+            problem.map(Err)
         })
     }
 }
@@ -107,14 +111,11 @@ pub(crate) fn serve() {
     let mut input = BufReader::new(io::stdin().lock());
     while let Ok((code, bytes)) = frame::read::<(u32, Vec<u8>)>(&mut input) {
         let parse = move || {
-            let extract = || {
-                ymem_extract::extract(&bytes, Method::from_code(code).unwrap_or(Method::Document))
-                    .map_err(|problem| problem.to_string())
-            };
-            let extracted: Extracted =
-                std::panic::catch_unwind(extract).unwrap_or_else(|_| Err(format!("{GAVE_UP}its parser crashed")));
+            let extract = || ymem_extract::extract(&bytes, Method::from_code(code).unwrap_or(Method::Document));
+            let extracted = std::panic::catch_unwind(extract).unwrap_or(Err(Problem::ParserCrashed));
+            let encoded: Encoded = extracted.map_err(|problem| problem.to_json());
             let mut output = io::stdout().lock();
-            if frame::write(&mut output, &extracted).and_then(|()| output.flush()).is_err() {
+            if frame::write(&mut output, &encoded).and_then(|()| output.flush()).is_err() {
                 std::process::exit(1);
             }
         };

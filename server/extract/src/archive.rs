@@ -2,10 +2,13 @@
 
 use std::io::{Cursor, Read};
 
+use ymem_model::Problem;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use crate::{MAX_INFLATED_BYTES, Problem, Result};
+use crate::{MAX_INFLATED_BYTES, Result};
+
+const INFLATES_TOO_FAR: Problem = Problem::InflatesTooFar { limit_mb: MAX_INFLATED_BYTES >> 20 };
 
 pub(crate) struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,
@@ -17,7 +20,7 @@ impl<'a> Archive<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self> {
         let zip = ZipArchive::new(Cursor::new(bytes)).map_err(Problem::damaged)?;
         if zip.decompressed_size().is_some_and(|size| size > MAX_INFLATED_BYTES.into()) {
-            return Err(Problem::InflatesTooFar);
+            return Err(INFLATES_TOO_FAR);
         }
         Ok(Self { zip, allowance: MAX_INFLATED_BYTES })
     }
@@ -38,7 +41,7 @@ impl<'a> Archive<'a> {
         })?;
         let mut bytes = Vec::new();
         entry.take(self.allowance + 1).read_to_end(&mut bytes).map_err(Problem::damaged)?;
-        self.allowance = self.allowance.checked_sub(bytes.len() as u64).ok_or(Problem::InflatesTooFar)?;
+        self.allowance = self.allowance.checked_sub(bytes.len() as u64).ok_or(INFLATES_TOO_FAR)?;
         Ok(bytes)
     }
 

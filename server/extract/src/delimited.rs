@@ -1,7 +1,9 @@
 //! CSV and TSV, whatever their separator.
 
+use ymem_model::Problem;
+
+use crate::Result;
 use crate::markdown::{Row, Writer};
-use crate::{Problem, Result};
 
 const SEPARATORS: [u8; 4] = *b"\t,;|";
 const SAMPLE_ROWS: usize = 50;

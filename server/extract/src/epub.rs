@@ -1,9 +1,11 @@
 //! EPUB: its chapters, in reading order.
 
+use ymem_model::Problem;
+
 use crate::archive::Archive;
 use crate::markdown::Writer;
 use crate::xml::{attribute, named, parse};
-use crate::{Problem, Result, html};
+use crate::{Result, html};
 
 pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     let mut archive = Archive::open(bytes)?;
@@ -23,7 +25,7 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
         }
         match archive.bytes(&path).and_then(|bytes| html::decode(&bytes)) {
             Ok(chapter) => html::read_body(&close_empty_elements(&chapter), out),
-            Err(problem @ (Problem::InflatesTooFar | Problem::Encrypted)) => return Err(problem),
+            Err(problem @ (Problem::InflatesTooFar { .. } | Problem::Encrypted)) => return Err(problem),
             // A missing chapter, or a picture in the spine, leaves the rest worth reading.
             Err(_) => {}
         }

@@ -4,10 +4,11 @@ use std::io::Cursor;
 
 use office_oxide::DocumentFormat;
 use office_oxide::cfb::CfbReader;
+use ymem_model::Problem;
 use ymem_text::Syntax;
 
+use crate::Result;
 use crate::archive::Archive;
-use crate::{Problem, Result};
 
 /// Changes whenever the same bytes would give other text, so that files are read again.
 const VERSION: u32 = 4;
@@ -163,7 +164,7 @@ impl Format {
             ("ppt/", Self::Office(DocumentFormat::Pptx)),
         ];
         let found = kinds.into_iter().find(|(prefix, _)| archive.has(prefix));
-        found.map(|(_, format)| format).ok_or(Problem::NoText("it is an archive, and archives are not read"))
+        found.map(|(_, format)| format).ok_or(Problem::Archive)
     }
 
     fn of_compound_file(bytes: &[u8]) -> Result<Self> {

@@ -2,10 +2,11 @@
 
 use encoding_rs::{Encoding, UTF_8};
 use scraper::{ElementRef, Html, Node};
+use ymem_model::Problem;
 
+use crate::Result;
 use crate::line_breaks::is_wide;
 use crate::markdown::{Writer, one_line};
-use crate::{Problem, Result};
 
 const UNSEEN: &[&str] = &["head", "script", "style", "template", "noscript", "svg", "select", "rp", "rt", "xml"];
 const INLINE: &[&str] = &[

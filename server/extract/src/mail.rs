@@ -1,9 +1,10 @@
 //! MIME messages: `.eml`, and the web archives that Word saves.
 
 use mail_parser::{Address, Message, MessageParser, MimeHeaders, PartType};
+use ymem_model::Problem;
 
 use crate::markdown::Writer;
-use crate::{Problem, Result, html};
+use crate::{Result, html};
 
 /// What every message starts with. A `Date:` line among the first gives the document its date.
 #[derive(Default)]

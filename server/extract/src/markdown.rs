@@ -1,8 +1,9 @@
 //! Writes the Markdown that every format becomes. `ymem_text::Syntax::Extracted` reads it back.
 
+use ymem_model::Problem;
 use ymem_text::Location;
 
-use crate::{MAX_TEXT_BYTES, Problem, Result};
+use crate::{MAX_TEXT_BYTES, Result};
 
 /// A longer run of empty rows starts a new table.
 const MAX_EMPTY_ROWS: usize = 8;
@@ -35,7 +36,11 @@ pub(crate) fn one_line(text: &str) -> String {
 
 impl Writer {
     pub fn finish(self) -> Result<String> {
-        if self.overflowed { Err(Problem::TooMuchText) } else { Ok(self.text) }
+        if self.overflowed {
+            Err(Problem::TooMuchText { limit_mb: MAX_TEXT_BYTES as u64 >> 20 })
+        } else {
+            Ok(self.text)
+        }
     }
 
     /// Text that was left out for being too long counts too.

@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use ymem_model::Problem;
 use ymem_text::Location;
 
+use crate::Result;
 use crate::line_breaks::Lexicon;
 use crate::markdown::Writer;
-use crate::{Problem, Result};
 
 const LANGUAGES: &[&str] = &["chi_sim", "chi_tra", "eng"];
 const MAX_PAGES: usize = 500;
@@ -46,9 +47,9 @@ pub(crate) fn read(bytes: &[u8], is_pdf: bool, out: &mut Writer) -> Result<()> {
             break;
         }
         out.locate(Location::Page(page));
-        drawn.ok().and_then(|image| recognise(&image, out)).ok_or(Problem::OcrFailed(page))?;
+        drawn.ok().and_then(|image| recognise(&image, out)).ok_or(Problem::OcrFailed { page })?;
     }
-    if out.is_empty() { Err(Problem::NoText("OCR found none")) } else { Ok(()) }
+    if out.is_empty() { Err(Problem::OcrFoundNothing) } else { Ok(()) }
 }
 
 /// The program's output, or else its exit code if it has one.

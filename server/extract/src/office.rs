@@ -4,10 +4,11 @@ use std::io::Cursor;
 
 use office_oxide::ir::{Element, InlineContent, List, Section};
 use office_oxide::{Document, DocumentFormat};
+use ymem_model::Problem;
 use ymem_text::Location;
 
 use crate::markdown::Writer;
-use crate::{MAX_INFLATED_BYTES, Problem, Result, sheets};
+use crate::{MAX_INFLATED_BYTES, Result, sheets};
 
 pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Result<()> {
     office_oxide::limits::set_max_package_bytes(MAX_INFLATED_BYTES);
@@ -39,7 +40,7 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
 /// The cause may quote a name of any length from the file. The limit's value comes last, so its end is kept.
 fn past_limit(cause: &str) -> Problem {
     let start = cause.ceil_char_boundary(cause.len().saturating_sub(200));
-    Problem::PastOfficeLimit(cause[start..].to_owned())
+    Problem::PastOfficeLimit { cause: cause[start..].to_owned() }
 }
 
 fn slide(number: usize, section: &Section, out: &mut Writer) {

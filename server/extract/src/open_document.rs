@@ -1,13 +1,14 @@
 //! OpenDocument text, spreadsheets and presentations. A cell's text is stored as the sheet shows it.
 
 use roxmltree::Node;
+use ymem_model::Problem;
 use ymem_text::Location;
 
+use crate::Result;
 use crate::archive::Archive;
 use crate::cells::{SparseCell, SparseRow, spread};
 use crate::markdown::Writer;
 use crate::xml::{MAX_COLUMNS, attribute, named, parse};
-use crate::{Problem, Result};
 
 /// A row or cell repeated more often than this is filling out the grid.
 const MAX_REPEATS: usize = 1000;

@@ -4,10 +4,11 @@ use std::io::Cursor;
 
 use encoding_rs::UTF_16LE;
 use office_oxide::cfb::CfbReader;
+use ymem_model::Problem;
 
 use crate::mail::Envelope;
 use crate::markdown::Writer;
-use crate::{Problem, Result, html, rtf};
+use crate::{Result, html, rtf};
 
 const SUBJECT: &str = "0037";
 const SENDER_NAME: &str = "0C1A";

@@ -1,11 +1,12 @@
 //! PDF, page by page.
 
 use unpdf::{Block, ErrorKind, Page, ParseOptions};
+use ymem_model::Problem;
 use ymem_text::Location;
 
+use crate::Result;
 use crate::line_breaks::{Lexicon, runs_on};
 use crate::markdown::Writer;
-use crate::{Problem, Result};
 
 const MAX_STAMP_BYTES: usize = 60;
 

@@ -1,8 +1,9 @@
 //! Reading XML, for the formats that are made of it.
 
 use roxmltree::{Document, Node, ParsingOptions};
+use ymem_model::Problem;
 
-use crate::{Problem, Result};
+use crate::Result;
 
 /// As many as Excel has.
 pub(crate) const MAX_COLUMNS: usize = 16_384;

@@ -1,9 +1,10 @@
 //! The arguments and results of `list-sources` and `recent`.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::notice::Notices;
+use crate::problem::Problem;
 use crate::state::State;
 
 #[derive(Default, Deserialize)]
@@ -49,7 +50,22 @@ pub struct SourceInfo {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
     pub path: String,
+    /// In English.
     pub reason: String,
+    /// The reason as a code with fields.
+    #[serde(default, deserialize_with = "if_known")]
+    pub problem: Option<Problem>,
+}
+
+impl Skipped {
+    pub fn new(path: String, problem: Problem) -> Self {
+        Self { path, reason: problem.to_string(), problem: Some(problem) }
+    }
+}
+
+/// A newer server may send a code that is not known here.
+fn if_known<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Problem>, D::Error> {
+    serde_json::Value::deserialize(deserializer).map(|value| serde_json::from_value(value).ok())
 }
 
 /// Names that the rules pass over.

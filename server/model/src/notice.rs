@@ -10,6 +10,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::problem::Problem;
 use crate::refusal::{Code, Refusal};
 use crate::state::State;
 
@@ -79,7 +80,7 @@ pub enum Notice {
         line: usize,
     },
     NoText {
-        problem: String,
+        problem: Problem,
     },
     NotRemoved {
         path: String,

@@ -2,10 +2,10 @@
 
 use ymem_auth::{Caller, Visibility};
 use ymem_model::{
-    Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Notice, Notices, Recent, RecentArgs, Refusal, Result,
-    Skipped, SourceInfo, Sources, join, time,
+    Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Notice, Notices, Problem, Recent, RecentArgs, Refusal,
+    Result, Skipped, SourceInfo, Sources, join, time,
 };
-use ymem_sync::{CRASHED, MAX_CRASHES, Source};
+use ymem_sync::{MAX_CRASHES, Source};
 
 use crate::Service;
 
@@ -83,12 +83,9 @@ fn skips(visibility: &Visibility, source: &Source) -> Skips {
     let unreadable: Vec<_> = runtime.skipped.iter().filter(|(path, _)| visibility.shows(path)).collect();
     let count = crashed.len() + unreadable.len() + textless_count;
 
-    let crashed = crashed.into_iter().map(|path| Skipped { path, reason: CRASHED.to_owned() });
-    let unreadable =
-        unreadable.into_iter().map(|(path, reason)| Skipped { path: path.clone(), reason: reason.clone() });
-    let textless = textless
-        .into_iter()
-        .map(|document| Skipped { path: document.path, reason: document.problem.unwrap_or_default() });
+    let crashed = crashed.into_iter().map(|path| Skipped::new(path, Problem::IndexingCrashed));
+    let unreadable = unreadable.into_iter().map(|(path, problem)| Skipped::new(path.clone(), problem.clone()));
+    let textless = textless.into_iter().filter_map(|document| Some(Skipped::new(document.path, document.problem?)));
     let first = crashed.chain(unreadable).chain(textless).take(SKIPS_LISTED).collect();
     Skips { first, count, textless: textless_count }
 }

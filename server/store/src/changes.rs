@@ -4,7 +4,7 @@
 //! log that a shard replays.
 
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
-use ymem_model::split;
+use ymem_model::{Problem, split};
 
 use crate::texts::{BLOCK_BITS, Block};
 use crate::{Counts, FileStat, Identity, PackedText, Result, TextId, Version, database};
@@ -112,10 +112,12 @@ impl<'a> Changes<'a> {
             .exists((version, extractor))?)
     }
 
-    /// Stops remembering the problems that start with `prefix`, so that those files are extracted anew when next read.
-    pub fn forget_problems(&mut self, prefix: &str) -> Result<()> {
-        self.execute("UPDATE texts SET extractor = -id WHERE extractor > 0 AND instr(problem, ?) = 1", [prefix])
-            .map(drop)
+    /// Stops remembering the problems that another try might not meet, so that those files are extracted anew when next read.
+    pub fn forget_passing_problems(&mut self) -> Result<()> {
+        for code in Problem::WORTH_A_RETRY {
+            self.execute("UPDATE texts SET extractor = -id WHERE extractor > 0 AND problem ->> 'code' = ?", [code])?;
+        }
+        Ok(())
     }
 
     fn text(&self, version: Version, extractor: u32, extract: impl FnOnce() -> PackedText) -> Result<(u64, bool)> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
-use ymem_model::split;
+use ymem_model::{Problem, split};
 
 use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database};
 
@@ -77,7 +77,7 @@ pub struct Document {
     pub bytes: usize,
     pub chars: usize,
     /// Why it has no text.
-    pub problem: Option<String>,
+    pub problem: Option<Problem>,
 }
 
 /// A file's latest change, as the index replays it.
@@ -226,7 +226,7 @@ impl Reader<'_> {
                 version: row.get(9)?,
                 bytes: row.get(10)?,
                 chars: row.get(11)?,
-                problem: row.get(12)?,
+                problem: row.get::<_, Option<String>>(12)?.map(Problem::from_json),
                 extractor: row.get(16)?,
             };
             Ok(Change {
@@ -384,5 +384,42 @@ impl Reader<'_> {
             Some(finding) if finding != "ok" => Err(StoreError::Damaged(finding.replace('\n', " "))),
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_problems_of_format_1_get_their_codes_and_keep_their_words() {
+        let problems = [
+            Problem::Binary,
+            Problem::damaged("a \"quote\""),
+            Problem::Encrypted,
+            Problem::Picture,
+            Problem::Archive,
+            Problem::OcrFoundNothing,
+            Problem::OverMaxFileMb { size_mb: 120 },
+            Problem::ParserCrashed,
+            Problem::TookTooLong { seconds: 60 },
+            Problem::TookTooMuchMemory { limit_mb: 1024 },
+            Problem::OcrFailed { page: 17 },
+            Problem::Other { text: "too large: it inflates past the limit".to_owned() },
+        ];
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("store.db");
+        let old = database::open(&path, &MIGRATIONS[..1]).unwrap();
+        for (extractor, problem) in (1..).zip(&problems) {
+            let sql = "INSERT INTO texts (version, extractor, bytes, chars, problem) VALUES (?, ?, 0, 0, ?)";
+            old.execute(sql, (Version::of(b""), extractor, problem.to_string())).unwrap();
+        }
+        drop(old);
+
+        let store = Store::open(&path).unwrap();
+        let read = |sql| store.reader().unwrap().rows(sql, [], |row| row.get(0).map(Problem::from_json)).unwrap();
+        assert_eq!(read("SELECT problem FROM texts ORDER BY id"), problems);
+        store.change(0, |changes| changes.forget_passing_problems()).unwrap();
+        assert_eq!(read("SELECT problem FROM texts WHERE extractor < 0 ORDER BY id"), problems[7..11]);
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use ymem_model::Problem;
 use zstd::bulk::{Compressor, Decompressor};
 
 use crate::{Reader, Result, StoreError, Version};
@@ -34,6 +35,7 @@ impl TextId {
 pub struct PackedText {
     pub(crate) bytes: usize,
     pub(crate) chars: usize,
+    /// As JSON.
     pub(crate) problem: Option<String>,
     pub(crate) blocks: Vec<Block>,
 }
@@ -46,7 +48,7 @@ pub(crate) struct Block {
 
 impl PackedText {
     /// A file's text, or why it has none.
-    pub fn new(text: std::result::Result<&str, &str>) -> Self {
+    pub fn new(text: std::result::Result<&str, &Problem>) -> Self {
         let bytes = text.unwrap_or_default().as_bytes();
         let (mut chars, mut newlines) = (0, 0);
         let blocks = bytes.chunks(BLOCK_BYTES).map(|chunk| {
@@ -56,7 +58,7 @@ impl PackedText {
             block
         });
         let blocks = blocks.collect();
-        Self { bytes: bytes.len(), chars, problem: text.err().map(str::to_owned), blocks }
+        Self { bytes: bytes.len(), chars, problem: text.err().map(Problem::to_json), blocks }
     }
 }
 

@@ -118,7 +118,7 @@ pub fn refresh(source: &Source, job: &ScanJob) -> DataResult<Outcome> {
     }
     if job.request.full {
         data.store.change(now_seconds(), |changes| {
-            changes.forget_problems(ymem_extract::GAVE_UP)?;
+            changes.forget_passing_problems()?;
             changes.forget_crashes(None)
         })?;
     }

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
-use crate::rules::Reason;
 use ymem_backend::{Fault, FaultKind};
 use ymem_extract::Method;
+use ymem_model::Problem;
 use ymem_store::Identity;
+
+use crate::rules::Reason;
 
 /// Skips past this many are not listed, so that a share full of them costs no memory.
 const MAX_SKIPS: usize = 10_000;
@@ -37,7 +39,7 @@ pub(super) struct Findings {
     pub root_fault: Option<Fault>,
     /// The locks of writes, by this server or another.
     pub locks: Vec<String>,
-    pub skipped: BTreeMap<String, String>,
+    pub skipped: BTreeMap<String, Problem>,
     pub ignored: BTreeMap<Reason, u64>,
     pub needs_retry: bool,
 }
@@ -50,7 +52,7 @@ impl Findings {
 
     pub fn fail(&mut self, path: String, fault: &Fault) {
         if fault.kind != FaultKind::NotFound {
-            self.skip(path.clone(), format!("cannot be read: {fault}"));
+            self.skip(path.clone(), Problem::Unreadable { cause: fault.to_string() });
         }
         if fault.kind == FaultKind::Denied {
             self.denied.insert(path.clone());
@@ -60,9 +62,9 @@ impl Findings {
         }
     }
 
-    pub fn skip(&mut self, path: String, reason: impl Into<String>) {
+    pub fn skip(&mut self, path: String, problem: Problem) {
         if self.skipped.len() < MAX_SKIPS {
-            self.skipped.insert(path, reason.into());
+            self.skipped.insert(path, problem);
         }
     }
 

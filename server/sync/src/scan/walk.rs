@@ -3,16 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
-use crate::rules::{MAX_DEPTH, Reason, Rules};
-use crate::source::{DataResult, Scope, SourceData, file_stat};
 use ymem_backend::batches::{NAMES_PER_STAT, fault_of, stats_of};
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, is_lock_name, is_own_name};
-use ymem_extract::{Method, Problem};
-use ymem_model::{PRIVATE, RECORDS, Zone, join, split};
+use ymem_extract::Method;
+use ymem_model::{PRIVATE, Problem, RECORDS, Zone, join, split};
 use ymem_store::KnownFile;
 use ymem_text::name_key;
 
 use super::findings::{Findings, Lookalike, Wanted};
+use crate::rules::{MAX_DEPTH, Reason, Rules};
+use crate::source::{DataResult, Scope, SourceData, file_stat};
 
 pub(super) const WITNESSES: usize = 8;
 /// The rest are only counted, so that photos do not crowd real problems out of the list.
@@ -183,7 +183,7 @@ impl<'a> Walk<'a> {
                         found.ignore(reason);
                     }
                     if is_counted && reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
-                        found.skip(path(), Problem::Picture.to_string());
+                        found.skip(path(), Problem::Picture);
                     }
                     found.displaced.extend(files.remove(name).map(|_| path()));
                     if folders.remove(name) {
@@ -195,7 +195,7 @@ impl<'a> Walk<'a> {
                     None => found.want(Wanted { path: path(), target: None, size: None, known: false }),
                 },
                 (Kind::Dir, None) if path().matches('/').count() >= MAX_DEPTH => {
-                    found.skip(path(), format!("nested more than {MAX_DEPTH} folders deep"));
+                    found.skip(path(), Problem::TooDeep { levels: MAX_DEPTH });
                 }
                 (Kind::Dir, None) => {
                     folders.remove(name);
@@ -203,11 +203,11 @@ impl<'a> Walk<'a> {
                 }
                 (Kind::Link, None) if self.rules.is_memory => {
                     found.displaced.extend(files.remove(name).map(|_| path()));
-                    found.skip(path(), "a link, which a memory source does not follow");
+                    found.skip(path(), Problem::LinkInMemory);
                 }
                 (Kind::Link, None) => self.tasks.push(Task::Follow { path: path(), known: files.remove(name) }),
-                (Kind::Special, None) => found.skip(path(), "not a regular file: a FIFO, socket or device"),
-                (Kind::BadName, None) => found.skip(path(), "its name is not UTF-8; rename it"),
+                (Kind::Special, None) => found.skip(path(), Problem::SpecialFile),
+                (Kind::BadName, None) => found.skip(path(), Problem::NameNotUtf8),
             }
         }
         while !to_compare.is_empty() {
@@ -280,10 +280,10 @@ impl<'a> Walk<'a> {
     ) {
         let (dir, name) = split(&path);
         let problem = match target {
-            Err(fault) => fault.to_string(),
-            Ok(Resolved { meta: None, .. }) => "a link to nothing".to_owned(),
+            Err(fault) => Problem::BadLink { cause: fault.message },
+            Ok(Resolved { meta: None, .. }) => Problem::LinkToNothing,
             Ok(Resolved { meta: Some(meta), path: real }) if meta.kind == Kind::Dir => {
-                format!("a link to the folder {real:?}, which is indexed under its own path")
+                Problem::LinkToFolder { folder: real }
             }
             Ok(Resolved { meta: Some(meta), path: real }) => {
                 let is_private =
@@ -294,7 +294,7 @@ impl<'a> Walk<'a> {
                     || is_private
                     || self.rules.against_path(split(&real).0, split(&real).1).is_some()
                 {
-                    "a link to a file that is not indexed".to_owned()
+                    Problem::LinkToUnindexed
                 } else {
                     return match known {
                         Some(file) => self.compare(dir, &file, meta, Some(real), found),

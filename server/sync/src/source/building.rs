@@ -15,7 +15,6 @@ use super::{Source, SourceData};
 
 /// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
 pub const MAX_CRASHES: u32 = 3;
-pub const CRASHED: &str = "indexing it crashed ymem; change it, or try again with `ymem-config reindex --full`";
 /// Writing a segment can take much memory only if it has a file larger than this.
 const LARGE_TEXT_BYTES: usize = 1 << 20;
 

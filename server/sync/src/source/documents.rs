@@ -3,10 +3,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::source::commit::{Applied, Update, commit};
-use crate::source::indexing::catch_up;
 use ymem_backend::{Extracted, FaultKind, Limits, Session};
-use ymem_extract::{Method, Problem};
+use ymem_extract::Method;
+use ymem_model::Problem;
 
 use super::backlog::{DocumentJob, Stage};
 use super::context::Sandbox;
@@ -15,6 +14,8 @@ use super::{
     CpuPermits, Fetched, MountCheck, ReadWatch, ScanRequest, Source, SourceData, merge_in_background,
     release_freed_memory, yield_to_searches,
 };
+use crate::source::commit::{Applied, Update, commit};
+use crate::source::indexing::catch_up;
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 /// OCR takes seconds a page, so it gets this many times `extract_timeout`.
@@ -48,7 +49,7 @@ pub fn enqueue(source: &Source, stage: Stage, jobs: impl IntoIterator<Item = Doc
 pub fn queue_pictures(source: &Source, data: &SourceData) -> DataResult<()> {
     let wanted = source.settings().source.ocr && source.context.role != ymem_model::Role::Command;
     let mut pictures = if wanted { data.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
-    pictures.retain(|document| document.problem.as_deref().is_some_and(Problem::invites_ocr));
+    pictures.retain(|document| document.problem == Some(Problem::Picture));
     let is_missing = !pictures.is_empty() && !ymem_extract::ocr_is_installed();
     source.runtime.lock().lacks_ocr = is_missing;
     if !is_missing {
@@ -124,7 +125,7 @@ fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut 
         if let Err(fault) = &content
             && fault.kind != FaultKind::NotFound
         {
-            source.runtime.lock().skipped.insert(job.path.clone(), format!("cannot be read: {fault}"));
+            source.runtime.lock().skipped.insert(job.path.clone(), Problem::Unreadable { cause: fault.to_string() });
         }
         content.ok()?
     };

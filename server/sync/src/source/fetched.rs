@@ -2,6 +2,7 @@
 
 use ymem_backend::{Content, Extracted, Meta};
 use ymem_extract::Method;
+use ymem_model::Problem;
 use ymem_model::time::now_seconds;
 use ymem_store::{Changes, FileStat, Identity, PackedText, Put, Store, Version};
 
@@ -37,14 +38,12 @@ impl Fetched {
     }
 
     fn pack(&self) -> PackedText {
-        let pack = |text: &Extracted| PackedText::new(text.as_deref().map_err(String::as_str));
         match (&self.extracted, &self.content.bytes) {
-            (Some(text), _) => pack(text),
-            (None, Some(bytes)) => {
-                pack(&ymem_extract::extract(bytes, Method::Text).map_err(|problem| problem.to_string()))
-            }
+            (Some(extracted), _) => PackedText::new(extracted.as_deref()),
+            (None, Some(bytes)) => PackedText::new(ymem_extract::extract(bytes, Method::Text).as_deref()),
             (None, None) => {
-                pack(&Err(format!("too large: {} MB is over max_file_mb", self.content.meta.size.div_ceil(1 << 20))))
+                let size_mb = self.content.meta.size.div_ceil(1 << 20);
+                PackedText::new(Err(&Problem::OverMaxFileMb { size_mb }))
             }
         }
     }

@@ -40,7 +40,7 @@ use ymem_store::StoreError;
 
 use self::backlog::Backlog;
 pub use self::backlog::{DocumentJob, Stage};
-pub use self::building::{CRASHED, MAX_CRASHES};
+pub use self::building::MAX_CRASHES;
 pub use self::catalog::Catalog;
 pub use self::commit::{Applied, Update, commit};
 pub use self::context::Context;

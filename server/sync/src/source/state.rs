@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ymem_backend::{Fault, FaultKind};
-use ymem_model::{Notice, Progress, State, is_within};
+use ymem_model::{Notice, Problem, Progress, State, is_within};
 
 use super::Hold;
 use crate::rules::Reason;
@@ -31,7 +31,7 @@ pub struct RuntimeState {
     /// Since when the scan has been waiting for the source.
     pub waiting_since: Option<Instant>,
     /// Paths that could not be indexed, and why.
-    pub skipped: BTreeMap<String, String>,
+    pub skipped: BTreeMap<String, Problem>,
     /// How many names were passed over on purpose.
     pub ignored: BTreeMap<Reason, u64>,
     /// Files and folders whose stored copies could not be checked.
