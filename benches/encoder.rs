@@ -74,7 +74,7 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 
 /// Embedding a million pieces would take hours, so each vector is a random blend of three real ones.
 fn million(corpus: &Corpus) {
-    let (embedder, scratch) = (load(&Config::parse("{}", "".as_ref()).unwrap().semantic), Site::empty());
+    let (embedder, scratch) = (load(&ymem_config::parse_config("{}", "".as_ref()).unwrap().semantic), Site::empty());
     let (real, mut rng) = (embed(&embedder, &pieces(corpus, &embedder, REAL_VECTORS)), fastrand::Rng::with_seed(2));
     let texts: Vec<&String> = corpus.queries.iter().step_by((corpus.queries.len() / QUERIES).max(1)).collect();
     let queries: Vec<Vec<f32>> = texts.iter().map(|text| embedder.query(text).unwrap()).collect();

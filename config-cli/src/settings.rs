@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::Context;
 use serde_json::Value;
 use ymem_cli::program::print_json;
-use ymem_config::Config;
 use ymem_service::{Setup, effective_settings};
 
 use crate::args::ConfigCommand;
@@ -34,7 +33,8 @@ pub async fn run(file: &Path, command: ConfigCommand, json: bool) -> anyhow::Res
 }
 
 fn get(file: &Path, key: Option<&str>, json: bool) -> anyhow::Result<()> {
-    let config = Setup::from_file(file)?.map_or_else(|| Config::parse("{}", file), |setup| Ok(setup.config))?;
+    let config =
+        Setup::from_file(file)?.map_or_else(|| ymem_config::parse_config("{}", file), |setup| Ok(setup.config))?;
     let mut value = Value::Object(effective_settings(&config));
     for part in key.into_iter().flat_map(|key| key.split('.')) {
         let children: Vec<(String, Value)> = match value {

@@ -63,7 +63,7 @@ async fn install(file: &Path, options: &ServiceOptions) -> anyhow::Result<()> {
         "systemd is not running for this user; run this with sudo and --config for a system service, or use `ymem-config start`"
     );
     let setup = match Setup::from_file(file)? {
-        None if options.dry_run => Setup { config: Config::parse("{}", file)?, file: None },
+        None if options.dry_run => Setup { config: ymem_config::parse_config("{}", file)?, file: None },
         _ => Setup::from_file_or_first_run(file)?,
     };
     let (config, log) = (setup.config.clone(), server::log_file(&setup.config.data_dir));

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::protocol::{Ask, Message, Request, Response};
 use crate::reading::{self, Heartbeat, OpenRoot};
-use crate::{Fault, FaultKind, Op, Reply, frame};
+use crate::{Fault, FaultKind, Op, Reply, frame, writing};
 
 pub(crate) const ARGUMENT: &str = "--internal-source-worker";
 const HEARTBEAT: Duration = Duration::from_millis(200);
@@ -91,15 +91,15 @@ fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault
         Op::Stat { dir, names } => Reply::Stats(open.stat(&dir, &names, heartbeat)?),
         Op::Resolve { path } => Reply::Resolved(open.resolve(&path)?),
         Op::Read { path, limit } => Reply::Content(open.read(&path, limit, heartbeat)?),
-        Op::CreateFolders { dir } => open.create_folders(&dir).map(|()| Reply::Done)?,
-        Op::CreateFolder { dir } => open.create_folder(&dir).map(|()| Reply::Done)?,
+        Op::CreateFolders { dir } => writing::create_folders(open, &dir).map(|()| Reply::Done)?,
+        Op::CreateFolder { dir } => writing::create_folder(open, &dir).map(|()| Reply::Done)?,
         Op::RemoveFolder { dir } => open.dir.remove_dir(dir).map(|()| Reply::Done)?,
-        Op::SyncFolder { dir } => open.sync_folder(&dir).map(|()| Reply::Done)?,
+        Op::SyncFolder { dir } => writing::sync_folder(open, &dir).map(|()| Reply::Done)?,
         Op::Stage { temp, bytes, like } => {
-            open.stage(&temp, &bytes, like.as_deref(), heartbeat).map(|()| Reply::Done)?
+            writing::stage(open, &temp, &bytes, like.as_deref(), heartbeat).map(|()| Reply::Done)?
         }
         Op::Rename { from, to, moving, replacing } => {
-            open.rename(&from, &to, moving, replacing).map(|()| Reply::Done)?
+            writing::rename(open, &from, &to, moving, replacing).map(|()| Reply::Done)?
         }
         Op::Remove { path } => open.dir.remove_file(path).map(|()| Reply::Done)?,
     })

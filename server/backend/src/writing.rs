@@ -8,93 +8,103 @@ use ymem_model::split;
 use crate::reading::{CHUNK_BYTES, Heartbeat, OpenRoot, meta, or_dot};
 use crate::{Fault, FaultKind, Meta};
 
-impl OpenRoot {
-    pub fn stage(&self, temp: &str, bytes: &[u8], like: Option<&str>, heartbeat: Heartbeat<'_>) -> Result<(), Fault> {
-        let folder = meta(&self.dir.metadata(or_dot(split(temp).0))?);
-        let original = like.map(|path| self.dir.open(path)).transpose()?;
-        let mut file = self.dir.open_with(temp, OpenOptions::new().write(true).create_new(true))?;
-        match &original {
-            Some(original) => {
-                let own = meta(&original.metadata()?);
-                take_permissions(&file, own, own.mode);
-                copy_attributes(original, &file);
-            }
-            // Whoever may write in the folder may edit the new file, whatever the server's umask.
-            None => take_permissions(&file, folder, folder.mode & 0o666),
+pub(crate) fn stage(
+    root: &OpenRoot,
+    temp: &str,
+    bytes: &[u8],
+    like: Option<&str>,
+    heartbeat: Heartbeat<'_>,
+) -> Result<(), Fault> {
+    let folder = meta(&root.dir.metadata(or_dot(split(temp).0))?);
+    let original = like.map(|path| root.dir.open(path)).transpose()?;
+    let mut file = root.dir.open_with(temp, OpenOptions::new().write(true).create_new(true))?;
+    match &original {
+        Some(original) => {
+            let own = meta(&original.metadata()?);
+            take_permissions(&file, own, own.mode);
+            copy_attributes(original, &file);
         }
-        for chunk in bytes.chunks(CHUNK_BYTES) {
-            file.write_all(chunk)?;
-            heartbeat();
-        }
-        Ok(unless_unsupported(file.sync_all())?)
+        // Whoever may write in the folder may edit the new file, whatever the server's umask.
+        None => take_permissions(&file, folder, folder.mode & 0o666),
     }
+    for chunk in bytes.chunks(CHUNK_BYTES) {
+        file.write_all(chunk)?;
+        heartbeat();
+    }
+    Ok(unless_unsupported(file.sync_all())?)
+}
 
-    pub fn rename(&self, from: &str, to: &str, moving: Option<Meta>, replacing: Option<Meta>) -> Result<(), Fault> {
-        if moving.is_some() {
-            self.expect(from, moving)?;
-        }
-        self.expect(to, replacing)?;
-        if replacing.is_some() || !self.rename_without_replacing(from, to)? {
-            self.dir.rename(from, &self.dir, to)?;
-        }
+pub(crate) fn rename(
+    root: &OpenRoot,
+    from: &str,
+    to: &str,
+    moving: Option<Meta>,
+    replacing: Option<Meta>,
+) -> Result<(), Fault> {
+    if moving.is_some() {
+        expect(root, from, moving)?;
+    }
+    expect(root, to, replacing)?;
+    if replacing.is_some() || !rename_without_replacing(root, from, to)? {
+        root.dir.rename(from, &root.dir, to)?;
+    }
+    Ok(())
+}
+
+fn expect(root: &OpenRoot, path: &str, expected: Option<Meta>) -> Result<(), Fault> {
+    if root.lstat(path)?.map(Meta::without_identity) == expected.map(Meta::without_identity) {
         Ok(())
+    } else {
+        Err(Fault::new(FaultKind::Changed, "someone else changed the file"))
     }
+}
 
-    fn expect(&self, path: &str, expected: Option<Meta>) -> Result<(), Fault> {
-        if self.lstat(path)?.map(Meta::without_identity) == expected.map(Meta::without_identity) {
-            Ok(())
-        } else {
-            Err(Fault::new(FaultKind::Changed, "someone else changed the file"))
-        }
+/// False if the file system cannot do that in one step.
+#[cfg(target_os = "linux")]
+fn rename_without_replacing(root: &OpenRoot, from: &str, to: &str) -> io::Result<bool> {
+    use rustix::io::Errno;
+    let ((from_dir, from), (to_dir, to)) = (split(from), split(to));
+    let (from_dir, to_dir) = (root.dir.open_dir(or_dot(from_dir))?, root.dir.open_dir(or_dot(to_dir))?);
+    match rustix::fs::renameat_with(&from_dir, from, &to_dir, to, rustix::fs::RenameFlags::NOREPLACE) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+        outcome => Ok(outcome.map(|()| true)?),
     }
+}
 
-    /// False if the file system cannot do that in one step.
-    #[cfg(target_os = "linux")]
-    fn rename_without_replacing(&self, from: &str, to: &str) -> io::Result<bool> {
-        use rustix::io::Errno;
-        let ((from_dir, from), (to_dir, to)) = (split(from), split(to));
-        let (from_dir, to_dir) = (self.dir.open_dir(or_dot(from_dir))?, self.dir.open_dir(or_dot(to_dir))?);
-        match rustix::fs::renameat_with(&from_dir, from, &to_dir, to, rustix::fs::RenameFlags::NOREPLACE) {
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
-            outcome => Ok(outcome.map(|()| true)?),
-        }
-    }
+#[cfg(not(target_os = "linux"))]
+fn rename_without_replacing(root: &OpenRoot, _from: &str, _to: &str) -> io::Result<bool> {
+    Ok(false)
+}
 
-    #[cfg(not(target_os = "linux"))]
-    fn rename_without_replacing(&self, _from: &str, _to: &str) -> io::Result<bool> {
-        Ok(false)
+/// Never creates the root.
+pub(crate) fn create_folders(root: &OpenRoot, dir: &str) -> Result<(), Fault> {
+    if root.lstat(dir)?.is_some() {
+        return Ok(());
     }
+    if dir.is_empty() {
+        return Err(Fault::new(FaultKind::NotFound, "the source's folder is gone"));
+    }
+    let parent = split(dir).0;
+    create_folders(root, parent)?;
+    match create_folder(root, dir) {
+        Err(fault) if fault.kind == FaultKind::Changed => {}
+        created => created?,
+    }
+    // Many network file systems cannot sync a folder.
+    let _ = sync_folder(root, parent);
+    Ok(())
+}
 
-    /// Never creates the root.
-    pub fn create_folders(&self, dir: &str) -> Result<(), Fault> {
-        if self.lstat(dir)?.is_some() {
-            return Ok(());
-        }
-        if dir.is_empty() {
-            return Err(Fault::new(FaultKind::NotFound, "the source's folder is gone"));
-        }
-        let parent = split(dir).0;
-        self.create_folders(parent)?;
-        match self.create_folder(dir) {
-            Err(fault) if fault.kind == FaultKind::Changed => {}
-            created => created?,
-        }
-        // Many network file systems cannot sync a folder.
-        let _ = self.sync_folder(parent);
-        Ok(())
+pub(crate) fn create_folder(root: &OpenRoot, dir: &str) -> Result<(), Fault> {
+    root.dir.create_dir(dir)?;
+    if let (Ok(Some(parent)), Ok(folder)) = (root.lstat(split(dir).0), root.dir.open(dir)) {
+        take_permissions(&folder, parent, parent.mode);
     }
+    Ok(())
+}
 
-    pub fn create_folder(&self, dir: &str) -> Result<(), Fault> {
-        self.dir.create_dir(dir)?;
-        if let (Ok(Some(parent)), Ok(folder)) = (self.lstat(split(dir).0), self.dir.open(dir)) {
-            take_permissions(&folder, parent, parent.mode);
-        }
-        Ok(())
-    }
-
-    pub fn sync_folder(&self, dir: &str) -> io::Result<()> {
-        self.dir.open(or_dot(dir))?.sync_all()
-    }
+pub(crate) fn sync_folder(root: &OpenRoot, dir: &str) -> io::Result<()> {
+    root.dir.open(or_dot(dir))?.sync_all()
 }
 
 fn unless_unsupported(outcome: io::Result<()>) -> io::Result<()> {

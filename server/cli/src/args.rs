@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use ymem_api::Toolset;
 
+use crate::asking::Asking;
 use crate::memory::ToolCall;
 
 const EXAMPLES: &str = "\
@@ -129,16 +130,6 @@ pub struct Serve {
     /// The same as `ymem index`
     #[arg(long)]
     pub check: bool,
-}
-
-#[derive(Args)]
-pub struct Asking {
-    /// Ask the server at this address, with $YMEM_TOKEN if set
-    #[arg(long)]
-    pub url: Option<String>,
-    /// Print the tool's JSON
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 //! `ymem-config` shares [`program`] and [`refresh`]. Internal to ymem: no stable API.
 
 mod args;
+mod asking;
 mod log_file;
 mod memory;
 pub mod program;

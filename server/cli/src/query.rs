@@ -14,9 +14,9 @@ use ymem_model::{Document, Found, Hit, Notice, Recent, Refusal, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
-use crate::args::{self, Asking};
+use crate::asking::Asking;
 use crate::program::{NOTHING_FOUND, Outcome, print_json, start_logging, tell};
-use crate::refresh;
+use crate::{args, refresh};
 
 const PATH: Style = AnsiColor::Magenta.on_default().bold();
 const MATCH: Style = AnsiColor::Red.on_default().bold();

@@ -57,7 +57,7 @@ impl Draft {
     /// Writes the file, if it is valid and `check` accepts it.
     pub fn save(self, check: impl FnOnce(&Config) -> Result<(), ConfigError>) -> Result<Config, ConfigError> {
         let text = self.root.to_string();
-        let config = Config::parse(&text, &self.file)?;
+        let config = crate::parse_config(&text, &self.file)?;
         check(&config)?;
         write_atomically(&self.file, text.as_bytes()).map_err(|cause| ConfigError::Io {
             action: "write",

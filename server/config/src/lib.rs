@@ -22,7 +22,7 @@ pub use edit::{Draft, json_input, write_atomically};
 pub use globs::Globs;
 pub use identity::{AgentId, Group, Member};
 pub use location::{SYSTEM_CONFIG, absolute, home, locate, numbered_folders, private_dir, variable};
-pub use parse::read_text;
+pub use parse::{defaults_with_data_dir_of, parse_config, read_text};
 pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName, Upkeep};
 pub use semantic::{Provider, Reranker, Semantic};
 pub use web::web_client;

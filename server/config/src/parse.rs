@@ -49,32 +49,30 @@ pub(crate) fn syntax_error(error: &jsonc_parser::errors::ParseError, file: &Path
     ConfigError::Invalid { file: file.to_owned(), line: error.line_display(), problem }
 }
 
-impl Config {
-    /// The defaults, with as much as can be made out of where an invalid file puts the data folder.
-    pub fn with_data_dir_of(file: &Path) -> Option<Self> {
-        let (text, mut config) = (read_text(file).ok()??, Self::parse("{}", file).ok()?);
-        let root = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &ParseOptions::default())
-            .ok()
-            .and_then(|parsed| parsed.value);
-        if let Some(Ok(mut fields)) = root.as_ref().map(|root| Fields::new(root, "")) {
-            config.data_dir = fields.path("data_dir", file.parent()?).ok()?.unwrap_or(config.data_dir);
-        }
-        Some(config)
+/// The defaults, with as much as can be made out of where an invalid file puts the data folder.
+pub fn defaults_with_data_dir_of(file: &Path) -> Option<Config> {
+    let (text, mut config) = (read_text(file).ok()??, parse_config("{}", file).ok()?);
+    let root = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &ParseOptions::default())
+        .ok()
+        .and_then(|parsed| parsed.value);
+    if let Some(Ok(mut fields)) = root.as_ref().map(|root| Fields::new(root, "")) {
+        config.data_dir = fields.path("data_dir", file.parent()?).ok()?.unwrap_or(config.data_dir);
     }
+    Some(config)
+}
 
-    /// Relative paths in `text` start from the folder of `file`.
-    pub fn parse(text: &str, file: &Path) -> Result<Self, ConfigError> {
-        let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &syntax());
-        let Some(root) = parsed.map_err(|error| syntax_error(&error, file))?.value else {
-            // Also what an editor leaves for a moment while it saves.
-            let problem = "the file is empty; write {} for the defaults".to_owned();
-            return Err(ConfigError::Invalid { file: file.to_owned(), line: 1, problem });
-        };
-        config(&root, file.parent().unwrap_or(Path::new(""))).map_err(|Problem { at, message }| {
-            let line = text.as_bytes()[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            ConfigError::Invalid { file: file.to_owned(), line, problem: message }
-        })
-    }
+/// Relative paths in `text` start from the folder of `file`.
+pub fn parse_config(text: &str, file: &Path) -> Result<Config, ConfigError> {
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &syntax());
+    let Some(root) = parsed.map_err(|error| syntax_error(&error, file))?.value else {
+        // Also what an editor leaves for a moment while it saves.
+        let problem = "the file is empty; write {} for the defaults".to_owned();
+        return Err(ConfigError::Invalid { file: file.to_owned(), line: 1, problem });
+    };
+    config(&root, file.parent().unwrap_or(Path::new(""))).map_err(|Problem { at, message }| {
+        let line = text.as_bytes()[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
+        ConfigError::Invalid { file: file.to_owned(), line, problem: message }
+    })
 }
 
 fn config(root: &Value<'_>, base: &Path) -> Read<Config> {

@@ -183,8 +183,9 @@ impl Service {
             return;
         }
         *last_text = text.as_ref().ok().cloned();
-        let parsed =
-            text.and_then(|text| Config::parse(&text, file)).and_then(|config| check_config(&config).map(|()| config));
+        let parsed = text
+            .and_then(|text| ymem_config::parse_config(&text, file))
+            .and_then(|config| check_config(&config).map(|()| config));
         let error = parsed.as_ref().err().map(ToString::to_string);
         if std::mem::replace(&mut *self.config_error.lock(), error.clone()) != error {
             error.inspect(|error| tracing::warn!(?error, "keeping the last good config"));

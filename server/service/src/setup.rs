@@ -22,14 +22,14 @@ impl Setup {
     /// `None` if there is no such file.
     pub fn from_file(file: &Path) -> Result<Option<Self>, ConfigError> {
         let Some(text) = ymem_config::read_text(file)? else { return Ok(None) };
-        let config = Config::parse(&text, file)?;
+        let config = ymem_config::parse_config(&text, file)?;
         check_config(&config)?;
         Ok(Some(Self { config, file: Some(file.to_owned()) }))
     }
 
     /// As `from_file`, for a command that only asks. While a server runs on its last good config, an invalid file does not stop that.
     pub fn for_asking(file: &Path) -> Result<Option<Self>, ConfigError> {
-        Self::from_file(file).or_else(|error| match Config::with_data_dir_of(file) {
+        Self::from_file(file).or_else(|error| match ymem_config::defaults_with_data_dir_of(file) {
             Some(config) if DataDir::is_owned(&config.data_dir) => {
                 Ok(Some(Self { config, file: Some(file.to_owned()) }))
             }
@@ -102,7 +102,8 @@ impl Setup {
     fn without_file(sources: Vec<Value>, mut key: Vec<&str>) -> Result<Self, ConfigError> {
         key.sort_unstable();
         let state = ymem_config::home()?.join(FOLDERS).join(&Version::of(key.join("\0").as_bytes()).to_string()[..12]);
-        let mut config = Config::parse(&json!({ "sources": sources }).to_string(), Path::new("the command line"))?;
+        let mut config =
+            ymem_config::parse_config(&json!({ "sources": sources }).to_string(), Path::new("the command line"))?;
         config.data_dir = state;
         check_config(&config)?;
         Ok(Self { config, file: None })

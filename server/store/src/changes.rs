@@ -6,8 +6,9 @@
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
 use ymem_model::{Problem, split};
 
+use crate::rows::Identity;
 use crate::texts::{BLOCK_BITS, Block};
-use crate::{Counts, FileStat, Identity, PackedText, Result, TextId, Version, database};
+use crate::{Counts, FileStat, PackedText, Result, TextId, Version, database};
 
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;

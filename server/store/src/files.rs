@@ -1,12 +1,15 @@
 //! A source's store, and the questions it answers about files.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use ymem_model::{Problem, split};
 
+use crate::rows::{Change, Counts, Document, FileStat, KnownFile, Summarised};
+use crate::texts::{BLOCK_BYTES, Position, Seek, decompress, starts_char};
 use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql")];
@@ -18,93 +21,6 @@ const BLOCKS_AT_ONCE: usize = 128;
 const PATH: &str = "ltrim(dir || '/' || name, '/')";
 /// `dir` is `?1` or lies below it. `0` is the character after `/`.
 const WITHIN: &str = "(dir = ?1 OR (dir > ?1 || '/' AND dir < ?1 || '0'))";
-
-/// What a scan compares to tell that a file has changed.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub struct FileStat {
-    pub size: u64,
-    pub mtime_ns: i64,
-    pub mode: u32,
-    pub uid: u32,
-    pub gid: u32,
-    pub identity: Identity,
-}
-
-/// What tells a file from another of the same size and mtime. Each is 0 where it is not known.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub struct Identity {
-    pub ctime_ns: i64,
-    pub inode: i64,
-}
-
-impl FileStat {
-    pub(crate) const COLUMNS: &str = "size, mtime_ns, mode, uid, gid, ctime_ns, inode";
-
-    /// From a row that starts with [`Self::COLUMNS`].
-    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
-        Ok(Self {
-            size: row.get(0)?,
-            mtime_ns: row.get(1)?,
-            mode: row.get(2)?,
-            uid: row.get(3)?,
-            gid: row.get(4)?,
-            identity: Identity { ctime_ns: row.get(5)?, inode: row.get(6)? },
-        })
-    }
-
-    pub fn without_identity(self) -> Self {
-        Self { identity: Identity::default(), ..self }
-    }
-}
-
-#[derive(Debug)]
-pub struct KnownFile {
-    pub name: String,
-    pub stat: FileStat,
-    /// The extractor that read it, or 0 if it must be read again.
-    pub read_by: u32,
-}
-
-/// A file that is being served.
-#[derive(Clone, Debug)]
-pub struct Document {
-    pub path: String,
-    pub stat: FileStat,
-    pub text: TextId,
-    pub version: Version,
-    /// What made the text, or 0 for a failure that is to be tried again.
-    pub extractor: u32,
-    pub bytes: usize,
-    pub chars: usize,
-    /// Why it has no text.
-    pub problem: Option<Problem>,
-}
-
-/// A file's latest change, as the index replays it.
-#[derive(Debug)]
-pub struct Change {
-    pub seq: u64,
-    /// The number of the file's first change.
-    pub first_seq: u64,
-    pub served: bool,
-    /// How often in a row the server has crashed while it indexed this text.
-    pub crashes: u32,
-    pub document: Document,
-}
-
-/// A served file, and what was last kept as the synopsis of its text.
-pub struct Summarised {
-    pub path: String,
-    pub text: TextId,
-    pub bytes: usize,
-    pub synopsis: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counts {
-    pub seq: u64,
-    pub documents: u64,
-}
 
 /// One writer at a time; readers never wait for it.
 pub struct Store {
@@ -384,6 +300,75 @@ impl Reader<'_> {
             Some(finding) if finding != "ok" => Err(StoreError::Damaged(finding.replace('\n', " "))),
             _ => Ok(()),
         }
+    }
+
+    /// A range of a text, given in bytes on character boundaries.
+    pub fn text(&self, text: TextId, range: Range<usize>) -> Result<String> {
+        if range.is_empty() {
+            return Ok(String::new());
+        }
+        let (first, last) = (range.start / BLOCK_BYTES, (range.end - 1) / BLOCK_BYTES);
+        let sql = "SELECT data FROM blocks WHERE id BETWEEN ? AND ? ORDER BY id";
+        let blocks = self.rows(sql, (text.block(first), text.block(last)), |row| {
+            Ok(decompress(row.get_ref(0)?.as_blob()?, BLOCK_BYTES))
+        })?;
+        let mut bytes = blocks.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        let skipped = first * BLOCK_BYTES;
+        if skipped + bytes.len() < range.end {
+            self.describe(text)?;
+            return Err(StoreError::Damaged("a block of text is missing".into()));
+        }
+        bytes.truncate(range.end - skipped);
+        bytes.drain(..range.start - skipped);
+        String::from_utf8(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
+    }
+
+    /// The version of the file that a text came from, and whether the file had any text.
+    pub fn describe(&self, text: TextId) -> Result<(Version, bool)> {
+        let found = self
+            .rows("SELECT version, problem IS NULL FROM texts WHERE id = ?", [text.0], |row| {
+                Ok((row.get(0)?, row.get(1)?))
+            })?
+            .pop();
+        found.ok_or(StoreError::Erased)
+    }
+
+    /// Where a character or a line starts, or the end of the text if it has too few.
+    pub fn seek(&self, text: TextId, target: Seek) -> Result<Position> {
+        let (column, wanted) = match target {
+            Seek::Char(char) => ("chars_before", char.min(i64::MAX as usize)),
+            Seek::Line(line) => ("newlines_before + 2", line.min(i64::MAX as usize)),
+        };
+        let sql = format!(
+            "SELECT id - ?1, chars_before, newlines_before, data FROM blocks \
+             WHERE id = (SELECT coalesce(max(id), ?1) FROM blocks WHERE id >= ?1 AND id < ?2 AND {column} <= ?3)"
+        );
+        let found = self.rows(&sql, (text.block(0), TextId(text.0 + 1).block(0), wanted), |row| {
+            let start = Position {
+                byte: row.get::<_, usize>(0)? * BLOCK_BYTES,
+                char: row.get(1)?,
+                line: row.get::<_, usize>(2)? + 1,
+            };
+            Ok((start, decompress(row.get_ref(3)?.as_blob()?, BLOCK_BYTES)))
+        })?;
+        let Some((mut at, block)) = found.into_iter().next() else {
+            return self.describe(text).map(|_| Position { byte: 0, char: 0, line: 1 });
+        };
+        for byte in block? {
+            let reached = match target {
+                Seek::Char(_) => at.char >= wanted && starts_char(byte),
+                Seek::Line(_) => at.line >= wanted,
+            };
+            if reached {
+                break;
+            }
+            at = Position {
+                byte: at.byte + 1,
+                char: at.char + usize::from(starts_char(byte)),
+                line: at.line + usize::from(byte == b'\n'),
+            };
+        }
+        Ok(at)
     }
 }
 

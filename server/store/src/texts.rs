@@ -1,14 +1,13 @@
 //! Text in compressed blocks, so that reading a little of a large document inflates a little.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use ymem_model::Problem;
 use zstd::bulk::{Compressor, Decompressor};
 
-use crate::{Reader, Result, StoreError, Version};
+use crate::{Result, StoreError};
 
-const BLOCK_BYTES: usize = 8 << 10;
+pub(crate) const BLOCK_BYTES: usize = 8 << 10;
 pub(crate) const BLOCK_BITS: u32 = 24;
 
 thread_local! {
@@ -26,7 +25,7 @@ thread_local! {
 pub struct TextId(pub u64);
 
 impl TextId {
-    fn block(self, number: usize) -> u64 {
+    pub(crate) fn block(self, number: usize) -> u64 {
         self.0 << BLOCK_BITS | number as u64
     }
 }
@@ -72,7 +71,7 @@ pub(crate) fn decompress(data: &[u8], size: usize) -> Result<Vec<u8>> {
         .map_err(|error| StoreError::Damaged(error.to_string()))
 }
 
-fn starts_char(byte: u8) -> bool {
+pub(crate) fn starts_char(byte: u8) -> bool {
     byte & 0xc0 != 0x80
 }
 
@@ -92,81 +91,10 @@ pub struct Position {
     pub line: usize,
 }
 
-impl Reader<'_> {
-    /// A range of a text, given in bytes on character boundaries.
-    pub fn text(&self, text: TextId, range: Range<usize>) -> Result<String> {
-        if range.is_empty() {
-            return Ok(String::new());
-        }
-        let (first, last) = (range.start / BLOCK_BYTES, (range.end - 1) / BLOCK_BYTES);
-        let sql = "SELECT data FROM blocks WHERE id BETWEEN ? AND ? ORDER BY id";
-        let blocks = self.rows(sql, (text.block(first), text.block(last)), |row| {
-            Ok(decompress(row.get_ref(0)?.as_blob()?, BLOCK_BYTES))
-        })?;
-        let mut bytes = blocks.into_iter().collect::<Result<Vec<_>>>()?.concat();
-        let skipped = first * BLOCK_BYTES;
-        if skipped + bytes.len() < range.end {
-            self.describe(text)?;
-            return Err(StoreError::Damaged("a block of text is missing".into()));
-        }
-        bytes.truncate(range.end - skipped);
-        bytes.drain(..range.start - skipped);
-        String::from_utf8(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
-    }
-
-    /// The version of the file that a text came from, and whether the file had any text.
-    pub fn describe(&self, text: TextId) -> Result<(Version, bool)> {
-        let found = self
-            .rows("SELECT version, problem IS NULL FROM texts WHERE id = ?", [text.0], |row| {
-                Ok((row.get(0)?, row.get(1)?))
-            })?
-            .pop();
-        found.ok_or(StoreError::Erased)
-    }
-
-    /// Where a character or a line starts, or the end of the text if it has too few.
-    pub fn seek(&self, text: TextId, target: Seek) -> Result<Position> {
-        let (column, wanted) = match target {
-            Seek::Char(char) => ("chars_before", char.min(i64::MAX as usize)),
-            Seek::Line(line) => ("newlines_before + 2", line.min(i64::MAX as usize)),
-        };
-        let sql = format!(
-            "SELECT id - ?1, chars_before, newlines_before, data FROM blocks \
-             WHERE id = (SELECT coalesce(max(id), ?1) FROM blocks WHERE id >= ?1 AND id < ?2 AND {column} <= ?3)"
-        );
-        let found = self.rows(&sql, (text.block(0), TextId(text.0 + 1).block(0), wanted), |row| {
-            let start = Position {
-                byte: row.get::<_, usize>(0)? * BLOCK_BYTES,
-                char: row.get(1)?,
-                line: row.get::<_, usize>(2)? + 1,
-            };
-            Ok((start, decompress(row.get_ref(3)?.as_blob()?, BLOCK_BYTES)))
-        })?;
-        let Some((mut at, block)) = found.into_iter().next() else {
-            return self.describe(text).map(|_| Position { byte: 0, char: 0, line: 1 });
-        };
-        for byte in block? {
-            let reached = match target {
-                Seek::Char(_) => at.char >= wanted && starts_char(byte),
-                Seek::Line(_) => at.line >= wanted,
-            };
-            if reached {
-                break;
-            }
-            at = Position {
-                byte: at.byte + 1,
-                char: at.char + usize::from(starts_char(byte)),
-                line: at.line + usize::from(byte == b'\n'),
-            };
-        }
-        Ok(at)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{FileStat, Store};
+    use crate::{FileStat, Store, Version};
 
     #[test]
     fn seeking_agrees_with_the_text_across_block_edges() {

@@ -55,7 +55,7 @@ impl Rig {
     }
 
     fn over(world: Arc<Mutex<FakeShare>>, data: Arc<tempfile::TempDir>) -> Self {
-        let config = Config::parse(
+        let config = ymem_config::parse_config(
             r#"{ "io_timeout": 1, "sources": [{ "name": "nas", "dir": "/mnt/nas" }] }"#,
             "/config.json".as_ref(),
         )

@@ -14,7 +14,6 @@ mod markup;
 mod outline;
 mod passages;
 pub mod quoting;
-mod word;
 
 pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
 pub use editable::{EditError, Editable};

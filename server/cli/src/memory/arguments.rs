@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand
 use serde_json::{Map, Value};
 use ymem_api::{Kind, Param, Tool, Toolset};
 
-use crate::args::Asking;
+use crate::asking::Asking;
 
 pub struct ToolCall {
     pub tool: &'static Tool,

@@ -1,14 +1,16 @@
 //! Text to tokens. Notes, queries and snippets all go through the same analyser.
 
+mod word;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use jieba_rs::Jieba;
 
+use crate::date;
 use crate::fold::{Class, Folded, fold};
 use crate::language::Stems;
-use crate::{date, word};
 
 /// A longer token is cut here, in text and query alike.
 const MAX_TOKEN_BYTES: usize = 96;

@@ -1,0 +1,94 @@
+//! What a store knows of a file.
+
+use rusqlite::Row;
+use ymem_model::Problem;
+
+use crate::texts::TextId;
+use crate::version::Version;
+
+/// What a scan compares to tell that a file has changed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct FileStat {
+    pub size: u64,
+    pub mtime_ns: i64,
+    pub mode: u32,
+    pub uid: u32,
+    pub gid: u32,
+    pub identity: Identity,
+}
+
+/// What tells a file from another of the same size and mtime. Each is 0 where it is not known.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct Identity {
+    pub ctime_ns: i64,
+    pub inode: i64,
+}
+
+impl FileStat {
+    pub(crate) const COLUMNS: &str = "size, mtime_ns, mode, uid, gid, ctime_ns, inode";
+
+    /// From a row that starts with [`Self::COLUMNS`].
+    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            size: row.get(0)?,
+            mtime_ns: row.get(1)?,
+            mode: row.get(2)?,
+            uid: row.get(3)?,
+            gid: row.get(4)?,
+            identity: Identity { ctime_ns: row.get(5)?, inode: row.get(6)? },
+        })
+    }
+
+    pub fn without_identity(self) -> Self {
+        Self { identity: Identity::default(), ..self }
+    }
+}
+
+#[derive(Debug)]
+pub struct KnownFile {
+    pub name: String,
+    pub stat: FileStat,
+    /// The extractor that read it, or 0 if it must be read again.
+    pub read_by: u32,
+}
+
+/// A file that is being served.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub path: String,
+    pub stat: FileStat,
+    pub text: TextId,
+    pub version: Version,
+    /// What made the text, or 0 for a failure that is to be tried again.
+    pub extractor: u32,
+    pub bytes: usize,
+    pub chars: usize,
+    /// Why it has no text.
+    pub problem: Option<Problem>,
+}
+
+/// A file's latest change, as the index replays it.
+#[derive(Debug)]
+pub struct Change {
+    pub seq: u64,
+    /// The number of the file's first change.
+    pub first_seq: u64,
+    pub served: bool,
+    /// How often in a row the server has crashed while it indexed this text.
+    pub crashes: u32,
+    pub document: Document,
+}
+
+/// A served file, and what was last kept as the synopsis of its text.
+pub struct Summarised {
+    pub path: String,
+    pub text: TextId,
+    pub bytes: usize,
+    pub synopsis: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub seq: u64,
+    pub documents: u64,
+}
