@@ -128,7 +128,8 @@ fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
         }
         url => Ok(url),
     };
-    let (issuer, jwks_url) = (secure_url("issuer")?, secure_url("jwks_url")?);
+    let issuer = secure_url("issuer")?;
+    let jwks_url = secure_url("jwks_url")?;
     let audience = fields.string("audience")?.filter(|audience| !audience.trim().is_empty());
     let admin_group = fields.string("admin_group")?.map(|group| group.parse()).transpose();
     Ok(Oidc {

@@ -24,7 +24,8 @@ pub fn locate(flag: Option<&Path>) -> Result<PathBuf, ConfigError> {
         return Ok(absolute(&file, Path::new("")));
     }
     let home = home()?;
-    let (own, inherited) = (home.join("config.json"), home.with_file_name(".myMemory").join("config.json"));
+    let own = home.join("config.json");
+    let inherited = home.with_file_name(".myMemory").join("config.json");
     let is_readable = |file: &PathBuf| std::fs::File::open(file).is_ok();
     let other = [inherited, SYSTEM_CONFIG.into()].into_iter().find(is_readable);
     Ok(other.filter(|_| !own.try_exists().unwrap_or(false)).unwrap_or(own))

@@ -51,7 +51,8 @@ pub(crate) fn syntax_error(error: &jsonc_parser::errors::ParseError, file: &Path
 
 /// The defaults, with as much as can be made out of where an invalid file puts the data folder.
 pub fn defaults_with_data_dir_of(file: &Path) -> Option<Config> {
-    let (text, mut config) = (read_text(file).ok()??, parse_config("{}", file).ok()?);
+    let text = read_text(file).ok()??;
+    let mut config = parse_config("{}", file).ok()?;
     let root = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &ParseOptions::default())
         .ok()
         .and_then(|parsed| parsed.value);
@@ -216,7 +217,8 @@ fn sources(
             return Err(fields.problem("type", "must be \"local\"; mount the share and give its folder as dir"));
         }
         warnings.extend(fields.string("dir")?.as_deref().and_then(crate::unmounted_address));
-        let (name, dir) = (fields.string("name")?, fields.path("dir", base)?);
+        let name = fields.string("name")?;
+        let dir = fields.path("dir", base)?;
         let source = SourceConfig {
             writable: fields.boolean("writable")?.unwrap_or(true),
             description: fields.string("description")?.unwrap_or_default(),

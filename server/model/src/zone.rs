@@ -28,9 +28,11 @@ fn loosely(name: &str) -> String {
 impl Zone {
     pub fn of(path: &str) -> Self {
         let mut names = path.split('/').map(loosely);
-        let (mut top, mut owner) = (names.next(), None);
+        let mut top = names.next();
+        let mut owner = None;
         if top.as_deref() == Some(PRIVATE) {
-            (owner, top) = (Some(names.next().unwrap_or_default()), names.next());
+            owner = Some(names.next().unwrap_or_default());
+            top = names.next();
         }
         Self {
             owner,

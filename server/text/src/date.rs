@@ -121,7 +121,8 @@ fn yearless(text: &str, at: usize) -> Option<Mention> {
         return mention(month, day, text.len() - rest.len()).filter(|_| (1..=12).contains(&month));
     }
     let mut words = text[at..].split(|c: char| !c.is_ascii_alphanumeric());
-    let (first, second) = (words.next()?, words.next().unwrap_or(""));
+    let first = words.next()?;
+    let second = words.next().unwrap_or("");
     let end = at + first.len() + 1 + second.len();
     match (month_named(first), ordinal(second)) {
         (Some(month), Some(day)) => mention(month, Some(day), end),

@@ -42,7 +42,8 @@ impl Editable {
         let lossless = encode(&whole, encoding).is_ok_and(|again| again == bytes);
         let raw = whole.strip_prefix(BOM).unwrap_or(&whole).to_owned();
         let crlf = raw.matches("\r\n").count();
-        let (lf, cr) = (raw.matches('\n').count() - crlf, raw.matches('\r').count() - crlf);
+        let lf = raw.matches('\n').count() - crlf;
+        let cr = raw.matches('\r').count() - crlf;
         let line_end = if crlf > lf.max(cr) {
             "\r\n"
         } else if cr > lf {
@@ -73,7 +74,8 @@ impl Editable {
 
     /// As `overwrite`, for an edit of [`Editable::text`]: what stands before and after the change keeps its bytes.
     pub fn edit(&mut self, text: &str) {
-        let (old, new) = (unix_lines(&self.raw).into_owned(), unix_lines(text.trim_start_matches(BOM)));
+        let old = unix_lines(&self.raw).into_owned();
+        let new = unix_lines(text.trim_start_matches(BOM));
         let same = |(a, b): (char, char)| (a == b).then(|| a.len_utf8());
         let head: usize = old.chars().zip(new.chars()).map_while(same).sum();
         let tail: usize = old[head..].chars().rev().zip(new[head..].chars().rev()).map_while(same).sum();
@@ -86,14 +88,17 @@ impl Editable {
 
     /// Replaces every occurrence of `old`, which must not be empty, and says how many there were.
     pub fn replace(&mut self, old: &str, new: &str) -> usize {
-        let (text, old) = (unix_lines(&self.raw).into_owned(), unix_lines(old));
+        let text = unix_lines(&self.raw).into_owned();
+        let old = unix_lines(old);
         self.splice(text.match_indices(&*old).map(|(at, _)| at..at + old.len()), new)
     }
 
     /// Puts `new` in place of each range of the text with LF line ends, and counts them.
     fn splice(&mut self, ranges: impl Iterator<Item = Range<usize>>, new: &str) -> usize {
-        let (raw, new) = (self.raw.as_bytes(), self.native(new));
-        let (mut in_text, mut in_raw) = (0, 0);
+        let raw = self.raw.as_bytes();
+        let new = self.native(new);
+        let mut in_text = 0;
+        let mut in_raw = 0;
         let mut seek = |target: usize| {
             while in_text < target {
                 in_raw += if raw[in_raw..].starts_with(b"\r\n") { 2 } else { 1 };
@@ -101,7 +106,9 @@ impl Editable {
             }
             in_raw
         };
-        let (mut edited, mut copied, mut count) = (String::new(), 0, 0);
+        let mut edited = String::new();
+        let mut copied = 0;
+        let mut count = 0;
         for range in ranges {
             edited.push_str(&self.raw[copied..seek(range.start)]);
             edited.push_str(&new);

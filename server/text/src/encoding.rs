@@ -32,7 +32,8 @@ pub(crate) fn detect(bytes: &[u8]) -> Option<&'static Encoding> {
         return Some(UTF_8);
     }
     // chardetng does not detect UTF-16.
-    let (little, big) = (utf16_fit(sample, u16::from_le_bytes), utf16_fit(sample, u16::from_be_bytes));
+    let little = utf16_fit(sample, u16::from_le_bytes);
+    let big = utf16_fit(sample, u16::from_be_bytes);
     if little.max(big) >= 0.9 {
         return Some(if little >= big { UTF_16LE } else { UTF_16BE });
     }
@@ -59,7 +60,9 @@ fn looks_binary(sample: &[u8]) -> bool {
 
 /// UTF-8 that was cut in mid-character, or has a few bytes pasted in from elsewhere.
 fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    let (mut wide, mut broken, mut rest) = (0, 0, bytes.len());
+    let mut wide = 0;
+    let mut broken = 0;
+    let mut rest = bytes.len();
     for chunk in bytes.utf8_chunks() {
         wide += chunk.valid().bytes().filter(|&b| b >= 0xc0).count();
         rest -= chunk.valid().len() + chunk.invalid().len();

@@ -50,7 +50,8 @@ pub struct Link {
 impl Link {
     /// `None` unless it could lead to another note.
     pub(crate) fn of(kind: LinkType, destination: &str) -> Option<Self> {
-        let (wiki, target) = (matches!(kind, LinkType::WikiLink { .. }), destination.split('#').next()?.trim());
+        let wiki = matches!(kind, LinkType::WikiLink { .. });
+        let target = destination.split('#').next()?.trim();
         let leads_out = !wiki && (kind == LinkType::Email || target.contains(':') || target.starts_with("//"));
         let decoded = percent_encoding::percent_decode_str(target).decode_utf8().ok().filter(|_| !wiki);
         (!leads_out && !target.is_empty())
@@ -138,7 +139,10 @@ impl Outline {
 
     /// Extraction escapes whatever text would look like structure, so each line speaks for itself.
     fn read_extracted(&mut self, text: &str) {
-        let (mut start, mut in_code, mut after_blank, mut row) = (0, false, true, None);
+        let mut start = 0;
+        let mut in_code = false;
+        let mut after_blank = true;
+        let mut row = None;
         for line in text.split('\n') {
             let range = start..start + line.len();
             start = range.end + 1;
@@ -173,7 +177,9 @@ impl Outline {
     fn read_markdown(&mut self, text: &str) {
         let base = self.body_start;
         let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_HEADING_ATTRIBUTES;
-        let (mut depth, mut in_code, mut in_heading) = (0usize, false, false);
+        let mut depth = 0usize;
+        let mut in_code = false;
+        let mut in_heading = false;
         for (event, range) in Parser::new_ext(&text[base..], options).into_offset_iter() {
             let range = base + range.start..base + range.end;
             match event {
@@ -231,7 +237,9 @@ impl Outline {
     }
 
     fn add_link(&mut self, kind: LinkType, destination: &str, range: Range<usize>) {
-        self.wikilinks.extend(matches!(kind, LinkType::WikiLink { .. }).then_some(range));
+        if matches!(kind, LinkType::WikiLink { .. }) {
+            self.wikilinks.push(range);
+        }
         self.links.extend(Link::of(kind, destination));
     }
 
@@ -262,7 +270,8 @@ impl Outline {
             let tables = &self.tables
                 [first..first + self.tables[first..].partition_point(|table| table.range.start < range.end)];
             let mut rows = || {
-                let (top, bottom) = (tables.first()?, tables.last()?);
+                let top = tables.first()?;
+                let bottom = tables.last()?;
                 let from = range.start.max(top.range.start);
                 if counted.table_start != top.range.start || counted.up_to < top.range.start {
                     counted = CountedLines { table_start: top.range.start, up_to: top.range.start, lines: 0 };
@@ -306,7 +315,8 @@ impl Outline {
             .map_or(Some(0..text.len()), part)?;
         let mut numbers = rows.trim_start_matches('s').split('-').map(|number| number.trim().parse::<usize>().ok());
         let first = numbers.next()??;
-        let (last, mut found) = (numbers.next().unwrap_or(Some(first))?, None::<Range<usize>>);
+        let last = numbers.next().unwrap_or(Some(first))?;
+        let mut found = None::<Range<usize>>;
         for table in self.tables.iter().filter(|table| within.contains(&table.range.start)) {
             let mut at = table.range.start;
             for (index, line) in text[table.range.clone()].split_inclusive('\n').enumerate() {

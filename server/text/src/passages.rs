@@ -28,7 +28,9 @@ pub fn passages(text: &str, outline: &Outline, chunking: Chunking) -> Vec<Passag
     // A note that is all header has nothing else to show.
     let body_start = if text[outline.body_start..].trim().is_empty() { 0 } else { outline.body_start };
     let mut found = Vec::new();
-    let (mut at, mut chars, mut lines) = (0, 0, 1);
+    let mut at = 0;
+    let mut chars = 0;
+    let mut lines = 1;
     for (section, heading) in sections(text, outline, body_start, chunking.size) {
         for bytes in between_marks(outline, section).flat_map(|part| cut(text, part, &outline.block_starts, chunking)) {
             chars += text[at..bytes.start].chars().count();
@@ -46,7 +48,8 @@ pub fn passages(text: &str, outline: &Outline, chunking: Chunking) -> Vec<Passag
 /// The text from each heading to the next. A heading with no text of its own joins its first subsection.
 fn sections(text: &str, outline: &Outline, body_start: usize, size: usize) -> Vec<(Range<usize>, Option<usize>)> {
     let mut sections = Vec::new();
-    let (mut start, mut current) = (body_start, None::<usize>);
+    let mut start = body_start;
+    let mut current = None::<usize>;
     for (index, heading) in outline.headings.iter().enumerate() {
         let joins = heading.parent == current
             && heading.range.start - start < size / 2
@@ -76,7 +79,8 @@ fn between_marks(outline: &Outline, section: Range<usize>) -> impl Iterator<Item
 fn cut(text: &str, section: Range<usize>, block_starts: &[usize], chunking: Chunking) -> Vec<Range<usize>> {
     let end = section.start + text[section.clone()].trim_end().len();
     let mut pieces = Vec::new();
-    let (mut start, mut covered) = (section.start, section.start);
+    let mut start = section.start;
+    let mut covered = section.start;
     while covered < end {
         start = skip_blank(text, start, end, chunking.size);
         let rest = &text[start..end];
@@ -93,7 +97,8 @@ fn cut(text: &str, section: Range<usize>, block_starts: &[usize], chunking: Chun
             }
         };
         pieces.push(start..start + text[start..stop].trim_end().len());
-        (start, covered) = (next, stop);
+        start = next;
+        covered = stop;
     }
     pieces
 }

@@ -35,7 +35,8 @@ pub fn json(serialised: String) -> String {
     if memchr::memchr3(0x7f, 0xc2, 0xe2, serialised.as_bytes()).is_none() {
         return serialised;
     }
-    let (mut escaped, mut copied) = (String::new(), 0);
+    let mut escaped = String::new();
+    let mut copied = 0;
     for at in memchr::memchr3_iter(0x7f, 0xc2, 0xe2, serialised.as_bytes()) {
         if let Some(c) = serialised[at..].chars().next().filter(|&c| is_active(c)) {
             let _ = write!(escaped, "{}\\u{:04x}", &serialised[copied..at], u32::from(c));

@@ -188,7 +188,9 @@ impl Emitter<'_> {
 
     #[inline]
     pub fn stemmed(&mut self, kind: TokenKind, surface: &str, units: Range<usize>) {
-        let (surface, span, position) = (clip(surface), self.span(units), self.position);
+        let surface = clip(surface);
+        let span = self.span(units);
+        let position = self.position;
         self.stems.with(surface, |term| (self.sink)(Token { kind, term, surface, position, span }));
     }
 

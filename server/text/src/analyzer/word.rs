@@ -15,7 +15,8 @@ const MAX_WORDS_IN_WHOLE: usize = 8;
 /// Emits the identifier that starts at unit `start`, and returns the unit after it.
 pub(crate) fn read(folded: &Folded, start: usize, out: &mut Emitter<'_>) -> usize {
     let is_word = |unit: usize| folded.units[unit].class.is_alphanumeric();
-    let (mut from, mut words) = (start, 0);
+    let mut from = start;
+    let mut words = 0;
     let end = loop {
         let to = (from..).find(|&unit| !is_word(unit)).unwrap_or(from);
         out.advance();

@@ -17,7 +17,9 @@ struct Layout<'a, 'text> {
 pub(super) fn lay_out(page: &mut Page<'_>, shown: Range<usize>) {
     let text = page.text;
     let mut layout = Layout { page, open: Vec::new() };
-    let (mut next, mut in_code, mut header) = (0, false, None);
+    let mut next = 0;
+    let mut in_code = false;
+    let mut header = None;
     for line in text.split_terminator('\n') {
         let start = next;
         next += line.len() + 1;
@@ -62,12 +64,15 @@ impl Layout<'_, '_> {
     fn row(&mut self, byte: usize, line: &str, [row, cell]: [&'static str; 2]) {
         self.enter(byte, &["table", row]);
         let cells = line.strip_prefix("| ").and_then(|rest| rest.strip_suffix(" |")).unwrap_or(line);
-        cells.split(" | ").for_each(|text| self.page.leaf(byte, cell, &text.replace("\\|", "|")));
+        for text in cells.split(" | ") {
+            self.page.leaf(byte, cell, &text.replace("\\|", "|"));
+        }
         self.enter(byte, &["table"]);
     }
 
     fn line(&mut self, byte: usize, line: &str) {
-        let (title, indented) = (line.trim_start_matches('#'), line.trim_start_matches(' '));
+        let title = line.trim_start_matches('#');
+        let indented = line.trim_start_matches(' ');
         let is_aside = |rest: &&str| rest.starts_with(char::is_alphabetic) && rest.contains(": ");
         let (path, text) = if let Some(place) = Location::from_mark(line) {
             self.enter(byte, &[]);

@@ -80,9 +80,11 @@ pub fn markup(text: &str, syntax: Syntax, shown: Range<usize>) -> Vec<Markup> {
         | Options::ENABLE_HEADING_ATTRIBUTES
         | Options::ENABLE_STRIKETHROUGH
         | Options::ENABLE_TASKLISTS;
-    let (mut open, mut skipped) = (Vec::<&str>::new(), 0);
+    let mut open = Vec::<&str>::new();
+    let mut skipped = 0;
     for (event, range) in Parser::new_ext(&text[body..], options).into_offset_iter() {
-        let (start, end) = (body + range.start, body + range.end);
+        let start = body + range.start;
+        let end = body + range.end;
         let is_in_row = open.iter().rev().take(8).any(|tag| ["thead", "tr"].contains(tag));
         let is_shown =
             (start < shown.end && end > shown.start) || is_in_row || matches!(event, Event::Start(Tag::TableHead));
