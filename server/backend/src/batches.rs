@@ -48,7 +48,9 @@ pub fn stat_all(
     let mut stats = vec![Err(Fault::new(FaultKind::Io, "no answer")); paths.len()];
     each(session, ops, at_once, |range, reply| {
         let answers = stats_of(reply, range.len());
-        stats[range].iter_mut().zip(answers).for_each(|(slot, answer)| *slot = answer);
+        for (slot, answer) in stats[range].iter_mut().zip(answers) {
+            *slot = answer;
+        }
     })?;
     Ok(stats)
 }

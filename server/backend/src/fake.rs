@@ -71,7 +71,9 @@ impl FakeShare {
     }
 
     pub fn unstick(&mut self) {
-        std::mem::take(&mut self.stuck).into_iter().for_each(|op| drop(self.run(op, usize::MAX)));
+        for op in std::mem::take(&mut self.stuck).into_iter() {
+            drop(self.run(op, usize::MAX));
+        }
     }
 
     fn root(&self) -> Result<Root, Fault> {
@@ -120,8 +122,8 @@ impl FakeShare {
             _ if self.availability == Availability::Dead => return fault(FaultKind::Io),
             Op::List { dir } => {
                 self.lstat(&dir)?;
-                let (prefix, is_visible) =
-                    (join(&dir, ""), matches!(self.availability, Availability::Up | Availability::Forbidden));
+                let prefix = join(&dir, "");
+                let is_visible = matches!(self.availability, Availability::Up | Availability::Forbidden);
                 let files = self.files.keys().map(|path| (path, Kind::File));
                 let all = files.chain(self.folders.iter().map(|path| (path, Kind::Dir))).filter(|_| is_visible);
                 let names: BTreeMap<&str, Kind> = all
@@ -135,10 +137,8 @@ impl FakeShare {
             Op::Stat { dir, names } => Reply::Stats(names.iter().map(|name| self.lstat(&join(&dir, name))).collect()),
             Op::Resolve { path } => Reply::Resolved(Resolved { meta: self.lstat(&path).ok(), path }),
             Op::Read { path, .. } => {
-                let (meta, bytes) = (
-                    self.lstat(&path)?,
-                    self.file(&path).map_or_else(|| fault(FaultKind::NotFound), |file| Ok(file.0.clone()))?,
-                );
+                let meta = self.lstat(&path)?;
+                let bytes = self.file(&path).map_or_else(|| fault(FaultKind::NotFound), |file| Ok(file.0.clone()))?;
                 Reply::Content(Content { meta, bytes: Some(bytes), unsettled: false })
             }
             change => self.change(change).map(|()| Reply::Done)?,

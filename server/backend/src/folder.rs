@@ -116,7 +116,8 @@ impl Backend for FolderBackend {
         };
         session.send(Ask::Open { dir: self.dir.clone() });
         let Reply::Root(root) = session.next()?.1? else { return Err(unexpected()) };
-        (session.root, session.timeout) = (root, timeout);
+        session.root = root;
+        session.timeout = timeout;
         Ok(Box::new(session))
     }
 
@@ -218,7 +219,9 @@ impl Process {
         let _ = self.child.lock().kill();
         let mut ledger = self.ledger.lock();
         ledger.killed = true;
-        ledger.sessions.values_mut().for_each(|account| account.replies = None);
+        for account in ledger.sessions.values_mut() {
+            account.replies = None;
+        }
     }
 }
 

@@ -80,8 +80,12 @@ pub(crate) fn table() -> Vec<Mount> {
 
 fn mountinfo_line(line: &str) -> Option<Mount> {
     let (head, tail) = line.split_once(" - ")?;
-    let (mut head, mut tail) = (head.split(' ').skip(3), tail.split(' '));
-    let (subtree, point, fs_type, device) = (head.next()?, head.next()?, tail.next()?, tail.next()?);
+    let mut head = head.split(' ').skip(3);
+    let mut tail = tail.split(' ');
+    let subtree = head.next()?;
+    let point = head.next()?;
+    let fs_type = tail.next()?;
+    let device = tail.next()?;
     let source = if subtree == "/" { device.to_owned() } else { format!("{device}[{subtree}]") };
     Some(Mount { point: unescape(point), fs_type: fs_type.to_owned(), source: unescape(&source) })
 }
@@ -122,7 +126,9 @@ pub fn real_path_without_blocking(path: &Path) -> PathBuf {
 }
 
 fn resolve(table: &[Mount], path: &Path) -> PathBuf {
-    let (mut real, mut rest, mut hops) = (PathBuf::new(), path.to_owned(), 0);
+    let mut real = PathBuf::new();
+    let mut rest = path.to_owned();
+    let mut hops = 0;
     loop {
         let mut components = rest.components();
         let Some(component) = components.next() else { return real };

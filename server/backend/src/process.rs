@@ -33,7 +33,9 @@ pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdou
 pub(crate) fn birth(pid: u32) -> Option<String> {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let (state, threads, started) = (*fields.first()?, *fields.get(17)?, *fields.get(19)?);
+    let state = *fields.first()?;
+    let threads = *fields.get(17)?;
+    let started = *fields.get(19)?;
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     (state != "Z" || threads != "1").then(|| format!("{}/{started}", boot.trim()))
 }

@@ -34,7 +34,9 @@ pub(crate) fn open(configured: &Path) -> Result<OpenRoot, Fault> {
         let before = mounts::table();
         let dir = Dir::open_ambient_dir(configured, cap_std::ambient_authority())?;
         dir.entries()?.next().transpose()?;
-        let (path, own, table) = (configured.canonicalize()?, dir.dir_metadata()?, mounts::table());
+        let path = configured.canonicalize()?;
+        let own = dir.dir_metadata()?;
+        let table = mounts::table();
         let mount = mounts::covering(&table, &path);
         if mount != mounts::covering(&before, &path) {
             continue;
@@ -168,7 +170,8 @@ impl OpenRoot {
     pub fn resolve(&self, path: &str) -> Result<Resolved, Fault> {
         let leaves = || Fault::new(FaultKind::BadLink, "a link that leaves the source");
         let mut rest: VecDeque<String> = path.split('/').map(str::to_owned).collect();
-        let (mut real, mut hops) = (String::new(), 0);
+        let mut real = String::new();
+        let mut hops = 0;
         let mut found = None;
         while let Some(name) = rest.pop_front() {
             let next = match name.as_str() {

@@ -57,7 +57,8 @@ impl Sandbox {
         limits: Limits,
         cancelled: &dyn Fn() -> bool,
     ) -> Option<Extracted> {
-        let (Self { child, input, replies }, deadline) = (self, Instant::now() + limits.time);
+        let Self { child, input, replies } = self;
+        let deadline = Instant::now() + limits.time;
         std::thread::scope(|scope| {
             // On a thread, since the child could stop reading.
             scope.spawn(|| frame::write(input, &(method.code(), bytes)));

@@ -96,7 +96,8 @@ fn watch_until_failure(orders: &crossbeam_channel::Receiver<Order>) -> Result<()
     let handler = move |event: notify::Result<Event>| drop(event.map(|event| sender.send(event)));
     let mut watches =
         Watches { system: RecommendedWatcher::new(handler, config)?, dirs: BTreeSet::new(), roots: HashMap::new() };
-    let (mut paths, mut lost) = (BTreeSet::new(), false);
+    let mut paths = BTreeSet::new();
+    let mut lost = false;
     let mut burst: Option<(Instant, Instant)> = None;
     loop {
         let due = burst.map(|(first, last)| (first + LONGEST_DELAY).min(last + QUIET));
@@ -106,7 +107,7 @@ fn watch_until_failure(orders: &crossbeam_channel::Receiver<Order>) -> Result<()
                 let event = event?;
                 lost |= event.need_rescan() || paths.len() >= MAX_PATHS;
                 if matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))) {
-                    event.paths.iter().for_each(|path| watches.forget(path));
+                    for path in event.paths.iter() { watches.forget(path); }
                 }
                 paths.extend(event.paths.iter().filter(|_| !lost).map(|path| path.to_string_lossy().into_owned()));
                 burst = Some((burst.map_or_else(Instant::now, |(first, _)| first), Instant::now()));
@@ -138,9 +139,9 @@ impl Watches {
                 }
                 // inotify watches single folders, which leaves junk out. Other systems watch a tree at no extra cost.
                 if cfg!(target_os = "linux") {
-                    dirs.iter().for_each(|dir| {
+                    for dir in dirs.iter() {
                         self.add(Path::new(&root).join(dir).components().collect(), RecursiveMode::NonRecursive)
-                    });
+                    }
                 } else {
                     self.add(root.into(), RecursiveMode::Recursive);
                 }

@@ -78,7 +78,9 @@ fn answer(Request { session, ticket, ask }: Request) {
     if let Ok(Reply::Content(content)) = &mut outcome
         && let Some(bytes) = content.bytes.take_if(|bytes| bytes.len() > PART_BYTES)
     {
-        bytes.chunks(PART_BYTES).for_each(|part| respond(Message::Part { bytes: part.to_vec(), total: bytes.len() }));
+        for part in bytes.chunks(PART_BYTES) {
+            respond(Message::Part { bytes: part.to_vec(), total: bytes.len() });
+        }
     }
     SPARE_THREADS.fetch_add(1, Ordering::SeqCst);
     respond(Message::Done(outcome));

@@ -63,8 +63,10 @@ fn expect(root: &OpenRoot, path: &str, expected: Option<Meta>) -> Result<(), Fau
 #[cfg(target_os = "linux")]
 fn rename_without_replacing(root: &OpenRoot, from: &str, to: &str) -> io::Result<bool> {
     use rustix::io::Errno;
-    let ((from_dir, from), (to_dir, to)) = (split(from), split(to));
-    let (from_dir, to_dir) = (root.dir.open_dir(or_dot(from_dir))?, root.dir.open_dir(or_dot(to_dir))?);
+    let (from_dir, from) = split(from);
+    let (to_dir, to) = split(to);
+    let from_dir = root.dir.open_dir(or_dot(from_dir))?;
+    let to_dir = root.dir.open_dir(or_dot(to_dir))?;
     match rustix::fs::renameat_with(&from_dir, from, &to_dir, to, rustix::fs::RenameFlags::NOREPLACE) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
         outcome => Ok(outcome.map(|()| true)?),
@@ -129,7 +131,8 @@ fn take_permissions(_file: &File, _owner: Meta, _mode: u32) {}
 #[cfg(target_os = "linux")]
 fn copy_attributes(from: &File, to: &File) {
     use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
-    let (mut names, mut value) = (vec![0; 16 << 10], vec![0; 64 << 10]);
+    let mut names = vec![0; 16 << 10];
+    let mut value = vec![0; 64 << 10];
     let length = flistxattr(from, &mut names[..]).unwrap_or(0);
     for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
         if let Ok(length) = fgetxattr(from, name, &mut value[..]) {

@@ -13,9 +13,12 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     let package_path =
         named(parse(&container)?.root(), "rootfile").find_map(|file| attribute(file, "full-path").map(str::to_owned));
     let package_path = package_path.ok_or_else(|| Problem::damaged("it names no package"))?;
-    let (package, locked) = (archive.text(&package_path)?, archive.text("META-INF/encryption.xml").unwrap_or_default());
+    let package = archive.text(&package_path)?;
+    let locked = archive.text("META-INF/encryption.xml").unwrap_or_default();
     let package = parse(&package)?;
-    named(package.root(), "title").filter_map(|title| title.text()).take(1).for_each(|title| out.heading(1, title));
+    for title in named(package.root(), "title").filter_map(|title| title.text()).take(1) {
+        out.heading(1, title);
+    }
     for id in named(package.root(), "itemref").filter_map(|entry| attribute(entry, "idref")) {
         let item = named(package.root(), "item").find(|item| attribute(*item, "id") == Some(id));
         let Some(href) = item.and_then(|item| attribute(item, "href")) else { continue };

@@ -14,7 +14,9 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
         "Workbook" => named(root, "Worksheet").for_each(|sheet| {
             let rows = spread(rows(sheet), out);
             out.sheet(attribute(sheet, "Name"), &rows);
-            named(sheet, "Comment").for_each(|comment| out.aside("Comment", &all_text(comment)));
+            for comment in named(sheet, "Comment") {
+                out.aside("Comment", &all_text(comment));
+            }
         }),
         "wordDocument" | "package" => named(root, "p")
             .for_each(|paragraph| out.paragraph(&named(paragraph, "t").map(all_text).collect::<String>())),

@@ -113,7 +113,9 @@ impl Reader<'_> {
         self.flush();
         let named =
             |name: &'static str| table.descendent_elements().filter(move |element| element.value().name() == name);
-        named("caption").for_each(|caption| self.out.paragraph(&flat_text(caption)));
+        for caption in named("caption") {
+            self.out.paragraph(&flat_text(caption));
+        }
         let spread = |cell: ElementRef<'_>| {
             let span = cell.attr("colspan").and_then(|span| span.parse::<usize>().ok()).unwrap_or(1);
             [flat_text(cell)].into_iter().chain((1..span.min(64)).map(|_| String::new()))

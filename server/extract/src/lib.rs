@@ -39,7 +39,8 @@ type Result<T> = std::result::Result<T, Problem>;
 
 pub fn extract(bytes: &[u8], method: Method) -> Result<String> {
     let text = || ymem_text::decode(bytes).ok_or(Problem::Binary);
-    let (mut writer, format) = (Writer::default(), Format::of(bytes, method)?);
+    let mut writer = Writer::default();
+    let format = Format::of(bytes, method)?;
     let out = &mut writer;
     match format {
         _ if method == Method::Text => return text(),

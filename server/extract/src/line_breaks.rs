@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 /// Chinese has no spaces, so one between two characters comes from a line break or from the layout.
 fn join_han(text: &str) -> String {
-    let (mut joined, mut chars) = (String::with_capacity(text.len()), text.chars().peekable());
+    let mut joined = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         if !(matches!(c, ' ' | '\n') && joined.ends_with(is_wide) && chars.peek().copied().is_some_and(is_wide)) {
             joined.push(c);
@@ -32,7 +33,8 @@ pub(crate) struct Lexicon(HashSet<String>);
 
 impl Lexicon {
     pub fn of(text: &str) -> Self {
-        let (mut words, mut after_hyphen) = (HashSet::new(), false);
+        let mut words = HashSet::new();
+        let mut after_hyphen = false;
         for piece in text.split_whitespace() {
             // The halves of a broken word are no evidence.
             if !std::mem::replace(&mut after_hyphen, piece.ends_with('-')) && !after_hyphen {

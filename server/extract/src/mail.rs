@@ -40,10 +40,8 @@ fn write(message: &Message<'_>, out: &mut Writer) {
         };
         address.into_iter().flat_map(Address::iter).map(person).collect::<Vec<_>>().join(", ")
     };
-    let (subject, date) = (
-        message.subject().unwrap_or_default().to_owned(),
-        message.date().map(|date| date.to_rfc3339()).unwrap_or_default(),
-    );
+    let subject = message.subject().unwrap_or_default().to_owned();
+    let date = message.date().map(|date| date.to_rfc3339()).unwrap_or_default();
     Envelope { subject, date, from: people(message.from()), to: people(message.to()), cc: people(message.cc()) }
         .write(out);
     for part in message.html_bodies() {

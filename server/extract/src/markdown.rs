@@ -74,7 +74,9 @@ impl Writer {
 
     /// Plain text, whose paragraphs are apart by blank lines.
     pub fn text(&mut self, text: &str) {
-        ymem_text::unix_lines(text).split("\n\n").for_each(|paragraph| self.paragraph(paragraph));
+        for paragraph in ymem_text::unix_lines(text).split("\n\n") {
+            self.paragraph(paragraph);
+        }
     }
 
     pub fn item(&mut self, depth: usize, text: &str) {
@@ -97,7 +99,9 @@ impl Writer {
     pub fn table(&mut self, rows: &[Vec<String>]) {
         let rows: Vec<&[String]> = rows.iter().map(|row| trimmed(row)).filter(|row| !row.is_empty()).collect();
         if rows.iter().all(|row| row.len() == 1) {
-            rows.iter().for_each(|row| self.paragraph(&row[0]));
+            for row in rows.iter() {
+                self.paragraph(&row[0]);
+            }
         } else {
             self.grid(&rows);
         }
@@ -122,8 +126,11 @@ impl Writer {
             // A title or a note above a table is not its header.
             let widest = run.iter().take(20).map(|(_, cells)| filled(cells)).max().unwrap_or(0);
             let header = run.iter().position(|(_, cells)| filled(cells) * 2 > widest).unwrap_or(0);
-            run[..header].iter().for_each(|(_, cells)| self.paragraph(&cells.join(" ")));
-            let (first, mut lines) = (run[header].0, Vec::new());
+            for (_, cells) in run[..header].iter() {
+                self.paragraph(&cells.join(" "));
+            }
+            let first = run[header].0;
+            let mut lines = Vec::new();
             for (number, cells) in &run[header..] {
                 lines.resize(number.saturating_sub(first).max(lines.len()), &[][..]);
                 lines.push(&cells[margin..]);

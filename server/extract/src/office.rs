@@ -23,7 +23,9 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
     } else if let Some(workbook) = document.as_xls() {
         sheets::read_xls(workbook, bytes, out);
     } else if matches!(format, DocumentFormat::Pptx | DocumentFormat::Ppt) {
-        (1..).zip(&document.to_ir().sections).for_each(|(number, section)| slide(number, section, out));
+        for (number, section) in (1..).zip(&document.to_ir().sections) {
+            slide(number, section, out);
+        }
     } else {
         pages(&document.to_ir().sections, out);
     }
@@ -54,14 +56,18 @@ fn slide(number: usize, section: &Section, out: &mut Writer) {
             other => write(other, out),
         }
     }
-    section.speaker_notes.iter().for_each(|notes| out.aside("Notes", &plain(notes)));
+    for notes in section.speaker_notes.iter() {
+        out.aside("Notes", &plain(notes));
+    }
 }
 
 /// Headers and footers come once, at the end, so that they do not break up the text.
 fn pages(sections: &[Section], out: &mut Writer) {
     let mut margins: Vec<String> = Vec::new();
     for section in sections {
-        section.elements.iter().for_each(|element| write(element, out));
+        for element in section.elements.iter() {
+            write(element, out);
+        }
         let Section {
             header, footer, first_page_header, first_page_footer, even_page_header, even_page_footer, ..
         } = section;
@@ -72,14 +78,18 @@ fn pages(sections: &[Section], out: &mut Writer) {
             margins.extend(Some(plain(&margin.content)).filter(|text| !margins.contains(text)));
         }
     }
-    margins.iter().for_each(|text| out.aside("Header or footer", text));
+    for text in margins.iter() {
+        out.aside("Header or footer", text);
+    }
 }
 
 fn write(element: &Element, out: &mut Writer) {
     match element {
         Element::Heading(heading) => out.heading(heading.level.into(), &inline(&heading.content)),
         Element::Table(table) => {
-            table.caption.iter().for_each(|caption| out.paragraph(caption));
+            for caption in table.caption.iter() {
+                out.paragraph(caption);
+            }
             let spread = |cell: &office_oxide::ir::TableCell| {
                 [plain(&cell.content)].into_iter().chain((1..cell.col_span.min(64)).map(|_| String::new()))
             };
@@ -98,7 +108,9 @@ fn write(element: &Element, out: &mut Writer) {
 fn items(list: &List, depth: usize, each: &mut dyn FnMut(usize, String)) {
     for item in &list.items {
         each(depth, plain(&item.content));
-        item.nested.iter().for_each(|nested| items(nested, depth + 1, each));
+        for nested in item.nested.iter() {
+            items(nested, depth + 1, each);
+        }
     }
 }
 

@@ -29,7 +29,9 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     if let Some(styles) = archive.text("styles.xml").ok().filter(|_| is_text) {
         let styles = parse(&styles)?;
         let margins = named(styles.root(), "master-page").flat_map(|page| page.children());
-        margins.for_each(|margin| out.aside("Header or footer", &plain(margin)));
+        for margin in margins {
+            out.aside("Header or footer", &plain(margin));
+        }
     }
     Ok(())
 }
@@ -55,11 +57,12 @@ pub(crate) fn write(root: Node<'_, '_>, out: &mut Writer) {
 fn sheet(table: Node<'_, '_>, out: &mut Writer) {
     let rows = spread(rows(table), out);
     out.sheet(attribute(table, "name"), &rows);
-    named(table, "annotation").for_each(|comment| out.aside("Comment", &plain(comment)));
-    table
-        .descendants()
-        .filter(|shape| matches!(name(*shape), "text-box" | "custom-shape"))
-        .for_each(|shape| out.paragraph(&plain(shape)));
+    for comment in named(table, "annotation") {
+        out.aside("Comment", &plain(comment));
+    }
+    for shape in table.descendants().filter(|shape| matches!(name(*shape), "text-box" | "custom-shape")) {
+        out.paragraph(&plain(shape));
+    }
 }
 
 fn slide(number: usize, page: Node<'_, '_>, out: &mut Writer) {
@@ -69,7 +72,9 @@ fn slide(number: usize, page: Node<'_, '_>, out: &mut Writer) {
         .find(|frame| attribute(*frame, "class") == Some("title"))
         .filter(|frame| !plain(*frame).trim().is_empty());
     out.heading(2, &title.map_or_else(|| format!("Slide {number}"), plain));
-    page.children().filter(|shape| Some(*shape) != title).for_each(|shape| block(shape, None, out));
+    for shape in page.children().filter(|shape| Some(*shape) != title) {
+        block(shape, None, out);
+    }
 }
 
 fn block(node: Node<'_, '_>, list_depth: Option<usize>, out: &mut Writer) {
@@ -121,11 +126,14 @@ fn plain(node: Node<'_, '_>) -> String {
 fn rows(table: Node<'_, '_>) -> Vec<SparseRow> {
     let repeats = |node, key| attribute(node, key).and_then(|count| count.parse::<usize>().ok()).unwrap_or(1);
     let is_own = |row: &Node<'_, '_>| row.ancestors().find(|outer| name(*outer) == "table") == Some(table);
-    let (mut rows, mut number) = (Vec::new(), 1usize);
+    let mut rows = Vec::new();
+    let mut number = 1usize;
     for row in named(table, "table-row").filter(is_own) {
-        let (mut cells, mut column) = (Vec::new(), 0usize);
+        let mut cells = Vec::new();
+        let mut column = 0usize;
         for cell in row.children().filter(|cell| name(*cell).ends_with("table-cell")) {
-            let (text, count) = (inline(cell), repeats(cell, "number-columns-repeated"));
+            let text = inline(cell);
+            let count = repeats(cell, "number-columns-repeated");
             if !text.trim().is_empty() {
                 cells.push(SparseCell { column: column.min(MAX_COLUMNS), copies: count.min(MAX_REPEATS), text });
             }

@@ -95,9 +95,9 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
         .collect();
     attachments.sort();
     attachments.dedup();
-    attachments
-        .iter()
-        .for_each(|storage| out.aside("Attachment", &message.text(&format!("{storage}/"), ATTACHMENT_NAME)));
+    for storage in attachments.iter() {
+        out.aside("Attachment", &message.text(&format!("{storage}/"), ATTACHMENT_NAME));
+    }
     Ok(())
 }
 

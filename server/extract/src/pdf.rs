@@ -24,7 +24,9 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     let is_stamped = texts.len() > 1 && texts.iter().all(|text| *text == texts[0] && text.len() < MAX_STAMP_BYTES);
     if !(is_stamped && document.pages.iter().all(|page| page.image_op_count > 0)) {
         let lexicon = Lexicon::of(&texts.join("\n"));
-        document.pages.iter().for_each(|page| write(page, &lexicon, out));
+        for page in document.pages.iter() {
+            write(page, &lexicon, out);
+        }
     }
     if out.is_empty() { Err(Problem::Picture) } else { Ok(()) }
 }
@@ -43,10 +45,9 @@ fn write(page: &Page, lexicon: &Lexicon, out: &mut Writer) {
         running.extend([" ", body.trim()]);
         match block {
             Block::Paragraph(paragraph) => {
-                paragraph
-                    .heading_level()
-                    .into_iter()
-                    .for_each(|level| out.heading(level.into(), &lexicon.mend(&paragraph.plain_text())));
+                for level in paragraph.heading_level().into_iter() {
+                    out.heading(level.into(), &lexicon.mend(&paragraph.plain_text()));
+                }
             }
             Block::Table(table) => {
                 let cells =

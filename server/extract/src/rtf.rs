@@ -90,7 +90,8 @@ pub(crate) fn read(rtf: &[u8], out: &mut Writer) {
         row: Vec::new(),
         table: Vec::new(),
     };
-    let (mut rest, mut optional) = (rtf, false);
+    let mut rest = rtf;
+    let mut optional = false;
     while let [first, after @ ..] = rest {
         rest = after;
         match (first, after) {
@@ -99,21 +100,19 @@ pub(crate) fn read(rtf: &[u8], out: &mut Writer) {
             (b'\r' | b'\n', _) => {}
             (b'\\', [b'\'', high, low, after @ ..]) => {
                 rest = after;
-                str::from_utf8(&[*high, *low])
-                    .ok()
-                    .and_then(|hex| u8::from_str_radix(hex, 16).ok())
-                    .into_iter()
-                    .for_each(|byte| reader.byte(byte));
+                for byte in
+                    str::from_utf8(&[*high, *low]).ok().and_then(|hex| u8::from_str_radix(hex, 16).ok()).into_iter()
+                {
+                    reader.byte(byte);
+                }
             }
             (b'\\', [letter, ..]) if letter.is_ascii_alphabetic() => {
                 let (word, after) = after.split_at(after.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
                 let sign = usize::from(matches!(after, [b'-', b'0'..=b'9', ..]));
                 let (number, after) =
                     after.split_at(sign + after[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count());
-                let (word, number) = (
-                    str::from_utf8(word).unwrap_or(""),
-                    str::from_utf8(number).ok().and_then(|number| number.parse().ok()),
-                );
+                let word = str::from_utf8(word).unwrap_or("");
+                let number = str::from_utf8(number).ok().and_then(|number| number.parse().ok());
                 rest = after.strip_prefix(b" ").unwrap_or(after);
                 if word == "bin" {
                     rest = rest.get(number.unwrap_or(0).max(0) as usize..).unwrap_or_default();
@@ -167,7 +166,8 @@ impl Reader<'_> {
 
     fn decode(&mut self) {
         let page = self.font_pages.get(&self.group.font).copied().unwrap_or(self.default_page);
-        let (bytes, units) = (std::mem::take(&mut self.bytes), std::mem::take(&mut self.units));
+        let bytes = std::mem::take(&mut self.bytes);
+        let units = std::mem::take(&mut self.units);
         self.push(&(page.decode_without_bom_handling(&bytes).0.into_owned() + &String::from_utf16_lossy(&units)));
     }
 
@@ -187,7 +187,8 @@ impl Reader<'_> {
         if word != "uc" {
             self.decode();
         }
-        let (is_on, number) = (number != Some(0), number.unwrap_or(0));
+        let is_on = number != Some(0);
+        let number = number.unwrap_or(0);
         let in_body = self.lines.len() == 1 && !self.group.hidden;
         match word {
             _ if UNSEEN.contains(&word) || (optional && !SHOWN.contains(&word)) => self.group.hidden = true,
@@ -223,7 +224,9 @@ impl Reader<'_> {
                     ("rdblquote", "”"),
                     ("bullet", "•"),
                 ];
-                marks.into_iter().filter(|(name, _)| *name == word).for_each(|(_, mark)| self.push(mark));
+                for (_, mark) in marks.into_iter().filter(|(name, _)| *name == word) {
+                    self.push(mark);
+                }
             }
         }
     }
@@ -244,7 +247,9 @@ impl Reader<'_> {
             Some(level) => self.out.heading(level + 1, &line),
             None => self.out.paragraph(&line),
         }
-        self.asides.drain(..).for_each(|(label, text)| self.out.aside(label, &text));
+        for (label, text) in self.asides.drain(..) {
+            self.out.aside(label, &text);
+        }
     }
 }
 

@@ -38,7 +38,8 @@ fn shown(number: f64, id: u32, code: Option<&str>, from_1904: bool) -> Option<St
 
 /// office_oxide takes the numbers of a comment's position for part of its text. This maps what it gives to what was written.
 fn comment_texts(file: &[u8]) -> Option<HashMap<String, String>> {
-    let (mut archive, mut texts) = (Archive::open(file).ok()?, HashMap::new());
+    let mut archive = Archive::open(file).ok()?;
+    let mut texts = HashMap::new();
     for name in archive.names().iter().filter(|name| name.starts_with("xl/comments")) {
         for comment in named(parse(&archive.text(name).ok()?).ok()?.root(), "comment") {
             texts.insert(all_text(comment).trim().to_owned(), named(comment, "t").map(all_text).collect());
@@ -70,11 +71,15 @@ pub(crate) fn read_xlsx(workbook: &XlsxDocument, file: &[u8], out: &mut Writer) 
         };
         let rows = spread(sheet.rows.iter().map(row).collect(), out);
         out.sheet(Some(&sheet.name), &rows);
-        sheet.comments.iter().for_each(|comment| {
+        for comment in sheet.comments.iter() {
             out.aside(&format!("Comment on {}", comment.cell_ref), comments.get(&comment.text).unwrap_or(&comment.text))
-        });
-        sheet.text_shapes.iter().for_each(|shape| out.paragraph(&shape.text));
-        sheet.chart_text.iter().for_each(|text| out.aside("Chart", text));
+        }
+        for shape in sheet.text_shapes.iter() {
+            out.paragraph(&shape.text);
+        }
+        for text in sheet.chart_text.iter() {
+            out.aside("Chart", text);
+        }
     }
 }
 
@@ -95,9 +100,11 @@ impl XlsFormats {
         const FORMAT: u16 = 0x041e;
         let stream = CfbReader::new(Cursor::new(file)).ok()?.open_stream("Workbook").ok()?;
         let word = |bytes: &[u8], at: usize| Some(u16::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-        let (mut formats, mut rest) = (Self::default(), &stream[..]);
+        let mut formats = Self::default();
+        let mut rest = &stream[..];
         loop {
-            let (kind, (record, after)) = (word(rest, 0)?, rest.get(4..)?.split_at_checked(word(rest, 2)?.into())?);
+            let kind = word(rest, 0)?;
+            let (record, after) = rest.get(4..)?.split_at_checked(word(rest, 2)?.into())?;
             match kind {
                 END => return Some(formats),
                 DATE_MODE => formats.from_1904 = word(record, 0)? == 1,
@@ -135,10 +142,11 @@ pub(crate) fn read_xls(workbook: &XlsDocument, file: &[u8], out: &mut Writer) {
             (row + 1, cells.iter().enumerate().map(|(column, value)| text(row, column, value)).collect())
         };
         out.sheet(Some(&sheet.name), &sheet.rows.iter().enumerate().map(row).collect::<Vec<Row>>());
-        sheet
-            .comments
-            .iter()
-            .for_each(|comment| out.aside(&format!("Comment in row {}", u32::from(comment.row) + 1), &comment.text));
-        sheet.chart_text.iter().for_each(|text| out.aside("Chart", text));
+        for comment in sheet.comments.iter() {
+            out.aside(&format!("Comment in row {}", u32::from(comment.row) + 1), &comment.text);
+        }
+        for text in sheet.chart_text.iter() {
+            out.aside("Chart", text);
+        }
     }
 }

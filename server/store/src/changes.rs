@@ -198,7 +198,9 @@ impl<'a> Changes<'a> {
         {
             let (dir, name, from) = row?;
             let to = if admits(&dir, &name) { SERVED } else { LEFT_OUT };
-            moves.extend((from != to).then_some((dir, name, from, to)));
+            if from != to {
+                moves.push((dir, name, from, to));
+            }
         }
         drop(statement);
         moves.into_iter().try_for_each(|(dir, name, from, to)| self.move_file(&dir, &name, from, to).map(drop))
@@ -233,7 +235,8 @@ impl<'a> Changes<'a> {
 
     /// Forgets what has been kept long enough. Only for a store whose shard has replayed every change.
     pub fn sweep(&mut self) -> Result<()> {
-        let (long_gone, long_replaced) = (self.now - KEEP_GONE_SECONDS, self.now - KEEP_REPLACED_SECONDS);
+        let long_gone = self.now - KEEP_GONE_SECONDS;
+        let long_replaced = self.now - KEEP_REPLACED_SECONDS;
         self.execute(
             "UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE state <> 0 AND left_at < ?)",
             [long_gone],

@@ -39,7 +39,8 @@ impl DataDir {
 
             use nix::unistd::{Gid, Uid, geteuid, setgid, setuid};
             if let Some(meta) = std::fs::metadata(path).ok().filter(|meta| meta.uid() != 0 && geteuid().is_root()) {
-                let (uid, gid) = (Uid::from_raw(meta.uid()), Gid::from_raw(meta.gid()));
+                let uid = Uid::from_raw(meta.uid());
+                let gid = Gid::from_raw(meta.gid());
                 #[cfg(not(target_vendor = "apple"))]
                 match nix::unistd::User::from_uid(uid)? {
                     Some(user) => nix::unistd::initgroups(&std::ffi::CString::new(user.name)?, gid)?,

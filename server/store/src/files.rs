@@ -233,7 +233,8 @@ impl Reader<'_> {
     /// The names of the folders directly in `dir` that hold served files. Costs one look-up for each, however much they hold.
     pub fn folders_in(&self, dir: &str) -> Result<BTreeSet<String>> {
         let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
-        let (mut names, mut from) = (BTreeSet::new(), format!("{prefix}\x01"));
+        let mut names = BTreeSet::new();
+        let mut from = format!("{prefix}\x01");
         let sql = "SELECT dir FROM files WHERE dir >= ? AND state = 0 ORDER BY dir LIMIT 1";
         while let Some(next) = self.rows(sql, [&from], |row| row.get::<_, String>(0))?.pop() {
             let Some(below) = next.strip_prefix(&prefix) else { break };
@@ -307,7 +308,8 @@ impl Reader<'_> {
         if range.is_empty() {
             return Ok(String::new());
         }
-        let (first, last) = (range.start / BLOCK_BYTES, (range.end - 1) / BLOCK_BYTES);
+        let first = range.start / BLOCK_BYTES;
+        let last = (range.end - 1) / BLOCK_BYTES;
         let sql = "SELECT data FROM blocks WHERE id BETWEEN ? AND ? ORDER BY id";
         let blocks = self.rows(sql, (text.block(first), text.block(last)), |row| {
             Ok(decompress(row.get_ref(0)?.as_blob()?, BLOCK_BYTES))

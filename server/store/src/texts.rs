@@ -49,7 +49,8 @@ impl PackedText {
     /// A file's text, or why it has none.
     pub fn new(text: std::result::Result<&str, &Problem>) -> Self {
         let bytes = text.unwrap_or_default().as_bytes();
-        let (mut chars, mut newlines) = (0, 0);
+        let mut chars = 0;
+        let mut newlines = 0;
         let blocks = bytes.chunks(BLOCK_BYTES).map(|chunk| {
             let block = Block { chars_before: chars, newlines_before: newlines, data: compress(chunk) };
             chars += chunk.iter().filter(|&&byte| starts_char(byte)).count();

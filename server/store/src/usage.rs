@@ -36,7 +36,8 @@ impl Usage {
     }
 
     pub fn flush(&self) -> Result<()> {
-        let (mut file, waiting) = (self.file.lock(), std::mem::take(&mut *self.waiting.lock()));
+        let mut file = self.file.lock();
+        let waiting = std::mem::take(&mut *self.waiting.lock());
         if waiting.is_empty() {
             return Ok(());
         }
