@@ -45,7 +45,8 @@ pub(crate) struct Attachment {
 
 pub(crate) async fn attach(data_dir: &Path, launch: &Launch, state: &Mutex<Attachment>) -> anyhow::Result<Connection> {
     let deadline = Instant::now() + CONNECT_TIMEOUT;
-    let (mut state, mut started) = (state.lock().await, None::<JoinedChild>);
+    let mut state = state.lock().await;
+    let mut started = None::<JoinedChild>;
     loop {
         let connected = match &state.server {
             Some(own) => connect_to(&own.socket).await,

@@ -172,7 +172,9 @@ impl SegmentBuilder {
                 tag.match_indices('/').map(|(at, _)| at).chain([tag.len()]).map(|end| [key::TAG, &tag[..end]].concat()),
             );
         }
-        keys.iter().for_each(|term| document.add_text(fields.key, term));
+        for term in keys.iter() {
+            document.add_text(fields.key, term);
+        }
 
         let folded_name = fold(name);
         let is_conflict = CONFLICT_MARKS
@@ -228,7 +230,8 @@ fn note_spelling(token: &ymem_text::Token<'_>, spelt: &mut FxHashSet<u64>, words
 /// A range of `text`, less the ranges in `holes`, which are in order.
 fn without<'a>(text: &'a str, range: &Range<usize>, holes: &[Range<usize>]) -> Cow<'a, str> {
     let first = holes.partition_point(|hole| hole.end <= range.start);
-    let (mut kept, mut from) = (String::new(), range.start);
+    let mut kept = String::new();
+    let mut from = range.start;
     for hole in holes[first..].iter().take_while(|hole| hole.start < range.end) {
         kept.push_str(&text[from..hole.start.max(from)]);
         kept.push(' ');

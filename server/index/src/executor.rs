@@ -40,7 +40,8 @@ pub(crate) fn run_on_two_threads<T: Send + Sync>(work: impl Fn(usize) -> T + Syn
     let second = OnceLock::new();
     let first = helpers.in_place_scope(|scope| {
         scope.spawn(|_| drop(second.set(work(1))));
-        let (first, ended) = (work(0), Instant::now());
+        let first = work(0);
+        let ended = Instant::now();
         while second.get().is_none() && ended.elapsed() < STAY_AWAKE {
             std::thread::yield_now();
         }

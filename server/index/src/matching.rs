@@ -48,7 +48,8 @@ impl Level {
     fn fit(&mut self, size: usize) {
         if self.score.len() < size {
             // Fresh zeroed memory takes no space until it is written.
-            (self.score, self.frequency) = (vec![0.0; size + size / 8], vec![0.0; size + size / 8]);
+            self.score = vec![0.0; size + size / 8];
+            self.frequency = vec![0.0; size + size / 8];
         }
     }
 
@@ -188,7 +189,8 @@ fn split<'a>(terms: impl Iterator<Item = (usize, &'a Term)>) -> impl Iterator<It
 
 impl Buffers {
     fn take(parts: &[Part<'_>]) -> Self {
-        let (mut buffers, (passages, files)) = (SPARE.lock().pop().unwrap_or_default(), extent(parts));
+        let mut buffers = SPARE.lock().pop().unwrap_or_default();
+        let (passages, files) = extent(parts);
         buffers.passages.fit(passages);
         buffers.files.fit(files);
         buffers.path_words.resize(files.max(buffers.path_words.len()), 0);
@@ -207,7 +209,8 @@ impl Buffers {
     }
 
     fn count(&mut self, part: &Part<'_>, term: &Term, is_word: bool, totals: Totals) -> crate::Result<()> {
-        let (view, fields) = (part.view, &*FIELDS);
+        let view = part.view;
+        let fields = &*FIELDS;
         let Buffers { passages, files, path_words } = self;
         let file_of = |passage: DocId| part.first_file + view.file_of(passage);
         if let Some(kind) = term.kind {
@@ -246,16 +249,21 @@ fn count_in_text(
     passages: &mut Level,
     files: &mut Level,
 ) -> crate::Result<()> {
-    let (table, tokens) = (part.view.table, totals.tokens.max(1) as f32);
+    let table = part.view.table;
+    let tokens = totals.tokens.max(1) as f32;
     let b = weights::B;
-    let (per_token, per_file_token) = (b * totals.passages as f32 / tokens, b * totals.files as f32 / tokens);
-    let (in_passage, in_file) =
-        (&mut passages.frequency[part.first_passage..], &mut files.frequency[part.first_file..]);
-    let (first_touched, mut previous) = (files.touched.len(), u32::MAX);
+    let per_token = b * totals.passages as f32 / tokens;
+    let per_file_token = b * totals.files as f32 / tokens;
+    let in_passage = &mut passages.frequency[part.first_passage..];
+    let in_file = &mut files.frequency[part.first_file..];
+    let first_touched = files.touched.len();
+    let mut previous = u32::MAX;
     part.view.blocks(field, &term.text, |found, counts| {
-        let (mut new_files, mut new) = ([0; BLOCK + 1], 0);
+        let mut new_files = [0; BLOCK + 1];
+        let mut new = 0;
         for (&passage, &count) in found.iter().zip(counts) {
-            let (file, length) = (table.file_of[passage as usize], table.tokens[passage as usize]);
+            let file = table.file_of[passage as usize];
+            let length = table.tokens[passage as usize];
             in_passage[passage as usize] = count as f32 / (1.0 - b + per_token * f32::from(length));
             in_file[file as usize] += count as f32;
             // A file's passages are neighbours.

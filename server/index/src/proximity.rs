@@ -76,7 +76,8 @@ impl<'a> Scorer<'a> {
 }
 
 fn closeness(first: &[u32], second: &[u32], gap: u32) -> f32 {
-    let (mut nearest, mut next) = (u32::MAX, 0);
+    let mut nearest = u32::MAX;
+    let mut next = 0;
     for &at in first {
         next += second[next..].partition_point(|&other| other < at);
         let after = second.get(next).map(|other| other - at);

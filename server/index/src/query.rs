@@ -79,8 +79,8 @@ impl Query {
     pub(crate) fn identifiers(&self) -> impl Iterator<Item = &Term> {
         let is_identifier = move |term: &&Term| {
             let typed = &self.text[term.span.clone()];
-            let (digits, has_letter) =
-                (typed.chars().filter(|c| c.is_numeric()).count(), typed.contains(char::is_alphabetic));
+            let digits = typed.chars().filter(|c| c.is_numeric()).count();
+            let has_letter = typed.contains(char::is_alphabetic);
             let humps = typed
                 .as_bytes()
                 .array_windows()
@@ -120,7 +120,8 @@ impl Query {
         let mut tokens = Vec::new();
         ANALYZER.with_borrow_mut(|analyzer| {
             analyzer.analyze(&self.text, &self.vocabulary, &mut |token| {
-                let (text, surface) = (token.term.to_owned(), token.surface.to_owned());
+                let text = token.term.to_owned();
+                let surface = token.surface.to_owned();
                 let is_stop = is_stop_word(&surface);
                 tokens.push((
                     Term {
@@ -182,7 +183,9 @@ impl Query {
             }
             let takes_position = term.kind.is_some_and(TokenKind::takes_position);
             let index = self.add(term);
-            self.sequence.extend(takes_position.then_some((index, position)));
+            if takes_position {
+                self.sequence.push((index, position));
+            }
         }
     }
 

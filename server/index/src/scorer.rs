@@ -145,7 +145,8 @@ impl<'a> SegmentScorer<'a> {
     /// The score of a passage that adds nothing of its own.
     #[inline]
     pub fn file_score(&self, file: usize) -> Score {
-        let (row, boosts) = (&self.part.view.table.files[file], self.boosts);
+        let row = &self.part.view.table.files[file];
+        let boosts = self.boosts;
         let age_days = self.now_ns.saturating_sub(row.mtime_ns).max(0) as f32 / 86_400e9;
         let freshness =
             if age_days < boosts.recency_window_days { 1.0 - age_days / boosts.recency_window_days } else { 0.0 };
@@ -185,7 +186,9 @@ impl<'a> SegmentScorer<'a> {
                 continue;
             }
             let of_file = self.file_score(file);
-            let (mut best_passage, mut best_score, mut best_worth) = (0, 0.0, -1.0);
+            let mut best_passage = 0;
+            let mut best_score = 0.0;
+            let mut best_worth = -1.0;
             let mut count = 0;
             self.passages(file, |passage, score| {
                 count += 1;

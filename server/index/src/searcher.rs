@@ -35,7 +35,8 @@ impl<'a> Searcher<'a> {
             map_on_two_threads(&unloaded, |segment| guarded(|| segment.view()).is_ok());
         }
         let mut parts = Vec::new();
-        let (mut first_passage, mut first_file) = (0, 0);
+        let mut first_passage = 0;
+        let mut first_file = 0;
         for (shard, target) in targets.iter().enumerate() {
             for segment in &target.snapshot.segments {
                 let view = guarded(|| segment.view()).map_err(|error| (shard, error))?;

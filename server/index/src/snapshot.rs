@@ -123,7 +123,9 @@ impl Snapshot {
                         if similarity >= 0.5 {
                             view.postings_at(FIELDS.key, info, |_| live = true)?;
                         }
-                        names.extend(live.then(|| (similarity, name.to_owned())));
+                        if live {
+                            names.push((similarity, name.to_owned()));
+                        }
                     }
                     Ok(())
                 })
@@ -148,7 +150,8 @@ impl Snapshot {
         guarded(|| {
             let mut paths = Vec::new();
             for segment in &self.segments {
-                let (view, mut passages) = (segment.view()?, Vec::new());
+                let view = segment.view()?;
+                let mut passages = Vec::new();
                 view.postings(FIELDS.key, term, |passage, _| passages.push(passage))?;
                 for &passage in passages.iter().take(limit - paths.len()) {
                     paths.push(view.place(passage)?.path);

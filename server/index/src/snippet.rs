@@ -28,7 +28,8 @@ pub fn snippet(query: &Query, passage: &str, max_chars: usize) -> Snippet {
     let marks = find_marks(query, passage);
     let bytes = best_window(query, passage, &marks, max_chars);
     let mut highlights: Vec<Range<usize>> = Vec::new();
-    let (mut byte, mut char) = (bytes.start, 0);
+    let mut byte = bytes.start;
+    let mut char = 0;
     let mut char_at = |target: usize| {
         char += passage[byte..target.max(byte)].chars().count();
         byte = target.max(byte);

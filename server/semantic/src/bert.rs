@@ -90,7 +90,9 @@ impl Bert {
     pub fn load(file: &Path, config: &serde_json::Value, quantized: bool) -> Result<Self> {
         let shape = Shape::deserialize(config)
             .map_err(|error| Error::Model(format!("its config.json is not a BERT model's: {error}")))?;
-        let (width, inner, heads) = (shape.hidden_size, shape.intermediate_size, shape.num_attention_heads);
+        let width = shape.hidden_size;
+        let inner = shape.intermediate_size;
+        let heads = shape.num_attention_heads;
         let first_position = if config["model_type"].as_str().is_some_and(|kind| kind.ends_with("roberta")) {
             config["pad_token_id"].as_u64().unwrap_or(1) as usize + 1
         } else {
@@ -158,7 +160,8 @@ impl Bert {
     /// A row for each token of each text, none of which may be over `max_tokens`.
     pub fn encode(&self, texts: &[Encoding]) -> Result<Vec<f32>> {
         let width = self.width();
-        let (mut state, mut change) = (Vec::new(), Vec::new());
+        let mut state = Vec::new();
+        let mut change = Vec::new();
         for text in texts {
             for ((&token, &kind), position) in text
                 .get_ids()
@@ -173,8 +176,10 @@ impl Bert {
             }
         }
         self.first_norm.apply(&mut state, &change);
-        let (mut projected, mut wide, mut attended, mut scratch) =
-            (Vec::new(), Vec::new(), vec![0.0; state.len()], Scratch::default());
+        let mut projected = Vec::new();
+        let mut wide = Vec::new();
+        let mut attended = vec![0.0; state.len()];
+        let mut scratch = Scratch::default();
         for layer in &self.layers {
             layer.query_key_value.apply(&state, &mut projected, &mut scratch);
             let mut first = 0;
@@ -197,9 +202,11 @@ impl Bert {
 
     /// For one text, whose rows hold the query, the key and the value.
     fn attend(&self, projected: &[f32], attended: &mut [f32]) {
-        let (width, size) = (self.width(), self.width() / self.shape.num_attention_heads);
+        let width = self.width();
+        let size = self.width() / self.shape.num_attention_heads;
         let tokens = attended.len() / width;
-        let (mut scores, mut head) = (vec![0.0; tokens * tokens], vec![0.0; tokens * size]);
+        let mut scores = vec![0.0; tokens * tokens];
+        let mut head = vec![0.0; tokens * size];
         for start in (0..width).step_by(size) {
             let part = |number: usize| {
                 Matrix::from_slice_with_strides([tokens, size], &projected[number * width + start..], [3 * width, 1])

@@ -56,7 +56,8 @@ enum Engine {
 impl Embedder {
     /// Downloads what is missing, and tries the model.
     pub fn load(settings: &Semantic, progress: Progress<'_>) -> Result<Self> {
-        let (provider, mut prompts) = (&settings.provider, Value::Null);
+        let provider = &settings.provider;
+        let mut prompts = Value::Null;
         let (engine, max_tokens, model) = match &provider.endpoint {
             Some(url) => (
                 Engine::Endpoint(Endpoint::new(provider, url, "embeddings")),
@@ -65,14 +66,13 @@ impl Embedder {
             ),
             None => {
                 let files = Files::open(provider, progress)?;
-                let (pooling, own) = (Pooling::of(&files)?, files.json("sentence_bert_config.json")?);
+                let pooling = Pooling::of(&files)?;
+                let own = files.json("sentence_bert_config.json")?;
                 prompts = files.json("config_sentence_transformers.json")?["prompts"].clone();
                 let length = settings.max_tokens.or(own["max_seq_length"].as_u64().map(|length| length as usize));
                 let model = Box::new(Local::load(&files, settings.quantized, settings.threads, length.unwrap_or(512))?);
-                let (max_tokens, name) = (
-                    model.max_tokens,
-                    format!("{} {pooling:?} {}", model.bert.weights.fingerprint(), settings.quantized),
-                );
+                let max_tokens = model.max_tokens;
+                let name = format!("{} {pooling:?} {}", model.bert.weights.fingerprint(), settings.quantized);
                 (Engine::Local { model, pooling, lower_case: own["do_lower_case"] == true }, max_tokens, name)
             }
         };
@@ -84,10 +84,8 @@ impl Embedder {
                 .unwrap_or(usual)
                 .to_owned()
         };
-        let (query_prefix, passage_prefix) = (
-            prefix(&settings.query_prefix, &["query"], usual[0]),
-            prefix(&settings.passage_prefix, &["document", "passage"], usual[1]),
-        );
+        let query_prefix = prefix(&settings.query_prefix, &["query"], usual[0]);
+        let passage_prefix = prefix(&settings.passage_prefix, &["document", "passage"], usual[1]);
         let space = Space { model: json!([model, passage_prefix, max_tokens]).to_string(), witness: Vec::new() };
         let mut embedder = Self {
             engine,
@@ -160,7 +158,8 @@ impl Embedder {
         if let Some((_, vector, _)) = self.last_query.lock().as_ref().filter(is_same) {
             return Ok(vector.clone());
         }
-        let (texts, is_trusted) = (vec![[&self.query_prefix, text].concat()], self.verified.lock().elapsed() < TRUST);
+        let texts = vec![[&self.query_prefix, text].concat()];
+        let is_trusted = self.verified.lock().elapsed() < TRUST;
         let vector =
             if is_trusted { self.run(&texts, urgency) } else { self.run_verified(texts, urgency) }?.swap_remove(0);
         *self.last_query.lock() = Some((text.to_owned(), vector.clone(), Instant::now()));

@@ -45,10 +45,11 @@ impl<'a> Files<'a> {
         if fs::metadata(&provider.folder).is_ok_and(|meta| meta.is_dir()) {
             return Ok(Self { dir: provider.folder.clone(), remote: None, revision: String::new(), progress });
         }
-        let (name, is_part) = (&provider.model, |part: &str| {
+        let name = &provider.model;
+        let is_part = |part: &str| {
             part.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        });
+        };
         if name.split('/').count() > 2 || !name.split('/').all(is_part) {
             return Err(Error::Model(format!(
                 "there is no folder {}; give a model's folder, or its name on the hub",
@@ -211,7 +212,8 @@ impl<'a> Files<'a> {
         let mut have = if response.status() == 206 { had } else { 0 };
         output.set_len(have).map_err(|error| self.unwritable(&error))?;
         let total = response.body().content_length().map_or(0, |length| have + length);
-        let (mut body, mut buffer) = (response.into_body().into_reader(), vec![0; 1 << 18]);
+        let mut body = response.into_body().into_reader();
+        let mut buffer = vec![0; 1 << 18];
         loop {
             match body.read(&mut buffer) {
                 Ok(0) => return Ok(true),

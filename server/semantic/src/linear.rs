@@ -56,7 +56,8 @@ impl Linear {
         let joined = |part: &str, count| {
             names.iter().map(|name| weights.part(&format!("{name}.{part}"), 0, count)).collect::<Result<Vec<_>>>()
         };
-        let (rows, bias) = (joined("weight", inputs * outputs)?.concat(), joined("bias", outputs)?.concat());
+        let rows = joined("weight", inputs * outputs)?.concat();
+        let bias = joined("bias", outputs)?.concat();
         let shape = [bias.len(), inputs];
         if !quantized {
             return Ok(Self {
@@ -89,7 +90,8 @@ impl Linear {
 
     /// A row of `output` for each row of `input`.
     pub fn apply(&self, input: &[f32], output: &mut Vec<f32>, scratch: &mut Scratch) {
-        let (shape, outputs) = ([input.len() / self.inputs, self.inputs], self.bias.len());
+        let shape = [input.len() / self.inputs, self.inputs];
+        let outputs = self.bias.len();
         output.resize(shape[0] * outputs, 0.0);
         match &self.weights {
             Packed::Floats(matrix) => {
@@ -101,8 +103,8 @@ impl Linear {
                 if scratch.products.len() < output.len() {
                     scratch.products.resize(output.len(), 0);
                 }
-                let (rows, products) =
-                    (Matrix::from_data(shape, &scratch.bytes[..input.len()]), &mut scratch.products[..output.len()]);
+                let rows = Matrix::from_data(shape, &scratch.bytes[..input.len()]);
+                let products = &mut scratch.products[..output.len()];
                 INTEGERS
                     .with(|integers| {
                         integers.gemm(

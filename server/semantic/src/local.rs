@@ -29,11 +29,13 @@ impl Local {
     pub fn load(files: &Files<'_>, quantized: bool, threads: Option<usize>, max_tokens: usize) -> Result<Self> {
         let config = files.require("config.json").and_then(|_| files.json("config.json"))?;
         Bert::check(&config)?;
-        let (vocabulary, weights, pools) =
-            (files.require("tokenizer.json")?, files.require("model.safetensors")?, Pools::new(threads)?);
+        let vocabulary = files.require("tokenizer.json")?;
+        let weights = files.require("model.safetensors")?;
+        let pools = Pools::new(threads)?;
         let (tokenizer, bert) =
             pools.urgent.join(|| Tokenizer::from_file(vocabulary), || Bert::load(&weights, &config, quantized));
-        let (mut tokenizer, bert) = (tokenizer.map_err(untokenizable)?, bert?);
+        let mut tokenizer = tokenizer.map_err(untokenizable)?;
+        let bert = bert?;
         let max_tokens = max_tokens.max(16).min(bert.max_tokens());
         let truncation = TruncationParams {
             max_length: max_tokens,
@@ -53,7 +55,8 @@ impl Local {
     pub fn run<'a, T: Send>(&self, inputs: Vec<EncodeInput<'a>>, read: impl Fn(&[f32]) -> T + Sync) -> Result<Vec<T>> {
         let encodings = inputs.into_par_iter().map(|input| self.tokenizer.encode_fast(input, true));
         let encodings: Vec<Encoding> = encodings.collect::<tokenizers::Result<_>>().map_err(untokenizable)?;
-        let (mut passes, mut rest) = (Vec::new(), &encodings[..]);
+        let mut passes = Vec::new();
+        let mut rest = &encodings[..];
         while !rest.is_empty() {
             let totals = rest
                 .iter()

@@ -27,12 +27,14 @@ pub struct Piece {
 pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn Fn(&str) -> usize) -> Vec<Piece> {
     let heading = Some(section.heading).filter(|heading| !heading.is_empty() && count(heading) <= budget / 4);
     let budget = budget - heading.map_or(0, |heading| count(heading) + 1);
-    let (mut units, mut start) = (Vec::new(), section.bytes.start);
+    let mut units = Vec::new();
+    let mut start = section.bytes.start;
     for line in text[section.bytes.clone()].split_inclusive('\n') {
         split(text, start..start + line.len(), budget, count, &mut units);
         start += line.len();
     }
-    let (mut ranges, mut open) = (Vec::new(), None::<(usize, usize)>);
+    let mut ranges = Vec::new();
+    let mut open = None::<(usize, usize)>;
     for (index, (unit, tokens)) in units.iter().enumerate() {
         let (start, mut total) = open.map_or((unit.start, *tokens), |(start, total)| (start, total + tokens));
         let ends = units.get(index + 1).is_none_or(|(next, more)| {

@@ -39,7 +39,8 @@ impl Reranker {
         if model.config["id2label"].as_object().is_none_or(|labels| labels.len() != 1) {
             return Err(Error::Model("it is not a cross-encoder with one score; choose one that is".to_owned()));
         }
-        let (weights, width) = (&model.bert.weights, model.bert.width());
+        let weights = &model.bert.weights;
+        let width = model.bert.width();
         let [first, last] = if weights.has("classifier.dense.weight") {
             ["classifier.dense", "classifier.out_proj"]
         } else {
@@ -59,12 +60,15 @@ impl Reranker {
             Engine::Local { model, head } => (model, &**head),
         };
         let score = |rows: &[f32]| {
-            let (mut pooled, mut score, mut scratch) = (Vec::new(), Vec::new(), Scratch::default());
+            let mut pooled = Vec::new();
+            let mut score = Vec::new();
+            let mut scratch = Scratch::default();
             first.apply(&rows[..model.bert.width()], &mut pooled, &mut scratch);
             last.apply(&pooled.into_iter().map(f32::tanh).collect::<Vec<_>>(), &mut score, &mut scratch);
             score[0]
         };
-        let (started, mut scores) = (Instant::now(), Vec::new());
+        let started = Instant::now();
+        let mut scores = Vec::new();
         for (done, round) in (0..).zip(texts.chunks(model.pools.urgent.current_num_threads())) {
             if done > 0 && started.elapsed() / done * (done + 1) > self.budget {
                 break;

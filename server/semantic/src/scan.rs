@@ -112,8 +112,8 @@ impl Probe {
         let mut found: Vec<(usize, f32)> = match self.mapped.signs.as_ref().filter(|_| rows.len() > EXACT_ROWS) {
             None => (0..rows.len()).filter(|&at| admits(at)).filter_map(score).collect(),
             Some((centre, file)) => {
-                let (own, all) =
-                    (signs(&self.vector, centre), bytemuck::cast_slice::<u8, u64>(&file[signs_start(centre.len())..]));
+                let own = signs(&self.vector, centre);
+                let all = bytemuck::cast_slice::<u8, u64>(&file[signs_start(centre.len())..]);
                 let stride = rows.len().div_ceil(rows.len().div_ceil(STRIDE));
                 let wanted = (count * SHORTLIST * stride / rows.len()).max(count);
                 let scan = |(number, part): (usize, &[u32])| {
@@ -146,7 +146,8 @@ impl Probe {
                     scored
                 };
                 // This thread takes a part too, and does not wait for another to wake.
-                let (mut others, mut first) = (Vec::new(), Vec::new());
+                let mut others = Vec::new();
+                let mut first = Vec::new();
                 rayon::in_place_scope(|scope| {
                     if rows.len() > stride {
                         scope.spawn(|_| {
@@ -192,7 +193,8 @@ fn shortlist(
     admits: &impl Fn(usize) -> bool,
     wanted: usize,
 ) -> Vec<(u32, u32)> {
-    let (mut closest, mut limit) = (Vec::with_capacity(2 * wanted), u32::MAX);
+    let mut closest = Vec::with_capacity(2 * wanted);
+    let mut limit = u32::MAX;
     for (at, &row) in rows.iter().enumerate() {
         let Some(other) = all.get(row as usize * own.len()..(row as usize + 1) * own.len()) else { continue };
         let mut distance = 0;

@@ -164,11 +164,13 @@ impl Vectors {
             |name: &str| open(&dir.join(name)).and_then(|file| file.metadata()).map(|meta| meta.len() as usize);
         let rows = length("rows")? / row_bytes(width);
         shorten(&dir.join("rows"), rows * row_bytes(width))?;
-        let (start, size) = (scan::signs_start(width), scan::signs_bytes(width));
+        let start = scan::signs_start(width);
+        let size = scan::signs_bytes(width);
         let signs = length("signs")?.checked_sub(start).filter(|_| rows >= EXACT_ROWS);
         shorten(&dir.join("signs"), signs.map_or(0, |bytes| start + (bytes / size).min(rows) * size))?;
-        let (log, mut read, mut documents) =
-            (length("links").and_then(|_| fs::read(dir.join("links")))?, 0, FxHashMap::default());
+        let log = length("links").and_then(|_| fs::read(dir.join("links")))?;
+        let mut read = 0;
+        let mut documents = FxHashMap::default();
         while let Some((key, links, length)) = read_entry(&log[read..], rows) {
             documents.insert(key, links);
             read += length;
@@ -192,7 +194,8 @@ impl Vectors {
         if mapped.len() < EXACT_ROWS {
             return Ok(mapped);
         }
-        let (path, start) = (dir.join("signs"), scan::signs_start(width));
+        let path = dir.join("signs");
+        let start = scan::signs_start(width);
         if open(&path)?.metadata()?.len() == 0 {
             let mut centre = vec![0f32; start / size_of::<f32>()];
             for row in 0..mapped.len() as u32 {
@@ -225,7 +228,8 @@ impl Vectors {
     }
 
     fn add_raw(&self, bytes: &[u8]) -> io::Result<()> {
-        let (mut rows, first) = (self.rows.lock(), self.row_count());
+        let mut rows = self.rows.lock();
+        let first = self.row_count();
         append(&self.dir.join("rows"), bytes)?;
         let mapped = Self::map(&self.dir, self.space.witness.len())?;
         rows.iter_mut()
@@ -260,10 +264,12 @@ impl Vectors {
 
     /// A copy with only these documents, which takes this one's place on disk.
     pub fn keeping(&self, documents: impl Iterator<Item = u64>) -> io::Result<Self> {
-        let (copy, mapped) =
-            (Self::create(self.dir.parent().unwrap_or(&self.dir), &self.space)?, self.mapped.load_full());
-        let (mut renumbered, mut order, mut kept, mut seen) =
-            (FxHashMap::default(), Vec::new(), Vec::new(), FxHashSet::default());
+        let copy = Self::create(self.dir.parent().unwrap_or(&self.dir), &self.space)?;
+        let mapped = self.mapped.load_full();
+        let mut renumbered = FxHashMap::default();
+        let mut order = Vec::new();
+        let mut kept = Vec::new();
+        let mut seen = FxHashSet::default();
         for (key, links) in documents.filter(|key| seen.insert(*key)).filter_map(|key| Some((key, self.links(key)?))) {
             let mut renumber = |row: u32| {
                 *renumbered.entry(row).or_insert_with(|| {

@@ -41,7 +41,9 @@ pub(crate) struct Links {
 
 impl Links {
     pub fn of(view: View<'_>, vectors: &dyn VectorLinks, fresh: bool) -> Result<Arc<Self>> {
-        let (version, started, known) = (vectors.version(), Instant::now(), view.table.links.lock().clone());
+        let version = vectors.version();
+        let started = Instant::now();
+        let known = view.table.links.lock().clone();
         let find = |file: usize| {
             Ok::<_, crate::IndexError>(vectors.links(view.text_id(file)?, view.table.files[file].passages.len()))
         };
@@ -51,7 +53,9 @@ impl Links {
                 return Ok(known);
             }
         }
-        let (mut rows, mut passages, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut passages = Vec::new();
+        let mut missing = Vec::new();
         for (file, row) in view.table.files.iter().enumerate() {
             let Some(links) = find(file)? else {
                 missing.push(file);

@@ -145,7 +145,8 @@ impl Segment {
 
     /// This segment without the files that have a key with this prefix and an ending that is not `shown`.
     pub fn narrowed(self: &Arc<Self>, prefix: &str, shown: &[String]) -> Result<Arc<Self>> {
-        let (view, mut hidden) = (self.view()?, Vec::new());
+        let view = self.view()?;
+        let mut hidden = Vec::new();
         view.keys(prefix, |term, _| {
             hidden.extend((!shown.iter().any(|ending| *ending == term[prefix.len()..])).then(|| term.to_owned()));
             Ok(())
@@ -163,7 +164,9 @@ impl Segment {
                     .for_each(|passage| absent[passage as usize] = true)
             })?;
         }
-        let (meta, reader, table) = (self.meta.clone(), self.reader.clone(), self.table.clone());
+        let meta = self.meta.clone();
+        let reader = self.reader.clone();
+        let table = self.table.clone();
         let segment = Arc::new(Self {
             meta,
             reader,
@@ -185,15 +188,19 @@ impl Segment {
 
 impl Table {
     fn load(reader: &SegmentReader) -> tantivy::Result<Self> {
-        let (fields, fast, passages) = (&*FIELDS, reader.fast_fields(), reader.max_doc());
+        let fields = &*FIELDS;
+        let fast = reader.fast_fields();
+        let passages = reader.max_doc();
         let name = |field| fields.schema.get_field_name(field);
         let mut lengths = vec![0; passages as usize];
         fast.u64(name(fields.length))?.values.get_range(0, &mut lengths);
         // Only a file's first passage has these, so their rows are the files.
-        let (order, mtime) = (fast.u64(name(fields.order))?, fast.i64(name(fields.mtime))?);
+        let order = fast.u64(name(fields.order))?;
+        let mtime = fast.i64(name(fields.mtime))?;
         let mut starts = Vec::new();
         order.get_docids_for_value_range(0..=u64::MAX, 0..passages, &mut starts);
-        let (mut files, mut file_of) = (Vec::with_capacity(starts.len()), Vec::with_capacity(lengths.len()));
+        let mut files = Vec::with_capacity(starts.len());
+        let mut file_of = Vec::with_capacity(lengths.len());
         for (row, (&start, &end)) in (0..).zip(starts.iter().zip(starts.iter().skip(1).chain([&passages]))) {
             file_of.resize(end as usize, row);
             let tokens = lengths[start as usize..end as usize].iter().sum::<u64>() as u32;
@@ -267,12 +274,15 @@ impl<'a> View<'a> {
             .map_err(damaged)?;
         while !blocks.docs().is_empty() {
             // A field without frequencies has none to read.
-            let (passages, counts) =
-                (blocks.docs(), if blocks.freqs().is_empty() { &[1; BLOCK] } else { blocks.freqs() });
+            let passages = blocks.docs();
+            let counts = if blocks.freqs().is_empty() { &[1; BLOCK] } else { blocks.freqs() };
             if !self.is_whole() {
-                let (mut live, mut live_counts, mut kept) = ([0; BLOCK], [0; BLOCK], 0);
+                let mut live = [0; BLOCK];
+                let mut live_counts = [0; BLOCK];
+                let mut kept = 0;
                 for (&passage, &count) in passages.iter().zip(counts) {
-                    (live[kept], live_counts[kept]) = (passage, count);
+                    live[kept] = passage;
+                    live_counts[kept] = count;
                     kept += usize::from(self.is_live(passage));
                 }
                 each(&live[..kept], &live_counts);
@@ -328,14 +338,16 @@ impl<'a> View<'a> {
         let file = &self.table.files[self.file_of(passage)];
         let first = file.passages.start;
         let load = |passage| self.table.stored.get::<TantivyDocument>(passage).map_err(damaged);
-        let (head, own) = (load(first)?, (passage != first).then(|| load(passage)).transpose()?);
+        let head = load(first)?;
+        let own = (passage != first).then(|| load(passage)).transpose()?;
         let text = |document: &TantivyDocument, field| {
             document.get_first(field).and_then(|value| value.as_str()).unwrap_or("").to_owned()
         };
         let number = |column: usize, passage| {
             self.table.places[column].first(passage).ok_or_else(|| damaged("a value is missing"))
         };
-        let (start, own) = (number(0, passage)? as usize, own.as_ref().unwrap_or(&head));
+        let start = number(0, passage)? as usize;
+        let own = own.as_ref().unwrap_or(&head);
         Ok(Place {
             path: text(&head, FIELDS.stored_path),
             title: text(&head, FIELDS.title),
