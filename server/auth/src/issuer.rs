@@ -64,7 +64,8 @@ impl Issuer {
     /// `header` must name an asymmetric algorithm.
     pub fn verify(&self, oidc: &Oidc, token: &str, header: &Header) -> Result<Caller> {
         let mut validation = Validation::new(header.alg);
-        (validation.leeway, validation.validate_nbf) = (CLOCK_SKEW_SECONDS, true);
+        validation.leeway = CLOCK_SKEW_SECONDS;
+        validation.validate_nbf = true;
         validation.set_issuer(&[&oidc.issuer]);
         validation.set_audience(&[&oidc.audience]);
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
@@ -89,7 +90,8 @@ impl Issuer {
     /// Asks again when the keys are old, or lack the one that the token names, as after a rotation.
     fn keys_for(&self, oidc: &Oidc, header: &Header) -> Result<Arc<KeySet>> {
         let current = || self.keys.load_full().filter(|set| set.from == *oidc && set.fetched_at.elapsed() < USABLE_FOR);
-        let (known, arrived_at) = (current().filter(|set| set.matching(header).next().is_some()), Instant::now());
+        let known = current().filter(|set| set.matching(header).next().is_some());
+        let arrived_at = Instant::now();
         let waiting = known.is_none().then(|| self.waiting.clone());
         if waiting.as_ref().is_some_and(|waiting| Arc::strong_count(waiting) > MAX_WAITING) {
             return Err(Refusal::new(

@@ -148,7 +148,8 @@ impl Search<'_> {
             own.is_some_and(|own| own.source.semantic && own.config.semantic == self.config.semantic)
         };
         let top = top.min(hits.len());
-        let (slot, settings) = (&self.models.reranker, &self.config.semantic);
+        let slot = &self.models.reranker;
+        let settings = &self.config.semantic;
         rerank(slot, self.caller, settings, self.request.query, &mut hits[..top], may_send, &mut self.notices);
         let page = hits.into_iter().skip(self.request.page.start).take(self.request.page.len());
         page.map(|hit| Hit { explain: hit.explain.filter(|_| self.request.explain), ..hit }).collect()

@@ -60,8 +60,8 @@ impl Rig {
             "/config.json".as_ref(),
         )
         .unwrap();
-        let (catalog, history) =
-            (Catalog::open(data.path()).unwrap(), History::open(&data.path().join("history.db")).unwrap());
+        let catalog = Catalog::open(data.path()).unwrap();
+        let history = History::open(&data.path().join("history.db")).unwrap();
         // With one thread for documents, a seed always gives the same order of operations.
         let context = Arc::new(Context {
             extractors: CpuPermits::new(1),
@@ -114,8 +114,10 @@ impl Rig {
     /// The text of every document that a search can reach.
     pub fn indexed(&self) -> BTreeMap<String, String> {
         let data = self.source.data().unwrap();
-        let (snapshot, reader) = (data.shard().snapshot(), data.store.reader().unwrap());
-        let (query, filter) = (ymem_index::Query::parse("md", &Default::default()), Default::default());
+        let snapshot = data.shard().snapshot();
+        let reader = data.store.reader().unwrap();
+        let query = ymem_index::Query::parse("md", &Default::default());
+        let filter = Default::default();
         let boosts = Default::default();
         let targets = vec![ymem_index::Target { vector_scorer: None, snapshot: &snapshot, boosts: &boosts }];
         let mut searcher = ymem_index::Searcher::new(targets, &query, &filter).unwrap();

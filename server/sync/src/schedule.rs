@@ -60,22 +60,27 @@ pub fn keep_fresh(source: &Source) {
             };
         } else if needs_retry {
             // This can bring the next whole scan forward, and never put it off.
-            (last.failures, last.offline) = (last.failures.max(1), offline);
+            last.failures = last.failures.max(1);
+            last.offline = offline;
         }
         let mut runtime = source.runtime.lock();
-        (runtime.verified, runtime.progress) = (true, None);
+        runtime.verified = true;
+        runtime.progress = None;
         if let Ok(Outcome { tally, .. }) = &outcome {
             runtime.fault = None;
             if tally.new + tally.changed + tally.removed > 0 || job.request.full {
                 runtime.build_seconds = started.elapsed().as_secs_f64();
-                let (seconds, Tally { new, changed, removed, .. }) = (format!("{:.2}", runtime.build_seconds), tally);
+                let seconds = format!("{:.2}", runtime.build_seconds);
+                let Tally { new, changed, removed, .. } = tally;
                 tracing::info!(source = source.name(), new, changed, removed, seconds = %seconds, "indexed");
             }
         }
         drop(runtime);
         source.scan_queue.end_job(offline);
         let tally = outcome.map(|outcome| outcome.tally);
-        waiting.iter().for_each(|sender| drop(sender.send(tally.clone())));
+        for sender in waiting.iter() {
+            drop(sender.send(tally.clone()));
+        }
     }
     let _ = source.data().map(|data| data.store.checkpoint());
 }

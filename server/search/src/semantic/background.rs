@@ -72,7 +72,8 @@ fn embed(slot: &Slot<Embedder>, demand: &DemandFn, settings: &Semantic, is_wante
         if let Some(embedder) = slot.get(settings).filter(|_| slot.failure().is_some() && slot.is_due()) {
             slot.note(embedder.verify());
         }
-        let (mut has_worked, mut old) = (false, std::mem::take(&mut turns));
+        let mut has_worked = false;
+        let mut old = std::mem::take(&mut turns);
         let sources = demand().map(|demand| demand.sources).unwrap_or_default();
         for source in sources.iter().filter(|source| source.settings().source.semantic) {
             let Ok(data) = source.data() else { continue };
@@ -85,8 +86,8 @@ fn embed(slot: &Slot<Embedder>, demand: &DemandFn, settings: &Semantic, is_wante
                     turn.failures = 0;
                 }
                 Err(error) => {
-                    (turn.not_before, turn.failures) =
-                        (Some(Instant::now() + back_off(turn.failures)), turn.failures + 1);
+                    turn.not_before = Some(Instant::now() + back_off(turn.failures));
+                    turn.failures = turn.failures + 1;
                     match error {
                         Error::Io(error) => {
                             source.report_fault(error.into());

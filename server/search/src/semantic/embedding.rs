@@ -49,7 +49,8 @@ impl Queue {
         embedder: &Embedder,
         is_stuck: bool,
     ) -> ymem_semantic::Result<bool> {
-        let (_embedding, shard) = (data.embedding.lock(), data.shard());
+        let _embedding = data.embedding.lock();
+        let shard = data.shard();
         let Some(linking) = Linking::of(data, &shard, embedder.space()) else {
             data.vectors.store(Some(Arc::new(Vectors::open(data.dir(), embedder.space())?)));
             return Ok(true);
@@ -58,7 +59,8 @@ impl Queue {
         let Ok(true) = source.report(self.fill(source, data, &shard.snapshot(), &linking, embedder)) else {
             return Ok(false);
         };
-        let (vectors, mut seen) = (&linking.vectors, HashSet::new());
+        let vectors = &linking.vectors;
+        let mut seen = HashSet::new();
         let pieces = self.begun.iter().flat_map(|job| &job.pieces[job.done..]);
         let (keys, texts): (Vec<u64>, Vec<&str>) = pieces
             .filter(|(key, ..)| vectors.row(*key).is_none() && seen.insert(*key))
@@ -71,9 +73,9 @@ impl Queue {
             return Ok(false);
         }
         vectors.add(&keys.into_iter().zip(made).collect::<Vec<_>>())?;
-        self.begun.iter_mut().for_each(|job| {
+        for job in self.begun.iter_mut() {
             job.done += job.pieces[job.done..].iter().take_while(|(key, ..)| vectors.row(*key).is_some()).count()
-        });
+        }
         let links = |job: Job| {
             let each = job
                 .pieces
@@ -101,7 +103,8 @@ impl Queue {
         linking: &Linking,
         embedder: &Embedder,
     ) -> DataResult<bool> {
-        let (old, id) = (self.seen.take(), linking.vectors.id);
+        let old = self.seen.take();
+        let id = linking.vectors.id;
         let is_new = old.as_ref().is_none_or(|(seen, own)| !Arc::ptr_eq(seen, snapshot) || *own != id);
         if old.is_none_or(|(_, own)| own != id) {
             self.begun.clear();
@@ -160,9 +163,11 @@ impl Queue {
 
 /// Pieces follow the text and not the passages, which an edit can shift. Each stands for the passages that hold a good part of it.
 fn cut(text: &str, places: &[Place], embedder: &Embedder) -> Vec<Cut> {
-    let (mut pieces, mut first) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut first = 0;
     for under in places.chunk_by(|a, b| (&a.heading, &a.location) == (&b.heading, &b.location)) {
-        let (head, last) = (&under[0], &under[under.len() - 1]);
+        let head = &under[0];
+        let last = &under[under.len() - 1];
         // A title that is only the file's name would tie the vectors to the path.
         let name = head.path.rsplit('/').next().unwrap_or_default();
         let title =

@@ -74,6 +74,7 @@ impl VectorLinks for Linking {
 
 /// Leaves no vector of a text that is gone.
 pub fn erase_unused(data: &SourceData) -> DataResult<()> {
-    let (_embedding, shard) = (data.embedding.lock(), data.shard());
+    let _embedding = data.embedding.lock();
+    let shard = data.shard();
     Linking::stored(data, &shard)?.map_or(Ok(()), |linking| linking.compact(data, &shard.snapshot()))
 }

@@ -22,7 +22,8 @@ pub(super) fn find_earlier_data(
     if own.store.counts().seq > 0 {
         return Ok(None);
     }
-    let (settings, catalog) = (source.settings(), &source.context.catalog);
+    let settings = source.settings();
+    let catalog = &source.context.catalog;
     let at_once = settings.config.io_concurrency;
     for (id, dir, is_namesake) in catalog.unused(&source.name()).into_iter().take(MAX_CANDIDATES) {
         let Ok(store) = SourceData::open_store(&dir) else { continue };
@@ -35,7 +36,9 @@ pub(super) fn find_earlier_data(
         drop(store);
         if let Some(data) = catalog.exchange(own, &id, &settings.source, &settings.index_settings)? {
             data.update_persisted(|persisted| {
-                (persisted.root_identity, persisted.offline, persisted.holds) = (None, None, Vec::new())
+                persisted.root_identity = None;
+                persisted.offline = None;
+                persisted.holds = Vec::new();
             })?;
             source.adopt(data.clone(), &foreign)?;
             return Ok(Some(data));
@@ -56,7 +59,8 @@ fn unlike(documents: &[Document], session: &mut dyn Session, at_once: usize) -> 
 }
 
 fn all_unlike(store: &Store, session: &mut dyn Session, at_once: usize) -> Step<Vec<String>> {
-    let (reader, mut found) = (store.reader()?, Vec::new());
+    let reader = store.reader()?;
+    let mut found = Vec::new();
     for paths in reader.paths_within("")?.chunks(FILES_AT_ONCE) {
         let documents = paths.iter().filter_map(|path| reader.document(path).transpose());
         found.extend(unlike(&documents.collect::<Result<Vec<_>, _>>()?, session, at_once)?);

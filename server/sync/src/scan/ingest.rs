@@ -127,7 +127,8 @@ impl<'a> Ingest<'a> {
         drop(permit);
         if is_late || self.unindexed_bytes >= BATCH_BYTES * self.source.context.permits.capacity {
             catch_up(self.source, self.data)?;
-            (self.unindexed_bytes, self.commit_at) = (0, Instant::now() + LATER_COMMITS);
+            self.unindexed_bytes = 0;
+            self.commit_at = Instant::now() + LATER_COMMITS;
         }
         Ok(())
     }

@@ -58,7 +58,8 @@ impl Evidence<'_> {
         }
         let new: Vec<&String> =
             self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| &wanted.path).collect();
-        let (lost_in, new_in) = (count_by_folder(&lost), count_by_folder(&new));
+        let lost_in = count_by_folder(&lost);
+        let new_in = count_by_folder(&new);
         let listed: HashSet<&str> = self.found.listed.iter().map(String::as_str).collect();
         // A folder that is held stays so while it lacks most of its files, whether or not a few trickle back.
         for old in self.earlier.iter().filter(|old| !old.folder.is_empty()) {
@@ -83,7 +84,8 @@ impl Evidence<'_> {
         let folders_before: Vec<Hold> = self.earlier.iter().filter(|hold| !hold.folder.is_empty()).cloned().collect();
         lost.retain(|path| !is_held(&folders_before, path));
         let set_apart = folders_before.iter().map(|hold| store.count_within(&hold.folder)).sum::<Result<u64>>()?;
-        let (before, count) = (self.known.saturating_sub(set_apart), lost.len() as u64);
+        let before = self.known.saturating_sub(set_apart);
+        let count = lost.len() as u64;
         let after = before.saturating_sub(count) + (new.len() - self.moved.len()) as u64;
         if after * 2 < before
             && (count > ORDINARY_LOSS || count >= before)

@@ -67,7 +67,8 @@ type Step<T> = Result<T, Abort>;
 
 /// Returns the source's data, which may have been exchanged for that of the same files at an older address.
 pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataResult<(Arc<SourceData>, Outcome)> {
-    let (settings, mut outcome) = (source.settings(), Outcome::default());
+    let settings = source.settings();
+    let mut outcome = Outcome::default();
     source.path_locks.begin_scan();
     let ended =
         source.waiting(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(|mut session| {
@@ -154,7 +155,8 @@ impl<'a> Scan<'a> {
         if eager {
             let root_identity = self.root_identity_with(&[]);
             self.data.update_persisted(|persisted| {
-                (persisted.root_identity, persisted.offline) = (Some(root_identity), None)
+                persisted.root_identity = Some(root_identity);
+                persisted.offline = None;
             })?;
         }
 
@@ -258,7 +260,9 @@ impl<'a> Scan<'a> {
             let vanished = std::mem::take(&mut self.found.vanished).into_iter();
             let (locked, gone): (Vec<_>, _) = vanished.partition(|path| self.found.locks.contains(&lock_path(path)));
             self.found.vanished = gone;
-            locked.into_iter().for_each(|path| self.found.doubt(path));
+            for path in locked.into_iter() {
+                self.found.doubt(path);
+            }
         }
         if self.found.vanished.is_empty() {
             return Ok(());
@@ -276,7 +280,9 @@ impl<'a> Scan<'a> {
             witnesses.extend(self.data.store.reader()?.recent(WITNESSES)?.into_iter().map(|document| document.path));
         }
         let mut look = |paths: &[String]| stat_all(&mut *self.session, paths, self.settings.config.io_concurrency);
-        let (before, again, after) = (look(&witnesses)?, look(&self.found.vanished)?, look(&witnesses)?);
+        let before = look(&witnesses)?;
+        let again = look(&self.found.vanished)?;
+        let after = look(&witnesses)?;
         let witnessed = match witnesses.is_empty() {
             true => !self.found.needs_retry,
             false => before.iter().any(Result::is_ok) && after.iter().any(Result::is_ok),
@@ -287,7 +293,9 @@ impl<'a> Scan<'a> {
         };
         // One that is back, or cannot be looked for, casts doubt on all.
         if !witnessed || !again.iter().all(is_absent) {
-            std::mem::take(&mut self.found.vanished).into_iter().for_each(|path| self.found.doubt(path));
+            for path in std::mem::take(&mut self.found.vanished).into_iter() {
+                self.found.doubt(path);
+            }
         }
         self.check_root()
     }
@@ -344,8 +352,9 @@ impl<'a> Scan<'a> {
     fn find_moved(&mut self) -> Step<BTreeSet<String>> {
         let new: Vec<String> =
             self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| wanted.path.clone()).collect();
-        let (mut lost, mut sizes, mut moved) =
-            (HashMap::<Version, Vec<String>>::new(), BTreeSet::new(), BTreeSet::new());
+        let mut lost = HashMap::<Version, Vec<String>>::new();
+        let mut sizes = BTreeSet::new();
+        let mut moved = BTreeSet::new();
         let reader = self.data.store.reader()?;
         for path in self.found.vanished.iter().filter(|_| !new.is_empty()) {
             if let Some(document) = reader.document(path)? {
@@ -369,7 +378,8 @@ impl<'a> Scan<'a> {
     /// Files that someone has restricted: refused in two scans in a row, and once more between two other files that open.
     fn denied_twice(&mut self) -> Step<Vec<String>> {
         let earlier = self.source.runtime.lock().denied.clone();
-        let (mut withdrawn, reader) = (Vec::new(), self.data.store.reader()?);
+        let mut withdrawn = Vec::new();
+        let reader = self.data.store.reader()?;
         // A look at a few paths may have met no other file.
         let recent = if self.found.denied.is_empty() { Vec::new() } else { reader.recent(WITNESSES)? };
         let witnesses: Vec<&String> =
@@ -421,7 +431,8 @@ impl<'a> Scan<'a> {
 
     fn publish(&mut self, holds: Vec<Hold>, scope: Option<&Scope>) -> DataResult<()> {
         let all_held = holds.iter().any(|hold| hold.folder.is_empty());
-        let (root_identity, now) = (self.root_identity_with(&holds), now_seconds());
+        let root_identity = self.root_identity_with(&holds);
+        let now = now_seconds();
         let found = std::mem::take(&mut self.found);
         let mut runtime = self.source.runtime.lock();
         // A scan of part of the source replaces only what is known of that part.
@@ -452,7 +463,9 @@ impl<'a> Scan<'a> {
                 }
                 persisted.checked_at = checked_at.or(persisted.checked_at);
             }
-            (persisted.offline, persisted.holds, persisted.complete) = (None, holds, true);
+persisted.offline = None;
+persisted.holds = holds;
+persisted.complete = true;
             if !all_held {
                 persisted.root_identity = Some(root_identity);
             }

@@ -169,7 +169,8 @@ impl<'a> Walk<'a> {
         let locks = entries.iter().filter(|entry| entry.kind == Kind::Dir && is_lock_name(&entry.name));
         found.locks.extend(locks.map(|entry| join(&dir, &entry.name)));
         for entry in entries.iter().filter(|entry| is_asked(&entry.name) && !is_own_name(&entry.name)) {
-            let (name, path) = (&entry.name, || join(&dir, &entry.name));
+            let name = &entry.name;
+            let path = || join(&dir, &entry.name);
             let reason = match entry.kind {
                 Kind::Dir if hides_private && is_folder_named(entry, PRIVATE) => Some(Reason::Private),
                 Kind::File | Kind::Special => self.rules.against_file(&dir, name),

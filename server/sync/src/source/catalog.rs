@@ -79,9 +79,13 @@ impl Catalog {
             )?),
         };
         data.update_persisted(|persisted| {
-            (persisted.name, persisted.dir, persisted.left_at) = (source.name.to_string(), source.dir.clone(), None)
+            persisted.name = source.name.to_string();
+            persisted.dir = source.dir.clone();
+            persisted.left_at = None;
         })?;
-        (entry.in_use, entry.open, entry.persisted) = (true, Arc::downgrade(&data), data.persisted());
+        entry.in_use = true;
+        entry.open = Arc::downgrade(&data);
+        entry.persisted = data.persisted();
         Ok(data)
     }
 

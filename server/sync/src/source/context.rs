@@ -41,7 +41,9 @@ impl Context {
         role: Role,
         records: RecordIndexing,
     ) -> Self {
-        let (permits, extractors, recognisers) = (CpuPermits::per_core(), CpuPermits::per_core(), CpuPermits::new(1));
+        let permits = CpuPermits::per_core();
+        let extractors = CpuPermits::per_core();
+        let recognisers = CpuPermits::new(1);
         Self {
             catalog,
             history,

@@ -82,7 +82,9 @@ impl SourceData {
                 }
             }
         }
-        warnings.iter().for_each(|warning| tracing::warn!(source = persisted.name, "{warning}"));
+        for warning in warnings.iter() {
+            tracing::warn!(source = persisted.name, "{warning}");
+        }
         let committed = served
             .as_ref()
             .and_then(|shard| std::fs::metadata(shard.dir().join("meta.json")).and_then(|meta| meta.modified()).ok());
@@ -178,7 +180,8 @@ impl SourceData {
 
     /// Brings the file table in line with `rules`, and says whether they were new to it.
     pub fn apply_rules(&self, rules: &Rules) -> DataResult<bool> {
-        let (fingerprint, reader) = (rules.fingerprint(), self.store.reader()?);
+        let fingerprint = rules.fingerprint();
+        let reader = self.store.reader()?;
         let old_limit = reader.note("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());
         let is_new = reader.note("rules")?.as_ref() != Some(&fingerprint);
         if is_new || old_limit != Some(rules.max_file_bytes) {

@@ -175,7 +175,8 @@ pub fn store_document(source: &Source, file: &Fetched, watch: Option<&ReadWatch>
 
 /// With no `stage`, the child process is not kept for the next document.
 pub fn extract(source: &Source, file: &Fetched, stage: Option<Stage>) -> Option<Extracted> {
-    let (config, context) = (source.settings().config.clone(), &source.context);
+    let config = source.settings().config.clone();
+    let context = &source.context;
     let time =
         Duration::from_secs(config.extract_timeout) * if stage == Some(Stage::Ocr) { OCR_TIMEOUT_FACTOR } else { 1 };
     let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));

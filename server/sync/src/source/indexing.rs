@@ -81,7 +81,8 @@ fn small_backlog(data: &SourceData, paths: &[String]) -> DataResult<Option<Vec<C
 
 /// False if the shard was replaced in the meantime, and nothing was committed.
 fn index_ahead(source: &Source, data: &SourceData, paths: &[String]) -> DataResult<bool> {
-    let (shard, reader) = (data.shard(), data.store.reader()?);
+    let shard = data.shard();
+    let reader = data.store.reader()?;
     let mut changes = Vec::new();
     for path in paths.iter().collect::<BTreeSet<_>>() {
         changes.extend(reader.last_change(path)?.filter(|change| change.seq > shard.snapshot().seq));
@@ -156,7 +157,8 @@ fn replay_batch(source: &Source, data: &SourceData, shard: &Shard, threads: usiz
     let total = changes.iter().map(cost).sum::<usize>();
     let share = (if total < threads * BATCH_BYTES * 5 / 4 { total.div_ceil(threads) } else { BATCH_BYTES })
         .max(BATCH_BYTES / 8);
-    let (mut ends, mut filled) = (Vec::new(), 0);
+    let mut ends = Vec::new();
+    let mut filled = 0;
     for (index, change) in changes.iter().enumerate() {
         filled += cost(change);
         if ends.len() < threads && (filled >= share || index + 1 == changes.len()) {

@@ -178,7 +178,8 @@ impl Source {
                     "offline; only what is already stored can be searched"
                 );
             }
-            (persisted.offline, persisted.checked_at) = (Some(reason), checked_at.or(persisted.checked_at));
+            persisted.offline = Some(reason);
+            persisted.checked_at = checked_at.or(persisted.checked_at);
         })
     }
 
@@ -305,8 +306,8 @@ impl Source {
 
     /// Waits until a first scan has recorded the root, or has ended. It need not have read any file.
     pub fn await_first_look(&self) {
-        let (done, deadline) =
-            (self.scan_queue.request(ScanRequest::default()).0, Instant::now() + self.settings().io_timeout());
+        let done = self.scan_queue.request(ScanRequest::default()).0;
+        let deadline = Instant::now() + self.settings().io_timeout();
         let has_root_identity =
             || self.data().is_ok_and(|data| data.with_persisted(|persisted| persisted.root_identity.is_some()));
         while !has_root_identity()

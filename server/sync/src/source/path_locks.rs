@@ -44,7 +44,8 @@ impl ReadWatch {
 
 impl PathLocks {
     pub fn watch(&self, path: &str) -> ReadWatch {
-        let (key, mut state) = (name_key(path), self.paths.lock());
+        let key = name_key(path);
+        let mut state = self.paths.lock();
         let flag = Arc::new(AtomicBool::new(state.transaction.contains(&key)));
         state.watched.retain(|(_, flag)| Arc::strong_count(flag) > 1);
         state.watched.push((key, flag.clone()));
@@ -55,11 +56,13 @@ impl PathLocks {
     pub fn lock_for_write(&self, paths: &[&str], timeout: Duration) -> Option<WriteGuard<'_>> {
         let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
         let mut state = self.paths.lock();
-        let (mut released, mut deadline) = (state.released, Instant::now() + timeout);
+        let mut released = state.released;
+        let mut deadline = Instant::now() + timeout;
         while keys.iter().any(|key| state.transaction.contains(key) || state.reading.contains_key(key)) {
             // Waiting in a queue of writes that moves is no sign of a hang.
             if state.released != released {
-                (released, deadline) = (state.released, Instant::now() + timeout);
+                released = state.released;
+                deadline = Instant::now() + timeout;
             }
             if Instant::now() >= deadline {
                 return None;
@@ -96,7 +99,8 @@ impl PathLocks {
 
     /// False if a write has the path, and the scan must leave it alone.
     pub fn begin_read(&self, path: &str) -> bool {
-        let (key, mut state) = (name_key(path), self.paths.lock());
+        let key = name_key(path);
+        let mut state = self.paths.lock();
         let free = !state.transaction.contains(&key);
         if free {
             *state.reading.entry(key).or_default() += 1;
@@ -105,7 +109,8 @@ impl PathLocks {
     }
 
     pub fn end_read(&self, path: &str) {
-        let (key, mut state) = (name_key(path), self.paths.lock());
+        let key = name_key(path);
+        let mut state = self.paths.lock();
         if let Some(others) = state.reading.remove(&key).filter(|&count| count > 1) {
             state.reading.insert(key, others - 1);
         }

@@ -12,7 +12,9 @@ pub fn repair(source: &Source) -> DataResult<Arc<SourceData>> {
     let Some(data) = source.data.load_full() else { return source.open_data() };
     if data.store_damaged.load(Ordering::SeqCst) {
         data.update_persisted(|persisted| persisted.complete = false)?;
-        let (dir, mut warnings, in_use) = (data.dir().to_owned(), data.warnings.lock().clone(), Arc::downgrade(&data));
+        let dir = data.dir().to_owned();
+        let mut warnings = data.warnings.lock().clone();
+        let in_use = Arc::downgrade(&data);
         source.context.catalog.release(&source.settings().source.dir);
         source.data.store(None);
         drop(data);

@@ -20,7 +20,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(config: Arc<Config>, source: SourceConfig, data_dir: Option<String>, hides_private: bool) -> Self {
-        let (scoring, vocabulary) = (&source.scoring, Vocabulary::new(&config.domain_terms));
+        let scoring = &source.scoring;
+        let vocabulary = Vocabulary::new(&config.domain_terms);
         Self {
             rules: Rules::new(&config, &source, data_dir, hides_private),
             index_settings: IndexSettings {

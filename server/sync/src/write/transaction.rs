@@ -252,7 +252,8 @@ impl<'a> WriteTransaction<'a> {
         self.create_folder_of(to)?;
         // Every server takes the two locks in one order, so that none waits for another that waits for it.
         let order = lock_path(to).cmp(&lock_path(from));
-        let (mut from_lock, mut to_lock) = (None, None);
+        let mut from_lock = None;
+        let mut to_lock = None;
         let mut lock_and_rename = || {
             if order.is_lt() {
                 to_lock = Some(self.lock(to)?);
