@@ -21,7 +21,8 @@ fn invalid(problem: String) -> Refusal {
 
 impl Arguments {
     pub fn read(params: &[Param], mut given: Map<String, Value>) -> Result<Self> {
-        let (mut values, mut missing) = (Map::new(), None);
+        let mut values = Map::new();
+        let mut missing = None;
         for param in params {
             match given.shift_remove(param.name).map(|value| coerce(param, value)).transpose()?.flatten() {
                 Some(value) => drop(values.insert(param.name.to_owned(), value)),

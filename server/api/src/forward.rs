@@ -16,8 +16,8 @@ pub(crate) async fn offer(client: &Client, toolset: Toolset) -> anyhow::Result<O
         return client.request(Method::Get, "/local/offer", &[("tools", toolset.name().to_owned())]).await;
     }
     let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "ymem", "version": VERSION } });
-    let (mut hello, mut listed) =
-        (rpc(client, toolset, "initialize", hello).await?, rpc(client, toolset, "tools/list", json!({})).await?);
+    let mut hello = rpc(client, toolset, "initialize", hello).await?;
+    let mut listed = rpc(client, toolset, "tools/list", json!({})).await?;
     Ok(Offer {
         instructions: serde_json::from_value(hello["instructions"].take())?,
         tools: serde_json::from_value(listed["tools"].take())?,

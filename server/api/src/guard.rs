@@ -30,10 +30,8 @@ pub(crate) async fn network(
 ) -> Response {
     let route = routes::find(request.uri().path());
     let mut caller = Caller { peer: Some(peer), ..Caller::default() };
-    let (shared_with, asked) = (
-        origin::check(&request, &app.service.config()),
-        request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned(),
-    );
+    let shared_with = origin::check(&request, &app.service.config());
+    let asked = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
     let mut response = match &shared_with {
         Err(refusal) => turn_away(request, refusal.clone()).await,
         Ok(Some(_)) if request.method() == Method::OPTIONS => {
@@ -129,7 +127,8 @@ async fn admit(app: &App, caller: Caller, mut request: Request, next: Next) -> R
     if is_light {
         return next.run(request).await;
     }
-    let (config, _counted) = (app.service.config(), Counted(&app.requests));
+    let config = app.service.config();
+    let _counted = Counted(&app.requests);
     if app.requests.fetch_add(1, Ordering::Relaxed) >= config.max_concurrent_requests {
         let error = format!(
             "the server is working on {} requests, which is its max_concurrent_requests; try again in a second",

@@ -75,12 +75,14 @@ impl Host {
         describe_clients: DescribeClients,
     ) -> anyhow::Result<(Self, String)> {
         let tls = setup.config.tls.as_ref().map(tls::acceptor).transpose()?;
-        let (path, deadline) = (setup.config.data_dir.clone(), Instant::now() + TAKE_OVER);
+        let path = setup.config.data_dir.clone();
+        let deadline = Instant::now() + TAKE_OVER;
         let data_dir = loop {
             if let Some(data_dir) = claim(&path)? {
                 break data_dir;
             }
-            let (role, owner) = (ask_to_yield(&path).await, DataDir::owner(&path));
+            let role = ask_to_yield(&path).await;
+            let owner = DataDir::owner(&path);
             if role == Some(Role::Server) || Instant::now() > deadline {
                 let holder = owner.map_or_else(
                     || "another process".to_owned(),
@@ -133,7 +135,8 @@ impl Host {
             .map_err(|error| anyhow!(error))?;
         let serves_tls = port.as_ref().is_some_and(|port| port.tls.is_some());
         let app = App::new(service, role, serves_tls, port.as_ref().map(|port| port.describe_clients));
-        let (address, serving) = (socket.address.clone(), tokio::spawn(accept(app.clone(), socket, port)));
+        let address = socket.address.clone();
+        let serving = tokio::spawn(accept(app.clone(), socket, port));
         app.service.begin();
         if role != Role::Command {
             tokio::spawn(keep_up(app.clone()));
@@ -173,7 +176,8 @@ async fn accept(app: Arc<App>, mut socket: socket::Listener, port: Option<Port>)
     let network = routes.clone().layer(from_fn_with_state(app.clone(), guard::network)).with_state(app.clone());
     let local =
         routes.merge(local::routes()).layer(from_fn_with_state(app.clone(), guard::local)).with_state(app.clone());
-    let (connections, mut last_client) = (GracefulShutdown::new(), Instant::now());
+    let connections = GracefulShutdown::new();
+    let mut last_client = Instant::now();
     loop {
         let from_network = async {
             let Some(port) = &port else { return std::future::pending().await };

@@ -129,7 +129,9 @@ fn purge(service: &Service, caller: &Caller, query: &Query) -> Result<Purged> {
 }
 
 fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
-    let (reader, owner, revoke) = (query.text("reader"), query.text("owner"), query.get("revoke").is_some());
+    let reader = query.text("reader");
+    let owner = query.text("owner");
+    let revoke = query.get("revoke").is_some();
     let detail = format!("{reader} {} {owner}", if revoke { "no longer reads" } else { "reads" });
     let action = Action { detail: Some(&detail), ..Action::change("grant") };
     ymem_memory::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
@@ -138,7 +140,8 @@ fn grant(service: &Service, caller: &Caller, query: &Query) -> Result<Registered
 }
 
 fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registered> {
-    let (agent, force) = (query.text("agent"), query.get("force").is_some());
+    let agent = query.text("agent");
+    let force = query.get("force").is_some();
     let action = Action { detail: Some(agent), ..Action::change("iam") };
     ymem_memory::change_memory_as_admin(service, caller, query.get("source"), action, |memory| {
         ymem_memory::register(memory, agent, force)

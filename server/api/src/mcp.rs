@@ -99,7 +99,8 @@ impl ServerHandler for Handler {
             ErrorData::invalid_params(format!("there is no tool {:?}; see tools/list", request.name), None)
         })?;
         let mut result = CallToolResult::success(vec![ContentBlock::text(answer.text)]);
-        (result.structured_content, result.is_error) = (Some(answer.structured), Some(answer.is_error));
+        result.structured_content = Some(answer.structured);
+        result.is_error = Some(answer.is_error);
         Ok(result.into())
     }
 }

@@ -58,11 +58,15 @@ pub(crate) fn fields(out: &mut String, object: &Value) {
             Value::Array(_) if object[CONTEXT].is_string() => {}
             Value::Array(items) if items.iter().any(Value::is_object) => {
                 line!(out, "{key}:");
-                items.iter().for_each(|item| line!(out, "- {}", plain(item)));
+                for item in items.iter() {
+                    line!(out, "- {}", plain(item));
+                }
             }
             Value::Object(parts) => {
                 line!(out, "{key}:");
-                parts.iter().for_each(|(part, value)| line!(out, "- {}: {}", inline(part), plain(value)));
+                for (part, value) in parts.iter() {
+                    line!(out, "- {}: {}", inline(part), plain(value));
+                }
             }
             _ => line!(out, "{key}: {}", plain(value)),
         }
@@ -103,7 +107,9 @@ pub(crate) fn recalled(out: &mut String, recalled: &Recalled) {
 }
 
 fn notices(out: &mut String, notices: &[Notice]) {
-    notices.iter().for_each(|notice| line!(out, "Notice: {notice}"));
+    for notice in notices.iter() {
+        line!(out, "Notice: {notice}");
+    }
 }
 
 fn marks(writable: bool, stale: bool) -> String {
@@ -129,7 +135,9 @@ pub(crate) fn hits(out: &mut String, found: &Found) {
         let day = hit.updated_at.split('T').next().unwrap_or_default();
         line!(out, "title: {}{heading} | {day} | score {:.2} | version {}", inline(&hit.title), hit.score, hit.version);
         hit.location.iter().for_each(|location| line!(out, "location: {}", inline(location)));
-        hit.table_header.iter().for_each(|header| line!(out, "table header: {}", inline(header)));
+        for header in hit.table_header.iter() {
+            line!(out, "table header: {}", inline(header));
+        }
         hit.open_path.iter().for_each(|path| line!(out, "open: {path}"));
         hit.explain
             .iter()
@@ -172,8 +180,8 @@ pub(crate) fn document(out: &mut String, document: &Document) {
 /// A source's name, whether it takes writes, and what it is for.
 pub(crate) fn source_line(source: &SourceInfo) -> String {
     let description = if source.description.is_empty() { String::new() } else { format!(": {}", source.description) };
-    let (access, memory) =
-        (if source.writable { "writable" } else { "read-only" }, if source.memory { ", memory" } else { "" });
+    let access = if source.writable { "writable" } else { "read-only" };
+    let memory = if source.memory { ", memory" } else { "" };
     one_line(&format!("{} ({access}{memory}){description}", source.name)).into_owned()
 }
 
@@ -192,20 +200,21 @@ pub(crate) fn sources(out: &mut String, listed: &Sources) {
             source.state
         );
         let shown = if listed.folder.is_some() { source.skipped.len() } else { source.skipped.len().min(5) };
-        source.skipped[..shown]
-            .iter()
-            .for_each(|skipped| line!(out, "  skipped {}: {}", inline(&skipped.path), inline(&skipped.reason)));
+        for skipped in source.skipped[..shown].iter() {
+            line!(out, "  skipped {}: {}", inline(&skipped.path), inline(&skipped.reason));
+        }
         if source.skipped_count > shown {
             line!(out, "  and {} more skipped", source.skipped_count - shown);
         }
     }
     if let Some(folder) = &listed.folder {
         out.push('\n');
-        folder.folders.iter().for_each(|path| line!(out, "folder: {}", inline(path)));
-        folder
-            .files
-            .iter()
-            .for_each(|file| line!(out, "file: {} | {} bytes | {}", inline(&file.path), file.size, file.updated_at));
+        for path in folder.folders.iter() {
+            line!(out, "folder: {}", inline(path));
+        }
+        for file in folder.files.iter() {
+            line!(out, "file: {} | {} bytes | {}", inline(&file.path), file.size, file.updated_at);
+        }
         folder.next_offset.iter().for_each(|next| line!(out, "More from offset {next}."));
     }
 }

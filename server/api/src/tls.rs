@@ -24,7 +24,8 @@ fn stamps(files: &Tls) -> Stamps {
 
 impl ResolvesServerCert for Renewable {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let (now, mut loaded) = (stamps(&self.files), self.loaded.lock());
+        let now = stamps(&self.files);
+        let mut loaded = self.loaded.lock();
         if std::mem::replace(&mut loaded.0, now) != now {
             match self.files.load() {
                 Ok(key) => loaded.1 = Arc::new(key),

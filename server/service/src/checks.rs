@@ -99,7 +99,8 @@ fn mode_allows_writing(_: Meta) -> bool {
 
 /// The folder need not exist yet.
 pub fn check_data_dir(dir: &Path, timeout: Duration) -> Vec<Finding> {
-    let (shown, elsewhere) = (dir.display(), "`ymem-config config set data_dir DIR`, with DIR on a local disk");
+    let shown = dir.display();
+    let elsewhere = "`ymem-config config set data_dir DIR`, with DIR on a local disk";
     let mut opened = dir.ancestors().map(|place| {
         (
             place,

@@ -13,11 +13,14 @@ use crate::{Service, effective_settings};
 
 /// What the caller may search, in sum.
 pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
-    let (mut built_at, mut doc_count, mut chunk_count) = (0, 0, 0);
+    let mut built_at = 0;
+    let mut doc_count = 0;
+    let mut chunk_count = 0;
     for source in service.gate(caller).sources {
         let Ok(data) = source.data() else { continue };
         let (documents, passages) = Visibility::of(caller, &source).counts(&data);
-        (doc_count, chunk_count) = (doc_count + documents, chunk_count + passages);
+        doc_count = doc_count + documents;
+        chunk_count = chunk_count + passages;
         built_at = data.built_at.load(Ordering::Relaxed).max(built_at);
     }
     IndexInfo { built_at: (built_at > 0).then(|| time::show(built_at)), doc_count, chunk_count }

@@ -89,7 +89,8 @@ pub fn restore(
 
 /// `.md` is optional in `path`.
 fn writes_at(service: &Service, source: &Source, path: Option<&str>, limit: usize) -> Result<Vec<Write>> {
-    let (id, path) = (source.data()?.id.clone(), path.map(|path| DocPath::parse("path", path)).transpose()?);
+    let id = source.data()?.id.clone();
+    let path = path.map(|path| DocPath::parse("path", path)).transpose()?;
     let list = |path: Option<&str>| service.context.history.list(&id, path, limit).map_err(unreadable);
     let Some(path) = path else { return list(None) };
     let mut writes = list(Some(&path))?;

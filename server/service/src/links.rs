@@ -19,7 +19,8 @@ pub(crate) fn of(
     reader: &Reader<'_>,
     document: &Document,
 ) -> DataResult<(Vec<String>, Vec<String>)> {
-    let (snapshot, outline) = (visibility.snapshot(data)?, outline_of(reader, document)?);
+    let snapshot = visibility.snapshot(data)?;
+    let outline = outline_of(reader, document)?;
     let mut links = Vec::new();
     for link in outline.links.iter().take(MAX_CANDIDATES) {
         let target = resolve(visibility, &snapshot, reader, &document.path, link)?;

@@ -106,10 +106,8 @@ pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Re
     }
     newest.sort_by_key(|(.., document)| std::cmp::Reverse(document.stat.mtime_ns));
     let describe = |(source, id, document): (&std::sync::Arc<Source>, String, ymem_store::Document)| {
-        let (source_state, author) = (
-            source.state_snapshot(),
-            service.context.history.author(&id, &document.path, document.version).ok().flatten(),
-        );
+        let source_state = source.state_snapshot();
+        let author = service.context.history.author(&id, &document.path, document.version).ok().flatten();
         Edit {
             source: source.name(),
             writable: caller.may_edit(source, &source_state, &document.path),

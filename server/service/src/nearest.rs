@@ -13,7 +13,8 @@ pub(crate) fn nearest_text(text: &str, wanted: &str) -> String {
             .collect::<std::collections::HashSet<[char; 2]>>()
     };
     let (index, longest) = wanted.lines().enumerate().max_by_key(|(_, line)| line.len()).unwrap_or_default();
-    let (lines, sought) = (text.lines().take(MAX_LINES).collect::<Vec<_>>(), bigrams(longest));
+    let lines = text.lines().take(MAX_LINES).collect::<Vec<_>>();
+    let sought = bigrams(longest);
     let best = (0..lines.len())
         .max_by_key(|&at| (bigrams(lines[at]).intersection(&sought).count(), std::cmp::Reverse((lines[at].len(), at))));
     let first = best.unwrap_or(0).saturating_sub(index);

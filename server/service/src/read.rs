@@ -33,7 +33,8 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
     let (links, backlinks) =
         source.read(|data, reader| links::of(&visibility, data, reader, &stored)).unwrap_or_default();
 
-    let (name, source_state) = (source.name(), visibility.state_snapshot(&source));
+    let name = source.name();
+    let source_state = visibility.state_snapshot(&source);
     let stale = source_state.is_stale(&stored.path);
     let is_affected = source_state.blocks(&stored.path) || source_state.has_fault;
     let mut notices: Notices = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
@@ -117,7 +118,8 @@ fn find_loosely(
     if let Some(found) = visibility.find(reader, path)? {
         return Ok(Some(found));
     }
-    let (wanted, mut named) = (name_key(path), visibility.snapshot(data)?.named(&note_name(path), 10_000)?);
+    let wanted = name_key(path);
+    let mut named = visibility.snapshot(data)?.named(&note_name(path), 10_000)?;
     named.retain(|other| name_key(other).strip_prefix(&wanted).is_some_and(|rest| matches!(rest, "" | ".md")));
     Ok(if let [only] = &named[..] { reader.document(only)? } else { None })
 }

@@ -94,12 +94,9 @@ impl Service {
                 data_dir,
             }
         });
-        service
-            .started_with
-            .warnings
-            .iter()
-            .chain(&service.start_warnings)
-            .for_each(|warning| tracing::warn!("{warning}"));
+        for warning in service.started_with.warnings.iter().chain(&service.start_warnings) {
+            tracing::warn!("{warning}");
+        }
         service.arrange(service.config());
         Ok(service)
     }
@@ -122,7 +119,9 @@ impl Service {
     }
 
     fn begin_work(&self) {
-        self.sources().iter().for_each(|source| source.begin(keep_fresh));
+        for source in self.sources().iter() {
+            source.begin(keep_fresh);
+        }
         if self.context.role != Role::Command {
             self.models.begin(&self.config());
         }
@@ -211,7 +210,9 @@ impl Service {
         let stays = |source: &Arc<Source>| config.sources.iter().any(|next| next.dir == source.settings().source.dir);
         let (kept, left): (Vec<_>, Vec<_>) = self.sources().into_iter().partition(stays);
         self.sources.store(Arc::new(kept.clone()));
-        left.iter().for_each(|source| source.stop());
+        for source in left.iter() {
+            source.stop();
+        }
         for source in left {
             source.join();
             self.context.catalog.release(&source.settings().source.dir);
@@ -236,15 +237,21 @@ impl Service {
     }
 
     fn pass_on(&self, hint: &Hint) {
-        self.sources().iter().for_each(|source| source.take_hint(hint));
+        for source in self.sources().iter() {
+            source.take_hint(hint);
+        }
     }
 
     /// Ends every scan and worker. What was committed stays; the next start does the rest.
     pub fn stop(&self) {
         *self.running.lock() = false;
         let sources = self.sources();
-        sources.iter().for_each(|source| source.stop());
-        sources.iter().for_each(|source| source.join());
+        for source in sources.iter() {
+            source.stop();
+        }
+        for source in sources.iter() {
+            source.join();
+        }
         self.flush(false);
     }
 

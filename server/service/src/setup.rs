@@ -58,7 +58,9 @@ impl Setup {
     /// Each folder is a source named after itself. The state is keyed by the set of folders.
     pub fn from_dirs(dirs: &[PathBuf], writable: bool) -> Result<Self, ConfigError> {
         let dirs: Vec<PathBuf> = dirs.iter().map(|dir| ymem_config::absolute(dir, Path::new(""))).collect();
-        let (mut taken, mut sources, mut key) = (Vec::new(), Vec::new(), Vec::new());
+        let mut taken = Vec::new();
+        let mut sources = Vec::new();
+        let mut key = Vec::new();
         for dir in &dirs {
             let text = dir
                 .to_str()

@@ -14,14 +14,17 @@ const MAX_RESOLVED: usize = 500;
 
 /// The page, of `max_doc_chars`, that has the character `at`.
 pub fn view(service: &Service, caller: &Caller, args: ViewArgs) -> Result<View> {
-    let (source, size) = (service.gate(caller).readable_source(&args.source)?, service.config().max_doc_chars);
+    let source = service.gate(caller).readable_source(&args.source)?;
+    let size = service.config().max_doc_chars;
     let read =
         ReadArgs { source: args.source, path: args.path, offset: Some(args.at / size * size), ..ReadArgs::default() };
-    let (document, visibility) = (get_document(service, caller, read)?, Visibility::of(caller, &source));
+    let document = get_document(service, caller, read)?;
+    let visibility = Visibility::of(caller, &source);
     let markup = source.read(|data, reader| {
         let Some(stored) = visibility.document(reader, &document.path)? else { return Ok(Vec::new()) };
         let seek = |char| reader.seek(stored.text, Seek::Char(char));
-        let (start, end) = (seek(document.offset)?, seek(document.offset + size)?);
+        let start = seek(document.offset)?;
+        let end = seek(document.offset + size)?;
         let syntax = ymem_extract::syntax(&stored.path, stored.extractor);
         let (parsed, lines_before) = if stored.bytes > MAX_PARSED_BYTES {
             let line_start = |line| reader.seek(stored.text, Seek::Line(line)).map(|at| at.byte);
@@ -35,7 +38,8 @@ pub fn view(service: &Service, caller: &Caller, args: ViewArgs) -> Result<View> 
             syntax,
             start.byte - parsed.start..end.byte - parsed.start,
         );
-        let (snapshot, mut resolved) = (visibility.snapshot(data)?, 0);
+        let snapshot = visibility.snapshot(data)?;
+        let mut resolved = 0;
         let item = |item| {
             let element = match item {
                 Markup::Open(element) => element,

@@ -25,7 +25,9 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
 
     let (mut transaction, [path]) =
         WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
-    let (mut created, mut replaced_char_count, mut char_count) = (false, 0, 0);
+    let mut created = false;
+    let mut replaced_char_count = 0;
+    let mut char_count = 0;
     let version = transaction.edit("save", &path, |original| {
         expect_version(original, args.expected_version.as_deref())?;
         let mut file = editable(&path, original.map_or(&[], |original| &original.bytes))?;
@@ -41,7 +43,8 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
                 file.overwrite(&args.content);
             }
         }
-        (created, char_count) = (original.is_none(), file.text().chars().count());
+        created = original.is_none();
+        char_count = file.text().chars().count();
         Ok(file.to_bytes()?)
     })?;
     let index_refresh = transaction.finish();
@@ -70,12 +73,14 @@ pub fn replace(service: &Service, caller: &Caller, args: ReplaceArgs) -> Result<
     let given = existing_path(&source, "path", &args.path)?;
     let (mut transaction, [path]) =
         WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
-    let (mut replaced_count, mut char_count) = (0, 0);
+    let mut replaced_count = 0;
+    let mut char_count = 0;
     let version = transaction.edit("replace", &path, |original| {
         let original = original.ok_or_else(|| not_found(service, caller, &source, &given))?;
         expect_version(Some(original), args.expected_version.as_deref())?;
         let mut file = editable(&path, &original.bytes)?;
-        let (text, old) = (file.text(), ymem_text::unix_lines(&args.old_string));
+let text = file.text();
+let old = ymem_text::unix_lines(&args.old_string);
         let growth = text.matches(&*old).count() * args.new_string.chars().count().saturating_sub(old.chars().count());
         if growth > service.config().max_create_chars {
             return Err(Refusal::new(Code::TooLarge, format!("this would add {growth} characters, which is over max_create_chars; use a longer old_string")));
@@ -145,7 +150,8 @@ pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merg
         from_path.strip_suffix(".md").unwrap_or(&from_path).replace(char::is_control, " "),
         from_file.text()
     );
-    let (mut old_char_count, mut char_count) = (0, 0);
+    let mut old_char_count = 0;
+    let mut char_count = 0;
     let version = transaction.edit("merge", &path, |original| {
         let original = original.ok_or_else(|| not_found(service, caller, &source, &given[1]))?;
         // By their content too, since a share may know one file by two spellings.
