@@ -38,7 +38,8 @@ pub struct Registered {
 }
 
 pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
-    let (memory_sources, mut grants) = (crate::view::memory_sources(service, caller), Vec::new());
+    let memory_sources = crate::view::memory_sources(service, caller);
+    let mut grants = Vec::new();
     for (source, agent) in memory_sources.iter().flat_map(|source| Some(source).zip(caller.agent.as_ref())) {
         let owners = crate::view::memory_view(service, caller, Some(source))?
             .get(&agent_file(agent.as_str()))?
@@ -67,7 +68,8 @@ fn change(
     agent: &AgentId,
     change: impl Fn(&mut Note) -> Result<()>,
 ) -> Result<Registered> {
-    let (path, mut note) = (agent_file(agent.as_str()), Note::new());
+    let path = agent_file(agent.as_str());
+    let mut note = Note::new();
     memory.edit(action, &path, |old| {
         note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&path, text))?;
         note.set("id", agent.as_str());

@@ -47,7 +47,8 @@ impl Item {
         if room < SHORTEST_ITEM.min(self.text.chars().count()) {
             return None;
         }
-        let (text, provenance) = (clipped(&self.text, room), &self.provenance);
+        let text = clipped(&self.text, room);
+        let provenance = &self.provenance;
         Some(if self.is_block { format!("- [{provenance}]\n{text}\n") } else { format!("- {text} [{provenance}]\n") })
     }
 }

@@ -39,7 +39,8 @@ fn of<'a>(record: &'a Record, known: &[&'a str]) -> BTreeSet<&'a str> {
 /// For each of `ranked`, the entities that it shares with the query or with another of the best records.
 pub(crate) fn shared(query: &str, ranked: &[&Record]) -> Vec<Vec<String>> {
     let known: BTreeSet<&str> = ranked.iter().flat_map(|record| &record.facts.entities).map(String::as_str).collect();
-    let (known, query) = (Vec::from_iter(known), name_key(query));
+    let known = Vec::from_iter(known);
+    let query = name_key(query);
     let each: Vec<BTreeSet<&str>> = ranked.iter().map(|record| of(record, &known)).collect();
     let is_shared = |index: usize, entity: &&str| {
         let is_linked =
@@ -81,16 +82,21 @@ struct Edge {
 
 pub(crate) fn graph(records: &[Record]) -> Graph {
     let mut counts: HashMap<&str, usize> = HashMap::new();
-    records.iter().flat_map(|record| &record.facts.entities).for_each(|entity| *counts.entry(entity).or_default() += 1);
+    for entity in records.iter().flat_map(|record| &record.facts.entities) {
+        *counts.entry(entity).or_default() += 1;
+    }
     let mut known: Vec<&str> = counts.keys().copied().collect();
     known.sort_by_key(|entity| (std::cmp::Reverse(counts[entity]), *entity));
     known.truncate(NODES);
-    let (mut nodes, mut edges) = (BTreeMap::<&str, usize>::new(), BTreeMap::<(&str, &str), usize>::new());
+    let mut nodes = BTreeMap::<&str, usize>::new();
+    let mut edges = BTreeMap::<(&str, &str), usize>::new();
     for record in records {
         let own: Vec<&str> = of(record, &known).into_iter().filter(|entity| known.contains(entity)).collect();
         for (index, entity) in own.iter().enumerate() {
             *nodes.entry(entity).or_default() += 1;
-            own[index + 1..].iter().for_each(|other| *edges.entry((entity, other)).or_default() += 1);
+            for other in own[index + 1..].iter() {
+                *edges.entry((entity, other)).or_default() += 1;
+            }
         }
     }
     Graph {

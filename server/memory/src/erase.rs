@@ -12,7 +12,8 @@ use crate::view::MemoryView;
 pub(crate) fn each_past(memory: &MemoryView<'_>, mut each: impl FnMut(&str, Option<&str>)) -> Result<Vec<[String; 2]>> {
     let mut renames = Vec::new();
     memory.caller.require(Rank::Admin)?;
-    let (id, history) = (memory.source.data()?.id.clone(), &memory.service.context.history);
+    let id = memory.source.data()?.id.clone();
+    let history = &memory.service.context.history;
     for write in history
         .list(&id, None, i64::MAX as usize)
         .map_err(unerased)?
@@ -28,19 +29,19 @@ pub(crate) fn each_past(memory: &MemoryView<'_>, mut each: impl FnMut(&str, Opti
             );
         }
     }
-    memory
-        .source
-        .read(|_, reader| Ok(reader.departed()?))?
-        .iter()
-        .filter(|path| Zone::of(path).is_reserved())
-        .for_each(|path| each(path, None));
+    for path in
+        memory.source.read(|_, reader| Ok(reader.departed()?))?.iter().filter(|path| Zone::of(path).is_reserved())
+    {
+        each(path, None);
+    }
     Ok(renames)
 }
 
 /// Erases what the data folder holds of files that are gone: history, stored text, index terms and their names in the audit log.
 pub(crate) fn erase(memory: &MemoryView<'_>, paths: &[String]) -> Result<()> {
     memory.caller.require(Rank::Admin)?;
-    let (data, before) = (memory.source.data()?, now_seconds() + 1);
+    let data = memory.source.data()?;
+    let before = now_seconds() + 1;
     memory.service.context.history.erase(&data.id, paths).map_err(unerased)?;
     memory.service.audit_log.erase_paths(&memory.service.config().audit, paths).map_err(unerased)?;
     memory.source.report(catch_up(&memory.source, &data))?;

@@ -96,8 +96,8 @@ pub struct Facets {
 impl Facets {
     pub fn of(path: &str, outline: &Outline) -> Self {
         let text = |key| text_field(&outline.fields, key);
-        let (subject, links) =
-            (text("subject"), outline.links.iter().filter(|link| link.wiki).map(|link| &link.target));
+        let subject = text("subject");
+        let links = outline.links.iter().filter(|link| link.wiki).map(|link| &link.target);
         let mut entities: Vec<String> =
             subject.iter().chain(&outline.tags).chain(links).map(|name| topic_key(name)).collect();
         entities.retain(|name| name.chars().count() <= MAX_ENTITY_CHARS);

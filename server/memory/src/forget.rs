@@ -55,8 +55,8 @@ impl From<&Record> for Brief {
 }
 
 pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
-    let (scope, kind) =
-        (args.scope.as_deref().map(parse_scope).transpose()?, args.kind.as_deref().map(parse_type).transpose()?);
+    let scope = args.scope.as_deref().map(parse_scope).transpose()?;
+    let kind = args.kind.as_deref().map(parse_type).transpose()?;
     let may_forget = |record: &Record| match memory.may_change(&record.path) {
         true => record.check_removable(memory),
         false => {
@@ -154,7 +154,9 @@ pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
             Some(wanted) => !own.is_disjoint(wanted) || (is_gone && id == Some(&path)),
             None => is_gone && own.iter().all(|id| Record::find(memory, id).is_err()),
         };
-        paths.extend(is_meant.then_some(path));
+        if is_meant {
+            paths.push(path);
+        }
     }
     if let (Some(id), []) = (id, &paths[..]) {
         return Err(Refusal::new(Code::NotFound, format!("nothing is known of {id:?}; give a record's id or path")));

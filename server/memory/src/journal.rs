@@ -50,7 +50,8 @@ impl Entry {
     }
 
     fn written(&self) -> String {
-        let (escaped, mut marks) = (escape(&self.text), self.marks.clone());
+        let escaped = escape(&self.text);
+        let mut marks = self.marks.clone();
         marks.extend(escaped.as_ref().map(|_| (ESCAPED.to_owned(), "yes".to_owned())));
         format!(
             "- {} {}\n  {}\n",

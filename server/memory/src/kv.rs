@@ -124,8 +124,9 @@ pub fn kv(memory: &MemoryView<'_>, args: KvArgs) -> Result<KvResult> {
                 result.notices.push(Notice::KeyStale);
             }
             if let Some(file) = memory.get(&one.path)? {
-                (one.found, one.value, one.version) =
-                    (true, Some(Note::parse(&one.path, &file.text)?.body()), Some(file.version));
+                one.found = true;
+                one.value = Some(Note::parse(&one.path, &file.text)?.body());
+                one.version = Some(file.version);
             }
         }
     }

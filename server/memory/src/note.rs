@@ -125,7 +125,8 @@ pub(crate) fn escape(text: &str) -> Option<String> {
 
 /// What is no escape stays as it is, since a person may have typed it.
 pub(crate) fn unescape(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text);
+    let mut plain = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
         let coded = || {
             let (digits, after) = after.strip_prefix("u{")?.split_once('}')?;

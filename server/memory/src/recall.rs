@@ -100,11 +100,10 @@ struct Lookup<'a> {
 
 pub fn recall(memory: &MemoryView<'_>, args: RecallArgs) -> Result<Recalled> {
     let mut lookup = Lookup::new(memory, &args)?;
-    let (limit, max_chars) = (
-        args.limit.unwrap_or(10).clamp(1, MAX_LIMIT),
-        args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(memory.service.config().max_doc_chars),
-    );
-    let (mut total, mut background) = (None, Vec::new());
+    let limit = args.limit.unwrap_or(10).clamp(1, MAX_LIMIT);
+    let max_chars = args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(memory.service.config().max_doc_chars);
+    let mut total = None;
+    let mut background = Vec::new();
     let mut results = if let Some(id) = &args.id {
         vec![scored(Record::find(memory, id)?, 1.0, None, Vec::new())]
     } else if args.list {
@@ -314,7 +313,8 @@ impl<'a> Lookup<'a> {
 
     /// The profile, boundaries and current context, and at the start of work the experience.
     fn background(&mut self) -> Result<Vec<(&'static str, Vec<Record>)>> {
-        let (record, scopes) = (vec![label::RECORD.to_owned()], any(label::SCOPE, self.layers.concat()));
+        let record = vec![label::RECORD.to_owned()];
+        let scopes = any(label::SCOPE, self.layers.concat());
         let documents = match &self.owner {
             Some(owner) => self.current(
                 vec![record.clone(), any(label::OWNER, [owner]), any(label::TYPE, DOCUMENTS)],

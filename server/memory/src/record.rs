@@ -67,8 +67,9 @@ pub(crate) struct Facts {
 impl Record {
     pub(crate) fn parse(path: &str, text: &str, modified: i64) -> Result<Self> {
         let note = Note::parse(path, text)?;
-        let (facets, zone, statement) =
-            (Facets::of(path, &Outline::parse(text, Syntax::Record)), Zone::of(path), note.body());
+        let facets = Facets::of(path, &Outline::parse(text, Syntax::Record));
+        let zone = Zone::of(path);
+        let statement = note.body();
         let seconds = |key| note.get(key).and_then(|text| time::parse(key, &text).ok()).map(|time| time.as_second());
         let is_edited = note.get("checksum").is_some_and(|sum| sum != checksum(&statement));
         let updated = seconds("updated").or(seconds("created")).filter(|_| !is_edited).unwrap_or(modified);
@@ -320,15 +321,19 @@ impl Fields {
             ("valid_until", text(&self.valid_until)),
             ("origin", text(&self.origin)),
         ];
-        values.into_iter().filter_map(|(key, value)| Some((key, value?))).for_each(|(key, value)| note.set(key, value));
+        for (key, value) in values.into_iter().filter_map(|(key, value)| Some((key, value?))) {
+            note.set(key, value);
+        }
     }
 
     /// A whole new record, with the defaults filled in.
     pub(crate) fn new_note(&self, id: &str, author: Option<&str>, [created, updated]: [i64; 2]) -> Note {
         let mut note = Note::new();
         note.set("id", id);
-        let (kind, scope) = (Some("fact".to_owned()), Some(GLOBAL.to_owned()));
-        let (no, tags) = (Some(false), Some(Vec::new()));
+        let kind = Some("fact".to_owned());
+        let scope = Some(GLOBAL.to_owned());
+        let no = Some(false);
+        let tags = Some(Vec::new());
         let defaults = Self {
             kind,
             scope,

@@ -83,11 +83,13 @@ pub fn remember(memory: &MemoryView<'_>, fields: Fields) -> Result<Remembered> {
 pub(crate) fn store(memory: &MemoryView<'_>, owner: Option<&str>, mut fields: Fields) -> Result<Stored> {
     let is_document = fields.kind.as_deref().is_some_and(|kind| DOCUMENTS.contains(&kind));
     if is_document {
-        let (statement, heading) = (fields.statement.take().unwrap_or_default(), fields.subject.take());
+        let statement = fields.statement.take().unwrap_or_default();
+        let heading = fields.subject.take();
         let heading = heading
             .filter(|_| !statement.trim_start().starts_with("## "))
             .map(|heading| format!("## {}\n", heading.replace(char::is_control, " ")));
-        (fields.statement, fields.scope) = (Some(heading.unwrap_or_default() + &statement), None);
+        fields.statement = Some(heading.unwrap_or_default() + &statement);
+        fields.scope = None;
     }
     let now = time::now_seconds();
     let mut fresh = fields.new_note(&format!("m{:012x}", fastrand::u64(..1 << 48)), names::own_id(memory), [now; 2]);
@@ -143,8 +145,9 @@ fn renamed(memory: &MemoryView<'_>, wanted: &Record) -> Result<Option<String>> {
 
 /// The new text of the file, and the statement or sections that it replaced.
 fn update(mut note: Note, old: &Record, fields: &Fields, author: Option<&str>) -> Result<(String, Option<String>)> {
-    let (before, given, is_stated) =
-        (note.text(), fields.statement.as_deref().unwrap_or_default(), fields.stated_by_user == Some(true));
+    let before = note.text();
+    let given = fields.statement.as_deref().unwrap_or_default();
+    let is_stated = fields.stated_by_user == Some(true);
     let (statement, replaced) = if old.is_document() {
         let (merged, replaced) = sections::merge(&old.statement, given);
         let stated = stated_sections(&note, old);

@@ -32,7 +32,8 @@ pub struct Request {
 
 /// What the user wrote, without the blocks that a host added, code, and quotations.
 pub fn without_injected(message: &str) -> String {
-    let (mut own, mut rest) = (String::new(), message);
+    let mut own = String::new();
+    let mut rest = message;
     while let Some((tag, name)) = OPENING_TAG.captures(rest).and_then(|found| found.get(0).zip(found.get(1))) {
         own.extend([&rest[..tag.start()], "\n"]);
         rest = &rest[tag.end()..];

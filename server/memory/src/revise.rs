@@ -39,7 +39,8 @@ pub struct Revised {
 
 pub fn revise(memory: &MemoryView<'_>, mut args: ReviseArgs) -> Result<Revised> {
     args.fields.statement.take_if(|statement| statement.trim().is_empty());
-    let (old, fields) = (Record::find(memory, &args.id)?, args.fields.validated(memory)?);
+    let old = Record::find(memory, &args.id)?;
+    let fields = args.fields.validated(memory)?;
     let is_edit =
         args.archived.is_some() || serde_json::to_value(&fields).ok() != serde_json::to_value(Fields::default()).ok();
     if !is_edit && !args.useful {
@@ -51,7 +52,8 @@ pub fn revise(memory: &MemoryView<'_>, mut args: ReviseArgs) -> Result<Revised> 
             "a grant lets you read this record, and only its owner may change it",
         ));
     }
-    let (text, author) = (memory.get(&old.path)?.map(|file| file.text).unwrap_or_default(), names::own_id(memory));
+    let text = memory.get(&old.path)?.map(|file| file.text).unwrap_or_default();
+    let author = names::own_id(memory);
     let next = Record::parse(&old.path, &apply(&old.path, &text, &fields, author)?, time::now_seconds())?;
     let private = fields.private.unwrap_or(old.private || (next.kind != old.kind && is_personal(&next.kind)));
     if next.is_document() && !private {
@@ -69,8 +71,8 @@ pub fn revise(memory: &MemoryView<'_>, mut args: ReviseArgs) -> Result<Revised> 
         return Err(taken());
     }
     let widens = breadth(&next.scope) > breadth(&old.scope) || (old.private && !private);
-    let (dry_run, mut written) =
-        (args.dry_run.unwrap_or(widens), (apply(&old.path, &text, &fields, author)?, old.version.clone()));
+    let dry_run = args.dry_run.unwrap_or(widens);
+    let mut written = (apply(&old.path, &text, &fields, author)?, old.version.clone());
     if is_edit && !dry_run {
         let mut edit = |path: &str| {
             let mut text = String::new();
@@ -105,7 +107,8 @@ fn gone() -> Refusal {
 }
 
 fn apply(path: &str, text: &str, fields: &Fields, author: Option<&str>) -> Result<String> {
-    let (mut note, old) = (Note::parse(path, text)?, Record::parse(path, text, 0)?);
+    let mut note = Note::parse(path, text)?;
+    let old = Record::parse(path, text, 0)?;
     // A plain note's id comes from its path, and must outlast a move.
     note.set("id", old.id.as_str());
     if old.facts.is_edited {

@@ -24,7 +24,9 @@ pub(crate) fn split(text: &str) -> Vec<(String, &str)> {
 
 /// `old` with the sections of `new` put in or added, and the sections that this replaced.
 pub(crate) fn merge<'a>(old: &'a str, new: &'a str) -> (String, Vec<(String, &'a str)>) {
-    let (mut sections, mut replaced, mut taken) = (split(old), Vec::new(), Vec::new());
+    let mut sections = split(old);
+    let mut replaced = Vec::new();
+    let mut taken = Vec::new();
     for (key, text) in split(new) {
         match sections.iter_mut().find(|(own, _)| *own == key).filter(|_| !taken.contains(&key)) {
             Some((_, own)) if own.trim() == text.trim() => {}

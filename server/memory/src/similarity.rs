@@ -41,9 +41,9 @@ impl Words {
 /// Pairs of indexes, most alike first.
 pub(crate) fn pairs(all: &[Words], threshold: f64) -> Vec<(usize, usize, f64)> {
     let mut holders: HashMap<u64, Vec<usize>> = HashMap::new();
-    all.iter()
-        .enumerate()
-        .for_each(|(index, words)| words.0.iter().for_each(|word| holders.entry(*word).or_default().push(index)));
+    for (index, words) in all.iter().enumerate() {
+        words.0.iter().for_each(|word| holders.entry(*word).or_default().push(index));
+    }
     let mut found = Vec::new();
     for (index, words) in all.iter().enumerate() {
         let mut lists: Vec<&Vec<usize>> =

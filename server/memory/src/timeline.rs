@@ -91,10 +91,8 @@ pub fn timeline(memory: &MemoryView<'_>, args: TimelineArgs) -> Result<Timeline>
 }
 
 fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>) -> Result<(Vec<Entry>, bool)> {
-    let (limit, after) = (
-        args.limit.unwrap_or(50).clamp(1, MAX_LIMIT),
-        args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,
-    );
+    let limit = args.limit.unwrap_or(50).clamp(1, MAX_LIMIT);
+    let after = args.after.as_deref().map(|text| time::parse("after", text)).transpose()?;
     let is_wanted = |entry: &Entry| {
         let has_tag =
             |tag: &String| entry.mark("tag").is_some_and(|own| own.to_lowercase() == tag.trim().to_lowercase());

@@ -184,7 +184,9 @@ impl MemoryView<'_> {
         summarise: impl Fn(&str) -> T,
     ) -> Result<Vec<(String, T)>> {
         self.source.read(|data, reader| {
-            let (mut synopses, mut fresh, mut bytes_read) = (Vec::new(), Vec::new(), 0);
+            let mut synopses = Vec::new();
+            let mut fresh = Vec::new();
+            let mut bytes_read = 0;
             for file in reader.synopses_within(dir)?.into_iter().filter(|file| self.shows(&file.path)) {
                 let synopsis =
                     match file.synopsis.filter(|kept| kept != "null").and_then(|kept| serde_json::from_str(&kept).ok())
@@ -240,7 +242,9 @@ impl MemoryView<'_> {
         limit: usize,
         mode: Option<&str>,
     ) -> Result<Found> {
-        let (query, source, tags) = (query.to_owned(), Some(self.name()), tags.to_vec());
+        let query = query.to_owned();
+        let source = Some(self.name());
+        let tags = tags.to_vec();
         let args = SearchArgs {
             query,
             source,
@@ -266,7 +270,8 @@ impl MemoryView<'_> {
     /// True, and starts the wait anew, if this has not said so for `seconds`. The wait outlasts restarts.
     pub fn is_due(&self, chore: &str, seconds: i64) -> Result<bool> {
         self.source.read(|data, reader| {
-            let (last, now) = (reader.note(chore)?.and_then(|last| last.parse::<i64>().ok()), now_seconds());
+            let last = reader.note(chore)?.and_then(|last| last.parse::<i64>().ok());
+            let now = now_seconds();
             let is_due = last.is_none_or(|last| (now - last).abs() >= seconds);
             if is_due {
                 data.store.change(now, |changes| changes.set_note(chore, &now.to_string()))?;
@@ -333,7 +338,8 @@ impl MemoryView<'_> {
                 return Err(Refusal::new(Code::InvalidName, format!("{path:?} cannot be written: a name {problem}")));
             }
             let mut file = Editable::open(original.map_or(&[], |original| &original.bytes))?;
-            let (old, version) = (file.text(), original.map(|original| original.version.to_string()));
+            let old = file.text();
+            let version = original.map(|original| original.version.to_string());
             let new = change(version.as_deref().map(|version| (old.as_str(), version)))?;
             match original {
                 Some(original) if new == old => Ok(original.bytes.clone()),

@@ -18,7 +18,8 @@ pub fn apply(memory: &MemoryView<'_>, items: Vec<Item>) -> Result<Report> {
     let mut report = Report::default();
     for Item { from, what } in items {
         let mut count = |added: usize, of: usize| {
-            (report.added, report.unchanged) = (report.added + added, report.unchanged + of - added)
+            report.added = report.added + added;
+            report.unchanged = report.unchanged + of - added;
         };
         let mut refused = Vec::new();
         let outcome = match what {
@@ -102,7 +103,8 @@ fn has_any(memory: &MemoryView<'_>, dir: &str, entries: &[Entry]) -> Result<bool
 fn record(memory: &MemoryView<'_>, foreign: Foreign) -> Result<bool> {
     let fields = foreign.fields.validated(memory)?;
     let owner = foreign.owner.as_deref().map(str::parse::<AgentId>).transpose().map_err(invalid)?;
-    let (owner, statement) = (owner.as_ref().map(AgentId::as_str), fields.statement.clone().unwrap_or_default());
+    let owner = owner.as_ref().map(AgentId::as_str);
+    let statement = fields.statement.clone().unwrap_or_default();
     let extra = serde_json::Value::from(foreign.extra.clone()).to_string();
     secrets::screen([&extra]).and_then(|()| crate::check_chars("its metadata", &extra, 8000))?;
     if statement.trim().is_empty() {
@@ -111,7 +113,8 @@ fn record(memory: &MemoryView<'_>, foreign: Foreign) -> Result<bool> {
     if fields.kind.as_deref().is_some_and(|kind| DOCUMENTS.contains(&kind)) {
         return document(memory, owner.ok_or_else(|| invalid(super::NEEDS_OWNER))?, fields);
     }
-    let (now, tree) = (time::now_seconds(), names::tree(owner));
+    let now = time::now_seconds();
+    let tree = names::tree(owner);
     let created = foreign.created.or(foreign.updated).unwrap_or(now);
     let mut note = fields.new_note("", foreign.author.as_deref(), [created, foreign.updated.unwrap_or(created)]);
     // By the statement too, so that records with one subject stay apart.
@@ -125,7 +128,9 @@ fn record(memory: &MemoryView<'_>, foreign: Foreign) -> Result<bool> {
         return Ok(false);
     }
     note.set("id", id.as_str());
-    foreign.extra.into_iter().for_each(|(key, value)| note.set(&key, value));
+    for (key, value) in foreign.extra.into_iter() {
+        note.set(&key, value);
+    }
     let folder = if foreign.archived { format!("{ARCHIVE}/{RECORDS}") } else { RECORDS.to_owned() };
     let added = create(memory, &format!("{tree}{folder}/{name}"), &note.text(), |_| true)?;
     if added && (foreign.uses > 0 || foreign.last_used.is_some()) {
@@ -142,7 +147,8 @@ fn document(memory: &MemoryView<'_>, owner: &str, fields: Fields) -> Result<bool
         vec![[label::TYPE, fields.kind.as_deref().unwrap_or_default()].concat()],
     ];
     let old = Record::all(memory, labels, &mut Vec::new())?.pop().map(|record| record.statement).unwrap_or_default();
-    let (known, given) = (sections::split(&old), fields.statement.clone().unwrap_or_default());
+    let known = sections::split(&old);
+    let given = fields.statement.clone().unwrap_or_default();
     let (there, new): (Vec<_>, Vec<_>) =
         sections::split(&given).into_iter().partition(|(key, _)| known.iter().any(|(own, _)| own == key));
     if !new.is_empty() {

@@ -87,7 +87,8 @@ impl Bundle {
     fn untar(&mut self, bytes: &[u8]) -> Outcome<()> {
         for entry in tar::Archive::new(bytes).entries().map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
-            let (name, kind) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.header().entry_type());
+            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            let kind = entry.header().entry_type();
             if kind.is_file() {
                 self.add(&name, entry)?;
             } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
@@ -100,8 +101,8 @@ impl Bundle {
     fn walk(&mut self, dir: &Path, prefix: &str) -> Outcome<()> {
         for entry in std::fs::read_dir(dir).map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
-            let (name, kind) =
-                (format!("{prefix}{}", entry.file_name().to_string_lossy()), entry.file_type().map_err(unreadable)?);
+            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            let kind = entry.file_type().map_err(unreadable)?;
             if kind.is_dir() && entry.file_name() != ".git" {
                 self.walk(&entry.path(), &format!("{name}/"))?;
             } else if kind.is_file() {
@@ -127,7 +128,8 @@ impl Bundle {
     }
 
     fn add(&mut self, name: &str, from: impl Read) -> Outcome<()> {
-        let (slashed, bytes) = (name.replace('\\', "/"), self.take(from)?);
+        let slashed = name.replace('\\', "/");
+        let bytes = self.take(from)?;
         let parts: Vec<&str> = slashed.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         if slashed.starts_with('/') || parts.contains(&"..") || parts.first().is_none_or(|top| top.ends_with(':')) {
             self.skip(name, "its path leads outside the store");

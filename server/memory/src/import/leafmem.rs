@@ -49,7 +49,8 @@ impl<'a> Scopes<'a> {
 
     /// `Ok(None)` is shared.
     fn owner(&self, row: &Row, kind: &str) -> Result<Option<String>, &'static str> {
-        let (agent, is_document) = (agent_of(row), DOCUMENTS.contains(&kind));
+        let agent = agent_of(row);
+        let is_document = DOCUMENTS.contains(&kind);
         let is_own = match &agent {
             Some(_) => self.several_agents || is_personal(kind),
             // Every agent could read it there.
@@ -75,7 +76,9 @@ pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) 
         .map(|row| row.as_object().cloned().unwrap_or_default())
         .collect();
     let scopes = Scopes::of(rows.iter(), options);
-    rows.iter().for_each(|row| add_record(row, false, &scopes, batch));
+    for row in rows.iter() {
+        add_record(row, false, &scopes, batch);
+    }
     NAME
 }
 
@@ -100,9 +103,15 @@ pub(super) fn read_database(
     let items = items?.ok_or_else(|| failed(&"it has no table memory_items"))?;
     let [documents, tasks, entries, states] = [documents?, tasks?, entries?, states?].map(Option::unwrap_or_default);
     let scopes = Scopes::of(items.iter().chain(&documents).chain(&tasks), options);
-    items.iter().for_each(|row| add_record(row, false, &scopes, batch));
-    documents.iter().for_each(|row| add_record(row, true, &scopes, batch));
-    tasks.iter().for_each(|row| add_task(row, &entries, &states, &scopes, batch));
+    for row in items.iter() {
+        add_record(row, false, &scopes, batch);
+    }
+    for row in documents.iter() {
+        add_record(row, true, &scopes, batch);
+    }
+    for row in tasks.iter() {
+        add_task(row, &entries, &states, &scopes, batch);
+    }
     Ok(NAME)
 }
 
@@ -174,7 +183,8 @@ fn add_record(row: &Row, is_document: bool, scopes: &Scopes<'_>, batch: &mut Bat
         .into_iter()
         .filter_map(|(key, value)| Some((key.to_owned(), value?)))
         .collect();
-    let (created, updated) = (seconds(&["created_at", "createdAt"]), seconds(&["updated_at", "updatedAt"]));
+    let created = seconds(&["created_at", "createdAt"]);
+    let updated = seconds(&["updated_at", "updatedAt"]);
     batch.add_record(
         from,
         Foreign {
@@ -208,7 +218,8 @@ fn add_task(row: &Row, entries: &[Row], states: &[Row], scopes: &Scopes<'_>, bat
     };
     let summary =
         |state: &Row| Some(Entry::new(at(state), [("role", Some(task::SUMMARY))], &text(state, &["rolling_summary"])?));
-    let (title, status) = (text(row, &["title"]), text(row, &["status"]).map(|status| status.to_lowercase()));
+    let title = text(row, &["title"]);
+    let status = text(row, &["status"]).map(|status| status.to_lowercase());
     let state = Entry::new(at(row), [("title", title.as_deref()), ("status", status.as_deref())], "");
     let entries =
         steps.into_iter().map(step).chain(states.iter().filter(is_own).filter_map(summary)).chain([state]).collect();

@@ -103,7 +103,8 @@ impl Batch {
 
     /// Entries of one day go in one item.
     fn add_event(&mut self, from: &str, at: Timestamp, tag: Option<&str>, note: &str) {
-        let (day, entry) = (crate::timeline::dir_of(None, at), Entry::new(at, [("tag", tag)], note));
+        let day = crate::timeline::dir_of(None, at);
+        let entry = Entry::new(at, [("tag", tag)], note);
         match self.items.last_mut().map(|item| &mut item.what) {
             Some(What::Journal { dir, entries, .. }) if *dir == day && entries.len() < 1000 => entries.push(entry),
             _ => self.add(from, What::Journal { dir: day, id: None, entries: vec![entry] }),
@@ -197,10 +198,9 @@ fn own(export: Export, batch: &mut Batch) -> Outcome<&'static str> {
             export::VERSION
         ));
     }
-    export
-        .files
-        .into_iter()
-        .for_each(|file| batch.add(file.path.clone(), What::File { path: file.path, text: file.text }));
+    for file in export.files.into_iter() {
+        batch.add(file.path.clone(), What::File { path: file.path, text: file.text });
+    }
     Ok("ymem")
 }
 

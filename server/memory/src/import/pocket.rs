@@ -35,7 +35,8 @@ pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) 
                 }
             }
             _ => {
-                let (subject, origin) = (Some(stem.to_owned()), Some(format!("{NAME} {name}")));
+                let subject = Some(stem.to_owned());
+                let origin = Some(format!("{NAME} {name}"));
                 let fields = Fields {
                     statement: Some(text.trim().to_owned()),
                     kind: Some("reference".to_owned()),

@@ -69,7 +69,9 @@ fn skip_archived_twins(batch: &mut Batch) {
     let live: HashSet<_> = batch.items.iter().filter_map(|item| identity(item, false)).collect();
     let twins: Vec<Item> =
         batch.items.extract_if(.., |item| identity(item, true).is_some_and(|own| live.contains(&own))).collect();
-    twins.into_iter().for_each(|twin| batch.skip(twin.from, "it is an archived copy of a live record"));
+    for twin in twins.into_iter() {
+        batch.skip(twin.from, "it is an archived copy of a live record");
+    }
 }
 
 /// The header is not YAML: a value runs from the first colon to the end of its line.
@@ -102,7 +104,8 @@ fn add(name: &str, header: &Map<String, Value>, body: &str, options: &Options, b
         return batch.skip(name, NEEDS_OWNER);
     }
     // The body repeats the statement, with the line breaks that the header cannot hold.
-    let (stated, body) = (text(header, &["statement"]).unwrap_or_default(), body.trim());
+    let stated = text(header, &["statement"]).unwrap_or_default();
+    let body = body.trim();
     let flat = |text: &str| text.split_whitespace().collect::<String>();
     let statement = if flat(body).contains(&flat(&stated)) {
         body.to_owned()
@@ -140,8 +143,8 @@ fn read_grants(file: &str, batch: &mut Batch) {
         return batch.skip("grants.json", "it is not a JSON object");
     };
     for (reader, owners) in grants {
-        ymem_text::texts_of(&owners)
-            .into_iter()
-            .for_each(|owner| batch.add("grants.json", What::Grant { reader: reader.clone(), owner }));
+        for owner in ymem_text::texts_of(&owners).into_iter() {
+            batch.add("grants.json", What::Grant { reader: reader.clone(), owner });
+        }
     }
 }

@@ -64,7 +64,8 @@ pub(super) fn run(
     unreadable: &[Notice],
 ) -> Result<Vec<Finding>> {
     let (expired, current): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|record| record.facts.is_expired);
-    let (mut findings, mut by_subject) = (Vec::new(), BTreeMap::<_, Vec<&Record>>::new());
+    let mut findings = Vec::new();
+    let mut by_subject = BTreeMap::<_, Vec<&Record>>::new();
     for (subject, record) in current.iter().filter_map(|record| Some((topic_key(record.subject.as_ref()?), *record))) {
         by_subject.entry((subject, &record.scope, &record.kind)).or_default().push(record);
     }

@@ -83,8 +83,8 @@ struct Cluster {
 }
 
 pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized> {
-    let (days, threshold) =
-        (args.days.unwrap_or(Upkeep::DAYS), args.threshold.unwrap_or(Upkeep::THRESHOLD).clamp(0.0, 1.0));
+    let days = args.days.unwrap_or(Upkeep::DAYS);
+    let threshold = args.threshold.unwrap_or(Upkeep::THRESHOLD).clamp(0.0, 1.0);
     let mut result =
         Organized { source: memory.name(), notices: memory.notices(), action: args.action, ..Organized::default() };
     let mut unreadable = Vec::new();
@@ -109,7 +109,8 @@ pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized
             let dry_run = args.dry_run.unwrap_or(true);
             (result.count, result.records) =
                 first(upkeep::run(memory, records, action == "archive", days, threshold, dry_run)?);
-            (result.dry_run, result.changed) = (Some(dry_run), !dry_run && result.count > 0);
+            result.dry_run = Some(dry_run);
+            result.changed = !dry_run && result.count > 0;
             if dry_run && result.count > 0 {
                 result.notices.push(Notice::NothingChangedYet);
             }
@@ -161,7 +162,8 @@ fn stats(memory: &MemoryView<'_>, records: &[Record]) -> Result<Stats> {
 /// Joins the closest pairs first. With `by_entity`, records about the same thing are joined too, and shown whole enough to distil.
 fn clusters(records: &[&Record], threshold: f64, by_entity: bool) -> Vec<Cluster> {
     let words: Vec<Words> = records.iter().map(|record| Words::of(&record.statement)).collect();
-    let (mut pairs, mut first_about) = (similarity::pairs(&words, threshold), BTreeMap::new());
+    let mut pairs = similarity::pairs(&words, threshold);
+    let mut first_about = BTreeMap::new();
     for (index, record) in records.iter().enumerate().filter(|_| by_entity) {
         let earlier = record
             .facts
@@ -171,7 +173,8 @@ fn clusters(records: &[&Record], threshold: f64, by_entity: bool) -> Vec<Cluster
             .filter(|&other| other != index);
         pairs.extend(earlier.map(|other| (other, index, words[other].similarity(&words[index]))));
     }
-    let (mut groups, mut group_of) = (Vec::<(f64, Vec<usize>)>::new(), BTreeMap::<usize, usize>::new());
+    let mut groups = Vec::<(f64, Vec<usize>)>::new();
+    let mut group_of = BTreeMap::<usize, usize>::new();
     for (a, b, similarity) in pairs {
         let (group, new) = match (group_of.get(&a), group_of.get(&b)) {
             (None, None) => {

@@ -53,9 +53,12 @@ pub(super) fn run(
     if !dry_run {
         memory.check_writable()?;
     }
-    let (usage, now, mut faded) = (memory.usage()?, time::now_seconds(), Vec::new());
+    let usage = memory.usage()?;
+    let now = time::now_seconds();
+    let mut faded = Vec::new();
     for record in records.iter().filter(|record| memory.may_change(&record.path) && !is_spared(record)) {
-        let (idle, uses) = (idle_days(record, &usage), usage.get(&record.id).map_or(0.0, |used| f64::from(used.uses)));
+        let idle = idle_days(record, &usage);
+        let uses = usage.get(&record.id).map_or(0.0, |used| f64::from(used.uses));
         let freshness = if days == 0 { 0.0 } else { 0.25f64.powf(idle / f64::from(days)) };
         let worth = 0.5 * record.importance + 0.3 * freshness + 0.2 * (uses / WELL_USED).min(1.0);
         let is_faded = idle >= f64::from(days) && worth < threshold;

@@ -106,7 +106,8 @@ pub(crate) fn item(
     notices: &mut Vec<Notice>,
 ) -> Result<Option<Item>> {
     let Some(task) = load(memory, id, notices)? else { return Ok(None) };
-    let (overview, entries) = (task.overview(memory)?, journal::read(memory, &task.dir, &mut Vec::new())?);
+    let overview = task.overview(memory)?;
+    let entries = journal::read(memory, &task.dir, &mut Vec::new())?;
     Ok(Some(Item::of_quoted(&window::context(&overview, &entries, max_chars).text, provenance(&overview))))
 }
 
@@ -122,7 +123,9 @@ fn list(memory: &MemoryView<'_>, status: Option<&str>, notices: &mut Vec<Notice>
     let most_chars = memory.service.config().max_doc_chars;
     if summaries.iter().map(|summary| summary.chars().count()).sum::<usize>() > most_chars {
         let share = (most_chars / summaries.len()).max(SHORTEST_SUMMARY);
-        summaries.iter_mut().for_each(|summary| **summary = clipped(summary, share));
+        for summary in summaries.iter_mut() {
+            **summary = clipped(summary, share);
+        }
         notices.push(Notice::SummariesCut { chars: share });
     }
     Ok(overviews)
@@ -143,14 +146,14 @@ pub fn task(memory: &MemoryView<'_>, mut args: TaskArgs) -> Result<Tasks> {
         .map(|id| id.trim().to_owned())
         .ok_or_else(|| invalid("id is required; call task with action list, or give a title to start one"))?;
     check_chars("id", &id, 200)?;
-    let (found, missing) = (load(memory, &id, &mut result.notices)?, || {
-        Refusal::new(Code::NotFound, format!("there is no task {id:?}; call task with action list"))
-    });
+    let found = load(memory, &id, &mut result.notices)?;
+    let missing = || Refusal::new(Code::NotFound, format!("there is no task {id:?}; call task with action list"));
     if args.action == "window" {
         let task = found.ok_or_else(missing)?;
         let most_chars = memory.service.config().max_doc_chars;
         let max_chars = args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(most_chars);
-        let (mut overview, entries) = (task.overview(memory)?, journal::read(memory, &task.dir, &mut Vec::new())?);
+        let mut overview = task.overview(memory)?;
+        let entries = journal::read(memory, &task.dir, &mut Vec::new())?;
         let window = window::window(&mut overview, &entries, max_chars, most_chars, &mut result.notices);
         return Ok(Tasks { task: Some(overview), window: Some(window), ..result });
     }
@@ -175,7 +178,9 @@ fn entries(memory: &MemoryView<'_>, args: &TaskArgs, status: Option<&str>) -> Re
     if texts.is_empty() && args.title.is_none() && status.is_none() {
         return Err(invalid("there is nothing to write; append takes content, and commit takes summary or status"));
     }
-    texts.extend(texts.is_empty().then(|| ("status", String::new())));
+    if texts.is_empty() {
+        texts.push(("status", String::new()));
+    }
     texts.iter().try_for_each(|(_, text)| ymem_service::check_length(memory.service, "content or summary", text))?;
     [("title", args.title.as_deref()), ("status", status), ("role", Some(&role))]
         .into_iter()
