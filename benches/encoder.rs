@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use ymem_config::{Config, Semantic};
+use ymem_config::Semantic;
 use ymem_semantic::{Embedder, Section, Vectors};
 
 use crate::corpus::Corpus;

@@ -100,7 +100,9 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     };
     let after = draft.save(check).context("nothing was changed")?;
     writeln!(std::io::stdout(), "{done}")?;
-    after.warnings.iter().for_each(|warning| tell(format_args!("Warning: {warning}")));
+    for warning in after.warnings.iter() {
+        tell(format_args!("Warning: {warning}"));
+    }
 
     let earlier = |source: &SourceConfig| {
         before.as_ref().and_then(|before| Some((before, before.sources.iter().find(|old| old.dir == source.dir)?)))

@@ -65,7 +65,8 @@ pub async fn run(file: &Path, json: bool) -> Outcome {
 }
 
 async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Result<()> {
-    let (config, service) = (setup.config.clone(), Installed::serving(file).filter(Installed::starts_by_itself));
+    let config = setup.config.clone();
+    let service = Installed::serving(file).filter(Installed::starts_by_itself);
     // From here on, permissions are those of the server's user.
     DataDir::act_as_owner(&config.data_dir)?;
     report.add("config", [check_config(file)]);
@@ -85,9 +86,9 @@ async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Resu
                     (source, scope.spawn(|| ymem_service::check_folder(&source.dir, source.writable, TIMEOUT)))
                 })
                 .collect();
-            checks
-                .into_iter()
-                .for_each(|(source, check)| report.add(&format!("source {}", source.name), check.join().ok()));
+            for (source, check) in checks.into_iter() {
+                report.add(&format!("source {}", source.name), check.join().ok());
+            }
         });
     }
     report.add("port", [check_port(&config).await]);
@@ -123,7 +124,8 @@ async fn check_port(config: &Config) -> Finding {
     if let Some(owner) = server::running(&config.data_dir).await {
         return Finding::ok(format!("ymem (pid {}) is listening on {}", owner.pid, owner.url.unwrap_or_default()));
     }
-    let (place, other_host) = (format!("{}:{}", config.host, config.port), "ymem-config config set host 127.0.0.1");
+    let place = format!("{}:{}", config.host, config.port);
+    let other_host = "ymem-config config set host 127.0.0.1";
     match ymem_api::resolve(config, None, None).await.map(std::net::TcpListener::bind) {
         Ok(Ok(_)) => Finding::ok(format!("{place} is free")),
         Ok(Err(error)) if matches!(error.kind(), ErrorKind::AddrInUse | ErrorKind::PermissionDenied) => {
@@ -139,7 +141,9 @@ async fn check_port(config: &Config) -> Finding {
 
 async fn examine_state(client: &Client, config: &Config, report: &mut Report) -> anyhow::Result<()> {
     let health: Health = client.request(Method::Get, "/health", &[]).await?;
-    health.sources.iter().for_each(|source| report.add(&format!("source {}", source.info.name), check_state(source)));
+    for source in health.sources.iter() {
+        report.add(&format!("source {}", source.info.name), check_state(source));
+    }
     let new = health.warnings.iter().filter(|warning| !config.warnings.contains(warning));
     report.add("server", new.map(|warning| Finding::warning(warning, "do as it says, then `ymem-config restart`")));
     let tokens: Vec<TokenInfo> = client.request(Method::Repeatable, "/local/token/list", &[]).await?;
@@ -151,7 +155,8 @@ async fn examine_state(client: &Client, config: &Config, report: &mut Report) ->
 }
 
 fn check_state(source: &SourceHealth) -> Option<Finding> {
-    let (info, reason) = (&source.info, source.info.unavailable_reason.as_deref().unwrap_or_default());
+    let info = &source.info;
+    let reason = source.info.unavailable_reason.as_deref().unwrap_or_default();
     Some(match (&source.error, info.state) {
         (Some(error), _) => Finding::problem(error, "mend the data folder's disk, then `ymem-config reindex`"),
         (_, State::Offline) => Finding::problem(
@@ -171,8 +176,8 @@ fn check_state(source: &SourceHealth) -> Option<Finding> {
 }
 
 fn check_access(config: &Config, needs_tokens: bool, tokens: &[TokenInfo]) -> Vec<Finding> {
-    let (networked, active) =
-        (Exposure::of(config).networked, || tokens.iter().filter(|token| token.state == "active"));
+    let networked = Exposure::of(config).networked;
+    let active = || tokens.iter().filter(|token| token.state == "active");
     let mut findings = vec![match (needs_tokens, networked) {
         (false, true) => Finding::warning(
             "anyone on the network may read and write",

@@ -86,11 +86,12 @@ async fn export(file: &Path, store: MemoryStore, out: &Path, json: bool) -> anyh
     let bytes = if extension == "zip" { export.to_zip()? } else { serde_json::to_vec_pretty(&export)? };
     ymem_config::write_atomically(&std::path::absolute(out)?, &bytes)
         .with_context(|| format!("cannot write {}", out.display()))?;
-    export.notices.iter().for_each(|notice| tell(one_line(notice)));
-    export
-        .left_out
-        .iter()
-        .for_each(|path| tell(format_args!("Left out {}: it is not plain text, so copy it yourself.", one_line(path))));
+    for notice in export.notices.iter() {
+        tell(one_line(notice));
+    }
+    for path in export.left_out.iter() {
+        tell(format_args!("Left out {}: it is not plain text, so copy it yourself.", one_line(path)));
+    }
     let result = json!({ "out": out, "files": export.files.len(), "left_out": export.left_out });
     say(
         json,
@@ -116,7 +117,8 @@ async fn import(client: &Client, query: &Query, batch: Batch, json: bool) -> any
     for items in batch.items.chunks(ITEMS_AT_ONCE) {
         match client.send::<Report>(Method::Repeatable, "/local/memory/import", query, Some(json!(items))).await {
             Ok(part) => {
-                (report.added, report.unchanged) = (report.added + part.added, report.unchanged + part.unchanged);
+                report.added = report.added + part.added;
+                report.unchanged = report.unchanged + part.unchanged;
                 report.skipped.extend(part.skipped);
             }
             Err(error) if report.added == 0 => return Err(error),
@@ -125,7 +127,9 @@ async fn import(client: &Client, query: &Query, batch: Batch, json: bool) -> any
     }
     let mut result = json!(report);
     result["format"] = Value::from(batch.format);
-    let (added, unchanged, skipped) = (report.added, report.unchanged, report.skipped.len());
+    let added = report.added;
+    let unchanged = report.unchanged;
+    let skipped = report.skipped.len();
     say(json, &result, format!("From {}: {added} added, {unchanged} already there, {skipped} skipped.", batch.format))?;
     report
         .skipped

@@ -83,7 +83,8 @@ pub async fn await_start(data_dir: &Path, mut child: Option<Child>) -> anyhow::R
 
 /// A clean exit, after which no service manager starts it again. False if it was not running.
 pub async fn ask_to_stop(setup: Setup) -> anyhow::Result<bool> {
-    let (data_dir, deadline) = (setup.config.data_dir.clone(), Instant::now() + TIMEOUT);
+    let data_dir = setup.config.data_dir.clone();
+    let deadline = Instant::now() + TIMEOUT;
     let Some(owner) = ymem_client::live_owner(&data_dir).await.filter(|owner| owner.role != Role::Command) else {
         return Ok(false);
     };
@@ -119,7 +120,8 @@ pub fn logs(file: &Path, follow: bool, lines: usize) -> anyhow::Result<()> {
     let newest = [log_file(&data_dir), data_dir.join(BACKGROUND_LOG)].into_iter().filter_map(written).max();
     let (_, log) =
         newest.context("there is no log yet; `ymem-config start` keeps one, and `ymem serve` logs to its terminal")?;
-    let (mut read, mut wanted) = (0, lines);
+    let mut read = 0;
+    let mut wanted = lines;
     loop {
         let mut added = Vec::new();
         // Opened anew each time, since the log starts afresh when it is full.
@@ -135,7 +137,8 @@ pub fn logs(file: &Path, follow: bool, lines: usize) -> anyhow::Result<()> {
         if !follow {
             return Ok(());
         }
-        (read, wanted) = (read + added.len() as u64, usize::MAX);
+        read = read + added.len() as u64;
+        wanted = usize::MAX;
         std::thread::sleep(STEP * 8);
     }
 }

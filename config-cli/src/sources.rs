@@ -74,7 +74,9 @@ async fn confirm(setup: Setup, name: String, unmounted: bool, json: bool) -> any
     if json {
         return print_json(&confirmed);
     }
-    confirmed.notices.iter().for_each(|notice| tell(one_line(&notice.to_string())));
+    for notice in confirmed.notices.iter() {
+        tell(one_line(&notice.to_string()));
+    }
     Ok(writeln!(
         std::io::stdout(),
         "{} is {}; {} left the index.",

@@ -23,8 +23,8 @@ pub async fn show(target: &Target, json: bool) -> anyhow::Result<()> {
     if json {
         let mut status = serde_json::to_value(&health)?;
         status["running"] = server.is_some().into();
-        (status["pid"], status["url"]) =
-            (json!(server.as_ref().map(|owner| owner.pid)), json!(server.and_then(|owner| owner.url)));
+        status["pid"] = json!(server.as_ref().map(|owner| owner.pid));
+        status["url"] = json!(server.and_then(|owner| owner.url));
         return print_json(&status);
     }
     let mut out = std::io::stdout().lock();

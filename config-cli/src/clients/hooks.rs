@@ -20,7 +20,8 @@ pub struct Hooks {
 
 impl Hooks {
     pub fn of(target: Target, home: &Path) -> Option<Self> {
-        let (events, own) = (["SessionStart", "UserPromptSubmit", "Stop"], settings_file(target, home)?);
+        let events = ["SessionStart", "UserPromptSubmit", "Stop"];
+        let own = settings_file(target, home)?;
         Some(match target {
             Target::ClaudeCode => Self {
                 file: variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")).join("settings.json"),

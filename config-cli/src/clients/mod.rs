@@ -195,8 +195,8 @@ async fn own_url(file: &Path, token: Option<&str>) -> anyhow::Result<Option<Stri
             ensure!(refusal.code != ymem_model::Code::Unauthorized, "nothing was changed: {refusal}");
         }
     }
-    let (url, signs_in) =
-        (setup.config.public_url.clone().or(owner.url), token.is_some() || setup.config.auth.oidc.is_some());
+    let url = setup.config.public_url.clone().or(owner.url);
+    let signs_in = token.is_some() || setup.config.auth.oidc.is_some();
     let health: Health = with_service(setup, async |client| client.request(Method::Get, "/health", &[]).await).await?;
     Ok(url.filter(|_| signs_in || !health.needs_tokens()))
 }
@@ -209,7 +209,8 @@ fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyh
         return entry.map_or(Ok(()), |entry| print_json(&json!({ "mcpServers": { NAME: entry } })));
     };
     let mut settings = Settings::open(&file)?;
-    let (place, before) = (place(target, &settings), settings.value());
+    let place = place(target, &settings);
+    let before = settings.value();
     match &entry {
         Some(entry) => {
             CONNECTION_KEYS.iter().try_for_each(|key| settings.set(&[&place[..], &[key]].concat(), entry.get(*key)))?
@@ -218,7 +219,8 @@ fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyh
     }
     let token = way.and_then(|way| way.token.as_deref());
     let has_hooks = way.is_none_or(|way| way.hooks);
-    let (hooks, mut apart) = (Hooks::of(target, home).filter(|_| has_hooks), None);
+    let hooks = Hooks::of(target, home).filter(|_| has_hooks);
+    let mut apart = None;
     if let Some(hooks) = &hooks {
         let command = way.map(|way| way.hook_command(target, dry_run)).transpose()?;
         let own = if hooks.file == file { &mut settings } else { apart.insert(Settings::open(&hooks.file)?) };
@@ -246,11 +248,11 @@ fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyh
         let had_file = std::fs::remove_file(token_file(target)?).is_ok();
         let entry = place.iter().fold(&before, |value, key| &value[key]).to_string();
         let had_token = had_file || entry.contains("Bearer ") || entry.contains("YMEM_TOKEN");
-        outcomes.extend(
-            had_token.then(|| {
+        if had_token {
+            outcomes.push({
                 "its token is still valid, and in the backup; end it with `ymem-config token revoke`".to_owned()
-            }),
-        );
+            });
+        }
     }
     match (hooks, apart) {
         (Some(hooks), _) if dry_run && way.is_some() => {

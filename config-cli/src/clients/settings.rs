@@ -110,10 +110,9 @@ impl Settings {
         let list = list.with_context(|| {
             format!("in {}, {parent}.{key} is not a list, so the file was left alone", self.file.display())
         })?;
-        list.elements()
-            .into_iter()
-            .filter(|own| own.to_serde_value().is_some_and(|own| is_ours(&own)))
-            .for_each(|own| own.remove());
+        for own in list.elements().into_iter().filter(|own| own.to_serde_value().is_some_and(|own| is_ours(&own))) {
+            own.remove();
+        }
         match item {
             Some(item) => drop(list.append(json_input(item))),
             None if list.elements().is_empty() => self.set(&[parent, key], None)?,

@@ -66,7 +66,8 @@ async fn install(file: &Path, options: &ServiceOptions) -> anyhow::Result<()> {
         None if options.dry_run => Setup { config: ymem_config::parse_config("{}", file)?, file: None },
         _ => Setup::from_file_or_first_run(file)?,
     };
-    let (config, log) = (setup.config.clone(), server::log_file(&setup.config.data_dir));
+    let config = setup.config.clone();
+    let log = server::log_file(&setup.config.data_dir);
     let definition = Definition {
         program: server_program()?,
         config: file.to_owned(),
@@ -74,7 +75,8 @@ async fn install(file: &Path, options: &ServiceOptions) -> anyhow::Result<()> {
         user: owner(file, &config),
         system: service.system,
     };
-    let (text, steps) = (service.text(&definition)?, service.install_steps(&definition)?);
+    let text = service.text(&definition)?;
+    let steps = service.install_steps(&definition)?;
     if service.manager == Manager::Windows && service.system {
         let on_drive = |dir: &Path| matches!(WindowsRoot::of(&dir.to_string_lossy()), Some(WindowsRoot::Drive(letter)) if letter != 'C');
         for source in config.sources.iter().filter(|source| on_drive(&source.dir)) {

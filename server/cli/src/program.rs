@@ -93,7 +93,8 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
 }
 
 pub fn print_completions<Arguments: clap::CommandFactory>(shell: clap_complete::Shell) -> Outcome {
-    let (mut command, mut script) = (Arguments::command(), Vec::new());
+    let mut command = Arguments::command();
+    let mut script = Vec::new();
     let name = command.get_name().to_owned();
     clap_complete::generate(shell, &mut command, name, &mut script);
     std::io::stdout().write_all(&script)?;

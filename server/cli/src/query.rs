@@ -145,17 +145,23 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
     let mut lines = Vec::new();
     let mut at = 0;
     for (number, line) in (hit.line_start..).zip(hit.snippet.split('\n')) {
-        let (mut shown, mut marked, mut was_inside) = (String::new(), 0, false);
+        let mut shown = String::new();
+        let mut marked = 0;
+        let mut was_inside = false;
         for c in for_terminal(line).chars() {
             let inside = hit.highlights.iter().any(|&[start, end]| (start..end).contains(&at));
             if inside != was_inside {
                 shown += &if inside { format!("{MATCH}") } else { format!("{MATCH:#}") };
             }
             shown.push(c);
-            (at, marked, was_inside) = (at + 1, marked + usize::from(inside), inside);
+            at = at + 1;
+            marked = marked + usize::from(inside);
+            was_inside = inside;
         }
         at += 1;
-        lines.extend((!line.trim().is_empty()).then(|| (number, marked, format!("{shown}{MATCH:#}"))));
+        if !line.trim().is_empty() {
+            lines.push((number, marked, format!("{shown}{MATCH:#}")));
+        }
     }
     lines.sort_by_key(|&(number, marked, _)| (std::cmp::Reverse(marked), number));
     let best_line = lines.first().map_or(hit.line_start, |line| line.0);
@@ -183,7 +189,9 @@ fn stale_mark(stale: bool) -> &'static str {
 }
 
 fn tell_all(notices: &[Notice]) {
-    notices.iter().for_each(|notice| tell(one_line(&notice.to_string())));
+    for notice in notices.iter() {
+        tell(one_line(&notice.to_string()));
+    }
 }
 
 fn exit_code(found: usize) -> ExitCode {

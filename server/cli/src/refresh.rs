@@ -126,7 +126,8 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: Wai
     };
     let tally = finish.await;
     bar.finish_and_clear();
-    let (tally, Health { sources, warnings, .. }) = (tally?, look().await?);
+    let tally = tally?;
+    let Health { sources, warnings, .. } = look().await?;
     Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
 }
 
@@ -199,14 +200,15 @@ pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<
         0.0 => "semantic search is on; a running server embeds it, and so does `ymem index`".to_owned(),
         _ => format!("{:.0}% embedded for semantic search", (share * 100.0).floor()),
     }));
-    lines.extend((source.ocr_pending > 0).then(|| format!("{} waiting for OCR", counted(source.ocr_pending, "file"))));
+    if source.ocr_pending > 0 {
+        lines.push(format!("{} waiting for OCR", counted(source.ocr_pending, "file")));
+    }
     lines.extend(
         info.skipped.iter().take(SKIPS_SHOWN).map(|skipped| format!("skipped {}: {}", skipped.path, skipped.reason)),
     );
-    lines.extend(
-        (info.skipped_count > SKIPS_SHOWN)
-            .then(|| format!("and {} more skipped; --json lists up to 100", info.skipped_count - SKIPS_SHOWN)),
-    );
+    if info.skipped_count > SKIPS_SHOWN {
+        lines.push(format!("and {} more skipped; --json lists up to 100", info.skipped_count - SKIPS_SHOWN));
+    }
     lines.extend(info.ignored.iter().map(|ignored| format!("ignored {}: {}", ignored.count, ignored.reason)));
     lines.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))
 }

@@ -50,7 +50,9 @@ pub async fn http(
         let _ = announce(&setup, &url, &advice, needs_token);
         if args.log.is_some() {
             tracing::info!("ymem {VERSION} is listening on {url}");
-            advice.iter().for_each(|line| tracing::info!("{line}"));
+            for line in advice.iter() {
+                tracing::info!("{line}");
+            }
         }
         anyhow::Ok(host)
     };
@@ -86,7 +88,9 @@ fn access_advice(setup: &Setup, service: &Service, networked: bool) -> Vec<Strin
             "To trust everyone who can reach the port, pass --no-auth or set auth.mode to none.".to_owned(),
         ],
     };
-    advice.extend(networked.then(|| "From other machines, use this one's name or address.".to_owned()));
+    if networked {
+        advice.push("From other machines, use this one's name or address.".to_owned());
+    }
     advice
 }
 

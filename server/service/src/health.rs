@@ -19,8 +19,8 @@ pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
     for source in service.gate(caller).sources {
         let Ok(data) = source.data() else { continue };
         let (documents, passages) = Visibility::of(caller, &source).counts(&data);
-        doc_count = doc_count + documents;
-        chunk_count = chunk_count + passages;
+        doc_count += documents;
+        chunk_count += passages;
         built_at = data.built_at.load(Ordering::Relaxed).max(built_at);
     }
     IndexInfo { built_at: (built_at > 0).then(|| time::show(built_at)), doc_count, chunk_count }

@@ -32,7 +32,8 @@ fn placed(tool: &Tool) -> &'static [(&'static str, &'static str)] {
 
 /// Makes `--pinned false` into `--pinned=false`, so that `false` is not taken for the statement.
 pub fn with_flag_values(given: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let (mut words, mut tool) = (Vec::<OsString>::new(), None::<&Tool>);
+    let mut words = Vec::<OsString>::new();
+    let mut tool = None::<&Tool>;
     for word in given {
         let is_flag = |last: &OsString| {
             let mut flags = tool.iter().flat_map(|tool| tool.params).filter(|param| matches!(param.kind, Kind::Flag));

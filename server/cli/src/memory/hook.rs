@@ -55,7 +55,9 @@ async fn serve(config: Option<&Path>, args: &Hook) -> anyhow::Result<()> {
         .token_file
         .as_ref()
         .map(|file| std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display())));
-    let (url, source, agent) = (args.url.as_deref(), args.source.as_deref(), args.agent.as_deref());
+    let url = args.url.as_deref();
+    let source = args.source.as_deref();
+    let agent = args.agent.as_deref();
     let stores =
         Stores::choose(&project, Wish { config, url, source, agent, token: token.transpose()?, writes: false })?;
     let turn = Turn { stores: Stores { is_hurried: true, ..stores }, project, input, source };
@@ -91,8 +93,10 @@ impl Turn<'_> {
                 return Ok(());
             }
             // Nobody asked for these, so they are no sign that a record is of use.
-            (arguments["query"], arguments["limit"], arguments["max_chars"], arguments["peek"]) =
-                (query.into(), 5.into(), PROMPT_BUDGET.into(), true.into());
+            arguments["query"] = query.into();
+            arguments["limit"] = 5.into();
+            arguments["max_chars"] = PROMPT_BUDGET.into();
+            arguments["peek"] = true.into();
         }
         let recalled = self.call("recall", arguments).await?;
         ensure!(recalled["error"].is_null(), "{}", recalled["error"]);

@@ -29,7 +29,8 @@ fn project() -> anyhow::Result<Project> {
 
 pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
     start_logging(LevelFilter::ERROR);
-    let (ToolCall { tool, mut arguments, asking, agent }, project) = (call, project()?);
+    let ToolCall { tool, mut arguments, asking, agent } = call;
+    let project = project()?;
     let project = if asking.url.is_some() { project.without_store() } else { project };
     let text = |name: &str| arguments.get(name).and_then(Value::as_str);
     let writes = tool.flag().is_some();

@@ -30,7 +30,8 @@ pub struct Project {
 impl Project {
     pub fn at(dir: &Path) -> Self {
         let has = |dir: &Path, inside: &str| dir.join(inside).try_exists().unwrap_or(false);
-        let (home, records) = (std::env::home_dir(), format!("{PROJECT_STORE}/{RECORDS}"));
+        let home = std::env::home_dir();
+        let records = format!("{PROJECT_STORE}/{RECORDS}");
         let above = || dir.ancestors().filter(|dir| Some(*dir) != home.as_deref());
         let with_store = above().find(|dir| has(dir, &records));
         let root = with_store.or_else(|| above().find(|dir| has(dir, ".git")));

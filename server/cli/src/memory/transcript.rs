@@ -13,7 +13,8 @@ const TAIL_BYTES: u64 = 8 << 20;
 pub fn user_messages(path: &Path) -> Vec<String> {
     let read = || {
         let size = std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?.len();
-        let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
+        let mut file = File::open(path).ok()?;
+        let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(size.saturating_sub(TAIL_BYTES)))
             .and_then(|_| file.take(TAIL_BYTES).read_to_end(&mut bytes))
             .ok()?;
@@ -35,7 +36,8 @@ pub fn user_messages(path: &Path) -> Vec<String> {
 }
 
 fn said(entry: &Value) -> Option<String> {
-    let (payload, message) = (&entry["payload"], &entry["message"]);
+    let payload = &entry["payload"];
+    let message = &entry["message"];
     let content = match entry["type"].as_str() {
         _ if ["isMeta", "isCompactSummary", "isSidechain"].iter().any(|mark| entry[mark] == true) => return None,
         Some("event_msg") if payload["type"] == "user_message" => &payload["message"],

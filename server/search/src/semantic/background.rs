@@ -87,7 +87,7 @@ fn embed(slot: &Slot<Embedder>, demand: &DemandFn, settings: &Semantic, is_wante
                 }
                 Err(error) => {
                     turn.not_before = Some(Instant::now() + back_off(turn.failures));
-                    turn.failures = turn.failures + 1;
+                    turn.failures += 1;
                     match error {
                         Error::Io(error) => {
                             source.report_fault(error.into());
