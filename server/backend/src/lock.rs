@@ -92,7 +92,9 @@ impl Locker {
                 Err(_) if is_smb && failing_since.is_some_and(|since| since.elapsed() < SMB_CACHE_TIME) => {}
                 Err(fault) if matches!(fault.kind, FaultKind::Changed | FaultKind::InUse) => {}
                 // Over SMB, a lock that is just being removed gives this error too.
-                Err(fault) if fault.kind == FaultKind::NotFound && is_folder(session, split(note).0)? => {}
+                Err(fault)
+                    if matches!(fault.kind, FaultKind::NotFound | FaultKind::Stale)
+                        && is_folder(session, split(note).0)? => {}
                 Err(fault) => return Err(fault),
             }
             let was_broken = self.break_if_abandoned(session, &path, &mut sightings)?;
@@ -164,7 +166,7 @@ impl Locker {
     }
 }
 
-/// A lock that was taken. Once it has been broken, its methods fail with `NotFound`.
+/// A lock that was taken. Once it has been broken, its methods fail with `NotFound` or `Stale`.
 pub struct Lock {
     path: String,
     holder: String,

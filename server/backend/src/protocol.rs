@@ -163,6 +163,8 @@ pub enum FaultKind {
     Changed,
     /// Another program has the file open.
     InUse,
+    /// NFS or SMB says that a file or a folder on the path is no longer there. That may be the whole volume.
+    Stale,
     /// A link leaves the source or never ends.
     BadLink,
     /// The worker stopped answering, or ended. Whatever it was doing may still happen.
@@ -191,6 +193,7 @@ impl From<io::Error> for Fault {
             io::ErrorKind::PermissionDenied => FaultKind::Denied,
             io::ErrorKind::AlreadyExists => FaultKind::Changed,
             io::ErrorKind::ResourceBusy => FaultKind::InUse,
+            io::ErrorKind::StaleNetworkFileHandle => FaultKind::Stale,
             _ => FaultKind::Io,
         };
         Self::new(kind, error.to_string())

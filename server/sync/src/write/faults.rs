@@ -133,6 +133,13 @@ fn a_holder_that_resumes_after_its_lock_was_broken_changes_nothing() {
 }
 
 #[test]
+fn a_holder_whose_folder_nfs_calls_stale_starts_over() {
+    let rig = rig_with(|_, op| is_decisive(op).then_some(Injection::Fails(FaultKind::Stale)));
+    assert_eq!(rig.append("a.md", " new"), Ok(()));
+    assert_settled(&rig, "old new", Outcome::Done);
+}
+
+#[test]
 fn a_rename_may_change_only_the_case() {
     for ignores_case in [true, false] {
         let rig = rig_with(|_, _| None);

@@ -343,7 +343,7 @@ impl<'a> WriteTransaction<'a> {
             self.release(Some(lock));
             return Ok(true);
         };
-        let was_overtaken = matches!(fault.kind, FaultKind::Changed | FaultKind::NotFound);
+        let was_overtaken = matches!(fault.kind, FaultKind::Changed | FaultKind::NotFound | FaultKind::Stale);
         let may_land = may_land && !was_overtaken && fault.kind != FaultKind::InUse;
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
