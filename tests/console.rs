@@ -137,5 +137,49 @@ fn the_messages_that_the_console_translates_are_the_servers_own() {
     let parts =
         english.iter().flat_map(|text| text.split(['{', '…', '}', '"'])).map(|part| part.trim_matches([' ', '.']));
     let missing: Vec<&str> = parts.filter(|part| !code.contains(part.trim_start_matches("is "))).collect();
-    assert!(english.len() > 100 && missing.is_empty(), "{missing:?}");
+    let by_code = std::fs::read_to_string(server.join("api/console/notices.js")).unwrap().matches(") =>").count();
+    assert!(english.len() > 60 && english.len() + by_code > 100 && missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn each_notice_and_each_skipped_file_has_a_code_and_fields() {
+    let site = Site::with(&[("a.md", "kubernetes"), ("broken.docx", "PK\u{3}\u{4}")]);
+    let server = site.serve();
+    let found = server.call("search", json!({ "query": "kubernetse", "limmit": 3 }));
+    let english = [
+        "Nothing matched: kubernetse.",
+        "Did you mean \"kubernetes\" for \"kubernetse\"?",
+        "There is no argument \"limmit\"; did you mean \"limit\"?",
+    ];
+    let details = json!([
+        { "code": "nothing_matched", "words": ["kubernetse"] },
+        { "code": "did_you_mean", "typed": "kubernetse", "spelling": "kubernetes" },
+        { "code": "unknown_argument", "argument": "limmit", "nearest": "limit" },
+    ]);
+    assert_eq!((&found["notices"], &found["notice_details"]), (&json!(english), &details));
+
+    let problem = server.source("docs")["skipped"][0]["problem"].take();
+    assert_eq!(problem["code"], "damaged");
+    let document = server.document("docs", "broken.docx");
+    assert_eq!(document["notice_details"], json!([{ "code": "no_text", "problem": problem }]));
+}
+
+#[test]
+fn the_console_has_chinese_for_every_code() {
+    let site = Site::with(&[]);
+    let server = site.serve();
+    let schemas = server.ok("/openapi.json", &[])["components"]["schemas"].take();
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("server/api/console/notices.js");
+    let script = std::fs::read_to_string(script).unwrap();
+    for (schema, tag, table) in
+        [("Notice", "code", "NOTICES"), ("Problem", "code", "PROBLEMS"), ("ModelState", "state", "MODEL_STATES")]
+    {
+        let variants = schemas[schema]["oneOf"].as_array().unwrap();
+        let codes: Vec<&str> =
+            variants.iter().map(|variant| variant["properties"][tag]["const"].as_str().unwrap()).collect();
+        let (_, entries) = script.split_once(&format!("const {table} = {{\n")).unwrap();
+        let entries = entries.lines().take_while(|line| *line != "};").filter(|line| !line.starts_with("   "));
+        let translated: Vec<&str> = entries.map(|line| line.trim().split(':').next().unwrap()).collect();
+        assert_eq!(translated, codes, "{table}");
+    }
 }

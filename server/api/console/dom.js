@@ -2,6 +2,7 @@
 
 import { Refusal, address } from "./api.js";
 import { translated } from "./messages.js";
+import { noticeText } from "./notices.js";
 import { ago, language, t } from "./words.js";
 
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
@@ -49,14 +50,17 @@ export const meta = (...parts) =>
     parts.map((part) => (typeof part === "string" && part ? h("span", {}, part) : part)),
   );
 
-/** A message in the reader's language, with what it has between backticks as code. @param {string} text */
-export const message = (text) =>
-  translated(text)
-    .split("`")
-    .map((part, index) => (index % 2 ? h("code", {}, part) : part));
+/** A text with what it has between backticks as code. @param {string} text */
+export const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
-/** @param {string[]} texts */
-export const notices = (texts) => texts.map((text) => h("p", { class: "notice" }, message(text)));
+/** A sentence of the server in the reader's language. @param {string} text */
+export const message = (text) => withCode(translated(text));
+
+/** @type {(english: string, details: Coded) => HTMLElement} */
+export const notice = (english, details) => h("p", { class: "notice" }, withCode(noticeText(english, details)));
+
+/** @param {Noticed} reply */
+export const notices = (reply) => reply.notices.map((english, index) => notice(english, reply.notice_details[index]));
 
 /** @type {(title: string, advice: string, ...more: Child[]) => HTMLElement} */
 export const empty = (title, advice, ...more) =>

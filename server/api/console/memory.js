@@ -10,7 +10,7 @@ import { counted, t, term } from "./words.js";
 const organized = (source, action, show) =>
   loaded(async (signal) => {
     const result = await get("memory/organize", { source, action }, signal);
-    return [notices(result.notices), show(result)];
+    return [notices(result), show(result)];
   });
 
 /** @param {string} source */

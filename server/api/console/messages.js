@@ -1,4 +1,5 @@
-// The server's messages in Chinese. The server speaks English, as its other readers are programs.
+// The server's sentences that have no code, in Chinese: refusals, warnings and the causes of faults.
+// Notices and files' problems have codes, and are in notices.js.
 
 import { language, literally } from "./words.js";
 
@@ -6,13 +7,6 @@ import { language, literally } from "./words.js";
  * The first entry that fits is used. tests/console.rs checks that the server still has these words. */
 const CHINESE = [
   // Sources
-  [
-    'Source "{}" is {…}: {…}. What is marked stale is its last stored copy.',
-    "来源“$1”$2：$3。标有“离线副本”的内容来自最后一次保存的副本。",
-  ],
-  ['Source "{}" is still indexing, so some files may be missing.', "来源“$1”仍在建立索引，部分文件可能尚未收录。"],
-  ["offline", "已离线"],
-  ["held", "等待确认"],
   ["its mount is gone; mount it again", "挂载已断开，请重新挂载"],
   [
     "its folder is missing, or is no folder; check the path, or mount the share",
@@ -46,10 +40,6 @@ const CHINESE = [
   ["reading the index failed unexpectedly", "读取索引时发生意外错误"],
   ['in source "{}", {…}', "在来源“$1”中，$2"],
   ["a file was changed or erased while it was being read; ask again", "有文件在读取期间被修改或清除，请重试"],
-  [
-    'Source "{}" may be out of date, as the data folder has a fault, such as a full disk.',
-    "数据目录出现故障（如磁盘已满），来源“$1”的内容可能不是最新的。",
-  ],
   ["writes are refused, as history.db is gone: {…}", "history.db 已不存在，写入均被拒绝：$1"],
   [
     "it was deleted or replaced while the server ran; stop the server and start it again",
@@ -63,50 +53,12 @@ const CHINESE = [
   ],
   ["the change of {} takes effect after a restart", "对 $1 的修改将在重启后生效"],
 
-  // Skipped files
-  ["This file has no text ({…}).", "未能从此文件读出文字（$1）。"],
-  ["cannot be read: {…}", "无法读取：$1"],
-  ["damaged: {…}", "文件已损坏：$1"],
-  ["encrypted: it needs a password", "文件已加密，需要密码"],
-  ["not text: the content is binary", "内容是二进制数据，不是文字"],
-  [
-    "too large: it inflates to over {} MB, the limit for an archive; split it into smaller files",
-    "文件过大：解压后超过 $1 MB 的上限，请拆分为较小的文件",
-  ],
-  [
-    "too large: as Markdown its text is over {} MB, the limit for one file; split it into smaller files",
-    "文件过大：转为 Markdown 后文字超过单个文件 $1 MB 的上限，请拆分为较小的文件",
-  ],
-  ["too large: {}; split it into smaller files", "文件过大：$1；请拆分为较小的文件"],
-  ["too large: {} MB is over max_file_mb", "文件过大：$1 MB，超过 max_file_mb"],
-  [
-    "no text: it is a scan or an image; set ocr on the source to read it",
-    "没有文字：这是扫描件或图片，为该来源开启 ocr 后即可识别",
-  ],
-  ["no text: {…}", "没有文字：$1"],
-  ["gave up: {…}", "已放弃：$1"],
-  ["it is an archive, and archives are not read", "这是压缩包，不会读取其中的内容"],
+  // Causes of a skipped file
   ["it holds no document that ymem reads", "其中没有 ymem 能读取的文档"],
   ["its content is in no format that ymem reads", "ymem 不支持其内容的格式"],
   ["it has no page that can be read", "没有可读取的页面"],
   ["it is not a mail message", "不是有效的邮件"],
   ["tesseract cannot read it", "tesseract 无法读取"],
-  ["OCR found none", "未识别出文字"],
-  ["OCR failed on page {}", "第 $1 页识别失败"],
-  [
-    "indexing it crashed ymem; change it, or try again with `ymem-config reindex --full`",
-    "为它建立索引时程序崩溃；请修改该文件，或运行 `ymem-config reindex --full` 重试",
-  ],
-  ["its parser crashed", "解析程序崩溃"],
-  ["reading it took over {} s (extract_timeout)", "读取时间超过 $1 秒（extract_timeout）"],
-  ["reading it took over {} MB (extract_memory_mb)", "读取所需内存超过 $1 MB（extract_memory_mb）"],
-  ["nested more than {} folders deep", "文件夹嵌套超过 $1 层"],
-  ["not a regular file: a FIFO, socket or device", "不是普通文件，而是管道、套接字或设备"],
-  ["its name is not UTF-8; rename it", "文件名不是 UTF-8 编码，请重命名"],
-  ["a link, which a memory source does not follow", "这是链接，记忆来源不跟随链接"],
-  ["a link to nothing", "链接的目标不存在"],
-  ['a link to the folder "{}", which is indexed under its own path', "链接指向文件夹“$1”，该文件夹已按原路径收录"],
-  ["a link to a file that is not indexed", "链接指向未收录的文件"],
   ["a link that leaves the source", "链接指向来源之外"],
   ["a link loop", "链接形成循环"],
 
@@ -114,21 +66,6 @@ const CHINESE = [
   [
     "the search took longer than search_timeout_ms; use fewer words, or name a source",
     "搜索用时超过 search_timeout_ms，请减少关键词或指定来源",
-  ],
-  ["Nothing matched: {}.", "以下词没有匹配：$1"],
-  ['Did you mean "{}" for "{}"?', "“$2”是不是想输入“$1”？"],
-  [
-    "No document has the exact phrase {}, so its words were matched loosely.",
-    "没有文档包含短语 $1，已改为按其中的词语搜索。",
-  ],
-  ["The query has no words to look for; punctuation is not indexed.", "查询中没有可搜索的词，标点符号不会被收录。"],
-  [
-    "Some documents have these words, but none passes the filters; try again without path, tags, after, before or exclude.",
-    "有文档包含这些词，但都不符合筛选条件，请放宽筛选后重试。",
-  ],
-  [
-    "There are no sources that you may read. An admin adds one with `ymem-config source add`.",
-    "没有你可读取的来源。请管理员运行 `ymem-config source add` 添加。",
   ],
   ['there is no source called "{}"; {…}', "没有名为“$1”的来源；$2"],
   ["use one of: {}", "可选的有：$1"],
@@ -139,22 +76,12 @@ const CHINESE = [
   ],
 
   // Models
-  ["These are keyword results only, as the semantic model {…}.", "以下只有关键词结果，因为语义模型$1。"],
-  ["These hits were not reranked, as the reranker {…}.", "以下结果未经重排，因为重排模型$1。"],
   ["The semantic model {…}.", "语义模型$1。"],
-  ["Only the first {} hits were reranked in the time allowed.", "限定时间内只重排了前 $1 条结果。"],
-  [
-    'Source "{}" is {}% embedded; the rest is found by keywords only.',
-    "来源“$1”已生成 $2% 的向量，其余内容只能按关键词搜到。",
-  ],
   ['the {…} "{}" cannot be used: {…}', "$1“$2”不可用：$3"],
   ["model", "语义模型"],
   ["reranker", "重排模型"],
   ["is loading", "正在加载"],
   ["is downloading, {} of {} MB", "正在下载（$1 / $2 MB）"],
-  ["did not take this query", "未接受此查询"],
-  ["cannot be used: {…}", "不可用：$1"],
-  ["`ymem-config status` has the cause", "运行 `ymem-config status` 可查看原因"],
   ["its endpoint does not answer ({})", "服务没有响应（$1）"],
   ["its endpoint refuses the key; set {} for the server", "服务拒绝了密钥，请为服务器设置 $1"],
   ["its endpoint answers 404; check the endpoint and the model's name", "服务返回 404，请检查地址和模型名称"],
@@ -223,7 +150,6 @@ const CHINESE = [
     '"{}" has format {}, from a newer ymem, and this one reads up to {}; upgrade ymem',
     "“$1”的格式版本为 $2，来自更新的 ymem，当前版本只支持到 $3，请升级 ymem",
   ],
-  ['There is no task "{}"; call task with action list.', "没有任务“$1”，请在“任务”中查看现有的任务。"],
   ["scope must be global, platform:NAME or project:NAME", "范围应为 global、platform:名称 或 project:名称"],
 ];
 

@@ -129,7 +129,7 @@ export function readerView(params) {
         { class: "heading" },
         h("h1", {}, name),
         meta(badge(source), page.open_path ?? path, when(page.updated_at), staleMark(page.stale)),
-        notices(page.notices),
+        notices(page),
       ),
       h(
         "div",

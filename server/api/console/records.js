@@ -92,7 +92,7 @@ export function records(source, params) {
         const count = h("p", { class: "quiet" }, cut, counted(found.total ?? found.results.length, "record", "条记录"));
         return [
           count,
-          notices(found.notices),
+          notices(found),
           paged("rows card", page(found), async (offset) => page(await get("memory/recall", { ...query, offset }))),
         ];
       },
@@ -156,16 +156,13 @@ export function inspector(source, params, { identity }) {
     { source, tab: "recall" },
     h("div", { class: "fields" }, controls),
     async (values, signal) => {
-      const {
-        context,
-        results,
-        notices: said,
-      } = await get("memory/recall", { ...values, source, explain: true, peek: true }, signal);
+      const recalled = await get("memory/recall", { ...values, source, explain: true, peek: true }, signal);
+      const { context, results } = recalled;
       if (!context && !results.length)
         return empty(
           t("The agent would get nothing", "智能体不会得到任何内容"),
           t("Try other words, or another scope.", "请换个说法或范围。"),
-          notices(said),
+          notices(recalled),
         );
       const who = values.as || identity.agent || t("a guest", "访客");
       const heading = h(
@@ -191,7 +188,7 @@ export function inspector(source, params, { identity }) {
           results.map((record) => item(source, record)),
         ),
       );
-      return [notices(said), h("div", { class: "halves" }, given, results.length > 0 && ranked)];
+      return [notices(recalled), h("div", { class: "halves" }, given, results.length > 0 && ranked)];
     },
   );
 }

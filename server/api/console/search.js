@@ -10,7 +10,7 @@ import {
   input,
   liveForm,
   meta,
-  notices,
+  notice,
   paged,
   select,
   staleMark,
@@ -64,11 +64,11 @@ function marked(hit) {
   return { parts: [parts, between(shown.at(-1)?.[1] ?? first, characters.length)], words: [...words] };
 }
 
-/** The server's notices, with a spelling to try as a link. @type {(texts: string[], values: Record<string, string>) => Child} */
-const advice = (texts, values) =>
-  texts.map((text) => {
-    const [, spelling, typed] = /^Did you mean "(.*)" for "(.*)"\?$/.exec(text) ?? [];
-    if (!spelling) return notices([text]);
+/** The server's notices, with a spelling to try as a link. @type {(found: Found, values: Record<string, string>) => Child} */
+const advice = (found, values) =>
+  found.notice_details.map((details, index) => {
+    if (details.code !== "did_you_mean") return notice(found.notices[index], details);
+    const { typed, spelling } = details;
     const href = address("search", { ...values, q: values.q.replace(typed, spelling) });
     return h("p", {}, t("Did you mean ", "你要找的是不是 "), h("a", { href }, spelling), t("?", "？"));
   });
@@ -191,12 +191,12 @@ async function results(values, signal) {
     return empty(
       t("Nothing found", "没有找到"),
       t("Try other words, or fewer filters.", "请换个说法，或减少筛选条件。"),
-      advice(found.notices, values),
+      advice(found, values),
     );
   }
   return [
     h("p", { class: "quiet" }, count),
-    advice(found.notices, values),
+    advice(found, values),
     paged("hits", page(found, 0), async (offset) => page(await get("search", { ...query, offset }), offset)),
   ];
 }

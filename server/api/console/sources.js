@@ -11,10 +11,11 @@ import {
   loaded,
   message,
   meta,
-  notices,
   staleMark,
   when,
+  withCode,
 } from "./dom.js";
+import { problemText } from "./notices.js";
 import { counted, t } from "./words.js";
 
 const POLL_MS = 2000;
@@ -79,7 +80,9 @@ function card(source) {
   const skips = h(
     "ul",
     { class: "rows" },
-    skipped.map(({ path, reason }) => h("li", {}, path, meta(h("span", {}, message(reason))))),
+    skipped.map(({ path, reason, problem }) =>
+      h("li", {}, path, meta(h("span", {}, withCode(problemText(reason, problem))))),
+    ),
   );
   return h(
     "li",
@@ -121,7 +124,8 @@ function overview({ sources, warnings, config_error, model_activity }) {
     t("On the server, add one:", "请在服务器上添加："),
     copyable("ymem-config source add docs --dir /mnt/nas/docs --readonly"),
   );
-  return [notices(reports), sources.length ? h("ul", { class: "cards" }, sources.map(card)) : none];
+  const shown = reports.map((text) => h("p", { class: "notice" }, message(text)));
+  return [shown, sources.length ? h("ul", { class: "cards" }, sources.map(card)) : none];
 }
 
 /** @type {(params: URLSearchParams, session: Session) => Child} */

@@ -36,7 +36,7 @@ interface Source {
   dir?: string;
   doc_count: number;
   checked_at: string | null;
-  skipped: { path: string; reason: string }[];
+  skipped: { path: string; reason: string; problem: Coded }[];
   skipped_count: number;
   embedded?: number;
   ocr_pending: number;
@@ -61,10 +61,20 @@ interface Hit {
   explain: Partial<Counts> & { matched: string[] };
 }
 
-interface Found {
+/** A notice or a problem: its code, and that code's fields. */
+interface Coded {
+  code: string;
+  [field: string]: any;
+}
+
+interface Noticed {
+  notices: string[];
+  notice_details: Coded[];
+}
+
+interface Found extends Noticed {
   total_matched: number;
   results: Hit[];
-  notices: string[];
 }
 
 interface Edit {
@@ -84,7 +94,7 @@ interface Opening {
   path?: string;
 }
 
-interface Page {
+interface Page extends Noticed {
   source: string;
   path: string;
   open_path?: string;
@@ -95,7 +105,6 @@ interface Page {
   next_offset: number | null;
   links: { path: string }[];
   backlinks: { path: string }[];
-  notices: string[];
   markup: (Opening | string | null)[];
 }
 
@@ -120,12 +129,11 @@ interface MemoryRecord extends Brief {
   explain?: { text: number; importance: number; recency: number; entities: number };
 }
 
-interface Recalled {
+interface Recalled extends Noticed {
   total?: number;
   next_offset?: number;
   results: MemoryRecord[];
   context: string;
-  notices: string[];
 }
 
 interface Graph {
@@ -133,8 +141,7 @@ interface Graph {
   edges: { from: string; to: string; records: number }[];
 }
 
-interface Organized {
-  notices: string[];
+interface Organized extends Noticed {
   stats: Record<"records" | "private" | "pinned" | "archived" | "keys" | "tasks", number> &
     Record<"by_type" | "by_scope" | "by_author" | "by_day", Counts>;
   findings: { grade: "red" | "yellow" | "blue"; kind: string; message: string; count: number; records: Brief[] }[];

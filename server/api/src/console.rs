@@ -30,6 +30,7 @@ const FILES: &[(&str, &str)] = files![
     "main.js",
     "memory.js",
     "messages.js",
+    "notices.js",
     "reader.js",
     "records.js",
     "search.js",

@@ -262,6 +262,7 @@ pub struct Notices(pub Vec<Notice>);
 #[derive(Serialize, JsonSchema)]
 struct SentNotices {
     /// In English.
+    #[schemars(extend("default" = []))]
     notices: Vec<String>,
     /// A code and its fields for each of `notices`, in the same order.
     notice_details: Vec<Notice>,

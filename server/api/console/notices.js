@@ -1,0 +1,109 @@
+// Notices and files' problems in Chinese, by their codes. tests/console.rs checks that every code has an entry.
+// A field that holds a sentence, such as the cause of an outage, goes through the table in messages.js.
+
+import { translated } from "./messages.js";
+import { language } from "./words.js";
+
+/** @typedef {Record<string, (fields: any) => string>} Table */
+
+/** @type {Table} */
+const PROBLEMS = {
+  binary: () => "内容是二进制数据，不是文字",
+  damaged: ({ cause }) => `文件已损坏：${translated(cause)}`,
+  encrypted: () => "文件已加密，需要密码",
+  picture: () => "没有文字：这是扫描件或图片，为该来源开启 ocr 后即可识别",
+  archive: () => "没有文字：这是压缩包，不会读取其中的内容",
+  ocr_found_nothing: () => "没有文字：未识别出文字",
+  over_max_file_mb: ({ size_mb }) => `文件过大：${size_mb} MB，超过 max_file_mb`,
+  inflates_too_far: ({ limit_mb }) => `文件过大：解压后超过 ${limit_mb} MB 的上限，请拆分为较小的文件`,
+  too_much_text: ({ limit_mb }) =>
+    `文件过大：转为 Markdown 后文字超过单个文件 ${limit_mb} MB 的上限，请拆分为较小的文件`,
+  past_office_limit: ({ cause }) => `文件过大：${cause}；请拆分为较小的文件`,
+  parser_crashed: () => "已放弃：解析程序崩溃",
+  took_too_long: ({ seconds }) => `已放弃：读取时间超过 ${seconds} 秒（extract_timeout）`,
+  took_too_much_memory: ({ limit_mb }) => `已放弃：读取所需内存超过 ${limit_mb} MB（extract_memory_mb）`,
+  ocr_failed: ({ page }) => `已放弃：第 ${page} 页识别失败`,
+  indexing_crashed: () => "为它建立索引时程序崩溃；请修改该文件，或运行 `ymem-config reindex --full` 重试",
+  unreadable: ({ cause }) => `无法读取：${translated(cause)}`,
+  too_deep: ({ levels }) => `文件夹嵌套超过 ${levels} 层`,
+  special_file: () => "不是普通文件，而是管道、套接字或设备",
+  name_not_utf8: () => "文件名不是 UTF-8 编码，请重命名",
+  link_in_memory: () => "这是链接，记忆来源不跟随链接",
+  link_to_nothing: () => "链接的目标不存在",
+  link_to_folder: ({ folder }) => `链接指向文件夹“${folder}”，该文件夹已按原路径收录`,
+  link_to_unindexed: () => "链接指向未收录的文件",
+  bad_link: ({ cause }) => translated(cause),
+  other: ({ text }) => text,
+};
+
+/** @type {Table} */
+const MODEL_STATES = {
+  loading: () => "正在加载",
+  downloading: ({ done_mb, total_mb }) => `正在下载（${done_mb} / ${total_mb} MB）`,
+  failed: ({ cause }) => `不可用：${cause ? translated(cause) : "运行 `ymem-config status` 可查看原因"}`,
+  rejected_query: () => "未接受此查询",
+};
+
+/** @type {(model: { state: string }) => string} */
+const modelState = (model) => MODEL_STATES[model.state](model);
+
+/** @type {(phrase: string) => string} */
+const quoted = (phrase) => JSON.stringify(phrase);
+
+/** @type {(part: { what: string, shown: number, total: number }) => string} */
+const shownPart = ({ what, shown, total }) => `${PARTS[what] ?? what} ${shown} / ${total} 条`;
+
+/** @type {Record<string, string>} */
+const PARTS = {
+  entries: "条目",
+  decisions: "决定",
+  "decisions in the context": "上下文中的决定",
+};
+
+/** @type {Table} */
+const NOTICES = {
+  source_unavailable: ({ source, state, reason }) =>
+    `来源“${source}”${state === "held" ? "等待确认" : "已离线"}：${translated(reason)}。标有“离线副本”的内容来自最后一次保存的副本。`,
+  data_folder_fault: ({ source }) => `数据目录出现故障（如磁盘已满），来源“${source}”的内容可能不是最新的。`,
+  still_indexing: ({ source }) => `来源“${source}”仍在建立索引，部分文件可能尚未收录。`,
+  left_out: ({ error }) => translated(error),
+  unknown_argument: ({ argument, nearest }) => `没有参数“${argument}”，是不是想用“${nearest}”？`,
+  no_sources: () => "没有你可读取的来源。请管理员运行 `ymem-config source add` 添加。",
+  no_words: () => "查询中没有可搜索的词，标点符号不会被收录。",
+  filtered_out: () => "有文档包含这些词，但都不符合筛选条件，请放宽筛选后重试。",
+  phrase_loosened: ({ phrases }) => `没有文档包含短语 ${phrases.map(quoted).join(" 和 ")}，已改为按其中的词语搜索。`,
+  nothing_matched: ({ words }) => `以下词没有匹配：${words.join(", ")}`,
+  did_you_mean: ({ typed, spelling }) => `“${typed}”是不是想输入“${spelling}”？`,
+  max_chars_reached: ({ hits }) => `max_chars 只够显示 ${hits} 条结果。`,
+  semantic_off: () => "未开启语义搜索，以下是关键词结果。",
+  keywords_only: ({ model }) => `以下只有关键词结果，因为语义模型${modelState(model)}。`,
+  partly_embedded: ({ source, percent }) => `来源“${source}”已生成 ${percent}% 的向量，其余内容只能按关键词搜到。`,
+  not_reranked: ({ model }) => `以下结果未经重排，因为重排模型${modelState(model)}。`,
+  partly_reranked: ({ hits }) => `限定时间内只重排了前 ${hits} 条结果。`,
+  past_the_end: ({ chars, line }) => `已超出文档末尾，文档在第 ${line} 行、第 ${chars} 个字符处结束。`,
+  no_text: ({ problem }) => `未能从此文件读出文字（${PROBLEMS[problem.code](problem)}）。`,
+  not_removed: ({ path, error }) => `文字已追加，但未能删除“${path}”：${translated(error)}`,
+  corrected_by_person: ({ statement }) => `这条记录后来经人工更正，已保持不变：${statement}`,
+  would_widen: () => "这会让更多智能体得到这条记录，请先与用户确认。",
+  nothing_forgotten_yet: () => "这只是预览，尚未删除任何记录。",
+  nothing_changed_yet: () => "这只是预览，尚未做任何修改。",
+  distil_clusters: () => "可为每一组经验记下一条原则，再将这些经验归档。",
+  key_stale: () => "无法检查该键的文件，这是最后一次保存的副本。",
+  no_such_task: ({ id }) => `没有任务“${id}”，请在“任务”中查看现有的任务。`,
+  only_newest_tasks: ({ shown, total }) => `共 ${total} 个任务，只显示最新的 ${shown} 个。`,
+  summaries_cut: ({ chars }) => `摘要只显示前 ${chars} 个字符。`,
+  only_newest_entries: ({ parts }) =>
+    `只显示最新的部分：${parts.map(shownPart).join("，")}。其余可在任务的文件夹中搜索。`,
+  text_cut: () => "以 … 结尾的文字因 max_doc_chars 被截断，完整内容在任务的文件中。",
+  other: ({ text }) => text,
+};
+
+/** @type {(table: Table, english: string, details: Coded) => string} */
+const worded = (table, english, details) =>
+  language() === "zh" ? (table[details.code]?.(details) ?? english) : english;
+
+/** A notice in the reader's language. @type {(english: string, details: Coded) => string} */
+export const noticeText = (english, details) => worded(NOTICES, english, details);
+
+/** Why a file was skipped, in the reader's language. @type {(english: string, problem: Coded) => string} */
+export const problemText = (english, problem) => worded(PROBLEMS, english, problem);
