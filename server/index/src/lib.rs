@@ -13,6 +13,8 @@ mod matching;
 mod proximity;
 mod query;
 mod ranking;
+#[cfg(test)]
+mod reference;
 mod schema;
 mod score;
 mod scorer;
