@@ -73,3 +73,100 @@ pub fn fetch(
     }
     Ok(page.iter().filter_map(|hit| of_each[hit.leaf].next()).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use fastrand::Rng;
+    use ymem_index::{Boosts, Commit, File, Filter, IndexSettings, LeafHits, Searcher, Shard, Snapshot, Target};
+    use ymem_text::Syntax;
+
+    use super::*;
+
+    /// Shards without a store, which can be ranked and not fetched.
+    struct Shards<'a>(Searcher<'a>);
+
+    impl Leaf for Shards<'_> {
+        fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError> {
+            Ok(self.0.statistics(deadline).unwrap())
+        }
+
+        fn search(
+            &mut self,
+            statistics: &Statistics,
+            request: &LeafRequest,
+            deadline: Instant,
+        ) -> Result<LeafHits, LeafError> {
+            Ok(self.0.search(statistics, request, deadline).unwrap())
+        }
+
+        fn fetch(&self, _: &[ScoredPassage], _: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
+            unreachable!("ranking fetches nothing")
+        }
+    }
+
+    /// Sixty files, of which only the first has `own_text`.
+    fn shard(dir: &std::path::Path, own_text: &str, rng: &mut Rng) -> Shard {
+        let settings = IndexSettings {
+            chunk_size: 100,
+            chunk_overlap: 0,
+            strip_wikilinks: false,
+            domain_terms: Vec::new(),
+            memory: false,
+        };
+        let shard = Shard::create(dir, settings, 0).unwrap();
+        let mut builder = shard.builder().unwrap();
+        for number in 0..60 {
+            let words = (0..rng.usize(1..60)).map(|_| ["the ", "alpha ", "beta ", "gamma ", "delta "][rng.usize(..5)]);
+            let text: String = words.chain((number == 0).then_some(own_text)).collect();
+            let path = format!("{number}.md");
+            let file = File {
+                path: &path,
+                text: &text,
+                syntax: Syntax::Markdown,
+                labels: &|_| Vec::new(),
+                mtime_ns: rng.i64(0..),
+                text_id: 1,
+                revision: number,
+            };
+            builder.add(&file).unwrap();
+        }
+        shard.commit(Commit { segments: vec![builder.finish().unwrap()], ..Commit::default() }).unwrap();
+        shard
+    }
+
+    /// The total, whether phrases were loosened, and each hit's file and score. Each group of snapshots is one leaf.
+    fn ranked(groups: &[&[&Snapshot]], query: &str, fusion: Option<Fusion>) -> (usize, bool, Vec<(i64, f32)>) {
+        let query = Query::parse(query, &Default::default());
+        let filter = Filter::default();
+        let boosts = Boosts::default();
+        let mut shards = Vec::new();
+        for group in groups {
+            let targets = group.iter().map(|snapshot| Target { snapshot, boosts: &boosts, vector_scorer: None });
+            shards.push(Shards(Searcher::new(targets.collect(), &query, &filter).unwrap()));
+        }
+        let mut leaves: Vec<&mut dyn Leaf> = shards.iter_mut().map(|leaf| leaf as &mut dyn Leaf).collect();
+        let deadline = Instant::now() + Duration::from_secs(600);
+        let request = RankRequest { page: 5..90, per_document: 2, fusion, now_ns: 0, deadline };
+        let Ranking { page, total, is_loosened, .. } = rank(&mut leaves, &query, &request).unwrap();
+        (total, is_loosened, page.iter().map(|hit| (hit.passage.mtime_ns, hit.passage.score.total())).collect())
+    }
+
+    #[test]
+    fn two_leaves_rank_as_one_that_has_all_the_files() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut rng = Rng::with_seed(1);
+        let first = shard(&dir.path().join("a"), "walrus tusk", &mut rng).snapshot();
+        let second = shard(&dir.path().join("b"), "tusk walrus narwhal", &mut rng).snapshot();
+        for query in
+            ["alpha beta", "gamma walrus delta", "the", "the narwhal", "\"walrus tusk\" alpha", "\"tusk narwhal\" beta"]
+        {
+            for fusion in [None, Some(Fusion { semantic_only: false, min_similarity: 0.3 })] {
+                let whole = ranked(&[&[&first, &second]], query, fusion);
+                assert!(whole.0 > 0, "{query}");
+                assert_eq!(ranked(&[&[&first], &[&second]], query, fusion), whole, "{query}");
+            }
+        }
+    }
+}
