@@ -21,6 +21,7 @@ mod fuzzing_documents;
 mod harness;
 mod importing;
 mod issuer;
+mod layout;
 mod limits;
 mod local_faults;
 mod manual;

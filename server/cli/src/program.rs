@@ -60,7 +60,7 @@ pub fn tell_error(name: &str, error: &anyhow::Error) {
     }
 }
 
-/// Logs go to stderr. `YMEM_LOG` overrides the level, as in `debug` or `ymem_service=debug`.
+/// Logs go to stderr. `YMEM_LOG` overrides the level, as in `debug` or `ymem_sync=debug`.
 pub fn start_logging(level: LevelFilter) {
     log_to(level, None);
 }
