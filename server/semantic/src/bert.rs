@@ -1,4 +1,4 @@
-//! The BERT and RoBERTa encoder. A batch is its texts' tokens end to end, with no padding.
+//! The BERT and RoBERTa encoder. The texts of a batch are concatenated, with no padding.
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ struct Shape {
 pub(crate) struct Bert {
     pub weights: Weights,
     shape: Shape,
-    /// RoBERTa counts positions from after its padding token's id.
+    /// The position id of the first token. It is 0 for BERT, and the padding token's id plus 1 for RoBERTa.
     first_position: usize,
     positions: Vec<f32>,
     types: Vec<f32>,
@@ -52,7 +52,7 @@ struct Norm {
 }
 
 impl Norm {
-    /// Adds `change` to `state`, and normalises each row.
+    /// Adds `change` to `state` (the residual connection), and applies layer normalisation to each row.
     fn apply(&self, state: &mut [f32], change: &[f32]) {
         let width = self.scale.len();
         for (row, change) in state.chunks_mut(width).zip(change.chunks(width)) {
@@ -72,7 +72,7 @@ impl Norm {
 }
 
 impl Bert {
-    /// Refuses what it cannot run, by the config alone.
+    /// Checks from `config.json` alone that this encoder supports the model's architecture.
     pub fn check(config: &serde_json::Value) -> Result<()> {
         let is = |key: &str, known: &[&str]| config[key].as_str().is_none_or(|value| known.contains(&value));
         if is("model_type", &["bert", "roberta", "xlm-roberta"])
@@ -157,7 +157,8 @@ impl Bert {
         self.shape.max_position_embeddings - self.first_position
     }
 
-    /// A row for each token of each text, none of which may be over `max_tokens`.
+    /// Returns the final hidden states, with one row for each token of each text. No text may be longer
+    /// than `max_tokens`.
     pub fn encode(&self, texts: &[Encoding]) -> Result<Vec<f32>> {
         let width = self.width();
         let mut state = Vec::new();
@@ -170,7 +171,8 @@ impl Bert {
                 .zip(self.positions.chunks(width).skip(self.first_position))
             {
                 let kind = self.types.chunks(width).nth(kind as usize).unwrap_or(&self.types[..width]);
-                // Read where they lie, since the table of tokens is most of the file and few of its rows are ever used.
+                // Read the token's embedding straight from the mapped file. That table is most of the file, and few of
+                // its rows are ever used.
                 state.extend(self.weights.part("embeddings.word_embeddings.weight", token as usize * width, width)?);
                 change.extend(position.iter().zip(kind).map(|(position, kind)| position + kind));
             }
@@ -200,7 +202,7 @@ impl Bert {
         Ok(state)
     }
 
-    /// For one text, whose rows hold the query, the key and the value.
+    /// Computes multi-head self-attention for one text. Each row of `projected` holds a token's query, key and value.
     fn attend(&self, projected: &[f32], attended: &mut [f32]) {
         let width = self.width();
         let size = self.width() / self.shape.num_attention_heads;

@@ -1,4 +1,4 @@
-//! How a model's makers mean it to be used: its pooling, and its prefixes.
+//! Finds the pooling mode and the text prefixes that a model was trained with.
 
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ impl Pooling {
         })
     }
 
-    /// To a scale, which normalising then removes.
+    /// Pools the tokens' rows into one vector. `Mean` only sums them, since the result is normalised afterwards.
     pub fn pool(self, rows: &[f32], width: usize) -> Vec<f32> {
         let mut pooled = rows.get(..width).map_or_else(|| vec![0.0; width], <[f32]>::to_vec);
         for row in rows.chunks(width).skip(1) {
@@ -52,9 +52,10 @@ impl Pooling {
     }
 }
 
-/// For queries and for passages. These families say so only on their model cards.
+/// Returns the query prefix and the passage prefix for known model families, which state them only on
+/// their model cards.
 pub(crate) fn usual_prefixes(model: &str) -> [&'static str; 2] {
-    // A folder in the hub's cache has the model's name two levels up.
+    // Use the last part of the path, and any `models--…` part, which is where the hub's cache keeps the model's name.
     let parts = model.rsplit(['/', '\\']).filter(|part| !part.is_empty()).enumerate();
     let names = parts.filter(|(up, part)| *up == 0 || part.starts_with("models--")).map(|(_, part)| part);
     let name = names.collect::<Vec<_>>().join(" ").to_lowercase();

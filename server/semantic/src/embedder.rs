@@ -1,4 +1,4 @@
-//! Text to unit vectors, by whichever model the config names.
+//! Turns text into unit vectors, with the model that the config names.
 
 use std::time::{Duration, Instant};
 
@@ -14,17 +14,19 @@ use crate::machine::{dot, normalised};
 use crate::pieces::{self, Piece, Section};
 use crate::{Error, Result, Space};
 
-/// How long queries trust a service to still have the same model. Vectors that are kept are checked every time.
+/// How long queries skip the check that a service still runs the same model. Passage vectors are stored,
+/// so they are always checked.
 const TRUST: Duration = Duration::from_secs(10);
-/// One `recall` searches several times.
+/// How long the last query's vector is cached. One `recall` searches several times with the same query.
 const SAME_QUERY: Duration = Duration::from_millis(500);
-/// A text this short is not halved again.
+/// A rejected text that is shorter than this is not split in half again.
 const FEW_BYTES: usize = 64;
 const ENDPOINT_TOKENS: usize = 256;
-/// The marks at a text's ends, and what counting its parts alone can miss.
+/// Tokens reserved for the special tokens around a text, and because a whole text can have more tokens than its parts
+/// counted separately.
 const SPARE_TOKENS: usize = 4;
 
-/// These have nothing to do with each other, so their similarity is what the model gives for no similarity at all.
+/// Sentences on unrelated topics. Their mean cosine is the model's baseline for "not similar at all".
 const UNRELATED: [&str; 8] = [
     "The invoice for the new printers is due at the end of the quarter.",
     "Glaciers carve deep valleys over thousands of years.",
@@ -54,7 +56,7 @@ enum Engine {
 }
 
 impl Embedder {
-    /// Downloads what is missing, and tries the model.
+    /// Loads the model, downloading any missing files. It then embeds sample sentences to test and calibrate the model.
     pub fn load(settings: &Semantic, progress: Progress<'_>) -> Result<Self> {
         let provider = &settings.provider;
         let mut prompts = Value::Null;
@@ -120,7 +122,7 @@ impl Embedder {
         &self.space
     }
 
-    /// A cosine on a scale that is alike for all models: 0 for unrelated texts, and 1 for the same text.
+    /// Rescales a cosine so that it is comparable between models: 0 for unrelated texts, and 1 for identical ones.
     pub fn similarity(&self, cosine: f32) -> f32 {
         (cosine - self.unrelated) / (1.0 - self.unrelated)
     }
@@ -129,12 +131,13 @@ impl Embedder {
         Duration::from_secs(self.settings.timeout)
     }
 
-    /// Fails if a service does not answer, or now has another model behind the name.
+    /// Checks that a service answers, and that it still runs the same model under the configured name.
     pub fn verify(&self) -> Result<()> {
         self.run_verified(Vec::new(), None).map(drop)
     }
 
-    /// How many passages to give at once. A request to a service keeps one place for the witness.
+    /// Returns how many passages to embed in one call. For a service, one slot is reserved for the sentence that
+    /// `run_verified` adds.
     pub fn batch_size(&self) -> usize {
         (self.settings.batch_size - usize::from(matches!(self.engine, Engine::Endpoint(_)))).max(1)
     }
@@ -166,13 +169,15 @@ impl Embedder {
         Ok(vector)
     }
 
-    /// At low priority. A text that a working service refuses twice is embedded by its halves.
+    /// Embeds passages at low priority. If a working service rejects a text twice, the text's halves are embedded and
+    /// their vectors averaged.
     pub fn passages(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         self.by_halves(texts, false)
     }
 
-    /// For texts that have failed again and again, so that they cannot hold up the rest. Unless a working service asks
-    /// for time, any failure is taken to be a text's fault, and the few words that cause it get no meaning.
+    /// Like `passages`, for texts that have failed repeatedly and would block the rest. If the service
+    /// otherwise works and does not ask us to back off, any failure is blamed on the text, and the
+    /// smallest failing fragment gets a zero vector.
     pub fn troublesome_passages(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         self.by_halves(texts, true)
     }
@@ -203,7 +208,8 @@ impl Embedder {
         }
     }
 
-    /// As `run`, with a witness that shows whether a service still has the same model behind the name.
+    /// Like `run`, but for a service it also embeds a fixed sentence. It fails if that vector no longer matches
+    /// `Space::witness`, which means that the model has changed.
     fn run_verified(&self, mut texts: Vec<String>, urgency: Option<Duration>) -> Result<Vec<Vec<f32>>> {
         if matches!(self.engine, Engine::Local { .. }) {
             return self.run(&texts, urgency);
@@ -222,7 +228,7 @@ impl Embedder {
         Ok(batches.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// `urgency` is how long a caller who is waiting will wait.
+    /// Embeds `texts`. `urgency` is the timeout of a caller who is waiting, and `None` means background work.
     fn run(&self, texts: &[String], urgency: Option<Duration>) -> Result<Vec<Vec<f32>>> {
         let vectors = match &self.engine {
             Engine::Endpoint(endpoint) => endpoint.embed(texts, urgency.unwrap_or(self.timeout()))?,

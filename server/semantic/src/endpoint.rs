@@ -8,7 +8,7 @@ use ymem_config::Provider;
 
 use crate::{Error, Result};
 
-/// On the low side, for a tokenizer that is not known.
+/// A cautious estimate of the bytes in a token, used because the service's tokenizer is unknown.
 pub(crate) const BYTES_TO_A_TOKEN: usize = 3;
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
@@ -57,7 +57,8 @@ impl Endpoint {
         items.into_iter().map(|item| item.relevance_score.ok_or_else(strange)).collect()
     }
 
-    /// The `count` items of `list`, in the order of the request.
+    /// Posts `body`, and returns the items in the reply's field `list`, in request order. Fails unless there are
+    /// exactly `count`.
     fn post(&self, mut body: Value, list: &str, count: usize, timeout: Duration) -> Result<Vec<Item>> {
         if !self.provider.model.is_empty() {
             body["model"] = self.provider.model.as_str().into();
@@ -75,7 +76,7 @@ impl Endpoint {
             .get("retry-after")
             .and_then(|value| value.to_str().ok()?.parse().ok())
             .map(Duration::from_secs);
-        // The body of a refusal is not passed on: it may quote the key, or another caller's text.
+        // The body of an error response is not passed on, because it may quote the API key or another caller's text.
         match response.status().as_u16() {
             200 => {}
             401 | 403 => {

@@ -10,17 +10,17 @@ use ymem_config::{Provider, variable};
 
 use crate::{Error, Result};
 
-/// A download that takes longer goes on in a new request, so a stalled one cannot hang for ever.
+/// The time limit of one request. A longer download resumes in a new request, so a stalled one cannot hang for ever.
 const REQUEST_TIME: Duration = Duration::from_secs(120);
 
-/// The cache's folder for what a model has.
+/// The folder in the hub's cache that holds a model's downloaded files.
 const FILES: &str = "snapshots";
 
-/// Hears the bytes that a download has, and will have. Returning false stops it.
+/// A callback that gets the bytes downloaded so far and the total. Returning false stops the download.
 pub type Progress<'a> = &'a dyn Fn(u64, u64) -> bool;
 
 pub(crate) struct Files<'a> {
-    /// The folder, or the repository's place in the cache.
+    /// The model's local folder or, for a model from the hub, its folder in the cache.
     dir: PathBuf,
     /// The repository's URL. `None` for a folder.
     remote: Option<String>,
@@ -78,7 +78,8 @@ impl<'a> Files<'a> {
         Ok(files)
     }
 
-    /// Asks which commit is the newest, so that all files come from one.
+    /// Asks the hub for the model's newest commit and records it in the cache, so that all files come
+    /// from the same commit.
     fn pin(&self) -> Result<String> {
         let response = self.request_config()?;
         let commit = response
@@ -102,7 +103,7 @@ impl<'a> Files<'a> {
         self.dir.join(folder).join(&self.revision).join(name)
     }
 
-    /// Opens a file of the cache, which is made if it is not there.
+    /// Opens a file in the cache for appending, and creates it and its folder if needed.
     fn create(&self, path: &Path) -> Result<File> {
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
         let opened = folder.and_then(|()| File::options().create(true).read(true).append(true).open(path));
@@ -113,7 +114,7 @@ impl<'a> Files<'a> {
         Error::Model(format!("cannot write in {} ({error}); make room, or set HF_HOME", self.dir.display()))
     }
 
-    /// `None` if the hub has no such file.
+    /// Requests a file from the hub, starting at byte `from`. Returns `None` if the hub has no such file.
     fn request(&self, name: &str, from: u64) -> Result<Option<ureq::http::Response<ureq::Body>>> {
         let url = format!("{}/resolve/{}/{name}", self.remote.as_deref().unwrap_or_default(), self.revision);
         let failed = |cause: &dyn std::fmt::Display| {
@@ -152,7 +153,7 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// Null if the model has no such file.
+    /// Reads one of the model's JSON files. Returns `Value::Null` if the model has no such file.
     pub fn json(&self, name: &str) -> Result<Value> {
         let Some(file) = self.optional(name)? else { return Ok(Value::Null) };
         let parsed = fs::read(&file).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
@@ -161,17 +162,20 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// Which files a model lacks decides how it is run, so that is noted in the cache, and never guessed.
+    /// Gets a file that the model may not have. A missing file changes how the model is run, so its absence is
+    /// confirmed with the hub and recorded in the cache.
     fn optional(&self, name: &str) -> Result<Option<PathBuf>> {
         let absent = self.cached(".no_exist", name);
         if self.remote.is_some() && is_there(&absent) && !is_there(&self.cached(FILES, name)) {
             return Ok(None);
         }
-        // Another client may have fetched all there is, without noting what the model lacks.
+        // Another program may have downloaded the whole model without recording which files it lacks. Such a cache is
+        // accepted below when the hub cannot be reached.
         let has = |name| is_there(&self.cached(FILES, name));
         match self.get(name) {
             Ok(None) if self.remote.is_some() => {
-                // A wrong mirror lacks everything.
+                // A misconfigured mirror answers 404 for every file, so check that it has config.json before recording
+                // this file as absent.
                 self.request_config()?;
                 self.create(&absent).map(|_| None)
             }
@@ -207,7 +211,8 @@ impl<'a> Files<'a> {
         Ok(Some(file))
     }
 
-    /// True if the file is whole, and false if it has grown and more is to come.
+    /// Writes the response's body to `output`, which already has `had` bytes. Returns true if the file is complete, and
+    /// false if the transfer broke off after some progress and should be resumed.
     fn receive(&self, response: ureq::http::Response<ureq::Body>, had: u64, output: &mut File) -> Result<bool> {
         let mut have = if response.status() == 206 { had } else { 0 };
         output.set_len(have).map_err(|error| self.unwritable(&error))?;

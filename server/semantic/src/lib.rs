@@ -1,4 +1,4 @@
-//! Text to vectors, by a local model or a service, and the files that hold and scan them.
+//! Turns text into vectors with a local model or a remote service, and stores and searches those vectors.
 //!
 //! This crate knows nothing of sources, shards or callers. Internal to ymem: no stable API.
 
@@ -30,7 +30,8 @@ pub enum Error {
     /// The model cannot be used as it is.
     #[error("{0}")]
     Model(String),
-    /// It may work later. A service that asks for time gives the wait, which is zero if it names none.
+    /// A failure that may be temporary. The duration is set if the service asked us to back off, and is zero if it did
+    /// not say for how long.
     #[error("{0}")]
     Unavailable(String, Option<Duration>),
     /// The service will not take this input.

@@ -33,7 +33,8 @@ pub(crate) struct Linear {
 
 enum Packed {
     Floats(PackedBMatrix<f32>),
-    /// Each output has its own scale. `sums` has the sum of each output's weights.
+    /// Quantized weights, with one scale for each output. `sums` holds the sum of each output's weights, which corrects
+    /// for the offset of the quantized input.
     Integers {
         matrix: PackedBMatrix<i8>,
         scales: Vec<f32>,
@@ -41,17 +42,18 @@ enum Packed {
     },
 }
 
-/// Buffers that one pass through a model uses again and again.
+/// Buffers that are reused by all the layers of one forward pass.
 #[derive(Default)]
 pub(crate) struct Scratch {
     bytes: Vec<u8>,
     products: Vec<i32>,
-    /// Each row's least value, and the size of its steps.
+    /// The minimum and the quantization step of each input row.
     ranges: Vec<(f32, f32)>,
 }
 
 impl Linear {
-    /// Several layers with one input become one, their outputs side by side.
+    /// Loads the layers in `names`, which all take the same input, as one layer whose output is their
+    /// outputs concatenated.
     pub fn load(weights: &Weights, names: &[String], [inputs, outputs]: [usize; 2], quantized: bool) -> Result<Self> {
         let joined = |part: &str, count| {
             names.iter().map(|name| weights.part(&format!("{name}.{part}"), 0, count)).collect::<Result<Vec<_>>>()
@@ -68,7 +70,8 @@ impl Linear {
                 bias,
             });
         }
-        // Without VNNI, two products are added in 16 bits, which leaves the weights only 7.
+        // Without the VNNI instructions, pairs of products are summed in 16 bits. Weights then get 7 bits, so that the
+        // sum cannot saturate.
         let greatest = if INTEGERS.with(GemmExecutor::may_saturate) { 63.0 } else { 127.0 };
         let scales: Vec<f32> = rows
             .chunks(inputs)
@@ -88,7 +91,7 @@ impl Linear {
         Ok(Self { inputs, bias, weights: Packed::Integers { matrix, scales, sums } })
     }
 
-    /// A row of `output` for each row of `input`.
+    /// Applies the layer to each row of `input`, and writes the resulting rows to `output`.
     pub fn apply(&self, input: &[f32], output: &mut Vec<f32>, scratch: &mut Scratch) {
         let shape = [input.len() / self.inputs, self.inputs];
         let outputs = self.bias.len();
@@ -135,9 +138,11 @@ impl Linear {
 }
 
 impl Scratch {
-    /// Each row gets a range of its own, so a text's vector does not depend on what it is batched with.
+    /// Quantizes `input` to bytes. Each row has its own range, so a text's vector does not depend on the
+    /// other texts in its batch.
     fn quantize(&mut self, input: &[f32], width: usize) {
-        /// Adding this leaves a small number, rounded, in the low bits of a float.
+        /// This is 2^23. Adding it to a small float rounds that to an integer, which ends up in the low
+        /// bits of the sum.
         const ROUNDER: f32 = 8_388_608.0;
         if self.bytes.len() < input.len() {
             self.bytes.resize(input.len(), 0);

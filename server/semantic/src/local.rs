@@ -9,7 +9,7 @@ use crate::hub::Files;
 use crate::machine::Pools;
 use crate::{Error, Result};
 
-/// The tokens of one pass through the model. More would spill out of the CPU's cache.
+/// The most tokens batched into one forward pass. A larger batch would not fit in the CPU's cache.
 const PASS_TOKENS: usize = 256;
 
 pub(crate) struct Local {
@@ -25,7 +25,7 @@ fn untokenizable(error: tokenizers::Error) -> Error {
 }
 
 impl Local {
-    /// `max_tokens` may be more than the model can take.
+    /// Loads the model and its tokenizer. `max_tokens` is lowered to the model's own limit if it is above that.
     pub fn load(files: &Files<'_>, quantized: bool, threads: Option<usize>, max_tokens: usize) -> Result<Self> {
         let config = files.require("config.json").and_then(|_| files.json("config.json"))?;
         Bert::check(&config)?;
@@ -46,12 +46,13 @@ impl Local {
         Ok(Self { bert, config, max_tokens, pools, tokenizer })
     }
 
-    /// Without the marks at its ends, and no more than `max_tokens`.
+    /// Counts the tokens in `text`, without special tokens such as `[CLS]`. The count is capped at `max_tokens`.
     pub fn count(&self, text: &str) -> usize {
         self.tokenizer.encode_fast(text, false).map_or(0, |encoding| encoding.len())
     }
 
-    /// Gives `read` each input's rows, one for each token. It runs on the threads of the pool that it is called in.
+    /// Runs the model, and calls `read` on each input's hidden states, which have one row for each token. The work runs
+    /// in the rayon pool of the calling thread.
     pub fn run<'a, T: Send>(&self, inputs: Vec<EncodeInput<'a>>, read: impl Fn(&[f32]) -> T + Sync) -> Result<Vec<T>> {
         let encodings = inputs.into_par_iter().map(|input| self.tokenizer.encode_fast(input, true));
         let encodings: Vec<Encoding> = encodings.collect::<tokenizers::Result<_>>().map_err(untokenizable)?;

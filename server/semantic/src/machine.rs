@@ -1,4 +1,4 @@
-//! What the crate asks of the machine: vector instructions, mapped files and threads.
+//! Platform helpers: vector instructions, memory-mapped files and thread pools.
 
 use std::fs::File;
 
@@ -7,7 +7,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 const LANES: usize = 16;
 
-/// Runs `work`, which must be inlined whole, compiled for the vector instructions that this CPU has.
+/// Runs `work` with AVX2, FMA and POPCNT enabled, if the CPU has them. This only affects code that is inlined, so mark
+/// `work` with `#[inline(always)]`.
 #[inline(always)]
 #[allow(unsafe_code)]
 pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
@@ -23,7 +24,8 @@ pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// In several sums at once, since one running sum of floats cannot be vectorised.
+/// Computes a dot product. It keeps several partial sums, because the compiler cannot vectorise a single
+/// running sum of floats.
 #[inline(always)]
 pub(crate) fn dot<T: Copy + Into<f32>>(a: &[f32], b: &[T]) -> f32 {
     let (a, a_rest) = a.as_chunks::<LANES>();
@@ -49,7 +51,8 @@ pub(crate) fn map(file: &File) -> std::io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
-/// Threads for what a caller waits for, and threads that give way to everything else.
+/// Two thread pools: `urgent` for work that a caller waits for, and `idle` for background work, which has the lowest
+/// priority on Linux.
 pub(crate) struct Pools {
     pub urgent: ThreadPool,
     pub idle: ThreadPool,
@@ -63,7 +66,7 @@ impl Pools {
             #[cfg(target_os = "linux")]
             let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
         };
-        // One short text gains nothing from many threads.
+        // The urgent pool has at most four threads, since a short query gains nothing from more.
         let pools = [
             pool("model").num_threads(threads.min(4)).build(),
             pool("embed").num_threads(threads).start_handler(give_way).build(),

@@ -1,29 +1,30 @@
 //! Cuts text into pieces that a model can read whole.
 //!
-//! Pieces end where the text says, and not where a count runs out, so an edit changes only the pieces near it.
+//! Boundaries depend on the content and not on a running token count, so an edit changes only the pieces near it.
 
 use std::ops::Range;
 
-/// A piece is not ended at a paragraph before it has this many tokens.
+/// A paragraph break ends a piece only once the piece has this many tokens.
 const FEW_TOKENS: usize = 32;
-/// No token is this long, so a longer text need not be counted to know that it does not fit.
+/// An upper bound on a token's size. A text over `budget` times this is known to be too long without tokenizing it.
 const MAX_TOKEN_BYTES: usize = 40;
 
 /// A part of a document under one heading.
 pub struct Section<'a> {
     pub bytes: Range<usize>,
-    /// Put before each piece that does not have it.
+    /// The heading is prepended to each piece that does not already start with it, unless the heading is very long.
     pub heading: &'a str,
 }
 
 #[derive(Debug)]
 pub struct Piece {
     pub bytes: Range<usize>,
-    /// What is embedded.
+    /// The text that is embedded: the piece itself, usually after its section's heading.
     pub text: String,
 }
 
-/// Together they hold all of the section but white space and stray letters, each within `budget` tokens.
+/// Cuts a section into pieces of at most `budget` tokens, as measured by `count`. The pieces cover the whole section,
+/// except for white space and pieces with almost no letters.
 pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn Fn(&str) -> usize) -> Vec<Piece> {
     let heading = Some(section.heading).filter(|heading| !heading.is_empty() && count(heading) <= budget / 4);
     let budget = budget - heading.map_or(0, |heading| count(heading) + 1);
@@ -33,6 +34,8 @@ pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn 
         split(text, start..start + line.len(), budget, count, &mut units);
         start += line.len();
     }
+    // Group the units (lines, or parts of long lines) into pieces. `open` holds the start and the token count of the
+    // piece being built.
     let mut ranges = Vec::new();
     let mut open = None::<(usize, usize)>;
     for (index, (unit, tokens)) in units.iter().enumerate() {
@@ -41,6 +44,7 @@ pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn 
             // For some models, line ends and indentation are tokens too.
             total += count(&text[unit.end..next.start]);
             let is_paragraph = text[unit.end..next.start].matches('\n').count() > 1;
+            // The hash marks about one unit in three as a possible boundary, wherever in the text that unit stands.
             let is_landmark = crc32fast::hash(text[unit.clone()].as_bytes()).is_multiple_of(3);
             total + more > budget || (is_paragraph && total >= FEW_TOKENS) || (is_landmark && total >= budget / 2)
         });
@@ -56,14 +60,16 @@ pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn 
             bytes,
         }
     };
-    // A model finds a text such as "v" or "1" a little like everything.
+    // Drop pieces with almost no letters. A text such as "v" or "1" gets a vector that is a little
+    // similar to every query.
     let has_meaning = |piece: &Piece| {
         piece.text.chars().filter(|c| c.is_alphabetic()).map(|c| if c.is_ascii() { 1 } else { 2 }).sum::<usize>() >= 4
     };
     ranges.into_iter().map(piece).filter(has_meaning).collect()
 }
 
-/// Adds `range` with its tokens, or if it is too long its sentences, or else its halves.
+/// Adds `range` and its token count to `units`. A range over `budget` is split recursively, into sentences or, if it
+/// has only one, into halves.
 fn split(
     text: &str,
     range: Range<usize>,

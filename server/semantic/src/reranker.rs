@@ -1,4 +1,5 @@
-//! A cross-encoder, which reads a query and a passage together: slower than vectors, and surer.
+//! Reranks with a cross-encoder, which reads a query and a passage together. It is slower than vector
+//! search, and more accurate.
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use crate::local::Local;
 use crate::{Error, Result};
 
 const MAX_TOKENS: usize = 512;
-/// Texts this short are not halved again.
+/// After a rejection, texts are not shortened again once they are this short.
 const FEW_BYTES: usize = 256;
 
 pub struct Reranker {
@@ -53,7 +54,7 @@ impl Reranker {
         Ok(Self { engine: Engine::Local { model, head: Box::new(head) }, budget })
     }
 
-    /// The scores of as many of the first texts as its budget of time allows.
+    /// Scores `texts` in order until the time budget runs out, so the result may cover only the first of them.
     pub fn score(&self, query: &str, texts: &[String]) -> Result<Vec<f32>> {
         let (model, [first, last]) = match &self.engine {
             Engine::Endpoint(endpoint) => return self.ask(endpoint, query, texts),
@@ -83,8 +84,8 @@ impl Reranker {
         Ok(scores)
     }
 
-    /// Some services refuse a whole request for one long text, so each is cut to what a local model would read, and
-    /// halved after a refusal.
+    /// Asks a service for the scores. Some services reject a whole request if one text is too long, so each text is cut
+    /// to about what a local model would read, and the limit is halved after each rejection.
     fn ask(&self, endpoint: &Endpoint, query: &str, texts: &[String]) -> Result<Vec<f32>> {
         let started = Instant::now();
         let longest = texts.iter().map(String::len).max().unwrap_or(0);

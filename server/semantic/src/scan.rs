@@ -1,4 +1,5 @@
-//! Finds the vectors nearest to a query: by one bit a dimension first, then by eight for the closest, and by twelve for the best.
+//! Finds the vectors nearest to a query, in three stages. Sign bits (one bit a dimension) pick a shortlist, 8-bit
+//! values score the shortlist, and 12-bit values rescore the best results.
 
 use std::sync::Arc;
 
@@ -7,28 +8,30 @@ use rayon::prelude::*;
 
 use crate::machine::{dot, vectorised};
 
-/// Up to this many are all compared by eight bits. A source gets its signs when it has so many.
+/// Up to this many rows are all scored at 8 bits, with no shortlist. A source gets its `signs` file at this size.
 pub(crate) const EXACT_ROWS: usize = 16_384;
-/// How many are compared by eight bits, for each that is wanted.
+/// The shortlist has this many rows for each result that is wanted.
 const SHORTLIST: usize = 20;
 /// The rows that one thread scans at a time.
 const STRIDE: usize = 1 << 19;
 
 /// A row starts with its text's key and its scale.
 const ROW_HEAD: usize = size_of::<u64>() + size_of::<f32>();
-/// So many of the best are compared by twelve bits, since eight can swap two that are nearly level.
+/// This many top results are rescored at 12 bits, because 8 bits can put two close scores in the wrong order.
 const REFINED: usize = 40;
 
-/// After its head, a row has a byte for each dimension, and then four bits for each of what rounding left over.
+/// Returns the size of a row: its header, a byte for each dimension, and then four bits for each dimension that hold
+/// the rounding error.
 pub(crate) fn row_bytes(width: usize) -> usize {
     ROW_HEAD + width + width.div_ceil(2)
 }
 
-/// The files of vectors at one length.
+/// The vector files, mapped at the length that they had at one moment.
 pub(crate) struct Mapped {
     pub width: usize,
     pub rows: Mmap,
-    /// The centre of the first rows, and then for each row on which side of it each dimension lies.
+    /// The centroid of the rows that existed when the `signs` file was created, and that file. For each row, it has one
+    /// bit a dimension that says whether the value is above the centroid's.
     pub signs: Option<(Arc<[f32]>, Mmap)>,
 }
 
@@ -85,14 +88,14 @@ impl Mapped {
     }
 }
 
-/// A query's vector against one state of a source's vectors.
+/// A query's vector, together with the snapshot of a source's vectors that it is compared with.
 pub struct Probe {
     pub(crate) mapped: Arc<Mapped>,
     pub(crate) vector: Vec<f32>,
 }
 
 impl Probe {
-    /// `None` for a row that was added after this probe was made.
+    /// Returns the cosine between the query and `row`, or `None` if the row was added after this probe was made.
     #[inline]
     pub fn cosine(&self, row: u32) -> Option<f32> {
         let (scale, values) = ((row as usize) < self.mapped.len()).then(|| self.mapped.parts(row))?;
@@ -106,7 +109,8 @@ impl Probe {
         .filter(|cosine| cosine.is_finite())
     }
 
-    /// The `count` nearest of the `rows` that it `admits`: their places in `rows`, and their cosines, best first.
+    /// Finds the `count` nearest of `rows`, among the indexes that `admits` accepts. Returns their indexes in `rows`
+    /// and their cosines, best first.
     pub fn nearest(&self, rows: &[u32], admits: &(dyn Fn(usize) -> bool + Sync), count: usize) -> Vec<(usize, f32)> {
         let score = |at: usize| Some((at, self.cosine(rows[at])?));
         let mut found: Vec<(usize, f32)> = match self.mapped.signs.as_ref().filter(|_| rows.len() > EXACT_ROWS) {
@@ -118,7 +122,8 @@ impl Probe {
                 let wanted = (count * SHORTLIST * stride / rows.len()).max(count);
                 let scan = |(number, part): (usize, &[u32])| {
                     let admits = |at: usize| admits(number * stride + at);
-                    // With a length known here, the loop over words is unrolled.
+                    // With a constant length the compiler unrolls the loop over words. 6 and 12 words
+                    // are 384 and 768 dimensions.
                     let closest = match own.len() {
                         6 => vectorised(
                             #[inline(always)]
@@ -136,7 +141,7 @@ impl Probe {
                     let places = closest.into_iter().map(|(_, at)| number * stride + at as usize);
                     let mut scored = Vec::with_capacity(wanted);
                     for group in places.collect::<Vec<_>>().chunks(32) {
-                        // Asking for many rows at once lets their waits for memory overlap.
+                        // Prefetch: read one byte in each cache line of these rows, so that the cache misses overlap.
                         let lines = group
                             .iter()
                             .flat_map(|&at| self.mapped.raw(rows[at])[..ROW_HEAD + centre.len()].iter().step_by(64));
@@ -145,7 +150,7 @@ impl Probe {
                     }
                     scored
                 };
-                // This thread takes a part too, and does not wait for another to wake.
+                // This thread scans the first part itself, instead of waiting for a pool thread to wake.
                 let mut others = Vec::new();
                 let mut first = Vec::new();
                 rayon::in_place_scope(|scope| {
@@ -174,17 +179,17 @@ impl Probe {
     }
 }
 
-/// The size of one row of signs.
+/// Returns the size in bytes of one row's sign bits.
 pub(crate) fn signs_bytes(width: usize) -> usize {
     width.div_ceil(64) * size_of::<u64>()
 }
 
-/// Where the rows of signs start, after the centre.
+/// Returns the offset of the first row in the `signs` file, which starts with the centroid.
 pub(crate) fn signs_start(width: usize) -> usize {
     (width * size_of::<f32>()).next_multiple_of(size_of::<u64>())
 }
 
-/// The `wanted` rows whose signs differ least from `own`: by how many, and their places.
+/// Returns the `wanted` rows whose sign bits are closest to `own`, as pairs of Hamming distance and index in `rows`.
 #[inline(always)]
 fn shortlist(
     own: &[u64],

@@ -1,7 +1,8 @@
-//! One source's vectors: append-only files that are mapped for scanning. They can always be made again from the stored text.
+//! Stores one source's vectors in append-only, memory-mapped files. They can always be rebuilt from the stored text.
 //!
-//! `rows` has a vector for each distinct piece of text, `signs` a bit for each of their dimensions, and `links` says
-//! which rows stand for which passages of a document. What a crash leaves half written is cut off at the next start.
+//! The file `rows` has a vector for each distinct piece of text. `signs` has a copy of each vector at one bit a
+//! dimension, and `links` says which rows belong to which passages of a document. Anything that a crash leaves half
+//! written is truncated at the next start.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -18,16 +19,16 @@ use ymem_config::numbered_folders;
 use crate::machine::{dot, map};
 use crate::scan::{self, EXACT_ROWS, Mapped, Probe, row_bytes};
 
-/// A folder of another format is made anew.
+/// The version of the file format. A folder with any other version is rebuilt.
 const FORMAT: u32 = 1;
 const FOLDER_PREFIX: &str = "vectors-";
 const META: &str = "meta.json";
 
-/// Vectors can be compared only within one space.
+/// Identifies an embedding space: a model and its settings. Vectors from different spaces cannot be compared.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Space {
     pub model: String,
-    /// The vector of a fixed sentence, which shows a change of model that its name does not.
+    /// The vector of a fixed sentence. It reveals when the model has changed although its name has not.
     pub witness: Vec<f32>,
 }
 
@@ -45,7 +46,8 @@ struct Meta {
     space: Space,
 }
 
-/// A passage's number in its document, a row that stands for part of it, and the bytes where that row's text starts and ends.
+/// Ties a vector to a passage: `[passage number in the document, row, start byte, end byte]`. The bytes are the range
+/// of the text that the row embeds.
 pub type Link = [u32; 4];
 
 pub fn key_of(bytes: &[u8]) -> u64 {
@@ -53,14 +55,14 @@ pub fn key_of(bytes: &[u8]) -> u64 {
 }
 
 pub struct Vectors {
-    /// Rows mean the same for as long as this does.
+    /// Identifies this opened instance. Row numbers stay valid for as long as the id is the same.
     pub id: u64,
     pub space: Space,
     dir: PathBuf,
     mapped: ArcSwap<Mapped>,
     documents: RwLock<FxHashMap<u64, Arc<[Link]>>>,
     link_count: AtomicUsize,
-    /// Each row by its text's key, from the first time that it is needed. Held while the files grow.
+    /// Maps a text's key to its row, and is built on first use. This lock is also held while rows are appended.
     rows: Mutex<Option<FxHashMap<u64, u32>>>,
 }
 
@@ -68,7 +70,7 @@ fn open(path: &Path) -> io::Result<File> {
     File::options().create(true).read(true).append(true).open(path)
 }
 
-/// On a failure the file is as it was, so that what follows is not misaligned.
+/// Appends `bytes` durably. On failure the file is truncated to its old length, so that later records stay aligned.
 fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = open(path)?;
     let length = file.metadata()?.len();
@@ -85,7 +87,8 @@ fn space_in(dir: &Path) -> Option<Space> {
     (meta.format == FORMAT).then_some(meta.space)
 }
 
-/// A document's entry in `links`, as words: its key, the count, the links, and a checksum.
+/// Encodes a document's entry in `links`: its 64-bit key, then as 32-bit words the link count, the links
+/// and a checksum.
 fn entry(key: u64, links: &[Link]) -> Vec<u8> {
     let mut bytes: Vec<u8> = key
         .to_le_bytes()
@@ -111,7 +114,7 @@ fn read_entry(bytes: &[u8], rows: usize) -> Option<(u64, Arc<[Link]>, usize)> {
 }
 
 impl Vectors {
-    /// The vectors in `parent` that are of this space. Any others are deleted.
+    /// Opens or creates the vector folder for `space` in `parent`, and deletes all other vector folders there.
     pub fn open(parent: &Path, space: &Space) -> io::Result<Self> {
         let dir = numbered_folders(parent, FOLDER_PREFIX)?
             .into_iter()
@@ -122,7 +125,7 @@ impl Vectors {
         Ok(vectors)
     }
 
-    /// The vectors in `parent`, of whatever model. If none can be read, all are deleted.
+    /// Opens the newest readable vector folder in `parent`, whatever its model. If none is readable, all are deleted.
     pub fn open_any(parent: &Path) -> io::Result<Option<Self>> {
         match numbered_folders(parent, FOLDER_PREFIX)?.iter().rev().find_map(|(_, dir)| space_in(dir)) {
             Some(space) => Self::open(parent, &space).map(Some),
@@ -151,7 +154,7 @@ impl Vectors {
             .into_iter()
             .filter(|(_, dir)| *dir != self.dir)
         {
-            // What is still mapped on Windows goes at the next start.
+            // Windows cannot delete a file that is still mapped. Such a folder is deleted at the next start.
             let _ = (fs::remove_file(dir.join(META)), fs::remove_dir_all(&dir));
         }
         Ok(())
@@ -188,7 +191,8 @@ impl Vectors {
         })
     }
 
-    /// Maps the rows as they are now, and first gives signs to those that lack them.
+    /// Maps the files at their current length. If there are at least `EXACT_ROWS` rows, it first appends the sign bits
+    /// of the rows that have none yet.
     fn map(dir: &Path, width: usize) -> io::Result<Mapped> {
         let mut mapped = Mapped { width, rows: map(&open(&dir.join("rows"))?)?, signs: None };
         if mapped.len() < EXACT_ROWS {
@@ -217,7 +221,7 @@ impl Vectors {
         self.mapped.load().len()
     }
 
-    /// The row for a text with this key.
+    /// Returns the row of the text with this key, if that text has been embedded.
     pub fn row(&self, key: u64) -> Option<u32> {
         let all = || (0..self.row_count() as u32).map(|row| (self.mapped.load().key(row), row)).collect();
         self.rows.lock().get_or_insert_with(all).get(&key).copied()
@@ -242,12 +246,12 @@ impl Vectors {
         self.documents.read().get(&document).cloned()
     }
 
-    /// It only grows.
+    /// Returns the number of linked documents, old versions included. It never decreases.
     pub fn document_count(&self) -> usize {
         self.documents.read().len()
     }
 
-    /// Of all documents, old versions included.
+    /// Returns the number of links over all documents, old versions included.
     pub fn link_count(&self) -> usize {
         self.link_count.load(Ordering::Relaxed)
     }
@@ -262,7 +266,7 @@ impl Vectors {
         Ok(())
     }
 
-    /// A copy with only these documents, which takes this one's place on disk.
+    /// Compacts the vectors: writes a copy that holds only `documents` and their rows, and deletes this folder.
     pub fn keeping(&self, documents: impl Iterator<Item = u64>) -> io::Result<Self> {
         let copy = Self::create(self.dir.parent().unwrap_or(&self.dir), &self.space)?;
         let mapped = self.mapped.load_full();

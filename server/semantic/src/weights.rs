@@ -12,7 +12,7 @@ pub(crate) struct Weights {
     file: Mmap,
     start: usize,
     table: Metadata,
-    /// What the encoder's tensors are named under.
+    /// The prefix of the encoder's tensor names, such as `bert.`. It may be empty.
     prefix: &'static str,
 }
 
@@ -43,7 +43,7 @@ impl Weights {
         self.find(name).is_ok()
     }
 
-    /// `count` values from the `first`.
+    /// Reads `count` values of the tensor `name` as `f32`, starting at index `first`.
     pub fn part(&self, name: &str, first: usize, count: usize) -> Result<Vec<f32>> {
         let (dtype, bytes) = self.find(name)?;
         let size = dtype.bitsize() / 8;
@@ -58,7 +58,8 @@ impl Weights {
         })
     }
 
-    /// Differs between any two trainings of a model, without reading all of it.
+    /// Hashes evenly spaced samples of the file. This tells two trainings of a model apart without
+    /// reading all the weights.
     pub fn fingerprint(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         for chunk in self.file.chunks(self.file.len().div_ceil(256)) {
