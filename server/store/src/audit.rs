@@ -20,7 +20,8 @@ pub struct Event {
     pub detail: Option<String>,
     pub outcome: String,
     pub count: u32,
-    /// It changed nothing. Anyone can cause such events, so they cannot push the others out.
+    /// The event changed nothing. Anyone can cause such events, so they have their own cap and cannot
+    /// push the others out.
     pub minor: bool,
 }
 
@@ -31,7 +32,7 @@ impl AuditFile {
         database::open_private(path, MIGRATIONS).map(Self)
     }
 
-    /// Also drops what is older than `oldest`, and all but the newest `most_minor` minor events.
+    /// Appends `events`. It also drops events from before `oldest`, and all but the newest `most_minor` minor events.
     pub fn append(&mut self, events: &[Event], oldest: i64, most_minor: u32) -> Result<()> {
         const LAST_MINOR: &str = "(SELECT coalesce(max(minor), 0) FROM events)";
         let transaction = self.0.transaction()?;
@@ -47,14 +48,15 @@ impl AuditFile {
         Ok(transaction.commit()?)
     }
 
-    /// The events stay, without the paths, which repeat a record's first words. In every source, since sources get renamed.
+    /// Removes `paths` from the events, because a memory record's path repeats its first words. The events themselves
+    /// stay. All sources are covered, since a source may have been renamed.
     pub fn erase_paths(&mut self, paths: &[String]) -> Result<()> {
         let sql = "UPDATE events SET path = NULL WHERE path IN (SELECT value FROM json_each(?))";
         self.0.execute(sql, [serde_json::Value::from(paths).to_string()])?;
         database::scrub(&self.0)
     }
 
-    /// The newest `limit` events from `after` on that `wanted` accepts, newest first.
+    /// Returns up to `limit` events that `wanted` accepts, from the time `after` on, newest first.
     pub fn list(&self, after: i64, limit: usize, wanted: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
         let sql = "SELECT at, agent, peer, action, source, path, detail, outcome, count, minor IS NOT NULL FROM events \
                    WHERE at >= ? ORDER BY at DESC, id DESC";

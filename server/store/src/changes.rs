@@ -1,7 +1,7 @@
 //! One transaction on a store.
 //!
-//! Each change that the index must know of takes the next number, so the file table is also the
-//! log that a shard replays.
+//! Each change that affects the index gets the next sequence number (`seq`), so the file table is also
+//! the log that a shard replays.
 
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
 use ymem_model::{Problem, split};
@@ -14,9 +14,10 @@ const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;
 const GONE: u8 = 2;
 
-/// So that a file that returns costs no extraction, and a mistaken rule can be undone offline.
+/// How long the text of a removed or excluded file is kept. A file that comes back needs no new extraction, and a wrong
+/// exclude rule can be undone while the source is offline.
 const KEEP_GONE_SECONDS: i64 = 30 * 86_400;
-/// So that searches that began before an edit can still cut their snippets.
+/// How long a replaced text is kept, so that a search that began before an edit can still build its snippets.
 const KEEP_REPLACED_SECONDS: i64 = 600;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -50,8 +51,8 @@ impl<'a> Changes<'a> {
         Ok(self.transaction.prepare_cached(sql)?.execute(params)?)
     }
 
-    /// Serves `path` with the content `version`. `extract` is called only if that content is new to the store.
-    /// An `unsettled` file is read again by the next scan.
+    /// Adds or updates the file at `path`, with the content `version`. `extract` is called only if the store does not
+    /// have that content yet. If `unsettled` is set, the next scan reads the file again.
     pub fn put(
         &mut self,
         path: &str,
@@ -99,7 +100,7 @@ impl<'a> Changes<'a> {
         Ok(put)
     }
 
-    /// For a file that is taken to be unchanged, and was not read.
+    /// Updates the ctime and inode of a file that is assumed to be unchanged and was not read again.
     pub fn set_identity(&mut self, path: &str, identity: Identity) -> Result<()> {
         let (dir, name) = split(path);
         let sql = "UPDATE files SET ctime_ns = ?, inode = ? WHERE dir = ? AND name = ?";
@@ -113,7 +114,8 @@ impl<'a> Changes<'a> {
             .exists((version, extractor))?)
     }
 
-    /// Stops remembering the problems that another try might not meet, so that those files are extracted anew when next read.
+    /// Invalidates the stored extraction failures that may be temporary, so that those files are extracted again when
+    /// they are next read.
     pub fn forget_passing_problems(&mut self) -> Result<()> {
         for code in Problem::WORTH_A_RETRY {
             self.execute("UPDATE texts SET extractor = -id WHERE extractor > 0 AND problem ->> 'code' = ?", [code])?;
@@ -146,7 +148,8 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
-    /// A text without its blocks, which no look-up by extractor finds. Gives its id.
+    /// Inserts a text's row without its blocks, and returns its id. Its `extractor` is `-id` until `finish_text`, so
+    /// that look-ups do not find the incomplete text.
     pub(crate) fn begin_text(&mut self, version: Version, text: &PackedText) -> Result<u64> {
         let sql =
             "INSERT INTO texts (version, extractor, bytes, chars, problem, released_at) VALUES (?, 0, ?, ?, ?, ?)";
@@ -156,13 +159,14 @@ impl<'a> Changes<'a> {
         Ok(id)
     }
 
-    /// Does nothing if a purge has dropped the text since it was begun.
+    /// Adds blocks to a text from `begin_text`. Does nothing if a purge has deleted that text in the meantime.
     pub(crate) fn add_blocks(&mut self, id: u64, first: usize, blocks: &[Block]) -> Result<()> {
         let is_there = self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, id))? > 0;
         if is_there { self.insert_blocks(id, first, blocks) } else { Ok(()) }
     }
 
-    /// Does nothing if another thread has added the same text in the meantime.
+    /// Makes a text from `begin_text` visible to look-ups. Does nothing if another thread has added the
+    /// same text in the meantime.
     pub(crate) fn finish_text(&mut self, id: u64, extractor: u32) -> Result<()> {
         self.execute("UPDATE OR IGNORE texts SET extractor = ? WHERE id = ?", (extractor, id)).map(drop)
     }
@@ -189,7 +193,8 @@ impl<'a> Changes<'a> {
         Ok(moved)
     }
 
-    /// Serves exactly those files, of the ones not gone, that `admits` accepts by folder and name.
+    /// Applies the include and exclude rules to every file that is not gone. A file is served if `admits` accepts its
+    /// folder and name, and is left out otherwise.
     pub fn apply_rules(&mut self, admits: impl Fn(&str, &str) -> bool) -> Result<()> {
         let mut moves = Vec::new();
         let mut statement = self.transaction.prepare("SELECT dir, name, state FROM files WHERE state <> ?")?;
@@ -206,7 +211,7 @@ impl<'a> Changes<'a> {
         moves.into_iter().try_for_each(|(dir, name, from, to)| self.move_file(&dir, &name, from, to).map(drop))
     }
 
-    /// Has the next scan read the files over `size` bytes again.
+    /// Makes the next scan read all files larger than `size` bytes again.
     pub fn reread_larger_than(&mut self, size: u64) -> Result<()> {
         self.execute("UPDATE files SET read_by = 0 WHERE size > ?", [size]).map(drop)
     }
@@ -215,7 +220,7 @@ impl<'a> Changes<'a> {
         self.execute("UPDATE texts SET crashes = crashes + ? WHERE id = ?", (more, text.0)).map(drop)
     }
 
-    /// Of one text, or of all.
+    /// Resets the crash count of `text`, or of all texts if it is `None`.
     pub fn forget_crashes(&mut self, text: Option<TextId>) -> Result<()> {
         let sql = "UPDATE texts SET crashes = 0 WHERE crashes > 0 AND id = coalesce(?, id)";
         self.execute(sql, [text.map(|text| text.0)]).map(drop)
@@ -233,7 +238,8 @@ impl<'a> Changes<'a> {
         .map(drop)
     }
 
-    /// Forgets what has been kept long enough. Only for a store whose shard has replayed every change.
+    /// Deletes the removed files and replaced texts whose retention time is over. Call it only when the shard has
+    /// replayed every change.
     pub fn sweep(&mut self) -> Result<()> {
         let long_gone = self.now - KEEP_GONE_SECONDS;
         let long_replaced = self.now - KEEP_REPLACED_SECONDS;
@@ -245,7 +251,8 @@ impl<'a> Changes<'a> {
         self.drop_texts_released_before(long_replaced)
     }
 
-    /// Forgets these departed files now, and every text that was replaced before `before`. Only for a store whose shard has replayed those changes.
+    /// Deletes those of `paths` that are no longer served, and every text that was replaced before the time `before`.
+    /// Call it only when the shard has replayed those changes.
     pub fn erase(&mut self, paths: &[String], before: i64) -> Result<()> {
         for place in paths.iter().map(|path| split(path)) {
             self.execute("UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE dir = ? AND name = ? AND state <> 0)", place)?;

@@ -9,14 +9,14 @@ use ymem_model::time::now_seconds;
 
 use crate::database::StoreError;
 
-/// Holding this is owning the folder. The system releases the lock however the process ends.
+/// The process that holds this value owns the data folder. The system releases the lock however the process ends.
 pub struct DataDir {
     path: PathBuf,
     _lock: File,
 }
 
 impl DataDir {
-    /// `None` if another process owns it.
+    /// Creates the folder if needed, and locks it. Returns `None` if another process owns it.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
         Self::act_as_owner(path)?;
         ymem_config::private_dir(path)?;
@@ -31,7 +31,8 @@ impl DataDir {
         Ok(Some(Self { path: path.to_owned(), _lock: lock }))
     }
 
-    /// Under root, becomes the user whose folder it is, for good. Files that root made there would lock that user's server out.
+    /// If the process runs as root, switches it permanently to the user who owns the folder. That user's server could
+    /// not open files that root created there.
     pub fn act_as_owner(path: &Path) -> io::Result<()> {
         #[cfg(unix)]
         {
@@ -67,13 +68,13 @@ impl DataDir {
         std::fs::write(self.path.join("owner.json"), serde_json::to_vec(owner)?)
     }
 
-    /// What the present or the last owner announced.
+    /// Reads `owner.json`, which describes the current owner, or the last one if none is running.
     pub fn owner(path: &Path) -> Option<Owner> {
         serde_json::from_slice(&std::fs::read(path.join("owner.json")).ok()?).ok()
     }
 }
 
-/// A damaged database is kept under another name, and begun afresh.
+/// Opens a database with `open`. A damaged one is renamed and replaced by an empty one, and a warning is added.
 pub fn open_or_set_aside<T>(
     what: &str,
     file: &Path,

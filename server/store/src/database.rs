@@ -14,7 +14,7 @@ pub enum StoreError {
     Newer { found: usize, known: usize },
     #[error("the disk that holds the data folder is full; free some space")]
     Full,
-    /// A reader that took long has asked for a text that no file has any more.
+    /// A slow reader asked for a text that has been deleted because no file uses it any more.
     #[error("a file was changed or erased while it was being read; ask again")]
     Erased,
     #[error("it was deleted or replaced while the server ran; stop the server and start it again")]
@@ -37,7 +37,8 @@ impl From<rusqlite::Error> for StoreError {
     }
 }
 
-/// `migrations[n]` takes format `n` to `n + 1`. A released migration is never edited.
+/// Opens a database and migrates it. `migrations[n]` upgrades format `n` to `n + 1`. A released
+/// migration is never edited.
 pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     let mut connection = connect(path)?;
     let found: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
@@ -47,7 +48,8 @@ pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     if found == 0 {
         connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;")?;
     }
-    // FULL, because a shard or a share may be changed on the strength of a commit here.
+    // `synchronous` is FULL because shards and shares are changed after a commit here, so a power cut
+    // must not undo the commit.
     connection
         .execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 1048576; PRAGMA cache_size = -2000;")?;
     for (done, migration) in migrations.iter().enumerate().skip(found) {
@@ -59,7 +61,8 @@ pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     Ok(connection)
 }
 
-/// As `open`, for a file that only this user may read, whatever its folder allows. SQLite gives its journal the same mode.
+/// Like `open`, but a new file is readable only by this user, whatever its folder allows. SQLite gives
+/// the journal the same mode.
 pub(crate) fn open_private(path: &Path, migrations: &[&str]) -> Result<Connection> {
     let mut options = std::fs::File::options();
     #[cfg(unix)]
@@ -77,7 +80,7 @@ pub(crate) fn connect(path: &Path) -> Result<Connection> {
 
 /// Leaves no trace of deleted rows in the file or its journal.
 pub(crate) fn scrub(connection: &Connection) -> Result<()> {
-    // The copy is as large as the database, so it goes in memory only if no temporary file can be written.
+    // VACUUM copies the whole database. It uses a temporary file, and falls back to memory only if that fails.
     let copied = connection.execute_batch("PRAGMA temp_store = FILE; VACUUM");
     connection.execute_batch("PRAGMA temp_store = MEMORY")?;
     copied.or_else(|_| connection.execute_batch("VACUUM"))?;

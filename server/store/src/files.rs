@@ -1,4 +1,4 @@
-//! A source's store, and the questions it answers about files.
+//! A source's store, and the queries that read its files and texts.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -14,19 +14,19 @@ use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql")];
 const IDLE_READERS: usize = 4;
-/// 1 MB of text.
+/// How many blocks of a large text are written in one transaction. They hold 1 MB of text.
 const BLOCKS_AT_ONCE: usize = 128;
 
-/// A path in SQL. The root's files have an empty `dir`.
+/// The SQL expression for a file's full path. Files in the root have an empty `dir`.
 const PATH: &str = "ltrim(dir || '/' || name, '/')";
-/// `dir` is `?1` or lies below it. `0` is the character after `/`.
+/// The SQL condition that `dir` is `?1` or lies below it. It is a range, which works because `0` follows `/` in ASCII.
 const WITHIN: &str = "(dir = ?1 OR (dir > ?1 || '/' AND dir < ?1 || '0'))";
 
-/// One writer at a time; readers never wait for it.
+/// A source's SQLite database. It has one writer at a time, and readers never wait for the writer.
 pub struct Store {
     path: PathBuf,
     epoch: u64,
-    // Declared first, so that the writer closes last and folds the journal in.
+    // Fields drop in order, so the writer closes last and checkpoints the write-ahead log.
     readers: Mutex<Vec<Connection>>,
     writer: Mutex<Connection>,
     counts: Mutex<Counts>,
@@ -62,7 +62,7 @@ impl Store {
         Ok(Reader { store: self, connection: Some(idle.map_or_else(|| database::connect(&self.path), Ok)?) })
     }
 
-    /// Makes all of `change` durable, or none of it. `now` is in seconds since 1970.
+    /// Runs `change` in one durable transaction. `now` is in seconds since 1970.
     pub fn change<T>(&self, now: i64, change: impl FnOnce(&mut Changes<'_>) -> Result<T>) -> Result<T> {
         let mut writer = self.writer.lock();
         let mut changes = Changes::begin(&mut writer, self.counts(), now)?;
@@ -91,7 +91,7 @@ impl Store {
         database::scrub(&self.writer.lock())
     }
 
-    /// Gives back the memory and the journal that a large change left behind.
+    /// Frees SQLite's cache and truncates the write-ahead log, both of which grow during a large change.
     pub fn checkpoint(&self) -> Result<()> {
         let writer = self.writer.lock();
         if std::fs::metadata(format!("{}-wal", self.path.display())).is_ok_and(|journal| journal.len() == 0) {
@@ -172,7 +172,7 @@ impl Reader<'_> {
         self.documents_where("dir = ? ORDER BY name LIMIT ? OFFSET ?", (dir, limit, offset))
     }
 
-    /// A few documents in `dir`, or else below it.
+    /// Returns up to `limit` documents directly in `dir`. If there are none, it returns documents from the subfolders.
     pub fn some_within(&self, dir: &str, limit: usize) -> Result<Vec<Document>> {
         match self.documents_in(dir, 0, limit)? {
             none if none.is_empty() && dir.is_empty() => self.recent(limit),
@@ -183,12 +183,12 @@ impl Reader<'_> {
         }
     }
 
-    /// Newest first.
+    /// Returns the most recently modified documents, newest first.
     pub fn recent(&self, limit: usize) -> Result<Vec<Document>> {
         self.documents_where("true ORDER BY mtime_ns DESC LIMIT ?", [limit])
     }
 
-    /// Documents that are found by name only, and how many there are in all.
+    /// Returns up to `limit` documents that have no text and can only be found by name, and the total number of them.
     pub fn textless(&self, limit: usize) -> Result<(Vec<Document>, usize)> {
         let count =
             self.rows("SELECT count(*) FROM files WHERE state = 0 AND NOT has_text", [], |row| row.get::<_, usize>(0))?;
@@ -198,7 +198,7 @@ impl Reader<'_> {
         ))
     }
 
-    /// The served paths whose text has crashed the server at least this often.
+    /// Returns the served paths whose text was being indexed during at least `times` server crashes in a row.
     pub fn crashed(&self, times: u32) -> Result<Vec<String>> {
         let sql = format!(
             "SELECT {PATH} FROM texts CROSS JOIN files ON text = texts.id WHERE crashes > 0 AND crashes >= ? AND state = 0"
@@ -206,12 +206,12 @@ impl Reader<'_> {
         self.rows(&sql, [times], |row| row.get(0))
     }
 
-    /// Up to about `count` documents, spread evenly.
+    /// Returns a sample of about `count` documents, spread evenly over the file table.
     pub fn sample(&self, count: u64) -> Result<Vec<Document>> {
         self.documents_where("files.id % ? = 0", [(self.store.counts().documents / count).max(1)])
     }
 
-    /// In order. Each file appears once, with its latest change.
+    /// Returns the changes after `seq`, in sequence order. Each file appears once, with its latest change.
     pub fn changes_after(&self, seq: u64, limit: usize) -> Result<Vec<Change>> {
         self.changes_where("seq > ? ORDER BY seq LIMIT ?", (seq, limit))
     }
@@ -230,7 +230,8 @@ impl Reader<'_> {
         })
     }
 
-    /// The names of the folders directly in `dir` that hold served files. Costs one look-up for each, however much they hold.
+    /// Returns the names of the folders directly in `dir` that hold served files. It skips over each folder's contents,
+    /// so the cost does not grow with the number of files.
     pub fn folders_in(&self, dir: &str) -> Result<BTreeSet<String>> {
         let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
         let mut names = BTreeSet::new();
@@ -253,7 +254,7 @@ impl Reader<'_> {
         self.rows(&format!("SELECT {PATH} FROM files WHERE {WITHIN} AND state = 0"), [dir], |row| row.get(0))
     }
 
-    /// Every served file in or below `dir`, which is not the root.
+    /// Returns every served file in or below `dir`, with its stored synopsis. `dir` must not be the root.
     pub fn synopses_within(&self, dir: &str) -> Result<Vec<Summarised>> {
         let sql = format!(
             "SELECT {PATH}, text, bytes, synopsis FROM files CROSS JOIN texts ON texts.id = text WHERE {WITHIN} AND state = 0"
@@ -285,7 +286,7 @@ impl Reader<'_> {
             .sum())
     }
 
-    /// Whether the store has the text that this extractor makes of this content.
+    /// Returns whether the store already has the result of running `extractor` on the content `version`.
     pub fn knows(&self, version: Version, extractor: u32) -> Result<bool> {
         let sql = "SELECT 1 FROM texts WHERE version = ? AND extractor = ?";
         Ok(!self.rows(sql, (version, extractor), |_| Ok(()))?.is_empty())
@@ -335,7 +336,7 @@ impl Reader<'_> {
         found.ok_or(StoreError::Erased)
     }
 
-    /// Where a character or a line starts, or the end of the text if it has too few.
+    /// Returns the position where a character or a line starts. A target past the end gives the end of the text.
     pub fn seek(&self, text: TextId, target: Seek) -> Result<Position> {
         let (column, wanted) = match target {
             Seek::Char(char) => ("chars_before", char.min(i64::MAX as usize)),

@@ -1,6 +1,6 @@
-//! Durable state in SQLite: each source's files and text, the history of writes, tokens, usage counts and the audit log.
+//! Durable state in SQLite: each source's files and text, the write history, tokens, usage counts and the audit log.
 //!
-//! While a source is away its store is the only copy within reach, so every schema has numbered
+//! While a source is offline, its store is the only copy available and cannot be rebuilt, so every schema has numbered
 //! migrations. Nothing here knows how text is analysed or why a file changed. Internal to ymem: no stable API.
 
 mod audit;

@@ -17,7 +17,7 @@ pub struct FileStat {
     pub identity: Identity,
 }
 
-/// What tells a file from another of the same size and mtime. Each is 0 where it is not known.
+/// Distinguishes two files that have the same size and mtime. A field is 0 if it is not known.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub struct Identity {
     pub ctime_ns: i64,
@@ -27,7 +27,7 @@ pub struct Identity {
 impl FileStat {
     pub(crate) const COLUMNS: &str = "size, mtime_ns, mode, uid, gid, ctime_ns, inode";
 
-    /// From a row that starts with [`Self::COLUMNS`].
+    /// Reads the fields from a row that starts with [`Self::COLUMNS`].
     pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             size: row.get(0)?,
@@ -59,7 +59,7 @@ pub struct Document {
     pub stat: FileStat,
     pub text: TextId,
     pub version: Version,
-    /// What made the text, or 0 for a failure that is to be tried again.
+    /// The extractor that produced the text, or 0 for a failed extraction that should be retried.
     pub extractor: u32,
     pub bytes: usize,
     pub chars: usize,
@@ -71,7 +71,7 @@ pub struct Document {
 #[derive(Debug)]
 pub struct Change {
     pub seq: u64,
-    /// The number of the file's first change.
+    /// The sequence number of the file's first change.
     pub first_seq: u64,
     pub served: bool,
     /// How often in a row the server has crashed while it indexed this text.
@@ -79,7 +79,7 @@ pub struct Change {
     pub document: Document,
 }
 
-/// A served file, and what was last kept as the synopsis of its text.
+/// A served file, with the stored synopsis of its text, if there is one.
 pub struct Summarised {
     pub path: String,
     pub text: TextId,

@@ -1,4 +1,4 @@
-//! Text in compressed blocks, so that reading a little of a large document inflates a little.
+//! Stores text in compressed blocks, so that reading part of a large document decompresses only that part.
 
 use std::cell::RefCell;
 
@@ -20,7 +20,7 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
-/// Never reused within a store.
+/// The id of a stored text. A store never reuses an id.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct TextId(pub u64);
 
@@ -34,7 +34,7 @@ impl TextId {
 pub struct PackedText {
     pub(crate) bytes: usize,
     pub(crate) chars: usize,
-    /// As JSON.
+    /// Why the file has no text, as a `Problem` in JSON.
     pub(crate) problem: Option<String>,
     pub(crate) blocks: Vec<Block>,
 }
@@ -46,7 +46,7 @@ pub(crate) struct Block {
 }
 
 impl PackedText {
-    /// A file's text, or why it has none.
+    /// Compresses a file's text, or records the problem that explains why it has none.
     pub fn new(text: std::result::Result<&str, &Problem>) -> Self {
         let bytes = text.unwrap_or_default().as_bytes();
         let mut chars = 0;
@@ -79,7 +79,7 @@ pub(crate) fn starts_char(byte: u8) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub enum Seek {
     Char(usize),
-    /// Counts from 1.
+    /// A line number, counted from 1.
     Line(usize),
 }
 
@@ -88,7 +88,7 @@ pub enum Seek {
 pub struct Position {
     pub byte: usize,
     pub char: usize,
-    /// Counts from 1.
+    /// The line number, counted from 1.
     pub line: usize,
 }
 

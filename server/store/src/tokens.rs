@@ -8,7 +8,7 @@ use crate::{Result, StoreError, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("tokens_v1.sql")];
 
-/// Times are in seconds since 1970.
+/// What one agent's token allows. Times are in seconds since 1970.
 #[derive(Clone, Debug)]
 pub struct Grant {
     pub agent: String,
@@ -27,7 +27,7 @@ impl TokenFile {
         database::open_private(path, MIGRATIONS).map(Self)
     }
 
-    /// The stored key. If there is none yet, `fresh` becomes it.
+    /// Returns the signing key. If there is none yet, it stores `fresh` and returns that.
     pub fn key(&self, fresh: &[u8]) -> Result<Vec<u8>> {
         let stored = self.0.query_row("SELECT secret FROM signing_key", [], |row| row.get(0)).optional()?;
         stored.map_or_else(
@@ -54,7 +54,7 @@ impl TokenFile {
         rows.collect()
     }
 
-    /// Replaces the agent's earlier grant.
+    /// Stores a grant, replacing the agent's earlier one.
     pub fn put(&self, grant: &Grant) -> Result<()> {
         let Grant { agent, id, groups, admin, issued_at, expires_at, revoked_at } = grant;
         let groups = serde_json::Value::from(groups.clone()).to_string();

@@ -1,4 +1,5 @@
-//! How often each memory record has been of use. It is kept here so that reading a record never rewrites its file.
+//! Counts how often each memory record has been used. The counts are kept here so that reading a record
+//! never rewrites its file.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -19,7 +20,7 @@ pub struct Use {
 
 pub struct Usage {
     file: Mutex<Connection>,
-    /// By source and record.
+    /// The counts that are not yet written to the database, keyed by source and record.
     waiting: Mutex<HashMap<(String, String), Use>>,
 }
 
@@ -28,7 +29,7 @@ impl Usage {
         Ok(Self { file: Mutex::new(database::open(path, MIGRATIONS)?), waiting: Mutex::default() })
     }
 
-    /// Touches no disk before [`Usage::flush`].
+    /// Adds to a record's count in memory. Nothing is written to disk until [`Usage::flush`].
     pub fn add(&self, source: &str, record: &str, more: Use) {
         let mut waiting = self.waiting.lock();
         let sum = waiting.entry((source.to_owned(), record.to_owned())).or_default();

@@ -1,4 +1,4 @@
-//! The name of a file's content.
+//! The hash that identifies a file's content.
 
 use std::fmt;
 

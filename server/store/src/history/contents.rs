@@ -1,13 +1,14 @@
 //! The bytes of the versions in the history.
 //!
-//! A version that a later one merely adds to is kept as the start of that one, so an append costs what it adds.
+//! A version that is a prefix of the next one is stored as a reference to it (`start_of`), so an append costs only the
+//! bytes that it adds.
 
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::texts::{compress, decompress};
 use crate::{Result, StoreError, Version};
 
-/// A version that is ready to be kept.
+/// A version of a file, prepared for storing.
 pub(super) struct Content<'a> {
     pub version: Version,
     bytes: &'a [u8],
@@ -20,7 +21,7 @@ impl<'a> Content<'a> {
         Self { version: Version::of(bytes), bytes, compressed: compress(bytes), start_of: None }
     }
 
-    /// The version that `next` replaces.
+    /// Prepares the version that `next` replaces. If `next` only appends to it, it becomes a reference to `next`.
     pub fn before(bytes: &'a [u8], next: &Self) -> Self {
         let is_append = !bytes.is_empty() && bytes.len() < next.bytes.len() && next.bytes.starts_with(bytes);
         if !is_append {
@@ -29,10 +30,11 @@ impl<'a> Content<'a> {
         Self { version: Version::of(bytes), bytes, compressed: Vec::new(), start_of: Some(next.version) }
     }
 
-    /// A version that is the start of another gives up any copy of its own. That other must be kept with it.
+    /// Stores this version. If it is a prefix of another, any full copy of it is deleted, so the caller must store the
+    /// other version in the same transaction.
     pub fn keep(&self, connection: &Connection) -> Result<()> {
         if self.start_of.is_some() {
-            // An update would leave the rest of the row's page empty for good.
+            // Delete and insert, because an UPDATE that shrinks the row would leave most of its page unused.
             connection.prepare_cached("DELETE FROM contents WHERE version = ?")?.execute([self.version])?;
         }
         let sql = "INSERT OR IGNORE INTO contents (version, size, data, start_of) VALUES (?, ?, ?, ?)";
@@ -57,7 +59,7 @@ pub(super) fn read(connection: &Connection, version: Version) -> Result<Option<V
     Ok(Some(bytes))
 }
 
-/// Deletes a version that no write names. The versions that were kept as its start get a copy of their own.
+/// Deletes a version if no write refers to it. Versions that were stored as its prefixes first get their own copies.
 pub(super) fn drop_if_unused(connection: &Connection, version: Version) -> Result<()> {
     if connection.prepare_cached("SELECT 1 FROM writes WHERE old = ?1 OR new = ?1")?.exists([version])? {
         return Ok(());

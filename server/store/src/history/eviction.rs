@@ -1,6 +1,7 @@
-//! Which writes leave a full history first, so that no one path or agent can push out the others.
+//! Decides which writes are dropped first from a full history, so that no single path or agent can push out the others.
 //!
-//! A path that takes over a tenth of the history loses its oldest write. Otherwise the agent that takes the most does.
+//! If a path uses over a tenth of the history's size limit, its oldest write goes. Otherwise the oldest write of the
+//! agent that uses the most space goes.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
@@ -9,7 +10,7 @@ use rusqlite::Connection;
 
 use crate::Result;
 
-/// About what a write takes besides the bytes of its versions.
+/// The approximate size of a write's row, without the contents of its versions.
 const ROW_BYTES: u64 = 400;
 const SHARE_OF_ONE_PATH: u64 = 10;
 
@@ -30,19 +31,19 @@ struct Group {
     members: VecDeque<usize>,
 }
 
-/// Gives the ids of writes.
+/// An iterator over the ids of writes, in the order in which they should be dropped.
 #[derive(Default)]
 pub(super) struct EvictionOrder {
     candidates: Vec<Candidate>,
     paths: Vec<Group>,
     agents: Vec<Group>,
-    /// The paths that began with more than `path_limit`.
+    /// The indexes of the paths that used more than `path_limit` bytes at the start.
     large_paths: Vec<usize>,
     path_limit: u64,
 }
 
 impl EvictionOrder {
-    /// Of the writes that meet the SQL `condition`.
+    /// Builds the order for the writes that match the SQL `condition`.
     pub fn new(connection: &Connection, condition: &str, max_bytes: u64) -> Result<Self> {
         let mut order = Self { path_limit: max_bytes / SHARE_OF_ONE_PATH, ..Self::default() };
         let sql = format!(

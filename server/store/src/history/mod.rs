@@ -58,18 +58,19 @@ pub struct Retention {
 
 pub struct History {
     connection: Mutex<Connection>,
-    /// The database and its journal, each with what identified it when it was opened.
+    /// The paths of the database and its write-ahead log, each with the device and inode that it had
+    /// when it was opened.
     files: [(PathBuf, Option<FileId>); 2],
 }
 
 type FileId = (u64, u64);
 
-/// `None` if there is no such file.
+/// Returns a file's device and inode, or `None` if there is no such file.
 fn file_id(path: &Path) -> Option<FileId> {
     let metadata = std::fs::metadata(path).ok()?;
     #[cfg(unix)]
     return Some((std::os::unix::fs::MetadataExt::dev(&metadata), std::os::unix::fs::MetadataExt::ino(&metadata)));
-    // Elsewhere a database cannot be replaced while it is open.
+    // On other platforms an open database cannot be replaced, so it is enough that the file exists.
     #[cfg(not(unix))]
     metadata.is_file().then_some((0, 0))
 }
@@ -83,13 +84,14 @@ impl History {
         Ok(Self { connection, files })
     }
 
-    /// SQLite goes on writing to a file that was deleted, and all of that is lost when the server stops.
+    /// Fails if the database was deleted or replaced since it was opened. SQLite would keep writing to the deleted
+    /// file, and those writes would be lost when the server stops.
     pub fn check_in_place(&self) -> Result<()> {
         let is_in_place = self.files.iter().all(|(file, id)| id.is_none() || file_id(file) == *id);
         if is_in_place { Ok(()) } else { Err(StoreError::Removed) }
     }
 
-    /// Returns once the record is durable.
+    /// Records a write as unsettled, with its old and new contents. Returns once the record is durable.
     pub fn begin(&self, intent: &Intent<'_>, now: i64) -> Result<Write> {
         self.check_in_place()?;
         let new = intent.new.map(Content::whole);
@@ -111,7 +113,8 @@ impl History {
         write.ok_or_else(|| StoreError::Damaged("a write was not recorded".into()))
     }
 
-    /// `authored` is the version that the write left at its path, if it is to be credited to an agent.
+    /// Records a write's outcome. If an agent is to be credited as the author, `authored` is the version that the write
+    /// left at its path.
     pub fn settle(&self, write: &Write, outcome: Outcome, authored: Option<Version>) -> Result<()> {
         let mut connection = self.connection.lock();
         let transaction = connection.transaction()?;
@@ -135,7 +138,7 @@ impl History {
         )
     }
 
-    /// Newest first.
+    /// Lists the writes to a source, or to one path in it, newest first.
     pub fn list(&self, source: &str, path: Option<&str>, limit: usize) -> Result<Vec<Write>> {
         match path {
             Some(path) => writes(
@@ -151,7 +154,7 @@ impl History {
         contents::read(&self.connection.lock(), version)
     }
 
-    /// `Some` if an agent wrote this version of `path`, with its id if it gave one.
+    /// Returns `Some` if an agent wrote this version of `path`. The inner value is the agent's id, if it gave one.
     pub fn author(&self, source: &str, path: &str, version: Version) -> Result<Option<Option<String>>> {
         let connection = self.connection.lock();
         let mut find =
@@ -173,7 +176,8 @@ impl History {
         database::scrub(&connection)
     }
 
-    /// Drops the writes that are too old, and then others until the rest fit. The newest write and unsettled ones always stay.
+    /// Drops the writes that are too old, and then more until the history fits its size limit. The newest write and
+    /// unsettled writes always stay.
     pub fn prune(&self, retention: Retention, now: i64) -> Result<()> {
         let mut connection = self.connection.lock();
         let transaction = connection.transaction()?;
@@ -185,7 +189,7 @@ impl History {
             dropped = true;
         }
         if used_bytes(&transaction)? > retention.max_bytes {
-            // Choosing reads every write, so it makes room for many more.
+            // Building the eviction order reads every write, so free an extra 5% to make this rare.
             let target = retention.max_bytes - retention.max_bytes / 20;
             let mut order = EvictionOrder::new(&transaction, MAY_BE_DROPPED, retention.max_bytes)?;
             while used_bytes(&transaction)? > target {

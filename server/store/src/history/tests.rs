@@ -3,7 +3,7 @@ use super::*;
 const DAY: i64 = 86_400;
 
 fn open() -> (tempfile::TempDir, History) {
-    // Thousands of commits are quick only where fsync is free.
+    // Use a RAM disk if there is one, since these tests make thousands of commits and each calls fsync.
     let dir = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     let history = History::open(&dir.path().join("history.db")).unwrap();
     (dir, history)
@@ -65,7 +65,7 @@ fn erasing_one_path_leaves_every_version_of_the_others_and_none_of_its_own() {
     let mut rng = fastrand::Rng::with_seed(2);
     for _ in 0..30 {
         let (_dir, history) = open();
-        // With so few letters, the two paths share versions and starts of versions.
+        // With only two letters, the two paths often have equal versions, or versions that are prefixes of each other.
         let mut versions: [Vec<Vec<u8>>; 2] = [vec![b"a".to_vec()], vec![b"a".to_vec()]];
         for _ in 0..20 {
             let index = rng.usize(..2);
