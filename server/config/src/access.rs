@@ -20,7 +20,7 @@ pub enum AuthMode {
 
 #[derive(Clone, Default, PartialEq, Debug, Serialize)]
 pub struct Auth {
-    /// `None` leaves it to where the server listens, and to whether there are tokens.
+    /// If `None`, the mode depends on the address that the server listens on, and on whether there are tokens.
     pub mode: Option<AuthMode>,
     pub oidc: Option<Oidc>,
 }
@@ -30,7 +30,7 @@ pub struct Auth {
 pub struct Oidc {
     pub issuer: String,
     pub audience: String,
-    /// `None` asks the issuer's discovery document.
+    /// If `None`, the URL is read from the issuer's discovery document.
     pub jwks_url: Option<String>,
     pub agent_claim: String,
     pub groups_claim: String,
@@ -94,7 +94,7 @@ pub fn is_loopback(host: &str) -> bool {
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
-/// Whether what comes from this URL cannot be changed on its way.
+/// Returns whether traffic to this URL is safe from tampering, because it uses HTTPS or a loopback address.
 pub fn is_secure(url: &str) -> bool {
     host_of(url).is_some_and(|host| url.starts_with("https://") || is_loopback(host))
 }

@@ -1,4 +1,4 @@
-//! Edits that keep comments and key order, and that two programs can make at once.
+//! Edits the config file, keeping its comments and key order. A lock lets two programs edit it safely at the same time.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -26,7 +26,8 @@ impl Draft {
         Ok(Self { file: file.to_owned(), root, _lock: lock })
     }
 
-    /// Sets, or with `None` removes, the key that `keys` leads to: from the top, or from the source called `source`.
+    /// Sets the key at the path `keys`, or removes it if `value` is `None`. The path starts in the source named
+    /// `source`, or at the top level if that is `None`.
     pub fn set(&self, source: Option<&str>, keys: &[&str], value: Option<&Value>) -> Result<(), ConfigError> {
         let Some((last, parents)) = keys.split_last() else { return Ok(()) };
         let mut object = source.map_or_else(|| Ok(self.root.object_value_or_set()), |name| self.source(name))?;
@@ -81,7 +82,7 @@ impl Draft {
     }
 }
 
-/// The file itself is replaced on every edit, so the lock is a file beside it.
+/// Locks a separate file next to the config, because every edit replaces the config file itself.
 fn lock(file: &Path) -> io::Result<File> {
     file.parent().map_or(Ok(()), private_dir)?;
     let lock = File::options().create(true).append(true).open(file.with_added_extension("lock"))?;
@@ -89,7 +90,8 @@ fn lock(file: &Path) -> io::Result<File> {
     Ok(lock)
 }
 
-/// Replaces a local file in one durable step. It keeps its mode and owner, and a link to it stays a link.
+/// Replaces a local file atomically and durably. The file keeps its mode and owner. For a symlink, the
+/// target is replaced.
 pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let dir = file.parent().unwrap_or(Path::new("."));
@@ -99,7 +101,8 @@ pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
         #[cfg(unix)]
         {
             use std::os::unix::fs::MetadataExt;
-            // Only root may do this, and only root needs to: its edit must stay readable by the service's user.
+            // Only root can change the owner, so a failure is ignored. A file that root edits must stay
+            // readable by the service's user.
             let _ = std::os::unix::fs::fchown(temp.as_file(), Some(old.uid()), Some(old.gid()));
         }
         temp.as_file().set_permissions(old.permissions())?;

@@ -9,7 +9,7 @@ use jsonc_parser::common::Ranged;
 
 use crate::{absolute, nearest};
 
-/// What is wrong, and the byte at which it stands.
+/// An error message, and the byte offset in the config that it refers to.
 pub(crate) struct Problem {
     pub at: usize,
     pub message: String,
@@ -34,13 +34,13 @@ impl<'a> Fields<'a> {
         Ok(Self { object, prefix, known: Vec::new() })
     }
 
-    /// `null` counts as unset.
+    /// Reads a key, and records it as known. A `null` value counts as unset.
     pub fn value(&mut self, key: &'static str) -> Option<&'a Value<'a>> {
         self.known.push(key);
         self.peek(key)
     }
 
-    /// Reads a key without offering it as a correction for others.
+    /// Reads a key without recording it as known, so it is never suggested for a misspelt key.
     pub fn peek(&self, key: &str) -> Option<&'a Value<'a>> {
         self.object.get(key).map(|property| &property.value).filter(|value| !matches!(value, Value::NullKeyword(_)))
     }
@@ -88,7 +88,7 @@ impl<'a> Fields<'a> {
     pub fn path(&mut self, key: &'static str, base: &Path) -> Read<Option<PathBuf>> {
         match self.string(key)? {
             Some(text) if text.trim().is_empty() => Err(self.problem(key, "must not be blank")),
-            // "D:\notes" is valid JSON, and holds a line feed.
+            // "D:\notes" is valid JSON, but its `\n` is read as a line feed.
             Some(text) if text.contains(char::is_control) => {
                 Err(self.problem(key, "holds a control character; write a backslash as \\\\, or use /"))
             }

@@ -44,7 +44,8 @@ impl fmt::Display for AgentId {
     }
 }
 
-/// Lower case, without the `@`. Nearly any text, since an outside issuer names its own groups.
+/// A group's name, in lower case and without the `@`. Nearly any text is allowed, since an OIDC issuer
+/// chooses its own group names.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
 pub struct Group(String);
 

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::ConfigError;
 
-/// Where the package and a system service keep theirs.
+/// The config file that the distribution package and a system service use.
 pub const SYSTEM_CONFIG: &str = "/etc/ymem/config.json";
 
 /// `~/.ymem`.
@@ -15,8 +15,8 @@ pub fn home() -> Result<PathBuf, ConfigError> {
         .join(".ymem"))
 }
 
-/// The config file to use, which need not exist: `flag`, else `YMEM_CONFIG`, else `MEMORY_CONFIG`, else the one in the home folder.
-/// Only if that is missing, myMemory's or the system's.
+/// Returns the config file to use, which need not exist. The order is `flag`, `YMEM_CONFIG`, `MEMORY_CONFIG`, and then
+/// `~/.ymem/config.json`. If that last file is missing, myMemory's config or the system's is used if it is readable.
 pub fn locate(flag: Option<&Path>) -> Result<PathBuf, ConfigError> {
     let from_env =
         || ["YMEM_CONFIG", "MEMORY_CONFIG"].into_iter().filter_map(std::env::var_os).find(|value| !value.is_empty());
@@ -31,7 +31,8 @@ pub fn locate(flag: Option<&Path>) -> Result<PathBuf, ConfigError> {
     Ok(other.filter(|_| !own.try_exists().unwrap_or(false)).unwrap_or(own))
 }
 
-/// Expands `~`, and resolves `.` and `..` from `base` and then the working folder, without touching the disk.
+/// Makes `path` absolute without touching the disk. It expands `~`, joins a relative path to `base` and then to the
+/// working folder, and resolves `.` and `..`.
 pub fn absolute(path: &Path, base: &Path) -> PathBuf {
     let joined = match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

@@ -1,4 +1,4 @@
-//! From the text of `config.json` to a [`Config`].
+//! Parses and validates the text of `config.json` into a [`Config`].
 
 use std::io::Read as _;
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::{Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Member, Sc
 
 const MAX_BYTES: u64 = 4 << 20;
 
-/// Keys of myMemory versions after 0.4.
+/// Keys from myMemory versions after 0.4. They are tolerated with a warning, and have no effect.
 const FOREIGN: &[&str] = &["multi_user"];
 
 /// The text of a config file, or `None` if there is no such file.
@@ -27,7 +27,7 @@ pub fn read_text(file: &Path) -> Result<Option<String>, ConfigError> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(invalid(1, "the file is over 4 MB; check that this is the right file"));
     }
-    // A BOM overrides the encoding, which covers what Windows PowerShell writes.
+    // `decode` follows a BOM if there is one, so the UTF-16 files that Windows PowerShell writes are read too.
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) if !text.contains('\0') => Ok(Some(text.into_owned())),
         (text, ..) => {
@@ -49,7 +49,7 @@ pub(crate) fn syntax_error(error: &jsonc_parser::errors::ParseError, file: &Path
     ConfigError::Invalid { file: file.to_owned(), line: error.line_display(), problem }
 }
 
-/// The defaults, with as much as can be made out of where an invalid file puts the data folder.
+/// Returns the default config for a file that is invalid, but with that file's `data_dir` if it can still be read.
 pub fn defaults_with_data_dir_of(file: &Path) -> Option<Config> {
     let text = read_text(file).ok()??;
     let mut config = parse_config("{}", file).ok()?;
@@ -62,11 +62,12 @@ pub fn defaults_with_data_dir_of(file: &Path) -> Option<Config> {
     Some(config)
 }
 
-/// Relative paths in `text` start from the folder of `file`.
+/// Parses and validates a config. Relative paths in `text` are resolved from the folder of `file`.
 pub fn parse_config(text: &str, file: &Path) -> Result<Config, ConfigError> {
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &syntax());
     let Some(root) = parsed.map_err(|error| syntax_error(&error, file))?.value else {
-        // Also what an editor leaves for a moment while it saves.
+        // An empty file is an error and not the defaults, because an editor may empty the file for a
+        // moment while it saves.
         let problem = "the file is empty; write {} for the defaults".to_owned();
         return Err(ConfigError::Invalid { file: file.to_owned(), line: 1, problem });
     };
@@ -193,7 +194,7 @@ fn scoring(parent: &mut Fields<'_>, base: Scoring) -> Read<Scoring> {
         path_match_bonus: fields.number("path_match_bonus", 0.0..=1000.0)?.unwrap_or(base.path_match_bonus),
         strip_wikilinks: fields.boolean("strip_wikilinks")?.unwrap_or(base.strip_wikilinks),
         historical_keywords: fields.strings("historical_keywords")?.unwrap_or(base.historical_keywords),
-        // A penalty is the same whether it is written 8 or -8.
+        // Negative values are allowed because scoring uses the absolute value: 8 and -8 are the same penalty.
         historical_penalty: fields.number("historical_penalty", -1000.0..=1000.0)?.unwrap_or(base.historical_penalty),
     };
     fields.finish(&[])?;
@@ -232,7 +233,7 @@ fn sources(
             semantic: fields.boolean("semantic")?.unwrap_or(false),
             memory: fields.boolean("memory")?.unwrap_or(false),
             ocr: fields.boolean("ocr")?.unwrap_or(false),
-            // A misspelt key is the likelier cause of a missing one, so it is reported first.
+            // `finish` runs before the check for missing keys, because a missing key is most likely a misspelt one.
             name: {
                 fields.finish(&[])?;
                 let name = name.ok_or_else(|| fields.problem("name", "is missing; every source needs one"))?;

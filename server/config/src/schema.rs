@@ -16,9 +16,9 @@ pub const DEFAULT_POLL_SECONDS: u32 = 60;
 pub struct Config {
     pub host: String,
     pub port: u16,
-    /// `None` is the default, which slow scans stretch.
+    /// Seconds between scans. `None` uses the default, which grows if scans are slow.
     pub poll_interval: Option<u32>,
-    /// Lower case, without the dot. `None` is every format that ymem reads.
+    /// The extensions to index, in lower case and without the dot. `None` means every format that ymem reads.
     pub extensions: Option<Vec<String>>,
     pub chunk_size: usize,
     pub chunk_overlap: usize,
@@ -58,11 +58,11 @@ pub struct Config {
 #[derive(Clone, PartialEq, Debug, Serialize)]
 pub struct SourceConfig {
     pub name: SourceName,
-    /// Absolute.
+    /// The source's folder, as an absolute path.
     pub dir: PathBuf,
     pub writable: bool,
     pub description: String,
-    /// The global scoring with this source's own fields on top.
+    /// The global scoring settings, overridden by any that this source sets.
     pub scoring: Scoring,
     pub poll_interval: Option<u32>,
     pub include: Globs,
@@ -71,7 +71,7 @@ pub struct SourceConfig {
     pub ocr: bool,
     pub memory: bool,
     pub semantic: bool,
-    /// `None` is everyone who is signed in.
+    /// Who may read the source. `None` means everyone who is signed in.
     pub readers: Option<Vec<Member>>,
     pub writers: Option<Vec<Member>>,
 }
@@ -115,7 +115,7 @@ impl Default for Scoring {
 }
 
 impl Config {
-    /// The keys that differ from `old`'s, of those that a running server cannot change.
+    /// Returns the keys that differ from `old` and take effect only after a restart.
     pub fn needing_restart(&self, old: &Self) -> Vec<&'static str> {
         let changed = [
             ("host", old.host != self.host),
@@ -126,7 +126,8 @@ impl Config {
         changed.into_iter().filter_map(|(key, changed)| changed.then_some(key)).collect()
     }
 
-    /// Refuses sources that share files. `real` resolves links as far as it can without blocking.
+    /// Fails if one source's folder is, or is inside, another's. `real` resolves symlinks as far as it
+    /// can without blocking.
     pub fn check_overlap(&self, real: impl Fn(&std::path::Path) -> PathBuf) -> Result<(), ConfigError> {
         let mut dirs: Vec<_> =
             self.sources.iter().map(|source| (comparable(&real(&source.dir)), &source.name)).collect();

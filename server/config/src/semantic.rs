@@ -1,4 +1,4 @@
-//! The `semantic` key: which models the sources that opt in use.
+//! The config's `semantic` key, which chooses the models for the sources that have semantic search on.
 
 use std::path::{Path, PathBuf};
 
@@ -10,9 +10,11 @@ use crate::{absolute, access};
 
 const DEFAULT_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 const DEFAULT_RERANKER: &str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1";
-/// Not a vendor's own variable, whose key would then go to whatever endpoint is set.
+/// The default variable for the API key. It is not a vendor's own variable, or that vendor's key would be sent to
+/// whatever endpoint is configured.
 const DEFAULT_KEY_VARIABLE: &str = "YMEM_API_KEY";
-/// For a reranker at another service than the embedder's, which must not get that one's key.
+/// The default variable for a reranker at a different service from the embedder, which must not be sent
+/// the embedder's key.
 const RERANKER_KEY_VARIABLE: &str = "YMEM_RERANKER_API_KEY";
 
 /// Where a model runs.
@@ -20,7 +22,7 @@ const RERANKER_KEY_VARIABLE: &str = "YMEM_RERANKER_API_KEY";
 pub struct Provider {
     /// A hub name or a folder; with `endpoint`, the name that the service knows.
     pub model: String,
-    /// Where `model` is, if it is a folder.
+    /// `model` resolved as a path. It is used only if that folder exists.
     #[serde(skip)]
     pub folder: PathBuf,
     pub endpoint: Option<String>,

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use ureq::tls::{RootCerts, TlsConfig};
 
-/// A client for `url` that trusts the system's certificates, and takes no proxy to this machine. Statuses are not errors.
+/// Builds an HTTP client for `url` that trusts the system's certificates and uses no proxy for loopback addresses. It
+/// returns 4xx and 5xx responses as responses, not as errors.
 pub fn web_client(url: &str, timeout: Option<Duration>) -> ureq::Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)

@@ -1,4 +1,5 @@
-//! Drive letters, UNC paths, and file systems that ignore case. These are functions of text, so any platform can test them.
+//! Handles drive letters, UNC paths, and file systems that ignore case. The functions work on strings, so they can be
+//! tested on any platform.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ pub enum WindowsRoot {
     Share { server: String, share: String },
 }
 
-/// Without the `\\?\` that Windows puts before a resolved path, and with `\` only.
+/// Normalises a Windows path: turns `/` into `\`, and removes the `\\?\` that Windows puts before a resolved path.
 fn plain(path: &str) -> String {
     let path = path.replace('/', "\\");
     match path.strip_prefix(r"\\?\") {
@@ -32,7 +33,7 @@ impl WindowsRoot {
     }
 }
 
-/// What to call a folder, which at the top of a drive or a share has no name of its own.
+/// Returns a folder's name. The root of a drive or a share has none, so it gets the drive letter or the share's name.
 pub fn folder_name(dir: &Path) -> String {
     match (dir.file_name(), WindowsRoot::of(&dir.to_string_lossy())) {
         (Some(name), _) => name.to_string_lossy().into_owned(),
@@ -42,12 +43,12 @@ pub fn folder_name(dir: &Path) -> String {
     }
 }
 
-/// To Windows, `Z:` alone is the working folder on that drive. People mean its root.
+/// Turns `Z:` into `Z:\`. Windows reads a bare `Z:` as the working folder on that drive, but users mean its root.
 pub(crate) fn with_root(path: &str) -> String {
     if path.len() == 2 && WindowsRoot::of(path).is_some() { format!("{path}\\") } else { path.to_owned() }
 }
 
-/// The same for every spelling of one folder on this platform, to compare by.
+/// Normalises a path for comparison. On Windows and macOS, spellings that differ only in letter case become equal.
 pub fn comparable(path: &Path) -> PathBuf {
     if cfg!(any(windows, target_os = "macos")) {
         folded(&path.to_string_lossy(), cfg!(windows)).into()
@@ -60,12 +61,12 @@ fn folded(path: &str, is_windows: bool) -> String {
     if is_windows { plain(path).replace('\\', "/") } else { path.to_owned() }.to_lowercase()
 }
 
-/// Advice for a share's address given where only a mounted folder can be served.
+/// Returns advice if `text` is a share's address, such as `smb://nas/docs`, instead of a mounted folder.
 pub fn unmounted_address(text: &str) -> Option<String> {
     let is_url = ["smb://", "cifs://", "nfs://", "afp://", "dav://", "davs://", "http://", "https://"]
         .iter()
         .any(|scheme| text.starts_with(scheme));
-    // `//srv/docs` is also a POSIX path.
+    // `//srv/docs` looks like a UNC path, but is also a valid POSIX path, so it is accepted.
     let is_windows_only = !cfg!(windows) && !text.starts_with('/') && WindowsRoot::of(text).is_some();
     (is_url || is_windows_only).then(|| {
         format!("{text} is no folder on this system; mount the share, give its mount point as dir, and this as open_as")
