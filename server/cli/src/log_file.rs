@@ -1,4 +1,4 @@
-//! A log that keeps to two files of bounded size.
+//! A log file that is rotated at a size limit. One older file is kept.
 
 use std::fs::File;
 use std::io::{self, Write};

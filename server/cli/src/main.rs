@@ -1,4 +1,5 @@
 fn main() -> std::process::ExitCode {
-    // `config-cli` builds on `cli`, so what it knows of MCP clients reaches the console from here.
+    // The console needs the MCP client snippets from `config-cli`. That crate depends on `cli`, so they
+    // are passed in here.
     ymem_cli::main(ymem_config_cli::snippets)
 }

@@ -70,7 +70,7 @@ pub(crate) fn log_to(level: LevelFilter, file: Option<LogFile>) {
     let filter = std::env::var("YMEM_LOG").ok().and_then(|text| text.parse().ok()).unwrap_or_else(default);
     let colour = file.is_none() && std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     if file.is_some() {
-        // Nobody reads the stderr of a server that has a log file.
+        // Send panics to the log file, since nobody reads the stderr of a server that has one.
         std::panic::set_hook(Box::new(|panic| tracing::error!(panic = ?panic.to_string(), "a bug in ymem")));
     }
     let format = tracing_subscriber::fmt::layer()
@@ -83,7 +83,8 @@ pub(crate) fn log_to(level: LevelFilter, file: Option<LogFile>) {
     tracing_subscriber::registry().with(format).with(filter).init();
 }
 
-/// A line on stderr, which cannot drive a terminal. Unlike `eprintln!`, it does not panic if nobody is listening.
+/// Prints a line on stderr, with terminal control characters made harmless. Unlike `eprintln!`, it does not panic if
+/// stderr is closed.
 pub fn tell(message: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{}", for_terminal(&message.to_string()));
 }

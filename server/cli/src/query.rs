@@ -1,4 +1,4 @@
-//! The tools for a person: `search`, `get` and `recent`.
+//! The terminal commands `search`, `get` and `recent`.
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
@@ -104,7 +104,7 @@ pub async fn recent(config: Option<&Path>, args: args::Recent) -> Outcome {
     Ok(exit_code(recent.returned))
 }
 
-/// With `--json`, prints the result or the refusal too.
+/// Sends a GET request to the server. With `--json`, it also prints the result or the refusal.
 async fn ask<T: DeserializeOwned + Serialize>(
     config: Option<&Path>,
     asking: &Asking,
@@ -140,7 +140,7 @@ async fn ask<T: DeserializeOwned + Serialize>(
     outcome
 }
 
-/// `source  path:line  heading`, then the lines with the most matches.
+/// Prints a hit as `source  path:line  heading`, followed by the snippet's lines with the most matches.
 fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
     let mut lines = Vec::new();
     let mut at = 0;

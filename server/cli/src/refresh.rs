@@ -1,4 +1,4 @@
-//! A refresh as a person sees it: a progress bar, then a summary.
+//! Runs a refresh from the terminal, with a progress bar and then a summary.
 
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -13,7 +13,8 @@ use ymem_text::quoting::one_line;
 use crate::program::print_json;
 
 const TICK: Duration = Duration::from_millis(100);
-/// A source that is silent for this long is left to the server.
+/// A source that has not answered for this long counts as hung. Unless the policy is `Unlimited`, the
+/// command stops waiting for it.
 const SILENCE_MS: u64 = 800;
 /// How long a search waits for changes to a source that is already indexed.
 const GLANCE: Duration = Duration::from_secs(2);
@@ -21,11 +22,11 @@ const SKIPS_SHOWN: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WaitPolicy {
-    /// Until every scan has ended or been given up.
+    /// Wait until every scan has finished or failed.
     Unlimited,
-    /// Not for a source that hangs.
+    /// Wait while the scans make progress, but not for a source that hangs.
     WhileMoving,
-    /// As `WhileMoving` for a first index, and otherwise only briefly.
+    /// Like `WhileMoving` while a source is first indexed. Otherwise, wait no longer than `GLANCE`.
     Glance,
 }
 
@@ -39,30 +40,30 @@ pub struct Refreshed {
     pub warnings: Vec<String>,
 }
 
-/// With no server running, nothing else has looked at the folders lately.
+/// Refreshes the sources briefly if no server is running, since nothing else has scanned them lately.
 pub async fn glance(client: &Client, sources: Option<&str>) -> anyhow::Result<()> {
     if client.owner().await?.is_some_and(|owner| owner.role == Role::Command) {
-        // Whatever went wrong there, the answer's refusal or notices say so.
+        // Errors are ignored here. The request that follows reports them in its refusal or its notices.
         let _ = run(client, sources, false, WaitPolicy::Glance).await;
     }
     Ok(())
 }
 
-/// As `glance`, at the memory sources only.
+/// Like `glance`, for the memory sources only.
 pub async fn glance_at_memory(client: &Client, setup: &Setup) -> anyhow::Result<()> {
     let names: Vec<&str> =
         setup.config.sources.iter().filter(|source| source.memory).map(|source| source.name.as_str()).collect();
     if names.is_empty() { Ok(()) } else { glance(client, Some(&names.join(","))).await }
 }
 
-/// Refreshes `sources`, a list with commas, or all.
+/// Refreshes `sources`, which is a comma-separated list of names, or all sources if it is `None`.
 pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: WaitPolicy) -> anyhow::Result<Refreshed> {
     let started = Instant::now();
     let query = [("source", sources.unwrap_or("").to_owned()), ("full", full.to_string()), ("wait", true.to_string())];
     let refresh = async {
         loop {
             match client.request::<Reindexed>(Method::Repeatable, "/reindex", &query).await {
-                // Another command owned the data folder, and has ended.
+                // Another command owned the data folder and ended during the refresh, so try again.
                 Err(error) if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == Code::Busy) => {
                     tokio::time::sleep(TICK).await
                 }
@@ -131,7 +132,8 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: Wai
     Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
 }
 
-/// Waits until every source that wants vectors has them, or the model or the disk keeps failing. Gives the state then.
+/// Waits until all sources with semantic search are embedded, or until the model or the disk keeps failing. Returns the
+/// server's health at that point.
 pub async fn embed(client: &Client) -> anyhow::Result<Health> {
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{spinner} {msg} {wide_bar} {pos}/{len} passages")?);
@@ -175,7 +177,7 @@ pub fn report(refreshed: &Refreshed, json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A source's state, and what it has skipped and why.
+/// Prints a source's state, and the files that it skipped with the reasons.
 pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<()> {
     let info = &source.info;
     writeln!(

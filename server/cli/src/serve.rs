@@ -46,7 +46,7 @@ pub async fn http(
         let (host, url) = Host::serve(setup.clone(), address, args.no_auth, describe_clients).await?;
         let needs_token = host.service().auth_mode() == AuthMode::Token;
         let advice = access_advice(&setup, host.service(), !address.ip().to_canonical().is_loopback());
-        // The server runs on even if nobody reads this.
+        // The server keeps running even if stdout is closed.
         let _ = announce(&setup, &url, &advice, needs_token);
         if args.log.is_some() {
             tracing::info!("ymem {VERSION} is listening on {url}");
@@ -165,7 +165,8 @@ pub async fn index(config: Option<&Path>, folders: &Folders, full: bool, json: b
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
-/// Listens from now on, so that a signal during start-up is not fatal.
+/// Returns a future that ends on a stop signal. The handlers are installed at once, so a signal during start-up does
+/// not kill the process.
 pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (mut first, mut second) = {

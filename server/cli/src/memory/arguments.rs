@@ -1,4 +1,4 @@
-//! The memory commands' arguments, made from the tools' own table so that the two cannot differ.
+//! Builds the memory commands' arguments from the table of MCP tools, so that the commands and the tools always agree.
 
 use std::ffi::OsString;
 
@@ -16,7 +16,7 @@ pub struct ToolCall {
     pub agent: Option<String>,
 }
 
-/// The arguments that may also be given by their place, with the names that clap knows those by.
+/// Returns the parameters of `tool` that may also be positional, each with the clap id of its positional form.
 fn placed(tool: &Tool) -> &'static [(&'static str, &'static str)] {
     match tool.name {
         "remember" => &[("statement", "STATEMENT")],
@@ -62,7 +62,7 @@ fn help(param: &Param) -> String {
 fn option(param: &Param) -> Arg {
     let arg = Arg::new(param.name).long(param.name.replace('_', "-")).help(help(param));
     match param.kind {
-        // It must not swallow the word after it.
+        // A flag's value needs `=`, so that the flag does not consume the positional argument after it.
         Kind::Flag => arg
             .num_args(0..=1)
             .require_equals(true)

@@ -1,4 +1,4 @@
-//! `ymem hook`. A client waits for it on every turn, so it never fails and is never slow.
+//! `ymem hook`. An agent's client waits for it on every turn, so it always exits with success, and within a deadline.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -15,14 +15,14 @@ use super::transcript;
 use crate::args::Hook;
 use crate::program::{tell, tell_error};
 
-/// Under 2 s, with the time that a process takes to start and end.
+/// This leaves time for the process to start and exit, so that the whole hook takes under 2 s.
 const DEADLINE: Duration = Duration::from_millis(1850);
 const MAX_INPUT_BYTES: u64 = 8 << 20;
 const QUERY_CHARS: usize = 500;
 const PROMPT_BUDGET: &str = "2000";
 const SESSIONS_KEPT: Duration = Duration::from_secs(30 * 86_400);
 
-/// Only the first call prints.
+/// Prints the hook's JSON reply. Only the first call prints anything, since a client expects exactly one reply.
 fn print(output: &Value) {
     static PRINTED: Once = Once::new();
     PRINTED.call_once(|| drop(writeln!(std::io::stdout(), "{}", ymem_text::quoting::json(output.to_string()))));
@@ -92,7 +92,7 @@ impl Turn<'_> {
             if query.trim().is_empty() {
                 return Ok(());
             }
-            // Nobody asked for these, so they are no sign that a record is of use.
+            // The agent did not ask for this recall, so `peek` keeps it from counting as a use of the records.
             arguments["query"] = query.into();
             arguments["limit"] = 5.into();
             arguments["max_chars"] = PROMPT_BUDGET.into();
@@ -113,7 +113,8 @@ impl Turn<'_> {
         let text = |key: &str| self.input[key].as_str().unwrap_or_default();
         let mut messages = transcript::user_messages(Path::new(text("transcript_path")));
         messages.push(text("prompt").to_owned());
-        // A request that was stored and then forgotten is still in the transcript.
+        // Skip requests that were already handled. They stay in the transcript, and would bring back a record that has
+        // since been forgotten.
         let handled = Handled::of(&[text("session_id"), text("transcript_path")])?;
         for request in messages.iter().flat_map(|message| ymem_memory::requests_in(message)) {
             if handled.has(&request.statement) {
@@ -123,7 +124,8 @@ impl Turn<'_> {
             let arguments = json!({ "statement": request.statement, "type": request.kind, "scope": scope, "stated_by_user": true, "origin": "the user asked, in a session" });
             match self.call("remember", arguments).await? {
                 result if result["error"].is_null() || result["code"] == "secret" => handled.add(&request.statement)?,
-                // Such as a preference from an agent with no identity, which must not be shared instead.
+                // Report other refusals and do not work around them. For example, a preference from an agent with no id
+                // cannot be private, and must not be stored as shared.
                 result => tell(format_args!("ymem hook: {}", result["error"])),
             }
         }
@@ -131,7 +133,8 @@ impl Turn<'_> {
     }
 }
 
-/// The requests of one session that are dealt with: an empty file for each, named by a hash.
+/// Tracks which requests to remember something were already handled in a session. Each has an empty
+/// file, named by a hash.
 struct Handled {
     dir: PathBuf,
     session: String,

@@ -67,7 +67,7 @@ pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
     show(answer?, asking.json, is_get)
 }
 
-/// The server's advice, with its arguments as options.
+/// Rewrites the tool arguments that the server's advice mentions into command-line options.
 fn as_options(advice: &str) -> String {
     advice.replace("dry_run false", "--dry-run=false").replace("stated_by_user true", "--stated-by-user")
 }
@@ -125,7 +125,8 @@ pub fn init(config: Option<&Path>, for_project: bool) -> Outcome {
         );
         let create = || {
             std::fs::create_dir_all(store.join(RECORDS))?;
-            // Git keeps no empty folder, and must not carry private records to others.
+            // Git does not track an empty folder, so add a .gitkeep. The .gitignore keeps private
+            // records out of the repository.
             let files =
                 [(format!("{RECORDS}/.gitkeep"), String::new()), (".gitignore".to_owned(), format!("/{PRIVATE}/\n"))];
             files.iter().try_for_each(|(name, text)| {

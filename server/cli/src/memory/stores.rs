@@ -1,4 +1,5 @@
-//! Which memory a command means: a server's, a project's own, or that of the user's config.
+//! Chooses the memory stores that a command uses: a remote server's, the project's own, or the one in
+//! the user's config.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,13 +17,13 @@ use crate::program::tell;
 use crate::refresh;
 
 pub const PROJECT_STORE: &str = ".ymem";
-/// How long a hurried command without a server looks for people's edits.
+/// With `is_hurried` and no running server, this is how long a command waits for a scan to pick up edited files.
 const GLANCE: Duration = Duration::from_millis(500);
 
 /// The project that a folder is in.
 pub struct Project {
     root: PathBuf,
-    /// It has a repository or a store, and is not just some folder.
+    /// Whether `root` has a Git repository or a memory store. If not, it is just the folder that the command ran in.
     is_marked: bool,
     store: Option<PathBuf>,
 }
@@ -55,7 +56,8 @@ impl Project {
         if name.trim().is_empty() { "global".to_owned() } else { format!("project:{name}") }
     }
 
-    /// Where a new record applies, if not everywhere. What is personal is not tied to a project.
+    /// Returns the scope for a new record of this kind, or `None` for global. Personal kinds are never
+    /// tied to a project.
     pub fn scope_of(&self, kind: &str) -> Option<String> {
         (self.is_marked && !ymem_memory::is_personal(kind)).then(|| self.scope())
     }
@@ -66,10 +68,11 @@ pub struct Store {
     setup: Option<Setup>,
 }
 
-/// In the order in which they are asked.
+/// The memory stores of one command, in the order in which they are asked.
 pub struct Stores {
     pub all: Vec<Store>,
-    /// Without a server, it neither waits long for a scan nor loads a model.
+    /// If set and no server is running, a call waits only briefly for a scan, and a recall uses keywords so that no
+    /// model is loaded.
     pub is_hurried: bool,
 }
 
@@ -79,7 +82,7 @@ pub struct Wish<'a> {
     pub source: Option<&'a str>,
     pub agent: Option<&'a str>,
     pub token: Option<String>,
-    /// A missing config is created.
+    /// Whether the command may write. If so, a missing config is created.
     pub writes: bool,
 }
 
@@ -129,7 +132,8 @@ impl Stores {
             .with_context(|| format!("that server has no tool {tool}; upgrade it"))
     }
 
-    /// The first store answers. The second is asked for what the first does not have, and adds to a recall.
+    /// Calls `tool` on the first store, and on the second if the first finds nothing. A `recall` search asks both,
+    /// splits the character budget between them, and merges their results.
     pub async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> anyhow::Result<Answer> {
         let Some(second) = self.all.get(1) else { return self.ask(&self.all[0], tool, arguments).await };
         let is_shared = tool == "recall" && !["id", "list"].iter().any(|name| arguments.contains_key(*name));

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-/// The hook runs after every turn, so only the end is new.
+/// Only this much of the end of a transcript is read. The hook runs after every turn, so it has already seen the rest.
 const TAIL_BYTES: u64 = 8 << 20;
 
-/// From JSON lines, or from one JSON document with `messages`. What cannot be read has none.
+/// Reads the user's messages from a transcript in JSON Lines, or in one JSON document with `messages`. An unreadable
+/// file gives no messages.
 pub fn user_messages(path: &Path) -> Vec<String> {
     let read = || {
         let size = std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?.len();
@@ -49,7 +50,7 @@ fn said(entry: &Value) -> Option<String> {
         }
         _ => return None,
     };
-    // A tool's result comes as a user's message too, in parts that have no `text`.
+    // Tool results also appear as user messages. Their parts have no `text`, so they are skipped here.
     let parts =
         || Some(content.as_array()?.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n"));
     content.as_str().map(str::to_owned).or_else(parts)
