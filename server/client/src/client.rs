@@ -16,7 +16,8 @@ use ymem_store::DataDir;
 use crate::local::{Attachment, Launch, attach, exchange};
 use crate::remote::{base_url, fetch, may_have_arrived};
 
-/// Owners come and go, but a request that ends every one of them must not be sent for ever.
+/// A request is retried if the server exits during it. This limit stops a request that crashes every server from being
+/// retried for ever.
 const MAX_TRIES: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,12 +57,12 @@ impl Client {
         })
     }
 
-    /// Asks as an admin, which counts on the local socket only.
+    /// Makes the client send its requests as an admin. The server honours this only on the local socket.
     pub fn into_admin(self) -> Self {
         Self { admin: true, ..self }
     }
 
-    /// In place of the environment's.
+    /// Overrides the agent id and the token from the environment with those that are given.
     pub fn with_identity(mut self, agent: Option<AgentId>, token: Option<String>) -> Self {
         if let (Route::Url { token: own, .. }, Some(token)) = (&mut self.route, token) {
             *own = Some(token);
@@ -73,7 +74,8 @@ impl Client {
         matches!(self.route, Route::Local { .. })
     }
 
-    /// Attaches, and says who owns the data folder. `None` for a URL.
+    /// Connects to the data folder's owner, starting one if needed, and returns who it is. Returns
+    /// `None` for a remote server.
     pub async fn owner(&self) -> anyhow::Result<Option<Owner>> {
         let Route::Local { data_dir, launch, state } = &self.route else { return Ok(None) };
         let connection = attach(data_dir, launch, state).await?;
@@ -81,7 +83,7 @@ impl Client {
         Ok(DataDir::owner(data_dir))
     }
 
-    /// A refusal comes back as a [`Refusal`] inside the error.
+    /// Sends a request without a body. If the server refuses it, the error can be downcast to [`Refusal`].
     pub async fn request<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -140,7 +142,8 @@ impl Client {
                     Err(error) if tries == MAX_TRIES => {
                         bail!("the server ended during the call, {tries} times ({error}); see `ymem-config logs`")
                     }
-                    // The owner ended in the meantime, and the next one can answer.
+                    // The server exited during the request. Try again, which finds or starts the next
+                    // owner of the data folder.
                     Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
                 }
             },
@@ -171,5 +174,6 @@ fn outcome_unknown(cause: impl std::fmt::Display) -> Refusal {
     Refusal::new(Code::OutcomeUnknown, error)
 }
 
-/// `ymem-config` sends this. It counts on the local socket only.
+/// The header that marks a request as an admin's, as `ymem-config` does. The server honours it only on
+/// the local socket.
 pub const ADMIN_HEADER: &str = "x-ymem-admin";

@@ -19,7 +19,7 @@ use crate::socket;
 
 /// What to do when no process owns the data folder.
 pub enum Launch {
-    /// Own it until the client is closed. The function starts the server.
+    /// Run a server in this process until the client is closed. The function starts that server.
     InProcess(Box<dyn Fn(DataDir) -> anyhow::Result<InProcessServer> + Send + Sync>),
     /// Start this program again with these arguments, detached.
     Background(Vec<OsString>),
@@ -99,7 +99,8 @@ fn start_background(arguments: &[OsString], data_dir: &Path) -> std::io::Result<
     Ok(std::thread::spawn(move || child.wait()))
 }
 
-/// Clients and terminals end a whole process group, and a server must outlive the one that started it.
+/// Starts the command in its own process group. MCP clients and terminals kill a whole group, and a server must outlive
+/// the process that started it.
 pub fn detach(command: &mut Command) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
@@ -121,7 +122,7 @@ async fn connect_to(address: &Path) -> anyhow::Result<Connection> {
     Ok(sender)
 }
 
-/// The data folder's owner, if it answers. This never takes the folder.
+/// Returns the data folder's owner, if it accepts a connection. This never claims the folder or starts a server.
 pub async fn live_owner(data_dir: &Path) -> Option<Owner> {
     connect(data_dir).await.ok().and_then(|_| DataDir::owner(data_dir))
 }
@@ -134,7 +135,8 @@ pub(crate) async fn exchange(
     Ok((response.status().is_success(), response.into_body().collect().await?.to_bytes().into()))
 }
 
-/// The role of the owner that answered.
+/// Asks the data folder's owner to give the folder up, which only a background server does. Returns the owner's role,
+/// or `None` if it does not answer.
 pub async fn ask_to_yield(data_dir: &Path) -> Option<Role> {
     let ask = async {
         let request = hyper::Request::post("/local/yield").body(Full::default()).ok()?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
-/// From a server's address with or without its scheme and `/mcp`.
+/// Returns a server's base URL. The given address may lack the scheme, and may end in `/mcp`.
 pub fn base_url(url: &str) -> String {
     let base = url.trim().split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/mcp");
     if base.contains("://") { base.to_owned() } else { format!("http://{base}") }

@@ -13,7 +13,7 @@ mod unix {
 
     use tokio::net::{UnixListener, UnixStream};
 
-    /// Systems allow a socket's path about this many bytes.
+    /// Systems limit a socket's path to about this many bytes. If the path would be longer, the socket goes in /tmp.
     const MAX_PATH_BYTES: usize = 100;
 
     pub struct Listener {
@@ -23,7 +23,7 @@ mod unix {
     }
 
     impl Listener {
-        /// The caller owns `data_dir`, so a socket that is there is a dead one.
+        /// Creates the socket. The caller owns `data_dir`, so any existing socket there is stale and is removed.
         pub fn bind(data_dir: &Path) -> io::Result<Self> {
             let private = || {
                 tempfile::Builder::new()
