@@ -1,4 +1,4 @@
-//! Making a change: validate it, save it, and see it through to the index.
+//! Applies a config change: validates it, saves it, and updates the running server and the index.
 
 use std::io::Write;
 use std::path::Path;
@@ -16,7 +16,8 @@ use ymem_store::DataDir;
 use crate::args::ScoringOptions;
 use crate::with_service;
 
-/// A folder that takes longer is reported as not answering, so that it delays no command.
+/// How long to wait for a new source's folder. A slower one is reported as not answering, so that it
+/// does not delay the command.
 const QUICK_PROBE: Duration = Duration::from_millis(700);
 const LISTS: &[&str] = &[
     "extensions",
@@ -46,9 +47,9 @@ const TEXTS: &[&str] = &[
     "passage_prefix",
 ];
 
-/// The value of `key` from what was typed. `None` removes the key.
+/// Parses the text that the user typed as a value for `key`. `None` means that the key should be removed.
 pub fn parse_value(key: &str, text: &str) -> Option<Value> {
-    // Python spells them True and False, and so do myMemory's users.
+    // Accept booleans in any letter case, since myMemory's users are used to Python's True and False.
     match serde_json::from_str(text).or_else(|_| serde_json::from_str(&text.to_lowercase()).map(Value::Bool)) {
         Ok(Value::Null) => None,
         Ok(value @ Value::Array(_)) => Some(value),
@@ -83,14 +84,15 @@ pub fn set_scoring(draft: &Draft, source: Option<&str>, options: &ScoringOptions
     Ok(())
 }
 
-/// When this returns, the change is saved, a running server has it, and it is searchable unless a source hangs.
+/// Applies `edit` to the config, and prints `done`. On return the change is saved, a running server has loaded it, and
+/// the affected sources are indexed, unless one hangs.
 pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let draft = Draft::open(file)?;
     let before = Setup::from_file(file).ok().flatten().map(|setup| setup.config);
     edit(&draft)?;
     let is_running = |config: &Config| DataDir::is_owned(&config.data_dir);
     let check = |after: &Config| match &before {
-        // Commands find the server through its data folder, and could no longer stop it.
+        // Commands find the server through its data folder, so after this change they could no longer stop it.
         Some(before) if before.data_dir != after.data_dir && is_running(before) => {
             Err(ymem_config::ConfigError::Refused(
                 "data_dir cannot change while ymem runs; run `ymem-config stop` first".to_owned(),

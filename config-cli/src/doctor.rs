@@ -67,7 +67,7 @@ pub async fn run(file: &Path, json: bool) -> Outcome {
 async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Result<()> {
     let config = setup.config.clone();
     let service = Installed::serving(file).filter(Installed::starts_by_itself);
-    // From here on, permissions are those of the server's user.
+    // Under root, switch to the server's user, so that the checks below run with that user's permissions.
     DataDir::act_as_owner(&config.data_dir)?;
     report.add("config", [check_config(file)]);
     report.add(
@@ -77,7 +77,7 @@ async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Resu
     let data = ymem_service::check_data_dir(&config.data_dir, TIMEOUT);
     let can_open = data.iter().all(|finding| finding.level != Level::Problem);
     report.add("data folder", data);
-    // Side by side, since each mount that hangs takes all of the timeout.
+    // Check the sources in parallel, since each mount that hangs takes the whole timeout.
     for sources in config.sources.chunks(16) {
         std::thread::scope(|scope| {
             let checks: Vec<_> = sources
@@ -204,7 +204,7 @@ fn check_access(config: &Config, needs_tokens: bool, tokens: &[TokenInfo]) -> Ve
     findings
 }
 
-/// Other programs of the same user draw on the same limit.
+/// Warns when the watched folders reach 80% of the inotify limit, because the user's other programs share that limit.
 fn check_watches(folders: u64, limit: u64) -> Finding {
     if folders * 5 < limit * 4 {
         return Finding::ok(format!("{}, of a limit of {limit}", counted(folders, "local folder")));

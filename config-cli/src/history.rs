@@ -11,7 +11,7 @@ use ymem_text::quoting::one_line;
 use crate::target::Target;
 use crate::with_service;
 
-/// Enough of a version to pass to `restore`.
+/// How many characters of a version's hash are shown. This prefix is enough for `restore`.
 const VERSION_CHARS: usize = 12;
 
 pub async fn list(target: &Target, source: String, path: Option<String>, limit: u32, json: bool) -> anyhow::Result<()> {

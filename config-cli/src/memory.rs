@@ -17,7 +17,7 @@ use ymem_text::quoting::one_line;
 use crate::args::{MemoryCommand, MemoryStore};
 use crate::{load, with_service};
 
-/// Each part is one commit of the index.
+/// How many items an import sends in one request. Each request costs one commit of the index.
 const ITEMS_AT_ONCE: usize = 500;
 
 type Query = Vec<(&'static str, String)>;

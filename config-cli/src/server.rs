@@ -1,4 +1,5 @@
-//! `ymem-config start`, `stop`, `restart` and `logs`. They go through the service, where one is installed for the config.
+//! `ymem-config start`, `stop`, `restart` and `logs`. They use the service manager if a service is
+//! installed for the config.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -81,7 +82,8 @@ pub async fn await_start(data_dir: &Path, mut child: Option<Child>) -> anyhow::R
     }
 }
 
-/// A clean exit, after which no service manager starts it again. False if it was not running.
+/// Asks the server to exit cleanly, so that no service manager restarts it, and waits until it has. Returns false if it
+/// was not running.
 pub async fn ask_to_stop(setup: Setup) -> anyhow::Result<bool> {
     let data_dir = setup.config.data_dir.clone();
     let deadline = Instant::now() + TIMEOUT;
@@ -105,7 +107,8 @@ pub async fn stop(file: &Path) -> anyhow::Result<()> {
 }
 
 pub async fn restart(file: &Path) -> anyhow::Result<()> {
-    // A server that runs on its last good config must not be stopped for one that it cannot start with.
+    // Validate the config first. A server keeps running on its last valid config, but could not start
+    // again with an invalid one.
     Setup::from_file(file).context("the server was left as it is")?;
     stop(file).await?;
     start(file).await
@@ -124,7 +127,7 @@ pub fn logs(file: &Path, follow: bool, lines: usize) -> anyhow::Result<()> {
     let mut wanted = lines;
     loop {
         let mut added = Vec::new();
-        // Opened anew each time, since the log starts afresh when it is full.
+        // Reopen the file each time, since the log is rotated when it is full.
         if let Ok(mut opened) = File::open(&log) {
             read = opened.seek(SeekFrom::Start(if opened.metadata()?.len() < read { 0 } else { read }))?;
             opened.read_to_end(&mut added)?;

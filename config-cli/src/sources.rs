@@ -22,7 +22,8 @@ pub async fn run(target: &Target, command: SourceCommand, json: bool) -> anyhow:
         SourceCommand::List => list(file, json),
         SourceCommand::Add { name, dir, options } => {
             let edit = |draft: &Draft| {
-                // Under a name that no other source can have, so that the options cannot land on a namesake.
+                // Add the source under an empty name and rename it last. Otherwise the options could be set on an
+                // existing source with the same name.
                 draft.add_source(&json!({ "name": "", "dir": absolute(&dir)? }));
                 set_options(draft, "", &options)?;
                 Ok(draft.set(Some(""), &["name"], Some(&name.as_str().into()))?)

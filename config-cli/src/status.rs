@@ -58,7 +58,7 @@ pub async fn show(target: &Target, json: bool) -> anyhow::Result<()> {
 pub async fn reindex(target: &Target, source: Option<&str>, full: bool, wait: bool, json: bool) -> anyhow::Result<()> {
     with_service(target.find(source)?, async |client| {
         client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
-        // With no server to leave the work to, it is done here.
+        // Without a `ymem serve` to finish the refresh in the background, this command has to wait for it.
         if wait || client.owner().await?.is_some_and(|owner| owner.role != Role::Server) {
             let policy = if wait { WaitPolicy::Unlimited } else { WaitPolicy::WhileMoving };
             return refresh::report(&refresh::run(client, source, full, policy).await?, json);

@@ -10,17 +10,18 @@ pub struct Target {
     pub file: PathBuf,
     /// The config was named on the command line.
     pub is_named: bool,
-    /// `--served`.
+    /// The folders given with `--served`.
     pub served: Vec<PathBuf>,
 }
 
 impl Target {
-    /// The server of `--served`, or else the config's.
+    /// Returns the setup for the folders in `--served`, or else for the config.
     pub fn stated(&self) -> anyhow::Result<Setup> {
         if self.served.is_empty() { crate::load(&self.file) } else { Ok(Setup::from_dirs(&self.served, false)?) }
     }
 
-    /// As `stated`. If there is no config, or it lacks `source`, a running server that fits is meant.
+    /// Like `stated`, but if the default config is missing or lacks `source`, it looks for a running
+    /// `ymem serve DIR` to use instead.
     pub fn find(&self, source: Option<&str>) -> anyhow::Result<Setup> {
         if self.is_named || !self.served.is_empty() {
             return self.stated();
@@ -44,7 +45,7 @@ impl Target {
     }
 }
 
-/// The options that name a server with no config.
+/// Returns the `--served` options that select a server that was started without a config.
 pub fn served_options(setup: &Setup) -> String {
     let options: Vec<String> = setup.config.sources.iter().map(|source| format!("--served {:?}", source.dir)).collect();
     options.join(" ")

@@ -32,7 +32,8 @@ pub enum Connection {
     Stdio { command: String, args: Vec<String>, env: Map<String, Value> },
 }
 
-/// The keys of an entry that say how to connect. A user's other keys, such as a timeout, stay.
+/// The keys of a server's entry that say how to connect. Installing replaces only these, so a user's other keys, such
+/// as a timeout, stay.
 pub const CONNECTION_KEYS: &[&str] = &[
     "type",
     "url",
@@ -53,12 +54,12 @@ impl Target {
         clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    /// The keys that lead to the servers, given what the file holds.
+    /// Returns the path of keys to the table of MCP servers in this client's `settings`.
     pub fn section(self, settings: &Value) -> &'static [&'static str] {
         match self {
             Self::Codex => &["mcp_servers"],
             Self::Vscode => &["servers"],
-            // Version 2 of opencode has the longer form, and reads both.
+            // Version 2 of opencode nests the servers under `mcp.servers`, and also reads them directly under `mcp`.
             Self::Opencode if settings["mcp"]["servers"].is_object() => &["mcp", "servers"],
             Self::Opencode => &["mcp"],
             _ => &["mcpServers"],

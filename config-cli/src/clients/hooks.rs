@@ -37,7 +37,8 @@ impl Hooks {
         })
     }
 
-    /// `command` is the program and the options. With none, takes ymem's hooks out. Others' hooks stay.
+    /// Registers ymem's hooks, where `command` is the program followed by its options. `None` removes them. Other
+    /// programs' hooks stay.
     pub fn set(&self, settings: &mut Settings, command: Option<&[String]>) -> anyhow::Result<()> {
         for (event, hook) in self.events.into_iter().zip(HOOKS) {
             let entry = command.and_then(<[String]>::split_first).map(|(program, options)| {
@@ -58,7 +59,7 @@ impl Hooks {
     }
 }
 
-/// Clients give the line to a shell.
+/// Quotes a word if needed, since clients run a hook's command line through a shell.
 fn quoted(word: &str) -> String {
     match word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:".contains(c)) {
         true => word.to_owned(),

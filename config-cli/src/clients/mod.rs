@@ -74,7 +74,8 @@ fn list(home: &Path, json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// One client's broken file does not stop the others.
+/// Runs `work` for each chosen client. Errors are reported at the end, so one client's broken file does
+/// not stop the others.
 fn each(home: &Path, targets: &ClientTargets, work: impl Fn(Target) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let found = || Target::value_variants().iter().copied().filter(|&target| is_found(target, home)).collect();
     let targets: Vec<Target> = if targets.target.is_empty() { found() } else { targets.target.clone() };
@@ -86,7 +87,7 @@ fn each(home: &Path, targets: &ClientTargets, work: impl Fn(Target) -> anyhow::R
     if failures.is_empty() { Ok(()) } else { bail!(failures.join("\n")) }
 }
 
-/// How clients are to reach ymem, before each one's limits.
+/// How clients should connect to ymem. `connection` adapts this to what each client supports.
 struct Way {
     url: Option<String>,
     token: Option<String>,
@@ -201,7 +202,7 @@ async fn own_url(file: &Path, token: Option<&str>) -> anyhow::Result<Option<Stri
     Ok(url.filter(|_| signs_in || !health.needs_tokens()))
 }
 
-/// With no `way`, takes ymem out.
+/// Adds ymem to one client's settings, or removes it if `way` is `None`.
 fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyhow::Result<()> {
     let entry: Option<Map<String, Value>> =
         way.map(|way| way.connection(target)).transpose()?.map(|connection| target.entry(&connection));

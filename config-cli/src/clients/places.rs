@@ -21,7 +21,7 @@ fn application_data(home: &Path) -> PathBuf {
     }
 }
 
-/// Claude Desktop from a Windows package sees its own copy of the application data.
+/// Returns the private application data folder that Claude Desktop uses when it is installed as a Windows package.
 fn packaged_claude() -> Option<PathBuf> {
     let mut packages = std::fs::read_dir(variable("LOCALAPPDATA")?.join("Packages")).ok()?.flatten();
     packages
@@ -33,7 +33,7 @@ fn is_there(path: &Path) -> bool {
     path.try_exists().unwrap_or(false)
 }
 
-/// The user's own settings, not a project's. `None` for `manual`.
+/// Returns the client's per-user settings file, not a project's. `Target::Manual` has none.
 pub fn settings_file(target: Target, home: &Path) -> Option<PathBuf> {
     let existing_or = |rare: PathBuf, usual: PathBuf| if is_there(&rare) { rare } else { usual };
     Some(match target {

@@ -18,7 +18,7 @@ enum Tree {
 pub struct Settings {
     file: PathBuf,
     tree: Tree,
-    /// As it was read.
+    /// The file's original text, or `None` if the file did not exist.
     text: Option<String>,
 }
 
@@ -54,7 +54,8 @@ impl Settings {
         keys.iter().fold(&self.value(), |value, key| &value[key]).clone()
     }
 
-    /// Sets, or with `None` removes, the key that `keys` leads to. A value that is already so is not touched.
+    /// Sets the key at the path `keys`, or removes it if `value` is `None`. A key that already has this
+    /// value is not touched.
     pub fn set(&mut self, keys: &[&str], value: Option<&Value>) -> anyhow::Result<()> {
         let Some((last, parents)) = keys.split_last().filter(|_| self.get(keys) != *value.unwrap_or(&Value::Null))
         else {
@@ -94,7 +95,8 @@ impl Settings {
         Ok(())
     }
 
-    /// In a JSON list, puts `item` in place of those that `is_ours` picks.
+    /// In the JSON list at `parent.key`, replaces the entries that `is_ours` matches with `item`, or
+    /// removes them if it is `None`.
     pub fn set_item(
         &mut self,
         [parent, key]: [&str; 2],
@@ -121,7 +123,7 @@ impl Settings {
         Ok(())
     }
 
-    /// With the BOM and the line ends that the file had.
+    /// Returns the file's new text, with the BOM and the line ends that the file had.
     fn rendered(&self) -> String {
         let old = self.text.as_deref().unwrap_or_default();
         let body = match &self.tree {
@@ -134,7 +136,8 @@ impl Settings {
         if old.starts_with('\u{feff}') { format!("\u{feff}{body}") } else { body }
     }
 
-    /// Gives the backup, if there was a file to keep. With `secret`, only its owner may read the result.
+    /// Writes the file, and returns the path of its backup if it already existed. With `secret`, only
+    /// the file's owner may read it.
     pub fn save(&self, secret: bool) -> anyhow::Result<Option<PathBuf>> {
         let backup = self.text.as_ref().map(|text| (self.file.with_added_extension("ymem-backup"), text));
         let write = || {

@@ -1,4 +1,4 @@
-//! The file that describes the service to each manager. Those in `deploy/` are the templates.
+//! Generates the service file for each service manager, from the templates in `deploy/`.
 
 use std::path::PathBuf;
 
@@ -17,7 +17,8 @@ pub struct Definition {
     pub system: bool,
 }
 
-/// A path as `definition` writes it for a manager, to tell which config an installed file serves.
+/// Returns a path as it is escaped in a systemd unit and in XML. This is used to tell which config an
+/// installed service runs.
 pub fn spellings(path: &str) -> [String; 2] {
     [systemd_word(path), xml(path)]
 }
@@ -43,7 +44,8 @@ impl Definition {
 
     pub fn unit(&self) -> anyhow::Result<String> {
         let [program, config, _] = self.paths()?;
-        // A user's manager can neither change users nor set up most of the sandbox.
+        // Leave the "# System" blocks out of a user unit, since `systemd --user` cannot change users or
+        // set up most of the sandbox.
         let blocks = UNIT.split_inclusive("\n\n").filter(|block| self.system || !block.starts_with("# System"));
         let rewritten = blocks.flat_map(str::lines).map(|line| match line.split_once('=') {
             Some(("ExecStart", _)) => format!(
@@ -52,7 +54,7 @@ impl Definition {
                 systemd_word(config)
             ),
             Some(("User", _)) => format!("User={}\n", self.user.replace('%', "%%")),
-            // Root reaches others' folders by its capabilities.
+            // Root needs these capabilities to access other users' folders.
             Some(("CapabilityBoundingSet", _)) if self.user == "root" => {
                 "CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_NET_BIND_SERVICE\n".to_owned()
             }
@@ -83,7 +85,7 @@ impl Definition {
             .collect())
     }
 
-    /// For Windows, whose paths cannot hold a quote.
+    /// Returns the command line for Windows. Paths there cannot contain a double quote, so they need no escaping.
     pub fn command_line(&self) -> anyhow::Result<String> {
         let [program, config, log] = self.paths()?;
         Ok(format!(
@@ -93,7 +95,7 @@ impl Definition {
     }
 }
 
-/// Replaces the content of the line's element, if it is one of the examples.
+/// If the line's XML element holds one of the template's example values in `places`, replaces it with the real value.
 fn fill(line: &str, places: &[(&str, &str)]) -> String {
     let filled = places.iter().find_map(|(example, own)| {
         let (before, after) = line.split_once(&format!(">{example}<"))?;

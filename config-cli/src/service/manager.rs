@@ -35,7 +35,8 @@ pub type Step = Vec<String>;
 pub struct Installed {
     pub manager: Manager,
     pub system: bool,
-    /// For a Windows service, only a record of its command line.
+    /// The file that defines the service. A Windows service has no such file, so there it only records
+    /// the command line.
     pub file: PathBuf,
 }
 
@@ -57,7 +58,7 @@ pub fn carry_out(step: &Step) -> anyhow::Result<String> {
 }
 
 impl Installed {
-    /// Where it would be.
+    /// Returns the service at the usual location for this manager, whether or not it is installed.
     pub fn at(manager: Manager, system: bool) -> anyhow::Result<Self> {
         let home = || std::env::home_dir().context("there is no home folder; set HOME");
         let file = match (manager, system) {
@@ -81,7 +82,7 @@ impl Installed {
         own.chain([Self::packaged()]).find(|service| service.serves(config))
     }
 
-    /// As `find`, unless there is no manager to ask, as in a container.
+    /// Like `find`, but returns `None` if the service manager is not running, as in a container.
     pub fn serving(config: &Path) -> Option<Self> {
         Self::find(config).filter(Self::has_manager)
     }
@@ -125,7 +126,7 @@ impl Installed {
         }
     }
 
-    /// After the file is written. They also start it.
+    /// Returns the commands that register and start the service, to be run after its file is written.
     pub fn install_steps(&self, definition: &Definition) -> anyhow::Result<Vec<Step>> {
         Ok(match (self.manager, self.system) {
             (Manager::Systemd, _) => {
@@ -168,12 +169,14 @@ impl Installed {
         carry_out(&self.start_step()).map(drop)
     }
 
-    /// After the server has ended. It keeps systemd from retrying one that fails to start.
+    /// Tells systemd to stop the service, after the server has exited. Otherwise systemd would keep retrying a server
+    /// that fails to start.
     pub fn stop(&self) -> anyhow::Result<()> {
         if self.manager == Manager::Systemd { carry_out(&self.systemctl(&["stop", NAME])).map(drop) } else { Ok(()) }
     }
 
-    /// A package's unit is there before anyone has enabled it.
+    /// Returns whether the service is enabled. A package installs its systemd unit without enabling it, so the file
+    /// alone does not tell.
     pub fn starts_by_itself(&self) -> bool {
         self.manager != Manager::Systemd || carry_out(&self.systemctl(&["is-enabled", NAME])).is_ok()
     }

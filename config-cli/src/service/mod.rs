@@ -35,7 +35,8 @@ fn chosen(file: &Path, options: &ServiceOptions) -> anyhow::Result<Installed> {
     found.map_or_else(|| Installed::at(options.manager.unwrap_or(Manager::NATIVE), system), Ok)
 }
 
-/// Whose the data is, or else the config. The service runs as that user, also when root installs it.
+/// Returns the user who owns the data folder, or else the config. The service runs as that user, even
+/// when root installs it.
 #[cfg(unix)]
 fn owner(file: &Path, config: &Config) -> String {
     use nix::unistd::{Uid, User, geteuid};
@@ -96,7 +97,7 @@ async fn install(file: &Path, options: &ServiceOptions) -> anyhow::Result<()> {
     }
     server::ask_to_stop(setup).await?;
     if service.serves(file) {
-        // It may be there without being loaded.
+        // This may fail, because the service's file can exist without the manager having loaded it.
         let _ = carry_out(&service.uninstall_step());
     }
     if service.file != Installed::packaged().file {
