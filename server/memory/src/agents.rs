@@ -104,7 +104,7 @@ pub fn register(memory: &MemoryView<'_>, agent: &str, force: bool) -> Result<Reg
     })
 }
 
-/// Lets `reader` read what is private to `owner`, or no longer. For admins.
+/// Lets `reader` read `owner`'s private memory, or revokes that grant. Only an admin may call it.
 pub fn grant(memory: &MemoryView<'_>, reader: &str, owner: &str, revoke: bool) -> Result<Registered> {
     memory.caller.require(Rank::Admin)?;
     let (reader, owner): (AgentId, AgentId) = (reader.parse().map_err(invalid)?, owner.parse().map_err(invalid)?);

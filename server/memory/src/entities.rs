@@ -8,13 +8,13 @@ use ymem_text::{byte_of_char, name_key};
 
 use crate::record::Record;
 
-/// The records at the top, whose entities lift the others.
+/// How many of the best-ranked records are seeds. Other records rank higher if they share an entity with a seed.
 const SEEDS: usize = 3;
 const NODES: usize = 60;
-/// A longer statement is looked through this far.
+/// Only this many characters of a statement are searched for mentions.
 const READ_CHARS: usize = 2000;
 
-/// `text` must be a [`name_key`]. `art` is not in `start`.
+/// Whether `text`, which must be a [`name_key`], has `entity` as a whole word: `start` does not mention `art`.
 fn mentions(text: &str, entity: &str) -> bool {
     let joins = |inner: Option<char>, outer: Option<char>| {
         [inner, outer].iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()))
@@ -26,7 +26,7 @@ fn mentions(text: &str, entity: &str) -> bool {
         })
 }
 
-/// Its own entities, and those of `known` that it mentions.
+/// The record's own entities, and those in `known` that its statement mentions.
 fn of<'a>(record: &'a Record, known: &[&'a str]) -> BTreeSet<&'a str> {
     let own = record.facts.entities.iter().map(String::as_str);
     if known.is_empty() {
@@ -36,7 +36,8 @@ fn of<'a>(record: &'a Record, known: &[&'a str]) -> BTreeSet<&'a str> {
     own.chain(known.iter().copied().filter(|entity| mentions(&text, entity))).collect()
 }
 
-/// For each of `ranked`, the entities that it shares with the query or with another of the best records.
+/// For each record in `ranked`, the entities that it shares with the query or with a seed other than itself. A seed
+/// also counts those that it shares with any other record.
 pub(crate) fn shared(query: &str, ranked: &[&Record]) -> Vec<Vec<String>> {
     let known: BTreeSet<&str> = ranked.iter().flat_map(|record| &record.facts.entities).map(String::as_str).collect();
     let known = Vec::from_iter(known);
@@ -54,7 +55,7 @@ pub(crate) fn shared(query: &str, ranked: &[&Record]) -> Vec<Vec<String>> {
         .collect()
 }
 
-/// The entities of the best records, to find others by.
+/// The entities of the seeds, which are used to find related records.
 pub(crate) fn of_the_best<'a>(ranked: impl Iterator<Item = &'a Record>) -> BTreeSet<&'a str> {
     ranked.take(SEEDS).flat_map(|record| &record.facts.entities).map(String::as_str).collect()
 }

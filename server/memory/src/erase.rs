@@ -7,8 +7,8 @@ use ymem_sync::{RENAME, ScanRequest, catch_up};
 
 use crate::view::MemoryView;
 
-/// The paths that were once in the memory folders, or were written there, each with the texts that the history has for it.
-/// Gives the renames among them, from and to.
+/// Calls `each` with every path in the memory folders that was ever written or has been removed, and again with each
+/// text that the history has for it. Returns the renames as `[from, to]`.
 pub(crate) fn each_past(memory: &MemoryView<'_>, mut each: impl FnMut(&str, Option<&str>)) -> Result<Vec<[String; 2]>> {
     let mut renames = Vec::new();
     memory.caller.require(Rank::Admin)?;
@@ -37,7 +37,8 @@ pub(crate) fn each_past(memory: &MemoryView<'_>, mut each: impl FnMut(&str, Opti
     Ok(renames)
 }
 
-/// Erases what the data folder holds of files that are gone: history, stored text, index terms and their names in the audit log.
+/// Erases what the data folder holds of files that are gone: history, stored text, index terms and their names in
+/// the audit log.
 pub(crate) fn erase(memory: &MemoryView<'_>, paths: &[String]) -> Result<()> {
     memory.caller.require(Rank::Admin)?;
     let data = memory.source.data()?;
@@ -46,7 +47,7 @@ pub(crate) fn erase(memory: &MemoryView<'_>, paths: &[String]) -> Result<()> {
     memory.service.audit_log.erase_paths(&memory.service.config().audit, paths).map_err(unerased)?;
     memory.source.report(catch_up(&memory.source, &data))?;
     data.store.change(now_seconds(), |changes| changes.erase(paths, before)).map_err(unerased)?;
-    // The refresh may have to replace a damaged store, and then waits until nobody holds it.
+    // Release the store first: if the refresh has to replace a damaged store, it waits until nobody holds it.
     drop(data);
     let stopped = |_| Refusal::new(Code::Busy, "the server stopped before the index was rebuilt; purge again");
     memory.source.scan_queue.request(ScanRequest { full: true, confirm: false }).0.recv().map_err(stopped)??;

@@ -9,7 +9,7 @@ use crate::view::MemoryView;
 
 pub(crate) const FORMAT: &str = "ymem-memory";
 pub(crate) const VERSION: u32 = 1;
-/// In a zip, the export without its files.
+/// The file in a zip export that gives the export's format and version.
 pub(crate) const MANIFEST: &str = "ymem-export.json";
 
 #[derive(Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Export {
     pub version: u32,
     #[serde(default)]
     pub files: Vec<File>,
-    /// Documents that are not plain text. Copy those yourself.
+    /// The paths of files that are not plain text. They are not exported, and must be copied separately.
     #[serde(default)]
     pub left_out: Vec<String>,
     #[serde(default)]
@@ -31,7 +31,7 @@ pub struct File {
     pub text: String,
 }
 
-/// From the stored copy, so it works while the share is away.
+/// Exports from the local store, so it works while the share is offline.
 pub fn export(memory: &MemoryView<'_>) -> Result<Export> {
     let mut export = Export {
         format: FORMAT.to_owned(),

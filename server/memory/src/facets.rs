@@ -1,4 +1,4 @@
-//! What a record is filed under, as its header says, and the labels by which the index finds it.
+//! A record's facets (its id, type, scope, subject and so on), and the index labels that are made from them.
 
 use serde_json::{Map, Value};
 use ymem_model::{ARCHIVE, RECORDS, Zone, digest};
@@ -6,7 +6,7 @@ use ymem_sync::RecordIndexing;
 use ymem_text::{Outline, Syntax, field, name_key, tags_of, texts_of};
 
 pub const GLOBAL: &str = "global";
-/// A record this important is offered at the start of work.
+/// A record with at least this importance gets the label `important`, and ranks higher in a recall with no query.
 const IMPORTANT: f64 = 0.7;
 const MAX_ENTITY_CHARS: usize = 100;
 
@@ -14,7 +14,7 @@ const MAX_ENTITY_CHARS: usize = 100;
 pub mod label {
     pub const OWNER: &str = ymem_model::OWNER_LABEL;
     pub const SHARED: &str = "shared";
-    /// Not archived.
+    /// The record is not archived.
     pub const RECORD: &str = "record";
     pub const ID: &str = "id=";
     pub const TYPE: &str = "type=";
@@ -35,7 +35,7 @@ fn is_record(path: &str, syntax: Syntax) -> bool {
     }
 }
 
-/// As text. A header that is not valid YAML has only lists of texts.
+/// A header field as text. Lists are joined, since every field of a header that is not valid YAML is read as a list.
 pub fn text_field(fields: &Map<String, Value>, key: &str) -> Option<String> {
     let text = match field(fields, key)? {
         Value::String(text) => text.clone(),
@@ -50,6 +50,7 @@ pub fn flag_field(fields: &Map<String, Value>, key: &str) -> bool {
         .is_some_and(|text| ["true", "yes", "1", "是"].contains(&text.trim().to_lowercase().as_str()))
 }
 
+/// A header field as a number, clamped to the range 0 to 1.
 pub fn share_field(fields: &Map<String, Value>, key: &str) -> Option<f64> {
     text_field(fields, key)?
         .trim()
@@ -59,7 +60,8 @@ pub fn share_field(fields: &Map<String, Value>, key: &str) -> Option<f64> {
         .map(|number| number.clamp(0.0, 1.0))
 }
 
-/// In lower case. The long names of the private types count as those types, so that a preference is not shared by accident.
+/// Normalises a type to lower case. Long names of the private types become the short ones, so that a record of type
+/// "preference" is not shared by accident.
 pub fn type_name(text: &str) -> String {
     match text.trim().to_lowercase().as_str() {
         "preference" | "preferences" | "prefs" => "pref",
@@ -70,7 +72,7 @@ pub fn type_name(text: &str) -> String {
     .to_owned()
 }
 
-/// How subjects and entities are compared.
+/// Normalises a subject or an entity for comparison, ignoring case and differences in white space.
 pub fn topic_key(text: &str) -> String {
     name_key(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
@@ -79,7 +81,7 @@ pub fn scope_key(text: &str) -> String {
     topic_key(&text.replacen('：', ":", 1)).replace(": ", ":")
 }
 
-/// What a record is filed under. A plain note is a global fact.
+/// The fields by which records are filtered. A note with no header gets the type `fact` and the global scope.
 #[derive(Clone, Debug)]
 pub struct Facets {
     pub id: String,

@@ -28,12 +28,12 @@ pub struct Forgotten {
     forgotten: bool,
     dry_run: bool,
     source: String,
-    /// Of the record, if it was named by its id.
+    /// The record's path, if it was named by its id.
     path: Option<String>,
     count: usize,
-    /// The first hundred.
+    /// The first hundred of the records that `count` counts.
     records: Vec<Brief>,
-    /// Others' records that matched, and stay.
+    /// How many matching records were kept because the caller may not forget them.
     spared: usize,
     index_refresh: &'static str,
     #[serde(flatten)]
@@ -82,7 +82,7 @@ pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
         matched.into_iter().partition(|record| may_forget(record).is_ok());
     let dry_run = args.dry_run.unwrap_or(args.id.is_none());
     for (done, record) in chosen.iter().enumerate().filter(|_| !dry_run) {
-        // It may have changed hands since it was stored.
+        // Check again against the file on the share, whose author may differ from the stored copy's.
         let check = |text: &str, _: &str| may_forget(&Record::parse(&record.path, text, 0)?);
         memory.remove("forget", &record.path, check).map_err(|refusal| refusal.with("count", done))?;
     }
@@ -109,7 +109,8 @@ pub struct Purged {
     pub paths: Vec<String>,
 }
 
-/// Erases one record, by its id or path, under every name that it has had. With no `id`, erases all that is already gone.
+/// Erases one record, given by id or path, under every path that it has had. With no `id`, it erases what the data
+/// folder still holds of all memory files that have been removed.
 pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
     let present = id.and_then(|id| Record::find(memory, id).ok());
     let removed =
@@ -125,7 +126,8 @@ pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
     if let Some(record) = &present {
         ids.entry(record.path.clone()).or_default().insert(record.id.clone());
     }
-    // A rename keeps no text, so a name that only renames have used is known by the name at their other end.
+    // The history has no text for a rename, so a path seen only in renames has no ids yet. Copy the ids along the
+    // renames, in both directions, until nothing changes.
     let is_known =
         |ids: &BTreeMap<String, BTreeSet<String>>, path: &str| ids.get(path).is_some_and(|own| !own.is_empty());
     let ends = || renames.iter().flat_map(|[from, to]| [(from, to), (to, from)]);

@@ -62,13 +62,13 @@ impl Entry {
     }
 }
 
-/// Microseconds since 1970, in the server's time zone.
+/// Formats a time, given in microseconds since 1970, in the server's time zone.
 pub(crate) fn show_time(at: i64) -> String {
     let time = Timestamp::from_microsecond(at).unwrap_or_default();
     time.display_with_offset(TimeZone::system().to_offset(time)).to_string()
 }
 
-/// Takes what people add too: text after the time, and lines that are not indented.
+/// Parses a journal's entries. It also accepts hand-written ones, with text after the time or with unindented lines.
 pub(crate) fn parse(body: &str) -> Vec<Entry> {
     let (mut entries, mut blank): (Vec<(Entry, Vec<&str>)>, _) = (Vec::new(), 0);
     for line in body.split('\n') {
@@ -100,7 +100,7 @@ pub(crate) fn parse(body: &str) -> Vec<Entry> {
     entries.into_iter().map(finish).collect()
 }
 
-/// The entries of one file as they stand in it. A file of a newer format has none, and gives a notice.
+/// The entries of one file, in file order. A file of a newer format yields no entries and adds a notice.
 pub(crate) fn read_file(memory: &MemoryView<'_>, path: &str, notices: &mut Vec<Notice>) -> Result<Vec<Entry>> {
     let Some(file) = memory.get(path)? else { return Ok(Vec::new()) };
     let note = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.into()));
@@ -117,7 +117,8 @@ pub(crate) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<Notice>
     Ok(entries)
 }
 
-/// Adds to this server's last file in `dir`, and gives its path and how many were added. With `only_new`, an entry that is there is not added again.
+/// Appends to this server's last file in `dir`, or starts a new file if that is full. Returns the path and the number
+/// of entries added. With `only_new`, entries that are already in `dir` are skipped.
 pub(crate) fn append(
     memory: &MemoryView<'_>,
     action: &str,
@@ -143,7 +144,7 @@ pub(crate) fn append(
     }
 }
 
-/// False if the file is full.
+/// Appends `addition` to the file, creating it if needed. Returns false, and adds nothing, if the file is full.
 fn append_unless_full(
     memory: &MemoryView<'_>,
     action: &str,

@@ -74,7 +74,7 @@ pub(crate) fn check(memory: &MemoryView<'_>, key: &str, value: &str) -> Result<(
     secrets::screen([format!("{key}: {value}")])
 }
 
-/// The file with this value. An old file keeps its other keys.
+/// The text of the key's file after setting `value`. Other header fields in `note` are kept.
 pub(crate) fn with_value(mut note: Note, key: &str, value: &str, author: Option<&str>) -> String {
     if note.fields().get("key") != Some(&Value::from(key)) || note.body() != value {
         note.set("key", key);
@@ -146,7 +146,7 @@ fn list(
         let Ok(note) = Note::parse(path, &file.text).inspect_err(|refusal| notices.push(refusal.into())) else {
             continue;
         };
-        // A copy under another name, as a sync tool makes, is no second key.
+        // Skip a file whose name does not match its key, such as a copy made by a sync tool.
         let key = note
             .fields()
             .get("key")

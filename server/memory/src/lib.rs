@@ -1,7 +1,7 @@
 //! Agents' memory: records, recall, key-values, the timeline, tasks, upkeep, import and export.
 //!
-//! All of it is Markdown in a memory source, reached through a [`ymem_service::MemoryView`]. So this crate has no store
-//! and no ranking of text, and the view decides which files a caller may read and change. Internal to ymem: no stable API.
+//! All of it is Markdown in a memory source, reached through a [`MemoryView`]. So this crate has no store and no
+//! ranking of text, and the view decides which files a caller may read and change. Internal to ymem: no stable API.
 
 mod agents;
 mod context;
@@ -45,14 +45,14 @@ pub use task::{Tasks, task};
 pub use timeline::{Timeline, timeline};
 pub use view::{MemoryView, admin_memory_view, change_memory_as_admin, memory_view};
 
-/// The characters of a context, unless the caller gives `max_chars`.
+/// The most characters of prompt text in a result, unless the caller gives `max_chars`.
 pub const DEFAULT_BUDGET: usize = 4000;
 
 fn invalid(problem: impl Into<String>) -> Refusal {
     Refusal::new(Code::InvalidArgument, problem)
 }
 
-/// At most `chars` of `text`, with a mark if it was cut.
+/// Cuts `text` to at most `chars` characters, ending with `…` if it was cut.
 fn clipped(text: &str, chars: usize) -> String {
     match text.chars().nth(chars) {
         Some(_) => text.chars().take(chars.saturating_sub(1)).chain((chars > 0).then_some('…')).collect(),

@@ -1,18 +1,18 @@
-//! A memory file: a header that keeps what people wrote in it, and a body that survives decoding exactly.
+//! A memory file. Edits keep what people wrote in its header, and its body is escaped so that it reads back exactly.
 
 use serde_json::{Map, Value};
 use ymem_model::{Code, Refusal, Result};
 
 use crate::facets::{flag_field, text_field};
 
-/// The format of memory files, as their key `ymem` gives it.
+/// The version of the memory file format, which is stored in the header key `ymem`.
 const FORMAT: u32 = 1;
 
 pub(crate) struct Note {
     /// The header as written.
     lines: Vec<String>,
     fields: Map<String, Value>,
-    /// As written.
+    /// The body as it is in the file, possibly escaped.
     body: String,
 }
 
@@ -46,7 +46,7 @@ impl Note {
         text_field(&self.fields, key)
     }
 
-    /// Null removes the key. Every other line stays as it is.
+    /// Sets a header key, or removes it if the value is null. Every other line stays as it is.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         let value = value.into();
         if self.fields.get(key) == Some(&value) {
@@ -90,7 +90,7 @@ impl Note {
     }
 }
 
-/// On one line, and read back as the same value whatever the text.
+/// Formats a value as one line of YAML that parses back to the same value, whatever text it holds.
 pub(crate) fn yaml(value: &Value) -> String {
     const WORDS: &[&str] = &["true", "false", "null", "yes", "no", "on", "off", "y", "n", "inf", "infinity", "nan"];
     let is_plain = |text: &str| {
@@ -112,7 +112,7 @@ pub(crate) fn yaml(value: &Value) -> String {
     }
 }
 
-/// `None` unless decoding, or making line ends alike, would change the text.
+/// Escapes the characters that decoding or line-end conversion could change. Returns `None` if the text has none.
 pub(crate) fn escape(text: &str) -> Option<String> {
     let is_fragile = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || c == '\u{feff}';
     let escaped = |c: char| match c {
@@ -123,7 +123,7 @@ pub(crate) fn escape(text: &str) -> Option<String> {
     text.contains(is_fragile).then(|| text.chars().map(escaped).collect())
 }
 
-/// What is no escape stays as it is, since a person may have typed it.
+/// Reverses `escape`. A backslash that starts no valid escape is kept, since a person may have typed it.
 pub(crate) fn unescape(text: &str) -> String {
     let mut plain = String::new();
     let mut rest = text;

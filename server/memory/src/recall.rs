@@ -16,11 +16,11 @@ use crate::{entities, invalid, names, task};
 
 const MAX_LIMIT: usize = 100;
 const MAX_CANDIDATES: usize = 2000;
-/// How many more than asked for are reordered.
+/// How many candidates are fetched beyond the limit, so that reordering can promote them.
 const MARGIN: usize = 8;
 const RELATED: usize = 3;
 const MAX_BOUNDARIES: usize = 30;
-/// What each can add to a score at most.
+/// The weights of the four boosts to a score. `scored` shows how each is applied.
 const IMPORTANCE: f64 = 0.4;
 const PINNED: f64 = 0.1;
 const RECENCY: f64 = 0.1;
@@ -44,7 +44,7 @@ pub struct RecallArgs {
     id: Option<String>,
     list: bool,
     offset: usize,
-    /// Does not count as a use.
+    /// If set, the recall is not counted as a use of the records that it returns.
     peek: bool,
 }
 
@@ -85,16 +85,16 @@ pub struct Reasons {
     search: Option<Explanation>,
 }
 
-/// One call's view of the records.
+/// The state of one `recall` call.
 struct Lookup<'a> {
     memory: &'a MemoryView<'a>,
     args: &'a RecallArgs,
-    /// The scopes asked for, narrowest layer first. One empty layer if none was.
+    /// The requested scopes in layers: projects, then platforms, then global. With no scope, there is one empty layer.
     layers: Vec<Vec<String>>,
-    /// Whose profile and boundaries apply.
+    /// The agent whose profile and boundaries apply: the `owner` argument, or else the caller.
     owner: Option<String>,
     notices: Notices,
-    /// From layers that had no match, which would mislead beside another layer's.
+    /// Notices from layers with no match. They would mislead beside results, so they are shown only if there are none.
     misses: Notices,
 }
 
@@ -147,7 +147,7 @@ pub fn recall(memory: &MemoryView<'_>, args: RecallArgs) -> Result<Recalled> {
 
     for ranked in &mut results {
         ranked.explain.take_if(|_| !args.explain);
-        // Being offered at the start of work, or listed, is no sign of being of use.
+        // Only a query or an id counts as a use. Being listed or offered unasked does not show that a record helps.
         if !args.peek && !args.list && (args.query.is_some() || args.id.is_some()) {
             memory.count_use(&ranked.record.id, Use { uses: 1, last_used: time::now_seconds() });
         }
@@ -170,7 +170,7 @@ pub fn recall(memory: &MemoryView<'_>, args: RecallArgs) -> Result<Recalled> {
     })
 }
 
-/// Each layer gives its next best in turn, so none crowds out another. The narrowest still comes first.
+/// Takes results from the layers in turn, so that none crowds out another. Returns them narrowest layer first.
 fn in_turns(layers: Vec<Vec<Ranked>>, limit: usize) -> Vec<Ranked> {
     let mut all: Vec<(usize, usize, Ranked)> = layers
         .into_iter()
@@ -184,7 +184,7 @@ fn in_turns(layers: Vec<Vec<Ranked>>, limit: usize) -> Vec<Ranked> {
 }
 
 fn scored(record: Record, text: f64, search: Option<Explanation>, shared_entities: Vec<String>) -> Ranked {
-    // By the day, so that records made together rank by their text alone.
+    // Age is counted in whole days, so that records made at about the same time get the same recency boost.
     let days = ((time::now_seconds() - record.facts.updated).max(0) / 86_400) as f64;
     let importance = rounded(1.0 + IMPORTANCE * (record.importance - 0.5) + if record.pinned { PINNED } else { 0.0 });
     let recency = rounded(1.0 + RECENCY * 0.5f64.powf(days / RECENCY_HALF_LIFE_DAYS));
@@ -243,7 +243,7 @@ impl<'a> Lookup<'a> {
         Ok(lists.into_iter().filter(|list| !list.is_empty()).collect())
     }
 
-    /// What is shared, and what is this owner's. Others' records come only to a query.
+    /// The labels of shared records and of this owner's. Other agents' private records are not offered unasked.
     fn applying(&self) -> Vec<String> {
         [vec![label::SHARED.to_owned()], any(label::OWNER, &self.owner)].concat()
     }
@@ -276,7 +276,7 @@ impl<'a> Lookup<'a> {
                     .filter(|record| !record.facts.is_expired);
                 current.extend(record.map(|record| (record, hit.score, hit.explain.clone())));
             }
-            // Expired records must not use up the page.
+            // Expired records were dropped above, so ask for more until the page is full or no candidates are left.
             if current.len() >= limit || found.returned < asked || asked >= MAX_CANDIDATES {
                 let is_news = |notice: &Notice| !self.notices.contains(notice) && *notice != Notice::FilteredOut;
                 let news: Vec<Notice> = found.notices.0.into_iter().filter(is_news).collect();
@@ -286,14 +286,15 @@ impl<'a> Lookup<'a> {
             asked *= 4;
         };
         let shared = entities::shared(query, &found.iter().map(|(record, ..)| record).collect::<Vec<_>>());
-        // A file's time also moves when upkeep touches it, so the record's own takes its place.
+        // Divide out the search's recency boost. It uses the file's time, which upkeep also changes; `scored` uses the
+        // record's own `updated` time instead.
         let rank = |((record, score, search), shared): ((Record, f64, Option<Explanation>), _)| {
             scored(record, score / search.as_ref().map_or(1.0, |search| search.recency), search, shared)
         };
         Ok(found.into_iter().zip(shared).map(rank).collect())
     }
 
-    /// With no query: what is pinned, preferences and commitments, then what is important, then what is new.
+    /// Ranks records when there is no query: pinned, then preferences and commitments, then important, then newest.
     fn worth_knowing(&mut self, mut labels: Vec<Vec<String>>, limit: usize) -> Result<Vec<Ranked>> {
         labels.push(self.applying());
         let classes = [
@@ -311,7 +312,7 @@ impl<'a> Lookup<'a> {
         Ok(ranked)
     }
 
-    /// The profile, boundaries and current context, and at the start of work the experience.
+    /// The sections that precede the results: profile, boundaries, current context and, with no query, experience.
     fn background(&mut self) -> Result<Vec<(&'static str, Vec<Record>)>> {
         let record = vec![label::RECORD.to_owned()];
         let scopes = any(label::SCOPE, self.layers.concat());
@@ -339,7 +340,7 @@ impl<'a> Lookup<'a> {
         ])
     }
 
-    /// The task that was named. At the start of work, those that are open.
+    /// The section on tasks. It has the task that was named or, if there is no task and no query, the open tasks.
     fn tasks(&mut self, max_chars: usize) -> Result<(String, Vec<Item>)> {
         Ok(match (&self.args.task, &self.args.query) {
             (Some(id), _) => {
@@ -354,7 +355,7 @@ impl<'a> Lookup<'a> {
         })
     }
 
-    /// Records that do not match, and are about the same things as the best that do.
+    /// Records that are not shown yet and share an entity with the best results.
     fn related(&mut self, results: &[Ranked], shown: &[String]) -> Result<Vec<Record>> {
         let about = any(label::ENTITY, entities::of_the_best(results.iter().map(|ranked| &ranked.record)));
         if about.is_empty() {

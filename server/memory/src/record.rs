@@ -11,9 +11,9 @@ use crate::note::Note;
 use crate::view::{MemoryFile, MemoryView};
 use crate::{check_chars, invalid, names, secrets};
 
-/// Private unless the caller says otherwise.
+/// Records of these types are private unless the caller says otherwise.
 const PERSONAL: &[&str] = &["pref", "bound", "commit"];
-/// Always private, one of each for an owner, and updated by section.
+/// Records of these types are always private. An owner has one of each, which is updated section by section.
 pub(crate) const DOCUMENTS: &[&str] = &["profile", "context", "experience"];
 const MAX_TAGS: usize = 32;
 
@@ -51,7 +51,7 @@ pub struct Record {
     pub(crate) facts: Facts,
 }
 
-/// What ymem works with and does not show.
+/// Internal details of a record, which are not part of any result.
 #[derive(Clone, Default, Debug)]
 pub(crate) struct Facts {
     pub entities: Vec<String>,
@@ -60,7 +60,7 @@ pub(crate) struct Facts {
     pub decayed: Option<i64>,
     pub is_expired: bool,
     pub is_edited: bool,
-    /// ymem wrote it, as opposed to a person.
+    /// The header has the `ymem` key, so ymem created the file and not a person.
     pub is_ours: bool,
 }
 
@@ -118,7 +118,7 @@ impl Record {
         })
     }
 
-    /// A record that cannot be read is passed over, with a notice.
+    /// Loads the records at `paths`. One that cannot be parsed is skipped, with a notice.
     pub(crate) fn load(
         memory: &MemoryView<'_>,
         paths: impl IntoIterator<Item = String>,
@@ -147,7 +147,7 @@ impl Record {
         Self::load(memory, memory.newest(labels, &[], 0..usize::MAX)?.0, notices)
     }
 
-    /// By its id or its path. One that the caller may not read is not there.
+    /// Finds a record by its id or its path. One that the caller may not read is reported as not found.
     pub(crate) fn find(memory: &MemoryView<'_>, id: &str) -> Result<Self> {
         let mut paths = memory.labelled(&[label::ID, &id.trim().to_lowercase()].concat())?;
         paths.sort_by_key(|path| Zone::of(path).folder != Some(RECORDS));
@@ -166,7 +166,8 @@ impl Record {
         DOCUMENTS.contains(&self.kind.as_str())
     }
 
-    /// Equal for two records of which one would update the other, in one tree.
+    /// The type, scope, subject and statement, as far as they identify the record. Within one shared or private tree,
+    /// remembering a record with the same identity updates the existing one.
     pub(crate) fn identity(&self) -> [String; 4] {
         let about = match &self.subject {
             _ if self.is_document() => return [self.kind.clone(), String::new(), String::new(), String::new()],
@@ -182,12 +183,12 @@ impl Record {
         names::name(about, &self.identity().each_ref().map(String::as_str)) + ".md"
     }
 
-    /// Correcting another's record does not make it one's own to forget.
+    /// Sets `revised_by` if the corrector is not the author. The author stays, so correcting gives no right to forget.
     pub(crate) fn credit(&self, note: &mut Note, corrector: Option<&str>) {
         note.set("revised_by", corrector.filter(|corrector| self.author.as_deref() != Some(corrector)));
     }
 
-    /// Removing what someone else shared is a deletion like any other.
+    /// Refuses to remove a shared record by another author, unless `allow_mcp_delete` is set.
     pub(crate) fn check_removable(&self, memory: &MemoryView<'_>) -> Result<()> {
         let is_own = self.author.as_deref() == names::own_id(memory) && (self.facts.is_ours || self.author.is_some());
         if self.private || is_own || memory.service.config().allow_mcp_delete {
@@ -201,7 +202,7 @@ impl Record {
     }
 }
 
-/// By this, a person's edit of a statement shows.
+/// The checksum that is stored in the header. If it no longer matches, a person has edited the statement.
 fn checksum(statement: &str) -> String {
     format!("c{:.7}", digest(&[statement.trim()]))
 }
@@ -211,7 +212,7 @@ pub(crate) fn set_statement(note: &mut Note, statement: &str) {
     note.set_body(statement);
 }
 
-/// A time, the end of a day, or a span from now.
+/// Parses `valid_until` into seconds since 1970. It takes a time, a date (meaning its end), or a duration from now.
 fn end_of(text: &str) -> Result<i64> {
     let is_day = !text.contains(':');
     match time::span_seconds(text.trim()) {
@@ -220,7 +221,7 @@ fn end_of(text: &str) -> Result<i64> {
     }
 }
 
-/// A `valid_until` as the file holds it, which is empty for never.
+/// Converts a `valid_until` argument to the form that the file holds. "never" and "none" give an empty string.
 fn stored_end(text: &str) -> Result<String> {
     if ["none", "never"].contains(&text.trim()) {
         return Ok(String::new());
@@ -251,7 +252,7 @@ pub(crate) fn parse_scope(text: &str) -> Result<String> {
     }
 }
 
-/// 0 for a project, 1 for a platform, 2 for everywhere.
+/// How widely a scope applies: 0 for a project, 1 for a platform, 2 for global.
 pub(crate) fn breadth(scope: &str) -> usize {
     ["project:", "platform:"].iter().position(|layer| scope.starts_with(layer)).unwrap_or(2)
 }
@@ -276,7 +277,7 @@ pub struct Fields {
 }
 
 impl Fields {
-    /// Checked, screened for secrets, and in their stored spelling.
+    /// Checks the fields, screens them for secrets, and normalises them to the form in which they are stored.
     pub(crate) fn validated(mut self, memory: &MemoryView<'_>) -> Result<Self> {
         let tags = self.tags.iter().flatten();
         if tags.clone().count() > MAX_TAGS {
@@ -288,7 +289,7 @@ impl Fields {
         self.subject.iter().try_for_each(|subject| check_chars("subject", subject, 200))?;
         self.origin.iter().try_for_each(|origin| check_chars("origin", origin, 1000))?;
         tags.clone().try_for_each(|tag| check_chars("a tag", tag, 100))?;
-        // A subject of "database password" makes a secret of a bare statement.
+        // Screen subject and statement together too: a bare value is only seen as a secret after "database password: ".
         let labelled = self
             .subject
             .as_ref()
@@ -303,7 +304,7 @@ impl Fields {
         Ok(self)
     }
 
-    /// All but the statement.
+    /// Writes the fields that are set into the note's header. The statement is not written.
     pub(crate) fn write(&self, note: &mut Note) {
         let share =
             |number: Option<f64>| number.map(|number| Value::from((number.clamp(0.0, 1.0) * 1000.0).round() / 1000.0));
@@ -354,7 +355,7 @@ impl Fields {
     }
 }
 
-/// The refusal for an inference that would replace what the user stated.
+/// The refusal given when an agent's inference would replace what the user stated.
 pub(crate) fn outranked(record: &Record, statement: &str) -> Refusal {
     let error = format!(
         "the user stated record {}, and an inference does not replace it; ask the user, then pass stated_by_user true",

@@ -24,7 +24,7 @@ pub struct Remembered {
     created: bool,
     private: bool,
     scope: String,
-    /// The old text, which the history keeps too.
+    /// The text that this call replaced. The history of writes also keeps it.
     replaced: Option<String>,
     /// Other records that say much the same. They are not changed.
     similar: Vec<Similar>,
@@ -42,7 +42,7 @@ struct Similar {
     similarity: f64,
 }
 
-/// What became of one try.
+/// The outcome of storing one record.
 pub(crate) struct Stored {
     pub record: Record,
     pub created: bool,
@@ -64,7 +64,7 @@ pub fn remember(memory: &MemoryView<'_>, fields: Fields) -> Result<Remembered> {
     let notice = is_corrected.then(|| Notice::CorrectedByPerson { statement: clipped(&record.statement, 300) });
     Ok(Remembered {
         index_refresh: memory.publish(),
-        // The record is stored, whatever becomes of this.
+        // The record is already stored, so a failed search for similar ones must not fail the call.
         similar: similar(memory, &record).unwrap_or_default(),
         remembered: true,
         source: memory.name(),
@@ -111,7 +111,8 @@ pub(crate) fn store(memory: &MemoryView<'_>, owner: Option<&str>, mut fields: Fi
                 true => update(Note::parse(&path, old)?, &record, &fields, names::own_id(memory))?,
                 false => (old.to_owned(), None),
             };
-            // Under the name of this very statement, other text is a person's correction of it.
+            // A record with no subject is named after its statement. So if a person has edited the file of that name,
+            // it is still the same record, and their correction is kept.
             let is_the_same = record.identity() == wanted.identity()
                 || (wanted.subject.is_none() && !is_document && record.facts.is_edited);
             outcome = is_the_same.then(|| (text.clone(), false, replaced));
@@ -127,7 +128,8 @@ pub(crate) fn store(memory: &MemoryView<'_>, owner: Option<&str>, mut fields: Fi
     ))
 }
 
-/// The newest record with this identity, which a person or an import may have filed under any name.
+/// The path of an existing record with the same identity, which a person or an import may have named differently. It
+/// prefers one with the same statement, then the newest.
 fn renamed(memory: &MemoryView<'_>, wanted: &Record) -> Result<Option<String>> {
     let key = match &wanted.subject {
         Some(subject) => [label::SUBJECT, &topic_key(subject)].concat(),
@@ -143,7 +145,7 @@ fn renamed(memory: &MemoryView<'_>, wanted: &Record) -> Result<Option<String>> {
         .map(|record| record.path))
 }
 
-/// The new text of the file, and the statement or sections that it replaced.
+/// Applies `fields` to an existing record. Returns the file's new text, and the statement or sections it replaced.
 fn update(mut note: Note, old: &Record, fields: &Fields, author: Option<&str>) -> Result<(String, Option<String>)> {
     let before = note.text();
     let given = fields.statement.as_deref().unwrap_or_default();
@@ -161,7 +163,7 @@ fn update(mut note: Note, old: &Record, fields: &Fields, author: Option<&str>) -
     } else {
         (given.to_owned(), (old.statement != given).then(|| old.statement.clone()))
     };
-    // Repeating what the user stated does not make an inference of it.
+    // Never clear `stated_by_user`: an agent that repeats what the user stated does not turn it into an inference.
     Fields { stated_by_user: (is_stated || old.stated_by_user).then_some(true), subject: None, ..fields.clone() }
         .write(&mut note);
     if statement != old.statement {
@@ -178,7 +180,8 @@ fn update(mut note: Note, old: &Record, fields: &Fields, author: Option<&str>) -
     Ok((note.text(), replaced))
 }
 
-/// After a person's edit, or where none are listed, all sections count as the record does.
+/// The keys of the sections that the user stated. If the header lists none, or a person has edited the file, the
+/// record's `stated_by_user` applies to every section.
 fn stated_sections(note: &Note, record: &Record) -> Vec<String> {
     match field(note.fields(), "stated_sections").and_then(Value::as_array).filter(|_| !record.facts.is_edited) {
         Some(listed) => listed.iter().filter_map(Value::as_str).map(str::to_owned).collect(),

@@ -10,7 +10,7 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns are tested")
 }
 
-/// Hosts put their own words into a user's message inside tags such as these.
+/// Agent hosts insert their own text into a user's message, inside tags that match this.
 static OPENING_TAG: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"<([A-Za-z][A-Za-z0-9]*[-_:][A-Za-z0-9_:-]*|INSTRUCTIONS|instructions|context|attachments?)(\s[^<>]*)?>")
 });
@@ -30,14 +30,14 @@ pub struct Request {
     pub kind: &'static str,
 }
 
-/// What the user wrote, without the blocks that a host added, code, and quotations.
+/// The user's own words: the message without code blocks, block quotes, and the tagged blocks that a host added.
 pub fn without_injected(message: &str) -> String {
     let mut own = String::new();
     let mut rest = message;
     while let Some((tag, name)) = OPENING_TAG.captures(rest).and_then(|found| found.get(0).zip(found.get(1))) {
         own.extend([&rest[..tag.start()], "\n"]);
         rest = &rest[tag.end()..];
-        // Some hosts wrap the user's own words.
+        // Some hosts wrap the user's own words in these two tags, so their content is kept.
         if !["user_query", "user_message"].contains(&name.as_str()) && !tag.as_str().ends_with("/>") {
             rest = rest.split_once(&format!("</{}>", name.as_str())).map_or("", |(_, after)| after);
         }

@@ -9,7 +9,7 @@ use crate::record::{Fields, Record, breadth, is_personal, outranked, set_stateme
 use crate::view::MemoryView;
 use crate::{invalid, names, sections};
 
-/// How many recalls a credit is worth.
+/// Marking a record as `useful` counts as this many uses.
 const CREDIT: u32 = 3;
 
 #[derive(Default, Deserialize)]
@@ -84,7 +84,7 @@ pub fn revise(memory: &MemoryView<'_>, mut args: ReviseArgs) -> Result<Revised> 
             Ok::<_, Refusal>(())
         };
         let rename = || if path == old.path || memory.rename(&old.path, &path)? { Ok(()) } else { Err(gone()) };
-        // What is private is never in the shared tree, even for a moment.
+        // Move before editing if the result is private, and after if not, so private text is never in the shared tree.
         if private { rename().and_then(|()| edit(&path)) } else { edit(&old.path).and_then(|()| rename()) }?;
     }
     if args.useful && !dry_run {
@@ -109,14 +109,14 @@ fn gone() -> Refusal {
 fn apply(path: &str, text: &str, fields: &Fields, author: Option<&str>) -> Result<String> {
     let mut note = Note::parse(path, text)?;
     let old = Record::parse(path, text, 0)?;
-    // A plain note's id comes from its path, and must outlast a move.
+    // A plain note's id comes from its path, so save it in the header before the file can move.
     note.set("id", old.id.as_str());
     if old.facts.is_edited {
         note.set("stated_by_user", true);
         note.set("stated_sections", serde_json::Value::Null);
         set_statement(&mut note, &old.statement);
     }
-    // A caller that fills in defaults must not make an inference of what the user stated.
+    // Ignore `stated_by_user: false`. A caller may send it as a default, and it must not clear the flag.
     Fields { stated_by_user: fields.stated_by_user.filter(|&is_stated| is_stated), ..fields.clone() }.write(&mut note);
     if let Some(statement) = fields.statement.as_ref().filter(|statement| **statement != old.statement) {
         if old.stated_by_user && fields.stated_by_user != Some(true) {
@@ -138,7 +138,8 @@ fn apply(path: &str, text: &str, fields: &Fields, author: Option<&str>) -> Resul
     Ok(note.text())
 }
 
-/// A name that ymem made follows the record's identity. One that a person chose stays.
+/// The record's path after a revision. A file that ymem named is renamed if the record's identity changes, while one
+/// that a person named keeps its name.
 pub(crate) fn place(old: &Record, next: &Record, owner: Option<&str>, archived: bool) -> String {
     let name = old.path.rsplit('/').next().unwrap_or_default();
     let is_renamed = old.facts.is_ours && old.identity() != next.identity();

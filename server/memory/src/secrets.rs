@@ -9,7 +9,8 @@ use ymem_model::{Code, Refusal, Result};
 
 type Confirm = fn(&Captures<'_>) -> bool;
 
-/// Word boundaries are ASCII, since Chinese text runs right up to a value.
+/// Each entry has the kind of secret, a pattern, and a check that confirms a match. Word boundaries are ASCII-only,
+/// since Chinese text puts no space before a value.
 const SHAPES: &[(&str, &str, Confirm)] = &[
     ("a private key", r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----|PuTTY-User-Key-File-\d", |_| true),
     (
@@ -61,7 +62,7 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     SHAPES.iter().map(compile).collect()
 });
 
-/// The refusal names the kind of secret, and never the value.
+/// Refuses if any text seems to hold a secret. The refusal names the kind of secret, and never the value.
 pub(crate) fn screen(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
     for text in texts {
         let mut shapes = SHAPES.iter().zip(PATTERNS.iter());
@@ -77,7 +78,7 @@ pub(crate) fn screen(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result
     Ok(())
 }
 
-/// Not words joined by dashes, as in a package's name.
+/// Whether a value looks randomly generated, unlike words joined by dashes, as in a package's name.
 fn is_random(value: &str) -> bool {
     let is_mixed = |run: &str| {
         let has = |test: fn(char) -> bool| run.contains(test);
@@ -88,7 +89,7 @@ fn is_random(value: &str) -> bool {
     value.split(['-', '_', '.', '/']).any(is_mixed) || value.bytes().filter(u8::is_ascii_digit).count() >= 10
 }
 
-/// A variable, a placeholder or a path, which says where a secret is.
+/// Whether a value is a variable, a placeholder or a path, which refers to a secret without revealing it.
 fn is_stand_in(value: &str) -> bool {
     let lower = value.to_lowercase();
     value.starts_with(['$', '<', '{', '%', '*', '/', '~', '['])
@@ -101,7 +102,7 @@ fn is_stand_in(value: &str) -> bool {
             .any(|start| lower.starts_with(start))
 }
 
-/// "The password is required" names no password; "the password is hunter2" and "password=hunter" do.
+/// Whether a match holds a real password. "The password is required" does not; "the password is hunter2" does.
 fn is_password(found: &Captures<'_>) -> bool {
     let value = found["value"].trim_end_matches(['.', ':', ')', '?']);
     let has = |test: fn(char) -> bool| value.contains(test);
@@ -113,7 +114,7 @@ fn is_password(found: &Captures<'_>) -> bool {
     let link = found.name("link").map_or("", |link| link.as_str());
     let is_quoted = found["after"].starts_with(['"', '\'', '`', '”']);
     let is_named = match link {
-        // With nothing between them, only a value that no sentence would have.
+        // With no "is", ":" or "=" after the keyword, accept only a value that cannot be an ordinary word.
         "" => {
             is_odd
                 && value.len() >= 6
@@ -138,7 +139,8 @@ fn says(before: &str, words: &[&str]) -> bool {
     words.iter().any(|word| before.contains(word))
 }
 
-/// One long number in ten passes any check digit by chance.
+/// Whether the text before a number marks it as something harmless, such as an order number. A check digit is not
+/// enough, since one long number in ten passes it by chance.
 fn is_other_number(before: &str) -> bool {
     let others = [
         "order",
@@ -164,12 +166,14 @@ fn is_other_number(before: &str) -> bool {
             && !says(before, &["card", "visa", "卡", "身份", "national", "resident"]))
 }
 
+/// Whether a match is a Chinese resident identity number, by its check digit (ISO 7064 MOD 11-2).
 fn is_resident_id(found: &Captures<'_>) -> bool {
     let digits = found["value"].bytes().map(|byte| if byte.is_ascii_digit() { u32::from(byte - b'0') } else { 10 });
     digits.fold(0, |sum, digit| (sum * 2 + digit) % 11) == 1
         && !is_other_number(&found["before"].to_lowercase().replace("id", ""))
 }
 
+/// Whether a match is a payment card number, by its Luhn check digit and its issuer's prefix.
 fn is_card(found: &Captures<'_>) -> bool {
     let digits: Vec<u32> = found["value"].chars().filter_map(|c| c.to_digit(10)).collect();
     let sum: u32 = digits

@@ -4,7 +4,8 @@ use ymem_text::{Outline, Syntax};
 
 use crate::facets::topic_key;
 
-/// Each section's heading as a key, and its text with that heading. What comes before the first has an empty key.
+/// Splits text at its `##` headings into pairs of heading key and section text, heading included. Text before the first
+/// heading has an empty key.
 pub(crate) fn split(text: &str) -> Vec<(String, &str)> {
     let outline = Outline::parse(text, Syntax::Markdown);
     let headings =
@@ -22,7 +23,7 @@ pub(crate) fn split(text: &str) -> Vec<(String, &str)> {
         .collect()
 }
 
-/// `old` with the sections of `new` put in or added, and the sections that this replaced.
+/// Merges the sections of `new` into `old` by heading. Returns the result, and the old sections that were replaced.
 pub(crate) fn merge<'a>(old: &'a str, new: &'a str) -> (String, Vec<(String, &'a str)>) {
     let mut sections = split(old);
     let mut replaced = Vec::new();

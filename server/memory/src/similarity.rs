@@ -1,4 +1,4 @@
-//! Which statements say nearly the same.
+//! Finds statements that say nearly the same.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -7,7 +7,8 @@ use ymem_text::{Analyzer, TokenKind, Vocabulary, byte_of_char, is_filler};
 
 /// Longer statements are compared by their start.
 const COMPARED_CHARS: usize = 2000;
-/// Each statement is compared with at most `NEIGHBOURS` others for each of its `PROBES` rarest words, so the work is linear.
+/// To keep the work linear, each statement is compared with at most `NEIGHBOURS` others for each of its `PROBES`
+/// rarest words.
 const PROBES: usize = 8;
 const NEIGHBOURS: usize = 30;
 
@@ -31,14 +32,14 @@ impl Words {
         Self(words)
     }
 
-    /// The share of their words that both have, from 0 to 1.
+    /// The Jaccard similarity: shared words divided by all distinct words, rounded to two decimals.
     pub fn similarity(&self, other: &Self) -> f64 {
         let shared = self.0.iter().filter(|word| other.0.binary_search(word).is_ok()).count();
         (shared as f64 / (self.0.len() + other.0.len() - shared).max(1) as f64 * 100.0).round() / 100.0
     }
 }
 
-/// Pairs of indexes, most alike first.
+/// The pairs whose similarity reaches `threshold`, as two indexes into `all` and the similarity, most similar first.
 pub(crate) fn pairs(all: &[Words], threshold: f64) -> Vec<(usize, usize, f64)> {
     let mut holders: HashMap<u64, Vec<usize>> = HashMap::new();
     for (index, words) in all.iter().enumerate() {

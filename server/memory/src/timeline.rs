@@ -96,7 +96,7 @@ fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>)
     let is_wanted = |entry: &Entry| {
         let has_tag =
             |tag: &String| entry.mark("tag").is_some_and(|own| own.to_lowercase() == tag.trim().to_lowercase());
-        // A date means from its start, and an entry's own time means what came after it.
+        // A date includes the start of that day. An exact time excludes itself, so an entry's time can be a cursor.
         let is_exact = args.after.as_ref().is_some_and(|text| text.contains(':'));
         after.is_none_or(|after| entry.at >= after.as_microsecond() + i64::from(is_exact))
             && args.tag.as_ref().is_none_or(has_tag)
@@ -118,7 +118,7 @@ fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>)
             .checked_sub(limit + 1)
             .and_then(|at| Timestamp::from_microsecond(entries[at].at).ok())
             .or(after);
-        // Another server may be in another time zone.
+        // Stop at a day too old to matter. The margin of 48 hours allows for servers in other time zones.
         if oldest
             .and_then(|time| time.checked_sub(SignedDuration::from_hours(48)).ok())
             .is_some_and(|time| day < day_of(time))

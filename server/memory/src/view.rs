@@ -1,4 +1,4 @@
-//! A memory source as one caller has it. The memory tools reach files through nothing else.
+//! One caller's view of a memory source. The memory tools reach files only through it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -18,12 +18,12 @@ use ymem_text::{Editable, Syntax};
 
 use crate::facets::RECORD_INDEXING;
 
-/// More files with one label than this are not told apart.
+/// The most files that `labelled` returns for one label.
 const MAX_LABELLED: usize = 1000;
-/// Reading less than this again is quicker than a commit.
+/// New synopses are saved only if more text than this was read. Reading less again is quicker than a commit.
 const WORTH_KEEPING_BYTES: usize = 24 << 10;
 
-/// Its reads touch the local disk only, and show only what the caller may see.
+/// One caller's access to a memory source. Reads use only the local store, and show only what the caller may see.
 pub struct MemoryView<'a> {
     pub service: &'a Service,
     pub caller: &'a Caller,
@@ -122,7 +122,7 @@ impl MemoryView<'_> {
         self.source.name()
     }
 
-    /// Tells this server from others that write to the same folder, even on the same machine.
+    /// A name that tells this server from others that write to the same folder, even on the same machine.
     pub fn server_name(&self) -> Result<String> {
         let host = gethostname::gethostname().to_string_lossy().to_lowercase();
         let host: String = host
@@ -138,7 +138,7 @@ impl MemoryView<'_> {
         self.source_state.notice(&self.name()).into_iter().collect()
     }
 
-    /// Whether it is online, and takes the caller's writes.
+    /// Whether the source is online and the caller may write to it.
     pub fn is_ready(&self) -> bool {
         self.source_state.state == State::Online && self.caller.may_write(&self.source)
     }
@@ -168,7 +168,7 @@ impl MemoryView<'_> {
         })
     }
 
-    /// In or below `dir`, sorted.
+    /// The paths of the visible files in or below `dir`, sorted.
     pub fn paths(&self, dir: &str) -> Result<Vec<String>> {
         let mut paths = self.source.read(|_, reader| Ok(reader.paths_within(dir)?))?;
         paths.retain(|path| self.shows(path));
@@ -202,7 +202,7 @@ impl MemoryView<'_> {
                 synopses.push((file.path, synopsis));
             }
             if bytes_read > WORTH_KEEPING_BYTES {
-                // They only save time, so a full disk does not fail the read.
+                // Saved synopses are only a cache, so failing to save them (on a full disk, say) is not an error.
                 let _ = data.store.change(now_seconds(), |changes| {
                     fresh.iter().try_for_each(|(text, synopsis)| changes.set_synopsis(*text, synopsis))
                 });
@@ -222,7 +222,8 @@ impl MemoryView<'_> {
         self.source.read(|data, _| Ok(self.visibility.snapshot(data)?.labelled(label, MAX_LABELLED)?))
     }
 
-    /// A page of the files with all `tags` and one label of each list, newest first, and how many there are.
+    /// One page of the paths of matching files, newest first, and the total number of matches. A file matches if it has
+    /// all `tags` and at least one label from each list in `labels`.
     pub fn newest(
         &self,
         labels: Vec<Vec<String>>,
@@ -233,7 +234,7 @@ impl MemoryView<'_> {
         self.source.read(|data, _| Ok(self.visibility.snapshot(data)?.newest(&filter, page)?))
     }
 
-    /// As the `search` tool, with each file's best passage and how it was scored.
+    /// Runs the `search` tool on this source. Each hit is a file's best passage, with an explanation of its score.
     pub fn search(
         &self,
         query: &str,
@@ -267,7 +268,8 @@ impl MemoryView<'_> {
         usage.map_err(|error| Refusal::new(Code::Storage, format!("cannot read usage.db: {error}")))
     }
 
-    /// True, and starts the wait anew, if this has not said so for `seconds`. The wait outlasts restarts.
+    /// Whether `seconds` have passed since `chore` was last due. If so, it saves the current time in the store, so the
+    /// interval survives restarts.
     pub fn is_due(&self, chore: &str, seconds: i64) -> Result<bool> {
         self.source.read(|data, reader| {
             let last = reader.note(chore)?.and_then(|last| last.parse::<i64>().ok());
@@ -318,7 +320,8 @@ impl MemoryView<'_> {
         self.service.gate(self.caller).writable_source(&self.name()).map(drop)
     }
 
-    /// Neither a grant nor being an admin lets anyone write in another's private folder.
+    /// Whether the caller may change `path`. Only an admin view may write in another agent's private folder; a grant or
+    /// the admin rank is not enough.
     pub fn may_change(&self, path: &str) -> bool {
         self.is_admin_view
             || Zone::of(path)
@@ -326,7 +329,8 @@ impl MemoryView<'_> {
                 .is_none_or(|owner| self.caller.agent.as_ref().is_some_and(|agent| agent.as_str() == owner))
     }
 
-    /// Puts at `path` what `change` makes of the text that is on the share now, and gives the version. The same text writes nothing.
+    /// Writes what `change` returns to `path`, and returns the new version. `change` gets the text and version that are
+    /// now on the share, or `None` if there is no file. Unchanged text is not written.
     pub fn edit(
         &self,
         action: &str,
@@ -352,7 +356,7 @@ impl MemoryView<'_> {
         Ok(self.write([path], |transaction| transaction.edit(action, path, new_bytes))?.to_string())
     }
 
-    /// Removes the file if `check` accepts its text and version. False if it is not there.
+    /// Removes the file if `check` accepts its text and version. Returns false if there is no such file.
     pub fn remove(&self, action: &str, path: &str, check: impl FnOnce(&str, &str) -> Result<()>) -> Result<bool> {
         self.write([path], |transaction| {
             let Some(original) = transaction.read(path)? else { return Ok(false) };
@@ -361,12 +365,13 @@ impl MemoryView<'_> {
         })
     }
 
-    /// Never overwrites. False if there is no file at `from`.
+    /// Renames a file without overwriting another. Returns false if there is no file at `from`.
     pub fn rename(&self, from: &str, to: &str) -> Result<bool> {
         self.write([from, to], |transaction| transaction.rename(from, to))
     }
 
-    /// Makes this view's writes searchable, which dropping it does too. `done`, or `pending` if a later scan must.
+    /// Makes this view's writes searchable; dropping the view does so too. Returns `done`,
+    /// or `pending` if a later scan has to finish the work.
     pub fn publish(&self) -> &'static str {
         let paths = self.unpublished.take();
         let index = |data: Arc<SourceData>| make_searchable(&self.source, &data, &paths);

@@ -13,7 +13,8 @@ use crate::record::{DOCUMENTS, Fields, Record};
 use crate::view::MemoryView;
 use crate::{agents, invalid, kv, names, remember, secrets, sections};
 
-/// A fault of one item is reported. A fault of the source ends the import, which can then be run again.
+/// Stores the items. An item that is refused is reported as skipped. A failure of the source ends the import,
+/// which can then be run again.
 pub fn apply(memory: &MemoryView<'_>, items: Vec<Item>) -> Result<Report> {
     let mut report = Report::default();
     for Item { from, what } in items {
@@ -57,7 +58,7 @@ pub fn apply(memory: &MemoryView<'_>, items: Vec<Item>) -> Result<Report> {
     Ok(report)
 }
 
-/// Writes `text` unless a file is there. One that `is_same` does not accept is a refusal. True if it was written.
+/// Creates the file and returns true. If it exists, returns false if `is_same` accepts its text, and refuses if not.
 fn create(memory: &MemoryView<'_>, path: &str, text: &str, is_same: impl Fn(&str) -> bool) -> Result<bool> {
     let differs = || Refusal::new(Code::Exists, format!("{path:?} is there with other content, which was kept"));
     let mut created = false;
@@ -76,7 +77,7 @@ fn file(memory: &MemoryView<'_>, path: &str, text: &str) -> Result<bool> {
     secrets::screen([text])?;
     let is_journal = matches!(Zone::of(path).folder, Some(TIMELINE | TASKS));
     match path.rsplit_once('/').filter(|_| is_journal) {
-        // Entries that are here already, in any server's file, must not come twice.
+        // If the file or any of its entries is already here, in any server's file, append only the new entries.
         Some((dir, _))
             if has_any(memory, dir, &journal::parse(note.raw_body()))?
                 || memory.get(path)?.is_some_and(|file| file.text != text) =>
@@ -117,12 +118,12 @@ fn record(memory: &MemoryView<'_>, foreign: Foreign) -> Result<bool> {
     let tree = names::tree(owner);
     let created = foreign.created.or(foreign.updated).unwrap_or(now);
     let mut note = fields.new_note("", foreign.author.as_deref(), [created, foreign.updated.unwrap_or(created)]);
-    // By the statement too, so that records with one subject stay apart.
+    // The file name depends on the statement too, so that imported records with the same subject stay separate.
     let parsed = Record::parse("", &note.text(), now)?;
     let identity = [&parsed.kind, &parsed.scope, parsed.subject.as_deref().unwrap_or_default(), &statement];
     let name =
         parsed.subject.as_ref().map_or_else(|| parsed.file_name(), |subject| names::name(subject, &identity) + ".md");
-    // The id follows from the record, so one that was since revised or archived is not imported again.
+    // The id is derived from the record's content, so one that was since revised or archived is not imported again.
     let id = format!("m{}", digest(&[&tree, &name]));
     if !memory.labelled(&[label::ID, &id].concat())?.is_empty() {
         return Ok(false);

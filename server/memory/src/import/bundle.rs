@@ -6,10 +6,10 @@ use std::path::Path;
 
 use super::{Outcome, Skip};
 
-/// Of one import, once inflated.
+/// The most bytes that one import may hold after decompression.
 pub const MAX_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 200_000;
-/// Top folders that belong to a store, and are not just what it was packed in.
+/// Top-level folders that are part of a store's layout, which `unwrapped` must not strip.
 const OWN_FOLDERS: &[&str] = &[
     "facts",
     "prefs",
@@ -30,7 +30,7 @@ const OWN_FOLDERS: &[&str] = &[
 #[derive(Default)]
 pub(super) struct Bundle {
     files: BTreeMap<String, Vec<u8>>,
-    /// Counted as they come out, since an archive can lie about its sizes.
+    /// The bytes read so far. They are counted while reading, since an archive can lie about its sizes.
     bytes: u64,
     pub skipped: Vec<Skip>,
 }
@@ -52,7 +52,7 @@ impl Bundle {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let bytes = bundle.take(std::fs::File::open(path).map_err(unreadable)?)?;
         let mut bundle = Self::from_bytes(&name, bytes)?;
-        // A database's newest rows may be in its journal.
+        // An SQLite database's newest rows may be in its write-ahead log, so read that too.
         if let Ok(journal) = std::fs::File::open(path.with_file_name(format!("{name}-wal"))) {
             bundle.add(&format!("{name}-wal"), journal)?;
         }
@@ -143,7 +143,7 @@ impl Bundle {
         self.skipped.push(Skip { item: name.to_owned(), reason: reason.to_owned() });
     }
 
-    /// Without the folders that everything is in.
+    /// Strips the wrapper folders that hold all the files, such as the top folder of an archive.
     fn unwrapped(mut self) -> Self {
         let top_of = |bundle: &Self| Some(format!("{}/", bundle.names().next()?.split_once('/')?.0));
         while let Some(top) = top_of(&self) {

@@ -24,10 +24,10 @@ pub(super) fn is_database(bundle: &Bundle, name: &str) -> bool {
         && bundle.bytes(name).is_some_and(|bytes| bytes.starts_with(b"SQLite format 3\0") && !name.contains('/'))
 }
 
-/// Who may see a row, and where it applies.
+/// Decides from a row's LeafMem scope whether it becomes shared or private, and to which agent.
 struct Scopes<'a> {
     options: &'a Options,
-    /// With one agent, its scope was simply the store.
+    /// If all rows name just one agent, its scope does not mean that they are private.
     several_agents: bool,
 }
 
@@ -47,13 +47,13 @@ impl<'a> Scopes<'a> {
         Self { options, several_agents: rows.filter_map(agent_of).collect::<BTreeSet<_>>().len() > 1 }
     }
 
-    /// `Ok(None)` is shared.
+    /// The agent that will own the row, or `Ok(None)` if the row will be shared.
     fn owner(&self, row: &Row, kind: &str) -> Result<Option<String>, &'static str> {
         let agent = agent_of(row);
         let is_document = DOCUMENTS.contains(&kind);
         let is_own = match &agent {
             Some(_) => self.several_agents || is_personal(kind),
-            // Every agent could read it there.
+            // In LeafMem every agent could read this row, so it becomes private only if `--owner` is given.
             None => is_personal(kind) && self.options.owner.is_some(),
         };
         let owner = || {
@@ -82,7 +82,7 @@ pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) 
     NAME
 }
 
-/// It reads a copy, since even opening a database can change its files.
+/// Imports a LeafMem database. It reads a temporary copy, since even opening a database can change its files.
 pub(super) fn read_database(
     bundle: &Bundle,
     name: &str,
@@ -115,7 +115,7 @@ pub(super) fn read_database(
     Ok(NAME)
 }
 
-/// `None` if there is no such table. A view is none, since it could run for ever.
+/// All rows of a table, or `None` if there is no such table. An SQL view is not read, since it could run for ever.
 fn rows(database: &Connection, table: &str) -> rusqlite::Result<Option<Vec<Row>>> {
     if !database.prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?")?.exists([table])? {
         return Ok(None);
@@ -145,7 +145,7 @@ fn add_record(row: &Row, is_document: bool, scopes: &Scopes<'_>, batch: &mut Bat
     if text(row, &["deleted_at", "deletedAt"]).is_some() {
         return batch.skip(from, "it was deleted");
     }
-    // In ymem these names are of one document each.
+    // In ymem an owner has only one profile, context and experience, so ordinary rows of these kinds get another type.
     let kind = match given.as_str() {
         "experience" if !is_document => "lesson",
         "" | "profile" | "context" if !is_document => "note",
@@ -158,7 +158,7 @@ fn add_record(row: &Row, is_document: bool, scopes: &Scopes<'_>, batch: &mut Bat
     let (pins, tags): (Vec<String>, Vec<String>) =
         row.get("tags").map(ymem_text::tags_of).unwrap_or_default().into_iter().partition(|tag| tag == "pinned");
     let mut statement = text(row, &["content"]).unwrap_or_default();
-    // Documents of several scopes can meet in one owner's.
+    // Documents from several scopes can be merged into one owner's document, so give each its own heading.
     if is_document && agent_of(row).is_none() && !statement.trim_start().starts_with("## ") {
         statement.insert_str(0, &format!("## {scope_type} {}\n", scope_id.replace(char::is_control, " ")));
     }

@@ -23,20 +23,20 @@ use crate::facets::text_field;
 use crate::journal::Entry;
 use crate::record::Fields;
 
-/// Why nothing can be imported, and what to do.
+/// A result whose error says why nothing can be imported, and what to do about it.
 pub type Outcome<T> = Result<T, String>;
 
 #[derive(Default)]
 pub struct Options {
-    /// For private records that name no owner.
+    /// The owner to give to private records that name none.
     pub owner: Option<AgentId>,
-    /// Makes agents' own scopes shared.
+    /// Imports the records in agents' own LeafMem scopes as shared. Profiles and other documents stay private.
     pub shared: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Item {
-    /// Where it stood, for the report.
+    /// Where the item was found in the imported store, for the report.
     pub from: String,
     pub what: What,
 }
@@ -61,14 +61,14 @@ pub struct Foreign {
     archived: bool,
     uses: u32,
     last_used: Option<i64>,
-    /// Kept in the header.
+    /// Other fields, which are copied into the record's header.
     extra: Map<String, Value>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     pub added: usize,
-    /// Already there.
+    /// How many items were already there.
     pub unchanged: usize,
     pub skipped: Vec<Skip>,
 }
@@ -101,7 +101,7 @@ impl Batch {
         self.add(from, What::Record(Box::new(record)));
     }
 
-    /// Entries of one day go in one item.
+    /// Adds a timeline entry. Consecutive entries of the same day are collected in one item, up to 1,000.
     fn add_event(&mut self, from: &str, at: Timestamp, tag: Option<&str>, note: &str) {
         let day = crate::timeline::dir_of(None, at);
         let entry = Entry::new(at, [("tag", tag)], note);
@@ -112,7 +112,8 @@ impl Batch {
     }
 }
 
-/// An ISO time, a date, or a count of seconds or milliseconds in this century. Any other number is a port or a price.
+/// Parses an ISO time, a date, or a Unix time in seconds or milliseconds from 2001 to 2096. Other numbers are rejected,
+/// since they are more likely a port or a price.
 fn parse_time(text: &str) -> Option<Timestamp> {
     match text.trim().parse::<i64>() {
         Ok(count @ 1_000_000_000..4_000_000_000) => Timestamp::from_second(count).ok(),
@@ -130,7 +131,7 @@ fn time(fields: &Map<String, Value>, keys: &[&str]) -> Option<Timestamp> {
     parse_time(&text(fields, keys)?)
 }
 
-/// Detects the format of a folder, an archive or a file, and never changes it.
+/// Reads a folder, an archive or a file, and detects its format. It never changes what it reads.
 pub fn read(path: &Path, options: &Options) -> Outcome<Batch> {
     interpret(Bundle::open(path)?, options)
 }
@@ -146,7 +147,7 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
     let json = only.and_then(|name| serde_json::from_str::<Value>(&bundle.text(name)?).ok()).unwrap_or_default();
     let is_own =
         |name: &str| Zone::of(name).folder.is_some_and(|folder| folder != ymem_model::AGENTS) && name.ends_with(".md");
-    // Other stores' names, such as MEMORY.md and facts, can stand in ymem's too. `records` stands in no other.
+    // A ymem store can also hold other stores' names, such as MEMORY.md or `facts`, but only ymem has `records`.
     let has_records = bundle.names().any(|name| is_own(name) && Zone::of(name).folder == Some(RECORDS));
     let unlisted = || Export {
         format: String::new(),

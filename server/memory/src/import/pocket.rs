@@ -25,7 +25,7 @@ pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) 
             (None, _) => read_lines(name, &text, stem.eq_ignore_ascii_case("user"), options, batch),
             (Some(("daily-log", _)), Some(day)) => {
                 for (number, line) in statements(&text) {
-                    // A log has no times of its own, and these keep its order.
+                    // A log's lines have no times, so add the line number as microseconds to keep them in order.
                     batch.add_event(
                         name,
                         day.checked_add(SignedDuration::from_micros(number)).unwrap_or(day),
@@ -51,7 +51,7 @@ pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) 
     NAME
 }
 
-/// Numbered lines, without bullets, headings, rules, comments and a header.
+/// The lines that hold statements, numbered and without bullets. Headings, rules, comments and the header are skipped.
 fn statements(text: &str) -> impl Iterator<Item = (i64, &str)> {
     let header = ymem_text::header_fields(text).map_or(0, |(_, end)| text[..end].lines().count());
     let is_structure = |line: &str| {
@@ -64,7 +64,8 @@ fn statements(text: &str) -> impl Iterator<Item = (i64, &str)> {
     })
 }
 
-/// A line is `content`, or `content | origin | time`. With `--owner`, what the user stated becomes private to that agent.
+/// Reads one record from each line, which is `content` or `content | origin | time`. With `--owner`, what the user
+/// stated becomes private to that agent.
 pub(super) fn read_lines(name: &str, text: &str, is_stated: bool, options: &Options, batch: &mut Batch) {
     for (number, line) in statements(text) {
         let parts: Vec<&str> = line.trim_matches('|').rsplitn(3, ['|', '｜']).map(str::trim).collect();

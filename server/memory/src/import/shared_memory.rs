@@ -27,7 +27,7 @@ pub(super) fn read(bundle: &Bundle, batch: &mut Batch) -> Outcome<&'static str> 
                     ));
                 }
                 for (number, (key, value)) in (1..).zip(map) {
-                    // By its number, since a key can be a secret too.
+                    // The report names a key by its number, since the key itself could be a secret.
                     batch.add(
                         format!("{name}, key {number}"),
                         What::Kv { key, value: value.as_str().map_or_else(|| value.to_string(), str::to_owned) },
@@ -40,7 +40,7 @@ pub(super) fn read(bundle: &Bundle, batch: &mut Batch) -> Outcome<&'static str> 
     Ok("shared-memory")
 }
 
-/// `- TIME [tag] note`, with a note going on over later lines.
+/// Reads `notes.log`. Each entry is `- TIME [tag] note`, and the note may continue on later lines.
 fn read_notes(log: &str, batch: &mut Batch) {
     let mut entries: Vec<(i64, String)> = Vec::new();
     for (number, line) in (1..).zip(log.lines()) {

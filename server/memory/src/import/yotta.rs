@@ -57,7 +57,7 @@ pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) 
     NAME
 }
 
-/// They would get one id, and whichever came first would keep the other out.
+/// Skips archived copies of live records. Both would get the same id, so the copy could keep the live record out.
 fn skip_archived_twins(batch: &mut Batch) {
     let identity = |item: &Item, archived: bool| match &item.what {
         What::Record(record) if record.archived == archived => {
@@ -74,7 +74,7 @@ fn skip_archived_twins(batch: &mut Batch) {
     }
 }
 
-/// The header is not YAML: a value runs from the first colon to the end of its line.
+/// Splits a file into header and body. The header is not YAML: a value runs from the first colon to the line's end.
 fn split(file: &str) -> (Map<String, Value>, &str) {
     let Some((header, body)) = file.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")) else {
         return (Map::new(), file);
@@ -103,7 +103,7 @@ fn add(name: &str, header: &Map<String, Value>, body: &str, options: &Options, b
     if private && owner.is_none() {
         return batch.skip(name, NEEDS_OWNER);
     }
-    // The body repeats the statement, with the line breaks that the header cannot hold.
+    // The body usually repeats the header's statement, with its line breaks. If it does not, both are kept.
     let stated = text(header, &["statement"]).unwrap_or_default();
     let body = body.trim();
     let flat = |text: &str| text.split_whitespace().collect::<String>();

@@ -14,7 +14,7 @@ use crate::similarity::{self, Words};
 use crate::view::MemoryView;
 
 const NEARLY_THE_SAME: f64 = 0.5;
-/// What a recall with the default budget can carry of what should always be in it.
+/// About how many characters of pinned records, boundaries and documents fit in a recall with the default budget.
 const ALWAYS_CHARS: usize = 3000;
 const MANY_RECORDS: usize = 100_000;
 const SHOWN: usize = 10;
@@ -48,7 +48,7 @@ fn finding(grade: Grade, kind: &str, message: impl Into<String>, records: &[&Rec
     }
 }
 
-/// Its numbers, and whether it denies something. Statements that are alike but for these are likely at odds.
+/// A statement's numbers, and whether it has a negation. Similar statements that differ in these probably conflict.
 fn stance(text: &str) -> (BTreeSet<&str>, bool) {
     let lower = text.to_lowercase();
     let denies = lower.contains(['不', '没', '禁', '勿', '别'])
@@ -82,7 +82,8 @@ pub(super) fn run(
     for (a, b, _) in similarity::pairs(&words, NEARLY_THE_SAME) {
         let pair = [current[a], current[b]];
         let [first, second] = pair.map(|record| record.subject.as_deref().map(topic_key));
-        // A narrower scope may differ on purpose, and so may another subject.
+        // Records with different scopes or subjects may differ on purpose.
+        // Those with the same subject and type were compared above.
         if pair[0].scope != pair[1].scope
             || (first.is_some() && second.is_some() && (first != second || pair[0].kind == pair[1].kind))
         {
@@ -129,7 +130,7 @@ pub(super) fn run(
             .filter(|(.., records)| !records.is_empty())
             .map(|(grade, kind, message, records)| finding(grade, kind, message, &records)),
     );
-    // People write here too, past the screening. The statement is not repeated.
+    // What people write by hand is not screened for secrets, so check it here. The finding omits the statement.
     for record in those(&|record| {
         (record.facts.is_edited || !record.facts.is_ours) && crate::secrets::screen([&record.statement]).is_err()
     }) {

@@ -18,7 +18,7 @@ use crate::similarity::{self, Words};
 use crate::view::MemoryView;
 
 const LISTED: usize = 100;
-/// Lessons on one matter share fewer words than duplicates do.
+/// `reflect` multiplies the threshold by this, since lessons on one topic share fewer words than duplicates do.
 const KIN_SHARE: f64 = 0.5;
 const CLUSTER_SIZE: usize = 12;
 const ACTIVE_DAYS: usize = 90;
@@ -159,7 +159,8 @@ fn stats(memory: &MemoryView<'_>, records: &[Record]) -> Result<Stats> {
     })
 }
 
-/// Joins the closest pairs first. With `by_entity`, records about the same thing are joined too, and shown whole enough to distil.
+/// Groups similar records, most similar pairs first. With `by_entity`, records that share an entity are grouped too,
+/// and more of each statement is shown so that the agent can summarise the group.
 fn clusters(records: &[&Record], threshold: f64, by_entity: bool) -> Vec<Cluster> {
     let words: Vec<Words> = records.iter().map(|record| Words::of(&record.statement)).collect();
     let mut pairs = similarity::pairs(&words, threshold);

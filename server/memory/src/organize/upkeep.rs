@@ -15,11 +15,11 @@ use crate::record::Record;
 use crate::view::MemoryView;
 use crate::{names, revise};
 
-/// What is left of a record's importance after one decay, and how seldom that can happen.
+/// One decay multiplies a record's importance by this. A record decays at most once in `DECAY_EVERY_SECONDS`.
 const DECAY: f64 = 0.8;
 const DECAY_EVERY_SECONDS: i64 = 30 * 86_400;
 const LEAST_IMPORTANCE: f64 = 0.05;
-/// This many uses count fully.
+/// With this many uses, a record gets full marks for use in its `worth`.
 const WELL_USED: f64 = 5.0;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -84,14 +84,14 @@ pub(super) fn run(
     Ok(faded)
 }
 
-/// Rewrites the record if it is still as it was judged. False if someone has changed it since.
+/// Rewrites the record's file. Returns false if it has changed since it was loaded, or cannot be edited.
 fn amend(memory: &MemoryView<'_>, action: &str, record: &Record, change: impl Fn(&mut Note)) -> Result<bool> {
     let edited = memory.edit(action, &record.path, |old| {
         let (text, _) = old
             .filter(|(_, version)| *version == record.version)
             .ok_or_else(|| Refusal::new(Code::Conflict, "it has changed"))?;
         let mut note = Note::parse(&record.path, text)?;
-        // A plain note has its id from its path and its age from its file, and both are about to change.
+        // A plain note's id and age come from its path and file time. Both may now change, so save them in the header.
         note.set("id", record.id.as_str());
         if note.get("updated").is_none() {
             note.set("updated", record.updated.as_str());
@@ -124,7 +124,7 @@ fn move_to_archive(memory: &MemoryView<'_>, record: &Record) -> Result<bool> {
     Ok(false)
 }
 
-/// Tidies each memory source whose turn has come, private folders too.
+/// Runs the scheduled upkeep on each memory source that is due for it, including its private folders.
 pub fn run_schedule(service: &Service) {
     let Some(schedule) = service.config().upkeep else { return };
     let admin = Caller { rank: Rank::Admin, ..Caller::default() };

@@ -1,4 +1,4 @@
-//! The `task` tool: working state that another agent can take up. A task is the replay of its entries.
+//! The `task` tool: working state that another agent can take up. A task's state is derived from its journal entries.
 
 mod state;
 mod window;
@@ -18,7 +18,7 @@ use crate::view::MemoryView;
 use crate::{check_chars, clipped, invalid, names, secrets};
 
 const LISTED: usize = 200;
-/// A list has this much of each summary at least.
+/// When summaries are shortened for a list, each keeps at least this many characters.
 const SHORTEST_SUMMARY: usize = 300;
 
 #[derive(Default, Deserialize)]
@@ -52,7 +52,7 @@ pub struct Tasks {
     notices: Notices,
 }
 
-/// An id that is already a safe name is the folder's name.
+/// The folder of a task. An id that is a safe file name is used as it is; any other becomes a slug and a hash.
 pub(crate) fn dir_of(owner: Option<&str>, id: &str) -> String {
     let is_device =
         id.len() <= 4 && ["con", "prn", "aux", "nul", "com", "lpt"].iter().any(|device| id.starts_with(device));
@@ -63,7 +63,7 @@ pub(crate) fn dir_of(owner: Option<&str>, id: &str) -> String {
     )
 }
 
-/// The caller's own task of that id, or else the shared one.
+/// Loads the caller's private task with this id, or else the shared one.
 fn load(memory: &MemoryView<'_>, id: &str, notices: &mut Vec<Notice>) -> Result<Option<Task>> {
     if let Some(own) = names::own_id(memory)
         && let Some(task) = Task::read(memory, &dir_of(Some(own), id.trim()), notices)?
@@ -73,7 +73,7 @@ fn load(memory: &MemoryView<'_>, id: &str, notices: &mut Vec<Notice>) -> Result<
     Task::read(memory, &dir_of(None, id.trim()), notices)
 }
 
-/// Newest first.
+/// The shared tasks and the caller's private ones, most recently updated first.
 fn all(memory: &MemoryView<'_>, notices: &mut Vec<Notice>) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for tree in names::trees(memory) {
@@ -87,7 +87,7 @@ fn provenance(overview: &Overview) -> String {
     format!("task {}, status {}, {:.10}", word(&overview.id), word(&overview.status), overview.updated)
 }
 
-/// The newest tasks that have not ended, each by its title and where it stands.
+/// Prompt items for the newest tasks that have not ended. Each has the title, and the summary or else the last step.
 pub(crate) fn open_items(memory: &MemoryView<'_>, limit: usize, notices: &mut Vec<Notice>) -> Result<Vec<Item>> {
     let item = |task: &Task| {
         let overview = task.overview(memory)?;
@@ -98,7 +98,7 @@ pub(crate) fn open_items(memory: &MemoryView<'_>, limit: usize, notices: &mut Ve
     all(memory, notices)?.iter().filter(|task| !task.has_ended()).take(limit).map(item).collect()
 }
 
-/// `None` if there is no such task.
+/// One task as a prompt item. Returns `None` if there is no such task.
 pub(crate) fn item(
     memory: &MemoryView<'_>,
     id: &str,

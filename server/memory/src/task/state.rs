@@ -1,4 +1,4 @@
-//! Where a task stands. It is worked out from a synopsis of each of its files, so that its length does not matter.
+//! A task's current state. It is computed from a cached synopsis of each file, so a long task need not be read in full.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,12 +24,12 @@ pub(super) struct Overview {
     pub entry_count: usize,
 }
 
-/// Of one file. The store keeps it, so a change of what a field means needs a new name for that field.
-/// Times are in microseconds since 1970.
+/// A summary of one journal file, with times in microseconds since 1970. The store caches it,
+/// so a field whose meaning changes must be renamed.
 #[derive(Serialize, Deserialize)]
 struct Synopsis {
     id: Option<String>,
-    /// The latest of each, with its time.
+    /// The latest title and the latest status, each with the time at which it was set.
     title: Option<(i64, String)>,
     status: Option<(i64, String)>,
     /// The times of the latest summary, step and entry of any kind.
@@ -43,12 +43,12 @@ pub(super) fn has_role(entry: &Entry, role: &str) -> bool {
     !entry.text.is_empty() && entry.marks.get("role").is_some_and(|own| own == role)
 }
 
-/// Whether it is work that was done, as opposed to a summary or a mere change of title or status.
+/// Whether the entry records work that was done, as opposed to a summary or a mere change of title or status.
 pub(super) fn is_step(entry: &Entry) -> bool {
     !entry.text.is_empty() && !has_role(entry, SUMMARY)
 }
 
-/// `None` for a file of a newer format.
+/// Makes the synopsis of a journal file. Returns `None` for a file of a newer format.
 fn summarise(text: &str) -> Option<Synopsis> {
     let note = Note::parse("", text).ok()?;
     let entries = journal::parse(note.raw_body());
@@ -69,7 +69,7 @@ fn summarise(text: &str) -> Option<Synopsis> {
 
 pub(crate) struct Task {
     pub(super) dir: String,
-    /// By path.
+    /// The path and synopsis of each of the task's files, sorted by path.
     files: Vec<(String, Synopsis)>,
 }
 
@@ -114,7 +114,7 @@ impl Task {
         ENDED.contains(&self.status())
     }
 
-    /// The text of the latest entry that `counts`. It reads only the file that `time` points to.
+    /// The text of the latest entry that `counts` accepts. Only the file whose synopsis has the latest `time` is read.
     fn latest_text(
         &self,
         memory: &MemoryView<'_>,
@@ -146,7 +146,7 @@ impl Task {
     }
 }
 
-/// A file of a newer format is passed over, with a notice.
+/// The synopses of the files in `dir`. A file of a newer format is skipped, and read again only to add its notice.
 fn readable_files(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<Notice>) -> Result<Vec<(String, Synopsis)>> {
     let mut files = Vec::new();
     for (path, synopsis) in memory.synopses(dir, summarise)? {

@@ -1,4 +1,4 @@
-//! A task as it is read: its summary, its decisions and its newest entries, within a budget.
+//! The `window` action of `task`: a task's summary, decisions and newest entries, within a character budget.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::clipped;
 use crate::journal::Entry;
 
 const DECISION: &str = "decision";
-/// About what an item of a list takes besides its text.
+/// The estimated characters of formatting that each list item needs in addition to its text.
 const ITEM_CHARS: usize = 8;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,14 +33,14 @@ struct Step {
     content: String,
 }
 
-/// A task for a prompt, and how many of the newest decisions and steps it has.
+/// A task as text for a prompt, with the numbers of decisions and steps that fitted into it.
 pub(super) struct Context {
     pub text: String,
     decisions: usize,
     steps: usize,
 }
 
-/// The title and the summary, then the decisions, then as many of the newest steps as fit.
+/// Lays out the status, title and summary, then as many of the newest decisions and steps as fit in `max_chars`.
 pub(super) fn context(overview: &Overview, entries: &[Entry], max_chars: usize) -> Context {
     let mut head = format!("Status: {}\nTitle:\n{}", word(&overview.status), block_quote(&overview.title, "  "));
     head.extend(overview.summary.iter().map(|summary| format!("\nSummary:\n{}", block_quote(summary, "  "))));
@@ -73,7 +73,7 @@ fn add_newest<'a>(
     items.len()
 }
 
-/// The last texts that fit in `room`, if each takes `extra` besides its length. Only the very last is cut to fit.
+/// The last texts that fit in `room` characters, if each costs its length plus `extra`. Only the newest may be cut.
 fn newest_within(texts: impl DoubleEndedIterator<Item = String>, mut room: usize, extra: usize) -> Vec<String> {
     let mut taken = Vec::new();
     for text in texts.rev() {
@@ -86,8 +86,8 @@ fn newest_within(texts: impl DoubleEndedIterator<Item = String>, mut room: usize
     taken
 }
 
-/// The summary, the decisions and the entries take at most `most_chars` together, so this may cut the summary.
-/// The notices say what was left out.
+/// Builds the window. `max_chars` limits its prompt text. `most_chars` limits the summary, decisions and entries
+/// together, so the summary in `overview` may be cut. Notices say what was left out.
 pub(super) fn window(
     overview: &mut Overview,
     entries: &[Entry],
