@@ -12,7 +12,8 @@ const INFLATES_TOO_FAR: Problem = Problem::InflatesTooFar { limit_mb: MAX_INFLAT
 
 pub(crate) struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,
-    /// Counted as bytes come out, since an archive can lie about its sizes.
+    /// How many more bytes may be inflated. They are counted as they are read,
+    /// since an archive can lie about its sizes.
     allowance: u64,
 }
 
@@ -25,7 +26,7 @@ impl<'a> Archive<'a> {
         Ok(Self { zip, allowance: MAX_INFLATED_BYTES })
     }
 
-    /// Whether any entry's name starts so.
+    /// Whether the name of any entry starts with `prefix`.
     pub fn has(&self, prefix: &str) -> bool {
         self.zip.file_names().flatten().any(|name| name.replace('\\', "/").starts_with(prefix))
     }

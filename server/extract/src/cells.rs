@@ -2,15 +2,15 @@
 
 use crate::markdown::{Row, Writer};
 
-/// What even a blank cell takes in a Markdown table.
+/// The bytes that separators add to every cell of a Markdown table, even a blank one.
 const BYTES_AROUND_A_CELL: usize = 3;
-/// Far beyond any real sheet. A hit's rows are counted on from a table's first, which must leave room for that.
+/// Row numbers are capped far above any real sheet's, so that adding a hit's offset in its table cannot overflow.
 const MAX_ROW_NUMBER: usize = i32::MAX as usize;
 
 pub(crate) struct SparseRow {
     /// Counts from 1.
     pub number: usize,
-    /// How many rows in a run are like this one.
+    /// How many times this row is repeated, counting the first.
     pub copies: usize,
     pub cells: Vec<SparseCell>,
 }
@@ -23,7 +23,7 @@ pub(crate) struct SparseCell {
 }
 
 impl SparseRow {
-    /// About how much Markdown it makes, with all its copies.
+    /// Estimates the bytes of Markdown that this row and its repeats will produce.
     fn text_bytes(&self) -> usize {
         let mut width = 0;
         let mut bytes: usize = 0;
@@ -36,8 +36,8 @@ impl SparseRow {
     }
 }
 
-/// Gives every row with every cell. They are measured first: if they would pass the limit on text, there are none,
-/// and the file is refused.
+/// Expands sparse rows into full rows. If the result would exceed the limit on text, it returns no rows and marks the
+/// writer as overflowed, so that the file is refused.
 pub(crate) fn spread(sparse_rows: Vec<SparseRow>, out: &mut Writer) -> Vec<Row> {
     let bytes = sparse_rows.iter().map(SparseRow::text_bytes).fold(0, usize::saturating_add);
     if !out.make_room_for_cells(bytes) {

@@ -23,7 +23,8 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// Numbered as a spreadsheet would: a blank line is a row, and a line break inside quotes is not.
+/// Parses the rows and numbers them as a spreadsheet would: a blank line counts as a row,
+/// and a line break inside quotes does not.
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = Result<Row>> {
     let reader =
         csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
@@ -36,7 +37,8 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Result<Row>> {
     })
 }
 
-/// How many of the first rows agree on a width of two or more, and that width.
+/// Scores a separator. It returns how many of the first rows have the commonest number of columns (two or more),
+/// and that number.
 fn fit(text: &str, separator: u8) -> (usize, usize) {
     let widths: Vec<usize> = rows(text, separator)
         .take(SAMPLE_ROWS)

@@ -29,13 +29,14 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
         match archive.bytes(&path).and_then(|bytes| html::decode(&bytes)) {
             Ok(chapter) => html::read_body(&close_empty_elements(&chapter), out),
             Err(problem @ (Problem::InflatesTooFar { .. } | Problem::Encrypted)) => return Err(problem),
-            // A missing chapter, or a picture in the spine, leaves the rest worth reading.
+            // Skip a chapter that is missing or is a picture. The other chapters are still worth reading.
             Err(_) => {}
         }
     }
     Ok(())
 }
 
+/// Resolves the relative link `href` against the folder that holds `file`.
 fn beside(file: &str, href: &str) -> String {
     let mut parts: Vec<&str> = file.split('/').collect();
     parts.pop();
@@ -49,7 +50,8 @@ fn beside(file: &str, href: &str) -> String {
     parts.join("/")
 }
 
-/// To an HTML parser, XHTML's `<title/>` or `<script …/>` opens an element that swallows the chapter.
+/// Removes self-closing tags such as `<title/>` and `<script …/>`. An HTML parser reads them as opening tags, and would
+/// take the rest of the chapter for their content.
 fn close_empty_elements(chapter: &str) -> String {
     let is_raw_and_empty = |tag: &str| {
         tag.ends_with('/')

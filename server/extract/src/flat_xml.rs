@@ -28,7 +28,7 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// `Index` skips ahead to a row or a column.
+/// Reads the rows of an Excel 2003 XML sheet. A row or cell with an `Index` attribute skips ahead to that position.
 fn rows(sheet: Node<'_, '_>) -> Vec<SparseRow> {
     let index = |node| attribute(node, "Index").and_then(|index| index.parse::<usize>().ok());
     let mut number = 0usize;

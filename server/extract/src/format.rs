@@ -1,4 +1,4 @@
-//! Which format a file is in. Its content decides; its extension only says what to make of plain text.
+//! Detects a file's format from its content. The extension mainly decides how plain text is interpreted.
 
 use std::io::Cursor;
 
@@ -27,7 +27,7 @@ const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
 const RTF: &[u8] = b"{\\rtf";
 const PDF: &[u8] = b"%PDF-";
 
-/// What is indexed when the config names no `extensions`, besides images where OCR is on.
+/// The extensions that are indexed when the config sets no `extensions`. Images are indexed too if OCR is on.
 pub fn default_extensions() -> impl Iterator<Item = &'static str> {
     [MARKDOWN, PLAIN, TABLES, PAGES, MAIL, DOCUMENTS].into_iter().flatten().copied()
 }
@@ -61,13 +61,14 @@ pub fn syntax(path: &str, code: u32) -> Syntax {
     }
 }
 
-/// How a file is read. The same bytes and method always give the same text. The numbers are stored.
+/// How a file is read. The same bytes and method always give the same text. The variants' numbers are saved in the
+/// store, so they must not change.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Method {
     /// The text is the file itself, so it can be edited.
     Text = 0,
     Document = 1,
-    /// As `Document`; plain text is a table, a web page or a message.
+    /// `Table`, `Page` and `Mail` work like `Document`, but read plain text as a table, a web page or a message.
     Table = 2,
     Page = 3,
     Mail = 4,
@@ -78,7 +79,7 @@ impl Method {
     const ALL: [Self; 6] = [Self::Text, Self::Document, Self::Table, Self::Page, Self::Mail, Self::Ocr];
     const VERSION_BITS: u32 = 16;
 
-    /// An extension that ymem does not know is plain text.
+    /// Chooses the method by extension alone. A file with an unknown extension is read as plain text.
     pub fn by_name(path: &str) -> Self {
         let lists = [
             (TABLES, Self::Table),
@@ -99,12 +100,12 @@ impl Method {
         }
     }
 
-    /// This method in this version of the extractor. Never 0.
+    /// Packs this method and the extractor's version into one number, which is never 0.
     pub fn code(self) -> u32 {
         (self as u32) << Self::VERSION_BITS | VERSION
     }
 
-    /// Of any version.
+    /// The method in a number made by [`Method::code`], whichever version of the extractor made it.
     pub fn from_code(code: u32) -> Option<Self> {
         Self::ALL.get((code >> Self::VERSION_BITS) as usize).copied()
     }
@@ -183,9 +184,10 @@ impl Format {
         }
     }
 
-    /// Web applications export HTML, XML, MIME and tab-separated text under the names .xls and .doc.
+    /// Detects the format of a file that has no known signature. It looks at the content, because web applications
+    /// export HTML, XML, MIME and tab-separated text under the extensions .xls and .doc.
     fn of_text(head: Option<&str>, method: Method, bytes: &[u8]) -> Result<Self> {
-        // Excel 2 to 4 wrote its records with no container.
+        // Excel 2 to 4 wrote bare records, with no compound file around them.
         if method == Method::Table && matches!(bytes, [0x09, 0x00 | 0x02 | 0x04 | 0x08, 0x04..=0x10, 0x00, ..]) {
             return Ok(Self::Office(DocumentFormat::Xls));
         }

@@ -1,4 +1,4 @@
-//! HTML, as a reader sees it.
+//! HTML, reduced to the text that a browser would show.
 
 use encoding_rs::{Encoding, UTF_8};
 use scraper::{ElementRef, Html, Node};
@@ -14,12 +14,13 @@ const INLINE: &[&str] = &[
     "mark", "nobr", "q", "rb", "rp", "rt", "ruby", "s", "samp", "small", "span", "strike", "strong", "sub", "sup",
     "time", "tt", "u", "var", "wbr", "o:p",
 ];
-/// Stands for a line break of the source, until the text on both sides of it is known.
+/// A placeholder for a line break in the HTML source. `unwrapped` replaces it once the text on both sides is known.
 const WRAP: &str = "\u{c}";
-/// Below this depth, as in browsers, nesting no longer makes structure.
+/// Elements nested deeper than this are flattened to plain text. Browsers have a similar limit.
 const MAX_DEPTH: usize = 256;
 
-/// A declared charset counts only for bytes that are not UTF-8, since converters often leave the old declaration behind.
+/// Decodes a page. Its declared charset is used only if the bytes are not valid UTF-8, since converters often leave an
+/// outdated declaration behind.
 pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).to_lowercase();
     let label = ["charset=", "encoding="]
@@ -35,7 +36,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     }
 }
 
-/// A whole page, under its title.
+/// Writes a whole page, with its `<title>` as the first heading unless the first `<h1>` says the same.
 pub(crate) fn read_page(html: &str, out: &mut Writer) {
     let page = Html::parse_document(html);
     let first = |name: &str| {
@@ -50,7 +51,7 @@ pub(crate) fn read_page(html: &str, out: &mut Writer) {
     Reader { out, line: String::new(), list_depth: None }.block(page.root_element(), 0);
 }
 
-/// A chapter or a message, whose title says nothing.
+/// Writes an EPUB chapter or a mail body. It leaves out the `<title>`, which is not informative in these.
 pub(crate) fn read_body(html: &str, out: &mut Writer) {
     Reader { out, line: String::new(), list_depth: None }.block(Html::parse_document(html).root_element(), 0);
 }
@@ -132,7 +133,7 @@ impl Reader<'_> {
     }
 }
 
-/// Mail and old pages use tables to place whole articles.
+/// Whether a table holds page layout and not data. Mail and old pages put whole articles inside tables.
 fn is_layout(table: ElementRef<'_>) -> bool {
     table
         .descendent_elements()
@@ -140,7 +141,7 @@ fn is_layout(table: ElementRef<'_>) -> bool {
         .any(|inner| matches!(inner.value().name(), "table" | "h1" | "h2" | "h3" | "pre"))
 }
 
-/// A line break in the source is a space, except in Chinese.
+/// Replaces each `WRAP` with a space, or with nothing between two Chinese or Japanese characters.
 fn unwrapped(text: &str) -> String {
     let lines: Vec<&str> = text.split(WRAP).collect();
     let glue = |pair: &[&str]| {

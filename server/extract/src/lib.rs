@@ -31,7 +31,7 @@ use crate::markdown::Writer;
 pub use format::{Method, default_extensions, extension, is_editable, is_image, syntax};
 pub use ocr::ocr_is_installed;
 
-/// How much a file may inflate to, as an archive or as text.
+/// The most bytes that an archive may inflate to. `MAX_TEXT_BYTES` limits the text that is extracted from a document.
 const MAX_INFLATED_BYTES: u64 = 512 << 20;
 const MAX_TEXT_BYTES: usize = 100 << 20;
 

@@ -1,8 +1,9 @@
-//! Undoes what the ends of printed lines did to words.
+//! Rejoins words that were split at the end of a printed line.
 
 use std::collections::HashSet;
 
-/// Chinese has no spaces, so one between two characters comes from a line break or from the layout.
+/// Removes a space or line break between two Chinese or Japanese characters. These scripts use no spaces, so it can
+/// only have come from the page layout.
 fn join_han(text: &str) -> String {
     let mut joined = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
@@ -18,7 +19,7 @@ pub(crate) fn is_wide(c: char) -> bool {
     matches!(c, '\u{2e80}'..='\u{2fdf}' | '\u{3001}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff01}'..='\u{ff1f}')
 }
 
-/// Whether `next` is the rest of the sentence in `line`. Widely spaced lines each look like a paragraph.
+/// Whether `next` continues the sentence in `line`. The PDF parser gives widely spaced lines as separate paragraphs.
 pub(crate) fn runs_on(line: &str, next: &str) -> bool {
     const FULL_LINE_CHARS: usize = 16;
     let is_han = |c: char| is_wide(c) && c.is_alphabetic();
@@ -28,7 +29,8 @@ pub(crate) fn runs_on(line: &str, next: &str) -> bool {
             || (line.ends_with('-') && next.starts_with(char::is_lowercase)))
 }
 
-/// The words of a document, which tell `con- firming` from `chat- optimized`.
+/// The words that occur in a document.
+/// They help to tell a split word (`con- firming`) from a hyphenated compound (`chat- optimized`).
 pub(crate) struct Lexicon(HashSet<String>);
 
 impl Lexicon {
@@ -36,7 +38,7 @@ impl Lexicon {
         let mut words = HashSet::new();
         let mut after_hyphen = false;
         for piece in text.split_whitespace() {
-            // The halves of a broken word are no evidence.
+            // Leave out both halves of a word that is split at a hyphen, since they may not be words.
             if !std::mem::replace(&mut after_hyphen, piece.ends_with('-')) && !after_hyphen {
                 words.extend(
                     piece.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2).map(str::to_lowercase),
@@ -46,6 +48,7 @@ impl Lexicon {
         Self(words)
     }
 
+    /// Rejoins split words. The hyphen stays if the document has both halves as words, but not the joined word.
     pub fn mend(&self, text: &str) -> String {
         let knows = |word: &str| self.0.contains(&word.to_lowercase());
         let text = join_han(text).replace("-\n", "- ");

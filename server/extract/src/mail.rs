@@ -6,7 +6,8 @@ use ymem_model::Problem;
 use crate::markdown::Writer;
 use crate::{Result, html};
 
-/// What every message starts with. A `Date:` line among the first gives the document its date.
+/// The header lines that start the text of every message.
+/// The `Date:` line comes first so that it is taken as the document's date.
 #[derive(Default)]
 pub(crate) struct Envelope {
     pub subject: String,

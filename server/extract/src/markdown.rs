@@ -11,9 +11,9 @@ const MAX_EMPTY_ROWS: usize = 8;
 #[derive(Default)]
 pub(crate) struct Writer {
     text: String,
-    /// A mark that is written only if something follows it.
+    /// The location mark to write before the next block. It is never written if no block follows.
     pending: Option<Location>,
-    /// The sum of what `make_room_for_cells` was asked for.
+    /// The total of the bytes that were passed to `make_room_for_cells`.
     cell_bytes: usize,
     overflowed: bool,
 }
@@ -21,7 +21,7 @@ pub(crate) struct Writer {
 /// A sheet's row: its number from 1, and its cells from the first column.
 pub(crate) type Row = (usize, Vec<String>);
 
-/// White space collapsed, and without the characters that no reader sees.
+/// Collapses white space, and removes control characters and other invisible characters.
 pub(crate) fn one_line(text: &str) -> String {
     let visible = text.replace(
         |c: char| (c.is_control() && !c.is_whitespace()) || matches!(c, '\u{feff}' | '\u{fffc}' | '\u{ad}'),
@@ -43,19 +43,19 @@ impl Writer {
         }
     }
 
-    /// Text that was left out for being too long counts too.
+    /// Whether no text was found. It is false if there was text that exceeded the limit.
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() && !self.overflowed
     }
 
-    /// Whether cells that make this much more text are worth building. If not, the file has too much text.
+    /// Counts `bytes` of table cells against the limit on text, before they are built. False if the limit is exceeded.
     pub fn make_room_for_cells(&mut self, bytes: usize) -> bool {
         self.cell_bytes = self.cell_bytes.saturating_add(bytes);
         self.overflowed |= self.cell_bytes > MAX_TEXT_BYTES;
         !self.overflowed
     }
 
-    /// Everything written from now on is at this place.
+    /// Sets the page, slide, sheet or row of the text that is written next.
     pub fn locate(&mut self, location: Location) {
         self.pending = Some(location);
     }
@@ -67,12 +67,12 @@ impl Writer {
         }
     }
 
-    /// Keeps line breaks. A line that would read as structure is escaped.
+    /// Writes a paragraph, keeping its line breaks. A line that looks like a heading, table, mark or fence is escaped.
     pub fn paragraph(&mut self, text: &str) {
         self.lines("", text);
     }
 
-    /// Plain text, whose paragraphs are apart by blank lines.
+    /// Writes plain text in which blank lines separate the paragraphs.
     pub fn text(&mut self, text: &str) {
         for paragraph in ymem_text::unix_lines(text).split("\n\n") {
             self.paragraph(paragraph);
@@ -83,7 +83,7 @@ impl Writer {
         self.lines(&format!("{}- ", "  ".repeat(depth.min(8))), &one_line(text));
     }
 
-    /// A footnote, a comment or a speaker's note.
+    /// Writes a footnote, a comment or a speaker's note as a block quote that starts with `label`.
     pub fn aside(&mut self, label: &str, text: &str) {
         self.lines(&format!("> {label}: "), &one_line(text));
     }
@@ -95,7 +95,7 @@ impl Writer {
         }
     }
 
-    /// The first row is the header. A table of one column is only layout.
+    /// Writes a table whose first row is the header. A one-column table is only layout, and becomes paragraphs.
     pub fn table(&mut self, rows: &[Vec<String>]) {
         let rows: Vec<&[String]> = rows.iter().map(|row| trimmed(row)).filter(|row| !row.is_empty()).collect();
         if rows.iter().all(|row| row.len() == 1) {
@@ -107,8 +107,8 @@ impl Writer {
         }
     }
 
-    /// Each table is marked with the row that it starts at and has a line for each row, so a passage can cite its rows.
-    /// `name` is `None` for a file that is a single table.
+    /// Writes a sheet as tables. Each table has a mark with its first row number, and one line for every row, so that a
+    /// passage can cite its rows. `name` is `None` for a file that is a single table.
     pub fn sheet(&mut self, name: Option<&str>, rows: &[Row]) {
         let rows: Vec<(usize, &[String])> =
             rows.iter().map(|(number, cells)| (*number, trimmed(cells))).filter(|row| !row.1.is_empty()).collect();
@@ -123,7 +123,8 @@ impl Writer {
             self.heading(2, &name);
         }
         for run in rows.chunk_by(|above, below| below.0.saturating_sub(above.0) <= MAX_EMPTY_ROWS + 1) {
-            // A title or a note above a table is not its header.
+            // The header is the first row that is over half as full as the fullest of the top 20. Rows above it are
+            // titles or notes, and become paragraphs.
             let widest = run.iter().take(20).map(|(_, cells)| filled(cells)).max().unwrap_or(0);
             let header = run.iter().position(|(_, cells)| filled(cells) * 2 > widest).unwrap_or(0);
             for (_, cells) in run[..header].iter() {
@@ -144,7 +145,7 @@ impl Writer {
         let width = rows.iter().map(|row| row.len()).max().unwrap_or(0);
         let mut table = String::new();
         for (index, row) in rows.iter().enumerate().take_while(|_| width > 0) {
-            // Markdown drops cells beyond the header's, and fills in missing ones.
+            // Pad only the header to the full width: Markdown drops cells beyond the header's, and pads short rows.
             for column in 0..if index == 0 { width } else { row.len().max(1) } {
                 table.extend([
                     "| ",

@@ -1,4 +1,4 @@
-//! Scans and images, read by tesseract; poppler draws a PDF's pages for it.
+//! OCR of scans and images with tesseract. For a PDF, poppler's pdftoppm first renders each page as an image.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -12,10 +12,10 @@ use crate::markdown::Writer;
 
 const LANGUAGES: &[&str] = &["chi_sim", "chi_tra", "eng"];
 const MAX_PAGES: usize = 500;
-/// An exit code of pdftoppm.
+/// The exit code of pdftoppm when the page number is past the end of the document.
 const NO_SUCH_PAGE: i32 = 99;
 
-/// The installed languages that ymem reads, as tesseract takes them.
+/// Those of `LANGUAGES` that are installed, joined with `+` for tesseract's `-l` option.
 fn languages() -> Option<String> {
     let listed = String::from_utf8(run("tesseract", &["--list-langs"], &[]).ok()?).ok()?;
     let installed: Vec<&str> =
@@ -27,7 +27,7 @@ pub fn ocr_is_installed() -> bool {
     languages().is_some() && run("pdftoppm", &["-v"], &[]).is_ok()
 }
 
-/// Only for bytes that have been seen to be a PDF or an image: tesseract takes plain text as a list of files to open.
+/// Runs OCR. The bytes must be known to be a PDF or an image: tesseract treats plain text as a list of files to open.
 pub(crate) fn read(bytes: &[u8], is_pdf: bool, out: &mut Writer) -> Result<()> {
     let languages = languages().ok_or(Problem::Picture)?;
     let recognise = |image: &[u8], out: &mut Writer| {
@@ -41,7 +41,7 @@ pub(crate) fn read(bytes: &[u8], is_pdf: bool, out: &mut Writer) -> Result<()> {
     }
     for page in (1..=MAX_PAGES).filter(|_| is_pdf) {
         let number = page.to_string();
-        // The long side of A4 at 300 dpi, whatever size the page claims to be.
+        // 3500 pixels is the long side of A4 at 300 dpi. Every page is scaled to that, whatever size it claims.
         let drawn = run("pdftoppm", &["-f", &number, "-l", &number, "-scale-to", "3500", "-gray", "-"], bytes);
         if drawn == Err(Some(NO_SUCH_PAGE)) {
             break;
@@ -52,10 +52,10 @@ pub(crate) fn read(bytes: &[u8], is_pdf: bool, out: &mut Writer) -> Result<()> {
     if out.is_empty() { Err(Problem::OcrFoundNothing) } else { Ok(()) }
 }
 
-/// The program's output, or else its exit code if it has one.
+/// Runs a program and returns its standard output. On failure, the error is its exit code, if it has one.
 fn run(program: &str, arguments: &[&str], input: &[u8]) -> std::result::Result<Vec<u8>, Option<i32>> {
     let mut command = Command::new(program);
-    // One thread, since this is background work.
+    // Limit tesseract to one thread, since this is background work.
     command
         .args(arguments)
         .env("OMP_THREAD_LIMIT", "1")

@@ -29,7 +29,7 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
     } else {
         pages(&document.to_ir().sections, out);
     }
-    // Asking for damage converts the whole document once more, with every blank cell.
+    // Check for damage only if no text was found: `damage()` converts the whole document again, blank cells included.
     if !out.is_empty() {
         return Ok(());
     }
@@ -39,7 +39,8 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
     }
 }
 
-/// The cause may quote a name of any length from the file. The limit's value comes last, so its end is kept.
+/// Keeps the last 200 bytes of the parser's message. The message may quote a name of any length from the file, and it
+/// ends with the value of the limit.
 fn past_limit(cause: &str) -> Problem {
     let start = cause.ceil_char_boundary(cause.len().saturating_sub(200));
     Problem::PastOfficeLimit { cause: cause[start..].to_owned() }
@@ -61,7 +62,7 @@ fn slide(number: usize, section: &Section, out: &mut Writer) {
     }
 }
 
-/// Headers and footers come once, at the end, so that they do not break up the text.
+/// Writes a Word document. Each distinct header and footer is written once, at the end, so as not to break up the text.
 fn pages(sections: &[Section], out: &mut Writer) {
     let mut margins: Vec<String> = Vec::new();
     for section in sections {
@@ -114,7 +115,7 @@ fn items(list: &List, depth: usize, each: &mut dyn FnMut(usize, String)) {
     }
 }
 
-/// Without structure, a line for each paragraph.
+/// The elements as plain text, with one line for each paragraph.
 fn plain(elements: &[Element]) -> String {
     let mut lines = Vec::new();
     for element in elements {

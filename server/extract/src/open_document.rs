@@ -10,9 +10,9 @@ use crate::cells::{SparseCell, SparseRow, spread};
 use crate::markdown::Writer;
 use crate::xml::{MAX_COLUMNS, attribute, named, parse};
 
-/// A row or cell repeated more often than this is filling out the grid.
+/// Repeats of a row or cell are capped at this, since a longer run is only padding to the edge of the sheet.
 const MAX_REPEATS: usize = 1000;
-/// These stand inside a paragraph but are not part of its sentence.
+/// Elements that are anchored inside a paragraph but are not part of its text. They are written after it.
 const APART: &[&str] = &["note", "annotation", "frame", "custom-shape", "g"];
 const UNSEEN: &[&str] = &["tracked-changes", "note-citation", "binary-data", "forms", "script"];
 
@@ -99,13 +99,14 @@ fn block(node: Node<'_, '_>, list_depth: Option<usize>, out: &mut Writer) {
     apart(node, out);
 }
 
+/// Writes the notes, comments and shapes that are anchored anywhere inside `node`.
 fn apart(node: Node<'_, '_>, out: &mut Writer) {
     for child in node.children() {
         if APART.contains(&name(child)) { block(child, None, out) } else { apart(child, out) }
     }
 }
 
-/// The text that runs through a node, with a line for each paragraph in it.
+/// The text inside a node, without its notes, comments and shapes. Each nested paragraph ends with a line break.
 fn inline(node: Node<'_, '_>) -> String {
     let piece = |child: Node<'_, '_>| match name(child) {
         _ if child.is_text() => child.text().unwrap_or_default().replace('\n', " "),
@@ -118,7 +119,7 @@ fn inline(node: Node<'_, '_>) -> String {
     node.children().map(piece).collect()
 }
 
-/// Every paragraph below a node.
+/// The text of every paragraph and heading inside a node, one on each line.
 fn plain(node: Node<'_, '_>) -> String {
     node.descendants().filter(|inner| matches!(name(*inner), "p" | "h")).map(inline).collect::<Vec<_>>().join("\n")
 }

@@ -19,7 +19,7 @@ const BODY: &str = "1000";
 const COMPRESSED_RTF: &str = "1009";
 const HTML: &str = "1013";
 const ATTACHMENT_NAME: &str = "3707";
-/// Property id and type, as the fixed-size table has them.
+/// These tags identify entries in the table of fixed-size properties. Each is a property id followed by a type.
 const SUBMIT_TIME: u32 = 0x0039_0040;
 const DELIVERY_TIME: u32 = 0x0e06_0040;
 const INTERNET_CODE_PAGE: u32 = 0x3fde_0003;
@@ -27,7 +27,7 @@ const MESSAGE_CODE_PAGE: u32 = 0x3ffd_0003;
 
 struct Properties<'a> {
     file: CfbReader<Cursor<&'a [u8]>>,
-    /// A 32-byte header, then 16 bytes for each property.
+    /// The table of fixed-size properties: a 32-byte header, then 16 bytes for each property.
     table: Vec<u8>,
 }
 
@@ -101,7 +101,8 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// compressed_rtf trusts the size that the header gives for the text: it slices by it, or reserves that much memory.
+/// Decompresses an RTF body. The compressed_rtf crate trusts the text size in the header, and slices or allocates by
+/// it, so that size is checked or cleared first.
 fn unpack_rtf(mut packed: Vec<u8>) -> Result<String> {
     const HEADER_BYTES: usize = 16;
     const NOT_COMPRESSED: &[u8] = b"MELA";

@@ -20,7 +20,7 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     if document.pages.is_empty() {
         return Err(Problem::damaged("it has no page that can be read"));
     }
-    // Scanner apps stamp their name on every page.
+    // Scanner apps stamp their name on every page. A scan with no other text is treated as having none.
     let is_stamped = texts.len() > 1 && texts.iter().all(|text| *text == texts[0] && text.len() < MAX_STAMP_BYTES);
     if !(is_stamped && document.pages.iter().all(|page| page.image_op_count > 0)) {
         let lexicon = Lexicon::of(&texts.join("\n"));

@@ -27,15 +27,15 @@ const UNSEEN: &[&str] = &[
     "nonshppict",
     "shprslt",
 ];
-/// Groups that a reader may ignore, but whose text is shown.
+/// Groups that `\*` marks as optional, but whose text belongs to the document.
 const SHOWN: &[&str] = &["shpinst", "shptxt", "footnote", "annotation", "ud", "do"];
 
-/// What a group inherits from the one around it.
+/// The state of a `{…}` group. A group starts with a copy of the state of the group around it.
 #[derive(Clone, Copy)]
 struct Group {
-    /// It holds no text of the document.
+    /// The group holds no text of the document.
     hidden: bool,
-    /// Character formats: a tracked deletion, and hidden text.
+    /// `deleted` marks a tracked deletion, and `invisible` marks text that is formatted as hidden.
     deleted: bool,
     invisible: bool,
     in_font_table: bool,
@@ -44,7 +44,7 @@ struct Group {
     fallback: usize,
     outline_level: Option<usize>,
     in_table: bool,
-    /// Set in the group that opened a footnote, comment, header or footer.
+    /// The label of the aside (footnote, comment, text box, header or footer) that this group opened, if any.
     opened_aside: Option<&'static str>,
 }
 
@@ -54,11 +54,11 @@ struct Reader<'a> {
     outer: Vec<Group>,
     default_page: &'static Encoding,
     font_pages: HashMap<i32, &'static Encoding>,
-    /// Text that waits to be decoded, since a character can span two escapes.
+    /// Bytes and UTF-16 units that are not decoded yet, since one character can span two escapes.
     bytes: Vec<u8>,
     units: Vec<u16>,
     to_skip: usize,
-    /// The paragraph being read, then that of each open aside.
+    /// The text of the current paragraph, followed by the text of each aside that is still open.
     lines: Vec<String>,
     asides: Vec<(&'static str, String)>,
     row: Vec<String>,
@@ -232,7 +232,7 @@ impl Reader<'_> {
     }
 
     fn open_aside(&mut self, label: &'static str) {
-        // Word hides a comment's mark.
+        // Word formats a comment's reference mark as hidden text. The comment itself must not inherit that format.
         self.group.invisible = false;
         if self.group.opened_aside.replace(label).is_none() {
             self.lines.push(String::new());
@@ -253,7 +253,8 @@ impl Reader<'_> {
     }
 }
 
-/// Windows numbers character sets apart from code pages. ANSI and the default follow the document's page.
+/// Maps a Windows character set number to its encoding. It gives `None` for ANSI and for the default character set,
+/// which use the document's code page.
 fn page_of_charset(charset: i32) -> Option<&'static Encoding> {
     let pages = [
         (77, 10_000),

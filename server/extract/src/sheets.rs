@@ -14,12 +14,12 @@ use crate::cells::{SparseCell, SparseRow, spread};
 use crate::markdown::{Row, Writer};
 use crate::xml::{all_text, named, parse};
 
-/// The ids below this are formats that Excel knows without being told.
+/// Format ids below this are built into Excel, so a file need not define them.
 const FIRST_CUSTOM_FORMAT: u32 = 164;
 
-/// `None` leaves the number to the reader's own rendering.
+/// Formats a number as the sheet shows it. On `None`, the caller falls back to office_oxide's formatting.
 fn shown(number: f64, id: u32, code: Option<&str>, from_1904: bool) -> Option<String> {
-    // These follow the PC's locale, so the sheet shows them in no one way. ISO is what a search matches best.
+    // These built-in date and time formats depend on the PC's locale. Use ISO, which searches match best.
     let code = code.or(match id {
         14 | 27..=31 | 34..=36 | 50..=54 | 57 | 58 => Some("yyyy-mm-dd"),
         22 => Some("yyyy-mm-dd hh:mm"),
@@ -36,7 +36,8 @@ fn shown(number: f64, id: u32, code: Option<&str>, from_1904: bool) -> Option<St
         .filter(|text| !code.eq_ignore_ascii_case("general") && !text.trim().is_empty())
 }
 
-/// office_oxide takes the numbers of a comment's position for part of its text. This maps what it gives to what was written.
+/// Maps each comment's text as office_oxide gives it to the real text.
+/// office_oxide wrongly includes the numbers of the comment's position.
 fn comment_texts(file: &[u8]) -> Option<HashMap<String, String>> {
     let mut archive = Archive::open(file).ok()?;
     let mut texts = HashMap::new();
@@ -83,10 +84,11 @@ pub(crate) fn read_xlsx(workbook: &XlsxDocument, file: &[u8], out: &mut Writer) 
     }
 }
 
-/// The number formats of an Excel 97 workbook, which office_oxide keeps to itself and applies to no date.
+/// The number formats of an Excel 97 workbook. They are read here because office_oxide does not expose them,
+/// and does not apply them to dates.
 #[derive(Default)]
 struct XlsFormats {
-    /// The format of each cell style.
+    /// The number format id of each cell style, indexed by style.
     ids: Vec<u16>,
     codes: HashMap<u16, String>,
     from_1904: bool,

@@ -5,9 +5,10 @@ use ymem_model::Problem;
 
 use crate::Result;
 
-/// As many as Excel has.
+/// The number of columns in an Excel sheet.
 pub(crate) const MAX_COLUMNS: usize = 16_384;
-/// The readers take the text below each paragraph or row, so every level of nesting can make another copy of it.
+/// Nesting is limited because the readers collect all the text inside each paragraph or row. With nested paragraphs or
+/// rows, each level makes another copy of that text.
 const MAX_DEPTH: usize = 256;
 
 pub(crate) fn parse(text: &str) -> Result<Document<'_>> {
@@ -20,7 +21,7 @@ pub(crate) fn parse(text: &str) -> Result<Document<'_>> {
 }
 
 fn nests_too_deep(document: &Document<'_>) -> bool {
-    // The elements that lead down to the current one.
+    // The path of elements from the root to the current one.
     let mut open = Vec::new();
     for element in document.descendants().filter(Node::is_element) {
         let parent = element.parent_element();
@@ -35,7 +36,7 @@ fn nests_too_deep(document: &Document<'_>) -> bool {
     false
 }
 
-/// By local name: producers differ in their prefixes, and in versions of their namespaces.
+/// Finds an attribute by its local name, since programs differ in their namespace prefixes and versions.
 pub(crate) fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
     node.attributes().find(|attribute| attribute.name() == name).map(|attribute| attribute.value())
 }
