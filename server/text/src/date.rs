@@ -29,7 +29,7 @@ pub struct Mention {
     pub year: Option<i16>,
     pub month: i8,
     pub day: Option<i8>,
-    /// Bytes of the folded text.
+    /// The mention's byte range in the folded text.
     pub span: Range<usize>,
 }
 
@@ -39,7 +39,7 @@ impl Mention {
     }
 }
 
-/// The first whole date in `text`.
+/// The first date in `text` that has a year, a month and a day.
 pub fn first_date(text: &str) -> Option<Date> {
     dated_mentions(&fold(text)).find_map(|mention| mention.date())
 }
@@ -126,7 +126,7 @@ fn yearless(text: &str, at: usize) -> Option<Mention> {
     let end = at + first.len() + 1 + second.len();
     match (month_named(first), ordinal(second)) {
         (Some(month), Some(day)) => mention(month, Some(day), end),
-        // Alone, "may" and "march" are usually verbs.
+        // A month with no day needs a preposition before it, since "may" and "march" alone are usually verbs.
         (Some(month), None) if ["in ", "of ", "during "].iter().any(|lead| text[..at].ends_with(lead)) => {
             mention(month, None, at + first.len())
         }

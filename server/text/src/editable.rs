@@ -26,7 +26,7 @@ pub enum EditError {
 
 /// A text file's content as it is on disk. Text passed in and out has LF line ends and no BOM.
 pub struct Editable {
-    /// Without the BOM, with the file's own line ends.
+    /// The text without the BOM, and with the file's own line ends.
     raw: String,
     bom: bool,
     encoding: &'static Encoding,
@@ -35,7 +35,7 @@ pub struct Editable {
 }
 
 impl Editable {
-    /// No bytes give a new UTF-8 file with LF line ends.
+    /// Decodes a file for editing. Empty bytes give a new UTF-8 file with LF line ends.
     pub fn open(bytes: &[u8]) -> Result<Self, EditError> {
         let encoding = if bytes.is_empty() { UTF_8 } else { detect(bytes).ok_or(EditError::Binary)? };
         let whole = encoding.decode_without_bom_handling(bytes).0;
@@ -72,7 +72,8 @@ impl Editable {
         self.raw.push_str(&text);
     }
 
-    /// As `overwrite`, for an edit of [`Editable::text`]: what stands before and after the change keeps its bytes.
+    /// Replaces the text with an edited copy of [`Editable::text`]. Unlike `overwrite`, it keeps the original bytes
+    /// before and after the part that changed.
     pub fn edit(&mut self, text: &str) {
         let old = unix_lines(&self.raw).into_owned();
         let new = unix_lines(text.trim_start_matches(BOM));
@@ -80,7 +81,7 @@ impl Editable {
         let head: usize = old.chars().zip(new.chars()).map_while(same).sum();
         let tail: usize = old[head..].chars().rev().zip(new[head..].chars().rev()).map_while(same).sum();
         self.splice(std::iter::once(head..old.len() - tail), &new[head..new.len() - tail]);
-        // A CR on one side of a seam and an LF on the other have become one line end.
+        // The splice can put a CR next to an LF, which merges two line ends into one. Then replace the whole text.
         if self.text() != new {
             self.raw = self.native(&new);
         }
@@ -93,7 +94,8 @@ impl Editable {
         self.splice(text.match_indices(&*old).map(|(at, _)| at..at + old.len()), new)
     }
 
-    /// Puts `new` in place of each range of the text with LF line ends, and counts them.
+    /// Replaces each range with `new`, and returns how many there were.
+    /// Ranges are offsets in the text with LF line ends.
     fn splice(&mut self, ranges: impl Iterator<Item = Range<usize>>, new: &str) -> usize {
         let raw = self.raw.as_bytes();
         let new = self.native(new);

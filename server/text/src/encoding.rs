@@ -1,4 +1,4 @@
-//! Which encoding a file's bytes are in, and their text.
+//! Detects the encoding of a file's bytes, and decodes and encodes text.
 
 use std::borrow::Cow;
 
@@ -51,14 +51,14 @@ pub(crate) fn detect(bytes: &[u8]) -> Option<&'static Encoding> {
     Some(if guess == GBK { GB18030 } else { guess })
 }
 
-/// A stray control byte does not make a log or a pasted note binary; many do.
+/// Whether the sample has many NUL or control bytes. A few are allowed, since logs and pasted notes can have them.
 fn looks_binary(sample: &[u8]) -> bool {
     let controls = sample.iter().filter(|&&b| b < 0x20 && !matches!(b, 0x07..=0x0d | 0x1a | 0x1b)).count();
     let nuls = memchr::memchr_iter(0, sample).count();
     (nuls > 1 && nuls * 100 > sample.len()) || (controls > 2 && controls * 25 > sample.len())
 }
 
-/// UTF-8 that was cut in mid-character, or has a few bytes pasted in from elsewhere.
+/// Whether the bytes are UTF-8 apart from a cut-off last character, or a few bytes pasted in from another encoding.
 fn is_mostly_utf8(bytes: &[u8]) -> bool {
     let mut wide = 0;
     let mut broken = 0;
@@ -71,13 +71,14 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
     wide > broken * 4
 }
 
-/// The share of code units that everyday text would hold, were `sample` UTF-16.
+/// Decodes `sample` as UTF-16, and returns the fraction of its code units that belong to everyday characters.
 fn utf16_fit(sample: &[u8], unit: fn([u8; 2]) -> u16) -> f32 {
     let (pairs, odd) = sample[..sample.len().min(4096)].as_chunks::<2>();
     if !odd.is_empty() || pairs.len() < 2 || (pairs.len() < 4 && !sample.contains(&0)) {
         return 0.0;
     }
-    // Legacy double-byte text, read as UTF-16, lands on Hangul; it never holds a zero byte.
+    // Legacy double-byte text looks like Hangul when read as UTF-16. It never has a zero byte,
+    // so Hangul counts only if the sample has one.
     let hangul_counts = sample.contains(&0);
     let everyday = |c: &char| match *c {
         '\t' | '\n' | '\r' | ' '..='~' | '\u{a0}'..='\u{17f}' | '\u{386}'..='\u{45f}' | '\u{5d0}'..='\u{66f}' => true,
@@ -90,7 +91,7 @@ fn utf16_fit(sample: &[u8], unit: fn([u8; 2]) -> u16) -> f32 {
     chars.flatten().filter(everyday).map(char::len_utf16).sum::<usize>() as f32 / pairs.len() as f32
 }
 
-/// GB2312 and Big5 each put the characters in daily use in a first level.
+/// Whether a Han character is in level 1 of GB2312 or Big5, where each puts the characters in daily use.
 fn is_common_han(c: char) -> bool {
     let mut buffer = [0; 4];
     let text = &*c.encode_utf8(&mut buffer);

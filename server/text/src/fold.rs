@@ -1,4 +1,4 @@
-//! Folds width, case, accents and Traditional characters, keeping the way back to the original.
+//! Folds width, case, accents and Traditional characters, and maps each folded character to its original bytes.
 
 use std::sync::LazyLock;
 
@@ -13,7 +13,7 @@ pub(crate) enum Class {
     Upper,
     Digit,
     Han,
-    /// Kana, Hangul, Thai and others whose words spaces do not delimit.
+    /// Kana, Hangul, Thai and other scripts whose words cannot be found by splitting at spaces.
     Unspaced,
     Emoji,
     Other,
@@ -34,7 +34,7 @@ impl Class {
 pub(crate) struct Unit {
     /// Its byte offset in the folded text.
     pub at: u32,
-    /// The bytes of the original that it stands for.
+    /// `start..end` is the range of bytes in the original text that this character came from.
     pub start: u32,
     pub end: u32,
     pub class: Class,
@@ -58,9 +58,10 @@ struct Simplified {
 static SIMPLIFIED: LazyLock<Simplified> = LazyLock::new(|| {
     let first = |(from, to): (&str, &str)| Some((from.chars().next()?, to.chars().next()?));
     let mut pairs: FxHashMap<char, char> = RawDictionary::TSCharacters.iter().filter_map(first).collect();
-    // Taiwan writes 著 for both; only context tells them apart, so they must match each other.
+    // Taiwan writes 著 for both 著 and 着. Only context tells them apart, so they are folded to one character.
     pairs.insert('著', '着');
     pairs.insert('妳', '你');
+    // A simplified form can itself have a simplified form, so follow the mapping up to three times.
     let settle = |c: char| (0..3).fold(c, |c, _| pairs.get(&c).copied().unwrap_or(c));
     let mut table = Simplified { common: ('\u{4e00}'..='\u{9fff}').collect(), rare: FxHashMap::default() };
     for &from in pairs.keys() {
@@ -115,7 +116,7 @@ impl Folded {
     }
 
     fn push_han(&mut self, c: char, start: u32, end: u32) {
-        // Chinese wraps anywhere, so a single line break does not end a word.
+        // Chinese lines can wrap inside a word, so drop a single line break between two Han characters.
         if self.text.ends_with('\n') && matches!(self.units[..], [.., Unit { class: Class::Han, .. }, _]) {
             self.text.pop();
             self.units.pop();
@@ -176,7 +177,7 @@ fn classify(c: char) -> Class {
     }
 }
 
-/// Letters that Unicode does not decompose, as people type them without their keyboard.
+/// The usual replacements for letters that Unicode does not decompose, as typed on a keyboard that lacks them.
 fn plain_letters(c: char) -> Option<&'static str> {
     Some(match c {
         'ß' => "ss",
@@ -199,14 +200,14 @@ fn plain_punctuation(c: char) -> char {
     }
 }
 
-/// `text` as searches compare it.
+/// Folds `text` into the form in which searches compare it.
 pub fn fold(text: &str) -> String {
     let mut folded = Folded::default();
     folded.load(text);
     folded.text
 }
 
-/// Equal for two names that a case-insensitive or normalising file system would confuse.
+/// A key that is equal for any two names that a case-insensitive or normalising file system treats as the same.
 pub fn name_key(name: &str) -> String {
     if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
 }

@@ -16,9 +16,9 @@ pub(crate) struct FrontMatter {
     pub tags: Vec<String>,
     pub aliases: Vec<String>,
     pub date: Option<Date>,
-    /// Kept for a record only.
+    /// All the header's fields, if the file is a record. Otherwise it is empty.
     pub fields: Map<String, Value>,
-    /// Every other value.
+    /// The values of all fields other than the title, tags and aliases, and other than a record's bookkeeping.
     pub values: Vec<String>,
 }
 
@@ -113,7 +113,8 @@ impl FrontMatter {
     }
 }
 
-/// People write `title: a: b` and worse. `None` if this is no header at all, but text between two rules.
+/// Reads a header that is not valid YAML, such as `title: a: b`, line by line. Returns `None` if its first line has no
+/// key, since it is then ordinary text between two horizontal rules.
 fn loose_fields(yaml: &str) -> Option<Map<String, Value>> {
     let mut fields: Vec<(String, Vec<Value>)> = Vec::new();
     for line in yaml.lines().filter(|line| !line.trim().is_empty()) {

@@ -15,7 +15,8 @@ const CHINESE_STOP_WORDS: &str = "的 了 是 在 和 与 及 或 吗 呢 吧 �
 
 const FILLERS: &str = "a an and are as at be by for from in is it of on or that the this to was with 的 了 是 在 和";
 
-/// Irregular forms that the stemmer leaves apart. Forms that are also other words (left, saw, found) stay out.
+/// Irregular forms that the stemmer does not reduce, as `base:form,form`. Forms that are also other words (left, saw,
+/// found) are omitted.
 const IRREGULAR: &str = "become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought \
     catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank drive:drove,driven eat:ate,eaten \
     fall:fell,fallen feel:felt fight:fought fly:flew,flown foot:feet forget:forgot,forgotten freeze:froze,frozen \
@@ -38,18 +39,18 @@ pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.contains(word)
 }
 
-/// Whether a stop word is so common that it is not worth looking for, while a query has any other word.
+/// Whether a stop word is so common that a search ignores it, unless the query has no other word.
 pub fn is_filler(word: &str) -> bool {
     FILLERS.split(' ').any(|filler| filler == word)
 }
 
-/// English stems, remembered because most words repeat. Keys and stems are held inline, so a hit costs one cache line.
+/// A cache of English stems, since most words repeat. Keys and stems are stored inline, so a hit follows no pointer.
 #[derive(Default)]
 pub(crate) struct Stems(FxHashMap<u128, ([u8; 15], u8)>);
 
 impl Stems {
     const CAPACITY: usize = 50_000;
-    /// Five bits a letter fit this many in a key.
+    /// The longest word that is stemmed. At five bits a letter, this many letters fit in a `u128` key.
     const MAX_LETTERS: usize = 25;
 
     /// Calls `found` with the stem of a folded word. Anything but an English word is its own stem.
@@ -62,7 +63,7 @@ impl Stems {
         };
         if let Some((letters, length)) = self.0.get(&key) {
             let stem = &letters[..usize::from(*length)];
-            // Most stems are the start of their word, which is already known to be text.
+            // Most stems are a prefix of their word. Slicing the word then avoids a UTF-8 check.
             let is_prefix = stem.len() <= word.len() && stem.iter().zip(word.bytes()).all(|(a, b)| *a == b);
             return found(if is_prefix { &word[..stem.len()] } else { str::from_utf8(stem).unwrap_or(word) });
         }

@@ -8,7 +8,7 @@ pub enum Location {
     Page(usize),
     Slide(usize),
     Sheet(String),
-    /// Not a part, but the row number of the table that follows.
+    /// Unlike the others, this starts no new part. It gives the first row number of the table that follows.
     Row(usize),
 }
 
@@ -24,7 +24,7 @@ impl fmt::Display for Location {
 }
 
 impl Location {
-    /// A comment, so that a rendering of the Markdown does not show it.
+    /// The mark for this location. It is an HTML comment, so that rendered Markdown does not show it.
     pub fn mark(&self) -> String {
         format!("<!-- {} -->", self.to_string().replace("-->", "- ->"))
     }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use crate::outline::Outline;
 use crate::{byte_of_char, count_newlines};
 
-/// Upper bounds, in characters.
+/// The most characters in a passage, and in the overlap between two passages.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Chunking {
     pub size: usize,
-    /// Shared by neighbours only where one block had to be cut.
+    /// Neighbouring passages overlap only where a block had to be cut in the middle.
     pub overlap: usize,
 }
 
@@ -23,9 +23,10 @@ pub struct Passage {
     pub heading: Option<usize>,
 }
 
-/// At least one passage, in order. Together they hold everything below the front matter but white space.
+/// Cuts the text into one or more passages, in order. They cover all of it but the front matter,
+/// page marks and white space.
 pub fn passages(text: &str, outline: &Outline, chunking: Chunking) -> Vec<Passage> {
-    // A note that is all header has nothing else to show.
+    // If a note has only front matter, use that as its text.
     let body_start = if text[outline.body_start..].trim().is_empty() { 0 } else { outline.body_start };
     let mut found = Vec::new();
     let mut at = 0;
@@ -65,7 +66,7 @@ fn sections(text: &str, outline: &Outline, body_start: usize, size: usize) -> Ve
     sections
 }
 
-/// A passage is on one page, slide or sheet, and does not hold its mark.
+/// Splits a section at page, slide and sheet marks, and leaves the marks out, so that no passage spans two parts.
 fn between_marks(outline: &Outline, section: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let first = outline.marks.partition_point(|(mark, _)| mark.start < section.start);
     let marks =
@@ -76,6 +77,8 @@ fn between_marks(outline: &Outline, section: Range<usize>) -> impl Iterator<Item
         .map(move |mark| std::mem::replace(&mut from, mark.end)..mark.start)
 }
 
+/// Cuts a section into pieces of at most `chunking.size` characters. It cuts between blocks where it can, and otherwise
+/// at the best of `BREAKS`, with an overlap.
 fn cut(text: &str, section: Range<usize>, block_starts: &[usize], chunking: Chunking) -> Vec<Range<usize>> {
     let end = section.start + text[section.clone()].trim_end().len();
     let mut pieces = Vec::new();

@@ -1,4 +1,4 @@
-//! The ways in which users' text enters an output, such that it cannot be taken for the output's own structure.
+//! Quotes text from users for an output, so that it cannot be mistaken for the output's own structure.
 //!
 //! | Where | Function | Gives |
 //! |---|---|---|
@@ -11,7 +11,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// Whether it can end a line, drive a terminal, or turn the text around it backwards.
+/// Whether a character is "active": it can end a line, control a terminal, or change the direction of text.
 fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -24,14 +24,14 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// The same number of characters, with the active ones other than line feeds and tabs made harmless.
+/// Replaces each active character, except line feeds and tabs, with U+FFFD. The number of characters stays the same.
 pub fn for_terminal(text: &str) -> String {
     text.replace(|c| is_active(c) && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }
 
-/// Serialised JSON with the same value, and with escapes for the active characters that JSON lets stand in a string.
+/// Escapes the active characters that JSON allows unescaped in a string. The JSON keeps its value.
 pub fn json(serialised: String) -> String {
-    // These are the first bytes of all such characters. Most texts have none of them.
+    // In UTF-8, all such characters start with one of these three bytes. Most texts have none of them.
     if memchr::memchr3(0x7f, 0xc2, 0xe2, serialised.as_bytes()).is_none() {
         return serialised;
     }
@@ -50,34 +50,35 @@ fn json_string(text: &str) -> String {
     json(serde_json::Value::from(text).to_string())
 }
 
-/// A value on a line whose parts are set apart by `|`, `;` or `=`. It is as `one_line` gives it, or a JSON string
-/// if that could be misread.
+/// Quotes a value for a line whose parts are separated by `|`, `;` or `=`. A value that could be misread becomes a JSON
+/// string; any other goes through `one_line`.
 pub fn inline(text: &str) -> Cow<'_, str> {
     let is_plain = !text.is_empty() && text.trim() == text && !text.contains(['|', '｜', ';', '=', '"', '\\']);
     if is_plain { one_line(text) } else { json_string(text).into() }
 }
 
-/// Whether it can stand as it is on one line of a prompt, before a note of ymem's own in square brackets.
+/// Whether the text can go unquoted on one line of a prompt, ahead of a note that ymem adds in square brackets.
 pub fn is_plain_sentence(text: &str) -> bool {
     let is_structure = |c| is_active(c) || "[]［］【】".contains(c);
     !text.is_empty() && !text.contains(is_structure) && without_tags(text) == text
 }
 
-/// A value among words of ymem's own. It is a JSON string, without `<`, unless it is one word.
+/// Quotes a value for use within ymem's own text. One word stays as it is;
+/// anything else becomes a JSON string with `<` escaped.
 pub fn word(text: &str) -> Cow<'_, str> {
     let is_word = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.:/@+".contains(c));
     if is_word { text.into() } else { json_string(text).replace('<', "\\u003c").into() }
 }
 
-/// The text exactly, on lines of its own between two rows of backticks that are longer than any row in it.
+/// Puts the text, unchanged, in a code fence that is longer than any run of backticks in the text.
 pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest + 1).max(3));
     format!("{fence}\n{text}\n{fence}\n")
 }
 
-/// Each line behind `indent` and `> `, with no line feed at the end. Other active characters are escaped.
-/// A backslash goes after each `<` that could close a tag, or open one of ymem's own.
+/// Prefixes each line with `indent` and `> `, with no line feed at the end. Active characters other than tabs are
+/// escaped. A backslash goes after each `<` that could close a tag, or open one of ymem's own.
 pub fn block_quote(text: &str, indent: &str) -> String {
     let quote_line = |line: &str| {
         let cells: Vec<Cow<'_, str>> = line.split('\t').map(one_line).collect();

@@ -12,7 +12,7 @@ use crate::date;
 use crate::fold::{Class, Folded, fold};
 use crate::language::Stems;
 
-/// A longer token is cut here, in text and query alike.
+/// Longer tokens are cut to this many bytes, in documents and queries alike.
 const MAX_TOKEN_BYTES: usize = 96;
 
 static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
@@ -38,12 +38,12 @@ pub enum TokenKind {
 }
 
 impl TokenKind {
-    /// Whether phrases are made of these.
+    /// Whether each token of this kind advances the position. Phrases are made of such tokens.
     pub fn takes_position(self) -> bool {
         matches!(self, Self::Word | Self::Char)
     }
 
-    /// Whether the token's position means anything.
+    /// Whether a token of this kind has a meaningful position, either its own or that of a word it overlaps.
     pub fn has_position(self) -> bool {
         matches!(self, Self::Word | Self::Char | Self::Part | Self::Whole)
     }
@@ -57,7 +57,7 @@ pub struct Token<'a> {
     pub surface: &'a str,
     /// Counts from 1, and never goes back from one token to the next.
     pub position: u32,
-    /// The bytes of the original text.
+    /// The token's byte range in the original text.
     pub span: Range<usize>,
 }
 
@@ -96,7 +96,7 @@ impl Analyzer {
         self.run(text, vocabulary, true, sink);
     }
 
-    /// As `analyze`, without `HanWord`s, which cover nothing that bigrams do not.
+    /// Like `analyze`, but skips the dictionary lookup for `HanWord`s. Bigrams still cover the same text.
     pub fn analyze_quickly(&mut self, text: &str, vocabulary: &Vocabulary, sink: &mut dyn FnMut(Token<'_>)) {
         self.run(text, vocabulary, false, sink);
     }
@@ -135,7 +135,7 @@ impl Analyzer {
 fn read_unspaced(folded: &Folded, start: usize, han_words: bool, out: &mut Emitter<'_>) -> usize {
     let class = |unit: usize| folded.units[unit].class;
     let end = (start..).find(|&unit| !class(unit).is_unspaced()).unwrap_or(start);
-    // With no spaces to compare, punctuation is all that keeps a phrase from running across two clauses.
+    // Leave a gap in the positions after punctuation, so that a phrase cannot match across two clauses.
     if start > 1
         && class(start - 2).is_unspaced()
         && folded.slice(start - 1, start).contains(['。', '、', ',', ';', '!', '?'])
@@ -152,7 +152,7 @@ fn read_unspaced(folded: &Folded, start: usize, han_words: bool, out: &mut Emitt
     let mut from = start;
     let mut term = String::new();
     while han_words && from < end {
-        // jieba shreds other scripts, so it gets Han runs only.
+        // jieba splits other scripts into meaningless pieces, so it is given only runs of Han characters.
         let to = (from..end).find(|&unit| class(unit) != Class::Han).unwrap_or(end);
         if to - from > 1 {
             for word in JIEBA.cut_for_search(folded.slice(from, to), false) {

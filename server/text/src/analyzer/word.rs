@@ -1,14 +1,14 @@
 //! Words and identifiers in scripts that use spaces.
 //!
-//! `KM8800-24P` is two words, each with a position; their parts (`km`, `8800`, `24`) and the whole
-//! share those positions. So a phrase matches however its words are cased or joined.
+//! `KM8800-24P` is two words, each with a position. Their parts (`km`, `8800`, `24`) and the whole identifier share
+//! those positions, so a phrase matches however its words are cased or joined.
 
 use std::ops::Range;
 
 use crate::analyzer::{Emitter, TokenKind};
 use crate::fold::{Class, Folded};
 
-/// More parts than this is a hash or encoded data, whose parts mean nothing.
+/// A word with more parts than this is taken for a hash or encoded data, and is not split.
 const MAX_PARTS: usize = 8;
 const MAX_WORDS_IN_WHOLE: usize = 8;
 
@@ -39,16 +39,16 @@ pub(crate) fn read(folded: &Folded, start: usize, out: &mut Emitter<'_>) -> usiz
     suffix(folded, from, end, out)
 }
 
-/// `getUserName` and `km8800`, cut where the case changes or digits begin or end.
+/// Emits the parts of a word such as `getUserName` or `km8800`, split where the case changes or digits begin or end.
 fn parts(folded: &Folded, word: Range<usize>, out: &mut Emitter<'_>) {
     let class = |unit: usize| folded.units[unit].class;
     let starts_part = |unit: usize| match (class(unit - 1), class(unit)) {
         (Class::Lower, Class::Lower) | (Class::Upper, Class::Lower) | (Class::Digit, Class::Digit) => false,
-        // HTTPServer, but not the plural of URLs.
+        // A capital starts a part if two lower-case letters follow it. This splits HTTPServer, but not URLs.
         (Class::Upper, Class::Upper) => class(unit + 1) == Class::Lower && class(unit + 2) == Class::Lower,
         _ => true,
     };
-    // Most words are plain, and this is the cheapest way to tell.
+    // Most words have no digits or inner capitals, and so no parts. This is the cheapest test for that.
     if class(word.start) != Class::Digit
         && folded.units[word.start + 1..word.end].iter().all(|unit| unit.class == Class::Lower)
     {
@@ -75,8 +75,8 @@ fn parts(folded: &Folded, word: Range<usize>, out: &mut Emitter<'_>) {
     }
 }
 
-/// The identifier without its joiners, so that `max_retry_ms` meets `maxRetryMs` and `e-mail` meets
-/// `email`. Between digits a joiner stays: `1.23` is not `12.3`.
+/// Emits the identifier without `-`, `_` and `.`, so that `max_retry_ms` matches `maxRetryMs` and `e-mail` matches
+/// `email`. A separator between digits stays, so that `1.23` does not match `12.3`.
 fn whole(folded: &Folded, range: Range<usize>, out: &mut Emitter<'_>) {
     let class = |unit: usize| folded.units[unit].class;
     let kept = |&unit: &usize| {
@@ -90,7 +90,7 @@ fn whole(folded: &Folded, range: Range<usize>, out: &mut Emitter<'_>) {
     }
     out.stemmed(TokenKind::Whole, &text, range.clone());
 
-    // A version number inside a longer name: v4.12.7, tidb-4.12.7-linux.
+    // Also emit a version number that is inside a longer name, as in v4.12.7 or tidb-4.12.7-linux.
     if !text.contains('.') {
         return;
     }
@@ -105,7 +105,7 @@ fn whole(folded: &Folded, range: Range<usize>, out: &mut Emitter<'_>) {
     }
 }
 
-/// `C++` and `C#` keep their signs; the `'s` of a possessive is dropped.
+/// Emits `C++` and `C#` with their signs, and skips the `'s` of a possessive. Returns the unit to continue from.
 fn suffix(folded: &Folded, word: usize, end: usize, out: &mut Emitter<'_>) -> usize {
     let rest = &folded.text[folded.units[end].at as usize..];
     let ends_word = |length: usize| !folded.units[end + length].class.is_alphanumeric();

@@ -1,4 +1,4 @@
-//! Lays out extracted text. Only how a line starts is structure: the rest is the document's own, with its `*` and `\`.
+//! Lays out extracted text. Only the start of a line marks structure; the rest is literal, even `*` and `\`.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::{Element, HEADINGS, Markup, Page};
 use crate::Location;
 
 const FENCE: &str = "```";
-/// Rows start with a space after the bar.
+/// The start of the line under a table's header. No row starts like this, since rows have a space after the bar.
 const RULE: &str = "|---";
 
 struct Layout<'a, 'text> {
@@ -51,7 +51,7 @@ pub(super) fn lay_out(page: &mut Page<'_>, shown: Range<usize>) {
 }
 
 impl Layout<'_, '_> {
-    /// Closes and opens elements until just these are open.
+    /// Closes and opens elements until exactly those in `path` are open.
     fn enter(&mut self, byte: usize, path: &[&'static str]) {
         let kept = self.open.iter().zip(path).take_while(|(open, wanted)| open == wanted).count();
         self.page.items.extend(self.open.drain(kept..).map(|_| Markup::Close));

@@ -1,4 +1,4 @@
-//! A document as elements and text, for a page to build. No HTML of the document's own is ever passed on as HTML.
+//! Turns a document into elements and text for a web page to display. HTML in the document is passed on only as text.
 
 mod extracted;
 
@@ -10,7 +10,7 @@ use crate::{Link, Syntax, count_newlines, header_fields};
 
 const HEADINGS: [&str; 6] = ["h1", "h2", "h3", "h4", "h5", "h6"];
 
-/// Flat, so that no depth of nesting can overflow a stack.
+/// One item in a flat sequence that describes the document. It is not a tree, so deep nesting cannot overflow a stack.
 #[derive(PartialEq, Debug)]
 pub enum Markup {
     Open(Element),
@@ -22,7 +22,7 @@ pub enum Markup {
 pub struct Element {
     /// An HTML element's name, or `line`, `header`, `html`, `image` or `place`.
     pub tag: &'static str,
-    /// Where it starts, from 1.
+    /// The line on which the element starts, counted from 1.
     pub line: usize,
     /// An ordered list's first number.
     pub start: Option<u64>,
@@ -34,7 +34,7 @@ pub struct Element {
 struct Page<'a> {
     text: &'a str,
     items: Vec<Markup>,
-    /// A byte, and its line.
+    /// The latest byte offset at which an element was opened, and its line number. Line counting resumes from here.
     at: (usize, usize),
 }
 
@@ -58,7 +58,7 @@ impl Page<'_> {
     }
 }
 
-/// What `shown`, a range of bytes, has or cuts through. A table that it cuts keeps its header.
+/// The markup of the elements that overlap the byte range `shown`. A table that is partly shown keeps its header.
 pub fn markup(text: &str, syntax: Syntax, shown: Range<usize>) -> Vec<Markup> {
     let mut page = Page { text, items: Vec::new(), at: (0, 1) };
     if syntax == Syntax::Plain {
