@@ -27,11 +27,11 @@ pub(crate) struct App {
     /// `None` if no port is open, so that there is no URL to give a client.
     pub describe_clients: Option<DescribeClients>,
     /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
-    readers: Arc<Semaphore>,
+    read_permits: Arc<Semaphore>,
     /// Searches that may wait for a model take these instead, so that they hold up no other read.
-    waiters: Arc<Semaphore>,
+    semantic_permits: Arc<Semaphore>,
     /// `/health` must answer while all reads wait, and a flood of it must not take every core.
-    monitors: Arc<Semaphore>,
+    health_permits: Arc<Semaphore>,
 }
 
 impl App {
@@ -51,9 +51,9 @@ impl App {
             metrics: Metrics::default(),
             serves_tls,
             describe_clients,
-            readers: permits(ymem_model::cores()),
-            waiters: permits(4 * ymem_model::cores()),
-            monitors: permits(1),
+            read_permits: permits(ymem_model::cores()),
+            semantic_permits: permits(4 * ymem_model::cores()),
+            health_permits: permits(1),
         })
     }
 
@@ -62,16 +62,16 @@ impl App {
         &self,
         use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let permit = self.readers.clone().acquire_owned().await.ok();
+        let permit = self.read_permits.clone().acquire_owned().await.ok();
         self.run(holding(permit, use_case)).await
     }
 
     /// As `run`, in turn with the other looks at the server's health.
-    pub async fn check_up<T: Send + 'static>(
+    pub async fn run_health_check<T: Send + 'static>(
         &self,
         use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let permit = self.monitors.clone().acquire_owned().await.ok();
+        let permit = self.health_permits.clone().acquire_owned().await.ok();
         self.run(holding(permit, use_case)).await
     }
 
@@ -96,8 +96,9 @@ impl App {
         let may_wait = tool.effect == Effect::Searches
             && self.service.config().has_semantic_search()
             && given.get("mode").is_none_or(|mode| mode != "keyword");
-        let turns = if may_wait { &self.waiters } else { &self.readers };
-        let permit = if tool.flag_for(&given).is_none() { turns.clone().acquire_owned().await.ok() } else { None };
+        let turns = if may_wait { &self.semantic_permits } else { &self.read_permits };
+        let permit =
+            if tool.outcome_field_for(&given).is_none() { turns.clone().acquire_owned().await.ok() } else { None };
         let work = holding(permit, move |service| tool.call(service, &caller, seen_as.as_ref(), given));
         // Handing a search to another thread and back would add a good part to its time.
         let outcome = match tool.effect {

@@ -22,7 +22,7 @@ pub(crate) struct BodyBudget(Arc<Semaphore>);
 
 /// A body's share of the budget, which it has until the last copy of this is dropped.
 #[derive(Clone)]
-pub(crate) struct Share(#[allow(dead_code, reason = "only held")] Arc<Vec<OwnedSemaphorePermit>>);
+pub(crate) struct Reservation(#[allow(dead_code, reason = "only held")] Arc<Vec<OwnedSemaphorePermit>>);
 
 impl Default for BodyBudget {
     fn default() -> Self {
@@ -36,7 +36,7 @@ pub(crate) fn too_large() -> Refusal {
 
 impl BodyBudget {
     /// Only bytes that have arrived count, so a client gains nothing by announcing a large body and sending it slowly.
-    pub async fn read(&self, mut body: Body) -> Result<(Vec<u8>, Share)> {
+    pub async fn read(&self, mut body: Body) -> Result<(Vec<u8>, Reservation)> {
         let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
         if announced > MAX_BODY_BYTES {
             return Err(too_large());
@@ -65,7 +65,7 @@ impl BodyBudget {
         let busy = || Refusal::new(Code::Busy, "the server is reading other large requests; try again in a second");
         let (bytes, permits) = kept.ok_or_else(busy)?;
         check_values(&bytes)?;
-        Ok((bytes, Share(Arc::new(permits))))
+        Ok((bytes, Reservation(Arc::new(permits))))
     }
 }
 

@@ -148,9 +148,9 @@ async fn with_body(app: &App, request: Request, next: Next) -> Response {
         return respond::<()>(Err(Refusal::new(Code::Timeout, error)));
     };
     match read {
-        Ok((bytes, share)) => {
+        Ok((bytes, reservation)) => {
             // MCP's handler keeps the head, and so the share, even if the client leaves.
-            head.extensions.insert(share.clone());
+            head.extensions.insert(reservation.clone());
             next.run(Request::from_parts(head, bytes.into())).await
         }
         Err(refusal) if refusal.code == Code::TooLarge => refuse(StatusCode::PAYLOAD_TOO_LARGE, &refusal),

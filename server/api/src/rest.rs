@@ -89,12 +89,12 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
 pub(crate) async fn health(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
     match caller.rank {
         Rank::Stranger => respond(Ok(ymem_service::public_health(&app.service))),
-        _ => respond(app.check_up(move |service| Ok(ymem_service::health(service, &caller))).await),
+        _ => respond(app.run_health_check(move |service| Ok(ymem_service::health(service, &caller))).await),
     }
 }
 
 pub(crate) async fn metrics(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>) -> Response {
-    match app.check_up(move |service| ymem_service::health_for_metrics(service, &caller)).await {
+    match app.run_health_check(move |service| ymem_service::health_for_metrics(service, &caller)).await {
         Ok(health) => {
             ([(header::CONTENT_TYPE, crate::metrics::CONTENT_TYPE)], app.metrics.render(&health)).into_response()
         }

@@ -12,15 +12,15 @@ use crate::session::Session;
 pub struct Failure {
     pub fault: Fault,
     /// The operation that failed was the one that makes the change, so it may have taken effect, or may yet.
-    pub may_land: bool,
+    pub may_have_applied: bool,
 }
 
-fn early(fault: Fault) -> Failure {
-    Failure { fault, may_land: false }
+fn not_applied(fault: Fault) -> Failure {
+    Failure { fault, may_have_applied: false }
 }
 
-fn decisive(fault: Fault) -> Failure {
-    Failure { fault, may_land: true }
+fn maybe_applied(fault: Fault) -> Failure {
+    Failure { fault, may_have_applied: true }
 }
 
 /// Puts `bytes` at `path`, in place of the file that `replacing` describes.
@@ -31,37 +31,43 @@ pub fn put(
     bytes: Vec<u8>,
     mut replacing: Option<Meta>,
 ) -> Result<(), Failure> {
-    lock.stage(session, bytes, replacing.map(|_| path)).map_err(early)?;
+    lock.stage(session, bytes, replacing.map(|_| path)).map_err(not_applied)?;
     let is_atomic = session.root().mount_of(path).is_none_or(Mount::replaces_atomically);
     if let Some(meta) = replacing.take_if(|_| !is_atomic) {
-        lock.set_aside(session, path, meta).map_err(early)?;
+        lock.set_aside(session, path, meta).map_err(not_applied)?;
     }
     let rename = Op::Rename { from: lock.staged_path(), to: path.to_owned(), moving: None, replacing };
-    session.call(rename).map_err(decisive)?;
+    session.call(rename).map_err(maybe_applied)?;
     sync_folder_of(session, path);
     Ok(())
 }
 
 pub fn remove(session: &mut dyn Session, lock: &mut Lock, path: &str, meta: Meta) -> Result<(), Failure> {
-    lock.remove(session, path, meta).map_err(decisive)?;
+    lock.remove(session, path, meta).map_err(maybe_applied)?;
     sync_folder_of(session, path);
     Ok(())
 }
 
 pub fn rename(session: &mut dyn Session, from: &str, to: &str) -> Result<(), Failure> {
-    lock::rename(session, from, to).map_err(decisive)?;
+    lock::rename(session, from, to).map_err(maybe_applied)?;
     sync_folder_of(session, to);
     Ok(())
 }
 
 /// Renames a file to a name that the share takes for the same one, by way of the lock.
-pub fn respell(session: &mut dyn Session, lock: &mut Lock, from: &str, to: &str, meta: Meta) -> Result<(), Failure> {
+pub fn rename_case_only(
+    session: &mut dyn Session,
+    lock: &mut Lock,
+    from: &str,
+    to: &str,
+    meta: Meta,
+) -> Result<(), Failure> {
     // While something is staged, a note that was set aside is put back after a failure.
-    lock.stage(session, Vec::new(), None).map_err(early)?;
-    let aside = lock.set_aside(session, from, meta).map_err(early)?;
+    lock.stage(session, Vec::new(), None).map_err(not_applied)?;
+    let aside = lock.set_aside(session, from, meta).map_err(not_applied)?;
     // Linux's SMB client remembers for a second that it found the file under the new name.
     for _ in 0..20 {
-        if session.resolve(to).map_err(early)?.meta.is_none() {
+        if session.resolve(to).map_err(not_applied)?.meta.is_none() {
             break;
         }
         std::thread::sleep(Duration::from_millis(100));

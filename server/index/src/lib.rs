@@ -76,7 +76,7 @@ fn unwritable(error: tantivy::TantivyError) -> IndexError {
 }
 
 /// tantivy trusts its files, and may panic on damaged ones.
-fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+fn catch_panic<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or(Err(IndexError::Panicked))
 }
 

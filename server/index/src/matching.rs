@@ -110,7 +110,7 @@ impl Matches {
                 for (index, term) in split(terms).filter(|(own, _)| *own == thread).map(|(_, term)| term) {
                     crate::check_deadline(deadline).map_err(|error| (0, error))?;
                     for part in parts {
-                        crate::guarded(|| buffers.count(part, term, is_word(term), totals))
+                        crate::catch_panic(|| buffers.count(part, term, is_word(term), totals))
                             .map_err(|error| (part.shard, error))?;
                     }
                     let own = TermCount {

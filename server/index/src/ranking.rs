@@ -5,7 +5,7 @@ use crate::executor::{WorkQueue, map_on_two_threads, run_on_two_threads};
 use crate::leaf::LeafRequest;
 use crate::matching::Failure;
 use crate::scorer::{Candidate, SegmentScorer, best_first};
-use crate::{Query, guarded, proximity, weights};
+use crate::{Query, catch_panic, proximity, weights};
 
 const FILES_IN_A_RUN: usize = 256;
 
@@ -71,7 +71,7 @@ pub(crate) fn add_proximity(
             let mut proximity = proximity::Scorer::new(part.view, query, &pairs)?;
             Ok(candidates.iter().map(|candidate| proximity.score(candidate.passage)).collect::<Vec<f32>>())
         };
-        guarded(score_all).map_err(|error| (part.shard, error))
+        catch_panic(score_all).map_err(|error| (part.shard, error))
     });
     let bonuses = bonuses.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
     for (candidate, bonus) in refined.into_iter().zip(bonuses) {

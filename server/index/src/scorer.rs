@@ -160,7 +160,7 @@ impl<'a> SegmentScorer<'a> {
             fused: None,
             recency: 1.0 + boosts.recency_bonus * weights::POINT * freshness,
             path_match: points(self.matches.path_holds_every_word(self.part, file), boosts.path_match_bonus),
-            penalty: if row.order & 1 == 1 { weights::CONFLICT_COPY } else { 1.0 }
+            penalty: if row.is_conflict_copy() { weights::CONFLICT_COPY } else { 1.0 }
                 / points(is_historical, boosts.historical_penalty),
         }
     }
@@ -225,7 +225,7 @@ pub(crate) fn best_first(scorers: &[SegmentScorer<'_>]) -> impl Fn(&Candidate, &
         let key = |candidate: &Candidate| {
             let part = scorers[candidate.scorer].part;
             let row = &part.view.table.files[candidate.file];
-            (std::cmp::Reverse(row.mtime_ns), row.order, part.shard, candidate.passage)
+            (std::cmp::Reverse(row.mtime_ns), row.path_hash, part.shard, candidate.passage)
         };
         b.total.total_cmp(&a.total).then_with(|| key(a).cmp(&key(b)))
     }

@@ -13,7 +13,7 @@ use crate::ranking::{add_proximity, best_files, best_passages};
 use crate::scorer::{Candidate, SegmentScorer, Target};
 use crate::segment::Place;
 use crate::semantic::SemanticScorer;
-use crate::{guarded, weights};
+use crate::{catch_panic, weights};
 
 /// Each error comes with the index of the target that caused it.
 pub struct Searcher<'a> {
@@ -32,14 +32,14 @@ impl<'a> Searcher<'a> {
         let unloaded: Vec<_> = segments.filter(|segment| !segment.is_loaded()).collect();
         if unloaded.len() > 1 {
             // A segment that fails to load fails again below, where its target is known.
-            map_on_two_threads(&unloaded, |segment| guarded(|| segment.view()).is_ok());
+            map_on_two_threads(&unloaded, |segment| catch_panic(|| segment.view()).is_ok());
         }
         let mut parts = Vec::new();
         let mut first_passage = 0;
         let mut first_file = 0;
         for (shard, target) in targets.iter().enumerate() {
             for segment in &target.snapshot.segments {
-                let view = guarded(|| segment.view()).map_err(|error| (shard, error))?;
+                let view = catch_panic(|| segment.view()).map_err(|error| (shard, error))?;
                 parts.push(Part { view, shard, first_passage, first_file });
                 first_passage += view.table.file_of.len();
                 first_file += view.table.files.len();
@@ -73,7 +73,7 @@ impl<'a> Searcher<'a> {
 
     /// Where a passage that `search` gave stands in its file.
     pub fn place(&self, id: PassageId) -> Result<Place, Failure> {
-        guarded(|| self.parts[id.segment].view.place(id.passage)).map_err(|error| (id.shard, error))
+        catch_panic(|| self.parts[id.segment].view.place(id.passage)).map_err(|error| (id.shard, error))
     }
 
     fn rank(&self, matches: &Matches, request: &LeafRequest, deadline: Instant) -> Result<LeafHits, Failure> {
@@ -96,7 +96,7 @@ impl<'a> Searcher<'a> {
                 }
                 Ok(())
             };
-            guarded(open).map_err(|error| (part.shard, error))?;
+            catch_panic(open).map_err(|error| (part.shard, error))?;
         }
 
         let (mut best, mut total) = best_files(&scorers, request);
@@ -130,7 +130,7 @@ fn describe(candidate: &Candidate, scorers: &[SegmentScorer<'_>], semantic: &[Se
         id: PassageId { shard: part.shard, segment, file, passage },
         score,
         mtime_ns: row.mtime_ns,
-        path_hash: row.order,
+        path_hash: row.path_hash,
         similarity: semantic.and_then(|semantic| semantic.similarity(passage)),
         identifiers: semantic.map_or(0, |semantic| semantic.identifiers(passage)),
     }

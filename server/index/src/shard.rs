@@ -16,7 +16,7 @@ use crate::executor::BusyCore;
 use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
 use crate::settings::IndexSettings;
 use crate::snapshot::Snapshot;
-use crate::{Built, IndexError, Result, SegmentBuilder, damaged, guarded, unwritable};
+use crate::{Built, IndexError, Result, SegmentBuilder, catch_panic, damaged, unwritable};
 
 /// The payload of every commit.
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,7 +79,7 @@ impl Shard {
 
     /// `None` if the shard is sound but of no use: never committed, of another format, or from another store.
     pub fn open(dir: &Path, epoch: u64) -> Result<Option<Self>> {
-        guarded(|| {
+        catch_panic(|| {
             let index = Index::open_in_dir(dir).map_err(damaged)?;
             let payload = index.load_metas().map_err(damaged)?.payload;
             let stamp = payload.and_then(|payload| serde_json::from_str::<Stamp>(&payload).ok());
@@ -138,7 +138,7 @@ impl Shard {
         let snapshot = self.snapshot();
         // By revision and not by path, so that the deletes cannot reach the new segments.
         let revisions = replaced.into_iter().filter_map(|path| snapshot.revision(path).transpose());
-        let outdated = guarded(|| revisions.collect::<Result<Vec<u64>>>())?;
+        let outdated = catch_panic(|| revisions.collect::<Result<Vec<u64>>>())?;
         let ahead = self.ahead.fetch_max(ahead, Ordering::SeqCst).max(ahead);
         let payload = serde_json::to_string(&Stamp { seq, ahead, ..self.stamp.clone() }).map_err(damaged)?;
         let committed = self.open_writer(&mut slot).and_then(|writer| {
@@ -205,7 +205,7 @@ impl Shard {
         let _in_use = self.snapshot();
         // Through a mapping of its own, so that the pages do not stay resident.
         let broken =
-            guarded(|| Index::open_in_dir(&self.dir).and_then(|index| index.validate_checksum()).map_err(damaged))?;
+            catch_panic(|| Index::open_in_dir(&self.dir).and_then(|index| index.validate_checksum()).map_err(damaged))?;
         if broken.is_empty() { Ok(()) } else { Err(damaged("a checksum does not match")) }
     }
 

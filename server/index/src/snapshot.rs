@@ -11,7 +11,7 @@ use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Links, Place, Segment, VectorLinks};
 use crate::terms::note_name;
-use crate::{Result, damaged, guarded};
+use crate::{Result, catch_panic, damaged};
 
 /// A shard at one commit. It never changes.
 #[derive(Default)]
@@ -27,13 +27,13 @@ impl Snapshot {
     }
 
     pub fn files(&self) -> Result<u64> {
-        guarded(|| self.segments.iter().map(|segment| Ok(segment.view()?.live.files)).sum())
+        catch_panic(|| self.segments.iter().map(|segment| Ok(segment.view()?.live.files)).sum())
     }
 
     /// As if the files had been deleted that have a label with this prefix and an ending that is not `shown`.
     /// Statistics count live files only, so nothing that is read from the result depends on those files.
     pub fn narrowed(&self, prefix: &str, shown: &[String]) -> Result<Self> {
-        let segments = guarded(|| {
+        let segments = catch_panic(|| {
             self.segments.iter().map(|segment| segment.narrowed(&[key::LABEL, prefix].concat(), shown)).collect()
         })?;
         Ok(Self { seq: self.seq, segments })
@@ -45,7 +45,7 @@ impl Snapshot {
 
     /// Loads what the first search would have to.
     pub fn warm(&self) -> Result<()> {
-        guarded(|| self.segments.iter().try_for_each(|segment| segment.view().map(drop)))
+        catch_panic(|| self.segments.iter().try_for_each(|segment| segment.view().map(drop)))
     }
 
     pub(crate) fn metas(&self) -> Vec<SegmentMeta> {
@@ -77,7 +77,7 @@ impl Snapshot {
 
     /// A page of the paths that pass `filter`, newest first, and how many there are.
     pub fn newest(&self, filter: &Filter<'_>, page: std::ops::Range<usize>) -> Result<(Vec<String>, usize)> {
-        guarded(|| {
+        catch_panic(|| {
             let mut collector = Collector::new(page.end, Ord::cmp);
             for (index, segment) in self.segments.iter().enumerate() {
                 let view = segment.view()?;
@@ -89,7 +89,7 @@ impl Snapshot {
                 for (at, file) in view.table.files.iter().enumerate() {
                     if allowed.as_ref().is_none_or(|allowed| allowed[at]) && view.is_live(file.passages.start) {
                         collector.count(1);
-                        collector.offer((std::cmp::Reverse(file.mtime_ns), file.order, index, file.passages.start));
+                        collector.offer((std::cmp::Reverse(file.mtime_ns), file.path_hash, index, file.passages.start));
                     }
                 }
             }
@@ -106,7 +106,7 @@ impl Snapshot {
     pub fn paths_like(&self, path: &str, limit: usize) -> Result<Vec<(f64, String)>> {
         let wanted = note_name(path);
         let mut names = Vec::new();
-        guarded(|| {
+        catch_panic(|| {
             self.segments.iter().try_for_each(|segment| {
                 let view = segment.view()?;
                 view.keys(key::NAME, |term, info| {
@@ -147,7 +147,7 @@ impl Snapshot {
     }
 
     fn paths_with(&self, term: &str, limit: usize) -> Result<Vec<String>> {
-        guarded(|| {
+        catch_panic(|| {
             let mut paths = Vec::new();
             for segment in &self.segments {
                 let view = segment.view()?;
@@ -184,7 +184,7 @@ impl Snapshot {
 
     /// The newest `limit` files that have no vectors.
     pub fn unlinked(&self, vectors: &dyn VectorLinks, limit: usize) -> Result<Vec<Unlinked>> {
-        guarded(|| {
+        catch_panic(|| {
             let mut found = Vec::new();
             for (index, segment) in self.segments.iter().enumerate() {
                 let view = segment.view()?;
@@ -216,12 +216,12 @@ impl Snapshot {
                 .map(|file| view.table.files[file].passages.len() as u64)
                 .sum::<u64>())
         };
-        guarded(|| self.segments.iter().map(count).sum())
+        catch_panic(|| self.segments.iter().map(count).sum())
     }
 
     /// Each file's text, and its number of passages.
     pub fn texts(&self) -> Result<Vec<(u64, usize)>> {
-        guarded(|| {
+        catch_panic(|| {
             let mut texts = Vec::new();
             for segment in &self.segments {
                 let view = segment.view()?;
@@ -246,7 +246,7 @@ pub struct Unlinked {
 impl Unlinked {
     /// Each of its passages.
     pub fn places(&self) -> Result<Vec<Place>> {
-        guarded(|| {
+        catch_panic(|| {
             let view = self.segment.view()?;
             view.table.files[self.file].passages.clone().map(|passage| view.place(passage)).collect()
         })

@@ -8,7 +8,7 @@ use ymem_text::TokenKind;
 use crate::leaf::Statistics;
 use crate::schema::FIELDS;
 use crate::terms::is_spellable;
-use crate::{Query, Result, Target, damaged, guarded};
+use crate::{Query, Result, Target, catch_panic, damaged};
 
 /// Each costs a walk through every dictionary.
 const MAX_SUGGESTIONS: usize = 3;
@@ -40,13 +40,13 @@ pub fn advise(targets: &[Target<'_>], query: &Query, statistics: &Statistics) ->
             _ => {}
         }
         if term.kind == Some(TokenKind::Word) && is_spellable(&term.surface) && tries < MAX_SUGGESTIONS {
-            if files > 0 && guarded(|| is_spelt(targets, &term.surface))? {
+            if files > 0 && catch_panic(|| is_spelt(targets, &term.surface))? {
                 continue;
             }
             tries += 1;
-            advice
-                .spellings
-                .extend(guarded(|| nearest(targets, &term.surface, files > 0))?.map(|spelling| (typed(), spelling)));
+            advice.spellings.extend(
+                catch_panic(|| nearest(targets, &term.surface, files > 0))?.map(|spelling| (typed(), spelling)),
+            );
         }
     }
     Ok(advice)

@@ -26,14 +26,15 @@ impl<'a> LocalLeaf<'a> {
         filter: &'a Filter<'a>,
     ) -> Result<Self, LeafError> {
         let targets = sources.iter().map(SearchedSource::target).collect();
-        let searcher = Searcher::new(targets, query, filter).map_err(|failure| blame(sources, failure))?;
+        let searcher =
+            Searcher::new(targets, query, filter).map_err(|failure| report_shard_failure(sources, failure))?;
         Ok(Self { sources, caller, query, searcher })
     }
 }
 
 impl Leaf for LocalLeaf<'_> {
     fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError> {
-        self.searcher.statistics(deadline).map_err(|failure| blame(self.sources, failure))
+        self.searcher.statistics(deadline).map_err(|failure| report_shard_failure(self.sources, failure))
     }
 
     fn search(
@@ -42,7 +43,9 @@ impl Leaf for LocalLeaf<'_> {
         request: &LeafRequest,
         deadline: Instant,
     ) -> Result<LeafHits, LeafError> {
-        self.searcher.search(statistics, request, deadline).map_err(|failure| blame(self.sources, failure))
+        self.searcher
+            .search(statistics, request, deadline)
+            .map_err(|failure| report_shard_failure(self.sources, failure))
     }
 
     fn fetch(&self, passages: &[ScoredPassage], request: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
@@ -51,12 +54,15 @@ impl Leaf for LocalLeaf<'_> {
             let searched = &self.sources[passage.id.shard];
             Ok(searched.source.report(present(searched, self.caller, self.query, place, passage.score, request)))
         });
-        fetched.into_iter().collect::<Result<_, Failure>>().map_err(|failure| blame(self.sources, failure))
+        fetched
+            .into_iter()
+            .collect::<Result<_, Failure>>()
+            .map_err(|failure| report_shard_failure(self.sources, failure))
     }
 }
 
 /// Tells the source whose shard has failed, so that it checks or rebuilds the shard.
-fn blame(sources: &[SearchedSource], (shard, error): Failure) -> LeafError {
+fn report_shard_failure(sources: &[SearchedSource], (shard, error): Failure) -> LeafError {
     if matches!(error, IndexError::TimedOut) {
         return LeafError::TimedOut;
     }

@@ -93,7 +93,7 @@ impl Rules {
     }
 
     /// For a name in a folder that was entered.
-    pub fn against_folder(&self, dir: &str, name: &str) -> Option<Reason> {
+    pub fn folder_exclusion(&self, dir: &str, name: &str) -> Option<Reason> {
         let ends_with = |ending: &&str| {
             name.len() >= ending.len()
                 && name.as_bytes()[name.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
@@ -115,8 +115,8 @@ impl Rules {
     }
 
     /// For a name in a folder that was entered.
-    pub fn against_file(&self, dir: &str, name: &str) -> Option<Reason> {
-        self.against_folder(dir, name).or_else(|| {
+    pub fn file_exclusion(&self, dir: &str, name: &str) -> Option<Reason> {
+        self.folder_exclusion(dir, name).or_else(|| {
             if !self.has_indexed_extension(name) {
                 Some(if self.images.is_some() && ymem_extract::is_image(name) {
                     Reason::Image
@@ -129,15 +129,15 @@ impl Rules {
         })
     }
 
-    pub fn against_folder_path(&self, path: &str) -> Option<Reason> {
+    pub fn folder_path_exclusion(&self, path: &str) -> Option<Reason> {
         ancestors(path).find_map(|folder| {
             let (dir, name) = ymem_model::split(folder);
-            self.against_folder(dir, name)
+            self.folder_exclusion(dir, name)
         })
     }
 
-    pub fn against_path(&self, dir: &str, name: &str) -> Option<Reason> {
-        self.against_folder_path(dir).or_else(|| self.against_file(dir, name))
+    pub fn path_exclusion(&self, dir: &str, name: &str) -> Option<Reason> {
+        self.folder_path_exclusion(dir).or_else(|| self.file_exclusion(dir, name))
     }
 
     pub fn has_indexed_extension(&self, name: &str) -> bool {

@@ -30,7 +30,7 @@ struct LastScan {
 pub fn keep_fresh(source: &Source) {
     yield_to_searches();
     if source.context.role != Role::Command {
-        let_first_answers_pass(source);
+        delay_verification(source);
         let _pass = source.context.scan_limiter.enter();
         let _ = source.read(|data, reader| {
             data.shard().snapshot().warm()?;
@@ -86,7 +86,7 @@ pub fn keep_fresh(source: &Source) {
 }
 
 /// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
-fn let_first_answers_pass(source: &Source) {
+fn delay_verification(source: &Source) {
     let passages = source.data().map_or(0, |data| data.shard().snapshot().passages());
     source.scan_queue.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));
 }

@@ -107,7 +107,7 @@ impl Tool {
     }
 
     /// As `flag`, and `None` too if these arguments only ask it to read.
-    pub(crate) fn flag_for(&self, given: &Map<String, Value>) -> Option<&'static str> {
+    pub(crate) fn outcome_field_for(&self, given: &Map<String, Value>) -> Option<&'static str> {
         let action = given.get("action").and_then(Value::as_str).unwrap_or_default().trim().to_lowercase();
         self.flag().filter(|_| !matches!(self.effect, Effect::Mixed(_, writing) if !writing.contains(&action.as_str())))
     }
@@ -125,7 +125,7 @@ impl Tool {
         let query = argument("query");
         let path = self.audit.path.and_then(argument);
         let detail = self.audit.detail.and_then(argument);
-        let flag = self.flag_for(&given);
+        let flag = self.outcome_field_for(&given);
         let outcome = self.run(service, seen_as.unwrap_or(caller), given, flag.is_some());
 
         // A write's result names the real place, which its arguments may only abbreviate.

@@ -47,8 +47,17 @@ pub(crate) struct Segment {
 pub(crate) struct FileRow {
     pub passages: Range<DocId>,
     pub tokens: u32,
-    pub order: u32,
+    /// It breaks ties. Its lowest bit marks a conflict copy.
+    pub path_hash: u32,
     pub mtime_ns: i64,
+}
+
+impl FileRow {
+    /// Whether a sync tool made the file, as the losing side of two edits.
+    #[inline]
+    pub fn is_conflict_copy(&self) -> bool {
+        self.path_hash & 1 == 1
+    }
 }
 
 /// Everything about a segment that deletions do not change.
@@ -207,7 +216,7 @@ impl Table {
             files.push(FileRow {
                 passages: start..end,
                 tokens,
-                order: order.values.get_val(row) as u32,
+                path_hash: order.values.get_val(row) as u32,
                 mtime_ns: mtime.values.get_val(row),
             });
         }

@@ -25,7 +25,7 @@ pub(super) struct Findings {
     /// Served files that are not there.
     pub vanished: Vec<String>,
     /// Served files that are there under another letter case or behind a link, or that the rules leave out. Never a sign of an outage.
-    pub displaced: Vec<String>,
+    pub safe_to_remove: Vec<String>,
     /// Files whose size, mtime and owner are as stored, and whose change time or inode is not.
     pub lookalikes: Vec<Lookalike>,
     /// How many served files were seen.
@@ -45,7 +45,7 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    pub fn doubt(&mut self, path: String) {
+    pub fn mark_unchecked(&mut self, path: String) {
         self.unchecked.insert(path);
         self.needs_retry = true;
     }
@@ -58,7 +58,7 @@ impl Findings {
             self.denied.insert(path.clone());
             self.unchecked.insert(path);
         } else {
-            self.doubt(path);
+            self.mark_unchecked(path);
         }
     }
 
@@ -87,7 +87,7 @@ pub(super) struct Wanted {
     pub target: Option<String>,
     /// Not known for a new file, since asking would cost a round trip.
     pub size: Option<u64>,
-    pub known: bool,
+    pub is_indexed: bool,
 }
 
 impl Wanted {

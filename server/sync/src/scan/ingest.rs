@@ -114,7 +114,7 @@ impl<'a> Ingest<'a> {
                     self.fetched.push(file);
                 }
             }
-            Ok(_) => found.doubt(wanted.path),
+            Ok(_) => found.mark_unchecked(wanted.path),
             Err(fault) => found.fail(wanted.path, &fault),
         }
         let is_late = Instant::now() >= self.commit_at;

@@ -22,9 +22,9 @@ pub(super) struct Evidence<'a> {
     /// The root is the same folder on a local disk.
     pub trusted: bool,
     /// The nested mounts as they were, and as they are.
-    pub recorded: &'a [Mount],
-    pub nested: &'a [Mount],
-    pub earlier: &'a [Hold],
+    pub old_mounts: &'a [Mount],
+    pub current_mounts: &'a [Mount],
+    pub earlier_holds: &'a [Hold],
 }
 
 impl Evidence<'_> {
@@ -36,9 +36,11 @@ impl Evidence<'_> {
         }
 
         let mut holds = Vec::new();
-        for point in self.recorded.iter().chain(self.nested).map(|mount| &mount.point).collect::<BTreeSet<_>>() {
+        for point in
+            self.old_mounts.iter().chain(self.current_mounts).map(|mount| &mount.point).collect::<BTreeSet<_>>()
+        {
             let top = |mounts: &'_ [Mount]| mounts.iter().rfind(|mount| mount.point == *point).cloned();
-            match (top(self.recorded), top(self.nested)) {
+            match (top(self.old_mounts), top(self.current_mounts)) {
                 (Some(_), None) => holds.push(hold(point, "the mount is gone".to_owned())),
                 (old, new) if old != new && !self.has_most_files(store, point)? => {
                     holds.push(hold(point, another_mount()))
@@ -48,21 +50,21 @@ impl Evidence<'_> {
         }
 
         let is_held = |holds: &[Hold], path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
-        let on_a_mount = |path: &str| self.nested.iter().any(|mount| is_within(path, &mount.point));
+        let on_a_mount = |path: &str| self.current_mounts.iter().any(|mount| is_within(path, &mount.point));
         let mut lost: Vec<&String> = self.found.vanished.iter().filter(|path| !self.moved.contains(*path)).collect();
         // A folder that was held when the root changed is not believed now that the new root has been recorded.
-        let may_be_away = |path: &str| !self.trusted || on_a_mount(path) || is_held(self.earlier, path);
+        let may_be_away = |path: &str| !self.trusted || on_a_mount(path) || is_held(self.earlier_holds, path);
         lost.retain(|path| may_be_away(path) && !is_held(&holds, path));
         if lost.is_empty() {
             return Ok(holds);
         }
         let new: Vec<&String> =
-            self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| &wanted.path).collect();
+            self.found.wanted.iter().filter(|wanted| !wanted.is_indexed).map(|wanted| &wanted.path).collect();
         let lost_in = count_by_folder(&lost);
         let new_in = count_by_folder(&new);
         let listed: HashSet<&str> = self.found.listed.iter().map(String::as_str).collect();
         // A folder that is held stays so while it lacks most of its files, whether or not a few trickle back.
-        for old in self.earlier.iter().filter(|old| !old.folder.is_empty()) {
+        for old in self.earlier_holds.iter().filter(|old| !old.folder.is_empty()) {
             let count = |counts: &BTreeMap<&str, u64>| counts.get(old.folder.as_str()).copied().unwrap_or(0);
             if count(&lost_in).saturating_sub(count(&new_in)) * 2 > store.count_within(&old.folder)?
                 && !is_held(&holds, &old.folder)
@@ -81,7 +83,8 @@ impl Evidence<'_> {
         }
 
         // The source as a whole is judged without the folders that were held before, so that they do not drag it down later.
-        let folders_before: Vec<Hold> = self.earlier.iter().filter(|hold| !hold.folder.is_empty()).cloned().collect();
+        let folders_before: Vec<Hold> =
+            self.earlier_holds.iter().filter(|hold| !hold.folder.is_empty()).cloned().collect();
         lost.retain(|path| !is_held(&folders_before, path));
         let set_apart = folders_before.iter().map(|hold| store.count_within(&hold.folder)).sum::<Result<u64>>()?;
         let before = self.known.saturating_sub(set_apart);

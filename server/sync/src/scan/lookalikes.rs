@@ -42,7 +42,7 @@ mod tests {
             (1, known, new_ctime, false, false),
             (1, Identity::default(), known, true, false),
         ] {
-            let file = || Wanted { path: String::new(), target: None, size: None, known: true };
+            let file = || Wanted { path: String::new(), target: None, size: None, is_indexed: true };
             let lookalikes = (0..count).map(|_| Lookalike { file: file(), stored, seen }).collect();
             let mut found = Findings { lookalikes, compared: 100, ..Findings::default() };
             let unchanged = sort_out(&mut found, is_same_mount);

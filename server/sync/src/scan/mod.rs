@@ -190,7 +190,7 @@ impl<'a> Scan<'a> {
 
         let withdrawn = self.denied_twice()?;
         let mut gone: Vec<String> =
-            [&self.found.vanished, &self.found.displaced, &withdrawn].into_iter().flatten().cloned().collect();
+            [&self.found.vanished, &self.found.safe_to_remove, &withdrawn].into_iter().flatten().cloned().collect();
         gone.retain(|path| !is_held(path));
         self.check_root()?;
         self.ingest.flush()?;
@@ -261,7 +261,7 @@ impl<'a> Scan<'a> {
             let (locked, gone): (Vec<_>, _) = vanished.partition(|path| self.found.locks.contains(&lock_path(path)));
             self.found.vanished = gone;
             for path in locked.into_iter() {
-                self.found.doubt(path);
+                self.found.mark_unchecked(path);
             }
         }
         if self.found.vanished.is_empty() {
@@ -294,7 +294,7 @@ impl<'a> Scan<'a> {
         // One that is back, or cannot be looked for, casts doubt on all.
         if !witnessed || !again.iter().all(is_absent) {
             for path in std::mem::take(&mut self.found.vanished).into_iter() {
-                self.found.doubt(path);
+                self.found.mark_unchecked(path);
             }
         }
         self.check_root()
@@ -341,9 +341,9 @@ impl<'a> Scan<'a> {
             known: self.known,
             different_mount: mount == MountCheck::Different,
             trusted: self.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(&self.root)),
-            recorded: self.root_identity.as_ref().map_or(&[], |root_identity| &root_identity.nested),
-            nested: &self.nested_of(&self.root),
-            earlier,
+            old_mounts: self.root_identity.as_ref().map_or(&[], |root_identity| &root_identity.nested),
+            current_mounts: &self.nested_of(&self.root),
+            earlier_holds: earlier,
         };
         Ok(evidence.holds(&self.data.store.reader()?)?)
     }
@@ -351,7 +351,7 @@ impl<'a> Scan<'a> {
     /// The vanished files whose content has turned up at a new path. Reads only new files of the same sizes.
     fn find_moved(&mut self) -> Step<BTreeSet<String>> {
         let new: Vec<String> =
-            self.found.wanted.iter().filter(|wanted| !wanted.known).map(|wanted| wanted.path.clone()).collect();
+            self.found.wanted.iter().filter(|wanted| !wanted.is_indexed).map(|wanted| wanted.path.clone()).collect();
         let mut lost = HashMap::<Version, Vec<String>>::new();
         let mut sizes = BTreeSet::new();
         let mut moved = BTreeSet::new();
@@ -410,7 +410,7 @@ impl<'a> Scan<'a> {
     fn nested_of(&self, root: &Root) -> Vec<ymem_backend::Mount> {
         root.nested
             .iter()
-            .filter(|mount| self.settings.rules.against_folder_path(&mount.point).is_none())
+            .filter(|mount| self.settings.rules.folder_path_exclusion(&mount.point).is_none())
             .cloned()
             .collect()
     }

@@ -117,7 +117,7 @@ impl<'a> Walk<'a> {
                 for (stat, file) in stats_of(reply, files.len()).into_iter().zip(files) {
                     match stat {
                         Ok(meta) if meta.kind == Kind::File => self.compare(&dir, &file, meta, None, found),
-                        Ok(_) => found.doubt(join(&dir, &file.name)),
+                        Ok(_) => found.mark_unchecked(join(&dir, &file.name)),
                         Err(fault) => found.fail(join(&dir, &file.name), &fault),
                     }
                 }
@@ -130,9 +130,9 @@ impl<'a> Walk<'a> {
             (Task::ListAgain { dir, missing }, Ok(Reply::Listing(entries))) => {
                 let has_twin = entries.iter().any(|entry| name_key(&entry.name) == name_key(&missing.name));
                 if has_twin && entries.iter().all(|entry| entry.name != missing.name) {
-                    found.displaced.append(&mut self.served_at(&dir, &missing)?);
+                    found.safe_to_remove.append(&mut self.served_at(&dir, &missing)?);
                 } else {
-                    found.doubt(join(&dir, &missing.name));
+                    found.mark_unchecked(join(&dir, &missing.name));
                 }
             }
             (Task::Follow { path, known }, Ok(Reply::Resolved(target))) => {
@@ -141,7 +141,7 @@ impl<'a> Walk<'a> {
             (Task::Follow { path, known }, Err(fault)) if fault.kind == FaultKind::BadLink => {
                 self.followed(path, known, Err(fault), found)
             }
-            (Task::ListAgain { dir, missing }, _) => found.doubt(join(&dir, &missing.name)),
+            (Task::ListAgain { dir, missing }, _) => found.mark_unchecked(join(&dir, &missing.name)),
             (Task::List { dir, .. }, reply) if dir.is_empty() => found.root_fault = Some(fault_of(reply)),
             (Task::List { dir: path, .. } | Task::Follow { path, .. }, reply) => found.fail(path, &fault_of(reply)),
         }
@@ -173,8 +173,8 @@ impl<'a> Walk<'a> {
             let path = || join(&dir, &entry.name);
             let reason = match entry.kind {
                 Kind::Dir if hides_private && is_folder_named(entry, PRIVATE) => Some(Reason::Private),
-                Kind::File | Kind::Special => self.rules.against_file(&dir, name),
-                Kind::Dir | Kind::Link | Kind::BadName => self.rules.against_folder(&dir, name),
+                Kind::File | Kind::Special => self.rules.file_exclusion(&dir, name),
+                Kind::Dir | Kind::Link | Kind::BadName => self.rules.folder_exclusion(&dir, name),
             };
             match (entry.kind, reason) {
                 (_, Some(reason)) => {
@@ -186,14 +186,14 @@ impl<'a> Walk<'a> {
                     if is_counted && reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
                         found.skip(path(), Problem::Picture);
                     }
-                    found.displaced.extend(files.remove(name).map(|_| path()));
+                    found.safe_to_remove.extend(files.remove(name).map(|_| path()));
                     if folders.remove(name) {
-                        found.displaced.append(&mut reader.paths_within(&path())?);
+                        found.safe_to_remove.append(&mut reader.paths_within(&path())?);
                     }
                 }
                 (Kind::File, None) => match files.remove(name) {
                     Some(file) => to_compare.push(file),
-                    None => found.want(Wanted { path: path(), target: None, size: None, known: false }),
+                    None => found.want(Wanted { path: path(), target: None, size: None, is_indexed: false }),
                 },
                 (Kind::Dir, None) if path().matches('/').count() >= MAX_DEPTH => {
                     found.skip(path(), Problem::TooDeep { levels: MAX_DEPTH });
@@ -203,7 +203,7 @@ impl<'a> Walk<'a> {
                     self.enter(path());
                 }
                 (Kind::Link, None) if self.rules.is_memory => {
-                    found.displaced.extend(files.remove(name).map(|_| path()));
+                    found.safe_to_remove.extend(files.remove(name).map(|_| path()));
                     found.skip(path(), Problem::LinkInMemory);
                 }
                 (Kind::Link, None) => self.tasks.push(Task::Follow { path: path(), known: files.remove(name) }),
@@ -254,13 +254,13 @@ impl<'a> Walk<'a> {
                 found.needs_retry = true;
                 match item.file {
                     Some(file) if meta.kind == Kind::File => self.compare(dir, &file, meta, None, found),
-                    Some(_) if self.rules.is_memory => found.displaced.push(path),
+                    Some(_) if self.rules.is_memory => found.safe_to_remove.push(path),
                     known @ Some(_) => self.tasks.push(Task::Follow { path, known }),
                     None => self.enter(path),
                 }
             }
             // Its files can still be reached through the link, so no later look would agree that they are gone.
-            Ok(meta) if meta.kind == Kind::Link => found.displaced.append(&mut self.served_at(dir, &item)?),
+            Ok(meta) if meta.kind == Kind::Link => found.safe_to_remove.append(&mut self.served_at(dir, &item)?),
             _ => found.vanished.append(&mut self.served_at(dir, &item)?),
         }
         Ok(())
@@ -289,17 +289,19 @@ impl<'a> Walk<'a> {
             Ok(Resolved { meta: Some(meta), path: real }) => {
                 let is_private =
                     self.rules.hides_private && real.split('/').any(|part| part.eq_ignore_ascii_case(PRIVATE));
-                if let Some(reason) = self.rules.against_file(dir, name) {
+                if let Some(reason) = self.rules.file_exclusion(dir, name) {
                     return found.ignore(reason);
                 } else if meta.kind != Kind::File
                     || is_private
-                    || self.rules.against_path(split(&real).0, split(&real).1).is_some()
+                    || self.rules.path_exclusion(split(&real).0, split(&real).1).is_some()
                 {
                     Problem::LinkToUnindexed
                 } else {
                     return match known {
                         Some(file) => self.compare(dir, &file, meta, Some(real), found),
-                        None => found.want(Wanted { path, target: Some(real), size: Some(meta.size), known: false }),
+                        None => {
+                            found.want(Wanted { path, target: Some(real), size: Some(meta.size), is_indexed: false })
+                        }
                     };
                 }
             }
@@ -310,7 +312,7 @@ impl<'a> Walk<'a> {
 
     fn compare(&self, dir: &str, file: &KnownFile, meta: Meta, target: Option<String>, found: &mut Findings) {
         let stat = file_stat(meta);
-        let wanted = || Wanted { path: join(dir, &file.name), target, size: Some(meta.size), known: true };
+        let wanted = || Wanted { path: join(dir, &file.name), target, size: Some(meta.size), is_indexed: true };
         let has_changed = file.stat.without_identity() != stat.without_identity();
         let cooling = has_changed.then(|| self.cooling.get_key_value(&join(dir, &file.name))).flatten();
         if let Some((path, &until)) = cooling {

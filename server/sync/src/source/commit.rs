@@ -46,7 +46,7 @@ pub fn commit(
         let settings = source.settings();
         let is_admitted = |path: &str| {
             let (dir, name) = split(path);
-            settings.rules.against_path(dir, name).is_none()
+            settings.rules.path_exclusion(dir, name).is_none()
         };
         let apply = |update: &Update<'_>| {
             Ok(match *update {

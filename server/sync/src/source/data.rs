@@ -186,7 +186,7 @@ impl SourceData {
         let is_new = reader.note("rules")?.as_ref() != Some(&fingerprint);
         if is_new || old_limit != Some(rules.max_file_bytes) {
             self.store.change(now_seconds(), |changes| {
-                changes.apply_rules(|dir, name| rules.against_path(dir, name).is_none())?;
+                changes.apply_rules(|dir, name| rules.path_exclusion(dir, name).is_none())?;
                 if let Some(old_limit) = old_limit.filter(|&limit| limit != rules.max_file_bytes) {
                     changes.reread_larger_than(old_limit.min(rules.max_file_bytes))?;
                 }

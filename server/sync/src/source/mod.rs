@@ -326,7 +326,7 @@ impl Source {
                 let rules = &self.settings().rules;
                 let inside = paths.iter().filter_map(|path| relative(path.as_ref(), root.as_ref()));
                 self.scan_queue
-                    .look_at(inside.filter(|path| rules.against_folder_path(path).is_none()), Duration::ZERO);
+                    .look_at(inside.filter(|path| rules.folder_path_exclusion(path).is_none()), Duration::ZERO);
             }
         }
     }

@@ -17,7 +17,7 @@ pub struct PathLocks {
 
 #[derive(Default)]
 struct Paths {
-    transaction: HashSet<String>,
+    writing: HashSet<String>,
     reading: HashMap<String, usize>,
     /// Claimed since the running scan began, so that what it saw there is out of date. `None` between scans.
     overtaken: Option<HashSet<String>>,
@@ -46,7 +46,7 @@ impl PathLocks {
     pub fn watch(&self, path: &str) -> ReadWatch {
         let key = name_key(path);
         let mut state = self.paths.lock();
-        let flag = Arc::new(AtomicBool::new(state.transaction.contains(&key)));
+        let flag = Arc::new(AtomicBool::new(state.writing.contains(&key)));
         state.watched.retain(|(_, flag)| Arc::strong_count(flag) > 1);
         state.watched.push((key, flag.clone()));
         ReadWatch(flag)
@@ -58,7 +58,7 @@ impl PathLocks {
         let mut state = self.paths.lock();
         let mut released = state.released;
         let mut deadline = Instant::now() + timeout;
-        while keys.iter().any(|key| state.transaction.contains(key) || state.reading.contains_key(key)) {
+        while keys.iter().any(|key| state.writing.contains(key) || state.reading.contains_key(key)) {
             // Waiting in a queue of writes that moves is no sign of a hang.
             if state.released != released {
                 released = state.released;
@@ -69,7 +69,7 @@ impl PathLocks {
             }
             self.changed.wait_until(&mut state, deadline);
         }
-        state.transaction.extend(keys.iter().cloned());
+        state.writing.extend(keys.iter().cloned());
         state.overtaken.iter_mut().for_each(|overtaken| overtaken.extend(keys.iter().cloned()));
         for (_, flag) in state.watched.iter().filter(|(key, _)| keys.contains(key)) {
             flag.store(true, Ordering::SeqCst);
@@ -79,7 +79,7 @@ impl PathLocks {
 
     pub fn begin_scan(&self) {
         let mut state = self.paths.lock();
-        state.overtaken = Some(state.transaction.clone());
+        state.overtaken = Some(state.writing.clone());
     }
 
     pub fn end_scan(&self) {
@@ -101,7 +101,7 @@ impl PathLocks {
     pub fn begin_read(&self, path: &str) -> bool {
         let key = name_key(path);
         let mut state = self.paths.lock();
-        let free = !state.transaction.contains(&key);
+        let free = !state.writing.contains(&key);
         if free {
             *state.reading.entry(key).or_default() += 1;
         }
@@ -121,7 +121,7 @@ impl PathLocks {
 impl Drop for WriteGuard<'_> {
     fn drop(&mut self) {
         let mut state = self.path_locks.paths.lock();
-        state.transaction.retain(|key| !self.keys.contains(key));
+        state.writing.retain(|key| !self.keys.contains(key));
         state.released += 1;
         self.path_locks.changed.notify_all();
     }

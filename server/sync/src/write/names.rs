@@ -34,7 +34,7 @@ fn refuse(path: &str, problem: impl std::fmt::Display) -> Refusal {
 /// What the source does not index, ymem does not write.
 pub fn check_rules(rules: &Rules, path: &str) -> Result<()> {
     let (dir, name) = split(path);
-    match rules.against_path(dir, name) {
+    match rules.path_exclusion(dir, name) {
         Some(reason) => Err(refuse(path, format_args!("the source would not index it ({})", reason.describe()))),
         None if path.matches('/').count() > MAX_DEPTH => {
             Err(refuse(path, format_args!("it is over {MAX_DEPTH} folders deep")))

@@ -220,7 +220,7 @@ impl<'a> WriteTransaction<'a> {
         let replacing = original.map(|original| original.meta);
         let landed = self.carry_out(&write, lock, |session, lock| steps::put(session, lock, path, bytes, replacing))?;
         if landed {
-            self.conclude(&write, Some(version));
+            self.read_back_and_settle(&write, Some(version));
         }
         Ok(landed.then_some(version))
     }
@@ -238,7 +238,7 @@ impl<'a> WriteTransaction<'a> {
         let write = self.record(action, path, Some(&current.bytes), None, None)?;
         let landed = self.carry_out(&write, lock, |session, lock| steps::remove(session, lock, path, current.meta))?;
         if landed {
-            self.conclude(&write, None);
+            self.read_back_and_settle(&write, None);
         }
         Ok(landed)
     }
@@ -284,13 +284,13 @@ impl<'a> WriteTransaction<'a> {
         };
         let write = self.record(recovery::RENAME, to, None, None, Some(from))?;
         let rename = |session: &mut dyn Session, lock: &mut Lock| match is_same_file {
-            true => steps::respell(session, lock, from, to, meta),
+            true => steps::rename_case_only(session, lock, from, to, meta),
             false => steps::rename(session, from, to),
         };
         if !self.carry_out(&write, lock, rename)? {
             return Err(if is_same_file || self.look_at(to)?.is_none() { changed_meanwhile(from) } else { exists() });
         }
-        self.conclude(&write, None);
+        self.read_back_and_settle(&write, None);
         Ok(true)
     }
 
@@ -339,15 +339,15 @@ impl<'a> WriteTransaction<'a> {
         steps: impl FnOnce(&mut dyn Session, &mut Lock) -> std::result::Result<(), Failure>,
     ) -> Result<bool> {
         let Some(mut lock) = lock.take() else { return Ok(false) };
-        let Err(Failure { fault, may_land }) = steps(&mut *self.session, &mut lock) else {
+        let Err(Failure { fault, may_have_applied }) = steps(&mut *self.session, &mut lock) else {
             self.release(Some(lock));
             return Ok(true);
         };
         let was_overtaken = matches!(fault.kind, FaultKind::Changed | FaultKind::NotFound | FaultKind::Stale);
-        let may_land = may_land && !was_overtaken && fault.kind != FaultKind::InUse;
+        let may_have_applied = may_have_applied && !was_overtaken && fault.kind != FaultKind::InUse;
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
-            _ if may_land => recovery::find_outcome(&mut *self.session, self.source, &self.data, write, false),
+            _ if may_have_applied => recovery::find_outcome(&mut *self.session, self.source, &self.data, write, false),
             _ => self.locker.clear_own(&mut *self.session, recovery::locked_path(write)).ok().map(|_| Outcome::Failed),
         };
         match outcome {
@@ -357,7 +357,7 @@ impl<'a> WriteTransaction<'a> {
         }
         let refusal = self.failed(&fault);
         match outcome {
-            None if may_land => {
+            None if may_have_applied => {
                 let error = format!(
                     "the outcome is unknown: the source failed during the write ({fault}). Both versions are in the history, and the write \
                      settles when the source returns; then call get-document before writing again"
@@ -393,7 +393,7 @@ impl<'a> WriteTransaction<'a> {
         names::is_listed(&mut *self.session, path).map_err(|fault| self.failed(&fault))
     }
 
-    fn conclude(&mut self, write: &Write, written: Option<Version>) {
+    fn read_back_and_settle(&mut self, write: &Write, written: Option<Version>) {
         let read_back = recovery::store_result(self.source, &self.data, &mut *self.session, write);
         self.stored &= read_back.is_some();
         self.landed += 1;
