@@ -66,7 +66,7 @@ impl App {
         self.run(holding(permit, use_case)).await
     }
 
-    /// As `run`, in turn with the other looks at the server's health.
+    /// As `run`, one health check at a time.
     pub async fn run_health_check<T: Send + 'static>(
         &self,
         use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,

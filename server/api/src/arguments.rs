@@ -26,7 +26,7 @@ impl Arguments {
         for param in params {
             match given.shift_remove(param.name).map(|value| coerce(param, value)).transpose()?.flatten() {
                 Some(value) => drop(values.insert(param.name.to_owned(), value)),
-                // The service explains a blank text better, with the choices there are.
+                // A missing text is left to the use case, whose refusal lists the valid values.
                 None if param.required && matches!(param.kind, Kind::Literal | Kind::Choice(_)) => {
                     missing = missing.or(Some(param))
                 }

@@ -149,7 +149,7 @@ async fn with_body(app: &App, request: Request, next: Next) -> Response {
     };
     match read {
         Ok((bytes, reservation)) => {
-            // MCP's handler keeps the head, and so the share, even if the client leaves.
+            // The MCP handler keeps the request's extensions, so the body's memory stays reserved if the client leaves.
             head.extensions.insert(reservation.clone());
             next.run(Request::from_parts(head, bytes.into())).await
         }

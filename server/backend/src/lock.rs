@@ -187,8 +187,8 @@ impl Lock {
         Ok(())
     }
 
-    /// Moves the note out of the way, and gives its new path. Something must be staged: unless that has left the
-    /// lock by the time it is released or broken, the note is put back.
+    /// Moves the note out of the way, and gives its new path. Call `stage` first. If the staged file is still in the
+    /// lock when the lock is released or broken, the note is put back.
     pub fn set_aside(&mut self, session: &mut dyn Session, note: &str, meta: Meta) -> Result<String, Fault> {
         self.take_in(session, note, meta, split(note).1)
     }

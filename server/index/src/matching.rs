@@ -14,7 +14,7 @@ use crate::schema::FIELDS;
 use crate::segment::{BLOCK, View};
 use crate::{IndexError, weights};
 
-/// Zeroed buffers from earlier searches. Two for each that ever ran at once, which the caller limits.
+/// Zeroed buffers from earlier searches. There are two for each concurrent search at the peak.
 static SPARE: Mutex<Vec<Buffers>> = Mutex::new(Vec::new());
 
 /// A segment, and where its passages and files start among those of all segments searched.

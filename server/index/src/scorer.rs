@@ -128,7 +128,7 @@ impl<'a> SegmentScorer<'a> {
     fn upper_bound(&self, file: usize) -> Option<(f32, usize)> {
         let range = &self.part.view.table.files[file].passages;
         (self.required.is_empty() && self.favoured.is_empty()).then(|| {
-            // The bits of scores, which are never negative, sort as they do, and integers vectorise.
+            // Floats that are not negative sort like their bit patterns, and the maximum of integers vectorises.
             let bits =
                 self.passage_scores[range.start as usize..range.end as usize].iter().map(|score| score.to_bits());
             let (best, count) =

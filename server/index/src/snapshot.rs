@@ -30,7 +30,7 @@ impl Snapshot {
         catch_panic(|| self.segments.iter().map(|segment| Ok(segment.view()?.live.files)).sum())
     }
 
-    /// As if the files had been deleted that have a label with this prefix and an ending that is not `shown`.
+    /// Hides each file that has the label `prefix` + X, unless X is in `shown`. Hidden files count as deleted.
     /// Statistics count live files only, so nothing that is read from the result depends on those files.
     pub fn narrowed(&self, prefix: &str, shown: &[String]) -> Result<Self> {
         let segments = catch_panic(|| {

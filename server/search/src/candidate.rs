@@ -66,7 +66,7 @@ impl Candidates {
         files.sort_by(|a, b| a[0].without_proximity().best_first(&b[0].without_proximity()));
         files.truncate(max_files);
         for (rank, passages) in files.into_iter().enumerate() {
-            // Each leaf gave the bonus to its own first files, and only the first of all may keep it.
+            // Each leaf added proximity to its own top files. Only the top files of all leaves together keep it.
             if rank < REFINED_FILES {
                 merged.hits.extend(passages);
             } else {

@@ -1,6 +1,6 @@
 //! Ranks by keywords and meaning together. It adds scores, not ranks, so a sure match of either kind stays on top.
 //!
-//! `docs/semantic.md` explains the constants, and the relevance benchmark judges a change to them.
+//! The relevance benchmark judges a change to the constants.
 
 use crate::candidate::{Candidate, Candidates};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,7 +15,8 @@ const LEAD: f32 = 1.5;
 const EXACT: f32 = KEYWORDS + 1.1;
 /// A hit with no keyword is at least this share as alike as the best.
 const NEAR_THE_BEST: f32 = 0.5;
-/// Where many vectors are about as alike as each other, chance is likelier: the floor rises to this much over the tenth, by at most `RISE`.
+/// Many similar scores suggest chance matches. So the least similarity of a hit rises to the tenth-best similarity plus
+/// this margin, by at most `RISE`.
 const OVER_THE_CROWD: f32 = 0.05;
 const RISE: f32 = 0.12;
 /// The best files by keywords, and the best vectors, that are fused.

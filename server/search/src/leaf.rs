@@ -8,7 +8,8 @@ use ymem_model::{Hit, Refusal};
 
 /// Some sources, opened for one query and one caller. The root calls the three methods in this order.
 ///
-/// Only plain data goes in and out. A leaf shows nothing that its caller may not see, not even in its statistics,
+/// Once it is open, only plain data goes in and out. A leaf shows nothing that its caller may not see, not even in its
+/// statistics,
 /// and it gives up soon after a deadline.
 pub trait Leaf {
     fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError>;

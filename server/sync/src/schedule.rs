@@ -85,7 +85,8 @@ pub fn keep_fresh(source: &Source) {
     let _ = source.data().map(|data| data.store.checkpoint());
 }
 
-/// Verifying reads everything that is stored. For a large source it waits a moment, so that a restart's first answers do not.
+/// Verifying reads everything that is stored. For a large source it is delayed, so that it does not slow the first
+/// searches after a restart.
 fn delay_verification(source: &Source) {
     let passages = source.data().map_or(0, |data| data.shard().snapshot().passages());
     source.scan_queue.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));

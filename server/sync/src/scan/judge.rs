@@ -52,7 +52,8 @@ impl Evidence<'_> {
         let is_held = |holds: &[Hold], path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
         let on_a_mount = |path: &str| self.current_mounts.iter().any(|mount| is_within(path, &mount.point));
         let mut lost: Vec<&String> = self.found.vanished.iter().filter(|path| !self.moved.contains(*path)).collect();
-        // A folder that was held when the root changed is not believed now that the new root has been recorded.
+        // Files that are missing from a trusted local folder were deleted, unless they are on a nested mount or were on
+        // hold already.
         let may_be_away = |path: &str| !self.trusted || on_a_mount(path) || is_held(self.earlier_holds, path);
         lost.retain(|path| may_be_away(path) && !is_held(&holds, path));
         if lost.is_empty() {

@@ -160,7 +160,7 @@ impl<'a> Scan<'a> {
             })?;
         }
 
-        // First what can be settled on its own evidence, since a lost target would look like a loss to be judged.
+        // Interrupted writes are recovered first. Otherwise a note that one of them moved aside would look deleted.
         if same_place {
             crate::write::recover_all(self.source, self.data, &mut *self.session, &|_| false)?;
         }
@@ -248,10 +248,11 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Looks at each vanished file once more, between two looks at files that were there, and then at the root.
+    /// Checks some files that are known to exist, then each vanished file, then the known files again, and last the
+    /// root.
     /// A share that was away for part of the walk fails one of these.
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
-        // A file that a write has removed or claimed since the scan began must not pass for one that is still there.
+        // The files that writes have removed or locked during this scan are left out of the known count.
         self.known = self.known.min(self.data.store.counts().documents);
         let claimed = self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
         self.known = self.known.saturating_sub(claimed as u64);
@@ -269,7 +270,8 @@ impl<'a> Scan<'a> {
         }
         let new_files = self.found.wanted.iter().take(WITNESSES).map(|wanted| &wanted.path);
         let mut witnesses: Vec<String> = self.found.witnesses.iter().chain(new_files).cloned().collect();
-        // A look at a few paths may have met no other file. Where the volume could be away, others must vouch for it.
+        // A partial scan may have seen no other file. If the volume could be missing, recently changed files are
+        // checked.
         if witnesses.is_empty()
             && is_partial
             && !self

@@ -14,6 +14,7 @@ use super::findings::{Findings, Lookalike, Wanted};
 use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::{DataResult, Scope, SourceData, file_stat};
 
+/// How many known files are checked to show that the share is still there.
 pub(super) const WITNESSES: usize = 8;
 /// The rest are only counted, so that photos do not crowd real problems out of the list.
 const IMAGES_LISTED: u64 = 20;

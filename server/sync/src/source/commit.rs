@@ -1,4 +1,4 @@
-//! The one way by which a file enters or leaves a store, for scans, the document backlog and writes alike.
+//! The one way by which scans, the document backlog and writes put a file into a store or remove it.
 
 use super::fetched::Fetched;
 use super::{DataResult, Source, SourceData};

@@ -45,7 +45,7 @@ pub fn enqueue(source: &Source, stage: Stage, jobs: impl IntoIterator<Item = Doc
     source.backlog(stage).add(jobs, permits(source, stage).capacity, start_thread);
 }
 
-/// Queues the scans and images that OCR has not read, if the source asks for that.
+/// Queues the scanned documents and images that OCR has not read, if the source asks for that.
 pub fn queue_pictures(source: &Source, data: &SourceData) -> DataResult<()> {
     let wanted = source.settings().source.ocr && source.context.role != ymem_model::Role::Command;
     let mut pictures = if wanted { data.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
@@ -133,12 +133,12 @@ fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut 
     let mut file = Fetched::new(job.path.clone(), content);
     // What OCR has read stays, even when the file moves or the setting is turned off.
     let plain = std::mem::replace(&mut file.method, Method::Ocr);
-    if plain != Method::Text && store(&file)? {
+    if plain != Method::Text && store(&file)? != Applied::NeedsExtraction {
         return Some(());
     }
     if stage == Stage::Extraction || plain == Method::Text {
         file.method = plain;
-        if store(&file)? {
+        if store(&file)? != Applied::NeedsExtraction {
             return Some(());
         }
     }
@@ -161,16 +161,15 @@ fn open_unchanged(source: &Source, path: &str, report: &mut Report) -> Option<Bo
     (root_identity.check(session.root()) == MountCheck::Same).then_some(session)
 }
 
-/// Stores one file, unless a write has overtaken its `watch`. False if it must be extracted first, and `None` on a fault.
-pub fn store_document(source: &Source, file: &Fetched, watch: Option<&ReadWatch>) -> Option<bool> {
+/// Stores one file, unless its `watch` shows that a write has changed it since it was read. `None` on a fault.
+pub fn store_document(source: &Source, file: &Fetched, watch: Option<&ReadWatch>) -> Option<Applied> {
     let data = source.data().ok()?;
     let is_overtaken = || watch.is_some_and(ReadWatch::is_overtaken);
     let committed = commit(source, &data, &[Update::Put(file)], |_| is_overtaken());
     if file.content.unsettled || is_overtaken() {
         source.recheck_later([file.path.clone()]);
     }
-    let applied = source.report(committed).ok()?;
-    Some(applied != [Applied::NeedsExtraction])
+    source.report(committed).ok()?.pop()
 }
 
 /// With no `stage`, the child process is not kept for the next document.

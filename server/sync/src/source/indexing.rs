@@ -87,7 +87,7 @@ fn index_ahead(source: &Source, data: &SourceData, paths: &[String]) -> DataResu
     for path in paths.iter().collect::<BTreeSet<_>>() {
         changes.extend(reader.last_change(path)?.filter(|change| change.seq > shard.snapshot().seq));
     }
-    // In its turn a change gets its own number as its revision, so these must be others.
+    // A normal replay uses a change's sequence number as its revision, so one that is indexed early needs another.
     let salt = fastrand::u64(..) | 1 << 63;
     let revision = |change: &Change| change.seq ^ salt;
     let built = build(source, data, &shard, &changes, &revision).inspect_err(|_| shard.discard_unfinished())?;

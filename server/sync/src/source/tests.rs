@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use crate::rig::Rig;
-use crate::source::documents::store_document;
-use crate::source::indexing::{rebuild, replay};
-use crate::source::repair::repair;
 use ymem_index::IndexError;
 
 use super::building::POISON;
 use super::crash_marker::Marker;
-use super::{Fetched, MAX_CRASHES, ScanRequest};
+use super::{Applied, Fetched, MAX_CRASHES, ScanRequest};
+use crate::rig::Rig;
+use crate::source::documents::store_document;
+use crate::source::indexing::{rebuild, replay};
+use crate::source::repair::repair;
 
 fn rig_with(files: &[(&str, &str)]) -> Rig {
     let rig = Rig::new();
@@ -64,7 +64,8 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
 fn store(rig: &Rig, path: &str, text: &str) {
     rig.world().write(path, text);
     let content = rig.source.backend.open(Duration::ZERO).unwrap().read(path, u64::MAX).unwrap();
-    assert_eq!(store_document(&rig.source, &Fetched::new(path.to_owned(), content), None), Some(true));
+    let applied = store_document(&rig.source, &Fetched::new(path.to_owned(), content), None);
+    assert_eq!(applied, Some(Applied::New));
 }
 
 #[test]

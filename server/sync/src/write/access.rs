@@ -5,6 +5,7 @@ use ymem_backend::batches::stat_all;
 use ymem_backend::{Fault, FaultKind, Mount, Session};
 use ymem_model::{Code, Refusal, Result, is_within, split};
 
+/// How many known files are checked to show that the share is still there.
 const WITNESSES: usize = 8;
 
 pub fn failed(fault: &Fault) -> Refusal {

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use crate::source::{DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract, store_document};
-use crate::write::names::is_listed;
 use ymem_backend::{Locker, Op, Session, is_own_name, lock_path};
 use ymem_model::split;
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
+
+use crate::source::{
+    Applied, DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract, store_document,
+};
+use crate::write::names::is_listed;
 
 pub const RENAME: &str = "rename";
 pub const RESTORE: &str = "restore";
@@ -149,7 +152,7 @@ pub fn store_result(
 pub fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Option<Version> {
     source.recheck_later([path.to_owned()]);
     let mut file = Fetched::new(path.to_owned(), session.read(path, source.settings().rules.max_file_bytes).ok()?);
-    if !store_document(source, &file, None)? {
+    if store_document(source, &file, None)? == Applied::NeedsExtraction {
         // One file, for a caller that waits: it does not queue behind the others.
         file.extracted = Some(extract(source, &file, None)?);
         store_document(source, &file, None)?;

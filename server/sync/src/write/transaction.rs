@@ -83,7 +83,7 @@ impl<'a> WriteTransaction<'a> {
         }
         let busy =
             || Refusal::new(Code::Busy, "nothing was written, as the file is still being read or written; try again");
-        // With the paths of the locks claimed too, a lock of this server that is found there was left behind.
+        // The lock folders are claimed too. So if this write finds a lock of this server's, no running write holds it.
         let locks = real.each_ref().map(|path| lock_path(path));
         let claimed: Vec<&str> = real.iter().chain(&locks).map(String::as_str).collect();
         // The write before this one may itself be waiting for another server's lock.
@@ -157,7 +157,8 @@ impl<'a> WriteTransaction<'a> {
         mut change: impl FnMut(Option<&Original>) -> Result<Vec<u8>>,
     ) -> Result<Version> {
         for attempt in 0..ATTEMPTS {
-            // A folder that is missing or takes no writes has no lock. The change may be refused for a better reason.
+            // Locking fails in a missing or read-only folder. The edit goes on without the lock, so that a more useful
+            // refusal can come first. `try_edit` locks before it writes.
             let mut lock = match self.locker.lock(&mut *self.session, path) {
                 Err(fault) if matches!(fault.kind, FaultKind::Stalled | FaultKind::InUse) => {
                     return Err(self.failed(&fault));
