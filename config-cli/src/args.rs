@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::clients::entries::Target;
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::service::Manager;
+use crate::service::manager::Manager;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,7 +1,7 @@
 //! `ymem-config service`.
 
 mod definition;
-mod manager;
+pub mod manager;
 
 use std::io::Write;
 use std::path::Path;

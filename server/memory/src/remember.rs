@@ -49,6 +49,13 @@ pub(crate) struct Stored {
     pub replaced: Option<String>,
 }
 
+/// What an edit has made of a record's file.
+struct Written {
+    text: String,
+    created: bool,
+    replaced: Option<String>,
+}
+
 pub fn remember(memory: &MemoryView<'_>, fields: Fields) -> Result<Remembered> {
     let fields = fields.validated(memory)?;
     let statement = fields.statement.clone().filter(|statement| !statement.trim().is_empty());
@@ -103,7 +110,7 @@ pub(crate) fn store(memory: &MemoryView<'_>, owner: Option<&str>, mut fields: Fi
         let mut outcome = None;
         let version = memory.edit("remember", &path, |old| {
             let Some((old, _)) = old else {
-                outcome = Some((fresh.text(), true, None));
+                outcome = Some(Written { text: fresh.text(), created: true, replaced: None });
                 return Ok(fresh.text());
             };
             let record = Record::parse(&path, old, now)?;
@@ -115,10 +122,10 @@ pub(crate) fn store(memory: &MemoryView<'_>, owner: Option<&str>, mut fields: Fi
             // it is still the same record, and their correction is kept.
             let is_the_same = record.identity() == wanted.identity()
                 || (wanted.subject.is_none() && !is_document && record.facts.is_edited);
-            outcome = is_the_same.then(|| (text.clone(), false, replaced));
+            outcome = is_the_same.then(|| Written { text: text.clone(), created: false, replaced });
             Ok(text)
         })?;
-        if let Some((text, created, replaced)) = outcome {
+        if let Some(Written { text, created, replaced }) = outcome {
             return Ok(Stored { record: Record { version, ..Record::parse(&path, &text, now)? }, created, replaced });
         }
     }

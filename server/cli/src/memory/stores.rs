@@ -94,17 +94,14 @@ impl Stores {
             setups.push(Some(Setup::for_project(store)?));
         }
         let file = ymem_config::locate(wish.config)?;
-        match if wish.url.is_some() { None } else { Setup::for_asking(&file)? } {
-            _ if wish.url.is_some() => setups.push(None),
-            Some(setup) if setups.is_empty() || setup.config.sources.iter().any(|source| source.memory) => {
-                setups.push(Some(setup))
-            }
-            _ if !setups.is_empty() => {}
-            _ if wish.config.is_some() => return Err(ConfigError::Missing(file).into()),
-            _ if wish.writes => setups.push(Some(Setup::from_file_or_first_run(&file)?)),
-            _ => anyhow::bail!(
-                "there is no memory here yet; run `ymem remember` or `ymem init`, or pass --url or --config"
-            ),
+        if wish.url.is_some() {
+            setups.push(None);
+        } else if setups.is_empty() {
+            setups.push(Some(required_setup(&file, &wish)?));
+        } else {
+            // Beside a project's own store, the config counts only if it has a memory source.
+            let has_memory = |setup: &Setup| setup.config.sources.iter().any(|source| source.memory);
+            setups.extend(Setup::for_asking(&file)?.filter(has_memory).map(Some));
         }
         let open = |setup: Option<Setup>| {
             let client = match &setup {
@@ -149,7 +146,8 @@ impl Stores {
             return Ok(first);
         }
         let context = first.structured["context"].as_str().unwrap_or_default().to_owned();
-        arguments.extend(is_shared.then(|| ("max_chars".to_owned(), (budget - context.chars().count()).into())));
+        arguments
+            .extend(is_shared.then(|| ("max_chars".to_owned(), budget.saturating_sub(context.chars().count()).into())));
         let mut more = match self.ask(second, tool, arguments).await {
             Ok(more) if is_missing => return Ok(more),
             Ok(more) if !more.is_error => more,
@@ -178,4 +176,18 @@ impl Stores {
             store.client.close().await;
         }
     }
+}
+
+/// The config's setup, where there is no other store to ask.
+fn required_setup(file: &Path, wish: &Wish<'_>) -> anyhow::Result<Setup> {
+    if let Some(setup) = Setup::for_asking(file)? {
+        return Ok(setup);
+    }
+    if wish.config.is_some() {
+        return Err(ConfigError::Missing(file.to_owned()).into());
+    }
+    if !wish.writes {
+        anyhow::bail!("there is no memory here yet; run `ymem remember` or `ymem init`, or pass --url or --config");
+    }
+    Ok(Setup::from_file_or_first_run(file)?)
 }

@@ -64,7 +64,8 @@ pub(super) fn run(
         let is_faded = idle >= f64::from(days) && worth < threshold;
         let may_decay = record.importance > LEAST_IMPORTANCE
             && record.facts.decayed.is_none_or(|last| now - last >= DECAY_EVERY_SECONDS);
-        if !(if archive { is_faded || record.facts.is_expired } else { is_faded && may_decay }) {
+        let is_due = if archive { is_faded || record.facts.is_expired } else { is_faded && may_decay };
+        if !is_due {
             continue;
         }
         let importance = if archive {
@@ -72,7 +73,14 @@ pub(super) fn run(
         } else {
             ((record.importance * DECAY).max(LEAST_IMPORTANCE) * 1000.0).round() / 1000.0
         };
-        if dry_run || if archive { move_to_archive(memory, record)? } else { decay(memory, record, importance)? } {
+        let is_listed = if dry_run {
+            true
+        } else if archive {
+            move_to_archive(memory, record)?
+        } else {
+            decay(memory, record, importance)?
+        };
+        if is_listed {
             faded.push(Faded {
                 record: record.into(),
                 worth: (worth * 100.0).round() / 100.0,
