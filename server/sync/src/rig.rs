@@ -34,12 +34,12 @@ impl Rig {
         Self::over(self.world.clone(), Self::data_folder())
     }
 
-    /// Thousands of commits are quick only where fsync is free.
+    /// Prefers a folder in memory, since the tests make thousands of commits and fsync costs nothing there.
     fn data_folder() -> Arc<tempfile::TempDir> {
         Arc::new(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap())
     }
 
-    /// Has writes give up at once where they would wait for a scan or for a lock.
+    /// Makes writes fail at once instead of waiting for a scan or a lock.
     pub fn stop_waiting(&self) {
         let settings = self.source.settings();
         let config = Config { io_timeout: 0, ..Config::clone(&settings.config) };
@@ -90,7 +90,7 @@ impl Rig {
         self.run(&ScanJob { request, scope: None, is_requested: true })
     }
 
-    /// As change events for these paths would.
+    /// Scans only these paths, as change events for them would cause.
     pub fn look_at<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Tally {
         let mut scope = Scope::new();
         for (dir, name) in paths.into_iter().map(split) {
@@ -161,7 +161,7 @@ impl Rig {
         self.source.context.history.list(&self.source.data().unwrap().id, None, 1).unwrap()[0].outcome
     }
 
-    /// Whether the share has nothing of ymem's own.
+    /// Whether no lock or temporary file of ymem's is left on the share.
     pub fn is_tidy(&self) -> bool {
         let world = self.world();
         !world.files.keys().chain(&world.folders).any(|path| path.contains(".ymem-"))

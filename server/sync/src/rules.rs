@@ -6,7 +6,7 @@ use ymem_model::{ancestors, is_within, join};
 /// Folders deeper than this are not entered.
 pub const MAX_DEPTH: usize = 64;
 
-/// Changes with the lists below, so that stores apply them again.
+/// Raise this when the lists below change, so that each store applies them again.
 const JUNK_VERSION: u32 = 1;
 const JUNK_NAMES: &[&str] = &[
     "node_modules",
@@ -58,16 +58,16 @@ pub struct Rules {
     extensions: Vec<String>,
     /// Whether images are indexed too. `None` if the config lists its own extensions.
     images: Option<bool>,
-    /// Only so that a change of it counts as a change of rules.
+    /// Kept only so that changing `ocr` counts as a change of rules.
     ocr: bool,
     include: Globs,
     exclude: Globs,
     /// Where the data folder is, if it is inside the source.
     data_dir: Option<String>,
     pub max_file_bytes: u64,
-    /// Passes over a `private` folder beside a `records` folder, in a source that no config describes.
+    /// Skips a `private` folder that is next to a `records` folder. Set for sources served without a config file.
     pub hides_private: bool,
-    /// No link is followed, since one could lead into a private folder.
+    /// A memory source follows no links, since one could lead into a private folder.
     pub is_memory: bool,
 }
 
@@ -92,7 +92,7 @@ impl Rules {
             .to_string()
     }
 
-    /// For a name in a folder that was entered.
+    /// Why the folder `name` in `dir` is left out, if it is. `dir` itself is assumed to be allowed.
     pub fn folder_exclusion(&self, dir: &str, name: &str) -> Option<Reason> {
         let ends_with = |ending: &&str| {
             name.len() >= ending.len()
@@ -114,7 +114,7 @@ impl Rules {
         }
     }
 
-    /// For a name in a folder that was entered.
+    /// Why the file `name` in `dir` is left out, if it is. `dir` itself is assumed to be allowed.
     pub fn file_exclusion(&self, dir: &str, name: &str) -> Option<Reason> {
         self.folder_exclusion(dir, name).or_else(|| {
             if !self.has_indexed_extension(name) {
@@ -146,7 +146,7 @@ impl Rules {
     }
 }
 
-/// Lower case, without the dot.
+/// The file extensions that are indexed, in lower case and without the dot.
 pub fn extensions(config: &Config) -> Vec<String> {
     config.extensions.clone().unwrap_or_else(|| ymem_extract::default_extensions().map(str::to_owned).collect())
 }

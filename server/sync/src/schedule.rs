@@ -12,16 +12,16 @@ use ymem_model::time::now_seconds;
 use ymem_model::{Progress, Role, State, Tally};
 
 const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
-/// The default interval stretches so that scanning takes at most one part in this many of the time.
+/// The default poll interval is at least this many times as long as the last walk took.
 const SCAN_DUTY: u32 = 10;
-/// A refresh that reads more than this leaves a journal worth truncating at once.
+/// After a refresh that reads more files than this, the store's journal is truncated at once.
 const SMALL_REFRESH_FILES: u64 = 200;
 
 /// The last scan of the whole source, from which the next one is timed.
 struct LastScan {
     ended: Instant,
     took: Duration,
-    /// How many in a row have left something to retry.
+    /// How many scans in a row have left something to retry.
     failures: u32,
     offline: bool,
 }
@@ -59,7 +59,7 @@ pub fn keep_fresh(source: &Source) {
                 offline,
             };
         } else if needs_retry {
-            // This can bring the next whole scan forward, and never put it off.
+            // A partial scan that needs a retry can make the next whole scan earlier, but never later.
             last.failures = last.failures.max(1);
             last.offline = offline;
         }
@@ -97,7 +97,7 @@ fn poll_delay(source: &Source, last: &LastScan) -> Option<Duration> {
         return None;
     }
     let backoff = Duration::from_millis(500 << last.failures.min(20));
-    // Nothing tells of a data disk that has room again, so this is tried even where nothing polls.
+    // No event says when the data disk works again, so a fault is retried even if polling is off.
     if source.runtime.lock().fault.is_some() {
         return Some(backoff.min(LONGEST_OFFLINE_RETRY).max(last.took));
     }
@@ -171,7 +171,7 @@ fn sweep(source: &Source, data: &SourceData) -> DataResult<()> {
     Ok(())
 }
 
-/// Sweeps, and lets go of the writer's threads and the store's journal, once merging is done.
+/// Deletes what has expired. Unless a merge is running, also closes the shard's writer and truncates the journal.
 fn rest(source: &Source) {
     let Ok(data) = source.data() else { return };
     let _ = source.report(sweep(source, &data));

@@ -13,7 +13,7 @@ const SAMPLE_FILES: u64 = 100;
 const MAX_CANDIDATES: usize = 16;
 const FILES_AT_ONCE: usize = 10_000;
 
-/// Unused data of which over half the files are in this folder, if the source has no data of its own yet.
+/// If the source has no data yet, takes over unused data whose sampled files are mostly found in this folder.
 pub(super) fn find_earlier_data(
     source: &Source,
     own: &SourceData,
@@ -31,7 +31,8 @@ pub(super) fn find_earlier_data(
         if unlike(&sample, session, at_once)?.len() * 2 >= sample.len() {
             continue;
         }
-        // Another source has other readers, and its folder may be a copy that leaves out what they must not see.
+        // Data from a source of another name may hold files that this source's readers must not see. So every file that
+        // is not in this folder is removed from it first.
         let foreign = if is_namesake { Vec::new() } else { all_unlike(&store, session, at_once)? };
         drop(store);
         if let Some(data) = catalog.exchange(own, &id, &settings.source, &settings.index_settings)? {
@@ -51,7 +52,7 @@ pub(super) fn find_earlier_data(
 fn unlike(documents: &[Document], session: &mut dyn Session, at_once: usize) -> Step<Vec<String>> {
     let paths: Vec<String> = documents.iter().map(|document| document.path.clone()).collect();
     let stats = stat_all(session, &paths, at_once)?;
-    // Names such as README.md prove nothing, and neither does a size; mtimes survive a move or a careful copy.
+    // A matching name or size proves little, so the mtime must match too. It survives a move or `cp -p`.
     let differs = documents.iter().zip(stats).map(|(Document { stat: stored, .. }, stat)| {
         !stat.is_ok_and(|meta| meta.size == stored.size && meta.mtime_ns.abs_diff(stored.mtime_ns) < 2_000_000_000)
     });

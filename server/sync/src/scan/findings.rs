@@ -10,7 +10,7 @@ use ymem_store::Identity;
 
 use crate::rules::Reason;
 
-/// Skips past this many are not listed, so that a share full of them costs no memory.
+/// At most this many skipped files are listed, which bounds the memory that the list takes.
 const MAX_SKIPS: usize = 10_000;
 
 #[derive(Default)]
@@ -24,20 +24,21 @@ pub(super) struct Findings {
     pub postponed: Vec<(String, Instant)>,
     /// Served files that are not there.
     pub vanished: Vec<String>,
-    /// Served files that are there under another letter case or behind a link, or that the rules leave out. Never a sign of an outage.
+    /// Served files that now have another letter case, are behind a link, or are left out by the rules. An outage
+    /// cannot cause this, so they are removed without further checks.
     pub safe_to_remove: Vec<String>,
     /// Files whose size, mtime and owner are as stored, and whose change time or inode is not.
     pub lookalikes: Vec<Lookalike>,
     /// How many served files were seen.
     pub compared: usize,
-    /// Some of those.
+    /// A few of the served files that were seen. They are checked again to show that the share is still there.
     pub witnesses: Vec<String>,
     /// Files and folders that could not be checked, so that what is stored for them stays.
     pub unchecked: BTreeSet<String>,
     pub denied: BTreeSet<String>,
     /// Why the root could not be listed.
     pub root_fault: Option<Fault>,
-    /// The locks of writes, by this server or another.
+    /// The lock folders that were seen, whether this server or another made them.
     pub locks: Vec<String>,
     pub skipped: BTreeMap<String, Problem>,
     pub ignored: BTreeMap<Reason, u64>,
@@ -78,7 +79,7 @@ impl Findings {
     }
 }
 
-/// Many files up to this size are read at once; larger ones take turns among all sources, which bounds memory.
+/// Files up to this size are read many at once. A larger one needs a permit, which bounds memory.
 pub(super) const SMALL_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Wanted {
@@ -95,7 +96,7 @@ impl Wanted {
         self.target.as_ref().unwrap_or(&self.path)
     }
 
-    /// A scan only opens a document, to learn that it can be read, and leaves the reading to the queue.
+    /// Whether the file needs a parser. A scan only checks that such a file opens, and the backlog reads it.
     pub fn is_document(&self) -> bool {
         Method::by_name(&self.path) != Method::Text
     }
@@ -121,7 +122,7 @@ impl Lookalike {
     }
 }
 
-/// 0 stands for a value that is not known.
+/// Whether both values are known and differ. 0 means unknown.
 fn differ(stored: i64, seen: i64) -> bool {
     stored != 0 && seen != 0 && stored != seen
 }

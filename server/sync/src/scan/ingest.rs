@@ -16,7 +16,7 @@ use super::findings::{Findings, SMALL_FILE_BYTES, Wanted};
 
 const FLUSH_BYTES: usize = 2 << 20;
 const FLUSH_FILES: usize = 2000;
-/// On a slow share, what has been read becomes searchable this soon at first, and then less often.
+/// How soon a scan first makes what it has read searchable. Later commits are `LATER_COMMITS` apart.
 const FIRST_COMMIT: Duration = Duration::from_secs(1);
 const LATER_COMMITS: Duration = Duration::from_secs(4);
 
@@ -33,7 +33,7 @@ pub(super) struct Ingest<'a> {
     unindexed_bytes: usize,
     commit_at: Instant,
     pub tally: Tally,
-    /// Files that were still changing, or that a write took over.
+    /// Files to scan again soon, because they were still changing or a write claimed them.
     pub to_recheck: Vec<String>,
     pub documents: Vec<DocumentJob>,
 }
@@ -66,7 +66,7 @@ impl<'a> Ingest<'a> {
                     continue;
                 }
                 Some(wanted) => wanted,
-                // Waiting for its turn must not keep other files marked as being read.
+                // A large file may wait for a permit. It starts last, so that no other file is locked meanwhile.
                 None => self.large.pop_front_if(|_| self.reads_in_flight == 0)?,
             };
             if self.source.backlog(Stage::Extraction).has(&wanted.path) {
@@ -167,7 +167,7 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
-    /// Commits the updates that no write has overtaken, and adds them to the tally.
+    /// Commits the updates, except for paths that a write has claimed meanwhile, and adds them to the tally.
     fn commit(&mut self, updates: &[Update<'_>]) -> DataResult<Vec<Applied>> {
         let applied = commit(self.source, self.data, updates, |path| self.source.path_locks.is_overtaken(path))?;
         for one in &applied {

@@ -1,4 +1,4 @@
-//! Which losses are too large to believe.
+//! Decides when so many files have vanished that their removal is put on hold.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -21,7 +21,7 @@ pub(super) struct Evidence<'a> {
     pub different_mount: bool,
     /// The root is the same folder on a local disk.
     pub trusted: bool,
-    /// The nested mounts as they were, and as they are.
+    /// The nested mounts that were recorded earlier. `current_mounts` are those that are there now.
     pub old_mounts: &'a [Mount],
     pub current_mounts: &'a [Mount],
     pub earlier_holds: &'a [Hold],
@@ -64,7 +64,7 @@ impl Evidence<'_> {
         let lost_in = count_by_folder(&lost);
         let new_in = count_by_folder(&new);
         let listed: HashSet<&str> = self.found.listed.iter().map(String::as_str).collect();
-        // A folder that is held stays so while it lacks most of its files, whether or not a few trickle back.
+        // A held folder stays on hold while most of its files are missing, even if a few have come back.
         for old in self.earlier_holds.iter().filter(|old| !old.folder.is_empty()) {
             let count = |counts: &BTreeMap<&str, u64>| counts.get(old.folder.as_str()).copied().unwrap_or(0);
             if count(&lost_in).saturating_sub(count(&new_in)) * 2 > store.count_within(&old.folder)?
@@ -73,7 +73,7 @@ impl Evidence<'_> {
                 holds.push(old.clone());
             }
         }
-        // Outer folders sort first.
+        // Holds each folder that has lost all its files. Outer folders sort first, so their holds cover inner ones.
         for (&folder, &count) in
             lost_in.iter().filter(|&(folder, &count)| count > ORDINARY_LOSS && listed.contains(folder))
         {
@@ -83,7 +83,8 @@ impl Evidence<'_> {
             }
         }
 
-        // The source as a whole is judged without the folders that were held before, so that they do not drag it down later.
+        // Folders that were already on hold are left out here, so that their missing files cannot
+        // put the whole source on hold.
         let folders_before: Vec<Hold> =
             self.earlier_holds.iter().filter(|hold| !hold.folder.is_empty()).cloned().collect();
         lost.retain(|path| !is_held(&folders_before, path));

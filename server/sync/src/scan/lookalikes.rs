@@ -7,10 +7,10 @@ use ymem_store::Identity;
 
 use super::findings::Findings;
 
-/// So few new inodes are read, whatever share of the source they are.
+/// If at most this many files have only a new inode, they are read again, however small the source is.
 const FEW: usize = 20;
 
-/// Has those lookalikes read that may have changed. Gives the others, each with the identity to store for it.
+/// Queues for reading the lookalikes that may have changed. Returns the others, each with its new identity.
 pub(super) fn sort_out(found: &mut Findings, is_same_mount: bool) -> Vec<(String, Identity)> {
     let lookalikes = std::mem::take(&mut found.lookalikes);
     let renumbered = lookalikes.iter().filter(|file| file.has_new_inode() && !file.has_new_ctime()).count();

@@ -1,7 +1,7 @@
-//! One scan of a source: look, decide what to believe, then store it.
+//! One scan of a source: it walks the folders, decides which files are really gone, and stores the changes.
 //!
-//! Absence alone never deletes. A file leaves the store only when a clean listing lacks it, its own
-//! `lstat` agrees twice, the root still checks out afterwards, and no hold covers it.
+//! A file is removed as vanished only if a successful listing lacks it, two `lstat` calls confirm that, the root is
+//! unchanged afterwards, and no hold covers it.
 
 mod adoption;
 mod findings;
@@ -65,7 +65,7 @@ impl From<StoreError> for Abort {
 
 type Step<T> = Result<T, Abort>;
 
-/// Returns the source's data, which may have been exchanged for that of the same files at an older address.
+/// Runs one scan. Also returns the source's data, which is new if the scan adopted an earlier source's.
 pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataResult<(Arc<SourceData>, Outcome)> {
     let settings = source.settings();
     let mut outcome = Outcome::default();
@@ -77,7 +77,7 @@ pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataRes
             }
             let mut scan = Scan::new(source, &data, &settings, job, session);
             let ended = scan.run(&mut outcome);
-            // What was read before an outage is good.
+            // Files that were read before an outage are still stored.
             let stored = scan.ingest.flush();
             outcome.tally = scan.ingest.tally;
             stored.map_err(Abort::from).and(ended)
@@ -149,7 +149,7 @@ impl<'a> Scan<'a> {
         let same_place =
             self.root_identity.as_ref().is_some_and(|root_identity| *root_identity == self.root_identity_with(&[]));
         let scope = self.job.scope.as_ref().filter(|_| same_place);
-        // With nothing stored there is nothing to protect, so reading need not wait for the verdict.
+        // An empty store has no files to put on hold, so files can be read while the walk is still running.
         let eager =
             self.known == 0 && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
         if eager {
@@ -218,7 +218,7 @@ impl<'a> Scan<'a> {
         let mut in_flight: HashMap<Ticket, Purpose> = HashMap::new();
         loop {
             while in_flight.len() < self.settings.config.io_concurrency {
-                // Listing runs ahead, for the total, but not so far that the queue takes much memory.
+                // The walk runs ahead of the reads, so that progress has a total. The limit bounds memory.
                 let may_walk = !read || self.found.wanted.len() < 20_000;
                 let prefers_reading = read && in_flight.len() % 2 == 1;
                 let mut walk_on =
@@ -248,15 +248,14 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Checks some files that are known to exist, then each vanished file, then the known files again, and last the
-    /// root.
-    /// A share that was away for part of the walk fails one of these.
+    /// Confirms that the vanished files are gone, and that the share was not just away during the walk. It checks some
+    /// files known to exist (the witnesses), each vanished file, the witnesses again, and then the root.
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
         // The files that writes have removed or locked during this scan are left out of the known count.
         self.known = self.known.min(self.data.store.counts().documents);
         let claimed = self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
         self.known = self.known.saturating_sub(claimed as u64);
-        // A note whose lock is there may only have been set aside by a write.
+        // If a missing note's lock exists, a write may only have moved the note aside.
         if !self.found.locks.is_empty() {
             let vanished = std::mem::take(&mut self.found.vanished).into_iter();
             let (locked, gone): (Vec<_>, _) = vanished.partition(|path| self.found.locks.contains(&lock_path(path)));
@@ -293,7 +292,7 @@ impl<'a> Scan<'a> {
             Ok(meta) => meta.kind != Kind::File,
             Err(fault) => fault.kind == FaultKind::NotFound,
         };
-        // One that is back, or cannot be looked for, casts doubt on all.
+        // If the witnesses are missing, or any vanished file is back or cannot be checked, none counts as gone.
         if !witnessed || !again.iter().all(is_absent) {
             for path in std::mem::take(&mut self.found.vanished).into_iter() {
                 self.found.mark_unchecked(path);
@@ -325,7 +324,7 @@ impl<'a> Scan<'a> {
                 holds.retain(|hold| still.iter().any(|other| other.folder == hold.folder));
             }
         }
-        // A hold ends when its files are seen again, not when they cannot be looked for.
+        // An earlier hold stays if some of its files could not be checked.
         for old in earlier.iter().filter(|_| !self.job.request.confirm) {
             let unseen =
                 self.found.unchecked.iter().any(|path| is_within(path, &old.folder) || is_within(&old.folder, path));
@@ -377,12 +376,13 @@ impl<'a> Scan<'a> {
         Ok(moved)
     }
 
-    /// Files that someone has restricted: refused in two scans in a row, and once more between two other files that open.
+    /// Returns the served files to remove because access to them was withdrawn. Access must be denied in two scans in a
+    /// row, and once more now, while another file opens just before and after.
     fn denied_twice(&mut self) -> Step<Vec<String>> {
         let earlier = self.source.runtime.lock().denied.clone();
         let mut withdrawn = Vec::new();
         let reader = self.data.store.reader()?;
-        // A look at a few paths may have met no other file.
+        // A partial scan may have seen no other file, so recently changed files serve as witnesses too.
         let recent = if self.found.denied.is_empty() { Vec::new() } else { reader.recent(WITNESSES)? };
         let witnesses: Vec<&String> =
             self.found.witnesses.iter().chain(recent.iter().map(|document| &document.path)).collect();
@@ -400,7 +400,7 @@ impl<'a> Scan<'a> {
                 withdrawn.append(&mut served);
             }
             self.found.needs_retry |= !served.is_empty();
-            // The second look must come even where nothing polls.
+            // Schedules the second scan, since polling may be off.
             if !served.is_empty() && !earlier.contains(place) {
                 self.ingest.to_recheck.push(place.clone());
             }

@@ -32,7 +32,7 @@ struct Events {
     availability_changes: usize,
 }
 
-/// One name in five is a document's. All have `md` in them, by which the rig finds them.
+/// One name in five is a document's. Every name contains `md`, which `Rig::indexed` searches for.
 fn new_path(rng: &mut Rng, number: u32) -> String {
     let extension = if rng.usize(..5) == 0 { "md.html" } else { "md" };
     format!("{}n{number}.{extension}", FOLDERS[rng.usize(..FOLDERS.len())])
@@ -118,7 +118,7 @@ fn write(rig: &Rig, rng: &mut Rng, events: &Mutex<Events>, seed: u64) {
     let now = rig.world().text(&path);
     match answer {
         _ if events.touched.contains(&path) => {}
-        // With the volume away at the wrong instant, the note looks as if it were gone already.
+        // If the volume was away at that instant, the delete found no note and succeeded without removing it.
         Ok(()) if deletes => {
             assert!(now.is_none() || rig.world().availability != Availability::Up || events.availability_changes > 0)
         }
@@ -156,7 +156,7 @@ fn simulate(seed: u64) {
         let (events, after) = (events.lock(), rig.indexed());
         let existing = before.keys().filter(|path| on_share.contains_key(*path) && !events.removed.contains(*path));
         let lost = existing.filter(|path| !after.contains_key(*path)).count();
-        // A volume that vanishes and returns twice within one scan can be away for just the looks that matter.
+        // If the volume vanishes and returns twice in one scan, the scan's checks can miss the outage.
         let too_small_to_hold = after.len() * 2 >= before.len() || (lost <= 20 && !after.is_empty());
         assert!(
             lost == 0 || (events.availability_changes >= 3 && too_small_to_hold),

@@ -16,7 +16,7 @@ use crate::source::{DataResult, Scope, SourceData, file_stat};
 
 /// How many known files are checked to show that the share is still there.
 pub(super) const WITNESSES: usize = 8;
-/// The rest are only counted, so that photos do not crowd real problems out of the list.
+/// At most this many ignored images are listed as skipped, so that they do not crowd out real problems.
 const IMAGES_LISTED: u64 = 20;
 
 /// Something that the store has and a listing lacks.
@@ -29,7 +29,7 @@ pub(super) struct Missing {
 }
 
 pub(super) enum Task {
-    /// Looks at the names in `only`, or at everything.
+    /// Lists `dir`, and handles the names in `only`, or all names if that is `None`.
     List {
         dir: String,
         only: Option<BTreeSet<String>>,
@@ -59,7 +59,7 @@ pub(super) struct Walk<'a> {
     reread: bool,
     /// The files whose changes are not to be read yet, and until when.
     cooling: HashMap<String, Instant>,
-    /// Last in, first out: a share caches attributes only briefly after a listing.
+    /// A stack, so that files are checked soon after their folder is listed, while the share's cache has them.
     tasks: Vec<Task>,
     scope: Option<&'a Scope>,
 }
@@ -75,7 +75,7 @@ impl<'a> Walk<'a> {
         let mut walk = Self { data, rules, reread, cooling, tasks: Vec::new(), scope };
         match scope {
             None => walk.enter(String::new()),
-            // A folder below a named one is covered by the walk into that.
+            // A folder inside another one of the scope is skipped, since the walk of the outer one reaches it.
             Some(scope) => {
                 let tops =
                     scope.iter().filter(|(dir, _)| !ymem_model::ancestors(dir).any(|above| walk.is_named(above)));
@@ -179,7 +179,7 @@ impl<'a> Walk<'a> {
             };
             match (entry.kind, reason) {
                 (_, Some(reason)) => {
-                    // These counts are shown to every reader.
+                    // Every reader sees these counts, so names in private folders are not counted.
                     let is_counted = !self.rules.is_memory || Zone::of(&dir).owner.is_none();
                     if is_counted {
                         found.ignore(reason);
@@ -250,7 +250,8 @@ impl<'a> Walk<'a> {
             Ok(meta) if is_there(&meta) && item.has_twin => {
                 self.tasks.push(Task::ListAgain { dir: dir.to_owned(), missing: item })
             }
-            // The listing ended early with no error, as the Linux SMB client's can. It may have hidden new files too.
+            // The entry exists, so the listing was cut short without an error, as Linux's SMB client can do. New files
+            // may be missing from it too, so the scan is retried.
             Ok(meta) if is_there(&meta) => {
                 found.needs_retry = true;
                 match item.file {
@@ -260,7 +261,8 @@ impl<'a> Walk<'a> {
                     None => self.enter(path),
                 }
             }
-            // Its files can still be reached through the link, so no later look would agree that they are gone.
+            // The folder is now a link. Its files may still be reached through it, so they would
+            // never be confirmed as vanished.
             Ok(meta) if meta.kind == Kind::Link => found.safe_to_remove.append(&mut self.served_at(dir, &item)?),
             _ => found.vanished.append(&mut self.served_at(dir, &item)?),
         }
@@ -272,7 +274,7 @@ impl<'a> Walk<'a> {
         Ok(if item.file.is_some() { vec![path] } else { self.data.store.reader()?.paths_within(&path)? })
     }
 
-    /// A link to a file that the source indexes is indexed too. Following links to folders would only repeat them.
+    /// Handles a resolved link. A link to an indexable file is indexed; one to a folder would only repeat files.
     fn followed(
         &mut self,
         path: String,

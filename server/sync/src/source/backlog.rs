@@ -41,8 +41,8 @@ impl Backlog {
         queue.paths.len().max(queue.threads.min(1))
     }
 
-    /// Adds the jobs that are new, and calls `start_thread` for each further thread that would have work.
-    /// That gives false if it could not start one.
+    /// Adds the jobs that are not queued yet, and calls `start_thread` for each further thread that would have work.
+    /// `start_thread` returns false if it fails.
     pub fn add(
         &self,
         jobs: impl IntoIterator<Item = DocumentJob>,
@@ -60,7 +60,7 @@ impl Backlog {
         }
     }
 
-    /// The job still counts until it is passed to `finish`.
+    /// Takes the next job. It stays in `has` and `count` until it is passed to `finish`.
     pub fn take(&self) -> Option<DocumentJob> {
         self.0.lock().waiting.pop_front()
     }

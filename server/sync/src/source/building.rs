@@ -1,7 +1,7 @@
 //! Turns changes of the store into a segment, and leaves out a file that crashes the server whenever it is indexed.
 //!
-//! A panic is caught, and blamed on the file at hand. A stack overflow or a lack of memory ends the process, so the
-//! file at hand is also noted on disk, where the next start finds it.
+//! A panic is caught and blamed on the file being indexed. A stack overflow or a lack of memory ends the process, so
+//! that file is also recorded on disk, where the next start finds it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -15,10 +15,11 @@ use super::{Source, SourceData};
 
 /// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
 pub const MAX_CRASHES: u32 = 3;
-/// Writing a segment can take much memory only if it has a file larger than this.
+/// A crash while a segment is being written is blamed on its largest file, if that is larger than this.
 const LARGE_TEXT_BYTES: usize = 1 << 20;
 
-/// `revision` names each change's file within the shard. `None` if there is nothing to add, or the server is stopping.
+/// Builds a segment from `changes`; `revision` gives each file its unique id in the shard. Returns `None` if there is
+/// nothing to add, or the server is stopping.
 pub(super) fn build(
     source: &Source,
     data: &SourceData,

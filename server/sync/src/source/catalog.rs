@@ -57,7 +57,7 @@ impl Catalog {
                 entries.push(Entry { id, persisted: PersistedState::default(), in_use: false, open: Weak::new() });
                 entries.len() - 1
             });
-        // Even if it cannot be opened, so that it is not thrown away as unused.
+        // Marked as in use before it is opened, so that data that fails to open is not deleted as unused.
         entries[index].in_use = true;
         entries[index].persisted.dir = source.dir.clone();
         self.take(&mut entries[index], source, index_settings)
@@ -89,7 +89,7 @@ impl Catalog {
         Ok(data)
     }
 
-    /// The source at `dir` has left the config.
+    /// Marks the data of the source at `dir` as unused.
     pub fn release(&self, dir: &Path) {
         for entry in self.entries.lock().iter_mut().filter(|entry| entry.in_use && entry.persisted.dir == dir) {
             entry.in_use = false;
@@ -97,7 +97,8 @@ impl Catalog {
         }
     }
 
-    /// The ids and folders of data that no source uses, and whether each was last called `name`. Those that were come first.
+    /// Lists the data that no source uses: its id, its folder, and whether its last source was
+    /// called `name`. Data with that name comes first.
     pub fn unused(&self, name: &str) -> Vec<(String, PathBuf, bool)> {
         let entries = self.entries.lock();
         let mut unused: Vec<&Entry> = entries.iter().filter(|entry| !entry.in_use).collect();
@@ -108,7 +109,8 @@ impl Catalog {
             .collect()
     }
 
-    /// Gives `source` the unused data `id` in place of `empty`, which is deleted. `None` if another source took it first.
+    /// Gives `source` the unused data `id` in place of `empty`, which is deleted. `None` if another
+    /// source took it first.
     pub fn exchange(
         &self,
         empty: &SourceData,
@@ -124,7 +126,7 @@ impl Catalog {
         Ok(Some(data))
     }
 
-    /// Starts the clock on unused data, and deletes what has been kept long enough.
+    /// Records when data was first found unused, and deletes data that has been unused for `KEEP_SECONDS`.
     pub fn sweep(&self) {
         let now = now_seconds();
         self.entries.lock().retain_mut(|entry| {

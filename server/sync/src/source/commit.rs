@@ -42,7 +42,7 @@ pub fn commit(
         }
     }
     let applied = data.store.change(now_seconds(), |changes| {
-        // The rules and the writes are asked under the store's lock, so that neither can slip in before the commit.
+        // The rules and write claims are checked under the store's lock, so a change of either cannot be missed.
         let settings = source.settings();
         let is_admitted = |path: &str| {
             let (dir, name) = split(path);

@@ -25,7 +25,7 @@ pub struct Context {
     pub recognisers: CpuPermits,
     /// One is held from before a scan reads a large note until it has stored it.
     pub large_notes: CpuPermits,
-    /// Extractor processes between two documents.
+    /// Idle parser processes, kept for the next document.
     pub sandboxes: Mutex<Vec<Sandbox>>,
     pub scan_limiter: ScanLimiter,
     pub watcher: Option<Watcher>,

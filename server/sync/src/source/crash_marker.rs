@@ -11,7 +11,7 @@ use super::error::DataResult;
 
 const MARKER_PREFIX: &str = "indexing-";
 
-/// Names the text that one thread is indexing, in a file that goes when this is dropped.
+/// A file that records which text one thread is indexing. It is deleted when this is dropped.
 pub(super) struct Marker {
     path: PathBuf,
     /// `None` on a full disk, where indexing fails anyway.

@@ -24,8 +24,8 @@ pub struct SourceData {
     pub store: Store,
     /// Held while changes are replayed into the served shard, and while it is replaced.
     pub indexing: Mutex<()>,
-    /// The paths that the served shard has indexed before their turn, each with that change's number.
-    /// Held during every commit to that shard, and while it is replaced.
+    /// The paths that a write has indexed ahead of the log's order, each with its change's sequence number. Held during
+    /// every commit to the served shard, and while that is replaced.
     pub ahead: Mutex<HashMap<String, u64>>,
     pub store_damaged: AtomicBool,
     pub shard_damaged: AtomicBool,
@@ -37,14 +37,14 @@ pub struct SourceData {
     pub built_at: AtomicI64,
     /// Damage that was found and dealt with.
     pub warnings: Mutex<Vec<String>>,
-    /// Once a model is loaded, if the source is searched by meaning.
+    /// `None` until they are opened, which happens only if the source is searched by meaning.
     pub vectors: ArcSwapOption<Vectors>,
     /// Held while the vectors are added to or replaced.
     pub embedding: Mutex<()>,
     dir: PathBuf,
     shard: ArcSwap<Shard>,
     persisted: Mutex<PersistedState>,
-    /// Held while the persisted state is written, which readers of it must not wait for. True if the last write failed.
+    /// True if the last save of `persisted` failed. It is held during a save, so readers of `persisted` never wait.
     unsaved: Mutex<bool>,
 }
 
@@ -65,11 +65,12 @@ impl SourceData {
             }
             opened => opened,
         }?;
-        // If they cannot be counted, as on a full disk, the next start counts them.
+        // If the crashes cannot be recorded, as on a full disk, the next start records them.
         let _ = super::crash_marker::count_crashes(dir, &store);
         persisted.complete &= store.counts().seq > 0 || warnings.is_empty();
 
-        // A rebuild deletes the old shard only when the new one is complete, so the oldest sound one is the one to serve.
+        // A rebuild deletes the old shard only when the new one is complete, so the oldest sound
+        // one is the one to serve.
         let mut served = None;
         for (_, folder) in ymem_config::numbered_folders(dir, SHARD_PREFIX)? {
             match served.is_none().then(|| Shard::open(&folder, store.epoch())) {
@@ -114,7 +115,7 @@ impl SourceData {
         Store::open(&dir.join(STORE_FILE))
     }
 
-    /// Returns the warning to show.
+    /// Moves a damaged store out of the way, and returns the warning to show.
     pub fn set_store_aside(dir: &Path) -> DataResult<String> {
         let aside = ymem_store::set_aside(&dir.join(STORE_FILE), now_seconds())?;
         Ok(format!(
@@ -136,14 +137,14 @@ impl SourceData {
         new_shard(&self.dir, index_settings, &self.store)
     }
 
-    /// Searches in flight keep the old one's files mapped.
+    /// Serves `shard`, and deletes the old one. Running searches still have the old one's files mapped.
     pub fn serve(&self, shard: Arc<Shard>, mut ahead: MutexGuard<'_, HashMap<String, u64>>) {
         let old = self.shard.swap(shard);
         ahead.clear();
         drop(ahead);
         self.built_at.store(now_seconds(), Ordering::Relaxed);
         old.close_writer();
-        // Whatever cannot be deleted now goes at the next start, provided that it cannot be opened.
+        // `meta.json` goes first: without it the old shard cannot be opened, so the next start deletes what is left.
         let _ = std::fs::remove_file(old.dir().join("meta.json"));
         let _ = std::fs::remove_dir_all(old.dir());
     }
@@ -165,7 +166,7 @@ impl SourceData {
         read(&self.persisted.lock())
     }
 
-    /// Takes effect even if it cannot be saved. Writes nothing if nothing changed.
+    /// Changes the state in memory, even if saving it fails. It is saved if it changed or the last save failed.
     pub fn update_persisted(&self, change: impl FnOnce(&mut PersistedState)) -> DataResult<()> {
         let mut unsaved = self.unsaved.lock();
         let mut next = self.persisted();

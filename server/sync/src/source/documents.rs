@@ -22,7 +22,7 @@ const COMMIT_EVERY: Duration = Duration::from_secs(2);
 const OCR_TIMEOUT_FACTOR: u32 = 30;
 const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
 
-/// What reading one document came to, however far it got.
+/// What happened while one document was read, even if that failed partway.
 #[derive(Default)]
 struct Report {
     bytes_read: usize,
@@ -30,8 +30,8 @@ struct Report {
     is_unreachable: bool,
 }
 
-/// All sources share these. One is held from before a document is read until its text is stored, so the memory
-/// for documents does not grow with the number of sources.
+/// The permits for a stage, which all sources share. One is held from before a document is read until its text is
+/// stored, so the memory for documents does not grow with the number of sources.
 fn permits(source: &Source, stage: Stage) -> &CpuPermits {
     if stage == Stage::Ocr { &source.context.recognisers } else { &source.context.extractors }
 }
@@ -99,18 +99,18 @@ fn work_on(source: &Source, job: &DocumentJob, stage: Stage) {
     let mut report = Report::default();
     read_document(source, job, stage, &mut report);
     if report.bytes_read > LARGE_DOCUMENT_BYTES {
-        // Each thread has a heap of its own, and every source has its threads.
+        // Each thread has its own heap, so memory that is not released would add up over all sources.
         release_freed_memory();
     }
     drop(permit);
     if report.is_unreachable {
-        // The scan takes the source offline, so that the other documents do not each wait for it.
+        // Waits for a scan to mark the source offline, so that the other documents do not each time out.
         let (scanned, _) = source.scan_queue.request(ScanRequest::default());
         let _ = scanned.recv();
     }
 }
 
-/// A file that cannot be read now is listed, and left to the next scan.
+/// Reads, parses and stores one document. An unreadable one is listed as skipped, and left to the next scan.
 fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut Report) -> Option<()> {
     let settings = source.settings();
     let watch = source.path_locks.watch(&job.file);
@@ -131,7 +131,7 @@ fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut 
     };
     report.bytes_read = content.bytes.as_ref().map_or(0, Vec::len);
     let mut file = Fetched::new(job.path.clone(), content);
-    // What OCR has read stays, even when the file moves or the setting is turned off.
+    // Stored OCR text for this content is tried first, so it is kept when the file moves or `ocr` is turned off.
     let plain = std::mem::replace(&mut file.method, Method::Ocr);
     if plain != Method::Text && store(&file)? != Applied::NeedsExtraction {
         return Some(());
@@ -143,7 +143,7 @@ fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut 
         }
     }
     file.extracted = Some(extract(source, &file, Some(stage))?);
-    // That can take minutes, in which the file may have changed or gone.
+    // Extraction can take minutes, so the file is checked for changes before its text is stored.
     if open_unchanged(source, &job.path, report)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
         store(&file)?;
     } else {
@@ -152,7 +152,7 @@ fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut 
     Some(())
 }
 
-/// A session, if the source is still what the last scan saw.
+/// Opens a session, unless the source is offline, `path` is on hold, or the mount has changed.
 fn open_unchanged(source: &Source, path: &str, report: &mut Report) -> Option<Box<dyn Session>> {
     let opened =
         (!source.state_snapshot().blocks(path)).then(|| source.backend.open(source.settings().io_timeout()))?;
@@ -172,7 +172,7 @@ pub fn store_document(source: &Source, file: &Fetched, watch: Option<&ReadWatch>
     source.report(committed).ok()?.pop()
 }
 
-/// With no `stage`, the child process is not kept for the next document.
+/// Has a child process parse `file`. With no `stage`, the process is not kept for the next document.
 pub fn extract(source: &Source, file: &Fetched, stage: Option<Stage>) -> Option<Extracted> {
     let config = source.settings().config.clone();
     let context = &source.context;

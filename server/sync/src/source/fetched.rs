@@ -48,7 +48,7 @@ impl Fetched {
         }
     }
 
-    /// Stores a large text before the file is put, since other writers would wait for all of that inside `put`.
+    /// Stores a large text in advance. Doing it inside `put` would keep the store's other writers waiting.
     pub(super) fn store_text_if_large(&self, store: &Store) -> ymem_store::Result<()> {
         let text_bytes = match &self.extracted {
             Some(text) => text.as_ref().map_or(0, String::len),

@@ -18,9 +18,9 @@ use super::{Source, SourceData};
 
 /// How much text one thread indexes for one commit. It bounds memory.
 pub const BATCH_BYTES: usize = 6 << 20;
-/// What a file costs beyond its text.
+/// A fixed cost of indexing a file, in bytes, which is added to the size of its text.
 const FILE_BYTES: usize = 512;
-/// So few changes are indexed without waiting for a permit.
+/// Up to this many changes are indexed without waiting for a permit.
 const SMALL_LAG: u64 = 64;
 /// A write indexes other files' changes with its own only if they have less text than this.
 const SMALL_LAG_BYTES: usize = 128 << 10;
@@ -48,8 +48,8 @@ pub fn catch_up(source: &Source, data: &SourceData) -> DataResult<()> {
     Ok(())
 }
 
-/// Makes what was just stored for `paths` searchable. It waits for no bulk work: if the log has much before
-/// these changes, they are indexed at once, and again when their turn comes.
+/// Makes what was just stored for `paths` searchable, without waiting for bulk indexing. If the shard is far behind the
+/// store, these changes are indexed out of order now, and again when the replay reaches them.
 pub fn index_written(source: &Source, data: &SourceData, paths: &[String]) -> DataResult<()> {
     if paths.len() > SMALL_LAG as usize {
         return catch_up(source, data);
@@ -71,7 +71,7 @@ pub fn index_written(source: &Source, data: &SourceData, paths: &[String]) -> Da
     Ok(())
 }
 
-/// The changes that the served shard lacks, if they are few, and short apart from those of `paths`.
+/// The changes that the served shard lacks, or `None` if they are too many or those outside `paths` too large.
 fn small_backlog(data: &SourceData, paths: &[String]) -> DataResult<Option<Vec<Change>>> {
     let changes = data.store.reader()?.changes_after(data.shard().snapshot().seq, SMALL_LAG as usize + 1)?;
     let others = changes.iter().filter(|change| !paths.contains(&change.document.path));
@@ -79,7 +79,8 @@ fn small_backlog(data: &SourceData, paths: &[String]) -> DataResult<Option<Vec<C
     Ok(is_small.then_some(changes))
 }
 
-/// False if the shard was replaced in the meantime, and nothing was committed.
+/// Indexes the last change of each path ahead of the log's order. False if nothing was committed because the shard was
+/// replaced meanwhile, or the server is stopping.
 fn index_ahead(source: &Source, data: &SourceData, paths: &[String]) -> DataResult<bool> {
     let shard = data.shard();
     let reader = data.store.reader()?;
@@ -125,7 +126,7 @@ pub fn rebuild(source: &Source, data: &SourceData) -> DataResult<()> {
     served.map(drop)
 }
 
-/// False if the server is stopping.
+/// Replays the store into `shard`, and then serves it. False if the server is stopping.
 fn fill_and_serve(source: &Source, data: &SourceData, shard: &Arc<Shard>) -> DataResult<bool> {
     let lag = || data.store.counts().seq - shard.snapshot().seq;
     while lag() > SMALL_LAG && !source.is_stopping() {
@@ -138,7 +139,7 @@ fn fill_and_serve(source: &Source, data: &SourceData, shard: &Arc<Shard>) -> Dat
             replay_batch(source, data, shard, 1)?;
         }
         shard.snapshot().warm()?;
-        // With this held, no write can become searchable in the old shard alone.
+        // Holding `ahead` blocks commits to the old shard, so no write can be searchable there and missing here.
         let ahead = data.ahead.lock();
         if shard.snapshot().seq >= data.shard().furthest_change() && !source.is_stopping() {
             data.serve(shard.clone(), ahead);
@@ -153,7 +154,7 @@ fn replay_batch(source: &Source, data: &SourceData, shard: &Shard, threads: usiz
     let store = &data.store;
     let newest = store.counts().seq;
     let mut changes = store.reader()?.changes_after(shard.snapshot().seq, threads * BATCH_BYTES / FILE_BYTES / 2)?;
-    // A little over is better than a commit for the remainder.
+    // `share` is the bytes for each thread. It may be a quarter over the batch size, to avoid a small last commit.
     let total = changes.iter().map(cost).sum::<usize>();
     let share = (if total < threads * BATCH_BYTES * 5 / 4 { total.div_ceil(threads) } else { BATCH_BYTES })
         .max(BATCH_BYTES / 8);
@@ -175,7 +176,8 @@ fn replay_batch(source: &Source, data: &SourceData, shard: &Shard, threads: usiz
     replayed
 }
 
-/// Commits the next changes of the log, with a thread for each group. With none, the shard has reached `newest`.
+/// Indexes each group of changes on its own thread, and commits them all. If there are no changes, the shard is marked
+/// as up to date with `newest`.
 pub(super) fn replay(
     source: &Source,
     data: &SourceData,
@@ -205,7 +207,7 @@ pub(super) fn replay(
         if ahead.as_ref().and_then(|ahead| ahead.get(path)).is_some_and(|&later| later > change.seq) {
             commit.withdrawn.push(change.seq);
         } else if change.first_seq <= furthest {
-            // Looking for a path costs a step for each segment, which a first index can do without.
+            // Replacing costs a lookup in each segment, so it is skipped for paths that are new to the shard.
             commit.replaced.push(path);
         }
         commit.seq = change.seq;

@@ -13,7 +13,7 @@ pub struct RecordIndexing {
 }
 
 impl RecordIndexing {
-    /// `extractor` is what made the file's stored text.
+    /// The syntax in which to parse a file. `extractor` is the code of the method that made its stored text.
     pub fn syntax_of(self, path: &str, extractor: u32, is_memory: bool) -> Syntax {
         let syntax = ymem_extract::syntax(path, extractor);
         if is_memory && (self.is_record)(path, syntax) { Syntax::Record } else { syntax }

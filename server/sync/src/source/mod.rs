@@ -60,7 +60,7 @@ pub use self::settings::Settings;
 pub use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
 pub use self::threads::{release_freed_memory, yield_to_searches};
 
-/// Longer than the coarsest mtime, so that a file read this much later is settled.
+/// Longer than the coarsest mtime resolution, so a file read this much later cannot change without a new mtime.
 const RECHECK_AFTER: Duration = Duration::from_millis(2500);
 
 pub struct Source {
@@ -75,7 +75,7 @@ pub struct Source {
     settings: ArcSwap<Settings>,
     /// `None` if the stored data cannot be opened; `RuntimeState::fault` says why.
     data: ArcSwapOption<SourceData>,
-    /// By [`Stage`].
+    /// One backlog for each [`Stage`], which is its index.
     backlogs: [Backlog; 2],
     this: Weak<Self>,
     stopping: AtomicBool,
@@ -85,7 +85,7 @@ pub struct Source {
 type OnRecovery = Box<dyn Fn() + Send + Sync>;
 
 impl Source {
-    /// Touches the local disk only.
+    /// Opens the source's stored data. It does not touch the source's folder.
     pub fn open(
         context: Arc<Context>,
         settings: Settings,
@@ -115,7 +115,7 @@ impl Source {
             }
         });
         if source.context.role != Role::Command {
-            // A server checks what the last run stored against the folder.
+            // A server starts with a whole scan, to check what the last run stored against the folder.
             source.scan_queue.look_at([String::new()], Duration::ZERO);
         }
         let _ = source.report(source.open_data().and_then(|data| source.apply_rules(&data)));
@@ -130,7 +130,7 @@ impl Source {
         Ok(data)
     }
 
-    /// No search sees the data before it is as this source may show it, without the `foreign` files.
+    /// Takes over another source's `data`. The `foreign` files are removed and the rules applied before any search.
     pub fn adopt(&self, data: Arc<SourceData>, foreign: &[String]) -> DataResult<()> {
         let prepare = || {
             let removals: Vec<Update<'_>> = foreign.iter().map(|path| Update::Remove(path)).collect();
@@ -183,7 +183,7 @@ impl Source {
         })
     }
 
-    /// Marks the stored copies as stale until a scan has looked at these paths, which is soon.
+    /// Marks the stored copies of these paths as stale, and schedules a scan of them.
     pub fn mark_unstored(&self, paths: &[String]) {
         Arc::make_mut(&mut self.runtime.lock().unchecked).extend(paths.iter().cloned());
         self.recheck_later(paths.iter().cloned());
@@ -193,7 +193,7 @@ impl Source {
         self.stopping.load(Ordering::Relaxed)
     }
 
-    /// Rules take effect before this returns, in every state. The rest follows on the source's thread.
+    /// Applies new settings. The rules take effect at once, even offline; the source's thread does the rest.
     pub fn reconfigure(&self, settings: Settings) {
         let old = self.settings.swap(Arc::new(settings));
         let new = self.settings();
@@ -236,7 +236,7 @@ impl Source {
         StateSnapshot { state, reason, holds, incomplete, has_fault: runtime.fault.is_some(), unchecked }
     }
 
-    /// Passes on the outcome of work on the stored data. Damage is set to be mended, and any fault is shown in `/health`.
+    /// Turns a data error into a refusal. It also shows the fault in `/health`, and schedules a repair of any damage.
     pub fn report<T>(&self, outcome: DataResult<T>) -> Result<T> {
         outcome.map_err(|fault| self.report_fault(fault))
     }
@@ -249,7 +249,7 @@ impl Source {
         let message = fault.to_string();
         if self.runtime.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
             tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
-            // The thread tries again, and clears the fault once that works.
+            // The source's thread retries, and clears the fault once a refresh succeeds.
             self.scan_queue.nudge();
         }
         let Some(data) = self.data.load_full() else { return fault.into() };
@@ -298,7 +298,7 @@ impl Source {
         }
     }
 
-    /// Never waits on the source, since `stop` has failed every session.
+    /// Waits for the thread to end. After `stop` this cannot hang on the share, since every session has failed.
     pub fn join(&self) {
         let thread = self.thread.lock().take();
         drop(thread.map(std::thread::JoinHandle::join));

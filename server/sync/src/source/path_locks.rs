@@ -19,11 +19,12 @@ pub struct PathLocks {
 struct Paths {
     writing: HashSet<String>,
     reading: HashMap<String, usize>,
-    /// Claimed since the running scan began, so that what it saw there is out of date. `None` between scans.
+    /// The paths that writes have locked since the running scan began, so its view of them is out
+    /// of date. `None` between scans.
     overtaken: Option<HashSet<String>>,
-    /// The files that are being read outside a scan, each with a flag that a claim of it sets.
+    /// The files that are being read outside a scan, each with a flag that is set when a write locks it.
     watched: Vec<(String, Arc<AtomicBool>)>,
-    /// How many claims have ended.
+    /// How many write guards have been dropped so far.
     released: u64,
 }
 
@@ -52,14 +53,14 @@ impl PathLocks {
         ReadWatch(flag)
     }
 
-    /// `None` if the paths stay taken while no write at all ends for `timeout`.
+    /// Waits until no one reads or writes `paths`, and locks them. `None` if `timeout` passes with no write ending.
     pub fn lock_for_write(&self, paths: &[&str], timeout: Duration) -> Option<WriteGuard<'_>> {
         let keys: Vec<String> = paths.iter().map(|path| name_key(path)).collect();
         let mut state = self.paths.lock();
         let mut released = state.released;
         let mut deadline = Instant::now() + timeout;
         while keys.iter().any(|key| state.writing.contains(key) || state.reading.contains_key(key)) {
-            // Waiting in a queue of writes that moves is no sign of a hang.
+            // Another write has ended, so nothing is hung and the timeout starts again.
             if state.released != released {
                 released = state.released;
                 deadline = Instant::now() + timeout;
@@ -97,7 +98,7 @@ impl PathLocks {
             .is_some_and(|overtaken| !overtaken.is_empty() && overtaken.contains(&name_key(path)))
     }
 
-    /// False if a write has the path, and the scan must leave it alone.
+    /// Marks `path` as being read. False if a write has locked it, in which case it must not be read.
     pub fn begin_read(&self, path: &str) -> bool {
         let key = name_key(path);
         let mut state = self.paths.lock();

@@ -34,7 +34,7 @@ impl CpuPermits {
         Self::new(ymem_model::cores().min(MAX_PERMITS))
     }
 
-    /// One permit, or all the free ones if nobody else is waiting.
+    /// Takes all the free permits if nobody else is waiting, and otherwise one.
     pub fn acquire_free(&self) -> Permit<'_> {
         self.take(self.capacity)
     }

@@ -20,10 +20,10 @@ pub struct PersistedState {
     pub left_at: Option<i64>,
     #[serde(rename = "anchor")]
     pub root_identity: Option<RootIdentity>,
-    /// Why it is offline.
+    /// Why the source is offline, if it is.
     pub offline: Option<String>,
     pub holds: Vec<Hold>,
-    /// When it was last seen whole, as of the last change of state.
+    /// When a scan last checked the source. It is saved only when the source's state changes.
     pub checked_at: Option<i64>,
     /// A first scan has run to its end.
     pub complete: bool,
@@ -37,7 +37,7 @@ struct Versioned<T> {
 }
 
 impl PersistedState {
-    /// A missing or damaged file gives a blank one, whose data a source can still recognise by its files.
+    /// A missing or damaged file gives the default state. A source can then still adopt the data by its files.
     pub fn load(dir: &Path) -> Result<Self, String> {
         let file = dir.join(FILE);
         let bytes = match std::fs::read(&file) {
@@ -63,7 +63,7 @@ impl PersistedState {
     }
 }
 
-/// The root as it was when its files were last believed.
+/// The root folder and its mounts, as recorded by the last scan that did not put the whole source on hold.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct RootIdentity {
     pub path: String,
@@ -79,9 +79,9 @@ pub struct RootIdentity {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum MountCheck {
     Same,
-    /// What is there now is the folder underneath.
+    /// The mount is gone, and the path now leads to the folder under the mount point.
     Gone,
-    /// Only its files can tell whether it is the same source.
+    /// Another mount is there. Only its files can tell whether it is the same source.
     Different,
 }
 
@@ -89,7 +89,7 @@ impl RootIdentity {
     pub fn new(root: &Root, nested: Vec<Mount>, earlier: Option<&Self>) -> Self {
         let is_mount = !root.on_local_disk || root.mount.as_ref().is_some_and(|mount| mount.point == root.path);
         let seen_as_mount = is_mount || earlier.is_some_and(|earlier| earlier.seen_as_mount);
-        // A share may number its root anew with every mount.
+        // A share's root may get a new inode each time it is mounted, so that is not recorded.
         let (inode, birth_ns) = if seen_as_mount { (0, None) } else { (root.inode, root.birth_ns) };
         Self { path: root.path.clone(), mount: root.mount.clone(), nested, inode, birth_ns, seen_as_mount }
     }
@@ -97,7 +97,8 @@ impl RootIdentity {
     pub fn check(&self, root: &Root) -> MountCheck {
         match (&self.mount, &root.mount) {
             (old, new) if old == new => MountCheck::Same,
-            // In a container the mount point stays, and the disk underneath shows only by its type.
+            // After an unmount the path is on a mount further up. In a container the mount point stays, and only the
+            // type changes, to that of a local disk.
             (Some(old), Some(new))
                 if self.path == root.path
                     && (new.point.len() < old.point.len() || (new.is_local_disk() && !old.is_local_disk())) =>
@@ -108,7 +109,7 @@ impl RootIdentity {
         }
     }
 
-    /// The very same folder on a local disk, from which files vanish only when someone deletes them.
+    /// Whether `root` is still the same folder on a local disk, where files vanish only if someone deletes them.
     pub fn is_trusted(&self, root: &Root) -> bool {
         let same_folder = self.birth_ns.is_some() && (self.inode, self.birth_ns) == (root.inode, root.birth_ns);
         same_folder && !self.seen_as_mount && root.on_local_disk && self.check(root) == MountCheck::Same

@@ -1,6 +1,6 @@
 //! Staggers the scans of many sources, so that they do not all hold a worker and its threads at once.
 //!
-//! A scan counts only for its first second, so one that is long or hung keeps nobody out.
+//! A scan counts against the limit only for its first second, so a long or hung one blocks no other.
 
 use std::time::{Duration, Instant};
 

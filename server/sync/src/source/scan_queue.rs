@@ -12,7 +12,8 @@ use ymem_model::{Result, Tally, split};
 const REST_AFTER: Duration = Duration::from_secs(1);
 /// What has expired is deleted at least this often, even if the source is never scanned.
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
-/// A file that always takes too long must not keep the source scanning.
+/// After this many recoveries in a row, no more scans are started for them. Otherwise a file that always times out
+/// would cause endless scans.
 const MAX_RECOVERIES_IN_A_ROW: u32 = 3;
 
 /// A request for a scan of the whole source.
@@ -35,7 +36,7 @@ pub struct ScanJob {
     pub is_requested: bool,
 }
 
-/// Hears how a scan has ended.
+/// Receives the result of a scan.
 pub type Waiter = Sender<Result<Tally>>;
 
 /// What a source's thread is to do next.
@@ -71,8 +72,8 @@ struct Pending {
 }
 
 impl ScanQueue {
-    /// Asks for a scan of the whole source. The receiver hears of a scan that begins after this call.
-    /// The flag says that one was already running or waiting.
+    /// Asks for a scan of the whole source. Returns a receiver for the result of a scan that begins after this call,
+    /// and whether a scan was already running or waiting.
     pub fn request(&self, request: ScanRequest) -> (Receiver<Result<Tally>>, bool) {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         let mut pending = self.pending.lock();
@@ -103,7 +104,7 @@ impl ScanQueue {
         self.changed.notify_all();
     }
 
-    /// Has the thread look at its timers, its worker and its writer again.
+    /// Wakes the source's thread to recompute its timers, and to close an idle worker or shard writer later.
     pub fn nudge(&self) {
         self.pending.lock().busy_at = Some(Instant::now());
         self.changed.notify_all();
@@ -131,8 +132,8 @@ impl ScanQueue {
         self.changed.wait_while_until(&mut pending, |pending| pending.waiters.is_empty() && !pending.is_closed, until);
     }
 
-    /// Gives the work that is due, or else waits for some, until `wake_at` at the latest.
-    /// A scan of the whole source is due at `poll_at`. Unless it `trusts_hints`, every scan is a whole one.
+    /// Returns the work that is due, or else waits until `wake_at` at the latest and returns `LookAgain`. A whole scan
+    /// is due at `poll_at`. If `trusts_hints` is false, every scan is a whole one.
     pub fn next(&self, poll_at: Option<Instant>, wake_at: Option<Instant>, trusts_hints: bool) -> Next {
         let mut pending = self.pending.lock();
         if pending.is_closed {
@@ -185,7 +186,7 @@ impl ScanQueue {
         self.changed.notify_all();
     }
 
-    /// For a source that has no thread to run the scans that were asked for.
+    /// Releases everyone who waits for a scan. Tests need this, since their sources have no thread.
     #[cfg(test)]
     pub fn dismiss_waiting(&self) {
         self.pending.lock().waiters.clear();

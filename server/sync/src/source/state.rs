@@ -40,7 +40,7 @@ pub struct RuntimeState {
     pub denied: BTreeSet<String>,
     /// Why the last refresh failed on the local disk.
     pub fault: Option<String>,
-    /// There are scans to read, and the programs for that are not installed.
+    /// Images or scanned documents wait for OCR, and the OCR programs are not installed.
     pub lacks_ocr: bool,
     /// The real path of the root, while it is watched.
     pub watched_root: Option<String>,
@@ -64,7 +64,7 @@ impl StateSnapshot {
         self.state == State::Offline || self.holds.iter().any(|hold| is_within(path, &hold.folder))
     }
 
-    /// Why writes at `path` are refused. It names no other folder, since the caller may not know of that.
+    /// Why writes at `path` are refused. It names no other held folder, which the caller may not be allowed to see.
     pub fn reason_to_block(&self, path: &str, source: &str) -> Option<String> {
         if self.state == State::Offline {
             return Some(self.reason.clone().unwrap_or_default());

@@ -1,6 +1,6 @@
 //! Keeps background work from taking the memory and the processor time that searches need.
 
-/// glibc keeps what indexing has freed, which would double a resting server's memory.
+/// Returns freed memory to the system. glibc would keep it, which doubles an idle server's memory after indexing.
 pub fn release_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]

@@ -37,7 +37,7 @@ fn unavailable(source: &Source, reason: &str) -> Refusal {
     Refusal::new(Code::SourceUnavailable, error)
 }
 
-/// Probes afresh. Every later operation of the session stays on the mount that was checked.
+/// Opens a new session, unless the mount is gone. All its operations stay on the mount that was checked.
 pub fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session>> {
     let opened = source.backend.open(source.settings().io_timeout()).map_err(|fault| offline_reason(&fault));
     source.scan_queue.nudge();
@@ -60,7 +60,7 @@ pub fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session>> {
     )
 }
 
-/// Passes at once if the place looks as it did. Otherwise a scan decides.
+/// Checks that `path` may be written. If its mounts or nearby files have changed, it waits for a scan to decide.
 pub fn check(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<()> {
     if let Some(point) = session.root().unmounted.iter().find(|point| is_within(path, point)) {
         return Err(unavailable(source, &format!("{point:?} is in fstab but is not mounted")));
@@ -83,7 +83,7 @@ pub fn check(source: &Source, data: &SourceData, session: &mut dyn Session, path
     }
 }
 
-/// The session's handle pins the root's mount, but not a mount inside it. So those are looked at again at the last moment.
+/// Checks the nested mounts above `path` again just before a write, since a session pins only the root's mount.
 pub fn check_nested_mounts(source: &Source, session: &mut dyn Session, path: &str) -> Result<()> {
     let before = above(&session.root().nested, path);
     if before.is_empty() || before == above(&session.probe().map_err(|fault| failed(&fault))?.nested, path) {
@@ -106,7 +106,8 @@ fn has_same_mounts(data: &SourceData, session: &dyn Session, path: &str) -> bool
     })
 }
 
-/// A NAS that comes back without its volume keeps its mount, and shows only by what it lacks.
+/// Whether most of a few known files near `path` still exist. A NAS that comes back without its volume keeps its mount,
+/// so only the missing files reveal it.
 fn has_known_files(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<bool> {
     let root = session.root();
     let on_nested_mount = root.nested.iter().any(|mount| is_within(path, &mount.point));
@@ -118,7 +119,7 @@ fn has_known_files(source: &Source, data: &SourceData, session: &mut dyn Session
         return Ok(true);
     }
     let witnesses = source.read(|_, reader| {
-        // The nearest ones, which are on the same volume.
+        // Takes files from the nearest folder that has any, since they are likely to be on the same volume.
         let mut dir = path;
         loop {
             dir = split(dir).0;

@@ -151,7 +151,7 @@ fn a_rename_may_change_only_the_case() {
     }
 }
 
-/// A fault at each operation of each kind of write in turn.
+/// Injects a fault at each operation of each kind of write in turn.
 #[test]
 fn wherever_a_write_fails_the_note_ends_wholly_old_or_wholly_new() {
     type Write = fn(&Rig) -> Result<(), Code>;

@@ -7,7 +7,7 @@ use ymem_backend::{Fault, Kind, Session};
 use ymem_model::{Code, DocPath, PRIVATE, RECORDS, Refusal, Result, ancestors, new_name_problem, split};
 use ymem_text::name_key;
 
-/// `x.md` stays as it is; `x` and `v1.2` get the extension.
+/// Adds `extension` unless `path` has a known one: `x.md` stays as it is, while `x` and `v1.2` get it.
 pub fn with_extension(source: &Source, path: &str, extension: &str) -> String {
     let is_known = |own: String| ymem_extract::default_extensions().any(|known| known == own);
     if source.settings().rules.has_indexed_extension(path) || ymem_extract::extension(path).is_some_and(is_known) {
@@ -31,7 +31,7 @@ fn refuse(path: &str, problem: impl std::fmt::Display) -> Refusal {
     Refusal::new(Code::InvalidName, format!("{path:?} cannot be written: {problem}; choose another name"))
 }
 
-/// What the source does not index, ymem does not write.
+/// Refuses a path that the source would not index.
 pub fn check_rules(rules: &Rules, path: &str) -> Result<()> {
     let (dir, name) = split(path);
     match rules.path_exclusion(dir, name) {
@@ -49,7 +49,7 @@ pub fn resolve(session: &mut dyn Session, rules: &Rules, path: &str) -> Result<S
         Err(fault) if fault.kind == ymem_backend::FaultKind::BadLink => {
             return Err(refuse(path, format_args!("it goes through {fault}")));
         }
-        // The system refuses some names before ymem can.
+        // The fault may be the system rejecting an invalid name. If so, the refusal says what is wrong with it.
         Err(fault) => {
             return Err(path
                 .split('/')

@@ -43,7 +43,7 @@ pub fn recover_all(
     let unsettled = || source.context.history.unsettled(&data.id).unwrap_or_default();
     let mut all = true;
     for write in unsettled() {
-        // A write that has its paths is still in progress, and settles itself.
+        // If the paths are locked, the write may still be running, and will record its own outcome.
         let lock = lock_path(locked_path(&write));
         let claimed = [paths(&write), vec![lock.as_str()]].concat();
         let Some(_guard) = source.path_locks.lock_for_write(&claimed, Duration::ZERO) else { continue };
@@ -55,7 +55,7 @@ pub fn recover_all(
     Ok(all)
 }
 
-/// False while the worker that was given the write may still act on it, or the source does not answer.
+/// Settles one open write. False if its worker may still act on it, or the source does not answer.
 pub fn recover(source: &Source, data: &SourceData, session: &mut dyn Session, write: &Write, verified: bool) -> bool {
     let Some(outcome) =
         source.backend.is_quiet(&write.fence).then(|| find_outcome(session, source, data, write, verified)).flatten()
@@ -123,10 +123,10 @@ pub fn sweep_locks(source: &Source, data: &SourceData, session: &mut dyn Session
     let mut sightings = source.lock_sightings.lock();
     sightings.retain(|path, _| locks.contains(path));
     for lock in locks.iter().filter(|lock| !is_unsettled(lock)) {
-        // A write that has claimed a lock releases it itself.
+        // If a running write has claimed this lock, that write releases it.
         let Some(_guard) = source.path_locks.lock_for_write(&[lock], Duration::ZERO) else { continue };
         if locker.break_if_abandoned(session, lock, &mut sightings) == Ok(true) {
-            // That may have put a note back.
+            // Breaking the lock may have put a note back, so its folder is scanned again.
             source.recheck_later([split(lock).0.to_owned()]);
         }
     }
@@ -153,7 +153,7 @@ pub fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Opt
     source.recheck_later([path.to_owned()]);
     let mut file = Fetched::new(path.to_owned(), session.read(path, source.settings().rules.max_file_bytes).ok()?);
     if store_document(source, &file, None)? == Applied::NeedsExtraction {
-        // One file, for a caller that waits: it does not queue behind the others.
+        // The caller is waiting, so the file is parsed here and not queued in the backlog.
         file.extracted = Some(extract(source, &file, None)?);
         store_document(source, &file, None)?;
     }

@@ -14,7 +14,7 @@ use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result, Zone, split};
 use ymem_store::{Intent, Outcome, Version, Write};
 
-/// A write starts over this often if a person changes the file in the same instant, or its lock is broken.
+/// How often a write is tried. It starts over if a person changes the file meanwhile, or its lock is broken.
 const ATTEMPTS: usize = 4;
 
 /// A file as it is on the share.
@@ -24,14 +24,14 @@ pub struct Original {
     pub version: Version,
 }
 
-/// Who writes, and so where.
+/// What kind of caller is writing, which decides where it may write and which checks apply.
 #[derive(Clone, Copy)]
 pub enum WriteOrigin<'a> {
     /// A plain write tool, which keeps out of a memory source's own folders.
     Tool(Option<&'a AgentId>),
-    /// A memory tool, whose names are made to be safe.
+    /// A memory tool. It generates valid names, so they are not checked against the folder's listing.
     Memory(Option<&'a AgentId>),
-    /// An admin's restore, which is no agent's edit.
+    /// An admin's restore, which is not recorded as an agent's edit.
     Restore,
 }
 
@@ -54,7 +54,7 @@ pub struct WriteTransaction<'a> {
 }
 
 impl<'a> WriteTransaction<'a> {
-    /// Also gives the paths with their links resolved, which are the ones to use.
+    /// Checks and locks the `given` paths. Also returns them with links resolved, which the other methods need.
     pub fn begin<const N: usize>(
         source: &'a Source,
         origin: WriteOrigin<'a>,
@@ -124,7 +124,7 @@ impl<'a> WriteTransaction<'a> {
         ))
     }
 
-    /// `None` if there is no such file.
+    /// Reads a file that is about to be changed. `None` if there is no such file.
     pub fn read(&mut self, path: &str) -> Result<Option<Original>> {
         let content = match self.session.read(path, self.settings.rules.max_file_bytes) {
             Err(fault) if fault.kind == FaultKind::NotFound => {
@@ -184,7 +184,7 @@ impl<'a> WriteTransaction<'a> {
         Err(changed_meanwhile(path))
     }
 
-    /// `None` if the edit must start over. It takes `lock` if it gets as far as changing the share.
+    /// One attempt at an edit; `None` means start over. It takes the lock before writing if `lock` is still `None`.
     fn try_edit(
         &mut self,
         action: &str,
@@ -207,7 +207,7 @@ impl<'a> WriteTransaction<'a> {
             self.store(path);
             return Ok(Some(version));
         }
-        // A case-insensitive share finds a file by a name that no scan would list.
+        // Also checks a file that the store lacks, since a case-insensitive share may have matched another spelling.
         if original.is_none() || self.source.read(|_, reader| Ok(reader.document(path)?.is_none()))? {
             self.check_new(path, None)?;
         }
@@ -226,7 +226,7 @@ impl<'a> WriteTransaction<'a> {
         Ok(landed.then_some(version))
     }
 
-    /// Refused if the file is no longer the `original`.
+    /// Removes the file, unless its content is no longer that of `original`.
     pub fn remove(&mut self, action: &str, path: &str, original: &Original) -> Result<()> {
         let mut lock = Some(self.lock(path)?);
         let removed = self.try_remove(action, path, original.version, &mut lock);
@@ -251,7 +251,7 @@ impl<'a> WriteTransaction<'a> {
         }
         self.check_new(to, Some(from))?;
         self.create_folder_of(to)?;
-        // Every server takes the two locks in one order, so that none waits for another that waits for it.
+        // Every server takes the two locks in the same order, which prevents a deadlock.
         let order = lock_path(to).cmp(&lock_path(from));
         let mut from_lock = None;
         let mut to_lock = None;
@@ -305,7 +305,7 @@ impl<'a> WriteTransaction<'a> {
         if make_searchable(self.source, &self.data, &self.paths) && self.stored { "done" } else { "pending" }
     }
 
-    /// This lists the folder, which a memory tool's names do not need and a folder of records could not afford.
+    /// Checks a new name against its folder. Memory tools skip this: their names are valid and their folders large.
     fn check_new(&mut self, path: &str, renaming: Option<&str>) -> Result<()> {
         if matches!(self.origin, WriteOrigin::Memory(_)) {
             Ok(())
@@ -374,7 +374,7 @@ impl<'a> WriteTransaction<'a> {
         self.locker.lock(&mut *self.session, path).map_err(|fault| self.failed(&fault))
     }
 
-    /// A lock that cannot be released now is left to a scan, which is asked for.
+    /// Releases the lock. If that fails, it asks for a scan, which clears the lock later.
     fn release(&mut self, lock: Option<Lock>) {
         if lock.is_some_and(|lock| lock.release(&mut *self.session).is_err()) {
             self.source.scan_queue.request(ScanRequest::default());
