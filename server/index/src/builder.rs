@@ -16,10 +16,10 @@ use crate::schema::{FIELDS, Tokens, key};
 use crate::terms::{date_term, day_number, is_bigram_again, is_spellable, note_name};
 use crate::{IndexSettings, Result, unwritable};
 
-/// Sizes the first hash table only: a segment grows as far as its files need.
+/// Only sizes the writer's first hash table. It does not limit the size of a segment.
 const TABLE_BUDGET_BYTES: usize = 4 << 20;
 
-/// How sync tools name the losing copy of a conflicting edit, folded.
+/// What sync tools add to the name of a conflict copy, in folded form.
 const CONFLICT_MARKS: &[&str] =
     &[".sync-conflict-", "conflicted copy", "_conflict", "-conflict-", "(conflict", "冲突副本", "冲突的副本"];
 
@@ -30,7 +30,7 @@ pub struct File<'a> {
     /// The caller's own exact terms for the file, to filter and hide by.
     pub labels: &'a dyn Fn(&Outline) -> Vec<String>,
     pub mtime_ns: i64,
-    /// The caller's name for `text`, which hits give back.
+    /// The caller's id for `text`, which is returned with each hit.
     pub text_id: u64,
     /// Must differ each time that a file is added to this shard.
     pub revision: u64,
@@ -144,7 +144,7 @@ impl SegmentBuilder {
         let title = outline.title.as_deref().unwrap_or(stem);
         let tags: BTreeSet<String> = outline.tags.iter().map(|tag| fold(tag)).collect();
 
-        // The name of a record that ymem wrote only repeats its first words.
+        // ymem names its own records after their first words, so indexing the name would count those words twice.
         let is_record = file.syntax == Syntax::Record;
         let own_title = Some(title).filter(|_| outline.title.is_some() || !outline.fields.contains_key("ymem"));
         let names: Vec<&str> =
@@ -192,7 +192,8 @@ impl SegmentBuilder {
         self.tokens(values, true)
     }
 
-    /// Headings are repeated for every passage under them, and are in the text as well, so single characters are left out.
+    /// As `short_field`, without single Han characters. It is for headings, which are repeated on every passage under
+    /// them and are in the body too.
     fn context_field(&mut self, values: &[&str]) -> Tokens {
         self.tokens(values, false)
     }
@@ -212,7 +213,8 @@ impl SegmentBuilder {
     }
 }
 
-/// Sync tools add a date to the name; a note that is merely about conflicts has none.
+/// Whether a name with a conflict mark is really a sync tool's copy. Those also have a date or the word "copy" in the
+/// name, unlike a note about conflicts.
 fn is_copy(before_mark: &str, name: &str) -> bool {
     !before_mark.is_empty()
         && (name.contains("副本") || name.contains("copy") || name.bytes().filter(u8::is_ascii_digit).count() >= 8)

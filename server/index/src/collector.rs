@@ -34,7 +34,7 @@ impl<T: Copy, Order: Fn(&T, &T) -> Ordering> Collector<T, Order> {
             return;
         }
         self.kept.push(item);
-        // Selecting only when twice the limit have gathered keeps the cost of each match constant.
+        // Trimming only when there are twice `limit` matches keeps the average cost of a match constant.
         if self.kept.len() == self.limit.saturating_mul(2) {
             let (_, last, _) = self.kept.select_nth_unstable_by(self.limit - 1, &self.order);
             self.cutoff = Some(*last);

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// The two threads end close together, and waking a thread that slept can take longer than the wait, most of all in a virtual machine.
+/// How long the caller spins while the helper thread finishes. The wait is usually shorter than waking a sleeping
+/// thread, above all in a virtual machine.
 const STAY_AWAKE: Duration = Duration::from_micros(300);
 
 /// A thread for each core but the caller's. `None` if there is no other, or threads cannot be started.
@@ -33,7 +34,7 @@ impl Drop for BusyCore {
     }
 }
 
-/// Runs `work(0)` on this thread, and `work(1)` on another unless that would have to wait for a core.
+/// Runs `work(0)` on this thread and `work(1)` on another. If no core is spare, both run on this thread.
 pub(crate) fn run_on_two_threads<T: Send + Sync>(work: impl Fn(usize) -> T + Sync) -> [T; 2] {
     let spare = HELPERS.as_ref().filter(|helpers| BUSY_CORES.load(Ordering::Relaxed) <= helpers.current_num_threads());
     let Some(helpers) = spare else { return [work(0), work(1)] };

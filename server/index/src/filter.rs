@@ -17,7 +17,7 @@ use crate::{Result, damaged};
 
 /// A test of paths.
 pub struct PathPattern<'a> {
-    /// What every matching path starts with; the longer, the fewer are tested.
+    /// A prefix of every matching path. Only the paths that have it are tested.
     pub prefix: String,
     pub matches: Box<dyn Fn(&str) -> bool + Sync + 'a>,
 }
@@ -25,7 +25,7 @@ pub struct PathPattern<'a> {
 #[derive(Default)]
 pub struct Filter<'a> {
     pub path: Option<PathPattern<'a>>,
-    /// All are required.
+    /// A file must have all of these tags.
     pub tags: Vec<String>,
     /// A file must have one label of each list.
     pub labels: Vec<Vec<String>>,
@@ -94,9 +94,9 @@ pub(crate) fn files_by_path(view: View<'_>, prefix: &str, matches: &dyn Fn(&str)
 }
 
 pub(crate) struct PhraseMatches {
-    /// The passages whose text holds it, ascending.
+    /// The passages whose text holds the phrase, in ascending order.
     pub passages: Vec<DocId>,
-    /// For each file, whether its text, title, path or front matter holds it.
+    /// For each file, whether its text, title, path or front matter holds the phrase.
     pub files: Vec<bool>,
 }
 

@@ -61,7 +61,7 @@ impl Statistics {
     }
 }
 
-/// How much the root wants of a leaf.
+/// How many results the root asks a leaf for.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct LeafRequest {
     /// How many of the best files by keywords.
@@ -78,7 +78,7 @@ pub struct LeafHits {
     /// The best files, each as its best passages. Both are in the order of their scores without proximity, which
     /// is worked out for the first [`crate::REFINED_FILES`] files only.
     pub files: Vec<Vec<ScoredPassage>>,
-    /// How many hits by keywords paging would reach.
+    /// The total number of keyword hits, over all pages.
     pub total: usize,
     /// No file had the required phrases, so their words were matched loosely.
     pub is_loosened: bool,
@@ -88,12 +88,12 @@ pub struct LeafHits {
     pub full_score: f32,
 }
 
-/// Names a passage to the leaf that found it, for the length of one search.
+/// Identifies a passage within the leaf that found it. It is valid for one search only.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct PassageId {
     /// Which of the leaf's shards it is in.
     pub shard: usize,
-    /// Counted over all of the leaf's shards.
+    /// The index of its segment among the segments of all the leaf's shards.
     pub segment: usize,
     pub file: usize,
     pub passage: u32,
@@ -105,14 +105,14 @@ pub struct ScoredPassage {
     pub score: Score,
     pub mtime_ns: i64,
     pub path_hash: u32,
-    /// In a semantic search, that of its best vector, if it has any.
+    /// In a semantic search, the similarity of the passage's best vector to the query, if it has vectors.
     pub similarity: Option<f32>,
     /// In a semantic search, how many of the query's identifiers it holds.
     pub identifiers: usize,
 }
 
 impl ScoredPassage {
-    /// Orders equal scores: the newer file first, and then by nothing that depends on which shard a file is in.
+    /// The key that orders equal scores: the newer file first, then by path hash. Neither depends on the shard.
     pub fn tie_break(&self) -> (Reverse<i64>, u32) {
         (Reverse(self.mtime_ns), self.path_hash)
     }

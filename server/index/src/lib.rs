@@ -75,7 +75,7 @@ fn unwritable(error: tantivy::TantivyError) -> IndexError {
     }
 }
 
-/// tantivy trusts its files, and may panic on damaged ones.
+/// Runs `read` and turns a panic into an error, since tantivy may panic on damaged files.
 fn catch_panic<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or(Err(IndexError::Panicked))
 }

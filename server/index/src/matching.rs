@@ -79,7 +79,7 @@ pub(crate) struct Matches {
     pub statistics: Statistics,
     /// For each term of the query, its idf among passages.
     pub idf: Vec<f32>,
-    /// How many words a path must hold to hold them all.
+    /// How many words the query has, for comparison with `path_words`.
     words: u16,
 }
 
@@ -87,7 +87,7 @@ pub(crate) struct Matches {
 pub type Failure = (usize, IndexError);
 
 impl Matches {
-    /// Scores by the `given` statistics, or else by those of `parts`, which are counted on the way.
+    /// Scores with the `given` statistics. If there are none, it counts those of `parts` while it scores.
     pub fn find(
         parts: &[Part<'_>],
         query: &Query,
@@ -177,7 +177,8 @@ fn extent(parts: &[Part<'_>]) -> (usize, usize) {
     })
 }
 
-/// Deals terms to the two threads in turn, each kind apart, since a character costs far more than a bigram.
+/// Assigns terms to the two threads alternately. Words and characters alternate separately from the other terms, since
+/// a character costs far more than a bigram.
 fn split<'a>(terms: impl Iterator<Item = (usize, &'a Term)>) -> impl Iterator<Item = (usize, (usize, &'a Term))> {
     let mut dealt = [0, 1];
     terms.map(move |(index, term)| {
@@ -240,7 +241,8 @@ impl Buffers {
     }
 }
 
-/// The first field to be counted for a term, and by far the longest, so its loop has no branch that depends on the data.
+/// Counts a term in the passages' text. It overwrites frequencies, so it must run before the other fields. Most
+/// postings are here, so the loop has no branch that depends on the data.
 fn count_in_text(
     part: &Part<'_>,
     field: Field,
@@ -266,7 +268,7 @@ fn count_in_text(
             let length = table.tokens[passage as usize];
             in_passage[passage as usize] = count as f32 / (1.0 - b + per_token * f32::from(length));
             in_file[file as usize] += count as f32;
-            // A file's passages are neighbours.
+            // A file's passages are adjacent, so this lists each file once without a branch.
             new_files[new] = part.first_file as u32 + file;
             new += usize::from(file != previous);
             previous = file;

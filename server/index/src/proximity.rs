@@ -13,7 +13,7 @@ use crate::{Result, damaged, weights};
 /// Bounds the work that a very long query can cause.
 const MAX_PAIRS: usize = 48;
 
-/// Two query terms, as indexes into `Query::terms`, and how far the second stands behind the first.
+/// Two query terms, as indexes into `Query::terms`, and how many positions the second comes after the first.
 pub(crate) struct Pair {
     first: usize,
     second: usize,
@@ -21,7 +21,7 @@ pub(crate) struct Pair {
     weight: f32,
 }
 
-/// Words near each other in the query. Bigrams already do this for neighbouring Han characters.
+/// Pairs up words that are near each other in the query. Two Han characters are not paired: bigrams cover them.
 pub(crate) fn pairs(query: &Query, idf: &[f32]) -> Vec<Pair> {
     let all_stop = query.terms.iter().all(|term| term.is_stop);
     let words: Vec<_> = query.sequence.iter().filter(|(term, _)| all_stop || !query.terms[*term].is_stop).collect();

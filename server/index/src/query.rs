@@ -11,7 +11,7 @@ use crate::weights;
 
 /// Pairs of quotes that favour a phrase without requiring it.
 const SOFT_QUOTES: [(char, char); 5] = [('“', '”'), ('「', '」'), ('『', '』'), ('《', '》'), ('«', '»')];
-/// Notes often tell of what happened in the days before them.
+/// A date in the query also matches notes from this many days later, since notes are often written afterwards.
 const DAYS_AFTER: i64 = 7;
 
 thread_local! {
@@ -75,7 +75,8 @@ impl Query {
         self.terms.is_empty()
     }
 
-    /// Part numbers, error codes and names from code: a model takes one for any other that looks alike.
+    /// The terms that look like part numbers, error codes or names from code. They must match exactly, since an
+    /// embedding model confuses those that look alike.
     pub(crate) fn identifiers(&self) -> impl Iterator<Item = &Term> {
         let is_identifier = move |term: &&Term| {
             let typed = &self.text[term.span.clone()];
@@ -86,7 +87,7 @@ impl Query {
                 .array_windows()
                 .filter(|[a, b]| a.is_ascii_lowercase() && b.is_ascii_uppercase())
                 .count();
-            // Not JavaScript or iPhone, which are words.
+            // This excludes ordinary words such as JavaScript and iPhone.
             let is_camel = typed.len() >= 8 && humps + usize::from(typed.starts_with(char::is_lowercase)) >= 2;
             let is_code = (digits >= 3 && has_letter && !typed.starts_with(char::is_numeric))
                 || digits >= 6
@@ -104,7 +105,7 @@ impl Query {
         self.identifiers().count()
     }
 
-    /// Whether it has any word besides identifiers, for meaning to add to.
+    /// Whether the query has any word besides identifiers, so that a search by meaning can help.
     pub fn has_meaning(&self) -> bool {
         let spans: Vec<&Range<usize>> = self.identifiers().map(|term| &term.span).collect();
         let is_inside = |term: &Term| spans.iter().any(|span| span.contains(&term.span.start));
@@ -138,10 +139,10 @@ impl Query {
                 ));
             });
         });
-        // A Chinese word decides for its characters: 何 says nothing in 如何, and much in 几何.
+        // A character is a stop word if the Chinese word around it is: 何 is one in 如何, but not in 几何.
         let words = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::HanWord));
         let words: Vec<(Range<usize>, bool)> = words.map(|(term, _)| (term.span.clone(), term.is_stop)).collect();
-        // The day is what counts, not its digits or the 年月日 around them.
+        // A date counts as a whole, so its digits and the 年月日 around them get a lower weight.
         let dates = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::Date));
         let dates: Vec<Range<usize>> = dates.map(|(term, _)| term.span.clone()).collect();
         for (mut term, position) in tokens {
@@ -158,7 +159,7 @@ impl Query {
                 Some(TokenKind::Part) => (weights::PART, weights::STOP),
                 Some(TokenKind::Whole) => (1.0, weights::STOP),
                 _ => {
-                    // IT, US and WHO.
+                    // A word in capitals, such as IT, US or WHO, is not a stop word.
                     let written = &self.text[term.span.clone()];
                     term.is_stop &= written.len() < 2 || !written.bytes().all(|byte| byte.is_ascii_uppercase());
                     (1.0, weights::STOP)
@@ -214,7 +215,7 @@ impl Query {
         }
     }
 
-    /// A repeated term counts once, at its greatest weight.
+    /// Adds a term and returns its index. A repeated term counts once, at its greatest weight.
     fn add(&mut self, term: Term) -> usize {
         let Some(index) = self.terms.iter().position(|known| known.text == term.text) else {
             self.terms.push(term);

@@ -47,8 +47,8 @@ pub(crate) fn best_passages(
     files.iter().map(of_file).collect()
 }
 
-/// Gives the first passages of the first files their proximity bonus. Their number is fixed, so that every page of a
-/// search sees the same order.
+/// Adds the proximity bonus to the top passages of the top files. How many get it does not depend on the page, so every
+/// page of a search sees the same order.
 pub(crate) fn add_proximity(
     scorers: &[SegmentScorer<'_>],
     files: &mut [Vec<Candidate>],

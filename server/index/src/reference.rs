@@ -120,7 +120,8 @@ fn frequencies(files: &[AnalysedFile<'_>], term: &Term) -> (Vec<f32>, Vec<f32>) 
     (passages.iter().map(in_passage).collect(), files.iter().map(in_file).collect())
 }
 
-/// The query's words in order, each as its index in `terms` and its position. Stop words count only among themselves.
+/// The query's words in order, each as its index in `terms` and its position. Stop words are left
+/// out, unless the query has nothing else.
 fn words_of(query: &Query) -> Vec<(usize, u32)> {
     let has_others = query.terms.iter().any(|term| !term.is_stop);
     query.sequence.iter().copied().filter(|&(term, _)| !(has_others && query.terms[term].is_stop)).collect()

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
-/// Changes with the fields or their meaning, and with tantivy's format. A shard of another format is rebuilt.
+/// Raise this when the fields, their meaning or tantivy's format change. A shard of another format is rebuilt.
 pub(crate) const FORMAT: u32 = 2;
 pub(crate) const TOKENIZER: &str = "analysed";
 
@@ -52,7 +52,7 @@ pub(crate) struct Fields {
     pub text: Field,
     pub mtime: Field,
     pub date: Field,
-    /// Breaks ties the same way in any shard. Its lowest bit marks a sync-conflict copy.
+    /// A hash of the path, which breaks ties the same way in any shard. Its lowest bit marks a sync-conflict copy.
     pub order: Field,
     pub stored_path: Field,
     pub title: Field,

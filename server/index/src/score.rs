@@ -22,7 +22,7 @@ pub struct Score {
     pub recency: f32,
     pub path_match: f32,
     pub penalty: f32,
-    /// With meaning, this takes the place of the sum in brackets.
+    /// In a semantic search, this replaces `passage + document + proximity`.
     pub fused: Option<Fused>,
 }
 
@@ -31,7 +31,7 @@ impl Score {
         self.fused.map_or_else(|| self.text(), Fused::sum) * self.phrase * self.recency * self.path_match * self.penalty
     }
 
-    /// What the words of the query have earned.
+    /// The keyword score, before any factor is applied.
     pub fn text(&self) -> f32 {
         self.passage + self.document + self.proximity
     }

@@ -29,7 +29,7 @@ pub(crate) struct SegmentScorer<'a> {
     matches: &'a Matches,
     boosts: &'a Boosts,
     now_ns: i64,
-    /// A little over what recency and the path can multiply a score by.
+    /// An upper bound on the product of the recency and path factors.
     greatest_boost: f32,
     pub passage_scores: &'a [f32],
     file_scores: &'a [f32],
@@ -90,7 +90,7 @@ impl<'a> SegmentScorer<'a> {
     /// Whether the file is a hit by its keywords.
     #[inline]
     pub fn admits(&self, file: usize) -> bool {
-        // A phrase of nothing but fillers is a match that has no score.
+        // A file can match a required phrase and still score 0, if the phrase has only filler words.
         (self.file_scores[file] > 0.0 || !self.required.is_empty()) && self.allows(file)
     }
 
@@ -99,14 +99,15 @@ impl<'a> SegmentScorer<'a> {
         self.favoured.append(&mut self.required);
     }
 
-    /// Whether the filters and the required phrases let it be a hit.
+    /// Whether the file passes the filters and holds every required phrase.
     #[inline]
     pub fn allows(&self, file: usize) -> bool {
         self.allowed.as_ref().is_none_or(|allowed| allowed[file])
             && self.required.iter().all(|phrase| phrase.files[file])
     }
 
-    /// Calls `each` with the file's passages that can be hits: at least one, and with phrases required, only those that hold one.
+    /// Calls `each` with the file's matching passages, or with its first if none matches. If phrases are required, a
+    /// passage matches only if it holds one.
     #[inline]
     pub fn passages(&self, file: usize, mut each: impl FnMut(DocId, f32)) {
         let range = self.part.view.table.files[file].passages.clone();
@@ -123,7 +124,8 @@ impl<'a> SegmentScorer<'a> {
         }
     }
 
-    /// The most that a file's best passage can score, and how many of its passages match. `None` if phrases have a say.
+    /// An upper bound on the score of the file's best passage, and how many of its passages match.
+    /// `None` if the query has phrases.
     #[inline]
     fn upper_bound(&self, file: usize) -> Option<(f32, usize)> {
         let range = &self.part.view.table.files[file].passages;
@@ -142,7 +144,7 @@ impl<'a> SegmentScorer<'a> {
         if self.favoured.is_empty() { 1.0 } else { 1.0 + weights::PHRASE * holds(&self.favoured, passage) as f32 }
     }
 
-    /// The score of a passage that adds nothing of its own.
+    /// The parts of the score that all of the file's passages share.
     #[inline]
     pub fn file_score(&self, file: usize) -> Score {
         let row = &self.part.view.table.files[file];
@@ -170,7 +172,8 @@ impl<'a> SegmentScorer<'a> {
         Candidate { scorer, file, passage, score, total: score.total() }
     }
 
-    /// Offers the best passage of each of these `files` that matches. `index` is this scorer's own.
+    /// Offers `collector` the best passage of each matching file in `files`. `index` is this
+    /// scorer's position among all scorers.
     pub fn collect(
         &self,
         index: usize,
@@ -219,7 +222,7 @@ pub(crate) fn holds(phrases: &[PhraseMatches], passage: DocId) -> usize {
     phrases.iter().filter(|phrase| phrase.passages.binary_search(&passage).is_ok()).count()
 }
 
-/// Best first. Ties go to the newer file, and then by nothing that depends on how files are spread over shards.
+/// Orders candidates best first. Ties go to the newer file, then by path hash, so sharding does not affect them.
 pub(crate) fn best_first(scorers: &[SegmentScorer<'_>]) -> impl Fn(&Candidate, &Candidate) -> Ordering + Send + Sync {
     |a, b| {
         let key = |candidate: &Candidate| {

@@ -31,7 +31,7 @@ impl<'a> Searcher<'a> {
         let segments = targets.iter().flat_map(|target| &target.snapshot.segments);
         let unloaded: Vec<_> = segments.filter(|segment| !segment.is_loaded()).collect();
         if unloaded.len() > 1 {
-            // A segment that fails to load fails again below, where its target is known.
+            // Loads them in parallel. Errors are ignored, since the loop below meets them again and names the target.
             map_on_two_threads(&unloaded, |segment| catch_panic(|| segment.view()).is_ok());
         }
         let mut parts = Vec::new();
@@ -48,8 +48,8 @@ impl<'a> Searcher<'a> {
         Ok(Self { targets, query, filter, parts, matches: None, _busy: busy })
     }
 
-    /// Counting reads every posting of the query, so it scores them too. `search` keeps those scores if it is given
-    /// these same statistics, as it is when there is no other leaf.
+    /// Counts the query's statistics, and computes the scores in the same pass over the postings. `search` reuses the
+    /// scores if it is given these same statistics, as it is when there is only one leaf.
     pub fn statistics(&mut self, deadline: Instant) -> Result<Statistics, Failure> {
         let matches = Matches::find(&self.parts, self.query, None, deadline)?;
         Ok(self.matches.insert(matches).statistics.clone())
@@ -120,7 +120,7 @@ impl<'a> Searcher<'a> {
     }
 }
 
-/// `semantic` has one for each of `scorers`, or is empty in a search by keywords alone.
+/// Makes a `ScoredPassage` of a candidate. `semantic` is parallel to `scorers`, or empty in a keyword search.
 fn describe(candidate: &Candidate, scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>]) -> ScoredPassage {
     let Candidate { scorer: segment, file, passage, score, .. } = *candidate;
     let part = scorers[segment].part;

@@ -14,7 +14,8 @@ use crate::segment::{Links, VectorScorer, View};
 pub(crate) struct SemanticScorer<'a> {
     /// `None` if the shard is not searched by meaning.
     vectors: Option<(&'a dyn VectorScorer, Arc<Links>)>,
-    /// For each identifier in the query, the passages that hold it, ascending. A file's name counts for its first passage.
+    /// For each identifier in the query, the passages that hold it, ascending. A file's name counts
+    /// for its first passage.
     holders: Vec<Vec<DocId>>,
 }
 
@@ -36,7 +37,7 @@ impl<'a> SemanticScorer<'a> {
         Ok(Self { vectors, holders })
     }
 
-    /// That of the passage's best vector.
+    /// The similarity of the passage's best vector to the query, if it has vectors.
     pub fn similarity(&self, passage: DocId) -> Option<f32> {
         let (vector_scorer, links) = self.vectors.as_ref()?;
         let from = links.passages.partition_point(|&own| own < passage);
@@ -49,7 +50,7 @@ impl<'a> SemanticScorer<'a> {
         self.holders.iter().filter(|passages| passages.binary_search(&passage).is_ok()).count()
     }
 
-    /// The `count` nearest vectors among the passages that `scorer` lets be hits, each as its passage and its similarity.
+    /// The `count` nearest vectors among the passages that pass `scorer`'s filters, each as its passage and similarity.
     pub fn nearest(&self, scorer: &SegmentScorer<'_>, count: usize) -> Vec<(DocId, f32)> {
         let Some((vector_scorer, links)) = &self.vectors else { return Vec::new() };
         let view = scorer.part.view;
@@ -60,7 +61,7 @@ impl<'a> SemanticScorer<'a> {
                 && (scorer.required.is_empty() || holds(&scorer.required, passage) > 0)
         };
         let mut nearest = vector_scorer.nearest(&links.rows, &admits, count);
-        // A vector of a text that spans two passages is one hit.
+        // A vector can belong to several passages of a file. Only one of them is kept.
         let mut seen = FxHashSet::default();
         nearest.retain(|&(at, _)| seen.insert((links.rows[at], view.file_of(links.passages[at]))));
         nearest.into_iter().map(|(at, similarity)| (links.passages[at], similarity)).collect()

@@ -28,7 +28,7 @@ struct Stamp {
     /// Which store this was derived from, and up to which of its changes.
     epoch: u64,
     seq: u64,
-    /// The last change that was indexed before its turn.
+    /// The highest sequence number of a change that was indexed ahead of the log's order.
     #[serde(default)]
     ahead: u64,
 }
@@ -39,11 +39,11 @@ pub struct Commit<'a> {
     /// What the shard has for these paths is dropped.
     pub replaced: Vec<&'a str>,
     pub segments: Vec<Built>,
-    /// The revisions of those files in `segments` that are out of date already.
+    /// The revisions of files in `segments` that are already out of date, and are deleted in the same commit.
     pub withdrawn: Vec<u64>,
     /// The shard now has every change up to this one.
     pub seq: u64,
-    /// The last change of this commit, if it comes before its turn.
+    /// If this commit indexes changes ahead of the log's order, the highest of their sequence numbers. Otherwise 0.
     pub ahead: u64,
 }
 
@@ -109,7 +109,7 @@ impl Shard {
         &self.dir
     }
 
-    /// A shard that is out of date still answers, until its replacement is complete.
+    /// Whether the shard was built with these settings and the current analyser.
     pub fn is_made_by(&self, index_settings: &IndexSettings) -> bool {
         self.stamp.analysis == ANALYSIS_VERSION && self.stamp.index_settings == *index_settings
     }
@@ -122,21 +122,21 @@ impl Shard {
         self.snapshot.load_full()
     }
 
-    /// Any number may be at work at once.
+    /// Starts a new segment. Any number of builders may run at once.
     pub fn builder(&self) -> Result<SegmentBuilder> {
         SegmentBuilder::new(self.index.new_segment(), &self.stamp.index_settings)
     }
 
-    /// The shard has nothing of any change after this one.
+    /// The highest sequence number of any change in the shard, including those indexed ahead of order.
     pub fn furthest_change(&self) -> u64 {
         self.snapshot().seq.max(self.ahead.load(Ordering::SeqCst))
     }
 
-    /// One durable step. On failure the last snapshot stays.
+    /// Applies a commit atomically and durably. On failure the last snapshot stays.
     pub fn commit(&self, Commit { replaced, segments, withdrawn, seq, ahead }: Commit<'_>) -> Result<()> {
         let mut slot = self.writer.lock();
         let snapshot = self.snapshot();
-        // By revision and not by path, so that the deletes cannot reach the new segments.
+        // Deletes by revision, since deleting by path would also hit the new segments.
         let revisions = replaced.into_iter().filter_map(|path| snapshot.revision(path).transpose());
         let outdated = catch_panic(|| revisions.collect::<Result<Vec<u64>>>())?;
         let ahead = self.ahead.fetch_max(ahead, Ordering::SeqCst).max(ahead);
@@ -203,7 +203,7 @@ impl Shard {
     /// Reads every file to check its checksum.
     pub fn verify(&self) -> Result<()> {
         let _in_use = self.snapshot();
-        // Through a mapping of its own, so that the pages do not stay resident.
+        // Opens the index again with its own memory maps, so that the pages do not stay resident afterwards.
         let broken =
             catch_panic(|| Index::open_in_dir(&self.dir).and_then(|index| index.validate_checksum()).map_err(damaged))?;
         if broken.is_empty() { Ok(()) } else { Err(damaged("a checksum does not match")) }
@@ -216,7 +216,7 @@ impl Shard {
                 let writer =
                     self.index.writer_with_options(IndexWriterOptions::builder().num_merge_threads(1).build())?;
                 writer.set_merge_policy(Box::new(NoMergePolicy));
-                // A commit that was killed leaves a file of deletions, under the very name that the next commit needs.
+                // A killed commit can leave a deletions file with the name that the next commit needs.
                 drop(writer.garbage_collect_files().wait());
                 writer
             }

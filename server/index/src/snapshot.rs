@@ -43,7 +43,7 @@ impl Snapshot {
         self.segments.len()
     }
 
-    /// Loads what the first search would have to.
+    /// Loads the segments' tables, so that the first search does not have to.
     pub fn warm(&self) -> Result<()> {
         catch_panic(|| self.segments.iter().try_for_each(|segment| segment.view().map(drop)))
     }
@@ -52,7 +52,7 @@ impl Snapshot {
         self.segments.iter().map(|segment| segment.meta.clone()).collect()
     }
 
-    /// Shares whatever has not changed, so that a commit costs what it changed.
+    /// The snapshot after a commit. It reuses unchanged segments, so its cost depends only on what changed.
     pub(crate) fn followed_by(&self, segments: &[tantivy::Segment], seq: u64) -> Result<Self> {
         let open = |next: &tantivy::Segment| match self.segments.iter().find(|old| old.meta.id() == next.id()) {
             Some(old) if old.meta.delete_opstamp() == next.meta().delete_opstamp() => Ok(old.clone()),
@@ -82,7 +82,7 @@ impl Snapshot {
             for (index, segment) in self.segments.iter().enumerate() {
                 let view = segment.view()?;
                 let allowed = filter.allowed(view)?;
-                // Unlike `any`, this fold has no branch, so it takes many files at a step.
+                // Unlike `any`, this fold has no branch, so the compiler can vectorise it.
                 if allowed.as_ref().is_some_and(|allowed| !allowed.iter().fold(false, |any, is| any | is)) {
                     continue;
                 }
@@ -118,7 +118,7 @@ impl Snapshot {
                         } else {
                             0.0
                         });
-                        // A name that only absent files have must not take the place of another.
+                        // A name that only deleted or hidden files have must not crowd out other names.
                         let mut live = false;
                         if similarity >= 0.5 {
                             view.postings_at(FIELDS.key, info, |_| live = true)?;
@@ -219,7 +219,7 @@ impl Snapshot {
         catch_panic(|| self.segments.iter().map(count).sum())
     }
 
-    /// Each file's text, and its number of passages.
+    /// The text id and the number of passages of each live file.
     pub fn texts(&self) -> Result<Vec<(u64, usize)>> {
         catch_panic(|| {
             let mut texts = Vec::new();
@@ -244,7 +244,7 @@ pub struct Unlinked {
 }
 
 impl Unlinked {
-    /// Each of its passages.
+    /// Where each of the file's passages stands.
     pub fn places(&self) -> Result<Vec<Place>> {
         catch_panic(|| {
             let view = self.segment.view()?;

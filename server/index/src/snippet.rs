@@ -9,9 +9,9 @@ use crate::query::ANALYZER;
 
 #[derive(Debug, PartialEq)]
 pub struct Snippet {
-    /// Bytes of the passage.
+    /// The snippet's byte range within the passage.
     pub bytes: Range<usize>,
-    /// Code points of the snippet, in order and apart.
+    /// The ranges to highlight, in code points from the snippet's start. They are sorted and do not touch.
     pub highlights: Vec<Range<usize>>,
     /// The query's words that the passage holds.
     pub matched: Vec<String>,
@@ -48,7 +48,7 @@ pub fn snippet(query: &Query, passage: &str, max_chars: usize) -> Snippet {
     Snippet { bytes, highlights, matched: matched.collect() }
 }
 
-/// Matches worth showing, by their start.
+/// The matches worth highlighting, sorted by where they start.
 fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
     let mut marks = Vec::new();
     let terms: rustc_hash::FxHashMap<&str, usize> =
@@ -60,7 +60,7 @@ fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
             }
         });
     });
-    // Where 库存 is found, the 库 of 仓库 is noise.
+    // A character is not marked alone if a matched bigram holds it: with 库存 found, the 库 of 仓库 is not marked.
     let mut bigrams: Vec<&str> = marks
         .iter()
         .filter(|mark| mark.kind == TokenKind::Bigram)
@@ -72,7 +72,7 @@ fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
         mark.kind != TokenKind::Char || !bigrams.iter().any(|bigram| bigram.contains(&query.terms[mark.term].text))
     });
     marks.sort_by_key(|mark| mark.span.start);
-    // A stop word is worth marking only beside a real match, as in a phrase, or when there is nothing else.
+    // If other words match, a stop word is marked only when it is in a quoted phrase and next to such a match.
     let strong: Vec<Range<usize>> =
         marks.iter().filter(|mark| !query.terms[mark.term].is_stop).map(|mark| mark.span.clone()).collect();
     if !strong.is_empty() {

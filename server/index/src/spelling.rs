@@ -10,7 +10,7 @@ use crate::schema::FIELDS;
 use crate::terms::is_spellable;
 use crate::{Query, Result, Target, catch_panic, damaged};
 
-/// Each costs a walk through every dictionary.
+/// At most this many words are looked up, since each lookup searches every segment's dictionary.
 const MAX_SUGGESTIONS: usize = 3;
 
 #[derive(Default, Debug)]
@@ -21,7 +21,8 @@ pub struct Advice {
     pub spellings: Vec<(String, String)>,
 }
 
-/// Looks only at the targets, so it shows nothing that the caller may not read.
+/// Finds the query's unmatched words, and spellings to suggest. It looks only at `targets`, so it
+/// shows nothing that the caller may not read.
 pub fn advise(targets: &[Target<'_>], query: &Query, statistics: &Statistics) -> Result<Advice> {
     let mut advice = Advice::default();
     let terms = || query.terms.iter().enumerate().map(|(index, term)| (term, statistics.files_with(index)));
@@ -68,7 +69,7 @@ fn is_spelt(targets: &[Target<'_>], word: &str) -> Result<bool> {
     Ok(false)
 }
 
-/// The closest word, and of those the one in most files.
+/// The indexed word closest to `word` by edit distance. Ties go to the one that is in most files.
 fn nearest(targets: &[Target<'_>], word: &str, stem_matched: bool) -> Result<Option<String>> {
     let distance = if word.len() < 8 || stem_matched { 1 } else { 2 };
     let automaton =
@@ -78,7 +79,8 @@ fn nearest(targets: &[Target<'_>], word: &str, stem_matched: bool) -> Result<Opt
         let view = segment.view()?;
         let mut found = view.inverted(FIELDS.words)?.terms().search(&automaton).into_stream().map_err(damaged)?;
         while let Some((other, info)) = found.next() {
-            // A word whose stem matched is misspelt only if the difference is not in its ending: kubernets, not paints.
+            // If the stem matched, a word with another ending is just another form of it. So "kubernets" gets a
+            // suggestion, and "paints" does not.
             if !stem_matched || (other.last() == word.as_bytes().last() && other.len() > 6) {
                 let count = files.entry(String::from_utf8_lossy(other).into_owned()).or_default();
                 view.postings_at(FIELDS.words, info, |_| *count += 1)?;

@@ -9,7 +9,8 @@ pub fn note_name(path: &str) -> String {
     name.strip_suffix(".md").map(str::to_owned).unwrap_or(name)
 }
 
-/// A word of two characters is indexed as its bigram only; a query gives that bigram the word's weight too.
+/// Whether the token is a two-character Chinese word, which repeats a bigram. It is indexed as the bigram only, and a
+/// query adds the word's weight to that bigram.
 pub(crate) fn is_bigram_again(kind: TokenKind, surface: &str) -> bool {
     kind == TokenKind::HanWord && surface.chars().nth(2).is_none()
 }
@@ -23,7 +24,7 @@ pub(crate) fn is_spellable(word: &str) -> bool {
     (4..=24).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
-/// The terms that stand for a note's date: its day and its month, each with and without the year.
+/// The term for a note's date. The year or the day is `None` in the terms that match any year or a whole month.
 pub(crate) fn date_term(year: Option<i16>, month: i8, day: Option<i8>) -> String {
     format!("#{}-{month}-{}", year.unwrap_or(0), day.unwrap_or(0))
 }

@@ -1,33 +1,35 @@
 //! The constants of ranking. `docs/search.md` explains how they combine; the relevance benchmark judges a change.
 
-/// BM25, for passages and files alike. `FLOOR` is what a term earns just by being there, which favours covering more of the query.
+/// BM25, for passages and files alike. `FLOOR` is what a term earns just by being there, which
+/// favours covering more of the query.
 pub(crate) const K1: f32 = 1.2;
 pub(crate) const B: f32 = 0.6;
 pub(crate) const FLOOR: f32 = 0.15;
 
-/// An occurrence in each field, against one in the text.
+/// The weight of an occurrence in each field, where one in the text counts 1.
 pub(crate) const HEADING: f32 = 0.7;
 pub(crate) const NAME: f32 = 1.5;
 pub(crate) const PATH: f32 = 1.0;
 pub(crate) const META: f32 = 0.7;
 
-/// Kinds of query term, against a word or a Han character.
+/// The weight of each kind of query term, where a word or a Han character counts 1.
 pub(crate) const BIGRAM: f32 = 0.25;
 pub(crate) const HAN_WORD: f32 = 0.3;
 pub(crate) const PART: f32 = 0.3;
 pub(crate) const NOTE_DATE: f32 = 1.5;
 
-/// What is left of a term's weight.
+/// Factors that lower the weight of stop words, of the pieces of a date, and of the days after a date.
 pub(crate) const STOP: f32 = 0.2;
 pub(crate) const HAN_STOP: f32 = 0.3;
 pub(crate) const DATE_PIECE: f32 = 0.3;
 pub(crate) const DAYS_AFTER: f32 = 0.5;
 
-/// Proximity, in units of the commoner word's idf: for two words as in the query, and for two within `NEAR_SPAN`.
+/// Proximity bonuses, in units of the commoner word's idf. `ADJACENT` is for two words that stand as in the query, and
+/// `NEAR` for two within `NEAR_SPAN` positions.
 pub(crate) const ADJACENT: f32 = 0.5;
 pub(crate) const NEAR: f32 = 0.3;
 pub(crate) const NEAR_SPAN: f32 = 8.0;
-/// Each query word is paired with this many of the next.
+/// For proximity, each query word is paired with this many words after it.
 pub(crate) const REACH: usize = 2;
 /// Proximity is worked out for this many passages of this many of the best files.
 pub(crate) const REFINED_PASSAGES: usize = 3;

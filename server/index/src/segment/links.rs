@@ -8,7 +8,8 @@ use tantivy::DocId;
 use crate::Result;
 use crate::segment::View;
 
-/// While vectors are being added, a search spends at most about a twentieth of its time on catching up with them.
+/// Links are reused for this many times as long as they took to build. So while vectors are being added, searches spend
+/// at most about 5% of the time rebuilding them.
 const REFRESH_COST_FACTOR: u32 = 20;
 
 /// A shard's vectors, each known by its row.
@@ -16,8 +17,8 @@ pub trait VectorLinks: Sync {
     /// The first number changes when the rows are numbered anew, and the second when a file gets its vectors.
     fn version(&self) -> (u64, usize);
 
-    /// The vectors of the file with this text and so many passages, each as `[passage, row, start, end]`.
-    /// The last two are the bytes that the vector was made from, which this crate does not use.
+    /// The vectors of the file with this text and number of passages, each as `[passage, row, start, end]`. The last
+    /// two are the bytes that the vector was made from, which this crate does not use.
     fn links(&self, text_id: u64, passages: usize) -> Option<Arc<[[u32; 4]]>>;
 }
 
@@ -25,11 +26,12 @@ pub trait VectorLinks: Sync {
 pub trait VectorScorer: VectorLinks {
     fn of(&self, row: u32) -> Option<f32>;
 
-    /// The `count` most alike of the `rows` that it `admits`, by their places in `rows`.
+    /// The `count` rows most similar to the query, each as its index in `rows` and its similarity. Only indexes that
+    /// `admits` accepts are considered.
     fn nearest(&self, rows: &[u32], admits: &(dyn Fn(usize) -> bool + Sync), count: usize) -> Vec<(usize, f32)>;
 }
 
-/// A segment's rows, in the order of its passages.
+/// The vector rows of a segment's passages, in passage order: `rows[i]` belongs to `passages[i]`.
 pub(crate) struct Links {
     pub rows: Vec<u32>,
     pub passages: Vec<DocId>,

@@ -23,10 +23,10 @@ use crate::{Result, damaged};
 /// How many postings tantivy decodes at once.
 pub(crate) const BLOCK: usize = 128;
 
-/// How many different views of one segment are kept.
+/// How many narrowed copies of one segment are cached.
 const MAX_NARROWED: usize = 64;
 
-/// The files with a key are kept once found, if they are at least one in this many.
+/// The set of files that have a key is cached if at least one file in this many has it.
 const COMMON: usize = 16;
 
 type FilesByKey = Mutex<HashMap<String, Arc<[bool]>>>;
@@ -39,7 +39,7 @@ pub(crate) struct Segment {
     live: OnceLock<Totals>,
     /// For each passage, whether it is deleted or hidden. `None` if nothing is hidden.
     absent: Option<Vec<bool>>,
-    /// This segment without the files that have some labels.
+    /// Cached copies of this segment that hide some files, keyed by the hidden labels.
     narrowed: Mutex<HashMap<Vec<String>, Arc<Segment>>>,
     common_keys: FilesByKey,
 }
@@ -47,7 +47,7 @@ pub(crate) struct Segment {
 pub(crate) struct FileRow {
     pub passages: Range<DocId>,
     pub tokens: u32,
-    /// It breaks ties. Its lowest bit marks a conflict copy.
+    /// Breaks ties between equal scores. Its lowest bit marks a conflict copy.
     pub path_hash: u32,
     pub mtime_ns: i64,
 }
@@ -63,12 +63,12 @@ impl FileRow {
 /// Everything about a segment that deletions do not change.
 pub(crate) struct Table {
     pub files: Vec<FileRow>,
-    /// For each passage.
+    /// For each passage, the index of its file in `files`.
     pub file_of: Vec<u32>,
     pub tokens: Vec<u16>,
     /// By field id, for the indexed fields.
     inverted: Vec<Option<Arc<InvertedIndexReader>>>,
-    /// `byte_start`, `byte_length`, `char_start`, `line_start`, `text`.
+    /// The columns `byte_start`, `byte_length`, `char_start`, `line_start` and `text`, in this order.
     places: Vec<Column<u64>>,
     pub date: Column<i64>,
     stored: StoreReader,
@@ -106,7 +106,7 @@ pub struct Place {
 }
 
 impl Segment {
-    /// `earlier` is the same segment before its latest deletions, whose tables still hold.
+    /// `earlier` is the same segment before its latest deletions. Its tables are still valid, and are shared.
     pub fn open(segment: &tantivy::Segment, earlier: Option<&Self>) -> Result<Self> {
         Ok(Self {
             meta: segment.meta().clone(),
@@ -152,7 +152,7 @@ impl Segment {
         Ok(View { live, ..view })
     }
 
-    /// This segment without the files that have a key with this prefix and an ending that is not `shown`.
+    /// A copy of this segment that hides each file with a key `prefix` + X, unless X is in `shown`.
     pub fn narrowed(self: &Arc<Self>, prefix: &str, shown: &[String]) -> Result<Arc<Self>> {
         let view = self.view()?;
         let mut hidden = Vec::new();
@@ -185,7 +185,7 @@ impl Segment {
             narrowed: Mutex::default(),
             common_keys: Mutex::default(),
         });
-        // Its totals are asked for without a view.
+        // Computes the live totals now, since `passages` reads them without calling `view`.
         segment.view()?;
         if kept.len() >= MAX_NARROWED {
             kept.clear();
@@ -203,7 +203,7 @@ impl Table {
         let name = |field| fields.schema.get_field_name(field);
         let mut lengths = vec![0; passages as usize];
         fast.u64(name(fields.length))?.values.get_range(0, &mut lengths);
-        // Only a file's first passage has these, so their rows are the files.
+        // Only a file's first passage has these columns, so a row number in them is a file's index.
         let order = fast.u64(name(fields.order))?;
         let mtime = fast.i64(name(fields.mtime))?;
         let mut starts = Vec::new();
@@ -282,7 +282,7 @@ impl<'a> View<'a> {
             .read_block_postings_from_terminfo(info, IndexRecordOption::WithFreqs)
             .map_err(damaged)?;
         while !blocks.docs().is_empty() {
-            // A field without frequencies has none to read.
+            // A field that is indexed without frequencies counts each passage once.
             let passages = blocks.docs();
             let counts = if blocks.freqs().is_empty() { &[1; BLOCK] } else { blocks.freqs() };
             if !self.is_whole() {
