@@ -13,7 +13,7 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// The same for all passages of one file.
+    /// A key that identifies the passage's file.
     pub fn file(&self) -> (usize, usize, usize) {
         (self.leaf, self.passage.id.segment, self.passage.id.file)
     }
@@ -44,7 +44,8 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// Keeps the best `max_files` files and the nearest `max_vectors` vectors of the `answers`, which are one for each leaf.
+    /// Keeps the best `max_files` files and the nearest `max_vectors` vectors of the `answers`,
+    /// which are one for each leaf.
     pub fn merge(answers: Vec<LeafHits>, max_files: usize, max_vectors: usize) -> Self {
         let mut merged = Self { is_loosened: answers.iter().all(|answer| answer.is_loosened), ..Self::default() };
         let mut files: Vec<Vec<Candidate>> = Vec::new();

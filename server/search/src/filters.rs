@@ -39,7 +39,7 @@ pub fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
     })
 }
 
-/// A folder or a file, taken literally; and if it has a wildcard, also as a glob.
+/// Matches `text` literally as a folder or a file. If it has a wildcard, it is also matched as a glob.
 fn path_pattern(text: &str) -> PathPattern<'static> {
     let literal = text.trim_start_matches("./").trim_matches('/');
     let literal = if literal == "." { "" } else { literal }.to_owned();

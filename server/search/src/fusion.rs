@@ -6,20 +6,20 @@ use crate::candidate::{Candidate, Candidates};
 use rustc_hash::{FxHashMap, FxHashSet};
 use ymem_index::{Fused, Query};
 
-/// The best keyword match earns `KEYWORDS`, times its share of the query's own weight to the power `COVERAGE`.
+/// The best keyword match scores `KEYWORDS * coverage.powf(COVERAGE)`. Coverage is its share of the query's full score.
 const KEYWORDS: f32 = 1.2;
 const COVERAGE: f32 = 0.75;
-/// Another earns its share of the best one's score, to this power.
+/// Other keyword matches are scaled by their share of the best match's score, raised to this power.
 const LEAD: f32 = 1.5;
-/// For holding all of the query's identifiers: more than keywords and meaning can give together.
+/// The score for holding all of the query's identifiers. It is more than keywords and meaning can give together.
 const EXACT: f32 = KEYWORDS + 1.1;
-/// A hit with no keyword is at least this share as alike as the best.
+/// A hit with no keyword must have at least this share of the best similarity.
 const NEAR_THE_BEST: f32 = 0.5;
 /// Many similar scores suggest chance matches. So the least similarity of a hit rises to the tenth-best similarity plus
 /// this margin, by at most `RISE`.
 const OVER_THE_CROWD: f32 = 0.05;
 const RISE: f32 = 0.12;
-/// The best files by keywords, and the best vectors, that are fused.
+/// How many of the best files by keywords, and of the nearest vectors, take part in fusion.
 pub const FUSED_FILES: usize = 100;
 pub const FUSED_VECTORS: usize = 200;
 
@@ -36,7 +36,7 @@ impl Fusion {
     pub fn apply(self, candidates: &mut Candidates, query: &Query, per_document: usize) {
         let requires_phrases = query.required_phrases().next().is_some() && !candidates.is_loosened;
         if self.semantic_only && !requires_phrases {
-            // A hit by keywords stays only for an identifier, or because it has no vector to be found by.
+            // A keyword hit stays only if it holds an identifier, or has no vector by which it could be found.
             candidates.hits.retain(|hit| hit.passage.identifiers > 0 || hit.passage.similarity.is_none());
         }
         self.add_neighbours(candidates, requires_phrases, per_document);
@@ -80,14 +80,14 @@ impl Fusion {
         }
     }
 
-    /// `identifiers` is how many the query has.
+    /// Sets each hit's fused score. `identifiers` is the number of identifiers in the query.
     fn score(self, candidates: &mut Candidates, identifiers: usize) {
         let best_similarity = best_similarity(candidates).max(self.min_similarity);
         let best_text = candidates.hits.iter().map(|hit| hit.passage.score.text()).fold(f32::MIN_POSITIVE, f32::max);
         let coverage = (best_text / candidates.full_score).min(1.0);
         for Candidate { passage, .. } in &mut candidates.hits {
             let share = passage.score.text() / best_text;
-            // A passage with no vectors is taken to be as near as its keywords suggest, so that it is not buried.
+            // A passage with no vectors gets a similarity estimated from its keywords, so it is not ranked last.
             let similarity = passage.similarity.unwrap_or(share * coverage * best_similarity);
             passage.score.fused = Some(Fused {
                 keywords: if self.semantic_only { 0.0 } else { KEYWORDS * share.powf(LEAD) * coverage.powf(COVERAGE) },

@@ -16,7 +16,7 @@ struct Excerpt {
     text: String,
     char_start: usize,
     line_start: usize,
-    /// It leaves out some of the passage.
+    /// The text leaves out part of the passage.
     is_partial: bool,
 }
 
@@ -66,7 +66,7 @@ pub fn present(
     })
 }
 
-/// For a hit by meaning alone, the bytes whose vector matched, unless the passage's own snippet shows them.
+/// For a hit with no highlights, the byte range whose vector matched best. `None` if the snippet already shows it.
 fn piece_to_show(searched: &SearchedSource, place: &Place, cut: &Snippet) -> Option<Range<usize>> {
     if !cut.highlights.is_empty() {
         return None;

@@ -1,4 +1,4 @@
-//! Where a search meets the files that it searches.
+//! The interface between the root of a search and a group of sources.
 
 use std::time::Instant;
 
@@ -9,8 +9,7 @@ use ymem_model::{Hit, Refusal};
 /// Some sources, opened for one query and one caller. The root calls the three methods in this order.
 ///
 /// Once it is open, only plain data goes in and out. A leaf shows nothing that its caller may not see, not even in its
-/// statistics,
-/// and it gives up soon after a deadline.
+/// statistics, and it gives up soon after a deadline.
 pub trait Leaf {
     fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError>;
 

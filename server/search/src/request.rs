@@ -15,7 +15,7 @@ const MIN_SNIPPET_CHARS: usize = 80;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// Keywords, and meaning where that is on.
+    /// Searches by keywords, and also by meaning in the sources that have semantic search on.
     Auto,
     Keyword,
     Semantic,
@@ -30,7 +30,7 @@ pub struct SearchRequest<'a> {
     /// `max_chars` has made the page shorter than was asked.
     pub is_page_cut: bool,
     pub per_document: usize,
-    /// For all snippets together.
+    /// A budget of characters for all snippets together.
     pub max_chars: Option<usize>,
     pub explain: bool,
 }

@@ -22,14 +22,14 @@ pub struct RankRequest {
 
 pub struct Ranking {
     pub page: Vec<Candidate>,
-    /// How many hits paging would reach.
+    /// The total number of hits, over all pages.
     pub total: usize,
     /// No file had the required phrases, so their words were matched loosely.
     pub is_loosened: bool,
     pub statistics: Statistics,
 }
 
-/// Gives the same ranking however the files are spread over the leaves.
+/// Ranks the hits of all leaves. The result is the same however the files are spread over the leaves.
 pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) -> Result<Ranking, LeafError> {
     let of_each = leaves.iter_mut().map(|leaf| leaf.statistics(request.deadline)).collect::<Result<Vec<_>, _>>()?;
     let statistics = of_each.into_iter().reduce(Statistics::merged).unwrap_or_default();
@@ -60,7 +60,7 @@ pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) 
     Ok(Ranking { page, total, is_loosened, statistics })
 }
 
-/// The hits of a page, in its order. Each leaf is asked once, for its own.
+/// Fetches the hits of a page, in order, with one call to each leaf.
 pub fn fetch(
     leaves: &[&mut dyn Leaf],
     page: &[Candidate],

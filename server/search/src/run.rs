@@ -19,7 +19,7 @@ use ymem_sync::Source;
 
 pub struct Results {
     pub hits: Vec<Hit>,
-    /// How many hits paging would reach.
+    /// The total number of hits, over all pages.
     pub total: usize,
     pub notices: Notices,
 }
@@ -68,7 +68,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Gives the sources that are searched by meaning the query's vector. `None` if the search is by keywords alone.
+    /// Embeds the query, and gives its vector to each source that is searched by meaning. `None` if
+    /// the search is by keywords alone.
     fn embed_query(&mut self) -> Option<Fusion> {
         let semantic_only = self.request.mode == Mode::Semantic;
         if !self.sources.iter().any(|searched| searched.settings.source.semantic) {
@@ -168,7 +169,7 @@ impl Search<'_> {
         let targets: Vec<Target<'_>> = self.sources.iter().map(SearchedSource::target).collect();
         let mut advice = ymem_index::advise(&targets, &self.query, &ranking.statistics).unwrap_or_default();
         if fusion.is_some() && has_hits {
-            // The hits may have the word in another language.
+            // Hits by meaning may have the word in another language, so it is not reported as unmatched.
             advice.unmatched.clear();
         }
         self.notices.extend(query_notices(&self.query, ranking.is_loosened, advice));

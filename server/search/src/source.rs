@@ -13,7 +13,7 @@ pub struct SearchedSource {
     pub settings: Arc<Settings>,
     pub state: StateSnapshot,
     pub data: Arc<SourceData>,
-    /// Without the files that the caller may not see.
+    /// The shard's snapshot, without the files that the caller may not see.
     pub snapshot: Arc<Snapshot>,
     /// `None` unless it is searched by meaning.
     pub vector_query: Option<VectorQuery>,

@@ -19,19 +19,20 @@ pub struct Demand {
     pub sources: Vec<Arc<Source>>,
 }
 
-/// It gives `None` once the server is gone.
+/// Returns the current demand, or `None` once the server is gone.
 pub type DemandFn = dyn Fn() -> Option<Demand> + Send + Sync;
 
 const TICK: Duration = Duration::from_millis(100);
 
 /// Loads the models that the config wants, and unloads them when it changes. It returns once the server is gone.
 ///
-/// The models start threads, which would inherit a low priority, so embedding has a thread apart from this one.
+/// Embedding runs at a low priority on its own thread. Loading does not, since the threads that a
+/// model starts would inherit that priority.
 pub fn maintain(embedder: &Slot<Embedder>, reranker: &Slot<Reranker>, demand: &DemandFn) {
     let wanted = || demand().map(|demand| demand.settings);
     while let Some(settings) = wanted() {
         if let Some(settings) = settings {
-            // Both threads must end, even if the settings change back before the other has looked.
+            // Once either thread sees the settings change, both must end, even if the settings change back.
             let is_over = AtomicBool::new(false);
             let is_wanted = || {
                 is_over.fetch_or(wanted().flatten().as_ref() != Some(&settings), Ordering::SeqCst);
@@ -56,7 +57,7 @@ pub fn maintain(embedder: &Slot<Embedder>, reranker: &Slot<Reranker>, demand: &D
     }
 }
 
-/// A source's turn. One that fails waits by itself, so that the others go on.
+/// The embedding state of one source. Each source backs off separately after a failure, so the others go on.
 #[derive(Default)]
 struct Turn {
     queue: Queue,
@@ -64,7 +65,7 @@ struct Turn {
     not_before: Option<Instant>,
 }
 
-/// Sources take turns, a batch each.
+/// Embeds the sources' text, one batch from each source in turn.
 fn embed(slot: &Slot<Embedder>, demand: &DemandFn, settings: &Semantic, is_wanted: &dyn Fn() -> bool) {
     yield_to_searches();
     let mut turns = HashMap::<String, Turn>::new();

@@ -12,20 +12,20 @@ use ymem_sync::{DataResult, Source, SourceData};
 use super::Linking;
 
 const FILES_AT_ONCE: usize = 256;
-/// Vectors are copied without the unused ones when there are this many, and they are the majority.
+/// The vectors are compacted when more than this many are unused, and those are the majority.
 const MANY_UNUSED: usize = 1000;
-/// So many unused links count as one unused vector. They are smaller, but are held in memory.
+/// This many links count as one vector when deciding to compact. Links are smaller, but are held in memory.
 const LINKS_TO_A_ROW: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Queue {
-    /// What `waiting` was taken from, and for which vectors.
+    /// The snapshot that `waiting` was taken from, and the id of the vectors at that time.
     seen: Option<(Arc<Snapshot>, u64)>,
     waiting: VecDeque<Unlinked>,
-    /// Files that have been cut, and lack some vectors.
+    /// Files that have been cut into pieces, some of which have no vector yet.
     begun: Vec<Job>,
     is_complete: bool,
-    /// How much was stored when the unused ones were last counted.
+    /// The size of the stored vectors when `tidy` last counted the unused ones.
     counted_at: usize,
 }
 
@@ -36,7 +36,7 @@ struct Job {
     key: u64,
     mtime_ns: i64,
     pieces: Vec<Cut>,
-    /// So many of the first have their rows.
+    /// How many pieces at the start of `pieces` have their vectors.
     done: usize,
 }
 
@@ -55,7 +55,7 @@ impl Queue {
             data.vectors.store(Some(Arc::new(Vectors::open(data.dir(), embedder.space())?)));
             return Ok(true);
         };
-        // Damage is mended by the source's own thread.
+        // Errors are only reported here. The source's own thread repairs any damage.
         let Ok(true) = source.report(self.fill(source, data, &shard.snapshot(), &linking, embedder)) else {
             return Ok(false);
         };
@@ -94,7 +94,7 @@ impl Queue {
         Ok(true)
     }
 
-    /// Begins enough files for a batch. False if there are none.
+    /// Moves files from `waiting` to `begun` until there are enough pieces for a batch. False if there are none.
     fn fill(
         &mut self,
         source: &Source,
@@ -109,19 +109,19 @@ impl Queue {
         if old.is_none_or(|(_, own)| own != id) {
             self.begun.clear();
         } else if is_new && !self.begun.is_empty() {
-            // A file that is gone by now is not sent anywhere.
+            // Drops the files that have been removed meanwhile, so that their text is not sent to the model.
             let live: HashSet<u64> = linking.keys(snapshot)?.collect();
             self.begun.retain(|job| live.contains(&job.key));
         }
         if is_new || (self.waiting.is_empty() && self.begun.is_empty() && !self.is_complete) {
             self.waiting = snapshot.unlinked(linking, FILES_AT_ONCE)?.into();
             self.is_complete = self.waiting.is_empty();
-            // While the store or the shard is being made anew, files that are missing will want their vectors again.
+            // Does not compact while the store or shard is being refilled: missing files will need their vectors.
             if self.is_complete && data.lag() == 0 && !source.state_snapshot().incomplete {
                 self.tidy(data, snapshot, linking)?;
             }
         }
-        // A newer file is begun in any case, so that a note never waits behind a book.
+        // A newer file is begun even if the batch is full, so that a new note never waits behind a long document.
         let is_due = |file: &mut Unlinked, begun: &[Job]| {
             begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < embedder.batch_size()
                 || (begun.len() < FILES_AT_ONCE && begun.iter().any(|job| job.mtime_ns < file.mtime_ns))
@@ -156,19 +156,20 @@ impl Queue {
         self.counted_at = stored;
         let links = linking.keys(snapshot)?.filter_map(|key| linking.vectors.links(key));
         let used: usize = links.map(|links| links.len()).sum();
-        // With no file at all, the shard is more likely being rebuilt than the source empty.
+        // If no vector is in use, the shard is probably being rebuilt, so the vectors are kept.
         if used > 0 && stored > used + used.max(MANY_UNUSED) { linking.compact(data, snapshot) } else { Ok(()) }
     }
 }
 
-/// Pieces follow the text and not the passages, which an edit can shift. Each stands for the passages that hold a good part of it.
+/// Cuts a file's text into pieces to embed, section by section, since an edit can shift the passages. A piece is linked
+/// to each passage that overlaps it by at least a third of the shorter of the two.
 fn cut(text: &str, places: &[Place], embedder: &Embedder) -> Vec<Cut> {
     let mut pieces = Vec::new();
     let mut first = 0;
     for under in places.chunk_by(|a, b| (&a.heading, &a.location) == (&b.heading, &b.location)) {
         let head = &under[0];
         let last = &under[under.len() - 1];
-        // A title that is only the file's name would tie the vectors to the path.
+        // A title that is just the file's name is left out, so that renaming the file needs no new vectors.
         let name = head.path.rsplit('/').next().unwrap_or_default();
         let title =
             Some(head.title.as_str()).filter(|title| name.rsplit_once('.').map_or(name, |(stem, _)| stem) != *title);

@@ -1,4 +1,4 @@
-//! A source's vectors as its shard knows them.
+//! Finds the vectors that belong to each file of a source's shard.
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use ymem_sync::{DataResult, SourceData};
 
 pub struct Linking {
     pub vectors: Arc<Vectors>,
-    /// A text's id means something in one store only, and its passages under one set of index settings.
+    /// A hash of the store's epoch and the chunking settings. It is part of each key, since text
+    /// ids and passages are valid only for those.
     stamp: u64,
 }
 
@@ -27,7 +28,7 @@ impl Linking {
         Some(Self { vectors, stamp: key_of(stamp.to_string().as_bytes()) })
     }
 
-    /// The vectors of whatever model. The caller holds `SourceData::embedding`.
+    /// Opens the stored vectors, whichever model made them. The caller holds `SourceData::embedding`.
     pub fn stored(data: &SourceData, shard: &Shard) -> DataResult<Option<Self>> {
         if data.vectors.load().is_none() {
             data.vectors.store(Vectors::open_any(data.dir())?.map(Arc::new));
@@ -36,7 +37,7 @@ impl Linking {
     }
 
     pub fn key(&self, text_id: u64, passages: usize) -> u64 {
-        // Ids are small and in order, so these cannot collide within a stamp.
+        // Text ids are small sequential numbers, so keys with the same stamp do not collide.
         self.stamp ^ (text_id << 24 | passages as u64 & 0xff_ffff)
     }
 
@@ -72,7 +73,7 @@ impl VectorLinks for Linking {
     }
 }
 
-/// Leaves no vector of a text that is gone.
+/// Erases the vectors of every text that is no longer in the shard.
 pub fn erase_unused(data: &SourceData) -> DataResult<()> {
     let _embedding = data.embedding.lock();
     let shard = data.shard();

@@ -57,7 +57,7 @@ impl Models {
         }
         let shard = data.shard();
         let linking = if self.role == Role::Command && !self.has_begun() {
-            // A command that loads no model tells what was stored.
+            // A command that has loaded no model reports on the stored vectors.
             data.embedding.try_lock().and_then(|_embedding| Linking::stored(data, &shard).ok()?)
         } else {
             self.embedder.get_for(&settings).and_then(|embedder| Linking::of(data, &shard, embedder.space()))

@@ -7,7 +7,8 @@ use ymem_semantic::Reranker;
 
 use super::slot::Slot;
 
-/// Reorders the hits that `may_send`, among their own places. Each place keeps its score, so scores still descend.
+/// Reorders the hits that `may_send` accepts, and leaves the others in place. Each position keeps
+/// its score, so scores still descend.
 pub fn rerank(
     slot: &Slot<Reranker>,
     caller: &Caller,
@@ -35,7 +36,7 @@ pub fn rerank(
     if scores.len() < places.len() {
         notices.push(Notice::PartlyReranked { hits: scores.len() });
     }
-    // Identifiers and quoted phrases still win.
+    // Hits with identifiers or favoured phrases stay first, whatever the reranker says.
     let exact = |hit: &Hit| hit.explain.as_ref().map_or(0.0, |explain| explain.exact.unwrap_or(0.0) + explain.phrase);
     let mut moved: Vec<(f32, Hit)> =
         scores.into_iter().zip(&places).map(|(score, &at)| (score, hits[at].clone())).collect();

@@ -1,4 +1,4 @@
-//! Meaning's part in one search. Whatever fails here, the keywords' results still come.
+//! The semantic part of one search. If anything fails here, the search still returns its keyword results.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use super::models::Models;
 /// How long a command without a server waits for the model, and for new text to be embedded.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The query against one source's vectors.
+/// The query's vector, ready to be compared with one source's vectors.
 pub struct VectorQuery {
     linking: Linking,
     probe: Probe,
@@ -59,8 +59,8 @@ impl VectorScorer for VectorQuery {
     }
 }
 
-/// For each of the sources, the query against its vectors. The query goes to a model only if one of them has opted in.
-/// The list is empty if the model gives no vector.
+/// Embeds the query, and returns a `VectorQuery` for each source that is searched by meaning. The query goes to a model
+/// only if a source has opted in. The list is empty if the model gives no vector.
 pub fn vector_queries(
     models: &Arc<Models>,
     config: &Config,

@@ -13,11 +13,11 @@ use ymem_sync::{Settings, release_freed_memory};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-/// After so many failures in a row, a fault is no longer taken to be a passing one.
+/// After this many failures in a row, a fault no longer counts as temporary.
 pub(super) const FAILURES_UNTIL_STUCK: u32 = 3;
 
 pub struct Slot<T> {
-    /// With the settings that it was loaded for.
+    /// The model, with the settings that it was loaded for.
     loaded: ArcSwapOption<(Semantic, Arc<T>)>,
     state: Mutex<State>,
 }
@@ -38,7 +38,8 @@ impl<T> Default for Slot<T> {
 }
 
 impl<T> Slot<T> {
-    /// The model, unless it is left over from other settings. No text goes to a service that the config no longer names.
+    /// The model, unless it is left over from other settings. No text goes to a service that the
+    /// config no longer names.
     pub fn get(&self, settings: &Semantic) -> Option<Arc<T>> {
         self.loaded.load().as_deref().filter(|(own, _)| own == settings).map(|(_, model)| model.clone())
     }
@@ -48,7 +49,7 @@ impl<T> Slot<T> {
         self.get(&source.config.semantic).filter(|_| source.source.semantic)
     }
 
-    /// False while it is left alone after a failure.
+    /// Whether the model may be tried now. False during the back-off after a failure.
     pub fn is_due(&self) -> bool {
         self.state.lock().not_before.is_none_or(|time| Instant::now() >= time)
     }
@@ -87,7 +88,7 @@ impl<T> Slot<T> {
         }
     }
 
-    /// Each failure in a row doubles the wait before the next try.
+    /// Records the outcome of using the model. Each failure in a row doubles the wait before the next try.
     pub fn note<U>(&self, outcome: Result<U, Error>) -> Option<U> {
         let mut state = self.state.lock();
         let error = match outcome {
