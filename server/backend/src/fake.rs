@@ -17,14 +17,14 @@ use crate::session::{Backend, Session, Ticket};
 pub enum Availability {
     #[default]
     Up,
-    /// The empty folder under the mount point shows.
+    /// The share is unmounted, so the empty folder under the mount point is seen.
     Unmounted,
     RootMissing,
-    /// The same mount, with an empty root and no error.
+    /// The mount is unchanged, but its root is empty and gives no error.
     NoVolume,
     Dead,
     Hung,
-    /// The root lists, and nothing in it opens.
+    /// The root can be listed, but access to everything in it is denied.
     Forbidden,
 }
 
@@ -179,7 +179,7 @@ impl FakeShare {
         Ok(())
     }
 
-    /// As Linux's SMB client does it.
+    /// Renames as Linux's SMB client does: a rename over an open file deletes that file, and then fails.
     fn rename(&mut self, from: &str, to: &str) -> Result<(), Fault> {
         let is_folder = self.lstat(from)?.kind == Kind::Dir;
         self.lstat(split(to).0)?;

@@ -15,7 +15,7 @@ use crate::session::{Backend, Session, Ticket, unexpected};
 use crate::{Fault, FaultKind, Op, Reply, Root, frame, mounts, process, worker};
 
 const IDLE_EXIT: Duration = Duration::from_secs(1);
-/// Disks can take this long to spin up.
+/// A stuck worker is killed only after this long, since disks can take that long to spin up.
 const KILL_AFTER: Duration = Duration::from_secs(60);
 /// How long to wait on a source that is already known to hang.
 const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -50,7 +50,7 @@ struct Ledger {
     exited: bool,
 }
 
-/// Outlives its session until every operation has been answered.
+/// The state of one session. It is kept after the session ends, until every operation has been answered.
 struct Account {
     replies: Option<Sender<Response>>,
     in_flight: usize,
@@ -70,7 +70,7 @@ impl FolderBackend {
         Self { dir, current: Mutex::default(), closed: AtomicBool::new(false), on_recovery: Arc::new(on_recovery) }
     }
 
-    /// Enters a session with a usable worker, and says whether that worker is stuck on something else.
+    /// Registers a session with the worker, starting one if needed. Also says whether the worker has a stuck session.
     fn enlist(&self, id: u64, replies: Sender<Response>) -> Result<(Arc<Process>, bool), Fault> {
         let mut current = self.current.lock();
         if self.closed.load(Ordering::SeqCst) {
@@ -237,7 +237,7 @@ struct WorkerSession {
 }
 
 impl WorkerSession {
-    /// A failed write shows as the end of the worker in `next`.
+    /// Sends a request. If that fails, `next` reports it as the end of the worker.
     fn send(&mut self, ask: Ask) -> Ticket {
         self.next_ticket += 1;
         let mut ledger = self.process.ledger.lock();
@@ -288,7 +288,7 @@ impl Session for WorkerSession {
 
     fn next(&mut self) -> Result<(Ticket, Result<Reply, Fault>), Fault> {
         loop {
-            // Requests go out together, when there is nothing else to do.
+            // Requests are buffered, and flushed together when no reply is waiting.
             if self.replies.is_empty() {
                 let _ = self.process.input.lock().flush();
             }

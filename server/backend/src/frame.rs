@@ -52,7 +52,8 @@ pub(crate) fn read<T: Decode<()>>(from: &mut impl Read) -> io::Result<T> {
 mod tests {
     use super::*;
 
-    /// With a checksum that fits, so that the decoder sees the damage. `YMEM_FUZZ_SECONDS` makes it run for longer.
+    /// Each frame has a valid checksum, so that its random body reaches the decoder.
+    /// `YMEM_FUZZ_SECONDS` makes the test run for longer.
     #[test]
     fn fuzzing_a_frame_never_panics() {
         use crate::protocol::{Request, Response};

@@ -1,8 +1,8 @@
 //! Everything that touches a source's folder or parses its documents, done in child processes.
 //!
-//! A call into a dead network mount can block beyond SIGKILL, so the server never makes one. It sends
-//! [`Op`]s to a worker that holds no lock, and stops waiting when the worker stops answering. This crate
-//! reports what it sees; what to believe is decided above. Internal to ymem: no stable API.
+//! A call into a dead network mount can block beyond SIGKILL, so the server never makes one. It sends [`Op`]s to a
+//! worker that holds no lock, and stops waiting when the worker stops answering. This crate reports what it sees, and
+//! `ymem_sync` decides what that means. Internal to ymem: no stable API.
 
 pub mod batches;
 #[cfg(feature = "fake")]

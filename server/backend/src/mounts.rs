@@ -10,7 +10,7 @@ const LOCAL_FILE_SYSTEMS: &[&str] = &[
     "reiserfs", "rootfs", "tmpfs", "vfat", "xfs", "zfs",
 ];
 
-/// Device numbers and mount ids change or repeat across remounts, so they are no part of this.
+/// Identifies a mount. Device numbers and mount ids are left out, since they change or repeat across remounts.
 #[derive(Clone, PartialEq, Eq, Debug, Encode, Decode, Serialize, Deserialize)]
 pub struct Mount {
     pub point: String,
@@ -38,7 +38,8 @@ impl Mount {
     }
 }
 
-/// What a mount reports of its files that follows their changes, and stays the same when it is mounted again.
+/// Whether a mount's change times and inodes can be used to detect changes. They must follow changes to a file, and
+/// stay the same across a remount.
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
 pub(crate) struct Trust {
     pub ctime: bool,
@@ -46,10 +47,10 @@ pub(crate) struct Trust {
 }
 
 impl Trust {
-    /// FAT has neither, and FUSE clients make both up.
+    /// FAT has no real change times or inodes, and FUSE clients make both up.
     pub fn of(mount: &Mount, raw_table: impl FnOnce() -> String) -> Self {
         if mount.is_smb() {
-            // Without this option, the client numbers the files itself.
+            // Without the `serverino` option, the client makes up its own inode numbers.
             let table = raw_table();
             let line = table.lines().rfind(|line| mountinfo_line(line).as_ref() == Some(mount));
             let inode = line.is_some_and(|line| line.split([' ', ',']).any(|option| option == "serverino"));
@@ -90,7 +91,7 @@ fn mountinfo_line(line: &str) -> Option<Mount> {
     Some(Mount { point: unescape(point), fs_type: fs_type.to_owned(), source: unescape(&source) })
 }
 
-/// `//user@nas/docs on /Volumes/docs (smbfs, nodev)`
+/// Parses a line such as `//user@nas/docs on /Volumes/docs (smbfs, nodev)`.
 fn bsd_line(line: &str) -> Option<Mount> {
     let (source, rest) = line.split_once(" on ")?;
     let (point, options) = rest.rsplit_once(" (")?;
@@ -120,7 +121,8 @@ pub(crate) fn unmounted(fstab: &str, table: &[Mount]) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Resolves the links in an absolute path that lie on local disks. The rest is taken as written, since looking could hang.
+/// Resolves the links in an absolute path that lie on local disks. The rest is taken as written,
+/// since looking could hang.
 pub fn real_path_without_blocking(path: &Path) -> PathBuf {
     resolve(&table(), path)
 }

@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdout)> {
     let mut program = std::env::current_exe()?;
     if cfg!(target_os = "linux") && program.to_string_lossy().ends_with(" (deleted)") {
-        // The file was upgraded under the running server, whose children must match it.
+        // The binary was replaced while the server runs. Children must run the server's own version.
         program = "/proc/self/exe".into();
     }
     let mut command = Command::new(program);
@@ -18,7 +18,7 @@ pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdou
         // Every source has a worker, and glibc would let each keep the memory of the largest file that it has read.
         command.env("MALLOC_MMAP_THRESHOLD_", "2000000").env("MALLOC_TRIM_THRESHOLD_", "4000000");
     }
-    // A group of its own, so that Ctrl-C reaches the server first and writes can finish.
+    // The child gets its own process group, so that Ctrl-C reaches only the server and writes can finish.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0).current_dir("/");
     let mut child = command.spawn()?;
@@ -28,8 +28,8 @@ pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdou
     }
 }
 
-/// Tells a running process from a later one with the same id. `None` once all its threads have ended,
-/// and on systems other than Linux, where a worker is taken to end with its server.
+/// The boot id and start time of a process, which tell it from a later one with the same id. `None` once all its
+/// threads have ended, and on systems other than Linux, where a worker is taken to end with its server.
 pub(crate) fn birth(pid: u32) -> Option<String> {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();

@@ -117,7 +117,7 @@ pub struct Entry {
     pub kind: Kind,
 }
 
-/// A file has changed if any of this differs.
+/// A file's metadata. The file counts as changed if any field differs.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Encode, Decode)]
 pub struct Meta {
     pub kind: Kind,
@@ -133,7 +133,7 @@ pub struct Meta {
 }
 
 impl Meta {
-    /// Without what a rename, or a cache of attributes, can change while the file stays the same.
+    /// Clears the change time and inode, which a rename or an attribute cache can change while the file stays the same.
     pub fn without_identity(self) -> Self {
         Self { ctime_ns: 0, inode: 0, ..self }
     }
@@ -176,7 +176,7 @@ pub enum FaultKind {
 #[error("{message}")]
 pub struct Fault {
     pub kind: FaultKind,
-    /// Never holds a path of the server.
+    /// The message never contains a path on the server.
     pub message: String,
 }
 
@@ -227,10 +227,10 @@ pub(crate) struct Response {
 
 #[derive(Encode, Decode)]
 pub(crate) enum Message {
-    /// A long operation is still moving.
+    /// A heartbeat: a long operation is still making progress.
     Moving,
     /// The next bytes of a file of `total` bytes. A large file comes in parts, so that other replies can pass it.
     Part { bytes: Vec<u8>, total: usize },
-    /// After parts, a `Content` has their bytes left out.
+    /// The operation's result. If a file came in parts, its `Content` here does not repeat the bytes.
     Done(Result<Reply, Fault>),
 }

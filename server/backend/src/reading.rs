@@ -21,15 +21,15 @@ pub(crate) struct OpenRoot {
     pub dir: Dir,
     pub configured: PathBuf,
     pub root: Root,
-    /// For the root's mount and each one inside it, by its point relative to the root, in mount order.
+    /// The `Trust` of the root's mount and of each nested one, by mount point relative to the root, in mount order.
     trust: Vec<(String, Trust)>,
 }
 
-/// Tells the server that a long operation is still moving.
+/// Tells the server that a long operation is still making progress.
 pub(crate) type Heartbeat<'a> = &'a mut dyn FnMut();
 
 pub(crate) fn open(configured: &Path) -> Result<OpenRoot, Fault> {
-    // If the mount changes while the root is being opened, the handle may be on either side of it.
+    // If the mount changes while the root is being opened, the handle may be on either mount, so this retries.
     for _ in 0..3 {
         let before = mounts::table();
         let dir = Dir::open_ambient_dir(configured, cap_std::ambient_authority())?;
@@ -86,7 +86,7 @@ fn kind(file_type: FileType) -> Option<Kind> {
         .find_map(|(is, kind)| is.then_some(kind))
 }
 
-/// With no change time and no inode.
+/// Converts `metadata`, leaving the change time and the inode at 0.
 pub(crate) fn meta(metadata: &Metadata) -> Meta {
     #[cfg(unix)]
     let (mode, uid, gid) = {
@@ -100,7 +100,7 @@ pub(crate) fn meta(metadata: &Metadata) -> Meta {
     Meta { kind, size: metadata.len(), mtime_ns, mode, uid, gid, ctime_ns: 0, inode: 0 }
 }
 
-/// With the change time and the inode, as far as they can be trusted.
+/// As `meta`, with the change time and the inode where `trust` allows them.
 fn trusted_meta(metadata: &Metadata, trust: Trust) -> Meta {
     #[cfg(unix)]
     let (ctime_ns, inode) = {

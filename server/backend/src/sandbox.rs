@@ -1,4 +1,4 @@
-//! The child process in which documents are parsed, so that a file that crashes or hangs its parser costs only itself.
+//! The child process in which documents are parsed, so that a parser that crashes or hangs fails only that file.
 
 use std::io::{self, BufReader, Write};
 use std::process::{Child, ChildStdin};
@@ -18,7 +18,7 @@ const STACK_BYTES: usize = 32 << 20;
 /// The text, or why there is none.
 pub type Extracted = Result<String, Problem>;
 
-/// As `Extracted`, with the problem as JSON, as it crosses the pipe.
+/// An `Extracted` as it is sent through the pipe, with the problem as JSON.
 type Encoded = Result<String, String>;
 
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl Sandbox {
         self.child.try_wait().is_ok_and(|status| status.is_none())
     }
 
-    /// `None` if `cancelled` said so first.
+    /// Parses one document. `None` if `cancelled` returns true before that ends.
     pub fn extract(
         &mut self,
         bytes: &[u8],
@@ -60,7 +60,7 @@ impl Sandbox {
         let Self { child, input, replies } = self;
         let deadline = Instant::now() + limits.time;
         std::thread::scope(|scope| {
-            // On a thread, since the child could stop reading.
+            // Writes from another thread, since the write blocks if the child stops reading.
             scope.spawn(|| frame::write(input, &(method.code(), bytes)));
             let problem = loop {
                 match replies.recv_timeout(CHECK_EVERY) {
@@ -88,7 +88,7 @@ impl Drop for Sandbox {
     }
 }
 
-/// With the OCR programs that it started, which are in its process group.
+/// Kills the child, and the OCR programs that it started, which are in its process group.
 fn end(child: &mut Child) {
     #[cfg(unix)]
     if child.try_wait().is_ok_and(|status| status.is_none()) {

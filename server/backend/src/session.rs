@@ -11,7 +11,7 @@ pub trait Backend: Send + Sync {
     /// Probes the root afresh, and keeps it open for the session's operations.
     fn open(&self, timeout: Duration) -> Result<Box<dyn Session>, Fault>;
 
-    /// Whether nothing that the session with this [`Session::fence`] started can still take effect.
+    /// Whether no operation of the session with this [`Session::fence`] can still take effect.
     fn is_quiet(&self, fence: &str) -> bool;
 
     /// Ends an idle or long-stuck worker. Returns when to call again.
@@ -21,11 +21,11 @@ pub trait Backend: Send + Sync {
     fn close(&self);
 }
 
-/// Operations on one opening of the root. They run at once and finish in any order.
+/// Operations on one open handle to the root. They run concurrently, and finish in any order.
 pub trait Session {
     fn root(&self) -> &Root;
 
-    /// Names this session, also to a later run of the server.
+    /// An id for this session, to pass to [`Backend::is_quiet`]. It stays valid after the server restarts.
     fn fence(&self) -> String;
 
     fn submit(&mut self, op: Op) -> Ticket;

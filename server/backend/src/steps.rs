@@ -54,7 +54,7 @@ pub fn rename(session: &mut dyn Session, from: &str, to: &str) -> Result<(), Fai
     Ok(())
 }
 
-/// Renames a file to a name that the share takes for the same one, by way of the lock.
+/// Renames a file to a name that the share treats as the same, by first moving the file into the lock folder.
 pub fn rename_case_only(
     session: &mut dyn Session,
     lock: &mut Lock,
@@ -62,10 +62,10 @@ pub fn rename_case_only(
     to: &str,
     meta: Meta,
 ) -> Result<(), Failure> {
-    // While something is staged, a note that was set aside is put back after a failure.
+    // Stages an empty file, since recovery puts a note that was set aside back only if something is staged.
     lock.stage(session, Vec::new(), None).map_err(not_applied)?;
     let aside = lock.set_aside(session, from, meta).map_err(not_applied)?;
-    // Linux's SMB client remembers for a second that it found the file under the new name.
+    // Linux's SMB client caches for a second that the new name exists, so this waits for that to expire.
     for _ in 0..20 {
         if session.resolve(to).map_err(not_applied)?.meta.is_none() {
             break;

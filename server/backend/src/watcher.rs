@@ -137,7 +137,8 @@ impl Watches {
                 if self.roots.insert(root.clone(), identity).is_some_and(|earlier| earlier != identity) {
                     self.forget(Path::new(&root));
                 }
-                // inotify watches single folders, which leaves junk out. Other systems watch a tree at no extra cost.
+                // inotify watches single folders, so ignored ones can be left out. Other systems
+                // watch a whole tree at no extra cost.
                 if cfg!(target_os = "linux") {
                     for dir in dirs.iter() {
                         self.add(Path::new(&root).join(dir).components().collect(), RecursiveMode::NonRecursive)
