@@ -57,7 +57,7 @@ impl App {
         })
     }
 
-    /// As `run`, in turn with the other reads.
+    /// As `run`, after waiting for a read permit.
     pub async fn read<T: Send + 'static>(
         &self,
         use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
@@ -84,7 +84,7 @@ impl App {
         tokio::task::spawn_blocking(move || use_case(&service)).await.map_err(failed)?
     }
 
-    /// With `seen_as` the result is what that agent would get, and the audit log still names the caller.
+    /// Calls a tool. With `seen_as` the result is what that agent would get, and the audit log still names the caller.
     pub async fn call(
         &self,
         tool: &'static Tool,
@@ -100,7 +100,7 @@ impl App {
         let permit =
             if tool.outcome_field_for(&given).is_none() { turns.clone().acquire_owned().await.ok() } else { None };
         let work = holding(permit, move |service| tool.call(service, &caller, seen_as.as_ref(), given));
-        // Handing a search to another thread and back would add a good part to its time.
+        // A keyword search runs on this thread, since switching threads would add noticeably to its time.
         let outcome = match tool.effect {
             Effect::Searches if !may_wait => {
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&self.service))).map_err(failed).flatten()

@@ -1,4 +1,4 @@
-//! Arguments as models and URLs really send them, made into what the service takes.
+//! Converts the loosely typed arguments that models and URLs send into the types that the service takes.
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -6,7 +6,7 @@ use ymem_model::{Code, Notice, Refusal, Result};
 
 use crate::params::{Kind, Param};
 
-/// No argument comes near this, except the texts that are written.
+/// The size limit for every argument except literal text, such as a note's content.
 const MAX_SHORT_BYTES: usize = 64 << 10;
 
 pub(crate) struct Arguments {
@@ -26,7 +26,7 @@ impl Arguments {
         for param in params {
             match given.shift_remove(param.name).map(|value| coerce(param, value)).transpose()?.flatten() {
                 Some(value) => drop(values.insert(param.name.to_owned(), value)),
-                // A missing text is left to the use case, whose refusal lists the valid values.
+                // A missing `Kind::Text` is left to the use case, whose refusal lists the valid values.
                 None if param.required && matches!(param.kind, Kind::Literal | Kind::Choice(_)) => {
                     missing = missing.or(Some(param))
                 }
@@ -80,7 +80,7 @@ fn coerce(param: &Param, value: Value) -> Result<Option<Value>> {
         Value::Array(items) => items.iter().filter_map(Value::as_str).map(str::len).sum(),
         other => other.as_str().map_or(0, str::len),
     };
-    // A text with commas becomes a list, which takes far more memory.
+    // The size is limited because a text with commas becomes a list, which takes far more memory.
     if bytes > MAX_SHORT_BYTES && !matches!(param.kind, Kind::Literal) {
         return Err(Refusal::new(Code::TooLarge, format!("{} is over 64 KB; shorten it", param.name)));
     }

@@ -11,11 +11,11 @@ use ymem_model::{Code, Refusal, Result};
 
 /// Room for two texts of the largest `max_create_chars`, escaped.
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
-/// A parsed value takes a hundred bytes or more, however few it took in the request.
+/// The most JSON values in a request. Each takes a hundred bytes or more once parsed, however short its text.
 const MAX_VALUES: usize = 2000;
 /// What all requests together may hold, beyond `FREE_BYTES` each.
 const SHARED_BYTES: usize = 2 * MAX_BODY_BYTES;
-/// So that large requests cannot keep ordinary ones out.
+/// Each request gets this much outside the shared budget, so that large requests cannot block ordinary ones.
 const FREE_BYTES: usize = 384 << 10;
 
 pub(crate) struct BodyBudget(Arc<Semaphore>);
@@ -69,7 +69,7 @@ impl BodyBudget {
     }
 }
 
-/// What is not JSON passes, since its own parser gives up at the same place and says more.
+/// Refuses JSON with too many values. Invalid JSON passes, since the route's parser then gives a better error.
 fn check_values(json: &[u8]) -> Result<()> {
     let count = Cell::new(0);
     if json.len() > MAX_VALUES {

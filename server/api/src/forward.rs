@@ -1,4 +1,4 @@
-//! Has another process answer: the data folder's owner, or the server at a URL.
+//! Forwards MCP requests to another process: the data folder's owner, or the server at a URL.
 
 use anyhow::bail;
 use serde_json::{Map, Value, json};

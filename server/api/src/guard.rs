@@ -62,14 +62,14 @@ pub(crate) async fn network(
     }
     let name = route.map_or(NO_ROUTE, |route| route.path);
     app.metrics.answered(name, response.status().as_u16());
-    // Clients probe for routes that are not there.
+    // `NotFound` is not audited, since clients routinely probe for routes that do not exist.
     if let Some(&code) = response.extensions().get::<Code>().filter(|&&code| code != Code::NotFound) {
         app.service.audit(&caller, Action { name, ..Action::default() }, Some(code));
     }
     response
 }
 
-/// Reads a small body first. Left unread, it would close the connection under a client that means to use it again.
+/// Refuses a request. It reads a small body first, since an unread body would close a keep-alive connection.
 async fn turn_away(request: Request, refusal: Refusal) -> Response {
     let read = tokio::time::timeout(Duration::from_secs(1), axum::body::to_bytes(request.into_body(), 64 << 10)).await;
     let mut response = respond::<()>(Err(refusal));
@@ -87,7 +87,7 @@ pub(crate) async fn local(State(app): State<Arc<App>>, mut request: Request, nex
     match app.service.identify(credentials) {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
-            // An import is as large as the memory that it brings.
+            // An import can be of any size, so the limits on bodies do not apply.
             let is_import = request.uri().path() == "/local/memory/import";
             if is_import { next.run(request).await } else { with_body(&app, request, next).await }
         }
@@ -121,7 +121,8 @@ async fn admit(app: &App, caller: Caller, mut request: Request, next: Next) -> R
     if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
         return refuse(StatusCode::PAYLOAD_TOO_LARGE, &too_large());
     }
-    // An overloaded server must still say that it is alive, and strangers must not use up the room of those who have signed in.
+    // These are exempt from the limit on concurrent requests. `/health` must answer under load, and strangers must not
+    // use up the slots of callers who have signed in.
     let is_light = caller.rank == Rank::Stranger || request.uri().path() == "/health";
     request.extensions_mut().insert(caller);
     if is_light {

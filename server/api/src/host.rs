@@ -102,7 +102,7 @@ impl Host {
             .await
             .with_context(|| format!("cannot listen on {address}; choose another with --port or --host"))?;
         let mut shown = listener.local_addr()?;
-        // A config's port of 0 is the setting in force, whichever port it has led to.
+        // If the config says port 0, that is reported as the setting in force, not the port that the system chose.
         let port = if address.port() == setup.config.port { address.port() } else { shown.port() };
         let networked = !shown.ip().to_canonical().is_loopback();
         let exposure = Exposure { networked, address: Some(SocketAddr::new(shown.ip(), port)), no_auth };
@@ -114,7 +114,7 @@ impl Host {
         Ok((Self::start(setup, data_dir, Role::Server, Some(port))?, url))
     }
 
-    /// The server behind `ymem stdio`, unless another process was quicker.
+    /// Starts the background server for `ymem stdio`. `None` if another process already owns the data folder.
     pub fn background(setup: Setup) -> anyhow::Result<Option<Self>> {
         claim(&setup.config.data_dir)?.map(|data_dir| Self::start(setup, data_dir, Role::Background, None)).transpose()
     }
@@ -125,7 +125,7 @@ impl Host {
         let socket = socket::Listener::bind(data_dir.path()).context("cannot open the local socket")?;
         let served = setup.config.sources.iter().filter(|_| setup.file.is_none());
         let folders = served.map(|source| source.dir.clone()).collect();
-        // A full disk must not stop the server from answering; only other processes' look-up suffers.
+        // A full disk must not stop the server. Without `owner.json`, other processes just cannot look it up.
         if let Err(error) =
             data_dir.announce(&Owner { pid: std::process::id(), role, socket: socket.address.clone(), url, folders })
         {

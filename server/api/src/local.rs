@@ -148,7 +148,7 @@ fn register(service: &Service, caller: &Caller, query: &Query) -> Result<Registe
     })
 }
 
-/// False if waiting for vectors is of no use.
+/// Starts embedding. False if the model keeps failing, so that waiting for vectors is of no use.
 fn embed(service: &Service, _: &Caller, _: &Query) -> Result<bool> {
     service.models.begin(&service.config());
     Ok(!service.models.embedder.is_stuck())
@@ -159,7 +159,7 @@ fn reload(service: &Service, _: &Caller, _: &Query) -> Result<()> {
     Ok(())
 }
 
-/// An agent on stdio is an agent like any other, though its process may use the socket.
+/// Calls a tool for an agent on stdio. The agent never gets admin rank, although its process may use the socket.
 async fn call(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,

@@ -120,7 +120,7 @@ pub(crate) fn route(app: &Arc<App>) -> MethodRouter<Arc<App>> {
         config,
     );
     any(async move |mut request: Request| {
-        // rmcp insists on both types, though it will only send the first.
+        // rmcp requires both types in `Accept`, although it sends only JSON here.
         request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         request.headers_mut().remove("mcp-session-id");
         service.handle(request).await.into_response()

@@ -32,7 +32,7 @@ pub(crate) fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
     headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
 }
 
-/// Gives the request's Origin if `allowed_origins` lets that page read replies.
+/// Checks Host and Origin. Returns the Origin if it is in `allowed_origins`, and so needs CORS headers.
 pub(crate) fn check(request: &Request, config: &Config) -> Result<Option<HeaderValue>> {
     let forbidden = |what: &str, value: &str, setting: &str| {
         let value: String = value.chars().take(200).collect();
@@ -47,7 +47,7 @@ pub(crate) fn check(request: &Request, config: &Config) -> Result<Option<HeaderV
         return Err(forbidden("Host", without_port(host), "allowed_hosts"));
     }
     let Some(origin) = lowered(header::ORIGIN) else { return Ok(None) };
-    // A proxy may have rewritten Host.
+    // A page at `public_url` is the server's own, even if a proxy has rewritten Host.
     if config.public_url.as_ref().is_some_and(|url| format!("{url}/").to_lowercase().starts_with(&format!("{origin}/")))
         && host_of(&origin).is_some()
     {

@@ -13,7 +13,7 @@ pub enum Kind {
     Flag,
     /// A list, or one text with commas.
     List,
-    /// As `List`, offered as one text.
+    /// As `List`, but its schema says that it is one string.
     Commas,
     Choice(&'static [&'static str]),
 }
@@ -34,7 +34,7 @@ pub(crate) const fn optional(name: &'static str, kind: Kind, description: &'stat
 }
 
 impl Param {
-    /// Flat, since several clients reject references and unions.
+    /// The parameter's JSON Schema. It has no references or unions, since several clients reject them.
     pub fn schema(&self) -> Value {
         let mut schema = match self.kind {
             Kind::Text | Kind::Literal | Kind::Commas => json!({ "type": "string" }),

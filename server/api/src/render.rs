@@ -1,7 +1,7 @@
 //! Results as compact text for a model.
 //!
-//! Every line outside a fence starts with words of ymem's own. A user's text goes through `inline` or `fenced`, and
-//! the second leaves it as it is, since models copy from it into `replace`.
+//! Every line outside a code fence starts with ymem's own words. A user's text goes through `inline` or `fenced`.
+//! `fenced` leaves the text unchanged, since models copy from it into `replace`.
 
 use std::fmt::Write;
 
@@ -10,7 +10,7 @@ use ymem_memory::{Ranked, Recalled};
 use ymem_model::{Document, DocumentRef, Found, Notice, Recent, Refusal, SourceInfo, Sources, counted};
 use ymem_text::quoting::{fenced, inline, one_line, word};
 
-/// Writing to a `String` cannot fail.
+/// Appends one line to `$out`. The result is ignored, since writing to a `String` cannot fail.
 macro_rules! line {
     ($out:expr, $($format:tt)*) => {{
         let _ = writeln!($out, "{}", one_line(&format!($($format)*)));
@@ -23,9 +23,9 @@ pub(crate) fn refusal(refusal: &Refusal) -> String {
     out
 }
 
-/// Given last and as they are, since they are there to be copied.
+/// These fields are shown last, unchanged and in a code fence, since a model may need to copy them.
 const FENCED_FIELDS: &[&str] = &["nearest", "value", "statement"];
-/// Quotes users' text itself.
+/// This field is shown as it is, since the users' text in it is already quoted.
 const CONTEXT: &str = "context";
 
 fn plain(value: &Value) -> String {
@@ -46,15 +46,15 @@ pub(crate) fn fields(out: &mut String, object: &Value) {
     for (key, value) in object.as_object().into_iter().flatten().filter(|(key, _)| !comes_last(key)) {
         match value {
             Value::Null => {}
-            // A read has nothing to say about writing.
+            // `written: false` is left out for a call that only read.
             Value::Bool(false) if key == "written" && object["error"].is_null() => {}
-            // These are ymem's own sentences.
+            // Errors and notices are ymem's own sentences, so they are not quoted.
             Value::String(error) if key == "error" => line!(out, "error: {error}"),
             Value::Array(items) if key == "notices" => {
                 items.iter().filter_map(Value::as_str).for_each(|notice| line!(out, "Notice: {notice}"))
             }
             Value::Array(_) if key == "notice_details" => {}
-            // A task's context has them already.
+            // A task's `context` already includes its lists.
             Value::Array(_) if object[CONTEXT].is_string() => {}
             Value::Array(items) if items.iter().any(Value::is_object) => {
                 line!(out, "{key}:");

@@ -44,7 +44,7 @@ pub(crate) fn refuse(status: StatusCode, refusal: &Refusal) -> Response {
 }
 
 fn json_response(status: StatusCode, json: String) -> Response {
-    // `curl` prints this in a terminal.
+    // Escapes what is unsafe in a terminal, since `curl` prints the reply there.
     let text = ymem_text::quoting::json(json) + "\n";
     let headers = [
         (header::CONTENT_TYPE, "application/json; charset=utf-8"),

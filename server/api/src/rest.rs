@@ -80,7 +80,7 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
         let Ok((seen_as, given)) = prepared else { return respond(prepared.map(drop)) };
         let outcome = app.call(tool, caller, seen_as, given).await;
         let mut response = respond_with_json(outcome.map(|reply| reply.json()));
-        // The call has put its own refusal in the audit log.
+        // `Tool::call` has already audited any refusal. Removing the code keeps the guard from auditing it again.
         response.extensions_mut().remove::<Code>();
         response
     })

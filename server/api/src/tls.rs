@@ -29,7 +29,7 @@ impl ResolvesServerCert for Renewable {
         if std::mem::replace(&mut loaded.0, now) != now {
             match self.files.load() {
                 Ok(key) => loaded.1 = Arc::new(key),
-                // As when only one of the two files has been replaced so far.
+                // This happens when only one of the two files has been replaced so far.
                 Err(error) => tracing::warn!(?error, "keeping the last good certificate"),
             }
         }

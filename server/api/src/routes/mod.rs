@@ -102,7 +102,7 @@ pub(crate) const ROUTES: &[Route] = &[
     public::<Object>("/openapi.json", "This description.", |_| get(async || respond(Ok(openapi::document())))),
 ];
 
-/// Other paths that clients use for a route, and that route's own.
+/// Other paths that clients use for a route, each with the route's real path.
 pub(crate) const ALIASES: &[(&str, &str)] =
     &[("/mcp/", "/mcp"), ("/.well-known/oauth-protected-resource/mcp", oauth::METADATA)];
 

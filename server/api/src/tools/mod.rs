@@ -19,9 +19,9 @@ pub(crate) enum Effect {
     Reads,
     /// As `Reads`, and takes only milliseconds.
     Searches,
-    /// Changes files; the name of the flag in its result that says whether it did.
+    /// Changes files. The string names the flag in the result that says whether it did.
     Writes(&'static str),
-    /// As `Writes`, behind `allow_mcp_delete`.
+    /// As `Writes`, but allowed only if `allow_mcp_delete` is set.
     Deletes(&'static str),
     /// As `Writes` for these values of `action`, and otherwise as `Reads`.
     Mixed(&'static str, &'static [&'static str]),
@@ -128,7 +128,7 @@ impl Tool {
         let flag = self.outcome_field_for(&given);
         let outcome = self.run(service, seen_as.unwrap_or(caller), given, flag.is_some());
 
-        // A write's result names the real place, which its arguments may only abbreviate.
+        // The audit log takes a write's source and path from its result, since the arguments may abbreviate them.
         let written = match (&outcome, flag) {
             (Ok(reply), Some(_)) => reply.value(),
             _ => Value::Null,
@@ -157,14 +157,14 @@ impl Tool {
         writes: bool,
     ) -> Result<Reply, Refusal> {
         let arguments = Arguments::read(self.params, given)?;
-        // A misspelt expected_version must not turn into a blind overwrite.
+        // A write refuses unknown arguments, so that a misspelt `expected_version` cannot skip the version check.
         if writes && let Some(unknown) = arguments.unknown.first() {
             return Err(Refusal::new(Code::InvalidArgument, format!("nothing was written. {unknown}")));
         }
         (self.handler)(&mut Call { service, caller, arguments })
     }
 
-    /// As `tools/list` gives it.
+    /// The tool's entry in `tools/list`.
     pub fn describe(&self) -> Value {
         let properties: Map<String, Value> =
             self.params.iter().map(|param| (param.name.to_owned(), param.schema())).collect();
