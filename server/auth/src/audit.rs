@@ -11,7 +11,7 @@ use ymem_store::{AuditFile, Event, open_or_set_aside};
 use crate::caller::{Caller, Rank};
 use crate::gate::Gate;
 
-/// Refusals and searches that may wait to be written, and that are kept.
+/// How many minor events (refusals and searches) may wait to be written. `MAX_MINOR` is how many the log keeps.
 const MAX_WAITING: usize = 2000;
 const MAX_MINOR: u32 = 500_000;
 const MAX_FIELD_CHARS: usize = 300;
@@ -47,7 +47,7 @@ impl AuditLog {
         Ok(Self { file: Mutex::new(file), waiting: Mutex::default() })
     }
 
-    /// A change is durable when this returns. Anything else touches no disk, and waits for the next `flush`.
+    /// Records an action. A change is on disk when this returns; other events wait in memory for the next `flush`.
     pub fn record(&self, settings: &Audit, caller: &Caller, action: Action<'_>, refused: Option<Code>) {
         let changed = action.changes && matches!(refused, None | Some(Code::OutcomeUnknown));
         self.append(settings, caller, action, refused, changed);

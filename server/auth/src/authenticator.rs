@@ -16,7 +16,7 @@ const MAX_TOKEN_BYTES: usize = 16 << 10;
 
 /// What a request says about its sender.
 pub enum Credentials {
-    /// An address proves nothing: a proxy on this machine is a client like any other.
+    /// The peer's address grants no rights, since a proxy on this machine would make every client look local.
     Network { peer: IpAddr, token: Option<String>, agent: Option<String> },
     /// Only the server's own user can open the local socket.
     Local { admin: bool, agent: Option<String> },
@@ -54,7 +54,8 @@ impl Authenticator {
         }
     }
 
-    /// A request with no token, where one is needed, is from a [`Rank::Stranger`]. Blocks only if an issuer is configured.
+    /// A request with no token, where one is needed, is from a [`Rank::Stranger`]. Blocks only if
+    /// an issuer is configured.
     pub fn identify(&self, config: &Config, credentials: Credentials) -> Result<Caller> {
         let declared =
             |agent: Option<String>| agent.filter(|id| !id.trim().is_empty()).map(|id| parse_agent(&id)).transpose();

@@ -12,7 +12,7 @@ pub enum Rank {
     #[default]
     Stranger,
     Member,
-    /// May use the admin routes, and sees through them only what a member would.
+    /// May use the admin routes, but sees only the sources and files that a member would.
     Operator,
     Admin,
 }
@@ -46,7 +46,7 @@ impl Caller {
             || (self.rank >= Rank::Member && list.as_ref().is_none_or(|members| self.is_among(members)))
     }
 
-    /// Whoever is named as a writer reads too, since a write tells what a file holds.
+    /// A caller who is listed as a writer may read too, since a write reveals what a file holds.
     pub fn may_read(&self, source: &Source) -> bool {
         let source = &source.settings().source;
         self.passes(&source.readers) || (source.writers.is_some() && self.passes(&source.writers))

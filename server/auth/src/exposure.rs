@@ -9,14 +9,14 @@ use ymem_config::Config;
 pub struct Exposure {
     /// The address that was really bound is not loopback.
     pub networked: bool,
-    /// That address, if a port is open. The command line may have chosen another than the config's.
+    /// The bound address, if a port is open. The command line may have overridden the config's.
     pub address: Option<SocketAddr>,
     /// `--no-auth`.
     pub no_auth: bool,
 }
 
 impl Exposure {
-    /// As a server started from this config alone would be.
+    /// The exposure of a server that is started from this config, with no command-line options.
     pub fn of(config: &Config) -> Self {
         Self { networked: !ymem_config::is_loopback(&config.host), address: None, no_auth: false }
     }

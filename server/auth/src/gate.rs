@@ -8,8 +8,8 @@ use ymem_sync::Source;
 use crate::caller::Caller;
 use crate::visibility::Visibility;
 
-/// The sources as one caller has them. Every use case gets its sources here, so a source that the caller may not read
-/// does not exist for it.
+/// The sources that one caller may read. Every use case gets its sources here, so the others look
+/// to that caller as if they did not exist.
 pub struct Gate<'a> {
     pub caller: &'a Caller,
     /// In the config's order.

@@ -19,11 +19,11 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
 /// How long keys are used without asking again, unless the issuer says less.
 const FRESH_FOR: Duration = Duration::from_secs(300);
-/// How long they are used while the issuer is down.
+/// How long old keys are still used while the issuer is down.
 const USABLE_FOR: Duration = Duration::from_secs(86_400);
-/// Tokens with made-up key ids must not turn into a flood of requests to the issuer.
+/// The least time between requests to the issuer, so that tokens with made-up key ids cannot flood it.
 const PAUSE: Duration = Duration::from_secs(1);
-/// Each request that waits for keys holds a thread, which signed-in callers need too.
+/// How many requests may wait for keys. Each holds a thread, which signed-in callers need too.
 const MAX_WAITING: usize = 128;
 const CLOCK_SKEW_SECONDS: u64 = 30;
 
@@ -32,7 +32,7 @@ pub struct Issuer {
     keys: ArcSwapOption<KeySet>,
     /// When the issuer last answered or failed. Held while it is asked.
     asked_at: Mutex<Option<Instant>>,
-    /// Each request that waits for keys holds a clone.
+    /// Each request that waits for keys holds a clone, so the reference count says how many are waiting.
     waiting: Arc<()>,
 }
 
@@ -87,7 +87,7 @@ impl Issuer {
         Ok(Caller { agent: Some(agent), groups, rank: if is_admin { Rank::Admin } else { Rank::Member }, peer: None })
     }
 
-    /// Asks again when the keys are old, or lack the one that the token names, as after a rotation.
+    /// The issuer's keys. They are fetched again when they are old, or lack the token's key, as after a rotation.
     fn keys_for(&self, oidc: &Oidc, header: &Header) -> Result<Arc<KeySet>> {
         let current = || self.keys.load_full().filter(|set| set.from == *oidc && set.fetched_at.elapsed() < USABLE_FOR);
         let known = current().filter(|set| set.matching(header).next().is_some());
@@ -124,7 +124,8 @@ fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
     claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |value, key| &value[key]))
 }
 
-/// Ids ignore case. A name that is no valid id, such as an address, gets a hash that keeps it apart from names alike.
+/// The agent id for a name in a token; ids ignore case. A name that is not a valid id, such as an email address, is
+/// sanitised and gets a hash, so that similar names stay distinct.
 fn agent_for(name: &str) -> Option<AgentId> {
     name.parse().ok().or_else(|| {
         let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(40).collect();

@@ -20,7 +20,7 @@ use crate::caller::{Caller, Rank, parse_agent};
 use crate::rejection::{rejected, unauthorized};
 
 const ALGORITHM: Algorithm = Algorithm::HS256;
-/// Issuer and audience alike.
+/// The value of both the issuer and the audience claim.
 const NAME: &str = "ymem";
 const DEFAULT_LIFE: &str = "90d";
 const LONGEST_LIFE_SECONDS: i64 = 100 * 365 * 86_400;
@@ -42,7 +42,7 @@ struct Known {
 }
 
 pub struct Tokens {
-    /// Created with the first token.
+    /// The path of `tokens.db`, which is created with the first token.
     path: PathBuf,
     known: ArcSwap<Known>,
     changing: Mutex<()>,
@@ -121,7 +121,7 @@ impl Tokens {
         Ok(grant)
     }
 
-    /// Revoked and expired ones count.
+    /// Whether any token has been issued, including revoked and expired ones.
     pub fn any(&self) -> bool {
         !self.known.load().grants.is_empty()
     }
@@ -205,7 +205,7 @@ impl Tokens {
         self.known.load().grants.values().map(describe).collect()
     }
 
-    /// The caller that this agent's own requests would be.
+    /// The `Caller` that a request from this agent would have.
     pub fn caller_for(&self, agent: AgentId) -> Caller {
         let known = self.known.load();
         let grant = known.grants.get(agent.as_str()).filter(|grant| is_active(grant));

@@ -70,8 +70,8 @@ impl Visibility {
         self.snapshot(data).and_then(count).unwrap_or_default()
     }
 
-    /// The first `limit` documents of a list that are shown. `first` gives the start of the list, and is called with
-    /// larger and larger counts until enough are found.
+    /// The first `limit` documents of a list that the caller may see. `first(n)` gives the list's first `n`, and is
+    /// called with larger and larger `n` until enough are found.
     pub fn first(
         &self,
         limit: usize,
@@ -90,7 +90,7 @@ impl Visibility {
         }
     }
 
-    /// Without the holds on folders that are not shown.
+    /// The source's state, without the holds on folders that the caller may not see.
     pub fn state_snapshot(&self, source: &Source) -> StateSnapshot {
         let mut source_state = source.state_snapshot();
         source_state.holds.retain(|hold| {
