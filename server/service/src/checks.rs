@@ -1,4 +1,5 @@
-//! Looks at folders before they are served, and for `ymem-config doctor`. No check can hang, and none writes to a source.
+//! Looks at folders before they are served, and for `ymem-config doctor`. No check can hang, and
+//! none writes to a source.
 
 use std::path::Path;
 use std::time::Duration;
@@ -97,7 +98,7 @@ fn mode_allows_writing(_: Meta) -> bool {
     true
 }
 
-/// The folder need not exist yet.
+/// Checks the data folder's disk, permissions and free space. The folder need not exist yet.
 pub fn check_data_dir(dir: &Path, timeout: Duration) -> Vec<Finding> {
     let shown = dir.display();
     let elsewhere = "`ymem-config config set data_dir DIR`, with DIR on a local disk";
@@ -120,7 +121,7 @@ pub fn check_data_dir(dir: &Path, timeout: Duration) -> Vec<Finding> {
             }
             None => return vec![Finding::problem(format!("{shown} is on no drive that is there"), elsewhere)],
         };
-    // Without a mount table, only Windows can tell.
+    // Without a mount table, `on_local_disk` is reliable only on Windows.
     if !root.on_local_disk && (root.mount.is_some() || cfg!(windows)) {
         return vec![Finding::problem(
             format!("{shown} is on a network mount, where an outage takes the stored copies too and can damage them"),

@@ -11,7 +11,7 @@ use ymem_sync::{Source, Stage};
 use crate::listing::describe;
 use crate::{Service, effective_settings};
 
-/// What the caller may search, in sum.
+/// Totals over everything that the caller may search.
 pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
     let mut built_at = 0;
     let mut doc_count = 0;
@@ -26,7 +26,7 @@ pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
     IndexInfo { built_at: (built_at > 0).then(|| time::show(built_at)), doc_count, chunk_count }
 }
 
-/// Of all sources, so that a monitor needs no token. Since anyone may ask, it reads no store and no index.
+/// A summary over all sources, for monitors without a token. Since anyone may ask, it reads no store and no index.
 pub fn public_health(service: &Service) -> PublicHealth {
     public_health_of(service, &service.sources())
 }
@@ -85,7 +85,7 @@ pub fn health(service: &Service, caller: &Caller) -> Health {
     health
 }
 
-/// These fields name the server's paths, and could name sources that the caller may not read.
+/// Removes the fields that name the server's paths, or could name sources that the caller may not read.
 fn hide_what_is_for_admins(health: &mut Health) {
     const HIDDEN_SETTINGS: [&str; 6] = ["data_dir", "tls", "audit", "semantic", "allowed_hosts", "allowed_origins"];
     health.config_file = None;
@@ -148,7 +148,7 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
     }
 }
 
-/// Also says how many of the source's documents have no text.
+/// The health of one source, and how many of its documents have no text.
 fn source_health(service: &Service, caller: &Caller, source: &Source) -> (SourceHealth, u64) {
     let settings = source.settings();
     let visibility = Visibility::of(caller, source);
@@ -157,7 +157,7 @@ fn source_health(service: &Service, caller: &Caller, source: &Source) -> (Source
     let embedded = data.as_ref().filter(|_| settings.source.semantic).and_then(|data| {
         let snapshot = visibility.snapshot(data).ok()?;
         let share = service.models.embedded_share(source, data, &snapshot)?;
-        // What is stored and not indexed yet has no vectors either.
+        // Files that are stored but not yet indexed have no vectors, so the share must stay below 1.
         Some(if data.lag() > 0 { share.min(0.999) } else { share })
     });
     let (info, textless) = describe(caller, source);

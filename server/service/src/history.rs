@@ -7,14 +7,14 @@ use ymem_sync::{RENAME, RESTORE, Source, WriteOrigin, WriteTransaction};
 
 use crate::Service;
 
-/// Enough for `restore` to look through.
+/// The most writes that are listed, or that `restore` looks through.
 const MAX_ENTRIES: usize = 10_000;
 
 fn unreadable(error: ymem_store::StoreError) -> Refusal {
     Refusal::new(Code::Storage, format!("cannot read the history: {error}"))
 }
 
-/// Newest first.
+/// Lists the recorded writes to a source, or to one path in it, newest first.
 pub fn history(
     service: &Service,
     caller: &Caller,

@@ -29,7 +29,7 @@ pub(crate) fn of(
         );
     }
 
-    // The index knows links by name only, and many notes are called README.
+    // The index knows links only by name, which many notes can share. So each candidate's links are resolved.
     let names: Vec<String> = [&document.path].into_iter().chain(&outline.aliases).map(|name| note_name(name)).collect();
     let mut candidates =
         names.iter().map(|name| snapshot.linking_to(name, MAX_CANDIDATES)).collect::<Result<Vec<_>, _>>()?.concat();
@@ -56,7 +56,8 @@ fn outline_of(reader: &Reader<'_>, document: &Document) -> DataResult<Outline> {
     Ok(Outline::parse(&reader.text(document.text, 0..document.bytes)?, Syntax::Markdown))
 }
 
-/// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere, shortest path first.
+/// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere,
+/// shortest path first.
 pub(crate) fn resolve(
     visibility: &Visibility,
     snapshot: &Snapshot,

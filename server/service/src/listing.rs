@@ -28,7 +28,7 @@ pub fn list_sources(service: &Service, caller: &Caller, args: ListArgs) -> Resul
     Ok(Sources { sources: sources.iter().map(|source| describe(caller, source).0).collect(), folder })
 }
 
-/// Also says how many of the source's documents have no text.
+/// Describes a source for this caller. Also returns how many of its documents have no text.
 pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
     let visibility = Visibility::of(caller, source);
     let settings = source.settings();
@@ -63,7 +63,7 @@ pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
 struct Skips {
     first: Vec<Skipped>,
     count: usize,
-    /// How many of them are found by name, and have no text.
+    /// How many of the skipped files have no text, and can be found only by name.
     textless: usize,
 }
 

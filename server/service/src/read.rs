@@ -29,7 +29,7 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
         let end = std::cmp::min_by_key(end_of_part, end_of_page, |end| end.byte);
         Ok((start, end, reader.text(stored.text, start.byte..end.byte)?))
     })?;
-    // The text matters more than its links, which need the index.
+    // Links need the index. If reading it fails, the text is returned without them.
     let (links, backlinks) =
         source.read(|data, reader| links::of(&visibility, data, reader, &stored)).unwrap_or_default();
 
@@ -83,7 +83,7 @@ fn part_asked_for(source: &Source, stored: &ymem_store::Document, args: &ReadArg
     Ok((Seek::Line(first), Seek::Line(last.saturating_add(1))))
 }
 
-/// Suggests paths from every source that the caller may read, since the source may be the mistake.
+/// The refusal for a missing document. It suggests paths from every readable source, in case the source was wrong.
 pub(crate) fn not_found(service: &Service, caller: &Caller, source: &Source, path: &str) -> Refusal {
     let mut alike = Vec::new();
     for other in service.gate(caller).sources {
@@ -124,7 +124,7 @@ fn find_loosely(
     Ok(if let [only] = &named[..] { reader.document(only)? } else { None })
 }
 
-/// The section under a heading, named by its text or by the end of its trail.
+/// The section under a heading. The heading is named by its text, or by the end of its trail, such as `A > B`.
 fn section(source: &Source, stored: &ymem_store::Document, heading: &str) -> Result<(Seek, Seek)> {
     let (text, outline) = outlined(source, stored)?;
     let trails: Vec<String> = (0..outline.headings.len()).map(|index| outline.trail(Some(index)).join(" > ")).collect();
@@ -142,7 +142,7 @@ fn section(source: &Source, stored: &ymem_store::Document, heading: &str) -> Res
     Ok(in_chars(&text, outline.section(index, text.len())))
 }
 
-/// A page, a slide, a sheet or some of its rows.
+/// The range of a location: a page, a slide, a sheet or some of its rows.
 fn place(source: &Source, stored: &ymem_store::Document, location: &str) -> Result<(Seek, Seek)> {
     let (text, outline) = outlined(source, stored)?;
     let bytes = outline.find_location(&text, location).ok_or_else(|| {

@@ -14,7 +14,7 @@ fn stopped<E>(_: E) -> Refusal {
     Refusal::new(Code::Busy, "the source was stopped before its refresh ended; ask again")
 }
 
-/// With `wait`, returns after scans that began after this call.
+/// Asks for a scan of each source. With `wait`, it returns when scans that began after this call have ended.
 pub fn reindex(service: &Service, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
     caller.require(Rank::Operator)?;
     let sources = service.gate(caller).readable_sources(sources)?;
@@ -24,7 +24,7 @@ pub fn reindex(service: &Service, caller: &Caller, sources: Option<&str>, full: 
     let mut tally = None;
     if wait {
         let outcomes: Vec<Result<Tally>> = requests.iter().map(|(done, _)| done.recv().map_err(stopped)?).collect();
-        // A few documents are worth waiting for. A long queue shows as `rebuilding`, and holds up nobody.
+        // Waits briefly for queued documents. A longer queue is not waited for, and shows as `rebuilding`.
         let deadline = Instant::now() + DOCUMENT_GRACE;
         while Instant::now() < deadline && sources.iter().any(|source| source.backlog(Stage::Extraction).count() > 0) {
             std::thread::sleep(Duration::from_millis(10));
@@ -50,7 +50,7 @@ pub fn reindex(service: &Service, caller: &Caller, sources: Option<&str>, full: 
     })
 }
 
-/// `unmounted` accepts that the folder is no longer on the mount that was recorded for it.
+/// Accepts the removals that are on hold. With `unmounted`, it also accepts that the folder has left its mount.
 pub fn confirm(service: &Service, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
     caller.require(Rank::Admin)?;
     let source = service.gate(caller).readable_source(source)?;

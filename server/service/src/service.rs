@@ -28,13 +28,13 @@ pub struct Service {
     pub models: Arc<Models>,
     pub context: Arc<Context>,
     pub(crate) file: Option<PathBuf>,
-    /// What only a restart can change.
+    /// The config at the start, for the settings that only a restart can change.
     started_with: Config,
     config: ArcSwap<Config>,
     sources: ArcSwap<Vec<Arc<Source>>>,
     /// Held while the sources change. False once the service has stopped.
     running: Mutex<bool>,
-    /// The text that was last read, valid or not.
+    /// The config file's text as it was last read, valid or not.
     last_text: Mutex<Option<String>>,
     pub(crate) config_error: Mutex<Option<String>>,
     pub(crate) start_warnings: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Service {
 }
 
 impl Service {
-    /// Answers from the last commits at once. No source is touched before [`Service::begin`].
+    /// Opens the stored data, which can be searched at once. No source is touched before [`Service::begin`].
     pub fn open(
         setup: Setup,
         data_dir: DataDir,
@@ -145,7 +145,7 @@ impl Service {
         Vec::clone(&self.sources.load())
     }
 
-    /// The sources as this caller has them.
+    /// The sources that this caller may read.
     pub fn gate<'a>(&self, caller: &'a Caller) -> Gate<'a> {
         Gate::new(caller, &self.sources.load())
     }
@@ -201,7 +201,7 @@ impl Service {
         self.config().needing_restart(&self.started_with)
     }
 
-    /// Makes the sources match `config`. A source is its folder: one whose `dir` stays is only given new settings.
+    /// Makes the sources match `config`. A source is identified by its `dir`; one that stays only gets new settings.
     fn arrange(&self, config: Arc<Config>) {
         let running = self.running.lock();
         if !*running {

@@ -27,7 +27,8 @@ impl Setup {
         Ok(Some(Self { config, file: Some(file.to_owned()) }))
     }
 
-    /// As `from_file`, for a command that only asks. While a server runs on its last good config, an invalid file does not stop that.
+    /// As `from_file`, for a command that only queries. If the file is invalid but a server is running on its data
+    /// folder, the command still reaches that server.
     pub fn for_asking(file: &Path) -> Result<Option<Self>, ConfigError> {
         Self::from_file(file).or_else(|error| match ymem_config::defaults_with_data_dir_of(file) {
             Some(config) if DataDir::is_owned(&config.data_dir) => {
@@ -81,7 +82,7 @@ impl Setup {
         Self::without_file(sources, key)
     }
 
-    /// One for each server that is running as `ymem serve DIR…` or `ymem stdio DIR…`.
+    /// The setup of each server that is running as `ymem serve DIR…` or `ymem stdio DIR…`.
     pub fn of_running_servers() -> Vec<Self> {
         let states = ymem_config::home().ok().and_then(|home| std::fs::read_dir(home.join(FOLDERS)).ok());
         let mut states: Vec<PathBuf> = states.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
@@ -94,7 +95,7 @@ impl Setup {
         states.iter().filter_map(running).collect()
     }
 
-    /// A project's own memory. Its folder holds no settings and no state, since it comes with a checkout.
+    /// The setup for a project's own memory. No settings or state are kept in its folder, which is part of a checkout.
     pub fn for_project(store: &Path) -> Result<Self, ConfigError> {
         let dir =
             store.to_str().ok_or_else(|| ConfigError::Refused(format!("{store:?} is not a UTF-8 path; rename it")))?;

@@ -27,7 +27,7 @@ pub fn list_tokens(service: &Service, caller: &Caller) -> Result<Vec<TokenInfo>>
     Ok(service.authenticator.tokens.list())
 }
 
-/// An agent as its own requests would be, for an admin who wants to see what it sees.
+/// The `Caller` that this agent's requests would have, for an admin who wants to see what the agent sees.
 pub fn as_agent(service: &Service, caller: &Caller, agent: &str) -> Result<Caller> {
     caller.require(Rank::Admin)?;
     let agent = parse_agent(agent)?;

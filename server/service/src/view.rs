@@ -8,11 +8,11 @@ use ymem_text::{Markup, markup};
 use crate::read::get_document;
 use crate::{Service, links};
 
-/// Of a longer document only the page's own lines are parsed, so a table may lack its header.
+/// For a document larger than this, only the page's own lines are parsed, so a table may lack its header.
 const MAX_PARSED_BYTES: usize = 4 << 20;
 const MAX_RESOLVED: usize = 500;
 
-/// The page, of `max_doc_chars`, that has the character `at`.
+/// The page that contains the character offset `at`. A page has `max_doc_chars` characters.
 pub fn view(service: &Service, caller: &Caller, args: ViewArgs) -> Result<View> {
     let source = service.gate(caller).readable_source(&args.source)?;
     let size = service.config().max_doc_chars;

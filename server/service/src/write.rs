@@ -143,7 +143,7 @@ pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merg
     refuse_link(&given[0], &from_path)?;
     let from = transaction.read(&from_path)?.ok_or_else(|| not_found(service, caller, &source, &given[0]))?;
     let from_file = editable(&from_path, &from.bytes)?;
-    // Text that did not decode would be lost with the file.
+    // Refuses a file that did not decode cleanly, since the undecoded bytes would be lost when it is deleted.
     from_file.to_bytes()?;
     let addition = format!(
         "\n---\n\n## {}\n\n{}",
@@ -154,7 +154,7 @@ pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merg
     let mut char_count = 0;
     let version = transaction.edit("merge", &path, |original| {
         let original = original.ok_or_else(|| not_found(service, caller, &source, &given[1]))?;
-        // By their content too, since a share may know one file by two spellings.
+        // Also compares metadata, since a case-insensitive share may know one file by two spellings.
         if from_path == path
             || (original.meta == from.meta && ymem_text::name_key(&from_path) == ymem_text::name_key(&path))
         {
@@ -234,7 +234,7 @@ fn refuse_blank(text: &str) -> Result<()> {
     }
 }
 
-/// Removing the target of a link is not what was asked, and removing the link would lose nothing worth a tool.
+/// Refuses to rename or remove a file through a link, which would act on the link's target and not on the link.
 fn refuse_link(given: &str, real: &str) -> Result<()> {
     match given == real {
         true => Ok(()),
