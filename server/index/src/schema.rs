@@ -46,7 +46,7 @@ pub(crate) struct Fields {
     pub path: Field,
     /// Other front matter, and the note's date.
     pub meta: Field,
-    /// Words as they are spelt, for suggestions.
+    /// Words as they are spelt, for suggestions. Each is on the first passage of the file that has it.
     pub words: Field,
     pub key: Field,
     pub text: Field,

@@ -17,7 +17,7 @@ use crate::reply::Reply;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
     Reads,
-    /// As `Reads`, and takes only milliseconds.
+    /// As `Reads`, and takes only milliseconds unless it waits for a model.
     Searches,
     /// Changes files. The string names the flag in the result that says whether it did.
     Writes(&'static str),

@@ -77,11 +77,14 @@ impl<'a> Ingest<'a> {
                 self.to_recheck.push(wanted.path);
                 continue;
             }
-            self.permit = permit.or(self.permit.take());
+            if permit.is_some() {
+                self.permit = permit;
+            }
             self.reads_in_flight += 1;
             let limit = if wanted.is_large() {
                 self.settings.rules.max_file_bytes
             } else if wanted.is_document() {
+                // With no bytes allowed, the file is only opened.
                 0
             } else {
                 SMALL_FILE_BYTES
@@ -96,6 +99,7 @@ impl<'a> Ingest<'a> {
         let permit = self.permit.take_if(|_| wanted.is_large());
         match reply {
             Ok(Reply::Content(content)) if content.bytes.is_none() && !wanted.is_large() && !wanted.is_document() => {
+                // A new file has turned out to be large. It is read again, with a permit.
                 self.large.push_back(Wanted { size: Some(u64::MAX), ..wanted });
             }
             Ok(Reply::Content(content)) => {

@@ -16,20 +16,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::source::{
-    DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
-    Stage, catch_up, enqueue, offline_reason, version_of,
-};
 use ymem_backend::batches::{each, stat_all};
 use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, lock_path};
 use ymem_model::time::now_seconds;
 use ymem_model::{Tally, is_within, split};
-use ymem_store::{StoreError, Version};
+use ymem_store::{Identity, StoreError, Version};
 
 use self::findings::{Findings, Wanted};
 use self::ingest::Ingest;
-use self::judge::Evidence;
+use self::judge::{Evidence, is_held};
 use self::walk::{WITNESSES, Walk};
+use crate::source::{
+    DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
+    Stage, catch_up, enqueue, offline_reason, version_of,
+};
 
 #[derive(Default)]
 pub struct Outcome {
@@ -165,45 +165,17 @@ impl<'a> Scan<'a> {
             crate::write::recover_all(self.source, self.data, &mut *self.session, &|_| false)?;
         }
         let started = Instant::now();
-        let cooling = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
-        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, cooling, scope);
-        self.run_operations(Some(&mut walk), eager)?;
-        if let Some(fault) = self.found.root_fault.take() {
-            return Err(fault.into());
-        }
+        self.walk(scope, eager)?;
         outcome.walk_time = if eager { Duration::ZERO } else { started.elapsed() };
-        if let Some(watcher) = self.source.context.watcher.as_ref().filter(|_| self.root.on_local_disk) {
-            let is_local = |dir: &&String| {
-                self.root.nested.iter().all(|mount| mount.is_local_disk() || !is_within(dir, &mount.point))
-            };
-            watcher.watch(&self.root, self.found.listed.iter().filter(is_local).cloned().collect());
-            self.source.runtime.lock().watched_root = Some(self.root.path.clone());
-        }
+        self.watch_listed_folders();
 
-        let mut unchanged = lookalikes::sort_out(&mut self.found, mount == MountCheck::Same);
+        let unchanged = lookalikes::sort_out(&mut self.found, mount == MountCheck::Same);
         self.confirm_vanished(scope.is_some())?;
         let holds = if eager { Vec::new() } else { self.holds(mount, &earlier_holds)? };
-        let is_held = |path: &str| holds.iter().any(|hold| is_within(path, &hold.folder));
-        self.found.vanished.retain(|path| !is_held(path));
-        self.found.wanted.retain(|wanted| !is_held(&wanted.path));
-        self.run_operations(None, true)?;
+        self.store_what_is_not_held(&holds, unchanged)?;
+        let is_tidy = self.tidy_after_writes(&holds)?;
 
-        let withdrawn = self.denied_twice()?;
-        let mut gone: Vec<String> =
-            [&self.found.vanished, &self.found.safe_to_remove, &withdrawn].into_iter().flatten().cloned().collect();
-        gone.retain(|path| !is_held(path));
-        self.check_root()?;
-        self.ingest.flush()?;
-        self.ingest.remove(&gone)?;
-        unchanged.retain(|(path, _)| !is_held(path));
-        self.ingest.set_identities(&unchanged)?;
-        catch_up(self.source, self.data)?;
-        let settled = crate::write::recover_all(self.source, self.data, &mut *self.session, &|path| !is_held(path))?;
-
-        self.found.locks.retain(|lock| !is_held(lock));
-        let unlocked = crate::write::sweep_locks(self.source, self.data, &mut *self.session, &self.found.locks);
-
-        outcome.needs_retry = !settled || !unlocked || !holds.is_empty() || self.found.needs_retry;
+        outcome.needs_retry = !is_tidy || !holds.is_empty() || self.found.needs_retry;
         for (path, until) in std::mem::take(&mut self.found.postponed) {
             self.source.scan_queue.look_at([path], until.saturating_duration_since(Instant::now()));
         }
@@ -211,6 +183,53 @@ impl<'a> Scan<'a> {
         enqueue(self.source, Stage::Extraction, std::mem::take(&mut self.ingest.documents));
         self.source.recheck_later(std::mem::take(&mut self.ingest.to_recheck));
         Ok(())
+    }
+
+    /// Compares the folders with the store. With `read`, it also reads new and changed files as it finds them.
+    fn walk(&mut self, scope: Option<&Scope>, read: bool) -> Step<()> {
+        let cooling = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
+        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, cooling, scope);
+        self.run_operations(Some(&mut walk), read)?;
+        match self.found.root_fault.take() {
+            Some(fault) => Err(fault.into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Asks for change events, which only folders on a local disk give.
+    fn watch_listed_folders(&self) {
+        let Some(watcher) = self.source.context.watcher.as_ref().filter(|_| self.root.on_local_disk) else { return };
+        let is_local =
+            |dir: &&String| self.root.nested.iter().all(|mount| mount.is_local_disk() || !is_within(dir, &mount.point));
+        watcher.watch(&self.root, self.found.listed.iter().filter(is_local).cloned().collect());
+        self.source.runtime.lock().watched_root = Some(self.root.path.clone());
+    }
+
+    /// Reads the new and changed files, removes those that are gone, and makes it all searchable.
+    /// `unchanged` are the files that only have a new change time or inode.
+    fn store_what_is_not_held(&mut self, holds: &[Hold], mut unchanged: Vec<(String, Identity)>) -> Step<()> {
+        self.found.vanished.retain(|path| !is_held(holds, path));
+        self.found.wanted.retain(|wanted| !is_held(holds, &wanted.path));
+        self.run_operations(None, true)?;
+
+        let withdrawn = self.denied_twice()?;
+        let mut gone = [&self.found.vanished[..], &self.found.safe_to_remove, &withdrawn].concat();
+        gone.retain(|path| !is_held(holds, path));
+        unchanged.retain(|(path, _)| !is_held(holds, path));
+        self.check_root()?;
+        self.ingest.flush()?;
+        self.ingest.remove(&gone)?;
+        self.ingest.set_identities(&unchanged)?;
+        Ok(catch_up(self.source, self.data)?)
+    }
+
+    /// Settles interrupted writes, and breaks abandoned locks. False if any of either is left.
+    fn tidy_after_writes(&mut self, holds: &[Hold]) -> Step<bool> {
+        let session = &mut *self.session;
+        let is_settled = crate::write::recover_all(self.source, self.data, session, &|path| !is_held(holds, path))?;
+        self.found.locks.retain(|lock| !is_held(holds, lock));
+        let is_unlocked = crate::write::sweep_locks(self.source, self.data, session, &self.found.locks);
+        Ok(is_settled && is_unlocked)
     }
 
     /// Keeps many operations in flight until the walk, and with `read` the wanted files too, are done.
@@ -419,7 +438,7 @@ impl<'a> Scan<'a> {
 
     /// The root as it is now, except for the mounts in held folders, which stay as they were.
     fn root_identity_with(&self, holds: &[Hold]) -> RootIdentity {
-        let is_held = |mount: &ymem_backend::Mount| holds.iter().any(|hold| is_within(&mount.point, &hold.folder));
+        let is_held = |mount: &ymem_backend::Mount| is_held(holds, &mount.point);
         let mut nested: Vec<_> = self.nested_of(&self.root).into_iter().filter(|mount| !is_held(mount)).collect();
         nested.extend(
             self.root_identity
