@@ -272,11 +272,11 @@ impl MemoryView<'_> {
     /// interval survives restarts.
     pub fn is_due(&self, chore: &str, seconds: i64) -> Result<bool> {
         self.source.read(|data, reader| {
-            let last = reader.note(chore)?.and_then(|last| last.parse::<i64>().ok());
+            let last = reader.metadata(chore)?.and_then(|last| last.parse::<i64>().ok());
             let now = now_seconds();
             let is_due = last.is_none_or(|last| (now - last).abs() >= seconds);
             if is_due {
-                data.store.change(now, |changes| changes.set_note(chore, &now.to_string()))?;
+                data.store.change(now, |changes| changes.set_metadata(chore, &now.to_string()))?;
             }
             Ok(is_due)
         })

@@ -116,7 +116,7 @@ impl<'a> Changes<'a> {
 
     /// Invalidates the stored extraction failures that may be temporary, so that those files are extracted again when
     /// they are next read.
-    pub fn forget_passing_problems(&mut self) -> Result<()> {
+    pub fn clear_retryable_problems(&mut self) -> Result<()> {
         for code in Problem::WORTH_A_RETRY {
             self.execute("UPDATE texts SET extractor = -id WHERE extractor > 0 AND problem ->> 'code' = ?", [code])?;
         }
@@ -230,7 +230,7 @@ impl<'a> Changes<'a> {
         self.execute("UPDATE texts SET synopsis = ? WHERE id = ?", (synopsis, text.0)).map(drop)
     }
 
-    pub fn set_note(&mut self, key: &str, value: &str) -> Result<()> {
+    pub fn set_metadata(&mut self, key: &str, value: &str) -> Result<()> {
         self.execute(
             "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value <> ?2",
             (key, value),

@@ -292,7 +292,7 @@ impl Reader<'_> {
         Ok(!self.rows(sql, (version, extractor), |_| Ok(()))?.is_empty())
     }
 
-    pub fn note(&self, key: &str) -> Result<Option<String>> {
+    pub fn metadata(&self, key: &str) -> Result<Option<String>> {
         Ok(self.rows("SELECT value FROM notes WHERE key = ?", [key], |row| row.get(0))?.pop())
     }
 
@@ -407,7 +407,7 @@ mod tests {
         let store = Store::open(&path).unwrap();
         let read = |sql| store.reader().unwrap().rows(sql, [], |row| row.get(0).map(Problem::from_json)).unwrap();
         assert_eq!(read("SELECT problem FROM texts ORDER BY id"), problems);
-        store.change(0, |changes| changes.forget_passing_problems()).unwrap();
+        store.change(0, |changes| changes.clear_retryable_problems()).unwrap();
         assert_eq!(read("SELECT problem FROM texts WHERE extractor < 0 ORDER BY id"), problems[7..11]);
     }
 }

@@ -124,7 +124,7 @@ pub fn refresh(source: &Source, job: &ScanJob) -> DataResult<Outcome> {
     }
     if job.request.full {
         data.store.change(now_seconds(), |changes| {
-            changes.forget_passing_problems()?;
+            changes.clear_retryable_problems()?;
             changes.forget_crashes(None)
         })?;
     }

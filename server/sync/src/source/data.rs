@@ -183,16 +183,16 @@ impl SourceData {
     pub fn apply_rules(&self, rules: &Rules) -> DataResult<bool> {
         let fingerprint = rules.fingerprint();
         let reader = self.store.reader()?;
-        let old_limit = reader.note("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());
-        let is_new = reader.note("rules")?.as_ref() != Some(&fingerprint);
+        let old_limit = reader.metadata("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());
+        let is_new = reader.metadata("rules")?.as_ref() != Some(&fingerprint);
         if is_new || old_limit != Some(rules.max_file_bytes) {
             self.store.change(now_seconds(), |changes| {
                 changes.apply_rules(|dir, name| rules.path_exclusion(dir, name).is_none())?;
                 if let Some(old_limit) = old_limit.filter(|&limit| limit != rules.max_file_bytes) {
                     changes.reread_larger_than(old_limit.min(rules.max_file_bytes))?;
                 }
-                changes.set_note("max_file_bytes", &rules.max_file_bytes.to_string())?;
-                changes.set_note("rules", &fingerprint)
+                changes.set_metadata("max_file_bytes", &rules.max_file_bytes.to_string())?;
+                changes.set_metadata("rules", &fingerprint)
             })?;
         }
         Ok(is_new)
