@@ -90,6 +90,7 @@ impl Locker {
                 Ok(Some(lock)) => return Ok(lock),
                 Ok(None) => {}
                 Err(_) if is_smb && failing_since.is_some_and(|since| since.elapsed() < SMB_CACHE_TIME) => {}
+                Err(fault) if is_smb && fault.kind == FaultKind::Invalid => {}
                 Err(fault) if matches!(fault.kind, FaultKind::Changed | FaultKind::InUse) => {}
                 // Over SMB, a lock that is just being removed gives this error too.
                 Err(fault)
@@ -102,7 +103,9 @@ impl Locker {
                 return Err(Fault::new(FaultKind::InUse, "another server keeps it locked"));
             }
             if !was_broken {
-                std::thread::sleep(Duration::from_micros(fastrand::u64(500..8000)));
+                // A look that meets the holder's release can confuse an SMB client or server, so those are asked less often.
+                let longest_micros = if is_smb { 40_000 } else { 8000 };
+                std::thread::sleep(Duration::from_micros(fastrand::u64(500..longest_micros)));
             }
         }
     }

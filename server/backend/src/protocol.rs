@@ -165,6 +165,9 @@ pub enum FaultKind {
     InUse,
     /// NFS or SMB says that a file or a folder on the path is no longer there. That may be the whole volume.
     Stale,
+    /// The system calls the request invalid. Linux's SMB client can say that of a folder that another client has just
+    /// removed or replaced.
+    Invalid,
     /// A link leaves the source or never ends.
     BadLink,
     /// The worker stopped answering, or ended. Whatever it was doing may still happen.
@@ -193,6 +196,7 @@ impl From<io::Error> for Fault {
             io::ErrorKind::PermissionDenied => FaultKind::Denied,
             io::ErrorKind::AlreadyExists => FaultKind::Changed,
             io::ErrorKind::ResourceBusy => FaultKind::InUse,
+            io::ErrorKind::InvalidInput => FaultKind::Invalid,
             io::ErrorKind::StaleNetworkFileHandle => FaultKind::Stale,
             _ => FaultKind::Io,
         };

@@ -344,7 +344,11 @@ impl<'a> WriteTransaction<'a> {
             self.release(Some(lock));
             return Ok(true);
         };
-        let was_overtaken = matches!(fault.kind, FaultKind::Changed | FaultKind::NotFound | FaultKind::Stale);
+        let was_overtaken = match fault.kind {
+            FaultKind::Changed | FaultKind::NotFound | FaultKind::Stale => true,
+            FaultKind::Invalid => !may_have_applied,
+            _ => false,
+        };
         let may_have_applied = may_have_applied && !was_overtaken && fault.kind != FaultKind::InUse;
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
