@@ -154,8 +154,8 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
                 shown += &if inside { format!("{MATCH}") } else { format!("{MATCH:#}") };
             }
             shown.push(c);
-            at = at + 1;
-            marked = marked + usize::from(inside);
+            at += 1;
+            marked += usize::from(inside);
             was_inside = inside;
         }
         at += 1;

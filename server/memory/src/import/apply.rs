@@ -19,8 +19,8 @@ pub fn apply(memory: &MemoryView<'_>, items: Vec<Item>) -> Result<Report> {
     let mut report = Report::default();
     for Item { from, what } in items {
         let mut count = |added: usize, of: usize| {
-            report.added = report.added + added;
-            report.unchanged = report.unchanged + of - added;
+            report.added += added;
+            report.unchanged += of - added;
         };
         let mut refused = Vec::new();
         let outcome = match what {
