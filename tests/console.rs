@@ -143,7 +143,7 @@ fn the_messages_that_the_console_translates_are_the_servers_own() {
 
 #[test]
 fn each_notice_and_each_skipped_file_has_a_code_and_fields() {
-    let site = Site::with(&[("a.md", "kubernetes"), ("broken.docx", "PK\u{3}\u{4}")]);
+    let site = Site::with(&[("docs/a.md", "kubernetes"), ("docs/broken.docx", "PK\u{3}\u{4}")]);
     let server = site.serve();
     let found = server.call("search", json!({ "query": "kubernetse", "limmit": 3 }));
     let english = [

@@ -109,6 +109,28 @@ fn no_compare_and_set_of_one_key_is_lost() {
     assert_eq!(get(&first)["value"], writes().to_string());
 }
 
+#[test]
+fn an_append_does_not_start_from_text_that_its_machine_has_cached() {
+    let shared = Shared::new();
+    let [(_a, first), (_b, second)] = [0, 1].map(|view| shared.serve(view, 10));
+    let create = json!({ "source": "mem", "filename": "log.md", "content": "none", "if_exists": "fail" });
+    second.call("save", append("start"));
+    eventually("the first mount shows the note", || shared.views[0].join("log.md").try_exists().unwrap());
+    let mut sent = vec!["start".to_owned()];
+    for round in 0..5 {
+        // With a reader on each machine, an SMB server lets both cache the note.
+        let reader = std::fs::File::open(shared.views[1].join("log.md")).unwrap();
+        first.refused("save", create.clone(), "exists");
+        drop(reader);
+        for (server, name) in [(&second, "second"), (&first, "first"), (&second, "again")] {
+            sent.push(format!("{name}{round}"));
+            server.call("save", append(&sent[sent.len() - 1]));
+        }
+    }
+    let text = std::fs::read_to_string(shared.views[1].join("log.md")).unwrap();
+    assert_eq!(Vec::from_iter(text.lines()), sent);
+}
+
 fn processes(server: &Server) -> Vec<u32> {
     children(server.pid()).into_iter().chain([server.pid()]).collect()
 }

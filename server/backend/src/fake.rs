@@ -135,6 +135,7 @@ impl FakeShare {
                 )
             }
             Op::Stat { dir, names } => Reply::Stats(names.iter().map(|name| self.lstat(&join(&dir, name))).collect()),
+            Op::DropCache { .. } => Reply::Done,
             Op::Resolve { path } => Reply::Resolved(Resolved { meta: self.lstat(&path).ok(), path }),
             Op::Read { path, .. } => {
                 let meta = self.lstat(&path)?;

@@ -84,13 +84,13 @@ impl Locker {
         loop {
             let created = session.call(Op::CreateFolder { dir: path.clone() });
             let entered = created.and_then(|_| self.enter(session, &path));
-            let is_failing = entered.as_ref().is_err_and(|fault| fault.kind == FaultKind::Io);
+            let is_failing =
+                entered.as_ref().is_err_and(|fault| matches!(fault.kind, FaultKind::Io | FaultKind::Invalid));
             failing_since = is_failing.then(|| failing_since.unwrap_or_else(Instant::now));
             match entered {
                 Ok(Some(lock)) => return Ok(lock),
                 Ok(None) => {}
                 Err(_) if is_smb && failing_since.is_some_and(|since| since.elapsed() < SMB_CACHE_TIME) => {}
-                Err(fault) if is_smb && fault.kind == FaultKind::Invalid => {}
                 Err(fault) if matches!(fault.kind, FaultKind::Changed | FaultKind::InUse) => {}
                 // Over SMB, a lock that is just being removed gives this error too.
                 Err(fault)

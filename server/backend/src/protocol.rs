@@ -30,6 +30,10 @@ pub enum Op {
         path: String,
         limit: u64,
     },
+    /// Makes the next read of the file ask the server, and not this machine's SMB client. It does what it can.
+    DropCache {
+        path: String,
+    },
     /// Creates `dir` and the missing folders above it, durably, each with the permissions of its parent.
     CreateFolders {
         dir: String,
@@ -165,8 +169,8 @@ pub enum FaultKind {
     InUse,
     /// NFS or SMB says that a file or a folder on the path is no longer there. That may be the whole volume.
     Stale,
-    /// The system calls the request invalid. Linux's SMB client can say that of a folder that another client has just
-    /// removed or replaced.
+    /// The system calls the request invalid. An SMB server says that of a file that this machine still has open
+    /// from before another machine replaced it.
     Invalid,
     /// A link leaves the source or never ends.
     BadLink,

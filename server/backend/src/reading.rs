@@ -75,6 +75,18 @@ pub(crate) fn open(configured: &Path) -> Result<OpenRoot, Fault> {
     Err(Fault::new(FaultKind::Io, "its mount keeps changing"))
 }
 
+/// Linux's SMB client keeps a file open for some seconds after it is closed. It then reads through that handle, even if
+/// another machine has replaced the file. It makes an exception for a file whose locks a program has asked about.
+#[cfg(target_os = "linux")]
+fn close_for_good(file: cap_std::fs::File) {
+    use rustix::process::{Flock, FlockType, fcntl_getlk};
+    // The client may lock the range for an instant to find the answer, so the range is far beyond any file's end.
+    let _ = fcntl_getlk(&file, &Flock { start: 1 << 62, length: 1, ..FlockType::ReadLock.into() });
+}
+
+#[cfg(not(target_os = "linux"))]
+fn close_for_good(_file: cap_std::fs::File) {}
+
 fn nanos(time: SystemTime) -> i64 {
     let saturated = |duration: std::time::Duration| i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX);
     time.duration_since(UNIX_EPOCH).map_or_else(|before| -saturated(before.duration()), saturated)
@@ -221,10 +233,21 @@ impl OpenRoot {
         }
         let after = trusted_meta(&file.metadata()?, trust);
         if after == before && (bytes.len() as u64) < before.size {
+            // The handle may be one that the SMB client has kept on the file that was here before.
+            close_for_good(file);
             return Err(Fault::new(FaultKind::Io, "the read ended before the end of the file"));
         }
         let unsettled = after != before || nanos(SystemTime::now()).abs_diff(before.mtime_ns) < MTIME_STEP_NS;
         Ok(Content { meta: before, bytes: (bytes.len() as u64 <= limit).then_some(bytes), unsettled })
+    }
+
+    /// The client reuses a kept handle only for an open with the same flags, so both usual kinds are tried.
+    pub fn drop_cache(&self, path: &str) {
+        if let Ok(file) = self.open_quietly(path) {
+            close_for_good(file);
+        } else if let Ok(file) = self.dir.open(path) {
+            close_for_good(file);
+        }
     }
 
     /// Does not wait on a FIFO that took the file's place, and leaves the access time alone where that is allowed.

@@ -93,6 +93,10 @@ fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault
         Op::Stat { dir, names } => Reply::Stats(open.stat(&dir, &names, heartbeat)?),
         Op::Resolve { path } => Reply::Resolved(open.resolve(&path)?),
         Op::Read { path, limit } => Reply::Content(open.read(&path, limit, heartbeat)?),
+        Op::DropCache { path } => {
+            open.drop_cache(&path);
+            Reply::Done
+        }
         Op::CreateFolders { dir } => writing::create_folders(open, &dir).map(|()| Reply::Done)?,
         Op::CreateFolder { dir } => writing::create_folder(open, &dir).map(|()| Reply::Done)?,
         Op::RemoveFolder { dir } => open.dir.remove_dir(dir).map(|()| Reply::Done)?,

@@ -140,18 +140,15 @@ fn a_holder_whose_folder_nfs_calls_stale_starts_over() {
 }
 
 #[test]
-fn a_write_outlasts_an_smb_client_that_calls_its_lock_invalid() {
-    let is_locking = |op: &Op| matches!(op, Op::CreateFolder { .. });
-    for (is_the_instant, times) in [(is_locking as fn(&Op) -> bool, 5), (|op| matches!(op, Op::Stage { .. }), 2)] {
-        let rig = rig_with(|_, _| None);
-        let mut failures = 0..times;
-        rig.world().injector = Some(Box::new(move |_, op| {
-            let fails = is_the_instant(op) && failures.next().is_some();
-            if fails { Injection::Fails(FaultKind::Invalid) } else { Injection::Runs }
-        }));
-        assert_eq!(rig.append("a.md", " new"), Ok(()));
-        assert_settled(&rig, "old new", Outcome::Done);
-    }
+fn an_edit_of_text_that_an_smb_client_had_kept_starts_over() {
+    let rig = rig_with(|world, op| {
+        matches!(op, Op::Stage { .. }).then(|| {
+            world.write("a.md", "another server's");
+            Injection::Fails(FaultKind::Invalid)
+        })
+    });
+    assert_eq!(rig.append("a.md", " and this one's"), Ok(()));
+    assert_settled(&rig, "another server's and this one's", Outcome::Done);
 }
 
 #[test]

@@ -4,15 +4,16 @@
 
 use std::sync::Arc;
 
-use super::{names, recovery};
-use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, index_written, merge_in_background};
-use crate::write::access::{self, failed};
 use ymem_backend::steps::{self, Failure};
-use ymem_backend::{Fault, FaultKind, Lock, Locker, Meta, Op, Session, TIMEOUTS_TO_WAIT, lock_path};
+use ymem_backend::{Fault, FaultKind, Lock, Locker, Meta, Mount, Op, Session, TIMEOUTS_TO_WAIT, lock_path};
 use ymem_config::AgentId;
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result, Zone, split};
 use ymem_store::{Intent, Outcome, Version, Write};
+
+use super::{names, recovery};
+use crate::source::{ScanRequest, Settings, Source, SourceData, WriteGuard, index_written, merge_in_background};
+use crate::write::access::{self, failed};
 
 /// How often a write is tried. It starts over if a person changes the file meanwhile, or its lock is broken.
 const ATTEMPTS: usize = 4;
@@ -126,6 +127,9 @@ impl<'a> WriteTransaction<'a> {
 
     /// Reads a file that is about to be changed. `None` if there is no such file.
     pub fn read(&mut self, path: &str) -> Result<Option<Original>> {
+        if self.session.root().mount_of(path).is_some_and(Mount::is_smb) {
+            self.session.call(Op::DropCache { path: path.to_owned() }).map_err(|fault| self.failed(&fault))?;
+        }
         let content = match self.session.read(path, self.settings.rules.max_file_bytes) {
             Err(fault) if fault.kind == FaultKind::NotFound => {
                 self.source.recheck_later([path.to_owned()]);
