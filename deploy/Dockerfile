@@ -2,7 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo install --locked --path . --root /out
+RUN cargo install --locked --path . --root /out --config profile.release.package.office_oxide.opt-level=3
 
 FROM debian:bookworm-slim
 RUN apt-get update \
