@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::clients::entries::Target;
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
+use crate::clients::entries::Target;
 use crate::service::manager::Manager;
 
 const EXAMPLES: &str = "\

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::clients::entries::Target;
 use serde_json::{Value, json};
 
 use super::places::{settings_file, variable};
 use super::settings::Settings;
+use crate::clients::entries::Target;
 
 const HOOKS: [&str; 3] = ["session-start", "prompt", "stop"];
 

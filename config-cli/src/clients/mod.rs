@@ -8,7 +8,6 @@ mod settings;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::clients::entries::{CONNECTION_KEYS, Connection, NAME, Target};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde_json::{Map, Value, json};
@@ -23,6 +22,7 @@ pub use self::places::xdg_config;
 use self::places::{is_found, settings_file};
 use self::settings::Settings;
 use crate::args::{ClientCommand, ClientConnection, ClientTargets};
+use crate::clients::entries::{CONNECTION_KEYS, Connection, NAME, Target};
 use crate::{server, server_program, with_service};
 
 pub async fn run(file: &Path, command: ClientCommand, json: bool) -> anyhow::Result<()> {

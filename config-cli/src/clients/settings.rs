@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::clients::entries::to_toml;
 use anyhow::{Context, anyhow};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, TableLike};
 use ymem_config::json_input;
+
+use crate::clients::entries::to_toml;
 
 enum Tree {
     Json(CstRootNode),

@@ -1,6 +1,7 @@
 //! MCP, REST, the console and the local socket: parse, call the service, render.
 //!
-//! No rule about documents or access lives here. Internal to ymem: no stable API.
+//! Its only rules are about requests: Host and Origin, size, load, which routes need no token, and which tools are
+//! offered. Internal to ymem: no stable API.
 
 mod app;
 mod arguments;

@@ -2,9 +2,10 @@
 //!
 //! The relevance benchmark judges a change to the constants.
 
-use crate::candidate::{Candidate, Candidates};
 use rustc_hash::{FxHashMap, FxHashSet};
 use ymem_index::{Fused, Query};
+
+use crate::candidate::{Candidate, Candidates};
 
 /// The best keyword match scores `KEYWORDS * coverage.powf(COVERAGE)`. Coverage is its share of the query's full score.
 const KEYWORDS: f32 = 1.2;

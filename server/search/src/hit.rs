@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use crate::leaf::FetchRequest;
-use crate::source::SearchedSource;
 use ymem_auth::Caller;
 use ymem_index::{Place, Query, Score, Snippet, snippet};
 use ymem_model::{Explanation, Hit, rounded, time};
 use ymem_store::{Reader, TextId};
 use ymem_sync::DataResult;
 use ymem_text::count_newlines;
+
+use crate::leaf::FetchRequest;
+use crate::source::SearchedSource;
 
 /// The text that a snippet is cut from, and where that starts in its document.
 struct Excerpt {

@@ -2,14 +2,15 @@
 
 use std::time::Instant;
 
-use crate::hit::present;
-use crate::leaf::{FetchRequest, Leaf, LeafError};
-use crate::source::SearchedSource;
 use ymem_auth::Caller;
 use ymem_index::{
     Failure, Filter, IndexError, LeafHits, LeafRequest, Query, ScoredPassage, Searcher, Statistics, map_on_two_threads,
 };
 use ymem_model::{Hit, Refusal};
+
+use crate::hit::present;
+use crate::leaf::{FetchRequest, Leaf, LeafError};
+use crate::source::SearchedSource;
 
 pub struct LocalLeaf<'a> {
     sources: &'a [SearchedSource],

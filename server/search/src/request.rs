@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use crate::filters::filter;
 use ymem_config::Config;
 use ymem_index::Filter;
 use ymem_model::{Code, MAX_QUERY_CHARS, Refusal, Result, SearchArgs};
+
+use crate::filters::filter;
 
 const DEFAULT_HITS: usize = 10;
 const DEFAULT_PER_DOCUMENT: usize = 2;

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use crate::candidate::{Candidate, Candidates};
-use crate::fusion::{FUSED_FILES, FUSED_VECTORS, Fusion};
-use crate::leaf::{FetchRequest, Leaf, LeafError};
 use rustc_hash::FxHashMap;
 use ymem_index::{LeafRequest, Query, REFINED_FILES, ScoredPassage, Statistics};
 use ymem_model::{Hit, Refusal};
+
+use crate::candidate::{Candidate, Candidates};
+use crate::fusion::{FUSED_FILES, FUSED_VECTORS, Fusion};
+use crate::leaf::{FetchRequest, Leaf, LeafError};
 
 pub struct RankRequest {
     /// Which hits of the ranking are wanted.

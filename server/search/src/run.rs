@@ -4,6 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ymem_auth::Caller;
+use ymem_config::Config;
+use ymem_index::{Advice, Query, Target};
+use ymem_model::{Code, Hit, Notice, Notices, Refusal, Result, time};
+use ymem_sync::Source;
+
 use crate::fusion::Fusion;
 use crate::leaf::{FetchRequest, Leaf, LeafError};
 use crate::local::LocalLeaf;
@@ -11,11 +17,6 @@ use crate::request::{Mode, SearchRequest};
 use crate::root::{self, RankRequest, Ranking};
 use crate::semantic::{Models, rerank, vector_queries};
 use crate::source::SearchedSource;
-use ymem_auth::Caller;
-use ymem_config::Config;
-use ymem_index::{Advice, Query, Target};
-use ymem_model::{Code, Hit, Notice, Notices, Refusal, Result, time};
-use ymem_sync::Source;
 
 pub struct Results {
     pub hits: Vec<Hit>,

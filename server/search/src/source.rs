@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::semantic::VectorQuery;
 use ymem_auth::{Caller, Visibility};
 use ymem_index::{Snapshot, Target, VectorScorer};
 use ymem_model::Notice;
 use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
+
+use crate::semantic::VectorQuery;
 
 pub struct SearchedSource {
     pub source: Arc<Source>,

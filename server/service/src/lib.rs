@@ -1,22 +1,21 @@
-//! The use cases (search, read, write, refresh) and every rule about them.
+//! The running [`Service`], and a function for each use case: search, read, write, refresh and the rest.
 //!
-//! MCP, REST and the command lines all call these methods and share their result types. This crate
-//! knows no protocol and no terminal. Its methods block. Internal to ymem: no stable API.
+//! A use case asks `ymem_auth` what its caller may do, and then calls `ymem_search` or `ymem_sync`. It blocks, and knows
+//! no protocol and no terminal. Internal to ymem: no stable API.
 
 mod audit;
-mod history;
-mod nearest;
-mod tokens;
-
 mod checks;
 mod health;
+mod history;
 mod links;
 mod listing;
+mod nearest;
 mod read;
 mod refresh;
 mod search;
 mod service;
 mod setup;
+mod tokens;
 mod view;
 mod write;
 

@@ -14,8 +14,8 @@ mod write;
 pub use rules::extensions;
 pub use schedule::keep_fresh;
 pub use source::{
-    Catalog, Context, DataResult, MAX_CRASHES, MOUNT_GONE, RecordIndexing, ScanRequest, Settings, Source, SourceData,
-    Stage, StateSnapshot, catch_up, release_freed_memory, yield_to_searches,
+    Catalog, Context, DataResult, MAX_CRASHES, RecordIndexing, ScanRequest, Settings, Source, SourceData, Stage,
+    StateSnapshot, catch_up, release_freed_memory, yield_to_searches,
 };
 pub use write::{
     Original, RENAME, RESTORE, WriteOrigin, WriteTransaction, existing_path, make_searchable, with_extension,

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::schedule::refresh;
-use crate::source::{
-    Catalog, Context, CpuPermits, RecordIndexing, ScanJob, ScanRequest, Scope, Settings, Source, Stage,
-};
-use crate::write::{Original, WriteOrigin, WriteTransaction};
 use parking_lot::{Mutex, MutexGuard};
 use ymem_backend::fake::{FakeBackend, FakeShare};
 use ymem_config::{Config, SourceConfig};
 use ymem_model::{Code, Role, State, Tally, split};
 use ymem_store::{History, Outcome};
+
+use crate::schedule::refresh;
+use crate::source::{
+    Catalog, Context, CpuPermits, RecordIndexing, ScanJob, ScanRequest, Scope, Settings, Source, Stage,
+};
+use crate::write::{Original, WriteOrigin, WriteTransaction};
 
 const NO_RECORDS: RecordIndexing = RecordIndexing { is_record: |_, _| false, labels: |_, _| Vec::new() };
 

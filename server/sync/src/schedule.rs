@@ -2,14 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use ymem_config::DEFAULT_POLL_SECONDS;
+use ymem_model::time::now_seconds;
+use ymem_model::{Progress, Role, State, Tally};
+
 use crate::scan::{self, Outcome};
 use crate::source::{
     DataResult, Next, ScanJob, Source, SourceData, Waiter, catch_up, merge_in_background, queue_pictures, rebuild,
     release_freed_memory, repair, yield_to_searches,
 };
-use ymem_config::DEFAULT_POLL_SECONDS;
-use ymem_model::time::now_seconds;
-use ymem_model::{Progress, Role, State, Tally};
 
 const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
 /// The default poll interval is at least this many times as long as the last walk took.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::source::{Source, SourceData};
 use ymem_backend::Session;
 use ymem_backend::batches::stat_all;
 use ymem_store::{Document, Store};
 
 use super::Step;
+use crate::source::{Source, SourceData};
 
 const SAMPLE_FILES: u64 = 100;
 const MAX_CANDIDATES: usize = 16;

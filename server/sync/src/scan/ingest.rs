@@ -3,16 +3,16 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::source::{
-    Applied, BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, Update,
-    catch_up, commit, file_stat, release_freed_memory,
-};
 use ymem_backend::{Fault, Op, Reply};
 use ymem_extract::Method;
 use ymem_model::Tally;
 use ymem_store::Identity;
 
 use super::findings::{Findings, SMALL_FILE_BYTES, Wanted};
+use crate::source::{
+    Applied, BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, Update,
+    catch_up, commit, file_stat, release_freed_memory,
+};
 
 const FLUSH_BYTES: usize = 2 << 20;
 const FLUSH_FILES: usize = 2000;

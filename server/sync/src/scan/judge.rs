@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::source::Hold;
 use ymem_backend::Mount;
 use ymem_model::{ancestors, is_within, split};
 use ymem_store::{Reader, Result};
 
 use super::findings::Findings;
+use crate::source::Hold;
 
 /// Losing this many files, or fewer, is an ordinary deletion unless nothing is left.
 const ORDINARY_LOSS: u64 = 20;

@@ -4,13 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::rig::Rig;
-use crate::source::ScanRequest;
 use fastrand::Rng;
 use parking_lot::Mutex;
 use ymem_backend::fake::{Availability, FakeShare, Injection};
 use ymem_backend::{FaultKind, Op};
 use ymem_model::{Code, State};
+
+use crate::rig::Rig;
+use crate::source::ScanRequest;
 
 const FOLDERS: &[&str] = &["", "a/", "a/b/", "big/", "big/", "big/", "c/"];
 const OUTAGES: &[Availability] = &[

@@ -1,10 +1,11 @@
 //! The one way by which scans, the document backlog and writes put a file into a store or remove it.
 
-use super::fetched::Fetched;
-use super::{DataResult, Source, SourceData};
 use ymem_model::split;
 use ymem_model::time::now_seconds;
 use ymem_store::{Identity, Put};
+
+use super::fetched::Fetched;
+use super::{DataResult, Source, SourceData};
 
 /// What was learnt about one path.
 pub enum Update<'a> {

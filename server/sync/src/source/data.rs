@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
-use crate::rules::Rules;
-use crate::source::PersistedState;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Mutex, MutexGuard};
 use ymem_index::{IndexSettings, Shard};
@@ -15,6 +13,8 @@ use ymem_semantic::Vectors;
 use ymem_store::{Store, StoreError};
 
 use super::error::DataResult;
+use crate::rules::Rules;
+use crate::source::PersistedState;
 
 const STORE_FILE: &str = "store.db";
 const SHARD_PREFIX: &str = "shard-";

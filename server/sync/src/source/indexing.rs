@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crate::source::building::build;
 use ymem_index::{Built, Commit, Shard};
 use ymem_model::time::now_seconds;
 use ymem_store::Change;
@@ -15,6 +14,7 @@ use ymem_store::Change;
 use super::error::DataResult;
 use super::threads::{release_freed_memory, yield_to_searches};
 use super::{Source, SourceData};
+use crate::source::building::build;
 
 /// How much text one thread indexes for one commit. It bounds memory.
 pub const BATCH_BYTES: usize = 6 << 20;

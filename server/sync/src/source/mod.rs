@@ -13,18 +13,17 @@ mod error;
 mod fetched;
 mod indexing;
 mod labels;
-mod repair;
-mod scan_queue;
-mod threads;
-
 mod path_locks;
 mod permits;
 mod persisted;
+mod repair;
 mod scan_limiter;
+mod scan_queue;
 mod settings;
 mod state;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};

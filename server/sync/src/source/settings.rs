@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::rules::Rules;
 use ymem_config::{Config, SourceConfig};
 use ymem_index::{Boosts, IndexSettings};
 use ymem_store::Retention;
 use ymem_text::Vocabulary;
+
+use crate::rules::Rules;
 
 pub struct Settings {
     pub config: Arc<Config>,

@@ -1,9 +1,10 @@
 //! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
 
-use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
 use ymem_backend::batches::stat_all;
 use ymem_backend::{Fault, FaultKind, Mount, Session};
 use ymem_model::{Code, Refusal, Result, is_within, split};
+
+use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
 
 /// How many known files are checked to show that the share is still there.
 const WITNESSES: usize = 8;

@@ -1,11 +1,12 @@
 //! Writes to a share that fails at the worst moment.
 
-use crate::rig::Rig;
-use crate::source::ScanRequest;
 use ymem_backend::fake::{FakeShare, Injection};
 use ymem_backend::{FaultKind, Op};
 use ymem_model::{Code, State};
 use ymem_store::Outcome;
+
+use crate::rig::Rig;
+use crate::source::ScanRequest;
 
 /// `inject` is asked about each operation until it gives an injection.
 fn rig_with(mut inject: impl FnMut(&mut FakeShare, &Op) -> Option<Injection> + Send + 'static) -> Rig {

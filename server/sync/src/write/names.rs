@@ -1,11 +1,12 @@
 //! From the names that callers give to the paths that are written.
 
-use crate::rules::{MAX_DEPTH, Reason, Rules};
-use crate::source::Source;
-use crate::write::access::failed;
 use ymem_backend::{Fault, Kind, Session};
 use ymem_model::{Code, DocPath, PRIVATE, RECORDS, Refusal, Result, ancestors, new_name_problem, split};
 use ymem_text::name_key;
+
+use crate::rules::{MAX_DEPTH, Reason, Rules};
+use crate::source::Source;
+use crate::write::access::failed;
 
 /// Adds `extension` unless `path` has a known one: `x.md` stays as it is, while `x` and `v1.2` get it.
 pub fn with_extension(source: &Source, path: &str, extension: &str) -> String {
