@@ -93,6 +93,7 @@ impl Visibility {
     /// The source's state, without the holds on folders that the caller may not see.
     pub fn state_snapshot(&self, source: &Source) -> StateSnapshot {
         let mut source_state = source.state_snapshot();
+        // A hold on the folder `private` itself has no owner, and is shown to everyone.
         source_state.holds.retain(|hold| {
             self.shows(&hold.folder) || Zone::of(&hold.folder).owner.is_some_and(|owner| owner.is_empty())
         });

@@ -94,7 +94,7 @@ impl<'a> SegmentScorer<'a> {
         (self.file_scores[file] > 0.0 || !self.required.is_empty()) && self.allows(file)
     }
 
-    /// Makes the required phrases only favoured ones.
+    /// Makes quoted phrases optional. They still raise the score.
     pub fn loosen(&mut self) {
         self.favoured.append(&mut self.required);
     }

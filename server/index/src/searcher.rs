@@ -15,6 +15,7 @@ use crate::segment::Place;
 use crate::semantic::SemanticScorer;
 use crate::{catch_panic, weights};
 
+/// Runs one query over its targets. A target is a shard with its boosts, and a part is one of its segments.
 /// Each error comes with the index of the target that caused it.
 pub struct Searcher<'a> {
     targets: Vec<Target<'a>>,

@@ -20,7 +20,7 @@ pub(super) struct Evidence<'a> {
     /// How many files were served before the scan.
     pub known: u64,
     pub different_mount: bool,
-    /// The root is the same folder on a local disk.
+    /// The root is the same local folder as at the last scan, so files that are missing were really deleted.
     pub trusted: bool,
     /// The nested mounts that were recorded earlier. `current_mounts` are those that are there now.
     pub old_mounts: &'a [Mount],

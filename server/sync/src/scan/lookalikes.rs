@@ -11,7 +11,7 @@ use super::findings::Findings;
 const FEW: usize = 20;
 
 /// Queues for reading the lookalikes that may have changed. Returns the others, each with its new identity.
-pub(super) fn sort_out(found: &mut Findings, is_same_mount: bool) -> Vec<(String, Identity)> {
+pub(super) fn take_unchanged(found: &mut Findings, is_same_mount: bool) -> Vec<(String, Identity)> {
     let lookalikes = std::mem::take(&mut found.lookalikes);
     let renumbered = lookalikes.iter().filter(|file| file.has_new_inode() && !file.has_new_ctime()).count();
     let trusts_inodes = renumbered <= FEW || renumbered * 2 <= found.compared;
@@ -45,7 +45,7 @@ mod tests {
             let file = || Wanted { path: String::new(), target: None, size: None, is_indexed: true };
             let lookalikes = (0..count).map(|_| Lookalike { file: file(), stored, seen }).collect();
             let mut found = Findings { lookalikes, compared: 100, ..Findings::default() };
-            let unchanged = sort_out(&mut found, is_same_mount);
+            let unchanged = take_unchanged(&mut found, is_same_mount);
             assert_eq!((found.wanted.len(), unchanged.len()), if is_read { (count, 0) } else { (0, count) });
         }
     }

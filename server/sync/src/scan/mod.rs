@@ -70,8 +70,8 @@ pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataRes
     let settings = source.settings();
     let mut outcome = Outcome::default();
     source.path_locks.begin_scan();
-    let ended =
-        source.waiting(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(|mut session| {
+    let ended = source.track_wait(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(
+        |mut session| {
             if let Some(earlier) = adoption::find_earlier_data(source, &data, &mut *session)? {
                 data = earlier;
             }
@@ -81,7 +81,8 @@ pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataRes
             let stored = scan.ingest.flush();
             outcome.tally = scan.ingest.tally;
             stored.map_err(Abort::from).and(ended)
-        });
+        },
+    );
     source.path_locks.end_scan();
     match ended {
         Err(Abort::Data(fault)) => return Err(fault),
@@ -146,13 +147,13 @@ impl<'a> Scan<'a> {
             return Err(Abort::Offline(MOUNT_GONE.to_owned()));
         }
         let earlier_holds = self.data.persisted().holds;
-        let same_place =
+        let is_same_root =
             self.root_identity.as_ref().is_some_and(|root_identity| *root_identity == self.root_identity_with(&[]));
-        let scope = self.job.scope.as_ref().filter(|_| same_place);
+        let scope = self.job.scope.as_ref().filter(|_| is_same_root);
         // An empty store has no files to put on hold, so files can be read while the walk is still running.
-        let eager =
+        let reads_during_walk =
             self.known == 0 && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
-        if eager {
+        if reads_during_walk {
             let root_identity = self.root_identity_with(&[]);
             self.data.update_persisted(|persisted| {
                 persisted.root_identity = Some(root_identity);
@@ -161,17 +162,18 @@ impl<'a> Scan<'a> {
         }
 
         // Interrupted writes are recovered first. Otherwise a note that one of them moved aside would look deleted.
-        if same_place {
-            crate::write::recover_all(self.source, self.data, &mut *self.session, &|_| false)?;
+        if is_same_root {
+            let no_path_is_verified = |_: &str| false;
+            crate::write::recover_all(self.source, self.data, &mut *self.session, &no_path_is_verified)?;
         }
         let started = Instant::now();
-        self.walk(scope, eager)?;
-        outcome.walk_time = if eager { Duration::ZERO } else { started.elapsed() };
+        self.walk(scope, reads_during_walk)?;
+        outcome.walk_time = if reads_during_walk { Duration::ZERO } else { started.elapsed() };
         self.watch_listed_folders();
 
-        let unchanged = lookalikes::sort_out(&mut self.found, mount == MountCheck::Same);
+        let unchanged = lookalikes::take_unchanged(&mut self.found, mount == MountCheck::Same);
         self.confirm_vanished(scope.is_some())?;
-        let holds = if eager { Vec::new() } else { self.holds(mount, &earlier_holds)? };
+        let holds = if reads_during_walk { Vec::new() } else { self.holds(mount, &earlier_holds)? };
         self.store_what_is_not_held(&holds, unchanged)?;
         let is_tidy = self.tidy_after_writes(&holds)?;
 
@@ -187,8 +189,8 @@ impl<'a> Scan<'a> {
 
     /// Compares the folders with the store. With `read`, it also reads new and changed files as it finds them.
     fn walk(&mut self, scope: Option<&Scope>, read: bool) -> Step<()> {
-        let cooling = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
-        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, cooling, scope);
+        let cooldowns = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
+        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, cooldowns, scope);
         self.run_operations(Some(&mut walk), read)?;
         match self.found.root_fault.take() {
             Some(fault) => Err(fault.into()),
@@ -258,7 +260,7 @@ impl<'a> Scan<'a> {
             if in_flight.is_empty() {
                 return Ok(());
             }
-            let (ticket, reply) = self.source.waiting(|| self.session.next())?;
+            let (ticket, reply) = self.source.track_wait(|| self.session.next())?;
             match (in_flight.remove(&ticket), &mut walk) {
                 (Some(Purpose::Walk(task)), Some(walk)) => walk.take(task, reply, &mut self.found)?,
                 (Some(Purpose::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
@@ -272,8 +274,9 @@ impl<'a> Scan<'a> {
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
         // The files that writes have removed or locked during this scan are left out of the known count.
         self.known = self.known.min(self.data.store.counts().documents);
-        let claimed = self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
-        self.known = self.known.saturating_sub(claimed as u64);
+        let written_meanwhile =
+            self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
+        self.known = self.known.saturating_sub(written_meanwhile as u64);
         // If a missing note's lock exists, a write may only have moved the note aside.
         if !self.found.locks.is_empty() {
             let vanished = std::mem::take(&mut self.found.vanished).into_iter();

@@ -58,7 +58,7 @@ pub(super) struct Walk<'a> {
     rules: &'a Rules,
     reread: bool,
     /// The files whose changes are not to be read yet, and until when.
-    cooling: HashMap<String, Instant>,
+    cooldowns: HashMap<String, Instant>,
     /// A stack, so that files are checked soon after their folder is listed, while the share's cache has them.
     tasks: Vec<Task>,
     scope: Option<&'a Scope>,
@@ -69,10 +69,10 @@ impl<'a> Walk<'a> {
         data: &'a SourceData,
         rules: &'a Rules,
         reread: bool,
-        cooling: HashMap<String, Instant>,
+        cooldowns: HashMap<String, Instant>,
         scope: Option<&'a Scope>,
     ) -> Self {
-        let mut walk = Self { data, rules, reread, cooling, tasks: Vec::new(), scope };
+        let mut walk = Self { data, rules, reread, cooldowns, tasks: Vec::new(), scope };
         match scope {
             None => walk.enter(String::new()),
             // A folder inside another one of the scope is skipped, since the walk of the outer one reaches it.
@@ -317,8 +317,8 @@ impl<'a> Walk<'a> {
         let stat = file_stat(meta);
         let wanted = || Wanted { path: join(dir, &file.name), target, size: Some(meta.size), is_indexed: true };
         let has_changed = file.stat.without_identity() != stat.without_identity();
-        let cooling = has_changed.then(|| self.cooling.get_key_value(&join(dir, &file.name))).flatten();
-        if let Some((path, &until)) = cooling {
+        let cooldown = has_changed.then(|| self.cooldowns.get_key_value(&join(dir, &file.name))).flatten();
+        if let Some((path, &until)) = cooldown {
             found.postponed.push((path.clone(), until));
             found.unchecked.insert(path.clone());
         } else if has_changed || self.reread || !Method::is_current(file.read_by) {

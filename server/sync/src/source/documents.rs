@@ -131,13 +131,14 @@ fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut 
     };
     report.bytes_read = content.bytes.as_ref().map_or(0, Vec::len);
     let mut file = Fetched::new(job.path.clone(), content);
+    // `store` answers `NeedsExtraction` if it has no text for these bytes and this method.
     // Stored OCR text for this content is tried first, so it is kept when the file moves or `ocr` is turned off.
-    let plain = std::mem::replace(&mut file.method, Method::Ocr);
-    if plain != Method::Text && store(&file)? != Applied::NeedsExtraction {
+    let normal_method = std::mem::replace(&mut file.method, Method::Ocr);
+    if normal_method != Method::Text && store(&file)? != Applied::NeedsExtraction {
         return Some(());
     }
-    if stage == Stage::Extraction || plain == Method::Text {
-        file.method = plain;
+    if stage == Stage::Extraction || normal_method == Method::Text {
+        file.method = normal_method;
         if store(&file)? != Applied::NeedsExtraction {
             return Some(());
         }

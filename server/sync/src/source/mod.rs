@@ -160,7 +160,8 @@ impl Source {
         })
     }
 
-    pub fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+    /// Runs `wait`, and records since when the source has been waiting for its share.
+    pub fn track_wait<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.runtime.lock().waiting_since = Some(Instant::now());
         let answer = wait();
         self.runtime.lock().waiting_since = None;

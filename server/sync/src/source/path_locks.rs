@@ -90,6 +90,7 @@ impl PathLocks {
         self.changed.notify_all();
     }
 
+    /// Whether a write has locked `path` since the running scan began.
     pub fn is_overtaken(&self, path: &str) -> bool {
         self.paths
             .lock()

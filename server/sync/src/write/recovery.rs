@@ -32,7 +32,8 @@ pub fn concerns(write: &Write, path: &str) -> bool {
     paths(write).into_iter().any(|own| name_key(own) == name_key(path))
 }
 
-/// Settles the writes that an outage or a crash left open. False if any stays open.
+/// Settles the writes that an outage or a crash left open. False if any stays open. `is_verified` tells
+/// whether a scan has just confirmed that a path is on the right mount and not on hold.
 pub fn recover_all(
     source: &Source,
     data: &SourceData,

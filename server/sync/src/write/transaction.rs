@@ -84,7 +84,7 @@ impl<'a> WriteTransaction<'a> {
         }
         let busy =
             || Refusal::new(Code::Busy, "nothing was written, as the file is still being read or written; try again");
-        // The lock folders are claimed too. So if this write finds a lock of this server's, no running write holds it.
+        // The lock folders are claimed too. So any lock that this server has left there is abandoned.
         let locks = real.each_ref().map(|path| lock_path(path));
         let claimed: Vec<&str> = real.iter().chain(&locks).map(String::as_str).collect();
         // The write before this one may itself be waiting for another server's lock.
@@ -318,6 +318,8 @@ impl<'a> WriteTransaction<'a> {
         }
     }
 
+    /// Records a pending write in the history. `via` is the file's other path meanwhile: where it is staged, or the
+    /// other end of a rename.
     fn record(
         &mut self,
         action: &str,
@@ -348,12 +350,12 @@ impl<'a> WriteTransaction<'a> {
             self.release(Some(lock));
             return Ok(true);
         };
-        let was_overtaken = match fault.kind {
+        let changed_by_another = match fault.kind {
             FaultKind::Changed | FaultKind::NotFound | FaultKind::Stale => true,
             FaultKind::Invalid => !may_have_applied,
             _ => false,
         };
-        let may_have_applied = may_have_applied && !was_overtaken && fault.kind != FaultKind::InUse;
+        let may_have_applied = may_have_applied && !changed_by_another && fault.kind != FaultKind::InUse;
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
             _ if may_have_applied => recovery::find_outcome(&mut *self.session, self.source, &self.data, write, false),
@@ -373,7 +375,7 @@ impl<'a> WriteTransaction<'a> {
                 );
                 Err(Refusal::new(Code::OutcomeUnknown, error))
             }
-            Some(_) if was_overtaken => Ok(false),
+            Some(_) if changed_by_another => Ok(false),
             _ => Err(refusal),
         }
     }
