@@ -10,6 +10,7 @@ use ymem_model::Problem;
 use super::backlog::{DocumentJob, Stage};
 use super::context::Sandbox;
 use super::error::DataResult;
+use super::permits::Permit;
 use super::{
     CpuPermits, Fetched, MountCheck, ReadWatch, ScanRequest, Source, SourceData, merge_in_background,
     release_freed_memory, yield_to_searches,
@@ -20,6 +21,7 @@ use crate::source::indexing::catch_up;
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
 /// OCR takes seconds a page, so it gets this many times `extract_timeout`.
 const OCR_TIMEOUT_FACTOR: u32 = 30;
+const TURN_LENGTH: Duration = Duration::from_secs(2);
 const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
 
 /// What happened while one document was read, even if that failed partway.
@@ -28,6 +30,20 @@ struct Report {
     bytes_read: usize,
     /// The source did not open.
     is_unreachable: bool,
+}
+
+/// A permit that is kept for several documents in a row. If sources took turns after every document, all of them would
+/// keep their worker and their index writer open at once.
+struct Turn<'a> {
+    _permit: Permit<'a>,
+    ends_at: Instant,
+}
+
+impl<'a> Turn<'a> {
+    fn wait_for(permits: &'a CpuPermits) -> Self {
+        let permit = permits.acquire_one();
+        Self { _permit: permit, ends_at: Instant::now() + TURN_LENGTH }
+    }
 }
 
 /// The permits for a stage, which all sources share. One is held from before a document is read until its text is
@@ -68,8 +84,10 @@ fn work_through(source: &Source, stage: Stage) {
     // The first documents become searchable soon, and later ones in larger commits.
     let mut commit_at = Instant::now() + COMMIT_EVERY / 4;
     loop {
+        let mut turn = None;
         while let Some(job) = backlog.take().filter(|_| !source.is_stopping()) {
-            work_on(source, &job, stage);
+            let current = turn.take().unwrap_or_else(|| Turn::wait_for(permits(source, stage)));
+            turn = work_on(source, &job, stage, current);
             backlog.finish(&job);
             if Instant::now() > commit_at
                 && let Ok(data) = source.data()
@@ -78,6 +96,7 @@ fn work_through(source: &Source, stage: Stage) {
                 commit_at = Instant::now() + COMMIT_EVERY;
             }
         }
+        drop(turn);
         if let Ok(data) = source.data() {
             let _ = source.report(catch_up(source, &data));
             commit_at = Instant::now() + COMMIT_EVERY;
@@ -94,20 +113,22 @@ fn work_through(source: &Source, stage: Stage) {
     source.scan_queue.nudge();
 }
 
-fn work_on(source: &Source, job: &DocumentJob, stage: Stage) {
-    let permit = permits(source, stage).acquire_one();
+/// Reads one document, and gives `turn` back if it has time left for another.
+fn work_on<'a>(source: &Source, job: &DocumentJob, stage: Stage, turn: Turn<'a>) -> Option<Turn<'a>> {
     let mut report = Report::default();
     read_document(source, job, stage, &mut report);
     if report.bytes_read > LARGE_DOCUMENT_BYTES {
         // Each thread has its own heap, so memory that is not released would add up over all sources.
         release_freed_memory();
     }
-    drop(permit);
     if report.is_unreachable {
+        drop(turn);
         // Waits for a scan to mark the source offline, so that the other documents do not each time out.
         let (scanned, _) = source.scan_queue.request(ScanRequest::default());
         let _ = scanned.recv();
+        return None;
     }
+    (Instant::now() < turn.ends_at).then_some(turn)
 }
 
 /// Reads, parses and stores one document. An unreadable one is listed as skipped, and left to the next scan.
