@@ -2,6 +2,7 @@
 //!
 //! `ymem-config` shares [`program`] and [`refresh`]. Internal to ymem: no stable API.
 
+mod allocator;
 mod args;
 mod asking;
 mod log_file;

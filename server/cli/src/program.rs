@@ -23,6 +23,7 @@ pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
     if let Some(code) = ymem_backend::run_if_worker() {
         return code;
     }
+    crate::allocator::limit_heaps();
     // Searches run on these threads, up to one for each core, and one must stay free for everything else.
     let threads = ymem_model::cores() + 1;
     let outcome = tokio::runtime::Builder::new_multi_thread()

@@ -1,0 +1,21 @@
+//! Sets up the memory allocator, so that the server's memory does not grow with the number of its threads.
+
+/// Call this before any thread is started.
+///
+/// By default glibc makes eight heaps for each core, and each keeps as much memory as the largest block that it has
+/// ever freed. Every source has its own threads, so the documents of eight sources took 2.5 times the memory of one.
+pub fn limit_heaps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        /// A block of this size is mapped on its own, and goes back to the system as soon as it is freed.
+        const LARGE_BLOCK_BYTES: i32 = 1 << 20;
+        let heaps = i32::try_from(ymem_model::cores()).unwrap_or(i32::MAX);
+        #[allow(unsafe_code)]
+        // SAFETY: mallopt takes no pointer, and no other thread runs yet.
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, heaps);
+            libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, LARGE_BLOCK_BYTES);
+        }
+    }
+}
