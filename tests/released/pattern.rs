@@ -68,7 +68,9 @@ pub fn differences(pattern: &Value, reply: &Value, place: &str) -> Vec<String> {
     match (pattern, reply) {
         _ if pattern.get(ANY).is_some_and(|kind| kind == type_of(reply)) => Vec::new(),
         (Value::Object(fields), Value::Object(others)) if !fields.contains_key(ANY) => {
-            let field = |(key, value): (&String, &Value)| match others.get(key) {
+            // What a script writes is counted under the day of its run.
+            let of_today = others.values().next().filter(|_| place.ends_with(".by_day") && others.len() == 1);
+            let field = |(key, value): (&String, &Value)| match others.get(key).or(of_today) {
                 Some(other) => differences(value, other, &format!("{place}.{key}")),
                 None => vec![format!("{place}.{key} is gone")],
             };

@@ -24,7 +24,7 @@ pub fn run(file: &Path, site: &Site) -> Vec<(String, Value)> {
     let script = std::fs::read_to_string(file).unwrap();
     let lines = script.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let mut player = Player { site, server: None };
-    let replies = lines.filter_map(|line| Some((line.to_owned(), player.play(line)?))).collect();
+    let replies = lines.filter_map(|line| Some((line.to_owned(), player.play_at_rest(line)?))).collect();
     if let Some(server) = player.server {
         server.stop();
     }
@@ -39,6 +39,16 @@ struct Player<'a> {
 impl Player<'_> {
     fn server(&mut self) -> &mut Server {
         self.server.as_mut().unwrap()
+    }
+
+    /// A write is followed by a scan, so a request for the server's state is repeated until none is running.
+    fn play_at_rest(&mut self, line: &str) -> Option<Value> {
+        let mut reply = self.play(line)?;
+        while reply.to_string().contains(r#""progress":{"#) && (line.contains("status") || line.contains("/health")) {
+            self.server().settle();
+            reply = self.play(line)?;
+        }
+        Some(reply)
     }
 
     fn play(&mut self, line: &str) -> Option<Value> {
