@@ -1,7 +1,7 @@
 //! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
 
 use ymem_backend::batches::stat_all;
-use ymem_backend::{Fault, FaultKind, Mount, Session};
+use ymem_backend::{Fault, FaultKind, Mount, Session, lock_path};
 use ymem_model::{Code, Refusal, Result, is_within, split};
 
 use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
@@ -130,7 +130,15 @@ fn has_known_files(source: &Source, data: &SourceData, session: &mut dyn Session
             }
         }
     })?;
-    let paths: Vec<String> = witnesses.into_iter().map(|document| document.path).collect();
-    let stats = stat_all(session, &paths, WITNESSES).map_err(|fault| failed(&fault))?;
-    Ok(stats.iter().filter(|stat| stat.is_ok()).count() * 2 > paths.len() || paths.is_empty())
+    let known = witnesses.len();
+    let mut missing: Vec<String> = witnesses.into_iter().map(|document| document.path).collect();
+    // Another server may have moved a note into its lock. Then the lock is there, or the note is back by now.
+    for place_of in [str::to_owned, lock_path, str::to_owned] {
+        if missing.len() * 2 >= known {
+            let places: Vec<String> = missing.iter().map(|path| place_of(path)).collect();
+            let stats = stat_all(session, &places, WITNESSES).map_err(|fault| failed(&fault))?;
+            missing = missing.into_iter().zip(stats).filter(|(_, stat)| stat.is_err()).map(|(path, _)| path).collect();
+        }
+    }
+    Ok(missing.len() * 2 < known || known == 0)
 }

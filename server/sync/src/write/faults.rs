@@ -200,3 +200,11 @@ fn wherever_a_write_fails_the_note_ends_wholly_old_or_wholly_new() {
         }
     }
 }
+
+#[test]
+fn a_note_that_another_server_has_moved_into_its_lock_still_shows_that_the_share_is_there() {
+    let rig = rig_with(|_, _| None);
+    rig.world().files.remove("b.md");
+    rig.world().write(&format!("{}/.old", ymem_backend::lock_path("b.md")), "other");
+    assert_eq!(rig.append("a.md", " new"), Ok(()));
+}
