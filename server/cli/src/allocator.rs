@@ -9,13 +9,15 @@ pub fn limit_heaps() {
     {
         /// A block of this size is mapped on its own, and goes back to the system as soon as it is freed.
         const LARGE_BLOCK_BYTES: i32 = 1 << 20;
+        /// A heap keeps this much free memory. With less, each scan would have to ask the system for its memory again.
+        const KEPT_BYTES: i32 = 8 << 20;
         let heaps = i32::try_from(ymem_model::cores()).unwrap_or(i32::MAX);
         #[allow(unsafe_code)]
         // SAFETY: mallopt takes no pointer, and no other thread runs yet.
         unsafe {
             libc::mallopt(libc::M_ARENA_MAX, heaps);
             libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
-            libc::mallopt(libc::M_TRIM_THRESHOLD, LARGE_BLOCK_BYTES);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, KEPT_BYTES);
         }
     }
 }
