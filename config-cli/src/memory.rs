@@ -117,8 +117,8 @@ async fn import(client: &Client, query: &Query, batch: Batch, json: bool) -> any
     for items in batch.items.chunks(ITEMS_AT_ONCE) {
         match client.send::<Report>(Method::Repeatable, "/local/memory/import", query, Some(json!(items))).await {
             Ok(part) => {
-                report.added = report.added + part.added;
-                report.unchanged = report.unchanged + part.unchanged;
+                report.added += part.added;
+                report.unchanged += part.unchanged;
                 report.skipped.extend(part.skipped);
             }
             Err(error) if report.added == 0 => return Err(error),

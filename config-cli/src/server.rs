@@ -140,7 +140,7 @@ pub fn logs(file: &Path, follow: bool, lines: usize) -> anyhow::Result<()> {
         if !follow {
             return Ok(());
         }
-        read = read + added.len() as u64;
+        read += added.len() as u64;
         wanted = usize::MAX;
         std::thread::sleep(STEP * 8);
     }
