@@ -43,6 +43,12 @@ pub struct Document {
     pub content: String,
     pub links: Vec<DocumentRef>,
     pub backlinks: Vec<DocumentRef>,
+    /// What of the file was not read, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread: Option<String>,
+    /// The paths of the first files in an archive, or of the attachments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_path: Option<String>,
     #[serde(flatten)]

@@ -19,6 +19,7 @@ mod refusal;
 mod search;
 mod state;
 pub mod time;
+mod unread;
 mod write;
 mod zone;
 
@@ -37,6 +38,7 @@ pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
 pub use search::{Explanation, Found, Hit, MAX_QUERY_CHARS, SearchArgs, rounded};
 pub use state::{Progress, State};
+pub use unread::Unread;
 pub use write::{
     DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
     SaveArgs, Saved,

@@ -82,6 +82,16 @@ pub enum Notice {
     NoText {
         problem: Problem,
     },
+    NotAllRead {
+        problem: Problem,
+    },
+    EncodingGuessed {
+        encoding: String,
+    },
+    HoldsFiles {
+        count: usize,
+        folder: String,
+    },
     NotRemoved {
         path: String,
         error: String,
@@ -194,6 +204,18 @@ impl fmt::Display for Notice {
                 write!(f, "That is past the end, which is at character {chars} on line {line}.")
             }
             Self::NoText { problem } => write!(f, "This file has no text ({problem})."),
+            Self::NotAllRead { problem } => write!(f, "Not all of this file is read: {}.", problem.unread()),
+            Self::EncodingGuessed { encoding } => write!(
+                f,
+                "This file does not say its encoding, and {encoding} was guessed. If signs look wrong, set encoding on \
+                 the source."
+            ),
+            Self::HoldsFiles { count, folder } => {
+                write!(
+                    f,
+                    "Files in this one are read under their own paths. There are {count}, in the folder {folder:?}."
+                )
+            }
             Self::NotRemoved { path, error } => {
                 write!(f, "The text was appended, but {path:?} was not removed: {error}")
             }

@@ -1,7 +1,9 @@
-//! Why a file that should be searchable has no text, or is not indexed at all.
+//! Why a file that should be searchable has no text or not all of it, or is not indexed at all.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::unread::Unread;
 
 /// Stores keep these as JSON and programs branch on `code`, so codes and their fields stay. More will be added.
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
@@ -16,7 +18,7 @@ pub enum Problem {
     Encrypted,
     #[error("no text: it is a scan or an image; set ocr on the source to read it")]
     Picture,
-    #[error("no text: it is an archive, and archives are not read")]
+    #[error("no text: it is an archive under another name; rename it to .zip to have its files read")]
     Archive,
     #[error("no text: OCR found none")]
     OcrFoundNothing,
@@ -32,6 +34,14 @@ pub enum Problem {
     #[error("too large: {cause}; split it into smaller files")]
     PastOfficeLimit { cause: String },
 
+    // The file has text, or holds files that are read, but not all of it is.
+    #[error("partly read: {}", Unread::sentence(unread))]
+    PartlyRead { unread: Vec<Unread> },
+    #[error("too large: it holds over {limit} files, the limit for an archive; split it into smaller ones")]
+    TooManyMembers { limit: usize },
+    #[error("too deep: files that are packed in each other are read {levels} levels deep; unpack it")]
+    NestedTooDeep { levels: usize },
+
     // Reading was given up, and another try might succeed.
     #[error("gave up: its parser crashed")]
     ParserCrashed,
@@ -41,6 +51,8 @@ pub enum Problem {
     TookTooMuchMemory { limit_mb: u64 },
     #[error("gave up: OCR failed on page {page}")]
     OcrFailed { page: usize },
+    #[error("the OCR model cannot be loaded ({cause}); check ocr.detector and ocr.recognizer")]
+    OcrModelFailed { cause: String },
 
     // The file or folder is not indexed.
     #[error("indexing it crashed ymem; change it, or try again with `ymem-config reindex --full`")]
@@ -77,6 +89,21 @@ impl Problem {
     /// A parser's message may quote any amount of the file, so it is cut short.
     pub fn damaged(cause: impl ToString) -> Self {
         Self::Damaged { cause: cause.to_string().chars().take(200).collect() }
+    }
+
+    /// What a hit and a document say in `unread`.
+    pub fn unread(&self) -> String {
+        match self {
+            Self::PartlyRead { unread } => Unread::sentence(unread),
+            other => other.to_string(),
+        }
+    }
+
+    pub fn needs_ocr(&self) -> bool {
+        match self {
+            Self::PartlyRead { unread } => unread.iter().any(Unread::needs_ocr),
+            other => *other == Self::Picture,
+        }
     }
 
     pub fn to_json(&self) -> String {

@@ -66,6 +66,9 @@ pub struct Hit {
     /// The header row, for a passage from further down a table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table_header: Option<String>,
+    /// What of the file was not read, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
