@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::encoding::{BOM, decode, detect, encode, unix_lines};
+use crate::encoding::{BOM, decode_as, detect, encode, unix_lines};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
@@ -30,6 +30,7 @@ pub struct Editable {
     raw: String,
     bom: bool,
     encoding: &'static Encoding,
+    stated: Option<&'static Encoding>,
     line_end: &'static str,
     lossless: bool,
 }
@@ -37,7 +38,13 @@ pub struct Editable {
 impl Editable {
     /// Decodes a file for editing. Empty bytes give a new UTF-8 file with LF line ends.
     pub fn open(bytes: &[u8]) -> Result<Self, EditError> {
-        let encoding = if bytes.is_empty() { UTF_8 } else { detect(bytes).ok_or(EditError::Binary)? };
+        Self::open_as(bytes, None)
+    }
+
+    /// As [`Self::open`], with the name of the encoding that the file's source states.
+    pub fn open_as(bytes: &[u8], stated: Option<&str>) -> Result<Self, EditError> {
+        let stated = stated.and_then(|name| Encoding::for_label(name.as_bytes()));
+        let encoding = if bytes.is_empty() { UTF_8 } else { detect(bytes, stated).ok_or(EditError::Binary)? };
         let whole = encoding.decode_without_bom_handling(bytes).0;
         let lossless = encode(&whole, encoding).is_ok_and(|again| again == bytes);
         let raw = whole.strip_prefix(BOM).unwrap_or(&whole).to_owned();
@@ -51,7 +58,7 @@ impl Editable {
         } else {
             "\n"
         };
-        Ok(Self { bom: whole.starts_with(BOM), raw, encoding, line_end, lossless })
+        Ok(Self { bom: whole.starts_with(BOM), raw, encoding, stated, line_end, lossless })
     }
 
     pub fn text(&self) -> String {
@@ -131,7 +138,7 @@ impl Editable {
         let bytes =
             encode(&whole, self.encoding).map_err(|character| EditError::Unencodable { encoding, character })?;
         // Without a BOM the encoding is a guess, and a short text can change the guess.
-        if decode(&bytes).as_deref() != Some(&self.text()) {
+        if decode_as(&bytes, self.stated).is_none_or(|again| again.text != self.text()) {
             return Err(EditError::Ambiguous(encoding));
         }
         Ok(bytes)

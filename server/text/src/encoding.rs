@@ -10,8 +10,21 @@ const SAMPLE_BYTES: usize = 64 << 10;
 
 /// The text of a file, with no BOM and LF line ends. `None` if the bytes are not text.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let raw = detect(bytes)?.decode_without_bom_handling(bytes).0;
-    Some(unix_lines(raw.trim_start_matches(BOM)).into_owned())
+    Some(decode_as(bytes, None)?.text)
+}
+
+pub struct Decoded {
+    pub text: String,
+    /// The encoding, if nothing but the frequency of the bytes spoke for it.
+    pub guess: Option<&'static Encoding>,
+}
+
+/// As [`decode`]. Bytes that are neither UTF-8 nor marked are taken to be in the `stated` encoding, if there is one.
+pub fn decode_as(bytes: &[u8], stated: Option<&'static Encoding>) -> Option<Decoded> {
+    let encoding = detect(bytes, stated)?;
+    let raw = encoding.decode_without_bom_handling(bytes).0;
+    let guess = Some(encoding).filter(|encoding| stated.is_none() && encoding.output_encoding() != UTF_8);
+    Some(Decoded { text: unix_lines(raw.trim_start_matches(BOM)).into_owned(), guess })
 }
 
 /// Turns CRLF and lone CR into LF.
@@ -22,7 +35,7 @@ pub fn unix_lines(text: &str) -> Cow<'_, str> {
     }
 }
 
-pub(crate) fn detect(bytes: &[u8]) -> Option<&'static Encoding> {
+pub(crate) fn detect(bytes: &[u8], stated: Option<&'static Encoding>) -> Option<&'static Encoding> {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {
         return Some(encoding);
     }
@@ -42,6 +55,9 @@ pub(crate) fn detect(bytes: &[u8]) -> Option<&'static Encoding> {
     }
     if is_mostly_utf8(bytes) {
         return Some(UTF_8);
+    }
+    if stated.is_some() {
+        return stated;
     }
     let from = Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
     let to = bytes.len().min(from + SAMPLE_BYTES);

@@ -17,7 +17,7 @@ pub mod quoting;
 
 pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
 pub use editable::{EditError, Editable};
-pub use encoding::{decode, unix_lines};
+pub use encoding::{Decoded, decode, decode_as, unix_lines};
 pub use fold::{fold, name_key};
 pub use front_matter::{field, header_fields, tags_of, texts_of};
 pub use language::{is_filler, is_stop_word};
