@@ -29,7 +29,7 @@ impl Location {
         format!("<!-- {} -->", self.to_string().replace("-->", "- ->"))
     }
 
-    pub(crate) fn from_mark(line: &str) -> Option<Self> {
+    pub fn from_mark(line: &str) -> Option<Self> {
         match line.strip_prefix("<!-- ")?.strip_suffix(" -->")?.split_once(' ')? {
             ("page", number) => number.parse().ok().map(Self::Page),
             ("slide", number) => number.parse().ok().map(Self::Slide),

@@ -72,7 +72,7 @@ pub struct Outline {
     pub links: Vec<Link>,
     /// The byte range of each `[[…]]` outside code.
     pub wikilinks: Vec<Range<usize>>,
-    /// The byte ranges of row marks. They lie inside passages, but are not the document's text and are not scored.
+    /// The byte ranges of marks. They lie inside passages, but are not the document's text and are not scored.
     pub unscored: Vec<Range<usize>>,
     /// The lines at which a page, a slide or a sheet begins.
     pub(crate) marks: Vec<(Range<usize>, Location)>,
@@ -160,7 +160,10 @@ impl Outline {
                     row = Some(number);
                     self.unscored.push(range);
                 }
-                (Some(location), _) => self.marks.push((range, location)),
+                (Some(location), _) => {
+                    self.unscored.push(range.clone());
+                    self.marks.push((range, location));
+                }
                 (None, Some(table)) if line.starts_with('|') && table.range.end + 1 == range.start => {
                     table.range.end = range.end
                 }
@@ -288,7 +291,14 @@ impl Outline {
                 row(counted.lines)
                     .map(|first| if first == last { format!("row {first}") } else { format!("rows {first}-{last}") })
             };
-            let pieces: Vec<String> = part.map(|(_, part)| part.to_string()).into_iter().chain(rows()).collect();
+            let last_part = self.marks[..self.marks.partition_point(|(mark, _)| mark.end <= range.end)].last();
+            let name = match (part, last_part) {
+                (Some((_, Location::Page(first))), Some((_, Location::Page(last)))) if last > first => {
+                    Some(format!("pages {first}-{last}"))
+                }
+                _ => part.map(|(_, part)| part.to_string()),
+            };
+            let pieces: Vec<String> = name.into_iter().chain(rows()).collect();
             (!pieces.is_empty()).then(|| pieces.join(", "))
         }
     }
@@ -310,6 +320,9 @@ impl Outline {
         };
         if let Some(whole) = part(&wanted) {
             return Some(whole);
+        }
+        if let Some((first, last)) = wanted.strip_prefix("pages ").and_then(|numbers| numbers.split_once('-')) {
+            return Some(part(first.trim())?.start..part(last.trim())?.end).filter(|pages| !pages.is_empty());
         }
         let (name, rows) = wanted.rsplit_once("row")?;
         let within = Some(name.trim_end_matches([',', ' ']))

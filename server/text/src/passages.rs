@@ -33,7 +33,12 @@ pub fn passages(text: &str, outline: &Outline, chunking: Chunking) -> Vec<Passag
     let mut chars = 0;
     let mut lines = 1;
     for (section, heading) in sections(text, outline, body_start, chunking.size) {
-        for bytes in between_marks(outline, section).flat_map(|part| cut(text, part, &outline.block_starts, chunking)) {
+        let mut pieces: Vec<Range<usize>> = Vec::new();
+        for part in between_marks(outline, section) {
+            pieces.extend(pieces.last().and_then(|last| bridge(text, last, &part, chunking.size)));
+            pieces.extend(cut(text, part, &outline.block_starts, chunking));
+        }
+        for bytes in pieces {
             chars += text[at..bytes.start].chars().count();
             lines += count_newlines(&text[at..bytes.start]);
             at = bytes.start;
@@ -66,7 +71,7 @@ fn sections(text: &str, outline: &Outline, body_start: usize, size: usize) -> Ve
     sections
 }
 
-/// Splits a section at page, slide and sheet marks, and leaves the marks out, so that no passage spans two parts.
+/// Splits a section at page, slide and sheet marks, and leaves the marks out.
 fn between_marks(outline: &Outline, section: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let first = outline.marks.partition_point(|(mark, _)| mark.start < section.start);
     let marks =
@@ -75,6 +80,24 @@ fn between_marks(outline: &Outline, section: Range<usize>) -> impl Iterator<Item
     marks
         .chain(std::iter::once(section.end..section.end))
         .map(move |mark| std::mem::replace(&mut from, mark.end)..mark.start)
+}
+
+/// The one kind of passage that spans two pages. A page mark with no blank line before it stands inside a sentence, so
+/// the end of the passage `before` it and the start of the `page` are indexed together as well.
+fn bridge(text: &str, before: &Range<usize>, page: &Range<usize>, size: usize) -> Option<Range<usize>> {
+    let mark = text.get(before.end..page.start)?.strip_prefix('\n')?;
+    crate::Location::from_mark(mark)?;
+    let start = overlap_start(text, before.start, before.end, size / 3).min(paragraph_start(text, before, size / 3));
+    let paragraph = text[page.clone()].split("\n\n").next()?.trim_end();
+    let rest = &paragraph[..byte_of_char(paragraph, size / 3)];
+    let length = if rest.len() < paragraph.len() { last_break(rest).unwrap_or(rest.len()) } else { rest.len() };
+    Some(start..page.start + rest[..length].trim_end().len())
+}
+
+/// Where the last line of a passage starts, or the passage's end if that line has over `most` characters.
+fn paragraph_start(text: &str, passage: &Range<usize>, most: usize) -> usize {
+    let start = text[passage.clone()].rfind('\n').map_or(passage.start, |at| passage.start + at + 1);
+    if text[start..passage.end].chars().nth(most).is_some() { passage.end } else { start }
 }
 
 /// Cuts a section into pieces of at most `chunking.size` characters. It cuts between blocks where it can, and otherwise
