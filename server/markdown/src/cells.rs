@@ -1,21 +1,25 @@
 //! Rows as spreadsheets store them, with repeats and skipped columns. A few bytes can stand for billions of cells.
 
-use crate::markdown::{Row, Writer};
+use crate::table::Row;
+use crate::writer::Writer;
 
+/// The number of columns in an Excel sheet.
+pub const MAX_COLUMNS: usize = 16_384;
 /// The bytes that separators add to every cell of a Markdown table, even a blank one.
 const BYTES_AROUND_A_CELL: usize = 3;
 /// Row numbers are capped far above any real sheet's, so that adding a hit's offset in its table cannot overflow.
 const MAX_ROW_NUMBER: usize = i32::MAX as usize;
 
-pub(crate) struct SparseRow {
+pub struct SparseRow {
     /// Counts from 1.
     pub number: usize,
     /// How many times this row is repeated, counting the first.
     pub copies: usize,
     pub cells: Vec<SparseCell>,
+    pub is_hidden: bool,
 }
 
-pub(crate) struct SparseCell {
+pub struct SparseCell {
     /// Counts from 0. If that column is taken, the cell goes in the next free one.
     pub column: usize,
     pub copies: usize,
@@ -38,7 +42,7 @@ impl SparseRow {
 
 /// Expands sparse rows into full rows. If the result would exceed the limit on text, it returns no rows and marks the
 /// writer as overflowed, so that the file is refused.
-pub(crate) fn spread(sparse_rows: Vec<SparseRow>, out: &mut Writer) -> Vec<Row> {
+pub fn spread(sparse_rows: Vec<SparseRow>, out: &mut Writer) -> Vec<Row> {
     let bytes = sparse_rows.iter().map(SparseRow::text_bytes).fold(0, usize::saturating_add);
     if !out.make_room_for_cells(bytes) {
         return Vec::new();
@@ -54,8 +58,10 @@ pub(crate) fn spread(sparse_rows: Vec<SparseRow>, out: &mut Writer) -> Vec<Row> 
             cells.extend(std::iter::repeat_n(cell.text, cell.copies));
         }
         for (copy, cells) in std::iter::repeat_n(cells, row.copies).enumerate() {
-            rows.push((row.number.saturating_add(copy).min(MAX_ROW_NUMBER), cells));
+            let number = row.number.saturating_add(copy).min(MAX_ROW_NUMBER);
+            rows.push(Row { number, cells, is_hidden: row.is_hidden });
         }
     }
+    rows.sort_by_key(|row| row.number);
     rows
 }
