@@ -1,51 +1,92 @@
-//! Writes the Markdown that every format becomes. `ymem_text::Syntax::Extracted` reads it back.
+//! Writes blocks as Markdown, and escapes any text that would read as structure.
 
-use ymem_model::Problem;
+use ymem_model::{Problem, Unread};
 use ymem_text::Location;
 
+use crate::block::Block;
+use crate::header::Top;
+use crate::inline::one_line;
+use crate::numbering::Marker;
+use crate::table::{Row, Table};
 use crate::{MAX_TEXT_BYTES, Result};
 
 /// A longer run of empty rows starts a new table.
 const MAX_EMPTY_ROWS: usize = 8;
+/// A document with less text than this is taken to consist of its pictures.
+const CAPTION_BYTES: usize = 100;
+
+/// What was read from a file.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Extracted {
+    pub text: String,
+    pub unread: Vec<Unread>,
+    /// The encoding that was guessed for the text, since neither the file nor its source states one.
+    pub guessed_encoding: Option<String>,
+    /// The file holds other files, such as attachments.
+    pub has_members: bool,
+}
 
 #[derive(Default)]
-pub(crate) struct Writer {
-    text: String,
+pub struct Writer {
+    extracted: Extracted,
     /// The location mark to write before the next block. It is never written if no block follows.
     pending: Option<Location>,
+    /// The depth of the last block, if it was an item of a list.
+    item_depth: Option<usize>,
+    /// The next block goes on from the last, with no blank line between them.
+    continues: bool,
     /// The total of the bytes that were passed to `make_room_for_cells`.
     cell_bytes: usize,
     overflowed: bool,
-}
-
-/// A sheet's row: its number from 1, and its cells from the first column.
-pub(crate) type Row = (usize, Vec<String>);
-
-/// Collapses white space, and removes control characters and other invisible characters.
-pub(crate) fn one_line(text: &str) -> String {
-    let visible = text.replace(
-        |c: char| (c.is_control() && !c.is_whitespace()) || matches!(c, '\u{feff}' | '\u{fffc}' | '\u{ad}'),
-        "",
-    );
-    visible
-        .split(|c: char| c.is_whitespace() && c != '\u{3000}')
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+    objects: usize,
+    pictures: usize,
 }
 
 impl Writer {
-    pub fn finish(self) -> Result<String> {
+    pub fn finish(mut self) -> Result<Extracted> {
         if self.overflowed {
-            Err(Problem::TooMuchText { limit_mb: MAX_TEXT_BYTES as u64 >> 20 })
-        } else {
-            Ok(self.text)
+            return Err(Problem::TooMuchText { limit_mb: MAX_TEXT_BYTES as u64 >> 20 });
         }
+        if self.objects > 0 {
+            self.leave_out(Unread::Objects { count: self.objects });
+        }
+        if self.pictures > 0 && self.extracted.text.len() < CAPTION_BYTES {
+            self.leave_out(Unread::Pictures { count: self.pictures });
+        }
+        Ok(self.extracted)
     }
 
     /// Whether no text was found. It is false if there was text that exceeded the limit.
     pub fn is_empty(&self) -> bool {
-        self.text.is_empty() && !self.overflowed
+        self.extracted.text.is_empty() && !self.overflowed
+    }
+
+    pub fn leave_out(&mut self, part: Unread) {
+        /// Every hit in the file repeats the list.
+        const MAX_PARTS: usize = 10;
+        let unread = &mut self.extracted.unread;
+        if unread.len() < MAX_PARTS || !matches!(part, Unread::Part { .. }) {
+            unread.push(part);
+        } else if unread.len() == MAX_PARTS {
+            unread.push(Unread::part("more", "the list ends here"));
+        }
+    }
+
+    /// Counts an embedded object whose content is not read.
+    pub fn leave_out_object(&mut self) {
+        self.objects += 1;
+    }
+
+    pub fn leave_out_picture(&mut self) {
+        self.pictures += 1;
+    }
+
+    pub fn note_guessed_encoding(&mut self, name: &str) {
+        self.extracted.guessed_encoding.get_or_insert_with(|| name.to_owned());
+    }
+
+    pub fn note_members(&mut self) {
+        self.extracted.has_members = true;
     }
 
     /// Counts `bytes` of table cells against the limit on text, before they are built. False if the limit is exceeded.
@@ -60,16 +101,41 @@ impl Writer {
         self.pending = Some(location);
     }
 
+    /// Says that the next paragraph goes on from the last one, on the page that was just located.
+    pub fn continue_paragraph(&mut self) {
+        self.continues = true;
+    }
+
+    pub fn blocks(&mut self, blocks: impl IntoIterator<Item = Block>) {
+        for block in blocks {
+            match block {
+                Block::Heading { level, text } => self.heading(level, &text),
+                Block::Paragraph(text) => self.paragraph(&text),
+                Block::Item { depth, marker, text } => self.item(depth, &marker, &text),
+                Block::Code(text) => self.code(&text),
+                Block::Table(table) => self.table(table),
+                Block::Aside { label, text } => self.aside(&label, &text),
+                Block::HiddenText => self.block("<!-- hidden text left out -->"),
+                Block::Markdown(text) => {
+                    // The pages and sheets of an embedded document are not those of this one.
+                    let lines: Vec<&str> = text.lines().filter(|line| Location::from_mark(line).is_none()).collect();
+                    self.block(&lines.join("\n"));
+                }
+            }
+        }
+    }
+
     pub fn heading(&mut self, level: usize, text: &str) {
         let text = one_line(text);
-        if !text.is_empty() {
+        if !text.trim().is_empty() {
             self.block(&format!("{} {text}", "#".repeat(level.clamp(1, 6))));
         }
     }
 
     /// Writes a paragraph, keeping its line breaks. A line that looks like a heading, table, mark or fence is escaped.
     pub fn paragraph(&mut self, text: &str) {
-        self.lines("", text);
+        let lines = text.split(['\n', '\r', '\u{b}']).map(one_line).filter(|line| !line.trim().is_empty());
+        self.block(&lines.map(escaped).collect::<Vec<_>>().join("\n"));
     }
 
     /// Writes plain text in which blank lines separate the paragraphs.
@@ -79,13 +145,32 @@ impl Writer {
         }
     }
 
-    pub fn item(&mut self, depth: usize, text: &str) {
-        self.lines(&format!("{}- ", "  ".repeat(depth.min(8))), &one_line(text));
+    pub fn item(&mut self, depth: usize, marker: &Marker, text: &str) {
+        let text = one_line(text);
+        let line = match marker {
+            Marker::Bullet if text.is_empty() => return,
+            Marker::Bullet => format!("- {}", escaped(text)),
+            Marker::Label(label) => escaped(one_line(&format!("{label} {text}"))),
+        };
+        // Markdown knows only bullets and numbers such as "3." as items. Other labels start a paragraph.
+        let number_end = line.find(|c: char| !c.is_ascii_digit()).unwrap_or(0);
+        let is_numbered = number_end > 0 && [". ", ") "].iter().any(|end| line[number_end..].starts_with(end));
+        if *marker != Marker::Bullet && !is_numbered {
+            return self.block(&line);
+        }
+        let depth = depth.min(self.item_depth.map_or(0, |above| above + 1)).min(8);
+        let indent = if is_numbered { "   " } else { "  " }.repeat(depth);
+        self.continues |= self.item_depth.is_some() && self.pending.is_none();
+        self.block(&(indent + &line));
+        self.item_depth = Some(depth);
     }
 
     /// Writes a footnote, a comment or a speaker's note as a block quote that starts with `label`.
     pub fn aside(&mut self, label: &str, text: &str) {
-        self.lines(&format!("> {label}: "), &one_line(text));
+        let text = one_line(text);
+        if !text.trim().is_empty() {
+            self.block(&format!("> {}: {}", one_line(label), escaped(text)));
+        }
     }
 
     pub fn code(&mut self, text: &str) {
@@ -95,109 +180,130 @@ impl Writer {
         }
     }
 
-    /// Writes a table whose first row is the header. A one-column table is only layout, and becomes paragraphs.
-    pub fn table(&mut self, rows: &[Vec<String>]) {
-        let rows: Vec<&[String]> = rows.iter().map(|row| trimmed(row)).filter(|row| !row.is_empty()).collect();
-        if rows.iter().all(|row| row.len() == 1) {
-            for row in rows.iter() {
-                self.paragraph(&row[0]);
-            }
-        } else {
-            self.grid(&rows);
+    /// Starts a slide, with its title as a heading.
+    pub fn slide(&mut self, number: usize, title: &str, is_hidden: bool) {
+        self.locate(Location::Slide(number));
+        let title = if title.trim().is_empty() { &format!("Slide {number}") } else { title };
+        self.part_heading(title, is_hidden.then_some("slide"));
+    }
+
+    /// Starts a sheet, with its name as a heading.
+    pub fn sheet(&mut self, name: &str, is_hidden: bool) {
+        self.locate(Location::Sheet(one_line(name)));
+        self.part_heading(name, is_hidden.then_some("sheet"));
+    }
+
+    /// The heading says so too if the part is hidden, since a hit far below the mark still has its heading.
+    fn part_heading(&mut self, title: &str, hidden_kind: Option<&str>) {
+        let Some(kind) = hidden_kind else { return self.heading(2, title) };
+        self.heading(2, &format!("{title} (hidden)"));
+        self.block(&format!("<!-- hidden {kind} -->"));
+    }
+
+    /// Writes a table of a document. A one-column table is only layout, and becomes paragraphs.
+    pub fn table(&mut self, mut table: Table) {
+        if table.width() < 2 {
+            table.rows.iter().for_each(|row| self.paragraph(&row.words()));
+        } else if self.prepare(&mut table) {
+            self.grid(&table, &table.rows, false);
         }
     }
 
-    /// Writes a sheet as tables. Each table has a mark with its first row number, and one line for every row, so that a
-    /// passage can cite its rows. `name` is `None` for a file that is a single table.
-    pub fn sheet(&mut self, name: Option<&str>, rows: &[Row]) {
-        let rows: Vec<(usize, &[String])> =
-            rows.iter().map(|(number, cells)| (*number, trimmed(cells))).filter(|row| !row.1.is_empty()).collect();
-        let filled = |cells: &[String]| cells.iter().filter(|cell| !cell.trim().is_empty()).count();
-        let margin = rows
-            .iter()
-            .map(|(_, cells)| cells.iter().take_while(|cell| cell.trim().is_empty()).count())
-            .min()
-            .unwrap_or(0);
-        if let Some(name) = name.map(one_line) {
-            self.locate(Location::Sheet(name.clone()));
-            self.heading(2, &name);
-        }
-        for run in rows.chunk_by(|above, below| below.0.saturating_sub(above.0) <= MAX_EMPTY_ROWS + 1) {
-            // The header is the first row that is over half as full as the fullest of the top 20. Rows above it are
-            // titles or notes, and become paragraphs.
-            let widest = run.iter().take(20).map(|(_, cells)| filled(cells)).max().unwrap_or(0);
-            let header = run.iter().position(|(_, cells)| filled(cells) * 2 > widest).unwrap_or(0);
-            for (_, cells) in run[..header].iter() {
-                self.paragraph(&cells.join(" "));
+    /// Writes the cells of a sheet as tables. Each has a mark with the row number of its header, and one line for
+    /// every row below, so that a passage can cite its rows.
+    pub fn cells(&mut self, mut table: Table) {
+        if self.prepare(&mut table) {
+            for run in table.rows.chunk_by(|above, below| below.number - above.number <= MAX_EMPTY_ROWS + 1) {
+                self.grid(&table, run, true);
             }
-            let first = run[header].0;
-            let mut lines = Vec::new();
-            for (number, cells) in &run[header..] {
-                lines.resize(number.saturating_sub(first).max(lines.len()), &[][..]);
-                lines.push(&cells[margin..]);
-            }
-            self.locate(Location::Row(first));
-            self.grid(&lines);
         }
     }
 
-    fn grid(&mut self, rows: &[&[String]]) {
-        let width = rows.iter().map(|row| row.len()).max().unwrap_or(0);
-        let mut table = String::new();
-        for (index, row) in rows.iter().enumerate().take_while(|_| width > 0) {
-            // Pad only the header to the full width: Markdown drops cells beyond the header's, and pads short rows.
-            for column in 0..if index == 0 { width } else { row.len().max(1) } {
-                table.extend([
-                    "| ",
-                    &row.get(column).map(|cell| one_line(cell).replace('|', "\\|")).unwrap_or_default(),
-                    " ",
-                ]);
-            }
-            table.push_str("|\n");
-            if index == 0 {
-                table.extend(["|---".repeat(width).as_str(), "|\n"]);
-            }
+    /// Leaves the rows that have text, with merged cells repeated in them. False if that would be too much text.
+    fn prepare(&mut self, table: &mut Table) -> bool {
+        table.clear_covered_cells();
+        table.rows.retain(|row| row.width() > 0);
+        let fits = self.make_room_for_cells(table.repeated_bytes());
+        if fits {
+            table.repeat_merged_cells();
         }
-        self.block(table.trim_end());
+        fits && !table.rows.is_empty()
     }
 
-    fn lines(&mut self, lead: &str, text: &str) {
-        let escape = |line: String| {
-            if line.starts_with(['#', '|']) || line.starts_with("<!--") || line.starts_with("```") {
-                format!("\\{line}")
-            } else {
-                line
+    /// Writes some `rows` of `table`: the titles as paragraphs, then the header and the rest.
+    fn grid(&mut self, table: &Table, rows: &[Row], is_sheet: bool) {
+        let top = Top::of(rows, &table.merges);
+        let header_rows = top.header(table.header_rows);
+        for title in &rows[..header_rows.start] {
+            if title.is_hidden {
+                self.block("<!-- hidden row -->");
             }
-        };
-        let lines: Vec<String> = text
-            .split(['\n', '\r', '\u{b}'])
-            .map(one_line)
-            .filter(|line| !line.trim().is_empty())
-            .map(escape)
-            .collect();
-        if !lines.is_empty() {
-            self.block(&format!("{lead}{}", lines.join("\n")));
+            self.paragraph(&title.words());
         }
+        let mut header = top.joined(header_rows.clone());
+        header.is_hidden = rows[header_rows.start].is_hidden;
+        let body = &rows[header_rows.end..];
+        let all = || std::iter::once(&header).chain(body);
+        let margin = all().filter_map(|row| Some(row.filled().next()?.0)).min().unwrap_or(0);
+        let width = all().map(Row::width).max().unwrap_or(0);
+
+        // Only the header is padded to the full width: Markdown drops cells beyond the header's, and pads short rows.
+        let mut lines = String::new();
+        let is_hidden = |column: usize| table.hidden_columns.iter().any(|hidden| hidden.contains(&column));
+        push_row(&mut lines, &header, margin..width, is_hidden);
+        lines.extend(["|---".repeat(width - margin).as_str(), "|\n"]);
+        let mut number = header.number;
+        for row in body {
+            if is_sheet {
+                lines.push_str(&"|  |\n".repeat(row.number.saturating_sub(number + 1)));
+            }
+            push_row(&mut lines, row, margin..row.width(), |_| false);
+            number = row.number;
+        }
+        if is_sheet {
+            self.locate(Location::Row(header.number));
+        }
+        self.block(lines.trim_end());
     }
 
     fn block(&mut self, block: &str) {
-        self.overflowed |= self.text.len() + block.len() > MAX_TEXT_BYTES;
+        let text = &mut self.extracted.text;
+        self.overflowed |= text.len() + block.len() > MAX_TEXT_BYTES;
         if block.is_empty() || self.overflowed {
             return;
         }
-        let is_item = |text: &str| text.trim_start().starts_with("- ");
-        let continues_list =
-            self.pending.is_none() && is_item(block) && self.text.trim_end().rsplit('\n').next().is_some_and(is_item);
-        if !self.text.is_empty() && !continues_list {
-            self.text.push('\n');
+        if !std::mem::take(&mut self.continues) && !text.is_empty() {
+            text.push('\n');
         }
         if let Some(location) = self.pending.take() {
-            self.text.extend([&location.mark(), "\n"]);
+            text.extend([&location.mark(), "\n"]);
         }
-        self.text.extend([block, "\n"]);
+        text.extend([block, "\n"]);
+        self.item_depth = None;
     }
 }
 
-fn trimmed(cells: &[String]) -> &[String] {
-    &cells[..cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)]
+fn push_row(lines: &mut String, row: &Row, columns: std::ops::Range<usize>, is_hidden: impl Fn(usize) -> bool) {
+    for column in columns.clone() {
+        lines.push_str("| ");
+        if row.is_hidden && column == columns.start {
+            lines.push_str("<!-- hidden row --> ");
+        }
+        if is_hidden(column) {
+            lines.push_str("<!-- hidden column --> ");
+        }
+        let cell = one_line(row.cell(column));
+        if cell.contains(['|', '<']) {
+            lines.push_str(&cell.replace('|', "\\|").replace("<!--", "\\<!--"));
+        } else {
+            lines.push_str(&cell);
+        }
+        lines.push(' ');
+    }
+    lines.push_str("|\n");
+}
+
+fn escaped(line: String) -> String {
+    let is_structure = line.starts_with(['#', '|']) || line.starts_with("<!--") || line.starts_with("```");
+    if is_structure { format!("\\{line}") } else { line }
 }
