@@ -1,17 +1,14 @@
 //! Reading XML, for the formats that are made of it.
 
 use roxmltree::{Document, Node, ParsingOptions};
+use ymem_markdown::Result;
 use ymem_model::Problem;
 
-use crate::Result;
-
-/// The number of columns in an Excel sheet.
-pub(crate) const MAX_COLUMNS: usize = 16_384;
 /// Nesting is limited because the readers collect all the text inside each paragraph or row. With nested paragraphs or
 /// rows, each level makes another copy of that text.
 const MAX_DEPTH: usize = 256;
 
-pub(crate) fn parse(text: &str) -> Result<Document<'_>> {
+pub fn parse(text: &str) -> Result<Document<'_>> {
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     let document = Document::parse_with_options(text.trim_start(), options).map_err(Problem::damaged)?;
     if nests_too_deep(&document) {
@@ -37,14 +34,41 @@ fn nests_too_deep(document: &Document<'_>) -> bool {
 }
 
 /// Finds an attribute by its local name, since programs differ in their namespace prefixes and versions.
-pub(crate) fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+pub fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
     node.attributes().find(|attribute| attribute.name() == name).map(|attribute| attribute.value())
 }
 
-pub(crate) fn named<'a, 'input>(node: Node<'a, 'input>, name: &'a str) -> impl Iterator<Item = Node<'a, 'input>> {
+pub fn named<'a, 'input>(node: Node<'a, 'input>, name: &'a str) -> impl Iterator<Item = Node<'a, 'input>> {
     node.descendants().filter(move |inner| inner.tag_name().name() == name)
 }
 
-pub(crate) fn all_text(node: Node<'_, '_>) -> String {
+pub fn all_text(node: Node<'_, '_>) -> String {
     node.descendants().filter(Node::is_text).filter_map(|piece| piece.text()).collect()
+}
+
+/// An element's local name. It is empty for text.
+pub fn name<'a>(node: Node<'a, '_>) -> &'a str {
+    node.tag_name().name()
+}
+
+pub fn children<'a, 'input>(node: Node<'a, 'input>, wanted: &'a str) -> impl Iterator<Item = Node<'a, 'input>> {
+    node.children().filter(move |child| name(*child) == wanted)
+}
+
+/// The element at a path of local names, such as `pPr/numPr`.
+pub fn find<'a, 'input>(node: Node<'a, 'input>, path: &str) -> Option<Node<'a, 'input>> {
+    path.split('/').try_fold(node, |parent, step| parent.children().find(|child| name(*child) == step))
+}
+
+/// The `val` attribute of the element at `path`, which is how Office states most properties.
+pub fn value<'a>(node: Node<'a, '_>, path: &str) -> Option<&'a str> {
+    attribute(find(node, path)?, "val")
+}
+
+pub fn number<T: std::str::FromStr>(node: Node<'_, '_>, key: &str) -> Option<T> {
+    attribute(node, key)?.trim().parse().ok()
+}
+
+pub fn is_true(node: Node<'_, '_>, key: &str) -> bool {
+    matches!(attribute(node, key), Some("1" | "true" | "on"))
 }
