@@ -1,16 +1,18 @@
-//! Word and PowerPoint, old and new, through office_oxide's common model.
+//! The formats that office_oxide parses: Excel's, PowerPoint 97, and Word before 97.
 
 use std::io::Cursor;
 
-use office_oxide::ir::{Element, InlineContent, List, Section};
+use office_oxide::ir::{self, Element, InlineContent, List, Section, VerticalAlign};
 use office_oxide::{Document, DocumentFormat};
+use ymem_markdown::{Block, FlowTable, Line, Marker, Result, Script, Style, SymbolFont, Writer, flatten};
 use ymem_model::Problem;
-use ymem_text::Location;
 
-use crate::markdown::Writer;
-use crate::{MAX_INFLATED_BYTES, Result, sheets};
+use crate::package::MAX_INFLATED_BYTES;
+use crate::sheets;
+use crate::slide_outline::outline;
+use crate::word::margin_asides;
 
-pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Result<()> {
+pub fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Result<()> {
     office_oxide::limits::set_max_package_bytes(MAX_INFLATED_BYTES);
     let document =
         Document::from_reader(Cursor::new(bytes.to_vec()), format).map_err(|error| match error.to_string() {
@@ -22,10 +24,16 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
         sheets::read_xlsx(workbook, bytes, out);
     } else if let Some(workbook) = document.as_xls() {
         sheets::read_xls(workbook, bytes, out);
-    } else if matches!(format, DocumentFormat::Pptx | DocumentFormat::Ppt) {
-        for (number, section) in (1..).zip(&document.to_ir().sections) {
-            slide(number, section, out);
+    } else if let Some(deck) = document.as_ppt() {
+        let outline = outline(bytes).filter(|outline| outline.len() == deck.slides.len()).unwrap_or_default();
+        for (index, (own, section)) in deck.slides.iter().zip(&document.to_ir().sections).enumerate() {
+            let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
+            let known: String = own.text_runs.iter().map(|run| letters(&run.text)).collect();
+            let lost = outline.get(index).into_iter().flatten().filter(|text| !known.contains(&letters(text)));
+            slide(index + 1, section, lost.cloned().map(Block::Paragraph).collect(), out);
         }
+        deck.slides.iter().flat_map(|slide| &slide.ole_object_refs).for_each(|_| out.leave_out_object());
+        out.blocks(margin_asides(deck.master_text.iter().map(|run| run.text.clone()).collect()));
     } else {
         pages(&document.to_ir().sections, out);
     }
@@ -34,7 +42,10 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Re
         return Ok(());
     }
     match document.damage().first() {
-        Some(damage) => Err(Problem::damaged(format!("{damage:?}"))),
+        Some(damage) => Err(match damage.detail.split(['(', ')']).find(|part| part.contains("limit exceeded: ")) {
+            Some(limit) => past_limit(limit),
+            None => Problem::damaged(&damage.detail),
+        }),
         None => Ok(()),
     }
 }
@@ -46,103 +57,97 @@ fn past_limit(cause: &str) -> Problem {
     Problem::PastOfficeLimit { cause: cause[start..].to_owned() }
 }
 
-fn slide(number: usize, section: &Section, out: &mut Writer) {
-    out.locate(Location::Slide(number));
-    let title = section.title.as_deref().filter(|title| !title.trim().is_empty());
-    out.heading(2, &title.map_or_else(|| format!("Slide {number}"), str::to_owned));
-    for element in &section.elements {
-        match element {
-            Element::Heading(heading) if Some(inline(&heading.content).trim()) == title.map(str::trim) => {}
-            Element::Heading(heading) => out.paragraph(&inline(&heading.content)),
-            other => write(other, out),
-        }
-    }
+fn slide(number: usize, section: &Section, mut content: Vec<Block>, out: &mut Writer) {
+    content.extend(blocks(&section.elements));
+    let first_heading = content.iter().position(|block| matches!(block, Block::Heading { .. }));
+    let title = first_heading.map(|index| flatten([&content.remove(index)]));
+    out.slide(number, title.as_deref().or(section.title.as_deref()).unwrap_or_default(), section.hidden);
+    out.blocks(content.into_iter().map(|block| match block {
+        Block::Heading { text, .. } => Block::Paragraph(text),
+        other => other,
+    }));
     for notes in section.speaker_notes.iter() {
-        out.aside("Notes", &plain(notes));
+        out.aside("Notes", &flatten(&blocks(notes)));
     }
+    out.blocks(margin_asides(margins(section).collect()));
 }
 
-/// Writes a Word document. Each distinct header and footer is written once, at the end, so as not to break up the text.
 fn pages(sections: &[Section], out: &mut Writer) {
-    let mut margins: Vec<String> = Vec::new();
     for section in sections {
-        for element in section.elements.iter() {
-            write(element, out);
-        }
-        let Section {
-            header, footer, first_page_header, first_page_footer, even_page_header, even_page_footer, ..
-        } = section;
-        for margin in [header, footer, first_page_header, first_page_footer, even_page_header, even_page_footer]
-            .into_iter()
-            .flatten()
-        {
-            margins.extend(Some(plain(&margin.content)).filter(|text| !margins.contains(text)));
-        }
+        out.blocks(blocks(&section.elements));
     }
-    for text in margins.iter() {
-        out.aside("Header or footer", text);
-    }
+    out.blocks(margin_asides(sections.iter().flat_map(margins).collect()));
 }
 
-fn write(element: &Element, out: &mut Writer) {
-    match element {
-        Element::Heading(heading) => out.heading(heading.level.into(), &inline(&heading.content)),
-        Element::Table(table) => {
-            for caption in table.caption.iter() {
-                out.paragraph(caption);
-            }
-            let spread = |cell: &office_oxide::ir::TableCell| {
-                [plain(&cell.content)].into_iter().chain((1..cell.col_span.min(64)).map(|_| String::new()))
-            };
-            out.table(&table.rows.iter().map(|row| row.cells.iter().flat_map(spread).collect()).collect::<Vec<_>>());
-        }
-        Element::List(list) => items(list, 0, &mut |depth, text| out.item(depth, &text)),
-        Element::TextBox(frame) => frame.content.iter().for_each(|element| write(element, out)),
-        Element::Footnote(note) | Element::Endnote(note) => {
-            out.aside(if note.author.is_some() { "Comment" } else { "Note" }, &plain(&note.content))
-        }
-        Element::CodeBlock(code) => out.code(&code.content),
-        other => out.paragraph(&plain(std::slice::from_ref(other))),
-    }
+fn margins(section: &Section) -> impl Iterator<Item = String> {
+    let Section { header, footer, first_page_header, first_page_footer, even_page_header, even_page_footer, .. } =
+        section;
+    let all = [header, footer, first_page_header, first_page_footer, even_page_header, even_page_footer];
+    all.into_iter().flatten().map(|margin| flatten(&blocks(&margin.content)))
 }
 
-fn items(list: &List, depth: usize, each: &mut dyn FnMut(usize, String)) {
-    for item in &list.items {
-        each(depth, plain(&item.content));
-        for nested in item.nested.iter() {
-            items(nested, depth + 1, each);
-        }
-    }
-}
-
-/// The elements as plain text, with one line for each paragraph.
-fn plain(elements: &[Element]) -> String {
-    let mut lines = Vec::new();
+fn blocks(elements: &[Element]) -> Vec<Block> {
+    let mut all = Vec::new();
     for element in elements {
         match element {
-            Element::Heading(heading) => lines.push(inline(&heading.content)),
-            Element::Paragraph(paragraph) => lines.push(inline(&paragraph.content)),
-            Element::Table(table) => {
-                lines.extend(table.rows.iter().flat_map(|row| &row.cells).map(|cell| plain(&cell.content)))
+            Element::Heading(own) => all.push(Block::Heading { level: own.level.into(), text: inline(&own.content) }),
+            Element::Paragraph(paragraph) => all.push(Block::Paragraph(inline(&paragraph.content))),
+            Element::Table(own) => all.extend(own.caption.clone().map(Block::Paragraph).into_iter().chain(table(own))),
+            Element::List(list) => items(list, 0, &mut all),
+            Element::TextBox(frame) => all.extend(blocks(&frame.content)),
+            Element::Footnote(note) | Element::Endnote(note) => {
+                let label = if note.author.is_some() { "Comment" } else { "Note" };
+                all.push(Block::aside(label, flatten(&blocks(&note.content))));
             }
-            Element::List(list) => items(list, 0, &mut |_, text| lines.push(text)),
-            Element::TextBox(frame) => lines.push(plain(&frame.content)),
-            Element::Footnote(note) | Element::Endnote(note) => lines.push(plain(&note.content)),
-            Element::CodeBlock(code) => lines.push(code.content.clone()),
-            Element::Image(image) => lines.extend(image.alt_text.clone()),
+            Element::CodeBlock(code) => all.push(Block::Code(code.content.clone())),
+            Element::Image(image) => all.extend(image.alt_text.clone().map(|text| Block::aside("Picture", text))),
             _ => {}
         }
     }
-    lines.join("\n")
+    all
+}
+
+fn table(source: &ir::Table) -> Vec<Block> {
+    let mut table = FlowTable::default();
+    for row in &source.rows {
+        table.start_row(false);
+        for cell in &row.cells {
+            table.skip_covered();
+            table.push(blocks(&cell.content), cell.col_span as usize, cell.row_span as usize);
+        }
+    }
+    table.finish()
+}
+
+fn items(list: &List, depth: usize, all: &mut Vec<Block>) {
+    for (number, item) in (u64::from(list.start_number.unwrap_or(1))..).zip(&list.items) {
+        let marker = if list.ordered { Marker::Label(format!("{number}.")) } else { Marker::Bullet };
+        all.push(Block::Item { depth, marker, text: flatten(&blocks(&item.content)) });
+        for nested in item.nested.iter() {
+            items(nested, depth + 1, all);
+        }
+    }
+}
+
+pub fn script(place: Option<&VerticalAlign>) -> Script {
+    match place {
+        Some(VerticalAlign::Superscript) => Script::Super,
+        Some(VerticalAlign::Subscript) => Script::Sub,
+        _ => Script::Normal,
+    }
 }
 
 fn inline(content: &[InlineContent]) -> String {
-    fn text(piece: &InlineContent) -> &str {
+    let mut line = Line::default();
+    for piece in content {
         match piece {
-            InlineContent::Text(span) => &span.text,
-            InlineContent::LineBreak => "\n",
-            _ => "",
+            InlineContent::Text(span) => {
+                let text = SymbolFont::apply(span.font_name.as_deref().and_then(SymbolFont::named), &span.text);
+                line.push(&text, Style { struck: span.strikethrough, script: script(span.vertical_align.as_ref()) });
+            }
+            InlineContent::LineBreak => line.push_plain("\n"),
+            _ => {}
         }
     }
-    content.iter().map(text).collect()
+    line.finish()
 }
