@@ -1,162 +1,222 @@
 //! Rich Text Format. The crates for it do not follow a font's code page, which Chinese and Japanese files depend on.
 
-use std::collections::HashMap;
+mod encapsulated;
+mod fonts;
+mod tokens;
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use ymem_markdown::{
+    Block, Change, Format, Marker, Paragraph, Result, Role, Script, SymbolFont, Writer, equation, flatten, tick_box,
+};
 
-use crate::markdown::Writer;
+pub use self::encapsulated::html_in_rtf;
+use self::fonts::Fonts;
+use self::tokens::{Token, tokens};
+use crate::edged_table::{CellShape, Flow};
+use crate::field::Fields;
+use crate::word::margin_asides;
 
 /// Groups that hold no text of the document.
 const UNSEEN: &[&str] = &[
     "colortbl",
-    "stylesheet",
     "info",
-    "pict",
     "objdata",
-    "fldinst",
     "listtable",
     "listoverridetable",
-    "revtbl",
     "filetbl",
     "xe",
     "tc",
-    "listtext",
-    "pntext",
     "sn",
     "sv",
     "nonshppict",
     "shprslt",
+    "nonesttables",
+    "mmathPict",
+    "pn",
+    "ffl",
 ];
-/// Groups that `\*` marks as optional, but whose text belongs to the document.
-const SHOWN: &[&str] = &["shpinst", "shptxt", "footnote", "annotation", "ud", "do"];
+/// Groups that `\*` marks as optional, but whose text or settings belong to the document.
+const SHOWN: &[&str] = &[
+    "shpinst",
+    "shptxt",
+    "footnote",
+    "annotation",
+    "ud",
+    "do",
+    "fldinst",
+    "formfield",
+    "nesttableprops",
+    "revtbl",
+    "moMath",
+    "moMathPara",
+    "shppict",
+];
+/// The parts of an equation, each with the sign that comes before it.
+const MATH_PARTS: &[(&str, &str)] = &[("mnum", " "), ("mden", "/"), ("msup", "^"), ("msub", "_"), ("mrad", "√")];
+const MARGIN: &str = "Header or footer";
+
+/// Where the text of a group goes.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+enum Destination {
+    #[default]
+    Text,
+    Nowhere,
+    Fonts,
+    Styles,
+    Authors,
+    /// The number or the bullet of a list's item, written out for readers that do not count.
+    Label,
+}
+
+/// What a group has opened, and must close at its end.
+#[derive(Clone, Copy)]
+enum Opened {
+    Aside(&'static str),
+    MathPart(&'static str),
+    Field,
+    Instruction,
+}
 
 /// The state of a `{…}` group. A group starts with a copy of the state of the group around it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 struct Group {
-    /// The group holds no text of the document.
-    hidden: bool,
-    /// `deleted` marks a tracked deletion, and `invisible` marks text that is formatted as hidden.
-    deleted: bool,
-    invisible: bool,
-    in_font_table: bool,
+    destination: Destination,
+    format: Format,
     font: i32,
     /// How many fallback characters follow a `\u`.
     fallback: usize,
-    outline_level: Option<usize>,
-    in_table: bool,
-    /// The label of the aside (footnote, comment, text box, header or footer) that this group opened, if any.
-    opened_aside: Option<&'static str>,
+    style: i32,
+    heading: Option<usize>,
+    list_depth: usize,
+    table_depth: usize,
+    opened: Option<Opened>,
+}
+
+/// The body, or a footnote, comment, text box or header that is being read.
+#[derive(Default)]
+struct Story {
+    flow: Flow,
+    paragraph: Paragraph,
+    label: String,
+    fields: Fields,
+    cells: Vec<CellShape>,
+    next_cell: CellShape,
+    is_header_row: bool,
 }
 
 struct Reader<'a> {
     out: &'a mut Writer,
     group: Group,
-    outer: Vec<Group>,
-    default_page: &'static Encoding,
-    font_pages: HashMap<i32, &'static Encoding>,
+    outer_groups: Vec<Group>,
+    story: Story,
+    outer_stories: Vec<Story>,
+    fonts: Fonts,
+    default_font: i32,
+    /// The number of the style called Title.
+    title_style: Option<i32>,
+    /// The authors of tracked changes, each followed by a semicolon.
+    authors: String,
+    margins: Vec<String>,
+    /// The state of the tick box whose field is open.
+    is_ticked: Option<bool>,
     /// Bytes and UTF-16 units that are not decoded yet, since one character can span two escapes.
     bytes: Vec<u8>,
     units: Vec<u16>,
     to_skip: usize,
-    /// The text of the current paragraph, followed by the text of each aside that is still open.
-    lines: Vec<String>,
-    asides: Vec<(&'static str, String)>,
-    row: Vec<String>,
-    table: Vec<Vec<String>>,
 }
 
-pub(crate) fn read(rtf: &[u8], out: &mut Writer) {
+pub fn read(rtf: &[u8], out: &mut Writer) -> Result<()> {
     let mut reader = Reader {
         out,
-        group: Group {
-            hidden: false,
-            deleted: false,
-            invisible: false,
-            in_font_table: false,
-            font: 0,
-            fallback: 1,
-            outline_level: None,
-            in_table: false,
-            opened_aside: None,
-        },
-        outer: Vec::new(),
-        default_page: WINDOWS_1252,
-        font_pages: HashMap::new(),
+        group: Group { fallback: 1, ..Group::default() },
+        outer_groups: Vec::new(),
+        story: Story::default(),
+        outer_stories: Vec::new(),
+        fonts: Fonts::default(),
+        default_font: 0,
+        title_style: None,
+        authors: String::new(),
+        margins: Vec::new(),
+        is_ticked: None,
         bytes: Vec::new(),
         units: Vec::new(),
         to_skip: 0,
-        lines: vec![String::new()],
-        asides: Vec::new(),
-        row: Vec::new(),
-        table: Vec::new(),
     };
-    let mut rest = rtf;
-    let mut optional = false;
-    while let [first, after @ ..] = rest {
-        rest = after;
-        match (first, after) {
-            (b'{', _) => reader.open(),
-            (b'}', _) => reader.close(),
-            (b'\r' | b'\n', _) => {}
-            (b'\\', [b'\'', high, low, after @ ..]) => {
-                rest = after;
-                for byte in
-                    str::from_utf8(&[*high, *low]).ok().and_then(|hex| u8::from_str_radix(hex, 16).ok()).into_iter()
-                {
-                    reader.byte(byte);
-                }
-            }
-            (b'\\', [letter, ..]) if letter.is_ascii_alphabetic() => {
-                let (word, after) = after.split_at(after.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
-                let sign = usize::from(matches!(after, [b'-', b'0'..=b'9', ..]));
-                let (number, after) =
-                    after.split_at(sign + after[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count());
-                let word = str::from_utf8(word).unwrap_or("");
-                let number = str::from_utf8(number).ok().and_then(|number| number.parse().ok());
-                rest = after.strip_prefix(b" ").unwrap_or(after);
-                if word == "bin" {
-                    rest = rest.get(number.unwrap_or(0).max(0) as usize..).unwrap_or_default();
-                }
-                reader.word(word, number, std::mem::take(&mut optional));
-            }
-            (b'\\', [symbol, after @ ..]) => {
-                rest = after;
-                match symbol {
-                    b'*' => optional = true,
-                    b'\r' | b'\n' => reader.word("par", None, false),
-                    b'~' => reader.byte(b' '),
-                    b'_' => reader.byte(b'-'),
-                    b'\\' | b'{' | b'}' => reader.byte(*symbol),
-                    _ => {}
-                }
-            }
-            (byte, _) => reader.byte(*byte),
+    for token in tokens(rtf) {
+        match token {
+            Token::Open => reader.open(),
+            Token::Close => reader.close(),
+            Token::Word { word, number, is_optional } => reader.word(word, number, is_optional),
+            Token::Byte(byte) => reader.byte(byte),
         }
     }
     reader.decode();
-    reader.end_paragraph();
+    // The file may be cut short.
+    while !reader.outer_groups.is_empty() {
+        reader.close();
+    }
+    let blocks = reader.end_story();
+    let margins = reader.margins;
+    out.blocks(blocks.into_iter().chain(margin_asides(margins)));
+    Ok(())
+}
+
+/// The text that a control word stands for.
+fn character(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "par" | "line" => "\n",
+        "tab" | "emspace" | "enspace" | "qmspace" | "pmartabql" | "pmartabqc" | "pmartabqr" => " ",
+        "emdash" => "—",
+        "endash" => "–",
+        "lquote" => "‘",
+        "rquote" => "’",
+        "ldblquote" => "“",
+        "rdblquote" => "”",
+        "bullet" => "•",
+        _ => return None,
+    })
 }
 
 impl Reader<'_> {
     fn open(&mut self) {
         self.decode();
-        self.outer.push(self.group);
-        self.group.opened_aside = None;
+        self.outer_groups.push(self.group.clone());
+        self.group.opened = None;
     }
 
     fn close(&mut self) {
         self.decode();
-        if let Some(label) = self.group.opened_aside {
-            self.asides.extend(self.lines.pop().map(|text| (label, text)));
-        }
-        self.group = self.outer.pop().unwrap_or(Group { hidden: true, opened_aside: None, ..self.group });
         self.to_skip = 0;
+        match self.group.opened.take() {
+            Some(Opened::Aside(MARGIN)) => {
+                let text = flatten(&self.end_story());
+                self.margins.push(text);
+            }
+            Some(Opened::Aside(label)) => {
+                let aside = Block::aside(label, flatten(&self.end_story()));
+                self.story.paragraph.anchored.push(aside);
+            }
+            Some(Opened::MathPart(sign)) => {
+                let part = flatten(&self.end_story());
+                if !part.is_empty() {
+                    self.push(&format!("{sign}{}{}", equation::group(&part), if sign == " " { "" } else { " " }));
+                }
+            }
+            Some(Opened::Instruction) => self.story.fields.separate(),
+            Some(Opened::Field) => {
+                let drawn = self.story.fields.end();
+                let text = self.is_ticked.take().map_or(drawn, |is_ticked| tick_box(is_ticked).to_owned());
+                self.push(&text);
+            }
+            None => {}
+        }
+        let past_the_end = || Group { destination: Destination::Nowhere, ..Group::default() };
+        self.group = self.outer_groups.pop().unwrap_or_else(past_the_end);
     }
 
     fn byte(&mut self, byte: u8) {
         if self.to_skip > 0 {
             self.to_skip -= 1;
-        } else {
+        } else if self.group.destination != Destination::Nowhere {
             if !self.units.is_empty() {
                 self.decode();
             }
@@ -165,112 +225,184 @@ impl Reader<'_> {
     }
 
     fn decode(&mut self) {
-        let page = self.font_pages.get(&self.group.font).copied().unwrap_or(self.default_page);
+        if self.bytes.is_empty() && self.units.is_empty() {
+            return;
+        }
         let bytes = std::mem::take(&mut self.bytes);
         let units = std::mem::take(&mut self.units);
-        self.push(&(page.decode_without_bom_handling(&bytes).0.into_owned() + &String::from_utf16_lossy(&units)));
+        if self.group.destination == Destination::Fonts {
+            return self.fonts.by_number.entry(self.group.font).or_default().name.extend(bytes);
+        }
+        let text = self.fonts.decode(self.group.font, &bytes) + &String::from_utf16_lossy(&units);
+        self.push(&SymbolFont::apply(self.fonts.symbols(self.group.font), &text));
     }
 
     fn push(&mut self, text: &str) {
-        let Group { hidden, in_font_table, deleted, invisible, .. } = self.group;
-        if let Some(line) = self.lines.last_mut().filter(|_| !(hidden || in_font_table || deleted || invisible)) {
-            line.push_str(text);
+        match self.group.destination {
+            Destination::Text if self.story.fields.take(text) => {}
+            Destination::Text => self.story.paragraph.push(text, &self.group.format),
+            Destination::Label => self.story.label.push_str(text),
+            Destination::Authors => self.authors.push_str(text),
+            Destination::Styles if text.trim() == "Title;" => self.title_style = Some(self.group.style),
+            _ => {}
         }
     }
 
-    fn word(&mut self, word: &str, number: Option<i32>, optional: bool) {
+    fn word(&mut self, word: &str, number: Option<i32>, is_optional: bool) {
         if word == "u" {
             self.units.push(number.unwrap_or(0) as u16);
             self.to_skip = self.group.fallback;
             return;
         }
-        if word != "uc" {
-            self.decode();
+        if word == "uc" {
+            self.group.fallback = number.unwrap_or(0).max(0) as usize;
+            return;
         }
-        let is_on = number != Some(0);
-        let number = number.unwrap_or(0);
-        let in_body = self.lines.len() == 1 && !self.group.hidden;
+        self.decode();
+        if UNSEEN.contains(&word) || (is_optional && !SHOWN.contains(&word)) {
+            self.group.destination = Destination::Nowhere;
+        }
+        if self.group.destination != Destination::Nowhere {
+            self.setting(word, number.unwrap_or(1));
+            self.character_format(word, number.unwrap_or(1));
+            self.push(character(word).filter(|_| word != "par").unwrap_or_default());
+        }
+        if self.group.destination == Destination::Text {
+            self.structure(word, number.unwrap_or(1));
+        }
+    }
+
+    /// The words of the tables at the top of the file.
+    fn setting(&mut self, word: &str, number: i32) {
         match word {
-            _ if UNSEEN.contains(&word) || (optional && !SHOWN.contains(&word)) => self.group.hidden = true,
-            "fonttbl" => self.group.in_font_table = true,
-            "ansicpg" => self.default_page = codepage::to_encoding(number as u16).unwrap_or(WINDOWS_1252),
-            "f" | "deff" => self.group.font = number,
-            "fcharset" => self.font_pages.extend(page_of_charset(number).map(|page| (self.group.font, page))),
-            "uc" => self.group.fallback = number.max(0) as usize,
-            "deleted" => self.group.deleted = is_on,
-            "v" => self.group.invisible = is_on,
-            "plain" => (self.group.deleted, self.group.invisible) = (false, false),
-            "pard" => (self.group.outline_level, self.group.in_table) = (None, false),
-            "outlinelevel" => self.group.outline_level = (0..9).contains(&number).then_some(number as usize),
-            "intbl" => self.group.in_table = true,
-            "footnote" => self.open_aside("Note"),
-            "annotation" => self.open_aside("Comment"),
-            "shptxt" => self.open_aside("Text box"),
-            "header" | "headerl" | "headerr" | "headerf" | "footer" | "footerl" | "footerr" | "footerf" => {
-                self.open_aside("Header or footer")
+            "fonttbl" => self.group.destination = Destination::Fonts,
+            "stylesheet" => self.group.destination = Destination::Styles,
+            "revtbl" => self.group.destination = Destination::Authors,
+            "ansicpg" => {
+                self.fonts.default_page = codepage::to_encoding(number as u16).unwrap_or(self.fonts.default_page)
             }
-            "cell" if in_body => self.row.push(std::mem::take(&mut self.lines[0])),
-            "row" if in_body => self.table.push(std::mem::take(&mut self.row)),
-            "par" | "sect" | "page" if in_body && !self.group.in_table => self.end_paragraph(),
-            "par" | "line" | "cell" | "nestcell" => self.push("\n"),
-            "tab" | "emspace" | "enspace" => self.push(" "),
+            "deff" => {
+                self.default_font = number;
+                self.group.font = number;
+            }
+            "fcharset" => self.fonts.by_number.entry(self.group.font).or_default().charset = Some(number),
+            "s" => self.group.style = number,
+            _ => {}
+        }
+    }
+
+    fn character_format(&mut self, word: &str, number: i32) {
+        let format = &mut self.group.format;
+        let author = || self.authors.split(';').nth(number.max(0) as usize).unwrap_or_default().trim().into();
+        match word {
+            "f" => self.group.font = number,
+            "plain" => {
+                *format = Format::default();
+                self.group.font = self.default_font;
+            }
+            "strike" | "striked" => format.style.struck = number != 0,
+            "super" if number != 0 => format.style.script = Script::Super,
+            "sub" if number != 0 => format.style.script = Script::Sub,
+            "super" | "sub" | "nosupersub" => format.style.script = Script::Normal,
+            "v" => format.is_hidden = number != 0,
+            "deleted" | "revised" if number == 0 => format.change = None,
+            "deleted" if !format.is_deleted() => format.change = Some(Change::Deleted("".into())),
+            "revised" if format.change.is_none() => format.change = Some(Change::Inserted("".into())),
+            "revauthdel" if format.is_deleted() => format.change = Some(Change::Deleted(author())),
+            "revauth" if matches!(format.change, Some(Change::Inserted(_))) => {
+                format.change = Some(Change::Inserted(author()))
+            }
+            _ => {}
+        }
+    }
+
+    fn structure(&mut self, word: &str, number: i32) {
+        /// A tick box with this result shows its default.
+        const NO_RESULT: i32 = 25;
+        let count = number.max(0) as usize;
+        let (group, story) = (&mut self.group, &mut self.story);
+        match word {
+            "pard" => {
+                *group = Group { style: 0, heading: None, list_depth: 0, table_depth: 0, ..std::mem::take(group) }
+            }
+            "outlinelevel" => group.heading = (0..9).contains(&number).then_some(count + 1),
+            "ilvl" => group.list_depth = count,
+            "listtext" | "pntext" => group.destination = Destination::Label,
+            "par" | "sect" | "page" if group.format.is_deleted() => story.label.clear(),
+            "par" | "sect" | "page" => self.end_paragraph(self.group.table_depth),
+
+            "intbl" => group.table_depth = group.table_depth.max(1),
+            "itap" => group.table_depth = count,
+            "trowd" => {
+                story.cells.clear();
+                story.is_header_row = false;
+            }
+            "trhdr" => story.is_header_row = true,
+            "clvmrg" => story.next_cell.continues_down = true,
+            "cellx" => story.cells.push(CellShape { right: number, ..std::mem::take(&mut story.next_cell) }),
+            "cell" | "nestcell" => {
+                let depth = if word == "cell" { 1 } else { group.table_depth.max(2) };
+                self.end_paragraph(depth);
+                self.story.flow.end_cell(depth);
+            }
+            "row" => story.flow.end_row(1, story.cells.clone(), story.is_header_row),
+            "nestrow" => story.flow.end_row(group.table_depth.max(2), story.cells.clone(), story.is_header_row),
+
+            "field" if group.opened.is_none() => {
+                group.opened = Some(Opened::Field);
+                story.fields.begin();
+            }
+            "fldinst" if group.opened.is_none() => group.opened = Some(Opened::Instruction),
+            "fftype" => self.is_ticked = (number == 1).then_some(false),
+            "ffres" if number == NO_RESULT => {}
+            "ffres" | "ffdefres" => self.is_ticked = self.is_ticked.map(|is_ticked| is_ticked || number == 1),
+
+            "pict" => {
+                group.destination = Destination::Nowhere;
+                self.out.leave_out_picture();
+            }
+            "objemb" => self.out.leave_out_object(),
+            "footnote" => self.open_story(Opened::Aside("Note")),
+            "annotation" => self.open_story(Opened::Aside("Comment")),
+            "shptxt" => self.open_story(Opened::Aside("Text box")),
+            "header" | "headerl" | "headerr" | "headerf" | "footer" | "footerl" | "footerr" | "footerf" => {
+                self.open_story(Opened::Aside(MARGIN))
+            }
+            _ if word.starts_with('m') && word.ends_with("Pr") => group.destination = Destination::Nowhere,
             _ => {
-                let marks = [
-                    ("emdash", "—"),
-                    ("endash", "–"),
-                    ("lquote", "‘"),
-                    ("rquote", "’"),
-                    ("ldblquote", "“"),
-                    ("rdblquote", "”"),
-                    ("bullet", "•"),
-                ];
-                for (_, mark) in marks.into_iter().filter(|(name, _)| *name == word) {
-                    self.push(mark);
+                if let Some((_, sign)) = MATH_PARTS.iter().find(|(part, _)| *part == word) {
+                    self.open_story(Opened::MathPart(sign));
                 }
             }
         }
     }
 
-    fn open_aside(&mut self, label: &'static str) {
-        // Word formats a comment's reference mark as hidden text. The comment itself must not inherit that format.
-        self.group.invisible = false;
-        if self.group.opened_aside.replace(label).is_none() {
-            self.lines.push(String::new());
+    fn open_story(&mut self, opened: Opened) {
+        /// Each story copies its text into the one around it.
+        const MAX_NESTING: usize = 32;
+        if self.group.opened.is_none() && self.outer_stories.len() < MAX_NESTING {
+            // Word formats a note's reference mark as hidden or raised. The note itself must not inherit that.
+            self.group.format = Format::default();
+            self.group.table_depth = 0;
+            self.group.opened = Some(opened);
+            self.outer_stories.push(std::mem::take(&mut self.story));
         }
     }
 
-    fn end_paragraph(&mut self) {
-        self.table.push(std::mem::take(&mut self.row));
-        self.out.table(&std::mem::take(&mut self.table));
-        let line = std::mem::take(&mut self.lines[0]);
-        match self.group.outline_level {
-            Some(level) => self.out.heading(level + 1, &line),
-            None => self.out.paragraph(&line),
-        }
-        for (label, text) in self.asides.drain(..) {
-            self.out.aside(label, &text);
-        }
+    fn end_story(&mut self) -> Vec<Block> {
+        self.end_paragraph(0);
+        let outer = self.outer_stories.pop().unwrap_or_default();
+        std::mem::replace(&mut self.story, outer).flow.finish()
     }
-}
 
-/// Maps a Windows character set number to its encoding. It gives `None` for ANSI and for the default character set,
-/// which use the document's code page.
-fn page_of_charset(charset: i32) -> Option<&'static Encoding> {
-    let pages = [
-        (77, 10_000),
-        (128, 932),
-        (129, 949),
-        (134, 936),
-        (136, 950),
-        (161, 1253),
-        (162, 1254),
-        (163, 1258),
-        (177, 1255),
-        (178, 1256),
-        (186, 1257),
-        (204, 1251),
-        (222, 874),
-        (238, 1250),
-    ];
-    pages.into_iter().find(|(known, _)| *known == charset).and_then(|(_, page)| codepage::to_encoding(page))
+    fn end_paragraph(&mut self, table_depth: usize) {
+        let label = std::mem::take(&mut self.story.label).trim().to_owned();
+        let is_bullet = label.chars().count() == 1 && !label.contains(|c: char| c.is_numeric() || "☐☑☒✓✗".contains(c));
+        let is_bullet = is_bullet && (label == "o" || !label.contains(char::is_alphabetic));
+        let marker = (!label.is_empty()).then_some(if is_bullet { Marker::Bullet } else { Marker::Label(label) });
+        let heading = self.group.heading.or((self.title_style == Some(self.group.style)).then_some(1));
+        let role = Role { heading, marker, depth: self.group.list_depth };
+        self.story.fields.end_paragraph();
+        self.story.flow.push(table_depth, std::mem::take(&mut self.story.paragraph).finish(role));
+    }
 }
