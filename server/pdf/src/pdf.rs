@@ -1,63 +1,184 @@
-//! PDF, page by page.
+//! Reads a PDF page by page, and has OCR read the pages that need it.
 
-use unpdf::{Block, ErrorKind, Page, ParseOptions};
-use ymem_model::Problem;
-use ymem_text::Location;
+use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::Result;
-use crate::line_breaks::{Lexicon, runs_on};
-use crate::markdown::Writer;
+use hayro::hayro_interpret::{Context, InterpreterCache, InterpreterSettings, TransformExt, interpret_page};
+use hayro::hayro_syntax::object::{Array, Dict, ObjectIdentifier, Stream};
+use hayro::hayro_syntax::page::Page as PdfPage;
+use hayro::hayro_syntax::{LoadPdfError, Pdf};
+use hayro::kurbo::Rect;
+use hayro::vello_cpu::color::palette::css::WHITE;
+use hayro::{PixmapSettings, RenderCache, RenderSettings};
+use ymem_markdown::{Block, Result, Writer};
+use ymem_model::{Problem, Unread};
 
-const MAX_STAMP_BYTES: usize = 60;
+use crate::drawing::Drawing;
+use crate::judge::{Verdict, judge};
+use crate::layout::{Laid, Page, lay_out};
+use crate::pages::Pages;
+use crate::{annotations, objects};
 
-pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
-    let options = ParseOptions::new().lenient().sequential().with_resources(false).with_ocr_suppression(false);
-    let document = unpdf::parse_bytes_with_options(bytes, options).map_err(|error| match error.kind() {
-        ErrorKind::Encrypted | ErrorKind::InvalidPassword => Problem::Encrypted,
-        _ => Problem::damaged(error),
-    })?;
-    let texts: Vec<String> = document.pages.iter().map(Page::plain_text).collect();
-    if document.pages.is_empty() {
-        return Err(Problem::damaged("it has no page that can be read"));
-    }
-    // Scanner apps stamp their name on every page. A scan with no other text is treated as having none.
-    let is_stamped = texts.len() > 1 && texts.iter().all(|text| *text == texts[0] && text.len() < MAX_STAMP_BYTES);
-    if !(is_stamped && document.pages.iter().all(|page| page.image_op_count > 0)) {
-        let lexicon = Lexicon::of(&texts.join("\n"));
-        for page in document.pages.iter() {
-            write(page, &lexicon, out);
-        }
-    }
-    if out.is_empty() { Err(Problem::Picture) } else { Ok(()) }
+/// The most pages of one file that OCR reads.
+pub const MAX_OCR_PAGES: usize = 500;
+/// Every page is drawn with this many pixels on its long side, whatever size it claims. For A4 that is 240 dpi.
+const LONG_SIDE_PIXELS: f32 = 2800.0;
+
+/// A grey picture, with a byte for each pixel, row by row.
+pub struct Bitmap {
+    pub width: u32,
+    pub height: u32,
+    pub pixels: Vec<u8>,
 }
 
-fn write(page: &Page, lexicon: &Lexicon, out: &mut Writer) {
-    out.locate(Location::Page(page.number as usize));
-    let mut running = String::new();
-    for block in &page.elements {
-        let body = match block {
-            Block::Paragraph(paragraph) if paragraph.heading_level().is_none() => paragraph.plain_text(),
-            _ => String::new(),
-        };
-        if !runs_on(running.trim_end(), body.trim_start()) {
-            out.paragraph(&lexicon.mend(&std::mem::take(&mut running)));
+/// Runs OCR on a picture of a page.
+pub type Recognise<'a> = &'a mut dyn FnMut(Bitmap) -> Option<Laid>;
+
+struct ReadPage {
+    laid: Laid,
+    comments: Vec<Block>,
+    /// `None` if the page could not be read.
+    verdict: Option<Verdict>,
+}
+
+fn open(bytes: &[u8]) -> Result<Pdf> {
+    // Offsets in the file count from its header, which some programs put other bytes before.
+    let start = bytes.windows(5).take(2048).position(|window| window == b"%PDF-").unwrap_or(0);
+    Pdf::new(bytes[start..].to_vec()).map_err(|error| match error {
+        LoadPdfError::Decryption(_) => Problem::Encrypted,
+        _ if bytes.windows(8).any(|window| window == b"/Encrypt") => Problem::Encrypted,
+        _ => Problem::damaged("it has no page that can be read"),
+    })
+}
+
+pub fn read(bytes: &[u8], mut ocr: Option<Recognise<'_>>, out: &mut Writer) -> Result<()> {
+    let pdf = open(bytes)?;
+    let cache = InterpreterCache::new();
+    let mut read: Vec<ReadPage> = Vec::new();
+    for page in pdf.pages().iter() {
+        let broken = |_| ReadPage { laid: Laid::default(), comments: Vec::new(), verdict: None };
+        read.push(catch_unwind(AssertUnwindSafe(|| read_page(page, &cache))).unwrap_or_else(broken));
+    }
+    if read.iter().all(|page| page.verdict.is_none()) {
+        return Err(Problem::damaged("it has no page that can be read"));
+    }
+    acquit_backgrounds(&mut read);
+
+    let mut pages = Pages::default();
+    let [mut scans, mut garbled, mut broken, mut past_limit] = [const { Vec::new() }; 4];
+    let mut recognised = 0;
+    let render_cache = RenderCache::new();
+    for ((number, mut page), source) in (1..).zip(read).zip(pdf.pages().iter()) {
+        if page.verdict == Some(Verdict::Garbled) {
+            page.laid = Laid::default();
         }
-        running.extend([" ", body.trim()]);
-        match block {
-            Block::Paragraph(paragraph) => {
-                for level in paragraph.heading_level().into_iter() {
-                    out.heading(level.into(), &lexicon.mend(&paragraph.plain_text()));
-                }
+        match (page.verdict, &mut ocr) {
+            (Some(Verdict::Readable), _) => {}
+            (None, _) => broken.push(number),
+            (Some(Verdict::Garbled), None) => garbled.push(number),
+            (_, None) => scans.push(number),
+            (_, Some(_)) if recognised == MAX_OCR_PAGES => past_limit.push(number),
+            (_, Some(recognise)) => {
+                page.laid = recognise(draw(source, &render_cache)).ok_or(Problem::OcrFailed { page: number })?;
+                recognised += 1;
             }
-            Block::Table(table) => {
-                let cells =
-                    |row: &unpdf::TableRow| row.cells.iter().map(|cell| lexicon.mend(&cell.plain_text())).collect();
-                out.table(&table.rows.iter().map(cells).collect::<Vec<_>>());
-            }
-            Block::Code { content } => out.code(content),
-            Block::Raw { content } => out.text(content),
-            _ => {}
+        }
+        pages.push(page.laid, page.comments);
+    }
+    pages.write(out);
+
+    if !embedded_files(&pdf).is_empty() {
+        out.note_members();
+    } else if out.is_empty() && ocr.is_some() {
+        return Err(Problem::OcrFoundNothing);
+    } else if out.is_empty() && garbled.is_empty() && !scans.is_empty() {
+        return Err(Problem::Picture);
+    }
+    let parts = [
+        (!scans.is_empty()).then_some(Unread::Scans { pages: scans }),
+        (!garbled.is_empty()).then_some(Unread::Garbled { pages: garbled }),
+        (!broken.is_empty()).then_some(Unread::BrokenPages { pages: broken }),
+        (!past_limit.is_empty()).then_some(Unread::PastOcrLimit { pages: past_limit, limit: MAX_OCR_PAGES }),
+    ];
+    parts.into_iter().flatten().for_each(|part| out.leave_out(part));
+    if catalog(&pdf).get::<bool>("NeedsRendering") == Some(true) {
+        out.leave_out(Unread::part("its form", "it is an XFA form, which only Adobe's readers show"));
+    }
+    Ok(())
+}
+
+fn read_page<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> ReadPage {
+    let (width, height) = page.render_dimensions();
+    let transform = page.initial_transform(true).to_kurbo();
+    let area = Rect::new(0.0, 0.0, width.into(), height.into());
+    let mut context = Context::new(transform, area, cache, page.xref(), InterpreterSettings::default());
+    let mut drawing = Drawing::new(Page::new(width, height));
+    interpret_page(page, &mut context, &mut drawing);
+    let comments = annotations::apply(page, &mut drawing.page);
+    drawing.tick_boxes.write(&mut drawing.page);
+    let has_lost_content = page.raw().contains_key("Contents") && page.page_stream().is_none();
+    let verdict = (!has_lost_content).then(|| judge(&drawing));
+    ReadPage { laid: lay_out(drawing.page), comments, verdict }
+}
+
+/// A picture that lies under different texts on several pages is their background, and not a scan.
+fn acquit_backgrounds(pages: &mut [ReadPage]) {
+    let mut texts = HashMap::<ObjectIdentifier, HashSet<String>>::new();
+    for page in pages.iter() {
+        if let Some(Verdict::Scan { picture: Some(picture) }) = page.verdict {
+            texts.entry(picture).or_default().insert(page.laid.letters());
         }
     }
-    out.paragraph(&lexicon.mend(&running));
+    for page in pages {
+        if matches!(page.verdict, Some(Verdict::Scan { picture: Some(picture) }) if texts[&picture].len() > 1) {
+            page.verdict = Some(Verdict::Readable);
+        }
+    }
+}
+
+fn draw<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>) -> Bitmap {
+    let (width, height) = page.render_dimensions();
+    let scale = LONG_SIDE_PIXELS / width.max(height);
+    let size = PixmapSettings { x_scale: scale, y_scale: scale, bg_color: WHITE };
+    let quality = RenderSettings { force_image_interpolation: true, ..RenderSettings::default() };
+    let pixmap = hayro::render(page, cache, &InterpreterSettings::default(), &quality, &size);
+    let grey = |[red, green, blue]: [u8; 3]| ((u32::from(red) * 3 + u32::from(green) * 6 + u32::from(blue)) / 10) as u8;
+    let pixels = pixmap.data().iter().map(|pixel| grey([pixel.r, pixel.g, pixel.b])).collect();
+    Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels }
+}
+
+fn catalog(pdf: &Pdf) -> Dict<'_> {
+    pdf.xref().get(pdf.xref().root_id()).unwrap_or_default()
+}
+
+/// The files that are attached to the document or to its pages, with their names.
+fn embedded_files(pdf: &Pdf) -> Vec<(String, Stream<'_>)> {
+    /// The tree of names may have loops.
+    const MAX_NODES: usize = 10_000;
+    let tree = catalog(pdf).get::<Dict<'_>>("Names").and_then(|names| names.get::<Dict<'_>>("EmbeddedFiles"));
+    let mut nodes = Vec::from_iter(tree);
+    let mut files = Vec::new();
+    for index in 0..MAX_NODES {
+        let Some(node) = nodes.get(index).cloned() else { break };
+        nodes.extend(node.get::<Array<'_>>("Kids").iter().flat_map(Array::filter_iter::<Dict<'_>>));
+        files.extend(node.get::<Array<'_>>("Names").iter().flat_map(Array::filter_iter::<Dict<'_>>));
+    }
+    files.extend(pdf.pages().iter().flat_map(annotations::all).filter_map(|annotation| annotation.get("FS")));
+    let mut seen = HashSet::new();
+    let mut named = Vec::new();
+    for file in files {
+        let stream = file.get::<Dict<'_>>("EF").and_then(|own| own.get::<Stream<'_>>("F").or_else(|| own.get("UF")));
+        let name = objects::text(&file, "UF").or_else(|| objects::text(&file, "F")).unwrap_or_default();
+        named.extend(stream.filter(|stream| seen.insert(stream.obj_id())).map(|stream| (name, stream)));
+    }
+    named
+}
+
+/// Gives each attached file's name and bytes to `take`, until that fails.
+pub fn attachments(bytes: &[u8], mut take: impl FnMut(&str, Result<&[u8]>) -> Result<()>) -> Result<()> {
+    for (name, stream) in embedded_files(&open(bytes)?) {
+        let content = stream.decoded_data();
+        take(&name, content.as_deref().map_err(|_| Problem::damaged("it cannot be inflated")))?;
+    }
+    Ok(())
 }
