@@ -1,73 +1,77 @@
-//! OCR of scans and images with tesseract. For a PDF, poppler's pdftoppm first renders each page as an image.
+//! OCR with the program tesseract.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use ymem_model::Problem;
-use ymem_text::Location;
+use ymem_markdown::join_han;
+use ymem_pdf::Bitmap;
+use ymem_pdf::layout::Laid;
 
-use crate::Result;
-use crate::line_breaks::Lexicon;
-use crate::markdown::Writer;
+/// A reading that tesseract is this sure of, in percent, is not tried again in Traditional Chinese.
+const SURE: f32 = 88.0;
 
-const LANGUAGES: &[&str] = &["chi_sim", "chi_tra", "eng"];
-const MAX_PAGES: usize = 500;
-/// The exit code of pdftoppm when the page number is past the end of the document.
-const NO_SUCH_PAGE: i32 = 99;
-
-/// Those of `LANGUAGES` that are installed, joined with `+` for tesseract's `-l` option.
-fn languages() -> Option<String> {
-    let listed = String::from_utf8(run("tesseract", &["--list-langs"], &[]).ok()?).ok()?;
-    let installed: Vec<&str> =
-        LANGUAGES.iter().copied().filter(|language| listed.lines().any(|line| line == *language)).collect();
-    (!installed.is_empty()).then(|| installed.join("+"))
+/// One try at a page.
+struct Reading {
+    paragraphs: Vec<Vec<String>>,
+    confidence: f32,
 }
 
-pub fn ocr_is_installed() -> bool {
-    languages().is_some() && run("pdftoppm", &["-v"], &[]).is_ok()
+/// The values of `-l` to try. Simplified and Traditional Chinese spoil each other, so each has a try of its own.
+fn language_sets() -> Vec<String> {
+    let listed = run(&["--list-langs"], &[]).unwrap_or_default();
+    let has = |language: &&str| listed.lines().any(|line| line == *language);
+    let english = if has(&"eng") { "+eng" } else { "" };
+    let sets: Vec<String> =
+        ["chi_sim", "chi_tra"].into_iter().filter(has).map(|own| format!("{own}{english}")).collect();
+    if sets.is_empty() && has(&"eng") { vec!["eng".to_owned()] } else { sets }
 }
 
-/// Runs OCR. The bytes must be known to be a PDF or an image: tesseract treats plain text as a list of files to open.
-pub(crate) fn read(bytes: &[u8], is_pdf: bool, out: &mut Writer) -> Result<()> {
-    let languages = languages().ok_or(Problem::Picture)?;
-    let recognise = |image: &[u8], out: &mut Writer| {
-        let text = run("tesseract", &["stdin", "stdout", "-l", &languages], image).ok()?;
-        let text = String::from_utf8_lossy(&text);
-        out.text(&Lexicon::of(&text).mend(&text));
-        Some(())
-    };
-    if !is_pdf {
-        recognise(bytes, out).ok_or_else(|| Problem::damaged("tesseract cannot read it"))?;
-    }
-    for page in (1..=MAX_PAGES).filter(|_| is_pdf) {
-        let number = page.to_string();
-        // 3500 pixels is the long side of A4 at 300 dpi. Every page is scaled to that, whatever size it claims.
-        let drawn = run("pdftoppm", &["-f", &number, "-l", &number, "-scale-to", "3500", "-gray", "-"], bytes);
-        if drawn == Err(Some(NO_SUCH_PAGE)) {
+pub fn is_installed() -> bool {
+    !language_sets().is_empty()
+}
+
+pub fn read(page: &Bitmap) -> Option<Laid> {
+    let picture = [format!("P5 {} {} 255\n", page.width, page.height).as_bytes(), &page.pixels].concat();
+    let mut best: Option<Reading> = None;
+    for languages in language_sets() {
+        // Mode 1 finds out which way the page is turned.
+        let reading =
+            parse(&run(&["stdin", "stdout", "-l", &languages, "--psm", "1", "--dpi", "240", "tsv"], &picture)?);
+        if best.as_ref().is_none_or(|best| reading.confidence > best.confidence) {
+            best = Some(reading);
+        }
+        if best.as_ref().is_some_and(|best| best.confidence >= SURE) {
             break;
         }
-        out.locate(Location::Page(page));
-        drawn.ok().and_then(|image| recognise(&image, out)).ok_or(Problem::OcrFailed { page })?;
     }
-    if out.is_empty() { Err(Problem::OcrFoundNothing) } else { Ok(()) }
+    Some(Laid::of_paragraphs(best?.paragraphs))
 }
 
-/// Runs a program and returns its standard output. On failure, the error is its exit code, if it has one.
-fn run(program: &str, arguments: &[&str], input: &[u8]) -> std::result::Result<Vec<u8>, Option<i32>> {
-    let mut command = Command::new(program);
-    // Limit tesseract to one thread, since this is background work.
-    command
-        .args(arguments)
-        .env("OMP_THREAD_LIMIT", "1")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let mut child = command.spawn().map_err(|_| None)?;
-    let mut stdin = child.stdin.take().ok_or(None)?;
+/// The table has a row for each word. Its fields 2 to 4 number the block, the paragraph and the line, and 10 and 11
+/// are the confidence and the text.
+fn parse(table: &str) -> Reading {
+    let rows = table.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>());
+    let words: Vec<Vec<&str>> = rows.filter(|row| row.len() == 12 && !row[11].trim().is_empty()).collect();
+    let line = |words: &[Vec<&str>]| join_han(&words.iter().map(|word| word[11]).collect::<Vec<_>>().join(" "));
+    let paragraph = |words: &[Vec<&str>]| words.chunk_by(|word, next| word[4] == next[4]).map(line).collect();
+    let total: f32 = words.iter().filter_map(|word| word[10].parse::<f32>().ok()).sum();
+    Reading {
+        paragraphs: words.chunk_by(|word, next| word[2..4] == next[2..4]).map(paragraph).collect(),
+        confidence: total / words.len().max(1) as f32,
+    }
+}
+
+/// Runs tesseract, and gives its standard output if it succeeds.
+fn run(arguments: &[&str], input: &[u8]) -> Option<String> {
+    let mut command = Command::new("tesseract");
+    // One thread is enough for work in the background.
+    command.args(arguments).env("OMP_THREAD_LIMIT", "1");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let mut stdin = child.stdin.take()?;
     let output = std::thread::scope(|scope| {
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output()
     });
-    let output = output.map_err(|_| None)?;
-    if output.status.success() { Ok(output.stdout) } else { Err(output.status.code()) }
+    let output = output.ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -1,0 +1,80 @@
+//! Reads the text in scans and pictures, with PP-OCR's models or with the program tesseract. Internal to ymem: no
+//! stable API.
+
+mod detect;
+mod network;
+mod pictures;
+mod pp_ocr;
+mod recognise;
+mod tesseract;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use ymem_markdown::{Result, Writer};
+use ymem_model::{Problem, Unread};
+use ymem_pdf::layout::Laid;
+use ymem_pdf::{Bitmap, MAX_OCR_PAGES, Pages};
+
+use crate::pp_ocr::PpOcr;
+
+pub use tesseract::is_installed as tesseract_is_installed;
+
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub enum Engine {
+    /// ONNX files. The first finds lines of text, and the second reads each.
+    Models {
+        detector: PathBuf,
+        recognizer: PathBuf,
+    },
+    Tesseract,
+}
+
+impl Engine {
+    /// Gives the function that reads one page.
+    fn start(&self) -> Result<Box<dyn FnMut(Bitmap) -> Option<Laid>>> {
+        Ok(match self {
+            Self::Tesseract => Box::new(|page| tesseract::read(&page)),
+            Self::Models { detector, recognizer } => {
+                let models = PpOcr::load(detector, recognizer).map_err(|cause| Problem::OcrModelFailed { cause })?;
+                Box::new(move |page| models.read(page))
+            }
+        })
+    }
+}
+
+/// Reads a PDF, with OCR for the pages that are scans or have a garbled text layer.
+pub fn read_pdf(bytes: &[u8], engine: &Engine, out: &mut Writer) -> Result<()> {
+    ymem_pdf::read(bytes, Some(&mut engine.start()?), out)
+}
+
+/// Reads a picture, or each page of a TIFF file.
+pub fn read_image(bytes: &[u8], engine: &Engine, out: &mut Writer) -> Result<()> {
+    let mut recognise = engine.start()?;
+    let count = pictures::count(bytes);
+    let mut pages = Pages::default();
+    let mut broken = Vec::new();
+    for number in 1..=count.min(MAX_OCR_PAGES) {
+        let page = match pictures::page(bytes, number - 1) {
+            Ok(picture) => recognise(picture).ok_or(Problem::OcrFailed { page: number })?,
+            Err(problem) if count == 1 => return Err(problem),
+            Err(_) => {
+                broken.push(number);
+                Laid::default()
+            }
+        };
+        pages.push(page, Vec::new());
+    }
+    if count == 1 {
+        pages.write_unnumbered(out);
+    } else {
+        pages.write(out);
+    }
+    if !broken.is_empty() {
+        out.leave_out(Unread::BrokenPages { pages: broken });
+    }
+    if count > MAX_OCR_PAGES {
+        out.leave_out(Unread::PastOcrLimit { pages: (MAX_OCR_PAGES + 1..=count).collect(), limit: MAX_OCR_PAGES });
+    }
+    if out.is_empty() { Err(Problem::OcrFoundNothing) } else { Ok(()) }
+}
