@@ -1,10 +1,24 @@
-//! MIME messages: `.eml`, and the web archives that Word saves.
+//! MIME messages: `.eml`, and the web archives that Word and browsers save.
 
-use mail_parser::{Address, Message, MessageParser, MimeHeaders, PartType};
-use ymem_model::Problem;
+mod calendar;
+mod signed;
+mod text;
 
-use crate::markdown::Writer;
-use crate::{Result, html};
+use std::borrow::Cow;
+
+use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+use ymem_markdown::{Result, Writer, one_line};
+use ymem_model::{Problem, Unread};
+
+pub(crate) use self::text::decode_labelled;
+use crate::html;
+use crate::options::Options;
+
+/// Messages may be forwarded, signed and divided into parts up to this depth.
+const MAX_DEPTH: usize = 32;
+
+/// Takes the name and the bytes of an attachment.
+pub(crate) type TakeAttachment<'a> = &'a mut dyn FnMut(&str, Result<&[u8]>) -> Result<()>;
 
 /// The header lines that start the text of every message.
 /// The `Date:` line comes first so that it is taken as the document's date.
@@ -20,40 +34,177 @@ pub(crate) struct Envelope {
 impl Envelope {
     pub fn write(&self, out: &mut Writer) {
         out.heading(1, &self.subject);
-        let lines = [("Date", &self.date), ("From", &self.from), ("To", &self.to), ("Cc", &self.cc)];
-        let lines = lines.into_iter().filter(|(_, value)| !value.trim().is_empty());
-        out.paragraph(
-            &lines.map(|(label, value)| format!("{label}: {}\n", crate::markdown::one_line(value))).collect::<String>(),
-        );
+        write_fields(&[("Date", &self.date), ("From", &self.from), ("To", &self.to), ("Cc", &self.cc)], out);
     }
 }
 
-pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    write(&MessageParser::default().parse(bytes).ok_or_else(|| Problem::damaged("it is not a mail message"))?, out);
-    Ok(())
+/// Writes a line for each field that has a value.
+pub(crate) fn write_fields(fields: &[(&str, &str)], out: &mut Writer) {
+    let fields = fields.iter().filter(|(_, value)| !value.trim().is_empty());
+    out.paragraph(&fields.map(|(label, value)| format!("{label}: {}\n", one_line(value))).collect::<String>());
 }
 
-fn write(message: &Message<'_>, out: &mut Writer) {
+/// The name of a file for a message that has none.
+pub(crate) fn file_name(subject: &str) -> String {
+    let stem: String = one_line(subject).replace(['/', '\\'], " ").chars().take(80).collect();
+    format!("{}.eml", Some(stem.trim_start_matches(['.', ' '])).filter(|stem| !stem.is_empty()).unwrap_or("message"))
+}
+
+pub(crate) fn read(bytes: &[u8], options: &Options, out: &mut Writer) -> Result<()> {
+    Reader { options, out, take: &mut |_, _| Ok(()) }.bytes(bytes, true, 0)
+}
+
+pub(crate) fn attachments(bytes: &[u8], options: &Options, take: TakeAttachment<'_>) -> Result<()> {
+    Reader { options, out: &mut Writer::default(), take }.bytes(bytes, true, 0)
+}
+
+pub(crate) struct Reader<'a> {
+    pub options: &'a Options,
+    pub out: &'a mut Writer,
+    pub take: TakeAttachment<'a>,
+}
+
+impl Reader<'_> {
+    /// Reads a message, or without `has_envelope` only a body that is in the form of one.
+    pub fn bytes(&mut self, bytes: &[u8], has_envelope: bool, depth: usize) -> Result<()> {
+        // Some programs save a message as UTF-16.
+        let is_wide = bytes.starts_with(b"\xff\xfe")
+            || bytes.starts_with(b"\xfe\xff")
+            || bytes.iter().take(2).any(|byte| *byte == 0);
+        let mut bytes = match ymem_text::decode(bytes).filter(|_| is_wide) {
+            Some(text) => Cow::Owned(text.into_bytes()),
+            None => Cow::Borrowed(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start()),
+        };
+        let missing = missing_boundaries(&parse(&bytes)?);
+        if !missing.is_empty() {
+            bytes.to_mut().extend(missing.bytes());
+        }
+        self.message(&parse(&bytes)?, has_envelope, depth)
+    }
+
+    fn message(&mut self, message: &Message<'_>, has_envelope: bool, depth: usize) -> Result<()> {
+        if has_envelope {
+            let headers = text::decoded_headers(message, message.root_part(), self.options);
+            let reparsed = headers.as_ref().and_then(|headers| MessageParser::default().parse_headers(headers));
+            envelope(reparsed.as_ref().unwrap_or(message)).write(self.out);
+        }
+        self.part(message, message.root_part(), depth + 1)
+    }
+
+    fn part(&mut self, message: &Message<'_>, part: &MessagePart<'_>, depth: usize) -> Result<()> {
+        if depth > MAX_DEPTH {
+            self.out.leave_out(Unread::part("a part", Problem::NestedTooDeep { levels: MAX_DEPTH }));
+            return Ok(());
+        }
+        let subtype = subtype(part);
+        if let PartType::Multipart(ids) = &part.body {
+            return self.multipart(message, &subtype, ids.iter().filter_map(|id| message.part(*id)).collect(), depth);
+        }
+        let headers = text::decoded_headers(message, part, self.options);
+        let reparsed = headers.as_ref().and_then(|headers| MessageParser::default().parse_headers(headers));
+        let name = reparsed.as_ref().map_or(part.attachment_name(), |own| own.attachment_name());
+        let is_attached = name.is_some() || part.content_disposition().is_some_and(|own| own.is_attachment());
+        let content = text::content(message, part);
+        match (&part.body, subtype.as_str()) {
+            (PartType::Message(forwarded), _) => {
+                self.out.aside("Attachment", name.unwrap_or_default());
+                self.message(forwarded, true, depth)?;
+            }
+            (_, "pkcs7-mime" | "x-pkcs7-mime") => self.signed(&content, depth)?,
+            (_, "pkcs7-signature" | "x-pkcs7-signature" | "pgp-signature") => {}
+            (_, "calendar" | "ics") => calendar::write(&text::decode(&content, part, self.options, self.out), self.out),
+            (_, "ms-tnef") => self.out.leave_out(Unread::part("winmail.dat", "only Outlook reads its format")),
+            // A saved web page has its style sheets and scripts as parts.
+            (_, "css" | "javascript" | "xml") if !is_attached => {}
+            (PartType::Html(_), _) if !is_attached => {
+                let page = text::decode(&content, part, self.options, self.out);
+                self.out.blocks(html::body(&page));
+            }
+            (PartType::Text(_), _) if !is_attached => {
+                let body = text::decode(&content, part, self.options, self.out);
+                self.out.text(&text::unflowed(body, part));
+            }
+            _ => self.attachment(name, &subtype, &content)?,
+        }
+        Ok(())
+    }
+
+    fn multipart(
+        &mut self,
+        message: &Message<'_>,
+        kind: &str,
+        mut parts: Vec<&MessagePart<'_>>,
+        depth: usize,
+    ) -> Result<()> {
+        if kind == "encrypted" {
+            self.out.leave_out(Unread::part("its body", Problem::Encrypted));
+            return Ok(());
+        }
+        if kind == "alternative" {
+            // The forms of the body come in order of preference, and an invitation comes beside them.
+            let is_body = |part: &&MessagePart<'_>| {
+                part.is_multipart() || matches!(subtype(part).as_str(), "html" | "plain" | "")
+            };
+            let has_content = |part: &&MessagePart<'_>| part.is_multipart() || !part.contents().trim_ascii().is_empty();
+            let forms = || parts.iter().copied().filter(is_body).filter(has_content);
+            let best = forms().rfind(|part| !matches!(part.body, PartType::Text(_))).or_else(|| forms().next_back());
+            parts.retain(|part| subtype(part) == "calendar" || best.is_none_or(|best| std::ptr::eq(*part, best)));
+        }
+        parts.into_iter().try_for_each(|part| self.part(message, part, depth + 1))
+    }
+
+    /// Reads the message inside an S/MIME signature.
+    pub fn signed(&mut self, bytes: &[u8], depth: usize) -> Result<()> {
+        match signed::content(bytes) {
+            Some(inner) => return self.bytes(&inner, false, depth + 1),
+            None => self.out.leave_out(Unread::part("its body", Problem::Encrypted)),
+        }
+        Ok(())
+    }
+
+    fn attachment(&mut self, name: Option<&str>, subtype: &str, content: &[u8]) -> Result<()> {
+        let unnamed = match subtype {
+            "pdf" | "html" | "csv" | "zip" => Some(format!("attachment.{subtype}")),
+            "plain" => Some("attachment.txt".to_owned()),
+            // Pictures in a page are found by an id, and have no name.
+            _ => None,
+        };
+        let Some(name) = name.or(unnamed.as_deref()) else { return Ok(()) };
+        self.out.aside("Attachment", name);
+        self.out.note_members();
+        (self.take)(name, Ok(content))
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Message<'_>> {
+    let message = MessageParser::default().parse(bytes).filter(|message| !message.parts.is_empty());
+    message.ok_or_else(|| Problem::damaged("it is not a mail message"))
+}
+
+fn subtype(part: &MessagePart<'_>) -> String {
+    part.content_type().and_then(|kind| kind.subtype()).unwrap_or_default().to_ascii_lowercase()
+}
+
+/// The closing boundaries that a message lacks, innermost first. Without them its last part is lost.
+fn missing_boundaries(message: &Message<'_>) -> String {
+    let raw = String::from_utf8_lossy(message.raw_message());
+    let boundaries = message.parts.iter().rev().filter_map(|part| part.content_type()?.attribute("boundary"));
+    let closing = boundaries.take(MAX_DEPTH).map(|boundary| format!("--{boundary}--"));
+    closing.filter(|closing| !raw.contains(closing)).map(|closing| format!("\r\n{closing}\r\n")).collect()
+}
+
+fn envelope(message: &Message<'_>) -> Envelope {
     let people = |address: Option<&Address<'_>>| {
         let person = |one: &mail_parser::Addr<'_>| {
             [one.name(), one.address()].into_iter().flatten().collect::<Vec<_>>().join(" ")
         };
         address.into_iter().flat_map(Address::iter).map(person).collect::<Vec<_>>().join(", ")
     };
-    let subject = message.subject().unwrap_or_default().to_owned();
-    let date = message.date().map(|date| date.to_rfc3339()).unwrap_or_default();
-    Envelope { subject, date, from: people(message.from()), to: people(message.to()), cc: people(message.cc()) }
-        .write(out);
-    for part in message.html_bodies() {
-        match &part.body {
-            PartType::Html(page) => html::read_body(page, out),
-            PartType::Text(text) => out.text(text),
-            _ => {}
-        }
-    }
-    for attachment in message.attachments() {
-        out.aside("Attachment", attachment.attachment_name().unwrap_or_default());
-        attachment.message().inspect(|forwarded| write(forwarded, out));
+    Envelope {
+        subject: message.subject().unwrap_or_default().to_owned(),
+        date: message.date().map(|date| date.to_rfc3339()).unwrap_or_default(),
+        from: people(message.from()),
+        to: people(message.to()),
+        cc: people(message.cc()),
     }
 }
