@@ -1,62 +1,81 @@
-//! Turns a file's bytes into the text that is stored and searched, with a file for each format.
+//! Turns a file's bytes into the text that is stored and searched, and unpacks the files that it holds.
 //!
-//! Documents become Markdown with location marks. Their parsers run on untrusted bytes, so callers run
-//! [`extract`] in a child process for any [`Method`] but `Text`. This crate knows nothing of where bytes come
-//! from or where text goes. Internal to ymem: no stable API.
+//! Documents become Markdown with location marks. Their parsers run on untrusted bytes, so callers run [`extract`],
+//! [`list`] and [`unpack`] in a child process for any [`Method`] but `Text`. This crate knows nothing of where bytes
+//! come from or where text goes. Internal to ymem: no stable API.
 
-mod archive;
-mod cells;
+mod archives;
 mod delimited;
+mod diagrams;
 mod epub;
-mod flat_xml;
 mod format;
 mod html;
-mod line_breaks;
 mod mail;
-mod markdown;
-mod ocr;
-mod office;
-mod open_document;
+mod members;
+mod names;
+mod notebook;
+mod ofd;
+mod options;
 mod outlook;
-mod pdf;
-mod rtf;
-mod sheets;
-mod xml;
+mod subtitles;
 
+use ymem_markdown::{Result, Writer};
 use ymem_model::Problem;
 
 use crate::format::Format;
-use crate::markdown::Writer;
 
-pub use format::{Method, default_extensions, extension, is_editable, is_image, syntax};
-pub use ocr::ocr_is_installed;
+pub use archives::{LIKE_CONTAINER, Member};
+pub use format::is_editable;
+pub use members::{Listing, MAX_MEMBERS, list, unpack};
+pub use names::{Method, default_extensions, extension, is_image, is_note_or_document, split_member, syntax};
+pub use options::Options;
+pub use ymem_markdown::Extracted;
+pub use ymem_ocr::{Engine as OcrEngine, tesseract_is_installed};
+pub use ymem_office::{INFLATES_TOO_FAR, MAX_INFLATED_BYTES};
 
-/// The most bytes that an archive may inflate to. `MAX_TEXT_BYTES` limits the text that is extracted from a document.
-const MAX_INFLATED_BYTES: u64 = 512 << 20;
-const MAX_TEXT_BYTES: usize = 100 << 20;
+/// A document may be embedded in a document that is embedded in turn, up to this depth.
+const MAX_EMBEDDING: usize = 3;
 
-type Result<T> = std::result::Result<T, Problem>;
+pub fn extract(bytes: &[u8], options: &Options) -> Result<Extracted> {
+    if options.method == Method::Text {
+        let decoded = ymem_text::decode_as(bytes, options.encoding).ok_or(Problem::Binary)?;
+        let guessed_encoding = decoded.guess.map(|encoding| encoding.name().to_owned());
+        return Ok(Extracted { text: decoded.text, guessed_encoding, ..Extracted::default() });
+    }
+    read_document(bytes, options, 0)
+}
 
-pub fn extract(bytes: &[u8], method: Method) -> Result<String> {
-    let text = || ymem_text::decode(bytes).ok_or(Problem::Binary);
+fn read_document(bytes: &[u8], options: &Options, depth: usize) -> Result<Extracted> {
     let mut writer = Writer::default();
-    let format = Format::of(bytes, method)?;
     let out = &mut writer;
-    match format {
-        _ if method == Method::Text => return text(),
-        Format::Pdf | Format::Image if method == Method::Ocr => ocr::read(bytes, format == Format::Pdf, out)?,
-        Format::Image => return Err(Problem::Picture),
-        Format::Pdf => pdf::read(bytes, out)?,
-        Format::Office(kind) => office::read(bytes, kind, out)?,
-        Format::OpenDocument => open_document::read(bytes, out)?,
-        Format::Epub => epub::read(bytes, out)?,
-        Format::Outlook => outlook::read(bytes, out)?,
-        Format::Rtf => rtf::read(bytes, out),
-        Format::Mail => mail::read(bytes, out)?,
-        Format::Html => html::read_page(&html::decode(bytes)?, out),
-        Format::Xml => flat_xml::read(&text()?, out)?,
-        Format::Delimited => delimited::read(&text()?, out)?,
-        Format::Text => out.text(&text()?),
+    let embedded = |bytes: &[u8]| {
+        let inner = Options { method: Method::Document, ocr: None, ..options.clone() };
+        let extracted = (depth < MAX_EMBEDDING).then(|| read_document(bytes, &inner, depth + 1));
+        Ok(extracted.ok_or(Problem::NestedTooDeep { levels: MAX_EMBEDDING })??.text)
+    };
+    match (Format::of(bytes, options.method)?, &options.ocr) {
+        (Format::Pdf, Some(engine)) => ymem_ocr::read_pdf(bytes, engine, out)?,
+        (Format::Pdf, None) => ymem_pdf::read(bytes, None, out)?,
+        (Format::Image, Some(engine)) => ymem_ocr::read_image(bytes, engine, out)?,
+        (Format::Image, None) => return Err(Problem::Picture),
+        (Format::Office(format), _) => format.read(bytes, &embedded, out)?,
+        (Format::Ofd, _) => ofd::read(bytes, out)?,
+        (Format::Epub, _) => epub::read(bytes, out)?,
+        (Format::Visio, _) => diagrams::read_visio(bytes, out)?,
+        (Format::MindMap, _) => diagrams::read_mind_map(bytes, out)?,
+        (Format::Outlook, _) => outlook::read(bytes, options, out)?,
+        (Format::Mail, _) => mail::read(bytes, options, out)?,
+        (Format::Archive(_), _) => out.note_members(),
+        (Format::Html, _) => html::read_page(&html::decode(bytes, options, out)?, out),
+        (Format::Xml, _) => ymem_office::read_xml(&options.decode(bytes, out)?, out)?,
+        (Format::DrawIo, _) => diagrams::read_draw_io(&options.decode(bytes, out)?, out)?,
+        (Format::Json, _) => notebook::read(&options.decode(bytes, out)?, out)?,
+        (Format::Subtitles, _) => subtitles::read(&options.decode(bytes, out)?, out),
+        (Format::Delimited, _) => delimited::read(&options.decode(bytes, out)?, out)?,
+        (Format::Text, _) => {
+            let text = options.decode(bytes, out)?;
+            out.text(&text);
+        }
     }
     writer.finish()
 }
