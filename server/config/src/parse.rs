@@ -99,6 +99,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         port: fields.integer("port", 0..=65_535)?.unwrap_or(DEFAULT_PORT),
         poll_interval,
         extensions: extensions(&mut fields)?,
+        extra_extensions: extension_list(&mut fields, "extra_extensions")?.unwrap_or_default(),
         chunk_size,
         chunk_overlap: fields.integer("chunk_overlap", 0..=chunk_size as u32 - 1)?.unwrap_or(120.min(chunk_size / 2)),
         max_results: fields.integer("max_results", 1..=100)?.unwrap_or(20),
@@ -121,6 +122,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         auth: access::auth(&mut fields)?,
         tls: access::tls(&mut fields, base)?,
         semantic: crate::semantic::parse(&mut fields, base)?,
+        ocr: crate::ocr::parse(&mut fields, base)?,
         upkeep: upkeep(&mut fields)?,
         audit: access::audit(&mut fields)?,
         public_url: access::url(&mut fields, "public_url")?
@@ -159,13 +161,30 @@ fn origins(fields: &mut Fields<'_>) -> Read<Vec<String>> {
 }
 
 fn extensions(fields: &mut Fields<'_>) -> Read<Option<Vec<String>>> {
-    let Some(given) = fields.strings("extensions")? else { return Ok(None) };
+    match extension_list(fields, "extensions")? {
+        Some(none) if none.is_empty() => Err(fields.problem("extensions", MUST_LIST_EXTENSIONS)),
+        list => Ok(list),
+    }
+}
+
+const MUST_LIST_EXTENSIONS: &str = "must list one or more extensions, such as [\".md\", \".txt\"]";
+
+fn extension_list(fields: &mut Fields<'_>, key: &'static str) -> Read<Option<Vec<String>>> {
+    let Some(given) = fields.strings(key)? else { return Ok(None) };
     let bare: Vec<String> =
         given.iter().map(|text| text.trim().trim_start_matches(['*', '.']).to_lowercase()).collect();
-    if bare.is_empty() || bare.iter().any(|text| text.is_empty() || text.contains(['.', '/', '\\', '*', ',', ' '])) {
-        return Err(fields.problem("extensions", "must list one or more extensions, such as [\".md\", \".txt\"]"));
+    if bare.iter().any(|text| text.is_empty() || text.contains(['.', '/', '\\', '*', ',', ' '])) {
+        return Err(fields.problem(key, MUST_LIST_EXTENSIONS));
     }
     Ok(Some(bare))
+}
+
+fn encoding(fields: &mut Fields<'_>) -> Read<Option<String>> {
+    let Some(label) = fields.string("encoding")? else { return Ok(None) };
+    match encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()) {
+        Some(encoding) => Ok(Some(encoding.name().to_owned())),
+        None => Err(fields.problem("encoding", "must name an encoding, such as \"windows-1252\", \"gbk\" or \"big5\"")),
+    }
 }
 
 fn upkeep(parent: &mut Fields<'_>) -> Read<Option<Upkeep>> {
@@ -227,6 +246,8 @@ fn sources(
             poll_interval: fields.integer("poll_interval", 0..=86_400)?.or(poll_interval),
             include: globs(&mut fields, "include")?,
             exclude: globs(&mut fields, "exclude")?,
+            extra_extensions: extension_list(&mut fields, "extra_extensions")?.unwrap_or_default(),
+            encoding: encoding(&mut fields)?,
             open_as: fields.string("open_as")?,
             readers: members(&mut fields, "readers")?,
             writers: members(&mut fields, "writers")?,

@@ -20,6 +20,8 @@ pub struct Config {
     pub poll_interval: Option<u32>,
     /// The extensions to index, in lower case and without the dot. `None` means every format that ymem reads.
     pub extensions: Option<Vec<String>>,
+    /// Extensions to index in addition, in the same form.
+    pub extra_extensions: Vec<String>,
     pub chunk_size: usize,
     pub chunk_overlap: usize,
     pub max_results: usize,
@@ -44,6 +46,7 @@ pub struct Config {
     pub audit: Audit,
     pub upkeep: Option<Upkeep>,
     pub semantic: crate::Semantic,
+    pub ocr: crate::Ocr,
     /// The address that clients use, without `/mcp`, if it is not the one that the server listens on.
     pub public_url: Option<String>,
     pub client_timeout: u64,
@@ -67,6 +70,9 @@ pub struct SourceConfig {
     pub poll_interval: Option<u32>,
     pub include: Globs,
     pub exclude: Globs,
+    pub extra_extensions: Vec<String>,
+    /// The standard name of the encoding of files that are neither UTF-8 nor marked. `None` has it guessed.
+    pub encoding: Option<String>,
     pub open_as: Option<String>,
     pub ocr: bool,
     pub memory: bool,

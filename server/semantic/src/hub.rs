@@ -25,6 +25,8 @@ pub(crate) struct Files<'a> {
     /// The repository's URL. `None` for a folder.
     remote: Option<String>,
     revision: String,
+    /// A file that the model is sure to have. Asking for it shows that the hub has the model.
+    main_file: &'a str,
     progress: Progress<'a>,
 }
 
@@ -40,12 +42,21 @@ fn is_there(path: &Path) -> bool {
     path.try_exists().unwrap_or(false)
 }
 
+/// The files called `names` of a model, in that order. `model` is the path of its folder, or its name on the hub.
+pub fn model_files(model: &str, base: &Path, names: &[&str], progress: Progress<'_>) -> Result<Vec<PathBuf>> {
+    let files = Files::open_with(model, &base.join(model), names.first().unwrap_or(&""), progress)?;
+    names.iter().map(|name| files.get(name)?.ok_or_else(|| Error::Model(format!("it has no {name}")))).collect()
+}
+
 impl<'a> Files<'a> {
     pub fn open(provider: &Provider, progress: Progress<'a>) -> Result<Self> {
-        if fs::metadata(&provider.folder).is_ok_and(|meta| meta.is_dir()) {
-            return Ok(Self { dir: provider.folder.clone(), remote: None, revision: String::new(), progress });
+        Self::open_with(&provider.model, &provider.folder, "config.json", progress)
+    }
+
+    fn open_with(name: &str, folder: &Path, main_file: &'a str, progress: Progress<'a>) -> Result<Self> {
+        if fs::metadata(folder).is_ok_and(|meta| meta.is_dir()) {
+            return Ok(Self { dir: folder.to_owned(), remote: None, revision: String::new(), main_file, progress });
         }
-        let name = &provider.model;
         let is_part = |part: &str| {
             part.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
@@ -53,7 +64,7 @@ impl<'a> Files<'a> {
         if name.split('/').count() > 2 || !name.split('/').all(is_part) {
             return Err(Error::Model(format!(
                 "there is no folder {}; give a model's folder, or its name on the hub",
-                provider.folder.display()
+                folder.display()
             )));
         }
         let cache =
@@ -72,6 +83,7 @@ impl<'a> Files<'a> {
             dir,
             remote: Some(format!("{}/{name}", endpoint.trim_end_matches('/'))),
             revision: "main".to_owned(),
+            main_file,
             progress,
         };
         files.revision = revision.map_or_else(|| files.pin(), Ok)?;
@@ -81,7 +93,7 @@ impl<'a> Files<'a> {
     /// Asks the hub for the model's newest commit and records it in the cache, so that all files come
     /// from the same commit.
     fn pin(&self) -> Result<String> {
-        let response = self.request_config()?;
+        let response = self.request_main_file()?;
         let commit = response
             .headers()
             .get("x-repo-commit")
@@ -94,8 +106,8 @@ impl<'a> Files<'a> {
         Ok(commit.to_owned())
     }
 
-    fn request_config(&self) -> Result<ureq::http::Response<ureq::Body>> {
-        self.request("config.json", 0)?
+    fn request_main_file(&self) -> Result<ureq::http::Response<ureq::Body>> {
+        self.request(self.main_file, 0)?
             .ok_or_else(|| Error::Model("the hub has no such model; check its name".to_owned()))
     }
 
@@ -176,7 +188,7 @@ impl<'a> Files<'a> {
             Ok(None) if self.remote.is_some() => {
                 // A misconfigured mirror answers 404 for every file, so check that it has config.json before recording
                 // this file as absent.
-                self.request_config()?;
+                self.request_main_file()?;
                 self.create(&absent).map(|_| None)
             }
             Err(Error::Unavailable(..)) if has("model.safetensors") && (has("modules.json") || is_offline()) => {

@@ -19,7 +19,7 @@ mod weights;
 use std::time::Duration;
 
 pub use embedder::Embedder;
-pub use hub::Progress;
+pub use hub::{Progress, model_files};
 pub use pieces::{Piece, Section};
 pub use reranker::Reranker;
 pub use scan::Probe;
