@@ -3,12 +3,14 @@
 //! Each change that affects the index gets the next sequence number (`seq`), so the file table is also
 //! the log that a shard replays.
 
+use std::collections::HashSet;
+
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
-use ymem_model::{Problem, split};
+use ymem_model::{Problem, join, split};
 
 use crate::rows::Identity;
 use crate::texts::{BLOCK_BITS, Block};
-use crate::{Counts, FileStat, PackedText, Result, TextId, Version, database};
+use crate::{Counts, FileStat, NewFile, PackedText, Result, TextId, Version, database};
 
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;
@@ -25,6 +27,23 @@ pub enum Put {
     New,
     Changed,
     Same,
+}
+
+/// A file's row before a change.
+struct StoredFile {
+    stat: FileStat,
+    read_by: u32,
+    text: u64,
+    state: u8,
+    seq: u64,
+    is_member: bool,
+}
+
+struct StoredText {
+    id: u64,
+    /// It has no problem.
+    is_whole: bool,
+    has_members: bool,
 }
 
 pub struct Changes<'a> {
@@ -51,53 +70,117 @@ impl<'a> Changes<'a> {
         Ok(self.transaction.prepare_cached(sql)?.execute(params)?)
     }
 
-    /// Adds or updates the file at `path`, with the content `version`. `extract` is called only if the store does not
-    /// have that content yet. If `unsettled` is set, the next scan reads the file again.
-    pub fn put(
-        &mut self,
-        path: &str,
-        stat: FileStat,
-        (version, extractor): (Version, u32),
-        unsettled: bool,
-        extract: impl FnOnce() -> PackedText,
-    ) -> Result<Put> {
-        let (text, has_text) = self.text(version, extractor, extract)?;
-        let (dir, name) = split(path);
-        let read_by = if unsettled { 0 } else { extractor };
-        let sql =
-            format!("SELECT {}, read_by, text, state, seq FROM files WHERE dir = ? AND name = ?", FileStat::COLUMNS);
-        let old: Option<(FileStat, u32, u64, u8, u64)> = self
-            .transaction
-            .prepare_cached(&sql)?
-            .query_row((dir, name), |row| {
-                Ok((FileStat::from_row(row)?, row.get(7)?, row.get(8)?, row.get(9)?, row.get(10)?))
-            })
-            .optional()?;
-        let (put, seq) = match old {
-            Some((old_stat, old_read_by, old_text, SERVED, seq))
-                if (old_text, old_stat.mtime_ns) == (text, stat.mtime_ns) =>
-            {
-                if (old_stat, old_read_by) == (stat, read_by) {
+    /// Adds or updates a file. `extract` is called only if the store does not have its text yet.
+    ///
+    /// A file that has members must be read again until [`Self::finish_unpacking`] says that they are all there. A
+    /// member is left out unless its container is served in the version that it came from.
+    pub fn put(&mut self, file: &NewFile<'_>, extract: impl FnOnce() -> PackedText) -> Result<Put> {
+        let (dir, name) = split(file.path);
+        let old = self.stored_file(dir, name)?;
+        if let Some((container, version)) = file.container {
+            // A real folder may be named like a container's members.
+            let is_taken = old.as_ref().is_some_and(|old| old.state == SERVED && !old.is_member);
+            if is_taken || !self.serves(container, version)? {
+                return Ok(Put::Same);
+            }
+        }
+        let text = self.text(file.version, file.extractor, extract)?;
+        let read_by = if text.has_members { 0 } else { file.read_by };
+        let (put, seq) = match &old {
+            Some(old) if (old.state, old.text, old.stat.mtime_ns) == (SERVED, text.id, file.stat.mtime_ns) => {
+                if (old.stat, old.read_by, old.is_member) == (file.stat, read_by, file.container.is_some()) {
                     return Ok(Put::Same);
                 }
-                (Put::Same, seq)
+                (Put::Same, old.seq)
             }
-            Some((.., SERVED, _)) => (Put::Changed, self.next_seq(0)),
+            Some(old) if old.state == SERVED => (Put::Changed, self.next_seq(0)),
             _ => (Put::New, self.next_seq(1)),
         };
-        if let Some((_, _, replaced, ..)) = old.filter(|old| old.2 != text) {
-            self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, replaced))?;
-        }
-        let FileStat { size, mtime_ns, mode, uid, gid, identity: Identity { ctime_ns, inode } } = stat;
+        let FileStat { size, mtime_ns, mode, uid, gid, identity: Identity { ctime_ns, inode } } = file.stat;
+        let container = file.container.map(|(path, _)| path);
         self.execute(
-            "INSERT INTO files \
-             (dir, name, size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, state, seq, first_seq) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?14) ON CONFLICT (dir, name) DO UPDATE \
-             SET (size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, state, seq, left_at) = \
-             (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, NULL)",
-            params![dir, name, size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, SERVED, seq],
+            "INSERT INTO files (dir, name, size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, \
+             state, seq, container, first_seq) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?14) ON CONFLICT (dir, name) \
+             DO UPDATE SET (size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text, has_text, state, seq, \
+             container, left_at, unpack_problem) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, NULL, NULL)",
+            params![
+                dir, name, size, mtime_ns, mode, uid, gid, ctime_ns, inode, read_by, text.id, text.is_whole, SERVED, seq,
+                container
+            ],
         )?;
+        if let Some(replaced) = old.filter(|old| old.text != text.id) {
+            self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, replaced.text))?;
+            if !text.has_members {
+                self.remove_members(file.path, |_| true)?;
+            }
+        }
         Ok(put)
+    }
+
+    fn stored_file(&self, dir: &str, name: &str) -> Result<Option<StoredFile>> {
+        let columns = FileStat::COLUMNS;
+        let sql = format!(
+            "SELECT {columns}, read_by, text, state, seq, container NOTNULL FROM files WHERE dir = ? AND name = ?"
+        );
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok(StoredFile {
+                stat: FileStat::from_row(row)?,
+                read_by: row.get(7)?,
+                text: row.get(8)?,
+                state: row.get(9)?,
+                seq: row.get(10)?,
+                is_member: row.get(11)?,
+            })
+        };
+        Ok(self.transaction.prepare_cached(&sql)?.query_row((dir, name), read).optional()?)
+    }
+
+    fn serves(&self, path: &str, version: Version) -> Result<bool> {
+        let sql = "SELECT 1 FROM files CROSS JOIN texts ON texts.id = text \
+                   WHERE dir = ? AND name = ? AND state = 0 AND version = ?";
+        let (dir, name) = split(path);
+        Ok(self.transaction.prepare_cached(sql)?.exists((dir, name, version))?)
+    }
+
+    /// Ends the unpacking of the file at `path`, unless it is no longer served in this `version`. It keeps the members
+    /// that are `found`, and records the `problems` of itself and of the containers inside it.
+    pub fn finish_unpacking(
+        &mut self,
+        (path, version): (&str, Version),
+        read_by: u32,
+        found: &HashSet<String>,
+        problems: &[(String, Problem)],
+    ) -> Result<()> {
+        if !self.serves(path, version)? {
+            return Ok(());
+        }
+        self.remove_members(path, |member| !found.contains(member))?;
+        let (dir, name) = split(path);
+        let sql = "UPDATE files SET read_by = ?1, unpack_problem = NULL, \
+                   has_text = (SELECT problem IS NULL FROM texts WHERE id = text) \
+                   WHERE (dir = ?2 AND name = ?3) OR (container = ?4 AND unpack_problem NOTNULL)";
+        self.execute(sql, (read_by, dir, name, path))?;
+        for (path, problem) in problems {
+            let (dir, name) = split(path);
+            let sql = "UPDATE files SET unpack_problem = ?, has_text = 0 WHERE dir = ? AND name = ?";
+            self.execute(sql, (problem.to_json(), dir, name))?;
+        }
+        Ok(())
+    }
+
+    /// Members that the rules leave out go too, or a change of the rules would bring them back.
+    fn remove_members(&mut self, container: &str, is_gone: impl Fn(&str) -> bool) -> Result<()> {
+        let sql = "SELECT dir, name, state FROM files WHERE container = ? AND state <> ?";
+        let members: Vec<(String, String, u8)> = self
+            .transaction
+            .prepare_cached(sql)?
+            .query_map((container, GONE), |row| row.try_into())?
+            .collect::<rusqlite::Result<_>>()?;
+        for (dir, name, state) in members.into_iter().filter(|(dir, name, _)| is_gone(&join(dir, name))) {
+            self.move_file(&dir, &name, state, GONE)?;
+        }
+        Ok(())
     }
 
     /// Updates the ctime and inode of a file that is assumed to be unchanged and was not read again.
@@ -123,21 +206,27 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
-    fn text(&self, version: Version, extractor: u32, extract: impl FnOnce() -> PackedText) -> Result<(u64, bool)> {
-        let mut find = self
-            .transaction
-            .prepare_cached("SELECT id, problem IS NULL FROM texts WHERE version = ? AND extractor = ?")?;
-        if let Some(found) = find.query_row((version, extractor), |row| Ok((row.get(0)?, row.get(1)?))).optional()? {
+    fn text(&self, version: Version, extractor: u32, extract: impl FnOnce() -> PackedText) -> Result<StoredText> {
+        let sql = "SELECT id, problem IS NULL, has_members FROM texts WHERE version = ? AND extractor = ?";
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok(StoredText { id: row.get(0)?, is_whole: row.get(1)?, has_members: row.get(2)? })
+        };
+        if let Some(found) = self.transaction.prepare_cached(sql)?.query_row((version, extractor), read).optional()? {
             return Ok(found);
         }
         let text = extract();
-        self.execute(
-            "INSERT INTO texts (version, extractor, bytes, chars, problem) VALUES (?, ?, ?, ?, ?)",
-            (version, extractor, text.bytes, text.chars, &text.problem),
-        )?;
-        let id = self.transaction.last_insert_rowid() as u64;
+        let id = self.insert_text(version, extractor, &text)?;
         self.insert_blocks(id, 0, &text.blocks)?;
-        Ok((id, text.problem.is_none()))
+        Ok(StoredText { id, is_whole: text.problem.is_none(), has_members: text.has_members })
+    }
+
+    fn insert_text(&self, version: Version, extractor: u32, text: &PackedText) -> Result<u64> {
+        self.execute(
+            "INSERT INTO texts (version, extractor, bytes, chars, problem, has_members, guessed_encoding) \
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (version, extractor, text.bytes, text.chars, &text.problem, text.has_members, &text.guessed_encoding),
+        )?;
+        Ok(self.transaction.last_insert_rowid() as u64)
     }
 
     fn insert_blocks(&self, id: u64, first: usize, blocks: &[Block]) -> Result<()> {
@@ -151,11 +240,8 @@ impl<'a> Changes<'a> {
     /// Inserts a text's row without its blocks, and returns its id. Its `extractor` is `-id` until `finish_text`, so
     /// that look-ups do not find the incomplete text.
     pub(crate) fn begin_text(&mut self, version: Version, text: &PackedText) -> Result<u64> {
-        let sql =
-            "INSERT INTO texts (version, extractor, bytes, chars, problem, released_at) VALUES (?, 0, ?, ?, ?, ?)";
-        self.execute(sql, (version, text.bytes, text.chars, &text.problem, self.now))?;
-        let id = self.transaction.last_insert_rowid() as u64;
-        self.execute("UPDATE texts SET extractor = -id WHERE id = ?", [id])?;
+        let id = self.insert_text(version, 0, text)?;
+        self.execute("UPDATE texts SET extractor = -id, released_at = ? WHERE id = ?", (self.now, id))?;
         Ok(id)
     }
 
@@ -177,9 +263,10 @@ impl<'a> Changes<'a> {
         self.counts.seq
     }
 
-    /// Stops serving `path`, and says whether it was served.
+    /// Stops serving `path` and its members, and says whether it was served.
     pub fn remove(&mut self, path: &str) -> Result<bool> {
         let (dir, name) = split(path);
+        self.remove_members(path, |_| true)?;
         self.move_file(dir, name, SERVED, GONE)
     }
 
@@ -188,7 +275,7 @@ impl<'a> Changes<'a> {
         let moved =
             self.execute(sql, (to, (to != SERVED).then_some(self.now), self.counts.seq + 1, dir, name, from))? > 0;
         if moved {
-            self.next_seq(if to == SERVED { 1 } else { -1 });
+            self.next_seq(i64::from(to == SERVED) - i64::from(from == SERVED));
         }
         Ok(moved)
     }
@@ -214,6 +301,12 @@ impl<'a> Changes<'a> {
     /// Makes the next scan read all files larger than `size` bytes again.
     pub fn reread_larger_than(&mut self, size: u64) -> Result<()> {
         self.execute("UPDATE files SET read_by = 0 WHERE size > ?", [size]).map(drop)
+    }
+
+    /// Makes the next scan unpack every container again.
+    pub fn reread_containers(&mut self) -> Result<()> {
+        self.execute("UPDATE files SET read_by = 0 WHERE text IN (SELECT id FROM texts WHERE has_members)", [])
+            .map(drop)
     }
 
     pub fn count_crashes(&mut self, text: TextId, more: u32) -> Result<()> {
@@ -289,11 +382,7 @@ mod tests {
             extracted = true;
             PackedText::new(Ok(text))
         };
-        store
-            .change(now, |changes| {
-                changes.put(path, FileStat::default(), (Version::of(text.as_bytes()), 1), false, extract)
-            })
-            .unwrap();
+        store.change(now, |changes| changes.put(&NewFile::plain(path, Version::of(text.as_bytes())), extract)).unwrap();
         extracted
     }
 

@@ -8,11 +8,11 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use ymem_model::{Problem, split};
 
-use crate::rows::{Change, Counts, Document, FileStat, KnownFile, Summarised};
+use crate::rows::{Change, Counts, Described, Document, FileStat, KnownFile, Summarised};
 use crate::texts::{BLOCK_BYTES, Position, Seek, decompress, starts_char};
 use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database};
 
-const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql"), include_str!("store_v3.sql")];
 const IDLE_READERS: usize = 4;
 /// How many blocks of a large text are written in one transaction. They hold 1 MB of text.
 const BLOCKS_AT_ONCE: usize = 128;
@@ -21,6 +21,8 @@ const BLOCKS_AT_ONCE: usize = 128;
 const PATH: &str = "ltrim(dir || '/' || name, '/')";
 /// The SQL condition that `dir` is `?1` or lies below it. It is a range, which works because `0` follows `/` in ASCII.
 const WITHIN: &str = "(dir = ?1 OR (dir > ?1 || '/' AND dir < ?1 || '0'))";
+/// The SQL condition that a file is served, and is on the source itself and not inside another file.
+const ON_SOURCE: &str = "state = 0 AND container IS NULL";
 
 /// A source's SQLite database. It has one writer at a time, and readers never wait for the writer.
 pub struct Store {
@@ -130,8 +132,8 @@ impl Reader<'_> {
     fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
         let stat = FileStat::COLUMNS;
         let sql = format!(
-            "SELECT {stat}, {PATH}, text, version, bytes, chars, problem, seq, state = 0, first_seq, max(extractor, 0), \
-             crashes \
+            "SELECT {stat}, {PATH}, text, version, bytes, chars, coalesce(unpack_problem, problem), seq, state = 0, \
+             first_seq, max(extractor, 0), crashes, has_members, guessed_encoding, container \
              FROM files CROSS JOIN texts ON texts.id = text WHERE {condition}"
         );
         self.rows(&sql, params, |row| {
@@ -144,6 +146,9 @@ impl Reader<'_> {
                 chars: row.get(11)?,
                 problem: row.get::<_, Option<String>>(12)?.map(Problem::from_json),
                 extractor: row.get(16)?,
+                has_members: row.get(18)?,
+                guessed_encoding: row.get(19)?,
+                container: row.get(20)?,
             };
             Ok(Change {
                 document,
@@ -172,30 +177,45 @@ impl Reader<'_> {
         self.documents_where("dir = ? ORDER BY name LIMIT ? OFFSET ?", (dir, limit, offset))
     }
 
-    /// Returns up to `limit` documents directly in `dir`. If there are none, it returns documents from the subfolders.
+    /// Returns up to `limit` files on the source directly in `dir`. If there are none, it returns some from the subfolders.
     pub fn some_within(&self, dir: &str, limit: usize) -> Result<Vec<Document>> {
-        match self.documents_in(dir, 0, limit)? {
+        match self.documents_where("dir = ? AND container IS NULL ORDER BY name LIMIT ?", (dir, limit))? {
             none if none.is_empty() && dir.is_empty() => self.recent(limit),
             none if none.is_empty() => {
-                self.documents_where("dir > ?1 || '/' AND dir < ?1 || '0' LIMIT ?2", (dir, limit))
+                self.documents_where("dir > ?1 || '/' AND dir < ?1 || '0' AND container IS NULL LIMIT ?2", (dir, limit))
             }
             documents => Ok(documents),
         }
     }
 
-    /// Returns the most recently modified documents, newest first.
+    /// Returns the most recently modified files on the source, newest first.
     pub fn recent(&self, limit: usize) -> Result<Vec<Document>> {
-        self.documents_where("true ORDER BY mtime_ns DESC LIMIT ?", [limit])
+        self.documents_where("container IS NULL ORDER BY mtime_ns DESC LIMIT ?", [limit])
     }
 
-    /// Returns up to `limit` documents that have no text and can only be found by name, and the total number of them.
-    pub fn textless(&self, limit: usize) -> Result<(Vec<Document>, usize)> {
-        let count =
-            self.rows("SELECT count(*) FROM files WHERE state = 0 AND NOT has_text", [], |row| row.get::<_, usize>(0))?;
-        Ok((
-            self.documents_where("NOT has_text ORDER BY dir, name LIMIT ?", [limit])?,
-            count.into_iter().sum::<usize>(),
-        ))
+    /// Returns up to `limit` documents that have a problem: no text, or parts that were not read.
+    pub fn with_problems(&self, limit: usize) -> Result<Vec<Document>> {
+        self.documents_where("NOT has_text ORDER BY dir, name LIMIT ?", [limit])
+    }
+
+    /// How many documents have a problem, and how many of those have no text at all.
+    pub fn problem_counts(&self) -> Result<(usize, usize)> {
+        let sql = "SELECT count(*), count(*) FILTER (WHERE bytes = 0) FROM files CROSS JOIN texts ON texts.id = text \
+                   WHERE state = 0 AND NOT has_text";
+        Ok(self.rows(sql, [], |row| row.try_into())?.pop().unwrap_or_default())
+    }
+
+    /// The documents whose text was made by one of these extractors.
+    pub fn read_by_any(&self, extractors: Range<u32>) -> Result<Vec<Document>> {
+        let texts = "SELECT id FROM texts WHERE extractor >= ? AND extractor < ?";
+        self.documents_where(&format!("text IN ({texts})"), (extractors.start, extractors.end))
+    }
+
+    /// The paths of the served members in and below the file at `path`, which may be a member itself.
+    pub fn members_of(&self, path: &str) -> Result<Vec<String>> {
+        let sql =
+            format!("SELECT {PATH} FROM files WHERE {WITHIN} AND state = 0 AND container NOTNULL ORDER BY dir, name");
+        self.rows(&sql, [format!("{path}!")], |row| row.get(0))
     }
 
     /// Returns the served paths whose text was being indexed during at least `times` server crashes in a row.
@@ -206,9 +226,9 @@ impl Reader<'_> {
         self.rows(&sql, [times], |row| row.get(0))
     }
 
-    /// Returns a sample of about `count` documents, spread evenly over the file table.
+    /// Returns a sample of about `count` files on the source, spread evenly over the file table.
     pub fn sample(&self, count: u64) -> Result<Vec<Document>> {
-        self.documents_where("files.id % ? = 0", [(self.store.counts().documents / count).max(1)])
+        self.documents_where("files.id % ? = 0 AND container IS NULL", [(self.count_within("")? / count).max(1)])
     }
 
     /// Returns the changes after `seq`, in sequence order. Each file appears once, with its latest change.
@@ -221,23 +241,24 @@ impl Reader<'_> {
         Ok(self.changes_where("dir = ? AND name = ?", split(path))?.pop())
     }
 
-    /// The served files directly in `dir`, by name.
+    /// The served files on the source directly in `dir`, by name.
     pub fn files_in(&self, dir: &str) -> Result<Vec<KnownFile>> {
         let stat = FileStat::COLUMNS;
-        let sql = format!("SELECT {stat}, name, read_by FROM files WHERE dir = ? AND state = 0 ORDER BY name");
+        let sql = format!("SELECT {stat}, name, read_by FROM files WHERE dir = ? AND {ON_SOURCE} ORDER BY name");
         self.rows(&sql, [dir], |row| {
             Ok(KnownFile { stat: FileStat::from_row(row)?, name: row.get(7)?, read_by: row.get(8)? })
         })
     }
 
     /// Returns the names of the folders directly in `dir` that hold served files. It skips over each folder's contents,
-    /// so the cost does not grow with the number of files.
+    /// so the cost does not grow with the number of files. A container is no folder, but the folders inside it are listed.
     pub fn folders_in(&self, dir: &str) -> Result<BTreeSet<String>> {
         let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
         let mut names = BTreeSet::new();
         let mut from = format!("{prefix}\x01");
-        let sql = "SELECT dir FROM files WHERE dir >= ? AND state = 0 ORDER BY dir LIMIT 1";
-        while let Some(next) = self.rows(sql, [&from], |row| row.get::<_, String>(0))?.pop() {
+        let sql = "SELECT dir FROM files WHERE dir >= ?1 AND state = 0 \
+                   AND (container IS NULL OR instr(?2, container || '!/') = 1) ORDER BY dir LIMIT 1";
+        while let Some(next) = self.rows(sql, [&from, &prefix], |row| row.get::<_, String>(0))?.pop() {
             let Some(below) = next.strip_prefix(&prefix) else { break };
             let (name, after) = below.split_once('/').map_or((below, '\x01'), |(name, _)| (name, '0'));
             from = format!("{prefix}{name}{after}");
@@ -246,12 +267,12 @@ impl Reader<'_> {
         Ok(names)
     }
 
-    /// Every served path in or below `dir`.
+    /// Every served path on the source in or below `dir`.
     pub fn paths_within(&self, dir: &str) -> Result<Vec<String>> {
         if dir.is_empty() {
-            return self.rows(&format!("SELECT {PATH} FROM files WHERE state = 0"), [], |row| row.get(0));
+            return self.rows(&format!("SELECT {PATH} FROM files WHERE {ON_SOURCE}"), [], |row| row.get(0));
         }
-        self.rows(&format!("SELECT {PATH} FROM files WHERE {WITHIN} AND state = 0"), [dir], |row| row.get(0))
+        self.rows(&format!("SELECT {PATH} FROM files WHERE {WITHIN} AND {ON_SOURCE}"), [dir], |row| row.get(0))
     }
 
     /// Returns every served file in or below `dir`, with its stored synopsis. `dir` must not be the root.
@@ -269,19 +290,21 @@ impl Reader<'_> {
         self.rows(&format!("SELECT {PATH} FROM files WHERE state <> 0"), [], |row| row.get(0))
     }
 
-    /// How many files are served in or below `dir`.
+    /// How many files on the source are served in or below `dir`.
     pub fn count_within(&self, dir: &str) -> Result<u64> {
         if dir.is_empty() {
-            return Ok(self.store.counts().documents);
+            let sql =
+                "SELECT documents - (SELECT count(*) FROM files WHERE container NOTNULL AND state = 0) FROM totals";
+            return Ok(self.rows(sql, [], |row| row.get::<_, u64>(0))?.into_iter().sum());
         }
-        let sql = format!("SELECT count(*) FROM files WHERE {WITHIN} AND state = 0");
+        let sql = format!("SELECT count(*) FROM files WHERE {WITHIN} AND {ON_SOURCE}");
         Ok(self.rows(&sql, [dir], |row| row.get::<_, u64>(0))?.into_iter().sum())
     }
 
     /// How many folders hold served files.
     pub fn folder_count(&self) -> Result<u64> {
         Ok(self
-            .rows("SELECT count(DISTINCT dir) FROM files WHERE state = 0", [], |row| row.get::<_, u64>(0))?
+            .rows(&format!("SELECT count(DISTINCT dir) FROM files WHERE {ON_SOURCE}"), [], |row| row.get::<_, u64>(0))?
             .into_iter()
             .sum())
     }
@@ -326,14 +349,14 @@ impl Reader<'_> {
         String::from_utf8(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
     }
 
-    /// The version of the file that a text came from, and whether the file had any text.
-    pub fn describe(&self, text: TextId) -> Result<(Version, bool)> {
-        let found = self
-            .rows("SELECT version, problem IS NULL FROM texts WHERE id = ?", [text.0], |row| {
-                Ok((row.get(0)?, row.get(1)?))
-            })?
-            .pop();
-        found.ok_or(StoreError::Erased)
+    pub fn describe(&self, text: TextId) -> Result<Described> {
+        let sql = "SELECT version, bytes > 0 OR (problem IS NULL AND NOT has_members), has_members, problem \
+                   FROM texts WHERE id = ?";
+        let read = |row: &Row<'_>| {
+            let problem = row.get::<_, Option<String>>(3)?.map(Problem::from_json);
+            Ok(Described { version: row.get(0)?, has_text: row.get(1)?, has_members: row.get(2)?, problem })
+        };
+        self.rows(sql, [text.0], read)?.pop().ok_or(StoreError::Erased)
     }
 
     /// Returns the position where a character or a line starts. A target past the end gives the end of the text.

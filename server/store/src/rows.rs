@@ -63,7 +63,39 @@ pub struct Document {
     pub extractor: u32,
     pub bytes: usize,
     pub chars: usize,
-    /// Why it has no text.
+    /// Why it has no text, or what of it was not read.
+    pub problem: Option<Problem>,
+    pub has_members: bool,
+    pub guessed_encoding: Option<String>,
+    /// For a member, the path of the file on the source that holds it.
+    pub container: Option<String>,
+}
+
+/// A file to put into the store.
+pub struct NewFile<'a> {
+    pub path: &'a str,
+    pub stat: FileStat,
+    /// Together, the key of its text.
+    pub version: Version,
+    pub extractor: u32,
+    /// The extractor that has looked at it, or 0 if the next scan must read it again.
+    pub read_by: u32,
+    /// For a member, the path and the version of the file on the source that holds it.
+    pub container: Option<(&'a str, Version)>,
+}
+
+#[cfg(test)]
+impl<'a> NewFile<'a> {
+    pub(crate) fn plain(path: &'a str, version: Version) -> Self {
+        Self { path, stat: FileStat::default(), version, extractor: 1, read_by: 1, container: None }
+    }
+}
+
+/// What a hit needs to know of a text.
+pub struct Described {
+    pub version: Version,
+    pub has_text: bool,
+    pub has_members: bool,
     pub problem: Option<Problem>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use ymem_model::Problem;
+use ymem_model::{Problem, Unread};
 use zstd::bulk::{Compressor, Decompressor};
 
 use crate::{Result, StoreError};
@@ -34,8 +34,10 @@ impl TextId {
 pub struct PackedText {
     pub(crate) bytes: usize,
     pub(crate) chars: usize,
-    /// Why the file has no text, as a `Problem` in JSON.
+    /// Why the file has no text or not all of it, as a `Problem` in JSON.
     pub(crate) problem: Option<String>,
+    pub has_members: bool,
+    pub guessed_encoding: Option<String>,
     pub(crate) blocks: Vec<Block>,
 }
 
@@ -58,7 +60,15 @@ impl PackedText {
             block
         });
         let blocks = blocks.collect();
-        Self { bytes: bytes.len(), chars, problem: text.err().map(Problem::to_json), blocks }
+        let problem = text.err().map(Problem::to_json);
+        Self { bytes: bytes.len(), chars, problem, has_members: false, guessed_encoding: None, blocks }
+    }
+
+    /// Records what of the file is not in the text.
+    pub fn leave_out(&mut self, unread: &[Unread]) {
+        if !unread.is_empty() {
+            self.problem = Some(Problem::PartlyRead { unread: unread.to_vec() }.to_json());
+        }
     }
 }
 
@@ -95,7 +105,7 @@ pub struct Position {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{FileStat, Store, Version};
+    use crate::{NewFile, Store, Version};
 
     #[test]
     fn seeking_agrees_with_the_text_across_block_edges() {
@@ -104,7 +114,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let store = Store::open(&dir.path().join("store.db")).unwrap();
         let pack = || PackedText::new(Ok(&text));
-        store.change(0, |changes| changes.put("a", FileStat::default(), (Version::of(b""), 1), false, pack)).unwrap();
+        store.change(0, |changes| changes.put(&NewFile::plain("a", Version::of(b"")), pack)).unwrap();
         let reader = store.reader().unwrap();
         let id = reader.document("a").unwrap().unwrap().text;
         let mut line = 1;
