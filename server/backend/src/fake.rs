@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use ymem_extract::Method;
-use ymem_model::{is_within, join, split};
+use ymem_extract::{Extracted, Listing};
+use ymem_model::{Problem, is_within, join, split};
 
 use crate::mounts::Mount;
 use crate::protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, Root};
-use crate::sandbox::{Extracted, Limits};
+use crate::sandbox::{TakeMember, Task};
 use crate::session::{Backend, Session, Ticket};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -289,7 +289,15 @@ impl Sandbox {
         true
     }
 
-    pub fn extract(&mut self, bytes: &[u8], _: Method, _: Limits, _: &dyn Fn() -> bool) -> Option<Extracted> {
-        Some(Ok(String::from_utf8_lossy(bytes).into_owned()))
+    pub fn extract(&mut self, task: Task<'_>) -> Option<Result<Extracted, Problem>> {
+        Some(Ok(Extracted { text: String::from_utf8_lossy(task.bytes).into_owned(), ..Extracted::default() }))
+    }
+
+    pub fn list(&mut self, _: Task<'_>) -> Option<Listing> {
+        Some(Listing::default())
+    }
+
+    pub fn unpack(&mut self, _: Task<'_>, _: Vec<usize>, _: TakeMember<'_>) -> Option<Result<(), Problem>> {
+        Some(Ok(()))
     }
 }

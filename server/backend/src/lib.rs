@@ -11,9 +11,12 @@ mod folder;
 mod frame;
 mod lock;
 mod mounts;
+mod parser;
+mod permits;
 mod process;
 mod protocol;
 mod reading;
+pub mod rules;
 mod sandbox;
 mod session;
 pub mod steps;
@@ -26,8 +29,9 @@ use std::process::ExitCode;
 pub use folder::FolderBackend;
 pub use lock::{Lock, Locker, Sightings, TIMEOUTS_TO_WAIT, is_lock_name, is_own_name, lock_path};
 pub use mounts::{Mount, real_path_without_blocking};
+pub use permits::{CpuPermits, Permit};
 pub use protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, Root};
-pub use sandbox::{Extracted, Limits, Sandbox};
+pub use sandbox::{Limits, Sandbox, TakeMember, Task};
 pub use session::{Backend, Session, Ticket};
 pub use watcher::{Hint, Watcher};
 
@@ -37,7 +41,7 @@ pub fn run_if_worker() -> Option<ExitCode> {
     match role.to_str()? {
         worker::ARGUMENT => worker::serve(),
         watcher::ARGUMENT => watcher::serve(),
-        sandbox::ARGUMENT => sandbox::serve(),
+        parser::ARGUMENT => parser::serve(),
         _ => return None,
     }
     Some(ExitCode::SUCCESS)

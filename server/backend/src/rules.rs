@@ -1,13 +1,15 @@
 //! Which files of a source are indexed.
 
+use std::collections::HashSet;
+
 use ymem_config::{Config, Globs, SourceConfig};
-use ymem_model::{ancestors, is_within, join};
+use ymem_model::{PRIVATE, RECORDS, ancestors, is_within, join, split};
 
 /// Folders deeper than this are not entered.
 pub const MAX_DEPTH: usize = 64;
 
 /// Raise this when the lists below change, so that each store applies them again.
-const JUNK_VERSION: u32 = 1;
+const JUNK_VERSION: u32 = 2;
 const JUNK_NAMES: &[&str] = &[
     "node_modules",
     "@eadir",
@@ -22,6 +24,7 @@ const JUNK_NAMES: &[&str] = &[
     "system volume information",
     "thumbs.db",
     "desktop.ini",
+    "__macosx",
 ];
 const JUNK_ENDINGS: &[&str] = &["~", ".tmp", ".part", ".crdownload"];
 
@@ -56,6 +59,10 @@ impl Reason {
 #[derive(Clone, PartialEq, Debug)]
 pub struct Rules {
     extensions: Vec<String>,
+    /// Those of them that the config names itself.
+    named_extensions: Vec<String>,
+    /// The name of the encoding that the source states.
+    pub encoding: Option<String>,
     /// Whether images are indexed too. `None` if the config lists its own extensions.
     images: Option<bool>,
     /// Kept only so that changing `ocr` counts as a change of rules.
@@ -73,8 +80,12 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(config: &Config, source: &SourceConfig, data_dir: Option<String>, hides_private: bool) -> Self {
+        let own = source.extra_extensions.iter().cloned().chain(source.memory.then(|| "md".to_owned()));
+        let named = config.extensions.iter().flatten().chain(&config.extra_extensions).cloned();
         Self {
-            extensions: extensions(config).into_iter().chain(source.memory.then(|| "md".to_owned())).collect(),
+            extensions: extensions(config).into_iter().chain(own.clone()).collect(),
+            named_extensions: named.chain(own).collect(),
+            encoding: source.encoding.clone(),
             images: config.extensions.is_none().then_some(source.ocr),
             ocr: source.ocr,
             include: source.include.clone(),
@@ -136,11 +147,38 @@ impl Rules {
         })
     }
 
+    /// Why a file is left out, if it is. It may be a member of a container.
     pub fn path_exclusion(&self, dir: &str, name: &str) -> Option<Reason> {
-        self.folder_path_exclusion(dir).or_else(|| self.file_exclusion(dir, name))
+        let path = if dir.contains('!') { join(dir, name) } else { String::new() };
+        let Some((container, inner)) = ymem_extract::split_member(&path) else {
+            return self.folder_path_exclusion(dir).or_else(|| self.file_exclusion(dir, name));
+        };
+        let (outer_dir, outer_name) = split(container);
+        let is_excluded = self.exclude.matches(&path) || self.exclude.matches(&path.replace("!/", "/"));
+        let outer = self.path_exclusion(outer_dir, outer_name).or(is_excluded.then_some(Reason::Excluded));
+        outer.or_else(|| inner.split("!/").find_map(|member| self.member_exclusion(member)))
     }
 
-    pub fn has_indexed_extension(&self, name: &str) -> bool {
+    /// Applies the rules to a path in a container as if that were the source's root. `include` has admitted the
+    /// container already. Private memory is hidden whatever kind of source this is.
+    fn member_exclusion(&self, path: &str) -> Option<Reason> {
+        let exclusion = |place: &str| {
+            let (dir, name) = split(place);
+            let is_private = ymem_model::is_owners_folder(&dir.to_lowercase(), &name.to_lowercase());
+            self.folder_exclusion(dir, name).or(is_private.then_some(Reason::Private))
+        };
+        ancestors(path).find_map(exclusion).or((!self.has_indexed_extension(path)).then_some(Reason::Extension))
+    }
+
+    /// Whether `save` takes this name as it is, and adds no extension to it.
+    pub fn has_own_extension(&self, name: &str) -> bool {
+        let is_named = ymem_extract::extension(name).is_some_and(|own| self.named_extensions.contains(&own));
+        is_named
+            || ymem_extract::is_note_or_document(name)
+            || (self.images == Some(true) && ymem_extract::is_image(name))
+    }
+
+    fn has_indexed_extension(&self, name: &str) -> bool {
         ymem_extract::extension(name).is_some_and(|extension| self.extensions.contains(&extension))
             || (self.images == Some(true) && ymem_extract::is_image(name))
     }
@@ -148,5 +186,22 @@ impl Rules {
 
 /// The file extensions that are indexed, in lower case and without the dot.
 pub fn extensions(config: &Config) -> Vec<String> {
-    config.extensions.clone().unwrap_or_else(|| ymem_extract::default_extensions().map(str::to_owned).collect())
+    let defaults = || ymem_extract::default_extensions().map(str::to_owned).collect();
+    [config.extensions.clone().unwrap_or_else(defaults), config.extra_extensions.clone()].concat()
+}
+
+/// The private folders among the `paths` of a container that holds a memory source or its export. Their owners may
+/// keep any file there, and not only in the folders that the memory tools write.
+pub fn private_folders<'a>(paths: impl Iterator<Item = &'a str>) -> HashSet<String> {
+    let marks_memory = |place: &'a str| {
+        let (dir, name) = split(place);
+        match name {
+            RECORDS | "ymem-export.json" => Some(join(dir, PRIVATE)),
+            _ if ymem_model::is_owners_folder(dir, name) => {
+                ancestors(dir).filter(|above| split(above).1 == PRIVATE).max_by_key(|own| own.len()).map(str::to_owned)
+            }
+            _ => None,
+        }
+    };
+    paths.flat_map(ancestors).filter_map(marks_memory).collect()
 }

@@ -1,25 +1,29 @@
 //! The child process in which documents are parsed, so that a parser that crashes or hangs fails only that file.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader};
 use std::process::{Child, ChildStdin};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use ymem_extract::Method;
+use ymem_extract::{Extracted, Listing, Member, Options};
 use ymem_model::Problem;
 
+use crate::parser::{ARGUMENT, Action, Reply, Request};
 use crate::{frame, process};
 
-pub(crate) const ARGUMENT: &str = "--internal-extractor";
 const CHECK_EVERY: Duration = Duration::from_millis(25);
-/// Parsers recurse as deep as a document nests.
-const STACK_BYTES: usize = 32 << 20;
 
-/// The text, or why there is none.
-pub type Extracted = Result<String, Problem>;
+/// A file for the child to work on. Each call that takes one gives `None` if it is cancelled.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub bytes: &'a [u8],
+    pub options: &'a Options,
+    pub limits: Limits,
+    pub is_cancelled: &'a dyn Fn() -> bool,
+}
 
-/// An `Extracted` as it is sent through the pipe, with the problem as JSON.
-type Encoded = Result<String, String>;
+/// Takes a member's index in the listing, and its bytes. `None` cancels the unpacking.
+pub type TakeMember<'a> = &'a mut dyn FnMut(usize, Result<Vec<u8>, Problem>) -> Option<()>;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -32,13 +36,14 @@ pub struct Limits {
 pub struct Sandbox {
     child: Child,
     input: ChildStdin,
-    replies: Receiver<Encoded>,
+    replies: Receiver<Reply>,
 }
 
 impl Sandbox {
     pub fn start() -> io::Result<Self> {
         let (child, input, output) = process::spawn(ARGUMENT)?;
-        let (sender, replies) = crossbeam_channel::bounded(1);
+        // The child waits while a member is worked on, so that an archive is never in memory all at once.
+        let (sender, replies) = crossbeam_channel::bounded(0);
         let mut output = BufReader::new(output);
         let listen = move || while frame::read(&mut output).is_ok_and(|reply| sender.send(reply).is_ok()) {};
         let sandbox = Self { child, input, replies };
@@ -49,23 +54,51 @@ impl Sandbox {
         self.child.try_wait().is_ok_and(|status| status.is_none())
     }
 
-    /// Parses one document. `None` if `cancelled` returns true before that ends.
-    pub fn extract(
-        &mut self,
-        bytes: &[u8],
-        method: Method,
-        limits: Limits,
-        cancelled: &dyn Fn() -> bool,
-    ) -> Option<Extracted> {
+    pub fn extract(&mut self, task: Task<'_>) -> Option<Result<Extracted, Problem>> {
+        Some(self.ask(Action::Extract, task, &mut |_, _| None)?.and_then(|reply| match reply {
+            Reply::Text { text, unread, guessed_encoding, has_members } => {
+                let unread = serde_json::from_str(&unread).map_err(|_| Problem::ParserCrashed)?;
+                Ok(Extracted { text, unread, guessed_encoding, has_members })
+            }
+            _ => Err(Problem::ParserCrashed),
+        }))
+    }
+
+    pub fn list(&mut self, task: Task<'_>) -> Option<Listing> {
+        Some(match self.ask(Action::List, task, &mut |_, _| None)? {
+            Ok(Reply::Listing { members, problem }) => Listing {
+                members: members.into_iter().map(|(name, size, modified)| Member { name, size, modified }).collect(),
+                problem: problem.map(Problem::from_json),
+            },
+            other => Listing { members: Vec::new(), problem: other.err().or(Some(Problem::ParserCrashed)) },
+        })
+    }
+
+    /// Gives each of the `wanted` members to `take`. The time limit starts again for each.
+    pub fn unpack(&mut self, task: Task<'_>, wanted: Vec<usize>, take: TakeMember<'_>) -> Option<Result<(), Problem>> {
+        Some(self.ask(Action::Unpack(wanted), task, take)?.map(drop))
+    }
+
+    /// Sends a request, and gives its last reply. The child is killed unless that comes within the limits.
+    fn ask(&mut self, action: Action, task: Task<'_>, take: TakeMember<'_>) -> Option<Result<Reply, Problem>> {
         let Self { child, input, replies } = self;
-        let deadline = Instant::now() + limits.time;
+        let Task { bytes, limits, .. } = task;
+        let request = Request::new(action, task.options);
+        let mut deadline = Instant::now() + limits.time;
         std::thread::scope(|scope| {
             // Writes from another thread, since the write blocks if the child stops reading.
-            scope.spawn(|| frame::write(input, &(method.code(), bytes)));
+            scope.spawn(|| frame::write(input, &(&request, bytes)));
             let problem = loop {
                 match replies.recv_timeout(CHECK_EVERY) {
-                    Ok(encoded) => return Some(encoded.map_err(Problem::from_json)),
-                    _ if cancelled() => break None,
+                    Ok(Reply::Member { index, content }) => {
+                        if (task.is_cancelled)() || take(index, content.map_err(Problem::from_json)).is_none() {
+                            break None;
+                        }
+                        deadline = Instant::now() + limits.time;
+                    }
+                    Ok(Reply::Failed(problem)) => return Some(Err(Problem::from_json(problem))),
+                    Ok(reply) => return Some(Ok(reply)),
+                    _ if (task.is_cancelled)() => break None,
                     Err(RecvTimeoutError::Disconnected) => break Some(Problem::ParserCrashed),
                     _ if Instant::now() > deadline => {
                         break Some(Problem::TookTooLong { seconds: limits.time.as_secs() });
@@ -105,27 +138,4 @@ fn resident_mb(pid: u32) -> u64 {
         .find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<u64>().ok())
         .unwrap_or(0)
         >> 10
-}
-
-/// Returns when the server closes the pipe or dies, even in the middle of a document.
-pub(crate) fn serve() {
-    let mut input = BufReader::new(io::stdin().lock());
-    while let Ok((code, bytes)) = frame::read::<(u32, Vec<u8>)>(&mut input) {
-        let parse = move || {
-            let extract = || ymem_extract::extract(&bytes, Method::from_code(code).unwrap_or(Method::Document));
-            let extracted = std::panic::catch_unwind(extract).unwrap_or(Err(Problem::ParserCrashed));
-            let encoded: Encoded = extracted.map_err(|problem| problem.to_json());
-            let mut output = io::stdout().lock();
-            if frame::write(&mut output, &encoded).and_then(|()| output.flush()).is_err() {
-                std::process::exit(1);
-            }
-        };
-        if std::thread::Builder::new().stack_size(STACK_BYTES).spawn(parse).is_err() {
-            return;
-        }
-    }
-    #[cfg(unix)]
-    if rustix::process::getpgrp() == rustix::process::getpid() {
-        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
-    }
 }
