@@ -61,7 +61,7 @@ impl Caller {
     /// Whether the plain write tools would take this path now. Results show it as `writable`.
     pub fn may_edit(&self, source: &Source, source_state: &StateSnapshot, path: &str) -> bool {
         let is_reserved = || source.settings().source.memory && Zone::of(path).is_reserved();
-        self.may_write(source) && !source_state.blocks(path) && !is_reserved()
+        self.may_write(source) && !source_state.blocks(path) && !is_reserved() && !ymem_sync::is_member(path)
     }
 }
 

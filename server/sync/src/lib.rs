@@ -5,18 +5,17 @@
 
 #[cfg(test)]
 mod rig;
-mod rules;
 mod scan;
 mod schedule;
 mod source;
 mod write;
 
-pub use rules::extensions;
 pub use schedule::keep_fresh;
 pub use source::{
     Catalog, Context, DataResult, MAX_CRASHES, RecordIndexing, ScanRequest, Settings, Source, SourceData, Stage,
     StateSnapshot, catch_up, release_freed_memory, yield_to_searches,
 };
 pub use write::{
-    Original, RENAME, RESTORE, WriteOrigin, WriteTransaction, existing_path, make_searchable, with_extension,
+    Original, RENAME, RESTORE, WriteOrigin, WriteTransaction, existing_path, is_member, make_searchable, with_extension,
 };
+pub use ymem_backend::rules::extensions;

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
+use ymem_backend::CpuPermits;
 use ymem_backend::fake::{FakeBackend, FakeShare};
 use ymem_config::{Config, SourceConfig};
 use ymem_model::{Code, Role, State, Tally, split};
 use ymem_store::{History, Outcome};
 
 use crate::schedule::refresh;
-use crate::source::{
-    Catalog, Context, CpuPermits, RecordIndexing, ScanJob, ScanRequest, Scope, Settings, Source, Stage,
-};
+use crate::source::{Catalog, Context, RecordIndexing, ScanJob, ScanRequest, Scope, Settings, Source, Stage};
 use crate::write::{Original, WriteOrigin, WriteTransaction};
 
 const NO_RECORDS: RecordIndexing = RecordIndexing { is_record: |_, _| false, labels: |_, _| Vec::new() };

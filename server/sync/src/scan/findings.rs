@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
+use ymem_backend::rules::Reason;
 use ymem_backend::{Fault, FaultKind};
 use ymem_extract::Method;
 use ymem_model::Problem;
 use ymem_store::Identity;
-
-use crate::rules::Reason;
 
 /// At most this many skipped files are listed, which bounds the memory that the list takes.
 const MAX_SKIPS: usize = 10_000;

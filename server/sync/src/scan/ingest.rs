@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use ymem_backend::{Fault, Op, Reply};
+use ymem_backend::{Fault, Op, Permit, Reply};
 use ymem_extract::Method;
 use ymem_model::Tally;
 use ymem_store::Identity;
 
 use super::findings::{Findings, SMALL_FILE_BYTES, Wanted};
 use crate::source::{
-    Applied, BATCH_BYTES, DataResult, DocumentJob, Fetched, Permit, Settings, Source, SourceData, Stage, Update,
-    catch_up, commit, file_stat, release_freed_memory,
+    Applied, BATCH_BYTES, DataResult, DocumentJob, Fetched, Settings, Source, SourceData, Stage, Update, catch_up,
+    commit, file_stat, release_freed_memory,
 };
 
 const FLUSH_BYTES: usize = 2 << 20;
@@ -106,8 +106,8 @@ impl<'a> Ingest<'a> {
                 self.tally.files_read += 1;
                 let was_only_opened =
                     content.bytes.is_none() && content.meta.size <= self.settings.rules.max_file_bytes;
-                let file = Fetched::new(wanted.path.clone(), content);
-                if was_only_opened || file.method != Method::Text {
+                let file = Fetched::new(wanted.path.clone(), content, &self.settings.rules);
+                if was_only_opened || file.options.method != Method::Text {
                     let stored = self.data.store.reader()?.document(&wanted.path)?;
                     self.tally.new += u64::from(stored.is_none());
                     self.tally.changed +=

@@ -75,7 +75,7 @@ pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataRes
             if let Some(earlier) = adoption::find_earlier_data(source, &data, &mut *session)? {
                 data = earlier;
             }
-            let mut scan = Scan::new(source, &data, &settings, job, session);
+            let mut scan = Scan::new(source, &data, &settings, job, session)?;
             let ended = scan.run(&mut outcome);
             // Files that were read before an outage are still stored.
             let stored = scan.ingest.flush();
@@ -123,8 +123,8 @@ impl<'a> Scan<'a> {
         settings: &'a Settings,
         job: &'a ScanJob,
         session: Box<dyn Session>,
-    ) -> Self {
-        Self {
+    ) -> Step<Self> {
+        Ok(Self {
             source,
             data,
             settings,
@@ -132,10 +132,10 @@ impl<'a> Scan<'a> {
             root: session.root().clone(),
             session,
             root_identity: data.persisted().root_identity,
-            known: data.store.counts().documents,
+            known: data.store.reader()?.count_within("")?,
             found: Findings::default(),
             ingest: Ingest::new(source, data, settings),
-        }
+        })
     }
 
     fn run(&mut self, outcome: &mut Outcome) -> Step<()> {
@@ -273,7 +273,7 @@ impl<'a> Scan<'a> {
     /// files known to exist (the witnesses), each vanished file, the witnesses again, and then the root.
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
         // The files that writes have removed or locked during this scan are left out of the known count.
-        self.known = self.known.min(self.data.store.counts().documents);
+        self.known = self.known.min(self.data.store.reader()?.count_within("")?);
         let written_meanwhile =
             self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
         self.known = self.known.saturating_sub(written_meanwhile as u64);
@@ -481,15 +481,18 @@ impl<'a> Scan<'a> {
         self.data.update_persisted(|persisted| {
             if persisted.offline.is_some() || persisted.holds != holds || !persisted.complete {
                 match holds.first() {
-                    Some(hold) => tracing::warn!(source = persisted.name, reason = ?hold.describe(holds.len() - 1, &persisted.name), "held"),
+                    Some(hold) => {
+                        let reason = hold.describe(holds.len() - 1, &persisted.name);
+                        tracing::warn!(source = persisted.name, ?reason, "held");
+                    }
                     None if persisted.complete => tracing::info!(source = persisted.name, "online again"),
                     None => {}
                 }
                 persisted.checked_at = checked_at.or(persisted.checked_at);
             }
-persisted.offline = None;
-persisted.holds = holds;
-persisted.complete = true;
+            persisted.offline = None;
+            persisted.holds = holds;
+            persisted.complete = true;
             if !all_held {
                 persisted.root_identity = Some(root_identity);
             }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
 use ymem_backend::batches::{NAMES_PER_STAT, fault_of, stats_of};
+use ymem_backend::rules::{MAX_DEPTH, Reason, Rules};
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, is_lock_name, is_own_name};
 use ymem_extract::Method;
 use ymem_model::{PRIVATE, Problem, RECORDS, Zone, join, split};
@@ -11,7 +12,6 @@ use ymem_store::KnownFile;
 use ymem_text::name_key;
 
 use super::findings::{Findings, Lookalike, Wanted};
-use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::{DataResult, Scope, SourceData, file_stat};
 
 /// How many known files are checked to show that the share is still there.

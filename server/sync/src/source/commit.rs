@@ -1,7 +1,9 @@
 //! The one way by which scans, the document backlog and writes put a file into a store or remove it.
 
-use ymem_model::split;
+use std::collections::HashSet;
+
 use ymem_model::time::now_seconds;
+use ymem_model::{Problem, split};
 use ymem_store::{Identity, Put};
 
 use super::fetched::Fetched;
@@ -13,6 +15,8 @@ pub enum Update<'a> {
     Remove(&'a str),
     /// The file is taken to be unchanged, though it has a new change time or inode.
     SetIdentity(&'a str, Identity),
+    /// All the members of this file have been stored. It has their paths, and the problems of the containers.
+    Unpacked(&'a Fetched, &'a HashSet<String>, &'a [(String, Problem)]),
 }
 
 /// What became of an [`Update`].
@@ -63,6 +67,10 @@ pub fn commit(
                 Update::Remove(path) => {
                     let was_served = changes.remove(path)?;
                     if was_served { Applied::Removed } else { Applied::Unchanged }
+                }
+                Update::Unpacked(file, found, problems) => {
+                    changes.finish_unpacking((&file.path, file.version), file.read_by(), found, problems)?;
+                    Applied::Unchanged
                 }
                 Update::SetIdentity(path, identity) => {
                     changes.set_identity(path, identity)?;

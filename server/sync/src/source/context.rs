@@ -3,15 +3,14 @@
 use parking_lot::Mutex;
 #[cfg(not(test))]
 pub(super) use ymem_backend::Sandbox;
-use ymem_backend::Watcher;
 #[cfg(test)]
 pub(super) use ymem_backend::fake::Sandbox;
+use ymem_backend::{CpuPermits, Watcher};
 use ymem_model::Role;
 use ymem_store::History;
 
 use super::catalog::Catalog;
 use super::labels::RecordIndexing;
-use super::permits::CpuPermits;
 use super::scan_limiter::ScanLimiter;
 
 pub struct Context {

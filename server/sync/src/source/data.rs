@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Mutex, MutexGuard};
+use ymem_backend::rules::Rules;
 use ymem_index::{IndexSettings, Shard};
 use ymem_model::time::now_seconds;
 use ymem_semantic::Vectors;
 use ymem_store::{Store, StoreError};
 
 use super::error::DataResult;
-use crate::rules::Rules;
 use crate::source::PersistedState;
 
 const STORE_FILE: &str = "store.db";
@@ -185,12 +185,19 @@ impl SourceData {
         let reader = self.store.reader()?;
         let old_limit = reader.metadata("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());
         let is_new = reader.metadata("rules")?.as_ref() != Some(&fingerprint);
-        if is_new || old_limit != Some(rules.max_file_bytes) {
+        let encoding = rules.encoding.as_deref().unwrap_or_default();
+        let has_new_encoding = reader.metadata("encoding")?.unwrap_or_default() != encoding;
+        if is_new || has_new_encoding || old_limit != Some(rules.max_file_bytes) {
             self.store.change(now_seconds(), |changes| {
                 changes.apply_rules(|dir, name| rules.path_exclusion(dir, name).is_none())?;
                 if let Some(old_limit) = old_limit.filter(|&limit| limit != rules.max_file_bytes) {
                     changes.reread_larger_than(old_limit.min(rules.max_file_bytes))?;
                 }
+                if has_new_encoding {
+                    changes.reread_larger_than(0)?;
+                }
+                changes.reread_containers()?;
+                changes.set_metadata("encoding", encoding)?;
                 changes.set_metadata("max_file_bytes", &rules.max_file_bytes.to_string())?;
                 changes.set_metadata("rules", &fingerprint)
             })?;

@@ -3,24 +3,20 @@
 
 use std::time::{Duration, Instant};
 
-use ymem_backend::{Extracted, FaultKind, Limits, Session};
-use ymem_extract::Method;
+use ymem_backend::{CpuPermits, FaultKind, Permit, Session};
+use ymem_extract::{Method, OcrEngine};
 use ymem_model::Problem;
 
 use super::backlog::{DocumentJob, Stage};
-use super::context::Sandbox;
 use super::error::DataResult;
-use super::permits::Permit;
+use super::parsing::{Parsing, store_document};
 use super::{
-    CpuPermits, Fetched, MountCheck, ReadWatch, ScanRequest, Source, SourceData, merge_in_background,
-    release_freed_memory, yield_to_searches,
+    Fetched, MountCheck, ScanRequest, Source, SourceData, members, merge_in_background, ocr, release_freed_memory,
+    yield_to_searches,
 };
-use crate::source::commit::{Applied, Update, commit};
 use crate::source::indexing::catch_up;
 
 const COMMIT_EVERY: Duration = Duration::from_secs(2);
-/// OCR takes seconds a page, so it gets this many times `extract_timeout`.
-const OCR_TIMEOUT_FACTOR: u32 = 30;
 const TURN_LENGTH: Duration = Duration::from_secs(2);
 const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
 
@@ -61,20 +57,21 @@ pub fn enqueue(source: &Source, stage: Stage, jobs: impl IntoIterator<Item = Doc
     source.backlog(stage).add(jobs, permits(source, stage).capacity, start_thread);
 }
 
-/// Queues the scanned documents and images that OCR has not read, if the source asks for that.
+/// If the source asks for OCR, queues the scans and pictures that it has not read, or that an earlier version has.
 pub fn queue_pictures(source: &Source, data: &SourceData) -> DataResult<()> {
-    let wanted = source.settings().source.ocr && source.context.role != ymem_model::Role::Command;
-    let mut pictures = if wanted { data.store.reader()?.textless(u32::MAX as usize)?.0 } else { Vec::new() };
-    pictures.retain(|document| document.problem == Some(Problem::Picture));
-    let is_missing = !pictures.is_empty() && !ymem_extract::ocr_is_installed();
-    source.runtime.lock().lacks_ocr = is_missing;
-    if !is_missing {
-        enqueue(
-            source,
-            Stage::Ocr,
-            pictures.into_iter().map(|document| DocumentJob { file: document.path.clone(), path: document.path }),
-        );
+    let mut documents = Vec::new();
+    if source.settings().source.ocr && source.context.role != ymem_model::Role::Command {
+        let reader = data.store.reader()?;
+        documents = reader.with_problems(u32::MAX as usize)?;
+        documents.retain(|document| document.problem.as_ref().is_some_and(Problem::needs_ocr));
+        documents.retain(|document| Method::from_code(document.extractor) != Some(Method::Ocr));
+        documents.extend(reader.read_by_any(Method::Ocr.earlier_codes())?);
     }
+    if documents.is_empty() {
+        source.runtime.lock().ocr_fault = None;
+    }
+    let paths = documents.into_iter().map(|document| document.container.unwrap_or(document.path));
+    enqueue(source, Stage::Ocr, paths.map(|path| DocumentJob { file: path.clone(), path }));
     Ok(())
 }
 
@@ -85,9 +82,12 @@ fn work_through(source: &Source, stage: Stage) {
     let mut commit_at = Instant::now() + COMMIT_EVERY / 4;
     loop {
         let mut turn = None;
+        let engine = (stage == Stage::Ocr).then(|| ocr::engine(source)).flatten();
         while let Some(job) = backlog.take().filter(|_| !source.is_stopping()) {
-            let current = turn.take().unwrap_or_else(|| Turn::wait_for(permits(source, stage)));
-            turn = work_on(source, &job, stage, current);
+            if stage == Stage::Extraction || engine.is_some() {
+                let current = turn.take().unwrap_or_else(|| Turn::wait_for(permits(source, stage)));
+                turn = work_on(source, &job, engine.as_ref(), current);
+            }
             backlog.finish(&job);
             if Instant::now() > commit_at
                 && let Ok(data) = source.data()
@@ -114,9 +114,9 @@ fn work_through(source: &Source, stage: Stage) {
 }
 
 /// Reads one document, and gives `turn` back if it has time left for another.
-fn work_on<'a>(source: &Source, job: &DocumentJob, stage: Stage, turn: Turn<'a>) -> Option<Turn<'a>> {
+fn work_on<'a>(source: &Source, job: &DocumentJob, ocr: Option<&OcrEngine>, turn: Turn<'a>) -> Option<Turn<'a>> {
     let mut report = Report::default();
-    read_document(source, job, stage, &mut report);
+    read_document(source, job, ocr, &mut report);
     if report.bytes_read > LARGE_DOCUMENT_BYTES {
         // Each thread has its own heap, so memory that is not released would add up over all sources.
         release_freed_memory();
@@ -132,10 +132,9 @@ fn work_on<'a>(source: &Source, job: &DocumentJob, stage: Stage, turn: Turn<'a>)
 }
 
 /// Reads, parses and stores one document. An unreadable one is listed as skipped, and left to the next scan.
-fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut Report) -> Option<()> {
+fn read_document(source: &Source, job: &DocumentJob, ocr: Option<&OcrEngine>, report: &mut Report) -> Option<()> {
     let settings = source.settings();
     let watch = source.path_locks.watch(&job.file);
-    let store = |file: &Fetched| store_document(source, file, Some(&watch));
     let content = {
         let mut session = open_unchanged(source, &job.path, report)?;
         if !source.path_locks.begin_read(&job.file) {
@@ -151,27 +150,18 @@ fn read_document(source: &Source, job: &DocumentJob, stage: Stage, report: &mut 
         content.ok()?
     };
     report.bytes_read = content.bytes.as_ref().map_or(0, Vec::len);
-    let mut file = Fetched::new(job.path.clone(), content);
-    // `store` answers `NeedsExtraction` if it has no text for these bytes and this method.
-    // Stored OCR text for this content is tried first, so it is kept when the file moves or `ocr` is turned off.
-    let normal_method = std::mem::replace(&mut file.method, Method::Ocr);
-    if normal_method != Method::Text && store(&file)? != Applied::NeedsExtraction {
-        return Some(());
-    }
-    if stage == Stage::Extraction || normal_method == Method::Text {
-        file.method = normal_method;
-        if store(&file)? != Applied::NeedsExtraction {
-            return Some(());
+    let mut file = Fetched::new(job.path.clone(), content, &settings.rules);
+    let parsing = Parsing { source, ocr };
+    let has_members = parsing.parse_and_store(&mut file, &mut |file| {
+        // Extraction can take minutes, so the file is checked for changes before its text is stored.
+        let meta = |report| Some(open_unchanged(source, &job.path, report)?.resolve(&job.file).ok()?.meta);
+        if file.extracted.is_some() && meta(&mut *report)? != Some(file.content.meta) {
+            source.recheck_later([job.path.clone()]);
+            return None;
         }
-    }
-    file.extracted = Some(extract(source, &file, Some(stage))?);
-    // Extraction can take minutes, so the file is checked for changes before its text is stored.
-    if open_unchanged(source, &job.path, report)?.resolve(&job.file).ok()?.meta == Some(file.content.meta) {
-        store(&file)?;
-    } else {
-        source.recheck_later([job.path.clone()]);
-    }
-    Some(())
+        store_document(source, file, Some(&watch))
+    })?;
+    if has_members { members::store_all(&parsing, &file) } else { Some(()) }
 }
 
 /// Opens a session, unless the source is offline, `path` is on hold, or the mount has changed.
@@ -181,29 +171,4 @@ fn open_unchanged(source: &Source, path: &str, report: &mut Report) -> Option<Bo
     let session = opened.inspect_err(|_| report.is_unreachable = true).ok()?;
     let root_identity = source.data().ok()?.persisted().root_identity?;
     (root_identity.check(session.root()) == MountCheck::Same).then_some(session)
-}
-
-/// Stores one file, unless its `watch` shows that a write has changed it since it was read. `None` on a fault.
-pub fn store_document(source: &Source, file: &Fetched, watch: Option<&ReadWatch>) -> Option<Applied> {
-    let data = source.data().ok()?;
-    let is_overtaken = || watch.is_some_and(ReadWatch::is_overtaken);
-    let committed = commit(source, &data, &[Update::Put(file)], |_| is_overtaken());
-    if file.content.unsettled || is_overtaken() {
-        source.recheck_later([file.path.clone()]);
-    }
-    source.report(committed).ok()?.pop()
-}
-
-/// Has a child process parse `file`. With no `stage`, the process is not kept for the next document.
-pub fn extract(source: &Source, file: &Fetched, stage: Option<Stage>) -> Option<Extracted> {
-    let config = source.settings().config.clone();
-    let context = &source.context;
-    let time =
-        Duration::from_secs(config.extract_timeout) * if stage == Some(Stage::Ocr) { OCR_TIMEOUT_FACTOR } else { 1 };
-    let idle = context.sandboxes.lock().pop().and_then(|mut sandbox| sandbox.is_alive().then_some(sandbox));
-    let mut sandbox = source.report(idle.map_or_else(Sandbox::start, Ok).map_err(Into::into)).ok()?;
-    let limits = Limits { time, memory_mb: config.extract_memory_mb };
-    let extracted = sandbox.extract(file.content.bytes.as_deref()?, file.method, limits, &|| source.is_stopping());
-    context.sandboxes.lock().extend(stage.map(|_| sandbox));
-    extracted
 }

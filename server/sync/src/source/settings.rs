@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use ymem_backend::rules::Rules;
 use ymem_config::{Config, SourceConfig};
 use ymem_index::{Boosts, IndexSettings};
 use ymem_store::Retention;
 use ymem_text::Vocabulary;
-
-use crate::rules::Rules;
 
 pub struct Settings {
     pub config: Arc<Config>,
@@ -51,10 +50,12 @@ impl Settings {
     }
 
     /// A file's address as users' PCs see it, in the style of `open_as`: a URL, a Windows path or a POSIX path.
+    /// A member has that of its container.
     pub fn open_path(&self, path: &str) -> Option<String> {
         const IN_URL: &percent_encoding::AsciiSet =
             &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
         let given = self.source.open_as.as_deref()?;
+        let path = ymem_extract::split_member(path).map_or(path, |(container, _)| container);
         let root = given.trim_end_matches(['/', '\\']);
         Some(if given.contains("://") {
             format!("{root}/{}", percent_encoding::utf8_percent_encode(path, IN_URL))

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
+use ymem_backend::rules::Reason;
 use ymem_backend::{Fault, FaultKind};
 use ymem_model::{Notice, Problem, Progress, State, is_within};
 
 use super::Hold;
-use crate::rules::Reason;
 
 pub const MOUNT_GONE: &str = "its mount is gone; mount it again";
 
@@ -40,8 +40,8 @@ pub struct RuntimeState {
     pub denied: BTreeSet<String>,
     /// Why the last refresh failed on the local disk.
     pub fault: Option<String>,
-    /// Images or scanned documents wait for OCR, and the OCR programs are not installed.
-    pub lacks_ocr: bool,
+    /// Why the scans and pictures that wait for OCR cannot be read.
+    pub ocr_fault: Option<String>,
     /// The real path of the root, while it is watched.
     pub watched_root: Option<String>,
 }

@@ -8,9 +8,9 @@ use super::building::POISON;
 use super::crash_marker::Marker;
 use super::{Applied, Fetched, MAX_CRASHES, ScanRequest};
 use crate::rig::Rig;
-use crate::source::documents::store_document;
 use crate::source::indexing::{rebuild, replay};
 use crate::source::repair::repair;
+use crate::source::store_document;
 
 fn rig_with(files: &[(&str, &str)]) -> Rig {
     let rig = Rig::new();
@@ -64,7 +64,8 @@ fn a_file_that_ends_the_process_three_times_is_left_out_until_a_full_reindex() {
 fn store(rig: &Rig, path: &str, text: &str) {
     rig.world().write(path, text);
     let content = rig.source.backend.open(Duration::ZERO).unwrap().read(path, u64::MAX).unwrap();
-    let applied = store_document(&rig.source, &Fetched::new(path.to_owned(), content), None);
+    let applied =
+        store_document(&rig.source, &Fetched::new(path.to_owned(), content, &rig.source.settings().rules), None);
     assert_eq!(applied, Some(Applied::New));
 }
 
@@ -106,7 +107,7 @@ fn a_document_that_was_read_before_its_deletion_is_not_stored_after_it() {
     let watch = rig.source.path_locks.watch("a.md");
     let content = rig.source.backend.open(Duration::ZERO).unwrap().read("a.md", u64::MAX).unwrap();
     assert_eq!(rig.delete("a.md"), Ok(()));
-    store_document(&rig.source, &Fetched::new("a.md".to_owned(), content), Some(&watch));
+    store_document(&rig.source, &Fetched::new("a.md".to_owned(), content, &rig.source.settings().rules), Some(&watch));
     assert_eq!(rig.source.data().unwrap().store.counts().documents, 1);
 }
 

@@ -7,7 +7,7 @@ mod names;
 mod recovery;
 mod transaction;
 
-pub use self::names::{existing_path, with_extension};
+pub use self::names::{existing_path, is_member, with_extension};
 pub use self::recovery::{RENAME, RESTORE};
 pub(crate) use self::recovery::{recover_all, sweep_locks};
 pub use self::transaction::{Original, WriteOrigin, WriteTransaction, make_searchable};

@@ -1,21 +1,26 @@
 //! From the names that callers give to the paths that are written.
 
+use ymem_backend::rules::{MAX_DEPTH, Reason, Rules};
 use ymem_backend::{Fault, Kind, Session};
 use ymem_model::{Code, DocPath, PRIVATE, RECORDS, Refusal, Result, ancestors, new_name_problem, split};
 use ymem_text::name_key;
 
-use crate::rules::{MAX_DEPTH, Reason, Rules};
 use crate::source::Source;
 use crate::write::access::failed;
 
 /// Adds `extension` unless `path` has a known one: `x.md` stays as it is, while `x` and `v1.2` get it.
 pub fn with_extension(source: &Source, path: &str, extension: &str) -> String {
-    let is_known = |own: String| ymem_extract::default_extensions().any(|known| known == own);
-    if source.settings().rules.has_indexed_extension(path) || ymem_extract::extension(path).is_some_and(is_known) {
+    let has_it = ymem_extract::extension(path).is_some_and(|own| own.eq_ignore_ascii_case(extension));
+    if has_it || source.settings().rules.has_own_extension(path) {
         path.to_owned()
     } else {
         format!("{path}.{extension}")
     }
+}
+
+/// Whether `path` is inside an archive or a mail, and so cannot be written.
+pub fn is_member(path: &str) -> bool {
+    ymem_extract::split_member(path).is_some()
 }
 
 /// The path of a file that should exist, though no scan need have seen it yet.
@@ -32,8 +37,13 @@ fn refuse(path: &str, problem: impl std::fmt::Display) -> Refusal {
     Refusal::new(Code::InvalidName, format!("{path:?} cannot be written: {problem}; choose another name"))
 }
 
-/// Refuses a path that the source would not index.
+/// Refuses a path that the source would not index, or that is inside a container.
 pub fn check_rules(rules: &Rules, path: &str) -> Result<()> {
+    if let Some((container, _)) = ymem_extract::split_member(path) {
+        let error =
+            format!("{path:?} is inside {container:?}, so it cannot be written; save a Markdown note beside that");
+        return Err(Refusal::new(Code::NotEditable, error));
+    }
     let (dir, name) = split(path);
     match rules.path_exclusion(dir, name) {
         Some(reason) => Err(refuse(path, format_args!("the source would not index it ({})", reason.describe()))),

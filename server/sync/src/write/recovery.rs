@@ -8,7 +8,7 @@ use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
 use crate::source::{
-    Applied, DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract, store_document,
+    Applied, DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract_once, store_document,
 };
 use crate::write::names::is_listed;
 
@@ -152,10 +152,11 @@ pub fn store_result(
 /// Reads one file into the store, and gives its version.
 pub fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Option<Version> {
     source.recheck_later([path.to_owned()]);
-    let mut file = Fetched::new(path.to_owned(), session.read(path, source.settings().rules.max_file_bytes).ok()?);
+    let rules = &source.settings().rules;
+    let mut file = Fetched::new(path.to_owned(), session.read(path, rules.max_file_bytes).ok()?, rules);
     if store_document(source, &file, None)? == Applied::NeedsExtraction {
         // The caller is waiting, so the file is parsed here and not queued in the backlog.
-        file.extracted = Some(extract(source, &file, None)?);
+        file.extracted = Some(extract_once(source, &file)?);
         store_document(source, &file, None)?;
     }
     Some(file.version)
