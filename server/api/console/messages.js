@@ -47,10 +47,7 @@ const CHINESE = [
   ],
   ['source "{}": {…}', "来源“$1”：$2"],
   ["the index was damaged, and was rebuilt from the stored text", "索引曾损坏，已根据保存的文字重建"],
-  [
-    'source "{}" sets ocr; install tesseract-ocr, tesseract-ocr-chi-sim and poppler-utils',
-    "来源“$1”开启了文字识别，请安装 tesseract-ocr、tesseract-ocr-chi-sim 和 poppler-utils",
-  ],
+  ['source "{}" sets ocr, but its scans are not read: {}', "来源“$1”开启了文字识别，但扫描件未能读取：$2"],
   ["the change of {} takes effect after a restart", "对 $1 的修改将在重启后生效"],
 
   // Causes of a skipped file
@@ -58,7 +55,7 @@ const CHINESE = [
   ["its content is in no format that ymem reads", "ymem 不支持其内容的格式"],
   ["it has no page that can be read", "没有可读取的页面"],
   ["it is not a mail message", "不是有效的邮件"],
-  ["tesseract cannot read it", "tesseract 无法读取"],
+  ["install tesseract-ocr and tesseract-ocr-chi-sim", "请安装 tesseract-ocr 和 tesseract-ocr-chi-sim"],
   ["a link that leaves the source", "链接指向来源之外"],
   ["a link loop", "链接形成循环"],
 

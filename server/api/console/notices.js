@@ -6,23 +6,42 @@ import { language } from "./words.js";
 
 /** @typedef {Record<string, (fields: any) => string>} Table */
 
+/** @param {number[]} pages */
+const pageList = (pages) => `第 ${pages.slice(0, 20).join("、")}${pages.length > 20 ? ` 等 ${pages.length}` : ""} 页`;
+
+/** @type {Table} */
+const UNREAD = {
+  scans: ({ pages }) => `${pageList(pages)}是扫描件`,
+  garbled: ({ pages }) => `${pageList(pages)}的文字层是乱码`,
+  broken_pages: ({ pages }) => `${pageList(pages)}已损坏`,
+  past_ocr_limit: ({ pages, limit }) => `${pageList(pages)}超出每个文件识别 ${limit} 页的上限`,
+  objects: ({ count }) => `${count} 个嵌入对象（如公式）未读取`,
+  pictures: ({ count }) => `${count} 张图片未读取`,
+  part: ({ name, cause }) => `${translated(name)}未读取（${translated(cause)}）`,
+};
+
 /** @type {Table} */
 const PROBLEMS = {
   binary: () => "内容是二进制数据，不是文字",
   damaged: ({ cause }) => `文件已损坏：${translated(cause)}`,
   encrypted: () => "文件已加密，需要密码",
   picture: () => "没有文字：这是扫描件或图片，为该来源开启 ocr 后即可识别",
-  archive: () => "没有文字：这是压缩包，不会读取其中的内容",
+  archive: () => "没有文字：这是改了名的压缩包，改名为 .zip 后即可读取其中的文件",
   ocr_found_nothing: () => "没有文字：未识别出文字",
   over_max_file_mb: ({ size_mb }) => `文件过大：${size_mb} MB，超过 max_file_mb`,
   inflates_too_far: ({ limit_mb }) => `文件过大：解压后超过 ${limit_mb} MB 的上限，请拆分为较小的文件`,
   too_much_text: ({ limit_mb }) =>
     `文件过大：转为 Markdown 后文字超过单个文件 ${limit_mb} MB 的上限，请拆分为较小的文件`,
   past_office_limit: ({ cause }) => `文件过大：${cause}；请拆分为较小的文件`,
+  partly_read: ({ unread }) =>
+    `只读取了一部分：${unread.map((/** @type {any} */ part) => UNREAD[part.kind](part)).join("；")}`,
+  too_many_members: ({ limit }) => `文件过大：其中的文件超过 ${limit} 个的上限，请拆分为较小的压缩包`,
+  nested_too_deep: ({ levels }) => `嵌套过深：层层打包的文件只读取 ${levels} 层，请先解压`,
   parser_crashed: () => "已放弃：解析程序崩溃",
   took_too_long: ({ seconds }) => `已放弃：读取时间超过 ${seconds} 秒（extract_timeout）`,
   took_too_much_memory: ({ limit_mb }) => `已放弃：读取所需内存超过 ${limit_mb} MB（extract_memory_mb）`,
   ocr_failed: ({ page }) => `已放弃：第 ${page} 页识别失败`,
+  ocr_model_failed: ({ cause }) => `无法加载文字识别模型（${cause}），请检查 ocr.detector 和 ocr.recognizer`,
   indexing_crashed: () => "为它建立索引时程序崩溃；请修改该文件，或运行 `ymem-config reindex --full` 重试",
   unreadable: ({ cause }) => `无法读取：${translated(cause)}`,
   too_deep: ({ levels }) => `文件夹嵌套超过 ${levels} 层`,
@@ -82,6 +101,10 @@ const NOTICES = {
   partly_reranked: ({ hits }) => `限定时间内只重排了前 ${hits} 条结果。`,
   past_the_end: ({ chars, line }) => `已超出文档末尾，文档在第 ${line} 行、第 ${chars} 个字符处结束。`,
   no_text: ({ problem }) => `未能从此文件读出文字（${PROBLEMS[problem.code](problem)}）。`,
+  not_all_read: ({ problem }) => `此文件未能完整读取（${PROBLEMS[problem.code](problem)}）。`,
+  encoding_guessed: ({ encoding }) =>
+    `此文件未注明编码，已按 ${encoding} 推测；若符号显示有误，请为该来源设置 encoding。`,
+  holds_files: ({ count, folder }) => `此文件中的 ${count} 个文件已分别读取，位于文件夹“${folder}”。`,
   not_removed: ({ path, error }) => `文字已追加，但未能删除“${path}”：${translated(error)}`,
   corrected_by_person: ({ statement }) => `这条记录后来经人工更正，已保持不变：${statement}`,
   would_widen: () => "这会让更多智能体得到这条记录，请先与用户确认。",

@@ -25,13 +25,21 @@ const SNIPPET_CHARS = 300;
 /** Extensions, and what to call them. */
 const types = () => [
   ["md,markdown,mdx,txt,text,rst,org,adoc", t("Notes", "笔记")],
-  ["pdf", "PDF"],
-  ["docx,docm,doc,odt,rtf", t("Text documents", "文字文档")],
-  ["xlsx,xlsm,xls,ods,csv,tsv", t("Spreadsheets", "表格")],
-  ["pptx,pptm,ppsx,ppt,pps,odp", t("Slides", "幻灯片")],
+  ["pdf,ofd", t("PDF and OFD", "PDF 和 OFD")],
+  ["docx,docm,doc,odt,rtf,wps,wpt,dot,dotx,dotm,ott,fodt", t("Text documents", "文字文档")],
+  ["xlsx,xlsm,xls,ods,csv,tsv,et,ett,xlsb,xlt,xltx,xltm,ots,fods", t("Spreadsheets", "表格")],
+  ["pptx,pptm,ppsx,ppt,pps,odp,dps,dpt,pot,potx,potm,ppsm,otp,fodp", t("Slides", "幻灯片")],
   ["eml,msg", t("Mail", "邮件")],
   ["html,htm,xhtml,mht,mhtml,epub", t("Web pages and books", "网页和电子书")],
   ["json,yaml,yml,toml,log", t("Data and logs", "数据和日志")],
+  ["vsdx,drawio,odg,xmind,canvas", t("Diagrams", "图表和导图")],
+  [
+    "ipynb,c,h,cc,cpp,cxx,hh,hpp,cs,go,rs,java,kt,kts,scala,swift,m,mm,py,r,jl,rb,php,pl,pm,lua,dart,js,jsx,mjs,cjs,ts,tsx," +
+      "vue,svelte,css,scss,less,sql,proto,graphql,sh,bash,zsh,ps1,bat,cmd,vb,vbs,bas,pas,f90,asm,v,sv,vhd,hs,ml,ex,exs,erl,clj,groovy,tex,cmake",
+    t("Code", "代码"),
+  ],
+  ["srt,vtt,ass,ssa", t("Subtitles", "字幕")],
+  ["zip,tar,tgz,gz,7z,rar", t("Archives", "压缩包")],
 ];
 
 /** The one `path` filter that stands for a folder and a type. @type {(folder: string, type: string) => string} */
@@ -155,6 +163,7 @@ function hitItem(hit) {
       location ? place(location) : t(`line${first === last ? "" : "s"} ${lines}`, `第 ${lines} 行`),
       when(hit.updated_at),
       staleMark(hit.stale),
+      hit.unread && hit.snippet_available && t(`not read: ${hit.unread}`, "有未读取的部分"),
     ),
     h(
       "p",

@@ -51,6 +51,7 @@ interface Hit {
   location?: string;
   snippet: string;
   snippet_available: boolean;
+  unread?: string;
   highlights: [number, number][];
   char_start: number;
   line_start: number;

@@ -28,7 +28,7 @@ export const place = (location) =>
   t(
     location,
     location
-      .replace(/^page (\d+)/, "第 $1 页")
+      .replace(/^pages? ([\d-]+)/, "第 $1 页")
       .replace(/^slide (\d+)/, "第 $1 张幻灯片")
       .replace(/^sheet /, "工作表 ")
       .replace(/(, |^)rows? ([\d-]+)$/, "$1第 $2 行"),

@@ -138,6 +138,7 @@ pub(crate) fn hits(out: &mut String, found: &Found) {
         for header in hit.table_header.iter() {
             line!(out, "table header: {}", inline(header));
         }
+        hit.unread.iter().for_each(|unread| line!(out, "not read: {}", inline(unread)));
         hit.open_path.iter().for_each(|path| line!(out, "open: {path}"));
         hit.explain
             .iter()
@@ -164,6 +165,9 @@ pub(crate) fn document(out: &mut String, document: &Document) {
         offset + document.returned_chars
     );
     document.open_path.iter().for_each(|path| line!(out, "open: {path}"));
+    if !document.members.is_empty() {
+        line!(out, "members: {}", document.members.iter().map(|path| inline(path)).collect::<Vec<_>>().join("; "));
+    }
     for (label, links) in [("links", &document.links), ("backlinks", &document.backlinks)] {
         if !links.is_empty() {
             line!(

@@ -178,6 +178,9 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
         stale_mark(hit.stale)
     )?;
     lines.iter().try_for_each(|(number, _, line)| writeln!(out, "{LINE_NUMBER}{number:>5}{LINE_NUMBER:#}  {line}"))?;
+    if let Some(unread) = &hit.unread {
+        writeln!(out, "{QUIET}       not read: {}{QUIET:#}", one_line(unread))?;
+    }
     if let Some(explain) = &hit.explain {
         writeln!(out, "{QUIET}       score {} = {}{QUIET:#}", hit.score, one_line(&serde_json::to_string(explain)?))?;
     }

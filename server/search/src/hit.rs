@@ -30,7 +30,10 @@ pub fn present(
     request: FetchRequest,
 ) -> DataResult<Hit> {
     let reader = searched.data.store.reader()?;
-    let (version, has_text) = reader.describe(TextId(place.text_id))?;
+    let text = reader.describe(TextId(place.text_id))?;
+    // What went wrong in unpacking is kept with the file, and not with its text.
+    let file = if text.has_members { reader.document(&place.path)? } else { None };
+    let problem = file.map_or(text.problem, |file| file.problem);
     let mut excerpt = read_excerpt(&reader, &place, place.bytes.clone())?;
     let mut cut = snippet(query, &excerpt.text, request.snippet_chars);
     if let Some(piece) = piece_to_show(searched, &place, &cut) {
@@ -50,17 +53,18 @@ pub fn present(
         char_end: char_start + shown.chars().count(),
         snippet: shown.to_owned(),
         snippet_truncated: excerpt.is_partial || shown.len() < excerpt.text.len(),
-        snippet_available: has_text,
+        snippet_available: text.has_text,
         title: place.title,
         heading: place.heading,
         line_start,
         line_end: line_start + count_newlines(shown.strip_suffix('\n').unwrap_or(shown)),
         highlights: cut.highlights.iter().map(|range| [range.start, range.end]).collect(),
         updated_at: time::show_nanos(place.mtime_ns),
-        version: version.to_string(),
+        version: text.version.to_string(),
         stale: searched.state.is_stale(&place.path),
         location: place.location,
         table_header: place.table_header,
+        unread: problem.map(|problem| problem.unread()),
         open_path: searched.settings.open_path(&place.path),
         explain: request.explain.then(|| explain(score, cut.matched)),
         path: place.path,

@@ -199,10 +199,8 @@ fn server_warnings(service: &Service) -> Vec<String> {
 fn source_warnings(source: &Source) -> Vec<String> {
     let name = source.name();
     let mut warnings = Vec::new();
-    if source.runtime.lock().lacks_ocr {
-        warnings.push(format!(
-            "source \"{name}\" sets ocr; install tesseract-ocr, tesseract-ocr-chi-sim and poppler-utils"
-        ));
+    if let Some(fault) = &source.runtime.lock().ocr_fault {
+        warnings.push(format!("source \"{name}\" sets ocr, but its scans are not read: {fault}"));
     }
     if let Ok(data) = source.data() {
         warnings.extend(data.warnings.lock().iter().map(|text| format!("source \"{name}\": {text}")));

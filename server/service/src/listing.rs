@@ -68,26 +68,26 @@ struct Skips {
 }
 
 fn skips(visibility: &Visibility, source: &Source) -> Skips {
-    let textless = source.read(|_, reader| match visibility {
-        Visibility::All => Ok(reader.textless(SKIPS_LISTED)?),
+    let stored = source.read(|_, reader| match visibility {
+        Visibility::All => Ok((reader.with_problems(SKIPS_LISTED)?, reader.problem_counts()?)),
         Visibility::Owners(_) => {
-            let shown = visibility.first(MAX_SKIPS_COUNTED, |limit| Ok(reader.textless(limit)?.0))?;
-            let count = shown.len();
-            Ok((shown, count))
+            let shown = visibility.first(MAX_SKIPS_COUNTED, |limit| reader.with_problems(limit))?;
+            let counts = (shown.len(), shown.iter().filter(|document| document.bytes == 0).count());
+            Ok((shown, counts))
         }
     });
-    let (textless, textless_count) = textless.unwrap_or_default();
+    let (stored, (stored_count, textless)) = stored.unwrap_or_default();
     let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
     crashed.retain(|path| visibility.shows(path));
     let runtime = source.runtime.lock();
     let unreadable: Vec<_> = runtime.skipped.iter().filter(|(path, _)| visibility.shows(path)).collect();
-    let count = crashed.len() + unreadable.len() + textless_count;
+    let count = crashed.len() + unreadable.len() + stored_count;
 
     let crashed = crashed.into_iter().map(|path| Skipped::new(path, Problem::IndexingCrashed));
     let unreadable = unreadable.into_iter().map(|(path, problem)| Skipped::new(path.clone(), problem.clone()));
-    let textless = textless.into_iter().filter_map(|document| Some(Skipped::new(document.path, document.problem?)));
-    let first = crashed.chain(unreadable).chain(textless).take(SKIPS_LISTED).collect();
-    Skips { first, count, textless: textless_count }
+    let stored = stored.into_iter().filter_map(|document| Some(Skipped::new(document.path, document.problem?)));
+    let first = crashed.chain(unreadable).chain(stored).take(SKIPS_LISTED).collect();
+    Skips { first, count, textless }
 }
 
 pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Recent> {

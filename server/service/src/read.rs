@@ -2,7 +2,7 @@
 
 use ymem_auth::{Caller, Visibility};
 use ymem_index::note_name;
-use ymem_model::{Code, DocPath, Document, DocumentRef, Notice, Notices, ReadArgs, Refusal, Result, time};
+use ymem_model::{Code, DocPath, Document, DocumentRef, Notice, Notices, Problem, ReadArgs, Refusal, Result, time};
 use ymem_store::{Reader, Seek};
 use ymem_sync::{DataResult, Source, SourceData};
 use ymem_text::{Outline, count_newlines, fold, name_key};
@@ -41,9 +41,12 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
     if content.is_empty() && stored.chars > 0 {
         notices.push(Notice::PastTheEnd { chars: end.char, line: end.line });
     }
-    if let Some(problem) = &stored.problem {
-        notices.push(Notice::NoText { problem: problem.clone() });
+    let mut members = Vec::new();
+    if stored.has_members {
+        members = source.read(|_, reader| Ok(reader.members_of(&stored.path)?))?;
     }
+    notices.extend(reading_notices(&stored, members.len()));
+    members.truncate(CHOICES_OFFERED);
     let refs = |paths: Vec<String>| paths.into_iter().map(|path| DocumentRef { source: name.clone(), path }).collect();
     Ok(Document {
         source: name.clone(),
@@ -61,10 +64,24 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
         content,
         links: refs(links),
         backlinks: refs(backlinks),
+        unread: stored.problem.as_ref().map(Problem::unread),
+        members,
         open_path: source.settings().open_path(&stored.path),
         notices,
         path: stored.path,
     })
+}
+
+/// What a reader must know of how the file was read.
+fn reading_notices(stored: &ymem_store::Document, members: usize) -> impl Iterator<Item = Notice> + use<> {
+    let is_partly_read = stored.bytes > 0 || members > 0;
+    let problem = stored
+        .problem
+        .clone()
+        .map(|problem| if is_partly_read { Notice::NotAllRead { problem } } else { Notice::NoText { problem } });
+    let guess = stored.guessed_encoding.clone().map(|encoding| Notice::EncodingGuessed { encoding });
+    let holds = stored.has_members.then(|| Notice::HoldsFiles { count: members, folder: format!("{}!", stored.path) });
+    [problem, guess, holds].into_iter().flatten()
 }
 
 /// Where the part of the document that `args` names begins and ends.

@@ -30,7 +30,7 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
     let mut char_count = 0;
     let version = transaction.edit("save", &path, |original| {
         expect_version(original, args.expected_version.as_deref())?;
-        let mut file = editable(&path, original.map_or(&[], |original| &original.bytes))?;
+        let mut file = editable(&source, &path, original.map_or(&[], |original| &original.bytes))?;
         match (args.if_exists.as_deref(), original) {
             (Some("fail"), Some(original)) => {
                 let error =
@@ -78,7 +78,7 @@ pub fn replace(service: &Service, caller: &Caller, args: ReplaceArgs) -> Result<
     let version = transaction.edit("replace", &path, |original| {
         let original = original.ok_or_else(|| not_found(service, caller, &source, &given))?;
         expect_version(Some(original), args.expected_version.as_deref())?;
-        let mut file = editable(&path, &original.bytes)?;
+        let mut file = editable(&source, &path, &original.bytes)?;
 let text = file.text();
 let old = ymem_text::unix_lines(&args.old_string);
         let growth = text.matches(&*old).count() * args.new_string.chars().count().saturating_sub(old.chars().count());
@@ -142,7 +142,7 @@ pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merg
         WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given[0], &given[1]])?;
     refuse_link(&given[0], &from_path)?;
     let from = transaction.read(&from_path)?.ok_or_else(|| not_found(service, caller, &source, &given[0]))?;
-    let from_file = editable(&from_path, &from.bytes)?;
+    let from_file = editable(&source, &from_path, &from.bytes)?;
     // Refuses a file that did not decode cleanly, since the undecoded bytes would be lost when it is deleted.
     from_file.to_bytes()?;
     let addition = format!(
@@ -160,7 +160,7 @@ pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merg
         {
             return Err(Refusal::new(Code::InvalidArgument, "from_path and to_path are the same note; give two notes"));
         }
-        let mut file = editable(&path, &original.bytes)?;
+        let mut file = editable(&source, &path, &original.bytes)?;
         old_char_count = file.text().chars().count();
         file.append(&addition);
         char_count = file.text().chars().count();
@@ -217,14 +217,14 @@ pub fn check_length(service: &Service, argument: &str, text: &str) -> Result<()>
     }
 }
 
-fn editable(path: &str, bytes: &[u8]) -> Result<Editable> {
+fn editable(source: &Source, path: &str, bytes: &[u8]) -> Result<Editable> {
     if !ymem_extract::is_editable(path, bytes) {
         return Err(Refusal::new(
             Code::NotEditable,
             format!("{path:?} is not plain text, so it cannot be written; save a Markdown note beside it"),
         ));
     }
-    Ok(Editable::open(bytes)?)
+    Ok(Editable::open_as(bytes, source.settings().rules.encoding.as_deref())?)
 }
 
 fn refuse_blank(text: &str) -> Result<()> {
