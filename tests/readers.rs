@@ -1,13 +1,14 @@
 //! The document readers on their own: their limits, and files that once made one panic or fill the memory.
 
-use ymem_extract::Method;
+use ymem_extract::Options;
 
 use crate::documents::{compound_file, zip};
 
 /// A file's text, or the reason that it would be listed with.
-fn read(name: &str, file: impl AsRef<[u8]>) -> Result<String, String> {
+pub fn read(name: &str, file: impl AsRef<[u8]>) -> Result<String, String> {
     let bytes = file.as_ref();
-    ymem_extract::extract(bytes, Method::of(name, bytes)).map_err(|problem| problem.to_string())
+    let extracted = ymem_extract::extract(bytes, &Options::of(name, bytes, None));
+    extracted.map(|extracted| extracted.text).map_err(|problem| problem.to_string())
 }
 
 const TOO_MUCH_TEXT: &str =
@@ -39,9 +40,9 @@ fn a_limit_of_the_office_reader_is_named_with_its_value() {
     let file = zip(&[
         ("[Content_Types].xml", b"<Types/>", 1),
         ("_rels/.rels", links.as_bytes(), 1),
-        ("word/document.xml", b"<document/>", 1),
+        ("xl/workbook.xml", b"<workbook/>", 1),
     ]);
-    let reason = read("a.docx", file).unwrap_err();
+    let reason = read("a.xlsx", file).unwrap_err();
     assert!(reason.starts_with("too large: "), "{reason}");
     assert!(reason.contains("100000 bytes; the limit is "), "{reason}");
     assert!(reason.ends_with("; split it into smaller files"), "{reason}");
@@ -63,7 +64,7 @@ fn repeats_in_an_open_document_sheet_cannot_fill_the_memory() {
 }
 
 /// A workbook with this XML as its one sheet.
-fn xlsx(sheet: &str) -> Vec<u8> {
+pub fn xlsx(sheet: &str) -> Vec<u8> {
     let relationship = |kind: &str, target: &str| {
         let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
         format!(r#"<Relationships><Relationship Id="r" Type="{kinds}/{kind}" Target="{target}"/></Relationships>"#)
