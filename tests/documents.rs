@@ -13,7 +13,7 @@ pub fn sample(name: &str) -> Vec<u8> {
     fs::read(format!("{}/tests/fixtures/documents/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
-fn site_with(samples: &[&str]) -> Site {
+pub fn site_with(samples: &[&str]) -> Site {
     let site = Site::with(&[("n/note.md", "a plain note")]);
     samples.iter().for_each(|name| site.write(&format!("n/{name}"), sample(name)));
     site
@@ -21,7 +21,7 @@ fn site_with(samples: &[&str]) -> Site {
 
 /// The hit for a phrase in one file, which must hold it exactly, at the offsets given.
 #[track_caller]
-fn hit(server: &Server, path: &str, phrase: &str) -> Value {
+pub fn hit(server: &Server, path: &str, phrase: &str) -> Value {
     let mut found = server.ok("/search", &[("q", &format!("\"{phrase}\"")), ("path", path)]);
     let content = server.document("n", path)["content"].as_str().unwrap().to_owned();
     assert!(
@@ -35,14 +35,14 @@ fn hit(server: &Server, path: &str, phrase: &str) -> Value {
 }
 
 #[track_caller]
-fn at(server: &Server, path: &str, location: &Value) -> String {
+pub fn at(server: &Server, path: &str, location: &Value) -> String {
     server.call("get-document", json!({ "source": "n", "path": path, "location": location }))["content"]
         .as_str()
         .unwrap()
         .to_owned()
 }
 
-fn reason(server: &Server, path: &str) -> String {
+pub fn reason(server: &Server, path: &str) -> String {
     let skipped = server.source("n")["skipped"].take();
     skipped
         .as_array()
@@ -64,7 +64,10 @@ pub fn zip(entries: &[(&str, &[u8], usize)]) -> Vec<u8> {
 
 pub fn compound_file(streams: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let mut file = cfb::CompoundFile::create_with_version(cfb::Version::V3, Cursor::new(Vec::new())).unwrap();
-    streams.iter().for_each(|(name, bytes)| file.create_stream(name).unwrap().write_all(bytes).unwrap());
+    for (path, bytes) in streams {
+        file.create_storage_all(ymem_model::split(path).0).unwrap();
+        file.create_stream(path).unwrap().write_all(bytes).unwrap();
+    }
     file.flush().unwrap();
     file.into_inner().into_inner()
 }
@@ -117,22 +120,11 @@ fn cid_pdf(cmap: &str, ordering: &str, lines: &[Vec<u8>]) -> Vec<u8> {
     let hex = |line: &Vec<u8>| line.iter().map(|byte| format!("{byte:02X}")).collect::<String>();
     let shown: String = lines.iter().map(|line| format!("<{}> Tj 0 -40 Td ", hex(line))).collect();
     let content = format!("BT /F 14 Tf 60 700 Td {shown}ET");
-    let objects = [
-        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>".to_owned(),
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>".to_owned(),
-        format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()),
-        format!("<</Type/Font/Subtype/Type0/BaseFont/Song/Encoding/{cmap}/DescendantFonts[6 0 R]>>"),
-        format!(
-            "<</Type/Font/Subtype/CIDFontType0/BaseFont/Song/CIDSystemInfo<</Registry(Adobe)/Ordering({ordering})/Supplement 2>>>>"
-        ),
-    ];
-    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), "xref\n0 7\n0000000000 65535 f \n".to_owned());
-    for (number, object) in (1..).zip(objects) {
-        table += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
-    }
-    format!("{file}{table}trailer\n<</Size 7/Root 1 0 R>>\nstartxref\n{}\n%%EOF\n", file.len()).into_bytes()
+    let font = format!(
+        "<</Type/Font/Subtype/Type0/BaseFont/Song/Encoding/{cmap}/DescendantFonts[<</Type/Font/Subtype/CIDFontType0\
+         /BaseFont/Song/CIDSystemInfo<</Registry(Adobe)/Ordering({ordering})/Supplement 2>>>>]>>"
+    );
+    crate::pages::pdf_with(&font, &[(&content, "")], "")
 }
 
 #[test]
@@ -366,20 +358,4 @@ fn notes_never_wait_behind_documents() {
     assert!(!busy.is_empty());
     drop(server);
     eventually("extractors end with their server", || !busy.iter().any(|&pid| alive(pid)));
-}
-
-#[test]
-#[ignore = "needs tesseract and poppler"]
-fn scans_and_images_are_read_where_ocr_is_set() {
-    let site = site_with(&["scan.pdf", "scan.png", "english.png"]);
-    let server = site.serve();
-    assert!(server.find("固定资产").is_empty());
-    site.admin(&["config", "set", "sources.n.ocr", "true"]).ok();
-    eventually("OCR has read both", || server.find("\"盘点记录\"").len() == 2);
-    assert_eq!(hit(&server, "scan.pdf", "盘点记录")["location"], "page 1");
-    hit(&server, "english.png", "walrus approved");
-    site.rename("n/scan.pdf", "n/moved.pdf");
-    server.refresh();
-    server.settle();
-    hit(&server, "moved.pdf", "盘点记录");
 }
