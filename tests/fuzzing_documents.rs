@@ -10,7 +10,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use ymem_extract::Method;
+use ymem_extract::Options;
 use ymem_model::Problem;
 use ymem_text::{Chunking, Outline, Syntax, passages};
 
@@ -209,9 +209,12 @@ fn piece_after(bytes: &[u8], at: usize) -> Range<usize> {
 /// Reads a file as the server's child process does. A file that makes its reader panic or hang is kept, to look at.
 fn read(name: &str, file: &[u8]) -> Result<String, Problem> {
     let (sender, receiver) = mpsc::channel();
-    let method = Method::of(name, file);
+    let options = Options::of(name, file, None);
     let copy = file.to_vec();
-    let reader = move || drop(sender.send(ymem_extract::extract(&copy, method)));
+    let reader = move || {
+        ymem_extract::list(&copy, &options);
+        drop(sender.send(ymem_extract::extract(&copy, &options).map(|extracted| extracted.text)))
+    };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(reader).unwrap();
     receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| {
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -473,6 +476,40 @@ fn word_and_powerpoint() {
         "<w:tbl><w:tr><w:tc><w:p><w:r><w:t>x</w:t></w:r></w:p></w:tc></w:tr></w:tbl>",
         "<w:br/>",
         r#"<a:p><a:pPr lvl="NUMBER"><a:buChar char="-"/></a:pPr><a:r><a:t>x</a:t></a:r></a:p>"#,
+    ];
+    fuzz(&seeds, &splinters);
+}
+
+#[test]
+fn numbers_changes_and_merged_cells() {
+    let seeds = [
+        Seed::zip("marks.docx", &["document.xml", "document.xml", "numbering.xml", "styles.xml"]),
+        Seed::zip("marks.pptx", &["slides/slide1.xml"]),
+        Seed::compound_file("marks.doc", &["WordDocument", "Table"]),
+    ];
+    let splinters = [
+        r#"<w:tcPr><w:gridSpan w:val="NUMBER"/><w:vMerge/></w:tcPr>"#,
+        r#"<w:pPr><w:numPr><w:ilvl w:val="NUMBER"/><w:numId w:val="1"/></w:numPr></w:pPr>"#,
+        r#"<w:r><w:fldChar w:fldCharType="begin"/><w:instrText>EQ \f(\o(</w:instrText></w:r>"#,
+        r#"<w:r><w:fldChar w:fldCharType="end"/></w:r>"#,
+        r#"<w:start w:val="NUMBER"/>"#,
+        r#"<tc gridSpan="NUMBER" rowSpan="NUMBER"/>"#,
+        r#"<pPr lvl="NUMBER"><buAutoNum startAt="NUMBER"/></pPr>"#,
+    ];
+    fuzz(&seeds, &splinters);
+}
+
+#[test]
+fn the_layout_of_pages() {
+    let seeds = [Seed::plain("ledger.pdf", crate::pages::ledger())];
+    let splinters = [
+        " NUMBER NUMBER m NUMBER 700 l S ",
+        " 50 NUMBER 200 NUMBER re S ",
+        " NUMBER 0 0 NUMBER 0 0 cm ",
+        " 0 1 -1 0 600 0 cm ",
+        " NUMBER Tc NUMBER Ts ",
+        " /Span <</ActualText ()>> BDC ",
+        " EMC ",
     ];
     fuzz(&seeds, &splinters);
 }
