@@ -26,8 +26,8 @@ pub fn run(data: Option<&Path>) {
         "| File | Pages | pdftotext CPU (s) | Extraction CPU (s) | Whole server CPU (s) | Pages a second, until searchable | ymem recall | pdftotext recall |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    for file in files {
-        let runs = [(); 5].map(|()| (index(&file), cpu(|| output(Command::new("pdftotext").arg(&file).arg("-")))));
+    for file in &files {
+        let runs = [(); 5].map(|()| (index(file), cpu(|| output(Command::new("pdftotext").arg(file).arg("-")))));
         let median =
             |pick: fn(&(Indexed, (String, f64))) -> f64| Times::from_seconds(runs.iter().map(pick)).p50() / 1000.0;
         let (own, theirs, seconds) = (median(|run| run.0.cpu), median(|run| run.1.1), median(|run| run.0.seconds));
@@ -38,7 +38,7 @@ pub fn run(data: Option<&Path>) {
         let (name, pages) = (file.file_name().unwrap().display(), their_text.matches('\u{c}').count());
         print!(
             "| {name}, {:.1} MB | {pages} | {theirs:.2} | {extraction:.2}, {:.2}x | {own:.2}, {:.2}x |",
-            fs::metadata(&file).unwrap().len() as f64 / MB,
+            fs::metadata(file).unwrap().len() as f64 / MB,
             extraction / theirs,
             own / theirs
         );
@@ -49,6 +49,17 @@ pub fn run(data: Option<&Path>) {
             recall(their_text, &reference)
         );
     }
+    ten_times_the_pages(&files[0]);
+}
+
+fn ten_times_the_pages(file: &Path) {
+    let folder = tempfile::tempdir().unwrap();
+    let [once, ten_times] = [1, 10].map(|copies| {
+        let joined = folder.path().join(format!("{copies}.pdf"));
+        output(Command::new("pdfunite").args(vec![file; copies]).arg(&joined));
+        index(&joined).children_cpu
+    });
+    println!("\nThe first file once, and ten times over: {once:.2} s, {ten_times:.2} s: {:.1}x", ten_times / once);
 }
 
 struct Indexed {
