@@ -51,8 +51,10 @@ fn every_kind_of_container_has_its_members_read() {
     let site = site_with(&["packed.7z"]);
     site.write("n/a.zip", zip(&[("图纸/说明.docx", &sample("report.docx"), 1), ("plan.dwg", b"walrus", 1)]));
     site.write("loose/a.txt", "walrus");
-    Site::run(site.command("tar").args(["-cf", "n/a.tar", "loose"])).ok();
-    Site::run(site.command("tar").args(["-czf", "n/a.tar.gz", "./loose"])).ok();
+    for (options, name) in [("-cf", "a.tar"), ("-czf", "a.tar.gz")] {
+        Site::run(site.command("tar").args([options, name, "./loose"])).ok();
+        site.write(&format!("n/{name}"), fs::read(site.path(name)).unwrap());
+    }
     site.write("n/a.log.gz", gzip(b"walrus"));
     site.write("n/a.rar", rar("in\\a.txt", b"walrus"));
     site.write("n/a.eml", mail_with("../quote.csv", "item,price\nwalrus,4"));
