@@ -2,20 +2,18 @@
 
 /// Call this before any thread is started.
 ///
-/// By default glibc makes eight heaps for each core, and each keeps as much memory as the largest block that it has
-/// ever freed. Every source has its own threads, so the documents of eight sources took 2.5 times the memory of one.
+/// glibc gives threads heaps of their own, and by default each keeps as much memory as the largest block that was ever
+/// freed. Every source has its own threads, so the documents of eight sources would take 2.5 times the memory of one.
 pub fn limit_heaps() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         /// A block of this size is mapped on its own, and goes back to the system as soon as it is freed.
         const LARGE_BLOCK_BYTES: i32 = 1 << 20;
         /// A heap keeps this much free memory. With less, each scan would have to ask the system for its memory again.
-        const KEPT_BYTES: i32 = 8 << 20;
-        let heaps = i32::try_from(ymem_model::cores()).unwrap_or(i32::MAX);
+        const KEPT_BYTES: i32 = 2 << 20;
         #[allow(unsafe_code)]
         // SAFETY: mallopt takes no pointer, and no other thread runs yet.
         unsafe {
-            libc::mallopt(libc::M_ARENA_MAX, heaps);
             libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
             libc::mallopt(libc::M_TRIM_THRESHOLD, KEPT_BYTES);
         }
