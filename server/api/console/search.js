@@ -25,8 +25,8 @@ const SNIPPET_CHARS = 300;
 /** Extensions, and what to call them. */
 const types = () => [
   ["md,markdown,mdx,txt,text,rst,org,adoc", t("Notes", "笔记")],
-  ["pdf,ofd", t("PDF and OFD", "PDF 和 OFD")],
-  ["docx,docm,doc,odt,rtf,wps,wpt,dot,dotx,dotm,ott,fodt", t("Text documents", "文字文档")],
+  ["pdf", "PDF"],
+  ["docx,docm,doc,odt,rtf,wps,wpt,dot,dotx,dotm,ott,fodt,ofd", t("Text documents", "文字文档")],
   ["xlsx,xlsm,xls,ods,csv,tsv,et,ett,xlsb,xlt,xltx,xltm,ots,fods", t("Spreadsheets", "表格")],
   ["pptx,pptm,ppsx,ppt,pps,odp,dps,dpt,pot,potx,potm,ppsm,otp,fodp", t("Slides", "幻灯片")],
   ["eml,msg", t("Mail", "邮件")],
