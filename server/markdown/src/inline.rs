@@ -127,7 +127,10 @@ mod tests {
 
     #[test]
     fn formatting_that_changes_nothing_is_not() {
-        assert_eq!(line(&["=H", "_2", "=O on the 1", "^st", "^[3]", "=, Acme", "^®"]), "H2O on the 1st[3], Acme®");
+        assert_eq!(
+            line(&["=H", "_2", "=O on the 1", "^st", "= day", "^[3]", "=, Acme", "^®"]),
+            "H2O on the 1st day[3], Acme®"
+        );
         assert_eq!(line(&["=~~not struck~~"]), "\\~\\~not struck\\~\\~");
     }
 }
