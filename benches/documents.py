@@ -193,7 +193,9 @@ def serving(ymem: str, folder: Path, **config: object) -> Iterator[Callable[[str
                 or re.search(r"'ocr_pending': [1-9]", str(health)) is not None
             )
 
-        server = subprocess.Popen([ymem, "serve", "--config", Path(home, "config.json")], stderr=subprocess.DEVNULL)
+        server = subprocess.Popen(
+            [ymem, "serve", "--config", Path(home, "config.json")], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         try:
             while server.poll() is None and is_busy():
                 time.sleep(0.2)
