@@ -470,8 +470,10 @@ impl<'a> Scan<'a> {
         runtime.skipped.extend(found.skipped);
         runtime.denied.retain(elsewhere);
         runtime.denied.extend(found.denied);
-        runtime.unchecked =
-            Arc::new(runtime.unchecked.iter().filter(|path| elsewhere(path)).cloned().chain(found.unchecked).collect());
+        // A write may have failed to store its file after this scan looked at it.
+        let stays_unchecked = |path: &&String| elsewhere(path) || self.source.path_locks.is_overtaken(path);
+        let still_unchecked = runtime.unchecked.iter().filter(stays_unchecked).cloned();
+        runtime.unchecked = Arc::new(still_unchecked.chain(found.unchecked).collect());
         if scope.is_none() {
             runtime.ignored = found.ignored;
         }

@@ -1,7 +1,9 @@
 //! A source's stored data under faults that no share can cause.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use ymem_backend::fake::Injection;
 use ymem_index::IndexError;
 
 use super::building::POISON;
@@ -123,4 +125,22 @@ fn a_large_file_that_keeps_growing_is_marked_stale_and_not_read_at_each_change()
     assert!(rig.source.state_snapshot().is_stale("log.md") && !rig.source.state_snapshot().is_stale("a.md"));
     assert_eq!(rig.refresh(ScanRequest::default()).changed, 1);
     assert!(!rig.source.state_snapshot().is_stale("log.md"));
+}
+
+#[test]
+fn a_write_that_could_not_be_stored_stays_stale_through_a_scan_that_began_before_it() {
+    let rig = rig_with(&[("a.md", "old")]);
+    let source = Arc::downgrade(&rig.source);
+    rig.world().injector = Some(Box::new(move |_, _| {
+        let source = source.upgrade().unwrap();
+        let _write = source.path_locks.lock_for_write(&["a.md"], Duration::ZERO);
+        source.mark_unstored(&["a.md".to_owned()]);
+        Injection::Runs
+    }));
+    rig.refresh(ScanRequest::default());
+    assert!(rig.source.state_snapshot().is_stale("a.md"));
+
+    rig.world().injector = None;
+    rig.refresh(ScanRequest::default());
+    assert!(!rig.source.state_snapshot().is_stale("a.md"));
 }

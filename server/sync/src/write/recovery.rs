@@ -64,7 +64,13 @@ pub fn recover(source: &Source, data: &SourceData, session: &mut dyn Session, wr
         return false;
     };
     let authored = match outcome {
-        Outcome::Done => store_result(source, data, session, write).flatten().filter(|_| write.action != RESTORE),
+        Outcome::Done => {
+            let read_back = store_result(source, data, session, write);
+            if read_back.is_none() {
+                source.mark_unstored(&paths(write).into_iter().map(str::to_owned).collect::<Vec<_>>());
+            }
+            read_back.flatten().filter(|_| write.action != RESTORE)
+        }
         _ => store_file(source, session, &write.path).and(None),
     };
     tracing::info!(source = source.name(), path = ?write.path, ?outcome, "settled a write");
