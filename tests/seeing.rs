@@ -251,3 +251,57 @@ fn ofd_is_laid_out_by_position() {
     ]);
     assert_reads("a.ofd", file, &["<!-- page 1 -->\n| 品名 | 数量 |\n|---|---|\n| 沙袋 | 三十 |"]);
 }
+
+fn biff(records: &[(u16, Vec<u8>)]) -> Vec<u8> {
+    let record = |(kind, content): &(u16, Vec<u8>)| {
+        [&kind.to_le_bytes()[..], &(content.len() as u16).to_le_bytes(), content].concat()
+    };
+    records.iter().flat_map(record).collect()
+}
+
+#[test]
+fn excel_4_applies_its_number_formats() {
+    let format = |code: &str| (0x041e, [&[0, 0, code.len() as u8], code.as_bytes()].concat());
+    let style = |format: u8| (0x0443, [&[0, format], &[0; 10][..]].concat());
+    let number = |column: u8, value: f64| (0x0203, [&[0, 0, column, 0, column, 0][..], &value.to_le_bytes()].concat());
+    let records = [(0x0409, vec![0, 0, 16, 0, 0, 0]), format("General"), format("0.0%"), style(0), style(1)];
+    let file = biff(&[&records[..], &[number(0, 0.5), number(1, 0.256), (0x000a, vec![])]].concat());
+    assert_reads("a.xls", file, &["| 0.5 | 25.6% |"]);
+}
+
+#[test]
+fn charts_and_sheets_that_are_embedded_in_a_ppt_file_are_read() {
+    let label = |row: u8, column: u8, text: &str| {
+        (0x0204, [&[row, 0, column, 0, 0, 0, 0, text.len() as u8, 0], text.as_bytes()].concat())
+    };
+    let number = (0x0003, [&[1, 0, 1, 0, 0, 0, 0][..], &20.5f64.to_le_bytes()].concat());
+    let begin = (0x0809, vec![0x80, 6, 5, 0]);
+    let graph = biff(&[begin.clone(), (0x000a, vec![]), begin, label(0, 1, "May"), label(1, 0, "East"), number]);
+    let objects = [
+        (compound_file(&[("Workbook", graph)]), "|  | May |\n|---|---|\n| East | 20.5 |"),
+        (compound_file(&[("Package", sample("marks.xlsx"))]), LIMITS),
+        (sample("marks.xls"), LIMITS),
+    ];
+    for (object, shown) in objects {
+        assert_reads("a.ppt", ppt_with(&object), &[shown]);
+    }
+}
+
+/// A deck of one slide, on which `object` is embedded.
+fn ppt_with(object: &[u8]) -> Vec<u8> {
+    let words = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>();
+    let record =
+        |head: u32, kind: u32, content: &[u8]| [&words(&[kind << 16 | head, content.len() as u32]), content].concat();
+    let objects = record(15, 1033, &record(15, 4044, &record(1, 4035, &words(&[1, 0, 9, 0, 3, 0]))));
+    let slides = record(15, 4080, &record(0, 1011, &words(&[2, 0, 0, 256, 0])));
+    let title = [record(0, 3999, &words(&[0])), record(0, 4008, b"Sales")].concat();
+    let parts = [
+        record(15, 1000, &[objects, slides].concat()),
+        record(15, 1006, &[title, record(0, 3009, &words(&[9]))].concat()),
+        record(0, 4113, object),
+    ];
+    let offsets = [0, parts[0].len(), parts[0].len() + parts[1].len()].map(|offset| offset as u32);
+    let directory = record(0, 6002, &words(&[&[3 << 20 | 1], &offsets[..]].concat()));
+    let edit = record(0, 4085, &words(&[256, 0x0300_0000, 0, parts.concat().len() as u32, 1, 4, 1]));
+    compound_file(&[("PowerPoint Document", [parts.concat(), directory, edit].concat())])
+}

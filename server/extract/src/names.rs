@@ -3,7 +3,7 @@
 use ymem_text::Syntax;
 
 /// Changes whenever the same bytes would give other text, so that files are read again.
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 
 // Each list has extensions with a space between them. Those of the first kind name notes and documents: `save` takes a
 // name with one of them as it is, and adds `.md` to any other. Programs rely on that, so these lists do not grow.
@@ -23,7 +23,7 @@ const CODE: &str = "c h cc cpp cxx hh hpp cs go rs java kt kts scala swift m mm 
                     cjs ts tsx vue svelte css scss less sql proto graphql sh bash zsh ps1 bat cmd vb vbs bas pas f90 asm \
                     v sv vhd hs ml ex exs erl clj groovy tex cmake";
 /// These are read only where the config names them.
-const MAILBOXES: &str = "mbox";
+const MAILBOXES: &str = "mbox pst";
 const IMAGES: &str = "png jpg jpeg tif tiff bmp webp";
 
 /// The extensions that are indexed when the config sets no `extensions`. Images are indexed too if OCR is on.

@@ -7,6 +7,7 @@ use ymem_markdown::{Block, Marker, Table, Writer};
 use ymem_model::Unread;
 
 use crate::ReadEmbedded;
+use crate::embedded::read_object;
 use crate::package::{Links, Package};
 use crate::sheets::Formatter;
 use crate::xml::{all_text, children, find, name, named, number};
@@ -24,7 +25,13 @@ pub fn linked_part(
         "chart" => ("a chart", package.read(part, chart)),
         "relIds" => ("a diagram", package.read(part, diagram)),
         "altChunk" => ("an embedded part", read_embedded()),
-        _ => return read_embedded().inspect_err(|_| out.leave_out_object()).unwrap_or_default(),
+        _ => {
+            let object = package.bytes(part).ok().and_then(|file| read_object(&file, embedded));
+            if object.is_none() {
+                out.leave_out_object();
+            }
+            return object.into_iter().collect();
+        }
     };
     read.inspect_err(|problem| out.leave_out(Unread::part(what, problem))).unwrap_or_default()
 }

@@ -7,12 +7,13 @@ use office_oxide::{Document, DocumentFormat};
 use ymem_markdown::{Block, FlowTable, Line, Marker, Result, Script, Style, SymbolFont, Writer, flatten};
 use ymem_model::Problem;
 
+use crate::embedded::read_object;
 use crate::package::MAX_INFLATED_BYTES;
-use crate::sheets;
-use crate::slide_outline::outline;
+use crate::slide_records::Deck;
 use crate::word::margin_asides;
+use crate::{ReadEmbedded, sheets};
 
-pub fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Result<()> {
+pub fn read(bytes: &[u8], format: DocumentFormat, embedded: ReadEmbedded<'_>, out: &mut Writer) -> Result<()> {
     office_oxide::limits::set_max_package_bytes(MAX_INFLATED_BYTES);
     let document =
         Document::from_reader(Cursor::new(bytes.to_vec()), format).map_err(|error| match error.to_string() {
@@ -25,14 +26,20 @@ pub fn read(bytes: &[u8], format: DocumentFormat, out: &mut Writer) -> Result<()
     } else if let Some(workbook) = document.as_xls() {
         sheets::read_xls(workbook, bytes, out);
     } else if let Some(deck) = document.as_ppt() {
-        let outline = outline(bytes).filter(|outline| outline.len() == deck.slides.len()).unwrap_or_default();
+        let records = Deck::read(bytes).filter(|records| records.slides.len() == deck.slides.len()).unwrap_or_default();
         for (index, (own, section)) in deck.slides.iter().zip(&document.to_ir().sections).enumerate() {
             let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
             let known: String = own.text_runs.iter().map(|run| letters(&run.text)).collect();
-            let lost = outline.get(index).into_iter().flatten().filter(|text| !known.contains(&letters(text)));
+            let recorded = records.slides.get(index);
+            let texts = recorded.into_iter().flat_map(|slide| &slide.texts);
+            let lost = texts.filter(|text| !known.contains(&letters(text)));
             slide(index + 1, section, lost.cloned().map(Block::Paragraph).collect(), out);
+
+            let objects = recorded.into_iter().flat_map(|slide| records.objects(slide));
+            let read: Vec<Block> = objects.filter_map(|file| read_object(&file, embedded)).collect();
+            (read.len()..own.ole_object_refs.len()).for_each(|_| out.leave_out_object());
+            out.blocks(read);
         }
-        deck.slides.iter().flat_map(|slide| &slide.ole_object_refs).for_each(|_| out.leave_out_object());
         out.blocks(margin_asides(deck.master_text.iter().map(|run| run.text.clone()).collect()));
     } else {
         pages(&document.to_ir().sections, out);

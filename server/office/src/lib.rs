@@ -5,6 +5,7 @@ mod binary;
 mod chart;
 mod doc;
 mod edged_table;
+mod embedded;
 mod field;
 mod flat_xml;
 mod legacy;
@@ -13,7 +14,7 @@ mod open_document;
 mod package;
 mod rtf;
 mod sheets;
-mod slide_outline;
+mod slide_records;
 mod slides;
 mod word;
 pub mod xml;
@@ -68,11 +69,11 @@ impl Format {
             Self::Rtf => rtf::read(bytes, out),
             Self::Doc => match doc::read(bytes, out) {
                 Some(()) => Ok(()),
-                None => legacy::read(bytes, DocumentFormat::Doc, out),
+                None => legacy::read(bytes, DocumentFormat::Doc, embedded, out),
             },
-            Self::Xlsx => legacy::read(bytes, DocumentFormat::Xlsx, out),
-            Self::Xls => legacy::read(bytes, DocumentFormat::Xls, out),
-            Self::Ppt => legacy::read(bytes, DocumentFormat::Ppt, out),
+            Self::Xlsx => legacy::read(bytes, DocumentFormat::Xlsx, embedded, out),
+            Self::Xls => legacy::read(bytes, DocumentFormat::Xls, embedded, out),
+            Self::Ppt => legacy::read(bytes, DocumentFormat::Ppt, embedded, out),
         }
     }
 }

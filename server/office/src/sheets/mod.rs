@@ -12,7 +12,7 @@ use std::ops::Range;
 use ymem_markdown::{Line, Style};
 
 pub use formatter::Formatter;
-pub use xls::read as read_xls;
+pub use xls::{all_records, flagged_text, read as read_xls};
 pub use xlsx::read as read_xlsx;
 
 /// The hidden parts of one sheet.

@@ -29,8 +29,9 @@ const BEGIN: u16 = 0x0809;
 
 pub fn read(workbook: &XlsDocument, file: &[u8], out: &mut Writer) {
     let streams = CompoundFile::new(Cursor::new(file)).ok();
+    let is_bare = streams.is_none();
     let stream = streams.and_then(|mut streams| streams.open_stream("Workbook").ok()).unwrap_or_default();
-    let mut book = Book::read(&stream);
+    let mut book = if is_bare { Book::read_bare(file) } else { Book::read(&stream) };
     for sheet in &workbook.sheets {
         let records = book.sheet_offsets.get(&sheet.name).and_then(|&offset| stream.get(offset..));
         let extras = SheetExtras::read(records.unwrap_or_default(), &book);
@@ -58,6 +59,16 @@ pub fn read(workbook: &XlsDocument, file: &[u8], out: &mut Writer) {
     }
 }
 
+/// Each record of a stream, with its kind.
+pub fn all_records(mut stream: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
+    std::iter::from_fn(move || {
+        let kind = u16_at(stream, 0)?;
+        let record = slice(stream, 4, u16_at(stream, 2)?.into())?;
+        stream = &stream[4 + record.len()..];
+        Some((kind, record))
+    })
+}
+
 /// The records up to the end of the workbook's own list or of a sheet, each with the records that continue it.
 fn records(mut stream: &[u8]) -> impl Iterator<Item = (u16, Vec<&[u8]>)> {
     // A chart has a list of its own inside its sheet's.
@@ -76,7 +87,7 @@ fn records(mut stream: &[u8]) -> impl Iterator<Item = (u16, Vec<&[u8]>)> {
 }
 
 /// Characters after a byte that says whether each has one byte or two.
-fn flagged_text(bytes: &[u8]) -> String {
+pub fn flagged_text(bytes: &[u8]) -> String {
     match bytes.split_first() {
         Some((flags, text)) if flags & 1 == 1 => utf16(text),
         Some((_, text)) => WINDOWS_1252.decode_without_bom_handling(text).0.into_owned(),
@@ -125,6 +136,27 @@ impl Book {
                     let script = [Script::Normal, Script::Super, Script::Sub][usize::from(word(8) % 3)];
                     let style = Style { struck: word(2) & 8 != 0, script };
                     book.fonts.push(Font { style, symbols: SymbolFont::named(&text(15)) });
+                }
+                _ => {}
+            }
+        }
+        book
+    }
+
+    /// The number formats of a file of Excel 3 or 4, which is one sheet with no compound file around it. Its formats are
+    /// numbered in the order of their records.
+    fn read_bare(file: &[u8]) -> Self {
+        const FORMAT_3: u16 = 0x001e;
+        const CELL_STYLE_3: u16 = 0x0243;
+        const CELL_STYLE_4: u16 = 0x0443;
+        let mut book = Self::default();
+        for record in all_records(file) {
+            match record {
+                (DATE_MODE, [from_1904, ..]) => book.formatter.from_1904 = *from_1904 == 1,
+                (CELL_STYLE_3 | CELL_STYLE_4, [_, format, ..]) => book.styles.push((0, (*format).into())),
+                (FORMAT_3, [_, code @ ..]) | (FORMAT, [_, _, _, code @ ..]) => {
+                    let code = WINDOWS_1252.decode_without_bom_handling(code).0.into_owned();
+                    book.formats.insert(book.formats.len() as u16, code);
                 }
                 _ => {}
             }
