@@ -203,3 +203,11 @@ fn a_file_that_is_attached_to_a_page_is_a_member() {
     site.write("n/a.pdf", pdf_with(HELVETICA, &[(&text(50, 700, "Cover"), attached)], "walrus"));
     assert_eq!(site.serve().find("walrus"), ["a.pdf!/terms.txt"]);
 }
+
+#[test]
+fn a_running_head_in_the_margin_makes_no_table_of_the_text_beside_it() {
+    let prose = ["and so the shifts were changed for the whole of the winter as agreed"; 12];
+    let page = [lines(60, 700, &prose), text(470, 700, "Shift work"), text(452, 687, "interventions")].concat();
+    let read = assert_reads("a.pdf", pdf(&[&page]), &["as agreed and so the", "Shift work"]);
+    assert!(!read.contains('|'), "{read}");
+}

@@ -12,6 +12,8 @@ use super::words::Word;
 const MAX_DEPTH: usize = 8;
 /// The most places that are tried for a gutter.
 const MAX_CANDIDATES: usize = 12;
+/// Quotes and hyphens may hang into a gutter, so it need only be this many ems wide, which is more than a space.
+const MIN_GUTTER: f32 = 0.55;
 /// A line of running text is at least this many ems wide.
 const PROSE_WIDTH: f32 = 9.0;
 
@@ -42,13 +44,11 @@ fn cut_into(mut rows: Vec<Row>, depth: usize, columns: &mut Vec<Vec<Row>>) {
 
 fn longest_gutter(rows: &[Row]) -> Option<Gutter> {
     let mut best: Option<Gutter> = None;
-    for (x, em) in common_starts(rows) {
-        // Quotes and hyphens may hang into a gutter, so it need only be wider than a space.
-        let middle = x - em * 0.55;
+    for (middle, em) in candidates(rows) {
         let is_clear = |row: &Row| {
             let (left, right) = row.words.split_at(row.words.partition_point(|word| word.left < middle));
             let end = left.iter().map(|word| word.right).fold(f32::MIN, f32::max);
-            end < middle && right.first().is_none_or(|word| word.left - end > em * 0.55)
+            end < middle && right.first().is_none_or(|word| word.left - end > em * MIN_GUTTER)
         };
         let mut start = 0;
         for run in rows.chunk_by(|row, next| is_clear(row) && is_clear(next)) {
@@ -65,15 +65,23 @@ fn longest_gutter(rows: &[Row]) -> Option<Gutter> {
     best
 }
 
-/// The places at which several chunks start, apart from the left margin, each with the size of its text.
-fn common_starts(rows: &[Row]) -> Vec<(f32, f32)> {
+/// The places where a gutter may be, each with the size of the text there: just before a place at which several chunks
+/// start, and just after one at which lines of justified text end. Notes in a margin are found only by the latter.
+fn candidates(rows: &[Row]) -> Vec<(f32, f32)> {
     let margin = rows.iter().map(Row::left).fold(f32::MAX, f32::min);
-    let chunk_starts =
-        rows.iter().flat_map(|row| row.chunks.iter().map(|chunk| (row.words[chunk.start].left, row.size)));
-    let mut starts: Vec<(f32, f32)> = chunk_starts.filter(|(x, em)| *x > margin + em * 5.0).collect();
-    starts.sort_by(|one, other| one.0.total_cmp(&other.0));
-    let mut groups: Vec<&[(f32, f32)]> = starts.chunk_by(|one, next| next.0 - one.0 < 1.5).collect();
-    groups.retain(|group| group.len() >= 2);
+    let chunks = || rows.iter().flat_map(|row| row.chunks.iter().map(|chunk| (row.span(chunk), row.size)));
+    let starts = chunks().map(|((left, _), em)| (left, em)).filter(|(left, em)| *left > margin + em * 5.0);
+    let before_starts = starts.map(|(left, em)| (left - em * MIN_GUTTER, em));
+    let long_lines = chunks().filter(|((left, right), em)| right - left >= em * PROSE_WIDTH * 2.0);
+    let after_ends = long_lines.map(|((_, right), em)| (right + em * MIN_GUTTER, em));
+    [commonest(before_starts.collect(), 2), commonest(after_ends.collect(), 6)].concat()
+}
+
+/// The places that at least `least` of `places` agree on, commonest first.
+fn commonest(mut places: Vec<(f32, f32)>, least: usize) -> Vec<(f32, f32)> {
+    places.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let mut groups: Vec<&[(f32, f32)]> = places.chunk_by(|one, next| next.0 - one.0 < 1.5).collect();
+    groups.retain(|group| group.len() >= least);
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
     groups.iter().take(MAX_CANDIDATES).map(|group| (group[0].0, group[group.len() / 2].1)).collect()
 }
