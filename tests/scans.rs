@@ -13,6 +13,17 @@ fn read_scans_with(ocr: Value, samples: &[&str]) -> (Site, Server) {
     (site, server)
 }
 
+fn scanned_ofd() -> Vec<u8> {
+    let resources = r#"<Res BaseLoc="Res"><MultiMedia ID="7"><MediaFile>a.png</MediaFile></MultiMedia></Res>"#;
+    zip(&[
+        ("OFD.xml", b"<OFD><DocRoot>Doc/Document.xml</DocRoot></OFD>", 1),
+        ("Doc/Document.xml", br#"<Document><DocumentRes>R.xml</DocumentRes><Page BaseLoc="1.xml"/></Document>"#, 1),
+        ("Doc/R.xml", resources.as_bytes(), 1),
+        ("Doc/1.xml", br#"<Page><ImageObject ResourceID="7" Boundary="0 0 210 297"/></Page>"#, 1),
+        ("Doc/Res/a.png", &sample("scan.png"), 1),
+    ])
+}
+
 #[test]
 #[ignore = "needs tesseract"]
 fn tesseract_reads_scans_pictures_and_members() {
@@ -21,6 +32,8 @@ fn tesseract_reads_scans_pictures_and_members() {
     eventually("OCR has read all three", || server.find("\"盘点记录\"").len() == 3);
     assert_eq!(hit(&server, "scan.pdf", "盘点记录")["location"], "page 1");
     eventually("OCR has read the English one", || server.find("\"walrus approved\"") == ["english.png"]);
+    site.write("n/scan.ofd", scanned_ofd());
+    eventually("OCR has read the OFD file", || server.find("\"盘点记录\"").contains(&"scan.ofd".to_owned()));
     site.rename("n/scan.pdf", "n/moved.pdf");
     server.refresh();
     server.settle();

@@ -7,13 +7,14 @@ use ymem_markdown::{Result, Writer, is_wide};
 use ymem_model::{Problem, Unread};
 use ymem_office::xml::{all_text, attribute, children, name, named, number};
 use ymem_office::{Package, beside};
-use ymem_pdf::Pages;
 use ymem_pdf::layout::{Page, lay_out};
+use ymem_pdf::{MAX_OCR_PAGES, Pages};
 
 const POINTS_PER_MM: f32 = 72.0 / 25.4;
 
-pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
+pub(crate) fn read(bytes: &[u8], ocr: Option<&ymem_ocr::Engine>, out: &mut Writer) -> Result<()> {
     let package = Package::open(bytes)?;
+    let mut recognise = ocr.map(ymem_ocr::page_reader).transpose()?;
     let documents: Vec<String> = package.read("OFD.xml", |root| named(root, "DocRoot").map(all_text).collect())?;
     let mut pages = Pages::default();
     let (mut scans, mut broken) = (Vec::new(), Vec::new());
@@ -23,15 +24,24 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
             let part = |node| beside(&document, attribute(node, "BaseLoc").unwrap_or_default());
             let templates =
                 named(root, "TemplatePage").filter_map(|own| Some((attribute(own, "ID")?, part(own)))).collect();
+            let pictures = pictures(&package, &document, root);
             for page in named(root, "Page") {
                 count += 1;
-                let read = read_page(&package, &part(page), &templates, page_size(root).unwrap_or((210.0, 297.0)));
-                match &read {
-                    Ok((page, true)) if page.glyphs.is_empty() => scans.push(count),
-                    Ok(_) => {}
-                    Err(_) => broken.push(count),
-                }
-                pages.push(read.map(|(page, _)| lay_out(page)).unwrap_or_default(), Vec::new());
+                let laid = match read_page(&package, &part(page), &templates, page_size(root).unwrap_or((210.0, 297.0)))
+                {
+                    Ok((page, Some(picture))) if page.glyphs.is_empty() => {
+                        let recognise = recognise.as_mut().filter(|_| count <= MAX_OCR_PAGES);
+                        let laid = recognise.and_then(|read| read(&package.bytes(pictures.get(&picture)?).ok()?));
+                        scans.extend(laid.is_none().then_some(count));
+                        laid
+                    }
+                    Ok((page, _)) => Some(lay_out(page)),
+                    Err(_) => {
+                        broken.push(count);
+                        None
+                    }
+                };
+                pages.push(laid.unwrap_or_default(), Vec::new());
             }
         })?;
     }
@@ -48,6 +58,23 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     Ok(())
 }
 
+/// The part that holds each picture of a document, by the picture's id.
+fn pictures(package: &Package<'_>, document: &str, root: Node<'_, '_>) -> HashMap<String, String> {
+    let lists = named(root, "DocumentRes").chain(named(root, "PublicRes"));
+    let read_list = |list: String| {
+        package.read(&list, |root| {
+            let folder = attribute(root, "BaseLoc").unwrap_or(".");
+            let picture = |media| {
+                let file = all_text(named(media, "MediaFile").next()?);
+                let file = if file.starts_with('/') { file } else { format!("{folder}/{}", file.trim()) };
+                Some((attribute(media, "ID")?.to_owned(), beside(&list, &file)))
+            };
+            named(root, "MultiMedia").filter_map(picture).collect::<Vec<_>>()
+        })
+    };
+    lists.map(|list| beside(document, all_text(list).trim())).flat_map(read_list).flatten().collect()
+}
+
 fn numbers(text: &str) -> Vec<f32> {
     text.split_whitespace().filter_map(|number| number.parse().ok()).collect()
 }
@@ -57,13 +84,13 @@ fn page_size(root: Node<'_, '_>) -> Option<(f32, f32)> {
     Some((width, height))
 }
 
-/// A page with what its templates draw, and whether it has a picture.
+/// A page with what its templates draw, and the id of its largest picture.
 fn read_page(
     package: &Package<'_>,
     part: &str,
     templates: &HashMap<&str, String>,
     usual_size: (f32, f32),
-) -> Result<(Page, bool)> {
+) -> Result<(Page, Option<String>)> {
     package.read(part, |root| {
         let (width, height) = page_size(root).unwrap_or(usual_size);
         let mut page = Page::new(width * POINTS_PER_MM, height * POINTS_PER_MM);
@@ -71,7 +98,11 @@ fn read_page(
             package.read(template, |root| draw(root, &mut page))?;
         }
         draw(root, &mut page);
-        Ok((page, named(root, "ImageObject").next().is_some()))
+        let area = |picture: &Node<'_, '_>| -> f32 {
+            numbers(attribute(*picture, "Boundary").unwrap_or_default()).iter().skip(2).product()
+        };
+        let largest = named(root, "ImageObject").max_by(|one, other| area(one).total_cmp(&area(other)));
+        Ok((page, largest.map(|picture| attribute(picture, "ResourceID").unwrap_or_default().to_owned())))
     })?
 }
 

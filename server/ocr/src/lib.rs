@@ -48,6 +48,12 @@ pub fn read_pdf(bytes: &[u8], engine: &Engine, out: &mut Writer) -> Result<()> {
     ymem_pdf::read(bytes, Some(&mut engine.start()?), out)
 }
 
+/// Gives a function that reads a picture of one page, from the bytes of its file.
+pub fn page_reader(engine: &Engine) -> Result<impl FnMut(&[u8]) -> Option<Laid> + use<>> {
+    let mut recognise = engine.start()?;
+    Ok(move |file: &[u8]| recognise(pictures::page(file, 0).ok()?))
+}
+
 /// Reads a picture, or each page of a TIFF file.
 pub fn read_image(bytes: &[u8], engine: &Engine, out: &mut Writer) -> Result<()> {
     let mut recognise = engine.start()?;
