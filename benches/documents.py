@@ -117,12 +117,13 @@ def numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+(?:[.,]\d+)*", plain(text)))
 
 
-def table_rows(file: Path, text: str) -> tuple[int, int]:
-    """How many table rows `pdftotext -layout` has on a line, and how many of them `text` has on one line too.
+def table_rows(file: Path, text: str) -> tuple[int, int, int]:
+    """How many table rows `pdftotext -layout` has on a line, and how many of them `text` has on one line too: whole,
+    and without their first cell, which on a page of two columns may be a line of the other column.
 
     A row has three or more cells, of which two or more are numbers, and none is a line of running text."""
     lines = [re.sub(r"\W", "", line) for line in plain(text).split("\n")]
-    total = kept = 0
+    total = kept = kept_after_first = 0
     for line in plain(pdftotext(file, "-layout")).split("\n"):
         cells = re.split(r" {2,}", line.strip())
         amounts = [cell for cell in cells if re.fullmatch(r"[\W\d]*\d[\W\d]*", cell)]
@@ -130,7 +131,8 @@ def table_rows(file: Path, text: str) -> tuple[int, int]:
             wanted = [re.sub(r"\W", "", cell) for cell in cells]
             total += 1
             kept += any(all(cell in own for cell in wanted) for own in lines)
-    return total, kept
+            kept_after_first += any(all(cell in own for cell in wanted[1:]) for own in lines)
+    return total, kept, kept_after_first
 
 
 def compare(folder: Path, cache: Path, read: Callable[[str], tuple[str, bool]]) -> None:
@@ -140,6 +142,7 @@ def compare(folder: Path, cache: Path, read: Callable[[str], tuple[str, bool]]) 
     recalls: dict[tuple[str, str], list[float]] = defaultdict(list)
     worst = []
     rows = []
+    kept_after_first = 0
     for number, file in enumerate(files):
         path = file.relative_to(folder).as_posix()
         theirs = reference(number, file, cache)
@@ -154,7 +157,8 @@ def compare(folder: Path, cache: Path, read: Callable[[str], tuple[str, bool]]) 
                 recalls[file.suffix[1:].lower(), tokens.__name__].append(recall)
                 worst.append((recall, path, f"of {len(wanted)} {tokens.__name__}, lacks {sorted(missing)[:8]}"))
         if file.suffix.lower() == ".pdf":
-            total, kept = table_rows(file, ours)
+            total, kept, after_first = table_rows(file, ours)
+            kept_after_first += after_first
             rows.append((total - kept, total, path))
     print("| Format | Files | Words | Numbers |\n|---|---|---|---|")
     for kind in sorted({kind for kind, _ in recalls}):
@@ -162,6 +166,7 @@ def compare(folder: Path, cache: Path, read: Callable[[str], tuple[str, bool]]) 
         print(f"| {kind} | {len(recalls[kind, 'words'])} | {means[0]} | {means[1]} |")
     split, total = sum(row[0] for row in rows), sum(row[1] for row in rows)
     print(f"Table rows on one line: {total - split} of {total}. Most split:", sorted(rows, reverse=True)[:8])
+    print(f"Without their first cell: {kept_after_first} of {total}.")
     for recall, path, detail in sorted(worst):
         if recall < 0.98:
             print(f"{recall:.3f} {path} {detail}")
