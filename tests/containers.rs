@@ -210,3 +210,37 @@ fn mailboxes_and_config_files_are_read_only_where_they_are_named() {
         sorted(&server, "walrus") == ["inbox.mbox!/2026-08-04 Quote.eml!/a.txt", "tool.py"]
     });
 }
+
+#[test]
+fn a_damaged_mail_store_is_listed_with_its_reason() {
+    let site = site_with(&[]);
+    site.write("n/old.pst", [b"!BDN".as_slice(), &[23; 2000]].concat());
+    let server = site.configure(json!({ "extra_extensions": ["pst"] })).serve();
+    assert!(reason(&server, "old.pst").contains("damaged"));
+}
+
+#[test]
+#[ignore = "needs readpst, and a mail store in YMEM_TEST_PST"]
+fn a_mail_store_gives_the_messages_and_attachments_that_readpst_gives() {
+    let site = site_with(&[]);
+    let store = std::env::var("YMEM_TEST_PST").unwrap();
+    site.write("n/old.pst", std::fs::read(&store).unwrap());
+    site.write("theirs/.keep", "");
+    Site::run(site.command("readpst").args(["-S", "-b", "-q", "-o"]).arg(site.path("theirs")).arg(&store)).ok();
+    let server = site.configure(json!({ "extra_extensions": ["pst"], "max_results": 100 })).serve();
+
+    // readpst numbers the messages, and puts that number before the name of each attachment.
+    let theirs = site.tree("theirs");
+    let names = || theirs.iter().map(|path| path.rsplit('/').next().unwrap());
+    let page = |offset| server.find_with("pst", &[("limit", "100"), ("offset", offset)]);
+    let ours = [page("0"), page("100")].concat();
+    let messages = ours.iter().filter(|path| path.ends_with(".msg") && path.matches("!/").count() == 1);
+    assert_eq!(messages.count(), names().filter(|name| name.parse::<u32>().is_ok()).count());
+    let attachments: Vec<&str> =
+        names().filter_map(|name| Some(name.split_once('-')?.1)).filter(|name| name.ends_with(".doc")).collect();
+    assert!(!attachments.is_empty());
+    for name in attachments {
+        let path = ours.iter().find(|path| path.ends_with(&format!(".msg!/{name}"))).expect(name);
+        assert_ne!(server.document("n", path)["content"], "", "{path}");
+    }
+}

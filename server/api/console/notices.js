@@ -27,6 +27,7 @@ const PROBLEMS = {
   encrypted: () => "文件已加密，需要密码",
   picture: () => "没有文字：这是扫描件或图片，为该来源开启 ocr 后即可识别",
   archive: () => "没有文字：这是改了名的压缩包，改名为 .zip 后即可读取其中的文件",
+  link_in_archive: () => "没有文字：这只是指向压缩包内另一个文件的链接",
   ocr_found_nothing: () => "没有文字：未识别出文字",
   over_max_file_mb: ({ size_mb }) => `文件过大：${size_mb} MB，超过 max_file_mb`,
   inflates_too_far: ({ limit_mb }) => `文件过大：解压后超过 ${limit_mb} MB 的上限，请拆分为较小的文件`,

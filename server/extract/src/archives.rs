@@ -41,16 +41,18 @@ pub enum Archive {
     SevenZip,
     Rar,
     Mailbox,
+    MailStore,
 }
 
 impl Archive {
     pub fn of(bytes: &[u8]) -> Option<Self> {
-        let signatures: [(&[u8], Self); 5] = [
+        let signatures: [(&[u8], Self); 6] = [
             (b"PK", Self::Zip),
             (b"\x1f\x8b", Self::Gzip),
             (b"7z\xbc\xaf", Self::SevenZip),
             (b"Rar!", Self::Rar),
             (b"From ", Self::Mailbox),
+            (crate::pst::SIGNATURE, Self::MailStore),
         ];
         let by_signature = signatures.into_iter().find(|(start, _)| bytes.starts_with(start));
         is_tar(bytes).then_some(Self::Tar).or(by_signature.map(|(_, archive)| archive))
@@ -64,6 +66,7 @@ impl Archive {
             Self::SevenZip => seven_zip(bytes, visit),
             Self::Rar => rar(bytes, options, visit),
             Self::Mailbox => mailbox(bytes, visit),
+            Self::MailStore => crate::pst::walk(bytes, visit),
         }
     }
 }
@@ -234,6 +237,9 @@ fn rar(bytes: &[u8], options: &Options, visit: Visit<'_>) -> Result<()> {
     };
     for (index, (meta, name)) in metas.iter().zip(names).enumerate() {
         visit(Member { name, size: meta.unpacked_size, modified: None }, &mut |_| {
+            if meta.is_redirection {
+                return Err(Problem::LinkInArchive);
+            }
             let (contents, problem) = contents.get_or_insert_with(inflate);
             contents.get(index).map(|own| own.0.take()).ok_or_else(|| problem.clone().unwrap_or(INFLATES_TOO_FAR))
         })?;

@@ -17,6 +17,7 @@ mod notebook;
 mod ofd;
 mod options;
 mod outlook;
+mod pst;
 mod subtitles;
 
 use ymem_markdown::{Result, Writer};
@@ -59,7 +60,7 @@ fn read_document(bytes: &[u8], options: &Options, depth: usize) -> Result<Extrac
         (Format::Image, Some(engine)) => ymem_ocr::read_image(bytes, engine, out)?,
         (Format::Image, None) => return Err(Problem::Picture),
         (Format::Office(format), _) => format.read(bytes, &embedded, out)?,
-        (Format::Ofd, _) => ofd::read(bytes, out)?,
+        (Format::Ofd, engine) => ofd::read(bytes, engine.as_ref(), out)?,
         (Format::Epub, _) => epub::read(bytes, out)?,
         (Format::Visio, _) => diagrams::read_visio(bytes, out)?,
         (Format::MindMap, _) => diagrams::read_mind_map(bytes, out)?,

@@ -92,8 +92,7 @@ impl Reader<'_> {
     }
 
     fn time(&mut self, storage: &str, tag: u32) -> Option<String> {
-        const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
-        let seconds = self.number(storage, tag)? / 10_000_000 - SECONDS_FROM_1601_TO_1970;
+        let seconds = seconds_since_1970(self.number(storage, tag)?);
         Some(jiff::Timestamp::from_second(seconds).ok()?.to_string())
     }
 
@@ -208,6 +207,12 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// Windows counts time in tenths of a microsecond since 1601.
+pub(crate) fn seconds_since_1970(windows_time: i64) -> i64 {
+    const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
+    windows_time / 10_000_000 - SECONDS_FROM_1601_TO_1970
 }
 
 /// The code page that Windows uses for a locale. The low 10 bits of a locale's id are its language.

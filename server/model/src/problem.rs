@@ -20,6 +20,8 @@ pub enum Problem {
     Picture,
     #[error("no text: it is an archive under another name; rename it to .zip to have its files read")]
     Archive,
+    #[error("no text: it is only a link to another file in its archive")]
+    LinkInArchive,
     #[error("no text: OCR found none")]
     OcrFoundNothing,
     #[error("too large: {size_mb} MB is over max_file_mb")]

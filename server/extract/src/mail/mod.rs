@@ -46,8 +46,13 @@ pub(crate) fn write_fields(fields: &[(&str, &str)], out: &mut Writer) {
 
 /// The name of a file for a message that has none.
 pub(crate) fn file_name(subject: &str) -> String {
+    format!("{}.eml", file_stem(subject))
+}
+
+/// A subject, or the name of a folder of mail, as one part of a path.
+pub(crate) fn file_stem(subject: &str) -> String {
     let stem: String = one_line(subject).replace(['/', '\\'], " ").chars().take(80).collect();
-    format!("{}.eml", Some(stem.trim_start_matches(['.', ' '])).filter(|stem| !stem.is_empty()).unwrap_or("message"))
+    Some(stem.trim_start_matches(['.', ' '])).filter(|stem| !stem.is_empty()).unwrap_or("message").to_owned()
 }
 
 pub(crate) fn read(bytes: &[u8], options: &Options, out: &mut Writer) -> Result<()> {
