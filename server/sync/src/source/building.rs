@@ -7,10 +7,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ymem_index::{Built, Shard};
 use ymem_model::time::now_seconds;
+use ymem_source::{DataResult, Marker};
 use ymem_store::{Change, StoreError};
 
-use super::crash_marker::Marker;
-use super::error::DataResult;
 use super::{Source, SourceData};
 
 /// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.

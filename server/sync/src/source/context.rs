@@ -7,11 +7,10 @@ pub(super) use ymem_backend::Sandbox;
 pub(super) use ymem_backend::fake::Sandbox;
 use ymem_backend::{CpuPermits, Watcher};
 use ymem_model::Role;
+use ymem_source::{Catalog, ScanLimiter};
 use ymem_store::History;
 
-use super::catalog::Catalog;
 use super::labels::RecordIndexing;
-use super::scan_limiter::ScanLimiter;
 
 pub struct Context {
     pub catalog: Catalog,

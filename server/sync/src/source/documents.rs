@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 use ymem_backend::{CpuPermits, FaultKind, Permit, Session};
 use ymem_extract::{Method, OcrEngine};
 use ymem_model::Problem;
+use ymem_source::{DataResult, DocumentJob, Stage};
 
-use super::backlog::{DocumentJob, Stage};
-use super::error::DataResult;
 use super::parsing::{Parsing, store_document};
 use super::{
     Fetched, MountCheck, ScanRequest, Source, SourceData, members, merge_in_background, ocr, release_freed_memory,

@@ -9,10 +9,9 @@ use std::time::Duration;
 
 use ymem_index::{Built, Commit, Shard};
 use ymem_model::time::now_seconds;
+use ymem_source::{DataResult, release_freed_memory, yield_to_searches};
 use ymem_store::Change;
 
-use super::error::DataResult;
-use super::threads::{release_freed_memory, yield_to_searches};
 use super::{Source, SourceData};
 use crate::source::building::build;
 

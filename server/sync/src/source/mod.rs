@@ -1,31 +1,19 @@
 //! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
 
-mod backlog;
 mod building;
-mod catalog;
 mod commit;
 mod context;
-mod cooldown;
-mod crash_marker;
-mod data;
 mod documents;
-mod error;
 mod fetched;
 mod indexing;
 mod labels;
 mod members;
 mod ocr;
 mod parsing;
-mod path_locks;
-mod persisted;
 mod repair;
-mod scan_limiter;
-mod scan_queue;
 mod settings;
-mod state;
 #[cfg(test)]
 mod tests;
-mod threads;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -37,29 +25,24 @@ use parking_lot::Mutex;
 use ymem_backend::{Backend, Hint, relative};
 use ymem_index::IndexError;
 use ymem_model::{Code, Refusal, Result, Role, State};
+use ymem_source::{Backlog, Cooldowns, ScanQueue};
+pub use ymem_source::{
+    Catalog, DataError, DataResult, DocumentJob, Hold, MOUNT_GONE, MountCheck, Next, PathLocks, ReadWatch,
+    RootIdentity, RuntimeState, ScanJob, ScanRequest, Scope, SourceData, Stage, StateSnapshot, Waiter, WriteGuard,
+    offline_reason, release_freed_memory, yield_to_searches,
+};
 use ymem_store::StoreError;
 
-use self::backlog::Backlog;
-pub use self::backlog::{DocumentJob, Stage};
 pub use self::building::MAX_CRASHES;
-pub use self::catalog::Catalog;
 pub use self::commit::{Applied, Update, commit};
 pub use self::context::Context;
-pub use self::data::SourceData;
 pub use self::documents::{enqueue, queue_pictures};
-pub use self::error::{DataError, DataResult};
 pub use self::fetched::{Fetched, file_stat, version_of};
 pub use self::indexing::{BATCH_BYTES, catch_up, index_written, merge_in_background, rebuild};
 pub use self::labels::RecordIndexing;
 pub use self::parsing::{extract_once, store_document};
-pub use self::path_locks::{PathLocks, ReadWatch, WriteGuard};
-pub use self::persisted::{Hold, MountCheck, PersistedState, RootIdentity};
 pub use self::repair::repair;
-use self::scan_queue::ScanQueue;
-pub use self::scan_queue::{Next, ScanJob, ScanRequest, Scope, Waiter};
 pub use self::settings::Settings;
-pub use self::state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
-pub use self::threads::{release_freed_memory, yield_to_searches};
 
 /// Longer than the coarsest mtime resolution, so a file read this much later cannot change without a new mtime.
 const RECHECK_AFTER: Duration = Duration::from_millis(2500);
@@ -70,7 +53,7 @@ pub struct Source {
     pub runtime: Mutex<RuntimeState>,
     pub scan_queue: ScanQueue,
     pub path_locks: PathLocks,
-    pub cooldowns: cooldown::Cooldowns,
+    pub cooldowns: Cooldowns,
     /// Other servers' locks that the last scan met.
     pub lock_sightings: Mutex<ymem_backend::Sightings>,
     settings: ArcSwap<Settings>,

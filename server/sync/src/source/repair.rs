@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use ymem_source::{DataResult, SourceData};
+
 use super::Source;
-use super::data::SourceData;
-use super::error::DataResult;
 
 /// Replaces whatever has been found damaged, and returns the data to go on with.
 pub fn repair(source: &Source) -> DataResult<Arc<SourceData>> {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use ymem_backend::fake::Injection;
 use ymem_index::IndexError;
+use ymem_source::Marker;
 
 use super::building::POISON;
-use super::crash_marker::Marker;
 use super::{Applied, Fetched, MAX_CRASHES, ScanRequest};
 use crate::rig::Rig;
 use crate::source::indexing::{rebuild, replay};

@@ -11,8 +11,9 @@ use ymem_config::SourceConfig;
 use ymem_index::IndexSettings;
 use ymem_model::time::now_seconds;
 
-use super::error::DataResult;
-use super::{PersistedState, SourceData};
+use crate::data::SourceData;
+use crate::error::DataResult;
+use crate::persisted::PersistedState;
 
 const KEEP_SECONDS: i64 = 30 * 86_400;
 

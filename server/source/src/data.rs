@@ -13,8 +13,8 @@ use ymem_model::time::now_seconds;
 use ymem_semantic::Vectors;
 use ymem_store::{Store, StoreError};
 
-use super::error::DataResult;
-use crate::source::PersistedState;
+use crate::error::DataResult;
+use crate::persisted::PersistedState;
 
 const STORE_FILE: &str = "store.db";
 const SHARD_PREFIX: &str = "shard-";
@@ -66,7 +66,7 @@ impl SourceData {
             opened => opened,
         }?;
         // If the crashes cannot be recorded, as on a full disk, the next start records them.
-        let _ = super::crash_marker::count_crashes(dir, &store);
+        let _ = crate::crash_marker::count_crashes(dir, &store);
         persisted.complete &= store.counts().seq > 0 || warnings.is_empty();
 
         // A rebuild deletes the old shard only when the new one is complete, so the oldest sound

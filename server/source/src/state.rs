@@ -8,7 +8,7 @@ use ymem_backend::rules::Reason;
 use ymem_backend::{Fault, FaultKind};
 use ymem_model::{Notice, Problem, Progress, State, is_within};
 
-use super::Hold;
+use crate::persisted::Hold;
 
 pub const MOUNT_GONE: &str = "its mount is gone; mount it again";
 
@@ -20,7 +20,7 @@ pub fn offline_reason(fault: &Fault) -> String {
     }
 }
 
-/// What this run has learnt about the source. What must outlast the run is in [`super::PersistedState`].
+/// What this run has learnt about the source. What must outlast the run is in [`crate::PersistedState`].
 #[derive(Default)]
 pub struct RuntimeState {
     /// A scan has ended or been given up.
@@ -55,7 +55,7 @@ pub struct StateSnapshot {
     pub incomplete: bool,
     /// The data folder has failed, so the stored copies may lag behind the files.
     pub has_fault: bool,
-    pub(super) unchecked: Arc<BTreeSet<String>>,
+    pub unchecked: Arc<BTreeSet<String>>,
 }
 
 impl StateSnapshot {

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use ymem_model::time::now_seconds;
 use ymem_store::{Store, TextId};
 
-use super::error::DataResult;
+use crate::error::DataResult;
 
 const MARKER_PREFIX: &str = "indexing-";
 
 /// A file that records which text one thread is indexing. It is deleted when this is dropped.
-pub(super) struct Marker {
+pub struct Marker {
     path: PathBuf,
     /// `None` on a full disk, where indexing fails anyway.
     file: Option<File>,
@@ -42,7 +42,7 @@ impl Drop for Marker {
 }
 
 /// Counts a crash against each text that the last run was indexing when it ended.
-pub(super) fn count_crashes(dir: &Path, store: &Store) -> DataResult<()> {
+pub(crate) fn count_crashes(dir: &Path, store: &Store) -> DataResult<()> {
     for entry in std::fs::read_dir(dir)? {
         let entry = entry?;
         if entry.file_name().to_string_lossy().starts_with(MARKER_PREFIX) {

@@ -187,7 +187,6 @@ impl ScanQueue {
     }
 
     /// Releases everyone who waits for a scan. Tests need this, since their sources have no thread.
-    #[cfg(test)]
     pub fn dismiss_waiting(&self) {
         self.pending.lock().waiters.clear();
     }
