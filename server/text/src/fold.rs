@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::{compose, decompose_compatible, is_combining_mark};
 
+use crate::inline_marks;
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Class {
     Lower,
@@ -50,6 +52,18 @@ pub(crate) struct Folded {
 const HAN_FIRST: usize = 0x4e00;
 const HAN_LAST: usize = 0x9fff;
 
+/// Characters that people write for each other, each followed by the one that it is folded to.
+const VARIANTS: &str = "妳你 帐账 祕秘 靑青 戸户 黒黑";
+
+/// The radicals that PDF files put in place of the characters that look the same, each followed by that character.
+/// Unicode itself folds only those of the Kangxi block.
+const RADICALS: &str = "⺁厂⺇几⺌小⺎兀⺒巳⺓幺⺝月⺠民⻁虎⻄西⻅见⻆角⻉贝⻋车⻑長⻓长⻔门⻗雨⻘青⻙韦⻚页⻛风⻜飞⻝食⻢马\
+                        ⻣骨⻤鬼⻥鱼⻦鸟⻧卤⻨麦⻩黄⻪黾⻫斉⻬齐⻭歯⻮齿⻯竜⻰龙⻱龜⻲亀";
+
+/// The digit 0 of the Arabic, Persian, Indian and South-East Asian scripts. The other nine follow each.
+const ZEROS: [u32; 16] =
+    [0x660, 0x6f0, 0x966, 0x9e6, 0xa66, 0xae6, 0xb66, 0xbe6, 0xc66, 0xce6, 0xd66, 0xe50, 0xed0, 0xf20, 0x1040, 0x17e0];
+
 struct Simplified {
     common: Vec<char>,
     rare: FxHashMap<char, char>,
@@ -60,7 +74,7 @@ static SIMPLIFIED: LazyLock<Simplified> = LazyLock::new(|| {
     let mut pairs: FxHashMap<char, char> = RawDictionary::TSCharacters.iter().filter_map(first).collect();
     // Taiwan writes 著 for both 著 and 着. Only context tells them apart, so they are folded to one character.
     pairs.insert('著', '着');
-    pairs.insert('妳', '你');
+    pairs.extend(VARIANTS.split(' ').filter_map(|pair| first(pair.split_at(pair.len() / 2))));
     // A simplified form can itself have a simplified form, so follow the mapping up to three times.
     let settle = |c: char| (0..3).fold(c, |c, _| pairs.get(&c).copied().unwrap_or(c));
     let mut table = Simplified { common: ('\u{4e00}'..='\u{9fff}').collect(), rare: FxHashMap::default() };
@@ -75,27 +89,65 @@ static SIMPLIFIED: LazyLock<Simplified> = LazyLock::new(|| {
 
 impl Folded {
     pub fn load(&mut self, original: &str) {
-        self.text.clear();
-        self.units.clear();
+        self.clear();
         for (start, c) in original.char_indices() {
-            let (start, end) = (start as u32, (start + c.len_utf8()) as u32);
-            match c {
-                'a'..='z' => self.push(c, Class::Lower, start, end),
-                'A'..='Z' => self.push(c.to_ascii_lowercase(), Class::Upper, start, end),
-                '0'..='9' => self.push(c, Class::Digit, start, end),
-                '\0'..='\x7f' => self.push(c, Class::Other, start, end),
-                '\u{4e00}'..='\u{9fff}' => self.push_han(c, start, end),
-                _ => decompose_compatible(c, |piece| self.push_piece(piece, start, end)),
+            self.push_char(c, start as u32, (start + c.len_utf8()) as u32);
+        }
+        self.finish(original);
+    }
+
+    /// As `load`, with escapes, entities and the marks inside a word read as they are displayed.
+    pub fn load_as_displayed(&mut self, original: &str) {
+        self.clear();
+        let mut chars = original.chars();
+        while let Some(c) = chars.next() {
+            let end = original.len() - chars.as_str().len();
+            let start = end - c.len_utf8();
+            let follows_han = || self.units.last().is_some_and(|last| last.class == Class::Han);
+            let may_be_mark = matches!(c, '\\' | '&' | '*' | '=' | '<') || (c.is_whitespace() && follows_han());
+            match may_be_mark.then(|| inline_marks::read(original, start)).flatten() {
+                None => self.push_char(c, start as u32, end as u32),
+                Some((displayed, length)) => {
+                    displayed.inspect(|&c| self.push_char(c, start as u32, (start + length) as u32));
+                    chars = original[start + length..].chars();
+                }
             }
         }
+        self.finish(original);
+    }
+
+    fn clear(&mut self) {
+        self.text.clear();
+        self.units.clear();
+    }
+
+    fn finish(&mut self, original: &str) {
         let end = original.len() as u32;
         self.units.push(Unit { at: self.text.len() as u32, start: end, end, class: Class::Other });
+    }
+
+    #[inline]
+    fn push_char(&mut self, c: char, start: u32, end: u32) {
+        match c {
+            'a'..='z' => self.push(c, Class::Lower, start, end),
+            'A'..='Z' => self.push(c.to_ascii_lowercase(), Class::Upper, start, end),
+            '0'..='9' => self.push(c, Class::Digit, start, end),
+            '\0'..='\x7f' => self.push(c, Class::Other, start, end),
+            '\u{4e00}'..='\u{9fff}' => self.push_han(c, start, end),
+            _ => decompose_compatible(c, |piece| self.push_piece(usual_form(piece), start, end)),
+        }
     }
 
     /// The folded text of units `from..to`.
     #[inline]
     pub fn slice(&self, from: usize, to: usize) -> &str {
         &self.text[self.units[from].at as usize..self.units[to].at as usize]
+    }
+
+    /// The folded text from a unit on.
+    #[inline]
+    pub fn rest(&self, from: usize) -> &str {
+        &self.text[self.units[from].at as usize..]
     }
 
     /// The first byte of a unit's folded character; 0 for the sentinel.
@@ -129,7 +181,9 @@ impl Folded {
     }
 
     fn push_piece(&mut self, c: char, start: u32, end: u32) {
-        if is_ignorable(c) {
+        // The short i of Russian is a letter of its own, on which word endings depend.
+        let makes_short_i = c == '\u{306}' && self.text.ends_with('и');
+        if is_ignorable(c) && !makes_short_i {
             if let Some(last) = self.units.last_mut().filter(|_| is_combining_mark(c)) {
                 last.end = end;
             }
@@ -159,8 +213,33 @@ impl Folded {
     }
 }
 
+/// Whether a character is a mark that people leave out when they type, or is not displayed at all.
 fn is_ignorable(c: char) -> bool {
-    matches!(c, '\u{300}'..='\u{36f}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+    let is_accent = matches!(c, '\u{300}'..='\u{36f}');
+    let is_hebrew_point = matches!(c, '\u{591}'..='\u{5c7}') && is_combining_mark(c);
+    let is_arabic_mark = matches!(c, '\u{610}'..='\u{6ed}') && (is_combining_mark(c) || c == '\u{640}');
+    let is_invisible = matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    let sets_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let selects_variant = matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
+    is_accent || is_hebrew_point || is_arabic_mark || is_invisible || sets_direction || selects_variant
+}
+
+/// Folds what Unicode keeps apart and people do not: radicals, the digits of other scripts, and the letters in which
+/// Arabic and Persian keyboards differ.
+fn usual_form(c: char) -> char {
+    match c {
+        '\u{2e80}'..='\u{2ef3}' => RADICALS.chars().skip_while(|&radical| radical != c).nth(1).unwrap_or(c),
+        'ٱ' => 'ا',
+        'ى' | 'ی' => 'ي',
+        'ک' => 'ك',
+        'ة' | 'ە' | 'ہ' => 'ه',
+        '٫' => '.',
+        '٬' => ',',
+        '\u{660}'..='\u{17e9}' => {
+            ZEROS.iter().find_map(|zero| char::from_digit(u32::from(c).checked_sub(*zero)?, 10)).unwrap_or(c)
+        }
+        _ => c,
+    }
 }
 
 fn classify(c: char) -> Class {
@@ -220,6 +299,9 @@ mod tests {
     fn folds_width_case_accents_and_script() {
         assert_eq!(fold("ＡＢ Café Straße 網路設備 ｶﾞ"), "ab cafe strasse 网路设备 ガ");
         assert_eq!(fold("cafe\u{301} か\u{3099} \u{1112}\u{116c}"), fold("café が 회"));
+        assert_eq!(fold("⻔禁 ⼯程 帳號 葛\u{e0100}飾"), "门禁 工程 账号 葛饰");
+        assert_eq!(fold("تَجْدِيدُ إسعاف کلید ۴۸٢ שָׁלוֹם"), "تجديد اسعاف كليد 482 שלום");
+        assert_eq!(fold("Счёт Новый"), "счет новый");
         assert_eq!(fold("高可\n用\n\n集群"), "高可用\n\n集群");
     }
 }

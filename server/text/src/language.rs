@@ -1,4 +1,4 @@
-//! What ymem knows about English and Chinese words: stems and stop words.
+//! What ymem knows about English, Chinese and Russian words: stems and stop words.
 
 use std::sync::LazyLock;
 
@@ -44,6 +44,13 @@ pub fn is_filler(word: &str) -> bool {
     FILLERS.split(' ').any(|filler| filler == word)
 }
 
+/// The term under which a folded word is indexed.
+pub fn stem(word: &str) -> String {
+    let mut stem = String::new();
+    Stems::default().with(word, |found| stem.push_str(found));
+    stem
+}
+
 /// A cache of English stems, since most words repeat. Keys and stems are stored inline, so a hit follows no pointer.
 #[derive(Default)]
 pub(crate) struct Stems(FxHashMap<u128, ([u8; 15], u8)>);
@@ -53,13 +60,14 @@ impl Stems {
     /// The longest word that is stemmed. At five bits a letter, this many letters fit in a `u128` key.
     const MAX_LETTERS: usize = 25;
 
-    /// Calls `found` with the stem of a folded word. Anything but an English word is its own stem.
+    /// Calls `found` with the stem of a folded word. Anything but an English or a Russian word is its own stem.
     #[inline]
     pub fn with(&mut self, word: &str, found: impl FnOnce(&str)) {
         let pack = |key: u128, letter: u8| letter.is_ascii_lowercase().then(|| key << 5 | u128::from(letter & 31));
         let Some(key) = (3..=Self::MAX_LETTERS).contains(&word.len()).then(|| word.bytes().try_fold(0, pack)).flatten()
         else {
-            return found(word);
+            let is_russian = word.chars().all(|c| matches!(c, 'а'..='я'));
+            return if is_russian { found(&Stemmer::new(Algorithm::Russian).stem(word)) } else { found(word) };
         };
         if let Some((letters, length)) = self.0.get(&key) {
             let stem = &letters[..usize::from(*length)];

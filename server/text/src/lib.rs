@@ -8,6 +8,7 @@ mod editable;
 mod encoding;
 mod fold;
 mod front_matter;
+mod inline_marks;
 mod language;
 mod location;
 mod markup;
@@ -20,14 +21,14 @@ pub use editable::{EditError, Editable};
 pub use encoding::{Decoded, decode, decode_as, unix_lines};
 pub use fold::{fold, name_key};
 pub use front_matter::{field, header_fields, tags_of, texts_of};
-pub use language::{is_filler, is_stop_word};
+pub use language::{is_filler, is_stop_word, stem};
 pub use location::Location;
 pub use markup::{Element, Markup, markup};
 pub use outline::{Heading, Link, Outline, Syntax};
 pub use passages::{Chunking, Passage, passages};
 
 /// Changes whenever the same text would give other tokens or passages, so that shards rebuild.
-pub const ANALYSIS_VERSION: u32 = 1;
+pub const ANALYSIS_VERSION: u32 = 2;
 
 /// The byte offset of the `n`th code point, or the length of `text` if it has fewer.
 pub fn byte_of_char(text: &str, n: usize) -> usize {

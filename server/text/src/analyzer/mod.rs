@@ -102,7 +102,7 @@ impl Analyzer {
     }
 
     fn run(&mut self, text: &str, vocabulary: &Vocabulary, han_words: bool, sink: &mut dyn FnMut(Token<'_>)) {
-        self.folded.load(text);
+        self.folded.load_as_displayed(text);
         let folded = &self.folded;
         let mut out = Emitter { folded, stems: &mut self.stems, position: 0, sink };
         let mut unit = 0;
