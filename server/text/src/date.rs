@@ -7,6 +7,7 @@ use std::ops::Range;
 use jiff::civil::Date;
 
 use crate::fold::fold;
+use crate::numerals;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -59,6 +60,26 @@ pub fn mentions(text: &str) -> Vec<Mention> {
 
 /// The mentions that have a year, in folded text.
 pub(crate) fn dated_mentions(text: &str) -> impl Iterator<Item = Mention> {
+    let in_numerals = memchr::memmem::find_iter(text.as_bytes(), "年").filter_map(|at| in_numerals(text, at));
+    in_digits(text).chain(in_numerals)
+}
+
+/// `二〇二五年十一月十八日`, whose 年 is at byte `at`. People type its zero as a circle or a letter too.
+fn in_numerals(text: &str, at: usize) -> Option<Mention> {
+    let mut before = text[..at].char_indices().rev();
+    let mut year = 0;
+    let mut start = at;
+    for place in [1, 10, 100, 1000] {
+        let (index, c) = before.next()?;
+        year += place * if matches!(c, '○' | 'o' | '0') { 0 } else { numerals::digit(c)? as i16 };
+        start = index;
+    }
+    let (month, day, rest) = chinese_month_day(text[at..].strip_prefix('年')?)?;
+    Date::new(year, month, day.unwrap_or(1)).ok().filter(|_| (1900..2100).contains(&year))?;
+    Some(Mention { year: Some(year), month, day, span: start..text.len() - rest.len() })
+}
+
+fn in_digits(text: &str) -> impl Iterator<Item = Mention> {
     let bytes = text.as_bytes();
     memchr::memchr2_iter(b'1', b'2', bytes).filter_map(move |at| {
         if !matches!(bytes.get(at..at + 2), Some(b"19" | b"20")) || (at > 0 && bytes[at - 1].is_ascii_digit()) {
@@ -135,9 +156,9 @@ fn yearless(text: &str, at: usize) -> Option<Mention> {
 }
 
 fn chinese_month_day(text: &str) -> Option<(i8, Option<i8>, &str)> {
-    let (month, rest) = small_number(text)?;
+    let (month, rest) = small_numeral(text)?;
     let rest = rest.trim_start_matches(' ').strip_prefix('月')?;
-    let day = small_number(rest.trim_start_matches(' '))
+    let day = small_numeral(rest.trim_start_matches(' '))
         .and_then(|(day, rest)| Some((day, rest.trim_start_matches(' ').strip_prefix(['日', '号'])?)));
     Some(day.map_or((month, None, rest), |(day, rest)| (month, Some(day), rest)))
 }
@@ -145,6 +166,14 @@ fn chinese_month_day(text: &str) -> Option<(i8, Option<i8>, &str)> {
 fn small_number(text: &str) -> Option<(i8, &str)> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     (digits <= 2).then(|| Some((text[..digits].parse().ok()?, &text[digits..])))?
+}
+
+/// As `small_number`, in Chinese numerals too.
+fn small_numeral(text: &str) -> Option<(i8, &str)> {
+    small_number(text).or_else(|| {
+        let (number, length) = numerals::read(text)?;
+        Some((number.try_into().ok()?, &text[length..]))
+    })
 }
 
 fn ordinal(word: &str) -> Option<i8> {
@@ -169,6 +198,7 @@ mod tests {
             "会议2026/8/4纪要",
             "２０２６年８月４日",
             "2026 年 8 月 4 号",
+            "二○二六年八月四日",
             "IMG_20260804",
             "on 4 August, 2026",
             "Aug. 4th 2026",

@@ -12,6 +12,7 @@ mod inline_marks;
 mod language;
 mod location;
 mod markup;
+mod numerals;
 mod outline;
 mod passages;
 pub mod quoting;

@@ -1,5 +1,6 @@
 //! Text to tokens. Notes, queries and snippets all go through the same analyser.
 
+mod numbers;
 mod word;
 
 use std::ops::Range;
@@ -8,9 +9,9 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use jieba_rs::Jieba;
 
-use crate::date;
 use crate::fold::{Class, Folded, fold};
 use crate::language::Stems;
+use crate::{date, numerals};
 
 /// Longer tokens are cut to this many bytes, in documents and queries alike.
 const MAX_TOKEN_BYTES: usize = 96;
@@ -33,6 +34,8 @@ pub enum TokenKind {
     HanWord,
     /// A calendar day, however it was written.
     Date,
+    /// The number of a clause or an official document, however it was written, or a command's flag such as `-xvf`.
+    Reference,
     /// One of the configured `domain_terms`.
     Domain,
 }
@@ -104,11 +107,14 @@ impl Analyzer {
     fn run(&mut self, text: &str, vocabulary: &Vocabulary, han_words: bool, sink: &mut dyn FnMut(Token<'_>)) {
         self.folded.load_as_displayed(text);
         let folded = &self.folded;
-        let mut out = Emitter { folded, stems: &mut self.stems, position: 0, sink };
+        let mut out = Emitter { original: text, folded, stems: &mut self.stems, position: 0, number_end: 0, sink };
         let mut unit = 0;
         while unit + 1 < folded.units.len() {
             unit = match folded.units[unit].class {
-                Class::Other => unit + 1,
+                Class::Other => {
+                    flag(folded, unit, &mut out);
+                    unit + 1
+                }
                 Class::Lower | Class::Upper | Class::Digit => word::read(folded, unit, &mut out),
                 Class::Han | Class::Unspaced => read_unspaced(folded, unit, han_words, &mut out),
                 Class::Emoji => {
@@ -131,6 +137,37 @@ impl Analyzer {
     }
 }
 
+/// Emits the minus sign at `start` with the word after it, if it stands as a command's flag does. Of a script without
+/// spaces, two characters are taken.
+#[inline]
+fn flag(folded: &Folded, start: usize, out: &mut Emitter<'_>) {
+    let class = |unit: usize| folded.units[unit].class;
+    if folded.byte(start) != b'-' || (start > 0 && !b" \n\t`([\"'".contains(&folded.byte(start - 1))) {
+        return;
+    }
+    let end = match class(start + 1) {
+        Class::Lower | Class::Upper => (start + 1..).find(|&unit| !class(unit).is_alphanumeric()),
+        Class::Han | Class::Unspaced => Some(start + 2 + usize::from(class(start + 2).is_unspaced())),
+        _ => None,
+    };
+    end.inspect(|&end| out.plain(TokenKind::Reference, folded.slice(start, end), start..end));
+}
+
+/// Emits the value of the numeral or the ordinal that starts at `unit`, if one does.
+#[inline]
+fn numeral(folded: &Folded, unit: usize, out: &mut Emitter<'_>) {
+    let text = folded.rest(unit);
+    if let Some(ordinal) = numbers::ordinal(text) {
+        out.derived(TokenKind::Reference, unit, ordinal);
+    } else if unit >= out.number_end && text.starts_with(|c| numerals::digit(c).or(numerals::unit(c)).is_some()) {
+        // A single character, such as the 一 of 一起, is seldom meant as a number.
+        let is_number = |&(value, length): &(u64, usize)| value > 10 && text[..length].chars().nth(1).is_some();
+        if let Some((value, length)) = numerals::read(text).filter(is_number) {
+            out.number_end = out.derived(TokenKind::Part, unit, (value.to_string(), length));
+        }
+    }
+}
+
 /// Emits the run of unspaced characters that starts at `start`, and returns the unit after it.
 fn read_unspaced(folded: &Folded, start: usize, han_words: bool, out: &mut Emitter<'_>) -> usize {
     let class = |unit: usize| folded.units[unit].class;
@@ -145,6 +182,7 @@ fn read_unspaced(folded: &Folded, start: usize, han_words: bool, out: &mut Emitt
     for unit in start..end {
         out.advance();
         out.plain(TokenKind::Char, folded.slice(unit, unit + 1), unit..unit + 1);
+        numeral(folded, unit, out);
         if unit > start {
             out.plain(TokenKind::Bigram, folded.slice(unit - 1, unit + 1), unit - 1..unit + 1);
         }
@@ -170,9 +208,12 @@ fn read_unspaced(folded: &Folded, start: usize, han_words: bool, out: &mut Emitt
 }
 
 pub(crate) struct Emitter<'a> {
+    original: &'a str,
     folded: &'a Folded,
     stems: &'a mut Stems,
     position: u32,
+    /// The unit after the last number that was read as a whole. Its later groups start no other.
+    number_end: usize,
     sink: &'a mut dyn FnMut(Token<'_>),
 }
 
@@ -184,6 +225,13 @@ impl Emitter<'_> {
     #[inline]
     pub fn plain(&mut self, kind: TokenKind, text: &str, units: Range<usize>) {
         self.emit(kind, text, text, units);
+    }
+
+    /// Emits a term that stands for `length` bytes of folded text from unit `start`. Returns the unit after them.
+    pub fn derived(&mut self, kind: TokenKind, start: usize, (term, length): (String, usize)) -> usize {
+        let end = self.folded.unit_at(self.folded.units[start].at as usize + length);
+        self.plain(kind, &term, start..end);
+        end
     }
 
     #[inline]
@@ -231,6 +279,27 @@ mod tests {
     }
 
     #[test]
+    fn other_ways_to_type_the_same_share_a_term() {
+        for (written, typed, shared) in [
+            ("PO0007315", "PO7315", "po7315"),
+            ("1,286,400.00", "壹佰贰拾捌万陆仟肆佰", "1286400"),
+            ("GB/T 19001", "GBT19001", "gbt19001"),
+            ("第十二条", "第 12 条", "第12条"),
+            ("〔2026〕17号", "(2026)第17号", "2026]17"),
+            ("二〇二五年十一月十八日", "2025-11-18", "@2025-11-18"),
+            ("Brückner", "Brueckner", "brueckner"),
+            ("договора", "договоры", "договор"),
+            ("ware-\nhouse", "warehouse", "warehous"),
+            (r"first\nsecond", "second", "second"),
+            ("run `tar -xvf`", "-xvf", "-xvf"),
+        ] {
+            for text in [written, typed] {
+                assert!(terms(text).split(' ').any(|term| term == shared), "{text}: {}", terms(text));
+            }
+        }
+    }
+
+    #[test]
     fn han_gives_characters_bigrams_and_words() {
         assert_eq!(terms("設備保固"), "设 备 设备 保 备保 固 保固 =设备 =保固");
     }
@@ -238,7 +307,7 @@ mod tests {
     #[test]
     fn any_text_gives_well_formed_tokens() {
         let alphabet: Vec<char> =
-            "aZ9_-.'s+# \n库網。か\u{3099}\u{301}é㍿ﬁ½🙂\u{1}年月0x2\u{200b}ß회".chars().collect();
+            "aZ9_-.'s+# \n库網。か\u{3099}\u{301}é㍿ﬁ½🙂\u{1}年月0x2\u{200b}ß회ü,第十二〇万]/\\*=&;й".chars().collect();
         let vocabulary = Vocabulary::new(&["z9 _".into(), "库".into()]);
         let mut rng = fastrand::Rng::with_seed(3);
         let mut analyzer = Analyzer::default();

@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
-use crate::analyzer::{Emitter, TokenKind};
-use crate::fold::{Class, Folded};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::analyzer::{Emitter, TokenKind, numbers};
+use crate::fold::{Class, Folded, fold};
 
 /// A word with more parts than this is taken for a hash or encoded data, and is not split.
 const MAX_PARTS: usize = 8;
@@ -22,8 +24,11 @@ pub(crate) fn read(folded: &Folded, start: usize, out: &mut Emitter<'_>) -> usiz
         out.advance();
         out.stemmed(TokenKind::Word, folded.slice(from, to), from..to);
         parts(folded, from..to, out);
+        other_forms(folded, from..to, out);
         words += 1;
         let next = match folded.byte(to) {
+            // A line may wrap after a hyphen, inside a word.
+            b'-' if folded.byte(to + 1) == b'\n' && folded.units[to + 2].class == Class::Lower => to + 2,
             b'-' | b'.' => to + 1,
             b'_' => (to..).find(|&unit| folded.byte(unit) != b'_').unwrap_or(to),
             _ => break to,
@@ -37,6 +42,37 @@ pub(crate) fn read(folded: &Folded, start: usize, out: &mut Emitter<'_>) -> usiz
         whole(folded, start..end, out);
     }
     suffix(folded, from, end, out)
+}
+
+/// Emits what else the word at `word` may be typed as, alone or with what follows it.
+#[inline]
+fn other_forms(folded: &Folded, word: Range<usize>, out: &mut Emitter<'_>) {
+    let text = folded.slice(word.start, word.end);
+    if folded.units[word.start].class == Class::Digit {
+        let rest = folded.rest(word.start);
+        if let Some(number) = (word.start >= out.number_end).then(|| numbers::plain_number(rest)).flatten() {
+            out.number_end = out.derived(TokenKind::Whole, word.start, number);
+        }
+        if let Some(number) = numbers::document_number(rest) {
+            out.derived(TokenKind::Reference, word.start, number);
+        }
+        return;
+    }
+    if let Some(code) = numbers::joined_code(text, folded.rest(word.end)) {
+        out.derived(TokenKind::Part, word.start, code);
+    }
+    // In JSON and in source code, a word may follow an escaped line break or tab.
+    if word.start > 0 && folded.byte(word.start - 1) == b'\\' && word.len() > 3 && text.starts_with(['n', 't']) {
+        out.stemmed(TokenKind::Part, &text[1..], word.start + 1..word.end);
+    }
+    let span = out.span(word.clone());
+    if span.len() != text.len() && text.is_ascii() {
+        let written = out.original[span].to_lowercase().nfc().collect::<String>();
+        if written.contains(['ä', 'ö', 'ü']) {
+            let without_umlauts = written.replace('ä', "ae").replace('ö', "oe").replace('ü', "ue");
+            out.stemmed(TokenKind::Whole, &fold(&without_umlauts), word);
+        }
+    }
 }
 
 /// Emits the parts of a word such as `getUserName` or `km8800`, split where the case changes or digits begin or end.
@@ -69,6 +105,14 @@ fn parts(folded: &Folded, word: Range<usize>, out: &mut Emitter<'_>) {
         for to in cuts.chain([word.end]) {
             if to - from > 1 || class(from) == Class::Digit {
                 out.stemmed(TokenKind::Part, folded.slice(from, to), from..to);
+            }
+            // People leave out the zeros in PO0007315, with the letters or without.
+            let number = folded.slice(from, to).trim_start_matches('0');
+            if folded.byte(from) == b'0' && !number.is_empty() {
+                out.plain(TokenKind::Part, number, from..to);
+                if from > word.start {
+                    out.plain(TokenKind::Part, &[folded.slice(word.start, from), number].concat(), word.start..to);
+                }
             }
             from = to;
         }
@@ -107,7 +151,7 @@ fn whole(folded: &Folded, range: Range<usize>, out: &mut Emitter<'_>) {
 
 /// Emits `C++` and `C#` with their signs, and skips the `'s` of a possessive. Returns the unit to continue from.
 fn suffix(folded: &Folded, word: usize, end: usize, out: &mut Emitter<'_>) -> usize {
-    let rest = &folded.text[folded.units[end].at as usize..];
+    let rest = folded.rest(end);
     let ends_word = |length: usize| !folded.units[end + length].class.is_alphanumeric();
     if rest.starts_with("++") {
         out.plain(TokenKind::Whole, folded.slice(word, end + 2), word..end + 2);
