@@ -74,11 +74,9 @@ impl SegmentBuilder {
     pub fn add(&mut self, file: &File<'_>) -> Result<()> {
         let fields = &*FIELDS;
         let outline = Outline::parse(file.text, file.syntax);
-        let unscored = if self.strip_wikilinks && file.syntax == Syntax::Markdown {
-            &outline.wikilinks
-        } else {
-            &outline.unscored
-        };
+        let unscored = outline.unscored(file.text);
+        let has_lesser_links = self.strip_wikilinks && file.syntax == Syntax::Markdown;
+        let links = if has_lesser_links { &outline.wikilinks[..] } else { &[] };
         let mut locate = outline.locator(file.text);
         self.spelt.clear();
         let mut under = (None, String::new(), String::new());
@@ -103,7 +101,8 @@ impl SegmentBuilder {
                 document.add_text(fields.table_header, header);
             }
             document.add_u64(fields.revision, file.revision);
-            self.describe_passage(&without(file.text, &passage.bytes, unscored), passage, &mut document);
+            let text = without(file.text, &passage.bytes, &unscored);
+            self.describe_passage(&text, passage, links, &mut document);
             self.writer.add_document(AddOperation { document, opstamp: 0 }).map_err(unwritable)?;
         }
         Ok(())
@@ -115,18 +114,33 @@ impl SegmentBuilder {
         Ok(Built(self.segment.with_max_doc(passages).meta().clone()))
     }
 
-    fn describe_passage(&mut self, text: &str, passage: &Passage, document: &mut TantivyDocument) {
+    /// `links` are the byte ranges of the file whose words count for less.
+    fn describe_passage(
+        &mut self,
+        text: &str,
+        passage: &Passage,
+        links: &[Range<usize>],
+        document: &mut TantivyDocument,
+    ) {
         let fields = &*FIELDS;
         self.body.clear();
         self.grams.clear();
+        let mut linked = Tokens::default();
         self.analyzer.analyze(text, &self.vocabulary, &mut |token| {
             if token.kind.has_position() {
                 self.body.push(token.term, token.position);
                 note_spelling(&token, &mut self.spelt, &mut self.words);
-            } else if !is_bigram_again(token.kind, token.surface) {
+            } else if is_bigram_again(token.kind, token.surface) {
+                return;
+            } else {
                 self.grams.push(token.term, 0);
             }
+            let at = passage.bytes.start + token.span.start;
+            if links.get(links.partition_point(|link| link.end <= at)).is_some_and(|link| link.contains(&at)) {
+                linked.push(token.term, 0);
+            }
         });
+        document.add_text(fields.linked, linked.text);
         document.add_text(fields.body, &self.body.text);
         document.add_text(fields.grams, &self.grams.text);
         document.add_text(fields.words, &self.words.text);
@@ -229,15 +243,16 @@ fn note_spelling(token: &ymem_text::Token<'_>, spelt: &mut FxHashSet<u64>, words
     }
 }
 
-/// A range of `text`, less the ranges in `holes`, which are in order.
+/// A range of `text`, with spaces in place of the ranges in `holes`, which are in order.
 fn without<'a>(text: &'a str, range: &Range<usize>, holes: &[Range<usize>]) -> Cow<'a, str> {
     let first = holes.partition_point(|hole| hole.end <= range.start);
     let mut kept = String::new();
     let mut from = range.start;
     for hole in holes[first..].iter().take_while(|hole| hole.start < range.end) {
-        kept.push_str(&text[from..hole.start.max(from)]);
-        kept.push(' ');
-        from = hole.end.clamp(from, range.end);
+        let hole = hole.start.max(from)..hole.end.clamp(from, range.end);
+        kept.push_str(&text[from..hole.start]);
+        kept.extend(std::iter::repeat_n(' ', hole.len()));
+        from = hole.end;
     }
     if kept.is_empty() { text[range.clone()].into() } else { (kept + &text[from..range.end]).into() }
 }

@@ -276,6 +276,14 @@ fn count_in_text(
         passages.touched.extend(found.iter().map(|passage| part.first_passage as u32 + passage));
         files.touched.extend_from_slice(&new_files[..new]);
     })?;
+    if files.touched.len() > first_touched {
+        part.view.postings(FIELDS.linked, &term.text, |passage, count| {
+            let discount = (1.0 - weights::LINK) * count as f32;
+            let length = table.tokens[passage as usize];
+            in_passage[passage as usize] -= discount / (1.0 - b + per_token * f32::from(length));
+            in_file[part.view.file_of(passage)] -= discount;
+        })?;
+    }
     for file in files.touched[first_touched..].iter().map(|&file| file as usize - part.first_file) {
         in_file[file] /= 1.0 - b + per_file_token * table.files[file].tokens as f32;
     }

@@ -157,6 +157,7 @@ impl Query {
                 }
                 Some(TokenKind::HanWord) => (weights::HAN_WORD, weights::HAN_STOP),
                 Some(TokenKind::Part) => (weights::PART, weights::STOP),
+                Some(TokenKind::Reference) => (weights::REFERENCE, weights::STOP),
                 Some(TokenKind::Whole) => (1.0, weights::STOP),
                 _ => {
                     // A word in capitals, such as IT, US or WHO, is not a stop word.

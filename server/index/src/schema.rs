@@ -6,7 +6,7 @@ use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, T
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Raise this when the fields, their meaning or tantivy's format change. A shard of another format is rebuilt.
-pub(crate) const FORMAT: u32 = 2;
+pub(crate) const FORMAT: u32 = 3;
 pub(crate) const TOKENIZER: &str = "analysed";
 
 /// Prefixes of the exact terms in `Fields::key`.
@@ -29,6 +29,8 @@ pub(crate) struct Fields {
     /// Bigrams, dictionary words, dates and domain terms, whose positions would only take space.
     pub grams: Field,
     pub heading: Field,
+    /// Those tokens of `body` and `grams` that stand in a `[[link]]`, and count for less.
+    pub linked: Field,
     /// Unique to one indexing of one file.
     pub revision: Field,
     pub length: Field,
@@ -70,6 +72,7 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         body: schema.add_text_field("body", indexed(TOKENIZER, WithFreqsAndPositions)),
         grams: schema.add_text_field("grams", indexed(TOKENIZER, WithFreqs)),
         heading: schema.add_text_field("heading", indexed(TOKENIZER, WithFreqs)),
+        linked: schema.add_text_field("linked", indexed(TOKENIZER, WithFreqs)),
         revision: schema.add_u64_field("revision", INDEXED | FAST),
         length: schema.add_u64_field("length", FAST),
         byte_start: schema.add_u64_field("byte_start", FAST),

@@ -8,6 +8,7 @@ pub(crate) const FLOOR: f32 = 0.15;
 
 /// The weight of an occurrence in each field, where one in the text counts 1.
 pub(crate) const HEADING: f32 = 0.7;
+pub(crate) const LINK: f32 = 0.3;
 pub(crate) const NAME: f32 = 1.5;
 pub(crate) const PATH: f32 = 1.0;
 pub(crate) const META: f32 = 0.7;
@@ -16,6 +17,7 @@ pub(crate) const META: f32 = 0.7;
 pub(crate) const BIGRAM: f32 = 0.25;
 pub(crate) const HAN_WORD: f32 = 0.3;
 pub(crate) const PART: f32 = 0.3;
+pub(crate) const REFERENCE: f32 = 0.5;
 pub(crate) const NOTE_DATE: f32 = 1.5;
 
 /// Factors that lower the weight of stop words, of the pieces of a date, and of the days after a date.

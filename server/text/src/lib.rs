@@ -5,6 +5,7 @@
 mod analyzer;
 pub mod date;
 mod editable;
+mod encoded_data;
 mod encoding;
 mod fold;
 mod front_matter;

@@ -72,8 +72,8 @@ pub struct Outline {
     pub links: Vec<Link>,
     /// The byte range of each `[[…]]` outside code.
     pub wikilinks: Vec<Range<usize>>,
-    /// The byte ranges of marks. They lie inside passages, but are not the document's text and are not scored.
-    pub unscored: Vec<Range<usize>>,
+    /// The lines that are marks, of rows too.
+    mark_lines: Vec<Range<usize>>,
     /// The lines at which a page, a slide or a sheet begins.
     pub(crate) marks: Vec<(Range<usize>, Location)>,
     pub(crate) tables: Vec<Table>,
@@ -107,6 +107,15 @@ impl Outline {
         outline.title = outline.title.take().or_else(|| first.map(|heading| heading.text.clone()));
         outline.leading_date = leading_date(&text[outline.body_start..]);
         outline
+    }
+
+    /// The byte ranges that lie inside passages and are not scored, in order: marks, and encoded data.
+    pub fn unscored(&self, text: &str) -> Vec<Range<usize>> {
+        let mut ranges = crate::encoded_data::find(text);
+        ranges.extend_from_slice(&self.mark_lines);
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|later, earlier| later.end <= earlier.end);
+        ranges
     }
 
     /// The day that the note is about: from its header, else its path, else its title or a `Date:` line at its top.
@@ -158,10 +167,10 @@ impl Outline {
             match (Location::from_mark(line), self.tables.last_mut()) {
                 (Some(Location::Row(number)), _) => {
                     row = Some(number);
-                    self.unscored.push(range);
+                    self.mark_lines.push(range);
                 }
                 (Some(location), _) => {
-                    self.unscored.push(range.clone());
+                    self.mark_lines.push(range.clone());
                     self.marks.push((range, location));
                 }
                 (None, Some(table)) if line.starts_with('|') && table.range.end + 1 == range.start => {
