@@ -286,6 +286,13 @@ pub fn fold(text: &str) -> String {
     folded.text
 }
 
+/// The folded letters and digits of `text`, so that `Q3 budget` and `q3_Budget` are the same.
+pub fn squash(text: &str) -> String {
+    let mut folded = if text.is_ascii() { text.to_ascii_lowercase() } else { fold(text) };
+    folded.retain(char::is_alphanumeric);
+    folded
+}
+
 /// A key that is equal for any two names that a case-insensitive or normalising file system treats as the same.
 pub fn name_key(name: &str) -> String {
     if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }

@@ -7,6 +7,7 @@ pub mod date;
 mod editable;
 mod encoded_data;
 mod encoding;
+mod file_name;
 mod fold;
 mod front_matter;
 mod inline_marks;
@@ -16,18 +17,22 @@ mod markup;
 mod numerals;
 mod outline;
 mod passages;
+mod pinyin;
 pub mod quoting;
 
 pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
 pub use editable::{EditError, Editable};
 pub use encoding::{Decoded, decode, decode_as, unix_lines};
-pub use fold::{fold, name_key};
+pub use file_name::FileName;
+pub use fold::{fold, name_key, squash};
 pub use front_matter::{field, header_fields, tags_of, texts_of};
 pub use language::{is_filler, is_stop_word, stem};
 pub use location::Location;
 pub use markup::{Element, Markup, markup};
 pub use outline::{Heading, Link, Outline, Syntax};
 pub use passages::{Chunking, Passage, passages};
+
+pub use self::pinyin::{Initials, Pinyin};
 
 /// Changes whenever the same text would give other tokens or passages, so that shards rebuild.
 pub const ANALYSIS_VERSION: u32 = 2;

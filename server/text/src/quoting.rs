@@ -9,7 +9,9 @@
 //! | A terminal | [`for_terminal`], [`json`] | Nothing that could drive it |
 
 use std::borrow::Cow;
+
 use std::fmt::Write;
+use unicode_normalization::char::is_combining_mark;
 
 /// Whether a character is "active": it can end a line, control a terminal, or change the direction of text.
 fn is_active(c: char) -> bool {
@@ -46,7 +48,7 @@ pub fn json(serialised: String) -> String {
     if copied == 0 { serialised } else { escaped + &serialised[copied..] }
 }
 
-fn json_string(text: &str) -> String {
+pub fn json_string(text: &str) -> String {
     json(serde_json::Value::from(text).to_string())
 }
 
@@ -68,6 +70,27 @@ pub fn is_plain_sentence(text: &str) -> bool {
 pub fn word(text: &str) -> Cow<'_, str> {
     let is_word = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.:/@+".contains(c));
     if is_word { text.into() } else { json_string(text).replace('<', "\\u003c").into() }
+}
+
+/// Puts back the combining marks that `{:?}` has escaped. In Thai, Hindi and Arabic they are parts of ordinary words.
+pub fn with_marks(sentence: &str) -> String {
+    let mark = |escape: &str| {
+        let (digits, _) = escape.strip_prefix("\\u{")?.split_once('}')?;
+        let c = char::from_u32(u32::from_str_radix(digits, 16).ok()?)?;
+        is_combining_mark(c).then_some((c, "\\u{}".len() + digits.len()))
+    };
+    let mut shown = String::new();
+    let mut rest = sentence;
+    while let Some(at) = rest.find('\\') {
+        shown.push_str(&rest[..at]);
+        rest = &rest[at..];
+        // The text's own backslashes come in pairs, and start no escape.
+        let (c, length) = mark(rest).unwrap_or(('\\', 1));
+        let is_pair = rest.starts_with("\\\\");
+        shown.extend([c].into_iter().chain(is_pair.then_some('\\')));
+        rest = &rest[length + usize::from(is_pair)..];
+    }
+    shown + rest
 }
 
 /// Puts the text, unchanged, in a code fence that is longer than any run of backticks in the text.
