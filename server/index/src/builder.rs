@@ -9,19 +9,21 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use tantivy::TantivyDocument;
 use tantivy::index::{Segment, SegmentMeta};
 use tantivy::indexer::{AddOperation, SegmentWriter};
-use ymem_text::{Analyzer, Chunking, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages};
+use ymem_text::{
+    Analyzer, Chunking, FileName, Initials, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages, squash,
+};
 
 use crate::executor::BusyCore;
+use crate::grams::fingerprint;
 use crate::schema::{FIELDS, Tokens, key};
-use crate::terms::{date_term, day_number, is_bigram_again, is_spellable, note_name};
+use crate::segment::Coverage;
+use crate::terms::{
+    FOLDER_EXTENSION, content_term, date_term, day_number, family_term, is_bigram_again, is_spellable, note_name,
+};
 use crate::{IndexSettings, Result, unwritable};
 
 /// Only sizes the writer's first hash table. It does not limit the size of a segment.
 const TABLE_BUDGET_BYTES: usize = 4 << 20;
-
-/// What sync tools add to the name of a conflict copy, in folded form.
-const CONFLICT_MARKS: &[&str] =
-    &[".sync-conflict-", "conflicted copy", "_conflict", "-conflict-", "(conflict", "冲突副本", "冲突的副本"];
 
 pub struct File<'a> {
     pub path: &'a str,
@@ -29,11 +31,21 @@ pub struct File<'a> {
     pub syntax: Syntax,
     /// The caller's own exact terms for the file, to filter and hide by.
     pub labels: &'a dyn Fn(&Outline) -> Vec<String>,
-    pub mtime_ns: i64,
+    pub facts: Facts,
     /// The caller's id for `text`, which is returned with each hit.
     pub text_id: u64,
     /// Must differ each time that a file is added to this shard.
     pub revision: u64,
+}
+
+/// What is known of a file without its text.
+#[derive(Clone, Copy, Default)]
+pub struct Facts {
+    pub coverage: Coverage,
+    pub size: u64,
+    pub mtime_ns: i64,
+    /// A hash of the file's bytes, or 0 if it is not to be compared with others.
+    pub content: u64,
 }
 
 /// A finished segment that is not part of its shard yet.
@@ -85,6 +97,7 @@ impl SegmentBuilder {
             self.words.clear();
             if index == 0 {
                 self.describe_file(file, &outline, &mut document);
+                fingerprint(file.text).into_iter().for_each(|word| document.add_u64(fields.fingerprint, word));
             }
             if under.0 != passage.heading {
                 let trail = outline.trail(passage.heading);
@@ -153,52 +166,55 @@ impl SegmentBuilder {
 
     fn describe_file(&mut self, file: &File<'_>, outline: &Outline, document: &mut TantivyDocument) {
         let fields = &*FIELDS;
-        let name = file.path.rsplit('/').next().unwrap_or(file.path);
-        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-        let title = outline.title.as_deref().unwrap_or(stem);
+        let Facts { coverage, size, mtime_ns, content } = file.facts;
+        let name = FileName::of(file.path);
         let tags: BTreeSet<String> = outline.tags.iter().map(|tag| fold(tag)).collect();
-
-        // ymem names its own records after their first words, so indexing the name would count those words twice.
-        let is_record = file.syntax == Syntax::Record;
-        let own_title = Some(title).filter(|_| outline.title.is_some() || !outline.fields.contains_key("ymem"));
-        let names: Vec<&str> =
-            own_title.into_iter().chain(outline.aliases.iter().chain(&tags).map(String::as_str)).collect();
-        document.add_text(fields.name, self.short_field(&names).text);
-        document.add_text(fields.path, self.short_field(&[if is_record { "" } else { file.path }]).text);
-        let mut meta = self.short_field(&outline.properties);
-        if let Some(date) = outline.date(file.path) {
-            for (year, day) in
-                [Some(date.year()), None].into_iter().flat_map(|year| [(year, Some(date.day())), (year, None)])
-            {
-                meta.push(&date_term(year, date.month(), day), 0);
-            }
-            document.add_i64(fields.date, day_number(date));
-        }
-        document.add_text(fields.meta, meta.text);
-
-        let mut keys = BTreeSet::from([[key::PATH, file.path].concat(), [key::NAME, &note_name(file.path)].concat()]);
-        keys.extend(outline.aliases.iter().map(|alias| [key::NAME, &note_name(alias)].concat()));
-        keys.extend(outline.links.iter().map(|link| [key::LINK, &note_name(&link.target)].concat()));
-        keys.extend((file.labels)(outline).iter().map(|label| [key::LABEL, label].concat()));
-        for tag in &tags {
-            // `ops` also finds `ops/network`.
-            keys.extend(
-                tag.match_indices('/').map(|(at, _)| at).chain([tag.len()]).map(|end| [key::TAG, &tag[..end]].concat()),
-            );
-        }
-        for term in keys.iter() {
+        // A folder is not searched for, since the paths of its files match.
+        let name_words = if coverage == Coverage::Folder { 0 } else { self.add_names(file, outline, &tags, document) };
+        for term in keys(file, outline, &tags) {
             document.add_text(fields.key, term);
         }
-
-        let folded_name = fold(name);
-        let is_conflict = CONFLICT_MARKS
-            .iter()
-            .any(|mark| folded_name.split_once(mark).is_some_and(|(head, _)| is_copy(head, &folded_name)));
-        document.add_u64(fields.order, u64::from(crc32fast::hash(file.path.as_bytes()) & !1 | u32::from(is_conflict)));
+        let order = crc32fast::hash(file.path.as_bytes()) & !1 | u32::from(name.is_conflict_copy());
+        document.add_u64(fields.order, order.into());
+        document.add_u64(fields.traits, coverage.traits() | u64::from(name_words));
+        document.add_u64(fields.size, size);
+        document.add_u64(fields.content, content);
         document.add_u64(fields.text, file.text_id);
-        document.add_i64(fields.mtime, file.mtime_ns);
+        document.add_i64(fields.mtime, mtime_ns);
+        outline.date(file.path).inspect(|&date| document.add_i64(fields.date, day_number(date)));
         document.add_text(fields.stored_path, file.path);
-        document.add_text(fields.title, title);
+        document.add_text(fields.title, outline.title.as_deref().unwrap_or(name.stem));
+    }
+
+    /// Adds the fields by which the whole file is found. Returns the number of words in its name.
+    fn add_names(
+        &mut self,
+        file: &File<'_>,
+        outline: &Outline,
+        tags: &BTreeSet<String>,
+        document: &mut TantivyDocument,
+    ) -> u8 {
+        let fields = &*FIELDS;
+        let stem = FileName::of(file.path).stem;
+        // ymem names its own records after their first words, so indexing the name would count those words twice.
+        let (path, own_name) = if file.syntax == Syntax::Record { ("", "") } else { (file.path, stem) };
+        let title = outline.title.as_deref().or((!outline.fields.contains_key("ymem")).then_some(stem));
+        let names: Vec<&str> =
+            title.into_iter().chain(outline.aliases.iter().chain(tags).map(String::as_str)).collect();
+        document.add_text(fields.name, self.short_field(&names).text);
+        document.add_text(fields.path, self.short_field(&[path]).text);
+        let mut meta = self.short_field(&outline.properties);
+        if let Some(date) = outline.date(file.path) {
+            for year in [Some(date.year()), None] {
+                meta.push(&date_term(year, date.month(), Some(date.day())), 0);
+                meta.push(&date_term(year, date.month(), None), 0);
+            }
+        }
+        document.add_text(fields.meta, meta.text);
+        let file_name = self.short_field(&[own_name]);
+        let words = file_name.position().saturating_sub(1);
+        document.add_text(fields.file_name, file_name.text);
+        words.try_into().unwrap_or(u8::MAX)
     }
 
     /// All kinds of token in one field, with a gap between values so that no phrase spans two.
@@ -227,11 +243,51 @@ impl SegmentBuilder {
     }
 }
 
-/// Whether a name with a conflict mark is really a sync tool's copy. Those also have a date or the word "copy" in the
-/// name, unlike a note about conflicts.
-fn is_copy(before_mark: &str, name: &str) -> bool {
-    !before_mark.is_empty()
-        && (name.contains("副本") || name.contains("copy") || name.bytes().filter(u8::is_ascii_digit).count() >= 8)
+/// The exact terms of a file. `tags` are folded.
+fn keys(file: &File<'_>, outline: &Outline, tags: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    let mut add = |prefix: &str, text: &str| keys.insert([prefix, text].concat());
+    add(key::PATH, file.path);
+    for label in (file.labels)(outline) {
+        add(key::LABEL, &label);
+    }
+    let name = FileName::of(file.path);
+    if file.facts.coverage == Coverage::Folder {
+        add(key::EXTENSION, FOLDER_EXTENSION);
+        return keys;
+    }
+    add(key::EXTENSION, &name.extension.to_lowercase());
+    if file.facts.coverage != Coverage::NameOnly {
+        add(key::NAME, &note_name(file.path));
+    }
+    if file.facts.content != 0 {
+        add(key::CONTENT, &content_term(file.facts.content));
+    }
+    if file.syntax != Syntax::Record {
+        let stem = squash(name.stem);
+        for squashed in [[&*stem, &squash(name.extension)].concat(), stem].iter().filter(|own| !own.is_empty()) {
+            add(key::SQUASHED_NAME, squashed);
+        }
+        for chinese in
+            [name.stem].into_iter().chain(outline.title.as_deref()).filter(|own| Initials::of_name(own).is_some())
+        {
+            add(key::CHINESE_NAME, &squash(chinese));
+        }
+        add(key::FAMILY, &family_term(file.path));
+    }
+    for alias in &outline.aliases {
+        add(key::NAME, &note_name(alias));
+    }
+    for link in &outline.links {
+        add(key::LINK, &note_name(&link.target));
+    }
+    for tag in tags {
+        // `ops` also finds `ops/network`.
+        for end in tag.match_indices('/').map(|(at, _)| at).chain([tag.len()]) {
+            add(key::TAG, &tag[..end]);
+        }
+    }
+    keys
 }
 
 fn note_spelling(token: &ymem_text::Token<'_>, spelt: &mut FxHashSet<u64>, words: &mut Tokens) {

@@ -10,18 +10,20 @@ use crate::score::Score;
 #[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Statistics {
     pub totals: Totals,
-    /// For each term of the query. It is `None` for a filler, such as "the", once any other term has been found.
+    /// For each term of the query. It is `None` for a filler, such as "the", once any other term has been found,
+    /// and for a fallback that is not needed.
     pub terms: Vec<Option<TermCount>>,
 }
 
-/// How many files and passages hold a term.
+/// How many files, passages and files' own names hold a term.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct TermCount {
     pub files: u64,
     pub passages: u64,
+    pub names: u64,
 }
 
-/// Deleted files are not counted, so scores do not depend on when segments were merged.
+/// Folders and the files that are known only by name are not counted. Nor are deleted files, so scores do not depend on when segments were merged.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Totals {
     pub files: u64,
@@ -45,7 +47,11 @@ impl Statistics {
     /// The statistics of both bodies of files together.
     pub fn merged(self, other: Self) -> Self {
         let sum = |(own, other): (Option<TermCount>, Option<TermCount>)| {
-            Some(TermCount { files: own?.files + other?.files, passages: own?.passages + other?.passages })
+            Some(TermCount {
+                files: own?.files + other?.files,
+                passages: own?.passages + other?.passages,
+                names: own?.names + other?.names,
+            })
         };
         Self { totals: self.totals + other.totals, terms: self.terms.into_iter().zip(other.terms).map(sum).collect() }
     }

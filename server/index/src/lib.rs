@@ -6,10 +6,13 @@
 
 mod builder;
 mod collector;
+mod counting;
 mod executor;
 mod filter;
+mod grams;
 mod leaf;
 mod matching;
+mod pattern;
 mod proximity;
 mod query;
 mod ranking;
@@ -28,24 +31,27 @@ mod snippet;
 mod spelling;
 mod terms;
 mod weights;
+mod widening;
 
-pub use builder::{Built, File, SegmentBuilder};
+pub use builder::{Built, Facts, File, SegmentBuilder};
 pub use executor::map_on_two_threads;
 pub use filter::{Filter, PathPattern};
+pub use grams::{Grams, one_case};
 pub use leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics, TermCount, Totals};
 pub use matching::Failure;
 pub use query::Query;
 pub use score::{Boosts, Fused, Score};
 pub use scorer::Target;
 pub use searcher::Searcher;
-pub use segment::{Place, VectorLinks, VectorScorer};
+pub use segment::{Coverage, Place, VectorLinks, VectorScorer};
 pub use settings::IndexSettings;
 pub use shard::{Commit, Shard};
 pub use snapshot::{Snapshot, Unlinked};
 pub use snippet::{Snippet, snippet};
 pub use spelling::{Advice, advise};
-pub use terms::note_name;
+pub use terms::{FOLDER_EXTENSION, note_name};
 pub use weights::REFINED_FILES;
+pub use widening::Synonyms;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {

@@ -23,7 +23,7 @@ pub(crate) struct Pair {
 
 /// Pairs up words that are near each other in the query. Two Han characters are not paired: bigrams cover them.
 pub(crate) fn pairs(query: &Query, idf: &[f32]) -> Vec<Pair> {
-    let all_stop = query.terms.iter().all(|term| term.is_stop);
+    let all_stop = query.terms.iter().all(|term| term.is_stop || term.kind.is_none());
     let words: Vec<_> = query.sequence.iter().filter(|(term, _)| all_stop || !query.terms[*term].is_stop).collect();
     let is_char = |term: usize| query.terms[term].kind == Some(TokenKind::Char);
     let mut pairs = Vec::new();

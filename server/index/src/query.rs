@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use jiff::ToSpan;
-use ymem_text::{Analyzer, TokenKind, Vocabulary, date, is_filler, is_stop_word};
+use ymem_text::{Analyzer, Pinyin, TokenKind, Vocabulary, date, is_filler, is_stop_word};
 
+use crate::pattern::Pattern;
 use crate::terms::{date_term, is_bigram_again};
 use crate::weights;
 
@@ -20,8 +22,11 @@ thread_local! {
 
 pub(crate) struct Term {
     pub text: String,
-    /// `None` for a note's date, which is no token of any text.
+    /// `None` for what is no token of the query: a note's date, and what widening has added.
     pub kind: Option<TokenKind>,
+    pub matcher: Matcher,
+    /// The index of the word in whose place this is looked for, if no file has that word.
+    pub fallback_for: Option<usize>,
     pub weight: f32,
     pub is_stop: bool,
     /// Looked for only if no other term is found.
@@ -32,6 +37,58 @@ pub(crate) struct Term {
     pub surface: String,
     /// Bytes of the query, where it first stands.
     pub span: Range<usize>,
+}
+
+/// What of the index a term matches.
+pub(crate) enum Matcher {
+    /// Its own text.
+    Exact,
+    Pattern(Pattern),
+    /// The longer words that hold it.
+    Inside(OnceLock<Option<Pattern>>),
+    /// The names and titles whose pinyin it is.
+    Pinyin,
+    /// A synonym.
+    Phrase(Phrase),
+}
+
+impl Term {
+    /// A term that stands for `span` of the query, and is no token of it.
+    pub(crate) fn added(matcher: Matcher, weight: f32, span: Range<usize>) -> Self {
+        Self {
+            text: String::new(),
+            kind: None,
+            matcher,
+            fallback_for: None,
+            weight,
+            is_stop: false,
+            is_filler: false,
+            is_word: false,
+            surface: String::new(),
+            span,
+        }
+    }
+
+    /// The pattern of a term that has one. That of a fallback is built only when it is needed, which is seldom.
+    pub(crate) fn pattern(&self) -> Option<&Pattern> {
+        match &self.matcher {
+            Matcher::Pattern(pattern) => Some(pattern),
+            Matcher::Inside(built) => built.get_or_init(|| Pattern::inside(&self.surface, &self.text)).as_ref(),
+            _ => None,
+        }
+    }
+
+    /// As `pattern`, but `None` for a fallback that the search has not needed.
+    pub(crate) fn used_pattern(&self) -> Option<&Pattern> {
+        match &self.matcher {
+            Matcher::Inside(built) => built.get()?.as_ref(),
+            _ => self.pattern(),
+        }
+    }
+
+    pub(crate) fn pinyin(&self) -> Option<Pinyin> {
+        matches!(self.matcher, Matcher::Pinyin).then(|| Pinyin::new(&self.surface))?
+    }
 }
 
 /// Terms that must stand at these distances from the first.
@@ -68,6 +125,10 @@ impl Query {
         query.read_tokens();
         query.read_dates();
         query
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// Whether there is anything to look for, which punctuation alone is not.
@@ -124,19 +185,14 @@ impl Query {
                 let text = token.term.to_owned();
                 let surface = token.surface.to_owned();
                 let is_stop = is_stop_word(&surface);
-                tokens.push((
-                    Term {
-                        text,
-                        kind: Some(token.kind),
-                        weight: 0.0,
-                        is_stop,
-                        is_filler: false,
-                        is_word: false,
-                        surface,
-                        span: token.span,
-                    },
-                    token.position,
-                ));
+                let term = Term {
+                    text,
+                    kind: Some(token.kind),
+                    is_stop,
+                    surface,
+                    ..Term::added(Matcher::Exact, 0.0, token.span)
+                };
+                tokens.push((term, token.position));
             });
         });
         // A character is a stop word if the Chinese word around it is: 何 is one in 如何, but not in 几何.
@@ -194,17 +250,7 @@ impl Query {
     fn read_dates(&mut self) {
         for mention in date::mentions(&self.text) {
             let mut add = |text, weight: f32| {
-                let weight = weight * weights::NOTE_DATE;
-                self.add(Term {
-                    text,
-                    kind: None,
-                    weight,
-                    is_stop: false,
-                    is_filler: false,
-                    is_word: false,
-                    surface: String::new(),
-                    span: 0..0,
-                });
+                self.add(Term { text, ..Term::added(Matcher::Exact, weight * weights::NOTE_DATE, 0..0) });
             };
             add(date_term(mention.year, mention.month, mention.day), 1.0);
             for days in 1..=DAYS_AFTER {

@@ -12,7 +12,7 @@ use ymem_text::{Analyzer, Chunking, Outline, Syntax, TokenKind, Vocabulary, pass
 use crate::query::Term;
 use crate::terms::is_bigram_again;
 use crate::weights::*;
-use crate::{Boosts, Commit, File, Filter, IndexSettings, LeafRequest, Query, Searcher, Shard, Target};
+use crate::{Boosts, Commit, Facts, File, Filter, IndexSettings, LeafRequest, Query, Searcher, Shard, Target};
 
 const CHUNKING: Chunking = Chunking { size: 120, overlap: 20 };
 const WORDS: &[&str] =
@@ -45,6 +45,7 @@ struct AnalysedFile<'a> {
     path: &'a str,
     note: &'a Note,
     name: Vec<Token>,
+    file_name: Vec<Token>,
     path_tokens: Vec<Token>,
     passages: Vec<AnalysedPassage>,
 }
@@ -79,7 +80,7 @@ fn analyse<'a>(path: &'a str, note: &'a Note) -> AnalysedFile<'a> {
     }
     let stem = path.trim_end_matches(".md");
     let name = tokens(outline.title.as_deref().unwrap_or(stem));
-    AnalysedFile { path, note, name, path_tokens: tokens(path), passages: analysed }
+    AnalysedFile { path, note, name, file_name: tokens(stem), path_tokens: tokens(path), passages: analysed }
 }
 
 fn count(tokens: &[Token], term: &Term) -> f32 {
@@ -173,6 +174,13 @@ fn slow_search(files: &[AnalysedFile<'_>], query: &Query, per_document: usize) -
             continue;
         }
         idfs[index] = idf(in_passages);
+        let in_names: Vec<f32> = files.iter().map(|file| count(&file.file_name, term).min(1.0)).collect();
+        for ((score, file), times) in file_scores.iter_mut().zip(files).zip(&in_names) {
+            let words = file.file_name.iter().filter(|token| token.kind.takes_position()).count() as f32;
+            let frequency = normalised(*times, words, USUAL_NAME_WORDS);
+            let mean_idf = (idf(in_files) + idf(&in_names)) / 2.0;
+            *score += term.weight * FILE_NAME * mean_idf * (K1 + 1.0) * frequency / (frequency + K1);
+        }
         for (scores, frequencies) in [(&mut passage_scores, in_passages), (&mut file_scores, in_files)] {
             let weight = term.weight * idf(frequencies);
             for (score, &frequency) in scores.iter_mut().zip(frequencies) {
@@ -286,7 +294,7 @@ fn edit(shard: &Shard, number: usize, notes: &mut BTreeMap<String, Note>, rng: &
             text: &note.text,
             syntax: Syntax::Markdown,
             labels: &labels,
-            mtime_ns: note.mtime_ns,
+            facts: Facts { mtime_ns: note.mtime_ns, ..Facts::default() },
             text_id: 1,
             revision: rng.u64(..),
         };

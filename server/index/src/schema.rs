@@ -18,6 +18,16 @@ pub(crate) mod key {
     pub const NAME: &str = "n";
     /// A name that the file links to.
     pub const LINK: &str = "l";
+    /// The letters and digits of the file's name, with its extension and without.
+    pub const SQUASHED_NAME: &str = "s";
+    /// The file's name or title, if that has Chinese characters.
+    pub const CHINESE_NAME: &str = "h";
+    /// The file's extension, which may be empty.
+    pub const EXTENSION: &str = "e";
+    /// The hash of the file's bytes, which its copies share.
+    pub const CONTENT: &str = "c";
+    /// What the other versions and formats of the same document share.
+    pub const FAMILY: &str = "f";
 }
 
 pub(crate) struct Fields {
@@ -45,6 +55,8 @@ pub(crate) struct Fields {
     // On a file's first passage.
     /// Title, aliases and tags.
     pub name: Field,
+    /// The file's own name, without its extension.
+    pub file_name: Field,
     pub path: Field,
     /// Other front matter, and the note's date.
     pub meta: Field,
@@ -52,6 +64,12 @@ pub(crate) struct Fields {
     pub words: Field,
     pub key: Field,
     pub text: Field,
+    /// The number of words in the file's name in the low byte, and its `Coverage` in the next.
+    pub traits: Field,
+    pub size: Field,
+    pub content: Field,
+    /// The words of the file's `grams::fingerprint`.
+    pub fingerprint: Field,
     pub mtime: Field,
     pub date: Field,
     /// A hash of the path, which breaks ties the same way in any shard. Its lowest bit marks a sync-conflict copy.
@@ -83,11 +101,16 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         location: schema.add_text_field("location", STORED),
         table_header: schema.add_text_field("table_header", STORED),
         name: schema.add_text_field("name", indexed(TOKENIZER, WithFreqsAndPositions)),
+        file_name: schema.add_text_field("file_name", indexed(TOKENIZER, Basic)),
         path: schema.add_text_field("path", indexed(TOKENIZER, WithFreqsAndPositions)),
         meta: schema.add_text_field("meta", indexed(TOKENIZER, WithFreqsAndPositions)),
         words: schema.add_text_field("words", indexed(TOKENIZER, Basic)),
         key: schema.add_text_field("key", indexed("raw", Basic)),
         text: schema.add_u64_field("text", FAST),
+        traits: schema.add_u64_field("traits", FAST),
+        size: schema.add_u64_field("size", FAST),
+        content: schema.add_u64_field("content", FAST),
+        fingerprint: schema.add_u64_field("fingerprint", FAST),
         mtime: schema.add_i64_field("mtime", FAST),
         date: schema.add_i64_field("date", FAST),
         order: schema.add_u64_field("order", FAST),

@@ -8,8 +8,9 @@ use tantivy::DocId;
 use ymem_text::fold;
 
 use crate::collector::Collector;
+use crate::counting::Part;
 use crate::filter::{Filter, PhraseMatches, files_by_path, find_phrase};
-use crate::matching::{Matches, Part};
+use crate::matching::Matches;
 use crate::query::Phrase;
 use crate::score::{Boosts, Score};
 use crate::segment::VectorScorer;

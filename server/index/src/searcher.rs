@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
+use crate::counting::Part;
 use crate::executor::{BusyCore, map_on_two_threads};
 use crate::filter::Filter;
 use crate::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
-use crate::matching::{Failure, Matches, Part};
-use crate::query::Query;
+use crate::matching::{Failure, Matches};
+use crate::query::{Matcher, Query};
 use crate::ranking::{add_proximity, best_files, best_passages};
 use crate::scorer::{Candidate, SegmentScorer, Target};
 use crate::segment::Place;
@@ -110,7 +111,9 @@ impl<'a> Searcher<'a> {
         add_proximity(&scorers, &mut files, self.query, &matches.idf)?;
 
         let describe = |candidate: &Candidate| describe(candidate, &scorers, &semantic);
-        let query_weight: f32 = self.query.terms.iter().zip(&matches.idf).map(|(term, idf)| term.weight * idf).sum();
+        let typed =
+            self.query.terms.iter().zip(&matches.idf).filter(|(term, _)| matches!(term.matcher, Matcher::Exact));
+        let query_weight: f32 = typed.map(|(term, idf)| term.weight * idf).sum();
         Ok(LeafHits {
             files: files.iter().map(|passages| passages.iter().map(describe).collect()).collect(),
             total,

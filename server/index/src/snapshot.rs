@@ -11,7 +11,7 @@ use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Links, Place, Segment, VectorLinks};
 use crate::terms::note_name;
-use crate::{Result, catch_panic, damaged};
+use crate::{Query, Result, catch_panic, damaged};
 
 /// A shard at one commit. It never changes.
 #[derive(Default)]
@@ -71,6 +71,17 @@ impl Snapshot {
         self.paths_with(&[key::LINK, name].concat(), limit)
     }
 
+    /// Whether a file has a minus sign before this word, as a command's flag has.
+    pub fn has_flag(&self, flag: &str) -> Result<bool> {
+        let query = Query::parse(flag, &Default::default());
+        let Some(term) = query.terms.iter().find(|term| term.text.starts_with('-')) else { return Ok(false) };
+        let mut is_found = false;
+        for segment in &self.segments {
+            catch_panic(|| segment.view()?.postings(FIELDS.grams, &term.text, |_, _| is_found = true))?;
+        }
+        Ok(is_found)
+    }
+
     pub fn labelled(&self, label: &str, limit: usize) -> Result<Vec<String>> {
         self.paths_with(&[key::LABEL, label].concat(), limit)
     }
@@ -87,7 +98,10 @@ impl Snapshot {
                     continue;
                 }
                 for (at, file) in view.table.files.iter().enumerate() {
-                    if allowed.as_ref().is_none_or(|allowed| allowed[at]) && view.is_live(file.passages.start) {
+                    if allowed.as_ref().is_none_or(|allowed| allowed[at])
+                        && file.is_document()
+                        && view.is_live(file.passages.start)
+                    {
                         collector.count(1);
                         collector.offer((std::cmp::Reverse(file.mtime_ns), file.path_hash, index, file.passages.start));
                     }
@@ -225,8 +239,12 @@ impl Snapshot {
             let mut texts = Vec::new();
             for segment in &self.segments {
                 let view = segment.view()?;
-                for (file, row) in
-                    view.table.files.iter().enumerate().filter(|(_, row)| view.is_live(row.passages.start))
+                for (file, row) in view
+                    .table
+                    .files
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, row)| row.is_document() && view.is_live(row.passages.start))
                 {
                     texts.push((view.text_id(file)?, row.passages.len()));
                 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use ymem_text::{TokenKind, byte_of_char};
 
 use crate::Query;
-use crate::query::ANALYZER;
+use crate::pattern::Pattern;
+use crate::query::{ANALYZER, Matcher};
 
 #[derive(Debug, PartialEq)]
 pub struct Snippet {
@@ -45,21 +46,35 @@ pub fn snippet(query: &Query, passage: &str, max_chars: usize) -> Snippet {
     let is_marked = |index: &usize| marks.iter().any(|mark| mark.term == *index);
     let matched =
         (0..query.terms.len()).filter(is_marked).map(|index| query.text[query.terms[index].span.clone()].to_owned());
-    Snippet { bytes, highlights, matched: matched.collect() }
+    let mut matched: Vec<String> = matched.collect();
+    // A word and the pattern that was made of it have the same text.
+    let mut seen = std::collections::HashSet::new();
+    matched.retain(|word| seen.insert(word.clone()));
+    Snippet { bytes, highlights, matched }
 }
 
 /// The matches worth highlighting, sorted by where they start.
 fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
     let mut marks = Vec::new();
-    let terms: rustc_hash::FxHashMap<&str, usize> =
-        query.terms.iter().map(|term| term.text.as_str()).zip(0..).collect();
+    let exact = query.terms.iter().enumerate().filter(|(_, term)| matches!(term.matcher, Matcher::Exact));
+    let terms: rustc_hash::FxHashMap<&str, usize> = exact.map(|(index, term)| (term.text.as_str(), index)).collect();
+    let patterns: Vec<(usize, &Pattern)> =
+        query.terms.iter().enumerate().filter_map(|(index, term)| Some((index, term.used_pattern()?))).collect();
+    let has_synonyms = query.terms.iter().any(|term| matches!(term.matcher, Matcher::Phrase(_)));
+    let mut words = Vec::new();
     ANALYZER.with_borrow_mut(|analyzer| {
         analyzer.analyze_quickly(passage, &query.vocabulary, &mut |token| {
-            if let Some(&term) = terms.get(token.term) {
-                marks.push(Mark { span: token.span, term, kind: token.kind });
+            let is_match = |pattern: &Pattern| pattern.matches(token.surface) || pattern.matches(token.term);
+            let by_pattern = || patterns.iter().find(|(_, pattern)| is_match(pattern)).map(|(term, _)| term);
+            if let Some(&term) = terms.get(token.term).or_else(by_pattern) {
+                marks.push(Mark { span: token.span.clone(), term, kind: token.kind });
+            }
+            if has_synonyms && token.kind.takes_position() {
+                words.push((token.term.to_owned(), token.span));
             }
         });
     });
+    marks.extend(synonym_marks(query, &words));
     // A character is not marked alone if a matched bigram holds it: with 库存 found, the 库 of 仓库 is not marked.
     let mut bigrams: Vec<&str> = marks
         .iter()
@@ -85,6 +100,20 @@ fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
         let beside =
             |mark: &Mark| strong.iter().any(|span| span.start <= mark.span.end + 1 && mark.span.start <= span.end + 1);
         marks.retain(|mark| !query.terms[mark.term].is_stop || (quoted(mark) && beside(mark)));
+    }
+    marks
+}
+
+/// Marks the synonyms among a passage's `words`, each of which has its term and its place.
+fn synonym_marks(query: &Query, words: &[(String, Range<usize>)]) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    for (index, term) in query.terms.iter().enumerate() {
+        let Matcher::Phrase(phrase) = &term.matcher else { continue };
+        for run in words.windows(phrase.terms.len()) {
+            if run.iter().map(|(term, _)| term).eq(phrase.terms.iter().map(|(_, term)| term)) {
+                marks.push(Mark { span: run[0].1.start..run[run.len() - 1].1.end, term: index, kind: TokenKind::Word });
+            }
+        }
     }
     marks
 }

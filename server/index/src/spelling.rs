@@ -6,6 +6,7 @@ use tantivy::query::FuzzyTermQuery;
 use ymem_text::TokenKind;
 
 use crate::leaf::Statistics;
+use crate::query::Matcher;
 use crate::schema::FIELDS;
 use crate::terms::is_spellable;
 use crate::{Query, Result, Target, catch_panic, damaged};
@@ -17,6 +18,8 @@ const MAX_SUGGESTIONS: usize = 3;
 pub struct Advice {
     /// Words of the query, as typed, that no searched file holds.
     pub unmatched: Vec<String>,
+    /// Words that were found only inside longer ones.
+    pub found_inside: Vec<String>,
     /// A word as typed, and the spelling to try.
     pub spellings: Vec<(String, String)>,
 }
@@ -27,8 +30,14 @@ pub fn advise(targets: &[Target<'_>], query: &Query, statistics: &Statistics) ->
     let mut advice = Advice::default();
     let terms = || query.terms.iter().enumerate().map(|(index, term)| (term, statistics.files_with(index)));
     let mut tries = 0;
-    for (term, files) in terms().filter(|(term, _)| !term.is_stop) {
+    for (index, (term, files)) in terms().enumerate().filter(|(_, (term, _))| !term.is_stop) {
         let typed = || query.text[term.span.clone()].to_owned();
+        if files > 0 && matches!(term.matcher, Matcher::Inside(_)) {
+            advice.found_inside.push(typed());
+        }
+        if files == 0 && query.is_found(index, |other| statistics.files_with(other)) {
+            continue;
+        }
         let lacks_bigram = || {
             terms().any(|(other, files)| {
                 other.kind == Some(TokenKind::Bigram) && files == 0 && term.surface.contains(&other.text)

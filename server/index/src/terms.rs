@@ -1,7 +1,7 @@
 //! Rules about terms that indexing and searching must agree on.
 
 use jiff::civil::Date;
-use ymem_text::{TokenKind, name_key};
+use ymem_text::{FileName, TokenKind, name_key};
 
 /// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.
 pub fn note_name(path: &str) -> String {
@@ -20,6 +20,10 @@ pub(crate) fn day_number(date: Date) -> i64 {
     date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24
 }
 
+pub(crate) fn date_of_day(day: i64) -> Option<Date> {
+    jiff::civil::date(1970, 1, 1).checked_add(jiff::SignedDuration::from_hours(day * 24)).ok()
+}
+
 pub(crate) fn is_spellable(word: &str) -> bool {
     (4..=24).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
 }
@@ -27,4 +31,16 @@ pub(crate) fn is_spellable(word: &str) -> bool {
 /// The term for a note's date. The year or the day is `None` in the terms that match any year or a whole month.
 pub(crate) fn date_term(year: Option<i16>, month: i8, day: Option<i8>) -> String {
     format!("#{}-{month}-{}", year.unwrap_or(0), day.unwrap_or(0))
+}
+
+/// What stands for the extension of a folder. No file has it.
+pub const FOLDER_EXTENSION: &str = "/";
+
+pub(crate) fn content_term(hash: u64) -> String {
+    format!("{hash:016x}")
+}
+
+/// A short term for the path's family. Two families may share one, so a reader compares the families too.
+pub(crate) fn family_term(path: &str) -> String {
+    format!("{:08x}", crc32fast::hash(FileName::of(path).family().as_bytes()))
 }

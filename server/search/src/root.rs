@@ -80,7 +80,7 @@ mod tests {
     use std::time::Duration;
 
     use fastrand::Rng;
-    use ymem_index::{Boosts, Commit, File, Filter, IndexSettings, LeafHits, Searcher, Shard, Snapshot, Target};
+    use ymem_index::{Boosts, Commit, Facts, File, Filter, IndexSettings, LeafHits, Searcher, Shard, Snapshot, Target};
     use ymem_text::Syntax;
 
     use super::*;
@@ -127,7 +127,7 @@ mod tests {
                 text: &text,
                 syntax: Syntax::Markdown,
                 labels: &|_| Vec::new(),
-                mtime_ns: rng.i64(0..),
+                facts: Facts { mtime_ns: rng.i64(0..), ..Facts::default() },
                 text_id: 1,
                 revision: number,
             };

@@ -14,6 +14,11 @@ impl Version {
         blake3::Hasher::new().update(bytes).finalize_xof().fill(&mut prefix);
         Self(prefix)
     }
+
+    /// The first 64 bits.
+    pub fn short(self) -> u64 {
+        (u128::from_be_bytes(self.0) >> 64) as u64
+    }
 }
 
 impl fmt::Display for Version {

@@ -58,7 +58,7 @@ impl Links {
         let mut rows = Vec::new();
         let mut passages = Vec::new();
         let mut missing = Vec::new();
-        for (file, row) in view.table.files.iter().enumerate() {
+        for (file, row) in view.table.files.iter().enumerate().filter(|(_, row)| row.is_document()) {
             let Some(links) = find(file)? else {
                 missing.push(file);
                 continue;

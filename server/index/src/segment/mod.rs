@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use jiff::civil::Date;
 use parking_lot::Mutex;
 use tantivy::columnar::Column;
 use tantivy::index::SegmentMeta;
@@ -18,6 +19,7 @@ pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
 use crate::leaf::Totals;
 use crate::schema::FIELDS;
+use crate::terms::date_of_day;
 use crate::{Result, damaged};
 
 /// How many postings tantivy decodes at once.
@@ -44,15 +46,50 @@ pub(crate) struct Segment {
     common_keys: FilesByKey,
 }
 
+/// How much of a file the shard has. The numbers are stored.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub enum Coverage {
+    #[default]
+    Whole = 0,
+    /// Some of its text could not be read.
+    Partial = 1,
+    /// None of its text could be read.
+    Unread = 2,
+    /// Files of its kind are not read.
+    NameOnly = 3,
+    Folder = 4,
+}
+
+impl Coverage {
+    const ALL: [Self; 5] = [Self::Whole, Self::Partial, Self::Unread, Self::NameOnly, Self::Folder];
+
+    /// Its part of a value of the column `traits`.
+    pub(crate) fn traits(self) -> u64 {
+        (self as u64) << 8
+    }
+}
+
 pub(crate) struct FileRow {
     pub passages: Range<DocId>,
     pub tokens: u32,
     /// Breaks ties between equal scores. Its lowest bit marks a conflict copy.
     pub path_hash: u32,
     pub mtime_ns: i64,
+    pub coverage: Coverage,
+    /// The number of words in its own name.
+    pub name_words: u8,
 }
 
 impl FileRow {
+    /// Whether it is a file of a kind that is read. Only those count in statistics.
+    pub fn is_document(&self) -> bool {
+        !matches!(self.coverage, Coverage::NameOnly | Coverage::Folder)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.coverage == Coverage::Folder
+    }
+
     /// Whether a sync tool made the file, as the losing side of two edits.
     #[inline]
     pub fn is_conflict_copy(&self) -> bool {
@@ -71,6 +108,10 @@ pub(crate) struct Table {
     /// The columns `byte_start`, `byte_length`, `char_start`, `line_start` and `text`, in this order.
     places: Vec<Column<u64>>,
     pub date: Column<i64>,
+    /// These have one value for each file.
+    size: Column<u64>,
+    content: Column<u64>,
+    pub fingerprint: Column<u64>,
     stored: StoreReader,
     pub links: Mutex<Option<Arc<Links>>>,
 }
@@ -98,6 +139,9 @@ pub struct Place {
     pub table_header: Option<String>,
     pub text_id: u64,
     pub mtime_ns: i64,
+    /// The file's own date, if it has one.
+    pub date: Option<Date>,
+    pub coverage: Coverage,
     pub chunk_index: usize,
     pub chunk_count: usize,
     pub bytes: Range<usize>,
@@ -119,9 +163,21 @@ impl Segment {
         })
     }
 
-    /// How many passages are neither deleted nor hidden. It loads no table.
+    /// How many passages the documents have that are neither deleted nor hidden. It loads no table.
     pub fn passages(&self) -> u64 {
-        self.live.get().map_or(self.reader.num_docs().into(), |live| live.passages)
+        self.live.get().map_or_else(|| self.count_passages().unwrap_or(0), |live| live.passages)
+    }
+
+    fn count_passages(&self) -> tantivy::Result<u64> {
+        let traits = self.reader.fast_fields().u64(FIELDS.schema.get_field_name(FIELDS.traits))?;
+        let mut others = Vec::new();
+        traits.get_docids_for_value_range(
+            Coverage::NameOnly.traits()..=u64::MAX,
+            0..self.reader.max_doc(),
+            &mut others,
+        );
+        others.retain(|&passage| !self.reader.is_deleted(passage));
+        Ok(u64::from(self.reader.num_docs()) - others.len() as u64)
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -141,13 +197,14 @@ impl Segment {
             common_keys: &self.common_keys,
         };
         let live = *self.live.get_or_init(|| {
-            table.files.iter().filter(|file| view.is_live(file.passages.start)).fold(Totals::default(), |sum, file| {
-                Totals {
+            table.files.iter().filter(|file| file.is_document() && view.is_live(file.passages.start)).fold(
+                Totals::default(),
+                |sum, file| Totals {
                     files: sum.files + 1,
                     passages: sum.passages + file.passages.len() as u64,
                     tokens: sum.tokens + u64::from(file.tokens),
-                }
-            })
+                },
+            )
         });
         Ok(View { live, ..view })
     }
@@ -206,6 +263,7 @@ impl Table {
         // Only a file's first passage has these columns, so a row number in them is a file's index.
         let order = fast.u64(name(fields.order))?;
         let mtime = fast.i64(name(fields.mtime))?;
+        let traits = fast.u64(name(fields.traits))?;
         let mut starts = Vec::new();
         order.get_docids_for_value_range(0..=u64::MAX, 0..passages, &mut starts);
         let mut files = Vec::with_capacity(starts.len());
@@ -213,7 +271,10 @@ impl Table {
         for (row, (&start, &end)) in (0..).zip(starts.iter().zip(starts.iter().skip(1).chain([&passages]))) {
             file_of.resize(end as usize, row);
             let tokens = lengths[start as usize..end as usize].iter().sum::<u64>() as u32;
+            let traits = traits.values.get_val(row);
             files.push(FileRow {
+                coverage: Coverage::ALL[traits as usize >> 8],
+                name_words: traits as u8,
                 passages: start..end,
                 tokens,
                 path_hash: order.values.get_val(row) as u32,
@@ -232,6 +293,9 @@ impl Table {
             inverted: inverted.collect::<tantivy::Result<_>>()?,
             places: places.into_iter().map(|field| fast.u64(name(field))).collect::<tantivy::Result<_>>()?,
             date: fast.i64(name(fields.date))?,
+            size: fast.u64(name(fields.size))?,
+            content: fast.u64(name(fields.content))?,
+            fingerprint: fast.u64(name(fields.fingerprint))?,
             stored: reader.get_store_reader(0)?,
             links: Mutex::default(),
         })
@@ -339,6 +403,20 @@ impl<'a> View<'a> {
         self.table.file_of[passage as usize] as usize
     }
 
+    pub fn size(&self, file: usize) -> u64 {
+        self.table.size.values.get_val(file as u32)
+    }
+
+    /// The hash that the file shares with its copies, or 0.
+    pub fn content(&self, file: usize) -> u64 {
+        self.table.content.values.get_val(file as u32)
+    }
+
+    /// The file's own date, in days since 1970.
+    pub fn day(&self, file: usize) -> Option<i64> {
+        self.table.date.first(self.table.files[file].passages.start)
+    }
+
     pub fn text_id(&self, file: usize) -> Result<u64> {
         self.table.places[4].first(self.table.files[file].passages.start).ok_or_else(|| damaged("a value is missing"))
     }
@@ -365,6 +443,8 @@ impl<'a> View<'a> {
             table_header: Some(text(own, FIELDS.table_header)).filter(|text| !text.is_empty()),
             text_id: self.text_id(self.file_of(passage))?,
             mtime_ns: file.mtime_ns,
+            date: self.day(self.file_of(passage)).and_then(date_of_day),
+            coverage: file.coverage,
             chunk_index: (passage - first) as usize,
             chunk_count: file.passages.len(),
             bytes: start..start + number(1, passage)? as usize,

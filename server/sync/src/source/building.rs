@@ -5,10 +5,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ymem_index::{Built, Shard};
+use ymem_index::{Built, Coverage, Facts, Shard};
+use ymem_model::Problem;
 use ymem_model::time::now_seconds;
 use ymem_source::{DataResult, Marker};
-use ymem_store::{Change, StoreError};
+use ymem_store::{Change, Document, StoreError};
 
 use super::{Source, SourceData};
 
@@ -73,7 +74,7 @@ fn try_build(
             path: &document.path,
             text: &text,
             syntax,
-            mtime_ns: document.stat.mtime_ns,
+            facts: facts(document),
             text_id: document.text.0,
             revision: revision(change),
         })?;
@@ -85,6 +86,18 @@ fn try_build(
         data.store.change(now_seconds(), |changes| changes.forget_crashes(Some(change.document.text)))?;
     }
     Ok(Some(built))
+}
+
+fn facts(document: &Document) -> Facts {
+    let coverage = match &document.problem {
+        None => Coverage::Whole,
+        Some(_) if document.bytes > 0 || document.has_members => Coverage::Partial,
+        Some(_) => Coverage::Unread,
+    };
+    // Empty files are not copies of each other, and one that was too large to read has no hash of its bytes.
+    let is_hashed = document.stat.size > 0 && !matches!(document.problem, Some(Problem::OverMaxFileMb { .. }));
+    let content = if is_hashed { document.version.short() } else { 0 };
+    Facts { coverage, size: document.stat.size, mtime_ns: document.stat.mtime_ns, content }
 }
 
 #[cfg(test)]

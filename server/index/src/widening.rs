@@ -1,0 +1,135 @@
+//! Adds to a query what its writer may mean beyond its words: synonyms, wildcards, parts of longer words, and pinyin.
+
+use std::ops::Range;
+
+use ymem_text::{TokenKind, fold};
+
+use crate::pattern::Pattern;
+use crate::query::{Matcher, Phrase, Query, Term};
+use crate::weights;
+
+/// Words that are written in two ways. Folding their characters would join other words too.
+const VARIANT_WORDS: &str = "其他,其它 身份,身分 成分,成份 订单,定单 订货,定货 图像,图象 录像,录象 摄像,摄象 唯一,惟一 \
+                             坐标,座标 交代,交待 计划,计画 预订,预定 登录,登陆 记录,纪录";
+/// Looking inside words reads each segment's whole dictionary, so it is done for this many words at most.
+const MAX_SCANS: usize = 4;
+const MIN_WILDCARD_CHARS: usize = 2;
+const MIN_INSIDE_CHARS: usize = 4;
+const MIN_PINYIN_LETTERS: usize = 3;
+
+/// Groups of words or phrases that mean the same.
+#[derive(Default)]
+pub struct Synonyms(Vec<Vec<Phrase>>);
+
+impl Synonyms {
+    pub fn new(groups: &[Vec<String>]) -> Self {
+        let configured = groups.iter().map(|group| group.iter().filter_map(|text| Phrase::parse(text)).collect());
+        let built_in = VARIANT_WORDS.split(' ').map(|group| group.split(',').filter_map(Phrase::parse).collect());
+        Self(configured.chain(built_in).collect())
+    }
+}
+
+impl Query {
+    pub fn widen(&mut self, synonyms: &Synonyms) {
+        let mut added = self.wildcards();
+        added.extend(self.parts_of_numbers());
+        added.extend(self.fallbacks());
+        added.extend(synonyms.0.iter().flat_map(|group| self.other_members(group)));
+        self.terms.extend(added);
+    }
+
+    fn wildcards(&self) -> Vec<Term> {
+        let is_in_word = |c: char| c == '*' || (c.is_alphanumeric() && c < '\u{2e80}');
+        let mut terms = Vec::new();
+        let mut start = 0;
+        for piece in self.text.split_inclusive(|c| !is_in_word(c)) {
+            let word = piece.trim_end_matches(|c| !is_in_word(c));
+            let span = start..start + word.len();
+            start += piece.len();
+            // Two stars are emphasis.
+            if word.contains('*') && !word.contains("**") && word.replace('*', "").chars().count() >= MIN_WILDCARD_CHARS
+            {
+                let pattern = Pattern::wildcard(&fold(word)).map(Matcher::Pattern);
+                terms.extend(pattern.map(|pattern| Term::added(pattern, 1.0, span)));
+            }
+        }
+        terms.truncate(MAX_SCANS);
+        terms
+    }
+
+    /// A number is also looked for in longer ones, even if some file has it alone.
+    fn parts_of_numbers(&self) -> Vec<Term> {
+        let part = |term: &Term| {
+            let pattern = Matcher::Pattern(Pattern::among_digits(&term.text)?);
+            Some(Term::added(pattern, weights::INSIDE, term.span.clone()))
+        };
+        self.terms.iter().filter(|term| is_long_number(term)).take(MAX_SCANS).filter_map(part).collect()
+    }
+
+    /// What to look for in place of a word that no file has.
+    fn fallbacks(&self) -> Vec<Term> {
+        let mut terms = Vec::new();
+        for (index, term) in self.terms.iter().enumerate() {
+            let has_digits = term.text.contains(|c: char| c.is_ascii_digit());
+            let is_word = term.kind == Some(TokenKind::Word) || (term.kind == Some(TokenKind::Whole) && has_digits);
+            if !is_word || term.is_stop || is_long_number(term) {
+                continue;
+            }
+            let inside =
+                (term.surface.chars().count() >= MIN_INSIDE_CHARS).then(|| Matcher::Inside(Default::default()));
+            let pinyin = (term.surface.len() >= MIN_PINYIN_LETTERS).then_some(Matcher::Pinyin);
+            for matcher in inside.into_iter().chain(pinyin) {
+                let added = Term::added(matcher, weights::INSIDE, term.span.clone());
+                terms.push(Term {
+                    text: term.text.clone(),
+                    surface: term.surface.clone(),
+                    fallback_for: Some(index),
+                    ..added
+                });
+            }
+        }
+        terms
+    }
+
+    /// If the query has a member of `group`, a term for each of the others.
+    fn other_members(&self, group: &[Phrase]) -> Vec<Term> {
+        let typed = group.iter().enumerate().find_map(|(index, phrase)| Some((index, self.span_of(phrase)?)));
+        let Some((typed, span)) = typed else { return Vec::new() };
+        // A synonym counts nearly as much as all the terms that it stands for, of which a Chinese word has several.
+        let within = self.terms.iter().filter(|term| span.contains(&term.span.start) && term.span.end <= span.end);
+        let weight = weights::SYNONYM * within.map(|term| term.weight).sum::<f32>().sqrt();
+        let others = group.iter().enumerate().filter(|(index, _)| *index != typed);
+        others.map(|(_, phrase)| Term::added(Matcher::Phrase(phrase.clone()), weight, span.clone())).collect()
+    }
+
+    /// Where the query has the words of `phrase` side by side.
+    fn span_of(&self, phrase: &Phrase) -> Option<Range<usize>> {
+        let is_phrase = |words: &&[(usize, u32)]| {
+            words.iter().zip(&phrase.terms).all(|(&(term, _), (_, wanted))| self.terms[term].text == *wanted)
+        };
+        let words = self.sequence.windows(phrase.terms.len()).find(is_phrase)?;
+        let spans = || words.iter().map(|&(term, _)| &self.terms[term].span);
+        Some(spans().map(|span| span.start).min()?..spans().map(|span| span.end).max()?)
+    }
+
+    /// The fallbacks to look for now, given in how many files each term was found.
+    pub(crate) fn needed_fallbacks(&self, files_with: impl Fn(usize) -> u64) -> Vec<usize> {
+        let is_needed =
+            |index: &usize| self.terms[*index].fallback_for.is_some_and(|word| !self.is_found(word, &files_with));
+        (0..self.terms.len()).filter(is_needed).take(MAX_SCANS * 2).collect()
+    }
+
+    /// Whether the term was found, or something that stands for all of its text, as `64320` does for the `320` of `64,320`.
+    pub(crate) fn is_found(&self, term: usize, files_with: impl Fn(usize) -> u64) -> bool {
+        let span = &self.terms[term].span;
+        let covers = |other: &Term| other.span.start <= span.start && span.end <= other.span.end;
+        self.terms.iter().enumerate().any(|(index, other)| covers(other) && files_with(index) > 0)
+    }
+}
+
+/// A year is too common a part of longer numbers to be looked for in them.
+fn is_long_number(term: &Term) -> bool {
+    let is_year = term.text.parse().is_ok_and(|year: u32| (1900..2100).contains(&year));
+    let is_digits = term.text.len() >= MIN_INSIDE_CHARS && term.text.bytes().all(|byte| byte.is_ascii_digit());
+    matches!(term.kind, Some(TokenKind::Word | TokenKind::Whole)) && is_digits && !is_year && !term.is_stop
+}
