@@ -38,6 +38,7 @@ mod pages;
 mod privacy;
 mod properties;
 mod purging;
+mod queries;
 mod readers;
 mod reading;
 mod released;

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
 use ymem_model::{Document, DocumentRef, Found, Notice, Recent, Refusal, SourceInfo, Sources, counted};
-use ymem_text::quoting::{fenced, inline, one_line, word};
+use ymem_text::quoting::{fenced, inline, json_string, one_line, word};
 
 /// Appends one line to `$out`. The result is ignored, since writing to a `String` cannot fail.
 macro_rules! line {
@@ -117,7 +117,7 @@ fn marks(writable: bool, stale: bool) -> String {
 }
 
 pub(crate) fn hits(out: &mut String, found: &Found) {
-    line!(out, "{} of {} for {:?}", found.returned, counted(found.total_matched, "hit"), found.query);
+    line!(out, "{} of {} for {}", found.returned, counted(found.total_matched, "hit"), json_string(&found.query));
     notices(out, &found.notices);
     for (number, hit) in (1..).zip(&found.results) {
         out.push('\n');

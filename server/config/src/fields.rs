@@ -97,8 +97,12 @@ impl<'a> Fields<'a> {
     }
 
     pub fn strings(&mut self, key: &'static str) -> Read<Option<Vec<String>>> {
-        self.typed(key, "a list of texts, such as [\"a\", \"b\"]", |value| {
-            value.as_array()?.elements.iter().map(|item| Some(item.as_string_lit()?.value.to_string())).collect()
+        self.typed(key, "a list of texts, such as [\"a\", \"b\"]", as_strings)
+    }
+
+    pub fn string_lists(&mut self, key: &'static str) -> Read<Option<Vec<Vec<String>>>> {
+        self.typed(key, "a list of lists of texts, such as [[\"a\", \"b\"]]", |value| {
+            value.as_array()?.elements.iter().map(as_strings).collect()
         })
     }
 
@@ -146,6 +150,10 @@ impl<'a> Fields<'a> {
         }
         Ok(())
     }
+}
+
+fn as_strings(value: &Value<'_>) -> Option<Vec<String>> {
+    value.as_array()?.elements.iter().map(|item| Some(item.as_string_lit()?.value.to_string())).collect()
 }
 
 pub(crate) fn is_switched_on(value: &Value<'_>) -> bool {

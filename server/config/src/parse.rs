@@ -116,6 +116,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         history_days: fields.integer("history_days", 1..=36_500)?.unwrap_or(90),
         history_max_mb: fields.integer("history_max_mb", 1..=1_000_000)?.unwrap_or(1024),
         domain_terms: fields.strings("domain_terms")?.unwrap_or_default(),
+        synonyms: fields.string_lists("synonyms")?.unwrap_or_default(),
         allow_mcp_delete: fields.boolean("allow_mcp_delete")?.unwrap_or(false),
         sources: sources(&mut fields, base, &scoring, poll_interval, &mut warnings)?,
         scoring,

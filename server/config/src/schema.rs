@@ -38,6 +38,8 @@ pub struct Config {
     pub history_days: u32,
     pub history_max_mb: u64,
     pub domain_terms: Vec<String>,
+    /// Groups of words and phrases that find each other.
+    pub synonyms: Vec<Vec<String>>,
     pub allow_mcp_delete: bool,
     pub scoring: Scoring,
     pub sources: Vec<SourceConfig>,

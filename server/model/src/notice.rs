@@ -9,6 +9,7 @@ use std::ops::{Deref, DerefMut};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ymem_text::quoting::with_marks;
 
 use crate::problem::Problem;
 use crate::refusal::{Code, Refusal};
@@ -50,6 +51,12 @@ pub enum Notice {
         phrases: Vec<String>,
     },
     NothingMatched {
+        words: Vec<String>,
+    },
+    FoundInside {
+        words: Vec<String>,
+    },
+    Excluded {
         words: Vec<String>,
     },
     DidYouMean {
@@ -159,6 +166,12 @@ impl From<&Refusal> for Notice {
 
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&with_marks(&fmt::from_fn(|f| self.in_english(f)).to_string()))
+    }
+}
+
+impl Notice {
+    fn in_english(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SourceUnavailable { source, state, reason } => {
                 write!(f, "Source \"{source}\" is {state}: {reason}. What is marked stale is its last stored copy.")
@@ -191,6 +204,10 @@ impl fmt::Display for Notice {
                 )
             }
             Self::NothingMatched { words } => write!(f, "Nothing matched: {}.", words.join(", ")),
+            Self::FoundInside { words } => write!(f, "Found only inside longer words: {}.", words.join(", ")),
+            Self::Excluded { words } => {
+                write!(f, "A minus sign left out the documents that have: {}.", words.join(", "))
+            }
             Self::DidYouMean { typed, spelling } => write!(f, "Did you mean \"{spelling}\" for \"{typed}\"?"),
             Self::MaxCharsReached { hits } => write!(f, "max_chars left room for {hits} hits only."),
             Self::SemanticOff => f.write_str("Semantic search is not on, so these are keyword results."),

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ymem_text::EditError;
+use ymem_text::quoting::with_marks;
 
 /// Stable: programs branch on these.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
@@ -54,7 +55,7 @@ impl Refusal {
     pub const FILES_CHANGED: &str = "files_changed";
 
     pub fn new(code: Code, error: impl Into<String>) -> Self {
-        Self { error: error.into(), code, details: Box::default() }
+        Self { error: with_marks(&error.into()), code, details: Box::default() }
     }
 
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {

@@ -6,14 +6,16 @@ use ymem_model::{Code, Refusal, Result, SearchArgs, time};
 
 const MAX_FILTER_ITEMS: usize = 64;
 
-pub fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
-    let too_many = || {
+pub fn check_item_count(count: usize) -> Result<()> {
+    if count > MAX_FILTER_ITEMS {
         let error = format!("tags and exclude have over {MAX_FILTER_ITEMS} tags, paths, words and phrases; use fewer");
-        Refusal::new(Code::TooLarge, error)
-    };
-    if args.tags.len() + args.exclude.len() > MAX_FILTER_ITEMS {
-        return Err(too_many());
+        return Err(Refusal::new(Code::TooLarge, error));
     }
+    Ok(())
+}
+
+pub fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
+    check_item_count(args.tags.len() + args.exclude.len())?;
     let (paths, words): (Vec<&String>, Vec<&String>) = args.exclude.iter().partition(|item| item.contains(['/', '*']));
     let excluded = paths.into_iter().map(|path| path_pattern(path)).collect::<Vec<_>>();
     let is_excluded = |patterns: Vec<PathPattern<'static>>| PathPattern {
@@ -25,9 +27,7 @@ pub fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
     let exclude_text =
         pieces.flat_map(|(index, piece)| if index % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
     let exclude_text: Vec<String> = exclude_text.map(str::to_owned).collect();
-    if args.tags.len() + excluded.len() + exclude_text.len() > MAX_FILTER_ITEMS {
-        return Err(too_many());
-    }
+    check_item_count(args.tags.len() + excluded.len() + exclude_text.len())?;
     Ok(Filter {
         path: args.path.as_deref().map(path_pattern),
         tags: args.tags.iter().map(|tag| tag.trim_start_matches('#').to_owned()).collect(),

@@ -24,6 +24,8 @@ pub enum Mode {
 
 pub struct SearchRequest<'a> {
     pub query: &'a str,
+    /// The query is read as people type one, with `-word`, `*`, synonyms and parts of words. A statement is not.
+    pub is_typed: bool,
     pub filter: Filter<'static>,
     pub mode: Mode,
     /// Which hits of the ranking to give.
@@ -46,6 +48,7 @@ impl<'a> SearchRequest<'a> {
         let limit = max_chars.map_or(wanted, |chars| wanted.min(chars / MIN_SNIPPET_CHARS));
         Ok(Self {
             query: &args.query,
+            is_typed: true,
             filter: filter(args)?,
             mode: match args.mode.as_deref() {
                 Some("keyword") => Mode::Keyword,

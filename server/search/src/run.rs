@@ -10,6 +10,8 @@ use ymem_index::{Advice, Query, Target};
 use ymem_model::{Code, Hit, Notice, Notices, Refusal, Result, time};
 use ymem_sync::Source;
 
+use crate::exclusions;
+use crate::filters::check_item_count;
 use crate::fusion::Fusion;
 use crate::leaf::{FetchRequest, Leaf, LeafError};
 use crate::local::LocalLeaf;
@@ -27,7 +29,7 @@ pub struct Results {
 
 /// Searches `sources`, which the caller may read, as one index.
 pub fn run(
-    request: &SearchRequest<'_>,
+    mut request: SearchRequest<'_>,
     caller: &Caller,
     sources: &[Arc<Source>],
     models: &Arc<Models>,
@@ -39,8 +41,8 @@ pub fn run(
     }
     let sources: Vec<SearchedSource> =
         sources.iter().filter_map(|source| SearchedSource::open(source, caller, &mut notices)).collect();
-    let vocabulary = sources.first().map(|searched| searched.settings.vocabulary.clone()).unwrap_or_default();
-    let query = Query::parse(request.query, &vocabulary);
+    let query = read_query(&mut request, &sources, &mut notices)?;
+    let request = &request;
     let mut search = Search { request, caller, models, config, query, sources, notices };
 
     let fusion = search.embed_query();
@@ -56,6 +58,26 @@ pub fn run(
     };
     search.add_advice(&ranking, fusion, !hits.is_empty());
     Ok(Results { hits, total: ranking.total, notices: search.notices })
+}
+
+/// Parses the query, and moves what it excludes into the request's filter.
+fn read_query(request: &mut SearchRequest<'_>, sources: &[SearchedSource], notices: &mut Notices) -> Result<Query> {
+    let Some(SearchedSource { settings, .. }) = sources.first() else {
+        return Ok(Query::parse(request.query, &Default::default()));
+    };
+    if !request.is_typed {
+        return Ok(Query::parse(request.query, &settings.vocabulary));
+    }
+    let is_flag = |word: &str| sources.iter().any(|searched| searched.snapshot.has_flag(word).unwrap_or(false));
+    let (text, words) = exclusions::split(request.query, is_flag);
+    if !words.is_empty() {
+        request.filter.exclude_text.extend_from_slice(&words);
+        check_item_count(request.filter.exclude_text.len())?;
+        notices.push(Notice::Excluded { words });
+    }
+    let mut query = Query::parse(&text, &settings.vocabulary);
+    query.widen(&settings.synonyms);
+    Ok(query)
 }
 
 struct Search<'a> {
@@ -86,7 +108,7 @@ impl Search<'_> {
         let sources: Vec<_> =
             self.sources.iter().map(|searched| (&*searched.source, &*searched.data, &*searched.snapshot)).collect();
         let queries =
-            vector_queries(self.models, self.config, self.caller, self.request.query, &sources, &mut self.notices);
+            vector_queries(self.models, self.config, self.caller, self.query.text(), &sources, &mut self.notices);
         for (searched, vector_query) in self.sources.iter_mut().zip(queries) {
             searched.vector_query = vector_query;
         }
@@ -152,7 +174,7 @@ impl Search<'_> {
         let top = top.min(hits.len());
         let slot = &self.models.reranker;
         let settings = &self.config.semantic;
-        rerank(slot, self.caller, settings, self.request.query, &mut hits[..top], may_send, &mut self.notices);
+        rerank(slot, self.caller, settings, self.query.text(), &mut hits[..top], may_send, &mut self.notices);
         let page = hits.into_iter().skip(self.request.page.start).take(self.request.page.len());
         page.map(|hit| Hit { explain: hit.explain.filter(|_| self.request.explain), ..hit }).collect()
     }
@@ -188,6 +210,9 @@ fn query_notices(query: &Query, is_loosened: bool, advice: Advice) -> Vec<Notice
     }
     if !advice.unmatched.is_empty() {
         notices.push(Notice::NothingMatched { words: advice.unmatched });
+    }
+    if !advice.found_inside.is_empty() {
+        notices.push(Notice::FoundInside { words: advice.found_inside });
     }
     for (typed, spelling) in advice.spellings {
         notices.push(Notice::DidYouMean { typed, spelling });

@@ -8,10 +8,11 @@ use crate::Service;
 use crate::health::index_info;
 
 pub fn search(service: &Service, caller: &Caller, args: SearchArgs) -> Result<Found> {
-    search_labelled(service, caller, args, Vec::new(), service.config().max_results)
+    let request = SearchRequest::new(&args, &service.config(), service.config().max_results)?;
+    answer(service, caller, &args, request)
 }
 
-/// As `search`, among the files that have one label of each list, and with up to `max_hits` hits.
+/// As `search`, for plain words, among the files that have one label of each list, and with up to `max_hits` hits.
 pub fn search_labelled(
     service: &Service,
     caller: &Caller,
@@ -19,15 +20,20 @@ pub fn search_labelled(
     labels: Vec<Vec<String>>,
     max_hits: usize,
 ) -> Result<Found> {
-    let config = service.config();
-    let mut request = SearchRequest::new(&args, &config, max_hits)?;
+    let mut request = SearchRequest::new(&args, &service.config(), max_hits)?;
     request.filter.labels = labels;
+    request.is_typed = false;
+    answer(service, caller, &args, request)
+}
+
+fn answer(service: &Service, caller: &Caller, args: &SearchArgs, request: SearchRequest<'_>) -> Result<Found> {
+    let config = service.config();
     let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
-    let Results { hits, total, notices } = ymem_search::run(&request, caller, &sources, &service.models, &config)?;
+    let Results { hits, total, notices } = ymem_search::run(request, caller, &sources, &service.models, &config)?;
     Ok(Found {
         index: index_info(service, caller),
-        query: args.query,
-        source: args.source,
+        query: args.query.clone(),
+        source: args.source.clone(),
         total_matched: total,
         returned: hits.len(),
         results: hits,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ymem_backend::rules::Rules;
 use ymem_config::{Config, SourceConfig};
-use ymem_index::{Boosts, IndexSettings};
+use ymem_index::{Boosts, IndexSettings, Synonyms};
 use ymem_store::Retention;
 use ymem_text::Vocabulary;
 
@@ -16,6 +16,7 @@ pub struct Settings {
     pub index_settings: IndexSettings,
     pub boosts: Boosts,
     pub vocabulary: Vocabulary,
+    pub synonyms: Synonyms,
 }
 
 impl Settings {
@@ -39,6 +40,7 @@ impl Settings {
                 historical_penalty: scoring.historical_penalty as f32,
             },
             vocabulary,
+            synonyms: Synonyms::new(&config.synonyms),
             source,
             config,
         }
