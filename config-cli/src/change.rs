@@ -21,6 +21,7 @@ use crate::with_service;
 const QUICK_PROBE: Duration = Duration::from_millis(700);
 const LISTS: &[&str] = &[
     "extensions",
+    "extra_extensions",
     "domain_terms",
     "allowed_hosts",
     "allowed_origins",
@@ -142,7 +143,8 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
 fn indexed_as<'a>(config: &'a Config, source: &'a SourceConfig) -> impl PartialEq + 'a {
     let chunks = (config.chunk_size, config.chunk_overlap);
     (
-        &config.extensions,
+        (&config.extensions, &config.extra_extensions),
+        (&source.extensions, &source.extra_extensions, source.catalog),
         chunks,
         &config.domain_terms,
         config.max_file_mb,

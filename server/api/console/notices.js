@@ -28,6 +28,7 @@ const PROBLEMS = {
   picture: () => "没有文字：这是扫描件或图片，为该来源开启 ocr 后即可识别",
   archive: () => "没有文字：这是改了名的压缩包，改名为 .zip 后即可读取其中的文件",
   link_in_archive: () => "没有文字：这只是指向压缩包内另一个文件的链接",
+  name_only: () => "没有文字：此类文件只收录名称",
   ocr_found_nothing: () => "没有文字：未识别出文字",
   over_max_file_mb: ({ size_mb }) => `文件过大：${size_mb} MB，超过 max_file_mb`,
   inflates_too_far: ({ limit_mb }) => `文件过大：解压后超过 ${limit_mb} MB 的上限，请拆分为较小的文件`,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ymem_config::{Config, Globs, SourceConfig};
-use ymem_model::{PRIVATE, RECORDS, ancestors, is_within, join, split};
+use ymem_model::{Admission, PRIVATE, RECORDS, ancestors, is_within, join, split};
 
 /// Folders deeper than this are not entered.
 pub const MAX_DEPTH: usize = 64;
@@ -67,6 +67,8 @@ pub struct Rules {
     images: Option<bool>,
     /// Kept only so that changing `ocr` counts as a change of rules.
     ocr: bool,
+    /// Whether folders, and the files that are passed over only for their kind, are known by name.
+    pub catalog: bool,
     include: Globs,
     exclude: Globs,
     /// Where the data folder is, if it is inside the source.
@@ -81,12 +83,14 @@ pub struct Rules {
 impl Rules {
     pub fn new(config: &Config, source: &SourceConfig, data_dir: Option<String>, hides_private: bool) -> Self {
         let own = source.extra_extensions.iter().cloned().chain(source.memory.then(|| "md".to_owned()));
-        let named = config.extensions.iter().flatten().chain(&config.extra_extensions).cloned();
+        let listed = source.extensions.as_ref().or(config.extensions.as_ref());
+        let named = listed.into_iter().flatten().chain(&config.extra_extensions).cloned();
         Self {
-            extensions: extensions(config).into_iter().chain(own.clone()).collect(),
+            extensions: with_extras(listed, config).into_iter().chain(own.clone()).collect(),
             named_extensions: named.chain(own).collect(),
             encoding: source.encoding.clone(),
-            images: config.extensions.is_none().then_some(source.ocr),
+            images: listed.is_none().then_some(source.ocr),
+            catalog: source.catalog.unwrap_or(listed.is_none()),
             ocr: source.ocr,
             include: source.include.clone(),
             exclude: source.exclude.clone(),
@@ -99,8 +103,16 @@ impl Rules {
 
     /// Differs whenever the rules admit other files.
     pub fn fingerprint(&self) -> String {
-        serde_json::json!([JUNK_VERSION, self.extensions, self.images, self.include, self.exclude, self.data_dir])
-            .to_string()
+        serde_json::json!([
+            JUNK_VERSION,
+            self.extensions,
+            self.images,
+            self.include,
+            self.exclude,
+            self.data_dir,
+            self.catalog
+        ])
+        .to_string()
     }
 
     /// Why the folder `name` in `dir` is left out, if it is. `dir` itself is assumed to be allowed.
@@ -159,6 +171,31 @@ impl Rules {
         outer.or_else(|| inner.split("!/").find_map(|member| self.member_exclusion(member)))
     }
 
+    /// How much is known of a file, which may be a member, or of a folder.
+    pub fn admission(&self, dir: &str, name: &str, is_folder: bool) -> Admission {
+        if is_folder {
+            let is_known = self.catalog && self.folder_path_exclusion(&join(dir, name)).is_none();
+            return if is_known { Admission::NameOnly } else { Admission::LeftOut };
+        }
+        match self.path_exclusion(dir, name) {
+            None => Admission::Read,
+            Some(reason) if self.keeps_name(dir, name, reason) => Admission::NameOnly,
+            Some(_) => Admission::LeftOut,
+        }
+    }
+
+    /// Whether a file that is left out for `reason` is still known by name.
+    pub fn keeps_name(&self, dir: &str, name: &str, reason: Reason) -> bool {
+        if !self.catalog || !matches!(reason, Reason::Extension | Reason::Image) {
+            return false;
+        }
+        let path = join(dir, name);
+        match path.rsplit_once("!/").filter(|_| ymem_extract::split_member(&path).is_some()) {
+            Some((container, _)) => self.path_exclusion(split(container).0, split(container).1).is_none(),
+            None => self.include.is_empty() || self.include.matches(&path),
+        }
+    }
+
     /// Applies the rules to a path in a container as if that were the source's root. `include` has admitted the
     /// container already. Private memory is hidden whatever kind of source this is.
     fn member_exclusion(&self, path: &str) -> Option<Reason> {
@@ -186,8 +223,12 @@ impl Rules {
 
 /// The file extensions that are indexed, in lower case and without the dot.
 pub fn extensions(config: &Config) -> Vec<String> {
+    with_extras(config.extensions.as_ref(), config)
+}
+
+fn with_extras(listed: Option<&Vec<String>>, config: &Config) -> Vec<String> {
     let defaults = || ymem_extract::default_extensions().map(str::to_owned).collect();
-    [config.extensions.clone().unwrap_or_else(defaults), config.extra_extensions.clone()].concat()
+    [listed.cloned().unwrap_or_else(defaults), config.extra_extensions.clone()].concat()
 }
 
 /// The private folders among the `paths` of a container that holds a memory source or its export. Their owners may

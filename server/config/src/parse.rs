@@ -248,6 +248,8 @@ fn sources(
             include: globs(&mut fields, "include")?,
             exclude: globs(&mut fields, "exclude")?,
             extra_extensions: extension_list(&mut fields, "extra_extensions")?.unwrap_or_default(),
+            extensions: extensions(&mut fields)?,
+            catalog: fields.boolean("catalog")?,
             encoding: encoding(&mut fields)?,
             open_as: fields.string("open_as")?,
             readers: members(&mut fields, "readers")?,

@@ -72,7 +72,11 @@ pub struct SourceConfig {
     pub poll_interval: Option<u32>,
     pub include: Globs,
     pub exclude: Globs,
+    /// Takes the place of the config's own `extensions`.
+    pub extensions: Option<Vec<String>>,
     pub extra_extensions: Vec<String>,
+    /// Whether the files of other kinds are known by name. `None` means yes, unless `extensions` is set.
+    pub catalog: Option<bool>,
     /// The standard name of the encoding of files that are neither UTF-8 nor marked. `None` has it guessed.
     pub encoding: Option<String>,
     pub open_as: Option<String>,

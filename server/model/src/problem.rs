@@ -22,6 +22,8 @@ pub enum Problem {
     Archive,
     #[error("no text: it is only a link to another file in its archive")]
     LinkInArchive,
+    #[error("no text: files of this kind are known only by name")]
+    NameOnly,
     #[error("no text: OCR found none")]
     OcrFoundNothing,
     #[error("too large: {size_mb} MB is over max_file_mb")]

@@ -189,7 +189,7 @@ impl SourceData {
         let has_new_encoding = reader.metadata("encoding")?.unwrap_or_default() != encoding;
         if is_new || has_new_encoding || old_limit != Some(rules.max_file_bytes) {
             self.store.change(now_seconds(), |changes| {
-                changes.apply_rules(|dir, name| rules.path_exclusion(dir, name).is_none())?;
+                changes.apply_rules(|dir, name, is_folder| rules.admission(dir, name, is_folder))?;
                 if let Some(old_limit) = old_limit.filter(|&limit| limit != rules.max_file_bytes) {
                     changes.reread_larger_than(old_limit.min(rules.max_file_bytes))?;
                 }

@@ -8,11 +8,16 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use ymem_model::{Problem, split};
 
-use crate::rows::{Change, Counts, Described, Document, FileStat, KnownFile, Summarised};
+use crate::rows::{Change, Counts, Described, Document, FileStat, KnownFile, Named, Summarised};
 use crate::texts::{BLOCK_BYTES, Position, Seek, decompress, starts_char};
 use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database};
 
-const MIGRATIONS: &[&str] = &[include_str!("store_v1.sql"), include_str!("store_v2.sql"), include_str!("store_v3.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("store_v1.sql"),
+    include_str!("store_v2.sql"),
+    include_str!("store_v3.sql"),
+    include_str!("store_v4.sql"),
+];
 const IDLE_READERS: usize = 4;
 /// How many blocks of a large text are written in one transaction. They hold 1 MB of text.
 const BLOCKS_AT_ONCE: usize = 128;
@@ -20,7 +25,7 @@ const BLOCKS_AT_ONCE: usize = 128;
 /// The SQL expression for a file's full path. Files in the root have an empty `dir`.
 const PATH: &str = "ltrim(dir || '/' || name, '/')";
 /// The SQL condition that `dir` is `?1` or lies below it. It is a range, which works because `0` follows `/` in ASCII.
-const WITHIN: &str = "(dir = ?1 OR (dir > ?1 || '/' AND dir < ?1 || '0'))";
+pub(crate) const WITHIN: &str = "(dir = ?1 OR (dir > ?1 || '/' AND dir < ?1 || '0'))";
 /// The SQL condition that a file is served, and is on the source itself and not inside another file.
 const ON_SOURCE: &str = "state = 0 AND container IS NULL";
 
@@ -38,8 +43,8 @@ impl Store {
     /// Creates the store if it does not exist.
     pub fn open(path: &Path) -> Result<Self> {
         let writer = database::open(path, MIGRATIONS)?;
-        let totals = writer.query_row("SELECT epoch, seq, documents FROM totals", [], |row| {
-            Ok((row.get(0)?, Counts { seq: row.get(1)?, documents: row.get(2)? }))
+        let totals = writer.query_row("SELECT epoch, seq, documents, named FROM totals", [], |row| {
+            Ok((row.get(0)?, Counts { seq: row.get(1)?, documents: row.get(2)?, named: row.get(3)? }))
         });
         let (epoch, counts) = totals.optional()?.ok_or_else(|| StoreError::Damaged("its totals are missing".into()))?;
         Ok(Self {
@@ -132,9 +137,9 @@ impl Reader<'_> {
     fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
         let stat = FileStat::COLUMNS;
         let sql = format!(
-            "SELECT {stat}, {PATH}, text, version, bytes, chars, coalesce(unpack_problem, problem), seq, state = 0, \
-             first_seq, max(extractor, 0), crashes, has_members, guessed_encoding, container \
-             FROM files CROSS JOIN texts ON texts.id = text WHERE {condition}"
+            "SELECT {stat}, {PATH}, texts.id, version, bytes, chars, coalesce(iif(state < 3, unpack_problem, NULL), problem), \
+             seq, state NOT IN (1, 2), first_seq, max(extractor, 0), crashes, has_members, guessed_encoding, container, \
+             state = 4 FROM files CROSS JOIN texts ON texts.id = iif(state < 3, text, 0) WHERE {condition}"
         );
         self.rows(&sql, params, |row| {
             let document = Document {
@@ -149,6 +154,7 @@ impl Reader<'_> {
                 has_members: row.get(18)?,
                 guessed_encoding: row.get(19)?,
                 container: row.get(20)?,
+                is_folder: row.get(21)?,
             };
             Ok(Change {
                 document,
@@ -172,9 +178,24 @@ impl Reader<'_> {
         Ok(self.documents_where("dir = ? AND name = ?", split(path))?.pop())
     }
 
-    /// The documents directly in `dir`, by name.
-    pub fn documents_in(&self, dir: &str, offset: usize, limit: usize) -> Result<Vec<Document>> {
-        self.documents_where("dir = ? ORDER BY name LIMIT ? OFFSET ?", (dir, limit, offset))
+    /// The file at `path`, if it is known only by name.
+    pub fn named_file(&self, path: &str) -> Result<Option<Document>> {
+        Ok(self.changes_where("state = 3 AND dir = ? AND name = ?", split(path))?.pop().map(|change| change.document))
+    }
+
+    /// The files directly in `dir`, by name, with those that are known only by name.
+    pub fn all_files_in(&self, dir: &str, offset: usize, limit: usize) -> Result<Vec<Document>> {
+        let files =
+            self.changes_where("state IN (0, 3) AND dir = ? ORDER BY name LIMIT ? OFFSET ?", (dir, limit, offset))?;
+        Ok(files.into_iter().map(|change| change.document).collect())
+    }
+
+    /// The folders directly in `dir`, and the files on the source there that are known only by name.
+    pub fn names_in(&self, dir: &str) -> Result<Vec<(String, Named)>> {
+        let sql = "SELECT name, size, mtime_ns, state = 4 FROM files WHERE dir = ? AND state > 2 AND container IS NULL";
+        self.rows(sql, [dir], |row| {
+            Ok((row.get(0)?, Named { size: row.get(1)?, mtime_ns: row.get(2)?, is_folder: row.get(3)? }))
+        })
     }
 
     /// Returns up to `limit` files on the source directly in `dir`. If there are none, it returns some from the subfolders.
@@ -211,10 +232,11 @@ impl Reader<'_> {
         self.documents_where(&format!("text IN ({texts})"), (extractors.start, extractors.end))
     }
 
-    /// The paths of the served members in and below the file at `path`, which may be a member itself.
+    /// The paths of the members in and below the file at `path`, which may be a member itself.
     pub fn members_of(&self, path: &str) -> Result<Vec<String>> {
-        let sql =
-            format!("SELECT {PATH} FROM files WHERE {WITHIN} AND state = 0 AND container NOTNULL ORDER BY dir, name");
+        let sql = format!(
+            "SELECT {PATH} FROM files WHERE {WITHIN} AND state IN (0, 3) AND container NOTNULL ORDER BY dir, name"
+        );
         self.rows(&sql, [format!("{path}!")], |row| row.get(0))
     }
 
@@ -256,7 +278,7 @@ impl Reader<'_> {
         let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
         let mut names = BTreeSet::new();
         let mut from = format!("{prefix}\x01");
-        let sql = "SELECT dir FROM files WHERE dir >= ?1 AND state = 0 \
+        let sql = "SELECT dir FROM files INDEXED BY files_served WHERE dir >= ?1 AND state = 0 \
                    AND (container IS NULL OR instr(?2, container || '!/') = 1) ORDER BY dir LIMIT 1";
         while let Some(next) = self.rows(sql, [&from, &prefix], |row| row.get::<_, String>(0))?.pop() {
             let Some(below) = next.strip_prefix(&prefix) else { break };
@@ -287,7 +309,9 @@ impl Reader<'_> {
 
     /// The paths that are no longer served, and whose text is still kept.
     pub fn departed(&self) -> Result<Vec<String>> {
-        self.rows(&format!("SELECT {PATH} FROM files WHERE state <> 0"), [], |row| row.get(0))
+        self.rows(&format!("SELECT {PATH} FROM files WHERE state <> 0 AND left_at NOTNULL AND state < 3"), [], |row| {
+            row.get(0)
+        })
     }
 
     /// How many files on the source are served in or below `dir`.
@@ -429,7 +453,7 @@ mod tests {
 
         let store = Store::open(&path).unwrap();
         let read = |sql| store.reader().unwrap().rows(sql, [], |row| row.get(0).map(Problem::from_json)).unwrap();
-        assert_eq!(read("SELECT problem FROM texts ORDER BY id"), problems);
+        assert_eq!(read("SELECT problem FROM texts WHERE id > 0 ORDER BY id"), problems);
         store.change(0, |changes| changes.clear_retryable_problems()).unwrap();
         assert_eq!(read("SELECT problem FROM texts WHERE extractor < 0 ORDER BY id"), problems[7..11]);
     }

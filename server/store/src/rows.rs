@@ -52,7 +52,7 @@ pub struct KnownFile {
     pub read_by: u32,
 }
 
-/// A file that is being served.
+/// A file that is being served. Only where a method says so, it may be a folder or known only by name.
 #[derive(Clone, Debug)]
 pub struct Document {
     pub path: String,
@@ -69,6 +69,22 @@ pub struct Document {
     pub guessed_encoding: Option<String>,
     /// For a member, the path of the file on the source that holds it.
     pub container: Option<String>,
+    pub is_folder: bool,
+}
+
+impl Document {
+    /// Whether it is a folder, or a file of a kind that is not read.
+    pub fn is_name_only(&self) -> bool {
+        self.text == TextId(0)
+    }
+}
+
+/// A folder, or a file that is known only by name.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Named {
+    pub size: u64,
+    pub mtime_ns: i64,
+    pub is_folder: bool,
 }
 
 /// A file to put into the store.
@@ -123,4 +139,6 @@ pub struct Summarised {
 pub struct Counts {
     pub seq: u64,
     pub documents: u64,
+    /// The files that are known only by name.
+    pub named: u64,
 }

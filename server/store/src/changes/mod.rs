@@ -3,10 +3,12 @@
 //! Each change that affects the index gets the next sequence number (`seq`), so the file table is also
 //! the log that a shard replays.
 
+mod names;
+
 use std::collections::HashSet;
 
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
-use ymem_model::{Problem, join, split};
+use ymem_model::{Admission, Problem, join, split};
 
 use crate::rows::Identity;
 use crate::texts::{BLOCK_BITS, Block};
@@ -15,6 +17,8 @@ use crate::{Counts, FileStat, NewFile, PackedText, Result, TextId, Version, data
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;
 const GONE: u8 = 2;
+const NAMED: u8 = 3;
+const FOLDER: u8 = 4;
 
 /// How long the text of a removed or excluded file is kept. A file that comes back needs no new extraction, and a wrong
 /// exclude rule can be undone while the source is offline.
@@ -60,7 +64,8 @@ impl<'a> Changes<'a> {
 
     pub(crate) fn commit(self) -> Result<Counts> {
         if self.counts.seq != self.before.seq {
-            self.execute("UPDATE totals SET seq = ?, documents = ?", (self.counts.seq, self.counts.documents))?;
+            let Counts { seq, documents, named } = self.counts;
+            self.execute("UPDATE totals SET seq = ?, documents = ?, named = ?", (seq, documents, named))?;
         }
         self.transaction.commit()?;
         Ok(self.counts)
@@ -77,12 +82,8 @@ impl<'a> Changes<'a> {
     pub fn put(&mut self, file: &NewFile<'_>, extract: impl FnOnce() -> PackedText) -> Result<Put> {
         let (dir, name) = split(file.path);
         let old = self.stored_file(dir, name)?;
-        if let Some((container, version)) = file.container {
-            // A real folder may be named like a container's members.
-            let is_taken = old.as_ref().is_some_and(|old| old.state == SERVED && !old.is_member);
-            if is_taken || !self.serves(container, version)? {
-                return Ok(Put::Same);
-            }
+        if !self.has_room_for_member(old.as_ref(), file.container)? {
+            return Ok(Put::Same);
         }
         let text = self.text(file.version, file.extractor, extract)?;
         let read_by = if text.has_members { 0 } else { file.read_by };
@@ -93,8 +94,8 @@ impl<'a> Changes<'a> {
                 }
                 (Put::Same, old.seq)
             }
-            Some(old) if old.state == SERVED => (Put::Changed, self.next_seq(0)),
-            _ => (Put::New, self.next_seq(1)),
+            Some(old) if old.state == SERVED => (Put::Changed, self.next_seq(SERVED, SERVED)),
+            _ => (Put::New, self.next_seq(old.as_ref().map_or(GONE, |old| old.state), SERVED)),
         };
         let FileStat { size, mtime_ns, mode, uid, gid, identity: Identity { ctime_ns, inode } } = file.stat;
         let container = file.container.map(|(path, _)| path);
@@ -116,6 +117,14 @@ impl<'a> Changes<'a> {
             }
         }
         Ok(put)
+    }
+
+    /// False for a member whose container is no longer served in that version, or whose place `old` is taken. A real
+    /// folder may be named like a container's members.
+    fn has_room_for_member(&self, old: Option<&StoredFile>, container: Option<(&str, Version)>) -> Result<bool> {
+        let Some((container, version)) = container else { return Ok(true) };
+        let is_taken = old.is_some_and(|old| !matches!(old.state, LEFT_OUT | GONE) && !old.is_member);
+        Ok(!is_taken && self.serves(container, version)?)
     }
 
     fn stored_file(&self, dir: &str, name: &str) -> Result<Option<StoredFile>> {
@@ -257,8 +266,11 @@ impl<'a> Changes<'a> {
         self.execute("UPDATE OR IGNORE texts SET extractor = ? WHERE id = ?", (extractor, id)).map(drop)
     }
 
-    fn next_seq(&mut self, more_documents: i64) -> u64 {
-        self.counts.documents = self.counts.documents.saturating_add_signed(more_documents);
+    /// Numbers a change that takes a file `from` one state `to` another.
+    fn next_seq(&mut self, from: u8, to: u8) -> u64 {
+        let more = |state: u8| i64::from(to == state) - i64::from(from == state);
+        self.counts.documents = self.counts.documents.saturating_add_signed(more(SERVED));
+        self.counts.named = self.counts.named.saturating_add_signed(more(NAMED));
         self.counts.seq += 1;
         self.counts.seq
     }
@@ -275,21 +287,27 @@ impl<'a> Changes<'a> {
         let moved =
             self.execute(sql, (to, (to != SERVED).then_some(self.now), self.counts.seq + 1, dir, name, from))? > 0;
         if moved {
-            self.next_seq(i64::from(to == SERVED) - i64::from(from == SERVED));
+            self.next_seq(from, to);
         }
         Ok(moved)
     }
 
-    /// Applies the include and exclude rules to every file that is not gone. A file is served if `admits` accepts its
-    /// folder and name, and is left out otherwise.
-    pub fn apply_rules(&mut self, admits: impl Fn(&str, &str) -> bool) -> Result<()> {
+    /// Applies the rules to everything that is not gone. `admission` gets a folder, a name, and whether that is a folder's.
+    pub fn apply_rules(&mut self, admission: impl Fn(&str, &str, bool) -> Admission) -> Result<()> {
         let mut moves = Vec::new();
-        let mut statement = self.transaction.prepare("SELECT dir, name, state FROM files WHERE state <> ?")?;
-        for row in statement
-            .query_map([GONE], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?, row.get::<_, u8>(2)?)))?
-        {
-            let (dir, name, from) = row?;
-            let to = if admits(&dir, &name) { SERVED } else { LEFT_OUT };
+        let mut statement =
+            self.transaction.prepare("SELECT dir, name, state, text > 0 FROM files WHERE state <> ?")?;
+        for row in statement.query_map([GONE], |row| row.try_into())? {
+            let (dir, name, from, has_text): (String, String, u8, bool) = row?;
+            let to = match (admission(&dir, &name, from == FOLDER), from) {
+                (Admission::LeftOut, FOLDER) => GONE,
+                (_, FOLDER) => FOLDER,
+                (Admission::LeftOut, _) => LEFT_OUT,
+                (Admission::Read, _) if has_text => SERVED,
+                // A file that is now to be read keeps its name until a scan has read it.
+                (Admission::Read, _) => from,
+                (Admission::NameOnly, _) => NAMED,
+            };
             if from != to {
                 moves.push((dir, name, from, to));
             }
@@ -300,7 +318,7 @@ impl<'a> Changes<'a> {
 
     /// Makes the next scan read all files larger than `size` bytes again.
     pub fn reread_larger_than(&mut self, size: u64) -> Result<()> {
-        self.execute("UPDATE files SET read_by = 0 WHERE size > ?", [size]).map(drop)
+        self.execute("UPDATE files SET read_by = 0 WHERE size > ? AND text > 0", [size]).map(drop)
     }
 
     /// Makes the next scan unpack every container again.
@@ -340,6 +358,9 @@ impl<'a> Changes<'a> {
             "UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE state <> 0 AND left_at < ?)",
             [long_gone],
         )?;
+        let only_the_name_stays =
+            "UPDATE files SET text = 0, left_at = NULL WHERE state <> 0 AND left_at < ? AND state > 2";
+        self.execute(only_the_name_stays, [long_gone])?;
         self.execute("DELETE FROM files WHERE state <> 0 AND left_at < ?", [long_gone])?;
         self.drop_texts_released_before(long_replaced)
     }
@@ -348,14 +369,14 @@ impl<'a> Changes<'a> {
     /// Call it only when the shard has replayed those changes.
     pub fn erase(&mut self, paths: &[String], before: i64) -> Result<()> {
         for place in paths.iter().map(|path| split(path)) {
-            self.execute("UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE dir = ? AND name = ? AND state <> 0)", place)?;
-            self.execute("DELETE FROM files WHERE dir = ? AND name = ? AND state <> 0", place)?;
+            self.execute("UPDATE texts SET released_at = 0 WHERE id IN (SELECT text FROM files WHERE dir = ? AND name = ? AND state IN (1, 2))", place)?;
+            self.execute("DELETE FROM files WHERE dir = ? AND name = ? AND state IN (1, 2)", place)?;
         }
         self.drop_texts_released_before(before)
     }
 
     fn drop_texts_released_before(&mut self, time: i64) -> Result<()> {
-        let sql = "DELETE FROM texts WHERE released_at < ? AND NOT EXISTS (SELECT 1 FROM files WHERE text = texts.id) RETURNING id";
+        let sql = "DELETE FROM texts WHERE released_at < ? AND +id > 0 AND NOT EXISTS (SELECT 1 FROM files WHERE text = texts.id) RETURNING id";
         let unused: Vec<u64> = self
             .transaction
             .prepare_cached(sql)?
