@@ -195,10 +195,14 @@ pub(crate) fn sources(out: &mut String, listed: &Sources) {
     }
     for source in &listed.sources {
         line!(out, "{}", source_line(source));
+        let others = match source.file_count.saturating_sub(source.doc_count) {
+            0 => String::new(),
+            count => format!(" and {} known by name", counted(count, "other file")),
+        };
         let reason = source.unavailable_reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         line!(
             out,
-            "  {}{}, {}{reason}",
+            "  {}{others}{}, {}{reason}",
             counted(source.doc_count, "document"),
             if source.indexing { " so far" } else { "" },
             source.state

@@ -70,6 +70,19 @@ impl Visibility {
         self.snapshot(data).and_then(count).unwrap_or_default()
     }
 
+    /// The file at `path`, if it is known only by name.
+    pub fn named_file(&self, reader: &Reader<'_>, path: &str) -> DataResult<Option<Document>> {
+        Ok(if self.shows(path) { reader.named_file(path)? } else { None })
+    }
+
+    /// How many files are known only by name.
+    pub fn named_count(&self, data: &SourceData) -> u64 {
+        match self {
+            Self::All => data.store.counts().named,
+            Self::Owners(_) => self.snapshot(data).and_then(|snapshot| Ok(snapshot.named_files()?)).unwrap_or(0),
+        }
+    }
+
     /// The first `limit` documents of a list that the caller may see. `first(n)` gives the list's first `n`, and is
     /// called with larger and larger `n` until enough are found.
     pub fn first(

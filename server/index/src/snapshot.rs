@@ -9,7 +9,7 @@ use tantivy::{DocSet, TERMINATED, Term};
 use crate::collector::Collector;
 use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
-use crate::segment::{Links, Place, Segment, VectorLinks};
+use crate::segment::{Coverage, Links, Place, Segment, VectorLinks, View};
 use crate::terms::note_name;
 use crate::{Query, Result, catch_panic, damaged};
 
@@ -28,6 +28,15 @@ impl Snapshot {
 
     pub fn files(&self) -> Result<u64> {
         catch_panic(|| self.segments.iter().map(|segment| Ok(segment.view()?.live.files)).sum())
+    }
+
+    /// How many files are known only by name.
+    pub fn named_files(&self) -> Result<u64> {
+        let count = |view: View<'_>| {
+            let named = view.table.files.iter().filter(|file| file.coverage == Coverage::NameOnly);
+            named.filter(|file| view.is_live(file.passages.start)).count() as u64
+        };
+        catch_panic(|| self.segments.iter().map(|segment| segment.view().map(count)).sum())
     }
 
     /// Hides each file that has the label `prefix` + X, unless X is in `shown`. Hidden files count as deleted.

@@ -28,6 +28,9 @@ pub struct Health {
     pub built_at: Option<String>,
     pub build_seconds: f64,
     pub doc_count: u64,
+    /// The documents, and the files that are known only by name.
+    #[serde(default)]
+    pub file_count: u64,
     pub chunk_count: u64,
     pub cached_docs: u64,
     pub rebuilding: bool,

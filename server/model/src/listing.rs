@@ -37,6 +37,9 @@ pub struct SourceInfo {
     /// The folders on hold. An empty name is the whole source.
     pub held: Vec<String>,
     pub doc_count: u64,
+    /// The documents, and the files that are known only by name.
+    #[serde(default)]
+    pub file_count: u64,
     /// Not everything is searchable yet.
     pub indexing: bool,
     /// The first hundred of `skipped_count`.
@@ -88,6 +91,8 @@ pub struct FileInfo {
     pub path: String,
     pub size: u64,
     pub updated_at: String,
+    #[serde(default)]
+    pub has_text: bool,
 }
 
 #[derive(Default, Deserialize)]

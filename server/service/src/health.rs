@@ -134,6 +134,7 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
         built_at: index.built_at,
         build_seconds: (build_seconds * 1000.0).round() / 1000.0,
         doc_count: index.doc_count,
+        file_count: sources.iter().map(|source| source.info.file_count).sum(),
         chunk_count: index.chunk_count,
         cached_docs: index.doc_count.saturating_sub(textless),
         rebuilding,

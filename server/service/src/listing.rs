@@ -35,6 +35,7 @@ pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
     let source_state = visibility.state_snapshot(source);
     let data = source.data().ok();
     let (doc_count, _) = data.as_ref().map(|data| visibility.counts(data)).unwrap_or_default();
+    let named_count = data.as_ref().map_or(0, |data| visibility.named_count(data));
     let checked_before = data.and_then(|data| data.with_persisted(|persisted| persisted.checked_at));
     let skips = skips(&visibility, source);
     let runtime = source.runtime.lock();
@@ -50,6 +51,7 @@ pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
         held: source_state.holds.into_iter().map(|hold| hold.folder).collect(),
         unavailable_reason: source_state.reason,
         doc_count,
+        file_count: doc_count + named_count,
         indexing: source_state.incomplete,
         skipped: skips.first,
         skipped_count: skips.count,
@@ -129,8 +131,9 @@ fn list_folder(visibility: &Visibility, source: &Source, args: &ListArgs) -> Res
     let path =
         given.map(|path| DocPath::parse("path", path)).transpose()?.map(|path| path.to_string()).unwrap_or_default();
     let offset = args.offset.unwrap_or(0).min(u32::MAX as usize);
-    let (folders, files) = source.read(|_, reader| {
+    let (folders, files, exists) = source.read(|_, reader| {
         let mut folders = reader.folders_in(&path)?;
+        folders.extend(reader.names_in(&path)?.into_iter().filter(|(_, named)| named.is_folder).map(|(name, _)| name));
         let has_shown = |folder: &str| {
             reader
                 .folders_in(folder)
@@ -138,10 +141,17 @@ fn list_folder(visibility: &Visibility, source: &Source, args: &ListArgs) -> Res
         };
         folders.retain(|name| visibility.shows(&join(&path, name)) || (path.is_empty() && has_shown(name)));
         let most = if visibility.shows(&path) { FOLDER_PAGE + 1 } else { 0 };
-        let files = reader.documents_in(&path, offset.saturating_sub(folders.len()), most)?;
-        Ok((folders, files))
+        let files = reader.all_files_in(&path, offset.saturating_sub(folders.len()), most)?;
+        let (dir, name) = ymem_model::split(&path);
+        let is_catalogued = || {
+            Ok::<_, ymem_store::StoreError>(
+                reader.names_in(dir)?.iter().any(|(own, named)| own == name && named.is_folder),
+            )
+        };
+        let exists = !folders.is_empty() || !files.is_empty() || (visibility.shows(&path) && is_catalogued()?);
+        Ok((folders, files, exists))
     })?;
-    if folders.is_empty() && files.is_empty() && offset == 0 && !path.is_empty() {
+    if !exists && offset == 0 && !path.is_empty() {
         let error = format!(
             "source \"{}\" has no folder {path:?} with documents; list it without path to see its folders",
             source.name()
@@ -153,6 +163,7 @@ fn list_folder(visibility: &Visibility, source: &Source, args: &ListArgs) -> Res
     let files = files.into_iter().take(FOLDER_PAGE - folders.len());
     let files = files.map(|file| FileInfo {
         size: file.stat.size,
+        has_text: file.bytes > 0,
         updated_at: time::show_nanos(file.stat.mtime_ns),
         path: file.path,
     });

@@ -125,7 +125,8 @@ pub(crate) fn not_found(service: &Service, caller: &Caller, source: &Source, pat
         .with("suggestions", suggestions)
 }
 
-/// As [`Visibility::find`], else the one document whose path differs only in case or Unicode form.
+/// As [`Visibility::find`], else a file that is known only by name, else the one document whose path
+/// differs only in case or Unicode form.
 fn find_loosely(
     visibility: &Visibility,
     data: &SourceData,
@@ -133,6 +134,9 @@ fn find_loosely(
     path: &str,
 ) -> DataResult<Option<ymem_store::Document>> {
     if let Some(found) = visibility.find(reader, path)? {
+        return Ok(Some(found));
+    }
+    if let Some(found) = visibility.named_file(reader, path)? {
         return Ok(Some(found));
     }
     let wanted = name_key(path);

@@ -7,7 +7,7 @@ use ymem_backend::rules::Reason;
 use ymem_backend::{Fault, FaultKind};
 use ymem_extract::Method;
 use ymem_model::Problem;
-use ymem_store::Identity;
+use ymem_store::{Identity, Named};
 
 /// At most this many skipped files are listed, which bounds the memory that the list takes.
 const MAX_SKIPS: usize = 10_000;
@@ -26,6 +26,9 @@ pub(super) struct Findings {
     /// Served files that now have another letter case, are behind a link, or are left out by the rules. An outage
     /// cannot cause this, so they are removed without further checks.
     pub safe_to_remove: Vec<String>,
+    /// New and changed names for the catalogue, and those that are no longer there.
+    pub names: Vec<(String, Named)>,
+    pub lost_names: Vec<String>,
     /// Files whose size, mtime and owner are as stored, and whose change time or inode is not.
     pub lookalikes: Vec<Lookalike>,
     /// How many served files were seen.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use ymem_backend::{Fault, Op, Permit, Reply};
 use ymem_extract::Method;
 use ymem_model::Tally;
-use ymem_store::Identity;
+use ymem_store::{Identity, Named};
 
 use super::findings::{Findings, SMALL_FILE_BYTES, Wanted};
 use crate::source::{
@@ -16,6 +16,7 @@ use crate::source::{
 
 const FLUSH_BYTES: usize = 2 << 20;
 const FLUSH_FILES: usize = 2000;
+pub(super) const NAMES_AT_ONCE: usize = 10_000;
 /// How soon a scan first makes what it has read searchable. Later commits are `LATER_COMMITS` apart.
 const FIRST_COMMIT: Duration = Duration::from_secs(1);
 const LATER_COMMITS: Duration = Duration::from_secs(4);
@@ -161,6 +162,17 @@ impl<'a> Ingest<'a> {
             let updates: Vec<Update<'_>> =
                 batch.iter().map(|(path, identity)| Update::SetIdentity(path, *identity)).collect();
             self.commit(&updates)?;
+        }
+        Ok(())
+    }
+
+    /// Brings the catalogue up to date.
+    pub fn store_names(&mut self, lost: &[String], found: &[(String, Named)]) -> DataResult<()> {
+        let removals = lost.iter().map(|path| Update::RemoveNames(path));
+        let updates: Vec<Update<'_>> =
+            removals.chain(found.iter().map(|(path, named)| Update::PutName(path, *named, None))).collect();
+        for batch in updates.chunks(NAMES_AT_ONCE) {
+            self.commit(batch)?;
         }
         Ok(())
     }

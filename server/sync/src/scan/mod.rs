@@ -8,6 +8,7 @@ mod findings;
 mod ingest;
 mod judge;
 mod lookalikes;
+mod names;
 #[cfg(test)]
 mod simulation;
 mod walk;
@@ -23,7 +24,7 @@ use ymem_model::{Tally, is_within, split};
 use ymem_store::{Identity, StoreError, Version};
 
 use self::findings::{Findings, Wanted};
-use self::ingest::Ingest;
+use self::ingest::{Ingest, NAMES_AT_ONCE};
 use self::judge::{Evidence, is_held};
 use self::walk::{WITNESSES, Walk};
 use crate::source::{
@@ -222,6 +223,11 @@ impl<'a> Scan<'a> {
         self.ingest.flush()?;
         self.ingest.remove(&gone)?;
         self.ingest.set_identities(&unchanged)?;
+        self.found
+            .lost_names
+            .retain(|path| !is_held(holds, path) && !holds.iter().any(|hold| is_within(&hold.folder, path)));
+        self.found.names.retain(|(path, _)| !is_held(holds, path));
+        self.ingest.store_names(&self.found.lost_names, &self.found.names)?;
         Ok(catch_up(self.source, self.data)?)
     }
 
@@ -265,6 +271,10 @@ impl<'a> Scan<'a> {
                 (Some(Purpose::Walk(task)), Some(walk)) => walk.take(task, reply, &mut self.found)?,
                 (Some(Purpose::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
                 _ => {}
+            }
+            // A first scan may meet millions of names. One that replaces another has to wait until that is removed.
+            if read && walk.is_some() && self.found.names.len() >= NAMES_AT_ONCE && self.found.lost_names.is_empty() {
+                self.ingest.store_names(&[], &std::mem::take(&mut self.found.names))?;
             }
         }
     }

@@ -12,6 +12,7 @@ use ymem_store::KnownFile;
 use ymem_text::name_key;
 
 use super::findings::{Findings, Lookalike, Wanted};
+use super::names::{FolderNames, NameCheck};
 use crate::source::{DataResult, Scope, SourceData, file_stat};
 
 /// How many known files are checked to show that the share is still there.
@@ -41,6 +42,10 @@ pub(super) enum Task {
     Search {
         dir: String,
         missing: Vec<Missing>,
+    },
+    CheckNames {
+        dir: String,
+        checks: Vec<NameCheck>,
     },
     /// On a case-insensitive share `lstat` finds a renamed file by its old name, so a second listing decides.
     ListAgain {
@@ -104,6 +109,9 @@ impl<'a> Walk<'a> {
             Task::Search { dir, missing } => {
                 Op::Stat { dir: dir.clone(), names: missing.iter().map(|item| item.name.clone()).collect() }
             }
+            Task::CheckNames { dir, checks } => {
+                Op::Stat { dir: dir.clone(), names: checks.iter().map(|check| check.name.clone()).collect() }
+            }
             Task::Follow { path, .. } => Op::Resolve { path: path.clone() },
         };
         Some((op, task))
@@ -126,6 +134,11 @@ impl<'a> Walk<'a> {
             (Task::Search { dir, missing }, reply) => {
                 for (stat, item) in stats_of(reply, missing.len()).into_iter().zip(missing) {
                     self.searched(&dir, item, stat, found)?;
+                }
+            }
+            (Task::CheckNames { dir, checks }, reply) => {
+                for (stat, check) in stats_of(reply, checks.len()).into_iter().zip(checks) {
+                    check.take(&dir, stat, found);
                 }
             }
             (Task::ListAgain { dir, missing }, Ok(Reply::Listing(entries))) => {
@@ -162,6 +175,7 @@ impl<'a> Walk<'a> {
         let mut files: HashMap<String, KnownFile> = known.map(|file| (file.name.clone(), file)).collect();
         let mut folders = reader.folders_in(&dir)?;
         folders.retain(is_asked);
+        let mut names = FolderNames::new(reader.names_in(&dir)?.into_iter().filter(|(name, _)| is_asked(name)));
         let is_folder_named =
             |entry: &Entry, name: &str| entry.kind == Kind::Dir && entry.name.eq_ignore_ascii_case(name);
         let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, RECORDS));
@@ -177,6 +191,12 @@ impl<'a> Walk<'a> {
                 Kind::File | Kind::Special => self.rules.file_exclusion(&dir, name),
                 Kind::Dir | Kind::Link | Kind::BadName => self.rules.folder_exclusion(&dir, name),
             };
+            match (entry.kind, reason) {
+                (Kind::File, Some(reason)) if self.rules.keeps_name(&dir, name, reason) => names.keep(name),
+                (Kind::File, None) => names.leave_to_reading(name),
+                (Kind::Dir, None) if self.rules.catalog => names.keep(name),
+                _ => {}
+            }
             match (entry.kind, reason) {
                 (_, Some(reason)) => {
                     // Every reader sees these counts, so names in private folders are not counted.
@@ -211,6 +231,11 @@ impl<'a> Walk<'a> {
                 (Kind::Special, None) => found.skip(path(), Problem::SpecialFile),
                 (Kind::BadName, None) => found.skip(path(), Problem::NameNotUtf8),
             }
+        }
+        let mut checks = names.finish(&dir, entries, found);
+        while !checks.is_empty() {
+            let checks = checks.split_off(checks.len().saturating_sub(NAMES_PER_STAT));
+            self.tasks.push(Task::CheckNames { dir: dir.clone(), checks });
         }
         while !to_compare.is_empty() {
             let files = to_compare.split_off(to_compare.len().saturating_sub(NAMES_PER_STAT));

@@ -59,7 +59,8 @@ fn try_build(
             return Ok(None);
         }
         let document = &change.document;
-        marker.set(Some(document.text));
+        // All names share one empty text, which must not be blamed for a crash.
+        marker.set((!document.is_name_only()).then_some(document.text));
         let text = match reader.text(document.text, 0..document.bytes) {
             // The file has changed again, and that change comes later in the log.
             Err(StoreError::Erased) => continue,
@@ -68,7 +69,8 @@ fn try_build(
         #[cfg(test)]
         assert!(text != POISON);
         let records = source.context.records;
-        let syntax = records.syntax_of(&document.path, document.extractor, shard.index_settings().memory);
+        let is_memory = shard.index_settings().memory && !document.is_name_only();
+        let syntax = records.syntax_of(&document.path, document.extractor, is_memory);
         builder.add(&ymem_index::File {
             labels: &|outline| records.labels_of(&document.path, syntax, outline),
             path: &document.path,
@@ -91,11 +93,14 @@ fn try_build(
 fn facts(document: &Document) -> Facts {
     let coverage = match &document.problem {
         None => Coverage::Whole,
+        Some(_) if document.is_folder => Coverage::Folder,
+        Some(Problem::NameOnly) => Coverage::NameOnly,
         Some(_) if document.bytes > 0 || document.has_members => Coverage::Partial,
         Some(_) => Coverage::Unread,
     };
-    // Empty files are not copies of each other, and one that was too large to read has no hash of its bytes.
-    let is_hashed = document.stat.size > 0 && !matches!(document.problem, Some(Problem::OverMaxFileMb { .. }));
+    // Empty files are not copies of each other, and one that was not read has no hash of its bytes.
+    let is_hashed =
+        document.stat.size > 0 && !matches!(document.problem, Some(Problem::OverMaxFileMb { .. } | Problem::NameOnly));
     let content = if is_hashed { document.version.short() } else { 0 };
     Facts { coverage, size: document.stat.size, mtime_ns: document.stat.mtime_ns, content }
 }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use ymem_model::time::now_seconds;
-use ymem_model::{Problem, split};
-use ymem_store::{Identity, Put};
+use ymem_model::{Admission, Problem, split};
+use ymem_store::{Identity, Named, Put};
 
 use super::fetched::Fetched;
 use super::{DataResult, Source, SourceData};
@@ -15,6 +15,10 @@ pub enum Update<'a> {
     Remove(&'a str),
     /// The file is taken to be unchanged, though it has a new change time or inode.
     SetIdentity(&'a str, Identity),
+    /// A folder, or a file that is known only by name. A member comes with the file on the source that holds it.
+    PutName(&'a str, Named, Option<&'a Fetched>),
+    /// The name and those below it.
+    RemoveNames(&'a str),
     /// All the members of this file have been stored. It has their paths, and the problems of the containers.
     Unpacked(&'a Fetched, &'a HashSet<String>, &'a [(String, Problem)]),
 }
@@ -67,6 +71,17 @@ pub fn commit(
                 Update::Remove(path) => {
                     let was_served = changes.remove(path)?;
                     if was_served { Applied::Removed } else { Applied::Unchanged }
+                }
+                Update::PutName(path, named, container) => {
+                    let (dir, name) = split(path);
+                    if settings.rules.admission(dir, name, named.is_folder) == Admission::NameOnly {
+                        changes.put_name(path, named, container.map(|file| (&*file.path, file.version)))?;
+                    }
+                    Applied::Unchanged
+                }
+                Update::RemoveNames(path) => {
+                    changes.remove_names(path)?;
+                    Applied::Unchanged
                 }
                 Update::Unpacked(file, found, problems) => {
                     changes.finish_unpacking((&file.path, file.version), file.read_by(), found, problems)?;

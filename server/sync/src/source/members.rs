@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use ymem_backend::rules::{Rules, private_folders};
 use ymem_backend::{Content, Meta};
 use ymem_extract::{INFLATES_TOO_FAR, LIKE_CONTAINER, MAX_INFLATED_BYTES, MAX_MEMBERS, Member};
-use ymem_model::{Problem, ancestors, split};
-use ymem_store::Version;
+use ymem_model::{Admission, Problem, ancestors, split};
+use ymem_store::{Named, Version};
 
 use super::Fetched;
 use super::commit::{Update, commit};
@@ -22,6 +22,7 @@ struct Unpacking<'a> {
     outermost: &'a Fetched,
     /// What is left of the limits, which hold for all the levels together.
     members_left: usize,
+    names_left: usize,
     bytes_left: u64,
     found: HashSet<String>,
     problems: Vec<(String, Problem)>,
@@ -35,6 +36,7 @@ pub fn store_all(parsing: &Parsing<'_>, file: &Fetched) -> Option<()> {
         rules: &source.settings().rules,
         outermost: file,
         members_left: MAX_MEMBERS,
+        names_left: MAX_MEMBERS,
         bytes_left: MAX_INFLATED_BYTES,
         found: HashSet::new(),
         problems: Vec::new(),
@@ -64,13 +66,18 @@ impl Unpacking<'_> {
         let private = private_folders(members.iter().map(|member| member.name.as_str()));
         let mut problem = listing.problem.clone();
         let mut wanted = Vec::new();
+        let mut names = Vec::new();
         for (index, member) in members.iter().enumerate() {
             let path = path_of(file, member);
             let (dir, name) = split(&path);
-            if self.rules.path_exclusion(dir, name).is_some()
-                || ancestors(&member.name).any(|own| private.contains(own))
-            {
-                continue;
+            match self.rules.admission(dir, name, false) {
+                _ if ancestors(&member.name).any(|own| private.contains(own)) => continue,
+                Admission::LeftOut => continue,
+                Admission::NameOnly => {
+                    names.push((path, Named { size: member.size, mtime_ns: mtime_of(file, member), is_folder: false }));
+                    continue;
+                }
+                Admission::Read => {}
             }
             let Some(members_left) = self.members_left.checked_sub(1) else {
                 problem = Some(Problem::TooManyMembers { limit: MAX_MEMBERS });
@@ -91,6 +98,11 @@ impl Unpacking<'_> {
                 wanted.push(index);
             }
         }
+        if names.len() > self.names_left {
+            problem = Some(Problem::TooManyMembers { limit: MAX_MEMBERS });
+            names.truncate(self.names_left);
+        }
+        self.store_names(names)?;
         if !wanted.is_empty() {
             let mut take = |index: usize, content: Result<Vec<u8>, Problem>| {
                 if content == Err(Problem::Encrypted) {
@@ -105,6 +117,16 @@ impl Unpacking<'_> {
         Some(())
     }
 
+    fn store_names(&mut self, names: Vec<(String, Named)>) -> Option<()> {
+        let source = self.parsing.source;
+        let updates: Vec<Update<'_>> =
+            names.iter().map(|(path, named)| Update::PutName(path, *named, Some(self.outermost))).collect();
+        source.report(commit(source, &*source.data().ok()?, &updates, |_| false)).ok()?;
+        self.names_left -= names.len();
+        self.found.extend(names.into_iter().map(|(path, _)| path));
+        Some(())
+    }
+
     fn member(
         &mut self,
         container: &Fetched,
@@ -116,9 +138,8 @@ impl Unpacking<'_> {
             return Some(());
         }
         // A member has its container's owner and mode.
-        let outer = container.content.meta;
-        let mtime_ns = member.modified.and_then(|seconds| seconds.checked_mul(1_000_000_000)).unwrap_or(outer.mtime_ns);
-        let meta = Meta { size: member.size, mtime_ns, ctime_ns: 0, inode: 0, ..outer };
+        let mtime_ns = mtime_of(container, member);
+        let meta = Meta { size: member.size, mtime_ns, ctime_ns: 0, inode: 0, ..container.content.meta };
         let problem = bytes.as_ref().err().cloned();
         let mut file =
             Fetched::new(path_of(container, member), Content { meta, bytes: bytes.ok(), unsettled: false }, self.rules);
@@ -133,6 +154,11 @@ impl Unpacking<'_> {
         self.found.insert(file.path.clone());
         if has_members { self.container(&file, nesting + 1) } else { Some(()) }
     }
+}
+
+fn mtime_of(container: &Fetched, member: &Member) -> i64 {
+    let own = member.modified.and_then(|seconds| seconds.checked_mul(1_000_000_000));
+    own.unwrap_or(container.content.meta.mtime_ns)
 }
 
 fn path_of(container: &Fetched, member: &Member) -> String {
