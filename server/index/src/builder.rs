@@ -19,6 +19,7 @@ use crate::schema::{FIELDS, Tokens, key};
 use crate::segment::Coverage;
 use crate::terms::{
     FOLDER_EXTENSION, content_term, date_term, day_number, family_term, is_bigram_again, is_spellable, note_name,
+    path_hash,
 };
 use crate::{IndexSettings, Result, unwritable};
 
@@ -174,7 +175,7 @@ impl SegmentBuilder {
         for term in keys(file, outline, &tags) {
             document.add_text(fields.key, term);
         }
-        let order = crc32fast::hash(file.path.as_bytes()) & !1 | u32::from(name.is_conflict_copy());
+        let order = path_hash(file.path) | u32::from(name.is_conflict_copy());
         document.add_u64(fields.order, order.into());
         document.add_u64(fields.traits, coverage.traits() | u64::from(name_words));
         document.add_u64(fields.size, size);
@@ -273,7 +274,7 @@ fn keys(file: &File<'_>, outline: &Outline, tags: &BTreeSet<String>) -> BTreeSet
         {
             add(key::CHINESE_NAME, &squash(chinese));
         }
-        add(key::FAMILY, &family_term(file.path));
+        add(key::FAMILY, &family_term(&name.family()));
     }
     for alias in &outline.aliases {
         add(key::NAME, &note_name(alias));

@@ -19,12 +19,16 @@ use crate::{Result, damaged};
 pub struct PathPattern<'a> {
     /// A prefix of every matching path. Only the paths that have it are tested.
     pub prefix: String,
-    pub matches: Box<dyn Fn(&str) -> bool + Sync + 'a>,
+    pub matches: Test<'a>,
 }
+
+type Test<'a> = Box<dyn Fn(&str) -> bool + Sync + 'a>;
 
 #[derive(Default)]
 pub struct Filter<'a> {
     pub path: Option<PathPattern<'a>>,
+    /// A test of a file's extension, which is in lower case. A folder has [`crate::FOLDER_EXTENSION`].
+    pub extension: Option<Test<'a>>,
     /// A file must have all of these tags.
     pub tags: Vec<String>,
     /// A file must have one label of each list.
@@ -33,12 +37,18 @@ pub struct Filter<'a> {
     pub after: Option<Timestamp>,
     /// Exclusive.
     pub before: Option<Timestamp>,
+    /// Those two compare with a file's mtime, even if it has a date of its own.
+    pub by_mtime: bool,
     pub exclude_paths: Option<PathPattern<'a>>,
     /// Words or phrases, none of which a file may hold.
     pub exclude_text: Vec<String>,
 }
 
 impl Filter<'_> {
+    pub(crate) fn asks_for_folders(&self) -> bool {
+        self.extension.as_ref().is_some_and(|is_wanted| is_wanted(crate::FOLDER_EXTENSION))
+    }
+
     /// For each file of the segment, whether it passes. `None` if all do.
     pub(crate) fn allowed(&self, view: View<'_>) -> Result<Option<Vec<bool>>> {
         let mut allowed = None;
@@ -50,6 +60,9 @@ impl Filter<'_> {
             if let Some(pattern) = pattern {
                 keep(files_by_path(view, &pattern.prefix, &pattern.matches)?, wanted);
             }
+        }
+        if let Some(is_wanted) = &self.extension {
+            keep(files_by_key(view, key::EXTENSION, "", is_wanted)?, true);
         }
         let tags = self.tags.iter().map(|tag| vec![[key::TAG, &fold(tag)].concat()]);
         for terms in tags
@@ -76,7 +89,12 @@ impl Filter<'_> {
         let days = self.after.map_or(i64::MIN, day)..=last_moment.map_or(i64::MAX, day);
         let nanos: Range<i128> = self.after.map_or(i128::MIN, Timestamp::as_nanosecond)
             ..self.before.map_or(i128::MAX, Timestamp::as_nanosecond);
-        let passes = |file: &crate::segment::FileRow| match view.table.date.first(file.passages.start) {
+        let passes = |file: &crate::segment::FileRow| match view
+            .table
+            .date
+            .first(file.passages.start)
+            .filter(|_| !self.by_mtime)
+        {
             Some(date) => days.contains(&date),
             None => nanos.contains(&file.mtime_ns.into()),
         };
@@ -85,8 +103,13 @@ impl Filter<'_> {
 }
 
 pub(crate) fn files_by_path(view: View<'_>, prefix: &str, matches: &dyn Fn(&str) -> bool) -> Result<Vec<bool>> {
+    files_by_key(view, key::PATH, prefix, matches)
+}
+
+/// The files with a key of one `kind` that starts with `prefix` and `matches`.
+fn files_by_key(view: View<'_>, kind: &str, prefix: &str, matches: &dyn Fn(&str) -> bool) -> Result<Vec<bool>> {
     let mut files = vec![false; view.table.files.len()];
-    view.keys(&[key::PATH, prefix].concat(), |term, info| match matches(&term[key::PATH.len()..]) {
+    view.keys(&[kind, prefix].concat(), |term, info| match matches(&term[kind.len()..]) {
         true => view.postings_at(FIELDS.key, info, |passage| files[view.file_of(passage)] = true),
         false => Ok(()),
     })?;

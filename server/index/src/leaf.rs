@@ -1,9 +1,10 @@
 //! What passes between the root of a search and a leaf that has searched some shards. All of it is plain data.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use serde::{Deserialize, Serialize};
 
+use crate::facets::FacetCounts;
 use crate::score::Score;
 
 /// What BM25 needs to know of a body of files, for one query. Deleted and hidden files are not counted.
@@ -67,8 +68,28 @@ impl Statistics {
     }
 }
 
+/// The order of a search's hits.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub enum Sort {
+    #[default]
+    Best,
+    Newest,
+    Oldest,
+}
+
+impl Sort {
+    /// Compares two dates. They are all equal for `Best`, which leaves the order to the scores.
+    pub fn compare(self, one_ns: i64, other_ns: i64) -> Ordering {
+        match self {
+            Self::Best => Ordering::Equal,
+            Self::Newest => other_ns.cmp(&one_ns),
+            Self::Oldest => one_ns.cmp(&other_ns),
+        }
+    }
+}
+
 /// How many results the root asks a leaf for.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Debug, Serialize, Deserialize)]
 pub struct LeafRequest {
     /// How many of the best files by keywords.
     pub files: usize,
@@ -77,12 +98,15 @@ pub struct LeafRequest {
     pub vectors: Option<usize>,
     /// The time from which the age of a file is counted.
     pub now_ns: i64,
+    pub sort: Sort,
+    pub facets: bool,
 }
 
 #[derive(Default, Debug, Serialize, Deserialize)]
 pub struct LeafHits {
     /// The best files, each as its best passages. Both are in the order of their scores without proximity, which
-    /// is worked out for the first [`crate::REFINED_FILES`] files only.
+    /// is worked out for the first [`crate::REFINED_FILES`] files only. If there are fewer than were asked for, the
+    /// identical copies of those files follow.
     pub files: Vec<Vec<ScoredPassage>>,
     /// The total number of keyword hits, over all pages.
     pub total: usize,
@@ -92,6 +116,8 @@ pub struct LeafHits {
     pub neighbours: Vec<Neighbour>,
     /// What a passage would score that held every term of the query very often.
     pub full_score: f32,
+    /// Empty unless they were asked for.
+    pub facets: FacetCounts,
 }
 
 /// Identifies a passage within the leaf that found it. It is valid for one search only.
@@ -110,7 +136,13 @@ pub struct ScoredPassage {
     pub id: PassageId,
     pub score: Score,
     pub mtime_ns: i64,
+    /// The file's own date, else its mtime.
+    pub date_ns: i64,
     pub path_hash: u32,
+    /// The hash that the file shares with its copies, or 0.
+    pub content: u64,
+    /// How many of the file's passages match by keywords.
+    pub matching: usize,
     /// In a semantic search, the similarity of the passage's best vector to the query, if it has vectors.
     pub similarity: Option<f32>,
     /// In a semantic search, how many of the query's identifiers it holds.

@@ -131,6 +131,10 @@ impl Query {
         &self.text
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
     /// Whether there is anything to look for, which punctuation alone is not.
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()

@@ -1,5 +1,7 @@
 //! From the scores of all passages and files to the best files, and the best passages of each.
 
+use rustc_hash::FxHashSet;
+
 use crate::collector::Collector;
 use crate::executor::{WorkQueue, map_on_two_threads, run_on_two_threads};
 use crate::leaf::LeafRequest;
@@ -9,8 +11,34 @@ use crate::{Query, catch_panic, proximity, weights};
 
 const FILES_IN_A_RUN: usize = 256;
 
-/// The files that the page can come from, each with its best passage, and the number of hits in all.
+/// How many more files are collected than are wanted, so that a few copies among them need no second pass.
+const SPARE_FILES: usize = 8;
+
+/// The files that the page can come from, each with its best passage, and the number of hits in all. Identical copies of
+/// a better file come last, and only if there are too few other files.
 pub(crate) fn best_files(scorers: &[SegmentScorer<'_>], request: &LeafRequest) -> (Vec<Candidate>, usize) {
+    let mut limit = request.files + SPARE_FILES;
+    loop {
+        let (found, total) = collect(scorers, request, limit);
+        let is_all = found.len() < limit;
+        let mut seen = FxHashSet::default();
+        let is_distinct = |candidate: &Candidate| {
+            let content = scorers[candidate.scorer].part.view.content(candidate.file);
+            content == 0 || seen.insert(content)
+        };
+        let (mut distinct, copies): (Vec<_>, Vec<_>) = found.into_iter().partition(is_distinct);
+        if is_all || distinct.len() >= request.files {
+            distinct.extend(copies);
+            distinct.truncate(request.files);
+            return (distinct, total);
+        }
+        limit *= 8;
+    }
+}
+
+fn collect(scorers: &[SegmentScorer<'_>], request: &LeafRequest, limit: usize) -> (Vec<Candidate>, usize) {
+    let by_score = best_first(scorers);
+    let order = |a: &Candidate, b: &Candidate| request.sort.compare(a.date_ns, b.date_ns).then_with(|| by_score(a, b));
     // The threads take a segment's files in runs, so that one large segment is shared too.
     let runs = scorers.iter().enumerate().flat_map(|(index, scorer)| {
         let files = scorer.part.view.table.files.len();
@@ -19,9 +47,9 @@ pub(crate) fn best_files(scorers: &[SegmentScorer<'_>], request: &LeafRequest) -
     let runs: Vec<_> = runs.collect();
     let queue = WorkQueue::new(&runs);
     let [mut collector, other] = run_on_two_threads(|_| {
-        let mut collector = Collector::new(request.files, best_first(scorers));
+        let mut collector = Collector::new(limit, &order);
         for (_, (index, files)) in queue.take() {
-            scorers[*index].collect(*index, files.clone(), request.per_document, &mut collector);
+            scorers[*index].collect(*index, files.clone(), request, &mut collector);
         }
         collector
     });
@@ -39,10 +67,11 @@ pub(crate) fn best_passages(
         let scorer = &scorers[best.scorer];
         let mut collector = Collector::new(per_document.max(weights::REFINED_PASSAGES), best_first(scorers));
         scorer.passages(best.file, |passage, score| {
+            collector.count(1);
             collector.offer(scorer.candidate(best.scorer, best.file, best.score, passage, score));
         });
-        let (passages, _) = collector.finish();
-        passages
+        let (passages, matching) = collector.finish();
+        passages.into_iter().map(|passage| Candidate { matching, ..passage }).collect()
     };
     files.iter().map(of_file).collect()
 }

@@ -235,12 +235,13 @@ fn real_search(shards: &[Shard], shown: &[String], query: &Query, per_document: 
         ..Boosts::default()
     };
     let snapshots: Vec<_> = shards.iter().map(|shard| shard.snapshot().narrowed("owner=", shown).unwrap()).collect();
-    let targets = snapshots.iter().map(|snapshot| Target { snapshot, boosts: &boosts, vector_scorer: None }).collect();
+    let targets =
+        snapshots.iter().map(|snapshot| Target { name: "", snapshot, boosts: &boosts, vector_scorer: None }).collect();
     let filter = Filter::default();
     let deadline = Instant::now() + Duration::from_secs(600);
     let mut searcher = Searcher::new(targets, query, &filter).unwrap();
     let statistics = searcher.statistics(deadline).unwrap();
-    let request = LeafRequest { files: REFINED_FILES, per_document, vectors: None, now_ns: NOW_NS };
+    let request = LeafRequest { files: REFINED_FILES, per_document, now_ns: NOW_NS, ..LeafRequest::default() };
     let found = searcher.search(&statistics, &request, deadline).unwrap();
 
     let mut hits = Vec::new();

@@ -10,6 +10,7 @@ use ymem_text::fold;
 use crate::collector::Collector;
 use crate::counting::Part;
 use crate::filter::{Filter, PhraseMatches, files_by_path, find_phrase};
+use crate::leaf::{LeafRequest, Sort};
 use crate::matching::Matches;
 use crate::query::Phrase;
 use crate::score::{Boosts, Score};
@@ -20,6 +21,8 @@ use crate::{Query, check_deadline, weights};
 /// A shard to search.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
+    /// The name of its source.
+    pub name: &'a str,
     pub snapshot: &'a Snapshot,
     pub boosts: &'a Boosts,
     pub vector_scorer: Option<&'a dyn VectorScorer>,
@@ -35,6 +38,9 @@ pub(crate) struct SegmentScorer<'a> {
     pub passage_scores: &'a [f32],
     file_scores: &'a [f32],
     allowed: Option<Vec<bool>>,
+    /// The query is blank, so the filters alone choose the files.
+    lists_all: bool,
+    lists_folders: bool,
     historical: Option<Vec<bool>>,
     pub required: Vec<PhraseMatches>,
     favoured: Vec<PhraseMatches>,
@@ -47,6 +53,10 @@ pub(crate) struct Candidate {
     pub passage: DocId,
     pub score: Score,
     pub total: f32,
+    /// The file's date, if the search is sorted by it.
+    pub date_ns: i64,
+    /// How many of the file's passages match, once that is known.
+    pub matching: usize,
 }
 
 impl<'a> SegmentScorer<'a> {
@@ -82,6 +92,8 @@ impl<'a> SegmentScorer<'a> {
             passage_scores: matches.passage_scores(part),
             file_scores: matches.file_scores(part),
             allowed: filter.allowed(part.view)?,
+            lists_all: query.is_blank(),
+            lists_folders: filter.asks_for_folders(),
             historical: penalises.then(|| files_by_path(part.view, "", &is_historical)).transpose()?,
             required: find(&query.required)?,
             favoured: find(&query.favoured)?,
@@ -91,6 +103,12 @@ impl<'a> SegmentScorer<'a> {
     /// Whether the file is a hit by its keywords.
     #[inline]
     pub fn admits(&self, file: usize) -> bool {
+        if self.lists_all {
+            let row = &self.part.view.table.files[file];
+            return (self.lists_folders || !row.is_folder())
+                && self.part.view.is_live(row.passages.start)
+                && self.allows(file);
+        }
         // A file can match a required phrase and still score 0, if the phrase has only filler words.
         (self.file_scores[file] > 0.0 || !self.required.is_empty()) && self.allows(file)
     }
@@ -170,7 +188,7 @@ impl<'a> SegmentScorer<'a> {
 
     pub fn candidate(&self, scorer: usize, file: usize, of_file: Score, passage: DocId, score: f32) -> Candidate {
         let score = Score { passage: score, phrase: self.phrase_factor(passage), ..of_file };
-        Candidate { scorer, file, passage, score, total: score.total() }
+        Candidate { scorer, file, passage, score, total: score.total(), date_ns: 0, matching: 0 }
     }
 
     /// Offers `collector` the best passage of each matching file in `files`. `index` is this
@@ -179,12 +197,12 @@ impl<'a> SegmentScorer<'a> {
         &self,
         index: usize,
         files: Range<usize>,
-        per_document: usize,
+        &LeafRequest { per_document, sort, .. }: &LeafRequest,
         collector: &mut Collector<Candidate, impl Fn(&Candidate, &Candidate) -> Ordering>,
     ) {
         for file in files.filter(|&file| self.admits(file)) {
             // Most files are far from the top, and only need counting.
-            let threshold = collector.cutoff().map_or(0.0, |cutoff| cutoff.total);
+            let threshold = collector.cutoff().filter(|_| sort == Sort::Best).map_or(0.0, |cutoff| cutoff.total);
             if let Some((_, count)) = self.upper_bound(file).filter(|&(bound, _)| bound < threshold) {
                 collector.count(count.clamp(1, per_document));
                 continue;
@@ -204,7 +222,8 @@ impl<'a> SegmentScorer<'a> {
                 }
             });
             collector.count(count.min(per_document));
-            collector.offer(self.candidate(index, file, of_file, best_passage, best_score));
+            let date_ns = if sort == Sort::Best { 0 } else { self.part.view.date_ns(file) };
+            collector.offer(Candidate { date_ns, ..self.candidate(index, file, of_file, best_passage, best_score) });
         }
     }
 

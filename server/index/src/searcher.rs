@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::counting::Part;
 use crate::executor::{BusyCore, map_on_two_threads};
+use crate::facets::FacetCounts;
 use crate::filter::Filter;
 use crate::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
 use crate::matching::{Failure, Matches};
@@ -110,6 +111,13 @@ impl<'a> Searcher<'a> {
         let mut files = best_passages(&scorers, &best, request.per_document);
         add_proximity(&scorers, &mut files, self.query, &matches.idf)?;
 
+        let mut facets = FacetCounts::default();
+        for scorer in scorers.iter().filter(|_| request.facets) {
+            let shard = scorer.part.shard;
+            let within = self.filter.path.as_ref().map_or("", |path| &path.prefix);
+            catch_panic(|| facets.count(scorer, self.targets[shard].name, within)).map_err(|error| (shard, error))?;
+        }
+
         let describe = |candidate: &Candidate| describe(candidate, &scorers, &semantic);
         let typed =
             self.query.terms.iter().zip(&matches.idf).filter(|(term, _)| matches!(term.matcher, Matcher::Exact));
@@ -120,13 +128,14 @@ impl<'a> Searcher<'a> {
             is_loosened,
             neighbours: neighbours(&scorers, &semantic, request.vectors.unwrap_or(0)),
             full_score: query_weight * (weights::K1 + 1.0),
+            facets,
         })
     }
 }
 
 /// Makes a `ScoredPassage` of a candidate. `semantic` is parallel to `scorers`, or empty in a keyword search.
 fn describe(candidate: &Candidate, scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>]) -> ScoredPassage {
-    let Candidate { scorer: segment, file, passage, score, .. } = *candidate;
+    let Candidate { scorer: segment, file, passage, score, matching, .. } = *candidate;
     let part = scorers[segment].part;
     let row = &part.view.table.files[file];
     let semantic = semantic.get(segment);
@@ -134,7 +143,10 @@ fn describe(candidate: &Candidate, scorers: &[SegmentScorer<'_>], semantic: &[Se
         id: PassageId { shard: part.shard, segment, file, passage },
         score,
         mtime_ns: row.mtime_ns,
+        date_ns: part.view.date_ns(file),
         path_hash: row.path_hash,
+        content: part.view.content(file),
+        matching,
         similarity: semantic.and_then(|semantic| semantic.similarity(passage)),
         identifiers: semantic.map_or(0, |semantic| semantic.identifiers(passage)),
     }
@@ -158,6 +170,7 @@ fn neighbours(scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>], co
         let keywords = scorer.passage_scores[passage as usize];
         let candidate = scorer.candidate(segment, file, scorer.file_score(file), passage, keywords);
         let keyword_hits = *hits_by_file.entry((segment, file)).or_insert_with(|| scorer.keyword_hits(file));
+        let candidate = Candidate { matching: keyword_hits, ..candidate };
         neighbours.push(Neighbour { passage: describe(&candidate, scorers, semantic), similarity, keyword_hits });
     }
     neighbours

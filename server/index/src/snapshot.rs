@@ -5,12 +5,13 @@ use std::sync::Arc;
 use tantivy::index::SegmentMeta;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocSet, TERMINATED, Term};
+use ymem_text::FileName;
 
 use crate::collector::Collector;
 use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Coverage, Links, Place, Segment, VectorLinks, View};
-use crate::terms::note_name;
+use crate::terms::{content_term, family_term, note_name, path_hash};
 use crate::{Query, Result, catch_panic, damaged};
 
 /// A shard at one commit. It never changes.
@@ -89,6 +90,37 @@ impl Snapshot {
             catch_panic(|| segment.view()?.postings(FIELDS.grams, &term.text, |_, _| is_found = true))?;
         }
         Ok(is_found)
+    }
+
+    /// The paths of up to `limit` files with this content, and how many there are. The file at `except` is left out.
+    pub fn copies(&self, content: u64, except: Option<&str>, limit: usize) -> Result<(Vec<String>, usize)> {
+        let (places, count) = self.others_with(&[key::CONTENT, &content_term(content)].concat(), except, limit)?;
+        Ok((places.into_iter().map(|place| place.path).collect(), count))
+    }
+
+    /// Up to `limit` of the other versions and formats of the document at `path`.
+    pub fn relatives(&self, path: &str, limit: usize) -> Result<Vec<Place>> {
+        let family = FileName::of(path).family();
+        let (mut places, _) = self.others_with(&[key::FAMILY, &family_term(&family)].concat(), Some(path), limit)?;
+        places.retain(|place| FileName::of(&place.path).family() == family);
+        Ok(places)
+    }
+
+    /// Most files have no others, so the file at `except` is told by its hash, without reading its path.
+    fn others_with(&self, term: &str, except: Option<&str>, limit: usize) -> Result<(Vec<Place>, usize)> {
+        let own_hash = except.map(path_hash);
+        let mut others = Vec::new();
+        catch_panic(|| {
+            for segment in &self.segments {
+                let view = segment.view()?;
+                view.postings(FIELDS.key, term, |first, _| {
+                    let is_own = Some(view.table.files[view.file_of(first)].path_hash & !1) == own_hash;
+                    others.extend((!is_own).then_some((view, first)));
+                })?;
+            }
+            let places = others.iter().take(limit).map(|(view, first)| view.place(*first));
+            Ok((places.collect::<Result<_>>()?, others.len()))
+        })
     }
 
     pub fn labelled(&self, label: &str, limit: usize) -> Result<Vec<String>> {

@@ -1,7 +1,7 @@
 //! Rules about terms that indexing and searching must agree on.
 
 use jiff::civil::Date;
-use ymem_text::{FileName, TokenKind, name_key};
+use ymem_text::{TokenKind, name_key};
 
 /// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.
 pub fn note_name(path: &str) -> String {
@@ -40,7 +40,12 @@ pub(crate) fn content_term(hash: u64) -> String {
     format!("{hash:016x}")
 }
 
-/// A short term for the path's family. Two families may share one, so a reader compares the families too.
-pub(crate) fn family_term(path: &str) -> String {
-    format!("{:08x}", crc32fast::hash(FileName::of(path).family().as_bytes()))
+/// A short term for a `FileName::family`. Two families may share one, so a reader compares the families too.
+pub(crate) fn family_term(family: &str) -> String {
+    format!("{:08x}", crc32fast::hash(family.as_bytes()))
+}
+
+/// A hash whose lowest bit is free.
+pub(crate) fn path_hash(path: &str) -> u32 {
+    crc32fast::hash(path.as_bytes()) & !1
 }

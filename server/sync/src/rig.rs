@@ -119,11 +119,11 @@ impl Rig {
         let query = ymem_index::Query::parse("md", &Default::default());
         let filter = Default::default();
         let boosts = Default::default();
-        let targets = vec![ymem_index::Target { vector_scorer: None, snapshot: &snapshot, boosts: &boosts }];
+        let targets = vec![ymem_index::Target { name: "", vector_scorer: None, snapshot: &snapshot, boosts: &boosts }];
         let mut searcher = ymem_index::Searcher::new(targets, &query, &filter).unwrap();
         let deadline = std::time::Instant::now() + Duration::from_secs(600);
         let statistics = searcher.statistics(deadline).unwrap();
-        let request = ymem_index::LeafRequest { files: 1000, per_document: 1, vectors: None, now_ns: 0 };
+        let request = ymem_index::LeafRequest { files: 1000, per_document: 1, ..Default::default() };
         let files = searcher.search(&statistics, &request, deadline).unwrap().files;
         let places = files.iter().map(|passages| searcher.place(passages[0].id).unwrap());
         places.map(|place| (place.path, reader.text(ymem_store::TextId(place.text_id), place.bytes).unwrap())).collect()

@@ -1,6 +1,7 @@
 //! One segment of a shard, with the tables that scoring runs over.
 
 mod links;
+mod names;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,6 +18,7 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
 pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
+pub(crate) use self::names::Names;
 use crate::leaf::Totals;
 use crate::schema::FIELDS;
 use crate::terms::date_of_day;
@@ -114,6 +116,7 @@ pub(crate) struct Table {
     pub fingerprint: Column<u64>,
     stored: StoreReader,
     pub links: Mutex<Option<Arc<Links>>>,
+    names: OnceLock<Names>,
 }
 
 /// A segment with its tables loaded.
@@ -298,6 +301,7 @@ impl Table {
             fingerprint: fast.u64(name(fields.fingerprint))?,
             stored: reader.get_store_reader(0)?,
             links: Mutex::default(),
+            names: OnceLock::new(),
         })
     }
 }
@@ -403,6 +407,13 @@ impl<'a> View<'a> {
         self.table.file_of[passage as usize] as usize
     }
 
+    pub fn names(&self) -> Result<&'a Names> {
+        match self.table.names.get() {
+            Some(names) => Ok(names),
+            None => Names::load(*self).map(|names| self.table.names.get_or_init(|| names)),
+        }
+    }
+
     pub fn size(&self, file: usize) -> u64 {
         self.table.size.values.get_val(file as u32)
     }
@@ -415,6 +426,12 @@ impl<'a> View<'a> {
     /// The file's own date, in days since 1970.
     pub fn day(&self, file: usize) -> Option<i64> {
         self.table.date.first(self.table.files[file].passages.start)
+    }
+
+    /// The time by which the file is sorted: the start of its own date, else its mtime.
+    pub fn date_ns(&self, file: usize) -> i64 {
+        const DAY_NS: i64 = 86_400_000_000_000;
+        self.day(file).map_or(self.table.files[file].mtime_ns, |day| day.saturating_mul(DAY_NS))
     }
 
     pub fn text_id(&self, file: usize) -> Result<u64> {

@@ -1,0 +1,81 @@
+//! Counts the files that a search matched, by their source, extension, folder, year and tag.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::schema::{FIELDS, key};
+use crate::scorer::SegmentScorer;
+use crate::terms::date_of_day;
+
+type Counts = BTreeMap<String, u64>;
+
+#[derive(Default, Debug, Serialize, Deserialize)]
+pub struct FacetCounts {
+    pub sources: Counts,
+    pub extensions: Counts,
+    pub folders: Counts,
+    pub years: Counts,
+    pub tags: Counts,
+}
+
+fn add(counts: &mut Counts, value: &str, files: u64) {
+    if files > 0 {
+        *counts.entry(value.to_owned()).or_default() += files;
+    }
+}
+
+impl FacetCounts {
+    pub fn merge(&mut self, other: Self) {
+        let own = [&mut self.sources, &mut self.extensions, &mut self.folders, &mut self.years, &mut self.tags];
+        for (own, other) in
+            own.into_iter().zip([other.sources, other.extensions, other.folders, other.years, other.tags])
+        {
+            other.iter().for_each(|(value, files)| add(own, value, *files));
+        }
+    }
+
+    /// Adds the matches of one segment. Its folders are those directly in the folder `within`.
+    pub(crate) fn count(&mut self, scorer: &SegmentScorer<'_>, source: &str, within: &str) -> Result<()> {
+        let view = scorer.part.view;
+        let is_matched: Vec<bool> = (0..view.table.files.len()).map(|file| scorer.admits(file)).collect();
+        let matched = || (0..is_matched.len()).filter(|&file| is_matched[file]);
+        add(&mut self.sources, source, matched().count() as u64);
+
+        for (kind, counts) in [(key::EXTENSION, &mut self.extensions), (key::TAG, &mut self.tags)] {
+            view.keys(kind, |term, info| {
+                let mut files = 0;
+                view.postings_at(FIELDS.key, info, |first| files += u64::from(is_matched[view.file_of(first)]))?;
+                add(counts, &term[kind.len()..], files);
+                Ok(())
+            })?;
+        }
+
+        let names = view.names()?;
+        let zone = TimeZone::system();
+        let mut in_folder = vec![0; names.folders.len()];
+        let mut in_year = BTreeMap::<i16, u64>::new();
+        for file in matched() {
+            in_folder[names.folder_of[file] as usize] += 1;
+            let modified = || {
+                Some(zone.to_datetime(Timestamp::from_nanosecond(view.table.files[file].mtime_ns.into()).ok()?).date())
+            };
+            if let Some(date) = view.day(file).and_then(date_of_day).or_else(modified) {
+                *in_year.entry(date.year()).or_default() += 1;
+            }
+        }
+        in_year.into_iter().for_each(|(year, files)| add(&mut self.years, &year.to_string(), files));
+        let depth = if within.is_empty() { 0 } else { within.matches('/').count() + 1 };
+        for (index, files) in in_folder.into_iter().enumerate() {
+            let folder = names.folders.get(index);
+            let mut ends = folder.match_indices('/').map(|(at, _)| at).chain([folder.len()]);
+            if let Some(end) = ends.nth(depth).filter(|&end| end > 0) {
+                add(&mut self.folders, &folder[..end], files);
+            }
+        }
+        Ok(())
+    }
+}
