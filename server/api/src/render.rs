@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
-use ymem_model::{Document, DocumentRef, Found, Notice, Recent, Refusal, SourceInfo, Sources, counted};
+use ymem_model::{Document, DocumentRef, Facets, Found, Hit, Notice, Recent, Refusal, SourceInfo, Sources, counted};
 use ymem_text::quoting::{fenced, inline, json_string, one_line, word};
 
 /// Appends one line to `$out`. The result is ignored, since writing to a `String` cannot fail.
@@ -117,8 +117,12 @@ fn marks(writable: bool, stale: bool) -> String {
 }
 
 pub(crate) fn hits(out: &mut String, found: &Found) {
-    line!(out, "{} of {} for {}", found.returned, counted(found.total_matched, "hit"), json_string(&found.query));
+    let at_least = if found.total_exact { "" } else { "at least " };
+    let rest = found.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
+    let total = counted(found.total_matched, "hit");
+    line!(out, "{} of {at_least}{total} for {}{rest}", found.returned, json_string(&found.query));
     notices(out, &found.notices);
+    found.facets.iter().for_each(|own| facets(out, own));
     for (number, hit) in (1..).zip(&found.results) {
         out.push('\n');
         line!(
@@ -132,7 +136,7 @@ pub(crate) fn hits(out: &mut String, found: &Found) {
         );
         let heading =
             if hit.heading.is_empty() { String::new() } else { format!(" | heading: {}", inline(&hit.heading)) };
-        let day = hit.updated_at.split('T').next().unwrap_or_default();
+        let day = &hit.date;
         line!(out, "title: {}{heading} | {day} | score {:.2} | version {}", inline(&hit.title), hit.score, hit.version);
         hit.location.iter().for_each(|location| line!(out, "location: {}", inline(location)));
         for header in hit.table_header.iter() {
@@ -140,6 +144,7 @@ pub(crate) fn hits(out: &mut String, found: &Found) {
         }
         hit.unread.iter().for_each(|unread| line!(out, "not read: {}", inline(unread)));
         hit.open_path.iter().for_each(|path| line!(out, "open: {path}"));
+        relatives(out, hit);
         hit.explain
             .iter()
             .for_each(|explain| line!(out, "explain: {}", serde_json::to_string(explain).unwrap_or_default()));
@@ -150,6 +155,43 @@ pub(crate) fn hits(out: &mut String, found: &Found) {
         }
         if hit.snippet_truncated {
             line!(out, "(Cut short; get-document has the rest.)");
+        }
+        let is_last_of_file =
+            found.results[number..].iter().all(|later| (&later.source, &later.path) != (&hit.source, &hit.path));
+        if hit.more_in_document > 0 && is_last_of_file {
+            let more = counted(hit.more_in_document, "more passage");
+            line!(
+                out,
+                "(This file has {more} with a match. For every matching line, call grep with this source and path.)"
+            );
+        }
+    }
+}
+
+fn facets(out: &mut String, Facets { source, kind, folder, year, tag }: &Facets) {
+    for (name, values) in [("source", source), ("type", kind), ("folder", folder), ("year", year), ("tag", tag)] {
+        let counts: Vec<String> = values.iter().map(|own| format!("{}={}", inline(&own.value), own.count)).collect();
+        if !counts.is_empty() {
+            line!(out, "files by {name}: {}", counts.join("; "));
+        }
+    }
+}
+
+fn relatives(out: &mut String, hit: &Hit) {
+    const COPIES_SHOWN: usize = 5;
+    let place = |DocumentRef { source, path }: &DocumentRef| format!("source={source} path={}", inline(path));
+    hit.copy_of.iter().for_each(|original| line!(out, "identical copy of: {}", place(original)));
+    if !hit.also_at.is_empty() {
+        let places: Vec<String> = hit.also_at.iter().take(COPIES_SHOWN).map(place).collect();
+        let rest =
+            if hit.copies > places.len() { format!("; and {} more", hit.copies - places.len()) } else { String::new() };
+        line!(out, "also at: {}{rest}", places.join("; "));
+    }
+    for (label, files) in [("other versions", &hit.other_versions), ("other formats", &hit.related)] {
+        let files: Vec<String> =
+            files.iter().map(|file| format!("{} | {}", inline(&file.path), file.updated_at)).collect();
+        if !files.is_empty() {
+            line!(out, "{label} (this file is from {}): {}", hit.updated_at, files.join("; "));
         }
     }
 }

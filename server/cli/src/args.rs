@@ -133,28 +133,36 @@ pub struct Serve {
 }
 
 #[derive(Args)]
-pub struct Search {
-    /// Plain words; put a required phrase in double quotes
-    #[arg(required = true)]
-    pub query: Vec<String>,
-    /// How many hits [default: 10]
-    #[arg(short = 'n', long)]
-    pub limit: Option<u32>,
+pub struct Scope {
     /// Only this source, or several with commas
     #[arg(short, long)]
     pub source: Option<String>,
     /// Only this folder, file or glob
     #[arg(long)]
     pub path: Option<String>,
+    /// Only these extensions or kinds, with commas, such as pdf,sheet
+    #[arg(long = "type", value_name = "TYPE")]
+    pub kind: Option<String>,
+    /// Only files from this date on, or of at most this age (7d)
+    #[arg(long, value_name = "TIME")]
+    pub after: Option<String>,
+    /// Only files from before this date
+    #[arg(long, value_name = "TIME")]
+    pub before: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Plain words; put a required phrase in double quotes. With none, the filters list files
+    pub query: Vec<String>,
+    /// How many hits [default: 10]
+    #[arg(short = 'n', long)]
+    pub limit: Option<u32>,
+    #[command(flatten)]
+    pub scope: Scope,
     /// Only notes with all these tags, with commas
     #[arg(long, alias = "tag")]
     pub tags: Vec<String>,
-    /// Only notes from this date on, or of at most this age (7d)
-    #[arg(long, value_name = "TIME")]
-    pub after: Option<String>,
-    /// Only notes from before this date
-    #[arg(long, value_name = "TIME")]
-    pub before: Option<String>,
     /// Leave out documents with this word, or under this path (with / or *)
     #[arg(long)]
     pub exclude: Vec<String>,
@@ -170,6 +178,12 @@ pub struct Search {
     /// A budget of characters for all snippets together
     #[arg(long, value_name = "N")]
     pub max_chars: Option<u32>,
+    /// best, newest or oldest [default: best]
+    #[arg(long)]
+    pub sort: Option<String>,
+    /// Count the matching files by source, type, folder, year and tag
+    #[arg(long)]
+    pub facets: bool,
     /// Show how each score was made
     #[arg(long)]
     pub explain: bool,

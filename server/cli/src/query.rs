@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
 use ymem_client::{Client, Method};
 use ymem_config::DEFAULT_PORT;
-use ymem_model::{Document, Found, Hit, Notice, Recent, Refusal, counted};
+use ymem_model::{Document, Facets, Found, Hit, Notice, Recent, Refusal, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
@@ -31,8 +31,16 @@ macro_rules! parameters {
     };
 }
 
+fn scope(args: &args::Scope) -> Vec<(&'static str, String)> {
+    let mut query = parameters!(args, source, path, after, before);
+    query.extend(args.kind.clone().map(|kind| ("type", kind)));
+    query
+}
+
 pub async fn search(config: Option<&Path>, args: args::Search) -> Outcome {
-    let mut query = parameters!(args, limit, source, path, after, before, offset, per_document, mode, max_chars);
+    let mut query = parameters!(args, limit, offset, per_document, mode, max_chars, sort);
+    query.extend(scope(&args.scope));
+    query.extend(args.facets.then(|| ("facets", true.to_string())));
     query.extend([
         ("q", args.query.join(" ")),
         ("tags", args.tags.join(",")),
@@ -43,6 +51,14 @@ pub async fn search(config: Option<&Path>, args: args::Search) -> Outcome {
     if !args.asking.json {
         let mut out = anstream::stdout().lock();
         found.results.iter().try_for_each(|hit| print_hit(&mut out, hit))?;
+        if let Some(Facets { source, kind, folder, year, tag }) = &found.facets {
+            for (name, values) in [("source", source), ("type", kind), ("folder", folder), ("year", year), ("tag", tag)]
+            {
+                values
+                    .iter()
+                    .try_for_each(|own| writeln!(out, "{:>7}  {name}  {}", own.count, one_line(&own.value)))?;
+            }
+        }
         tell_all(&found.notices);
         tell(format_args!("{} of {}", found.returned, counted(found.total_matched, "hit")));
     }
@@ -180,6 +196,16 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
     lines.iter().try_for_each(|(number, _, line)| writeln!(out, "{LINE_NUMBER}{number:>5}{LINE_NUMBER:#}  {line}"))?;
     if let Some(unread) = &hit.unread {
         writeln!(out, "{QUIET}       not read: {}{QUIET:#}", one_line(unread))?;
+    }
+    let counts = [
+        (hit.more_in_document, "more matching passage"),
+        (hit.copies, "identical file"),
+        (hit.other_versions.len(), "other version"),
+    ];
+    let more: Vec<String> =
+        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(count, what)).collect();
+    if !more.is_empty() {
+        writeln!(out, "{QUIET}       and {}{QUIET:#}", more.join(", "))?;
     }
     if let Some(explain) = &hit.explain {
         writeln!(out, "{QUIET}       score {} = {}{QUIET:#}", hit.score, one_line(&serde_json::to_string(explain)?))?;

@@ -38,7 +38,7 @@ pub use plural::counted;
 pub use problem::Problem;
 pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
-pub use search::{Explanation, Found, Hit, MAX_QUERY_CHARS, SearchArgs, rounded};
+pub use search::{Explanation, Facet, Facets, Found, Hit, MAX_QUERY_CHARS, Relative, ScopeArgs, SearchArgs, rounded};
 pub use state::{Progress, State};
 pub use unread::Unread;
 pub use write::{

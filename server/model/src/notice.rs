@@ -80,6 +80,14 @@ pub enum Notice {
     PartlyReranked {
         hits: usize,
     },
+    AgeInMinutes {
+        minutes: u32,
+    },
+    FacetCut {
+        facet: String,
+        shown: usize,
+        total: usize,
+    },
 
     // About a document.
     PastTheEnd {
@@ -193,7 +201,7 @@ impl Notice {
             Self::NoWords => f.write_str("The query has no words to look for; punctuation is not indexed."),
             Self::FilteredOut => f.write_str(
                 "Some documents have these words, but none passes the filters; \
-                 try again without path, tags, after, before or exclude.",
+                 try again without path, type, tags, after, before or exclude.",
             ),
             Self::PhraseLoosened { phrases } => {
                 let quoted: Vec<String> = phrases.iter().map(|phrase| format!("{phrase:?}")).collect();
@@ -217,6 +225,12 @@ impl Notice {
             }
             Self::NotReranked { model } => write!(f, "These hits were not reranked, as the reranker {model}."),
             Self::PartlyReranked { hits } => write!(f, "Only the first {hits} hits were reranked in the time allowed."),
+            Self::AgeInMinutes { minutes } => {
+                write!(f, "{minutes}m was taken as {minutes} minutes. For months, write {minutes}mo.")
+            }
+            Self::FacetCut { facet, shown, total } => {
+                write!(f, "The facet {facet} has {total} values, and only the commonest {shown} are shown.")
+            }
             Self::PastTheEnd { chars, line } => {
                 write!(f, "That is past the end, which is at character {chars} on line {line}.")
             }

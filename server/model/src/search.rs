@@ -3,10 +3,22 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::document::DocumentRef;
 use crate::health::IndexInfo;
 use crate::notice::Notices;
 
 pub const MAX_QUERY_CHARS: usize = 1000;
+
+/// The filters that `search`, `find` and `grep` share.
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct ScopeArgs {
+    pub path: Option<String>,
+    #[serde(rename = "type")]
+    pub types: Vec<String>,
+    pub after: Option<String>,
+    pub before: Option<String>,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -14,15 +26,16 @@ pub struct SearchArgs {
     pub query: String,
     pub limit: Option<usize>,
     pub source: Option<String>,
-    pub path: Option<String>,
+    #[serde(flatten)]
+    pub scope: ScopeArgs,
     pub tags: Vec<String>,
-    pub after: Option<String>,
-    pub before: Option<String>,
     pub exclude: Vec<String>,
     pub offset: Option<usize>,
     pub per_document: Option<usize>,
     pub mode: Option<String>,
     pub max_chars: Option<usize>,
+    pub sort: Option<String>,
+    pub facets: bool,
     pub explain: bool,
 }
 
@@ -33,14 +46,48 @@ pub struct Found {
     pub source: Option<String>,
     /// How many hits paging would reach.
     pub total_matched: usize,
+    /// False if `total_matched` is only a lower bound.
+    #[serde(default)]
+    pub total_exact: bool,
     pub returned: usize,
+    /// The `offset` of the next page, if there is one.
+    #[serde(default)]
+    pub next_offset: Option<usize>,
     pub results: Vec<Hit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facets: Option<Facets>,
     #[serde(flatten)]
     pub notices: Notices,
 }
 
-/// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.
+/// How many of the files that match by keywords have each value, commonest first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Facets {
+    pub source: Vec<Facet>,
+    #[serde(rename = "type")]
+    pub kind: Vec<Facet>,
+    /// The folders directly in `path`, or at the top of the sources.
+    pub folder: Vec<Facet>,
+    pub year: Vec<Facet>,
+    pub tag: Vec<Facet>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Facet {
+    pub value: String,
+    pub count: u64,
+}
+
+/// Another version or format of a hit's document.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Relative {
+    pub source: String,
+    pub path: String,
+    pub updated_at: String,
+}
+
+/// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.
+#[derive(Clone, Default, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hit {
     pub source: String,
     pub path: String,
@@ -60,6 +107,27 @@ pub struct Hit {
     pub updated_at: String,
     pub version: String,
     pub stale: bool,
+    /// The day that `after`, `before` and `sort` go by: the note's own date, else that of `updated_at`.
+    #[serde(default)]
+    pub date: String,
+    /// How many more passages of the file match than any page shows.
+    #[serde(default)]
+    pub more_in_document: usize,
+    /// How many other files have the same bytes.
+    #[serde(default)]
+    pub copies: usize,
+    /// The first of those, on the best hit among them.
+    #[serde(default)]
+    pub also_at: Vec<DocumentRef>,
+    /// On the other hits among them, the file of the best.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<DocumentRef>,
+    /// Files whose names differ only by a mark such as `v2` or `副本`, newest first.
+    #[serde(default)]
+    pub other_versions: Vec<Relative>,
+    /// Files of the same name in other formats.
+    #[serde(default)]
+    pub related: Vec<Relative>,
     /// `page 3`, `slide 2` or `sheet Budget, rows 2-14`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,

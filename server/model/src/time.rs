@@ -21,9 +21,15 @@ pub fn show_nanos(nanos: i64) -> String {
     show(nanos.div_euclid(1_000_000_000))
 }
 
+/// The day of a time, in the server's time zone.
+pub fn show_day(nanos: i64) -> String {
+    show_nanos(nanos).split('T').next().unwrap_or_default().to_owned()
+}
+
 /// A length of time such as `30m` or `7d`.
 pub fn span_seconds(text: &str) -> Option<i64> {
-    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 7 * 86_400), ('y', 365 * 86_400)];
+    const DAY: i64 = 86_400;
+    let units = [("s", 1), ("m", 60), ("h", 3600), ("d", DAY), ("w", 7 * DAY), ("mo", 30 * DAY), ("y", 365 * DAY)];
     units
         .into_iter()
         .find_map(|(unit, seconds)| Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * seconds))
@@ -41,7 +47,7 @@ pub fn parse(argument: &str, text: &str) -> Result<Timestamp> {
         ymem_text::date::first_date(text).filter(|_| !text.contains(':')).or_else(|| format!("{text}-01").parse().ok())
     };
     age().or_else(exact).or_else(|| local(text.parse().ok()?)).or_else(|| local(date()?.into())).ok_or_else(|| {
-        let forms = "use a date (2026-08-04), a time (2026-08-04T09:30:00+08:00) or an age (12h, 7d, 2w, 1y)";
+        let forms = "use a date (2026-08-04), a time (2026-08-04T09:30:00+08:00) or an age (12h, 7d, 2w, 6mo, 1y)";
         Refusal::new(Code::InvalidArgument, format!("{argument}: {text:?} is not a time; {forms}"))
     })
 }

@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use ymem_index::{LeafHits, Neighbour, REFINED_FILES, Score, ScoredPassage};
+use rustc_hash::FxHashSet;
+use ymem_index::{FacetCounts, LeafHits, LeafRequest, Neighbour, REFINED_FILES, Score, ScoredPassage, Sort};
 
 /// A passage that may be on the page.
 #[derive(Clone, Copy, Debug)]
@@ -18,11 +19,13 @@ impl Candidate {
         (self.leaf, self.passage.id.segment, self.passage.id.file)
     }
 
-    pub fn best_first(&self, other: &Self) -> Ordering {
+    pub fn compare(&self, other: &Self, sort: Sort) -> Ordering {
         let tie_break =
             |Self { leaf, passage }: &Self| (passage.tie_break(), *leaf, passage.id.shard, passage.id.passage);
         let by_score = other.passage.score.total().total_cmp(&self.passage.score.total());
-        by_score.then_with(|| tie_break(self).cmp(&tie_break(other)))
+        sort.compare(self.passage.date_ns, other.passage.date_ns)
+            .then(by_score)
+            .then_with(|| tie_break(self).cmp(&tie_break(other)))
     }
 
     fn without_proximity(self) -> Self {
@@ -41,12 +44,12 @@ pub struct Candidates {
     /// Each with its leaf, nearest first.
     pub neighbours: Vec<(usize, Neighbour)>,
     pub full_score: f32,
+    pub facets: FacetCounts,
 }
 
 impl Candidates {
-    /// Keeps the best `max_files` files and the nearest `max_vectors` vectors of the `answers`,
-    /// which are one for each leaf.
-    pub fn merge(answers: Vec<LeafHits>, max_files: usize, max_vectors: usize) -> Self {
+    /// Keeps as many files and vectors as were `wanted` of the `answers`, which are one for each leaf.
+    pub fn merge(answers: Vec<LeafHits>, wanted: &LeafRequest) -> Self {
         let mut merged = Self { is_loosened: answers.iter().all(|answer| answer.is_loosened), ..Self::default() };
         let mut files: Vec<Vec<Candidate>> = Vec::new();
         for (leaf, answer) in answers.into_iter().enumerate() {
@@ -56,17 +59,20 @@ impl Candidates {
             }
             merged.total += answer.total;
             merged.full_score = answer.full_score;
+            merged.facets.merge(answer.facets);
             merged.neighbours.extend(answer.neighbours.into_iter().map(|neighbour| (leaf, neighbour)));
             for passages in answer.files {
                 files.push(passages.into_iter().map(|passage| Candidate { leaf, passage }).collect());
             }
         }
         merged.neighbours.sort_by(|(_, a), (_, b)| b.similarity.total_cmp(&a.similarity));
-        merged.neighbours.truncate(max_vectors);
+        merged.neighbours.truncate(wanted.vectors.unwrap_or(0));
 
-        files.sort_by(|a, b| a[0].without_proximity().best_first(&b[0].without_proximity()));
-        files.truncate(max_files);
-        for (rank, passages) in files.into_iter().enumerate() {
+        files.sort_by(|a, b| a[0].without_proximity().compare(&b[0].without_proximity(), wanted.sort));
+        let mut seen = FxHashSet::default();
+        let is_distinct = |file: &Vec<Candidate>| file[0].passage.content == 0 || seen.insert(file[0].passage.content);
+        let (distinct, copies): (Vec<_>, Vec<_>) = files.into_iter().partition(is_distinct);
+        for (rank, passages) in distinct.into_iter().chain(copies).take(wanted.files).enumerate() {
             // Each leaf added proximity to its own top files. Only the top files of all leaves together keep it.
             if rank < REFINED_FILES {
                 merged.hits.extend(passages);

@@ -1,8 +1,10 @@
-//! From a search's arguments to the index's filters.
+//! From the arguments of `search`, `find` and `grep` to the index's filters.
 
 use ymem_config::Globs;
-use ymem_index::{Filter, PathPattern};
-use ymem_model::{Code, Refusal, Result, SearchArgs, time};
+use ymem_index::{FOLDER_EXTENSION, Filter, PathPattern};
+use ymem_model::{
+    Code, FOLDER_KIND, MAX_QUERY_CHARS, Notice, Notices, Refusal, Result, ScopeArgs, SearchArgs, kind_of, kinds, time,
+};
 
 const MAX_FILTER_ITEMS: usize = 64;
 
@@ -14,7 +16,65 @@ pub fn check_item_count(count: usize) -> Result<()> {
     Ok(())
 }
 
-pub fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
+/// The filter for the arguments that `search`, `find` and `grep` share.
+pub fn scope(args: &ScopeArgs, notices: &mut Notices) -> Result<Filter<'static>> {
+    check_item_count(args.types.len())?;
+    check_lengths(args.path.iter().chain(&args.types))?;
+    let mut time = |argument: &str, text: &Option<String>| {
+        let Some(text) = text else { return Ok(None) };
+        if let Some(minutes) = text.trim().strip_suffix('m').and_then(|number| number.parse().ok()) {
+            notices.push(Notice::AgeInMinutes { minutes });
+        }
+        time::parse(argument, text).map(Some)
+    };
+    let after = time("after", &args.after)?;
+    let before = time("before", &args.before)?;
+    let types: Vec<String> = args.types.iter().map(|own| own.trim_start_matches(['*', '.']).to_lowercase()).collect();
+    notices.extend(types.iter().filter_map(|own| misspelt_kind(own)));
+    let is_wanted = move |extension: &str| types.iter().any(|own| own == extension || own == kind_of_entry(extension));
+    Ok(Filter {
+        path: args.path.as_deref().map(path_pattern),
+        extension: (!args.types.is_empty()).then(|| Box::new(is_wanted) as _),
+        after,
+        before,
+        ..Filter::default()
+    })
+}
+
+/// The kind of what the index has under this extension.
+pub fn kind_of_entry(extension: &str) -> &'static str {
+    if extension == FOLDER_EXTENSION { FOLDER_KIND } else { kind_of(extension) }
+}
+
+/// Any word may be an extension, so one that looks like a kind only gets a notice.
+fn misspelt_kind(typed: &str) -> Option<Notice> {
+    const OTHER_NAMES: &[(&str, &str)] = &[
+        ("excel", "sheet"),
+        ("spreadsheet", "sheet"),
+        ("word", "document"),
+        ("presentation", "slides"),
+        ("powerpoint", "slides"),
+        ("email", "mail"),
+        ("photo", "image"),
+        ("picture", "image"),
+        ("directory", "folder"),
+    ];
+    let is_like = |name: &str| name.trim_end_matches('s') == typed.trim_end_matches('s');
+    let kind = kinds()
+        .find(|kind| is_like(kind))
+        .or(OTHER_NAMES.iter().find(|(name, _)| is_like(name)).map(|(_, kind)| *kind))?;
+    (kind != typed).then(|| Notice::DidYouMean { typed: typed.to_owned(), spelling: kind.to_owned() })
+}
+
+pub fn check_lengths<'a>(mut texts: impl Iterator<Item = &'a String>) -> Result<()> {
+    if texts.any(|text| text.chars().nth(MAX_QUERY_CHARS).is_some()) {
+        let error = format!("the query or a filter is over {MAX_QUERY_CHARS} characters; keep only its key words");
+        return Err(Refusal::new(Code::TooLarge, error));
+    }
+    Ok(())
+}
+
+pub fn filter(args: &SearchArgs, notices: &mut Notices) -> Result<Filter<'static>> {
     check_item_count(args.tags.len() + args.exclude.len())?;
     let (paths, words): (Vec<&String>, Vec<&String>) = args.exclude.iter().partition(|item| item.contains(['/', '*']));
     let excluded = paths.into_iter().map(|path| path_pattern(path)).collect::<Vec<_>>();
@@ -29,13 +89,10 @@ pub fn filter(args: &SearchArgs) -> Result<Filter<'static>> {
     let exclude_text: Vec<String> = exclude_text.map(str::to_owned).collect();
     check_item_count(args.tags.len() + excluded.len() + exclude_text.len())?;
     Ok(Filter {
-        path: args.path.as_deref().map(path_pattern),
         tags: args.tags.iter().map(|tag| tag.trim_start_matches('#').to_owned()).collect(),
-        labels: Vec::new(),
-        after: args.after.as_deref().map(|text| time::parse("after", text)).transpose()?,
-        before: args.before.as_deref().map(|text| time::parse("before", text)).transpose()?,
         exclude_paths: (!excluded.is_empty()).then(|| is_excluded(excluded)),
         exclude_text,
+        ..scope(&args.scope, notices)?
     })
 }
 

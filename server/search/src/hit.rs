@@ -45,7 +45,7 @@ pub fn present(
     let char_start = excerpt.char_start + before.chars().count();
     let line_start = excerpt.line_start + count_newlines(before);
     Ok(Hit {
-        source: searched.settings.source.name.to_string(),
+        source: searched.name(),
         writable: caller.may_edit(&searched.source, &searched.state, &place.path),
         score: rounded(score.total()),
         chunk_index: place.chunk_index,
@@ -60,6 +60,7 @@ pub fn present(
         line_end: line_start + count_newlines(shown.strip_suffix('\n').unwrap_or(shown)),
         highlights: cut.highlights.iter().map(|range| [range.start, range.end]).collect(),
         updated_at: time::show_nanos(place.mtime_ns),
+        date: place.date.map_or_else(|| time::show_day(place.mtime_ns), |date| date.to_string()),
         version: text.version.to_string(),
         stale: searched.state.is_stale(&place.path),
         location: place.location,
@@ -68,6 +69,7 @@ pub fn present(
         open_path: searched.settings.open_path(&place.path),
         explain: request.explain.then(|| explain(score, cut.matched)),
         path: place.path,
+        ..Hit::default()
     })
 }
 

@@ -5,11 +5,13 @@
 
 mod candidate;
 mod exclusions;
+mod facets;
 mod filters;
 mod fusion;
 mod hit;
 mod leaf;
 mod local;
+mod relatives;
 mod request;
 mod root;
 mod run;

@@ -10,6 +10,7 @@ use ymem_model::{Hit, Refusal};
 
 use crate::hit::present;
 use crate::leaf::{FetchRequest, Leaf, LeafError};
+use crate::relatives::{add_copies, add_relatives};
 use crate::source::SearchedSource;
 
 pub struct LocalLeaf<'a> {
@@ -53,7 +54,12 @@ impl Leaf for LocalLeaf<'_> {
         let fetched = map_on_two_threads(passages, |passage| {
             let place = self.searcher.place(passage.id)?;
             let searched = &self.sources[passage.id.shard];
-            Ok(searched.source.report(present(searched, self.caller, self.query, place, passage.score, request)))
+            let mut hit = present(searched, self.caller, self.query, place, passage.score, request);
+            if let Ok(hit) = &mut hit {
+                add_copies(hit, passage, self.sources)?;
+                add_relatives(hit, searched).map_err(|error| (passage.id.shard, error))?;
+            }
+            Ok(searched.source.report(hit))
         });
         fetched
             .into_iter()

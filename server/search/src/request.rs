@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use ymem_config::Config;
-use ymem_index::Filter;
-use ymem_model::{Code, MAX_QUERY_CHARS, Refusal, Result, SearchArgs};
+use ymem_index::{Filter, Sort};
+use ymem_model::{Code, Notices, Refusal, Result, ScopeArgs, SearchArgs};
 
-use crate::filters::filter;
+use crate::filters::{check_lengths, filter};
 
 const DEFAULT_HITS: usize = 10;
 const DEFAULT_PER_DOCUMENT: usize = 2;
-const MAX_OFFSET: usize = 10_000;
+pub const MAX_OFFSET: usize = 10_000;
 /// `max_chars` drops hits before it cuts snippets shorter than this.
 const MIN_SNIPPET_CHARS: usize = 80;
 
@@ -35,7 +35,11 @@ pub struct SearchRequest<'a> {
     pub per_document: usize,
     /// A budget of characters for all snippets together.
     pub max_chars: Option<usize>,
+    pub sort: Sort,
+    pub facets: bool,
     pub explain: bool,
+    /// What the reader must know of how the arguments were taken.
+    pub notices: Notices,
 }
 
 impl<'a> SearchRequest<'a> {
@@ -46,10 +50,11 @@ impl<'a> SearchRequest<'a> {
         let wanted = args.limit.unwrap_or(DEFAULT_HITS).clamp(1, max_hits);
         let max_chars = args.max_chars.map(|chars| chars.max(MIN_SNIPPET_CHARS));
         let limit = max_chars.map_or(wanted, |chars| wanted.min(chars / MIN_SNIPPET_CHARS));
+        let mut notices = Notices::default();
         Ok(Self {
             query: &args.query,
             is_typed: true,
-            filter: filter(args)?,
+            filter: filter(args, &mut notices)?,
             mode: match args.mode.as_deref() {
                 Some("keyword") => Mode::Keyword,
                 Some("semantic") => Mode::Semantic,
@@ -59,20 +64,27 @@ impl<'a> SearchRequest<'a> {
             is_page_cut: limit < wanted,
             per_document: args.per_document.unwrap_or(DEFAULT_PER_DOCUMENT).clamp(1, config.max_results),
             max_chars,
+            sort: match args.sort.as_deref() {
+                Some("oldest") => Sort::Oldest,
+                Some("newest") => Sort::Newest,
+                _ if args.query.trim().is_empty() => Sort::Newest,
+                _ => Sort::Best,
+            },
+            facets: args.facets,
             explain: args.explain,
+            notices,
         })
     }
 }
 
 fn check_texts(args: &SearchArgs) -> Result<()> {
-    if args.query.trim().is_empty() {
-        let error = "query is blank; give some words, or call recent or list-sources to browse";
+    let has_filter = args.scope != ScopeArgs::default()
+        || args.source.is_some()
+        || !args.tags.is_empty()
+        || !args.exclude.is_empty();
+    if args.query.trim().is_empty() && !has_filter && !args.facets && args.sort.is_none() {
+        let error = "query is blank; give some words or a filter, or call recent or list-sources to browse";
         return Err(Refusal::new(Code::InvalidArgument, error));
     }
-    let mut texts = [&args.query].into_iter().chain(&args.path).chain(&args.tags).chain(&args.exclude);
-    if texts.any(|text| text.chars().nth(MAX_QUERY_CHARS).is_some()) {
-        let error = format!("the query or a filter is over {MAX_QUERY_CHARS} characters; keep only its key words");
-        return Err(Refusal::new(Code::TooLarge, error));
-    }
-    Ok(())
+    check_lengths([&args.query].into_iter().chain(&args.tags).chain(&args.exclude))
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
-use ymem_index::{LeafRequest, Query, REFINED_FILES, ScoredPassage, Statistics};
-use ymem_model::{Hit, Refusal};
+use ymem_index::{FacetCounts, LeafRequest, Query, REFINED_FILES, ScoredPassage, Sort, Statistics};
+use ymem_model::{DocumentRef, Hit, Refusal};
 
 use crate::candidate::{Candidate, Candidates};
 use crate::fusion::{FUSED_FILES, FUSED_VECTORS, Fusion};
@@ -17,17 +17,30 @@ pub struct RankRequest {
     pub per_document: usize,
     /// `None` ranks by keywords alone.
     pub fusion: Option<Fusion>,
+    pub sort: Sort,
+    pub facets: bool,
     pub now_ns: i64,
     pub deadline: Instant,
 }
 
+/// A hit in its place in the ranking.
+#[derive(Clone, Copy)]
+pub struct Ranked {
+    pub hit: Candidate,
+    /// The best hit in the file of which this one's is an identical copy.
+    pub copy_of: Option<Candidate>,
+    /// How many of its file's matching passages the ranking leaves out.
+    pub more_in_document: usize,
+}
+
 pub struct Ranking {
-    pub page: Vec<Candidate>,
+    pub page: Vec<Ranked>,
     /// The total number of hits, over all pages.
     pub total: usize,
     /// No file had the required phrases, so their words were matched loosely.
     pub is_loosened: bool,
     pub statistics: Statistics,
+    pub facets: FacetCounts,
 }
 
 /// Ranks the hits of all leaves. The result is the same however the files are spread over the leaves.
@@ -41,38 +54,77 @@ pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) 
         per_document: request.per_document,
         vectors: request.fusion.map(|_| request.page.end.max(FUSED_VECTORS)),
         now_ns: request.now_ns,
+        sort: request.sort,
+        facets: request.facets,
     };
     let answers = leaves.iter_mut().map(|leaf| leaf.search(&statistics, &wanted, request.deadline));
     let answers = answers.collect::<Result<Vec<_>, _>>()?;
-    let mut candidates = Candidates::merge(answers, wanted.files, wanted.vectors.unwrap_or(0));
+    let mut candidates = Candidates::merge(answers, &wanted);
     if let Some(fusion) = request.fusion {
         fusion.apply(&mut candidates, query, request.per_document);
     }
 
-    let Candidates { mut hits, total, is_loosened, .. } = candidates;
-    hits.sort_unstable_by(Candidate::best_first);
+    let Candidates { mut hits, total, is_loosened, facets, .. } = candidates;
+    hits.sort_unstable_by(|a, b| a.compare(b, request.sort));
+    let page = arrange(hits, request.per_document).into_iter().skip(request.page.start).take(request.page.len());
+    Ok(Ranking { page: page.collect(), total, is_loosened, statistics, facets })
+}
+
+/// Keeps `per_document` of each file's sorted `hits`, and moves those in copies of a better file to the end.
+fn arrange(mut hits: Vec<Candidate>, per_document: usize) -> Vec<Ranked> {
     let mut hits_by_file = FxHashMap::<_, usize>::default();
     hits.retain(|hit| {
         let in_file = hits_by_file.entry(hit.file()).or_default();
         *in_file += 1;
-        *in_file <= request.per_document
+        *in_file <= per_document
     });
-    let page = hits.into_iter().skip(request.page.start).take(request.page.len()).collect();
-    Ok(Ranking { page, total, is_loosened, statistics })
+    let mut best_by_content = FxHashMap::default();
+    let rank = |hit: Candidate| {
+        let best = *best_by_content.entry(hit.passage.content).or_insert(hit);
+        let copy_of = Some(best).filter(|best| hit.passage.content != 0 && best.file() != hit.file());
+        let shown = hits_by_file[&hit.file()].min(per_document);
+        Ranked { hit, copy_of, more_in_document: hit.passage.matching.saturating_sub(shown) }
+    };
+    let mut ranked: Vec<Ranked> = hits.into_iter().map(rank).collect();
+    ranked.sort_by_key(|ranked| ranked.copy_of.is_some());
+    ranked
 }
 
-/// Fetches the hits of a page, in order, with one call to each leaf.
+/// Fetches the hits of a page, in order.
 pub fn fetch(
     leaves: &[&mut dyn Leaf],
-    page: &[Candidate],
+    page: &[Ranked],
+    request: FetchRequest,
+) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
+    // The files that others are copies of may be on an earlier page, so they are fetched too.
+    let originals = page.iter().filter_map(|ranked| ranked.copy_of);
+    let wanted: Vec<Candidate> = page.iter().map(|ranked| ranked.hit).chain(originals).collect();
+    let mut hits = fetch_candidates(leaves, &wanted, request)?;
+    let mut originals = hits.split_off(page.len()).into_iter();
+    for (hit, ranked) in hits.iter_mut().zip(page) {
+        let original = ranked.copy_of.and_then(|_| originals.next()?.ok());
+        let Ok(hit) = hit else { continue };
+        hit.more_in_document = ranked.more_in_document;
+        if let Some(original) = original {
+            hit.copy_of = Some(DocumentRef { source: original.source, path: original.path });
+            hit.also_at.clear();
+        }
+    }
+    Ok(hits)
+}
+
+/// Makes one call to each leaf.
+fn fetch_candidates(
+    leaves: &[&mut dyn Leaf],
+    wanted: &[Candidate],
     request: FetchRequest,
 ) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
     let mut of_each = Vec::new();
     for (index, leaf) in leaves.iter().enumerate() {
-        let own: Vec<ScoredPassage> = page.iter().filter(|hit| hit.leaf == index).map(|hit| hit.passage).collect();
+        let own: Vec<ScoredPassage> = wanted.iter().filter(|hit| hit.leaf == index).map(|hit| hit.passage).collect();
         of_each.push(leaf.fetch(&own, request)?.into_iter());
     }
-    Ok(page.iter().filter_map(|hit| of_each[hit.leaf].next()).collect())
+    Ok(wanted.iter().filter_map(|hit| of_each[hit.leaf].next()).collect())
 }
 
 #[cfg(test)]
@@ -127,7 +179,7 @@ mod tests {
                 text: &text,
                 syntax: Syntax::Markdown,
                 labels: &|_| Vec::new(),
-                facts: Facts { mtime_ns: rng.i64(0..), ..Facts::default() },
+                facts: Facts { mtime_ns: rng.i64(0..), content: number % 50, ..Facts::default() },
                 text_id: 1,
                 revision: number,
             };
@@ -144,14 +196,20 @@ mod tests {
         let boosts = Boosts::default();
         let mut shards = Vec::new();
         for group in groups {
-            let targets = group.iter().map(|snapshot| Target { snapshot, boosts: &boosts, vector_scorer: None });
+            let targets =
+                group.iter().map(|snapshot| Target { name: "", snapshot, boosts: &boosts, vector_scorer: None });
             shards.push(Shards(Searcher::new(targets.collect(), &query, &filter).unwrap()));
         }
         let mut leaves: Vec<&mut dyn Leaf> = shards.iter_mut().map(|leaf| leaf as &mut dyn Leaf).collect();
         let deadline = Instant::now() + Duration::from_secs(600);
-        let request = RankRequest { page: 5..90, per_document: 2, fusion, now_ns: 0, deadline };
+        let request =
+            RankRequest { page: 5..90, per_document: 2, fusion, sort: Sort::Best, facets: false, now_ns: 0, deadline };
         let Ranking { page, total, is_loosened, .. } = rank(&mut leaves, &query, &request).unwrap();
-        (total, is_loosened, page.iter().map(|hit| (hit.passage.mtime_ns, hit.passage.score.total())).collect())
+        (
+            total,
+            is_loosened,
+            page.iter().map(|Ranked { hit, .. }| (hit.passage.mtime_ns, hit.passage.score.total())).collect(),
+        )
     }
 
     #[test]

@@ -6,24 +6,28 @@ use std::time::{Duration, Instant};
 
 use ymem_auth::Caller;
 use ymem_config::Config;
-use ymem_index::{Advice, Query, Target};
-use ymem_model::{Code, Hit, Notice, Notices, Refusal, Result, time};
+use ymem_index::{Advice, Query, Sort, Target};
+use ymem_model::{Code, Facets, Hit, Notice, Notices, Refusal, Result, time};
 use ymem_sync::Source;
 
-use crate::exclusions;
 use crate::filters::check_item_count;
 use crate::fusion::Fusion;
 use crate::leaf::{FetchRequest, Leaf, LeafError};
 use crate::local::LocalLeaf;
-use crate::request::{Mode, SearchRequest};
+use crate::request::{MAX_OFFSET, Mode, SearchRequest};
 use crate::root::{self, RankRequest, Ranking};
 use crate::semantic::{Models, rerank, vector_queries};
 use crate::source::SearchedSource;
+use crate::{exclusions, facets};
 
 pub struct Results {
     pub hits: Vec<Hit>,
     /// The total number of hits, over all pages.
     pub total: usize,
+    /// No source was left out.
+    pub is_total_exact: bool,
+    pub next_offset: Option<usize>,
+    pub facets: Option<Facets>,
     pub notices: Notices,
 }
 
@@ -35,7 +39,8 @@ pub fn run(
     models: &Arc<Models>,
     config: &Config,
 ) -> Result<Results> {
-    let mut notices = Notices::default();
+    let mut notices = std::mem::take(&mut request.notices);
+    let source_count = sources.len();
     if sources.is_empty() {
         notices.push(Notice::NoSources);
     }
@@ -48,7 +53,8 @@ pub fn run(
     let fusion = search.embed_query();
     // The reranker works on the top of the whole ranking, wherever the page starts.
     let reranker_top = config.semantic.reranker.as_ref().map(|reranker| reranker.top);
-    let reranked = reranker_top.filter(|&top| fusion.is_some() && request.page.start < top);
+    let reranked =
+        reranker_top.filter(|&top| fusion.is_some() && request.sort == Sort::Best && request.page.start < top);
     let (ranking, hits) = match reranked {
         None => search.find(request.page.clone(), fusion, request.explain)?,
         Some(top) => {
@@ -57,7 +63,14 @@ pub fn run(
         }
     };
     search.add_advice(&ranking, fusion, !hits.is_empty());
-    Ok(Results { hits, total: ranking.total, notices: search.notices })
+    Ok(Results {
+        hits,
+        total: ranking.total,
+        is_total_exact: search.sources.len() == source_count,
+        next_offset: Some(request.page.end).filter(|&next| next < ranking.total && next <= MAX_OFFSET),
+        facets: request.facets.then(|| facets::present(ranking.facets, &mut search.notices)),
+        notices: search.notices,
+    })
 }
 
 /// Parses the query, and moves what it excludes into the request's filter.
@@ -122,6 +135,8 @@ impl Search<'_> {
             page,
             per_document: self.request.per_document,
             fusion,
+            sort: self.request.sort,
+            facets: self.request.facets,
             now_ns: time::now_seconds() * 1_000_000_000,
             deadline: Instant::now() + Duration::from_millis(self.config.search_timeout_ms),
         };
@@ -171,7 +186,8 @@ impl Search<'_> {
             let own = settings.find(|own| own.source.name.as_str() == hit.source);
             own.is_some_and(|own| own.source.semantic && own.config.semantic == self.config.semantic)
         };
-        let top = top.min(hits.len());
+        // Copies stay at the end.
+        let top = top.min(hits.iter().take_while(|hit| hit.copy_of.is_none()).count());
         let slot = &self.models.reranker;
         let settings = &self.config.semantic;
         rerank(slot, self.caller, settings, self.query.text(), &mut hits[..top], may_send, &mut self.notices);
@@ -202,7 +218,7 @@ impl Search<'_> {
 
 fn query_notices(query: &Query, is_loosened: bool, advice: Advice) -> Vec<Notice> {
     let mut notices = Vec::new();
-    if query.is_empty() {
+    if query.is_empty() && !query.is_blank() {
         notices.push(Notice::NoWords);
     }
     if is_loosened {

@@ -43,8 +43,17 @@ impl SearchedSource {
         }
     }
 
+    pub fn name(&self) -> String {
+        self.settings.source.name.to_string()
+    }
+
     pub fn target(&self) -> Target<'_> {
         let vector_scorer = self.vector_query.as_ref().map(|vector_query| vector_query as &dyn VectorScorer);
-        Target { snapshot: &self.snapshot, boosts: &self.settings.boosts, vector_scorer }
+        Target {
+            name: self.settings.source.name.as_str(),
+            snapshot: &self.snapshot,
+            boosts: &self.settings.boosts,
+            vector_scorer,
+        }
     }
 }

@@ -29,14 +29,18 @@ pub fn search_labelled(
 fn answer(service: &Service, caller: &Caller, args: &SearchArgs, request: SearchRequest<'_>) -> Result<Found> {
     let config = service.config();
     let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
-    let Results { hits, total, notices } = ymem_search::run(request, caller, &sources, &service.models, &config)?;
+    let Results { hits, total, is_total_exact, next_offset, facets, notices } =
+        ymem_search::run(request, caller, &sources, &service.models, &config)?;
     Ok(Found {
         index: index_info(service, caller),
         query: args.query.clone(),
         source: args.source.clone(),
         total_matched: total,
+        total_exact: is_total_exact,
         returned: hits.len(),
+        next_offset,
         results: hits,
+        facets,
         notices,
     })
 }

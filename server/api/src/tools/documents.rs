@@ -14,6 +14,16 @@ pub(super) const MODE: Param = optional(
     "Default auto: keywords, and meaning where that is on.",
 );
 pub(crate) const PATH: Param = required("path", Kind::Text, "The path as a result gave it; .md is optional.");
+pub(super) const WITHIN: Param =
+    optional("path", Kind::Text, "Only this folder or file, or a glob such as notes/**/*.md.");
+pub(super) const TYPE: Param = optional(
+    "type",
+    Kind::Commas,
+    "Extensions or kinds, with commas: note, document, sheet, slides, pdf, mail, image, video, audio, archive, code, folder, other.",
+);
+pub(super) const AFTER: Param =
+    optional("after", Kind::Text, "From this time on: 2026-08-04, an ISO time, or an age such as 7d or 6mo.");
+pub(super) const BEFORE: Param = optional("before", Kind::Text, "Before this time; same forms as after.");
 const EXPECTED_VERSION: Param = optional(
     "expected_version",
     Kind::Text,
@@ -22,18 +32,24 @@ const EXPECTED_VERSION: Param = optional(
 
 pub(crate) const SEARCH: Tool = Tool {
     name: "search",
-    description: "Search the team's folders in Chinese or English. Returns exact passages with source, path and lines. \
-                  Any word may match, so ask in plain words; a \"quoted phrase\" is required.",
+    description: "Search the team's folders in Chinese or English. Returns the best passages, exactly, with source, path and lines. \
+                  Any word may match, so ask in plain words; a \"quoted phrase\" is required. \
+                  For a file by its name use find; for every matching line or a count, grep; for sums, query-table.",
     effect: Effect::Searches,
     is_destructive: false,
     params: &[
-        required("query", Kind::Text, "Words, a question or an identifier; up to 1000 characters."),
+        optional(
+            "query",
+            Kind::Text,
+            "Words, a question or an identifier; -word excludes. Without it, the filters list files.",
+        ),
         optional("limit", Kind::Integer, "How many hits. Default 10."),
         SOURCES,
-        optional("path", Kind::Text, "Only this folder or file, or a glob such as notes/**/*.md."),
+        WITHIN,
+        TYPE,
         optional("tags", Kind::List, "Only notes that have all these tags."),
-        optional("after", Kind::Text, "Only notes from this time on: 2026-08-04, an ISO time, or an age such as 7d."),
-        optional("before", Kind::Text, "Only notes from before this time; same forms as after."),
+        AFTER,
+        BEFORE,
         optional(
             "exclude",
             Kind::Commas,
@@ -43,6 +59,8 @@ pub(crate) const SEARCH: Tool = Tool {
         optional("per_document", Kind::Integer, "Most hits from one document. Default 2."),
         MODE,
         optional("max_chars", Kind::Integer, "A budget of characters for all snippets together."),
+        optional("sort", Kind::Choice(&["best", "newest", "oldest"]), "Default best. By date, quote what must match."),
+        optional("facets", Kind::Flag, "Count the matching files by source, type, folder, year and tag."),
         optional("explain", Kind::Flag, "Show how each score was made."),
     ],
     audit: AuditFields::PATH,

@@ -1,0 +1,45 @@
+//! Names on a hit the copies of its file, and the other versions and formats of its document.
+
+use ymem_index::{Failure, IndexError, ScoredPassage};
+use ymem_model::{DocumentRef, Hit, Relative, time};
+use ymem_text::FileName;
+
+use crate::source::SearchedSource;
+
+const MAX_COPIES: usize = 20;
+const MAX_RELATIVES: usize = 10;
+/// The newest relatives are chosen among this many.
+const RELATIVES_READ: usize = 100;
+
+/// Looks in all the `sources` that are searched, whatever the filters.
+pub fn add_copies(hit: &mut Hit, passage: &ScoredPassage, sources: &[SearchedSource]) -> Result<(), Failure> {
+    for (shard, searched) in sources.iter().enumerate().filter(|_| passage.content != 0) {
+        let own = (shard == passage.id.shard).then_some(hit.path.as_str());
+        let room = MAX_COPIES - hit.also_at.len();
+        let (mut paths, count) =
+            searched.snapshot.copies(passage.content, own, room).map_err(|error| (shard, error))?;
+        paths.sort();
+        hit.also_at.extend(paths.into_iter().map(|path| DocumentRef { source: searched.name(), path }));
+        hit.copies += count;
+    }
+    Ok(())
+}
+
+pub fn add_relatives(hit: &mut Hit, searched: &SearchedSource) -> Result<(), IndexError> {
+    let mut relatives = searched.snapshot.relatives(&hit.path, RELATIVES_READ)?;
+    relatives.sort_by(|one, other| other.mtime_ns.cmp(&one.mtime_ns).then_with(|| other.path.cmp(&one.path)));
+    let own = FileName::of(&hit.path);
+    for place in relatives {
+        let name = FileName::of(&place.path);
+        let is_other_format = (name.folder, name.stem) == (own.folder, own.stem);
+        let list = if is_other_format { &mut hit.related } else { &mut hit.other_versions };
+        if list.len() < MAX_RELATIVES {
+            list.push(Relative {
+                source: searched.name(),
+                path: place.path,
+                updated_at: time::show_nanos(place.mtime_ns),
+            });
+        }
+    }
+    Ok(())
+}
