@@ -18,7 +18,7 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
 pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
-pub(crate) use self::names::Names;
+pub(crate) use self::names::{Names, Packed};
 use crate::leaf::Totals;
 use crate::schema::FIELDS;
 use crate::terms::date_of_day;

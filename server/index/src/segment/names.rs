@@ -56,8 +56,9 @@ pub(crate) struct Names {
     pub folder_of: Vec<u32>,
     pub names: Packed,
     pub squashed_names: Packed,
-    /// The files whose names have Chinese characters.
+    /// The files and the folders that have Chinese characters.
     pub chinese: Vec<(u32, Initials)>,
+    pub chinese_folders: Vec<(u32, Initials)>,
 }
 
 impl Names {
@@ -83,9 +84,12 @@ impl Names {
         for (file, place) in (0..).zip(places) {
             let (folder, name) = buffer[place.clone()].rsplit_once('/').unwrap_or(("", &buffer[place]));
             let id = folder_ids.entry(folder).or_insert_with(|| {
+                let id = table.folders.len() as u32;
+                let squashed = folder.split('/').map(squash).collect::<Vec<_>>().join("/");
+                table.chinese_folders.extend(Initials::of_name(&squashed).map(|initials| (id, initials)));
                 table.folders.push(folder);
-                table.squashed_folders.push(&folder.split('/').map(squash).collect::<Vec<_>>().join("/"));
-                table.folders.len() as u32 - 1
+                table.squashed_folders.push(&squashed);
+                id
             });
             table.folder_of.push(*id);
             let squashed = squash(name);
