@@ -44,6 +44,8 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /.well-known/oauth-protected-resource", "", Needs::Nothing),
     ("GET /search?q=walrus&source=team", "", Needs::Reading),
     ("GET /document?source=team&path=plan", "", Needs::Reading),
+    ("GET /find?source=team&name=plan", "", Needs::Reading),
+    ("find", r#"{"source":"team","name":"plan"}"#, Needs::Reading),
     ("GET /sources?source=team", "", Needs::Reading),
     ("GET /recent?source=team", "", Needs::Reading),
     ("POST /reindex?source=team&wait=1", "", Needs::Admin),

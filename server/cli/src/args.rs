@@ -50,6 +50,8 @@ pub enum Command {
     },
     /// Search. Exits 0 if something was found, 1 if nothing, 2 on an error
     Search(Search),
+    /// Find files and folders of any kind by name, date or size
+    Find(Find),
     /// Print a document, or part of it
     Get(Get),
     /// List the most recently changed documents
@@ -187,6 +189,31 @@ pub struct Search {
     /// Show how each score was made
     #[arg(long)]
     pub explain: bool,
+    #[command(flatten)]
+    pub asking: Asking,
+}
+
+#[derive(Args)]
+pub struct Find {
+    /// Words, part of a name, a glob or pinyin [default: all]
+    pub name: Vec<String>,
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Only files of at least this size, such as 20MB
+    #[arg(long, value_name = "SIZE")]
+    pub min_size: Option<String>,
+    /// Only files of at most this size
+    #[arg(long, value_name = "SIZE")]
+    pub max_size: Option<String>,
+    /// best, newest, oldest, largest or name [default: best, or newest with no name]
+    #[arg(long)]
+    pub sort: Option<String>,
+    /// How many [default: 20]
+    #[arg(short = 'n', long)]
+    pub limit: Option<u32>,
+    /// Skip this many
+    #[arg(long)]
+    pub offset: Option<u32>,
     #[command(flatten)]
     pub asking: Asking,
 }

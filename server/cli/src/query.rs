@@ -1,4 +1,4 @@
-//! The terminal commands `search`, `get` and `recent`.
+//! The terminal commands that search and read.
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
 use ymem_client::{Client, Method};
 use ymem_config::DEFAULT_PORT;
-use ymem_model::{Document, Facets, Found, Hit, Notice, Recent, Refusal, counted};
+use ymem_model::{Document, Facets, Files, Found, Hit, Notice, Recent, Refusal, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
@@ -65,6 +65,34 @@ pub async fn search(config: Option<&Path>, args: args::Search) -> Outcome {
     Ok(exit_code(found.returned))
 }
 
+pub async fn find(config: Option<&Path>, args: args::Find) -> Outcome {
+    let mut query = parameters!(args, min_size, max_size, sort, limit, offset);
+    query.extend(scope(&args.scope));
+    query.push(("name", args.name.join(" ")));
+    let files: Files = ask(config, &args.asking, "/find", &query).await?;
+    if !args.asking.json {
+        let mut out = anstream::stdout().lock();
+        for file in &files.results {
+            let slash = if file.kind == ymem_model::FOLDER_KIND { "/" } else { "" };
+            let path = format!("{PATH}{}{slash}{PATH:#}{}", one_line(&file.path), stale_mark(file.stale));
+            writeln!(
+                out,
+                "{QUIET}{}{QUIET:#}  {:>12}  {}  {path}",
+                to_the_minute(&file.updated_at),
+                file.size,
+                file.source
+            )?;
+        }
+        tell_all(&files.notices);
+        tell(format_args!("{} of {}", files.returned, files.total));
+    }
+    Ok(exit_code(files.returned))
+}
+
+fn to_the_minute(time: &str) -> String {
+    time.get(..16).unwrap_or_default().replace('T', " ")
+}
+
 pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
     let mut query = parameters!(args, offset, limit, line_start, line_end, heading, location);
     query.extend([("source", args.source), ("path", args.path)]);
@@ -100,7 +128,7 @@ pub async fn recent(config: Option<&Path>, args: args::Recent) -> Outcome {
     if !args.asking.json {
         let mut out = anstream::stdout().lock();
         for edit in &recent.results {
-            let time = edit.updated_at.get(..16).unwrap_or_default().replace('T', " ");
+            let time = to_the_minute(&edit.updated_at);
             let by = if edit.edited_by == "agent" {
                 format!("  by agent {}", edit.editor.as_deref().unwrap_or(""))
             } else {

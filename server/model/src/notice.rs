@@ -88,6 +88,14 @@ pub enum Notice {
         shown: usize,
         total: usize,
     },
+    NoSuchName,
+    NameLoosened {
+        found: usize,
+        words: usize,
+    },
+    NoCatalog {
+        source: String,
+    },
 
     // About a document.
     PastTheEnd {
@@ -230,6 +238,18 @@ impl Notice {
             }
             Self::FacetCut { facet, shown, total } => {
                 write!(f, "The facet {facet} has {total} values, and only the commonest {shown} are shown.")
+            }
+            Self::NoSuchName => f.write_str(
+                "No name matches within the filters. Try a shorter part of it, or search for what the file says.",
+            ),
+            Self::NameLoosened { found, words } => {
+                write!(f, "No path has all {words} words, so these have {found} of them.")
+            }
+            Self::NoCatalog { source } => {
+                write!(
+                    f,
+                    "Source \"{source}\" has catalog off, so its folders and its files of other kinds are not known."
+                )
             }
             Self::PastTheEnd { chars, line } => {
                 write!(f, "That is past the end, which is at character {chars} on line {line}.")

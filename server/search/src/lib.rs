@@ -7,6 +7,7 @@ mod candidate;
 mod exclusions;
 mod facets;
 mod filters;
+mod find;
 mod fusion;
 mod hit;
 mod leaf;
@@ -18,6 +19,7 @@ mod run;
 mod semantic;
 mod source;
 
+pub use find::find;
 pub use request::SearchRequest;
 pub use run::{Results, run};
 pub use semantic::{Demand, Models, erase_unused};

@@ -41,11 +41,7 @@ pub fn run(
 ) -> Result<Results> {
     let mut notices = std::mem::take(&mut request.notices);
     let source_count = sources.len();
-    if sources.is_empty() {
-        notices.push(Notice::NoSources);
-    }
-    let sources: Vec<SearchedSource> =
-        sources.iter().filter_map(|source| SearchedSource::open(source, caller, &mut notices)).collect();
+    let sources = SearchedSource::open_all(sources, caller, &mut notices);
     let query = read_query(&mut request, &sources, &mut notices)?;
     let request = &request;
     let mut search = Search { request, caller, models, config, query, sources, notices };

@@ -21,8 +21,15 @@ pub struct SearchedSource {
 }
 
 impl SearchedSource {
-    /// `None` if the source cannot be searched. A notice then says why.
-    pub fn open(source: &Arc<Source>, caller: &Caller, notices: &mut Vec<Notice>) -> Option<Self> {
+    /// Leaves out those that cannot be searched. A notice then says why.
+    pub fn open_all(sources: &[Arc<Source>], caller: &Caller, notices: &mut Vec<Notice>) -> Vec<Self> {
+        if sources.is_empty() {
+            notices.push(Notice::NoSources);
+        }
+        sources.iter().filter_map(|source| Self::open(source, caller, notices)).collect()
+    }
+
+    fn open(source: &Arc<Source>, caller: &Caller, notices: &mut Vec<Notice>) -> Option<Self> {
         let visibility = Visibility::of(caller, source);
         let state = visibility.state_snapshot(source);
         notices.extend(state.notice(&source.name()));

@@ -1,7 +1,7 @@
-//! The `search` use case.
+//! The use cases that look through many sources: `search`, `find` and `grep`.
 
 use ymem_auth::Caller;
-use ymem_model::{Found, Result, SearchArgs};
+use ymem_model::{Files, FindArgs, Found, Result, SearchArgs};
 use ymem_search::{Results, SearchRequest};
 
 use crate::Service;
@@ -43,4 +43,8 @@ fn answer(service: &Service, caller: &Caller, args: &SearchArgs, request: Search
         facets,
         notices,
     })
+}
+
+pub fn find(service: &Service, caller: &Caller, args: FindArgs) -> Result<Files> {
+    ymem_search::find(&args, caller, &service.gate(caller).readable_sources(args.source.as_deref())?)
 }

@@ -7,8 +7,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
-use ymem_model::{Document, DocumentRef, Facets, Found, Hit, Notice, Recent, Refusal, SourceInfo, Sources, counted};
-use ymem_text::quoting::{fenced, inline, json_string, one_line, word};
+use ymem_model::{Document, DocumentRef, Notice, Recent, Refusal, SourceInfo, Sources, counted};
+use ymem_text::quoting::{fenced, inline, one_line, word};
 
 /// Appends one line to `$out`. The result is ignored, since writing to a `String` cannot fail.
 macro_rules! line {
@@ -16,6 +16,11 @@ macro_rules! line {
         let _ = writeln!($out, "{}", one_line(&format!($($format)*)));
     }};
 }
+
+// These come after the macro, so that they can use it.
+mod finding;
+
+pub(crate) use self::finding::{files, hits};
 
 pub(crate) fn refusal(refusal: &Refusal) -> String {
     let mut out = String::new();
@@ -114,86 +119,6 @@ fn notices(out: &mut String, notices: &[Notice]) {
 
 fn marks(writable: bool, stale: bool) -> String {
     format!("{}{}", if writable { " | writable" } else { "" }, if stale { " | STALE" } else { "" })
-}
-
-pub(crate) fn hits(out: &mut String, found: &Found) {
-    let at_least = if found.total_exact { "" } else { "at least " };
-    let rest = found.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
-    let total = counted(found.total_matched, "hit");
-    line!(out, "{} of {at_least}{total} for {}{rest}", found.returned, json_string(&found.query));
-    notices(out, &found.notices);
-    found.facets.iter().for_each(|own| facets(out, own));
-    for (number, hit) in (1..).zip(&found.results) {
-        out.push('\n');
-        line!(
-            out,
-            "[{number}] source: {} | path: {} | lines {}-{}{}",
-            hit.source,
-            inline(&hit.path),
-            hit.line_start,
-            hit.line_end,
-            marks(hit.writable, hit.stale)
-        );
-        let heading =
-            if hit.heading.is_empty() { String::new() } else { format!(" | heading: {}", inline(&hit.heading)) };
-        let day = &hit.date;
-        line!(out, "title: {}{heading} | {day} | score {:.2} | version {}", inline(&hit.title), hit.score, hit.version);
-        hit.location.iter().for_each(|location| line!(out, "location: {}", inline(location)));
-        for header in hit.table_header.iter() {
-            line!(out, "table header: {}", inline(header));
-        }
-        hit.unread.iter().for_each(|unread| line!(out, "not read: {}", inline(unread)));
-        hit.open_path.iter().for_each(|path| line!(out, "open: {path}"));
-        relatives(out, hit);
-        hit.explain
-            .iter()
-            .for_each(|explain| line!(out, "explain: {}", serde_json::to_string(explain).unwrap_or_default()));
-        if hit.snippet_available {
-            out.push_str(&fenced(&hit.snippet));
-        } else {
-            line!(out, "(This file has no text; its name matched.)");
-        }
-        if hit.snippet_truncated {
-            line!(out, "(Cut short; get-document has the rest.)");
-        }
-        let is_last_of_file =
-            found.results[number..].iter().all(|later| (&later.source, &later.path) != (&hit.source, &hit.path));
-        if hit.more_in_document > 0 && is_last_of_file {
-            let more = counted(hit.more_in_document, "more passage");
-            line!(
-                out,
-                "(This file has {more} with a match. For every matching line, call grep with this source and path.)"
-            );
-        }
-    }
-}
-
-fn facets(out: &mut String, Facets { source, kind, folder, year, tag }: &Facets) {
-    for (name, values) in [("source", source), ("type", kind), ("folder", folder), ("year", year), ("tag", tag)] {
-        let counts: Vec<String> = values.iter().map(|own| format!("{}={}", inline(&own.value), own.count)).collect();
-        if !counts.is_empty() {
-            line!(out, "files by {name}: {}", counts.join("; "));
-        }
-    }
-}
-
-fn relatives(out: &mut String, hit: &Hit) {
-    const COPIES_SHOWN: usize = 5;
-    let place = |DocumentRef { source, path }: &DocumentRef| format!("source={source} path={}", inline(path));
-    hit.copy_of.iter().for_each(|original| line!(out, "identical copy of: {}", place(original)));
-    if !hit.also_at.is_empty() {
-        let places: Vec<String> = hit.also_at.iter().take(COPIES_SHOWN).map(place).collect();
-        let rest =
-            if hit.copies > places.len() { format!("; and {} more", hit.copies - places.len()) } else { String::new() };
-        line!(out, "also at: {}{rest}", places.join("; "));
-    }
-    for (label, files) in [("other versions", &hit.other_versions), ("other formats", &hit.related)] {
-        let files: Vec<String> =
-            files.iter().map(|file| format!("{} | {}", inline(&file.path), file.updated_at)).collect();
-        if !files.is_empty() {
-            line!(out, "{label} (this file is from {}): {}", hit.updated_at, files.join("; "));
-        }
-    }
 }
 
 pub(crate) fn document(out: &mut String, document: &Document) {

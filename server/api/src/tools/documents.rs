@@ -124,6 +124,7 @@ pub(crate) const RECENT: Tool = Tool {
 
 pub(super) const TOOLS: &[Tool] = &[
     SEARCH,
+    super::finding::FIND,
     GET_DOCUMENT,
     LIST_SOURCES,
     RECENT,
@@ -145,7 +146,7 @@ pub(super) const TOOLS: &[Tool] = &[
             ),
             EXPECTED_VERSION,
         ],
-        audit: AuditFields { path: Some("filename"), detail: None },
+        audit: AuditFields { path: Some("filename"), ..AuditFields::NONE },
         handler: |call| call.run(ymem_service::save).map(|result| call.fields(result)),
     },
     Tool {
@@ -173,7 +174,7 @@ pub(super) const TOOLS: &[Tool] = &[
             required("old_path", Kind::Text, "The present path."),
             required("new_path", Kind::Text, "The new path, from the source's root; the extension is optional."),
         ],
-        audit: AuditFields { path: Some("new_path"), detail: Some("old_path") },
+        audit: AuditFields { path: Some("new_path"), detail: Some("old_path"), ..AuditFields::NONE },
         handler: |call| call.run(ymem_service::rename).map(|result| call.fields(result)),
     },
     Tool {
@@ -186,7 +187,7 @@ pub(super) const TOOLS: &[Tool] = &[
             required("from_path", Kind::Text, "The note to append and delete."),
             required("to_path", Kind::Text, "The note that receives it."),
         ],
-        audit: AuditFields { path: Some("to_path"), detail: Some("from_path") },
+        audit: AuditFields { path: Some("to_path"), detail: Some("from_path"), ..AuditFields::NONE },
         handler: |call| call.run(ymem_service::merge).map(|result| call.fields(result)),
     },
     Tool {

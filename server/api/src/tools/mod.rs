@@ -2,6 +2,7 @@
 
 mod call;
 pub(crate) mod documents;
+pub(crate) mod finding;
 pub(crate) mod memory;
 
 use serde_json::{Map, Value, json};
@@ -85,16 +86,18 @@ pub struct Tool {
     pub(crate) handler: fn(&mut Call<'_>) -> Result<Reply, Refusal>,
 }
 
-/// Which of a tool's arguments go into the audit log, beside `source` and `query`.
+/// Which of a tool's arguments go into the audit log, beside `source`.
 #[derive(Clone, Copy)]
 pub(crate) struct AuditFields {
     path: Option<&'static str>,
     detail: Option<&'static str>,
+    /// What was looked for. It is logged only where the config says so.
+    query: &'static str,
 }
 
 impl AuditFields {
-    const NONE: Self = Self { path: None, detail: None };
-    const PATH: Self = Self { path: Some("path"), detail: None };
+    const NONE: Self = Self { path: None, detail: None, query: "query" };
+    const PATH: Self = Self { path: Some("path"), ..Self::NONE };
 }
 
 impl Tool {
@@ -122,7 +125,7 @@ impl Tool {
     ) -> Result<Reply, Refusal> {
         let argument = |name: &str| given.get(name)?.as_str().map(str::to_owned);
         let source = argument("source");
-        let query = argument("query");
+        let query = argument(self.audit.query);
         let path = self.audit.path.and_then(argument);
         let detail = self.audit.detail.and_then(argument);
         let flag = self.outcome_field_for(&given);

@@ -1,0 +1,38 @@
+//! The tools that give complete answers: by name, by line, and over a table.
+
+use super::documents::{AFTER, BEFORE, SOURCES, TYPE, WITHIN};
+use super::{AuditFields, Effect, Tool};
+use crate::params::{Kind, optional};
+use crate::render;
+use crate::reply::Reply;
+
+pub(crate) const FIND: Tool = Tool {
+    name: "find",
+    description: "Find or count files and folders of any kind, drawings and videos too, by name, date or size. \
+                  Use it for a half-remembered name, the latest version, or what changed since a date.",
+    effect: Effect::Reads,
+    is_destructive: false,
+    params: &[
+        optional("name", Kind::Text, "Words, part of a name, a glob such as *.dwg, or pinyin. Default: all."),
+        SOURCES,
+        WITHIN,
+        TYPE,
+        AFTER,
+        BEFORE,
+        optional("min_size", Kind::Text, "Bytes, or a size such as 20MB."),
+        optional("max_size", Kind::Text, "As min_size."),
+        optional(
+            "sort",
+            Kind::Choice(&["best", "newest", "oldest", "largest", "name"]),
+            "Default best, or newest with no name.",
+        ),
+        optional("limit", Kind::Integer, "How many. Default 20."),
+        optional("offset", Kind::Integer, "Skip this many, for the next page."),
+    ],
+    audit: AuditFields { query: "name", ..AuditFields::PATH },
+    handler: |call| {
+        let mut files = call.run(ymem_service::find)?;
+        files.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(files, render::files))
+    },
+};
