@@ -52,7 +52,7 @@ pub use searcher::Searcher;
 pub use segment::{Coverage, Place, VectorLinks, VectorScorer};
 pub use settings::IndexSettings;
 pub use shard::{Commit, Shard};
-pub use snapshot::{Snapshot, Unlinked};
+pub use snapshot::{Shortlist, Snapshot, Unlinked};
 pub use snippet::{Snippet, snippet};
 pub use spelling::{Advice, advise};
 pub use terms::{FOLDER_EXTENSION, note_name};

@@ -8,7 +8,9 @@ use tantivy::{DocSet, TERMINATED, Term};
 use ymem_text::FileName;
 
 use crate::collector::Collector;
+use crate::executor::map_on_two_threads;
 use crate::filter::Filter;
+use crate::grams::Grams;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Coverage, Links, Place, Segment, VectorLinks, View};
 use crate::terms::{content_term, family_term, note_name, path_hash};
@@ -157,6 +159,38 @@ impl Snapshot {
         })
     }
 
+    /// The files that pass `filter` and whose text may hold `grams`.
+    pub fn shortlist(&self, filter: &Filter<'_>, grams: &Grams) -> Result<Shortlist> {
+        let of_segment = |segment: &Arc<Segment>| {
+            let view = segment.view()?;
+            let allowed = filter.allowed(view)?;
+            let fingerprints = &view.table.fingerprint;
+            let mut list = Shortlist::default();
+            for (file, row) in view.table.files.iter().enumerate() {
+                if !view.is_live(row.passages.start) || allowed.as_ref().is_some_and(|allowed| !allowed[file]) {
+                    continue;
+                }
+                list.unread += usize::from(matches!(row.coverage, Coverage::Partial | Coverage::Unread));
+                list.name_only += usize::from(row.coverage == Coverage::NameOnly);
+                let words = fingerprints.index.value_row_ids(row.passages.start);
+                let word = |index: usize| fingerprints.values.get_val(words.start + index as u32);
+                if !words.is_empty() && grams.may_match(words.len(), &word) {
+                    list.files.push((view.names()?.path(file), view.text_id(file)?));
+                }
+            }
+            Ok(list)
+        };
+        let mut all = Shortlist::default();
+        for list in map_on_two_threads(&self.segments, |segment| catch_panic(|| of_segment(segment))) {
+            let list = list?;
+            all.files.extend(list.files);
+            all.unread += list.unread;
+            all.name_only += list.name_only;
+        }
+        all.files.sort_unstable();
+        Ok(all)
+    }
+
     /// Paths that `path` may be a mistake for, likeliest first, each with a similarity from 0 to 1.
     pub fn paths_like(&self, path: &str, limit: usize) -> Result<Vec<(f64, String)>> {
         let wanted = note_name(path);
@@ -293,6 +327,15 @@ impl Snapshot {
             Ok(texts)
         })
     }
+}
+
+#[derive(Default)]
+pub struct Shortlist {
+    /// The path and the text id of each, sorted.
+    pub files: Vec<(String, u64)>,
+    /// How many of the files that pass the filter have text that could not be read, or are of a kind that is not read.
+    pub unread: usize,
+    pub name_only: usize,
 }
 
 /// A file that has no vectors yet.

@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("store_v3.sql"),
     include_str!("store_v4.sql"),
 ];
+pub const PIECE_BYTES: usize = 1 << 20;
 const IDLE_READERS: usize = 4;
 /// How many blocks of a large text are written in one transaction. They hold 1 MB of text.
 const BLOCKS_AT_ONCE: usize = 128;
@@ -373,12 +374,29 @@ impl Reader<'_> {
         String::from_utf8(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
     }
 
+    /// The piece of a text with this `number`, which may end inside a character. Only the last is shorter than
+    /// [`PIECE_BYTES`].
+    pub fn piece(&self, text: TextId, number: usize) -> Result<Vec<u8>> {
+        const BLOCKS: usize = PIECE_BYTES / BLOCK_BYTES;
+        let sql = "SELECT data FROM blocks WHERE id >= ? AND id < ? ORDER BY id";
+        let range = (text.block(number * BLOCKS), text.block((number + 1) * BLOCKS));
+        let blocks = self.rows(sql, range, |row| Ok(decompress(row.get_ref(0)?.as_blob()?, BLOCK_BYTES)))?;
+        Ok(blocks.into_iter().collect::<Result<Vec<_>>>()?.concat())
+    }
+
     pub fn describe(&self, text: TextId) -> Result<Described> {
-        let sql = "SELECT version, bytes > 0 OR (problem IS NULL AND NOT has_members), has_members, problem \
-                   FROM texts WHERE id = ?";
+        let sql = "SELECT version, bytes > 0 OR (problem IS NULL AND NOT has_members), has_members, problem, bytes, \
+                   max(extractor, 0) FROM texts WHERE id = ?";
         let read = |row: &Row<'_>| {
             let problem = row.get::<_, Option<String>>(3)?.map(Problem::from_json);
-            Ok(Described { version: row.get(0)?, has_text: row.get(1)?, has_members: row.get(2)?, problem })
+            Ok(Described {
+                version: row.get(0)?,
+                has_text: row.get(1)?,
+                has_members: row.get(2)?,
+                problem,
+                bytes: row.get(4)?,
+                extractor: row.get(5)?,
+            })
         };
         self.rows(sql, [text.0], read)?.pop().ok_or(StoreError::Erased)
     }

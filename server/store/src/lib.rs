@@ -19,7 +19,7 @@ pub use audit::{AuditFile, Event};
 pub use changes::{Changes, Put};
 pub use data_dir::{DataDir, open_or_set_aside};
 pub use database::{StoreError, set_aside};
-pub use files::{Reader, Store};
+pub use files::{PIECE_BYTES, Reader, Store};
 pub use history::{History, Intent, Outcome, Retention, Write};
 pub use rows::{Change, Counts, Described, Document, FileStat, Identity, KnownFile, Named, NewFile, Summarised};
 pub use texts::{PackedText, Position, Seek, TextId};

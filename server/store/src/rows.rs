@@ -107,12 +107,14 @@ impl<'a> NewFile<'a> {
     }
 }
 
-/// What a hit needs to know of a text.
+/// What a result needs to know of a text.
 pub struct Described {
     pub version: Version,
     pub has_text: bool,
     pub has_members: bool,
     pub problem: Option<Problem>,
+    pub bytes: usize,
+    pub extractor: u32,
 }
 
 /// A file's latest change, as the index replays it.
