@@ -46,6 +46,8 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /document?source=team&path=plan", "", Needs::Reading),
     ("GET /find?source=team&name=plan", "", Needs::Reading),
     ("find", r#"{"source":"team","name":"plan"}"#, Needs::Reading),
+    ("GET /grep?source=team&pattern=walrus", "", Needs::Reading),
+    ("grep", r#"{"source":"team","pattern":"walrus"}"#, Needs::Reading),
     ("GET /sources?source=team", "", Needs::Reading),
     ("GET /recent?source=team", "", Needs::Reading),
     ("POST /reindex?source=team&wait=1", "", Needs::Admin),

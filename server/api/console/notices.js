@@ -108,6 +108,10 @@ const NOTICES = {
   no_such_name: () => "筛选范围内没有匹配的名称，请换用更短的片段，或按内容搜索。",
   name_loosened: ({ found, words }) => `没有路径包含全部 ${words} 个词，以下结果包含其中 ${found} 个。`,
   no_catalog: ({ source }) => `来源“${source}”未开启 catalog，其文件夹和其他类型的文件未被收录。`,
+  not_searched: ({ unread, name_only }) =>
+    `只搜索了已保存的文字：${unread} 个文件未能完整读取，${name_only} 个其他类型的文件只收录名称。`,
+  count_cut_short: ({ files }) => `已超过 search_timeout_ms，还有 ${files} 个文件未搜索，总数只是下限；请缩小范围。`,
+  taken_literally: () => "已按原样查找；如果这是正则表达式，请设置 regex。",
   past_the_end: ({ chars, line }) => `已超出文档末尾，文档在第 ${line} 行、第 ${chars} 个字符处结束。`,
   no_text: ({ problem }) => `未能从此文件读出文字（${PROBLEMS[problem.code](problem)}）。`,
   not_all_read: ({ problem }) => `此文件未能完整读取（${PROBLEMS[problem.code](problem)}）。`,

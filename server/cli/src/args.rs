@@ -52,6 +52,8 @@ pub enum Command {
     Search(Search),
     /// Find files and folders of any kind by name, date or size
     Find(Find),
+    /// Print every line that has a text, in documents too
+    Grep(Grep),
     /// Print a document, or part of it
     Get(Get),
     /// List the most recently changed documents
@@ -214,6 +216,34 @@ pub struct Find {
     /// Skip this many
     #[arg(long)]
     pub offset: Option<u32>,
+    #[command(flatten)]
+    pub asking: Asking,
+}
+
+#[derive(Args)]
+pub struct Grep {
+    /// The exact text to find within a line
+    pub pattern: String,
+    /// Read the pattern as a regex
+    #[arg(short = 'E', long)]
+    pub regex: bool,
+    /// Tell capitals from small letters
+    #[arg(long)]
+    pub case_sensitive: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Lines to show before and after each
+    #[arg(short = 'C', long, value_name = "N")]
+    pub context: Option<u32>,
+    /// Print each file's count in place of its lines
+    #[arg(short, long)]
+    pub count_only: bool,
+    /// How many lines [default: 100]
+    #[arg(short = 'n', long)]
+    pub limit: Option<u32>,
+    /// Go on from an earlier page
+    #[arg(long)]
+    pub cursor: Option<String>,
     #[command(flatten)]
     pub asking: Asking,
 }

@@ -43,6 +43,7 @@ pub fn main(describe_clients: DescribeClients) -> ExitCode {
             Command::Hook(args) => Ok(memory::hook::run(config, args).await),
             Command::Get(args) => query::get(config, args).await,
             Command::Find(args) => query::find(config, args).await,
+            Command::Grep(args) => query::grep(config, args).await,
             Command::Recent(args) => query::recent(config, args).await,
         }
     })

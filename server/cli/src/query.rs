@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
 use ymem_client::{Client, Method};
 use ymem_config::DEFAULT_PORT;
-use ymem_model::{Document, Facets, Files, Found, Hit, Notice, Recent, Refusal, counted};
+use ymem_model::{Document, Facets, Files, Found, Grepped, Hit, Notice, Recent, Refusal, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
@@ -87,6 +87,33 @@ pub async fn find(config: Option<&Path>, args: args::Find) -> Outcome {
         tell(format_args!("{} of {}", files.returned, files.total));
     }
     Ok(exit_code(files.returned))
+}
+
+pub async fn grep(config: Option<&Path>, args: args::Grep) -> Outcome {
+    let mut query = parameters!(args, context, limit, cursor);
+    query.extend(scope(&args.scope));
+    let flags = [("regex", args.regex), ("case_sensitive", args.case_sensitive), ("count_only", args.count_only)];
+    query.extend(flags.map(|(name, is_set)| (name, is_set.to_string())));
+    query.push(("pattern", args.pattern));
+    let found: Grepped = ask(config, &args.asking, "/grep", &query).await?;
+    if !args.asking.json {
+        let mut out = anstream::stdout().lock();
+        for file in &found.files {
+            writeln!(out, "{}  {PATH}{}{PATH:#}:{}", file.source, one_line(&file.path), file.lines)?;
+        }
+        for line in &found.results {
+            let texts = line.before.iter().chain([&line.text]).chain(&line.after);
+            for (number, text) in (line.line - line.before.len()..).zip(texts) {
+                let sign = if number == line.line { ':' } else { '-' };
+                let place = format!("{PATH}{}{PATH:#}{sign}{LINE_NUMBER}{number}{LINE_NUMBER:#}", one_line(&line.path));
+                writeln!(out, "{}  {place}{sign}{}", line.source, for_terminal(text))?;
+            }
+        }
+        tell_all(&found.notices);
+        tell(format_args!("{} in {}", counted(found.total_lines, "line"), counted(found.total_files, "file")));
+        found.next_cursor.iter().for_each(|next| tell(format_args!("There is more: pass --cursor {next:?}")));
+    }
+    Ok(exit_code(found.total_files))
 }
 
 fn to_the_minute(time: &str) -> String {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_text::quoting::with_marks;
 
+use crate::plural::counted;
 use crate::problem::Problem;
 use crate::refusal::{Code, Refusal};
 use crate::state::State;
@@ -96,6 +97,14 @@ pub enum Notice {
     NoCatalog {
         source: String,
     },
+    NotSearched {
+        unread: usize,
+        name_only: usize,
+    },
+    CountCutShort {
+        files: usize,
+    },
+    TakenLiterally,
 
     // About a document.
     PastTheEnd {
@@ -251,6 +260,21 @@ impl Notice {
                     "Source \"{source}\" has catalog off, so its folders and its files of other kinds are not known."
                 )
             }
+            Self::NotSearched { unread, name_only } => {
+                let parts =
+                    [(unread, "that could not be read in full (see list-sources)"), (name_only, "of other kinds")];
+                let parts = parts.into_iter().filter(|(count, _)| **count > 0);
+                let parts: Vec<String> =
+                    parts.map(|(count, why)| format!("{} {why}", counted(*count, "file"))).collect();
+                write!(f, "Only stored text is searched, which leaves out: {}.", parts.join("; "))
+            }
+            Self::CountCutShort { files } => write!(
+                f,
+                "search_timeout_ms passed with {} not searched, so the totals are lower bounds. \
+                 Narrow it by source, path or type.",
+                counted(*files, "file")
+            ),
+            Self::TakenLiterally => f.write_str("The pattern was looked for as it is. If it is a regex, set regex."),
             Self::PastTheEnd { chars, line } => {
                 write!(f, "That is past the end, which is at character {chars} on line {line}.")
             }

@@ -1,5 +1,5 @@
 //! One query over many sources: statistics, the best hits, fusion with meaning, and the text of the hits.
-//! It also has the models, and embeds the sources' text in the background.
+//! It also has `find` and `grep` and the models, and embeds the sources' text in the background.
 //!
 //! [`run`] has the steps of a search. Internal to ymem: no stable API.
 
@@ -9,6 +9,7 @@ mod facets;
 mod filters;
 mod find;
 mod fusion;
+mod grep;
 mod hit;
 mod leaf;
 mod local;
@@ -20,6 +21,7 @@ mod semantic;
 mod source;
 
 pub use find::find;
+pub use grep::grep;
 pub use request::SearchRequest;
 pub use run::{Results, run};
 pub use semantic::{Demand, Models, erase_unused};

@@ -26,7 +26,7 @@ pub use history::{history, restore};
 pub use listing::{list_sources, recent};
 pub use read::get_document;
 pub use refresh::{confirm, reindex};
-pub use search::{find, search, search_labelled};
+pub use search::{find, grep, search, search_labelled};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use tokens::{as_agent, issue_token, list_tokens, revoke_token};

@@ -1,7 +1,7 @@
 //! The use cases that look through many sources: `search`, `find` and `grep`.
 
 use ymem_auth::Caller;
-use ymem_model::{Files, FindArgs, Found, Result, SearchArgs};
+use ymem_model::{Files, FindArgs, Found, GrepArgs, Grepped, Result, SearchArgs};
 use ymem_search::{Results, SearchRequest};
 
 use crate::Service;
@@ -47,4 +47,9 @@ fn answer(service: &Service, caller: &Caller, args: &SearchArgs, request: Search
 
 pub fn find(service: &Service, caller: &Caller, args: FindArgs) -> Result<Files> {
     ymem_search::find(&args, caller, &service.gate(caller).readable_sources(args.source.as_deref())?)
+}
+
+pub fn grep(service: &Service, caller: &Caller, args: GrepArgs) -> Result<Grepped> {
+    let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
+    ymem_search::grep(&args, caller, &sources, &service.config())
 }

@@ -1,8 +1,9 @@
 //! The text forms of the tools that look through many files.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use ymem_model::{DocumentRef, FOLDER_KIND, Facets, FileEntry, Files, Found, Hit, counted};
+use ymem_model::{DocumentRef, FOLDER_KIND, Facets, FileEntry, Files, Found, Grepped, Hit, MatchingLine, counted};
 use ymem_text::quoting::{fenced, inline, json_string, one_line};
 
 use super::{marks, notices};
@@ -102,4 +103,58 @@ pub(crate) fn files(out: &mut String, files: &Files) {
         );
         file.open_path.iter().for_each(|path| line!(out, "open: {path}"));
     }
+}
+
+pub(crate) fn lines(out: &mut String, found: &Grepped) {
+    let at_least = if found.complete { "" } else { "at least " };
+    let total =
+        format!("{at_least}{} in {}", counted(found.total_lines, "matching line"), counted(found.total_files, "file"));
+    let shown = if found.files.is_empty() { format!("{} of ", found.results.len()) } else { String::new() };
+    let rest = found.next_cursor.as_ref().map(|next| format!(" | more with cursor {}", json_string(next)));
+    line!(out, "{shown}{total}{}", rest.unwrap_or_default());
+    notices(out, &found.notices);
+    for file in &found.files {
+        line!(out, "source: {} | path: {} | {}", file.source, inline(&file.path), counted(file.lines, "line"));
+    }
+    let is_together = |one: &MatchingLine, next: &MatchingLine| {
+        (&one.source, &one.path, &one.table_header, part_of(one))
+            == (&next.source, &next.path, &next.table_header, part_of(next))
+    };
+    for group in found.results.chunk_by(is_together) {
+        let first = &group[0];
+        let part = part_of(first).map(|part| format!(" | {}", inline(part))).unwrap_or_default();
+        out.push('\n');
+        line!(out, "source: {} | path: {}{part}{}", first.source, inline(&first.path), marks(false, first.stale));
+        first.table_header.iter().for_each(|header| line!(out, "table header: {}", inline(header)));
+        out.push_str(&fenced(&numbered(group)));
+    }
+}
+
+/// A line's page, slide or sheet, and its row in that.
+fn split_location(line: &MatchingLine) -> (Option<&str>, Option<&str>) {
+    let Some(location) = line.location.as_deref() else { return (None, None) };
+    match location.rsplit_once(", ").filter(|(_, row)| row.starts_with("row ")) {
+        Some((part, row)) => (Some(part), Some(row)),
+        None if location.starts_with("row ") => (None, Some(location)),
+        None => (Some(location), None),
+    }
+}
+
+fn part_of(line: &MatchingLine) -> Option<&str> {
+    split_location(line).0
+}
+
+/// As grep prints them: `12:` before a line that matches, and `13-` before one of its context.
+fn numbered(group: &[MatchingLine]) -> String {
+    let mut lines = BTreeMap::new();
+    for line in group {
+        let before = (line.line - line.before.len()..).zip(&line.before);
+        for (number, text) in before.chain((line.line + 1..).zip(&line.after)) {
+            lines.entry(number).or_insert_with(|| format!("{number}- {text}"));
+        }
+        let row = split_location(line).1.map(|row| format!(" ({row})")).unwrap_or_default();
+        let cut = if line.truncated { " (part)" } else { "" };
+        lines.insert(line.line, format!("{}{row}{cut}: {}", line.line, line.text));
+    }
+    lines.into_values().collect::<Vec<_>>().join("\n")
 }

@@ -20,7 +20,7 @@ macro_rules! line {
 // These come after the macro, so that they can use it.
 mod finding;
 
-pub(crate) use self::finding::{files, hits};
+pub(crate) use self::finding::{files, hits, lines};
 
 pub(crate) fn refusal(refusal: &Refusal) -> String {
     let mut out = String::new();

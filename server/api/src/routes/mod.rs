@@ -10,7 +10,9 @@ use axum::routing::{MethodRouter, get, post};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
-use ymem_model::{Audited, Code, Document, Files, Found, Health, Recent, Refusal, Reindexed, Snippets, Sources, View};
+use ymem_model::{
+    Audited, Code, Document, Files, Found, Grepped, Health, Recent, Refusal, Reindexed, Snippets, Sources, View,
+};
 
 use crate::app::App;
 use crate::params::{Kind, Param, required};
@@ -18,7 +20,7 @@ use crate::response::{refuse, respond};
 use crate::rest::{self, AUDIT, CLIENTS, REINDEX, VIEW, tool_route};
 use crate::tools::Tool;
 use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH};
-use crate::tools::finding::FIND;
+use crate::tools::finding::{FIND, GREP};
 use crate::tools::memory::{LOOK_OVER, READ_KV, READ_TASKS, READ_TIMELINE, RECALL, WHOAMI};
 use crate::{console, mcp, oauth};
 
@@ -76,6 +78,7 @@ pub(crate) const ROUTES: &[Route] = &[
     json::<Snippets>("/clients", "What to put in each MCP client's settings.", CLIENTS, |_| get(rest::clients)),
     tool::<Found>("/search", &SEARCH, |_| tool_route(&SEARCH)),
     tool::<Files>("/find", &FIND, |_| tool_route(&FIND)),
+    tool::<Grepped>("/grep", &GREP, |_| tool_route(&GREP)),
     tool::<Document>("/document", &GET_DOCUMENT, |_| tool_route(&GET_DOCUMENT)),
     tool::<Sources>("/sources", &LIST_SOURCES, |_| tool_route(&LIST_SOURCES)),
     tool::<Recent>("/recent", &RECENT, |_| tool_route(&RECENT)),

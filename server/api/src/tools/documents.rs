@@ -125,6 +125,7 @@ pub(crate) const RECENT: Tool = Tool {
 pub(super) const TOOLS: &[Tool] = &[
     SEARCH,
     super::finding::FIND,
+    super::finding::GREP,
     GET_DOCUMENT,
     LIST_SOURCES,
     RECENT,

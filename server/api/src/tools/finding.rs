@@ -2,7 +2,7 @@
 
 use super::documents::{AFTER, BEFORE, SOURCES, TYPE, WITHIN};
 use super::{AuditFields, Effect, Tool};
-use crate::params::{Kind, optional};
+use crate::params::{Kind, optional, required};
 use crate::render;
 use crate::reply::Reply;
 
@@ -34,5 +34,33 @@ pub(crate) const FIND: Tool = Tool {
         let mut files = call.run(ymem_service::find)?;
         files.notices.append(&mut call.arguments.unknown);
         Ok(Reply::new(files, render::files))
+    },
+};
+
+pub(crate) const GREP: Tool = Tool {
+    name: "grep",
+    description: "Every line that has a text or matches a regex, with exact counts, in PDF and Office files too. \
+                  Use it for \"all\" and \"how many\": each row for a supplier, each file that names someone.",
+    effect: Effect::Reads,
+    is_destructive: false,
+    params: &[
+        required("pattern", Kind::Literal, "The exact text to find within a line."),
+        optional("regex", Kind::Flag, "The pattern is a regex, as in ripgrep."),
+        optional("case_sensitive", Kind::Flag, "Default false."),
+        SOURCES,
+        WITHIN,
+        TYPE,
+        AFTER,
+        BEFORE,
+        optional("context", Kind::Integer, "Lines to show before and after each."),
+        optional("count_only", Kind::Flag, "Give each file's count in place of its lines."),
+        optional("limit", Kind::Integer, "How many lines. Default 100."),
+        optional("cursor", Kind::Text, "The next_cursor of the page before."),
+    ],
+    audit: AuditFields { query: "pattern", ..AuditFields::PATH },
+    handler: |call| {
+        let mut found = call.run(ymem_service::grep)?;
+        found.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(found, render::lines))
     },
 };
