@@ -35,6 +35,7 @@ pub(crate) struct Request {
 pub(crate) enum Reply {
     Text {
         text: String,
+        cell_values: String,
         unread: String,
         guessed_encoding: Option<String>,
         has_members: bool,
@@ -67,8 +68,14 @@ impl Request {
         };
         let answered = match self.action {
             Action::Extract => ymem_extract::extract(bytes, &options).map(|extracted| {
-                let Extracted { text, unread, guessed_encoding, has_members } = extracted;
-                Reply::Text { text, unread: serde_json::json!(unread).to_string(), guessed_encoding, has_members }
+                let Extracted { text, cell_values, unread, guessed_encoding, has_members } = extracted;
+                Reply::Text {
+                    text,
+                    cell_values,
+                    unread: serde_json::json!(unread).to_string(),
+                    guessed_encoding,
+                    has_members,
+                }
             }),
             Action::List => {
                 let listing = ymem_extract::list(bytes, &options);

@@ -56,9 +56,9 @@ impl Sandbox {
 
     pub fn extract(&mut self, task: Task<'_>) -> Option<Result<Extracted, Problem>> {
         Some(self.ask(Action::Extract, task, &mut |_, _| None)?.and_then(|reply| match reply {
-            Reply::Text { text, unread, guessed_encoding, has_members } => {
+            Reply::Text { text, cell_values, unread, guessed_encoding, has_members } => {
                 let unread = serde_json::from_str(&unread).map_err(|_| Problem::ParserCrashed)?;
-                Ok(Extracted { text, unread, guessed_encoding, has_members })
+                Ok(Extracted { text, cell_values, unread, guessed_encoding, has_members })
             }
             _ => Err(Problem::ParserCrashed),
         }))

@@ -24,6 +24,8 @@ pub struct SparseCell {
     pub column: usize,
     pub copies: usize,
     pub text: String,
+    /// What it holds, if that is not what it shows.
+    pub value: Option<String>,
 }
 
 impl SparseRow {
@@ -33,7 +35,8 @@ impl SparseRow {
         let mut bytes: usize = 0;
         for cell in &self.cells {
             width = cell.column.max(width).saturating_add(cell.copies);
-            bytes = bytes.saturating_add(cell.text.len().saturating_mul(cell.copies));
+            let one_cell = cell.text.len() + cell.value.as_ref().map_or(0, String::len);
+            bytes = bytes.saturating_add(one_cell.saturating_mul(cell.copies));
         }
         let one_copy = bytes.saturating_add(width.saturating_mul(BYTES_AROUND_A_CELL));
         one_copy.saturating_mul(self.copies)
@@ -53,13 +56,17 @@ pub fn spread(sparse_rows: Vec<SparseRow>, out: &mut Writer) -> Vec<Row> {
             continue;
         }
         let mut cells = Vec::new();
+        let mut values = Vec::new();
         for cell in row.cells {
             cells.resize(cell.column.max(cells.len()), String::new());
+            if let Some(value) = cell.value {
+                values.extend((cells.len()..).zip(std::iter::repeat_n(value, cell.copies)));
+            }
             cells.extend(std::iter::repeat_n(cell.text, cell.copies));
         }
-        for (copy, cells) in std::iter::repeat_n(cells, row.copies).enumerate() {
+        for (copy, (cells, values)) in std::iter::repeat_n((cells, values), row.copies).enumerate() {
             let number = row.number.saturating_add(copy).min(MAX_ROW_NUMBER);
-            rows.push(Row { number, cells, is_hidden: row.is_hidden });
+            rows.push(Row { number, cells, values, is_hidden: row.is_hidden });
         }
     }
     rows.sort_by_key(|row| row.number);

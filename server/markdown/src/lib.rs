@@ -23,7 +23,7 @@ pub use line_breaks::{Lexicon, is_wide, join_han};
 pub use numbering::{Counters, Level, Marker, NumberStyle};
 pub use paragraph::{Change, Format, Paragraph, Role};
 pub use symbols::{SymbolFont, tick_box};
-pub use table::{Merge, Row, Table};
+pub use table::{Merge, Row, Table, true_value};
 pub use writer::{Extracted, Writer};
 
 /// The most text that is extracted from one document.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::inline::one_line;
+
 #[derive(Clone, Default, Debug)]
 pub struct Table {
     /// In ascending order of their numbers. Empty rows may be missing.
@@ -18,6 +20,8 @@ pub struct Row {
     /// Counts from 1.
     pub number: usize,
     pub cells: Vec<String>,
+    /// What some of the cells hold, by their columns, as a `CellValue` has it.
+    pub values: Vec<(usize, String)>,
     pub is_hidden: bool,
 }
 
@@ -29,9 +33,15 @@ pub struct Merge {
     pub columns: Range<usize>,
 }
 
+/// The value to keep for a cell that holds `value`. `None` if its `shown` text says the same.
+pub fn true_value(shown: &str, value: String) -> Option<String> {
+    let is_same_number = || value.parse().is_ok_and(|number: f64| ymem_text::amount(shown, '.') == Some(number));
+    (shown != value && !is_same_number()).then(|| one_line(&value))
+}
+
 impl Row {
     pub fn new(number: usize, cells: Vec<String>) -> Self {
-        Self { number, cells, is_hidden: false }
+        Self { number, cells, ..Self::default() }
     }
 
     pub fn cell(&self, column: usize) -> &str {
@@ -121,6 +131,10 @@ impl Table {
             let text = self.text_of(&merge).to_owned();
             for index in self.indexes(&merge.rows).skip(1).take_while(|_| !text.is_empty()) {
                 self.rows[index].set(merge.columns.start, text.clone());
+                // A repeated word needs no mark, since nothing adds words up.
+                if text.contains(char::is_numeric) {
+                    self.rows[index].values.push((merge.columns.start, ymem_text::REPEATED.to_owned()));
+                }
             }
         }
     }
@@ -133,6 +147,7 @@ impl Table {
                 let is_top = row.number == merge.rows.start;
                 let covered = row.cells.iter_mut().take(merge.columns.end).skip(merge.columns.start);
                 covered.skip(usize::from(is_top)).for_each(String::clear);
+                row.values.retain(|(column, _)| row.cells.get(*column).is_some_and(|cell| !cell.is_empty()));
             }
         }
     }

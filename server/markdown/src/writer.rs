@@ -1,7 +1,7 @@
 //! Writes blocks as Markdown, and escapes any text that would read as structure.
 
 use ymem_model::{Problem, Unread};
-use ymem_text::Location;
+use ymem_text::{CellValue, Location};
 
 use crate::block::Block;
 use crate::header::Top;
@@ -19,6 +19,8 @@ const CAPTION_BYTES: usize = 100;
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Extracted {
     pub text: String,
+    /// A line for each `CellValue`.
+    pub cell_values: String,
     pub unread: Vec<Unread>,
     /// The encoding that was guessed for the text, since neither the file nor its source states one.
     pub guessed_encoding: Option<String>,
@@ -253,10 +255,14 @@ impl Writer {
         push_row(&mut lines, &header, margin..width, is_hidden);
         lines.extend(["|---".repeat(width - margin).as_str(), "|\n"]);
         let mut number = header.number;
+        // A sheet's header may turn out to be a row of the table above it.
+        let mut row_starts = vec![(0, &rows[header_rows.start])];
+        row_starts.truncate(usize::from(header_rows.len() == 1));
         for row in body {
             if is_sheet {
                 lines.push_str(&"|  |\n".repeat(row.number.saturating_sub(number + 1)));
             }
+            row_starts.push((lines.len(), row));
             push_row(&mut lines, row, margin..row.width(), |_| false);
             number = row.number;
         }
@@ -264,6 +270,13 @@ impl Writer {
             self.locate(Location::Row(header.number));
         }
         self.block(lines.trim_end());
+        let Some(table_start) = self.extracted.text.len().checked_sub(lines.len()) else { return };
+        for (start, row) in row_starts {
+            for (column, value) in row.values.iter().filter(|(column, _)| *column >= margin) {
+                let cell = CellValue { row_start: table_start + start, column: column - margin, value };
+                self.extracted.cell_values.push_str(&cell.to_string());
+            }
+        }
     }
 
     fn block(&mut self, block: &str) {

@@ -63,7 +63,7 @@ fn table(sheet: Node<'_, '_>, struck_styles: &HashSet<&str>, out: &mut Writer) -
             }
             let struck = attribute(cell, "StyleID").is_some_and(|style| struck_styles.contains(style));
             let text = cell_text(cell, struck);
-            cells.extend((!text.is_empty()).then_some(SparseCell { column, copies: 1, text }));
+            cells.extend((!text.is_empty()).then_some(SparseCell { column, copies: 1, text, value: None }));
         }
         rows.push(SparseRow { number: row_number, copies: 1, cells, is_hidden: is_true(row, "Hidden") });
     }

@@ -384,6 +384,16 @@ impl Reader<'_> {
         Ok(blocks.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// A line for each cell of the text's tables that holds something other than it shows.
+    pub fn cell_values(&self, text: TextId) -> Result<String> {
+        let sql = "SELECT cells FROM texts WHERE id = ? AND cells NOTNULL";
+        let Some(packed) = self.rows(sql, [text.0], |row| row.get::<_, Vec<u8>>(0))?.pop() else {
+            return Ok(String::new());
+        };
+        let lines = zstd::decode_all(&packed[..]).map_err(|error| StoreError::Damaged(error.to_string()))?;
+        String::from_utf8(lines).map_err(|error| StoreError::Damaged(error.to_string()))
+    }
+
     pub fn describe(&self, text: TextId) -> Result<Described> {
         let sql = "SELECT version, bytes > 0 OR (problem IS NULL AND NOT has_members), has_members, problem, bytes, \
                    max(extractor, 0) FROM texts WHERE id = ?";

@@ -38,6 +38,7 @@ pub struct PackedText {
     pub(crate) problem: Option<String>,
     pub has_members: bool,
     pub guessed_encoding: Option<String>,
+    pub(crate) cell_values: Option<Vec<u8>>,
     pub(crate) blocks: Vec<Block>,
 }
 
@@ -61,7 +62,19 @@ impl PackedText {
         });
         let blocks = blocks.collect();
         let problem = text.err().map(Problem::to_json);
-        Self { bytes: bytes.len(), chars, problem, has_members: false, guessed_encoding: None, blocks }
+        Self {
+            bytes: bytes.len(),
+            chars,
+            problem,
+            has_members: false,
+            guessed_encoding: None,
+            cell_values: None,
+            blocks,
+        }
+    }
+
+    pub fn add_cell_values(&mut self, lines: &str) {
+        self.cell_values = (!lines.is_empty()).then(|| compress(lines.as_bytes()));
     }
 
     /// Records what of the file is not in the text.

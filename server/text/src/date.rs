@@ -45,6 +45,14 @@ pub fn first_date(text: &str) -> Option<Date> {
     dated_mentions(&fold(text)).find_map(|mention| mention.date())
 }
 
+/// The date that `text` starts with, and what follows it, folded. Eight digits in a row are taken for a number.
+pub fn split_date(text: &str) -> Option<(Date, String)> {
+    let text = fold(text.trim());
+    let mention = dated_mentions(&text).next().filter(|mention| mention.span.start == 0)?;
+    let is_number = text[mention.span.clone()].bytes().all(|byte| byte.is_ascii_digit());
+    Some((mention.date().filter(|_| !is_number)?, text[mention.span.end..].to_owned()))
+}
+
 /// Every day and month that a short text names, with or without a year.
 pub fn mentions(text: &str) -> Vec<Mention> {
     let text = fold(text);

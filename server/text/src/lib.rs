@@ -2,7 +2,9 @@
 //!
 //! Nothing here knows about files, sources or the index. Internal to ymem: no stable API.
 
+mod amount;
 mod analyzer;
+mod cell_values;
 pub mod date;
 mod editable;
 mod encoded_data;
@@ -20,7 +22,9 @@ mod passages;
 mod pinyin;
 pub mod quoting;
 
+pub use amount::amount;
 pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
+pub use cell_values::{CellValue, REPEATED};
 pub use editable::{EditError, Editable};
 pub use encoding::{Decoded, decode, decode_as, unix_lines};
 pub use file_name::FileName;
@@ -29,7 +33,7 @@ pub use front_matter::{field, header_fields, tags_of, texts_of};
 pub use language::{is_filler, is_stop_word, stem};
 pub use location::Location;
 pub use markup::{Element, Markup, markup};
-pub use outline::{Heading, Link, Outline, Syntax};
+pub use outline::{Heading, Link, Outline, Syntax, Table};
 pub use passages::{Chunking, Passage, passages};
 
 pub use self::pinyin::{Initials, Pinyin};

@@ -23,7 +23,7 @@ pub enum Syntax {
 }
 
 #[derive(Debug)]
-pub(crate) struct Table {
+pub struct Table {
     pub range: Range<usize>,
     /// The spreadsheet row number of the table's header, if the table came from a sheet.
     pub first_row: Option<usize>,
@@ -75,8 +75,8 @@ pub struct Outline {
     /// The lines that are marks, of rows too.
     mark_lines: Vec<Range<usize>>,
     /// The lines at which a page, a slide or a sheet begins.
-    pub(crate) marks: Vec<(Range<usize>, Location)>,
-    pub(crate) tables: Vec<Table>,
+    pub marks: Vec<(Range<usize>, Location)>,
+    pub tables: Vec<Table>,
     header_date: Option<Date>,
     leading_date: Option<Date>,
     pub(crate) body_start: usize,
@@ -370,7 +370,7 @@ fn leading_date(body: &str) -> Option<Date> {
 
 impl Table {
     /// The spreadsheet row number of a line of the table, counted from 0. The `|---|` line is not counted as a row.
-    fn row_of_line(&self, line: usize) -> Option<usize> {
+    pub fn row_of_line(&self, line: usize) -> Option<usize> {
         Some(self.first_row?.saturating_add(line.saturating_sub(1)))
     }
 

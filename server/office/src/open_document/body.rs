@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use roxmltree::Node;
 use ymem_markdown::{
     Block, Change, Counters, Format, MAX_COLUMNS, Marker, Merge, Paragraph, Role, SparseCell, SparseRow, Table, Writer,
-    flatten, one_line, spread, tick_box,
+    flatten, one_line, spread, tick_box, true_value,
 };
 
 use super::styles::{OUTLINE, Styles};
@@ -235,7 +235,16 @@ impl<'a> Reader<'a> {
                     columns: column..column.saturating_add(count(cell, "number-columns-spanned")).min(MAX_COLUMNS),
                 };
                 table.merges.extend(Some(merge).filter(|merge| merge.rows.len() > 1 || merge.columns.len() > 1));
-                cells.extend((!text.is_empty()).then(|| SparseCell { column, copies: copies.min(MAX_REPEATS), text }));
+                let date =
+                    attribute(cell, "date-value").map(|date| date.trim_end_matches("T00:00:00").replace('T', " "));
+                let value =
+                    attribute(cell, "value").map(str::to_owned).or(date).and_then(|value| true_value(&text, value));
+                cells.extend((!text.is_empty()).then(|| SparseCell {
+                    column,
+                    copies: copies.min(MAX_REPEATS),
+                    text,
+                    value,
+                }));
                 column = column.saturating_add(copies).min(MAX_COLUMNS);
             }
             let copies = count(part, "number-rows-repeated");

@@ -35,20 +35,31 @@ enum Language {
 impl Formatter {
     /// Formats a number as the sheet shows it. `None` if its format is the general one, or is not understood.
     pub fn show(&mut self, number: f64, id: u32, code: Option<&str>) -> Option<String> {
-        // These built-in date and time formats depend on the PC's locale. Use ISO, which searches match best.
-        let code = code.or(match id {
-            14 | 27..=31 | 34..=36 | 50..=54 | 57 | 58 => Some("yyyy-mm-dd"),
-            22 => Some("yyyy-mm-dd hh:mm"),
-            32 | 33 | 55 | 56 => Some("hh:mm:ss"),
-            1..FIRST_CUSTOM_FORMAT => ssfmt::format_code_from_id(id),
-            _ => None,
-        })?;
+        let code = code_of(id, code)?;
         if code.eq_ignore_ascii_case("general") {
             return None;
         }
         let is_plain = !code.contains(['[', 'a', 'g']);
         let text = if is_plain { self.apply(number, code)? } else { self.apply_east_asian(number, code)? };
         Some(text).filter(|text| !text.trim().is_empty())
+    }
+
+    /// The number that a cell holds, or the date that it stands for. `None` for a time of day or a length of time.
+    pub fn value(&mut self, number: f64, id: u32, code: Option<&str>) -> Option<String> {
+        let has = |letters: &str| {
+            let is_part = |token: &str| {
+                token.trim_start_matches('[').starts_with(|c: char| letters.contains(c.to_ascii_lowercase()))
+            };
+            let is_plain =
+                |token: &&str| !token.starts_with('[') || token.trim_matches(['[', ']', 'h', 'm', 's']).is_empty();
+            code_of(id, code).is_some_and(|code| tokens(code).filter(is_plain).any(is_part))
+        };
+        match (has("yd"), has("hs"), has("m")) {
+            (false, false, false) => Some(number.to_string()),
+            (false, true, _) => None,
+            _ if number.fract() == 0.0 => self.apply(number, "yyyy-mm-dd"),
+            _ => self.apply(number, "yyyy-mm-dd hh:mm:ss"),
+        }
     }
 
     fn apply(&mut self, number: f64, code: &str) -> Option<String> {
@@ -85,6 +96,18 @@ impl Formatter {
             _ => text,
         })
     }
+}
+
+/// The code of a cell's format, which the file gives or Excel has built in.
+fn code_of(id: u32, code: Option<&str>) -> Option<&str> {
+    // These built-in date and time formats depend on the PC's locale. Use ISO, which searches match best.
+    code.or(match id {
+        14 | 27..=31 | 34..=36 | 50..=54 | 57 | 58 => Some("yyyy-mm-dd"),
+        22 => Some("yyyy-mm-dd hh:mm"),
+        32 | 33 | 55 | 56 => Some("hh:mm:ss"),
+        1..FIRST_CUSTOM_FORMAT => ssfmt::format_code_from_id(id),
+        _ => None,
+    })
 }
 
 /// Splits a format into quoted texts, brackets, escapes, the words that Excel knows, and runs of one character.

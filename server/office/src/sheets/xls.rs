@@ -6,7 +6,7 @@ use std::io::Cursor;
 
 use encoding_rs::WINDOWS_1252;
 use office_oxide::xls::{CellValue, Sheet, XlsDocument};
-use ymem_markdown::{Line, Merge, Row, Script, Style, SymbolFont, Table, Writer};
+use ymem_markdown::{Line, Merge, Row, Script, Style, SymbolFont, Table, Writer, true_value};
 
 use super::{Formatter, Hidden, styled};
 use crate::CompoundFile;
@@ -37,8 +37,11 @@ pub fn read(workbook: &XlsDocument, file: &[u8], out: &mut Writer) {
         let extras = SheetExtras::read(records.unwrap_or_default(), &book);
         let mut rows = Vec::new();
         for (row, cells) in sheet.rows.iter().enumerate() {
-            let cells = (0..cells.len()).map(|column| book.text(sheet, &extras, row, column)).collect();
-            rows.push(Row { number: row + 1, cells, is_hidden: extras.hidden.rows.contains(&(row + 1)) });
+            let cells: Vec<String> = (0..cells.len()).map(|column| book.text(sheet, &extras, row, column)).collect();
+            let value =
+                |(column, shown): (usize, &String)| Some((column, true_value(shown, book.value(sheet, row, column)?)?));
+            let values = cells.iter().enumerate().filter_map(value).collect();
+            rows.push(Row { number: row + 1, cells, values, is_hidden: extras.hidden.rows.contains(&(row + 1)) });
         }
         let merge = |&(top, bottom, left, right): &(u16, u16, u16, u16)| Merge {
             rows: usize::from(top) + 1..usize::from(bottom) + 2,
@@ -169,9 +172,19 @@ impl Book {
         self.fonts.get(usize::from(number - u16::from(number > 4))).copied().unwrap_or_default()
     }
 
+    /// The font and the number format of a cell.
+    fn style(&self, sheet: &Sheet, row: usize, column: usize) -> Option<(u16, u16)> {
+        self.styles.get(usize::from(*sheet.xf.get(row)?.get(column)?)).copied()
+    }
+
+    fn value(&mut self, sheet: &Sheet, row: usize, column: usize) -> Option<String> {
+        let CellValue::Number(number) = sheet.rows[row][column] else { return None };
+        let (_, format) = self.style(sheet, row, column)?;
+        self.formatter.value(number, format.into(), self.formats.get(&format).map(String::as_str))
+    }
+
     fn text(&mut self, sheet: &Sheet, extras: &SheetExtras, row: usize, column: usize) -> String {
-        let style = sheet.xf.get(row).and_then(|styles| self.styles.get(usize::from(*styles.get(column)?)));
-        let (font, format) = style.copied().unwrap_or_default();
+        let (font, format) = self.style(sheet, row, column).unwrap_or_default();
         if let Some(string) = extras.rich_cells.get(&(row, column)).map(|index| &self.rich_strings[index]) {
             let mut line = Line::default();
             let starts = std::iter::once((0, font)).chain(string.runs.iter().copied());

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use office_oxide::xlsx::{Cell, CellRef, CellValue, SheetState, Worksheet, XlsxDocument};
 use quick_xml::events::{BytesStart, Event};
 use roxmltree::Node;
-use ymem_markdown::{Line, Merge, Script, SparseCell, SparseRow, Style, SymbolFont, Table, Writer, spread};
+use ymem_markdown::{Line, Merge, Script, SparseCell, SparseRow, Style, SymbolFont, Table, Writer, spread, true_value};
 use ymem_model::Unread;
 
 use super::{Formatter, Hidden, styled};
@@ -83,8 +83,11 @@ impl Cells<'_> {
     fn table(&mut self, sheet: &Worksheet, hidden: Hidden, out: &mut Writer) -> Table {
         let mut rows = Vec::new();
         for row in &sheet.rows {
-            let sparse =
-                |cell: &Cell| SparseCell { column: cell.reference.col as usize, copies: 1, text: self.text(cell) };
+            let sparse = |cell: &Cell| {
+                let text = self.text(cell);
+                let value = self.value(cell).and_then(|value| true_value(&text, value));
+                SparseCell { column: cell.reference.col as usize, copies: 1, text, value }
+            };
             let cells = row.cells.iter().map(sparse).filter(|cell| !cell.text.is_empty()).collect();
             let number = row.index as usize;
             rows.push(SparseRow { number, copies: 1, cells, is_hidden: hidden.rows.contains(&number) });
@@ -97,6 +100,16 @@ impl Cells<'_> {
         };
         let merges = sheet.merged_cells.iter().filter_map(merge).collect();
         Table { rows: spread(rows, out), merges, hidden_columns: hidden.columns, header_rows: 0 }
+    }
+
+    fn value(&mut self, cell: &Cell) -> Option<String> {
+        let CellValue::Number(number) = cell.value else { return None };
+        if self.is_never_calculated && cell.formula().is_some() {
+            return None;
+        }
+        let styles = self.workbook.styles.as_ref().zip(cell.style_index);
+        let id = styles.and_then(|(styles, style)| styles.number_format_id_for(style)).unwrap_or(0);
+        self.formatter.value(number, id, styles.and_then(|(styles, style)| styles.number_format_override_for(style)))
     }
 
     fn text(&mut self, cell: &Cell) -> String {

@@ -231,9 +231,18 @@ impl<'a> Changes<'a> {
 
     fn insert_text(&self, version: Version, extractor: u32, text: &PackedText) -> Result<u64> {
         self.execute(
-            "INSERT INTO texts (version, extractor, bytes, chars, problem, has_members, guessed_encoding) \
-             VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (version, extractor, text.bytes, text.chars, &text.problem, text.has_members, &text.guessed_encoding),
+            "INSERT INTO texts (version, extractor, bytes, chars, problem, has_members, guessed_encoding, cells) \
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                version,
+                extractor,
+                text.bytes,
+                text.chars,
+                &text.problem,
+                text.has_members,
+                &text.guessed_encoding,
+                &text.cell_values,
+            ),
         )?;
         Ok(self.transaction.last_insert_rowid() as u64)
     }

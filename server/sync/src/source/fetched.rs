@@ -40,6 +40,7 @@ fn pack(extracted: &Result<Extracted, Problem>) -> PackedText {
     let mut packed = PackedText::new(extracted.as_ref().map(|extracted| extracted.text.as_str()));
     if let Ok(extracted) = extracted {
         packed.leave_out(&extracted.unread);
+        packed.add_cell_values(&extracted.cell_values);
         packed.has_members = extracted.has_members;
         packed.guessed_encoding = extracted.guessed_encoding.clone();
     }

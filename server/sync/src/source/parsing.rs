@@ -85,8 +85,8 @@ impl Parsing<'_> {
             Err(problem) if stored.bytes > 0 => Ok(Extracted {
                 text: self.source.read(|_, reader| Ok(reader.text(stored.text, 0..stored.bytes)?)).ok()?,
                 unread: vec![Unread::part("what is scanned", problem)],
-                guessed_encoding: None,
                 has_members: stored.has_members,
+                ..Extracted::default()
             }),
             extracted => extracted,
         });
