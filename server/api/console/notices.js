@@ -9,6 +9,9 @@ import { language } from "./words.js";
 /** @param {number[]} pages */
 const pageList = (pages) => `第 ${pages.slice(0, 20).join("、")}${pages.length > 20 ? ` 等 ${pages.length}` : ""} 页`;
 
+/** @type {(rows: number[], count: number) => string} */
+const rowList = (rows, count) => `第 ${rows.join("、")}${count > rows.length ? ` 等 ${count}` : ""} 行`;
+
 /** @type {Table} */
 const UNREAD = {
   scans: ({ pages }) => `${pageList(pages)}是扫描件`,
@@ -118,6 +121,15 @@ const NOTICES = {
   encoding_guessed: ({ encoding }) =>
     `此文件未注明编码，已按 ${encoding} 推测；若符号显示有误，请为该来源设置 encoding。`,
   holds_files: ({ count, folder }) => `此文件中的 ${count} 个文件已分别读取，位于文件夹“${folder}”。`,
+  total_rows: ({ rows, count, left_out }) =>
+    `${rowList(rows, count)}本身是合计，${left_out ? "为免重复计算已排除" : "已包含在结果中"}；它们的 _total 列为 1。`,
+  hidden_rows: ({ rows, count }) => `${rowList(rows, count)}在工作表中是隐藏的，已计算在内。`,
+  other_values: ({ column, rows, count }) => `“${column}”列的${rowList(rows, count)}不是数字或日期，无法求和或比较。`,
+  merged_once: ({ column }) => `“${column}”列中跨行合并的数字只计入第一行。`,
+  struck_left_out: ({ column }) => `“${column}”列中被划掉的内容未计算在内。`,
+  other_tables: ({ table, total }) => `此文件共有 ${total} 个表格，这是第 ${table} 个。`,
+  rows_cut: ({ shown, total }) => `共 ${total} 行，只显示前 ${shown} 行。`,
+  tables_cut: ({ shown, total }) => `共 ${total} 个表格，只显示 ${shown} 个。`,
   not_removed: ({ path, error }) => `文字已追加，但未能删除“${path}”：${translated(error)}`,
   corrected_by_person: ({ statement }) => `这条记录后来经人工更正，已保持不变：${statement}`,
   would_widen: () => "这会让更多智能体得到这条记录，请先与用户确认。",

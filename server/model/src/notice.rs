@@ -124,6 +124,38 @@ pub enum Notice {
         count: usize,
         folder: String,
     },
+    TotalRows {
+        rows: Vec<usize>,
+        count: usize,
+        left_out: bool,
+    },
+    HiddenRows {
+        rows: Vec<usize>,
+        count: usize,
+    },
+    OtherValues {
+        column: String,
+        rows: Vec<usize>,
+        count: usize,
+    },
+    MergedOnce {
+        column: String,
+    },
+    StruckLeftOut {
+        column: String,
+    },
+    OtherTables {
+        table: usize,
+        total: usize,
+    },
+    RowsCut {
+        shown: usize,
+        total: usize,
+    },
+    TablesCut {
+        shown: usize,
+        total: usize,
+    },
     NotRemoved {
         path: String,
         error: String,
@@ -291,6 +323,39 @@ impl Notice {
                     "Files in this one are read under their own paths. There are {count}, in the folder {folder:?}."
                 )
             }
+            Self::TotalRows { rows, count, left_out } => {
+                let effect = match left_out {
+                    true => {
+                        "They are left out here, so that nothing counts twice. To keep them, name the column _total"
+                    }
+                    false => "They are in this result. The column _total is 1 for them",
+                };
+                write!(f, "Some rows are themselves totals: {}. {effect}.", row_list(rows, *count))
+            }
+            Self::HiddenRows { rows, count } => {
+                write!(f, "Some rows are hidden in the sheet, and count here: {}.", row_list(rows, *count))
+            }
+            Self::OtherValues { column, rows, count } => write!(
+                f,
+                "Column {column:?} has text that is no number or date, and cannot be added up or compared: {}.",
+                row_list(rows, *count)
+            ),
+            Self::MergedOnce { column } => {
+                write!(f, "In column {column:?}, a number that is merged over several rows is only in the first.")
+            }
+            Self::StruckLeftOut { column } => write!(f, "In column {column:?}, what is struck out is left out."),
+            Self::OtherTables { table, total } => {
+                write!(
+                    f,
+                    "This is table {table} of {total} in the file. Call query-table without sql to see the others."
+                )
+            }
+            Self::RowsCut { shown, total } => {
+                write!(f, "Only {shown} of {total} rows are shown; raise limit, or go on with LIMIT and OFFSET.")
+            }
+            Self::TablesCut { shown, total } => {
+                write!(f, "Only {shown} of {total} tables are shown; give table to see a later one.")
+            }
             Self::NotRemoved { path, error } => {
                 write!(f, "The text was appended, but {path:?} was not removed: {error}")
             }
@@ -326,6 +391,13 @@ impl Notice {
             }
         }
     }
+}
+
+/// Names the first `rows` of `count`.
+fn row_list(rows: &[usize], count: usize) -> String {
+    let numbers: Vec<String> = rows.iter().map(usize::to_string).collect();
+    let rest = if count > rows.len() { format!(" and {} more", count - rows.len()) } else { String::new() };
+    format!("_row {}{rest}", numbers.join(", "))
 }
 
 impl ModelState {

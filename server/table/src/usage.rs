@@ -1,0 +1,91 @@
+//! How a query uses its table, and what its reader must therefore know.
+
+use ymem_model::Notice;
+
+use crate::table::{Cell, Column, Kind, Row, TOTAL, Table};
+
+const AGGREGATES: &[&str] = &["sum", "total", "avg", "min", "max", "count"];
+/// A notice names this many rows.
+const ROWS_NAMED: usize = 20;
+
+/// What the text of a query says about how it uses the table.
+pub(crate) struct Usage {
+    /// In lower case.
+    sql: String,
+    /// Each aggregate function with the text between its brackets.
+    aggregates: Vec<(&'static str, String)>,
+}
+
+impl Usage {
+    pub fn of(sql: &str) -> Self {
+        let sql = sql.to_lowercase();
+        let mut aggregates = Vec::new();
+        for (at, _) in sql.match_indices('(') {
+            let name = sql[..at].trim_end().rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
+            let mut depth = 0;
+            let is_inside = |c: &char| {
+                depth += i32::from(*c == '(') - i32::from(*c == ')');
+                depth > 0
+            };
+            let function = AGGREGATES.iter().find(|own| Some(**own) == name);
+            aggregates.extend(function.map(|function| (*function, sql[at..].chars().take_while(is_inside).collect())));
+        }
+        Self { sql, aggregates }
+    }
+
+    fn names(text: &str, column: &str) -> bool {
+        let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+        let column = column.to_lowercase();
+        text.match_indices(&column)
+            .any(|(at, _)| !text[..at].ends_with(is_in_word) && !text[at + column.len()..].starts_with(is_in_word))
+    }
+
+    fn reads(&self, column: &Column) -> bool {
+        Self::names(&self.sql, &column.name) || self.sql.replace("(*)", "").contains('*')
+    }
+
+    pub fn calculates_with(&self, column: &Column) -> bool {
+        self.aggregates.iter().any(|(function, argument)| *function != "count" && Self::names(argument, &column.name))
+    }
+
+    /// Whether the column itself is added up, and not, say, tested in a CASE.
+    fn adds_up(&self, column: &Column) -> bool {
+        let is_column =
+            |argument: &str| argument[1..].trim().trim_matches(['"', '`', '[', ']']) == column.name.to_lowercase();
+        self.aggregates
+            .iter()
+            .any(|(function, argument)| ["sum", "total", "avg"].contains(function) && is_column(argument))
+    }
+
+    pub fn names_totals(&self) -> bool {
+        Self::names(&self.sql, TOTAL)
+    }
+
+    /// Totals would be counted twice, so they are left out of a query that aggregates, unless it deals with them itself.
+    pub fn takes(&self, row: &Row) -> bool {
+        !row.is_total || self.aggregates.is_empty() || self.names_totals()
+    }
+}
+
+/// What may make the answer differ from what a person would work out.
+pub(crate) fn notices(table: &Table, usage: &Usage) -> Vec<Notice> {
+    let rows_where = |is_wanted: &dyn Fn(&Row) -> bool| {
+        let numbers = || table.rows.iter().filter(|row| is_wanted(row)).map(|row| row.number);
+        Some((numbers().take(ROWS_NAMED).collect::<Vec<_>>(), numbers().count())).filter(|(_, count)| *count > 0)
+    };
+    let mut notices = Vec::new();
+    let left_out = table.rows.iter().any(|row| !usage.takes(row));
+    notices.extend(rows_where(&|row| row.is_total).map(|(rows, count)| Notice::TotalRows { rows, count, left_out }));
+    notices.extend(rows_where(&|row| row.is_hidden).map(|(rows, count)| Notice::HiddenRows { rows, count }));
+    for (index, column) in table.columns.iter().enumerate().filter(|(_, column)| usage.reads(column)) {
+        let name = || column.name.clone();
+        let is_odd = |row: &Row| match &row.cells[index] {
+            Cell::Text(_) if column.kind == Kind::Text => usage.adds_up(column),
+            cell => !row.is_total && column.is_stray(cell),
+        };
+        notices.extend(rows_where(&is_odd).map(|(rows, count)| Notice::OtherValues { column: name(), rows, count }));
+        notices.extend(column.has_merged.then(|| Notice::MergedOnce { column: name() }));
+        notices.extend(column.has_struck.then(|| Notice::StruckLeftOut { column: name() }));
+    }
+    notices
+}
