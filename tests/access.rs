@@ -48,6 +48,8 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("find", r#"{"source":"team","name":"plan"}"#, Needs::Reading),
     ("GET /grep?source=team&pattern=walrus", "", Needs::Reading),
     ("grep", r#"{"source":"team","pattern":"walrus"}"#, Needs::Reading),
+    ("GET /query-table?source=team&path=prices", "", Needs::Reading),
+    ("query-table", r#"{"source":"team","path":"prices"}"#, Needs::Reading),
     ("GET /sources?source=team", "", Needs::Reading),
     ("GET /recent?source=team", "", Needs::Reading),
     ("POST /reindex?source=team&wait=1", "", Needs::Admin),

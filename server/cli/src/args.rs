@@ -56,6 +56,8 @@ pub enum Command {
     Grep(Grep),
     /// Print a document, or part of it
     Get(Get),
+    /// Run one SELECT over a sheet, a CSV file or a document's table
+    QueryTable(QueryTable),
     /// List the most recently changed documents
     Recent(Recent),
     #[command(flatten)]
@@ -272,6 +274,27 @@ pub struct Get {
     /// Only this place, such as "page 3" or "sheet Budget"
     #[arg(long)]
     pub location: Option<String>,
+    #[command(flatten)]
+    pub asking: Asking,
+}
+
+#[derive(Args)]
+pub struct QueryTable {
+    /// The source's name
+    pub source: String,
+    /// The path inside it
+    pub path: String,
+    /// One SELECT over the table t [default: show each table's first rows]
+    pub sql: Option<String>,
+    /// The sheet's name [default: the first]
+    #[arg(long)]
+    pub sheet: Option<String>,
+    /// The table's number in the file, from 1
+    #[arg(long, value_name = "N")]
+    pub table: Option<u32>,
+    /// Most rows [default: 100]
+    #[arg(short = 'n', long)]
+    pub limit: Option<u32>,
     #[command(flatten)]
     pub asking: Asking,
 }

@@ -44,6 +44,7 @@ pub fn main(describe_clients: DescribeClients) -> ExitCode {
             Command::Get(args) => query::get(config, args).await,
             Command::Find(args) => query::find(config, args).await,
             Command::Grep(args) => query::grep(config, args).await,
+            Command::QueryTable(args) => query::query_table(config, args).await,
             Command::Recent(args) => query::recent(config, args).await,
         }
     })

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tracing::level_filters::LevelFilter;
 use ymem_client::{Client, Method};
 use ymem_config::DEFAULT_PORT;
-use ymem_model::{Document, Facets, Files, Found, Grepped, Hit, Notice, Recent, Refusal, counted};
+use ymem_model::{Document, Facets, Files, Found, Grepped, Hit, Notice, Queried, Recent, Refusal, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
@@ -148,6 +148,37 @@ pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Prints the rows with tabs between their cells.
+pub async fn query_table(config: Option<&Path>, args: args::QueryTable) -> Outcome {
+    let mut query = parameters!(args, sql, sheet, table, limit);
+    query.extend([("source", args.source), ("path", args.path)]);
+    let queried: Queried = ask(config, &args.asking, "/query-table", &query).await?;
+    if !args.asking.json {
+        let mut out = std::io::stdout().lock();
+        let cell = |value: &serde_json::Value| match value {
+            serde_json::Value::Null => String::new(),
+            serde_json::Value::String(text) => one_line(text).into_owned(),
+            number => number.to_string(),
+        };
+        for table in if queried.sheets.is_empty() { std::slice::from_ref(&queried.result) } else { &queried.sheets } {
+            let name = table.sheet.as_ref().or(table.heading.as_ref()).map(|name| format!(" {}", one_line(name)));
+            tell(format_args!(
+                "Table {}{}: {}",
+                table.table,
+                name.unwrap_or_default(),
+                counted(table.total_rows, "row")
+            ));
+            writeln!(out, "{}", table.columns.iter().map(|name| one_line(name)).collect::<Vec<_>>().join("\t"))?;
+            table
+                .rows
+                .iter()
+                .try_for_each(|row| writeln!(out, "{}", row.iter().map(cell).collect::<Vec<_>>().join("\t")))?;
+        }
+        tell_all(&queried.notices);
+    }
+    Ok(exit_code(queried.result.total_rows))
 }
 
 pub async fn recent(config: Option<&Path>, args: args::Recent) -> Outcome {

@@ -21,6 +21,7 @@ mod refresh;
 mod refusal;
 mod search;
 mod state;
+mod table;
 pub mod time;
 mod unread;
 mod write;
@@ -44,6 +45,7 @@ pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
 pub use search::{Explanation, Facet, Facets, Found, Hit, MAX_QUERY_CHARS, Relative, ScopeArgs, SearchArgs, rounded};
 pub use state::{Progress, State};
+pub use table::{Queried, Rows, TableArgs};
 pub use unread::Unread;
 pub use write::{
     DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,

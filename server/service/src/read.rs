@@ -4,20 +4,18 @@ use ymem_auth::{Caller, Visibility};
 use ymem_index::note_name;
 use ymem_model::{Code, DocPath, Document, DocumentRef, Notice, Notices, Problem, ReadArgs, Refusal, Result, time};
 use ymem_store::{Reader, Seek};
-use ymem_sync::{DataResult, Source, SourceData};
+use ymem_sync::{DataResult, Source, SourceData, StateSnapshot};
 use ymem_text::{Outline, count_newlines, fold, name_key};
 
 use crate::{Service, links};
 
 const SUGGESTIONS: usize = 5;
-const CHOICES_OFFERED: usize = 50;
+pub(crate) const CHOICES_OFFERED: usize = 50;
 
 pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Result<Document> {
     let source = service.gate(caller).readable_source(&args.source)?;
-    let path = DocPath::parse("path", &args.path)?;
     let visibility = Visibility::of(caller, &source);
-    let stored = source.read(|data, reader| find_loosely(&visibility, data, reader, &path))?;
-    let stored = stored.ok_or_else(|| not_found(service, caller, &source, &path))?;
+    let stored = find_document(service, caller, &source, &args.path)?;
     let max_chars = service.config().max_doc_chars;
     let limit = args.limit.unwrap_or(max_chars).clamp(1, max_chars);
 
@@ -36,8 +34,7 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
     let name = source.name();
     let source_state = visibility.state_snapshot(&source);
     let stale = source_state.is_stale(&stored.path);
-    let is_affected = source_state.blocks(&stored.path) || source_state.has_fault;
-    let mut notices: Notices = source_state.notice(&name).filter(|_| is_affected).into_iter().collect();
+    let mut notices: Notices = state_notice(&source, &source_state, &stored.path).into_iter().collect();
     if content.is_empty() && stored.chars > 0 {
         notices.push(Notice::PastTheEnd { chars: end.char, line: end.line });
     }
@@ -72,8 +69,25 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
     })
 }
 
+pub(crate) fn find_document(
+    service: &Service,
+    caller: &Caller,
+    source: &Source,
+    path: &str,
+) -> Result<ymem_store::Document> {
+    let path = DocPath::parse("path", path)?;
+    let visibility = Visibility::of(caller, source);
+    let stored = source.read(|data, reader| find_loosely(&visibility, data, reader, &path))?;
+    stored.ok_or_else(|| not_found(service, caller, source, &path))
+}
+
+/// The notice about the source's state, if that affects the file at `path`.
+pub(crate) fn state_notice(source: &Source, state: &StateSnapshot, path: &str) -> Option<Notice> {
+    state.notice(&source.name()).filter(|_| state.blocks(path) || state.has_fault)
+}
+
 /// What a reader must know of how the file was read.
-fn reading_notices(stored: &ymem_store::Document, members: usize) -> impl Iterator<Item = Notice> + use<> {
+pub(crate) fn reading_notices(stored: &ymem_store::Document, members: usize) -> impl Iterator<Item = Notice> + use<> {
     let is_partly_read = stored.bytes > 0 || members > 0;
     let problem = stored
         .problem
@@ -176,7 +190,7 @@ fn place(source: &Source, stored: &ymem_store::Document, location: &str) -> Resu
     Ok(in_chars(&text, bytes))
 }
 
-fn outlined(source: &Source, stored: &ymem_store::Document) -> Result<(String, Outline)> {
+pub(crate) fn outlined(source: &Source, stored: &ymem_store::Document) -> Result<(String, Outline)> {
     let text = source.read(|_, reader| Ok(reader.text(stored.text, 0..stored.bytes)?))?;
     let outline = Outline::parse(&text, ymem_extract::syntax(&stored.path, stored.extractor));
     Ok((text, outline))

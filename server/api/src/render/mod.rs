@@ -19,8 +19,10 @@ macro_rules! line {
 
 // These come after the macro, so that they can use it.
 mod finding;
+mod table;
 
 pub(crate) use self::finding::{files, hits, lines};
+pub(crate) use self::table::tables;
 
 pub(crate) fn refusal(refusal: &Refusal) -> String {
     let mut out = String::new();

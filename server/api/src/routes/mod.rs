@@ -11,7 +11,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
 use ymem_model::{
-    Audited, Code, Document, Files, Found, Grepped, Health, Recent, Refusal, Reindexed, Snippets, Sources, View,
+    Audited, Code, Document, Files, Found, Grepped, Health, Queried, Recent, Refusal, Reindexed, Snippets, Sources,
+    View,
 };
 
 use crate::app::App;
@@ -20,7 +21,7 @@ use crate::response::{refuse, respond};
 use crate::rest::{self, AUDIT, CLIENTS, REINDEX, VIEW, tool_route};
 use crate::tools::Tool;
 use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH};
-use crate::tools::finding::{FIND, GREP};
+use crate::tools::finding::{FIND, GREP, QUERY_TABLE};
 use crate::tools::memory::{LOOK_OVER, READ_KV, READ_TASKS, READ_TIMELINE, RECALL, WHOAMI};
 use crate::{console, mcp, oauth};
 
@@ -80,6 +81,7 @@ pub(crate) const ROUTES: &[Route] = &[
     tool::<Files>("/find", &FIND, |_| tool_route(&FIND)),
     tool::<Grepped>("/grep", &GREP, |_| tool_route(&GREP)),
     tool::<Document>("/document", &GET_DOCUMENT, |_| tool_route(&GET_DOCUMENT)),
+    tool::<Queried>("/query-table", &QUERY_TABLE, |_| tool_route(&QUERY_TABLE)),
     tool::<Sources>("/sources", &LIST_SOURCES, |_| tool_route(&LIST_SOURCES)),
     tool::<Recent>("/recent", &RECENT, |_| tool_route(&RECENT)),
     tool::<Identity>("/whoami", &WHOAMI, |_| tool_route(&WHOAMI)),

@@ -127,6 +127,7 @@ pub(super) const TOOLS: &[Tool] = &[
     super::finding::FIND,
     super::finding::GREP,
     GET_DOCUMENT,
+    super::finding::QUERY_TABLE,
     LIST_SOURCES,
     RECENT,
     Tool {

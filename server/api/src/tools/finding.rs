@@ -1,6 +1,6 @@
 //! The tools that give complete answers: by name, by line, and over a table.
 
-use super::documents::{AFTER, BEFORE, SOURCES, TYPE, WITHIN};
+use super::documents::{AFTER, BEFORE, PATH, SOURCE, SOURCES, TYPE, WITHIN};
 use super::{AuditFields, Effect, Tool};
 use crate::params::{Kind, optional, required};
 use crate::render;
@@ -62,5 +62,31 @@ pub(crate) const GREP: Tool = Tool {
         let mut found = call.run(ymem_service::grep)?;
         found.notices.append(&mut call.arguments.unknown);
         Ok(Reply::new(found, render::lines))
+    },
+};
+
+pub(crate) const QUERY_TABLE: Tool = Tool {
+    name: "query-table",
+    description: "Sum, count, filter or group the rows of a sheet, a CSV file or a document's table, with one SQLite SELECT \
+                  over the table t. Call it without sql first, to see the sheets and their columns.",
+    effect: Effect::Reads,
+    is_destructive: false,
+    params: &[
+        SOURCE,
+        PATH,
+        optional(
+            "sql",
+            Kind::Text,
+            "Such as: SELECT \"Supplier\", SUM(\"Amount\") FROM t GROUP BY 1. Dates are YYYY-MM-DD.",
+        ),
+        optional("sheet", Kind::Text, "The sheet's name. Default: the first."),
+        optional("table", Kind::Integer, "The table's number in the file, from 1."),
+        optional("limit", Kind::Integer, "Most rows. Default 100."),
+    ],
+    audit: AuditFields { query: "sql", ..AuditFields::PATH },
+    handler: |call| {
+        let mut queried = call.run(ymem_service::query_table)?;
+        queried.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(queried, render::tables))
     },
 };
