@@ -63,6 +63,8 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("recent", r#"{"source":"team"}"#, Needs::Reading),
     ("save", r#"{"source":"team","filename":"{who}-new","content":"x"}"#, Needs::Writing),
     ("replace", r#"{"source":"team","path":"{who}-a","old_string":"old","new_string":"new"}"#, Needs::Writing),
+    ("get-document", r#"{"source":"team","path":"plan","history":true,"compare":"prices"}"#, Needs::Reading),
+    ("restore", r#"{"source":"team","path":"{who}-a"}"#, Needs::Writing),
     ("rename", r#"{"source":"team","old_path":"{who}-a","new_path":"{who}-moved"}"#, Needs::Writing),
     ("merge", r#"{"source":"team","from_path":"{who}-b","to_path":"{who}-c"}"#, Needs::Writing),
     ("delete", r#"{"source":"team","path":"{who}-c"}"#, Needs::Writing),
@@ -128,7 +130,7 @@ fn resigned(site: &Site, token: &str, algorithm: Algorithm, change: Value) -> St
 
 #[test]
 fn every_tool_and_route_as_every_kind_of_caller() {
-    let site = Site::with(&[("team/plan.md", "walrus"), ("lobby/a.md", "x")]);
+    let site = Site::with(&[("team/plan.md", "walrus"), ("team/prices.md", "|a|\n|-|\n|walrus|"), ("lobby/a.md", "x")]);
     let team = json!({ "name": "team", "dir": site.path("team"), "memory": true, "readers": ["reader"], "writers": ["@Editors"] });
     site.configure(json!({ "allow_mcp_delete": true, "sources": [team, site.source("lobby")] }));
     let (admin, expired, revoked) =

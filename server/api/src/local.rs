@@ -82,7 +82,13 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route(
             "/local/restore",
             use_case(|service, caller, query| {
-                ymem_service::restore(service, caller, query.text("source"), query.text("path"), query.get("version"))
+                ymem_service::restore_as_admin(
+                    service,
+                    caller,
+                    query.text("source"),
+                    query.text("path"),
+                    query.get("version"),
+                )
             }),
         )
 }

@@ -274,6 +274,18 @@ pub struct Get {
     /// Only this place, such as "page 3" or "sheet Budget"
     #[arg(long)]
     pub location: Option<String>,
+    /// Print its headings in place of its text
+    #[arg(long)]
+    pub outline: bool,
+    /// Print the diff from another path, or from a kept version
+    #[arg(long, value_name = "PATH|VERSION")]
+    pub compare: Option<String>,
+    /// List the changes that were made through ymem
+    #[arg(long)]
+    pub history: bool,
+    /// Print this kept version
+    #[arg(long)]
+    pub version: Option<String>,
     #[command(flatten)]
     pub asking: Asking,
 }

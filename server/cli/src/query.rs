@@ -121,7 +121,9 @@ fn to_the_minute(time: &str) -> String {
 }
 
 pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
-    let mut query = parameters!(args, offset, limit, line_start, line_end, heading, location);
+    let mut query = parameters!(args, offset, limit, line_start, line_end, heading, location, compare, version);
+    let flags = [("outline", args.outline), ("history", args.history)];
+    query.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| (name, true.to_string())));
     query.extend([("source", args.source), ("path", args.path)]);
     let document: Document = match ask(config, &args.asking, "/document", &query).await {
         Err(error)
@@ -134,10 +136,19 @@ pub async fn get(config: Option<&Path>, args: args::Get) -> Outcome {
     };
     if !args.asking.json {
         let mut out = std::io::stdout().lock();
+        for section in document.outline.iter().flatten() {
+            writeln!(out, "{:>6}  {}{}", section.line, "  ".repeat(section.level.into()), one_line(&section.heading))?;
+        }
+        for change in document.history.iter().flatten() {
+            let [old, new] =
+                [&change.old_version, &change.new_version].map(|version| version.as_deref().unwrap_or("none"));
+            writeln!(out, "{}  {}  {old} -> {new}", to_the_minute(&change.at), change.action)?;
+        }
+        let text = document.diff.as_ref().unwrap_or(&document.content);
         if out.is_terminal() {
-            writeln!(out, "{}", for_terminal(document.content.trim_end_matches('\n')))?;
+            writeln!(out, "{}", for_terminal(text.trim_end_matches('\n')))?;
         } else {
-            out.write_all(document.content.as_bytes()).and_then(|()| out.flush())?;
+            out.write_all(text.as_bytes()).and_then(|()| out.flush())?;
         }
         tell_all(&document.notices);
         if let Some(next) = document

@@ -16,6 +16,10 @@ pub struct ReadArgs {
     pub line_end: Option<usize>,
     pub heading: Option<String>,
     pub location: Option<String>,
+    pub outline: bool,
+    pub history: bool,
+    pub version: Option<String>,
+    pub compare: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +28,34 @@ pub struct DocumentRef {
     pub path: String,
 }
 
+/// A write that the history has recorded.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct HistoryEntry {
+    pub at: String,
+    pub path: String,
+    pub action: String,
+    pub agent: Option<String>,
+    /// `done`, `failed`, or `unknown` until it settles.
+    pub outcome: String,
+    /// The version that the write replaced or removed.
+    pub old_version: Option<String>,
+    pub new_version: Option<String>,
+    pub renamed_from: Option<String>,
+}
+
+/// A heading, or in a document with none, a page.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Section {
+    /// From 1 for the outermost headings. A page has 0.
+    pub level: u8,
+    pub heading: String,
+    pub line: usize,
+    /// Its length, with the sections below it.
+    pub chars: usize,
+    pub location: Option<String>,
+}
+
+#[derive(Default, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Document {
     pub source: String,
     pub path: String,
@@ -41,6 +72,17 @@ pub struct Document {
     pub has_more: bool,
     pub next_offset: Option<usize>,
     pub content: String,
+    /// The header row, if `content` starts further down a table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table_header: Option<String>,
+    /// Each of these three is there if it was asked for, and then in place of `content`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outline: Option<Vec<Section>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<Vec<HistoryEntry>>,
+    /// A unified diff from `compare` to this document.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
     pub links: Vec<DocumentRef>,
     pub backlinks: Vec<DocumentRef>,
     /// What of the file was not read, and why.

@@ -30,7 +30,7 @@ mod zone;
 pub use access::{AuditArgs, AuditEntry, Audited, Issued, TokenArgs, TokenInfo};
 pub use clients::{DescribeClients, Snippet, Snippets};
 pub use digest::digest;
-pub use document::{Document, DocumentRef, Item, ReadArgs, View, ViewArgs};
+pub use document::{Document, DocumentRef, HistoryEntry, Item, ReadArgs, Section, View, ViewArgs};
 pub use find::{FileEntry, Files, FindArgs};
 pub use grep::{GrepArgs, Grepped, MatchingFile, MatchingLine};
 pub use health::{Health, IndexInfo, PublicHealth, SourceHealth};
@@ -48,7 +48,7 @@ pub use state::{Progress, State};
 pub use table::{Queried, Rows, TableArgs};
 pub use unread::Unread;
 pub use write::{
-    DeleteArgs, Deleted, HistoryEntry, MergeArgs, Merged, RenameArgs, Renamed, ReplaceArgs, Replaced, Restored,
+    DeleteArgs, Deleted, MergeArgs, Merged, Place, RenameArgs, Renamed, ReplaceArgs, Replaced, RestoreArgs, Restored,
     SaveArgs, Saved,
 };
 pub use zone::{

@@ -156,6 +156,32 @@ pub enum Notice {
         shown: usize,
         total: usize,
     },
+    SeveralHeadings {
+        count: usize,
+        lines: Vec<usize>,
+    },
+    OutlineCut {
+        shown: usize,
+        total: usize,
+    },
+    KeptVersion,
+    NoLongerThere,
+    HistoryOfTools {
+        only_own: bool,
+    },
+    HistoryCut {
+        shown: usize,
+        total: usize,
+    },
+    SameText,
+    ComparedNotAllRead {
+        path: String,
+        problem: Problem,
+    },
+    DiffCut {
+        next_offset: usize,
+        chars: usize,
+    },
     NotRemoved {
         path: String,
         error: String,
@@ -355,6 +381,30 @@ impl Notice {
             }
             Self::TablesCut { shown, total } => {
                 write!(f, "Only {shown} of {total} tables are shown; give table to see a later one.")
+            }
+            Self::SeveralHeadings { count, lines } => {
+                let lines = lines.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+                write!(
+                    f,
+                    "{count} headings match, on lines {lines}, and this is the first. For another, give its trail (A > B) or line_start."
+                )
+            }
+            Self::OutlineCut { shown, total } => {
+                write!(f, "Only {shown} of {total} sections are listed; read one by heading or location for the rest.")
+            }
+            Self::KeptVersion => f.write_str("This is an earlier version, from the history. The file may differ now."),
+            Self::NoLongerThere => f.write_str("The file is no longer there; restore can bring a kept version back."),
+            Self::HistoryOfTools { only_own } => {
+                let whose = if *only_own { "your own changes" } else { "the changes made" };
+                write!(f, "The history has only {whose} through ymem, and no edits that people made in the folder.")
+            }
+            Self::HistoryCut { shown, total } => write!(f, "Only the newest {shown} of {total} changes are shown."),
+            Self::SameText => f.write_str("The two texts are the same."),
+            Self::ComparedNotAllRead { path, problem } => {
+                write!(f, "Not all of {path:?} is read: {}.", problem.unread())
+            }
+            Self::DiffCut { next_offset, chars } => {
+                write!(f, "The diff has {chars} characters; call again with offset {next_offset} for more.")
             }
             Self::NotRemoved { path, error } => {
                 write!(f, "The text was appended, but {path:?} was not removed: {error}")

@@ -39,6 +39,14 @@ pub struct ReplaceArgs {
     pub expected_version: Option<String>,
 }
 
+/// Where something stands in a note.
+#[derive(Debug, Serialize)]
+pub struct Place {
+    pub line: usize,
+    pub heading: String,
+    pub text: String,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Replaced {
     pub replaced: bool,
@@ -108,18 +116,13 @@ pub struct Deleted {
     pub index_refresh: &'static str,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct HistoryEntry {
-    pub at: String,
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RestoreArgs {
+    pub source: String,
     pub path: String,
-    pub action: String,
-    pub agent: Option<String>,
-    /// `done`, `failed`, or `unknown` until it settles.
-    pub outcome: String,
-    /// The version that the write replaced or removed.
-    pub old_version: Option<String>,
-    pub new_version: Option<String>,
-    pub renamed_from: Option<String>,
+    pub version: Option<String>,
+    pub expected_version: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

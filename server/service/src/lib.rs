@@ -5,6 +5,7 @@
 
 mod audit;
 mod checks;
+mod headings;
 mod health;
 mod history;
 mod links;
@@ -23,7 +24,7 @@ mod write;
 pub use audit::audit_log;
 pub use checks::{Finding, Level, check_data_dir, check_folder};
 pub use health::{health, health_for_metrics, public_health, watched_folders};
-pub use history::{history, restore};
+pub use history::{history, restore, restore_as_admin};
 pub use listing::{list_sources, recent};
 pub use read::get_document;
 pub use refresh::{confirm, reindex};

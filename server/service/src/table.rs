@@ -8,7 +8,7 @@ use ymem_table::{Grid, Limits, Table};
 use ymem_text::fold;
 
 use crate::Service;
-use crate::read::{CHOICES_OFFERED, find_document, outlined, reading_notices, state_notice};
+use crate::read::{Body, CHOICES_OFFERED, find_document, reading_notices, state_notice};
 
 const DEFAULT_ROWS: usize = 100;
 const MAX_ROWS: usize = 2000;
@@ -26,7 +26,7 @@ pub fn query_table(service: &Service, caller: &Caller, args: TableArgs) -> Resul
     }
     let source = service.gate(caller).readable_source(&args.source)?;
     let stored = find_document(service, caller, &source, &args.path)?;
-    let (text, outline) = outlined(&source, &stored)?;
+    let (text, outline) = Body::Stored(stored.clone()).outlined(&source, &stored.path)?;
     let cell_values = source.read(|_, reader| Ok(reader.cell_values(stored.text)?))?;
     let grids = ymem_table::grids(&text, &outline);
     let chosen = choose(&grids, &args, &stored)?;

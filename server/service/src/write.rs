@@ -192,7 +192,7 @@ pub fn delete(service: &Service, caller: &Caller, args: DeleteArgs) -> Result<De
     refuse_link(&given, &path)?;
     let original = transaction.read(&path)?.ok_or_else(|| not_found(service, caller, &source, &given))?;
     transaction.remove("delete", &path, &original)?;
-    let char_count = ymem_text::decode(&original.bytes).map_or(0, |text| text.chars().count());
+    let char_count = char_count(&source, &original.bytes);
     Ok(Deleted { deleted: true, source: source.name(), path, char_count, index_refresh: transaction.finish() })
 }
 
@@ -217,7 +217,12 @@ pub fn check_length(service: &Service, argument: &str, text: &str) -> Result<()>
     }
 }
 
-fn editable(source: &Source, path: &str, bytes: &[u8]) -> Result<Editable> {
+/// How many characters a file has, or 0 if it is not text.
+pub(crate) fn char_count(source: &Source, bytes: &[u8]) -> usize {
+    Editable::open_as(bytes, source.settings().rules.encoding.as_deref()).map_or(0, |file| file.text().chars().count())
+}
+
+pub(crate) fn editable(source: &Source, path: &str, bytes: &[u8]) -> Result<Editable> {
     if !ymem_extract::is_editable(path, bytes) {
         return Err(Refusal::new(
             Code::NotEditable,
@@ -242,7 +247,7 @@ fn refuse_link(given: &str, real: &str) -> Result<()> {
     }
 }
 
-fn expect_version(original: Option<&Original>, expected: Option<&str>) -> Result<()> {
+pub(crate) fn expect_version(original: Option<&Original>, expected: Option<&str>) -> Result<()> {
     let current = original.map(|original| original.version).as_ref().map(Version::to_string);
     if expected.is_none_or(|expected| current.as_deref() == Some(expected.trim())) {
         return Ok(());

@@ -33,9 +33,7 @@ pub fn grids<'a>(text: &'a str, outline: &'a Outline) -> Vec<Grid<'a>> {
         let mark = outline.marks[..outline.marks.partition_point(|(mark, _)| mark.start < start)].last();
         let part = mark.map(|(_, part)| part);
         let sheet = if let Some(Location::Sheet(name)) = part { Some(name.as_str()) } else { None };
-        let heading =
-            outline.headings[..outline.headings.partition_point(|heading| heading.range.start < start)].last();
-        let heading = heading.map(|heading| heading.text.as_str());
+        let heading = outline.heading_at(start).map(|index| outline.headings[index].text.as_str());
         let mut lines = lines_of(text, table);
         let header: Vec<String> =
             lines.first().into_iter().flat_map(|line| cells::split(line.text)).map(cells::plain).collect();

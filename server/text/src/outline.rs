@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use crate::date::first_date;
 use crate::front_matter::FrontMatter;
-use crate::{Location, byte_of_char, count_newlines};
+use crate::{Location, byte_of_char, count_newlines, fold};
 
 /// Titles and headings are cut to this length. Every hit repeats them, and a whole paragraph can be mistaken for one.
 const MAX_HEADING_CHARS: usize = 200;
@@ -137,6 +137,28 @@ impl Outline {
         let mut trail: Vec<&str> = indexes.map(|index| self.headings[index].text.as_str()).collect();
         trail.reverse();
         trail
+    }
+
+    /// The headings that `wanted` names by the end of their trail, such as `A > B`, or else by part of their text. One
+    /// whose whole trail it is comes first.
+    pub fn headings_named(&self, wanted: &str) -> Vec<usize> {
+        let trails: Vec<String> = (0..self.headings.len()).map(|index| self.trail(Some(index)).join(" > ")).collect();
+        let folded = fold(wanted.trim().trim_start_matches('#').trim_start());
+        let is_named = |index: &usize| {
+            let is_end = |above: &str| above.is_empty() || above.ends_with(" > ");
+            trails[*index] == wanted || fold(&trails[*index]).strip_suffix(&folded).is_some_and(is_end)
+        };
+        let mut found: Vec<usize> = (0..trails.len()).filter(is_named).collect();
+        if found.is_empty() {
+            found.extend((0..trails.len()).filter(|&index| fold(&self.headings[index].text).contains(&folded)));
+        }
+        found.sort_by_key(|&index| trails[index] != wanted);
+        found
+    }
+
+    /// The heading that byte `at` stands under.
+    pub fn heading_at(&self, at: usize) -> Option<usize> {
+        self.headings.partition_point(|heading| heading.range.start <= at).checked_sub(1)
     }
 
     /// The bytes from a heading to the next one of its level or above.
@@ -330,8 +352,17 @@ impl Outline {
         if let Some(whole) = part(&wanted) {
             return Some(whole);
         }
-        if let Some((first, last)) = wanted.strip_prefix("pages ").and_then(|numbers| numbers.split_once('-')) {
-            return Some(part(first.trim())?.start..part(last.trim())?.end).filter(|pages| !pages.is_empty());
+        let wanted = wanted.replace(['–', '~'], "-");
+        let numbers = wanted.trim_start_matches("page").trim_start_matches("slide").trim_start_matches('s');
+        let number = |text: &str| text.trim().parse::<usize>().ok();
+        if let Some((first, last)) = numbers.split_once('-').and_then(|(first, last)| number(first).zip(number(last))) {
+            // A page with no text has no mark, so the range may start or end at one that is missing.
+            let is_wanted = |(_, part): &(_, Location)| matches!(part, Location::Page(own) | Location::Slide(own) if (first..=last).contains(own));
+            let after = self.marks.get(self.marks.iter().rposition(is_wanted)? + 1);
+            return Some(
+                self.marks.iter().find(|mark| is_wanted(mark))?.0.start
+                    ..after.map_or(text.len(), |(next, _)| next.start),
+            );
         }
         let (name, rows) = wanted.rsplit_once("row")?;
         let within = Some(name.trim_end_matches([',', ' ']))

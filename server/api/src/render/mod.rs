@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
-use ymem_model::{Document, DocumentRef, Notice, Recent, Refusal, SourceInfo, Sources, counted};
+use ymem_model::{Document, DocumentRef, Notice, Recent, Refusal, Section, SourceInfo, Sources, counted};
 use ymem_text::quoting::{fenced, inline, one_line, word};
 
 /// Appends one line to `$out`. The result is ignored, since writing to a `String` cannot fail.
@@ -127,12 +127,12 @@ pub(crate) fn document(out: &mut String, document: &Document) {
     let Document { source, path, version, offset, total_chars, line_start, line_end, .. } = document;
     let path = inline(path);
     line!(out, "source: {source} | path: {path} | version {version}{}", marks(document.writable, document.stale));
-    let rest = document.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
-    line!(
-        out,
-        "lines {line_start}-{line_end} | characters {offset}-{} of {total_chars}{rest}",
-        offset + document.returned_chars
-    );
+    let has_content = document.outline.is_none() && document.history.is_none() && document.diff.is_none();
+    if has_content {
+        let rest = document.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
+        let end = offset + document.returned_chars;
+        line!(out, "lines {line_start}-{line_end} | characters {offset}-{end} of {total_chars}{rest}");
+    }
     document.open_path.iter().for_each(|path| line!(out, "open: {path}"));
     if !document.members.is_empty() {
         line!(out, "members: {}", document.members.iter().map(|path| inline(path)).collect::<Vec<_>>().join("; "));
@@ -147,7 +147,18 @@ pub(crate) fn document(out: &mut String, document: &Document) {
         }
     }
     notices(out, &document.notices);
-    out.push_str(&fenced(&document.content));
+    for Section { level, heading, line, chars, location } in document.outline.iter().flatten() {
+        let location = location.as_ref().map(|location| format!(" | {}", inline(location))).unwrap_or_default();
+        line!(out, "line {line} | {chars} characters{location} | {} {}", "#".repeat((*level).into()), inline(heading));
+    }
+    for change in document.history.iter().flatten() {
+        line!(out, "change: {}", plain(&serde_json::json!(change)));
+    }
+    document.diff.iter().for_each(|diff| out.push_str(&fenced(diff)));
+    document.table_header.iter().for_each(|header| line!(out, "table header: {}", inline(header)));
+    if has_content {
+        out.push_str(&fenced(&document.content));
+    }
 }
 
 /// A source's name, whether it takes writes, and what it is for.

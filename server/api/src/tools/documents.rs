@@ -73,7 +73,8 @@ pub(crate) const SEARCH: Tool = Tool {
 
 pub(crate) const GET_DOCUMENT: Tool = Tool {
     name: "get-document",
-    description: "Read a document, or part of it by characters, lines, heading or location. PDF and Office files come as Markdown. Also gives its version, links and backlinks.",
+    description: "Read a document, or part of it by characters, lines, heading or location. PDF and Office files come as \
+                  Markdown. It also gives a long one's outline, and what changed between two files or versions.",
     effect: Effect::Reads,
     is_destructive: false,
     params: &[
@@ -84,7 +85,11 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
         optional("line_start", Kind::Integer, "The first line, from 1."),
         optional("line_end", Kind::Integer, "The last line."),
         optional("heading", Kind::Text, "Return only the section under this heading."),
-        optional("location", Kind::Text, "Return only this place, as a hit gave it: page 3, slide 2, sheet Budget."),
+        optional("location", Kind::Text, "Only this place: page 3, pages 70-72, slide 2, or sheet Budget, rows 2-14."),
+        optional("outline", Kind::Flag, "Give its headings in place of its text."),
+        optional("compare", Kind::Text, "An older file's path, or a kept version: give the diff from that to this."),
+        optional("history", Kind::Flag, "List your changes to it, with their kept versions."),
+        optional("version", Kind::Text, "Read this kept version."),
     ],
     audit: AuditFields::PATH,
     handler: |call| {
@@ -167,6 +172,20 @@ pub(super) const TOOLS: &[Tool] = &[
         handler: |call| call.run(ymem_service::replace).map(|result| call.fields(result)),
     },
     Tool {
+        name: "restore",
+        description: "Undo your change to a file, or bring back one that you deleted.",
+        effect: Effect::Writes("saved"),
+        is_destructive: true,
+        params: &[
+            SOURCE,
+            PATH,
+            optional("version", Kind::Text, "From get-document with history. Default: the one before."),
+            EXPECTED_VERSION,
+        ],
+        audit: AuditFields::PATH,
+        handler: |call| call.run(ymem_service::restore).map(|result| call.fields(result)),
+    },
+    Tool {
         name: "rename",
         description: "Rename or move a document within its source. Never overwrites. Lists the notes that link to the old name.",
         effect: Effect::Writes("renamed"),
@@ -194,7 +213,7 @@ pub(super) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "delete",
-        description: "Delete a document. An admin can restore it from the server's history.",
+        description: "Delete a document. restore can bring it back.",
         effect: Effect::Deletes("deleted"),
         is_destructive: true,
         params: &[SOURCE, PATH],
