@@ -48,8 +48,8 @@ pub use state::{Progress, State};
 pub use table::{Queried, Rows, TableArgs};
 pub use unread::Unread;
 pub use write::{
-    DeleteArgs, Deleted, MergeArgs, Merged, Place, RenameArgs, Renamed, ReplaceArgs, Replaced, RestoreArgs, Restored,
-    SaveArgs, Saved,
+    ChangedLines, DeleteArgs, Deleted, MergeArgs, Merged, Place, RenameArgs, Renamed, ReplaceArgs, Replaced,
+    RestoreArgs, Restored, SaveArgs, Saved,
 };
 pub use zone::{
     AGENTS, ARCHIVE, KV, OWNER_LABEL, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder,

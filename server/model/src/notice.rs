@@ -182,6 +182,14 @@ pub enum Notice {
         next_offset: usize,
         chars: usize,
     },
+    NothingReplacedYet,
+    ChangesCut {
+        shown: usize,
+        total: usize,
+    },
+    LinksBroken {
+        count: usize,
+    },
     NotRemoved {
         path: String,
         error: String,
@@ -405,6 +413,15 @@ impl Notice {
             }
             Self::DiffCut { next_offset, chars } => {
                 write!(f, "The diff has {chars} characters; call again with offset {next_offset} for more.")
+            }
+            Self::NothingReplacedYet => f.write_str("Nothing was replaced yet; call replace again without dry_run."),
+            Self::ChangesCut { shown, total } => write!(f, "Only the first {shown} of {total} changes are shown."),
+            Self::LinksBroken { count } => {
+                write!(
+                    f,
+                    "The move broke {} in the note itself; see broken_links, and mend them with replace.",
+                    counted(*count, "link")
+                )
             }
             Self::NotRemoved { path, error } => {
                 write!(f, "The text was appended, but {path:?} was not removed: {error}")

@@ -36,6 +36,9 @@ pub struct ReplaceArgs {
     pub path: String,
     pub old_string: String,
     pub new_string: String,
+    pub heading: Option<String>,
+    pub expected_count: Option<usize>,
+    pub dry_run: bool,
     pub expected_version: Option<String>,
 }
 
@@ -56,6 +59,19 @@ pub struct Replaced {
     pub replaced_count: usize,
     pub char_count: usize,
     pub index_refresh: &'static str,
+    pub dry_run: bool,
+    /// The first of the places that changed.
+    pub changes: Vec<ChangedLines>,
+    #[serde(flatten)]
+    pub notices: Notices,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangedLines {
+    /// Where the change starts in the text as it was.
+    pub line: usize,
+    pub before: String,
+    pub after: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -75,6 +91,10 @@ pub struct Renamed {
     pub index_refresh: &'static str,
     /// The notes that link to the old name. They are not changed.
     pub backlinks: Vec<DocumentRef>,
+    /// The note's own links that no longer lead where they did, as it has them.
+    pub broken_links: Vec<String>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Default, Deserialize)]

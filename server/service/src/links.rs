@@ -56,6 +56,45 @@ fn outline_of(reader: &Reader<'_>, document: &Document) -> DataResult<Outline> {
     Ok(Outline::parse(&reader.text(document.text, 0..document.bytes)?, Syntax::Markdown))
 }
 
+/// The links of `document` that would lead elsewhere or nowhere if it were at `new_path`. Those to pictures count too.
+pub(crate) fn broken_by_move(
+    visibility: &Visibility,
+    data: &SourceData,
+    reader: &Reader<'_>,
+    document: &Document,
+    new_path: &str,
+) -> DataResult<Vec<String>> {
+    let snapshot = visibility.snapshot(data)?;
+    let target = |from: &str, link: &Link| -> DataResult<Option<String>> {
+        // Note-taking programs find an embedded picture by its name, wherever it is.
+        let path = as_path(from, link).filter(|_| !link.wiki);
+        let named = path.map(|path| visibility.named_file(reader, &path)).transpose()?.flatten();
+        Ok(resolve(visibility, &snapshot, reader, from, link)?.or(named.map(|file| file.path)))
+    };
+    let mut broken = Vec::new();
+    for link in outline_of(reader, document)?.links.into_iter().take(MAX_CANDIDATES) {
+        let before = target(&document.path, &link)?;
+        if before.is_some() && before != target(new_path, &link)? && !broken.contains(&link.target) {
+            broken.push(link.target);
+        }
+    }
+    Ok(broken)
+}
+
+/// The path that a link in the note at `from` stands for. `None` if it leads out of the source.
+fn as_path(from: &str, link: &Link) -> Option<String> {
+    let base = if link.target.starts_with('/') { "" } else { split(from).0 };
+    let mut parts = Vec::new();
+    for part in base.split('/').chain(link.target.split('/')).filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." {
+            parts.pop()?;
+        } else {
+            parts.push(part);
+        }
+    }
+    Some(parts.join("/"))
+}
+
 /// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere,
 /// shortest path first.
 pub(crate) fn resolve(
@@ -65,16 +104,8 @@ pub(crate) fn resolve(
     from: &str,
     link: &Link,
 ) -> DataResult<Option<String>> {
-    let base = if link.target.starts_with('/') { "" } else { split(from).0 };
-    let mut parts = Vec::new();
-    for part in base.split('/').chain(link.target.split('/')).filter(|part| !matches!(*part, "" | ".")) {
-        if part != ".." {
-            parts.push(part);
-        } else if parts.pop().is_none() {
-            return Ok(None);
-        }
-    }
-    let by_path = visibility.find(reader, &parts.join("/"))?.map(|document| document.path);
+    let Some(path) = as_path(from, link) else { return Ok(None) };
+    let by_path = visibility.find(reader, &path)?.map(|document| document.path);
     if by_path.is_some() || !link.wiki {
         return Ok(by_path);
     }

@@ -2,14 +2,13 @@
 
 use ymem_auth::{Caller, Visibility};
 use ymem_model::{
-    Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Notice, Refusal, RenameArgs, Renamed,
-    ReplaceArgs, Replaced, Result, SaveArgs, Saved,
+    Code, DeleteArgs, Deleted, DocPath, DocumentRef, MergeArgs, Merged, Notice, Refusal, RenameArgs, Renamed, Result,
+    SaveArgs, Saved,
 };
 use ymem_store::Version;
 use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
 use ymem_text::Editable;
 
-use crate::nearest::nearest_text;
 use crate::read::not_found;
 use crate::{Service, links};
 
@@ -60,53 +59,6 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
     })
 }
 
-pub fn replace(service: &Service, caller: &Caller, args: ReplaceArgs) -> Result<Replaced> {
-    let source = service.gate(caller).writable_source(&args.source)?;
-    check_length(service, "old_string", &args.old_string)?;
-    check_length(service, "new_string", &args.new_string)?;
-    if args.old_string.is_empty() {
-        return Err(Refusal::new(
-            Code::InvalidArgument,
-            "old_string is empty; give the exact text to replace, or call save with if_exists append",
-        ));
-    }
-    let given = existing_path(&source, "path", &args.path)?;
-    let (mut transaction, [path]) =
-        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
-    let mut replaced_count = 0;
-    let mut char_count = 0;
-    let version = transaction.edit("replace", &path, |original| {
-        let original = original.ok_or_else(|| not_found(service, caller, &source, &given))?;
-        expect_version(Some(original), args.expected_version.as_deref())?;
-        let mut file = editable(&source, &path, &original.bytes)?;
-let text = file.text();
-let old = ymem_text::unix_lines(&args.old_string);
-        let growth = text.matches(&*old).count() * args.new_string.chars().count().saturating_sub(old.chars().count());
-        if growth > service.config().max_create_chars {
-            return Err(Refusal::new(Code::TooLarge, format!("this would add {growth} characters, which is over max_create_chars; use a longer old_string")));
-        }
-        replaced_count = file.replace(&old, &args.new_string);
-        if replaced_count == 0 {
-            let error = format!("{path:?} does not contain old_string; copy it exactly from nearest or from get-document, and call replace again");
-            return Err(Refusal::new(Code::NoMatch, error).with("nearest", nearest_text(&text, &old)).with("version", original.version.to_string()));
-        }
-        let text = file.text();
-        refuse_blank(&text)?;
-        char_count = text.chars().count();
-        Ok(file.to_bytes()?)
-    })?;
-    let index_refresh = transaction.finish();
-    Ok(Replaced {
-        replaced: true,
-        source: source.name(),
-        path,
-        version: version.to_string(),
-        replaced_count,
-        char_count,
-        index_refresh,
-    })
-}
-
 pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Renamed> {
     let source = service.gate(caller).writable_source(&args.source)?;
     let given = existing_path(&source, "old_path", &args.old_path)?;
@@ -117,12 +69,15 @@ pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Re
     refuse_link(&given, &old_path)?;
     let visibility = Visibility::of(caller, &source);
     let linking = source.read(|data, reader| {
-        reader.document(&old_path)?.map(|old| links::of(&visibility, data, reader, &old)).transpose()
+        let Some(old) = reader.document(&old_path)? else { return Ok(Default::default()) };
+        let (_, backlinks) = links::of(&visibility, data, reader, &old)?;
+        Ok((backlinks, links::broken_by_move(&visibility, data, reader, &old, &path)?))
     });
     if !transaction.rename(&old_path, &path)? {
         return Err(not_found(service, caller, &source, &given));
     }
-    let (_, backlinks) = linking.ok().flatten().unwrap_or_default();
+    let (backlinks, broken_links) = linking.unwrap_or_default();
+    let notices = (!broken_links.is_empty()).then_some(Notice::LinksBroken { count: broken_links.len() });
     let backlinks = backlinks.into_iter().map(|path| DocumentRef { source: source.name(), path });
     Ok(Renamed {
         renamed: true,
@@ -131,6 +86,8 @@ pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Re
         path,
         index_refresh: transaction.finish(),
         backlinks: backlinks.collect(),
+        broken_links,
+        notices: notices.into_iter().collect(),
     })
 }
 
@@ -232,7 +189,7 @@ pub(crate) fn editable(source: &Source, path: &str, bytes: &[u8]) -> Result<Edit
     Ok(Editable::open_as(bytes, source.settings().rules.encoding.as_deref())?)
 }
 
-fn refuse_blank(text: &str) -> Result<()> {
+pub(crate) fn refuse_blank(text: &str) -> Result<()> {
     match text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').is_empty() {
         true => Err(Refusal::new(Code::InvalidArgument, "the content would be blank; give some text")),
         false => Ok(()),

@@ -94,16 +94,14 @@ impl Editable {
         }
     }
 
-    /// Replaces every occurrence of `old`, which must not be empty, and says how many there were.
-    pub fn replace(&mut self, old: &str, new: &str) -> usize {
-        let text = unix_lines(&self.raw).into_owned();
-        let old = unix_lines(old);
-        self.splice(text.match_indices(&*old).map(|(at, _)| at..at + old.len()), new)
+    /// Replaces each range of [`Editable::text`] with `new`. The ranges are in order, and do not overlap.
+    pub fn replace(&mut self, ranges: &[Range<usize>], new: &str) {
+        let marks = self.raw.len() - self.raw.trim_start_matches(BOM).len();
+        self.splice(ranges.iter().map(|range| marks + range.start..marks + range.end), new);
     }
 
-    /// Replaces each range with `new`, and returns how many there were.
-    /// Ranges are offsets in the text with LF line ends.
-    fn splice(&mut self, ranges: impl Iterator<Item = Range<usize>>, new: &str) -> usize {
+    /// As `replace`, with offsets that count any further BOMs at the start.
+    fn splice(&mut self, ranges: impl Iterator<Item = Range<usize>>, new: &str) {
         let raw = self.raw.as_bytes();
         let new = self.native(new);
         let mut in_text = 0;
@@ -117,16 +115,13 @@ impl Editable {
         };
         let mut edited = String::new();
         let mut copied = 0;
-        let mut count = 0;
         for range in ranges {
             edited.push_str(&self.raw[copied..seek(range.start)]);
             edited.push_str(&new);
             copied = seek(range.end);
-            count += 1;
         }
         edited.push_str(&self.raw[copied..]);
         self.raw = edited;
-        count
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>, EditError> {
@@ -162,13 +157,16 @@ mod tests {
             let (raw, old, new) = (some(30), some(2), some(3));
             let mut file = Editable::open(raw.as_bytes()).unwrap();
             let expected = file.text().replace(&*unix_lines(&old), &unix_lines(&new));
-            if file.replace(&old, &new) == 0 {
+            let old = unix_lines(&old);
+            let ranges: Vec<_> = file.text().match_indices(&*old).map(|(at, _)| at..at + old.len()).collect();
+            file.replace(&ranges, &new);
+            if ranges.is_empty() {
                 assert_eq!(file.to_bytes().unwrap(), raw.as_bytes());
             }
             assert_eq!(file.text(), expected);
         }
         let mut mixed = Editable::open(b"\xef\xbb\xbfone\r\ntwo\nthree\r\n").unwrap();
-        mixed.replace("three", "3\n4");
+        mixed.replace(std::slice::from_ref(&(8..13)), "3\n4");
         assert_eq!(mixed.to_bytes().unwrap(), b"\xef\xbb\xbfone\r\ntwo\n3\r\n4\r\n");
     }
 

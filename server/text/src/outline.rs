@@ -51,7 +51,8 @@ impl Link {
     /// Returns `None` for a link that cannot lead to another note, such as a URL, a mail address or a bare fragment.
     pub(crate) fn of(kind: LinkType, destination: &str) -> Option<Self> {
         let wiki = matches!(kind, LinkType::WikiLink { .. });
-        let target = destination.split('#').next()?.trim();
+        // In a table, the bar before a link's alias is escaped.
+        let target = destination.split(|c| c == '#' || (wiki && c == '|')).next()?.trim_end_matches('\\').trim();
         let leads_out = !wiki && (kind == LinkType::Email || target.contains(':') || target.starts_with("//"));
         let decoded = percent_encoding::percent_decode_str(target).decode_utf8().ok().filter(|_| !wiki);
         (!leads_out && !target.is_empty())
@@ -99,6 +100,7 @@ impl Outline {
                     outline.header_date = header.date;
                     outline.body_start = header.end;
                     outline.fields = header.fields;
+                    outline.read_header_links(text);
                 }
                 outline.read_markdown(text);
             }
@@ -207,6 +209,13 @@ impl Outline {
                 _ => {}
             }
         }
+    }
+
+    /// Note-taking programs read `up: "[[Plan]]"` as a link, with its quotes or without.
+    fn read_header_links(&mut self, text: &str) {
+        let insides = text[..self.body_start].split("[[").skip(1).filter_map(|rest| Some(rest.split_once("]]")?.0));
+        let links = insides.filter(|inside| !inside.contains('\n'));
+        self.links.extend(links.filter_map(|inside| Link::of(LinkType::WikiLink { has_pothole: false }, inside)));
     }
 
     fn read_markdown(&mut self, text: &str) {

@@ -158,7 +158,7 @@ pub(super) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "replace",
-        description: "Replace every occurrence of an exact text in a note. The rest of the file is untouched.",
+        description: "Replace every occurrence of an exact text in a note, and show the changed lines. Pass expected_count to be safe.",
         effect: Effect::Writes("replaced"),
         is_destructive: true,
         params: &[
@@ -166,6 +166,9 @@ pub(super) const TOOLS: &[Tool] = &[
             PATH,
             required("old_string", Kind::Literal, "The text to find, copied exactly."),
             required("new_string", Kind::Literal, "The text to put there; may be empty."),
+            optional("expected_count", Kind::Integer, "Refuse unless it occurs this many times."),
+            optional("heading", Kind::Text, "Only in the section under this heading."),
+            optional("dry_run", Kind::Flag, "Show what would change."),
             EXPECTED_VERSION,
         ],
         audit: AuditFields::PATH,
@@ -187,7 +190,7 @@ pub(super) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "rename",
-        description: "Rename or move a document within its source. Never overwrites. Lists the notes that link to the old name.",
+        description: "Rename or move a document within its source. Never overwrites. Lists the links that this breaks.",
         effect: Effect::Writes("renamed"),
         is_destructive: false,
         params: &[
