@@ -9,6 +9,23 @@ use crate::params::{Kind, Param};
 /// The size limit for every argument except literal text, such as a note's content.
 const MAX_SHORT_BYTES: usize = 64 << 10;
 
+/// The names that other tools have for an argument. The first of a group that a tool takes is suggested for the others.
+const OTHER_NAMES: &[&[&str]] = &[
+    &["query", "pattern", "sql", "name", "q", "search", "keyword", "keywords", "term", "glob"],
+    &["path", "filename", "old_path", "file", "file_path", "filepath", "document", "folder", "dir", "directory"],
+    &["limit", "max_results", "top_k", "k", "n", "count", "max", "page_size"],
+    &["type", "ext", "extension", "extensions", "kind", "file_type", "format"],
+    &["after", "since", "from", "start_date", "modified_after"],
+    &["before", "until", "to", "end_date", "modified_before"],
+    &["content", "statement", "text", "body"],
+    &["location", "page", "pages", "rows", "range", "slide"],
+    &["heading", "section"],
+    &["sort", "order", "order_by", "sort_by"],
+    &["old_string", "old", "find", "old_text"],
+    &["new_string", "new", "replacement", "new_text"],
+    &["cursor", "offset", "next_cursor", "next_offset", "skip"],
+];
+
 pub(crate) struct Arguments {
     values: Map<String, Value>,
     /// A notice for each argument that the tool does not have.
@@ -35,15 +52,16 @@ impl Arguments {
         }
         let unknown = given.keys().take(5).map(|name| {
             let name: String = name.chars().take(64).collect();
-            let nearest = ymem_config::nearest(&name, params.iter().map(|param| param.name)).unwrap_or_default();
-            Notice::UnknownArgument { nearest: nearest.to_owned(), argument: name }
+            Notice::UnknownArgument { nearest: likeliest(&name, params).to_owned(), argument: name }
         });
+        let unknown: Vec<Notice> = unknown.collect();
+        let invalid = |problem: String| with_suggestions(invalid(problem), &unknown);
         match missing {
             Some(Param { name, kind: Kind::Choice(choices), .. }) => {
                 Err(invalid(format!("{name} is required: one of {}", choices.join(", "))))
             }
             Some(param) => Err(invalid(format!("{} is required: {}", param.name, param.description))),
-            None => Ok(Self { values, unknown: unknown.collect() }),
+            None => Ok(Self { values, unknown }),
         }
     }
 
@@ -55,6 +73,23 @@ impl Arguments {
         serde_json::from_value(Value::Object(std::mem::take(&mut self.values)))
             .map_err(|error| invalid(error.to_string()))
     }
+}
+
+/// The argument that a caller most likely meant by `name`.
+fn likeliest(name: &str, params: &[Param]) -> &'static str {
+    let own = || params.iter().map(|param| param.name);
+    let groups = OTHER_NAMES.iter().filter(|group| group.contains(&name.to_lowercase().as_str()));
+    let by_meaning = groups.flat_map(|group| group.iter()).find_map(|other| own().find(|own| own == other));
+    by_meaning.or_else(|| ymem_config::nearest(name, own())).unwrap_or_default()
+}
+
+/// An argument that seems to be missing has often been given under a wrong name, so a refusal names those too.
+pub(crate) fn with_suggestions(mut refusal: Refusal, unknown: &[Notice]) -> Refusal {
+    for notice in unknown {
+        let stop = if refusal.error.ends_with(['.', '?']) { "" } else { "." };
+        refusal.error = format!("{}{stop} {notice}", refusal.error);
+    }
+    refusal
 }
 
 /// A URL's parameters. One that is repeated becomes a list.
@@ -113,8 +148,29 @@ fn coerce(param: &Param, value: Value) -> Result<Option<Value>> {
             list(&serde_json::from_str::<Vec<String>>(&text).map_or(text, |items| items.join(",")))
         }
         Kind::Choice(choices) if choices.contains(&word().as_str()) => word().into(),
-        Kind::Choice(choices) => return Err(wrong(&format!("one of {}", choices.join(", ")))),
+        Kind::Choice(choices) => {
+            let mut refusal = wrong(&format!("one of {}", choices.join(", ")));
+            refusal
+                .error
+                .extend(likeliest_choice(&word(), choices).map(|choice| format!(" Did you mean \"{choice}\"?")));
+            return Err(refusal);
+        }
     }))
+}
+
+fn likeliest_choice(word: &str, choices: &[&'static str]) -> Option<&'static str> {
+    const OTHER_WORDS: &[(&str, &str)] = &[
+        ("newest", "latest recent date time mtime modified desc"),
+        ("oldest", "earliest asc"),
+        ("largest", "size biggest"),
+        ("best", "relevance score"),
+        ("auto", "hybrid"),
+        ("overwrite", "replace"),
+        ("delete", "remove"),
+    ];
+    let by_meaning =
+        OTHER_WORDS.iter().find(|(own, others)| choices.contains(own) && others.split(' ').any(|other| other == word));
+    by_meaning.map(|(own, _)| *own).or_else(|| ymem_config::similar(word, choices.iter().copied()))
 }
 
 fn scalar(value: Value) -> Option<String> {

@@ -37,7 +37,9 @@ impl<'a> Gate<'a> {
             Refusal::new(Code::InvalidArgument, format!("source is required; {choices}"))
         } else {
             let shortened: String = name.chars().take(80).collect();
-            Refusal::new(Code::UnknownSource, format!("there is no source called {shortened:?}; {choices}"))
+            let likeliest = ymem_config::similar(&shortened, names.iter().map(String::as_str));
+            let guess = likeliest.map(|name| format!(". Did you mean \"{name}\"?")).unwrap_or_default();
+            Refusal::new(Code::UnknownSource, format!("there is no source called {shortened:?}; {choices}{guess}"))
         };
         Err(refusal.with("sources", names))
     }

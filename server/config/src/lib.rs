@@ -51,3 +51,10 @@ pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -
     let similarity = |candidate: &str| strsim::jaro_winkler(&given, &candidate.to_lowercase());
     candidates.into_iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
 }
+
+/// As [`nearest`], if that is so like `given` that it may be a typing mistake.
+pub fn similar<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const LEAST_SIMILARITY: f64 = 0.8;
+    nearest(given, candidates)
+        .filter(|own| strsim::jaro_winkler(&given.to_lowercase(), &own.to_lowercase()) >= LEAST_SIMILARITY)
+}

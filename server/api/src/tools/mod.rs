@@ -11,7 +11,7 @@ use ymem_model::{Code, Refusal};
 use ymem_service::Service;
 
 use self::call::Call;
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, with_suggestions};
 use crate::params::Param;
 use crate::reply::Reply;
 
@@ -164,7 +164,8 @@ impl Tool {
         if writes && let Some(unknown) = arguments.unknown.first() {
             return Err(Refusal::new(Code::InvalidArgument, format!("nothing was written. {unknown}")));
         }
-        (self.handler)(&mut Call { service, caller, arguments })
+        let mut call = Call { service, caller, arguments };
+        (self.handler)(&mut call).map_err(|refusal| with_suggestions(refusal, &call.arguments.unknown))
     }
 
     /// The tool's entry in `tools/list`.
