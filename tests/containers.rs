@@ -79,7 +79,7 @@ fn every_kind_of_container_has_its_members_read() {
     ];
     assert_eq!(sorted(&server, "walrus"), members);
     assert_eq!(hit(&server, members[6], "walrus approved")["writable"], false);
-    assert_eq!(server.document("n", "a.zip")["members"], json!([members[6]]));
+    assert_eq!(server.document("n", "a.zip")["members"], json!(["a.zip!/plan.dwg", members[6]]));
     let listed = server.call("list-sources", json!({ "source": "n", "path": "a.zip!" }));
     assert_eq!(listed["folders"], json!(["a.zip!/图纸"]));
     let edit = json!({ "source": "n", "path": members[4], "old_string": "walrus", "new_string": "x" });
@@ -226,7 +226,9 @@ fn a_mail_store_gives_the_messages_and_attachments_that_readpst_gives() {
     let store = std::env::var("YMEM_TEST_PST").unwrap();
     site.write("n/old.pst", std::fs::read(&store).unwrap());
     site.write("theirs/.keep", "");
-    Site::run(site.command("readpst").args(["-S", "-b", "-q", "-o"]).arg(site.path("theirs")).arg(&store)).ok();
+    // One job keeps what readpst writes the same from run to run.
+    Site::run(site.command("readpst").args(["-S", "-b", "-q", "-j", "0", "-o"]).arg(site.path("theirs")).arg(&store))
+        .ok();
     let server = site.configure(json!({ "extra_extensions": ["pst"], "max_results": 100 })).serve();
 
     // readpst numbers the messages, and puts that number before the name of each attachment.

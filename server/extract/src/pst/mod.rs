@@ -1,5 +1,7 @@
 //! Outlook's mail stores ([MS-PST]). Each message becomes a member in the `.msg` format, as if Outlook had saved it.
 
+mod free_counts;
+
 use std::collections::HashSet;
 use std::io::{self, Cursor, Write};
 use std::rc::Rc;
@@ -42,8 +44,9 @@ struct StoredMessage {
 }
 
 pub(crate) fn walk(bytes: &[u8], visit: Visit<'_>) -> Result<()> {
-    let file = Box::new(Cursor::new(bytes.to_vec()));
+    let mut file = Box::new(Cursor::new(bytes.to_vec()));
     if bytes.get(VERSION_AT).is_some_and(|&version| version >= FIRST_UNICODE_VERSION) {
+        free_counts::fill_in(file.get_mut());
         let store = UnicodePstFile::read_from(file).map(Rc::new).and_then(UnicodeStore::read);
         let store = store.map_err(Problem::damaged)?;
         let read = |id: &EntryId| {
