@@ -66,12 +66,20 @@ impl Sums {
         self.rows += 1;
     }
 
-    /// For each number of `row`, whether it is the sum of its column.
-    fn compare<'a>(&'a self, row: &'a Row) -> impl Iterator<Item = bool> + 'a {
-        self.columns.iter().zip(&row.cells).filter_map(|(sum, cell)| match cell {
-            Cell::Number(number) => Some(*number != 0.0 && (sum - number).abs() <= number.abs() * TOLERANCE),
+    /// Whether `row` holds these sums. If it has words, its greatest number decides, since a total often stands beside
+    /// a mean or a rate.
+    fn are_in(&self, row: &Row, has_words: bool) -> bool {
+        let is_near = |sum: f64, number: f64| number != 0.0 && (sum - number).abs() <= number.abs() * TOLERANCE;
+        let numbers = self.columns.iter().zip(&row.cells).filter_map(|(&sum, cell)| match cell {
+            Cell::Number(number) => Some((sum, *number)),
             _ => None,
-        })
+        });
+        if !has_words || self.rows < 2 {
+            return numbers.map(|(sum, number)| is_near(sum, number)).reduce(|all, one| all && one) == Some(true);
+        }
+        // A number that is the same in every row, such as a year, says nothing.
+        let varied = numbers.filter(|&(sum, number)| !is_near(sum / self.rows as f64, number));
+        varied.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).is_some_and(|(sum, number)| is_near(sum, number))
     }
 }
 
@@ -84,10 +92,7 @@ pub(crate) fn mark(rows: &mut [Row]) {
     for row in rows {
         let has_words = row.cells.iter().any(|cell| matches!(cell, Cell::Text(_)));
         // In a table of numbers alone, such as 1, 2, 3, a sum may be chance.
-        let adds_up = |sums: &Sums| match has_words {
-            true => sums.rows > 0 && sums.compare(row).any(|is_sum| is_sum),
-            false => has_labels && sums.rows > 1 && sums.compare(row).reduce(|all, is_sum| all && is_sum) == Some(true),
-        };
+        let adds_up = |sums: &Sums| (has_words || (has_labels && sums.rows > 1)) && sums.are_in(row, has_words);
         row.is_total = match label(row) {
             Label::Total => row.cells.iter().any(|cell| matches!(cell, Cell::Number(_))),
             Label::Unsure => adds_up(&since_total) || adds_up(&of_all),
