@@ -126,7 +126,7 @@ fn a_files_own_name_finds_it_first_in_full_as_words_and_by_pinyin() {
         ("docs/pump-log.md", &long),
         ("docs/2019 acme report.txt", &long),
         ("about.md", "# Pump log\n\nThe pump log is a log of the pump, in pump-log.md."),
-        ("other.md", "The acme report of 2018, and a note on 2019."),
+        ("other.md", &format!("The acme report of 2018, and a note on 2019. {}", &long[..700])),
         ("银行对账单.md", "余额"),
     ]);
     for query in ["pump-log.md", "pump log", "PUMP_LOG", "docs/pump-log.md"] {

@@ -125,11 +125,11 @@ impl Buffers {
 
     /// Adds the current term to the scores.
     pub fn add_term(&mut self, weight: f32, count: TermCount, totals: Totals) {
-        let among_files = idf(count.files, totals.files);
-        self.files.add_term(weight * among_files);
-        self.passages.add_term(weight * idf(count.passages, totals.passages));
+        let among_passages = idf(count.passages, totals.passages);
+        self.files.add_term(weight * idf(count.files, totals.files));
+        self.passages.add_term(weight * among_passages);
         // A year is in the text of most files and in the names of few. A common word is so too, so both idfs count.
-        let in_name = weight * weights::FILE_NAME * (among_files + idf(count.names, totals.files)) / 2.0;
+        let in_name = weight * weights::FILE_NAME * (among_passages + idf(count.names, totals.files)) / 2.0;
         for (file, words) in self.names.drain(..) {
             let length = 1.0 - weights::B + weights::B * f32::from(words) / weights::USUAL_NAME_WORDS;
             self.files.score[file] += in_name * (weights::K1 + 1.0) / (1.0 + weights::K1 * length);

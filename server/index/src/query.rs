@@ -205,6 +205,10 @@ impl Query {
         // A date counts as a whole, so its digits and the 年月日 around them get a lower weight.
         let dates = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::Date));
         let dates: Vec<Range<usize>> = dates.map(|(term, _)| term.span.clone()).collect();
+        // So does an ordinal. Its numerals must not make 第二十三条 a better match for 第三条 than 第3条 is.
+        let is_ordinal = |term: &Term| term.kind == Some(TokenKind::Reference) && term.text.starts_with('第');
+        let ordinals = tokens.iter().filter(|(term, _)| is_ordinal(term));
+        let ordinals: Vec<Range<usize>> = ordinals.map(|(term, _)| term.span.clone()).collect();
         for (mut term, position) in tokens {
             let overlapping =
                 || words.iter().filter(|(span, _)| span.start < term.span.end && term.span.start < span.end);
@@ -217,6 +221,7 @@ impl Query {
                 }
                 Some(TokenKind::HanWord) => (weights::HAN_WORD, weights::HAN_STOP),
                 Some(TokenKind::Part) => (weights::PART, weights::STOP),
+                Some(TokenKind::Reference) if is_ordinal(&term) => (1.0, weights::STOP),
                 Some(TokenKind::Reference) => (weights::REFERENCE, weights::STOP),
                 Some(TokenKind::Whole) => (1.0, weights::STOP),
                 _ => {
@@ -228,11 +233,12 @@ impl Query {
             };
             let spells_date =
                 term.kind != Some(TokenKind::Date) && dates.iter().any(|date| date.contains(&term.span.start));
+            let spells_ordinal = !is_ordinal(&term) && ordinals.iter().any(|span| span.contains(&term.span.start));
             term.weight = weight
                 * if term.is_stop {
                     discount
-                } else if spells_date {
-                    weights::DATE_PIECE
+                } else if spells_date || spells_ordinal {
+                    weights::PIECE
                 } else {
                     1.0
                 };

@@ -178,7 +178,7 @@ fn slow_search(files: &[AnalysedFile<'_>], query: &Query, per_document: usize) -
         for ((score, file), times) in file_scores.iter_mut().zip(files).zip(&in_names) {
             let words = file.file_name.iter().filter(|token| token.kind.takes_position()).count() as f32;
             let frequency = normalised(*times, words, USUAL_NAME_WORDS);
-            let mean_idf = (idf(in_files) + idf(&in_names)) / 2.0;
+            let mean_idf = (idf(in_passages) + idf(&in_names)) / 2.0;
             *score += term.weight * FILE_NAME * mean_idf * (K1 + 1.0) * frequency / (frequency + K1);
         }
         for (scores, frequencies) in [(&mut passage_scores, in_passages), (&mut file_scores, in_files)] {

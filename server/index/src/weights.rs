@@ -26,16 +26,16 @@ pub(crate) const SYNONYM: f32 = 0.9;
 
 /// A file's own name is scored apart from its text, so that it counts as much for a long file as for a short one. A name
 /// of `USUAL_NAME_WORDS` words gets `FILE_NAME` times a term's idf.
-pub(crate) const FILE_NAME: f32 = 1.0;
+pub(crate) const FILE_NAME: f32 = 2.0;
 pub(crate) const USUAL_NAME_WORDS: f32 = 3.0;
 /// The bonus for a file whose whole name is the query, in units of the sum of the terms' idf. No text can earn as much.
 /// A name that is typed exactly gets it twice.
 pub(crate) const WHOLE_NAME: f32 = 8.0;
 
-/// Factors that lower the weight of stop words, of the pieces of a date, and of the days after a date.
+/// Factors that lower the weight of stop words, of the pieces of a date or an ordinal, and of the days after a date.
 pub(crate) const STOP: f32 = 0.2;
 pub(crate) const HAN_STOP: f32 = 0.3;
-pub(crate) const DATE_PIECE: f32 = 0.3;
+pub(crate) const PIECE: f32 = 0.3;
 pub(crate) const DAYS_AFTER: f32 = 0.5;
 
 /// Proximity bonuses, in units of the commoner word's idf. `ADJACENT` is for two words that stand as in the query, and

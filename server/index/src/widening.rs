@@ -122,7 +122,11 @@ impl Query {
     /// Whether the term was found, or something that stands for all of its text, as `64320` does for the `320` of `64,320`.
     pub(crate) fn is_found(&self, term: usize, files_with: impl Fn(usize) -> u64) -> bool {
         let span = &self.terms[term].span;
-        let covers = |other: &Term| other.span.start <= span.start && span.end <= other.span.end;
+        let covers = |other: &Term| match other.matcher {
+            // A variant of 身份 is enough for 身份证.
+            Matcher::Phrase(_) => other.span.start < span.end && span.start < other.span.end,
+            _ => other.span.start <= span.start && span.end <= other.span.end,
+        };
         self.terms.iter().enumerate().any(|(index, other)| covers(other) && files_with(index) > 0)
     }
 }

@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn marks_inside_a_word_are_read_as_displayed_and_others_stay() {
         for (written, displayed) in [
-            ("**增值**税 ==质保==期 精<b>密</b>度", "**增值税 ==质保期 精密度"),
+            ("**增值**税，==质保==期，精<b>密</b>度", "**增值税,==质保期,精密度"),
             ("un**believ**able x**y a*b ~~480~~420", "unbelievable x**y a*b ~~480~~420"),
             ("<b>home</b><b>about</b>", "<b>home</b><b>about</b>"),
             (r"max\_pool caf&eacute;s R&amp;D a&b; \u5371\u5316 \u0041", r"max_pool cafes r&d a&b; 危化 \u0041"),
