@@ -78,11 +78,11 @@ fn identifiers_are_found_whole_and_in_parts() {
 
 #[test]
 fn domain_terms_are_found_inside_longer_identifiers_once_configured() {
-    let site = Site::with(&[("n/a.md", "型号 XQZWAVE100")]);
+    let site = Site::with(&[("n/a.md", "型号 XQZWAVE100"), ("n/b.md", "A zwave hub")]);
     let server = site.serve();
-    assert!(server.find("zwave").is_empty());
+    assert_eq!(server.find("zwave"), ["b.md"]);
     site.admin(&["config", "set", "domain_terms", "ZWave"]).ok();
-    assert_eq!(highlighted(&server.search("zwave")["results"][0]), ["ZWAVE"]);
+    assert_eq!(highlighted(&server.search("zwave 型号")["results"][0]), ["型号", "ZWAVE"]);
 }
 
 #[test]
@@ -281,6 +281,7 @@ fn scoring_settings_reorder_and_explain_shows_them() {
         ("n/y.md", "printer driver and more"),
         ("n/y.sync-conflict-20260804-101010-ABCDEFG.md", "printer driver"),
         ("n/links.md", "see [[Zanzibar]]\n\n```\n[[toml_table]]\n```"),
+        ("n/island.md", "The ferry to Zanzibar leaves at noon, and takes two hours"),
     ]);
     (0..20).for_each(|n| {
         site.write(
@@ -294,13 +295,14 @@ fn scoring_settings_reorder_and_explain_shows_them() {
     let server = site.serve();
     assert_eq!(server.find("disk quota"), ["newer.md", "older.md", "weak.md"]);
     assert_eq!(server.find("printer driver")[..2], ["Archive/x.md", "y.md"]);
-    assert_eq!((server.find("zanzibar").len(), server.find("toml_table").len()), (0, 1));
+    assert_eq!(server.find("zanzibar"), ["island.md", "links.md"]);
+    assert_eq!(server.find_with("zanzibar toml_table", &[("exclude", "zanzibar")]), ["links.md"]);
 
     let scoring = ["recency_bonus=0", "historical_keywords=archive", "historical_penalty=20", "strip_wikilinks=false"];
     site.admin(&[&["config", "edit"][..], &scoring.map(|setting| ["--scoring", setting]).concat()].concat()).ok();
     assert_eq!(server.find("disk quota"), ["older.md", "newer.md", "weak.md"]);
     assert_eq!(server.find("printer driver")[..2], ["y.md", "Archive/x.md"]);
-    assert_eq!(server.find("zanzibar"), ["links.md"]);
+    assert_eq!(server.find("zanzibar"), ["links.md", "island.md"]);
 
     let hit = &server.ok("/search", &[("q", "archive"), ("explain", "1")])["results"][0];
     let part = |name: &str| hit["explain"][name].as_f64().unwrap();

@@ -76,6 +76,11 @@ pub fn differences(pattern: &Value, reply: &Value, place: &str) -> Vec<String> {
             };
             fields.iter().flat_map(field).collect()
         }
+        // An argument may become optional. A tool that required more would refuse calls that it took.
+        (Value::Bool(true), Value::Bool(false)) if place.ends_with("parameters[].required") => Vec::new(),
+        (Value::Array(items), Value::Array(others)) if place.ends_with("inputSchema.required") => {
+            if others.iter().all(|other| items.contains(other)) { Vec::new() } else { differs() }
+        }
         (Value::Array(items), Value::Array(others)) if may_grow(place) => {
             let closest = |item: &Value| {
                 let each = others.iter().map(|other| differences(item, other, &format!("{place}[]")));
@@ -92,9 +97,8 @@ pub fn differences(pattern: &Value, reply: &Value, place: &str) -> Vec<String> {
     }
 }
 
-/// A tool that required more arguments would refuse calls that it took.
 fn may_grow(place: &str) -> bool {
-    place.rsplit('.').next().is_some_and(|key| GROWING.contains(&key)) && !place.ends_with("inputSchema.required")
+    place.rsplit('.').next().is_some_and(|key| GROWING.contains(&key))
 }
 
 #[test]
@@ -110,6 +114,11 @@ fn a_pattern_allows_additions_and_nothing_else() {
     for (key, value) in [("new", json!(1)), ("error", json!("Other words")), ("tools", json!(["b", "a"]))] {
         assert_eq!(changed(key, value), 0, "{key}");
     }
+    let [one, two] = [json!(["a"]), json!(["a", "b"])];
+    assert_eq!(
+        [(&two, &one), (&one, &two)].map(|(old, new)| differences(old, new, "inputSchema.required").len()),
+        [0, 1]
+    );
     let breaks = json!([["path", "b.md"], ["path", null], ["count", "3"], ["tools", ["b"]], ["results", [1, 2]]]);
     for pair in breaks.as_array().unwrap() {
         assert_eq!(changed(pair[0].as_str().unwrap(), pair[1].clone()), 1, "{pair}");

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use rustc_hash::FxHashMap;
 use tantivy::query::{EnableScoring, PhraseQuery, Query as _};
 use tantivy::schema::Field;
 use tantivy::{DocId, Term};
@@ -73,7 +74,7 @@ impl Filter<'_> {
             keep(files, true);
         }
         for phrase in self.exclude_text.iter().filter_map(|text| Phrase::parse(text)) {
-            keep(find_phrase(view, &phrase)?.files, false);
+            keep(files_saying(view, &phrase)?, false);
         }
         if self.after.is_some() || self.before.is_some() {
             keep(self.files_by_date(view), true);
@@ -125,12 +126,36 @@ pub(crate) struct PhraseMatches {
 
 pub(crate) fn find_phrase(view: View<'_>, phrase: &Phrase) -> Result<PhraseMatches> {
     let passages = phrase_in(view, FIELDS.body, phrase)?;
+    let files = files_with(view, phrase, &passages)?;
+    Ok(PhraseMatches { passages, files })
+}
+
+/// The files that hold the phrase other than in a wikilink, which only names another note.
+fn files_saying(view: View<'_>, phrase: &Phrase) -> Result<Vec<bool>> {
+    let mut passages = phrase_in(view, FIELDS.body, phrase)?;
+    for (_, term) in &phrase.terms {
+        let mut linked = FxHashMap::default();
+        view.postings(FIELDS.linked, term, |passage, count| linked.extend([(passage, count)]))?;
+        if !linked.is_empty() {
+            view.postings(FIELDS.body, term, |passage, count| {
+                if linked.get(&passage).is_some_and(|&in_links| in_links < count) {
+                    linked.remove(&passage);
+                }
+            })?;
+            passages.retain(|passage| !linked.contains_key(passage));
+        }
+    }
+    files_with(view, phrase, &passages)
+}
+
+/// The files of `passages`, and those that have the phrase in their title, path or front matter.
+fn files_with(view: View<'_>, phrase: &Phrase, passages: &[DocId]) -> Result<Vec<bool>> {
     let mut files = vec![false; view.table.files.len()];
     passages.iter().for_each(|&passage| files[view.file_of(passage)] = true);
     for field in [FIELDS.name, FIELDS.path, FIELDS.meta] {
         phrase_in(view, field, phrase)?.into_iter().for_each(|passage| files[view.file_of(passage)] = true);
     }
-    Ok(PhraseMatches { passages, files })
+    Ok(files)
 }
 
 fn phrase_in(view: View<'_>, field: Field, phrase: &Phrase) -> Result<Vec<DocId>> {
