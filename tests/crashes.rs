@@ -71,6 +71,12 @@ fn no_kill_loses_an_acknowledged_write_tears_a_file_or_leaves_a_worker() {
     // A lock that was left empty is broken by a later scan.
     std::thread::sleep(Duration::from_secs(1));
     server.refresh();
+    // Three kills in a row at one file look like a file that crashes the server. It is then listed, until a full reindex.
+    let skipped = server.source("n")["skipped"].take();
+    for file in skipped.as_array().unwrap() {
+        assert_eq!(file["problem"]["code"], "indexing_crashed", "{file}");
+        server.post("/reindex?full=1&wait=1");
+    }
     assert!(notes.values().any(|note| note.0.is_some()));
     for (name, stamp) in notes.iter().filter_map(|(name, note)| Some((name, note.0?))) {
         assert_eq!(server.find(&format!("\"stamp{stamp}x\"")), [name.as_str()]);

@@ -69,6 +69,8 @@ pub struct SegmentBuilder {
 
 impl SegmentBuilder {
     pub(crate) fn new(segment: Segment, index_settings: &IndexSettings) -> Result<Self> {
+        // A kill during `add` is blamed on the file, so the first file must not pay for this.
+        FileName::prepare();
         Ok(Self {
             writer: SegmentWriter::for_segment(TABLE_BUDGET_BYTES, segment.clone()).map_err(unwritable)?,
             segment,

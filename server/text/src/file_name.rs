@@ -39,6 +39,11 @@ impl<'a> FileName<'a> {
         Self { folder, stem, extension }
     }
 
+    /// Compiles the pattern that [`Self::family`] needs, if that has not been done yet.
+    pub fn prepare() {
+        LazyLock::force(&VERSION_MARK);
+    }
+
     /// Whether a sync tool made the file, as the losing side of two edits.
     pub fn is_conflict_copy(self) -> bool {
         before_conflict_mark(&fold(self.stem)).is_some()
