@@ -18,11 +18,23 @@ fn instructions_name_the_sources_and_schemas_are_flat() {
     let tools = || server.rpc("tools/list", json!({}))["tools"].take();
     assert_eq!(
         each(&tools(), "name"),
-        ["search", "get-document", "list-sources", "recent", "save", "replace", "rename"]
+        [
+            "search",
+            "find",
+            "grep",
+            "get-document",
+            "query-table",
+            "list-sources",
+            "recent",
+            "save",
+            "replace",
+            "restore",
+            "rename"
+        ]
     );
     site.admin(&["config", "set", "allow_mcp_delete", "true"]).ok();
     let tools = tools();
-    assert_eq!(each(&tools, "name")[7..], ["merge", "delete"]);
+    assert_eq!(each(&tools, "name")[11..], ["merge", "delete"]);
     assert!(["$ref", "$defs", "anyOf", "oneOf"].iter().all(|word| !tools.to_string().contains(word)));
     for tool in tools.as_array().unwrap() {
         assert!(

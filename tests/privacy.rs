@@ -25,7 +25,7 @@ pub fn spellings(path: &str) -> Vec<String> {
 
 fn everything(server: &Server, id: &str, path: &str) -> String {
     let mut calls = vec![
-        ("search", json!({ "query": "oolong olong tea" })),
+        ("search", json!({ "query": "oolong oolung tea" })),
         ("search", json!({ "query": "tea", "path": "private" })),
         ("recent", json!({})),
         ("list-sources", json!({ "source": "mem" })),
@@ -71,9 +71,11 @@ fn two_agents_and_a_person_share_facts_and_tasks_but_not_preferences() {
     );
     server.call("task", json!({ "action": "commit", "id": "migrate", "summary": "Schema done; rows are next" }));
     // The owner sees each trace that the other agent must not.
-    let traces = ["jasmine", "private/", id, "for \\\"olong"];
-    let own =
-        [server.call("search", json!({ "query": "oolong olong tea" })), server.call("recall", json!({ "list": true }))];
+    let traces = ["jasmine", "private/", id, "for \\\"oolung"];
+    let own = [
+        server.call("search", json!({ "query": "oolong oolung tea" })),
+        server.call("recall", json!({ "list": true })),
+    ];
     let own = json!(own).to_string();
     assert!(traces.iter().all(|trace| own.contains(trace)), "{own}");
 

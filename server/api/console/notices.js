@@ -134,7 +134,8 @@ const NOTICES = {
   outline_cut: ({ shown, total }) => `共 ${total} 节，只列出 ${shown} 节。`,
   kept_version: () => "这是历史记录中的旧版本，文件现在的内容可能不同。",
   no_longer_there: () => "此文件已不存在，可以恢复保留的版本。",
-  history_of_tools: ({ only_own }) => `历史记录只包含${only_own ? "你自己" : ""}通过 ymem 所做的修改，不含直接在文件夹中的编辑。`,
+  history_of_tools: ({ only_own }) =>
+    `历史记录只包含${only_own ? "你自己" : ""}通过 ymem 所做的修改，不含直接在文件夹中的编辑。`,
   history_cut: ({ shown, total }) => `共 ${total} 次修改，只显示最新的 ${shown} 次。`,
   same_text: () => "两份文字完全相同。",
   compared_not_all_read: ({ path, problem }) => `“${path}”未能完整读取（${PROBLEMS[problem.code](problem)}）。`,
