@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod catalogue;
 mod cli;
 mod clients;
 mod config;
@@ -19,6 +20,7 @@ mod formats;
 mod freshness;
 mod fuzzing;
 mod fuzzing_documents;
+mod grep;
 mod harness;
 mod importing;
 mod issuer;
@@ -47,5 +49,7 @@ mod running;
 mod scans;
 mod seeing;
 mod stdio;
+mod tables;
 mod two_servers;
+mod versions;
 mod writing;
