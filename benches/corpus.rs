@@ -108,7 +108,7 @@ impl Prose {
         Self { rng, words: [english, chinese] }
     }
 
-    fn phrase(&mut self, chinese: bool, length: usize) -> String {
+    pub fn phrase(&mut self, chinese: bool, length: usize) -> String {
         let words = (0..length)
             .map(|_| self.words[usize::from(chinese)][(Self::WORDS as f64).powf(self.rng.f64()) as usize - 1].as_str());
         words.collect::<Vec<_>>().join(if chinese { "" } else { " " })

@@ -8,6 +8,7 @@ mod linux {
     pub mod corpus;
     pub mod encoder;
     pub mod engines;
+    pub mod finding;
     #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
     #[path = "../tests/harness/mod.rs"]
     pub mod harness;
@@ -24,8 +25,8 @@ mod linux {
 }
 #[cfg(target_os = "linux")]
 use linux::{
-    corpus, encoder, engines, harness, isolation, latency, load, measure, memory, pdf, relevance, scale, semantic,
-    speed,
+    corpus, encoder, engines, finding, harness, isolation, latency, load, measure, memory, pdf, relevance, scale,
+    semantic, speed,
 };
 
 use std::path::PathBuf;
@@ -44,6 +45,12 @@ enum Benchmark {
     Scale,
     /// A million small synthetic files
     Million,
+    /// How often a unique file name finds its file first
+    Names,
+    /// `grep` beside ripgrep, on ten times the corpus; needs `rg`
+    Grep,
+    /// `find` beside `find -iname`, on a million synthetic names
+    Find,
     /// The corpus split into 200 sources
     Sources,
     /// 64 clients for 60 s, during refreshes and writes
@@ -90,6 +97,9 @@ fn main() {
         Benchmark::Latency => latency::run(&corpus()),
         Benchmark::Scale => scale::tenfold(&corpus()),
         Benchmark::Million => scale::million(),
+        Benchmark::Names => finding::names(&corpus()),
+        Benchmark::Grep => finding::grep(&corpus()),
+        Benchmark::Find => finding::million_names(),
         Benchmark::Sources => scale::many_sources(&corpus()),
         Benchmark::Isolation => isolation::time(),
         Benchmark::Footprint => isolation::memory(),
