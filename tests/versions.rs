@@ -128,8 +128,8 @@ fn rename_names_every_link_that_it_breaks() {
     let renamed = site.serve().call("rename", json!({ "source": "n", "old_path": "a/note", "new_path": "b/moved" }));
     assert_eq!(each(&renamed["backlinks"], "path"), ["a/near.md", "table.md"]);
     assert_eq!(
-        (&renamed["broken_links"], &renamed["notice_details"][0]["code"]),
-        (&json!(["near.md", "gate.png"]), &json!("links_broken"))
+        (&renamed["broken_links"], each(&renamed["notice_details"], "code")),
+        (&json!(["near.md", "gate.png"]), vec!["links_broken".into(), "links_left_behind".into()])
     );
 }
 

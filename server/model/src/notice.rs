@@ -84,6 +84,9 @@ pub enum Notice {
     AgeInMinutes {
         minutes: u32,
     },
+    NoSuchKind {
+        typed: String,
+    },
     FacetCut {
         facet: String,
         shown: usize,
@@ -105,6 +108,8 @@ pub enum Notice {
         files: usize,
     },
     TakenLiterally,
+    NumberAsDisplayed,
+    CellsRounded,
 
     // About a document.
     PastTheEnd {
@@ -144,8 +149,15 @@ pub enum Notice {
     StruckLeftOut {
         column: String,
     },
+    DatesAsText {
+        column: String,
+    },
     OtherTables {
         table: usize,
+        total: usize,
+    },
+    TablesJoined {
+        tables: usize,
         total: usize,
     },
     RowsCut {
@@ -188,6 +200,9 @@ pub enum Notice {
         total: usize,
     },
     LinksBroken {
+        count: usize,
+    },
+    LinksLeftBehind {
         count: usize,
     },
     NotRemoved {
@@ -311,6 +326,10 @@ impl Notice {
             Self::AgeInMinutes { minutes } => {
                 write!(f, "{minutes}m was taken as {minutes} minutes. For months, write {minutes}mo.")
             }
+            Self::NoSuchKind { typed } => {
+                let kinds = crate::kinds().collect::<Vec<_>>().join(", ");
+                write!(f, "The type {typed:?} was taken as an extension, such as dwg. The kinds are: {kinds}.")
+            }
             Self::FacetCut { facet, shown, total } => {
                 write!(f, "The facet {facet} has {total} values, and only the commonest {shown} are shown.")
             }
@@ -357,14 +376,21 @@ impl Notice {
                     "Files in this one are read under their own paths. There are {count}, in the folder {folder:?}."
                 )
             }
+            Self::NumberAsDisplayed => f.write_str(
+                "A number matches only as it is displayed. search finds it with other separators, \
+                 and query-table finds it in a cell that shows it rounded.",
+            ),
+            Self::CellsRounded => {
+                f.write_str("Some cells hold more digits than their sheet shows here; query-table has the true values.")
+            }
             Self::TotalRows { rows, count, left_out } => {
                 let effect = match left_out {
                     true => {
                         "They are left out here, so that nothing counts twice. To keep them, name the column _total"
                     }
-                    false => "They are in this result. The column _total is 1 for them",
+                    false => "They count as rows here. To leave them out, add WHERE NOT _total",
                 };
-                write!(f, "Some rows are themselves totals: {}. {effect}.", row_list(rows, *count))
+                write!(f, "Some rows are totals, or notes below them: {}. {effect}.", row_list(rows, *count))
             }
             Self::HiddenRows { rows, count } => {
                 write!(f, "Some rows are hidden in the sheet, and count here: {}.", row_list(rows, *count))
@@ -378,11 +404,20 @@ impl Notice {
                 write!(f, "In column {column:?}, a number that is merged over several rows is only in the first.")
             }
             Self::StruckLeftOut { column } => write!(f, "In column {column:?}, what is struck out is left out."),
+            Self::DatesAsText { column } => write!(
+                f,
+                "Column {column:?} does not show whether the day or the month comes first, so it is text, \
+                 and does not sort or compare as dates."
+            ),
             Self::OtherTables { table, total } => {
                 write!(
                     f,
-                    "This is table {table} of {total} in the file. Call query-table without sql to see the others."
+                    "This is table {table} of {total} in the file. Call query-table without sql to see the others, \
+                     or with sheet * for all that have these columns."
                 )
+            }
+            Self::TablesJoined { tables, total } => {
+                write!(f, "Of the file's {}, t has the {tables} with these columns.", counted(*total, "table"))
             }
             Self::RowsCut { shown, total } => {
                 write!(f, "Only {shown} of {total} rows are shown; raise limit, or go on with LIMIT and OFFSET.")
@@ -416,6 +451,11 @@ impl Notice {
             }
             Self::NothingReplacedYet => f.write_str("Nothing was replaced yet; call replace again without dry_run."),
             Self::ChangesCut { shown, total } => write!(f, "Only the first {shown} of {total} changes are shown."),
+            Self::LinksLeftBehind { count } => write!(
+                f,
+                "The links to the old path in {} were not changed; see backlinks, and mend them with replace.",
+                counted(*count, "other note")
+            ),
             Self::LinksBroken { count } => {
                 write!(
                     f,

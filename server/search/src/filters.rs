@@ -7,6 +7,7 @@ use ymem_model::{
 };
 
 const MAX_FILTER_ITEMS: usize = 64;
+const USUAL_EXTENSION_BYTES: usize = 4;
 
 pub fn check_item_count(count: usize) -> Result<()> {
     if count > MAX_FILTER_ITEMS {
@@ -60,9 +61,11 @@ fn misspelt_kind(typed: &str) -> Option<Notice> {
         ("directory", "folder"),
     ];
     let is_like = |name: &str| name.trim_end_matches('s') == typed.trim_end_matches('s');
-    let kind = kinds()
-        .find(|kind| is_like(kind))
-        .or(OTHER_NAMES.iter().find(|(name, _)| is_like(name)).map(|(_, kind)| *kind))?;
+    let by_other_name = OTHER_NAMES.iter().find(|(name, _)| is_like(name)).map(|(_, kind)| *kind);
+    let Some(kind) = kinds().find(|kind| is_like(kind)).or(by_other_name) else {
+        let is_like_extension = typed.len() <= USUAL_EXTENSION_BYTES || kind_of(typed) != kind_of("");
+        return (!is_like_extension).then(|| Notice::NoSuchKind { typed: typed.to_owned() });
+    };
     (kind != typed).then(|| Notice::DidYouMean { typed: typed.to_owned(), spelling: kind.to_owned() })
 }
 

@@ -77,7 +77,8 @@ pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Re
         return Err(not_found(service, caller, &source, &given));
     }
     let (backlinks, broken_links) = linking.unwrap_or_default();
-    let notices = (!broken_links.is_empty()).then_some(Notice::LinksBroken { count: broken_links.len() });
+    let own_links = (!broken_links.is_empty()).then_some(Notice::LinksBroken { count: broken_links.len() });
+    let left_behind = (!backlinks.is_empty()).then_some(Notice::LinksLeftBehind { count: backlinks.len() });
     let backlinks = backlinks.into_iter().map(|path| DocumentRef { source: source.name(), path });
     Ok(Renamed {
         renamed: true,
@@ -87,7 +88,7 @@ pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Re
         index_refresh: transaction.finish(),
         backlinks: backlinks.collect(),
         broken_links,
-        notices: notices.into_iter().collect(),
+        notices: own_links.into_iter().chain(left_behind).collect(),
     })
 }
 
