@@ -67,6 +67,10 @@ fn find_filters_sorts_and_pages_by_kind_size_and_date() {
     let folder = &page["results"][0];
     assert_eq!((&folder["path"], &folder["kind"], &folder["size"]), (&json!("图纸"), &json!("folder"), &json!(3000)));
     assert_eq!(server.call("find", json!({ "after": "6m" }))["notice_details"][0]["code"], "age_in_minutes");
+    let all = server.call("find", json!({}));
+    assert_eq!([&all["total"], &all["total_folders"], &all["total_members"]], [&json!(11), &json!(5), &json!(1)]);
+    assert_eq!(found(&server, json!({ "after": "6mo" })), [SETUP]);
+    assert_eq!(server.call("find", json!({ "type": "drawing" }))["notice_details"][0]["code"], "no_such_kind");
     server.refused("find", json!({ "min_size": "big" }), "invalid_argument");
     let printed = site.ymem(&["find", "--type", "video"]).ok().stdout;
     assert!(printed.contains(VIDEO) && printed.contains("2000"), "{printed}");
@@ -78,6 +82,7 @@ fn a_file_that_is_not_read_is_searched_listed_and_counted_by_name() {
     let server = site.serve();
     let hit = &server.search("管道布置")["results"][0];
     assert_eq!((&hit["path"], &hit["snippet_available"]), (&json!(DRAWING), &json!(false)));
+    assert_eq!(hit["writable"], false);
     assert_eq!(server.document("n", DRAWING)["notice_details"][0]["problem"]["code"], "name_only");
     let source = server.source("n");
     assert_eq!(
@@ -129,6 +134,8 @@ fn copies_come_after_every_distinct_hit() {
     assert_eq!((&best["copies"], best["also_at"].as_array().unwrap().len()), (&json!(60), 20));
     assert_eq!((&distinct["path"], &distinct["also_at"]), (&json!("report.md"), &json!([])));
     assert_eq!(copy["copy_of"], json!({ "source": best["source"], "path": best["path"] }));
+    let named = &server.call("find", json!({ "name": "copy" }))["results"][0];
+    assert_eq!((&named["copies"], &named["also_at"][0]["source"]), (&json!(60), &json!("a")));
     let page = |offset: usize| server.find_with("walrus", &[("limit", "20"), ("offset", &offset.to_string())]);
     let all: std::collections::BTreeSet<String> = [0, 20, 40, 60].into_iter().flat_map(page).collect();
     assert_eq!((all.len(), &found["total_matched"]), (62, &json!(62)));

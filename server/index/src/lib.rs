@@ -42,7 +42,7 @@ pub use facets::FacetCounts;
 pub use filter::{Filter, PathPattern};
 pub use grams::{Grams, one_case};
 pub use leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Sort, Statistics, TermCount, Totals};
-pub use lookup::{Entry, EntryOrder, Lookup};
+pub use lookup::{Entry, EntryCount, EntryOrder, Lookup};
 pub use matching::Failure;
 pub use name_query::NameQuery;
 pub use query::Query;

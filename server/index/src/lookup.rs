@@ -40,11 +40,23 @@ pub struct Entry {
     pub coverage: Coverage,
     pub size: u64,
     pub mtime_ns: i64,
+    /// A hash of its bytes, or 0 if they have not been read.
+    pub content: u64,
+}
+
+/// How many entries match.
+#[derive(Default)]
+pub struct EntryCount {
+    pub all: usize,
+    pub folders: usize,
+    /// The files in archives and mail.
+    pub members: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Match<'a> {
     shard: usize,
+    view: View<'a>,
     names: &'a Names,
     file: usize,
     coverage: Coverage,
@@ -84,7 +96,7 @@ impl Match<'_> {
 
 impl Lookup<'_> {
     /// The page of entries, and how many there are in all.
-    pub fn run(&self, snapshots: &[&Snapshot]) -> std::result::Result<(Vec<Entry>, usize), Failure> {
+    pub fn run(&self, snapshots: &[&Snapshot]) -> std::result::Result<(Vec<Entry>, EntryCount), Failure> {
         let segments: Vec<_> = (0..)
             .zip(snapshots)
             .flat_map(|(shard, own)| own.segments.iter().map(move |segment| (shard, segment)))
@@ -93,34 +105,46 @@ impl Lookup<'_> {
             catch_panic(|| self.in_segment(shard, snapshots[shard], segment.view()?)).map_err(|error| (shard, error))
         });
         let mut matches = Vec::new();
-        let mut total = 0;
+        let mut total = EntryCount::default();
         for own in found {
             let (own, count) = own?;
             matches.extend(own);
-            total += count;
+            total.all += count.all;
+            total.folders += count.folders;
+            total.members += count.members;
         }
         matches.sort_unstable_by(|one, other| one.compare(other, self.order));
 
         let mut sizes_by_shard = FxHashMap::default();
         let mut entries = Vec::new();
-        for Match { shard, names, file, coverage, mut size, mtime_ns, .. } in
+        for Match { shard, view, names, file, coverage, mut size, mtime_ns, .. } in
             matches.into_iter().take(self.page.end).skip(self.page.start)
         {
             let path = names.path(file);
             if coverage == Coverage::Folder {
                 size = sizes_by_shard.entry(shard).or_insert_with(|| FolderSizes::of(snapshots[shard])).get(&path);
             }
-            entries.push(Entry { shard, path, coverage, size, mtime_ns });
+            entries.push(Entry { shard, path, coverage, size, mtime_ns, content: view.content(file) });
         }
         Ok((entries, total))
     }
 
-    fn in_segment<'a>(&self, shard: usize, snapshot: &Snapshot, view: View<'a>) -> Result<(Vec<Match<'a>>, usize)> {
+    fn in_segment<'a>(
+        &self,
+        shard: usize,
+        snapshot: &Snapshot,
+        view: View<'a>,
+    ) -> Result<(Vec<Match<'a>>, EntryCount)> {
         let names = view.names()?;
         let allowed = self.filter.allowed(view)?;
         // A folder is larger than any of its files, so it takes part in a question about sizes only if it is asked for.
         let is_about_size = self.order == EntryOrder::Largest || self.sizes != (0..=u64::MAX);
-        let has_folders = !is_about_size || self.filter.asks_for_folders();
+        // Likewise, its date changes with every file that is added to it.
+        let is_about_changes = self.name.is_blank() && (self.filter.after.is_some() || self.filter.before.is_some());
+        let has_folders = !(is_about_size || is_about_changes) || self.filter.asks_for_folders();
+        let holds_members: Vec<bool> =
+            (0..names.folders.len()).map(|own| is_in_container(names.folders.get(own))).collect();
+        let mut count = EntryCount::default();
         let folder_sizes = LazyCell::new(|| FolderSizes::of(snapshot));
         let mut collector =
             Collector::new(self.page.end, |one: &Match<'a>, other: &Match<'a>| one.compare(other, self.order));
@@ -135,9 +159,12 @@ impl Lookup<'_> {
             if self.sizes.contains(&size) {
                 let fit =
                     if self.order == EntryOrder::Best { self.fit(names, file, words) } else { Default::default() };
-                collector.count(1);
+                count.all += 1;
+                count.folders += usize::from(row.is_folder());
+                count.members += usize::from(holds_members[names.folder_of[file] as usize]);
                 collector.offer(Match {
                     shard,
+                    view,
                     names,
                     file,
                     coverage: row.coverage,
@@ -147,7 +174,7 @@ impl Lookup<'_> {
                 });
             }
         });
-        Ok(collector.finish())
+        Ok((collector.finish().0, count))
     }
 
     fn fit(&self, names: &Names, file: usize, words: WordCount) -> Fit {
@@ -167,6 +194,10 @@ impl Lookup<'_> {
     }
 }
 
+fn is_in_container(folder: &str) -> bool {
+    folder.ends_with('!') || folder.contains("!/")
+}
+
 /// The bytes in and below each folder of a shard.
 struct FolderSizes<'a>(FxHashMap<&'a str, u64>);
 
@@ -183,7 +214,7 @@ impl<'a> FolderSizes<'a> {
             for (index, bytes) in own.into_iter().enumerate() {
                 let folder = names.folders.get(index);
                 // The members of an archive are counted with the archive.
-                if !folder.ends_with('!') && !folder.contains("!/") {
+                if !is_in_container(folder) {
                     for end in folder.match_indices('/').map(|(at, _)| at).chain([folder.len()]) {
                         *sizes.entry(&folder[..end]).or_default() += bytes;
                     }

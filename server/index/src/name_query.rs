@@ -54,6 +54,10 @@ impl<'a> NameQuery<'a> {
         Self { least_words: words.len(), words, whole: String::new(), glob: Some(Box::new(matches)) }
     }
 
+    pub(crate) fn is_blank(&self) -> bool {
+        self.words.is_empty() && self.glob.is_none()
+    }
+
     pub fn word_count(&self) -> usize {
         self.words.len()
     }

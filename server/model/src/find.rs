@@ -23,6 +23,9 @@ pub struct FindArgs {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Files {
     pub total: usize,
+    /// How many of `total` are folders, and how many are files in archives or mail.
+    pub total_folders: usize,
+    pub total_members: usize,
     pub returned: usize,
     pub next_offset: Option<usize>,
     pub results: Vec<FileEntry>,
@@ -42,6 +45,9 @@ pub struct FileEntry {
     pub updated_at: String,
     pub has_text: bool,
     pub stale: bool,
+    /// How many other files have the same bytes, and the first of them. Files that are not read are not compared.
+    pub copies: usize,
+    pub also_at: Vec<crate::DocumentRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_path: Option<String>,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use globset::GlobBuilder;
 use ymem_auth::Caller;
-use ymem_index::{Coverage, Entry, EntryOrder, Lookup, NameQuery};
+use ymem_index::{Coverage, Entry, EntryCount, EntryOrder, Lookup, NameQuery};
 use ymem_model::{
     Code, FOLDER_KIND, FileEntry, Files, FindArgs, Notice, Notices, Refusal, Result, join, kind_of, time,
 };
@@ -12,11 +12,13 @@ use ymem_sync::Source;
 use ymem_text::FileName;
 
 use crate::filters::{check_lengths, scope};
+use crate::relatives::copies_of;
 use crate::source::SearchedSource;
 
 const DEFAULT_ENTRIES: usize = 20;
 const MAX_ENTRIES: usize = 500;
 const MAX_OFFSET: usize = 100_000;
+const COPIES_NAMED: usize = 3;
 
 /// Looks in `sources`, which the caller may read.
 pub fn find(args: &FindArgs, caller: &Caller, sources: &[Arc<Source>]) -> Result<Files> {
@@ -42,15 +44,15 @@ pub fn find(args: &FindArgs, caller: &Caller, sources: &[Arc<Source>]) -> Result
     let mut name = glob.unwrap_or_else(|| words(text));
     let (mut entries, mut total) = look_up(&name, &mut notices);
     // Brackets are in many real names, so they are a glob only if that finds something.
-    if total == 0 && is_glob && !text.contains(['*', '?']) {
+    if total.all == 0 && is_glob && !text.contains(['*', '?']) {
         name = words(text);
         (entries, total) = look_up(&name, &mut notices);
     }
-    while total == 0 && name.least_words > name.word_count().div_ceil(2) {
+    while total.all == 0 && name.least_words > name.word_count().div_ceil(2) {
         name.least_words -= 1;
         (entries, total) = look_up(&name, &mut notices);
     }
-    if total == 0 && !text.is_empty() {
+    if total.all == 0 && !text.is_empty() {
         notices.push(Notice::NoSuchName);
         notices.extend(spelling(text, &sources));
     } else if name.least_words < name.word_count() {
@@ -59,9 +61,10 @@ pub fn find(args: &FindArgs, caller: &Caller, sources: &[Arc<Source>]) -> Result
     let uncatalogued = sources.iter().filter(|searched| !searched.settings.rules.catalog);
     notices.extend(uncatalogued.map(|searched| Notice::NoCatalog { source: searched.name() }));
 
-    let results: Vec<FileEntry> = entries.into_iter().map(|entry| present(&sources[entry.shard], entry)).collect();
-    let next_offset = Some(page.end).filter(|&next| next < total && next <= MAX_OFFSET);
-    Ok(Files { total, returned: results.len(), next_offset, results, notices })
+    let results: Vec<FileEntry> = entries.into_iter().map(|entry| present(&sources, entry)).collect();
+    let next_offset = Some(page.end).filter(|&next| next < total.all && next <= MAX_OFFSET);
+    let EntryCount { all: total, folders: total_folders, members: total_members } = total;
+    Ok(Files { total, total_folders, total_members, returned: results.len(), next_offset, results, notices })
 }
 
 fn order(args: &FindArgs) -> EntryOrder {
@@ -78,7 +81,11 @@ fn order(args: &FindArgs) -> EntryOrder {
 /// A text of signs alone has no words, and is looked for as it is.
 fn words(text: &str) -> NameQuery<'_> {
     let words = NameQuery::of_words(text);
-    if words.word_count() > 0 { words } else { NameQuery::of_glob("", move |_, name| name.contains(text)) }
+    if words.word_count() > 0 || text.is_empty() {
+        words
+    } else {
+        NameQuery::of_glob("", move |_, name| name.contains(text))
+    }
 }
 
 /// `None` if `text` is no glob. One with a `/` is matched against the end of the path, and any other against the name.
@@ -130,7 +137,11 @@ fn spelling(text: &str, sources: &[SearchedSource]) -> Option<Notice> {
     (!name.contains(text)).then(|| Notice::DidYouMean { typed: text.to_owned(), spelling: name.to_owned() })
 }
 
-fn present(searched: &SearchedSource, entry: Entry) -> FileEntry {
+fn present(sources: &[SearchedSource], entry: Entry) -> FileEntry {
+    let searched = &sources[entry.shard];
+    // The lookup has just read the same shards, and reported any that is damaged.
+    let (also_at, copies) =
+        copies_of((entry.shard, &entry.path), entry.content, sources, COPIES_NAMED).unwrap_or_default();
     let extension = FileName::of(&entry.path).extension.to_lowercase();
     FileEntry {
         source: searched.name(),
@@ -140,6 +151,8 @@ fn present(searched: &SearchedSource, entry: Entry) -> FileEntry {
         has_text: matches!(entry.coverage, Coverage::Whole | Coverage::Partial),
         stale: searched.state.is_stale(&entry.path),
         open_path: searched.settings.open_path(&entry.path),
+        copies,
+        also_at,
         path: entry.path,
     }
 }

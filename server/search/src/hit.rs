@@ -46,7 +46,8 @@ pub fn present(
     let line_start = excerpt.line_start + count_newlines(before);
     Ok(Hit {
         source: searched.name(),
-        writable: caller.may_edit(&searched.source, &searched.state, &place.path),
+        writable: problem != Some(ymem_model::Problem::NameOnly)
+            && caller.may_edit(&searched.source, &searched.state, &place.path),
         score: rounded(score.total()),
         chunk_index: place.chunk_index,
         char_start,

@@ -11,18 +11,30 @@ const MAX_RELATIVES: usize = 10;
 /// The newest relatives are chosen among this many.
 const RELATIVES_READ: usize = 100;
 
-/// Looks in all the `sources` that are searched, whatever the filters.
 pub fn add_copies(hit: &mut Hit, passage: &ScoredPassage, sources: &[SearchedSource]) -> Result<(), Failure> {
-    for (shard, searched) in sources.iter().enumerate().filter(|_| passage.content != 0) {
-        let own = (shard == passage.id.shard).then_some(hit.path.as_str());
-        let room = MAX_COPIES - hit.also_at.len();
-        let (mut paths, count) =
-            searched.snapshot.copies(passage.content, own, room).map_err(|error| (shard, error))?;
-        paths.sort();
-        hit.also_at.extend(paths.into_iter().map(|path| DocumentRef { source: searched.name(), path }));
-        hit.copies += count;
-    }
+    (hit.also_at, hit.copies) = copies_of((passage.id.shard, &hit.path), passage.content, sources, MAX_COPIES)?;
     Ok(())
+}
+
+/// Up to `limit` of the other files that have this `content`, and how many there are. It looks in all the `sources`
+/// that are searched, whatever the filters.
+pub fn copies_of(
+    (own_shard, own_path): (usize, &str),
+    content: u64,
+    sources: &[SearchedSource],
+    limit: usize,
+) -> Result<(Vec<DocumentRef>, usize), Failure> {
+    let mut places = Vec::new();
+    let mut total = 0;
+    for (shard, searched) in sources.iter().enumerate().filter(|_| content != 0) {
+        let except = (shard == own_shard).then_some(own_path);
+        let (mut paths, count) =
+            searched.snapshot.copies(content, except, limit - places.len()).map_err(|error| (shard, error))?;
+        paths.sort();
+        places.extend(paths.into_iter().map(|path| DocumentRef { source: searched.name(), path }));
+        total += count;
+    }
+    Ok((places, total))
 }
 
 pub fn add_relatives(hit: &mut Hit, searched: &SearchedSource) -> Result<(), IndexError> {

@@ -69,16 +69,22 @@ fn facets(out: &mut String, Facets { source, kind, folder, year, tag }: &Facets)
     }
 }
 
-fn relatives(out: &mut String, hit: &Hit) {
+fn place(DocumentRef { source, path }: &DocumentRef) -> String {
+    format!("source={source} path={}", inline(path))
+}
+
+fn copies(out: &mut String, also_at: &[DocumentRef], count: usize) {
     const COPIES_SHOWN: usize = 5;
-    let place = |DocumentRef { source, path }: &DocumentRef| format!("source={source} path={}", inline(path));
-    hit.copy_of.iter().for_each(|original| line!(out, "identical copy of: {}", place(original)));
-    if !hit.also_at.is_empty() {
-        let places: Vec<String> = hit.also_at.iter().take(COPIES_SHOWN).map(place).collect();
-        let rest =
-            if hit.copies > places.len() { format!("; and {} more", hit.copies - places.len()) } else { String::new() };
-        line!(out, "also at: {}{rest}", places.join("; "));
+    if !also_at.is_empty() {
+        let places: Vec<String> = also_at.iter().take(COPIES_SHOWN).map(place).collect();
+        let rest = if count > places.len() { format!("; and {} more", count - places.len()) } else { String::new() };
+        line!(out, "identical files: {}{rest}", places.join("; "));
     }
+}
+
+fn relatives(out: &mut String, hit: &Hit) {
+    hit.copy_of.iter().for_each(|original| line!(out, "identical copy of: {}", place(original)));
+    copies(out, &hit.also_at, hit.copies);
     for (label, files) in [("other versions", &hit.other_versions), ("other formats", &hit.related)] {
         let files: Vec<String> =
             files.iter().map(|file| format!("{} | {}", inline(&file.path), file.updated_at)).collect();
@@ -90,7 +96,11 @@ fn relatives(out: &mut String, hit: &Hit) {
 
 pub(crate) fn files(out: &mut String, files: &Files) {
     let rest = files.next_offset.map(|next| format!(" | more from offset {next}")).unwrap_or_default();
-    line!(out, "{} of {} files and folders{rest}", files.returned, files.total);
+    let own_files = counted(files.total - files.total_folders - files.total_members, "file");
+    let others = [(files.total_folders, "folder"), (files.total_members, "packed or attached file")];
+    let others = others.into_iter().filter(|(count, _)| *count > 0);
+    let others: String = others.map(|(count, what)| format!(", {}", counted(count, what))).collect();
+    line!(out, "{} of {} ({own_files}{others}){rest}", files.returned, files.total);
     notices(out, &files.notices);
     for file in &files.results {
         let FileEntry { source, kind, size, updated_at, .. } = file;
@@ -102,6 +112,7 @@ pub(crate) fn files(out: &mut String, files: &Files) {
             marks(false, file.stale)
         );
         file.open_path.iter().for_each(|path| line!(out, "open: {path}"));
+        copies(out, &file.also_at, file.copies);
     }
 }
 
