@@ -148,6 +148,67 @@ fn text_tables_are_typed_as_people_write_them() {
 }
 
 #[test]
+fn a_column_of_dates_shows_its_own_order_or_gets_a_notice() {
+    let site = Site::with(&[(
+        "n/a.csv",
+        "A,B,C,D\n03.02.2026,3/2/2026,3/2/2026,3/2/2026\n04.02.2026 9:30,15/2/2026,2/15/2026,4/2/2026\n",
+    )]);
+    let all = ask(&site.serve(), "a.csv", "SELECT A, B, C, D FROM t");
+    let second = ["2026-02-04 09:30", "2026-02-15", "2026-02-15", "4/2/2026"];
+    assert_eq!(all["rows"], json!([["2026-02-03", "2026-02-03", "2026-03-02", "3/2/2026"], second]));
+    assert_eq!(all["notice_details"], json!([{ "code": "dates_as_text", "column": "D" }]));
+}
+
+#[test]
+fn totals_and_the_notes_below_them_are_neither_counted_nor_ranked() {
+    let site = Site::with(&[("n/a.csv", "Item,Cost\na,1\nb,\nc,5\nTotal,6\nPrepared by Ann,\n")]);
+    let server = site.serve();
+    assert_eq!(ask(&server, "a.csv", "SELECT COUNT(*) FROM t")["rows"], json!([[3]]));
+    assert_eq!(ask(&server, "a.csv", "SELECT Item FROM t ORDER BY Cost DESC LIMIT 1")["rows"], json!([["c"]]));
+    assert_eq!(ask(&server, "a.csv", "SELECT Item FROM t ORDER BY _row")["total_rows"], 5);
+}
+
+#[test]
+fn sheets_with_the_same_columns_can_be_summed_together() {
+    let sheet = |name: &str, rows: &[[&str; 2]]| {
+        let cell = |text: &&str| format!("<table:table-cell><text:p>{text}</text:p></table:table-cell>");
+        let row = |cells: &[&str; 2]| {
+            format!("<table:table-row>{}</table:table-row>", String::from_iter(cells.iter().map(cell)))
+        };
+        format!(r#"<table:table table:name="{name}">{}</table:table>"#, String::from_iter(rows.iter().map(row)))
+    };
+    let sheets = [
+        sheet("Q1", &[["Item", "Cost"], ["a", "1"], ["b", "2"], ["Q1 total", "3"]]),
+        sheet("Staff", &[["Name", "Age"], ["Ann", "40"]]),
+        sheet("Q2", &[["Item", "Cost"], ["a", "10"], ["b", "20"], ["Q2 total", "30"]]),
+    ];
+    let names = ["office", "table", "text"]
+        .map(|own| format!(r#" xmlns:{own}="urn:oasis:names:tc:opendocument:xmlns:{own}:1.0""#));
+    let kind = r#"office:mimetype="application/vnd.oasis.opendocument.spreadsheet""#;
+    let body = format!("<office:body><office:spreadsheet>{}</office:spreadsheet></office:body>", sheets.concat());
+    let site = Site::with(&[(
+        "n/a.fods",
+        &format!("<?xml version=\"1.0\"?><office:document{} {kind}>{body}</office:document>", names.concat()),
+    )]);
+    let sql = "SELECT _sheet, SUM(Cost) FROM t GROUP BY 1";
+    let sums = site.serve().call("query-table", json!({ "source": "n", "path": "a.fods", "sheet": "*", "sql": sql }));
+    assert_eq!(sums["rows"], json!([["Q1", 3], ["Q2", 30]]));
+    assert_eq!(sums["notice_details"][0], json!({ "code": "tables_joined", "tables": 2, "total": 3 }));
+}
+
+#[test]
+fn grep_says_that_it_matches_and_shows_cells_as_displayed() {
+    let site = site_with(&[]);
+    site.write("n/a.xlsx", workbook(&rows(json!([["Supplier", "Amount"], ["Alder", 20418.79], ["Birch", 1500]])), &[]));
+    let server = site.serve();
+    let codes_of = |pattern: &str| codes(&server.call("grep", json!({ "pattern": pattern })));
+    assert_eq!(
+        ["Alder", "20418.79", "Birch"].map(codes_of),
+        [vec!["cells_rounded"], vec!["number_as_displayed"], vec![]]
+    );
+}
+
+#[test]
 fn a_query_only_reads_its_table_within_its_time_and_memory() {
     let site = Site::with(&[("n/a.csv", "Item,Qty\na,1\n"), ("n/b.md", "no table")]);
     let server = site.configure(json!({ "search_timeout_ms": 600_000 })).serve();

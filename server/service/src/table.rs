@@ -17,6 +17,8 @@ const SAMPLE_ROWS: usize = 5;
 const ROWS_TYPED: usize = 2000;
 const MAX_CELLS: usize = 5_000_000;
 const MAX_SQL_CHARS: usize = 10_000;
+/// No sheet can have this name.
+const ALL_SHEETS: &str = "*";
 
 pub fn query_table(service: &Service, caller: &Caller, args: TableArgs) -> Result<Queried> {
     let config = service.config();
@@ -43,9 +45,13 @@ pub fn query_table(service: &Service, caller: &Caller, args: TableArgs) -> Resul
                 deadline,
             };
             let (number, grid) = chosen[0];
-            if chosen.len() > 1 {
-                notices.push(Notice::OtherTables { table: number, total: grids.len() });
+            let joined = (args.sheet.as_deref() == Some(ALL_SHEETS)).then(|| grid.joined(&grids));
+            match joined {
+                Some((_, tables)) => notices.push(Notice::TablesJoined { tables, total: grids.len() }),
+                None if chosen.len() > 1 => notices.push(Notice::OtherTables { table: number, total: grids.len() }),
+                None => {}
             }
+            let grid = joined.as_ref().map_or(grid, |(joined, _)| joined);
             let rows = select(number, grid, &typed(grid, &cell_values, usize::MAX)?, sql, &limits, &mut notices)?;
             if rows.rows.len() < rows.total_rows {
                 notices.push(Notice::RowsCut { shown: rows.rows.len(), total: rows.total_rows });
@@ -94,7 +100,7 @@ fn choose<'a>(
             format!("{path:?} has no table{why}; read it with get-document, or call grep"),
         ));
     }
-    let wanted = args.sheet.as_deref().map(|name| fold(name.trim()));
+    let wanted = args.sheet.as_deref().filter(|name| *name != ALL_SHEETS).map(|name| fold(name.trim()));
     let is_in_sheet = |grid: &Grid<'_>| {
         let own = grid.sheet.map(fold);
         wanted.as_ref().is_none_or(|wanted| own.is_some_and(|own| *wanted == own || *wanted == format!("sheet {own}")))

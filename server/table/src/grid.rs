@@ -15,9 +15,13 @@ pub struct Grid<'a> {
     pub heading: Option<&'a str>,
     pub(crate) header: Vec<String>,
     pub(crate) lines: Vec<Line<'a>>,
+    /// It has the rows of several tables.
+    pub(crate) is_joined: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Line<'a> {
+    pub sheet: Option<&'a str>,
     /// Its row in the sheet. In other tables it counts the rows below the header, from 1.
     pub number: usize,
     /// Its first byte in the text.
@@ -49,7 +53,7 @@ pub fn grids<'a>(text: &'a str, outline: &'a Outline) -> Vec<Grid<'a>> {
             Some(above) if is_sheet && above.takes_as_row(&header) => above.append(lines.drain(..), is_sheet),
             _ => {
                 let location = part.filter(|_| sheet.is_none()).map(Location::to_string);
-                let mut grid = Grid { sheet, location, heading, header, lines: Vec::new() };
+                let mut grid = Grid { sheet, location, heading, header, lines: Vec::new(), is_joined: false };
                 grid.append(lines.drain(1..), is_sheet);
                 grids.push(grid);
             }
@@ -66,7 +70,7 @@ fn lines_of<'a>(text: &'a str, table: &ymem_text::Table) -> Vec<Line<'a>> {
     let mut lines = Vec::new();
     for (index, line) in text[start..end].split('\n').enumerate() {
         if index == 0 || (index != RULE && line.contains(|c| !matches!(c, '|' | ' ' | '>'))) {
-            lines.push(Line { number: table.row_of_line(index).unwrap_or(0), start, text: line });
+            lines.push(Line { sheet: None, number: table.row_of_line(index).unwrap_or(0), start, text: line });
         }
         start += line.len() + 1;
     }
@@ -74,6 +78,14 @@ fn lines_of<'a>(text: &'a str, table: &ymem_text::Table) -> Vec<Line<'a>> {
 }
 
 impl<'a> Grid<'a> {
+    /// This table with the rows of all the `tables` that have its columns, and how many those are.
+    pub fn joined(&self, tables: &[Self]) -> (Self, usize) {
+        let alike = || tables.iter().filter(|table| table.header == self.header);
+        let lines = alike().flat_map(|table| table.lines.iter().copied()).collect();
+        let header = self.header.clone();
+        (Self { sheet: None, location: None, heading: None, header, lines, is_joined: true }, alike().count())
+    }
+
     pub fn row_count(&self) -> usize {
         self.lines.len()
     }
@@ -86,7 +98,7 @@ impl<'a> Grid<'a> {
     fn append(&mut self, lines: impl Iterator<Item = Line<'a>>, has_row_numbers: bool) {
         for line in lines {
             let number = if has_row_numbers { line.number } else { self.lines.len() + 1 };
-            self.lines.push(Line { number, ..line });
+            self.lines.push(Line { sheet: self.sheet, number, ..line });
         }
     }
 

@@ -3,6 +3,7 @@
 //! It knows nothing of stores, sources or callers. Internal to ymem: no stable API.
 
 mod cells;
+mod dates;
 mod grid;
 mod sql;
 mod table;

@@ -114,7 +114,7 @@ fn select(connection: &Connection, sql: &str, limits: &Limits) -> rusqlite::Resu
     if !statement.readonly() || statement.column_count() == 0 {
         return Err(rusqlite::Error::InvalidQuery);
     }
-    let columns: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
     let mut answer = Answer { columns, rows: Vec::new(), total_rows: 0, notices: Vec::new() };
     let mut chars = 0;
     let mut rows = statement.query([])?;

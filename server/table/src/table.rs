@@ -5,12 +5,14 @@ use std::collections::{HashMap, HashSet};
 use ymem_text::date::split_date;
 use ymem_text::{CellValue, REPEATED, amount};
 
+use crate::dates::{Order, YearLast, order_of};
 use crate::grid::Grid;
 use crate::{cells, totals};
 
 /// The columns that a query gets besides the table's own.
 pub(crate) const ROW: &str = "_row";
 pub(crate) const TOTAL: &str = "_total";
+const SHEET: &str = "_sheet";
 /// A number with more digits than a float holds is an id.
 const MAX_DIGITS: usize = 15;
 /// What people write in a column of numbers for nothing.
@@ -37,6 +39,8 @@ pub(crate) struct Column {
     pub has_merged: bool,
     /// It has numbers that are struck out, which are left out.
     pub has_struck: bool,
+    /// It has dates such as 3/2/2026, and none that shows their order.
+    pub has_unclear_dates: bool,
 }
 
 impl Column {
@@ -94,7 +98,23 @@ impl Table {
             columns.push(column);
             rows.iter_mut().zip(cells).for_each(|(row, cell)| row.cells.push(cell));
         }
-        totals::mark(&mut rows);
+        let mut later_rows = &mut rows[..];
+        for of_sheet in lines.chunk_by(|one, next| one.sheet == next.sheet) {
+            totals::mark(later_rows.split_off_mut(..of_sheet.len()).unwrap_or_default());
+        }
+        if grid.is_joined {
+            let name = SHEET.to_owned();
+            columns.push(Column {
+                name,
+                kind: Kind::Text,
+                has_merged: false,
+                has_struck: false,
+                has_unclear_dates: false,
+            });
+            for (row, line) in rows.iter_mut().zip(lines) {
+                row.cells.push(line.sheet.map_or(Cell::Empty, |sheet| Cell::Text(sheet.to_owned())));
+            }
+        }
         Self { columns, rows }
     }
 
@@ -114,7 +134,7 @@ impl Table {
 
 /// SQL needs a name for each column, and takes no two that differ only in case.
 fn unique_names(header: &[String]) -> Vec<String> {
-    let mut taken = HashSet::from([ROW.to_owned(), TOTAL.to_owned()]);
+    let mut taken = HashSet::from([ROW, TOTAL, SHEET].map(str::to_owned));
     let unique = |(number, name): (usize, &String)| {
         let name = if name.is_empty() { format!("column_{number}") } else { name.replace('\0', " ") };
         let mut choices = [name.clone()].into_iter().chain((2..).map(|copy| format!("{name}_{copy}")));
@@ -144,8 +164,10 @@ impl Written<'_> {
     }
 
     /// The date and any time, in the form that SQLite's functions read.
-    fn date(&self) -> Option<String> {
-        let (date, rest) = split_date(self.value.unwrap_or(&self.current()))?;
+    fn date(&self, order: Option<Order>) -> Option<String> {
+        let text = self.value.map_or_else(|| self.current(), str::to_owned);
+        let reordered = YearLast::parse(&text).zip(order).map(|(date, order)| date.reordered(order));
+        let (date, rest) = split_date(&reordered.unwrap_or(text))?;
         let time = rest.trim_start_matches([' ', 't']);
         let is_time = time.contains(':') && time.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
         let zero = if time.find(':') == Some(1) { "0" } else { "" };
@@ -159,9 +181,12 @@ fn read_column(name: String, written: Vec<Written<'_>>) -> (Column, Vec<Cell>) {
     let is_most = |count: usize| count * 2 > filled().count();
     let [with_point, with_comma] = ['.', ','].map(|point| filled().filter(|cell| cell.number(point).is_some()).count());
     let point = if with_comma > with_point { ',' } else { '.' };
+    let year_last = filled().filter(|cell| cell.value.is_none()).filter_map(|cell| YearLast::parse(&cell.shown));
+    let year_last: Vec<YearLast<'_>> = year_last.collect();
+    let order = order_of(&year_last);
     let kind = if is_most(with_point.max(with_comma)) && !filled().any(Written::is_id) {
         Kind::Number
-    } else if is_most(filled().filter(|cell| cell.date().is_some()).count()) {
+    } else if is_most(filled().filter(|cell| cell.date(order).is_some()).count()) {
         Kind::Date
     } else {
         Kind::Text
@@ -174,12 +199,13 @@ fn read_column(name: String, written: Vec<Written<'_>>) -> (Column, Vec<Cell>) {
             Kind::Date if cell.value == Some(REPEATED) => cells.last().cloned().unwrap_or_else(text),
             Kind::Number | Kind::Date if cell.is_blank() => Cell::Empty,
             Kind::Number => cell.number(point).map_or_else(text, Cell::Number),
-            Kind::Date => cell.date().map_or_else(text, Cell::Text),
+            Kind::Date => cell.date(order).map_or_else(text, Cell::Text),
             Kind::Text if cell.shown.is_empty() => Cell::Empty,
             Kind::Text => text(),
         });
     }
     let has_merged = kind == Kind::Number && written.iter().any(|cell| cell.value == Some(REPEATED));
     let has_struck = kind == Kind::Number && written.iter().any(|cell| cells::without_struck(&cell.shown).is_some());
-    (Column { name, kind, has_merged, has_struck }, cells)
+    let has_unclear_dates = order.is_none() && !year_last.is_empty();
+    (Column { name, kind, has_merged, has_struck, has_unclear_dates }, cells)
 }

@@ -89,7 +89,7 @@ pub(crate) fn mark(rows: &mut [Row]) {
     let mut of_all = none.clone();
     let mut since_total = none.clone();
     let has_labels = rows.first().is_some_and(|row| row.cells.iter().any(|cell| matches!(cell, Cell::Text(_))));
-    for row in rows {
+    for row in rows.iter_mut() {
         let has_words = row.cells.iter().any(|cell| matches!(cell, Cell::Text(_)));
         // In a table of numbers alone, such as 1, 2, 3, a sum may be chance.
         let adds_up = |sums: &Sums| (has_words || (has_labels && sums.rows > 1)) && sums.are_in(row, has_words);
@@ -104,5 +104,10 @@ pub(crate) fn mark(rows: &mut [Row]) {
             of_all.add(row);
             since_total.add(row);
         }
+    }
+    // Below the last total, people sign the sheet and write notes.
+    let last_with_number = rows.iter().rposition(|row| row.cells.iter().any(|cell| matches!(cell, Cell::Number(_))));
+    if let Some(last) = last_with_number.filter(|&last| rows[last].is_total) {
+        rows[last..].iter_mut().for_each(|row| row.is_total = true);
     }
 }

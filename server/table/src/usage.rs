@@ -2,7 +2,7 @@
 
 use ymem_model::Notice;
 
-use crate::table::{Cell, Column, Kind, Row, TOTAL, Table};
+use crate::table::{Cell, Column, Kind, ROW, Row, TOTAL, Table};
 
 const AGGREGATES: &[&str] = &["sum", "total", "avg", "min", "max", "count"];
 /// A notice names this many rows.
@@ -57,13 +57,18 @@ impl Usage {
             .any(|(function, argument)| ["sum", "total", "avg"].contains(function) && is_column(argument))
     }
 
+    fn ranks(&self) -> bool {
+        self.sql.split_once("order by").is_some_and(|(_, order)| !order.trim_start().starts_with(ROW))
+    }
+
     pub fn names_totals(&self) -> bool {
         Self::names(&self.sql, TOTAL)
     }
 
-    /// Totals would be counted twice, so they are left out of a query that aggregates, unless it deals with them itself.
+    /// Totals would be counted twice, so they are left out of a query that aggregates or ranks, unless it deals with them
+    /// itself.
     pub fn takes(&self, row: &Row) -> bool {
-        !row.is_total || self.aggregates.is_empty() || self.names_totals()
+        !row.is_total || (self.aggregates.is_empty() && !self.ranks()) || self.names_totals()
     }
 }
 
@@ -84,6 +89,7 @@ pub(crate) fn notices(table: &Table, usage: &Usage) -> Vec<Notice> {
             cell => !row.is_total && column.is_stray(cell),
         };
         notices.extend(rows_where(&is_odd).map(|(rows, count)| Notice::OtherValues { column: name(), rows, count }));
+        notices.extend(column.has_unclear_dates.then(|| Notice::DatesAsText { column: name() }));
         notices.extend(column.has_merged.then(|| Notice::MergedOnce { column: name() }));
         notices.extend(column.has_struck.then(|| Notice::StruckLeftOut { column: name() }));
     }
