@@ -1,5 +1,6 @@
 //! Counts and reads the matching lines of one stored text.
 
+use std::collections::HashMap;
 use std::io::{self, Cursor, Read};
 use std::ops::{ControlFlow, Range};
 use std::time::Instant;
@@ -10,7 +11,7 @@ use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkMatch};
 use ymem_model::MatchingLine;
 use ymem_store::{PIECE_BYTES, Reader, StoreError, TextId};
 use ymem_sync::DataResult;
-use ymem_text::{Outline, byte_of_char};
+use ymem_text::{CellValue, Outline, byte_of_char};
 
 use crate::source::SearchedSource;
 
@@ -77,6 +78,7 @@ pub fn count(
 }
 
 /// Passes the matching lines of a file to `take` in order, from `first_line` on, each with `context` lines around it.
+/// Says whether any of them shows a number rounded.
 pub fn read(
     searched: &SearchedSource,
     (path, text): (&str, TextId),
@@ -84,12 +86,14 @@ pub fn read(
     first_line: usize,
     context: usize,
     mut take: impl FnMut(MatchingLine) -> ControlFlow<()>,
-) -> DataResult<()> {
+) -> DataResult<bool> {
     let reader = searched.data.store.reader()?;
     let described = reader.describe(text)?;
+    let cell_values = reader.cell_values(text)?;
     let text = reader.text(text, 0..described.bytes)?;
     let outline = Outline::parse(&text, ymem_extract::syntax(path, described.extractor));
     let mut locate = outline.locator(&text);
+    let mut shown_lines = HashMap::new();
     let present = |found: &SinkMatch<'_>| {
         let line = found.line_number().unwrap_or(0) as usize;
         if line < first_line {
@@ -97,6 +101,7 @@ pub fn read(
         }
         let start = found.absolute_byte_offset() as usize;
         let whole = start..start + found.bytes().strip_suffix(b"\n").unwrap_or(found.bytes()).len();
+        shown_lines.insert(start, &text[whole.clone()]);
         let shown = shown_part(&text, whole.clone(), matcher);
         let cut = |line: &str| line[..byte_of_char(line, MAX_LINE_CHARS)].to_owned();
         let mut before: Vec<String> = text[..start].lines().rev().take(context).map(cut).collect();
@@ -115,7 +120,15 @@ pub fn read(
         };
         take(matching).is_continue()
     };
-    Ok(searcher(true).search_slice(matcher, text.as_bytes(), EachMatch(present))?)
+    searcher(true).search_slice(matcher, text.as_bytes(), EachMatch(present))?;
+    let mut cells = cell_values.lines().filter_map(CellValue::parse);
+    Ok(cells.any(|cell| shown_lines.get(&cell.row_start).is_some_and(|line| is_rounded(cell.value, line))))
+}
+
+/// Whether `value` is a number whose digits are not all in `line`.
+fn is_rounded(value: &str, line: &str) -> bool {
+    let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit() && c != '|', "");
+    value.parse::<f64>().is_ok() && !digits(line).contains(digits(value).trim_matches('0'))
 }
 
 /// The whole `line`, or a part that starts a little before its first match.

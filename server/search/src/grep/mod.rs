@@ -78,6 +78,7 @@ struct Grep<'a> {
     cursor: Cursor,
     notices: Notices,
     is_complete: bool,
+    shows_rounded_cells: bool,
 }
 
 /// Looks through `sources`, which the caller may read.
@@ -91,7 +92,7 @@ pub fn grep(args: &GrepArgs, caller: &Caller, sources: &[Arc<Source>], config: &
     let mut searched = SearchedSource::open_all(sources, caller, &mut notices);
     searched.sort_by_key(SearchedSource::name);
     let is_complete = searched.len() == sources.len() && searched.iter().all(|own| !own.state.incomplete);
-    let mut grep = Grep { args, pattern, cursor, notices, is_complete };
+    let mut grep = Grep { args, pattern, cursor, notices, is_complete, shows_rounded_cells: false };
 
     let mut files = grep.shortlist(&searched, &filter);
     let on_earlier_pages = files.partition_point(|file| file.place() < (&grep.cursor.source, &grep.cursor.path));
@@ -110,6 +111,12 @@ pub fn grep(args: &GrepArgs, caller: &Caller, sources: &[Arc<Source>], config: &
     if found.total_lines == 0 && !args.regex && args.pattern.contains(['|', '\\', '*', '^', '[']) {
         grep.notices.push(Notice::TakenLiterally);
     }
+    // Digits alone are more often an id, which no sheet rounds.
+    let is_amount = found.total_lines == 0 || args.pattern.contains(['.', ',']);
+    if !args.regex && is_amount && ymem_text::amount(&args.pattern, '.').is_some() {
+        grep.notices.push(Notice::NumberAsDisplayed);
+    }
+    grep.notices.extend(grep.shows_rounded_cells.then_some(Notice::CellsRounded));
     grep.notices.dedup();
     Ok(Grepped {
         complete: grep.is_complete,
@@ -199,7 +206,7 @@ impl Grep<'_> {
             let context = self.args.context.min(MAX_CONTEXT);
             let outcome =
                 lines::read(file.searched, (&file.path, file.text), &self.pattern.matcher, first_line, context, take);
-            self.report(file.searched, outcome);
+            self.shows_rounded_cells |= self.report(file.searched, outcome) == Some(true);
             if next.is_some() {
                 return next;
             }
