@@ -12,7 +12,7 @@ use crate::harness::Site;
 use crate::measure::{MB, Times, Usage, await_idle, timed};
 
 /// Each time is the median of this many runs.
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 /// A literal is selective if at most this share of the files have it.
 const SELECTIVE: f64 = 0.01;
 

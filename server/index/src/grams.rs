@@ -3,10 +3,11 @@
 //! A file's fingerprint has a bit set for each run of four bytes in its text, whatever their case. Unlike the tokens, it
 //! knows nothing of words, so it holds for any pattern. A bit may be set by another run, so it never rules a file in.
 
-/// The bytes of text for each 64 bits. About two bits in five are then set.
+/// The bytes of text for each 64 bits. About half of the bits are then set.
 const BYTES_PER_WORD: usize = 48;
 const MAX_WORDS: usize = 1 << 15;
-const GRAM_BYTES: usize = 4;
+/// A long file has every short run of a phrase of common words, so one in this many runs of eight bytes has a bit too.
+const LONG_RUNS_FOR_A_BIT: u32 = 4;
 
 /// One character for all that are the same when case is ignored.
 pub fn one_case(c: char) -> char {
@@ -19,16 +20,25 @@ pub fn one_case(c: char) -> char {
 }
 
 fn hashes(chars: impl Iterator<Item = char>, mut each: impl FnMut(u32)) {
-    let mut window = 0u32;
+    // This is the multiplier of Fibonacci hashing.
+    let hash = |run: u64| (run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
+    let mut window = 0u64;
     let mut bytes = 0;
+    let mut push = |byte: u8| {
+        window = window << 8 | u64::from(byte);
+        bytes += 1;
+        if bytes >= size_of::<u32>() {
+            each(hash(window & u64::from(u32::MAX)));
+        }
+        let of_long_run = hash(window);
+        if bytes >= size_of::<u64>() && of_long_run.is_multiple_of(LONG_RUNS_FOR_A_BIT) {
+            each(of_long_run);
+        }
+    };
     for c in chars {
-        for &byte in c.encode_utf8(&mut [0; 4]).as_bytes() {
-            window = window << 8 | u32::from(byte);
-            bytes += 1;
-            if bytes >= GRAM_BYTES {
-                // This is the multiplier of Fibonacci hashing.
-                each((u64::from(window).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32);
-            }
+        match u8::try_from(c) {
+            Ok(byte) if byte.is_ascii() => push(byte),
+            _ => c.encode_utf8(&mut [0; 4]).bytes().for_each(&mut push),
         }
     }
 }
