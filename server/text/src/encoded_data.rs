@@ -27,7 +27,15 @@ pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
     let bytes = &text.as_bytes()[..drawing.unwrap_or(text.len())];
     let mut found: Vec<Range<usize>> = Vec::new();
     let mut start = 0;
-    for run in bytes.split(|&byte| !is_base64(byte)) {
+    while start < bytes.len() {
+        // Most text has no run that is long enough, and is passed over in long steps.
+        let is_after_data = found.last().is_some_and(|last| start <= last.end + "\n\n".len());
+        let window = &bytes[start..bytes.len().min(start + MIN_BYTES)];
+        if !is_after_data && let Some(gap) = window.iter().rposition(|&byte| !is_base64(byte)) {
+            start += gap + 1;
+            continue;
+        }
+        let run = bytes[start..].split(|&byte| !is_base64(byte)).next().unwrap_or_default();
         let range = start..start + run.len();
         start = range.end + 1;
         // The last line of wrapped data is short.

@@ -126,7 +126,7 @@ impl Folded {
         self.units.push(Unit { at: self.text.len() as u32, start: end, end, class: Class::Other });
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_char(&mut self, c: char, start: u32, end: u32) {
         match c {
             'a'..='z' => self.push(c, Class::Lower, start, end),
@@ -134,8 +134,13 @@ impl Folded {
             '0'..='9' => self.push(c, Class::Digit, start, end),
             '\0'..='\x7f' => self.push(c, Class::Other, start, end),
             '\u{4e00}'..='\u{9fff}' => self.push_han(c, start, end),
-            _ => decompose_compatible(c, |piece| self.push_piece(usual_form(piece), start, end)),
+            _ => self.push_decomposed(c, start, end),
         }
+    }
+
+    #[inline(never)]
+    fn push_decomposed(&mut self, c: char, start: u32, end: u32) {
+        decompose_compatible(c, |piece| self.push_piece(usual_form(piece), start, end));
     }
 
     /// The folded text of units `from..to`.
