@@ -243,6 +243,7 @@ fn a_mail_store_gives_the_messages_and_attachments_that_readpst_gives() {
     assert!(!attachments.is_empty());
     for name in attachments {
         let path = ours.iter().find(|path| path.ends_with(&format!(".msg!/{name}"))).expect(name);
-        assert_ne!(server.document("n", path)["content"], "", "{path}");
+        let document = server.document("n", path);
+        assert!(document["content"] != "" || document["unread"] == "a picture is not read", "{document}");
     }
 }
