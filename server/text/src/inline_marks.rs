@@ -52,9 +52,10 @@ fn emphasis(before: &str, rest: &str) -> Option<usize> {
     let next = rest[length..].chars().next().filter(|c| c.is_alphabetic() && length > 0)?;
     // Between Latin letters, a single star or a pair that is never closed is a formula.
     let is_paired = || {
-        let line_before = before[before.ceil_char_boundary(before.len().saturating_sub(REACH))..].rsplit('\n').take(1);
-        let line_after = rest[length..rest.floor_char_boundary(length + REACH)].split('\n').take(1);
-        rest.starts_with("**") && line_before.chain(line_after).any(|line| line.contains("**"))
+        let near = &before[before.ceil_char_boundary(before.len().saturating_sub(REACH))..];
+        let closes = near.rsplit('\n').next().is_some_and(|line| line.matches("**").count() % 2 == 1);
+        let line_after = rest[length..rest.floor_char_boundary(length + REACH)].split('\n').next();
+        rest.starts_with("**") && (closes || line_after.is_some_and(|line| line.contains("**")))
     };
     let is_chinese = is_han(previous) && is_han(next);
     let is_one_word =
