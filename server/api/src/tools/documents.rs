@@ -127,12 +127,10 @@ pub(crate) const RECENT: Tool = Tool {
     },
 };
 
+/// New tools go last, so that the released ones keep their places in the list.
 pub(super) const TOOLS: &[Tool] = &[
     SEARCH,
-    super::finding::FIND,
-    super::finding::GREP,
     GET_DOCUMENT,
-    super::finding::QUERY_TABLE,
     LIST_SOURCES,
     RECENT,
     Tool {
@@ -175,20 +173,6 @@ pub(super) const TOOLS: &[Tool] = &[
         handler: |call| call.run(ymem_service::replace).map(|result| call.fields(result)),
     },
     Tool {
-        name: "restore",
-        description: "Undo your change to a file, or bring back one that you deleted.",
-        effect: Effect::Writes("saved"),
-        is_destructive: true,
-        params: &[
-            SOURCE,
-            PATH,
-            optional("version", Kind::Text, "From get-document with history. Default: the one before."),
-            EXPECTED_VERSION,
-        ],
-        audit: AuditFields::PATH,
-        handler: |call| call.run(ymem_service::restore).map(|result| call.fields(result)),
-    },
-    Tool {
         name: "rename",
         description: "Rename or move a document within its source. Never overwrites. Lists the links that this breaks.",
         effect: Effect::Writes("renamed"),
@@ -223,4 +207,21 @@ pub(super) const TOOLS: &[Tool] = &[
         audit: AuditFields::PATH,
         handler: |call| call.run(ymem_service::delete).map(|result| call.fields(result)),
     },
+    Tool {
+        name: "restore",
+        description: "Undo your change to a file, or bring back one that you deleted.",
+        effect: Effect::Writes("saved"),
+        is_destructive: true,
+        params: &[
+            SOURCE,
+            PATH,
+            optional("version", Kind::Text, "From get-document with history. Default: the one before."),
+            EXPECTED_VERSION,
+        ],
+        audit: AuditFields::PATH,
+        handler: |call| call.run(ymem_service::restore).map(|result| call.fields(result)),
+    },
+    super::finding::FIND,
+    super::finding::GREP,
+    super::finding::QUERY_TABLE,
 ];
