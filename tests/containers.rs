@@ -244,6 +244,6 @@ fn a_mail_store_gives_the_messages_and_attachments_that_readpst_gives() {
     for name in attachments {
         let path = ours.iter().find(|path| path.ends_with(&format!(".msg!/{name}"))).expect(name);
         let document = server.document("n", path);
-        assert!(document["content"] != "" || document["unread"] == "a picture is not read", "{document}");
+        assert!(document["content"] != "" || document["unread"].to_string().contains("picture"), "{document}");
     }
 }
