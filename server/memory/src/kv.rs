@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_model::{Code, KV, Notice, Notices, Refusal, Result, time};
+use ymem_statement::secrets;
 
 use crate::note::Note;
 use crate::view::MemoryView;
-use crate::{check_chars, clipped, invalid, names, secrets};
+use crate::{check_chars, clipped, invalid, names};
 
 const MAX_KEY_CHARS: usize = 4000;
 const PAGE: usize = 500;

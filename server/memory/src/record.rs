@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_model::{ARCHIVE, Code, Notice, RECORDS, Refusal, Result, Zone, digest, time};
+use ymem_statement::secrets;
 use ymem_text::{Outline, Syntax};
 
 use crate::facets::{Facets, GLOBAL, flag_field, label, scope_key, share_field, topic_key, type_name};
 use crate::note::Note;
 use crate::view::{MemoryFile, MemoryView};
-use crate::{check_chars, invalid, names, secrets};
+use crate::{check_chars, invalid, names};
 
 /// Records of these types are private unless the caller says otherwise.
 const PERSONAL: &[&str] = &["pref", "bound", "commit"];

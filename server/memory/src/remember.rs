@@ -3,12 +3,12 @@
 use serde::Serialize;
 use serde_json::Value;
 use ymem_model::{Code, Notice, Notices, RECORDS, Refusal, Result, Zone, time};
+use ymem_statement::similarity::Words;
 use ymem_text::field;
 
 use crate::facets::{label, topic_key};
 use crate::note::Note;
 use crate::record::{DOCUMENTS, Fields, Record, is_personal, outranked, set_statement};
-use crate::similarity::Words;
 use crate::view::MemoryView;
 use crate::{clipped, invalid, names, sections};
 

@@ -5,10 +5,11 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Notices, Result, TIMELINE, time};
+use ymem_statement::secrets;
 
 use crate::journal::{self, Entry};
 use crate::view::MemoryView;
-use crate::{check_chars, invalid, names, secrets};
+use crate::{check_chars, invalid, names};
 
 const MAX_LIMIT: usize = 1000;
 

@@ -88,7 +88,7 @@ impl Turn<'_> {
         let mut arguments = json!({ "scope": self.project.scope() });
         if let Some(prompt) = prompt {
             let query: String =
-                ymem_memory::without_injected(prompt).trim().replace('"', " ").chars().take(QUERY_CHARS).collect();
+                ymem_statement::without_injected(prompt).trim().replace('"', " ").chars().take(QUERY_CHARS).collect();
             if query.trim().is_empty() {
                 return Ok(());
             }
@@ -116,7 +116,7 @@ impl Turn<'_> {
         // Skip requests that were already handled. They stay in the transcript, and would bring back a record that has
         // since been forgotten.
         let handled = Handled::of(&[text("session_id"), text("transcript_path")])?;
-        for request in messages.iter().flat_map(|message| ymem_memory::requests_in(message)) {
+        for request in messages.iter().flat_map(|message| ymem_statement::requests_in(message)) {
             if handled.has(&request.statement) {
                 continue;
             }

@@ -3,6 +3,7 @@
 use ymem_auth::grants_in;
 use ymem_config::AgentId;
 use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, TASKS, TIMELINE, Zone, agent_file, digest, time};
+use ymem_statement::secrets;
 use ymem_store::Use;
 
 use super::{Foreign, Item, Report, Skip, What};
@@ -11,7 +12,7 @@ use crate::journal::{self, Entry};
 use crate::note::Note;
 use crate::record::{DOCUMENTS, Fields, Record};
 use crate::view::MemoryView;
-use crate::{agents, invalid, kv, names, remember, secrets, sections};
+use crate::{agents, invalid, kv, names, remember, sections};
 
 /// Stores the items. An item that is refused is reported as skipped. A failure of the source ends the import,
 /// which can then be run again.

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Result};
+use ymem_statement::secrets;
+use ymem_statement::similarity::{self, Words};
 
 use super::upkeep::idle_days;
 use crate::facets::topic_key;
 use crate::forget::Brief;
 use crate::record::Record;
-use crate::similarity::{self, Words};
 use crate::view::MemoryView;
 
 const NEARLY_THE_SAME: f64 = 0.5;
@@ -132,7 +133,7 @@ pub(super) fn run(
     );
     // What people write by hand is not screened for secrets, so check it here. The finding omits the statement.
     for record in those(&|record| {
-        (record.facts.is_edited || !record.facts.is_ours) && crate::secrets::screen([&record.statement]).is_err()
+        (record.facts.is_edited || !record.facts.is_ours) && secrets::screen([&record.statement]).is_err()
     }) {
         findings.push(Finding {
             count: 1,

@@ -9,12 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::Upkeep;
 use ymem_model::{ARCHIVE, KV, Notice, Notices, Result, TASKS, TIMELINE, Zone};
+use ymem_statement::similarity::{self, Words};
 
 pub use self::upkeep::run_schedule;
 use crate::entities::{self, Graph};
 use crate::forget::Brief;
 use crate::record::Record;
-use crate::similarity::{self, Words};
 use crate::view::MemoryView;
 
 const LISTED: usize = 100;

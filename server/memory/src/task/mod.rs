@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Code, Notice, Notices, Refusal, Result, TASKS};
+use ymem_statement::secrets;
 use ymem_text::quoting::word;
 
 pub(crate) use self::state::SUMMARY;
@@ -15,7 +16,7 @@ use self::window::Window;
 use crate::context::Item;
 use crate::journal::{self, Entry};
 use crate::view::MemoryView;
-use crate::{check_chars, clipped, invalid, names, secrets};
+use crate::{check_chars, clipped, invalid, names};
 
 const LISTED: usize = 200;
 /// When summaries are shortened for a list, each keeps at least this many characters.

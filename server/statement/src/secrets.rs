@@ -63,7 +63,7 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 });
 
 /// Refuses if any text seems to hold a secret. The refusal names the kind of secret, and never the value.
-pub(crate) fn screen(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+pub fn screen(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
     for text in texts {
         let mut shapes = SHAPES.iter().zip(PATTERNS.iter());
         if let Some(((kind, ..), _)) =

@@ -13,7 +13,7 @@ const PROBES: usize = 8;
 const NEIGHBOURS: usize = 30;
 
 /// A statement's words and pairs of Han characters, hashed and sorted.
-pub(crate) struct Words(Vec<u64>);
+pub struct Words(Vec<u64>);
 
 impl Words {
     pub fn of(text: &str) -> Self {
@@ -40,7 +40,7 @@ impl Words {
 }
 
 /// The pairs whose similarity reaches `threshold`, as two indexes into `all` and the similarity, most similar first.
-pub(crate) fn pairs(all: &[Words], threshold: f64) -> Vec<(usize, usize, f64)> {
+pub fn pairs(all: &[Words], threshold: f64) -> Vec<(usize, usize, f64)> {
     let mut holders: HashMap<u64, Vec<usize>> = HashMap::new();
     for (index, words) in all.iter().enumerate() {
         words.0.iter().for_each(|word| holders.entry(*word).or_default().push(index));
