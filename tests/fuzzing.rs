@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use serde_json::json;
 use ymem_index::Query;
-use ymem_memory::import;
 use ymem_text::{Chunking, Markup, Outline, Syntax, Vocabulary, markup, passages};
 
 use crate::harness::Site;
@@ -177,7 +176,8 @@ fn importers() {
         let mut packed = zip.finish().unwrap().into_inner();
         let at = rng.usize(..4 * packed.len());
         packed.get_mut(at).into_iter().for_each(|byte| *byte = rng.u8(..));
-        items += import::read_bytes("a.zip", packed, &import::Options::default()).map_or(0, |batch| batch.items.len());
+        items += ymem_import::read_bytes("a.zip", packed, &ymem_import::Options::default())
+            .map_or(0, |batch| batch.items.len());
     });
     assert!(items > 200);
 }

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use ymem_cli::program::{print_json, tell};
 use ymem_cli::refresh;
 use ymem_client::{Client, Method};
-use ymem_memory::import::{self, Batch, Options, Report};
+use ymem_import::{Batch, Options};
+use ymem_memory::import::Report;
 use ymem_memory::{Export, Purged, Registered};
 use ymem_model::counted;
 use ymem_service::Setup;
@@ -100,16 +101,16 @@ async fn export(file: &Path, store: MemoryStore, out: &Path, json: bool) -> anyh
     )
 }
 
-fn read(path: &Path, options: &Options) -> import::Outcome<Batch> {
+fn read(path: &Path, options: &Options) -> ymem_import::Outcome<Batch> {
     if path != Path::new("-") {
-        return import::read(path, options);
+        return ymem_import::read(path, options);
     }
     let mut bytes = Vec::new();
     std::io::stdin()
-        .take(import::MAX_BYTES + 1)
+        .take(ymem_import::MAX_BYTES + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| format!("it cannot be read: {error}"))?;
-    import::read_bytes("stdin", bytes, options)
+    ymem_import::read_bytes("stdin", bytes, options)
 }
 
 async fn import(client: &Client, query: &Query, batch: Batch, json: bool) -> anyhow::Result<()> {

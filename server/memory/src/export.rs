@@ -7,10 +7,10 @@ use ymem_model::Result;
 
 use crate::view::MemoryView;
 
-pub(crate) const FORMAT: &str = "ymem-memory";
-pub(crate) const VERSION: u32 = 1;
+pub const FORMAT: &str = "ymem-memory";
+pub const VERSION: u32 = 1;
 /// The file in a zip export that gives the export's format and version.
-pub(crate) const MANIFEST: &str = "ymem-export.json";
+pub const MANIFEST: &str = "ymem-export.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Export {

@@ -32,12 +32,12 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(crate) fn new<const N: usize>(at: Timestamp, marks: [(&str, Option<&str>); N], text: &str) -> Self {
+    pub fn new<const N: usize>(at: Timestamp, marks: [(&str, Option<&str>); N], text: &str) -> Self {
         let marks = marks.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
         Self { at: at.as_microsecond(), marks: marks.collect(), text: text.to_owned() }
     }
 
-    pub(crate) fn mark(&self, name: &str) -> Option<String> {
+    pub fn mark(&self, name: &str) -> Option<String> {
         self.marks.get(name).cloned()
     }
 
@@ -69,7 +69,7 @@ pub(crate) fn show_time(at: i64) -> String {
 }
 
 /// Parses a journal's entries. It also accepts hand-written ones, with text after the time or with unindented lines.
-pub(crate) fn parse(body: &str) -> Vec<Entry> {
+pub fn parse(body: &str) -> Vec<Entry> {
     let (mut entries, mut blank): (Vec<(Entry, Vec<&str>)>, _) = (Vec::new(), 0);
     for line in body.split('\n') {
         let head = line

@@ -7,7 +7,7 @@ mod agents;
 mod context;
 mod entities;
 mod erase;
-mod export;
+pub mod export;
 mod facets;
 mod forget;
 pub mod import;

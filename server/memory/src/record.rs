@@ -15,7 +15,7 @@ use crate::{check_chars, invalid, names};
 /// Records of these types are private unless the caller says otherwise.
 const PERSONAL: &[&str] = &["pref", "bound", "commit"];
 /// Records of these types are always private. An owner has one of each, which is updated section by section.
-pub(crate) const DOCUMENTS: &[&str] = &["profile", "context", "experience"];
+pub const DOCUMENTS: &[&str] = &["profile", "context", "experience"];
 const MAX_TAGS: usize = 32;
 
 /// Whether records of this type are private by default.

@@ -56,7 +56,7 @@ fn day_of(time: Timestamp) -> String {
     TimeZone::system().to_datetime(time).date().to_string()
 }
 
-pub(crate) fn dir_of(owner: Option<&str>, time: Timestamp) -> String {
+pub fn dir_of(owner: Option<&str>, time: Timestamp) -> String {
     format!("{}{TIMELINE}/{}", names::tree(owner), day_of(time))
 }
 

@@ -10,7 +10,7 @@ use ymem_model::{Code, Notice, Notices, Refusal, Result, TASKS};
 use ymem_statement::secrets;
 use ymem_text::quoting::word;
 
-pub(crate) use self::state::SUMMARY;
+pub use self::state::SUMMARY;
 use self::state::{Overview, Task};
 use self::window::Window;
 use crate::context::Item;
@@ -54,7 +54,7 @@ pub struct Tasks {
 }
 
 /// The folder of a task. An id that is a safe file name is used as it is; any other becomes a slug and a hash.
-pub(crate) fn dir_of(owner: Option<&str>, id: &str) -> String {
+pub fn dir_of(owner: Option<&str>, id: &str) -> String {
     let is_device =
         id.len() <= 4 && ["con", "prn", "aux", "nul", "com", "lpt"].iter().any(|device| id.starts_with(device));
     format!(

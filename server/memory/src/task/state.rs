@@ -8,7 +8,7 @@ use crate::journal::{self, Entry};
 use crate::note::Note;
 use crate::view::MemoryView;
 
-pub(crate) const SUMMARY: &str = "summary";
+pub const SUMMARY: &str = "summary";
 const ACTIVE: &str = "active";
 const ENDED: &[&str] =
     &["done", "completed", "complete", "finished", "closed", "cancelled", "canceled", "archived", "完成", "已完成"];

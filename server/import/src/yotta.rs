@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
+use ymem_memory::import::{DOCUMENTS, Fields, Foreign, Item, NEEDS_OWNER, What, flag_field, share_field};
+use ymem_memory::is_personal;
 
-use super::bundle::Bundle;
-use super::{Batch, Foreign, Item, NEEDS_OWNER, Options, What, text, time};
-use crate::facets::{flag_field, share_field};
-use crate::record::{DOCUMENTS, Fields, is_personal};
+use crate::bundle::Bundle;
+use crate::{Batch, Options, text, time};
 
 const NAME: &str = "yotta-memory";
 const FOLDERS: &[(&str, &str)] = &[("facts", "fact"), ("prefs", "pref"), ("bounds", "bound"), ("commits", "commit")];
@@ -17,14 +17,14 @@ fn type_by_folder(path: &str) -> Option<&'static str> {
     path.split('/').find_map(|part| FOLDERS.iter().find(|(folder, _)| *folder == part)).map(|(_, kind)| *kind)
 }
 
-pub(super) fn is_own(path: &str) -> bool {
+pub(crate) fn is_own(path: &str) -> bool {
     let top = path.split('/').next().unwrap_or_default();
     top == ".archive"
         || FOLDERS.iter().any(|(folder, _)| *folder == top)
         || (top == "private" && type_by_folder(path).is_some())
 }
 
-pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) -> &'static str {
+pub(crate) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) -> &'static str {
     for name in bundle.names() {
         match bundle.text(name) {
             _ if name.ends_with(".enc") => {
@@ -42,7 +42,7 @@ pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) 
     NAME
 }
 
-pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) -> &'static str {
+pub(crate) fn read_export(export: &Value, options: &Options, batch: &mut Batch) -> &'static str {
     for (number, memory) in (1..).zip(export["memories"].as_array().into_iter().flatten()) {
         let name = memory["file"].as_str().map_or_else(|| format!("memory {number}"), |file| file.replace('\\', "/"));
         add(

@@ -1,16 +1,16 @@
 //! shared-memory: a map of keys, and a log of notes.
 
 use serde_json::{Map, Value};
+use ymem_memory::import::{What, parse_journal};
 
-use super::bundle::Bundle;
-use super::{Batch, Outcome, What};
-use crate::journal;
+use crate::bundle::Bundle;
+use crate::{Batch, Outcome};
 
-pub(super) fn is_own(path: &str) -> bool {
+pub(crate) fn is_own(path: &str) -> bool {
     ["kv.json", "notes.log", "vec.db"].contains(&path)
 }
 
-pub(super) fn read(bundle: &Bundle, batch: &mut Batch) -> Outcome<&'static str> {
+pub(crate) fn read(bundle: &Bundle, batch: &mut Batch) -> Outcome<&'static str> {
     for name in bundle.names() {
         match (name, bundle.text(name)) {
             ("vec.db", _) => batch.skip(
@@ -44,7 +44,7 @@ pub(super) fn read(bundle: &Bundle, batch: &mut Batch) -> Outcome<&'static str> 
 fn read_notes(log: &str, batch: &mut Batch) {
     let mut entries: Vec<(i64, String)> = Vec::new();
     for (number, line) in (1..).zip(log.lines()) {
-        match (journal::parse(line).pop(), entries.last_mut()) {
+        match (parse_journal(line).pop(), entries.last_mut()) {
             (Some(head), _) => entries.push((head.at, line.splitn(3, ' ').nth(2).unwrap_or_default().to_owned())),
             (None, Some((_, text))) => text.extend(["\n", line]),
             (None, None) if !line.trim().is_empty() => {

@@ -6,19 +6,17 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
+use ymem_memory::import::{DOCUMENTS, Entry, Fields, Foreign, NEEDS_OWNER, SUMMARY, What, share_field, task_dir};
+use ymem_memory::is_personal;
 
-use super::bundle::Bundle;
-use super::{Batch, Foreign, NEEDS_OWNER, Options, Outcome, What, text, time};
-use crate::facets::share_field;
-use crate::journal::Entry;
-use crate::record::{DOCUMENTS, Fields, is_personal};
-use crate::task;
+use crate::bundle::Bundle;
+use crate::{Batch, Options, Outcome, text, time};
 
 const NAME: &str = "LeafMem";
 
 type Row = Map<String, Value>;
 
-pub(super) fn is_database(bundle: &Bundle, name: &str) -> bool {
+pub(crate) fn is_database(bundle: &Bundle, name: &str) -> bool {
     !name.ends_with("vec.db")
         && (name == "memory.sqlite" || !bundle.names().any(|other| other == "memory.sqlite"))
         && bundle.bytes(name).is_some_and(|bytes| bytes.starts_with(b"SQLite format 3\0") && !name.contains('/'))
@@ -67,7 +65,7 @@ impl<'a> Scopes<'a> {
     }
 }
 
-pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) -> &'static str {
+pub(crate) fn read_export(export: &Value, options: &Options, batch: &mut Batch) -> &'static str {
     let rows: Vec<Row> = export["memories"]
         .as_array()
         .or(export.as_array())
@@ -83,7 +81,7 @@ pub(super) fn read_export(export: &Value, options: &Options, batch: &mut Batch) 
 }
 
 /// Imports a LeafMem database. It reads a temporary copy, since even opening a database can change its files.
-pub(super) fn read_database(
+pub(crate) fn read_database(
     bundle: &Bundle,
     name: &str,
     options: &Options,
@@ -217,11 +215,11 @@ fn add_task(row: &Row, entries: &[Row], states: &[Row], scopes: &Scopes<'_>, bat
         )
     };
     let summary =
-        |state: &Row| Some(Entry::new(at(state), [("role", Some(task::SUMMARY))], &text(state, &["rolling_summary"])?));
+        |state: &Row| Some(Entry::new(at(state), [("role", Some(SUMMARY))], &text(state, &["rolling_summary"])?));
     let title = text(row, &["title"]);
     let status = text(row, &["status"]).map(|status| status.to_lowercase());
     let state = Entry::new(at(row), [("title", title.as_deref()), ("status", status.as_deref())], "");
     let entries =
         steps.into_iter().map(step).chain(states.iter().filter(is_own).filter_map(summary)).chain([state]).collect();
-    batch.add(format!("task {id}"), What::Journal { dir: task::dir_of(owner.as_deref(), &id), id: Some(id), entries });
+    batch.add(format!("task {id}"), What::Journal { dir: task_dir(owner.as_deref(), &id), id: Some(id), entries });
 }

@@ -1,20 +1,20 @@
 //! Pocket Memory's Markdown files, and plain text with a statement on each line.
 
 use jiff::SignedDuration;
+use ymem_memory::import::{Fields, Foreign};
 
-use super::bundle::Bundle;
-use super::{Batch, Foreign, Options, parse_time};
-use crate::record::Fields;
+use crate::bundle::Bundle;
+use crate::{Batch, Options, parse_time};
 
 const NAME: &str = "Pocket Memory";
 
-pub(super) fn is_own(path: &str) -> bool {
+pub(crate) fn is_own(path: &str) -> bool {
     ["user.md", "memory.md"].contains(&path.to_lowercase().as_str())
         || path.starts_with("details/")
         || path.starts_with("daily-log/")
 }
 
-pub(super) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) -> &'static str {
+pub(crate) fn read_store(bundle: &Bundle, options: &Options, batch: &mut Batch) -> &'static str {
     for name in bundle.names() {
         let Some(text) = bundle.text(name).filter(|_| is_own(name) && name.to_lowercase().ends_with(".md")) else {
             batch.skip(name, "it is not one of the store's Markdown files");
@@ -66,7 +66,7 @@ fn statements(text: &str) -> impl Iterator<Item = (i64, &str)> {
 
 /// Reads one record from each line, which is `content` or `content | origin | time`. With `--owner`, what the user
 /// stated becomes private to that agent.
-pub(super) fn read_lines(name: &str, text: &str, is_stated: bool, options: &Options, batch: &mut Batch) {
+pub(crate) fn read_lines(name: &str, text: &str, is_stated: bool, options: &Options, batch: &mut Batch) {
     for (number, line) in statements(text) {
         let parts: Vec<&str> = line.trim_matches('|').rsplitn(3, ['|', '｜']).map(str::trim).collect();
         let labelled = |text: &str| parse_time(text).or_else(|| parse_time(text.split_once([':', '：'])?.1));

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use super::{Outcome, Skip};
+use ymem_memory::import::Skip;
+
+use crate::Outcome;
 
 /// The most bytes that one import may hold after decompression.
 pub const MAX_BYTES: u64 = 256 << 20;
@@ -28,7 +30,7 @@ const OWN_FOLDERS: &[&str] = &[
 ];
 
 #[derive(Default)]
-pub(super) struct Bundle {
+pub(crate) struct Bundle {
     files: BTreeMap<String, Vec<u8>>,
     /// The bytes read so far. They are counted while reading, since an archive can lie about its sizes.
     bytes: u64,
