@@ -66,11 +66,14 @@ impl<'a> NameQuery<'a> {
     pub(crate) fn matches(&self, names: &Names, mut each: impl FnMut(usize, WordCount)) {
         let mut counts = vec![WordCount::default(); names.folder_of.len()];
         let mut has_word = vec![false; counts.len()];
-        for word in &self.words {
-            word.mark(&names.squashed_names, &names.chinese, &mut has_word);
+        for (done, word) in self.words.iter().enumerate() {
+            // Pinyin is slow to match, so it is not tried on a file that lacks too many of the earlier words.
+            let words_left = self.words.len() - done;
+            let may_match = |file: usize| usize::from(counts[file].in_path) + words_left >= self.least_words;
+            word.mark(&names.squashed_names, &names.chinese, may_match, &mut has_word);
             let mut in_folder = vec![false; names.folders.len()];
             if self.words.len() > 1 {
-                word.mark(&names.squashed_folders, &names.chinese_folders, &mut in_folder);
+                word.mark(&names.squashed_folders, &names.chinese_folders, |_| true, &mut in_folder);
             }
             for ((count, has_word), &folder) in counts.iter_mut().zip(&mut has_word).zip(&names.folder_of) {
                 count.in_name += u8::from(*has_word);
@@ -89,10 +92,18 @@ impl<'a> NameQuery<'a> {
 
 impl Word {
     /// Marks the `texts` that hold the word. `chinese` lists those that may hold it as pinyin.
-    fn mark(&self, texts: &Packed, chinese: &[(u32, Initials)], marks: &mut [bool]) {
+    fn mark(
+        &self,
+        texts: &Packed,
+        chinese: &[(u32, Initials)],
+        is_worth_trying: impl Fn(usize) -> bool,
+        marks: &mut [bool],
+    ) {
         texts.find_all(&self.text, |index| marks[index] = true);
         let Some(pinyin) = &self.pinyin else { return };
-        for &(index, _) in chinese.iter().filter(|(_, initials)| pinyin.may_match(*initials)) {
+        for &(index, _) in
+            chinese.iter().filter(|&&(index, initials)| is_worth_trying(index as usize) && pinyin.may_match(initials))
+        {
             marks[index as usize] |= pinyin.matches(texts.get(index as usize));
         }
     }
