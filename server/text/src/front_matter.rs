@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use crate::date::first_date;
 
 /// A longer header is read as part of the body.
-const MAX_BYTES: usize = 64 << 10;
+pub const MAX_HEADER_BYTES: usize = 64 << 10;
 
 #[derive(Default, Debug)]
 pub(crate) struct FrontMatter {
@@ -42,6 +42,14 @@ const BOOKKEEPING: &[&str] = &[
     "origin",
     "checksum",
     "escaped",
+    "stated_at",
+    "statement_copy",
+    "earlier_statements",
+    "superseded_by",
+    "retired_at",
+    "conflicts_with",
+    "agrees_with",
+    "origin_version",
 ];
 
 /// A header's keys and values, and where the body starts.
@@ -51,9 +59,9 @@ pub fn header_fields(text: &str) -> Option<(Map<String, Value>, usize)> {
     let mut at = start;
     let closing = lines.find(|line| {
         at += line.len();
-        at > MAX_BYTES || matches!(line.trim_end(), "---" | "...")
+        at > MAX_HEADER_BYTES || matches!(line.trim_end(), "---" | "...")
     })?;
-    if at > MAX_BYTES {
+    if at > MAX_HEADER_BYTES {
         return None;
     }
     let yaml = &text[start..at - closing.len()];

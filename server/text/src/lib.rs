@@ -23,23 +23,24 @@ mod pinyin;
 pub mod quoting;
 
 pub use amount::amount;
-pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary};
+pub use analyzer::{Analyzer, Token, TokenKind, Vocabulary, han_words};
 pub use cell_values::{CellValue, REPEATED};
 pub use editable::{EditError, Editable};
 pub use encoding::{Decoded, decode, decode_as, unix_lines};
 pub use file_name::FileName;
 pub use fold::{fold, name_key, squash};
-pub use front_matter::{field, header_fields, tags_of, texts_of};
+pub use front_matter::{MAX_HEADER_BYTES, field, header_fields, tags_of, texts_of};
 pub use language::{is_filler, is_stop_word, stem};
 pub use location::Location;
 pub use markup::{Element, Markup, markup};
+pub use numerals::number_in;
 pub use outline::{Heading, Link, Outline, Syntax, Table};
 pub use passages::{Chunking, Passage, passages};
 
 pub use self::pinyin::{Initials, Pinyin};
 
 /// Changes whenever the same text would give other tokens or passages, so that shards rebuild.
-pub const ANALYSIS_VERSION: u32 = 2;
+pub const ANALYSIS_VERSION: u32 = 3;
 
 /// The byte offset of the `n`th code point, or the length of `text` if it has fewer.
 pub fn byte_of_char(text: &str, n: usize) -> usize {

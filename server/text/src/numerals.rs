@@ -1,4 +1,4 @@
-//! Chinese numerals, in their everyday forms and in those of cheques and contracts.
+//! Numbers in words, above all Chinese numerals, in their everyday forms and in those of cheques and contracts.
 
 pub(crate) fn digit(c: char) -> Option<u64> {
     Some(match c {
@@ -61,6 +61,17 @@ pub(crate) fn read_any(text: &str) -> Option<(u64, usize)> {
         0 => read(text),
         digits => Some((text[..digits].parse().ok()?, digits)),
     }
+}
+
+/// The value of a folded word that is a whole number: in digits, in Chinese numerals, or in English up to twenty and
+/// in tens.
+pub fn number_in(word: &str) -> Option<u64> {
+    const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen \
+        sixteen seventeen eighteen nineteen";
+    const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
+    let place_in = |names: &str| names.split(' ').position(|name| name == word).map(|place| place as u64);
+    let whole = read_any(word).filter(|&(_, length)| length == word.len());
+    whole.map(|(value, _)| value).or_else(|| place_in(SMALL)).or_else(|| Some(place_in(TENS)? * 10 + 20))
 }
 
 #[cfg(test)]

@@ -111,6 +111,11 @@ impl Outline {
         outline
     }
 
+    /// The text after the header.
+    pub fn body<'a>(&self, text: &'a str) -> &'a str {
+        &text[self.body_start..]
+    }
+
     /// The byte ranges that lie inside passages and are not scored, in order: marks, and encoded data.
     pub fn unscored(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = crate::encoded_data::find(text);

@@ -137,6 +137,11 @@ impl Analyzer {
     }
 }
 
+/// The words of folded Chinese text, each with the dictionary's part of speech, such as `v` for a verb.
+pub fn han_words(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    JIEBA.tag(text, true).into_iter().map(|tagged| (tagged.word, tagged.tag))
+}
+
 /// Emits the minus sign at `start` with the word after it, if it stands as a command's flag does. Of a script without
 /// spaces, two characters are taken.
 #[inline]
