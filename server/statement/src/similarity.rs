@@ -32,9 +32,18 @@ impl Words {
         Self(words)
     }
 
+    fn count_in(&self, other: &Self) -> usize {
+        self.0.iter().filter(|word| other.0.binary_search(word).is_ok()).count()
+    }
+
+    /// The share of these words that `other` has.
+    pub fn share_in(&self, other: &Self) -> f64 {
+        self.count_in(other) as f64 / self.0.len().max(1) as f64
+    }
+
     /// The Jaccard similarity: shared words divided by all distinct words, rounded to two decimals.
     pub fn similarity(&self, other: &Self) -> f64 {
-        let shared = self.0.iter().filter(|word| other.0.binary_search(word).is_ok()).count();
+        let shared = self.count_in(other);
         (shared as f64 / (self.0.len() + other.0.len() - shared).max(1) as f64 * 100.0).round() / 100.0
     }
 }
