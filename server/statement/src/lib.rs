@@ -3,12 +3,14 @@
 //!
 //! These are pure functions, which go by word lists and patterns and call no model. Internal to ymem: no stable API.
 
+mod conflict;
 mod period;
 mod question;
 mod requests;
 pub mod secrets;
 pub mod similarity;
 
+pub use conflict::{Claim, Difference, difference};
 pub use period::Period;
 pub use question::Question;
 pub use requests::{Request, requests_in, without_injected};
