@@ -160,8 +160,30 @@ const NOTICES = {
   only_newest_tasks: ({ shown, total }) => `共 ${total} 个任务，只显示最新的 ${shown} 个。`,
   summaries_cut: ({ chars }) => `摘要只显示前 ${chars} 个字符。`,
   only_newest_entries: ({ parts }) =>
-    `只显示最新的部分：${parts.map(shownPart).join("，")}。其余可在任务的文件夹中搜索。`,
+    `只显示了一部分：${parts.map(shownPart).join("，")}。其余可在任务的文件夹中搜索。`,
   text_cut: () => "以 … 结尾的文字因 max_doc_chars 被截断，完整内容在任务的文件中。",
+  several_tasks: ({ id, owner }) => `有多个任务的 ID 是“${id}”，这是${owner ? ` ${owner} 私有` : "共享"}的那个。`,
+  open_tasks_cut: ({ shown, total }) => `共 ${total} 个未完成的任务，只显示 ${shown} 个。`,
+  conflicts_found: ({ ids, count }) => `这条记录可能与 ${count} 条记录冲突：${ids.join("、")}。`,
+  conflicts_not_checked: () => "未能检查是否有冲突，请查看“体检”。",
+  unresolved_conflict: ({ ids }) => `这些记录似乎互相冲突，最新的排在最前：${ids.join("、")}。`,
+  subject_in_other_scopes: ({ scopes }) => `这个主题在其他范围中也有记录：${scopes.join("、")}。`,
+  was_superseded: ({ by }) => `这条记录曾被 ${by} 取代，现已恢复，与其并存。`,
+  record_outdated: ({ path, superseded_by }) =>
+    superseded_by ? `记录“${path}”已被 ${superseded_by} 取代。` : `记录“${path}”已过有效期。`,
+  origin_restricted: ({ source, path }) => `能读取这条记录的人多于能读取其出处（来源“${source}”中的“${path}”）的人。`,
+  origin_changed: ({ id, origin, gone }) =>
+    `记录 ${id} 可能已过时：其出处“${origin}”${gone ? "已不存在" : "已有改动"}。`,
+  as_of: ({ time }) => `这是 ${time} 时的记录，现在可能已不成立。`,
+  belief_not_kept: ({ count }) => `另有 ${count} 条记录当时已存在，但当时的说法未被保留。`,
+  earlier_not_kept: ({ id, since }) => `记录 ${id} 在 ${since} 之前的说法未被保留。`,
+  read_as_days: ({ words, first, last, has_records }) =>
+    `“${words}”理解为 ${first === last ? first : `${first} 至 ${last}`}，${has_records ? "这段时间的记录排名靠前" : "这段时间没有记录"}。`,
+  records_cut: ({ shown, total }) => `共 ${total} 条记录，只显示 ${shown} 条。`,
+  more_records: () => "还有更多记录符合筛选条件。",
+  more_events: () => "时间线中还有这段时间的更多事件。",
+  not_all_records_read: ({ read, total }) =>
+    `共 ${total} 条记录，只检查了最近修改的 ${read} 条，请按类型、范围或标签缩小范围。`,
   other: ({ text }) => text,
 };
 

@@ -9,7 +9,7 @@ use std::ops::{Deref, DerefMut};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ymem_text::quoting::with_marks;
+use ymem_text::quoting::{with_marks, word};
 
 use crate::plural::counted;
 use crate::problem::Problem;
@@ -233,6 +233,71 @@ pub enum Notice {
         parts: Vec<ShownPart>,
     },
     TextCut,
+    SeveralTasks {
+        id: String,
+        /// Whose task was taken. `None` for the shared one.
+        owner: Option<String>,
+    },
+    OpenTasksCut {
+        shown: usize,
+        total: usize,
+    },
+    ConflictsFound {
+        ids: Vec<String>,
+        count: usize,
+    },
+    ConflictsNotChecked,
+    UnresolvedConflict {
+        /// Newest first.
+        ids: Vec<String>,
+    },
+    SubjectInOtherScopes {
+        scopes: Vec<String>,
+    },
+    WasSuperseded {
+        by: String,
+    },
+    RecordOutdated {
+        source: String,
+        path: String,
+        expired: bool,
+        superseded_by: Option<String>,
+    },
+    OriginRestricted {
+        source: String,
+        path: String,
+    },
+    OriginChanged {
+        id: String,
+        origin: String,
+        gone: bool,
+    },
+    AsOf {
+        time: String,
+    },
+    BeliefNotKept {
+        count: usize,
+    },
+    EarlierNotKept {
+        id: String,
+        since: String,
+    },
+    ReadAsDays {
+        words: String,
+        first: String,
+        last: String,
+        has_records: bool,
+    },
+    RecordsCut {
+        shown: usize,
+        total: usize,
+    },
+    MoreRecords,
+    MoreEvents,
+    NotAllRecordsRead {
+        read: usize,
+        total: usize,
+    },
 
     /// From another version of ymem, which gave no code or one that is not known here.
     Other {
@@ -491,13 +556,85 @@ impl Notice {
             Self::OnlyNewestEntries { parts } => {
                 let describe = |ShownPart { what, shown, total }: &ShownPart| format!("{shown} of {total} {what}");
                 let parts: Vec<String> = parts.iter().map(describe).collect();
-                write!(f, "Only the newest are shown: {}. Search the task's folder for the rest.", parts.join(", "))
+                write!(f, "Not all are shown: {}. Search the task's folder for the rest.", parts.join(", "))
             }
             Self::TextCut => {
                 f.write_str("A text that ends in … was cut to fit max_doc_chars. The task's files have all of it.")
             }
+            Self::SeveralTasks { id, owner } => {
+                let which = owner.as_ref().map_or("shared one".to_owned(), |owner| format!("one private to {owner:?}"));
+                write!(
+                    f,
+                    "Several tasks have the id {id:?}, and this is the {which}. For another, give private or owner."
+                )
+            }
+            Self::OpenTasksCut { shown, total } => {
+                write!(f, "Only {shown} of {total} open tasks are shown; call task with action list.")
+            }
+            Self::ConflictsFound { ids, count } => write!(
+                f,
+                "This may conflict with {}: {}. If it corrects one, call remember with this statement and that id in \
+                 supersedes. If both hold, call revise with agrees_with.",
+                counted(*count, "record"),
+                id_list(ids)
+            ),
+            Self::ConflictsNotChecked => {
+                f.write_str("The search for conflicts failed, so there may be some; call organize with action checkup.")
+            }
+            Self::UnresolvedConflict { ids } => write!(
+                f,
+                "These records seem to conflict, and the newest comes first: {}. Find out which holds, and remember it \
+                 with supersedes. If all hold, call revise with agrees_with.",
+                id_list(ids)
+            ),
+            Self::SubjectInOtherScopes { scopes } => {
+                write!(f, "This subject also has a record, which was not changed, in the scope {}.", id_list(scopes))
+            }
+            Self::WasSuperseded { by } => {
+                write!(f, "This record had been superseded by {}, and is now current again beside it.", word(by))
+            }
+            Self::RecordOutdated { path, superseded_by: Some(id), .. } => {
+                write!(f, "The record {path:?} is superseded; call recall with id {}.", word(id))
+            }
+            Self::RecordOutdated { path, .. } => write!(f, "The record {path:?} has expired."),
+            Self::OriginRestricted { source, path } => write!(
+                f,
+                "More may read this record than may read its origin, {path:?} in source \"{source}\". Unless it is \
+                 meant for them all, revise it with private true, or forget it."
+            ),
+            Self::OriginChanged { id, origin, gone } => {
+                let change = if *gone { "is gone" } else { "has changed since" };
+                write!(f, "Record {} may be out of date: its origin, {origin:?}, {change}.", word(id))
+            }
+            Self::AsOf { time } => write!(f, "This is what was believed at {time}, and may no longer hold."),
+            Self::BeliefNotKept { count } => write!(
+                f,
+                "Left out: {} that existed then, whose statement of that time is not kept.",
+                counted(*count, "record")
+            ),
+            Self::EarlierNotKept { id, since } => {
+                write!(f, "Record {} is older than {since}, and what it said before that is not kept.", word(id))
+            }
+            Self::ReadAsDays { words, first, last, has_records } => {
+                let days = if first == last { first.clone() } else { format!("{first} to {last}") };
+                let outcome = if *has_records { "whose records rank higher" } else { "from which there is no record" };
+                write!(f, "{words:?} was read as {days}, {outcome}. To filter by time, give after and before.")
+            }
+            Self::RecordsCut { shown, total } => {
+                write!(f, "Only {shown} of {total} records are shown; for all, give list with after and before.")
+            }
+            Self::MoreRecords => f.write_str("More records pass these filters; for all, give list."),
+            Self::MoreEvents => f.write_str("The timeline has more from those days; call timeline with action read."),
+            Self::NotAllRecordsRead { read, total } => write!(
+                f,
+                "Only the {read} most recently changed of {total} records were checked; narrow it by type, scope or tags."
+            ),
         }
     }
+}
+
+fn id_list(ids: &[String]) -> String {
+    ids.iter().map(|id| word(id)).collect::<Vec<_>>().join(", ")
 }
 
 /// Names the first `rows` of `count`.

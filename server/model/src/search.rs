@@ -107,6 +107,11 @@ pub struct Hit {
     pub updated_at: String,
     pub version: String,
     pub stale: bool,
+    /// For a memory record: it has expired, or the record with this id has taken its place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expired: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<String>,
     /// The day that `after`, `before` and `sort` go by: the note's own date, else that of `updated_at`.
     #[serde(default)]
     pub date: String,
