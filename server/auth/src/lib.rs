@@ -3,6 +3,7 @@
 //! An [`Authenticator`] turns a request's credentials into a [`Caller`]. A [`Gate`] gives that caller's sources, and a
 //! [`Visibility`] the files that it sees in one of them. Internal to ymem: no stable API.
 
+mod audience;
 mod audit;
 mod authenticator;
 mod caller;
@@ -13,6 +14,7 @@ mod rejection;
 mod tokens;
 mod visibility;
 
+pub use audience::Audience;
 pub use audit::{Action, AuditLog};
 pub use authenticator::{Authenticator, Credentials};
 pub use caller::{Caller, Rank, parse_agent};
