@@ -128,6 +128,8 @@ async fn import(client: &Client, query: &Query, batch: Batch, json: bool) -> any
     }
     let mut result = json!(report);
     result["format"] = Value::from(batch.format);
+    result["warnings"] = json!(batch.warnings);
+    batch.warnings.iter().for_each(|warning| tell(format_args!("Warning: {warning}")));
     let added = report.added;
     let unchanged = report.unchanged;
     let skipped = report.skipped.len();

@@ -47,7 +47,11 @@ pub(crate) async fn view(
 ) -> Response {
     respond(
         app.read(move |service| {
-            ymem_service::view(service, &caller, Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?)
+            let args = Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?;
+            let mut view = ymem_service::view(service, &caller, args)?;
+            let ymem_model::Document { source, path, notices, .. } = &mut view.document;
+            ymem_memory::note_outdated(service, &caller, [(source.as_str(), path.as_str())], notices);
+            Ok(view)
         })
         .await,
     )

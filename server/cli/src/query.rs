@@ -288,7 +288,7 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
         hit.source,
         one_line(&hit.path),
         one_line(place),
-        stale_mark(hit.stale)
+        [stale_mark(hit.stale), outdated_mark(hit)].concat()
     )?;
     lines.iter().try_for_each(|(number, _, line)| writeln!(out, "{LINE_NUMBER}{number:>5}{LINE_NUMBER:#}  {line}"))?;
     if let Some(unread) = &hit.unread {
@@ -308,6 +308,14 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
         writeln!(out, "{QUIET}       score {} = {}{QUIET:#}", hit.score, one_line(&serde_json::to_string(explain)?))?;
     }
     writeln!(out)
+}
+
+fn outdated_mark(hit: &Hit) -> &'static str {
+    match (&hit.superseded_by, hit.expired) {
+        (Some(_), _) => "  (superseded)",
+        (None, true) => "  (expired)",
+        (None, false) => "",
+    }
 }
 
 fn stale_mark(stale: bool) -> &'static str {

@@ -6,13 +6,17 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
-use ymem_memory::import::{DOCUMENTS, Entry, Fields, Foreign, NEEDS_OWNER, SUMMARY, What, share_field, task_dir};
-use ymem_memory::is_personal;
+use ymem_memory::import::{Entry, Fields, Foreign, NEEDS_OWNER, SUMMARY, What, task_dir};
+use ymem_record::facets::share_field;
+use ymem_record::{DOCUMENTS, is_personal};
 
 use crate::bundle::Bundle;
 use crate::{Batch, Options, Outcome, text, time};
 
 const NAME: &str = "LeafMem";
+
+/// LeafMem's JSON export stops at the first number of records by default, and at the second whatever it is asked.
+const EXPORT_LIMITS: [usize; 2] = [1000, 5000];
 
 type Row = Map<String, Value>;
 
@@ -73,6 +77,12 @@ pub(crate) fn read_export(export: &Value, options: &Options, batch: &mut Batch) 
         .flatten()
         .map(|row| row.as_object().cloned().unwrap_or_default())
         .collect();
+    if EXPORT_LIMITS.contains(&rows.len()) {
+        batch.warnings.push(format!(
+            "this export has exactly {} records, where {NAME} stops one, so more may be missing; import memory.sqlite",
+            rows.len()
+        ));
+    }
     let scopes = Scopes::of(rows.iter(), options);
     for row in rows.iter() {
         add_record(row, false, &scopes, batch);
@@ -95,11 +105,15 @@ pub(crate) fn read_database(
         std::fs::write(scratch.path().join(format!("copy{suffix}")), bytes).map_err(|error| failed(&error))?;
     }
     let database = Connection::open(scratch.path().join("copy")).map_err(|error| failed(&error))?;
-    let tables = ["memory_items", "active_documents", "task_context", "task_context_entries", "task_context_state"]
-        .map(|table| rows(&database, table));
-    let [items, documents, tasks, entries, states] = tables.map(|rows| rows.map_err(|error| failed(&error)));
-    let items = items?.ok_or_else(|| failed(&"it has no table memory_items"))?;
-    let [documents, tasks, entries, states] = [documents?, tasks?, entries?, states?].map(Option::unwrap_or_default);
+    let table = |name: &str| rows(&database, name).map_err(|error| failed(&error));
+    let items = table("memory_items")?.ok_or_else(|| failed(&"it has no table memory_items"))?;
+    let documents = table("active_documents")?.unwrap_or_default();
+    let tasks = table("task_context")?.unwrap_or_default();
+    let parts = TaskParts {
+        entries: table("task_context_entries")?.unwrap_or_default(),
+        states: table("task_context_state")?.unwrap_or_default(),
+        bookmarks: table("task_context_bookmarks")?.unwrap_or_default(),
+    };
     let scopes = Scopes::of(items.iter().chain(&documents).chain(&tasks), options);
     for row in items.iter() {
         add_record(row, false, &scopes, batch);
@@ -108,7 +122,7 @@ pub(crate) fn read_database(
         add_record(row, true, &scopes, batch);
     }
     for row in tasks.iter() {
-        add_task(row, &entries, &states, &scopes, batch);
+        add_task(row, &parts, &scopes, batch);
     }
     Ok(NAME)
 }
@@ -197,7 +211,14 @@ fn add_record(row: &Row, is_document: bool, scopes: &Scopes<'_>, batch: &mut Bat
     );
 }
 
-fn add_task(row: &Row, entries: &[Row], states: &[Row], scopes: &Scopes<'_>, batch: &mut Batch) {
+/// The rows that belong to tasks, of all tasks.
+struct TaskParts {
+    entries: Vec<Row>,
+    states: Vec<Row>,
+    bookmarks: Vec<Row>,
+}
+
+fn add_task(row: &Row, parts: &TaskParts, scopes: &Scopes<'_>, batch: &mut Batch) {
     let id = text(row, &["task_id", "id"]).unwrap_or_default().trim().to_owned();
     let owner = match scopes.owner(row, "task") {
         Ok(owner) => owner,
@@ -205,7 +226,7 @@ fn add_task(row: &Row, entries: &[Row], states: &[Row], scopes: &Scopes<'_>, bat
     };
     let is_own = |other: &&Row| text(other, &["task_id"]).is_some_and(|own| own.trim() == id);
     let at = |row: &Row| time(row, &["updated_at", "created_at"]).unwrap_or_default();
-    let mut steps: Vec<&Row> = entries.iter().filter(is_own).collect();
+    let mut steps: Vec<&Row> = parts.entries.iter().filter(is_own).collect();
     steps.sort_by_key(|step| step.get("sequence").and_then(Value::as_i64));
     let step = |step: &Row| {
         Entry::new(
@@ -219,7 +240,14 @@ fn add_task(row: &Row, entries: &[Row], states: &[Row], scopes: &Scopes<'_>, bat
     let title = text(row, &["title"]);
     let status = text(row, &["status"]).map(|status| status.to_lowercase());
     let state = Entry::new(at(row), [("title", title.as_deref()), ("status", status.as_deref())], "");
-    let entries =
-        steps.into_iter().map(step).chain(states.iter().filter(is_own).filter_map(summary)).chain([state]).collect();
+    // A bookmark is a decision, unless it names another kind.
+    let bookmark = |bookmark: &Row| {
+        let role = text(bookmark, &["kind"]).map_or("decision".to_owned(), |kind| kind.to_lowercase());
+        Some(Entry::new(at(bookmark), [("role", Some(&role))], &text(bookmark, &["content"])?))
+    };
+    let mut entries: Vec<Entry> = steps.into_iter().map(step).collect();
+    entries.extend(parts.bookmarks.iter().filter(is_own).filter_map(bookmark));
+    entries.extend(parts.states.iter().filter(is_own).filter_map(summary));
+    entries.push(state);
     batch.add(format!("task {id}"), What::Journal { dir: task_dir(owner.as_deref(), &id), id: Some(id), entries });
 }

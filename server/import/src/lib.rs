@@ -14,8 +14,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
 use ymem_memory::export::{self, Export};
-use ymem_memory::import::{Entry, Foreign, Item, Skip, What, text_field, timeline_dir};
+use ymem_memory::import::{Entry, Foreign, Item, Skip, What, timeline_dir};
 use ymem_model::{RECORDS, Zone};
+use ymem_record::facets::text_field;
 
 use crate::bundle::Bundle;
 pub use crate::bundle::MAX_BYTES;
@@ -36,6 +37,8 @@ pub struct Batch {
     pub format: &'static str,
     pub items: Vec<Item>,
     pub skipped: Vec<Skip>,
+    /// What the store itself may lack.
+    pub warnings: Vec<String>,
 }
 
 impl Batch {
@@ -99,13 +102,7 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
         |name: &str| Zone::of(name).folder.is_some_and(|folder| folder != ymem_model::AGENTS) && name.ends_with(".md");
     // A ymem store can also hold other stores' names, such as MEMORY.md or `facts`, but only ymem has `records`.
     let has_records = bundle.names().any(|name| is_own(name) && Zone::of(name).folder == Some(RECORDS));
-    let unlisted = || Export {
-        format: String::new(),
-        version: export::VERSION,
-        files: Vec::new(),
-        left_out: Vec::new(),
-        notices: Vec::new(),
-    };
+    let unlisted = || Export { version: export::VERSION, ..Export::default() };
     batch.format = if json["format"] == export::FORMAT {
         own(serde_json::from_value(json).map_err(|error| format!("the export is damaged: {error}"))?, &mut batch)?
     } else if let Some(manifest) = bundle.text(export::MANIFEST) {
@@ -150,7 +147,8 @@ fn own(export: Export, batch: &mut Batch) -> Outcome<&'static str> {
         ));
     }
     for file in export.files.into_iter() {
-        batch.add(file.path.clone(), What::File { path: file.path, text: file.text });
+        let edited = export.edited.get(&file.path).copied();
+        batch.add(file.path.clone(), What::File { path: file.path, text: file.text, edited });
     }
     Ok("ymem")
 }

@@ -4,14 +4,17 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
-use ymem_memory::import::{DOCUMENTS, Fields, Foreign, Item, NEEDS_OWNER, What, flag_field, share_field};
-use ymem_memory::is_personal;
+use ymem_memory::import::{Fields, Foreign, Item, NEEDS_OWNER, What};
+use ymem_record::facets::{flag_field, share_field};
+use ymem_record::{DOCUMENTS, is_personal};
 
 use crate::bundle::Bundle;
 use crate::{Batch, Options, text, time};
 
 const NAME: &str = "yotta-memory";
 const FOLDERS: &[(&str, &str)] = &[("facts", "fact"), ("prefs", "pref"), ("bounds", "bound"), ("commits", "commit")];
+/// yotta-memory spares the records with these tags from its upkeep.
+const PINNING_TAGS: &[&str] = &["pinned", "evergreen"];
 
 fn type_by_folder(path: &str) -> Option<&'static str> {
     path.split('/').find_map(|part| FOLDERS.iter().find(|(folder, _)| *folder == part)).map(|(_, kind)| *kind)
@@ -87,6 +90,23 @@ fn split(file: &str) -> (Map<String, Value>, &str) {
     (header.lines().filter_map(field).collect(), body)
 }
 
+/// A header's text. yotta-memory puts a backslash before each double quote whenever it writes a file, and does not take
+/// it away when it reads one, so there may be many, in its export too.
+fn unescaped(header: &Map<String, Value>, key: &str) -> Option<String> {
+    let text = text(header, &[key])?;
+    let mut pieces: Vec<&str> = text.split('"').collect();
+    let last = pieces.len() - 1;
+    pieces[..last].iter_mut().for_each(|piece| *piece = piece.trim_end_matches('\\'));
+    Some(pieces.join("\""))
+}
+
+/// A weight of 1 is the default, and becomes the default importance. Each doubling adds a quarter.
+fn importance_of(header: &Map<String, Value>) -> Option<f64> {
+    let weight =
+        text(header, &["weight"])?.trim().parse::<f64>().ok().filter(|weight| weight.is_finite() && *weight > 0.0)?;
+    Some((0.5 + 0.25 * weight.log2()).clamp(0.0, 1.0))
+}
+
 fn add(name: &str, header: &Map<String, Value>, body: &str, options: &Options, batch: &mut Batch) {
     let by_name = DOCUMENTS.iter().copied().find(|kind| name.ends_with(&format!("/{kind}.md")));
     let kind = text(header, &["type"])
@@ -104,23 +124,31 @@ fn add(name: &str, header: &Map<String, Value>, body: &str, options: &Options, b
         return batch.skip(name, NEEDS_OWNER);
     }
     // The body usually repeats the header's statement, with its line breaks. If it does not, both are kept.
-    let stated = text(header, &["statement"]).unwrap_or_default();
+    let stated = unescaped(header, "statement").unwrap_or_default();
     let body = body.trim();
-    let flat = |text: &str| text.split_whitespace().collect::<String>();
+    let flat = |text: &str| text.replace(|c: char| c.is_whitespace() || c == '\\', "");
     let statement = if flat(body).contains(&flat(&stated)) {
         body.to_owned()
     } else {
         [&stated, body].join("\n\n").trim_end().to_owned()
     };
-    let tags = text(header, &["tags"]).map(|tags| ymem_text::tags_of(&vec![tags].into()));
+    let tags = match header.get("tags") {
+        Some(list @ Value::Array(_)) => ymem_text::tags_of(list),
+        _ => ymem_text::tags_of(&Vec::from_iter(unescaped(header, "tags")).into()),
+    };
+    let is_pinned = tags.iter().any(|tag| PINNING_TAGS.contains(&tag.to_lowercase().as_str()));
+    let imported_from = format!("{NAME} {name}");
     let fields = Fields {
         statement: Some(statement),
-        subject: text(header, &["subject"]),
+        subject: unescaped(header, "subject"),
         kind: Some(kind),
-        tags,
+        tags: Some(tags),
+        importance: importance_of(header),
         confidence: share_field(header, "confidence"),
-        pinned: Some(flag_field(header, "immutable")),
-        origin: Some(format!("{NAME} {name}")),
+        pinned: Some(is_pinned || flag_field(header, "immutable")),
+        origin: Some(
+            unescaped(header, "source").map_or(imported_from.clone(), |source| format!("{source} ({imported_from})")),
+        ),
         ..Fields::default()
     };
     let seconds = |key| time(header, &[key]).map(|time| time.as_second());

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use ymem_auth::{Caller, Rank, grants_in};
 use ymem_config::AgentId;
 use ymem_model::{Code, ListArgs, Refusal, Result, agent_file, time};
+use ymem_record::Note;
 use ymem_service::Service;
 
 use crate::invalid;
-use crate::note::Note;
 use crate::view::MemoryView;
 
 #[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
@@ -71,7 +71,7 @@ fn change(
     let path = agent_file(agent.as_str());
     let mut note = Note::new();
     memory.edit(action, &path, |old| {
-        note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&path, text))?;
+        note = old.map_or_else(|| Ok(Note::new()), |old| Note::parse(&path, old.text))?;
         note.set("id", agent.as_str());
         change(&mut note).map(|()| note.text())
     })?;

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ymem_record::Record;
 use ymem_text::{byte_of_char, name_key};
-
-use crate::record::Record;
 
 /// How many of the best-ranked records are seeds. Other records rank higher if they share an entity with a seed.
 const SEEDS: usize = 3;

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use ymem_model::{ARCHIVE, Code, Notice, Notices, RECORDS, Refusal, Result, Zone};
+use ymem_record::Record;
+use ymem_record::facets::label;
 
 use crate::erase::{each_past, erase};
-use crate::facets::label;
-use crate::record::{Record, parse_scope, parse_type};
+use crate::fields::{parse_scope, parse_type};
 use crate::view::MemoryView;
-use crate::{clipped, invalid};
+use crate::{clipped, invalid, records};
 
 const LISTED: usize = 100;
 
@@ -46,27 +47,32 @@ pub struct Brief {
     pub id: String,
     pub path: String,
     pub statement: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expired: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<String>,
 }
 
 impl From<&Record> for Brief {
     fn from(record: &Record) -> Self {
-        Self { id: record.id.clone(), path: record.path.clone(), statement: clipped(&record.statement, 200) }
+        Self {
+            id: record.id.clone(),
+            path: record.path.clone(),
+            statement: clipped(&record.statement, 200),
+            expired: record.expired,
+            superseded_by: record.superseded_by.clone(),
+        }
     }
 }
 
 pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
     let scope = args.scope.as_deref().map(parse_scope).transpose()?;
     let kind = args.kind.as_deref().map(parse_type).transpose()?;
-    let may_forget = |record: &Record| match memory.may_change(&record.path) {
-        true => record.check_removable(memory),
-        false => {
-            Err(Refusal::new(Code::Forbidden, "a grant lets you read this record, and only its owner may forget it"))
-        }
-    };
+    let may_forget = |record: &Record| records::check_forgettable(memory, record);
     let mut notices = Notices::default();
     let matched = match (&args.id, &scope, &kind) {
         (Some(id), None, None) => {
-            vec![Record::find(memory, id).and_then(|record| may_forget(&record).map(|()| record))?]
+            vec![records::find(memory, id).and_then(|record| may_forget(&record).map(|()| record))?]
         }
         (Some(_), ..) | (None, None, None) => {
             return Err(invalid("give either id, or scope or type; nothing is forgotten without a condition"));
@@ -75,7 +81,7 @@ pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
             let labels = [(label::SCOPE, &scope), (label::TYPE, &kind)]
                 .into_iter()
                 .filter_map(|(label, value)| Some(vec![[label, value.as_ref()?].concat()]));
-            Record::load(memory, memory.newest(labels.collect(), &[], 0..usize::MAX)?.0, &mut notices)?
+            records::load(memory, memory.newest(labels.collect(), &[], 0..usize::MAX)?.0, &mut notices)?
         }
     };
     let (chosen, spared): (Vec<Record>, Vec<Record>) =
@@ -112,7 +118,7 @@ pub struct Purged {
 /// Erases one record, given by id or path, under every path that it has had. With no `id`, it erases what the data
 /// folder still holds of all memory files that have been removed.
 pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
-    let present = id.and_then(|id| Record::find(memory, id).ok());
+    let present = id.and_then(|id| records::find(memory, id).ok());
     let removed =
         present.as_ref().map(|record| memory.remove("purge", &record.path, |_, _| Ok(()))).transpose()?.is_some();
     memory.publish();
@@ -154,7 +160,7 @@ pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
         let is_gone = memory.get(&path)?.is_none();
         let is_meant = match &wanted {
             Some(wanted) => !own.is_disjoint(wanted) || (is_gone && id == Some(&path)),
-            None => is_gone && own.iter().all(|id| Record::find(memory, id).is_err()),
+            None => is_gone && own.iter().all(|id| records::find(memory, id).is_err()),
         };
         if is_meant {
             paths.push(path);

@@ -15,9 +15,9 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ymem_model::{Notice, Result};
+use ymem_record::note::{Note, escape, unescape, yaml};
 
-use crate::note::{Note, escape, unescape, yaml};
-use crate::view::MemoryView;
+use crate::view::{Locked, MemoryView};
 
 const ESCAPED: &str = "escaped";
 /// A file of this length takes no more entries.
@@ -154,8 +154,8 @@ fn append_unless_full(
 ) -> Result<bool> {
     let mut has_room = true;
     memory.edit(action, path, |old| {
-        has_room = old.is_none_or(|(old, _)| old.len() < FULL_BYTES);
-        let Some((old, _)) = old else {
+        has_room = old.is_none_or(|old| old.text.len() < FULL_BYTES);
+        let Some(Locked { text: old, .. }) = old else {
             let mut header = Note::new();
             header.set("id", id);
             return Ok(header.text() + addition);

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_model::{Code, KV, Notice, Notices, Refusal, Result, time};
+use ymem_record::{Note, file_name};
 use ymem_statement::secrets;
 
-use crate::note::Note;
 use crate::view::MemoryView;
 use crate::{check_chars, clipped, invalid, names};
 
@@ -21,6 +21,7 @@ pub struct KvArgs {
     value: Option<String>,
     expected_version: Option<String>,
     private: bool,
+    owner: Option<String>,
     offset: usize,
 }
 
@@ -66,7 +67,7 @@ struct Entry {
 }
 
 pub(crate) fn path_of(owner: Option<&str>, key: &str) -> String {
-    format!("{}{KV}/{}.md", names::tree(owner), names::name(key, &[key]))
+    format!("{}{KV}/{}.md", names::tree(owner), file_name::name(key, &[key]))
 }
 
 pub(crate) fn check(memory: &MemoryView<'_>, key: &str, value: &str) -> Result<()> {
@@ -87,7 +88,12 @@ pub(crate) fn with_value(mut note: Note, key: &str, value: &str, author: Option<
 }
 
 pub fn kv(memory: &MemoryView<'_>, args: KvArgs) -> Result<KvResult> {
-    let owner = names::owner(memory, args.private)?;
+    let is_write = ["set", "delete"].contains(&args.action.as_str());
+    let other = names::readable_owner(memory, args.owner.as_deref())?.filter(|_| !is_write);
+    let owner = match &other {
+        Some(other) => Some(other.as_str()),
+        None => names::owner_to_write(memory, args.owner.as_deref(), args.private)?,
+    };
     let mut result = KvResult { source: memory.name(), notices: memory.notices(), ..KvResult::default() };
     if args.action == "list" {
         result.listing =
@@ -108,9 +114,9 @@ pub fn kv(memory: &MemoryView<'_>, args: KvArgs) -> Result<KvResult> {
             let value = args.value.ok_or_else(|| invalid("value is required; it may be empty"))?;
             check(memory, &one.key, &value)?;
             one.version = Some(memory.edit("kv", &one.path, |old| {
-                expect(old.map(|(_, version)| version))?;
+                expect(old.map(|old| old.version))?;
                 one.found = old.is_some();
-                let note = old.map_or_else(|| Ok(Note::new()), |(text, _)| Note::parse(&one.path, text))?;
+                let note = old.map_or_else(|| Ok(Note::new()), |old| Note::parse(&one.path, old.text))?;
                 Ok(with_value(note, &one.key, &value, names::own_id(memory)))
             })?);
             result.written = true;
@@ -156,7 +162,7 @@ fn list(
         entries.extend(key.map(|key| Entry {
             key: key.to_owned(),
             preview: clipped(&note.body(), 80),
-            updated: time::show(file.modified),
+            updated: time::show(file.modified()),
         }));
     }
     entries.sort_by(|a, b| a.key.cmp(&b.key));

@@ -4,23 +4,26 @@
 //! ranking of text, and the view decides which files a caller may read and change. Internal to ymem: no stable API.
 
 mod agents;
+mod conflicts;
 mod context;
 mod entities;
 mod erase;
 pub mod export;
-mod facets;
+mod fields;
 mod forget;
 pub mod import;
 mod journal;
 mod kv;
+mod labels;
 mod names;
-mod note;
 mod organize;
+mod origin;
+mod outdated;
 mod recall;
-mod record;
+mod records;
 mod remember;
 mod revise;
-mod sections;
+mod supersede;
 mod task;
 mod timeline;
 mod view;
@@ -29,17 +32,18 @@ use ymem_model::{Code, Refusal};
 
 pub use agents::{Identity, Registered, grant, register, whoami};
 pub use export::{Export, export};
-pub use facets::RECORD_INDEXING;
 pub use forget::{Purged, forget, purge};
 pub use kv::{KvResult, kv};
+pub use labels::RECORD_INDEXING;
 pub use organize::{Organized, organize, run_schedule};
+pub use outdated::{mark_outdated, note_outdated};
 pub use recall::{Ranked, Recalled, recall};
-pub use record::is_personal;
 pub use remember::remember;
 pub use revise::revise;
 pub use task::{Tasks, task};
 pub use timeline::{Timeline, timeline};
 pub use view::{MemoryView, admin_memory_view, change_memory_as_admin, memory_view};
+pub use ymem_record::is_personal;
 
 /// The most characters of prompt text in a result, unless the caller gives `max_chars`.
 pub const DEFAULT_BUDGET: usize = 4000;

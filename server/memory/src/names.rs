@@ -1,23 +1,8 @@
-//! The paths of memory files. A name is derived from what the file is about, so a repeated write finds the same file.
+//! The paths of memory files: whose tree a call reads or writes.
 
-use ymem_model::{Code, PRIVATE, Refusal, Result, digest};
+use ymem_model::{Code, PRIVATE, Refusal, Result};
 
 use crate::view::MemoryView;
-
-const SLUG_CHARS: usize = 32;
-
-/// The first words of `text`, joined by dashes, using only characters that every file system keeps unchanged.
-pub(crate) fn slug(text: &str) -> String {
-    let is_kept = |c: char| c.is_ascii_alphanumeric() || ('\u{4e00}'..='\u{9fff}').contains(&c);
-    let words: Vec<&str> = text.split(|c| !is_kept(c)).filter(|word| !word.is_empty()).take(SLUG_CHARS).collect();
-    let slug: String = words.join("-").to_ascii_lowercase().chars().take(SLUG_CHARS).collect();
-    Some(slug.trim_end_matches('-')).filter(|slug| !slug.is_empty()).unwrap_or("x").to_owned()
-}
-
-/// A file name made of a readable slug of `about` and a hash of `identity`.
-pub(crate) fn name(about: &str, identity: &[&str]) -> String {
-    format!("{}-{}", slug(about), digest(identity))
-}
 
 /// The path prefix of an owner's private tree, ending in `/`. For the shared tree it is empty.
 pub(crate) fn tree(owner: Option<&str>) -> String {
@@ -34,9 +19,49 @@ pub(crate) fn owner<'a>(memory: &MemoryView<'a>, private: bool) -> Result<Option
     private.then(|| own_id(memory).ok_or_else(|| Refusal::new(Code::Forbidden, error))).transpose()
 }
 
-/// The path prefixes of the shared tree and of the caller's private tree, in that order.
-pub(crate) fn trees(memory: &MemoryView<'_>) -> Vec<String> {
-    [String::new()].into_iter().chain(own_id(memory).map(|own| tree(Some(own)))).collect()
+/// The `owner` argument as an id, if the caller may read what is private to it.
+pub(crate) fn readable_owner(memory: &MemoryView<'_>, owner: Option<&str>) -> Result<Option<String>> {
+    let owner = owner.map(ymem_auth::parse_agent).transpose()?.map(|owner| owner.to_string());
+    if let Some(owner) = owner.as_deref().filter(|owner| !memory.shows(&tree(Some(owner)))) {
+        let error = format!(
+            "you have no grant to read what is private to {owner}; an admin gives one with `ymem-config grant`"
+        );
+        return Err(Refusal::new(Code::Forbidden, error));
+    }
+    Ok(owner)
+}
+
+/// Whose trees a call reads, where `None` is the shared tree. With neither `owner` nor `private`, these are all that the
+/// caller may read: its own, then the shared one, then those of others.
+pub(crate) fn owners(
+    memory: &MemoryView<'_>,
+    asked: Option<&str>,
+    private: Option<bool>,
+) -> Result<Vec<Option<String>>> {
+    if let Some(asked) = readable_owner(memory, asked)? {
+        return Ok(vec![Some(asked)]);
+    }
+    if let Some(private) = private {
+        return Ok(vec![owner(memory, private)?.map(str::to_owned)]);
+    }
+    let own = own_id(memory).map(str::to_owned);
+    let others = memory.folders(PRIVATE)?.into_iter().filter(|other| Some(other) != own.as_ref()).map(Some);
+    Ok(own.clone().map(Some).into_iter().chain([None]).chain(others).collect())
+}
+
+/// As `owner`, for a tool that also takes the `owner` argument, with which another agent's tree can only be read.
+pub(crate) fn owner_to_write<'a>(
+    memory: &MemoryView<'a>,
+    asked: Option<&str>,
+    private: bool,
+) -> Result<Option<&'a str>> {
+    match readable_owner(memory, asked)? {
+        Some(asked) if Some(asked.as_str()) != own_id(memory) => Err(Refusal::new(
+            Code::Forbidden,
+            format!("only {asked} may change what is private to it; leave owner out"),
+        )),
+        asked => owner(memory, private || asked.is_some()),
+    }
 }
 
 /// `path`, then `path` with -2, -3 and so on before its extension.

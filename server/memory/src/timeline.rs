@@ -1,5 +1,7 @@
 //! The `timeline` tool: what happened, in order.
 
+use std::ops::Range;
+
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
@@ -7,11 +9,14 @@ use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Notices, Result, TIMELINE, time};
 use ymem_statement::secrets;
 
+use crate::context::{Item, credit};
 use crate::journal::{self, Entry};
 use crate::view::MemoryView;
 use crate::{check_chars, invalid, names};
 
 const MAX_LIMIT: usize = 1000;
+/// How many events a `recall` about some days gives.
+const RECALLED: usize = 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -22,6 +27,7 @@ pub struct TimelineArgs {
     after: Option<String>,
     limit: Option<usize>,
     private: bool,
+    owner: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -44,11 +50,14 @@ struct Event {
     agent: Option<String>,
     tag: Option<String>,
     note: String,
+    /// Whose private timeline it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<String>,
 }
 
-impl From<Entry> for Event {
-    fn from(entry: Entry) -> Self {
-        Self { at: entry.time(), agent: entry.mark("agent"), tag: entry.mark("tag"), note: entry.text }
+impl Event {
+    fn new(entry: Entry, owner: Option<String>) -> Self {
+        Self { at: entry.time(), agent: entry.mark("agent"), tag: entry.mark("tag"), note: entry.text, owner }
     }
 }
 
@@ -71,7 +80,7 @@ pub fn timeline(memory: &MemoryView<'_>, args: TimelineArgs) -> Result<Timeline>
     };
     if args.action != "append" {
         let (entries, has_more) = read(memory, &args, &mut result.notices)?;
-        return Ok(Timeline { entries: entries.into_iter().map(Event::from).collect(), has_more, ..result });
+        return Ok(Timeline { entries, has_more, ..result });
     }
     let note =
         args.note.filter(|note| !note.trim().is_empty()).ok_or_else(|| invalid("note is blank; say what happened"))?;
@@ -80,18 +89,18 @@ pub fn timeline(memory: &MemoryView<'_>, args: TimelineArgs) -> Result<Timeline>
     let now = Timestamp::now();
     let entry = Entry::new(now, [("agent", names::own_id(memory)), ("tag", args.tag.as_deref().map(str::trim))], &note);
     secrets::screen(entry.texts())?;
-    let (path, _) = journal::append(
-        memory,
-        "timeline",
-        &dir_of(names::owner(memory, args.private)?, now),
-        None,
-        std::slice::from_ref(&entry),
-        false,
-    )?;
-    Ok(Timeline { written: true, path: Some(path), entries: vec![entry.into()], ..result })
+    let owner = names::owner_to_write(memory, args.owner.as_deref(), args.private)?;
+    let (path, _) =
+        journal::append(memory, "timeline", &dir_of(owner, now), None, std::slice::from_ref(&entry), false)?;
+    Ok(Timeline {
+        written: true,
+        path: Some(path),
+        entries: vec![Event::new(entry, owner.map(str::to_owned))],
+        ..result
+    })
 }
 
-fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>) -> Result<(Vec<Entry>, bool)> {
+fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>) -> Result<(Vec<Event>, bool)> {
     let limit = args.limit.unwrap_or(50).clamp(1, MAX_LIMIT);
     let after = args.after.as_deref().map(|text| time::parse("after", text)).transpose()?;
     let is_wanted = |entry: &Entry| {
@@ -102,22 +111,32 @@ fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>)
         after.is_none_or(|after| entry.at >= after.as_microsecond() + i64::from(is_exact))
             && args.tag.as_ref().is_none_or(has_tag)
     };
+    let owners = names::owners(memory, args.owner.as_deref(), args.private.then_some(true))?;
+    newest(memory, &owners, after, is_wanted, limit, notices)
+}
+
+/// The newest wanted entries in the `owners`' trees, oldest first, and whether there are more. No entry before `after`
+/// is wanted.
+fn newest(
+    memory: &MemoryView<'_>,
+    owners: &[Option<String>],
+    after: Option<Timestamp>,
+    is_wanted: impl Fn(&Entry) -> bool,
+    limit: usize,
+    notices: &mut Vec<Notice>,
+) -> Result<(Vec<Event>, bool)> {
     let mut days = Vec::new();
-    for tree in names::trees(memory) {
-        days.extend(
-            memory
-                .folders(&format!("{tree}{TIMELINE}"))?
-                .into_iter()
-                .map(|day| (format!("{tree}{TIMELINE}/{day}"), day)),
-        );
+    for owner in owners {
+        let dir = format!("{}{TIMELINE}", names::tree(owner.as_deref()));
+        days.extend(memory.folders(&dir)?.into_iter().map(|day| (format!("{dir}/{day}"), day, owner)));
     }
     days.sort_by(|a, b| b.1.cmp(&a.1));
-    let mut entries: Vec<Entry> = Vec::new();
-    for (dir, day) in days {
+    let mut entries: Vec<(Entry, &Option<String>)> = Vec::new();
+    for (dir, day, owner) in days {
         let oldest = entries
             .len()
             .checked_sub(limit + 1)
-            .and_then(|at| Timestamp::from_microsecond(entries[at].at).ok())
+            .and_then(|at| Timestamp::from_microsecond(entries[at].0.at).ok())
             .or(after);
         // Stop at a day too old to matter. The margin of 48 hours allows for servers in other time zones.
         if oldest
@@ -126,9 +145,29 @@ fn read(memory: &MemoryView<'_>, args: &TimelineArgs, notices: &mut Vec<Notice>)
         {
             break;
         }
-        entries.extend(journal::read(memory, &dir, notices)?.into_iter().filter(is_wanted));
-        entries.sort_by_key(|entry| entry.at);
+        entries
+            .extend(journal::read(memory, &dir, notices)?.into_iter().filter(&is_wanted).map(|entry| (entry, owner)));
+        entries.sort_by_key(|(entry, _)| entry.at);
     }
     let skipped = entries.len().saturating_sub(limit);
-    Ok((entries.split_off(skipped), skipped > 0))
+    Ok((entries.drain(skipped..).map(|(entry, owner)| Event::new(entry, owner.clone())).collect(), skipped > 0))
+}
+
+/// The newest events within `seconds`, of the shared timeline and of `owner`'s, as items of the prompt text.
+pub(crate) fn items(
+    memory: &MemoryView<'_>,
+    owner: Option<&str>,
+    seconds: Range<i64>,
+    notices: &mut Vec<Notice>,
+) -> Result<Vec<Item>> {
+    let owners: Vec<Option<String>> = [None].into_iter().chain(owner.map(|owner| Some(owner.to_owned()))).collect();
+    let is_within = |entry: &Entry| seconds.contains(&entry.at.div_euclid(1_000_000));
+    let after = Timestamp::from_second(seconds.start).ok();
+    let (events, has_more) = newest(memory, &owners, after, is_within, RECALLED, notices)?;
+    notices.extend(has_more.then_some(Notice::MoreEvents));
+    let item = |event: &Event| {
+        let by = event.agent.as_deref().map(|agent| format!(", {}", credit(agent))).unwrap_or_default();
+        Item::new(&event.note, format!("{:.16}{by}", event.at))
+    };
+    Ok(events.iter().rev().map(item).collect())
 }

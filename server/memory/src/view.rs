@@ -10,13 +10,15 @@ use serde::de::DeserializeOwned;
 use ymem_auth::{Action, Caller, Rank, Visibility};
 use ymem_index::Filter;
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, DocPath, Found, Notices, Refusal, Result, SearchArgs, State, Zone, new_name_problem};
+use ymem_model::{
+    Code, DocPath, Found, Notices, Refusal, Result, ScopeArgs, SearchArgs, State, Zone, new_name_problem,
+};
 use ymem_service::{Service, search_labelled};
 use ymem_store::Use;
 use ymem_sync::{Original, Source, SourceData, StateSnapshot, WriteOrigin, WriteTransaction, make_searchable};
 use ymem_text::{Editable, Syntax};
 
-use crate::facets::RECORD_INDEXING;
+use crate::labels::RECORD_INDEXING;
 
 /// The most files that `labelled` returns for one label.
 const MAX_LABELLED: usize = 1000;
@@ -43,12 +45,27 @@ pub struct MemoryFile {
     pub path: String,
     pub text: String,
     pub version: String,
-    /// Seconds since 1970.
-    pub modified: i64,
+    pub modified_ns: i64,
     pub stale: bool,
     pub is_record: bool,
     /// The text is the file itself, and not what was extracted from it.
     pub is_plain: bool,
+}
+
+impl MemoryFile {
+    /// The file's time, in seconds since 1970.
+    pub fn modified(&self) -> i64 {
+        self.modified_ns.div_euclid(1_000_000_000)
+    }
+}
+
+/// A file as it is on the share, while it is locked for a change.
+#[derive(Clone, Copy)]
+pub struct Locked<'a> {
+    pub text: &'a str,
+    pub version: &'a str,
+    /// Seconds since 1970.
+    pub modified: i64,
 }
 
 pub fn memory_sources(service: &Service, caller: &Caller) -> Vec<String> {
@@ -159,7 +176,7 @@ impl MemoryView<'_> {
             Ok(Some(MemoryFile {
                 text: reader.text(document.text, 0..document.bytes)?,
                 version: document.version.to_string(),
-                modified: document.stat.mtime_ns.div_euclid(1_000_000_000),
+                modified_ns: document.stat.mtime_ns,
                 stale: self.source_state.is_stale(path),
                 is_record: syntax == Syntax::Record,
                 is_plain: syntax != Syntax::Extracted && document.problem.is_none(),
@@ -243,20 +260,32 @@ impl MemoryView<'_> {
         limit: usize,
         mode: Option<&str>,
     ) -> Result<Found> {
-        let query = query.to_owned();
-        let source = Some(self.name());
-        let tags = tags.to_vec();
-        let args = SearchArgs {
-            query,
-            source,
-            tags,
+        let args = SearchArgs { tags: tags.to_vec(), ..self.search_args(query, limit, mode) };
+        search_labelled(self.service, self.caller, args, labels, limit)
+    }
+
+    /// Searches the files in `dir` by keywords, for the best passage of each.
+    pub fn search_in(&self, dir: &str, query: &str, limit: usize) -> Result<Found> {
+        let scope = ScopeArgs { path: Some(dir.to_owned()), ..ScopeArgs::default() };
+        let args = SearchArgs { scope, ..self.search_args(query, limit, Some("keyword")) };
+        search_labelled(self.service, self.caller, args, Vec::new(), limit)
+    }
+
+    fn search_args(&self, query: &str, limit: usize, mode: Option<&str>) -> SearchArgs {
+        SearchArgs {
+            query: query.to_owned(),
+            source: Some(self.name()),
             limit: Some(limit),
             per_document: Some(1),
             explain: true,
             mode: mode.map(str::to_owned),
             ..SearchArgs::default()
-        };
-        search_labelled(self.service, self.caller, args, labels, limit)
+        }
+    }
+
+    /// Whether a search by meaning would answer without first loading a model.
+    pub fn has_model(&self) -> bool {
+        self.service.models.embedder.get_for(&self.source.settings()).is_some()
     }
 
     pub fn count_use(&self, record: &str, more: Use) {
@@ -329,13 +358,13 @@ impl MemoryView<'_> {
                 .is_none_or(|owner| self.caller.agent.as_ref().is_some_and(|agent| agent.as_str() == owner))
     }
 
-    /// Writes what `change` returns to `path`, and returns the new version. `change` gets the text and version that are
+    /// Writes what `change` returns to `path`, and returns the new version. `change` gets the file as it is
     /// now on the share, or `None` if there is no file. Unchanged text is not written.
     pub fn edit(
         &self,
         action: &str,
         path: &str,
-        mut change: impl FnMut(Option<(&str, &str)>) -> Result<String>,
+        mut change: impl FnMut(Option<Locked<'_>>) -> Result<String>,
     ) -> Result<String> {
         let new_bytes = |original: Option<&Original>| {
             if let Some(problem) = path.split('/').find_map(new_name_problem).filter(|_| original.is_none()) {
@@ -343,8 +372,9 @@ impl MemoryView<'_> {
             }
             let mut file = Editable::open(original.map_or(&[], |original| &original.bytes))?;
             let old = file.text();
-            let version = original.map(|original| original.version.to_string());
-            let new = change(version.as_deref().map(|version| (old.as_str(), version)))?;
+            let version = original.map(|original| original.version.to_string()).unwrap_or_default();
+            let modified = original.map(|original| original.meta.mtime_ns.div_euclid(1_000_000_000));
+            let new = change(modified.map(|modified| Locked { text: &old, version: &version, modified }))?;
             match original {
                 Some(original) if new == old => Ok(original.bytes.clone()),
                 _ => {

@@ -15,7 +15,7 @@ use crate::schedule::refresh;
 use crate::source::{Catalog, Context, RecordIndexing, ScanJob, ScanRequest, Scope, Settings, Source, Stage};
 use crate::write::{Original, WriteOrigin, WriteTransaction};
 
-const NO_RECORDS: RecordIndexing = RecordIndexing { is_record: |_, _| false, labels: |_, _| Vec::new() };
+const NO_RECORDS: RecordIndexing = RecordIndexing { is_record: |_, _| false, labels: |_, _, _| Vec::new() };
 
 /// A real source, store and shard over a fake share. It has no thread: the test runs each refresh.
 pub struct Rig {

@@ -16,10 +16,12 @@ pub(crate) fn hits(out: &mut String, found: &Found) {
     notices(out, &found.notices);
     found.facets.iter().for_each(|own| facets(out, own));
     for (number, hit) in (1..).zip(&found.results) {
+        let expired = if hit.expired { " | EXPIRED" } else { "" };
+        let superseded = if hit.superseded_by.is_some() { " | SUPERSEDED" } else { "" };
         out.push('\n');
         line!(
             out,
-            "[{number}] source: {} | path: {} | lines {}-{}{}",
+            "[{number}] source: {} | path: {} | lines {}-{}{}{expired}{superseded}",
             hit.source,
             inline(&hit.path),
             hit.line_start,

@@ -6,29 +6,22 @@ use crate::render;
 use crate::reply::Reply;
 
 pub(crate) const SOURCE: Param = required("source", Kind::Text, "The source's name.");
-pub(crate) const SOURCES: Param =
-    optional("source", Kind::Text, "A source's name, or several with commas. Default: all.");
-pub(super) const MODE: Param = optional(
-    "mode",
-    Kind::Choice(&["auto", "keyword", "semantic"]),
-    "Default auto: keywords, and meaning where that is on.",
-);
-pub(crate) const PATH: Param = required("path", Kind::Text, "The path as a result gave it; .md is optional.");
+pub(crate) const SOURCES: Param = optional("source", Kind::Text, "Names, with commas. Default: all.");
+pub(super) const MODE: Param =
+    optional("mode", Kind::Choice(&["auto", "keyword", "semantic"]), "Default auto: both, where meaning is on.");
+pub(crate) const PATH: Param = required("path", Kind::Text, "As a result gave it; .md is optional.");
 pub(super) const WITHIN: Param =
     optional("path", Kind::Text, "Only this folder or file, or a glob such as notes/**/*.md.");
 pub(super) const TYPE: Param = optional(
     "type",
     Kind::Commas,
-    "Extensions or kinds, with commas: note, document, sheet, slides, pdf, mail, image, video, audio, archive, code, folder, other.",
+    "Extensions or kinds: note, document, sheet, slides, pdf, mail, image, video, audio, archive, code, folder, other.",
 );
 pub(super) const AFTER: Param =
     optional("after", Kind::Text, "From this time on: 2026-08-04, an ISO time, or an age such as 7d or 6mo.");
 pub(super) const BEFORE: Param = optional("before", Kind::Text, "Before this time; same forms as after.");
-const EXPECTED_VERSION: Param = optional(
-    "expected_version",
-    Kind::Text,
-    "The version you read. The write is refused if the file has changed since.",
-);
+const EXPECTED_VERSION: Param =
+    optional("expected_version", Kind::Text, "Refuse if the file is no longer at this version.");
 
 pub(crate) const SEARCH: Tool = Tool {
     name: "search",
@@ -66,6 +59,7 @@ pub(crate) const SEARCH: Tool = Tool {
     audit: AuditFields::PATH,
     handler: |call| {
         let mut found = call.run(ymem_service::search)?;
+        ymem_memory::mark_outdated(call.service, call.caller, &mut found.results, &mut found.notices);
         found.notices.append(&mut call.arguments.unknown);
         Ok(Reply::new(found, render::hits))
     },
@@ -94,6 +88,8 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
     audit: AuditFields::PATH,
     handler: |call| {
         let mut document = call.run(ymem_service::get_document)?;
+        let file = (document.source.as_str(), document.path.as_str());
+        ymem_memory::note_outdated(call.service, call.caller, [file], &mut document.notices);
         document.notices.append(&mut call.arguments.unknown);
         Ok(Reply::new(document, render::document))
     },

@@ -60,6 +60,8 @@ pub(crate) const GREP: Tool = Tool {
     audit: AuditFields { query: "pattern", ..AuditFields::PATH },
     handler: |call| {
         let mut found = call.run(ymem_service::grep)?;
+        let files = found.results.iter().map(|line| (line.source.as_str(), line.path.as_str()));
+        ymem_memory::note_outdated(call.service, call.caller, files, &mut found.notices);
         found.notices.append(&mut call.arguments.unknown);
         Ok(Reply::new(found, render::lines))
     },

@@ -6,7 +6,7 @@ use crate::params::{Kind, optional, required};
 use crate::render;
 use crate::reply::Reply;
 
-const SOURCE: Param = optional("source", Kind::Text, "The memory source, if there are several.");
+const SOURCE: Param = optional("source", Kind::Text, "If there are several.");
 const SUBJECT: Param =
     optional("subject", Kind::Text, "What it is about. The same type, scope and subject updates that record.");
 const TYPE: Param = optional(
@@ -17,14 +17,15 @@ const TYPE: Param = optional(
 );
 const SCOPE: Param = optional("scope", Kind::Text, "global (default), platform:NAME or project:NAME.");
 const PRIVATE: Param = optional("private", Kind::Flag, "Only you may read it. The default depends on the type.");
-const OWN: Param = optional("private", Kind::Flag, "Keep it in your private folder.");
+const OWN: Param = optional("private", Kind::Flag, "In your private folder.");
+const OWNER: Param = optional("owner", Kind::Text, "Read this agent's; needs a grant.");
 const TAGS: Param = optional("tags", Kind::List, "Topics.");
 const CONFIDENCE: Param = optional("confidence", Kind::Number, "0 to 1. Default 1.");
 const IMPORTANCE: Param = optional("importance", Kind::Number, "0 to 1. Default 0.5.");
 const STATED: Param = optional("stated_by_user", Kind::Flag, "The user said this. An inference never replaces it.");
 const PINNED: Param = optional("pinned", Kind::Flag, "Offered at the start of work, and never faded.");
 const VALID_UNTIL: Param = optional("valid_until", Kind::Text, "A date, a span such as 30d, or never.");
-const ORIGIN: Param = optional("origin", Kind::Text, "Where it came from.");
+const ORIGIN: Param = optional("origin", Kind::Text, "Where it came from, such as SOURCE:PATH.");
 const MAX_CHARS: Param = optional("max_chars", Kind::Integer, "The budget for context. Default 4000.");
 const OFFSET: Param = optional("offset", Kind::Integer, "For list: skip this many.");
 const DAYS: Param = optional("days", Kind::Integer, "Unused for this long is stale. Default 180.");
@@ -45,11 +46,11 @@ const STATUS: Param = optional("status", Kind::Text, "Such as active, blocked or
 pub(crate) const RECALL: Tool = Tool {
     name: "recall",
     description: "Get what agents have remembered, with prompt-ready context. Call it with no query at the start of work, \
-                  and with a query before you ask the user something that they may have said before.",
+                  and with one before you ask the user again.",
     effect: Effect::Searches,
     is_destructive: false,
     params: &[
-        optional("query", Kind::Text, "Plain words, in Chinese or English."),
+        optional("query", Kind::Text, "Plain words; may name days, such as yesterday."),
         optional("type", Kind::Commas, "Only these types, with commas."),
         optional("scope", Kind::Commas, "Such as project:NAME,platform:NAME; global is added. Default: every scope."),
         optional("tags", Kind::List, "Only records with all these tags."),
@@ -60,6 +61,10 @@ pub(crate) const RECALL: Tool = Tool {
         optional("explain", Kind::Flag, "Show how each score was made."),
         MODE,
         optional("id", Kind::Text, "Get just this record."),
+        optional("history", Kind::Flag, "With id: its earlier statements."),
+        optional("as_of", Kind::Text, "What was believed on this day."),
+        optional("after", Kind::Text, "Stated since this date or age."),
+        optional("before", Kind::Text, "Stated before this."),
         optional("list", Kind::Flag, "List records, newest first."),
         OFFSET,
         optional("peek", Kind::Flag, "Do not count this as a use of the records."),
@@ -86,7 +91,8 @@ pub(crate) const WHOAMI: Tool = Tool {
 pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "remember",
-        description: "Store one lasting fact, decision, lesson or preference. A repeat makes no duplicate. Secrets are refused.",
+        description: "Store one lasting fact, decision, lesson or preference. A repeat makes no duplicate. Secrets are refused. \
+                      It returns conflicts for you to settle.",
         effect: Effect::Writes("remembered"),
         is_destructive: true,
         params: &[
@@ -102,6 +108,7 @@ pub(super) const TOOLS: &[Tool] = &[
             PINNED,
             VALID_UNTIL,
             ORIGIN,
+            optional("supersedes", Kind::List, "Ids of the records that this corrects."),
             SOURCE,
         ],
         audit: AuditFields::NONE,
@@ -110,7 +117,7 @@ pub(super) const TOOLS: &[Tool] = &[
     RECALL,
     Tool {
         name: "revise",
-        description: "Correct, pin, promote, archive or credit a record. Fields that you leave out stay. The old text is kept in history.",
+        description: "Correct, pin, promote, archive or credit a record. Fields that you leave out stay.",
         effect: Effect::Writes("revised"),
         is_destructive: true,
         params: &[
@@ -123,13 +130,14 @@ pub(super) const TOOLS: &[Tool] = &[
             TAGS,
             optional("confidence", Kind::Number, "0 to 1."),
             optional("importance", Kind::Number, "0 to 1."),
-            STATED,
-            PINNED,
+            optional("stated_by_user", Kind::Flag, "The user said this."),
+            optional("pinned", Kind::Flag, "As for remember."),
             VALID_UNTIL,
-            ORIGIN,
+            optional("origin", Kind::Text, "As for remember."),
             optional("archived", Kind::Flag, "Move it out of recall, or back."),
+            optional("agrees_with", Kind::List, "Ids that it does not conflict with."),
             optional("useful", Kind::Flag, "It helped; this keeps it from fading."),
-            optional("dry_run", Kind::Flag, "Only preview. Default true when the scope widens or it becomes shared."),
+            optional("dry_run", Kind::Flag, "Only preview. Default true if more would get it."),
             SOURCE,
         ],
         audit: AuditFields::NONE,
@@ -176,6 +184,7 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("value", Kind::Literal, "For set."),
             optional("expected_version", Kind::Text, "Refuse if the key is not at this version; none for a new key."),
             OWN,
+            OWNER,
             OFFSET,
             SOURCE,
         ],
@@ -194,6 +203,7 @@ pub(super) const TOOLS: &[Tool] = &[
             AFTER,
             NEWEST,
             OWN,
+            OWNER,
             SOURCE,
         ],
         audit: AuditFields::NONE,
@@ -210,11 +220,12 @@ pub(super) const TOOLS: &[Tool] = &[
             TASK,
             optional("content", Kind::Literal, "The entry."),
             optional("title", Kind::Text, "What the task is."),
-            optional("role", Kind::Text, "Whose entry it is, such as user or assistant; decision marks a decision."),
+            optional("role", Kind::Text, "Such as user, assistant or decision."),
             optional("summary", Kind::Literal, "What is done and what is next. Replaces the last summary."),
             STATUS,
             MAX_CHARS,
             OWN,
+            OWNER,
             SOURCE,
         ],
         audit: AuditFields::NONE,
@@ -238,7 +249,7 @@ pub(crate) const READ_KV: Tool = Tool {
     description: "Get a key's value, or list the keys.",
     effect: Effect::Reads,
     is_destructive: false,
-    params: &[required("action", Kind::Choice(&["get", "list"]), "What to do."), KEY, OWN, OFFSET, SOURCE],
+    params: &[required("action", Kind::Choice(&["get", "list"]), "What to do."), KEY, OWN, OWNER, OFFSET, SOURCE],
     audit: AuditFields::NONE,
     handler: |call| call.run_in_memory(ymem_memory::kv).map(|result| call.fields(result)),
 };
@@ -248,7 +259,7 @@ pub(crate) const READ_TIMELINE: Tool = Tool {
     description: "Read the timeline, oldest first.",
     effect: Effect::Reads,
     is_destructive: false,
-    params: &[TAG, AFTER, NEWEST, SOURCE],
+    params: &[TAG, AFTER, NEWEST, OWN, OWNER, SOURCE],
     audit: AuditFields::NONE,
     handler: |call| call.run_in_memory(ymem_memory::timeline).map(|result| call.fields(result)),
 };
@@ -258,7 +269,15 @@ pub(crate) const READ_TASKS: Tool = Tool {
     description: "List the tasks, or read one.",
     effect: Effect::Reads,
     is_destructive: false,
-    params: &[required("action", Kind::Choice(&["window", "list"]), "What to do."), TASK, STATUS, MAX_CHARS, SOURCE],
+    params: &[
+        required("action", Kind::Choice(&["window", "list"]), "What to do."),
+        TASK,
+        STATUS,
+        MAX_CHARS,
+        OWN,
+        OWNER,
+        SOURCE,
+    ],
     audit: AuditFields::NONE,
     handler: |call| call.run_in_memory(ymem_memory::task).map(|result| call.fields(result)),
 };

@@ -100,7 +100,9 @@ impl Turn<'_> {
         }
         let recalled = self.call("recall", arguments).await?;
         ensure!(recalled["error"].is_null(), "{}", recalled["error"]);
-        if recalled["context"] != "" && (prompt.is_none() || recalled["returned"] != 0) {
+        if recalled["context"] != ""
+            && (prompt.is_none() || recalled["returned"] != 0 || recalled["tasks"][0].is_string())
+        {
             let event = self.input["hook_event_name"].as_str().unwrap_or(event);
             print(
                 &json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": recalled["context"] } }),

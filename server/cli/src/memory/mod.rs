@@ -69,7 +69,11 @@ pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
 
 /// Rewrites the tool arguments that the server's advice mentions into command-line options.
 fn as_options(advice: &str) -> String {
-    advice.replace("dry_run false", "--dry-run=false").replace("stated_by_user true", "--stated-by-user")
+    advice
+        .replace("dry_run false", "--dry-run=false")
+        .replace("stated_by_user true", "--stated-by-user")
+        .replace("agrees_with", "--agrees-with")
+        .replace(" supersedes", " --supersedes")
 }
 
 fn show(Answer { structured, text, is_error }: Answer, json: bool, is_get: bool) -> Outcome {

@@ -158,7 +158,7 @@ impl Stores {
                 return Ok(first);
             }
         };
-        for list in ["results", "notices", "notice_details"] {
+        for list in ["results", "tasks", "notices", "notice_details"] {
             if let (Value::Array(own), Value::Array(other)) =
                 (&mut first.structured[list], more.structured[list].take())
             {

@@ -3,16 +3,18 @@
 use ymem_auth::grants_in;
 use ymem_config::AgentId;
 use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, TASKS, TIMELINE, Zone, agent_file, digest, time};
+use ymem_record::facets::label;
+use ymem_record::history::{COPY, copy_in};
+use ymem_record::{DOCUMENTS, Note, Record, Rewrite, file_name, sections};
 use ymem_statement::secrets;
 use ymem_store::Use;
 
 use super::{Foreign, Item, Report, Skip, What};
-use crate::facets::label;
+use crate::fields::Fields;
 use crate::journal::{self, Entry};
-use crate::note::Note;
-use crate::record::{DOCUMENTS, Fields, Record};
+use crate::remember::Draft;
 use crate::view::MemoryView;
-use crate::{agents, invalid, kv, names, remember, sections};
+use crate::{agents, invalid, kv, names, records};
 
 /// Stores the items. An item that is refused is reported as skipped. A failure of the source ends the import,
 /// which can then be run again.
@@ -25,7 +27,7 @@ pub fn apply(memory: &MemoryView<'_>, items: Vec<Item>) -> Result<Report> {
         };
         let mut refused = Vec::new();
         let outcome = match what {
-            What::File { path, text } => file(memory, &path, &text).map(|added| count(added.into(), 1)),
+            What::File { path, text, edited } => file(memory, &path, &text, edited).map(|added| count(added.into(), 1)),
             What::Record(foreign) => record(memory, *foreign).map(|added| count(added.into(), 1)),
             What::Kv { key, value } => key_value(memory, &key, &value).map(|added| count(added.into(), 1)),
             What::Grant { reader, owner } => grant(memory, &reader, &owner).map(|added| count(added.into(), 1)),
@@ -67,15 +69,23 @@ fn create(memory: &MemoryView<'_>, path: &str, text: &str, is_same: impl Fn(&str
         Some(file) if is_same(&file.text) => {}
         _ => drop(memory.edit("import", path, |old| {
             created = old.is_none();
-            old.map_or(Ok(text), |(old, _)| if is_same(old) { Ok(old) } else { Err(differs()) }).map(str::to_owned)
+            old.map_or(Ok(text), |old| if is_same(old.text) { Ok(old.text) } else { Err(differs()) }).map(str::to_owned)
         })?),
     }
     Ok(created)
 }
 
-fn file(memory: &MemoryView<'_>, path: &str, text: &str) -> Result<bool> {
+fn file(memory: &MemoryView<'_>, path: &str, text: &str, edited: Option<i64>) -> Result<bool> {
     let note = Note::parse(path, text)?;
-    secrets::screen([text])?;
+    // The copy of a statement is screened as text, since its base64 could look like a key.
+    match note.get(COPY).zip(copy_in(&note)) {
+        Some((encoded, copy)) => secrets::screen([text.replacen(&encoded, "", 1), copy])?,
+        None => secrets::screen([text])?,
+    }
+    if let Some(edited) = edited {
+        let settled = Rewrite::open(path, text, edited)?.settled;
+        return create(memory, path, &settled, |old| old == text || old == settled);
+    }
     let is_journal = matches!(Zone::of(path).folder, Some(TIMELINE | TASKS));
     match path.rsplit_once('/').filter(|_| is_journal) {
         // If the file or any of its entries is already here, in any server's file, append only the new entries.
@@ -122,8 +132,10 @@ fn record(memory: &MemoryView<'_>, foreign: Foreign) -> Result<bool> {
     // The file name depends on the statement too, so that imported records with the same subject stay separate.
     let parsed = Record::parse("", &note.text(), now)?;
     let identity = [&parsed.kind, &parsed.scope, parsed.subject.as_deref().unwrap_or_default(), &statement];
-    let name =
-        parsed.subject.as_ref().map_or_else(|| parsed.file_name(), |subject| names::name(subject, &identity) + ".md");
+    let name = parsed
+        .subject
+        .as_ref()
+        .map_or_else(|| parsed.file_name(), |subject| file_name::name(subject, &identity) + ".md");
     // The id is derived from the record's content, so one that was since revised or archived is not imported again.
     let id = format!("m{}", digest(&[&tree, &name]));
     if !memory.labelled(&[label::ID, &id].concat())?.is_empty() {
@@ -148,17 +160,14 @@ fn document(memory: &MemoryView<'_>, owner: &str, fields: Fields) -> Result<bool
         vec![[label::OWNER, owner].concat()],
         vec![[label::TYPE, fields.kind.as_deref().unwrap_or_default()].concat()],
     ];
-    let old = Record::all(memory, labels, &mut Vec::new())?.pop().map(|record| record.statement).unwrap_or_default();
+    let old = records::all(memory, labels, &mut Vec::new())?.pop().map(|record| record.statement).unwrap_or_default();
     let known = sections::split(&old);
     let given = fields.statement.clone().unwrap_or_default();
     let (there, new): (Vec<_>, Vec<_>) =
         sections::split(&given).into_iter().partition(|(key, _)| known.iter().any(|(own, _)| own == key));
     if !new.is_empty() {
-        remember::store(
-            memory,
-            Some(owner),
-            Fields { statement: Some(new.iter().map(|(_, text)| *text).collect()), subject: None, ..fields },
-        )?;
+        let statement = Some(new.iter().map(|(_, text)| *text).collect());
+        Draft::new(memory, Some(owner), Fields { statement, subject: None, ..fields })?.store(memory)?;
     }
     match there.iter().find(|(_, text)| !old.contains(text.trim())) {
         Some((key, _)) => {

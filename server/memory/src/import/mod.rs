@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::apply::apply;
-pub use crate::facets::{flag_field, share_field, text_field};
+pub use crate::fields::Fields;
 pub use crate::journal::{Entry, parse as parse_journal};
-pub use crate::record::{DOCUMENTS, Fields};
 pub use crate::task::{SUMMARY, dir_of as task_dir};
 pub use crate::timeline::dir_of as timeline_dir;
 
@@ -23,11 +22,26 @@ pub struct Item {
 
 #[derive(Serialize, Deserialize)]
 pub enum What {
-    File { path: String, text: String },
+    /// `edited` is when a person last edited it, if it is a record.
+    File {
+        path: String,
+        text: String,
+        edited: Option<i64>,
+    },
     Record(Box<Foreign>),
-    Kv { key: String, value: String },
-    Journal { dir: String, id: Option<String>, entries: Vec<Entry> },
-    Grant { reader: String, owner: String },
+    Kv {
+        key: String,
+        value: String,
+    },
+    Journal {
+        dir: String,
+        id: Option<String>,
+        entries: Vec<Entry>,
+    },
+    Grant {
+        reader: String,
+        owner: String,
+    },
 }
 
 /// Another product's record. Times are in seconds since 1970.

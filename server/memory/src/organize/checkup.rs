@@ -1,20 +1,27 @@
 //! What in the records deserves a look: red is likely wrong, yellow is likely out of date, blue is worth knowing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Result};
+use ymem_record::Record;
+use ymem_record::facets::subject_key;
+use ymem_record::history::PERSON;
 use ymem_statement::secrets;
 use ymem_statement::similarity::{self, Words};
 
 use super::upkeep::idle_days;
-use crate::facets::topic_key;
+use crate::conflicts::{Compared, Reason, apply_together};
 use crate::forget::Brief;
-use crate::record::Record;
+use crate::origin::Origin;
 use crate::view::MemoryView;
 
 const NEARLY_THE_SAME: f64 = 0.5;
+/// Records that share less of their words are not compared.
+const ON_ONE_TOPIC: f64 = 0.1;
+/// The most records with one subject that are compared with each other.
+const MAX_WITH_SUBJECT: usize = 50;
 /// About how many characters of pinned records, boundaries and documents fit in a recall with the default budget.
 const ALWAYS_CHARS: usize = 3000;
 const MANY_RECORDS: usize = 100_000;
@@ -31,7 +38,8 @@ enum Grade {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     grade: Grade,
-    /// `conflict`, `secret`, `unreadable`, `expired`, `stale`, `capacity`, `duplicate` or `size`.
+    /// `conflict`, `secret`, `restricted_origin`, `unreadable`, `expired`, `changed_origin`, `stale`, `capacity`,
+    /// `scopes`, `duplicate` or `size`.
     kind: String,
     message: String,
     /// How many records it is about. The first ten are given.
@@ -49,13 +57,62 @@ fn finding(grade: Grade, kind: &str, message: impl Into<String>, records: &[&Rec
     }
 }
 
-/// A statement's numbers, and whether it has a negation. Similar statements that differ in these probably conflict.
-fn stance(text: &str) -> (BTreeSet<&str>, bool) {
-    let lower = text.to_lowercase();
-    let denies = lower.contains(['不', '没', '禁', '勿', '别'])
-        || lower.contains("n't")
-        || lower.split(|c: char| !c.is_alphabetic()).any(|word| ["not", "no", "never"].contains(&word));
-    (text.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty()).collect(), denies)
+/// What comparing the records with each other has found, as indexes into them.
+#[derive(Default)]
+struct Comparison {
+    /// Groups that have one subject and say different things.
+    by_subject: Vec<BTreeSet<usize>>,
+    /// Pairs whose statements conflict.
+    by_statement: Vec<[usize; 2]>,
+    /// Records whose subject has another statement in another project or platform.
+    in_other_scopes: BTreeSet<usize>,
+    duplicates: BTreeSet<usize>,
+}
+
+fn compare(records: &[&Record]) -> Comparison {
+    let compared: Vec<Compared<'_>> = records.iter().map(|record| Compared::new(record)).collect();
+    let mut found = Comparison::default();
+    let mut with_subject = BTreeMap::<String, Vec<usize>>::new();
+    for (index, subject) in records.iter().enumerate().filter_map(|(index, own)| Some((index, own.subject.as_ref()?))) {
+        with_subject.entry(subject_key(subject)).or_default().push(index);
+    }
+    let mut is_reported = BTreeSet::new();
+    for indexes in with_subject.values() {
+        let indexes = &indexes[..indexes.len().min(MAX_WITH_SUBJECT)];
+        let mut group = BTreeSet::new();
+        for (a, b) in indexes.iter().enumerate().flat_map(|(at, &a)| indexes[at + 1..].iter().map(move |&b| (a, b))) {
+            // Twins, which `remember` would have made one record, deserve a look whatever they say.
+            let are_twins = records[a].identity() == records[b].identity() && records[a].owner == records[b].owner;
+            let are_unlike_twins = are_twins && !compared[a].agrees(&compared[b]);
+            if !are_unlike_twins
+                && !matches!(compared[a].conflict(&compared[b], false), Some(Reason::Subject | Reason::Scope))
+            {
+                continue;
+            }
+            is_reported.insert((a, b));
+            if apply_together(records[a], records[b]) { &mut group } else { &mut found.in_other_scopes }.extend([a, b]);
+        }
+        found.by_subject.extend(Some(group).filter(|group| !group.is_empty()));
+    }
+
+    let text = |record: &Record| format!("{} {}", record.subject.as_deref().unwrap_or_default(), record.statement);
+    let words: Vec<Words> = records.iter().map(|record| Words::of(&text(record))).collect();
+    let by_reference: HashMap<String, usize> = records.iter().map(|record| record.reference()).zip(0..).collect();
+    let linked = records.iter().enumerate().flat_map(|(index, record)| {
+        let others = record.facts.conflicts_with.iter().filter_map(|reference| by_reference.get(reference));
+        others.map(move |&other| (index.min(other), index.max(other), 0.0))
+    });
+    for (a, b, similarity) in similarity::pairs(&words, ON_ONE_TOPIC).into_iter().chain(linked) {
+        let [first, second] = [records[a], records[b]];
+        if !is_reported.insert((a, b)) {
+            continue;
+        } else if compared[a].is_unresolved_with(&compared[b]) {
+            found.by_statement.push([a, b]);
+        } else if similarity >= NEARLY_THE_SAME && (&first.scope, &first.owner) == (&second.scope, &second.owner) {
+            found.duplicates.extend([a, b]);
+        }
+    }
+    found
 }
 
 pub(super) fn run(
@@ -64,47 +121,46 @@ pub(super) fn run(
     days: u32,
     unreadable: &[Notice],
 ) -> Result<Vec<Finding>> {
-    let (expired, current): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|record| record.facts.is_expired);
+    let (expired, current): (Vec<&Record>, Vec<&Record>) = records.iter().partition(|record| record.expired);
+    let comparison = compare(&current);
+    let at = |indexes: &BTreeSet<usize>| indexes.iter().map(|&index| current[index]).collect::<Vec<_>>();
     let mut findings = Vec::new();
-    let mut by_subject = BTreeMap::<_, Vec<&Record>>::new();
-    for (subject, record) in current.iter().filter_map(|record| Some((topic_key(record.subject.as_ref()?), *record))) {
-        by_subject.entry((subject, &record.scope, &record.kind)).or_default().push(record);
+    for group in &comparison.by_subject {
+        let message = "These have one subject and say different things; keep the right one.";
+        findings.push(finding(Grade::Red, "conflict", message, &at(group)));
     }
-    for alike in by_subject.values().filter(|alike| alike.iter().any(|record| record.statement != alike[0].statement)) {
-        findings.push(finding(
-            Grade::Red,
-            "conflict",
-            "These have one subject and say different things; keep the right one.",
-            alike,
-        ));
+    for pair in &comparison.by_statement {
+        let message = "These seem to say different things about the same; check which holds.";
+        findings.push(finding(Grade::Red, "conflict", message, &pair.map(|index| current[index])));
     }
-    let words: Vec<Words> = current.iter().map(|record| Words::of(&record.statement)).collect();
-    let mut duplicates = BTreeSet::new();
-    for (a, b, _) in similarity::pairs(&words, NEARLY_THE_SAME) {
-        let pair = [current[a], current[b]];
-        let [first, second] = pair.map(|record| record.subject.as_deref().map(topic_key));
-        // Records with different scopes or subjects may differ on purpose.
-        // Those with the same subject and type were compared above.
-        if pair[0].scope != pair[1].scope
-            || (first.is_some() && second.is_some() && (first != second || pair[0].kind == pair[1].kind))
-        {
-            continue;
-        } else if stance(&pair[0].statement) == stance(&pair[1].statement) {
-            duplicates.extend([a, b]);
-        } else {
-            findings.push(finding(
-                Grade::Red,
-                "conflict",
-                "These are alike but for a number or a denial; check which holds.",
-                &pair,
-            ));
-        }
-    }
+    let origins: Vec<(&Record, Origin)> =
+        records.iter().filter_map(|record| Some((record, Origin::of(memory, record)?))).collect();
+    let with_origin = |is: &dyn Fn(&Record, &Origin) -> bool| {
+        origins.iter().filter(|(record, origin)| is(record, origin)).map(|(record, _)| *record).collect::<Vec<_>>()
+    };
     let usage = memory.usage()?;
     let those = |is: &dyn Fn(&Record) -> bool| current.iter().copied().filter(|record| is(record)).collect::<Vec<_>>();
     let always = those(&|record| record.pinned || record.kind == "bound" || record.is_document());
     let is_crowded = always.iter().map(|record| record.statement.chars().count()).sum::<usize>() > ALWAYS_CHARS;
     let groups = [
+        (
+            Grade::Red,
+            "restricted_origin",
+            "More may read these than may read their origin; make them private, or forget them.".to_owned(),
+            with_origin(&|record, origin| origin.is_exposed_by(memory, record)),
+        ),
+        (
+            Grade::Yellow,
+            "changed_origin",
+            "The origin of these has changed or gone; check them, and revise them with their origin.".to_owned(),
+            with_origin(&|record, origin| !record.expired && origin.state(record).is_some()),
+        ),
+        (
+            Grade::Yellow,
+            "scopes",
+            "These have one subject in several scopes, and differ; check that this is meant.".to_owned(),
+            at(&comparison.in_other_scopes),
+        ),
         (Grade::Yellow, "expired", "These have expired; renew or archive them.".to_owned(), expired),
         (
             Grade::Yellow,
@@ -122,7 +178,7 @@ pub(super) fn run(
             Grade::Blue,
             "duplicate",
             "These say nearly the same as another; call organize with action duplicates.".to_owned(),
-            duplicates.iter().map(|&index| current[index]).collect(),
+            at(&comparison.duplicates),
         ),
     ];
     findings.extend(
@@ -133,7 +189,8 @@ pub(super) fn run(
     );
     // What people write by hand is not screened for secrets, so check it here. The finding omits the statement.
     for record in those(&|record| {
-        (record.facts.is_edited || !record.facts.is_ours) && secrets::screen([&record.statement]).is_err()
+        (record.facts.history.current.by.as_deref() == Some(PERSON) || !record.facts.is_ours)
+            && secrets::screen([&record.statement]).is_err()
     }) {
         findings.push(Finding {
             count: 1,

@@ -9,12 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_config::Upkeep;
 use ymem_model::{ARCHIVE, KV, Notice, Notices, Result, TASKS, TIMELINE, Zone};
+use ymem_record::Record;
 use ymem_statement::similarity::{self, Words};
 
 pub use self::upkeep::run_schedule;
 use crate::entities::{self, Graph};
 use crate::forget::Brief;
-use crate::record::Record;
+use crate::records;
 use crate::view::MemoryView;
 
 const LISTED: usize = 100;
@@ -88,7 +89,7 @@ pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized
     let mut result =
         Organized { source: memory.name(), notices: memory.notices(), action: args.action, ..Organized::default() };
     let mut unreadable = Vec::new();
-    let records = Record::all(memory, Vec::new(), &mut unreadable)?;
+    let records = records::all(memory, Vec::new(), &mut unreadable)?;
     result.notices.extend(unreadable.clone());
     result.count = records.len();
     match result.action.as_str() {

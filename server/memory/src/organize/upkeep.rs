@@ -6,14 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_auth::{Action, Caller, Rank};
 use ymem_model::{Code, Refusal, Result, time};
+use ymem_record::{Note, Record, Rewrite};
 use ymem_service::Service;
 use ymem_store::Use;
 
 use crate::forget::Brief;
-use crate::note::Note;
-use crate::record::Record;
 use crate::view::MemoryView;
-use crate::{names, revise};
+use crate::{names, records, revise};
 
 /// One decay multiplies a record's importance by this. A record decays at most once in `DECAY_EVERY_SECONDS`.
 const DECAY: f64 = 0.8;
@@ -34,7 +33,7 @@ pub struct Faded {
 }
 
 pub(super) fn idle_days(record: &Record, usage: &HashMap<String, Use>) -> f64 {
-    let last = usage.get(&record.id).map_or(i64::MIN, |used| used.last_used).max(record.facts.updated);
+    let last = usage.get(&record.id).map_or(i64::MIN, |used| used.last_used).max(record.facts.history.updated);
     (time::now_seconds() - last).max(0) as f64 / 86_400.0
 }
 
@@ -64,7 +63,7 @@ pub(super) fn run(
         let is_faded = idle >= f64::from(days) && worth < threshold;
         let may_decay = record.importance > LEAST_IMPORTANCE
             && record.facts.decayed.is_none_or(|last| now - last >= DECAY_EVERY_SECONDS);
-        let is_due = if archive { is_faded || record.facts.is_expired } else { is_faded && may_decay };
+        let is_due = if archive { is_faded || record.expired } else { is_faded && may_decay };
         if !is_due {
             continue;
         }
@@ -95,15 +94,11 @@ pub(super) fn run(
 /// Rewrites the record's file. Returns false if it has changed since it was loaded, or cannot be edited.
 fn amend(memory: &MemoryView<'_>, action: &str, record: &Record, change: impl Fn(&mut Note)) -> Result<bool> {
     let edited = memory.edit(action, &record.path, |old| {
-        let (text, _) = old
-            .filter(|(_, version)| *version == record.version)
+        let file = old
+            .filter(|file| file.version == record.version)
             .ok_or_else(|| Refusal::new(Code::Conflict, "it has changed"))?;
-        let mut note = Note::parse(&record.path, text)?;
-        // A plain note's id and age come from its path and file time. Both may now change, so save them in the header.
-        note.set("id", record.id.as_str());
-        if note.get("updated").is_none() {
-            note.set("updated", record.updated.as_str());
-        }
+        // Upkeep is no update, so this leaves `updated` as it is.
+        let mut note = Rewrite::open(&record.path, file.text, file.modified)?.note;
         change(&mut note);
         Ok(note.text())
     });
@@ -121,7 +116,7 @@ fn decay(memory: &MemoryView<'_>, record: &Record, importance: f64) -> Result<bo
 }
 
 fn move_to_archive(memory: &MemoryView<'_>, record: &Record) -> Result<bool> {
-    if amend(memory, "archive", record, |_| ())? {
+    if amend(memory, "archive", record, |note| note.set("retired_at", time::show(time::now_seconds())))? {
         for path in names::numbered(&revise::place(record, record, record.owner.as_deref(), true)) {
             match memory.rename(&record.path, &path) {
                 Err(refusal) if refusal.code == Code::Exists => {}
@@ -147,7 +142,7 @@ pub fn run_schedule(service: &Service) {
         {
             let count = run(
                 &memory,
-                Record::all(&memory, Vec::new(), &mut Vec::new())?,
+                records::all(&memory, Vec::new(), &mut Vec::new())?,
                 archive,
                 schedule.days,
                 schedule.threshold,

@@ -1,5 +1,6 @@
 //! The `task` tool: working state that another agent can take up. A task's state is derived from its journal entries.
 
+mod offer;
 mod state;
 mod window;
 
@@ -7,13 +8,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Code, Notice, Notices, Refusal, Result, TASKS};
+use ymem_record::file_name;
 use ymem_statement::secrets;
-use ymem_text::quoting::word;
 
+pub(crate) use self::offer::{item, open_items};
 pub use self::state::SUMMARY;
 use self::state::{Overview, Task};
 use self::window::Window;
-use crate::context::Item;
 use crate::journal::{self, Entry};
 use crate::view::MemoryView;
 use crate::{check_chars, clipped, invalid, names};
@@ -33,7 +34,9 @@ pub struct TaskArgs {
     summary: Option<String>,
     status: Option<String>,
     max_chars: Option<usize>,
-    private: bool,
+    /// If it is not given, a task is looked for wherever the caller may read.
+    private: Option<bool>,
+    owner: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -58,62 +61,52 @@ pub fn dir_of(owner: Option<&str>, id: &str) -> String {
     let is_device =
         id.len() <= 4 && ["con", "prn", "aux", "nul", "com", "lpt"].iter().any(|device| id.starts_with(device));
     format!(
-        "{}{TASKS}/{}",
-        names::tree(owner),
-        if names::slug(id) == id && !is_device { id.to_owned() } else { names::name(id, &[id]) }
+        "{}/{}",
+        tasks_dir(owner),
+        if file_name::slug(id) == id && !is_device { id.to_owned() } else { file_name::name(id, &[id]) }
     )
 }
 
-/// Loads the caller's private task with this id, or else the shared one.
-fn load(memory: &MemoryView<'_>, id: &str, notices: &mut Vec<Notice>) -> Result<Option<Task>> {
-    if let Some(own) = names::own_id(memory)
-        && let Some(task) = Task::read(memory, &dir_of(Some(own), id.trim()), notices)?
-    {
-        return Ok(Some(task));
+/// The task with this id in the first of the `owners`' trees that has one. A notice says if others have one too.
+fn load(
+    memory: &MemoryView<'_>,
+    id: &str,
+    owners: &[Option<String>],
+    notices: &mut Vec<Notice>,
+) -> Result<Option<Task>> {
+    let mut found = Vec::new();
+    for owner in owners {
+        found.extend(Task::read(memory, &dir_of(owner.as_deref(), id.trim()), notices)?);
     }
-    Task::read(memory, &dir_of(None, id.trim()), notices)
+    if let [first, _, ..] = &found[..] {
+        notices.push(Notice::SeveralTasks { id: id.to_owned(), owner: first.owner() });
+    }
+    Ok(found.into_iter().next())
 }
 
-/// The shared tasks and the caller's private ones, most recently updated first.
-fn all(memory: &MemoryView<'_>, notices: &mut Vec<Notice>) -> Result<Vec<Task>> {
+/// The tasks in the `owners`' trees, most recently updated first.
+fn all(memory: &MemoryView<'_>, owners: &[Option<String>], notices: &mut Vec<Notice>) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
-    for tree in names::trees(memory) {
-        tasks.extend(Task::read_all(memory, &format!("{tree}{TASKS}"), notices)?);
+    for owner in owners {
+        tasks.extend(Task::read_all(memory, &tasks_dir(owner.as_deref()), notices)?);
     }
     tasks.sort_by_key(|task| std::cmp::Reverse(task.updated()));
     Ok(tasks)
 }
 
-fn provenance(overview: &Overview) -> String {
-    format!("task {}, status {}, {:.10}", word(&overview.id), word(&overview.status), overview.updated)
+fn tasks_dir(owner: Option<&str>) -> String {
+    format!("{}{TASKS}", names::tree(owner))
 }
 
-/// Prompt items for the newest tasks that have not ended. Each has the title, and the summary or else the last step.
-pub(crate) fn open_items(memory: &MemoryView<'_>, limit: usize, notices: &mut Vec<Notice>) -> Result<Vec<Item>> {
-    let item = |task: &Task| {
-        let overview = task.overview(memory)?;
-        let latest = if overview.summary.is_some() { overview.summary.clone() } else { task.last_step(memory)? };
-        let text = format!("{}: {}", overview.title, clipped(&latest.unwrap_or_default(), SHORTEST_SUMMARY));
-        Ok(Item::new(&text, provenance(&overview)))
-    };
-    all(memory, notices)?.iter().filter(|task| !task.has_ended()).take(limit).map(item).collect()
-}
-
-/// One task as a prompt item. Returns `None` if there is no such task.
-pub(crate) fn item(
+fn list(
     memory: &MemoryView<'_>,
-    id: &str,
-    max_chars: usize,
+    args: &TaskArgs,
+    status: Option<&str>,
     notices: &mut Vec<Notice>,
-) -> Result<Option<Item>> {
-    let Some(task) = load(memory, id, notices)? else { return Ok(None) };
-    let overview = task.overview(memory)?;
-    let entries = journal::read(memory, &task.dir, &mut Vec::new())?;
-    Ok(Some(Item::of_quoted(&window::context(&overview, &entries, max_chars).text, provenance(&overview))))
-}
-
-fn list(memory: &MemoryView<'_>, status: Option<&str>, notices: &mut Vec<Notice>) -> Result<Vec<Overview>> {
-    let mut tasks = all(memory, notices)?;
+) -> Result<Vec<Overview>> {
+    // A client may send `private: false` as a default, so for a list it is no filter.
+    let owners = names::owners(memory, args.owner.as_deref(), args.private.filter(|&private| private))?;
+    let mut tasks = all(memory, &owners, notices)?;
     tasks.retain(|task| status.is_none_or(|status| task.status() == status));
     if tasks.len() > LISTED {
         notices.push(Notice::OnlyNewestTasks { shown: LISTED, total: tasks.len() });
@@ -139,18 +132,18 @@ pub fn task(memory: &MemoryView<'_>, mut args: TaskArgs) -> Result<Tasks> {
     let mut result = Tasks { source: memory.name(), notices: memory.notices(), ..Tasks::default() };
     let status = args.status.as_ref().map(|status| status.trim().to_lowercase());
     if args.action == "list" {
-        let tasks = list(memory, status.as_deref(), &mut result.notices)?;
+        let tasks = list(memory, &args, status.as_deref(), &mut result.notices)?;
         return Ok(Tasks { tasks: Some(tasks), ..result });
     }
-    let id = args.id.clone().or_else(|| args.title.as_deref().map(|title| names::name(title, &[title])));
+    let id = args.id.clone().or_else(|| args.title.as_deref().map(|title| file_name::name(title, &[title])));
     let id = id
         .map(|id| id.trim().to_owned())
         .ok_or_else(|| invalid("id is required; call task with action list, or give a title to start one"))?;
     check_chars("id", &id, 200)?;
-    let found = load(memory, &id, &mut result.notices)?;
     let missing = || Refusal::new(Code::NotFound, format!("there is no task {id:?}; call task with action list"));
     if args.action == "window" {
-        let task = found.ok_or_else(missing)?;
+        let owners = names::owners(memory, args.owner.as_deref(), args.private)?;
+        let task = load(memory, &id, &owners, &mut result.notices)?.ok_or_else(missing)?;
         let most_chars = memory.service.config().max_doc_chars;
         let max_chars = args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(most_chars);
         let mut overview = task.overview(memory)?;
@@ -158,15 +151,22 @@ pub fn task(memory: &MemoryView<'_>, mut args: TaskArgs) -> Result<Tasks> {
         let window = window::window(&mut overview, &entries, max_chars, most_chars, &mut result.notices);
         return Ok(Tasks { task: Some(overview), window: Some(window), ..result });
     }
-    let dir = match found.filter(|_| !args.private) {
-        Some(task) => task.dir,
-        None => dir_of(names::owner(memory, args.private)?, &id),
-    };
+    let dir = dir_to_write(memory, &id, &args, &mut result.notices)?;
     let entries = entries(memory, &args, status.as_deref())?;
     secrets::screen(entries.iter().flat_map(Entry::texts).chain([&id]))?;
     let (path, _) = journal::append(memory, "task", &dir, Some(&id), &entries, false)?;
     let task = Task::read(memory, &dir, &mut Vec::new())?.map(|task| task.overview(memory)).transpose()?;
     Ok(Tasks { written: true, path: Some(path), task, ..result })
+}
+
+/// Unless the call says which, a write goes on with the caller's private task of this id, so that leaving `private` out
+/// never publishes an entry. Without one it goes to the shared task.
+fn dir_to_write(memory: &MemoryView<'_>, id: &str, args: &TaskArgs, notices: &mut Vec<Notice>) -> Result<String> {
+    let owner = names::owner_to_write(memory, args.owner.as_deref(), args.private == Some(true))?;
+    let own = names::own_id(memory).filter(|_| owner.is_none() && args.private.is_none());
+    let Some(own) = own else { return Ok(dir_of(owner, id)) };
+    let found = load(memory, id, &[Some(own.to_owned()), None], notices)?;
+    Ok(found.map_or_else(|| dir_of(None, id), |task| task.dir))
 }
 
 fn entries(memory: &MemoryView<'_>, args: &TaskArgs, status: Option<&str>) -> Result<Vec<Entry>> {

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_model::{Notice, Result, Zone};
+use ymem_record::Note;
 
 use crate::journal::{self, Entry};
-use crate::note::Note;
 use crate::view::MemoryView;
 
 pub const SUMMARY: &str = "summary";
@@ -20,6 +20,7 @@ pub(super) struct Overview {
     pub status: String,
     pub summary: Option<String>,
     pub private: bool,
+    pub owner: Option<String>,
     pub updated: String,
     pub entry_count: usize,
 }
@@ -98,6 +99,10 @@ impl Task {
         self.files.iter().map(|(_, synopsis)| synopsis)
     }
 
+    pub(super) fn owner(&self) -> Option<String> {
+        Zone::of(&self.dir).owner
+    }
+
     pub(super) fn updated(&self) -> Option<i64> {
         self.synopses().filter_map(|file| file.updated).max()
     }
@@ -139,7 +144,8 @@ impl Task {
             title: self.latest(|file| &file.title).unwrap_or(id).to_owned(),
             status: self.status().to_owned(),
             summary: self.latest_text(memory, |file| file.summary_at, |entry| has_role(entry, SUMMARY))?,
-            private: Zone::of(&self.dir).owner.is_some(),
+            private: self.owner().is_some(),
+            owner: self.owner(),
             updated: self.updated().map(journal::show_time).unwrap_or_default(),
             entry_count: self.synopses().map(|file| file.steps).sum(),
         })

@@ -72,7 +72,7 @@ fn try_build(
         let is_memory = shard.index_settings().memory && !document.is_name_only();
         let syntax = records.syntax_of(&document.path, document.extractor, is_memory);
         builder.add(&ymem_index::File {
-            labels: &|outline| records.labels_of(&document.path, syntax, outline),
+            labels: &|outline| records.labels_of(&document.path, &text, syntax, outline),
             path: &document.path,
             text: &text,
             syntax,

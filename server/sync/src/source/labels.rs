@@ -8,8 +8,8 @@ use ymem_text::{Outline, Syntax};
 pub struct RecordIndexing {
     /// Whether the file at this path, which would otherwise be parsed in this syntax, is a record.
     pub is_record: fn(&str, Syntax) -> bool,
-    /// The labels of the record at this path.
-    pub labels: fn(&str, &Outline) -> Vec<String>,
+    /// The labels of the record with this path and text.
+    pub labels: fn(&str, &str, &Outline) -> Vec<String>,
 }
 
 impl RecordIndexing {
@@ -20,13 +20,13 @@ impl RecordIndexing {
     }
 
     /// The owner is labelled in every source, so that marking one as memory hides its private folders at once.
-    pub fn labels_of(self, path: &str, syntax: Syntax, outline: &Outline) -> Vec<String> {
+    pub fn labels_of(self, path: &str, text: &str, syntax: Syntax, outline: &Outline) -> Vec<String> {
         let mut labels = Vec::new();
         if let Some(owner) = Zone::of(path).owner {
             labels.push(format!("{OWNER_LABEL}{owner}"));
         }
         if syntax == Syntax::Record {
-            labels.extend((self.labels)(path, outline));
+            labels.extend((self.labels)(path, text, outline));
         }
         labels
     }

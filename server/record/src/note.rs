@@ -1,19 +1,26 @@
 //! A memory file. Edits keep what people wrote in its header, and its body is escaped so that it reads back exactly.
 
 use serde_json::{Map, Value};
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Result, time};
+use ymem_text::{Outline, field, texts_of};
 
 use crate::facets::{flag_field, text_field};
 
 /// The version of the memory file format, which is stored in the header key `ymem`.
 const FORMAT: u32 = 1;
 
-pub(crate) struct Note {
+pub struct Note {
     /// The header as written.
     lines: Vec<String>,
     fields: Map<String, Value>,
     /// The body as it is in the file, possibly escaped.
     body: String,
+}
+
+impl Default for Note {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Note {
@@ -38,6 +45,11 @@ impl Note {
         Ok(Self { lines, fields, body: text[start..].to_owned() })
     }
 
+    /// A note that has already been parsed. It is only for reading, as it lacks the header's lines.
+    pub fn from_outline(text: &str, outline: &Outline) -> Self {
+        Self { lines: Vec::new(), fields: outline.fields.clone(), body: outline.body(text).to_owned() }
+    }
+
     pub fn fields(&self) -> &Map<String, Value> {
         &self.fields
     }
@@ -46,9 +58,34 @@ impl Note {
         text_field(&self.fields, key)
     }
 
+    /// A header's time, in seconds since 1970.
+    pub fn seconds(&self, key: &str) -> Option<i64> {
+        Some(time::parse(key, &self.get(key)?).ok()?.as_second())
+    }
+
+    pub fn texts(&self, key: &str) -> Vec<String> {
+        field(&self.fields, key).map(texts_of).unwrap_or_default()
+    }
+
     /// Sets a header key, or removes it if the value is null. Every other line stays as it is.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         let value = value.into();
+        let line = (!value.is_null()).then(|| format!("{key}: {}", yaml(&value)));
+        self.set_lines(key, value, line.into_iter().collect());
+    }
+
+    /// As `set`, for a list that gets a line for each item. An empty list removes the key.
+    pub fn set_list(&mut self, key: &str, items: Vec<Value>) {
+        if items.is_empty() {
+            return self.set(key, Value::Null);
+        }
+        // A wikilink in a header counts as a link of the note, so an item's own are escaped.
+        let item_lines = items.iter().map(|item| format!("  - {}", yaml(item).replace("[[", "[\\u005b")));
+        let lines = [format!("{key}:")].into_iter().chain(item_lines).collect();
+        self.set_lines(key, items.into(), lines);
+    }
+
+    fn set_lines(&mut self, key: &str, value: Value, lines: Vec<String>) {
         if self.fields.get(key) == Some(&value) {
             return;
         }
@@ -63,8 +100,7 @@ impl Note {
             .skip(start + 1)
             .take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']))
             .count();
-        let line = (!value.is_null()).then(|| format!("{key}: {}", yaml(&value)));
-        self.lines.splice(start..self.lines.len().min(start + 1 + below), line);
+        self.lines.splice(start..self.lines.len().min(start + 1 + below), lines);
         self.fields.retain(|own, _| !own.eq_ignore_ascii_case(key));
         self.fields.extend((!value.is_null()).then(|| (key.to_owned(), value)));
     }
@@ -81,6 +117,10 @@ impl Note {
         self.body = escaped.unwrap_or_else(|| text.to_owned()) + "\n";
     }
 
+    pub fn header_bytes(&self) -> usize {
+        self.lines.iter().map(|line| line.len() + 1).sum()
+    }
+
     pub fn raw_body(&self) -> &str {
         &self.body
     }
@@ -91,7 +131,7 @@ impl Note {
 }
 
 /// Formats a value as one line of YAML that parses back to the same value, whatever text it holds.
-pub(crate) fn yaml(value: &Value) -> String {
+pub fn yaml(value: &Value) -> String {
     const WORDS: &[&str] = &["true", "false", "null", "yes", "no", "on", "off", "y", "n", "inf", "infinity", "nan"];
     let is_plain = |text: &str| {
         let is_word = text.starts_with(char::is_alphabetic)
@@ -113,7 +153,7 @@ pub(crate) fn yaml(value: &Value) -> String {
 }
 
 /// Escapes the characters that decoding or line-end conversion could change. Returns `None` if the text has none.
-pub(crate) fn escape(text: &str) -> Option<String> {
+pub fn escape(text: &str) -> Option<String> {
     let is_fragile = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || c == '\u{feff}';
     let escaped = |c: char| match c {
         '\\' => r"\\".to_owned(),
@@ -124,7 +164,7 @@ pub(crate) fn escape(text: &str) -> Option<String> {
 }
 
 /// Reverses `escape`. A backslash that starts no valid escape is kept, since a person may have typed it.
-pub(crate) fn unescape(text: &str) -> String {
+pub fn unescape(text: &str) -> String {
     let mut plain = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {

@@ -6,7 +6,7 @@ use crate::facets::topic_key;
 
 /// Splits text at its `##` headings into pairs of heading key and section text, heading included. Text before the first
 /// heading has an empty key.
-pub(crate) fn split(text: &str) -> Vec<(String, &str)> {
+pub fn split(text: &str) -> Vec<(String, &str)> {
     let outline = Outline::parse(text, Syntax::Markdown);
     let headings =
         outline.headings.iter().filter(|heading| heading.level == 2 && text[heading.range.start..].starts_with("##"));
@@ -24,7 +24,7 @@ pub(crate) fn split(text: &str) -> Vec<(String, &str)> {
 }
 
 /// Merges the sections of `new` into `old` by heading. Returns the result, and the old sections that were replaced.
-pub(crate) fn merge<'a>(old: &'a str, new: &'a str) -> (String, Vec<(String, &'a str)>) {
+pub fn merge<'a>(old: &'a str, new: &'a str) -> (String, Vec<(String, &'a str)>) {
     let mut sections = split(old);
     let mut replaced = Vec::new();
     let mut taken = Vec::new();

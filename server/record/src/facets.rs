@@ -1,20 +1,17 @@
-//! A record's facets (its id, type, scope, subject and so on), and the index labels that are made from them.
+//! A record's facets (its id, type, scope, subject and so on), and the names of the index labels for them.
 
 use serde_json::{Map, Value};
-use ymem_model::{ARCHIVE, RECORDS, Zone, digest};
-use ymem_sync::RecordIndexing;
-use ymem_text::{Outline, Syntax, field, name_key, tags_of, texts_of};
+use ymem_model::digest;
+use ymem_text::{Outline, field, fold, name_key, tags_of, texts_of};
 
 pub const GLOBAL: &str = "global";
-/// A record with at least this importance gets the label `important`, and ranks higher in a recall with no query.
-const IMPORTANT: f64 = 0.7;
 const MAX_ENTITY_CHARS: usize = 100;
 
 /// The index's exact terms for a record. Those that end in `=` take a value.
 pub mod label {
     pub const OWNER: &str = ymem_model::OWNER_LABEL;
     pub const SHARED: &str = "shared";
-    /// The record is not archived.
+    /// The record is neither archived nor superseded.
     pub const RECORD: &str = "record";
     pub const ID: &str = "id=";
     pub const TYPE: &str = "type=";
@@ -23,16 +20,12 @@ pub mod label {
     pub const ENTITY: &str = "entity=";
     pub const PINNED: &str = "pinned";
     pub const IMPORTANT: &str = "important";
-}
-
-pub const RECORD_INDEXING: RecordIndexing = RecordIndexing { is_record, labels };
-
-fn is_record(path: &str, syntax: Syntax) -> bool {
-    match (syntax, Zone::of(path).folder) {
-        (Syntax::Markdown, Some(RECORDS | ARCHIVE)) => true,
-        (Syntax::Plain, Some(RECORDS)) => path.to_lowercase().ends_with(".txt"),
-        _ => false,
-    }
+    /// The id of the record that has superseded this one.
+    pub const SUCCESSOR: &str = "successor=";
+    /// The `reference` of a record that this one was found to conflict with.
+    pub const CONFLICT: &str = "conflict=";
+    /// The record has earlier statements.
+    pub const REVISED: &str = "revised";
 }
 
 /// A header field as text. Lists are joined, since every field of a header that is not valid YAML is read as a list.
@@ -72,7 +65,31 @@ pub fn type_name(text: &str) -> String {
     .to_owned()
 }
 
-/// Normalises a subject or an entity for comparison, ignoring case and differences in white space.
+/// Normalises a subject, so that it is the same in Traditional and Simplified characters, and with a hyphen, a space
+/// or nothing between its words. Next to numbers these count, since `1-12` is not `11-2`, and `-5` is not `5`.
+pub fn subject_key(text: &str) -> String {
+    let is_gap = |c: char| c.is_whitespace() || matches!(c, '-' | '_' | '\u{2011}'..='\u{2015}');
+    let folded = fold(text);
+    let mut key = String::new();
+    let mut gap = String::new();
+    for c in folded.trim().chars() {
+        if is_gap(c) {
+            gap.push(c);
+            continue;
+        }
+        let is_sign = gap.ends_with(" -") || (key.is_empty() && gap == "-");
+        let parts_numbers = !gap.is_empty() && key.ends_with(|last: char| last.is_ascii_digit());
+        if c.is_ascii_digit() && (is_sign || parts_numbers) {
+            key.push('-');
+        }
+        key.push(c);
+        gap.clear();
+    }
+    // A sign at the end is part of the name, as in the grade `A-`.
+    key + &gap
+}
+
+/// Normalises an entity or a heading for comparison, ignoring case and differences in white space.
 pub fn topic_key(text: &str) -> String {
     name_key(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
@@ -116,25 +133,4 @@ impl Facets {
             entities,
         }
     }
-}
-
-fn labels(path: &str, outline: &Outline) -> Vec<String> {
-    let zone = Zone::of(path);
-    let facets = Facets::of(path, outline);
-    let flags = [
-        (label::SHARED, zone.owner.is_none()),
-        (label::RECORD, zone.folder == Some(RECORDS)),
-        (label::PINNED, facets.pinned),
-        (label::IMPORTANT, facets.importance >= IMPORTANT),
-    ];
-    let mut labels: Vec<String> =
-        flags.into_iter().filter(|(_, applies)| *applies).map(|(label, _)| label.to_owned()).collect();
-    labels.push([label::ID, &facets.id].concat());
-    labels.push([label::TYPE, &facets.kind].concat());
-    labels.push([label::SCOPE, &facets.scope].concat());
-    if let Some(subject) = &facets.subject {
-        labels.push([label::SUBJECT, &topic_key(subject)].concat());
-    }
-    labels.extend(facets.entities.iter().map(|entity| [label::ENTITY, entity].concat()));
-    labels
 }
