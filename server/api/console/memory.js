@@ -3,7 +3,7 @@
 import { address, get } from "./api.js";
 import { activity, bars, network } from "./charts.js";
 import { badge, copyable, documentLink, empty, h, loaded, message, meta, notices, when } from "./dom.js";
-import { inspector, profile, records } from "./records.js";
+import { inspector, privateMark, profile, records } from "./records.js";
 import { counted, t, term } from "./words.js";
 
 /** @type {(source: string, action: string, show: (result: Organized) => Child) => HTMLElement} */
@@ -56,9 +56,10 @@ const event = (at, text, ...about) => h("li", {}, meta(when(at), ...about), h("p
 const tasks = (source) =>
   loaded(async (signal) => {
     const { tasks } = await get("memory/task", { source, action: "list" }, signal);
-    const item = (/** @type {Task} */ { id, title, status, summary, updated }) => {
+    const item = (/** @type {Task} */ { id, title, status, summary, updated, owner }) => {
       const entries = async () => {
-        const task = await get("memory/task", { source, action: "window", id, max_chars: 20_000 });
+        const which = owner ? { owner } : { private: "false" };
+        const task = await get("memory/task", { source, action: "window", id, ...which, max_chars: 20_000 });
         return h(
           "ol",
           { class: "events" },
@@ -73,7 +74,7 @@ const tasks = (source) =>
         {},
         h("div", { class: "spread" }, h("h2", {}, title), badge(term(status), tone)),
         summary && h("p", { class: "statement" }, summary),
-        meta(h("code", {}, id), when(updated)),
+        meta(h("code", {}, id), privateMark(owner), when(updated)),
         details,
       );
     };
@@ -98,7 +99,9 @@ const timeline = (source) =>
     const list = h(
       "ol",
       { class: "events" },
-      entries.toReversed().map(({ at, agent, tag, note }) => event(at, note, agent, tag && badge(tag))),
+      entries
+        .toReversed()
+        .map(({ at, agent, tag, note, owner }) => event(at, note, agent, tag && badge(tag), privateMark(owner))),
     );
     return h(
       "div",

@@ -125,8 +125,20 @@ const CHINESE = [
     "这些记录主题相同，说法却不同，请保留正确的一条。",
   ],
   [
-    "These are alike but for a number or a denial; check which holds.",
-    "这些记录只在数字或肯定与否上不同，请确认哪一条正确。",
+    "These seem to say different things about the same; check which holds.",
+    "这些记录对同一件事的说法似乎不同，请确认哪一条正确。",
+  ],
+  [
+    "More may read these than may read their origin; make them private, or forget them.",
+    "能读取这些记录的人多于能读取其出处的人，请改为私有或删除。",
+  ],
+  [
+    "The origin of these has changed or gone; check them, and revise them with their origin.",
+    "这些记录的出处已改动或已不存在，请核对后连同出处一并修订。",
+  ],
+  [
+    "These have one subject in several scopes, and differ; check that this is meant.",
+    "这些记录在不同范围中主题相同而说法不同，请确认是否有意如此。",
   ],
   ["These have expired; renew or archive them.", "这些记录已过有效期，请续期或归档。"],
   [

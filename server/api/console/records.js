@@ -24,6 +24,9 @@ const PAGE = 20;
 /** Matches for words come in one page. */
 const MOST_MATCHES = 100;
 
+/** @type {(owner: string | null | undefined) => Child} */
+export const privateMark = (owner) => owner && badge(t(`Private to ${owner}`, `${owner} 私有`), "blue");
+
 /** @type {(source: string, record: MemoryRecord) => HTMLElement} */
 function item(source, record) {
   const { explain, owner, scope } = record;
@@ -43,11 +46,14 @@ function item(source, record) {
     meta(
       badge(term(record.type)),
       scope !== "global" && badge(scope),
-      owner && badge(t(`Private to ${owner}`, `${owner} 私有`), "blue"),
+      privateMark(owner),
       record.pinned && badge(t("Pinned", "已置顶"), "green"),
       record.stated_by_user && badge(t("Stated by the user", "用户明示"), "green"),
+      record.expired && badge(t("Expired", "已过期"), "yellow"),
+      record.conflicts_with && badge(t("In conflict", "有冲突"), "red"),
+      record.origin_state && badge(t("May be out of date", "可能已过时"), "yellow"),
       ...record.tags.map((tag) => `#${tag}`),
-      record.author,
+      record.revised_by ?? record.author,
       when(record.updated),
       staleMark(record.stale),
       documentLink(source, record.path, t("Open file", "打开文件")),

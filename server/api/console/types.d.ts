@@ -121,6 +121,10 @@ interface MemoryRecord extends Brief {
   scope: string;
   owner: string | null;
   author: string | null;
+  revised_by: string | null;
+  expired: boolean;
+  conflicts_with?: string[];
+  origin_state?: "changed" | "gone";
   stated_by_user: boolean;
   pinned: boolean;
   stale: boolean;
@@ -154,6 +158,7 @@ interface Task {
   title: string;
   status: string;
   summary: string | null;
+  owner: string | null;
   updated: string;
   entries: { at: string; agent: string | null; role: string; content: string }[];
 }
@@ -183,6 +188,6 @@ interface Routes {
   "memory/task": Task & { tasks: Task[] };
   "memory/timeline": {
     has_more: boolean;
-    entries: { at: string; agent: string | null; tag: string | null; note: string }[];
+    entries: { at: string; agent: string | null; tag: string | null; note: string; owner?: string }[];
   };
 }
