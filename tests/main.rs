@@ -11,6 +11,7 @@ mod clients;
 mod config;
 mod console;
 mod containers;
+mod corrections;
 mod crashes;
 mod documents;
 mod files;
