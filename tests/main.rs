@@ -51,6 +51,7 @@ mod scans;
 mod seeing;
 mod stdio;
 mod tables;
+mod times;
 mod two_servers;
 mod versions;
 mod writing;
