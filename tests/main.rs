@@ -36,6 +36,7 @@ mod memory_commands;
 mod models;
 mod mounts;
 mod network;
+mod origins;
 mod outages;
 mod pages;
 mod privacy;
