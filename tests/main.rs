@@ -52,6 +52,7 @@ mod scans;
 mod seeing;
 mod stdio;
 mod tables;
+mod tasks;
 mod times;
 mod two_servers;
 mod versions;
