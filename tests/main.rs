@@ -34,6 +34,7 @@ mod meaning;
 mod memory;
 mod memory_commands;
 mod models;
+mod months;
 mod mounts;
 mod network;
 mod origins;
