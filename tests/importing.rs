@@ -84,6 +84,34 @@ fn yotta_memory() {
 }
 
 #[test]
+fn yotta_memory_keeps_quotes_weight_source_and_pins() {
+    let site = Site::with_memory();
+    // It escapes the quotes again each time that it rewrites a file.
+    let header = r#"subject: The \"blue\" one
+statement: Say \\"hi\\" in C:\tmp
+weight: 2
+source: 对话
+tags: [\"evergreen\",\"ops\"]"#;
+    site.write("old/facts/2026-03-01-0001.md", format!("---\ntype: FACT\n{header}\n---\n\nSay \"hi\" in C:\\tmp\n"));
+    import(&site, &["old"]);
+    let found = site.serve().call("recall", json!({ "list": true }))["results"][0].take();
+    assert_eq!(
+        json!([found["subject"], found["statement"], found["importance"], found["pinned"], found["tags"]]),
+        json!(["The \"blue\" one", "Say \"hi\" in C:\\tmp", 0.75, true, ["evergreen", "ops"]])
+    );
+    assert!(found["origin"].as_str().unwrap().starts_with("对话"));
+}
+
+#[test]
+fn a_leafmem_export_that_may_have_been_cut_gets_a_warning() {
+    let site = Site::with_memory();
+    for (count, is_warned) in [(999, false), (1000, true)] {
+        site.write("leaf.json", json!({ "memories": vec![json!({ "content": "The same" }); count] }).to_string());
+        assert_eq!(site.admin(&["memory", "import", "leaf.json"]).ok().stderr.contains("memory.sqlite"), is_warned);
+    }
+}
+
+#[test]
 fn pocket_memory_pasted_text_and_shared_memory() {
     let site = Site::with_memory();
     site.write("pocket/USER.md", "# Me\n- I work in Shenzhen\n");
@@ -148,13 +176,15 @@ fn leafmem() {
              CREATE TABLE task_context_entries (task_id, sequence, role, content, created_at);
              INSERT INTO task_context_entries VALUES ('t1', 1, 'user', 'Start with tax', '2026-03-01T00:00:00Z');
              CREATE TABLE task_context_state (task_id, rolling_summary, updated_at);
-             INSERT INTO task_context_state VALUES ('t1', 'Tax is done', '2026-03-02T00:00:00Z');",
+             INSERT INTO task_context_state VALUES ('t1', 'Tax is done', '2026-03-02T00:00:00Z');
+             CREATE TABLE task_context_bookmarks (id, task_id, kind, content, created_at, metadata_json);
+             INSERT INTO task_context_bookmarks VALUES ('b', 't1', 'decision', 'Round half up', 1772409600000, NULL);",
         )
         .unwrap();
     import(&site, &["memory.sqlite"]);
     let context = site.serve().call("recall", json!({ "scope": "project:alpha", "task": "t1" }))["context"].to_string();
     assert!(
-        ["Use Postgres", "Working on billing", "Start with tax", "Tax is done"]
+        ["Use Postgres", "Working on billing", "Start with tax", "Tax is done", "Decisions:\\n  - Round half up"]
             .iter()
             .all(|text| context.contains(text)),
         "{context}"
