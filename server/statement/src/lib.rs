@@ -9,8 +9,10 @@ mod question;
 mod requests;
 pub mod secrets;
 pub mod similarity;
+mod typed;
 
 pub use conflict::{Claim, Difference, difference};
 pub use period::Period;
 pub use question::Question;
-pub use requests::{Request, requests_in, without_injected};
+pub use requests::{Request, requests_in};
+pub use typed::without_injected;

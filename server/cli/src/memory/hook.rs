@@ -123,7 +123,8 @@ impl Turn<'_> {
                 continue;
             }
             let scope = self.project.scope_of(request.kind);
-            let arguments = json!({ "statement": request.statement, "type": request.kind, "scope": scope, "stated_by_user": true, "origin": "the user asked, in a session" });
+            let private = request.is_private.then_some(true);
+            let arguments = json!({ "statement": request.statement, "type": request.kind, "scope": scope, "private": private, "stated_by_user": true, "origin": "the user asked, in a session" });
             match self.call("remember", arguments).await? {
                 result if result["error"].is_null() || result["code"] == "secret" => handled.add(&request.statement)?,
                 // Report other refusals and do not work around them. For example, a preference from an agent with no id
