@@ -100,7 +100,11 @@ fn superseding_obeys_the_user_the_author_and_privacy() {
     assert!(site.contents("mem") == before);
 
     server.act_as("tester");
-    server.remember(json!({ "statement": "Hotels cost 650", "stated_by_user": true, "supersedes": [stated] }));
+    let successor =
+        server.remember(json!({ "statement": "Hotels cost 650", "stated_by_user": true, "supersedes": [stated] }));
+    server.refused("revise", json!({ "id": successor["id"], "private": true }), "forbidden");
+    let narrower = server.remember(json!({ "statement": "Take the bus", "scope": "project:a", "supersedes": [plain] }));
+    assert_eq!(codes(&narrower), ["superseded_in_other_scope"]);
     server.refused("remember", json!({ "statement": "Hotels cost 500" }), "conflict");
     server.refused(
         "remember",
@@ -190,6 +194,14 @@ fn history_says_who_stated_what_and_survives_a_persons_edit() {
     server.call("revise", json!({ "id": record["id"], "statement": "The quota is 400", "stated_by_user": true }));
     assert!(history(&server, &record["id"])[0]["statement"].as_str().unwrap().contains("secret"));
     assert!(!site.read(&file_of(&record)).contains("hunter"));
+}
+
+#[test]
+fn repeating_what_a_person_wrote_makes_no_second_record() {
+    let site = Site::with_memory();
+    site.write("mem/records/note.md", "Standup is in Oak\n");
+    let server = site.serve();
+    assert_eq!(server.remember(json!({ "statement": "Standup is in Oak" }))["path"], "records/note.md");
 }
 
 #[test]

@@ -21,6 +21,8 @@ fn with_restricted_source() -> Site {
 fn a_record_that_more_may_read_than_its_origin_gets_a_warning() {
     let site = with_restricted_source();
     let mut server = site.serve();
+    server.act_as("tester");
+    server.refresh();
     let remember = |statement: &str, origin: &str, private: bool| {
         server.remember(json!({ "statement": statement, "origin": origin, "private": private }))
     };
@@ -43,6 +45,10 @@ fn a_record_that_more_may_read_than_its_origin_gets_a_warning() {
     assert!(findings(&server, "restricted_origin").is_empty());
     assert!(codes(&server.call("recall", json!({ "query": "earns" }))).is_empty());
     assert!(codes(&server.remember(json!({ "statement": "Guess", "origin": "hr:x.md" }))).is_empty());
+    // Nor can it confirm a record against the file.
+    server.remember(json!({ "statement": "Wu earns 9", "origin": "hr:pay 2026.md#L1" }));
+    server.act_as("tester");
+    assert_eq!(codes(&server.call("recall", json!({ "query": "earns" }))), ["origin_changed"]);
 }
 
 #[test]

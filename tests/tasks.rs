@@ -103,4 +103,7 @@ fn admins_and_grantees_read_private_tasks_timelines_and_keys_and_change_none() {
     server.refused("task", reads[0].1.clone(), "not_found");
     assert_eq!(server.call("task", json!({ "action": "list" }))["tasks"], json!([]));
     assert_eq!(server.call("timeline", reads[1].1.clone())["entries"], json!([]));
+    server.sign_in(&bo);
+    let reply = server.call("task", json!({ "action": "append", "id": "t", "content": "Agreed" }));
+    assert_eq!(codes(&reply), ["started_shared_task"]);
 }

@@ -163,11 +163,13 @@ const NOTICES = {
     `只显示了一部分：${parts.map(shownPart).join("，")}。其余可在任务的文件夹中搜索。`,
   text_cut: () => "以 … 结尾的文字因 max_doc_chars 被截断，完整内容在任务的文件中。",
   several_tasks: ({ id, owner }) => `有多个任务的 ID 是“${id}”，这是${owner ? ` ${owner} 私有` : "共享"}的那个。`,
+  started_shared_task: ({ id, owner }) => `只有 ${owner} 能续写其私有任务“${id}”，因此新建了同名的共享任务。`,
   open_tasks_cut: ({ shown, total }) => `共 ${total} 个未完成的任务，只显示 ${shown} 个。`,
   conflicts_found: ({ ids, count }) => `这条记录可能与 ${count} 条记录冲突：${ids.join("、")}。`,
   conflicts_not_checked: () => "未能检查是否有冲突，请查看“体检”。",
   unresolved_conflict: ({ ids }) => `这些记录似乎互相冲突，最新的排在最前：${ids.join("、")}。`,
   subject_in_other_scopes: ({ scopes }) => `这个主题在其他范围中也有记录：${scopes.join("、")}。`,
+  superseded_in_other_scope: ({ id, scope }) => `记录 ${id} 的范围是 ${scope}，取代它的记录在那里并不适用。`,
   was_superseded: ({ by }) => `这条记录曾被 ${by} 取代，现已恢复，与其并存。`,
   record_outdated: ({ path, superseded_by }) =>
     superseded_by ? `记录“${path}”已被 ${superseded_by} 取代。` : `记录“${path}”已过有效期。`,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ymem_model::{ARCHIVE, RECORDS, Zone};
 use ymem_record::Note;
 use ymem_record::facets::{Facets, label, subject_key};
-use ymem_record::history::History;
+use ymem_record::history::{History, checksum};
 use ymem_sync::RecordIndexing;
 use ymem_text::{Outline, Syntax};
 
@@ -47,7 +47,10 @@ fn labels(path: &str, text: &str, outline: &Outline) -> Vec<String> {
     labels.push([label::ID, &facets.id].concat());
     labels.push([label::TYPE, &facets.kind].concat());
     labels.push([label::SCOPE, &facets.scope].concat());
-    labels.extend(facets.subject.iter().map(|subject| [label::SUBJECT, &subject_key(subject)].concat()));
+    labels.push(match &facets.subject {
+        Some(subject) => [label::SUBJECT, &subject_key(subject)].concat(),
+        None => [label::STATEMENT, &checksum(&history.current.text)].concat(),
+    });
     labels.extend(facets.entities.iter().map(|entity| [label::ENTITY, entity].concat()));
     labels.extend(successor.map(|id| [label::SUCCESSOR, &id.trim().to_lowercase()].concat()));
     labels.extend(note.texts("conflicts_with").iter().map(|other| [label::CONFLICT, other].concat()));

@@ -3,6 +3,7 @@
 use ymem_model::{Code, Notice, RECORDS, Refusal, Result, Zone};
 use ymem_record::Record;
 use ymem_record::facets::{label, subject_key};
+use ymem_record::history::checksum;
 
 use crate::names;
 use crate::view::{MemoryFile, MemoryView};
@@ -60,7 +61,7 @@ pub(crate) fn twins(memory: &MemoryView<'_>, record: &Record) -> Result<Vec<Reco
     let paths = match &record.subject {
         _ if record.is_document() => memory.labelled(&[label::TYPE, &record.kind].concat())?,
         Some(subject) => memory.labelled(&[label::SUBJECT, &subject_key(subject)].concat())?,
-        None => Vec::new(),
+        None => memory.labelled(&[label::STATEMENT, &checksum(&record.statement)].concat())?,
     };
     let in_folder = paths.into_iter().filter(|path| Zone::of(path) == Zone::of(&record.path));
     let mut twins = load(memory, in_folder, &mut Vec::new())?;

@@ -114,6 +114,7 @@ pub fn remember(memory: &MemoryView<'_>, args: RememberArgs) -> Result<Remembere
     }
     notices.extend(successor.map(|successor| Notice::WasSuperseded { by: successor.id }));
     let conflicts = neighbours.conflicts(&mut notices);
+    notices.extend(supersede::gaps(&superseded, &record));
     notices.extend(other_scopes(&record, &neighbours));
     notices.extend(origin::exposure(memory, &record));
     Ok(Remembered {
@@ -155,7 +156,7 @@ impl Draft {
         let mut record = Record::parse(&format!("{folder}/new.md"), &note.text(), now)?;
         let new_path = format!("{folder}/{}", record.file_name());
         let mut twins = records::twins(memory, &record)?;
-        if record.subject.is_none() {
+        if record.subject.is_none() && twins.is_empty() {
             twins.extend(records::load(memory, [new_path.clone()], &mut Vec::new())?);
         }
         let rank = |twin: &Record| (twin.statement == record.statement, twin.superseded_by.is_none(), twin.age_key());
@@ -236,7 +237,8 @@ impl Draft {
         // Never clear `stated_by_user`: an agent that repeats what the user stated does not turn it into an inference.
         Fields { stated_by_user: (is_stated || old.stated_by_user).then_some(true), subject: None, ..fields.clone() }
             .write(note);
-        if fields.origin.is_some() {
+        // A caller who may not read the origin has no version of it, and so cannot confirm the record against it.
+        if fields.origin.is_some() && (self.origin_version.is_some() || fields.origin != old.origin) {
             note.set("origin_version", self.origin_version.clone());
         }
         // What is remembered again is meant to hold again.

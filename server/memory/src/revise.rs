@@ -11,7 +11,7 @@ use crate::fields::Fields;
 use crate::origin::{self, Origin};
 use crate::records::{self, gone, outranked};
 use crate::view::MemoryView;
-use crate::{invalid, names};
+use crate::{invalid, names, supersede};
 
 /// Marking a record as `useful` counts as this many uses.
 const CREDIT: u32 = 3;
@@ -144,6 +144,7 @@ fn destination(memory: &MemoryView<'_>, old: &Record, revised: &str, private: bo
     }
     if private && !old.private {
         records::check_removable(memory, old)?;
+        supersede::check_may_hide(memory, old)?;
     }
     let owner = if old.private && private { old.owner.as_deref() } else { names::owner(memory, private)? };
     next.path = place(old, &next, owner, archived);
@@ -151,7 +152,7 @@ fn destination(memory: &MemoryView<'_>, old: &Record, revised: &str, private: bo
     let takes_new_subject = !archived && old.facts.is_ours && old.identity() != next.identity();
     let has_twin = takes_new_subject && records::twins(memory, &next)?.iter().any(|twin| twin.path != old.path);
     if has_twin || (next.path != old.path && memory.get(&next.path)?.is_some()) {
-        let error = "another record has that type, scope and subject; revise that one, and forget this";
+        let error = "another record has that type, scope and subject, or that statement; forget one of the two, and revise the other";
         return Err(Refusal::new(Code::Exists, error));
     }
     Ok(next.path)
@@ -165,7 +166,8 @@ impl Revision<'_> {
         // Ignore `stated_by_user: false`. A caller may send it as a default, and it must not clear the flag.
         let stated_by_user = fields.stated_by_user.filter(|&is_stated| is_stated);
         Fields { stated_by_user, ..fields.clone() }.write(&mut rewrite.note);
-        if fields.origin.is_some() {
+        // A caller who may not read the origin has no version of it, and so cannot confirm the record against it.
+        if fields.origin.is_some() && (self.origin_version.is_some() || fields.origin != old.origin) {
             rewrite.note.set("origin_version", self.origin_version.clone());
         }
         if self.archived == Some(false) {

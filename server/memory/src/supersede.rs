@@ -1,6 +1,7 @@
 //! One record takes the place of others. They stay in their files, and point to it.
 
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Notice, Refusal, Result};
+use ymem_record::facets::{GLOBAL, label};
 use ymem_record::{Record, Rewrite};
 
 use crate::invalid;
@@ -40,7 +41,16 @@ fn check(memory: &MemoryView<'_>, record: &Record, successor: &Record) -> Result
     if record.stated_by_user && !successor.stated_by_user {
         return Err(outranked(record, &record.statement));
     }
-    records::check_forgettable(memory, record)?;
+    records::check_forgettable(memory, record).map_err(|refusal| match refusal.code {
+        Code::DeleteDisabled => {
+            let error = format!(
+                "record {id} is another author's; correct it with revise, after you forget any record of your own that \
+                 has the new statement. Or ask an admin to set allow_mcp_delete"
+            );
+            Refusal { error, ..refusal }
+        }
+        _ => refusal,
+    })?;
     let other = record.superseded_by.as_ref().and_then(|other| records::find(memory, other).ok());
     match other.filter(|other| other.path != successor.path) {
         Some(Record { id: other, .. }) => {
@@ -50,6 +60,28 @@ fn check(memory: &MemoryView<'_>, record: &Record, successor: &Record) -> Result
         }
         None => Ok(()),
     }
+}
+
+/// Refuses to make `record` private if it has superseded a shared one.
+pub(crate) fn check_may_hide(memory: &MemoryView<'_>, record: &Record) -> Result<()> {
+    let paths = memory.labelled(&[label::SUCCESSOR, &record.id].concat())?;
+    match records::load(memory, paths, &mut Vec::new())?.into_iter().find(|other| !other.private) {
+        Some(Record { id, .. }) => {
+            let error = format!(
+                "it has superseded the shared record {id}; first forget that, or revise it with archived false"
+            );
+            Err(Refusal::new(Code::Forbidden, error).with("id", id))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A notice for each of `records` that applied where its successor does not.
+pub(crate) fn gaps(records: &[Record], successor: &Record) -> Vec<Notice> {
+    let is_uncovered = |record: &&Record| record.scope != successor.scope && successor.scope != GLOBAL;
+    let notice =
+        |record: &Record| Notice::SupersededInOtherScope { id: record.id.clone(), scope: record.scope.clone() };
+    records.iter().filter(is_uncovered).map(notice).collect()
 }
 
 /// Points each of `records` to `successor`, which has been written.

@@ -238,6 +238,10 @@ pub enum Notice {
         /// Whose task was taken. `None` for the shared one.
         owner: Option<String>,
     },
+    StartedSharedTask {
+        id: String,
+        owner: String,
+    },
     OpenTasksCut {
         shown: usize,
         total: usize,
@@ -253,6 +257,10 @@ pub enum Notice {
     },
     SubjectInOtherScopes {
         scopes: Vec<String>,
+    },
+    SupersededInOtherScope {
+        id: String,
+        scope: String,
     },
     WasSuperseded {
         by: String,
@@ -556,7 +564,7 @@ impl Notice {
             Self::OnlyNewestEntries { parts } => {
                 let describe = |ShownPart { what, shown, total }: &ShownPart| format!("{shown} of {total} {what}");
                 let parts: Vec<String> = parts.iter().map(describe).collect();
-                write!(f, "Not all are shown: {}. Search the task's folder for the rest.", parts.join(", "))
+                write!(f, "This shows only {}. Search the task's folder for the rest.", parts.join(", "))
             }
             Self::TextCut => {
                 f.write_str("A text that ends in … was cut to fit max_doc_chars. The task's files have all of it.")
@@ -565,9 +573,13 @@ impl Notice {
                 let which = owner.as_ref().map_or("shared one".to_owned(), |owner| format!("one private to {owner:?}"));
                 write!(
                     f,
-                    "Several tasks have the id {id:?}, and this is the {which}. For another, give private or owner."
+                    "Several tasks have the id {id:?}, and this is the {which}. For another, call task with private or owner."
                 )
             }
+            Self::StartedSharedTask { id, owner } => write!(
+                f,
+                "Only {owner:?} may add to its private task {id:?}, so this started a shared task of that id, which all may read."
+            ),
             Self::OpenTasksCut { shown, total } => {
                 write!(f, "Only {shown} of {total} open tasks are shown; call task with action list.")
             }
@@ -590,6 +602,12 @@ impl Notice {
             Self::SubjectInOtherScopes { scopes } => {
                 write!(f, "This subject also has a record, which was not changed, in the scope {}.", id_list(scopes))
             }
+            Self::SupersededInOtherScope { id, scope } => write!(
+                f,
+                "Record {} had the scope {}, where this one does not apply. If it still holds there, revise it with archived false.",
+                word(id),
+                word(scope)
+            ),
             Self::WasSuperseded { by } => {
                 write!(f, "This record had been superseded by {}, and is now current again beside it.", word(by))
             }

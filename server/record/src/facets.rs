@@ -17,6 +17,8 @@ pub mod label {
     pub const TYPE: &str = "type=";
     pub const SCOPE: &str = "scope=";
     pub const SUBJECT: &str = "subject=";
+    /// The checksum of the statement, for a record with no subject.
+    pub const STATEMENT: &str = "statement=";
     pub const ENTITY: &str = "entity=";
     pub const PINNED: &str = "pinned";
     pub const IMPORTANT: &str = "important";

@@ -76,6 +76,10 @@ impl Period {
         let (mut days, span) = FORMS.iter().zip(PATTERNS.iter()).find_map(read)?;
         let before = &text[..span.start];
         let after = text[span.end..].trim_start_matches("'s");
+        // What came before a period is not of it.
+        if before.ends_with("before ") || after.starts_with("之前") || after.starts_with("以前") {
+            return None;
+        }
         let since = before.strip_suffix("since ").zip(Some(after)).or(Some(before).zip(after.strip_prefix("以来")));
         if since.is_some() {
             days.end = today.tomorrow().ok()?;
@@ -203,7 +207,8 @@ mod tests {
         ] {
             assert_eq!(read(text).as_deref(), Some(wanted), "{text}");
         }
-        for text in ["the last weekly report", "目前天气", "15日前付款", "2026年前完成", "todays"] {
+        for text in ["the last weekly report", "目前天气", "15日前付款", "2026年前完成", "todays", "before last week"]
+        {
             assert_eq!(read(text), None, "{text}");
         }
     }

@@ -16,7 +16,7 @@ use super::when::{When, seconds_of, today};
 
 /// The weight of a record of the type that the question asks for. Others have 1.
 const ASKED_TYPE: f64 = 2.0;
-/// Where no record of those days matches the topic, each gets this share of the best score, before it is raised.
+/// If no record of those days matches the topic, they may be given anyway, with this share of the best score.
 const UNMATCHED_SHARE: f64 = 0.2;
 
 pub(super) struct Days {
@@ -46,7 +46,7 @@ impl Days {
         let (mut ranked, others) = if self.question.has_topic {
             let others = lookup.matching(query, labels, &When::default(), limit)?;
             let mut ranked = lookup.matching(query, labels, &during, limit)?;
-            if ranked.is_empty() {
+            if ranked.is_empty() && (others.is_empty() || self.question.kind.is_some()) {
                 let best = others.iter().map(|ranked| ranked.score).reduce(f64::max).unwrap_or(1.0);
                 let records = lookup.newest(&applying, &lookup.args.tags, &during, limit)?;
                 ranked.extend(records.into_iter().map(|record| Ranked::unmatched(record, best * UNMATCHED_SHARE)));

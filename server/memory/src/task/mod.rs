@@ -166,7 +166,14 @@ fn dir_to_write(memory: &MemoryView<'_>, id: &str, args: &TaskArgs, notices: &mu
     let own = names::own_id(memory).filter(|_| owner.is_none() && args.private.is_none());
     let Some(own) = own else { return Ok(dir_of(owner, id)) };
     let found = load(memory, id, &[Some(own.to_owned()), None], notices)?;
-    Ok(found.map_or_else(|| dir_of(None, id), |task| task.dir))
+    if let Some(task) = found {
+        return Ok(task.dir);
+    }
+    let granted = load(memory, id, &names::owners(memory, None, None)?, &mut Vec::new())?;
+    notices.extend(
+        granted.and_then(|task| task.owner()).map(|owner| Notice::StartedSharedTask { id: id.to_owned(), owner }),
+    );
+    Ok(dir_of(None, id))
 }
 
 fn entries(memory: &MemoryView<'_>, args: &TaskArgs, status: Option<&str>) -> Result<Vec<Entry>> {

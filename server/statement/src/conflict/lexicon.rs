@@ -50,7 +50,7 @@ const ROLES: &[(Role, &str)] = &[
     ),
     (
         Role::Is,
-        "is are am was were be use run listen located based hosted stored kept written named called made due scheduled \
+        "is are am was were be use run listen located based hosted stored kept named called made due scheduled \
          是 为 在 于 由 用 使用 采用 监听 位于 存放 放在 叫 定为 定在 设定 设置 设为 安排 归",
     ),
     (
@@ -185,7 +185,7 @@ const POSTS: &str = "lead owner head manager chair approve approver maintain mai
     负责 经理 总监 组长 店长 主席 主任 总裁 队长 联系人 对接人 审批 值班 担任";
 
 /// After these too there is room for one value only.
-const SINGLE_VALUED: &str = "live report prefer 住 偏好 汇报";
+const SINGLE_VALUED: &str = "live write report prefer 住 偏好 汇报";
 
 /// After these there is room for many things.
 const MANY_VALUED: &str = "support accept like speak include require offer provide available work integrate learn mentor \
