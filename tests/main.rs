@@ -25,6 +25,7 @@ mod grep;
 mod harness;
 mod importing;
 mod issuer;
+mod labelled;
 mod layout;
 mod limits;
 mod local_faults;

@@ -1,5 +1,6 @@
 //! Make files, start, ask, assert. The benchmarks use this too.
 
+pub mod labels;
 mod mock;
 mod server;
 mod site;
