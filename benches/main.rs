@@ -63,6 +63,8 @@ enum Benchmark {
     Pdf,
     /// `recall` beside `search`: speed over 100,000 records, and nDCG@10 on the set in DATA
     Memory,
+    /// How well `remember` finds conflicts, by keywords and with the default model, which it downloads
+    Conflicts,
     /// As relevance, with semantic search; downloads the default model
     Semantic,
     /// As semantic, with the reranker on a sample of the queries
@@ -105,6 +107,7 @@ fn main() {
         Benchmark::Footprint => isolation::memory(),
         Benchmark::Pdf => pdf::run(data.as_deref()),
         Benchmark::Memory => memory::run(data.as_deref()),
+        Benchmark::Conflicts => memory::conflicts(),
         Benchmark::Semantic => semantic::run(data.as_deref()),
         Benchmark::Rerank => semantic::rerank(data.as_deref()),
         Benchmark::Encoder => encoder::run(&corpus()),

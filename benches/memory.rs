@@ -1,4 +1,4 @@
-//! `recall` beside `search`.
+//! `recall` beside `search`, and the conflicts that `remember` finds.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -7,15 +7,34 @@ use serde_json::{Value, json};
 
 use crate::corpus::Prose;
 use crate::engines::{Engine, Ymem};
-use crate::harness::{Server, Site, each};
+use crate::harness::{Server, Site, each, labels};
 use crate::measure::{Times, await_idle, timed};
 use crate::relevance::{Set, sets};
+use crate::semantic;
 
 const RECORDS: usize = 100_000;
 
 pub fn run(data: Option<&Path>) {
     sets(data).for_each(|set| relevance(&set));
     speed();
+}
+
+pub fn conflicts() {
+    println!("| Pairs | Model | Recall | Precision | With other pairs |\n|---|---|---|---|---|");
+    for (part, has_model) in
+        ["tuning-a", "tuning-b", "held-out"].into_iter().flat_map(|part| [(part, false), (part, true)])
+    {
+        let site = Site::with_memory();
+        let source = json!({ "name": "mem", "dir": site.path("mem"), "memory": true, "semantic": has_model });
+        let server = semantic::serve(site.configure(json!({ "sources": [source] }))).server.settled();
+        let pairs = labels::lines(&format!("pairs-{part}"));
+        let score = labels::score_conflicts(&server, &pairs, || {
+            if has_model {
+                semantic::await_vectors(&server)
+            }
+        });
+        println!("| {part} | {has_model} | {:.3} | {:.3} | {} |", score.recall, score.precision, score.strays);
+    }
 }
 
 struct Recalling {
@@ -66,6 +85,7 @@ fn relevance(set: &Set) {
 /// A tenth of the records are private to ten agents, and the caller is one of them.
 fn speed() {
     let (site, mut prose, mut queries) = (Site::with_memory(), Prose::new(), Vec::new());
+    let mut statements = Vec::new();
     for n in 0..RECORDS {
         let (subject, text) = prose.note(n % 4 == 0, 1);
         let statement: String = text.lines().last().unwrap().chars().take(200).collect();
@@ -76,6 +96,7 @@ fn speed() {
             n % 500
         );
         site.write(&format!("mem/{tree}records/r{n}.md"), format!("---\n{header}\n---\n{statement}\n"));
+        statements.extend((n % 1001 == 0).then(|| format!("{statement} {n}")));
         queries.extend((n % 201 == 0).then_some(subject));
     }
     let (Ymem { mut server, .. }, seconds) = timed(|| Ymem::index(&site));
@@ -83,7 +104,7 @@ fn speed() {
     server.act_as("agent3");
     let time = |tool: &str| Times::of(&queries, |query| drop(server.call(tool, json!({ "query": query }))));
     let (search, recall) = (time("search"), time("recall"));
-    let remember = Times::of(&queries[..50], |query| drop(server.remember(json!({ "statement": query }))));
+    let remember = Times::of(&statements, |statement| drop(server.remember(json!({ "statement": statement }))));
     println!("{RECORDS} records, indexed in {seconds:.1} s; over MCP, in ms:");
     for (tool, times) in [("search", &search), ("recall", &recall), ("remember", &remember)] {
         println!("  {tool}: p50 {:.2}, p99 {:.2}", times.p50(), times.p99());

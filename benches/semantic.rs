@@ -17,7 +17,10 @@ const RERANKED_QUERIES: usize = 50;
 pub fn start(corpus: &Corpus, site: &Site) -> Ymem {
     let sources: Vec<Value> =
         corpus.sources.iter().map(|(name, dir)| json!({ "name": name, "dir": dir, "semantic": true })).collect();
-    site.configure(json!({ "sources": sources }));
+    serve(site.configure(json!({ "sources": sources })))
+}
+
+pub fn serve(site: &Site) -> Ymem {
     let cache = std::env::var_os("HF_HOME")
         .map_or_else(|| std::env::home_dir().unwrap().join(".cache/huggingface"), Into::into);
     Ymem {
@@ -28,11 +31,15 @@ pub fn start(corpus: &Corpus, site: &Site) -> Ymem {
 
 fn embedded(set: &Set, site: &Site) -> Ymem {
     let ymem = start(&set.corpus, site);
-    while !ymem.server.is_embedded() || !ymem.server.health()["model_activity"].is_null() {
-        assert_eq!(ymem.server.health()["model_errors"], json!([]));
+    await_vectors(&ymem.server);
+    ymem
+}
+
+pub fn await_vectors(server: &Server) {
+    while !server.is_embedded() || !server.health()["model_activity"].is_null() {
+        assert_eq!(server.health()["model_errors"], json!([]));
         std::thread::sleep(Duration::from_millis(250));
     }
-    ymem
 }
 
 /// nDCG@10, any-hit R@5, and milliseconds for a query.
