@@ -12,7 +12,9 @@ use ymem_statement::{Claim, Difference, difference};
 use crate::view::MemoryView;
 use crate::{clipped, names, records};
 
-/// How many of the records that are most like a statement are compared with it, and how many with its subject.
+/// How many of the records that are most like a statement are compared with it. Each adds to the time of a write.
+const MOST_ALIKE: usize = 10;
+/// How many records that have its subject, or are linked to it, are compared with a record.
 const COMPARED: usize = 20;
 const QUERY_CHARS: usize = 300;
 /// The share of its words that one record must have in common with another, unless they are linked.
@@ -164,7 +166,7 @@ impl Neighbours {
         let text = format!("{} {}", record.subject.as_deref().unwrap_or_default(), record.statement);
         let query: String = text.chars().take(QUERY_CHARS).map(|c| if c == '"' { ' ' } else { c }).collect();
         let mode = if memory.has_model() { "auto" } else { "keyword" };
-        let hits = memory.search(&query, vec![vec![label::RECORD.to_owned()]], &[], COMPARED, Some(mode))?.results;
+        let hits = memory.search(&query, vec![vec![label::RECORD.to_owned()]], &[], MOST_ALIKE, Some(mode))?.results;
         let least = memory.service.config().semantic.min_similarity;
         let is_close = |path: &str| {
             let meaning = hits.iter().find(|hit| hit.path == path).and_then(|hit| hit.explain.as_ref()?.meaning);

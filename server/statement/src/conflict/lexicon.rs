@@ -1,6 +1,6 @@
 //! The parts that common English and Chinese words play in a statement.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use ymem_text::stem;
@@ -229,25 +229,34 @@ pub(super) fn meaning_of(word: &str) -> (String, bool) {
     MEANINGS.get(&stem).cloned().unwrap_or((stem, false))
 }
 
+fn stems(words: &str) -> HashSet<String> {
+    words.split_whitespace().map(stem).collect()
+}
+
 pub(super) fn is_single_valued(key: &str) -> bool {
-    SINGLE_VALUED.split(' ').any(|word| word == key)
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| SINGLE_VALUED.split(' ').collect());
+    WORDS.contains(key)
 }
 
 pub(super) fn is_many_valued(key: &str) -> bool {
-    static STEMS: LazyLock<Vec<String>> = LazyLock::new(|| MANY_VALUED.split_whitespace().map(stem).collect());
-    STEMS.iter().any(|stem| stem == key) || MANY_VALUED.split_whitespace().any(|word| word == key)
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| MANY_VALUED.split_whitespace().collect());
+    static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(MANY_VALUED));
+    STEMS.contains(key) || WORDS.contains(key)
 }
 
 pub(super) fn is_general(key: &str) -> bool {
-    static STEMS: LazyLock<Vec<String>> = LazyLock::new(|| GENERAL.split(' ').map(stem).collect());
-    STEMS.iter().any(|stem| stem == key)
+    static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(GENERAL));
+    STEMS.contains(key)
 }
 
-/// Whether the key of a word names a post.
+/// Whether the key of a word names a post. A Chinese post may be the end of a longer word.
 pub(super) fn is_post(key: &str) -> bool {
-    POSTS.split_whitespace().any(|post| if post.is_ascii() { stem(post) == key } else { key.ends_with(post) })
+    static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(POSTS));
+    let chinese_endings = key.char_indices().filter(|(_, c)| !c.is_ascii()).map(|(at, _)| &key[at..]);
+    [key].into_iter().chain(chinese_endings).any(|ending| STEMS.contains(ending))
 }
 
 pub(super) fn is_numbered(key: &str) -> bool {
-    NUMBERED.split_whitespace().any(|noun| stem(noun) == key)
+    static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(NUMBERED));
+    STEMS.contains(key)
 }
