@@ -16,25 +16,13 @@ fn instructions_name_the_sources_and_schemas_are_flat() {
     assert!(hello["instructions"].as_str().unwrap().contains("团队 (writable)"));
 
     let tools = || server.rpc("tools/list", json!({}))["tools"].take();
-    assert_eq!(
-        each(&tools(), "name"),
-        [
-            "search",
-            "find",
-            "grep",
-            "get-document",
-            "query-table",
-            "list-sources",
-            "recent",
-            "save",
-            "replace",
-            "restore",
-            "rename"
-        ]
-    );
+    // A new tool goes at the end, so that the others keep their places.
+    let released = ["search", "get-document", "list-sources", "recent", "save", "replace", "rename"];
+    let added = ["restore", "find", "grep", "query-table"];
+    assert_eq!(each(&tools(), "name"), [&released[..], &added].concat());
     site.admin(&["config", "set", "allow_mcp_delete", "true"]).ok();
     let tools = tools();
-    assert_eq!(each(&tools, "name")[11..], ["merge", "delete"]);
+    assert_eq!(each(&tools, "name"), [&released[..], &["merge", "delete"], &added].concat());
     assert!(["$ref", "$defs", "anyOf", "oneOf"].iter().all(|word| !tools.to_string().contains(word)));
     for tool in tools.as_array().unwrap() {
         assert!(
