@@ -74,7 +74,7 @@ fn rename_without_replacing(root: &OpenRoot, from: &str, to: &str) -> io::Result
 }
 
 #[cfg(not(target_os = "linux"))]
-fn rename_without_replacing(root: &OpenRoot, _from: &str, _to: &str) -> io::Result<bool> {
+fn rename_without_replacing(_root: &OpenRoot, _from: &str, _to: &str) -> io::Result<bool> {
     Ok(false)
 }
 
