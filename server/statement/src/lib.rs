@@ -4,6 +4,7 @@
 //! These are pure functions, which go by word lists and patterns and call no model. Internal to ymem: no stable API.
 
 mod conflict;
+mod pattern;
 mod period;
 mod question;
 mod requests;

@@ -47,8 +47,7 @@ const FORMS: &[(&str, Read)] = &[
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile = |(pattern, _): &(&str, _)| {
         let pattern = pattern.replace("COUNT", COUNT).replace("UNIT", UNIT).replace("WEEKDAY", &WEEKDAYS.join("|"));
-        // Word boundaries are ASCII-only, since Chinese text may touch an English word.
-        Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).expect("the patterns are tested")
+        crate::pattern::compile(&pattern)
     };
     FORMS.iter().map(compile).collect()
 });

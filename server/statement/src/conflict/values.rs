@@ -126,8 +126,7 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile = |(pattern, _): &(&str, _)| {
         let pattern = pattern.replace("NUMBER", NUMBER).replace("SCALE", r"[万亿]|(?:k|m|million|thousand)\b");
         let pattern = pattern.replace("DURATION", &any_of(DURATIONS)).replace("INTERVAL", &any_of(INTERVALS));
-        // Word boundaries are ASCII-only, since Chinese text may touch a number.
-        Regex::new(&format!("^(?:{})", pattern.replace(r"\b", r"(?-u:\b)"))).expect("the patterns are tested")
+        crate::pattern::compile(&format!("^(?:{pattern})"))
     };
     FORMS.iter().map(compile).collect()
 });

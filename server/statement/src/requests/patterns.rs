@@ -15,8 +15,7 @@ const FILLER: &str = r"\b(?:please|pls|plz|kindly|thanks|thank|ok|okay|oh|hey|hi
 
 fn compile(pattern: &str) -> Regex {
     let pattern = pattern.replace("LASTING", LASTING).replace("THING", THING).replace("FILLER", FILLER);
-    // Word boundaries are ASCII-only, since Chinese text may touch an English word.
-    Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).expect("the patterns are tested")
+    crate::pattern::compile(&pattern)
 }
 
 /// The verb of a request. A `reminder` is mostly said of the work at hand, and `filing` may as well be of a file.
