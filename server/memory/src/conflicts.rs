@@ -55,8 +55,7 @@ impl<'a> Compared<'a> {
     }
 
     fn words(&self) -> &Words {
-        let Record { subject, statement, .. } = self.record;
-        self.words.get_or_init(|| Words::of(&format!("{} {statement}", subject.as_deref().unwrap_or_default())))
+        self.words.get_or_init(|| Words::of(&self.record.full_text()))
     }
 
     fn is_linked_to(&self, other: &Self) -> bool {
@@ -163,7 +162,7 @@ pub(crate) struct Neighbours {
 impl Neighbours {
     /// Records at the paths in `except` are left out.
     pub fn of(memory: &MemoryView<'_>, record: &Record, except: &[&str]) -> Result<Self> {
-        let text = format!("{} {}", record.subject.as_deref().unwrap_or_default(), record.statement);
+        let text = record.full_text();
         let query: String = text.chars().take(QUERY_CHARS).map(|c| if c == '"' { ' ' } else { c }).collect();
         let mode = if memory.has_model() { "auto" } else { "keyword" };
         let hits = memory.search(&query, vec![vec![label::RECORD.to_owned()]], &[], MOST_ALIKE, Some(mode))?.results;

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_model::{Code, Refusal, Result, time};
-use ymem_record::Note;
 use ymem_record::facets::{GLOBAL, scope_key, type_name};
 use ymem_record::history::{end_of, set_statement};
+use ymem_record::{Note, Record};
 use ymem_statement::secrets;
 
 use crate::view::MemoryView;
@@ -111,6 +111,14 @@ impl Fields {
         ];
         for (key, value) in values.into_iter().filter_map(|(key, value)| Some((key, value?))) {
             note.set(key, value);
+        }
+    }
+
+    /// If an origin is given, ties the record `old` to this `version` of it. A caller who may not read the origin has no
+    /// version of it, and so cannot confirm the record against it.
+    pub(crate) fn write_origin_version(&self, note: &mut Note, old: &Record, version: Option<&str>) {
+        if self.origin.is_some() && (version.is_some() || self.origin != old.origin) {
+            note.set("origin_version", version);
         }
     }
 

@@ -49,6 +49,11 @@ pub(crate) fn owners(
     Ok(own.clone().map(Some).into_iter().chain([None]).chain(others).collect())
 }
 
+/// The shared tree and that of `owner`, as `owners` lists trees.
+pub(crate) fn shared_and(owner: Option<&str>) -> Vec<Option<String>> {
+    [None].into_iter().chain(owner.map(|owner| Some(owner.to_owned()))).collect()
+}
+
 /// As `owner`, for a tool that also takes the `owner` argument, with which another agent's tree can only be read.
 pub(crate) fn owner_to_write<'a>(
     memory: &MemoryView<'a>,

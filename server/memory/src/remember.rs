@@ -237,10 +237,7 @@ impl Draft {
         // Never clear `stated_by_user`: an agent that repeats what the user stated does not turn it into an inference.
         Fields { stated_by_user: (is_stated || old.stated_by_user).then_some(true), subject: None, ..fields.clone() }
             .write(note);
-        // A caller who may not read the origin has no version of it, and so cannot confirm the record against it.
-        if fields.origin.is_some() && (self.origin_version.is_some() || fields.origin != old.origin) {
-            note.set("origin_version", self.origin_version.clone());
-        }
+        fields.write_origin_version(note, old, self.origin_version.as_deref());
         // What is remembered again is meant to hold again.
         note.set("superseded_by", Value::Null);
         if old.expired && fields.valid_until.is_none() {

@@ -166,10 +166,7 @@ impl Revision<'_> {
         // Ignore `stated_by_user: false`. A caller may send it as a default, and it must not clear the flag.
         let stated_by_user = fields.stated_by_user.filter(|&is_stated| is_stated);
         Fields { stated_by_user, ..fields.clone() }.write(&mut rewrite.note);
-        // A caller who may not read the origin has no version of it, and so cannot confirm the record against it.
-        if fields.origin.is_some() && (self.origin_version.is_some() || fields.origin != old.origin) {
-            rewrite.note.set("origin_version", self.origin_version.clone());
-        }
+        fields.write_origin_version(&mut rewrite.note, &old, self.origin_version.as_deref());
         if self.archived == Some(false) {
             rewrite.note.set("superseded_by", Value::Null);
         }

@@ -160,7 +160,7 @@ pub(crate) fn items(
     seconds: Range<i64>,
     notices: &mut Vec<Notice>,
 ) -> Result<Vec<Item>> {
-    let owners: Vec<Option<String>> = [None].into_iter().chain(owner.map(|owner| Some(owner.to_owned()))).collect();
+    let owners = names::shared_and(owner);
     let is_within = |entry: &Entry| seconds.contains(&entry.at.div_euclid(1_000_000));
     let after = Timestamp::from_second(seconds.start).ok();
     let (events, has_more) = newest(memory, &owners, after, is_within, RECALLED, notices)?;

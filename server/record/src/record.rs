@@ -162,6 +162,11 @@ impl Record {
         DOCUMENTS.contains(&self.kind.as_str())
     }
 
+    /// The subject and the statement as one text, by which records are compared.
+    pub fn full_text(&self) -> String {
+        format!("{} {}", self.subject.as_deref().unwrap_or_default(), self.statement)
+    }
+
     /// The record with one of its earlier statements, or its present one, as `as_of` gives it.
     pub fn saying(&self, statement: &Statement) -> Self {
         let mut record = self.clone();

@@ -95,8 +95,7 @@ fn compare(records: &[&Record]) -> Comparison {
         found.by_subject.extend(Some(group).filter(|group| !group.is_empty()));
     }
 
-    let text = |record: &Record| format!("{} {}", record.subject.as_deref().unwrap_or_default(), record.statement);
-    let words: Vec<Words> = records.iter().map(|record| Words::of(&text(record))).collect();
+    let words: Vec<Words> = records.iter().map(|record| Words::of(&record.full_text())).collect();
     let by_reference: HashMap<String, usize> = records.iter().map(|record| record.reference()).zip(0..).collect();
     let linked = records.iter().enumerate().flat_map(|(index, record)| {
         let others = record.facts.conflicts_with.iter().filter_map(|reference| by_reference.get(reference));

@@ -198,7 +198,7 @@ impl<'a> Lookup<'a> {
         let asked = Words::of(query);
         let revised = [labels, &[vec![label::REVISED.to_owned()]]].concat();
         for record in self.all(&revised, when)? {
-            let words = Words::of(&format!("{} {}", record.subject.as_deref().unwrap_or_default(), record.statement));
+            let words = Words::of(&record.full_text());
             let share = asked.share_in(&words);
             match matches.iter_mut().find(|(other, ..)| other.path == record.path) {
                 Some((_, text, _)) => *text = text.max(best * share),

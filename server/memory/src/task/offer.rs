@@ -29,7 +29,7 @@ pub(crate) fn open_items(
     limit: usize,
     notices: &mut Vec<Notice>,
 ) -> Result<Vec<(String, Item)>> {
-    let owners: Vec<Option<String>> = [None].into_iter().chain(owner.map(|owner| Some(owner.to_owned()))).collect();
+    let owners = names::shared_and(owner);
     let mut tasks = all(memory, &owners, notices)?;
     tasks.retain(|task| !task.has_ended());
     if let Some(query) = query.filter(|_| !tasks.is_empty()) {
