@@ -74,6 +74,8 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /memory/kv?source=team&action=list", "", Needs::Reading),
     ("GET /memory/timeline?source=team", "", Needs::Reading),
     ("GET /memory/task?source=team&action=list", "", Needs::Reading),
+    ("GET /memory-read?source=team&what=kv", "", Needs::Reading),
+    ("memory-read", r#"{"source":"team","what":"task"}"#, Needs::Reading),
     ("whoami", "{}", Needs::SigningIn),
     ("remember", r#"{"source":"team","statement":"{who} was here"}"#, Needs::Writing),
     ("remember", r#"{"source":"team","statement":"{who} likes tea","type":"pref"}"#, Needs::Writing),

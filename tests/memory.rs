@@ -300,6 +300,56 @@ fn kv_refuses_a_stale_version_and_rest_only_reads() {
 }
 
 #[test]
+fn memory_read_gives_what_each_tool_reads_and_never_writes() {
+    let site = Site::with_memory();
+    let server = site.serve();
+    server.call("kv", json!({ "action": "set", "key": "port", "value": "8443" }));
+    server.call("task", json!({ "action": "append", "id": "move", "content": "Racks are labelled" }));
+    server.call("timeline", json!({ "action": "append", "note": "Deployed" }));
+    server.remember(json!({ "statement": "A hunch", "confidence": 0.01, "importance": 0 }));
+    let before = site.contents("mem");
+    for (what, arguments) in [
+        ("kv", json!({ "action": "get", "key": "port" })),
+        ("kv", json!({ "action": "list" })),
+        ("task", json!({ "action": "window", "id": "move" })),
+        ("task", json!({ "action": "list" })),
+        ("timeline", json!({ "action": "read", "limit": 1 })),
+        ("organize", json!({ "action": "stats" })),
+    ] {
+        let expected = server.call(what, arguments.clone());
+        let mut arguments = arguments;
+        arguments["what"] = what.into();
+        assert_eq!(server.call("memory-read", arguments.clone()), expected);
+        arguments.as_object_mut().unwrap().remove("action");
+        assert_eq!(server.call("memory-read", arguments), expected);
+    }
+    for (what, action) in [("kv", "set"), ("kv", "delete"), ("task", "commit"), ("timeline", "append")] {
+        server.refused("memory-read", json!({ "what": what, "action": action }), "invalid_argument");
+    }
+    let tidy = json!({ "what": "organize", "action": "archive", "days": 0, "threshold": 1, "dry_run": false });
+    assert_eq!(server.call("memory-read", tidy)["changed"], false);
+    assert_eq!(server.ok("/memory-read", &[("what", "kv"), ("key", "port")])["value"], "8443");
+    assert_eq!(site.ymem(&["memory-read", "kv", "get", "--key", "port"]).ok().stdout, "8443");
+    assert_eq!(site.contents("mem"), before);
+}
+
+#[test]
+fn only_tools_that_can_lose_something_are_marked_destructive() {
+    let site = Site::with_memory();
+    let tools =
+        site.configure(json!({ "allow_mcp_delete": true })).serve().rpc("tools/list", json!({}))["tools"].take();
+    let marked = |hint: &str| {
+        let tools = tools.as_array().unwrap().iter().filter(|tool| tool["annotations"][hint] == true);
+        tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(marked("destructiveHint"), "save replace merge delete restore revise forget organize kv");
+    assert_eq!(
+        marked("readOnlyHint"),
+        "search get-document list-sources recent find grep query-table recall whoami memory-read"
+    );
+}
+
+#[test]
 fn the_tool_list_is_small_and_can_be_narrowed() {
     let site = Site::with_memory();
     let server = site.configure(json!({ "allow_mcp_delete": true })).serve();
@@ -310,7 +360,7 @@ fn the_tool_list_is_small_and_can_be_narrowed() {
     let names = |query: &str| each(&list(query).json()["result"]["tools"], "name");
     assert_eq!(
         names("?tools=memory"),
-        ["remember", "recall", "revise", "forget", "organize", "kv", "timeline", "task", "whoami"]
+        ["remember", "recall", "revise", "forget", "organize", "kv", "timeline", "task", "whoami", "memory-read"]
     );
     assert_eq!([names("?tools=search"), names("?tools=memory")].concat(), names(""));
     assert!(list("?tools=x").text.contains("search, memory or all"));

@@ -22,7 +22,8 @@ use crate::rest::{self, AUDIT, CLIENTS, REINDEX, VIEW, tool_route};
 use crate::tools::Tool;
 use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH};
 use crate::tools::finding::{FIND, GREP, QUERY_TABLE};
-use crate::tools::memory::{LOOK_OVER, READ_KV, READ_TASKS, READ_TIMELINE, RECALL, WHOAMI};
+use crate::tools::memory::{RECALL, WHOAMI};
+use crate::tools::memory_read::{LOOK_OVER, MEMORY_READ, READ_KV, READ_TASKS, READ_TIMELINE};
 use crate::{console, mcp, oauth};
 
 type Handler = fn(&Arc<App>) -> MethodRouter<Arc<App>>;
@@ -90,6 +91,7 @@ pub(crate) const ROUTES: &[Route] = &[
     tool::<KvResult>("/memory/kv", &READ_KV, |_| tool_route(&READ_KV)),
     tool::<Timeline>("/memory/timeline", &READ_TIMELINE, |_| tool_route(&READ_TIMELINE)),
     tool::<Tasks>("/memory/task", &READ_TASKS, |_| tool_route(&READ_TASKS)),
+    tool::<Object>("/memory-read", &MEMORY_READ, |_| tool_route(&MEMORY_READ)),
     public::<Health>("/health", "The state of the server and its sources, and the settings in force.", |_| {
         get(rest::health)
     }),

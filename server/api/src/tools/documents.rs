@@ -7,21 +7,18 @@ use crate::reply::Reply;
 
 pub(crate) const SOURCE: Param = required("source", Kind::Text, "The source's name.");
 pub(crate) const SOURCES: Param = optional("source", Kind::Text, "Names, with commas. Default: all.");
-pub(super) const MODE: Param =
-    optional("mode", Kind::Choice(&["auto", "keyword", "semantic"]), "Default auto: both, where meaning is on.");
-pub(crate) const PATH: Param = required("path", Kind::Text, "As a result gave it; .md is optional.");
-pub(super) const WITHIN: Param =
-    optional("path", Kind::Text, "Only this folder or file, or a glob such as notes/**/*.md.");
+pub(super) const MODE: Param = optional("mode", Kind::Choice(&["auto", "keyword", "semantic"]), "Default auto: both.");
+pub(crate) const PATH: Param = required("path", Kind::Text, "As a result gave it.");
+pub(super) const WITHIN: Param = optional("path", Kind::Text, "Only this folder, file or glob.");
 pub(super) const TYPE: Param = optional(
     "type",
     Kind::Commas,
     "Extensions or kinds: note, document, sheet, slides, pdf, mail, image, video, audio, archive, code, folder, other.",
 );
 pub(super) const AFTER: Param =
-    optional("after", Kind::Text, "From this time on: 2026-08-04, an ISO time, or an age such as 7d or 6mo.");
-pub(super) const BEFORE: Param = optional("before", Kind::Text, "Before this time; same forms as after.");
-const EXPECTED_VERSION: Param =
-    optional("expected_version", Kind::Text, "Refuse if the file is no longer at this version.");
+    optional("after", Kind::Text, "Since a date, an ISO time, or an age: 2026-08-04, 7d, 6mo.");
+pub(super) const BEFORE: Param = optional("before", Kind::Text, "Same forms as after.");
+const EXPECTED_VERSION: Param = optional("expected_version", Kind::Text, "Refuse unless the file is at this version.");
 
 pub(crate) const SEARCH: Tool = Tool {
     name: "search",
@@ -36,25 +33,21 @@ pub(crate) const SEARCH: Tool = Tool {
             Kind::Text,
             "Words, a question or an identifier; -word excludes. Without it, the filters list files.",
         ),
-        optional("limit", Kind::Integer, "How many hits. Default 10."),
+        optional("limit", Kind::Integer, "Default 10."),
         SOURCES,
         WITHIN,
         TYPE,
-        optional("tags", Kind::List, "Only notes that have all these tags."),
+        optional("tags", Kind::List, "All are required."),
         AFTER,
         BEFORE,
-        optional(
-            "exclude",
-            Kind::Commas,
-            "Leave out documents with these words, or under these paths (with / or *); with commas.",
-        ),
-        optional("offset", Kind::Integer, "Skip this many hits, for the next page."),
+        optional("exclude", Kind::Commas, "Words, or paths (with / or *), with commas."),
+        optional("offset", Kind::Integer, "Skip this many hits."),
         optional("per_document", Kind::Integer, "Most hits from one document. Default 2."),
         MODE,
-        optional("max_chars", Kind::Integer, "A budget of characters for all snippets together."),
+        optional("max_chars", Kind::Integer, "A budget for all snippets."),
         optional("sort", Kind::Choice(&["best", "newest", "oldest"]), "Default best. By date, quote what must match."),
-        optional("facets", Kind::Flag, "Count the matching files by source, type, folder, year and tag."),
-        optional("explain", Kind::Flag, "Show how each score was made."),
+        optional("facets", Kind::Flag, "Count files by source, type, folder, year and tag."),
+        optional("explain", Kind::Flag, "Explain the scores."),
     ],
     audit: AuditFields::PATH,
     handler: |call| {
@@ -74,13 +67,13 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
     params: &[
         SOURCE,
         PATH,
-        optional("offset", Kind::Integer, "The first character, from 0. Use next_offset to go on."),
-        optional("limit", Kind::Integer, "Most characters to return. Default 40000."),
+        optional("offset", Kind::Integer, "The first character, from 0."),
+        optional("limit", Kind::Integer, "Most characters. Default: a page."),
         optional("line_start", Kind::Integer, "The first line, from 1."),
         optional("line_end", Kind::Integer, "The last line."),
-        optional("heading", Kind::Text, "Return only the section under this heading."),
-        optional("location", Kind::Text, "Only this place: page 3, pages 70-72, slide 2, or sheet Budget, rows 2-14."),
-        optional("outline", Kind::Flag, "Give its headings in place of its text."),
+        optional("heading", Kind::Text, "Only the section under this heading."),
+        optional("location", Kind::Text, "Such as page 3, pages 70-72, slide 2, or sheet Budget, rows 2-14."),
+        optional("outline", Kind::Flag, "Give only its headings."),
         optional("compare", Kind::Text, "An older file's path, or a kept version: give the diff from that to this."),
         optional("history", Kind::Flag, "List your changes to it, with their kept versions."),
         optional("version", Kind::Text, "Read this kept version."),
@@ -97,13 +90,13 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
 
 pub(crate) const LIST_SOURCES: Tool = Tool {
     name: "list-sources",
-    description: "List the sources with their state and whether they take writes. With source, also list one of its folders.",
+    description: "List the sources, their state and which take writes. With source, also one of its folders.",
     effect: Effect::Reads,
     is_destructive: false,
     params: &[
-        optional("source", Kind::Text, "The source whose folder to list."),
+        optional("source", Kind::Text, "The folder's source."),
         optional("path", Kind::Text, "The folder to list. Default: the root."),
-        optional("offset", Kind::Integer, "Skip this many entries, for the next page."),
+        optional("offset", Kind::Integer, "Skip this many entries."),
     ],
     audit: AuditFields::PATH,
     handler: |call| Ok(Reply::new(call.run(ymem_service::list_sources)?, render::sources)),
@@ -111,10 +104,10 @@ pub(crate) const LIST_SOURCES: Tool = Tool {
 
 pub(crate) const RECENT: Tool = Tool {
     name: "recent",
-    description: "List the most recently changed documents, and whether an agent or a person changed each.",
+    description: "List the latest changed documents, and who changed each.",
     effect: Effect::Reads,
     is_destructive: false,
-    params: &[optional("limit", Kind::Integer, "How many. Default 10."), SOURCES],
+    params: &[optional("limit", Kind::Integer, "Default 10."), SOURCES],
     audit: AuditFields::NONE,
     handler: |call| {
         let mut recent = call.run(ymem_service::recent)?;
@@ -131,20 +124,16 @@ pub(super) const TOOLS: &[Tool] = &[
     RECENT,
     Tool {
         name: "save",
-        description: "Write a Markdown note to a writable source. It is searchable when the call returns. \
+        description: "Write a Markdown note, searchable at once. \
                       By default this replaces a note of the same name; search first, and prefer replace for small edits.",
         effect: Effect::Writes("saved"),
         is_destructive: true,
         params: &[
             SOURCE,
-            required("filename", Kind::Text, "The note's name; .md is added if it is missing."),
+            required("filename", Kind::Text, "The note's name; .md is optional."),
             required("content", Kind::Literal, "The text."),
             optional("category", Kind::Text, "The folder, such as projects/alpha. Default: the root."),
-            optional(
-                "if_exists",
-                Kind::Choice(&["overwrite", "append", "fail"]),
-                "What to do if the note exists. Default overwrite.",
-            ),
+            optional("if_exists", Kind::Choice(&["overwrite", "append", "fail"]), "Default overwrite."),
             EXPECTED_VERSION,
         ],
         audit: AuditFields { path: Some("filename"), ..AuditFields::NONE },
@@ -159,7 +148,7 @@ pub(super) const TOOLS: &[Tool] = &[
             SOURCE,
             PATH,
             required("old_string", Kind::Literal, "The text to find, copied exactly."),
-            required("new_string", Kind::Literal, "The text to put there; may be empty."),
+            required("new_string", Kind::Literal, "May be empty."),
             optional("expected_count", Kind::Integer, "Refuse unless it occurs this many times."),
             optional("heading", Kind::Text, "Only in the section under this heading."),
             optional("dry_run", Kind::Flag, "Show what would change."),
@@ -176,7 +165,7 @@ pub(super) const TOOLS: &[Tool] = &[
         params: &[
             SOURCE,
             required("old_path", Kind::Text, "The present path."),
-            required("new_path", Kind::Text, "The new path, from the source's root; the extension is optional."),
+            required("new_path", Kind::Text, "From the source's root; the extension is optional."),
         ],
         audit: AuditFields { path: Some("new_path"), detail: Some("old_path"), ..AuditFields::NONE },
         handler: |call| call.run(ymem_service::rename).map(|result| call.fields(result)),

@@ -1,14 +1,14 @@
-//! The memory tools, and the forms of them that only read, for REST.
+//! The memory tools.
 
 use super::documents::MODE;
+use super::memory_read::MEMORY_READ;
 use super::{AuditFields, Effect, Param, Tool};
 use crate::params::{Kind, optional, required};
 use crate::render;
 use crate::reply::Reply;
 
-const SOURCE: Param = optional("source", Kind::Text, "If there are several.");
-const SUBJECT: Param =
-    optional("subject", Kind::Text, "What it is about. The same type, scope and subject updates that record.");
+pub(super) const SOURCE: Param = optional("source", Kind::Text, "If several.");
+const SUBJECT: Param = optional("subject", Kind::Text, "The same type, scope and subject updates that record.");
 const TYPE: Param = optional(
     "type",
     Kind::Text,
@@ -16,49 +16,50 @@ const TYPE: Param = optional(
      Private, one of each, updated by ## section: profile, context, experience.",
 );
 const SCOPE: Param = optional("scope", Kind::Text, "global (default), platform:NAME or project:NAME.");
-const PRIVATE: Param = optional("private", Kind::Flag, "Only you may read it. The default depends on the type.");
-const OWN: Param = optional("private", Kind::Flag, "In your private folder.");
-const OWNER: Param = optional("owner", Kind::Text, "Read this agent's; needs a grant.");
+const PRIVATE: Param = optional("private", Kind::Flag, "Only you may read it. Default: by type.");
+pub(super) const OWN: Param = optional("private", Kind::Flag, "Your own.");
+pub(super) const OWNER: Param = optional("owner", Kind::Text, "This agent's; needs a grant.");
 const TAGS: Param = optional("tags", Kind::List, "Topics.");
 const CONFIDENCE: Param = optional("confidence", Kind::Number, "0 to 1. Default 1.");
 const IMPORTANCE: Param = optional("importance", Kind::Number, "0 to 1. Default 0.5.");
 const STATED: Param = optional("stated_by_user", Kind::Flag, "The user said this. An inference never replaces it.");
-const PINNED: Param = optional("pinned", Kind::Flag, "Offered at the start of work, and never faded.");
+const PINNED: Param = optional("pinned", Kind::Flag, "Offered at the start of work; never fades.");
 const VALID_UNTIL: Param = optional("valid_until", Kind::Text, "A date, a span such as 30d, or never.");
-const ORIGIN: Param = optional("origin", Kind::Text, "Where it came from, such as SOURCE:PATH.");
-const MAX_CHARS: Param = optional("max_chars", Kind::Integer, "The budget for context. Default 4000.");
-const OFFSET: Param = optional("offset", Kind::Integer, "For list: skip this many.");
-const DAYS: Param = optional("days", Kind::Integer, "Unused for this long is stale. Default 180.");
-const THRESHOLD: Param =
+const ORIGIN: Param = optional("origin", Kind::Text, "Such as SOURCE:PATH.");
+pub(super) const MAX_CHARS: Param = optional("max_chars", Kind::Integer, "Default 4000.");
+pub(super) const OFFSET: Param = optional("offset", Kind::Integer, "For list: skip this many.");
+pub(super) const DAYS: Param = optional("days", Kind::Integer, "Unused for this long is stale. Default 180.");
+pub(super) const THRESHOLD: Param =
     optional("threshold", Kind::Number, "Worth below which a record fades; likeness of duplicates. Default 0.4.");
-const ORGANIZING: Param = required(
+pub(super) const ORGANIZING: Param = required(
     "action",
     Kind::Choice(&["stats", "checkup", "duplicates", "decay", "archive", "reflect", "graph"]),
     "checkup finds conflicts and stale records; reflect gives clusters of lessons for you to distil.",
 );
-const KEY: Param = optional("key", Kind::Literal, "Any text. For list: a prefix.");
-const TAG: Param = optional("tag", Kind::Text, "A label; for read, only these.");
-const AFTER: Param = optional("after", Kind::Text, "For read: a date, an ISO time, or an age such as 7d.");
-const NEWEST: Param = optional("limit", Kind::Integer, "For read: the newest this many. Default 50.");
-const TASK: Param = optional("id", Kind::Text, "The task. A new id starts one.");
-const STATUS: Param = optional("status", Kind::Text, "Such as active, blocked or done. For list: only these.");
+pub(super) const KEY: Param = optional("key", Kind::Literal, "Any text. For list: a prefix.");
+pub(super) const TAG: Param = optional("tag", Kind::Text, "A label; for read, only these.");
+pub(super) const AFTER: Param = optional("after", Kind::Text, "For read: a date, or an age such as 7d.");
+pub(super) const NEWEST: Param = optional("limit", Kind::Integer, "For read: the newest this many. Default 50.");
+pub(super) const TASK: Param = optional("id", Kind::Text, "The task. A new id starts one.");
+pub(super) const STATUS: Param =
+    optional("status", Kind::Text, "Such as active, blocked or done. For list: only these.");
 
 pub(crate) const RECALL: Tool = Tool {
     name: "recall",
-    description: "Get what agents have remembered, with prompt-ready context. Call it with no query at the start of work, \
+    description: "Get what agents have remembered. Call it with no query at the start of work, \
                   and with one before you ask the user again.",
     effect: Effect::Searches,
     is_destructive: false,
     params: &[
         optional("query", Kind::Text, "Plain words; may name days, such as yesterday."),
-        optional("type", Kind::Commas, "Only these types, with commas."),
-        optional("scope", Kind::Commas, "Such as project:NAME,platform:NAME; global is added. Default: every scope."),
-        optional("tags", Kind::List, "Only records with all these tags."),
-        optional("owner", Kind::Text, "Only this agent's private records. Another's need a grant."),
+        optional("type", Kind::Commas, "With commas."),
+        optional("scope", Kind::Commas, "Such as project:NAME; global is added. Default: all."),
+        optional("tags", Kind::List, "All are required."),
+        optional("owner", Kind::Text, "Only this agent's private records."),
         optional("task", Kind::Text, "A task's id, to include its state."),
-        optional("limit", Kind::Integer, "How many records. Default 10."),
+        optional("limit", Kind::Integer, "Default 10."),
         MAX_CHARS,
-        optional("explain", Kind::Flag, "Show how each score was made."),
+        optional("explain", Kind::Flag, "Explain the scores."),
         MODE,
         optional("id", Kind::Text, "Get just this record."),
         optional("history", Kind::Flag, "With id: its earlier statements."),
@@ -67,7 +68,7 @@ pub(crate) const RECALL: Tool = Tool {
         optional("before", Kind::Text, "Stated before this."),
         optional("list", Kind::Flag, "List records, newest first."),
         OFFSET,
-        optional("peek", Kind::Flag, "Do not count this as a use of the records."),
+        optional("peek", Kind::Flag, "Do not count this as a use."),
         SOURCE,
     ],
     audit: AuditFields::NONE,
@@ -80,7 +81,7 @@ pub(crate) const RECALL: Tool = Tool {
 
 pub(crate) const WHOAMI: Tool = Tool {
     name: "whoami",
-    description: "Your id, groups, readable and writable sources, and grants.",
+    description: "Your id, groups, sources and grants.",
     effect: Effect::Reads,
     is_destructive: false,
     params: &[],
@@ -94,9 +95,10 @@ pub(super) const TOOLS: &[Tool] = &[
         description: "Store one lasting fact, decision, lesson or preference. A repeat makes no duplicate. Secrets are refused. \
                       It returns conflicts for you to settle.",
         effect: Effect::Writes("remembered"),
-        is_destructive: true,
+        // A record that it updates keeps its earlier statements.
+        is_destructive: false,
         params: &[
-            required("statement", Kind::Literal, "What to remember, so that it stands alone."),
+            required("statement", Kind::Literal, "It must stand alone."),
             SUBJECT,
             TYPE,
             SCOPE,
@@ -160,7 +162,7 @@ pub(super) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "organize",
-        description: "Look over the records, or tidy them. Pinned and user-stated records never fade.",
+        description: "Look over the records, or tidy them.",
         effect: Effect::Mixed("changed", &["decay", "archive"]),
         is_destructive: true,
         params: &[
@@ -175,14 +177,14 @@ pub(super) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "kv",
-        description: "Shared keys and values. A value comes back exactly as it was set.",
+        description: "Shared keys and their exact values.",
         effect: Effect::Mixed("written", &["set", "delete"]),
         is_destructive: true,
         params: &[
-            required("action", Kind::Choice(&["set", "get", "list", "delete"]), "What to do."),
+            required("action", Kind::Choice(&["set", "get", "list", "delete"]), "Which."),
             KEY,
             optional("value", Kind::Literal, "For set."),
-            optional("expected_version", Kind::Text, "Refuse if the key is not at this version; none for a new key."),
+            optional("expected_version", Kind::Text, "Refuse unless at this version; none for a new key."),
             OWN,
             OWNER,
             OFFSET,
@@ -197,7 +199,7 @@ pub(super) const TOOLS: &[Tool] = &[
         effect: Effect::Mixed("written", &["append"]),
         is_destructive: false,
         params: &[
-            required("action", Kind::Choice(&["append", "read"]), "What to do."),
+            required("action", Kind::Choice(&["append", "read"]), "Which."),
             optional("note", Kind::Literal, "For append; may span lines."),
             TAG,
             AFTER,
@@ -211,12 +213,12 @@ pub(super) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "task",
-        description: "Working state that another agent can resume. append adds an entry, commit sets the summary and status, \
+        description: "Work that another agent can resume. append adds an entry, commit sets the summary and status, \
                       window reads the task within a budget.",
         effect: Effect::Mixed("written", &["append", "commit"]),
         is_destructive: false,
         params: &[
-            required("action", Kind::Choice(&["append", "commit", "window", "list"]), "What to do."),
+            required("action", Kind::Choice(&["append", "commit", "window", "list"]), "Which."),
             TASK,
             optional("content", Kind::Literal, "The entry."),
             optional("title", Kind::Text, "What the task is."),
@@ -232,52 +234,5 @@ pub(super) const TOOLS: &[Tool] = &[
         handler: |call| call.run_in_memory(ymem_memory::task).map(|result| call.fields(result)),
     },
     WHOAMI,
+    MEMORY_READ,
 ];
-
-pub(crate) const LOOK_OVER: Tool = Tool {
-    name: "organize",
-    description: "Look over the records. Decay and archive are only previewed.",
-    effect: Effect::Reads,
-    is_destructive: false,
-    params: &[ORGANIZING, DAYS, THRESHOLD, SOURCE],
-    audit: AuditFields::NONE,
-    handler: |call| call.run_in_memory(ymem_memory::organize).map(|result| call.fields(result)),
-};
-
-pub(crate) const READ_KV: Tool = Tool {
-    name: "kv",
-    description: "Get a key's value, or list the keys.",
-    effect: Effect::Reads,
-    is_destructive: false,
-    params: &[required("action", Kind::Choice(&["get", "list"]), "What to do."), KEY, OWN, OWNER, OFFSET, SOURCE],
-    audit: AuditFields::NONE,
-    handler: |call| call.run_in_memory(ymem_memory::kv).map(|result| call.fields(result)),
-};
-
-pub(crate) const READ_TIMELINE: Tool = Tool {
-    name: "timeline",
-    description: "Read the timeline, oldest first.",
-    effect: Effect::Reads,
-    is_destructive: false,
-    params: &[TAG, AFTER, NEWEST, OWN, OWNER, SOURCE],
-    audit: AuditFields::NONE,
-    handler: |call| call.run_in_memory(ymem_memory::timeline).map(|result| call.fields(result)),
-};
-
-pub(crate) const READ_TASKS: Tool = Tool {
-    name: "task",
-    description: "List the tasks, or read one.",
-    effect: Effect::Reads,
-    is_destructive: false,
-    params: &[
-        required("action", Kind::Choice(&["window", "list"]), "What to do."),
-        TASK,
-        STATUS,
-        MAX_CHARS,
-        OWN,
-        OWNER,
-        SOURCE,
-    ],
-    audit: AuditFields::NONE,
-    handler: |call| call.run_in_memory(ymem_memory::task).map(|result| call.fields(result)),
-};

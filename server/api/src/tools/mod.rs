@@ -4,6 +4,7 @@ mod call;
 pub(crate) mod documents;
 pub(crate) mod finding;
 pub(crate) mod memory;
+pub(crate) mod memory_read;
 
 use serde_json::{Map, Value, json};
 use ymem_auth::{Action, Caller};

@@ -26,6 +26,7 @@ fn placed(tool: &Tool) -> &'static [(&'static str, &'static str)] {
         "kv" => &[("action", "ACTION"), ("key", "KEY"), ("value", "VALUE")],
         "timeline" => &[("action", "ACTION"), ("note", "NOTE")],
         "task" => &[("action", "ACTION"), ("id", "ID"), ("content", "CONTENT")],
+        "memory-read" => &[("what", "WHAT"), ("action", "ACTION")],
         _ => &[],
     }
 }
