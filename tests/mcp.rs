@@ -39,6 +39,24 @@ fn instructions_name_the_sources_and_schemas_are_flat() {
 }
 
 #[test]
+fn instructions_stay_within_what_clients_pass_on() {
+    let site = Site::with_memory();
+    let source = |number: usize| {
+        site.write(&format!("资料{number}/a.md"), "x");
+        json!({ "name": format!("资料{number}"), "dir": site.path(&format!("资料{number}")), "description": "图纸".repeat(40) })
+    };
+    let mut sources: Vec<_> = (0..60).map(source).collect();
+    sources.push(json!({ "name": "mem", "dir": site.path("mem"), "memory": true }));
+    let hello =
+        json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
+    let hello = site.configure(json!({ "sources": sources })).serve().rpc("initialize", hello);
+    let text = hello["instructions"].as_str().unwrap();
+    assert!(text.len() <= 2000, "{}", text.len());
+    assert!(["Search before", "Call recall"].iter().all(|part| text[..250].contains(part)), "{text}");
+    assert!(["memory-read", "资料30 (writable)", "Call list-sources"].iter().all(|part| text.contains(part)), "{text}");
+}
+
+#[test]
 fn a_session_id_from_before_a_restart_and_a_plain_accept_header_work() {
     let site = Site::with(&[("n/a.md", "marker")]);
     let headers = [

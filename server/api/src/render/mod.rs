@@ -161,12 +161,17 @@ pub(crate) fn document(out: &mut String, document: &Document) {
     }
 }
 
-/// A source's name, whether it takes writes, and what it is for.
-pub(crate) fn source_line(source: &SourceInfo) -> String {
-    let description = if source.description.is_empty() { String::new() } else { format!(": {}", source.description) };
+/// A source's name, and whether it takes writes.
+pub(crate) fn source_name(source: &SourceInfo) -> String {
     let access = if source.writable { "writable" } else { "read-only" };
     let memory = if source.memory { ", memory" } else { "" };
-    one_line(&format!("{} ({access}{memory}){description}", source.name)).into_owned()
+    format!("{} ({access}{memory})", source.name)
+}
+
+/// As `source_name`, with what the source is for.
+pub(crate) fn source_line(source: &SourceInfo) -> String {
+    let description = if source.description.is_empty() { String::new() } else { format!(": {}", source.description) };
+    one_line(&format!("{}{description}", source_name(source))).into_owned()
 }
 
 pub(crate) fn sources(out: &mut String, listed: &Sources) {
