@@ -55,6 +55,7 @@ mod seeing;
 mod stdio;
 mod tables;
 mod tasks;
+mod text_pages;
 mod times;
 mod two_servers;
 mod versions;

@@ -356,7 +356,9 @@ fn the_tool_list_is_small_and_can_be_narrowed() {
     let list = |query: &str| {
         server.ask(&[], &format!("POST /mcp{query}"), r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#)
     };
-    assert!(list("").text.len() < 22_000, "{}", list("").text.len());
+    for query in ["", "?format=text"] {
+        assert!(list(query).text.len() < 22_000, "{}", list(query).text.len());
+    }
     let names = |query: &str| each(&list(query).json()["result"]["tools"], "name");
     assert_eq!(
         names("?tools=memory"),

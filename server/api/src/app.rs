@@ -10,11 +10,14 @@ use ymem_auth::Caller;
 use ymem_model::{Code, DescribeClients, Refusal, Result, Role};
 use ymem_service::Service;
 
+use crate::arguments::take_number;
 use crate::body::BodyBudget;
 use crate::metrics::Metrics;
 use crate::offer::{Offer, offer};
+use crate::options::{Format, McpOptions, Toolset};
+use crate::paging::{self, PART};
 use crate::reply::{Answer, Reply};
-use crate::tools::{Effect, Tool, Toolset};
+use crate::tools::{Effect, Tool};
 
 pub(crate) struct App {
     pub service: Arc<Service>,
@@ -91,6 +94,7 @@ impl App {
         caller: Caller,
         seen_as: Option<Caller>,
         given: Map<String, Value>,
+        format: Format,
     ) -> Result<Reply> {
         let started = std::time::Instant::now();
         let may_wait = tool.effect == Effect::Searches
@@ -99,7 +103,7 @@ impl App {
         let turns = if may_wait { &self.semantic_permits } else { &self.read_permits };
         let permit =
             if tool.outcome_field_for(&given).is_none() { turns.clone().acquire_owned().await.ok() } else { None };
-        let work = holding(permit, move |service| tool.call(service, &caller, seen_as.as_ref(), given));
+        let work = holding(permit, move |service| tool.call(service, &caller, seen_as.as_ref(), given, format));
         // A keyword search runs on this thread, since switching threads would add noticeably to its time.
         let outcome = match tool.effect {
             Effect::Searches if !may_wait => {
@@ -111,13 +115,32 @@ impl App {
         outcome
     }
 
-    pub async fn offer(&self, caller: Caller, toolset: Toolset) -> Result<Offer> {
-        self.run(move |service| offer(service, &caller, toolset)).await
+    pub async fn offer(&self, caller: Caller, options: McpOptions) -> Result<Offer> {
+        self.run(move |service| offer(service, &caller, options)).await
     }
 
-    /// `None` if there is no such tool.
-    pub async fn answer(&self, name: &str, caller: Caller, arguments: Map<String, Value>) -> Option<Answer> {
-        Some(self.call(Toolset::All.tools().find(|tool| tool.name == name)?, caller, None, arguments).await.into())
+    /// Calls a tool for an MCP client. `None` if there is no such tool.
+    pub async fn answer(
+        &self,
+        name: &str,
+        caller: Caller,
+        mut given: Map<String, Value>,
+        McpOptions { format, .. }: McpOptions,
+    ) -> Option<Answer> {
+        let tool = Toolset::All.tools().find(|tool| tool.name == name)?;
+        let reads = tool.outcome_field_for(&given).is_none();
+        let part = if format == Format::Text && reads { take_number(&PART, &mut given) } else { Ok(None) };
+        let outcome = match &part {
+            Ok(_) => self.call(tool, caller, None, given, format).await,
+            Err(refusal) => Err(refusal.clone()),
+        };
+        let mut answer = Answer::new(outcome, format);
+        answer.text = match format {
+            Format::Both => answer.text,
+            Format::Text if reads => paging::part(answer.text, part.ok().flatten().unwrap_or(1)),
+            Format::Text => paging::start(answer.text),
+        };
+        Some(answer)
     }
 }
 

@@ -75,6 +75,12 @@ impl Arguments {
     }
 }
 
+/// Removes an argument that is not the tool's own from `given`.
+pub(crate) fn take_number(param: &Param, given: &mut Map<String, Value>) -> Result<Option<usize>> {
+    let value = coerce(param, given.shift_remove(param.name).unwrap_or_default())?;
+    Ok(value.and_then(|value| value.as_u64()).map(|number| number as usize))
+}
+
 /// The argument that a caller most likely meant by `name`.
 fn likeliest(name: &str, params: &[Param]) -> &'static str {
     let own = || params.iter().map(|param| param.name);

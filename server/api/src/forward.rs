@@ -6,18 +6,18 @@ use ymem_client::{Client, Method};
 use ymem_model::{Code, Refusal, VERSION};
 
 use crate::offer::Offer;
+use crate::options::{Format, McpOptions};
 use crate::reply::Answer;
-use crate::tools::Toolset;
 
 const UNKNOWN_TOOL: i64 = -32602;
 
-pub(crate) async fn offer(client: &Client, toolset: Toolset) -> anyhow::Result<Offer> {
+pub(crate) async fn offer(client: &Client, options: McpOptions) -> anyhow::Result<Offer> {
     if client.is_local() {
-        return client.request(Method::Get, "/local/offer", &[("tools", toolset.name().to_owned())]).await;
+        return client.request(Method::Get, "/local/offer", &options.to_query()).await;
     }
     let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "ymem", "version": VERSION } });
-    let mut hello = rpc(client, toolset, "initialize", hello).await?;
-    let mut listed = rpc(client, toolset, "tools/list", json!({})).await?;
+    let mut hello = rpc(client, options, "initialize", hello).await?;
+    let mut listed = rpc(client, options, "tools/list", json!({})).await?;
     Ok(Offer {
         instructions: serde_json::from_value(hello["instructions"].take())?,
         tools: serde_json::from_value(listed["tools"].take())?,
@@ -25,31 +25,38 @@ pub(crate) async fn offer(client: &Client, toolset: Toolset) -> anyhow::Result<O
 }
 
 /// `None` if there is no such tool.
-pub async fn call_tool(client: &Client, tool: &str, arguments: Map<String, Value>) -> Option<Answer> {
-    let forwarded = match client.is_local() {
-        true => client.send(Method::Post, "/local/call", &[("tool", tool.to_owned())], Some(arguments.into())).await,
-        false => rpc(client, Toolset::All, "tools/call", json!({ "name": tool, "arguments": arguments })).await.map(
-            |mut result| {
-                let text = result["content"][0]["text"].as_str()?.to_owned();
-                Some(Answer {
-                    structured: result["structuredContent"].take(),
-                    text,
-                    is_error: result["isError"] == true,
-                })
-            },
-        ),
+pub async fn call_tool(
+    client: &Client,
+    tool: &str,
+    arguments: Map<String, Value>,
+    options: McpOptions,
+) -> Option<Answer> {
+    let forwarded = if client.is_local() {
+        let query = [options.to_query(), vec![("tool", tool.to_owned())]].concat();
+        client.send(Method::Post, "/local/call", &query, Some(arguments.into())).await
+    } else {
+        rpc(client, options, "tools/call", json!({ "name": tool, "arguments": arguments })).await.map(answer_in)
     };
-    let as_refusal = |error: anyhow::Error| {
-        error.downcast().unwrap_or_else(|error| Refusal::new(Code::Internal, format!("{error:#}")))
-    };
-    forwarded.unwrap_or_else(|error| Some(Err(as_refusal(error)).into()))
+    let mut answer = forwarded.unwrap_or_else(|error| {
+        let refusal = error.downcast().unwrap_or_else(|error| Refusal::new(Code::Internal, format!("{error:#}")));
+        Some(Answer::new(Err(refusal), options.format))
+    })?;
+    // An older server sends both forms whatever it is asked.
+    if options.format == Format::Text {
+        answer.structured = Value::Null;
+    }
+    Some(answer)
+}
+
+fn answer_in(mut result: Value) -> Option<Answer> {
+    let text = result["content"][0]["text"].as_str()?.to_owned();
+    Some(Answer { structured: result["structuredContent"].take(), text, is_error: result["isError"] == true })
 }
 
 /// The result, which is null for a tool that is not there.
-async fn rpc(client: &Client, toolset: Toolset, method: &str, params: Value) -> anyhow::Result<Value> {
+async fn rpc(client: &Client, options: McpOptions, method: &str, params: Value) -> anyhow::Result<Value> {
     let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-    let mut reply: Value =
-        client.send(Method::Post, "/mcp", &[("tools", toolset.name().to_owned())], Some(request)).await?;
+    let mut reply: Value = client.send(Method::Post, "/mcp", &options.to_query(), Some(request)).await?;
     if !reply["error"].is_null() && reply["error"]["code"] != UNKNOWN_TOOL {
         bail!("the server answered {}", reply["error"]);
     }

@@ -17,8 +17,8 @@ use ymem_service::Service;
 
 use crate::app::App;
 use crate::body::MAX_BODY_BYTES;
+use crate::options::McpOptions;
 use crate::response::respond;
-use crate::tools::Toolset;
 
 struct Query(HashMap<String, String>);
 
@@ -104,7 +104,7 @@ async fn offer(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Response {
-    respond(async { app.offer(caller, Toolset::from_query(query.as_deref())?).await }.await)
+    respond(async { app.offer(caller, McpOptions::from_query(query.as_deref())?).await }.await)
 }
 
 async fn import(
@@ -173,10 +173,11 @@ async fn call(
     body: Bytes,
 ) -> Response {
     let caller = Caller { rank: caller.rank.min(Rank::Operator), ..caller };
-    match parse(&body) {
-        Ok(arguments) => respond(Ok(app.answer(Query::new(query).text("tool"), caller, arguments).await)),
-        Err(refusal) => respond::<()>(Err(refusal)),
-    }
+    let answer = async {
+        let options = McpOptions::from_query(query.as_deref())?;
+        Ok(app.answer(Query::new(query).text("tool"), caller, parse(&body)?, options).await)
+    };
+    respond(answer.await)
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {

@@ -24,16 +24,21 @@ use crate::app::App;
 use crate::body::MAX_BODY_BYTES;
 use crate::forward;
 use crate::offer::Offer;
-use crate::tools::Toolset;
+use crate::options::McpOptions;
 
 #[derive(Clone)]
 pub(crate) enum Handler {
     Http(Arc<App>),
-    Stdio(Arc<Client>, Toolset),
+    Stdio(Arc<Client>, McpOptions),
 }
 
 fn caller(context: &RequestContext<RoleServer>) -> Caller {
     context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>()).cloned().unwrap_or_default()
+}
+
+fn options(context: &RequestContext<RoleServer>) -> Result<McpOptions, ErrorData> {
+    let query = context.extensions.get::<Parts>().and_then(|parts| parts.uri.query());
+    McpOptions::from_query(query).map_err(|refusal| ErrorData::invalid_params(refusal.error, None))
 }
 
 fn internal(error: impl std::fmt::Display) -> ErrorData {
@@ -43,14 +48,8 @@ fn internal(error: impl std::fmt::Display) -> ErrorData {
 impl Handler {
     async fn offer(&self, context: &RequestContext<RoleServer>) -> Result<Offer, ErrorData> {
         match self {
-            Self::Http(app) => {
-                let toolset =
-                    Toolset::from_query(context.extensions.get::<Parts>().and_then(|parts| parts.uri.query()));
-                app.offer(caller(context), toolset.map_err(|refusal| ErrorData::invalid_params(refusal.error, None))?)
-                    .await
-                    .map_err(internal)
-            }
-            Self::Stdio(client, toolset) => forward::offer(client, *toolset).await.map_err(internal),
+            Self::Http(app) => app.offer(caller(context), options(context)?).await.map_err(internal),
+            Self::Stdio(client, options) => forward::offer(client, *options).await.map_err(internal),
         }
     }
 }
@@ -92,14 +91,14 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default();
         let answer = match self {
-            Self::Http(app) => app.answer(&request.name, caller(&context), arguments).await,
-            Self::Stdio(client, _) => forward::call_tool(client, &request.name, arguments).await,
+            Self::Http(app) => app.answer(&request.name, caller(&context), arguments, options(&context)?).await,
+            Self::Stdio(client, options) => forward::call_tool(client, &request.name, arguments, *options).await,
         };
         let answer = answer.ok_or_else(|| {
             ErrorData::invalid_params(format!("there is no tool {:?}; see tools/list", request.name), None)
         })?;
         let mut result = CallToolResult::success(vec![ContentBlock::text(answer.text)]);
-        result.structured_content = Some(answer.structured);
+        result.structured_content = Some(answer.structured).filter(|fields| !fields.is_null());
         result.is_error = Some(answer.is_error);
         Ok(result.into())
     }

@@ -6,8 +6,9 @@ use ymem_auth::Caller;
 use ymem_model::{ListArgs, Refusal, SourceInfo};
 use ymem_service::Service;
 
+use crate::options::{McpOptions, Toolset};
 use crate::render;
-use crate::tools::{Effect, Toolset};
+use crate::tools::Effect;
 
 /// Clients cut instructions at 2 KB.
 const MAX_INSTRUCTION_BYTES: usize = 2000;
@@ -35,7 +36,8 @@ pub(crate) struct Offer {
     pub tools: Vec<Value>,
 }
 
-pub(crate) fn offer(service: &Service, caller: &Caller, toolset: Toolset) -> Result<Offer, Refusal> {
+pub(crate) fn offer(service: &Service, caller: &Caller, options: McpOptions) -> Result<Offer, Refusal> {
+    let toolset = options.tools;
     let sources = ymem_service::list_sources(service, caller, ListArgs::default())?.sources;
     let has_memory = sources.iter().any(|source| source.memory);
     let searches = toolset != Toolset::Memory;
@@ -52,7 +54,7 @@ pub(crate) fn offer(service: &Service, caller: &Caller, toolset: Toolset) -> Res
     let offered = toolset.tools().filter(|tool| has_memory || Toolset::Memory.tools().all(|own| own.name != tool.name));
     let offered =
         offered.filter(|tool| !matches!(tool.effect, Effect::Deletes(_)) || service.config().allow_mcp_delete);
-    Ok(Offer { instructions, tools: offered.map(|tool| tool.describe()).collect() })
+    Ok(Offer { instructions, tools: offered.map(|tool| tool.describe(options.format)).collect() })
 }
 
 /// The sources with their descriptions if those fit in `max_bytes`, and otherwise as many names as fit.

@@ -14,6 +14,7 @@ use ymem_model::{Code, Refusal};
 
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};
+use crate::options::Format;
 use crate::params::{Kind, Param, optional};
 use crate::response::{respond, respond_with_json};
 use crate::tools::Tool;
@@ -82,7 +83,7 @@ pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
             Ok((agent.map(|agent| ymem_service::as_agent(&app.service, &caller, agent)).transpose()?, given))
         });
         let Ok((seen_as, given)) = prepared else { return respond(prepared.map(drop)) };
-        let outcome = app.call(tool, caller, seen_as, given).await;
+        let outcome = app.call(tool, caller, seen_as, given, Format::Both).await;
         let mut response = respond_with_json(outcome.map(|reply| reply.json()));
         // `Tool::call` has already audited any refusal. Removing the code keeps the guard from auditing it again.
         response.extensions_mut().remove::<Code>();

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rmcp::ServiceExt;
 use ymem_client::Client;
 
-use crate::Toolset;
 use crate::mcp::Handler;
+use crate::options::McpOptions;
 
 /// Returns when the client closes stdin.
-pub async fn serve_stdio(client: Client, toolset: Toolset) -> anyhow::Result<()> {
-    match Handler::Stdio(Arc::new(client), toolset).serve(rmcp::transport::stdio()).await {
+pub async fn serve_stdio(client: Client, options: McpOptions) -> anyhow::Result<()> {
+    match Handler::Stdio(Arc::new(client), options).serve(rmcp::transport::stdio()).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.into()),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ymem_api::Toolset;
+use ymem_api::{Format, Toolset};
 
 use crate::asking::Asking;
 use crate::memory::ToolCall;
@@ -47,6 +47,9 @@ pub enum Command {
         /// Offer only the tools of search, or of memory
         #[arg(long, value_name = "search|memory", default_value = "all")]
         tools: Toolset,
+        /// Give results as text alone, in pages that clients pass on whole; or with their fields too
+        #[arg(long, value_name = "text|both", default_value = "both")]
+        format: Format,
     },
     /// Search. Exits 0 if something was found, 1 if nothing, 2 on an error
     Search(Search),

@@ -17,7 +17,7 @@ mod windows_service;
 use std::process::ExitCode;
 
 use clap::Parser;
-use ymem_api::Toolset;
+use ymem_api::McpOptions;
 use ymem_model::DescribeClients;
 
 use crate::args::{Cli, Command};
@@ -27,12 +27,16 @@ pub fn main(describe_clients: DescribeClients) -> ExitCode {
         let Cli { config, command } = Cli::parse_from(memory::with_flag_values(std::env::args_os()));
         let config = config.as_deref();
         match command {
-            Command::Serve(args) if args.stdio => serve::stdio(config, &args.folders, None, Toolset::All).await,
+            Command::Serve(args) if args.stdio => {
+                serve::stdio(config, &args.folders, None, McpOptions::default()).await
+            }
             Command::Serve(args) if args.check => serve::index(config, &args.folders, false, false).await,
             #[cfg(windows)]
             Command::Serve(args) if args.windows_service => windows_service::run(config, &args, describe_clients).await,
             Command::Serve(args) => serve::http(config, &args, describe_clients, serve::stop_signal()?).await,
-            Command::Stdio { folders, url, tools } => serve::stdio(config, &folders, url.as_deref(), tools).await,
+            Command::Stdio { folders, url, tools, format } => {
+                serve::stdio(config, &folders, url.as_deref(), McpOptions { tools, format }).await
+            }
             Command::Completions { shell } => program::print_completions::<Cli>(shell),
             Command::Background(folders) => serve::background(config, &folders).await,
             Command::Index { folders, full, json } => serve::index(config, &folders, full, json).await,

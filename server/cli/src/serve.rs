@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use tracing::level_filters::LevelFilter;
-use ymem_api::{Host, Toolset};
+use ymem_api::{Host, McpOptions};
 use ymem_client::{Client, Launch};
 use ymem_config::{AuthMode, ConfigError};
 use ymem_model::{DescribeClients, Health, VERSION};
@@ -113,15 +113,15 @@ fn announce(setup: &Setup, url: &str, advice: &[String], needs_token: bool) -> s
     text += &format!("\nFrom a terminal:\n  ymem search{address} words\n");
     let header = if needs_token { r#", "headers": {"Authorization": "Bearer TOKEN"}"# } else { "" };
     text += &format!(
-        "\nFor an agent's MCP settings:\n  {{\"mcpServers\": {{\"ymem\": {{\"type\": \"http\", \"url\": \"{url}/mcp\"{header}}}}}}}\n\n"
+        "\nFor an agent's MCP settings:\n  {{\"mcpServers\": {{\"ymem\": {{\"type\": \"http\", \"url\": \"{url}/mcp?format=text\"{header}}}}}}}\n\n"
     );
     std::io::stdout().write_all(text.as_bytes())
 }
 
-pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>, tools: Toolset) -> Outcome {
+pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>, options: McpOptions) -> Outcome {
     start_logging(LevelFilter::WARN);
     if let Some(url) = url {
-        return ymem_api::serve_stdio(Client::remote(url)?, tools).await.map(|()| ExitCode::SUCCESS);
+        return ymem_api::serve_stdio(Client::remote(url)?, options).await.map(|()| ExitCode::SUCCESS);
     }
     let setup = setup(config, folders)?;
     let mut arguments: Vec<OsString> = vec!["background".into()];
@@ -132,7 +132,7 @@ pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>, 
     arguments.extend(folders.writable.then(|| "--writable".into()));
     let client = Client::local(setup.config.data_dir, Launch::Background(arguments))?;
     client.owner().await?;
-    ymem_api::serve_stdio(client, tools).await?;
+    ymem_api::serve_stdio(client, options).await?;
     Ok(ExitCode::SUCCESS)
 }
 

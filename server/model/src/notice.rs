@@ -493,7 +493,7 @@ impl Notice {
                 write!(f, "Of the file's {}, t has the {tables} with these columns.", counted(*total, "table"))
             }
             Self::RowsCut { shown, total } => {
-                write!(f, "Only {shown} of {total} rows are shown; raise limit, or go on with LIMIT and OFFSET.")
+                write!(f, "Only {shown} of {total} rows are shown; go on with LIMIT and OFFSET, or raise limit.")
             }
             Self::TablesCut { shown, total } => {
                 write!(f, "Only {shown} of {total} tables are shown; give table to see a later one.")

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use ymem_memory::{Ranked, Recalled};
-use ymem_model::{Document, DocumentRef, Notice, Recent, Refusal, Section, SourceInfo, Sources, counted};
+use ymem_model::{Document, Notice, Recent, Refusal, Section, SourceInfo, Sources, counted};
 use ymem_text::quoting::{fenced, inline, one_line, word};
 
 /// Appends one line to `$out`. The result is ignored, since writing to a `String` cannot fail.
@@ -123,6 +123,17 @@ fn marks(writable: bool, stale: bool) -> String {
     format!("{}{}", if writable { " | writable" } else { "" }, if stale { " | STALE" } else { "" })
 }
 
+/// Lists the first few paths, since the list heads every page of a document.
+fn paths<'a>(out: &mut String, label: &str, paths: impl ExactSizeIterator<Item = &'a String>) {
+    const PATHS_SHOWN: usize = 20;
+    let hidden = paths.len().saturating_sub(PATHS_SHOWN);
+    let rest = if hidden > 0 { format!("; and {hidden} or more others") } else { String::new() };
+    let shown: Vec<_> = paths.take(PATHS_SHOWN).map(|path| inline(path)).collect();
+    if !shown.is_empty() {
+        line!(out, "{label}: {}{rest}", shown.join("; "));
+    }
+}
+
 pub(crate) fn document(out: &mut String, document: &Document) {
     let Document { source, path, version, offset, total_chars, line_start, line_end, .. } = document;
     let path = inline(path);
@@ -134,18 +145,9 @@ pub(crate) fn document(out: &mut String, document: &Document) {
         line!(out, "lines {line_start}-{line_end} | characters {offset}-{end} of {total_chars}{rest}");
     }
     document.open_path.iter().for_each(|path| line!(out, "open: {path}"));
-    if !document.members.is_empty() {
-        line!(out, "members: {}", document.members.iter().map(|path| inline(path)).collect::<Vec<_>>().join("; "));
-    }
-    for (label, links) in [("links", &document.links), ("backlinks", &document.backlinks)] {
-        if !links.is_empty() {
-            line!(
-                out,
-                "{label}: {}",
-                links.iter().map(|DocumentRef { path, .. }| inline(path)).collect::<Vec<_>>().join("; ")
-            );
-        }
-    }
+    paths(out, "members", document.members.iter());
+    paths(out, "links", document.links.iter().map(|link| &link.path));
+    paths(out, "backlinks", document.backlinks.iter().map(|link| &link.path));
     notices(out, &document.notices);
     for Section { level, heading, line, chars, location } in document.outline.iter().flatten() {
         let location = location.as_ref().map(|location| format!(" | {}", inline(location))).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The tools that search, read and write documents.
 
 use super::{AuditFields, Effect, Param, Tool};
+use crate::paging::PageSize;
 use crate::params::{Kind, optional, required};
 use crate::render;
 use crate::reply::Reply;
@@ -54,7 +55,8 @@ pub(crate) const SEARCH: Tool = Tool {
         let mut found = call.run(ymem_service::search)?;
         ymem_memory::mark_outdated(call.service, call.caller, &mut found.results, &mut found.notices);
         found.notices.append(&mut call.arguments.unknown);
-        Ok(Reply::new(found, render::hits))
+        let size = PageSize::items(found.returned);
+        Ok(Reply::new(found, render::hits).paged(size))
     },
 };
 
@@ -84,7 +86,8 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
         let file = (document.source.as_str(), document.path.as_str());
         ymem_memory::note_outdated(call.service, call.caller, [file], &mut document.notices);
         document.notices.append(&mut call.arguments.unknown);
-        Ok(Reply::new(document, render::document))
+        let size = PageSize::chars(document.diff.as_ref().map_or(document.returned_chars, |diff| diff.chars().count()));
+        Ok(Reply::new(document, render::document).paged(size))
     },
 };
 
@@ -117,7 +120,7 @@ pub(crate) const RECENT: Tool = Tool {
 };
 
 /// New tools go last, so that the released ones keep their places in the list.
-pub(super) const TOOLS: &[Tool] = &[
+pub(crate) const TOOLS: &[Tool] = &[
     SEARCH,
     GET_DOCUMENT,
     LIST_SOURCES,

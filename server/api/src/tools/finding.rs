@@ -2,6 +2,7 @@
 
 use super::documents::{AFTER, BEFORE, PATH, SOURCE, SOURCES, TYPE, WITHIN};
 use super::{AuditFields, Effect, Tool};
+use crate::paging::PageSize;
 use crate::params::{Kind, optional, required};
 use crate::render;
 use crate::reply::Reply;
@@ -33,7 +34,8 @@ pub(crate) const FIND: Tool = Tool {
     handler: |call| {
         let mut files = call.run(ymem_service::find)?;
         files.notices.append(&mut call.arguments.unknown);
-        Ok(Reply::new(files, render::files))
+        let size = PageSize::items(files.returned);
+        Ok(Reply::new(files, render::files).paged(size))
     },
 };
 
@@ -63,7 +65,8 @@ pub(crate) const GREP: Tool = Tool {
         let files = found.results.iter().map(|line| (line.source.as_str(), line.path.as_str()));
         ymem_memory::note_outdated(call.service, call.caller, files, &mut found.notices);
         found.notices.append(&mut call.arguments.unknown);
-        Ok(Reply::new(found, render::lines))
+        let size = PageSize::items(found.results.len().max(found.files.len()));
+        Ok(Reply::new(found, render::lines).paged(size))
     },
 };
 
@@ -89,6 +92,8 @@ pub(crate) const QUERY_TABLE: Tool = Tool {
     handler: |call| {
         let mut queried = call.run(ymem_service::query_table)?;
         queried.notices.append(&mut call.arguments.unknown);
-        Ok(Reply::new(queried, render::tables))
+        // Without `sql` there is no next page to ask for.
+        let size = PageSize::items(if queried.sheets.is_empty() { queried.result.rows.len() } else { 0 });
+        Ok(Reply::new(queried, render::tables).paged(size))
     },
 };

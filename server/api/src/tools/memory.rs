@@ -89,7 +89,7 @@ pub(crate) const WHOAMI: Tool = Tool {
     handler: |call| Ok(call.fields(ymem_memory::whoami(call.service, call.caller)?)),
 };
 
-pub(super) const TOOLS: &[Tool] = &[
+pub(crate) const TOOLS: &[Tool] = &[
     Tool {
         name: "remember",
         description: "Store one lasting fact, decision, lesson or preference. A repeat makes no duplicate. Secrets are refused. \

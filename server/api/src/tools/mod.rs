@@ -13,6 +13,8 @@ use ymem_service::Service;
 
 use self::call::Call;
 use crate::arguments::{Arguments, with_suggestions};
+use crate::options::Format;
+use crate::paging;
 use crate::params::Param;
 use crate::reply::Reply;
 
@@ -27,51 +29,6 @@ pub(crate) enum Effect {
     Deletes(&'static str),
     /// As `Writes` for these values of `action`, and otherwise as `Reads`.
     Mixed(&'static str, &'static [&'static str]),
-}
-
-/// Which tools a client asked to be offered.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Toolset {
-    #[default]
-    All,
-    Search,
-    Memory,
-}
-
-impl std::str::FromStr for Toolset {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().to_lowercase().as_str() {
-            "" | "all" | "search,memory" | "memory,search" => Ok(Self::All),
-            "search" => Ok(Self::Search),
-            "memory" => Ok(Self::Memory),
-            _ => Err("tools must be search, memory or all".to_owned()),
-        }
-    }
-}
-
-impl Toolset {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::All => "all",
-            Self::Search => "search",
-            Self::Memory => "memory",
-        }
-    }
-
-    pub fn tools(self) -> impl Iterator<Item = &'static Tool> {
-        let documents = documents::TOOLS.iter().filter(move |_| self != Self::Memory);
-        documents.chain(memory::TOOLS.iter().filter(move |_| self != Self::Search))
-    }
-
-    /// From a URL's `tools` parameter.
-    pub(crate) fn from_query(query: Option<&str>) -> Result<Self, Refusal> {
-        let asked = form_urlencoded::parse(query.unwrap_or_default().as_bytes()).find(|(name, _)| name == "tools");
-        asked
-            .map_or(Ok(Self::All), |(_, value)| value.parse())
-            .map_err(|problem| Refusal::new(Code::InvalidArgument, problem))
-    }
 }
 
 /// Everything about one tool. Listing it in `documents::TOOLS` or `memory::TOOLS` offers it over MCP.
@@ -123,6 +80,7 @@ impl Tool {
         caller: &Caller,
         seen_as: Option<&Caller>,
         given: Map<String, Value>,
+        format: Format,
     ) -> Result<Reply, Refusal> {
         let argument = |name: &str| given.get(name)?.as_str().map(str::to_owned);
         let source = argument("source");
@@ -130,7 +88,8 @@ impl Tool {
         let path = self.audit.path.and_then(argument);
         let detail = self.audit.detail.and_then(argument);
         let flag = self.outcome_field_for(&given);
-        let outcome = self.run(service, seen_as.unwrap_or(caller), given, flag.is_some());
+        let run = |given| self.run(service, seen_as.unwrap_or(caller), given, flag.is_some());
+        let outcome = if format == Format::Text && flag.is_none() { paging::shorten(given, run) } else { run(given) };
 
         // The audit log takes a write's source and path from its result, since the arguments may abbreviate them.
         let written = match (&outcome, flag) {
@@ -170,9 +129,10 @@ impl Tool {
     }
 
     /// The tool's entry in `tools/list`.
-    pub fn describe(&self) -> Value {
+    pub(crate) fn describe(&self, format: Format) -> Value {
+        let part = (format == Format::Text && paging::TOOLS_WITH_PARTS.contains(&self.name)).then_some(&paging::PART);
         let properties: Map<String, Value> =
-            self.params.iter().map(|param| (param.name.to_owned(), param.schema())).collect();
+            self.params.iter().chain(part).map(|param| (param.name.to_owned(), param.schema())).collect();
         let required: Vec<&str> = self.params.iter().filter(|param| param.required).map(|param| param.name).collect();
         let reads = self.flag().is_none();
         json!({

@@ -124,7 +124,7 @@ impl Stores {
         {
             arguments.insert("mode".to_owned(), "keyword".into());
         }
-        ymem_api::call_tool(&store.client, tool, arguments)
+        ymem_api::call_tool(&store.client, tool, arguments, ymem_api::McpOptions::default())
             .await
             .with_context(|| format!("that server has no tool {tool}; upgrade it"))
     }
