@@ -1,5 +1,10 @@
 //! Sets up the memory allocator, so that the server's memory does not grow with the number of its threads.
 
+/// musl's own allocator has one lock for all threads, for which indexing would spend much of its time waiting.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Call this before any thread is started.
 ///
 /// glibc gives threads heaps of their own, and by default each keeps as much memory as the largest block that was ever
