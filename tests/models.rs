@@ -71,7 +71,11 @@ fn a_model_is_downloaded_only_when_wanted_resumes_and_is_then_used_offline() {
     let site = Site::with(&[("n/a.md", "walrus")]);
     let serve = || {
         Server::start(
-            site.program().arg("serve").env("HF_ENDPOINT", &hub).env("HF_HOME", site.path("hf")),
+            site.program()
+                .arg("serve")
+                .env("HF_ENDPOINT", &hub)
+                .env("HF_HOME", site.path("hf"))
+                .env("HF_HUB_OFFLINE", "false"),
             &site.path("server.log"),
         )
         .settled()

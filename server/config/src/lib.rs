@@ -27,7 +27,8 @@ pub use ocr::{Ocr, OcrChoice};
 pub use parse::{defaults_with_data_dir_of, parse_config, read_text};
 pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName, Upkeep};
 pub use semantic::{Provider, Reranker, Semantic};
-pub use web::web_client;
+pub use tls::{Certificate, MAKE_CERTIFICATE, Tls, crypto};
+pub use web::{web_client, web_failure};
 pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 
 /// The newest config format that this build reads.

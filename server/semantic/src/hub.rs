@@ -34,8 +34,9 @@ fn is_commit(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
+/// The values that count as true are those of Hugging Face's own client.
 fn is_offline() -> bool {
-    variable("HF_HUB_OFFLINE").is_some_and(|value| value != "0")
+    variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.trim().to_lowercase()))
 }
 
 fn is_there(path: &Path) -> bool {
@@ -148,7 +149,7 @@ impl<'a> Files<'a> {
         let request = headers.into_iter().fold(request, |request, (name, value)| {
             value.into_iter().fold(request, |request, value| request.header(name, value))
         });
-        let response = request.call().map_err(|error| failed(&error))?;
+        let response = request.call().map_err(|error| failed(&ymem_config::web_failure(&error)))?;
         match response.status().as_u16() {
             200 | 206 => Ok(Some(response)),
             404 => Ok(None),
