@@ -31,7 +31,7 @@ pub(crate) fn stage(
         file.write_all(chunk)?;
         heartbeat();
     }
-    Ok(unless_unsupported(file.sync_all())?)
+    Ok(unless_unsupported(ymem_config::sync(&file.into_std()))?)
 }
 
 pub(crate) fn rename(
@@ -106,7 +106,7 @@ pub(crate) fn create_folder(root: &OpenRoot, dir: &str) -> Result<(), Fault> {
 }
 
 pub(crate) fn sync_folder(root: &OpenRoot, dir: &str) -> io::Result<()> {
-    root.dir.open(or_dot(dir))?.sync_all()
+    ymem_config::sync(&root.dir.open(or_dot(dir))?.into_std())
 }
 
 fn unless_unsupported(outcome: io::Result<()>) -> io::Result<()> {

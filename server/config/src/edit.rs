@@ -1,14 +1,14 @@
 //! Edits the config file, keeping its comments and key order. A lock lets two programs edit it safely at the same time.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
 use crate::parse::{syntax, syntax_error};
-use crate::{Config, ConfigError, FORMAT_VERSION, private_dir, read_text};
+use crate::{Config, ConfigError, FORMAT_VERSION, open_to_lock, private_dir, read_text, write_atomically};
 
 /// The config file, locked and open for changes. Nothing reaches the disk before [`Draft::save`].
 pub struct Draft {
@@ -85,31 +85,9 @@ impl Draft {
 /// Locks a separate file next to the config, because every edit replaces the config file itself.
 fn lock(file: &Path) -> io::Result<File> {
     file.parent().map_or(Ok(()), private_dir)?;
-    let lock = File::options().create(true).append(true).open(file.with_added_extension("lock"))?;
+    let lock = open_to_lock(&file.with_added_extension("lock"))?;
     lock.lock()?;
     Ok(lock)
-}
-
-/// Replaces a local file atomically and durably. The file keeps its mode and owner. For a symlink, the
-/// target is replaced.
-pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let dir = file.parent().unwrap_or(Path::new("."));
-    let mut temp = tempfile::NamedTempFile::new_in(dir)?;
-    temp.write_all(bytes)?;
-    if let Ok(old) = std::fs::metadata(&file) {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::MetadataExt;
-            // Only root can change the owner, so a failure is ignored. A file that root edits must stay
-            // readable by the service's user.
-            let _ = std::os::unix::fs::fchown(temp.as_file(), Some(old.uid()), Some(old.gid()));
-        }
-        temp.as_file().set_permissions(old.permissions())?;
-    }
-    temp.as_file().sync_all()?;
-    temp.persist(&file)?;
-    if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
 }
 
 pub fn json_input(value: &Value) -> CstInputValue {

@@ -6,6 +6,7 @@
 mod access;
 mod edit;
 mod fields;
+mod files;
 mod globs;
 mod identity;
 mod location;
@@ -18,8 +19,9 @@ mod windows_path;
 
 use std::path::PathBuf;
 
-pub use access::{Audit, Auth, AuthMode, Oidc, Tls, crypto, host_of, is_loopback, is_secure, without_port};
-pub use edit::{Draft, json_input, write_atomically};
+pub use access::{Audit, Auth, AuthMode, Names, Oidc, host_of, is_loopback, is_secure, without_port};
+pub use edit::{Draft, json_input};
+pub use files::{open_to_lock, sync, write_atomically};
 pub use globs::Globs;
 pub use identity::{AgentId, Group, Member};
 pub use location::{SYSTEM_CONFIG, absolute, home, locate, numbered_folders, private_dir, variable};

@@ -1,7 +1,7 @@
 //! A model's files: in a folder, or downloaded into the cache that Hugging Face's own clients use.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -116,10 +116,10 @@ impl<'a> Files<'a> {
         self.dir.join(folder).join(&self.revision).join(name)
     }
 
-    /// Opens a file in the cache for appending, and creates it and its folder if needed.
+    /// Opens a file in the cache, and creates it and its folder if needed.
     fn create(&self, path: &Path) -> Result<File> {
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-        let opened = folder.and_then(|()| File::options().create(true).read(true).append(true).open(path));
+        let opened = folder.and_then(|()| ymem_config::open_to_lock(path));
         opened.map_err(|error| self.unwritable(&error))
     }
 
@@ -215,8 +215,7 @@ impl<'a> Files<'a> {
                 return Ok(None);
             };
             if self.receive(response, had, &mut output)? {
-                output
-                    .sync_all()
+                ymem_config::sync(&output)
                     .and_then(|()| fs::rename(&partial, &file))
                     .map_err(|error| self.unwritable(&error))?;
             }
@@ -228,7 +227,7 @@ impl<'a> Files<'a> {
     /// false if the transfer broke off after some progress and should be resumed.
     fn receive(&self, response: ureq::http::Response<ureq::Body>, had: u64, output: &mut File) -> Result<bool> {
         let mut have = if response.status() == 206 { had } else { 0 };
-        output.set_len(have).map_err(|error| self.unwritable(&error))?;
+        output.set_len(have).and_then(|()| output.seek(SeekFrom::End(0))).map_err(|error| self.unwritable(&error))?;
         let total = response.body().content_length().map_or(0, |length| have + length);
         let mut body = response.into_body().into_reader();
         let mut buffer = vec![0; 1 << 18];

@@ -20,7 +20,7 @@ impl DataDir {
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
         Self::act_as_owner(path)?;
         ymem_config::private_dir(path)?;
-        let lock = File::options().create(true).append(true).open(path.join("lock"))?;
+        let lock = ymem_config::open_to_lock(&path.join("lock"))?;
         match lock.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => return Ok(None),
