@@ -71,6 +71,16 @@ fn a_damaged_shard_is_rebuilt_from_the_store_even_offline() {
 }
 
 #[test]
+fn what_windows_leaves_of_a_replaced_shard_is_no_damage() {
+    let site = indexed();
+    let meta_file = stored(&site, "meta.json").remove(0);
+    let leftover = meta_file.parent().unwrap().with_file_name("shard-0");
+    std::fs::create_dir(&leftover).and_then(|()| std::fs::write(leftover.join("1.idx"), "was mapped")).unwrap();
+    assert_eq!(site.serve().health()["warnings"], serde_json::json!([]));
+    assert!(!leftover.try_exists().unwrap());
+}
+
+#[test]
 fn a_damaged_store_is_set_aside_and_rebuilt_from_the_files() {
     for how in [truncate, scramble, |bytes: &mut Vec<u8>| bytes.fill(7)] {
         let site = indexed();

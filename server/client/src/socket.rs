@@ -60,8 +60,13 @@ mod windows {
     use std::hash::{BuildHasher, RandomState};
     use std::io;
     use std::path::{Path, PathBuf};
+    use std::time::{Duration, Instant};
 
     use tokio::net::windows::named_pipe::{ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions};
+
+    /// A pipe has no queue: from one client's connection until the server has accepted it, others get this error.
+    const ERROR_PIPE_BUSY: i32 = 231;
+    const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
 
     /// By default only a pipe's creator and administrators may write to it, and remote clients are refused.
     pub struct Listener {
@@ -82,6 +87,14 @@ mod windows {
     }
 
     pub async fn connect(address: &Path) -> io::Result<NamedPipeClient> {
-        ClientOptions::new().open(address)
+        let deadline = Instant::now() + BUSY_TIMEOUT;
+        loop {
+            match ClientOptions::new().open(address) {
+                Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY) && Instant::now() < deadline => {
+                    tokio::time::sleep(Duration::from_millis(5)).await;
+                }
+                opened => return opened,
+            }
+        }
     }
 }

@@ -72,8 +72,15 @@ impl SourceData {
         // A rebuild deletes the old shard only when the new one is complete, so the oldest sound
         // one is the one to serve.
         let mut served = None;
-        for (_, folder) in ymem_config::numbered_folders(dir, SHARD_PREFIX)? {
-            match served.is_none().then(|| Shard::open(&folder, store.epoch())) {
+        let folders = ymem_config::numbered_folders(dir, SHARD_PREFIX)?;
+        for (index, (_, folder)) in folders.iter().enumerate() {
+            // Windows cannot delete files that are mapped, so there a shard that was replaced leaves some behind.
+            let is_replaced = index + 1 < folders.len() && !folder.join("meta.json").try_exists()?;
+            if is_replaced {
+                let _ = std::fs::remove_dir_all(folder);
+                continue;
+            }
+            match served.is_none().then(|| Shard::open(folder, store.epoch())) {
                 Some(Ok(Some(shard))) if shard.furthest_change() <= store.counts().seq => served = Some(shard),
                 unusable => {
                     if let Some(Err(error)) = unusable {
