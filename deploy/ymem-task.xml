@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- A logon task sees the user's drive letters, which a service cannot. conhost runs it without a window. -->
+<!-- A logon task sees the user's drive letters, which a service cannot. The server leaves its console, whose window then closes. -->
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <Triggers>
     <LogonTrigger><UserId>DOMAIN\user</UserId></LogonTrigger>
@@ -15,8 +15,8 @@
   </Settings>
   <Actions Context="User">
     <Exec>
-      <Command>conhost.exe</Command>
-      <Arguments>--headless ymem.exe serve</Arguments>
+      <Command>ymem.exe</Command>
+      <Arguments>serve --log %USERPROFILE%\.ymem\data\server.log --no-console</Arguments>
     </Exec>
   </Actions>
 </Task>

@@ -170,6 +170,7 @@ fn every_manager_gets_paths_as_text() {
     assert!(
         task.stdout.contains("<LogonTrigger>")
             && task.stdout.contains("R&amp;D")
+            && task.stdout.contains("--no-console<")
             && task.stderr.contains("schtasks /Create")
     );
     assert!(service.stderr.contains("sc.exe create ymem") && service.stdout.ends_with("--windows-service"));

@@ -78,20 +78,27 @@ impl Definition {
     }
 
     pub fn task(&self) -> anyhow::Result<String> {
-        let arguments = format!("--headless {}", self.command_line()?);
-        Ok(TASK
-            .lines()
-            .map(|line| fill(line, &[("--headless ymem.exe serve", &arguments), (r"DOMAIN\user", &self.user)]))
-            .collect())
+        let [program, ..] = self.paths()?;
+        let program = format!("\"{program}\"");
+        let arguments = format!("{} --no-console", self.windows_arguments()?);
+        let places = [
+            ("ymem.exe", program.as_str()),
+            (r"serve --log %USERPROFILE%\.ymem\data\server.log --no-console", &arguments),
+            (r"DOMAIN\user", &self.user),
+        ];
+        Ok(TASK.lines().map(|line| fill(line, &places)).collect())
     }
 
-    /// Returns the command line for Windows. Paths there cannot contain a double quote, so they need no escaping.
+    /// The command line of a Windows service.
     pub fn command_line(&self) -> anyhow::Result<String> {
-        let [program, config, log] = self.paths()?;
-        Ok(format!(
-            "\"{program}\" serve --config \"{config}\" --log \"{log}\"{}",
-            if self.system { " --windows-service" } else { "" }
-        ))
+        let [program, ..] = self.paths()?;
+        Ok(format!("\"{program}\" {} --windows-service", self.windows_arguments()?))
+    }
+
+    /// Paths on Windows cannot contain a double quote, so they need no escaping.
+    fn windows_arguments(&self) -> anyhow::Result<String> {
+        let [_, config, log] = self.paths()?;
+        Ok(format!("serve --config \"{config}\" --log \"{log}\""))
     }
 }
 

@@ -21,6 +21,12 @@ pub(crate) fn spawn(argument: &str) -> io::Result<(Child, ChildStdin, ChildStdou
     // The child gets its own process group, so that Ctrl-C reaches only the server and writes can finish.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0).current_dir("/");
+    // It also gets a console of its own with no window, since a server that has no console would open one for it.
+    #[cfg(windows)]
+    {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
+    }
     let mut child = command.spawn()?;
     match (child.stdin.take(), child.stdout.take()) {
         (Some(input), Some(output)) => Ok((child, input, output)),

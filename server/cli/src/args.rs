@@ -133,6 +133,10 @@ pub struct Serve {
     #[cfg(windows)]
     #[arg(long, hide = true)]
     pub windows_service: bool,
+    /// Leave the console, so that closing it does not end the server
+    #[cfg(windows)]
+    #[arg(long, requires = "log")]
+    pub no_console: bool,
     /// The same as `ymem stdio`
     #[arg(long, conflicts_with = "check")]
     pub stdio: bool,

@@ -12,6 +12,8 @@ mod query;
 pub mod refresh;
 mod serve;
 #[cfg(windows)]
+mod windows_console;
+#[cfg(windows)]
 mod windows_service;
 
 use std::process::ExitCode;

@@ -24,6 +24,8 @@ pub fn run(name: &str, command: impl Future<Output = Outcome>) -> ExitCode {
         return code;
     }
     crate::allocator::limit_heaps();
+    #[cfg(windows)]
+    crate::windows_console::keep_streams_from_children();
     // Searches run on these threads, up to one for each core, and one must stay free for everything else.
     let threads = ymem_model::cores() + 1;
     let outcome = tokio::runtime::Builder::new_multi_thread()

@@ -40,6 +40,10 @@ pub async fn http(
         .as_deref()
         .map(|file| LogFile::open(file).with_context(|| format!("cannot write to {}", file.display())));
     log_to(LevelFilter::INFO, log.transpose()?);
+    #[cfg(windows)]
+    if args.no_console {
+        crate::windows_console::leave();
+    }
     let start = async {
         let setup = setup(config, &args.folders)?;
         let address = ymem_api::resolve(&setup.config, args.host.as_deref(), args.port).await?;
