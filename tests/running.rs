@@ -165,6 +165,9 @@ fn every_manager_gets_paths_as_text() {
         site.admin(&[&["--config", ODD_CONFIG, "service", "install", "--dry-run", "--manager"], more].concat()).ok()
     };
     assert!(preview(&["systemd"]).stdout.contains("/R&D 100%% $$x/config.json\"\n"));
+    let environment =
+        format!("\nEnvironmentFile=-{}/R&D 100%% $x/environment\n", site.path("").components().as_path().display());
+    assert!(preview(&["systemd"]).stdout.contains(&environment));
     assert!(preview(&["launchd"]).stdout.contains("/R&amp;D 100% $x/config.json</string>"));
     let (task, service) = (preview(&["windows"]), preview(&["windows", "--system"]));
     assert!(

@@ -44,6 +44,10 @@ impl Definition {
 
     pub fn unit(&self) -> anyhow::Result<String> {
         let [program, config, _] = self.paths()?;
+        // systemd takes this path unquoted, as a glob.
+        let environment = self.config.with_file_name("environment").to_string_lossy().replace('%', "%%");
+        let environment =
+            ["\\", "*", "?", "["].iter().fold(environment, |path, mark| path.replace(mark, &format!("\\{mark}")));
         // Leave the "# System" blocks out of a user unit, since `systemd --user` cannot change users or
         // set up most of the sandbox.
         let blocks = UNIT.split_inclusive("\n\n").filter(|block| self.system || !block.starts_with("# System"));
@@ -53,6 +57,7 @@ impl Definition {
                 systemd_word(program).replace("$$", "$"),
                 systemd_word(config)
             ),
+            Some(("EnvironmentFile", _)) => format!("EnvironmentFile=-{environment}\n"),
             Some(("User", _)) => format!("User={}\n", self.user.replace('%', "%%")),
             // Root needs these capabilities to access other users' folders.
             Some(("CapabilityBoundingSet", _)) if self.user == "root" => {
