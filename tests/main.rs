@@ -52,6 +52,7 @@ mod rest;
 mod running;
 mod scans;
 mod seeing;
+mod services;
 mod stdio;
 mod tables;
 mod tasks;
