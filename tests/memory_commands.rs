@@ -79,6 +79,23 @@ fn failing_hook(site: &Site, event: &str, input: &str, cause: &str) {
 }
 
 #[test]
+fn a_hooks_context_in_chinese_stays_within_what_codex_passes_on() {
+    let site = Site::with_memory();
+    let server = site.serve();
+    for number in 0..10 {
+        server.remember(
+            json!({ "statement": format!("第{number}条：{}", "发布前先跑测试。".repeat(45)), "pinned": true }),
+        );
+    }
+    eventually("the hook answers", || {
+        let bytes =
+            hook(&site, "session-start", "{}")["hookSpecificOutput"]["additionalContext"].as_str().map(str::len);
+        assert!(bytes.is_none_or(|bytes| (7000..10_000).contains(&bytes)), "{bytes:?}");
+        bytes.is_some()
+    });
+}
+
+#[test]
 fn hooks_store_what_the_user_asked_once_and_give_it_back() {
     let site = Site::with_memory();
     let server = site.serve();

@@ -20,6 +20,8 @@ const DEADLINE: Duration = Duration::from_millis(1850);
 const MAX_INPUT_BYTES: u64 = 8 << 20;
 const QUERY_CHARS: usize = 500;
 const PROMPT_BUDGET: &str = "2000";
+/// Codex cuts a hook's context at 10,000 bytes, which Chinese reaches within the default budget of characters.
+const MAX_CONTEXT_BYTES: usize = 9500;
 const SESSIONS_KEPT: Duration = Duration::from_secs(30 * 86_400);
 
 /// Prints the hook's JSON reply. Only the first call prints anything, since a client expects exactly one reply.
@@ -98,7 +100,13 @@ impl Turn<'_> {
             arguments["max_chars"] = PROMPT_BUDGET.into();
             arguments["peek"] = true.into();
         }
-        let recalled = self.call("recall", arguments).await?;
+        let mut recalled = self.call("recall", arguments.clone()).await?;
+        while let Some(context) = recalled["context"].as_str().filter(|context| context.len() > MAX_CONTEXT_BYTES) {
+            let max_chars = context.chars().count() * MAX_CONTEXT_BYTES / context.len();
+            arguments["max_chars"] = max_chars.to_string().into();
+            arguments["peek"] = true.into();
+            recalled = self.call("recall", arguments.clone()).await?;
+        }
         ensure!(recalled["error"].is_null(), "{}", recalled["error"]);
         if recalled["context"] != ""
             && (prompt.is_none() || recalled["returned"] != 0 || recalled["tasks"][0].is_string())
