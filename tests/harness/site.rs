@@ -179,6 +179,8 @@ impl Site {
             "YMEM_API_KEY",
             "CODEX_HOME",
             "CLAUDE_CONFIG_DIR",
+            "GEMINI_CLI_HOME",
+            "QWEN_HOME",
         ] {
             command.env_remove(name);
         }

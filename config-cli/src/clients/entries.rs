@@ -32,6 +32,16 @@ pub enum Connection {
     Stdio { command: String, args: Vec<String>, env: Map<String, Value> },
 }
 
+/// The address of the server's `/mcp` that an agent should use.
+pub fn agent_url(mcp_url: &str) -> String {
+    format!("{mcp_url}?format=text")
+}
+
+/// The arguments of `ymem stdio` for an agent. `option` is `--url` or `--config`.
+pub fn stdio_arguments(option: &str, value: &str) -> Vec<String> {
+    ["stdio", option, value, "--format", "text"].map(str::to_owned).into()
+}
+
 /// The keys of a server's entry that say how to connect. Installing replaces only these, so a user's other keys, such
 /// as a timeout, stay.
 pub const CONNECTION_KEYS: &[&str] = &[
@@ -109,10 +119,10 @@ pub fn snippets(url: String, needs_token: bool) -> Snippets {
         |key: &str, value: &str| needs_token.then(|| (key.to_owned(), Value::from(value))).into_iter().collect();
     let describe = |target: &Target| {
         let entry = target.entry(&match target.takes_urls() {
-            true => Connection::Http { url: url.clone(), headers: with_token("Authorization", "Bearer TOKEN") },
+            true => Connection::Http { url: agent_url(&url), headers: with_token("Authorization", "Bearer TOKEN") },
             false => Connection::Stdio {
                 command: NAME.to_owned(),
-                args: ["stdio", "--url", &url].map(str::to_owned).into(),
+                args: stdio_arguments("--url", &url),
                 env: with_token("YMEM_TOKEN", "TOKEN"),
             },
         });

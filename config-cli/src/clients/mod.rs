@@ -22,7 +22,7 @@ pub use self::places::xdg_config;
 use self::places::{is_found, settings_file};
 use self::settings::Settings;
 use crate::args::{ClientCommand, ClientConnection, ClientTargets};
-use crate::clients::entries::{CONNECTION_KEYS, Connection, NAME, Target};
+use crate::clients::entries::{CONNECTION_KEYS, Connection, NAME, Target, agent_url, stdio_arguments};
 use crate::{server, server_program, with_service};
 
 pub async fn run(file: &Path, command: ClientCommand, json: bool) -> anyhow::Result<()> {
@@ -162,7 +162,7 @@ impl Way {
         let agent = self.agent.as_ref().map(ToString::to_string);
         Ok(match &self.url {
             Some(url) if target.takes_urls() && !self.stdio => Connection::Http {
-                url: url.clone(),
+                url: agent_url(url),
                 headers: set([
                     ("Authorization", self.token.as_ref().map(|token| format!("Bearer {token}"))),
                     ("X-Agent-Id", agent),
@@ -170,11 +170,10 @@ impl Way {
             },
             url => Connection::Stdio {
                 command: server_program()?.to_string_lossy().into_owned(),
-                args: url
-                    .as_ref()
-                    .map_or(["stdio", "--config", &self.config], |url| ["stdio", "--url", url])
-                    .map(str::to_owned)
-                    .to_vec(),
+                args: match url {
+                    Some(url) => stdio_arguments("--url", url),
+                    None => stdio_arguments("--config", &self.config),
+                },
                 env: set([("YMEM_TOKEN", self.token.clone()), ("YMEM_AGENT_ID", agent)]),
             },
         })
@@ -261,6 +260,9 @@ fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyh
         }
         (Some(hooks), Some(apart)) if !dry_run => outcomes.push(save(&apart, &hooks.file, false)?),
         _ => {}
+    }
+    if target == Target::Codex && way.is_some_and(|way| way.hooks) {
+        outcomes.push("Codex runs hooks only after you have trusted them: start it, and type /hooks".to_owned());
     }
     Ok(outcomes.iter().try_for_each(|outcome| writeln!(std::io::stdout(), "{}: {outcome}", target.name()))?)
 }

@@ -44,9 +44,9 @@ pub fn settings_file(target: Target, home: &Path) -> Option<PathBuf> {
         Target::Codex => variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("config.toml"),
         Target::Cursor => home.join(".cursor/mcp.json"),
         Target::Vscode => application_data(home).join("Code/User/mcp.json"),
-        Target::GeminiCli => home.join(".gemini/settings.json"),
+        Target::GeminiCli => variable("GEMINI_CLI_HOME").as_deref().unwrap_or(home).join(".gemini/settings.json"),
         Target::Windsurf => home.join(".codeium/windsurf/mcp_config.json"),
-        Target::QwenCode => home.join(".qwen/settings.json"),
+        Target::QwenCode => variable("QWEN_HOME").unwrap_or_else(|| home.join(".qwen")).join("settings.json"),
         Target::Opencode => existing_or(
             xdg_config(home).join("opencode/opencode.jsonc"),
             xdg_config(home).join("opencode/opencode.json"),

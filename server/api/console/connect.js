@@ -47,7 +47,13 @@ export function connectView(params, { health }) {
     ];
     const quoted = /^[\w.:/-]+$/.test(url) ? url : `'${url.replaceAll("'", "%27")}'`;
     return [
-      h("section", { class: "card" }, h("h2", {}, t("MCP address", "MCP 地址")), copyable(url), needsToken && token),
+      h(
+        "section",
+        { class: "card" },
+        h("h2", {}, t("MCP address", "MCP 地址")),
+        copyable(`${url}?format=text`),
+        needsToken && token,
+      ),
       h(
         "section",
         { class: "card" },
