@@ -10,6 +10,8 @@ use crate::harness::{Site, alive, eventually};
 struct Agent {
     child: Child,
     output: BufReader<ChildStdout>,
+    /// The methods of the notifications so far.
+    told: Vec<Value>,
 }
 
 impl Agent {
@@ -22,7 +24,7 @@ impl Agent {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut agent = Self { output: BufReader::new(child.stdout.take().unwrap()), child };
+        let mut agent = Self { output: BufReader::new(child.stdout.take().unwrap()), child, told: Vec::new() };
         agent.ask("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } }));
         writeln!(agent.child.stdin.as_ref().unwrap(), r#"{{"jsonrpc":"2.0","method":"notifications/initialized"}}"#)
             .unwrap();
@@ -37,9 +39,15 @@ impl Agent {
             json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })
         )
         .unwrap();
-        let mut line = String::new();
-        self.output.read_line(&mut line).unwrap();
-        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+        loop {
+            let mut line = String::new();
+            self.output.read_line(&mut line).unwrap();
+            let mut message: Value = serde_json::from_str(&line).unwrap();
+            if message["method"].is_null() {
+                return message["result"].take();
+            }
+            self.told.push(message["method"].take());
+        }
     }
 
     fn call(&mut self, tool: &str, arguments: Value) -> Value {
@@ -91,4 +99,38 @@ fn a_client_does_not_notice_servers_come_and_go() {
     let background = owner(&site);
     agent.leave();
     eventually("the second background server ends", || !alive(background));
+}
+
+#[test]
+fn a_server_at_a_url_may_be_down_at_the_start_and_at_any_time() {
+    let site = Site::with(&[("n/a.md", "marker")]);
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let url = format!("http://127.0.0.1:{port}");
+    let mut agent = Agent::start(&site, "ann", &["stdio", "--url", &url, "--format", "text"]);
+    let offers_recall = |agent: &mut Agent| agent.ask("tools/list", json!({})).to_string().contains("\"recall\"");
+    assert!(offers_recall(&mut agent));
+    let search = |agent: &mut Agent| {
+        let result = agent.ask("tools/call", json!({ "name": "search", "arguments": { "query": "marker" } }));
+        assert!(result.get("structuredContent").is_none(), "{result}");
+        result["content"][0]["text"].as_str().unwrap().to_owned()
+    };
+    for _ in 0..2 {
+        let refusal = search(&mut agent);
+        assert!([&url, "server_unavailable", "call again"].iter().all(|part| refusal.contains(part)), "{refusal}");
+        let server = site.configure(json!({ "port": port })).serve();
+        assert!(search(&mut agent).starts_with("1 of 1 hit"));
+        assert!(!offers_recall(&mut agent));
+        server.stop();
+    }
+    assert_eq!(agent.told, ["notifications/tools/list_changed"]);
+    agent.leave();
+}
+
+#[test]
+fn a_server_that_never_answers_does_not_keep_the_client_from_starting() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let site = Site::empty();
+    let mut agent = Agent::start(&site, "ann", &["stdio", "--url", &silent.local_addr().unwrap().to_string()]);
+    assert_eq!(agent.ask("tools/list", json!({}))["tools"][0]["name"], "search");
+    agent.leave();
 }

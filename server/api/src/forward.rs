@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use serde_json::{Map, Value, json};
-use ymem_client::{Client, Method};
+use ymem_client::{Client, Method, Unreachable};
 use ymem_model::{Code, Refusal, VERSION};
 
 use crate::offer::Offer;
@@ -37,15 +37,24 @@ pub async fn call_tool(
     } else {
         rpc(client, options, "tools/call", json!({ "name": tool, "arguments": arguments })).await.map(answer_in)
     };
-    let mut answer = forwarded.unwrap_or_else(|error| {
-        let refusal = error.downcast().unwrap_or_else(|error| Refusal::new(Code::Internal, format!("{error:#}")));
-        Some(Answer::new(Err(refusal), options.format))
-    })?;
+    let mut answer = forwarded.unwrap_or_else(|error| Some(Answer::new(Err(refusal_for(error)), options.format)))?;
     // An older server sends both forms whatever it is asked.
     if options.format == Format::Text {
         answer.structured = Value::Null;
     }
     Some(answer)
+}
+
+fn refusal_for(error: anyhow::Error) -> Refusal {
+    match error.downcast_ref::<Unreachable>() {
+        Some(Unreachable { url, cause }) => Refusal::new(
+            Code::ServerUnavailable,
+            format!(
+                "cannot reach a server at {url} ({cause}), so nothing was read or written; tell the user, and call again later"
+            ),
+        ),
+        None => error.downcast().unwrap_or_else(|error| Refusal::new(Code::Internal, format!("{error:#}"))),
+    }
 }
 
 fn answer_in(mut result: Value) -> Option<Answer> {

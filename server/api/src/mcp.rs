@@ -17,19 +17,18 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use ymem_auth::Caller;
-use ymem_client::Client;
 use ymem_model::VERSION;
 
 use crate::app::App;
 use crate::body::MAX_BODY_BYTES;
-use crate::forward;
 use crate::offer::Offer;
 use crate::options::McpOptions;
+use crate::stdio::Forwarder;
 
 #[derive(Clone)]
 pub(crate) enum Handler {
     Http(Arc<App>),
-    Stdio(Arc<Client>, McpOptions),
+    Stdio(Arc<Forwarder>),
 }
 
 fn caller(context: &RequestContext<RoleServer>) -> Caller {
@@ -49,15 +48,18 @@ impl Handler {
     async fn offer(&self, context: &RequestContext<RoleServer>) -> Result<Offer, ErrorData> {
         match self {
             Self::Http(app) => app.offer(caller(context), options(context)?).await.map_err(internal),
-            Self::Stdio(client, options) => forward::offer(client, *options).await.map_err(internal),
+            Self::Stdio(forwarder) => forwarder.offer().await.map_err(internal),
         }
     }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> InitializeResult {
-        InitializeResult::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("ymem", VERSION))
+        let capabilities = match self {
+            Self::Http(_) => ServerCapabilities::builder().enable_tools().build(),
+            Self::Stdio(_) => ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build(),
+        };
+        InitializeResult::new(capabilities).with_server_info(Implementation::new("ymem", VERSION))
     }
 
     async fn initialize(

@@ -37,9 +37,21 @@ pub(crate) struct Offer {
 }
 
 pub(crate) fn offer(service: &Service, caller: &Caller, options: McpOptions) -> Result<Offer, Refusal> {
-    let toolset = options.tools;
     let sources = ymem_service::list_sources(service, caller, ListArgs::default())?.sources;
     let has_memory = sources.iter().any(|source| source.memory);
+    Ok(compose(options, &sources, has_memory, service.config().allow_mcp_delete))
+}
+
+/// What to offer for a server that cannot be asked.
+pub(crate) fn without_server(options: McpOptions) -> Offer {
+    compose(options, &[], true, false)
+}
+
+fn compose(options: McpOptions, sources: &[SourceInfo], has_memory: bool, may_delete: bool) -> Offer {
+    let toolset = options.tools;
+    if toolset == Toolset::Connector {
+        return crate::connector::offer();
+    }
     let searches = toolset != Toolset::Memory;
     let remembers = has_memory && toolset != Toolset::Search;
     let advice = [
@@ -50,11 +62,10 @@ pub(crate) fn offer(service: &Service, caller: &Caller, options: McpOptions) -> 
         ("\n\nSources:", true),
     ];
     let mut instructions: String = advice.into_iter().filter(|(_, applies)| *applies).map(|(text, _)| text).collect();
-    instructions += &source_list(&sources, MAX_INSTRUCTION_BYTES - instructions.len());
+    instructions += &source_list(sources, MAX_INSTRUCTION_BYTES - instructions.len());
     let offered = toolset.tools().filter(|tool| has_memory || Toolset::Memory.tools().all(|own| own.name != tool.name));
-    let offered =
-        offered.filter(|tool| !matches!(tool.effect, Effect::Deletes(_)) || service.config().allow_mcp_delete);
-    Ok(Offer { instructions, tools: offered.map(|tool| tool.describe(options.format)).collect() })
+    let offered = offered.filter(|tool| may_delete || !matches!(tool.effect, Effect::Deletes(_)));
+    Offer { instructions, tools: offered.map(|tool| tool.describe(options.format)).collect() }
 }
 
 /// The sources with their descriptions if those fit in `max_bytes`, and otherwise as many names as fit.

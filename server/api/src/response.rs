@@ -28,7 +28,9 @@ pub(crate) fn respond_with_json(outcome: Result<String>) -> Response {
         Code::Forbidden | Code::ReadOnly | Code::DeleteDisabled => StatusCode::FORBIDDEN,
         Code::UnknownSource | Code::NotFound => StatusCode::NOT_FOUND,
         Code::Exists | Code::Conflict => StatusCode::CONFLICT,
-        Code::Busy | Code::SourceUnavailable | Code::OutcomeUnknown => StatusCode::SERVICE_UNAVAILABLE,
+        Code::Busy | Code::SourceUnavailable | Code::ServerUnavailable | Code::OutcomeUnknown => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
         Code::WriteFailed | Code::Storage | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     };
     refuse(status, &refusal)

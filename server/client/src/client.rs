@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 use axum::body::Bytes;
 use http_body_util::Full;
+use hyper::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -14,7 +15,7 @@ use ymem_model::{Code, Owner, Refusal};
 use ymem_store::DataDir;
 
 use crate::local::{Attachment, Launch, attach, exchange};
-use crate::remote::{base_url, fetch, may_have_arrived};
+use crate::remote::{Unreachable, base_url, fetch, may_have_arrived};
 
 /// A request is retried if the server exits during it. This limit stops a request that crashes every server from being
 /// retried for ever.
@@ -122,11 +123,16 @@ impl Client {
                 })?;
                 match tokio::task::spawn_blocking(move || fetch(request)).await? {
                     Err(error) if method == Method::Post && may_have_arrived(&error) => bail!(outcome_unknown(error)),
-                    fetched => fetched.with_context(|| {
-                        format!(
-                            "cannot reach a server at {base}; start one with `ymem serve`, or pass --url or --config"
-                        )
-                    })?,
+                    Err(error) => bail!(Unreachable { url: base.clone(), cause: ymem_config::web_failure(&error) }),
+                    // A reverse proxy answers so for a server that is down, and also for one that ended in mid-call.
+                    Ok((status @ (StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT), _)) => {
+                        let cause = format!("its proxy answers {status}");
+                        if method == Method::Post {
+                            bail!(outcome_unknown(cause));
+                        }
+                        bail!(Unreachable { url: base.clone(), cause })
+                    }
+                    Ok((status, reply)) => (status.is_success(), reply),
                 }
             }
             Route::Local { data_dir, launch, state } => loop {

@@ -9,4 +9,4 @@ pub mod socket;
 
 pub use client::{ADMIN_HEADER, Client, Method};
 pub use local::{BACKGROUND_LOG, InProcessServer, Launch, ask_to_yield, claim, detach, live_owner};
-pub use remote::base_url;
+pub use remote::{Unreachable, base_url};

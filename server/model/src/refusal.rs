@@ -27,6 +27,7 @@ pub enum Code {
     Conflict,
     NoMatch,
     SourceUnavailable,
+    ServerUnavailable,
     OutcomeUnknown,
     WriteFailed,
     Busy,
