@@ -1,8 +1,8 @@
-//! TLS, slow clients, a reverse proxy, and a client on another host.
+//! TLS, proxies, slow clients, a reverse proxy, and a client on another host.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use serde_json::json;
@@ -57,6 +57,99 @@ fn tls_serves_and_takes_a_renewed_certificate() {
     site.write(".ymem/key.pem", old_key);
     trusting("new.pem").ok();
     site.admin(&["restart"]).fails_with(&["tls.key", "left as it is"]);
+}
+
+/// Makes `cert.pem` and `key.pem` with `openssl req -x509` and these options.
+fn self_sign(site: &Site, options: &str) {
+    let line =
+        format!("req -x509 -newkey rsa:2048 -nodes -keyout .ymem/key.pem -out .ymem/cert.pem -subj /CN=nas {options}");
+    Site::run(site.command("openssl").args(line.split_whitespace())).ok();
+}
+
+#[test]
+fn urls_have_a_name_that_the_certificate_covers() {
+    let site = Site::with(&[("n/a.md", "walrus")]);
+    site.configure(json!({ "tls": { "cert": "cert.pem", "key": "key.pem" } }));
+    for name in ["ymem.example.test", "192.0.2.7", "localhost"] {
+        certify(&site, name, "ca.pem");
+        let server = site.start(&[]);
+        assert!(server.url.starts_with(&format!("https://{name}:")), "{}", server.url);
+        let entry = site.admin(&["client", "install", "--target", "manual"]).ok().json();
+        assert_eq!(entry["mcpServers"]["ymem"]["url"], format!("{}/mcp?format=text", server.url));
+    }
+}
+
+#[test]
+#[ignore = "needs openssl and curl"]
+fn a_certificate_that_will_not_work_is_named_with_what_to_do() {
+    let site = Site::with(&[("n/a.md", "walrus")]);
+    site.configure(json!({ "tls": { "cert": "cert.pem", "key": "key.pem" } }));
+    let names = "-addext subjectAltName=DNS:localhost,DNS:ymem.example.test";
+    self_sign(&site, names);
+    let server = site.start(&[]);
+    site.admin(&["reindex", "--wait"]).ok();
+    let trusting = |file: &str| Site::run(&mut search(&site, &server.url, file, ""));
+    trusting(".ymem/cert.pem").fails_with(&["marked as an authority's", "CA:FALSE"]);
+    assert!(site.admin(&["doctor"]).stdout.contains("PROBLEM  certificate"));
+    assert!(site.read("server.log").contains("CA:TRUE"));
+
+    site.write("other.pem", site.read(".ymem/cert.pem"));
+    self_sign(&site, &format!("{names} -addext basicConstraints=critical,CA:FALSE -subj /CN=new"));
+    trusting("other.pem").fails_with(&["self-signed", "SSL_CERT_FILE"]);
+    trusting(".ymem/cert.pem").ok();
+    assert!(site.admin(&["doctor"]).stdout.contains("NODE_EXTRA_CA_CERTS"));
+    let named = format!("ymem.example.test:{}", server.url.rsplit(':').next().unwrap());
+    let curl = format!("--fail --noproxy * --cacert .ymem/cert.pem --resolve {named}:127.0.0.1 https://{named}/health");
+    Site::run(site.command("curl").args(curl.split(' '))).ok();
+    server.stop();
+
+    site.write(".ymem/cert.pem", include_str!("fixtures/version-1-certificate.pem"));
+    site.ymem(&["serve"]).fails_with(&["tls.cert", "version 1", "subjectAltName"]);
+}
+
+/// What a proxy on loopback is first sent by a search at `url`, with `{}` in the variables standing for its address.
+/// Every URL names this machine, by an address that ymem does not take for loopback, so no request can leave it.
+fn sent_to_proxy(url: &str, variables: &[(&str, &str)]) -> Option<Vec<u8>> {
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = proxy.local_addr().unwrap().to_string();
+    let site = Site::empty();
+    let mut command = site.program();
+    for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
+        command.env_remove(name).env_remove(name.to_uppercase());
+    }
+    command.envs(variables.iter().map(|(name, value)| (name, value.replace("{}", &address))));
+    let mut search = Ending(command.args(["search", "walrus", "--url", url]).stderr(Stdio::null()).spawn().unwrap());
+    proxy.set_nonblocking(true).unwrap();
+    let mut sent = None;
+    eventually("the search connects or ends", || {
+        sent = proxy.accept().ok().map(|(mut stream, _)| {
+            let mut start = vec![0; 1];
+            stream.set_nonblocking(false).and_then(|()| stream.read_exact(&mut start)).unwrap();
+            start
+        });
+        sent.is_some() || search.0.try_wait().unwrap().is_some()
+    });
+    sent
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_proxy_variable_counts_for_its_own_scheme() {
+    const CONNECT: Option<&[u8]> = Some(b"C");
+    const SOCKS_5: Option<&[u8]> = Some(&[5]);
+    let target = crate::harness::mock(|_, _| ("404 No".to_owned(), Vec::new())).replace("127.0.0.1", "0.0.0.0");
+    let secure = target.replace("http:", "https:");
+    for (url, variables, expected) in [
+        (&target, &[("https_proxy", "http://{}")][..], None),
+        (&target, &[("http_proxy", "http://{}")], CONNECT),
+        (&secure, &[("HTTPS_PROXY", "{}")], CONNECT),
+        (&secure, &[("all_proxy", "socks5://{}")], SOCKS_5),
+        (&secure, &[("all_proxy", "socks5h://{}"), ("https_proxy", "http://{}")], CONNECT),
+        (&target, &[("all_proxy", "socks5://{}"), ("no_proxy", "example.test, 0.0.0.0/8")], None),
+        (&target.replace("0.0.0.0", "127.0.0.1"), &[("all_proxy", "http://{}")], None),
+    ] {
+        assert_eq!(sent_to_proxy(url, variables).as_deref(), expected, "{url} {variables:?}");
+    }
 }
 
 #[test]

@@ -3,14 +3,14 @@
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde_json::json;
 use ymem_auth::Exposure;
 use ymem_cli::program::{Outcome, print_json};
 use ymem_client::{Client, Method};
-use ymem_config::Config;
+use ymem_config::{Config, MAKE_CERTIFICATE, Tls};
 use ymem_model::{Health, SourceHealth, State, TokenInfo, counted};
 use ymem_service::{Finding, Level, Setup};
 use ymem_store::DataDir;
@@ -92,6 +92,7 @@ async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Resu
         });
     }
     report.add("port", [check_port(&config).await]);
+    report.add("certificate", config.tls.as_ref().map(check_certificate));
     let lasting = service.map(|service| Finding::ok(format!("{} starts the server", service.file.display())));
     report.add(
         "service",
@@ -139,7 +140,31 @@ async fn check_port(config: &Config) -> Finding {
     }
 }
 
-async fn examine_state(client: &Client, config: &Config, report: &mut Report) -> anyhow::Result<()> {
+fn check_certificate(tls: &Tls) -> Finding {
+    let certificate = match tls.load() {
+        Ok((_, certificate)) => certificate,
+        Err(error) => return Finding::problem(error, "mend that file, or remove the key tls"),
+    };
+    let renew = format!("get another, or make one with `{MAKE_CERTIFICATE}`");
+    let days_left = certificate.expires_at.duration_since(SystemTime::now()).unwrap_or_default().as_secs() / 86_400;
+    let names = certificate.names.join(", ");
+    match certificate.fault() {
+        Some(fault) => Finding::problem(fault, renew),
+        None if days_left < SOON_DAYS as u64 => Finding::warning(format!("it expires in {days_left} days"), renew),
+        None if certificate.is_self_signed => Finding::warning(
+            format!("it covers {names}, and is self-signed, so each client must be told to trust it"),
+            format!("copy {} to each client, and set SSL_CERT_FILE and NODE_EXTRA_CA_CERTS to it", tls.cert.display()),
+        ),
+        None => Finding::ok(format!("it covers {names} for {days_left} more days")),
+    }
+}
+
+async fn examine_state(
+    client: &Client,
+    config: &Config,
+    token: Option<&str>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
     let health: Health = client.request(Method::Get, "/health", &[]).await?;
     for source in health.sources.iter() {
         report.add(&format!("source {}", source.info.name), check_state(source));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use axum::http::{HeaderMap, header};
 use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -15,8 +16,10 @@ use crate::body::BodyBudget;
 use crate::metrics::Metrics;
 use crate::offer::{Offer, offer};
 use crate::options::{Format, McpOptions, Toolset};
+use crate::origin::header_text;
 use crate::paging::{self, PART};
 use crate::reply::{Answer, Reply};
+use crate::tls::Identity;
 use crate::tools::{Effect, Tool};
 
 pub(crate) struct App {
@@ -26,9 +29,8 @@ pub(crate) struct App {
     pub requests: AtomicUsize,
     pub bodies: BodyBudget,
     pub metrics: Metrics,
-    pub serves_tls: bool,
     /// `None` if no port is open, so that there is no URL to give a client.
-    pub describe_clients: Option<DescribeClients>,
+    pub site: Option<Site>,
     /// Reads are bound by the CPU and each holds buffers, so one for each core is enough.
     read_permits: Arc<Semaphore>,
     /// Searches that may wait for a model take these instead, so that they hold up no other read.
@@ -37,13 +39,15 @@ pub(crate) struct App {
     health_permits: Arc<Semaphore>,
 }
 
+/// How the server is reached over the network.
+pub(crate) struct Site {
+    pub url: String,
+    pub tls: Option<Arc<Identity>>,
+    pub describe_clients: DescribeClients,
+}
+
 impl App {
-    pub fn new(
-        service: Arc<Service>,
-        role: Role,
-        serves_tls: bool,
-        describe_clients: Option<DescribeClients>,
-    ) -> Arc<Self> {
+    pub fn new(service: Arc<Service>, role: Role, site: Option<Site>) -> Arc<Self> {
         let permits = |count| Arc::new(Semaphore::new(count));
         Arc::new(Self {
             service,
@@ -52,12 +56,20 @@ impl App {
             requests: AtomicUsize::new(0),
             bodies: BodyBudget::default(),
             metrics: Metrics::default(),
-            serves_tls,
-            describe_clients,
+            site,
             read_permits: permits(ymem_model::cores()),
             semantic_permits: permits(4 * ymem_model::cores()),
             health_permits: permits(1),
         })
+    }
+
+    /// The server's address as this client knows it. Forwarding headers are not believed; a proxy needs `public_url`.
+    pub fn url_for(&self, headers: &HeaderMap) -> Option<String> {
+        let site = self.site.as_ref()?;
+        let scheme = if site.tls.is_some() { "https" } else { "http" };
+        let asked = header_text(headers, header::HOST.as_str()).map(|host| format!("{scheme}://{host}"));
+        let url = self.service.config().public_url.clone().or(asked).unwrap_or_else(|| site.url.clone());
+        Some(url).filter(|url| ymem_config::host_of(url).is_some())
     }
 
     /// As `run`, after waiting for a read permit.

@@ -30,7 +30,8 @@ pub(crate) async fn network(
 ) -> Response {
     let route = routes::find(request.uri().path());
     let mut caller = Caller { peer: Some(peer), ..Caller::default() };
-    let shared_with = origin::check(&request, &app.service.config());
+    let shared_with =
+        origin::check(&request, &app.service.config(), app.site.as_ref().and_then(|site| site.tls.as_deref()));
     let asked = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
     let mut response = match &shared_with {
         Err(refusal) => turn_away(request, refusal.clone()).await,

@@ -23,8 +23,9 @@ use ymem_model::{DescribeClients, Owner, Role};
 use ymem_service::{Service, Setup};
 use ymem_store::DataDir;
 
-use crate::app::App;
-use crate::{guard, local, routes, tls};
+use crate::app::{App, Site};
+use crate::tls::Identity;
+use crate::{guard, local, routes};
 
 /// How long requests in flight get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -43,9 +44,7 @@ pub struct Host {
 struct Port {
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
-    url: String,
     exposure: Exposure,
-    describe_clients: DescribeClients,
 }
 
 /// The address to listen on.
@@ -74,7 +73,7 @@ impl Host {
         no_auth: bool,
         describe_clients: DescribeClients,
     ) -> anyhow::Result<(Self, String)> {
-        let tls = setup.config.tls.as_ref().map(tls::acceptor).transpose()?;
+        let tls = setup.config.tls.as_ref().map(Identity::load).transpose()?;
         let path = setup.config.data_dir.clone();
         let deadline = Instant::now() + TAKE_OVER;
         let data_dir = loop {
@@ -109,9 +108,16 @@ impl Host {
         if shown.ip().is_unspecified() {
             shown.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }
-        let url = format!("http{}://{shown}", if tls.is_some() { "s" } else { "" });
-        let port = Port { listener, tls, url: url.clone(), exposure, describe_clients };
-        Ok((Self::start(setup, data_dir, Role::Server, Some(port))?, url))
+        let url = match &tls {
+            Some(tls) => {
+                let covered = tls.host_for(&setup.config.host, shown.ip());
+                format!("https://{}", covered.map_or(shown.to_string(), |host| format!("{host}:{}", shown.port())))
+            }
+            None => format!("http://{shown}"),
+        };
+        let port = Port { listener, tls: tls.clone().map(Identity::acceptor).transpose()?, exposure };
+        let site = Site { url: url.clone(), tls, describe_clients };
+        Ok((Self::start(setup, data_dir, Role::Server, Some((port, site)))?, url))
     }
 
     /// Starts the background server for `ymem stdio`. `None` if another process already owns the data folder.
@@ -119,8 +125,9 @@ impl Host {
         claim(&setup.config.data_dir)?.map(|data_dir| Self::start(setup, data_dir, Role::Background, None)).transpose()
     }
 
-    fn start(setup: Setup, data_dir: DataDir, role: Role, port: Option<Port>) -> anyhow::Result<Self> {
-        let url = port.as_ref().map(|port| port.url.clone());
+    fn start(setup: Setup, data_dir: DataDir, role: Role, network: Option<(Port, Site)>) -> anyhow::Result<Self> {
+        let (port, site) = network.unzip();
+        let url = site.as_ref().map(|site| site.url.clone());
         let exposure = port.as_ref().map_or_else(|| Exposure::of(&setup.config), |port| port.exposure);
         let socket = socket::Listener::bind(data_dir.path()).context("cannot open the local socket")?;
         let served = setup.config.sources.iter().filter(|_| setup.file.is_none());
@@ -133,8 +140,7 @@ impl Host {
         }
         let service = Service::open(setup, data_dir, role, exposure, ymem_memory::RECORD_INDEXING)
             .map_err(|error| anyhow!(error))?;
-        let serves_tls = port.as_ref().is_some_and(|port| port.tls.is_some());
-        let app = App::new(service, role, serves_tls, port.as_ref().map(|port| port.describe_clients));
+        let app = App::new(service, role, site);
         let address = socket.address.clone();
         let serving = tokio::spawn(accept(app.clone(), socket, port));
         app.service.begin();

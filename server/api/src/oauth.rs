@@ -13,17 +13,9 @@ use crate::response::respond;
 
 pub(crate) const METADATA: &str = "/.well-known/oauth-protected-resource";
 
-/// The server's address as this client knows it. Forwarding headers are not believed; a proxy needs `public_url`.
-fn base_url(app: &App, headers: &HeaderMap) -> Option<String> {
-    let own = || {
-        Some(format!("http{}://{}", if app.serves_tls { "s" } else { "" }, headers.get(header::HOST)?.to_str().ok()?))
-    };
-    app.service.config().public_url.clone().or_else(own).filter(|url| ymem_config::host_of(url).is_some())
-}
-
 pub(crate) async fn metadata(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
     let config = app.service.config();
-    let described = config.auth.oidc.as_ref().zip(base_url(&app, &headers)).map(|(oidc, base)| {
+    let described = config.auth.oidc.as_ref().zip(app.url_for(&headers)).map(|(oidc, base)| {
         let mut described = json!({
             "resource": format!("{base}/mcp"),
             "resource_name": "ymem",

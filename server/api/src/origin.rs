@@ -8,7 +8,9 @@ use axum::http::{HeaderMap, HeaderValue, header};
 use ymem_config::{Config, host_of, without_port};
 use ymem_model::{Code, Refusal, Result};
 
-static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+use crate::tls::Identity;
+
+pub(crate) static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let full = gethostname::gethostname().to_string_lossy().to_lowercase();
     let short = full.split('.').next().unwrap_or_default().to_owned();
     let words = |file: &str, is_wanted: &dyn Fn(&[&str]) -> bool| {
@@ -33,7 +35,7 @@ pub(crate) fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
 }
 
 /// Checks Host and Origin. Returns the Origin if it is in `allowed_origins`, and so needs CORS headers.
-pub(crate) fn check(request: &Request, config: &Config) -> Result<Option<HeaderValue>> {
+pub(crate) fn check(request: &Request, config: &Config, tls: Option<&Identity>) -> Result<Option<HeaderValue>> {
     let forbidden = |what: &str, value: &str, setting: &str| {
         let value: String = value.chars().take(200).collect();
         Refusal::new(
@@ -43,7 +45,7 @@ pub(crate) fn check(request: &Request, config: &Config) -> Result<Option<HeaderV
     };
     let lowered = |name: header::HeaderName| Some(header_text(request.headers(), name.as_str())?.to_lowercase());
     let host = lowered(header::HOST);
-    if let Some(host) = host.as_deref().filter(|host| !is_own_host(host, config)) {
+    if let Some(host) = host.as_deref().filter(|host| !is_own_host(host, config, tls)) {
         return Err(forbidden("Host", without_port(host), "allowed_hosts"));
     }
     let Some(origin) = lowered(header::ORIGIN) else { return Ok(None) };
@@ -70,7 +72,7 @@ pub(crate) fn check(request: &Request, config: &Config) -> Result<Option<HeaderV
     }
 }
 
-fn is_own_host(host: &str, config: &Config) -> bool {
+fn is_own_host(host: &str, config: &Config, tls: Option<&Identity>) -> bool {
     let name = without_port(host).trim_end_matches('.');
     let is_listed = |allowed: &String| {
         let allowed = allowed.to_lowercase();
@@ -83,5 +85,6 @@ fn is_own_host(host: &str, config: &Config) -> bool {
         || config.public_url.as_deref().and_then(host_of).is_some_and(|host| host.eq_ignore_ascii_case(name))
         || config.host.eq_ignore_ascii_case(name)
         || config.allowed_hosts.iter().any(is_listed)
+        || tls.is_some_and(|tls| tls.has_name(name))
         || OWN_NAMES.iter().any(|own| own == name)
 }

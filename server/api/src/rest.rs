@@ -61,13 +61,14 @@ pub(crate) async fn view(
 pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQuery) -> Response {
     let snippets = |arguments: Arguments| {
         let config = app.service.config();
-        let own = format!("http{}://localhost:{}", if app.serves_tls { "s" } else { "" }, app.service.port());
-        let url =
-            ymem_client::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
         let no_port =
             || Refusal::new(Code::NotFound, "this server has no port for clients; start one with `ymem serve`");
-        let describe = app.describe_clients.ok_or_else(no_port)?;
-        Ok(describe(url, app.service.auth_mode() == AuthMode::Token))
+        let site = app.site.as_ref().ok_or_else(no_port)?;
+        let own =
+            if site.tls.is_some() { site.url.clone() } else { format!("http://localhost:{}", app.service.port()) };
+        let url =
+            ymem_client::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
+        Ok((site.describe_clients)(url, app.service.auth_mode() == AuthMode::Token))
     };
     respond(from_query(query.as_deref()).and_then(|given| Arguments::read(CLIENTS, given)).and_then(snippets))
 }

@@ -1,11 +1,7 @@
-//! The settings that decide who gets in: `auth`, `tls` and `audit`.
+//! The settings that decide who gets in: `auth` and `audit`.
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
 
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::CertifiedKey;
 use serde::Serialize;
 
 use crate::Group;
@@ -35,6 +31,7 @@ pub struct Oidc {
     pub agent_claim: String,
     pub groups_claim: String,
     pub admin_group: Option<Group>,
+    /// What clients are told to ask for. It is not checked.
     pub scopes: Vec<String>,
 }
 
@@ -49,30 +46,6 @@ pub struct Tls {
 pub struct Audit {
     pub days: u32,
     pub searches: bool,
-}
-
-impl Tls {
-    pub fn load(&self) -> Result<CertifiedKey, String> {
-        let unusable = |key: &str, file: &Path, what: &str, cause: &dyn std::fmt::Display| {
-            format!("tls.{key}: cannot use {} ({cause}); give a readable PEM file with {what}", file.display())
-        };
-        let chain = CertificateDer::pem_file_iter(&self.cert)
-            .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-            .and_then(
-                |chain| if chain.is_empty() { Err(rustls::pki_types::pem::Error::NoItemsFound) } else { Ok(chain) },
-            )
-            .map_err(|cause| unusable("cert", &self.cert, "the certificate and its chain", &cause))?;
-        let wrong_key = |cause: &dyn std::fmt::Display| {
-            unusable("key", &self.key, "the certificate's private key, not encrypted", cause)
-        };
-        let key = PrivateKeyDer::from_pem_file(&self.key).map_err(|cause| wrong_key(&cause))?;
-        CertifiedKey::from_der(chain, key, &crypto()).map_err(|cause| wrong_key(&cause))
-    }
-}
-
-pub fn crypto() -> rustls::crypto::CryptoProvider {
-    #[expect(deprecated, reason = "ring builds quickly with nothing but a C compiler")]
-    rustls::crypto::ring::default_provider()
 }
 
 /// The host of an `http` or `https` URL, without its port.
@@ -144,19 +117,6 @@ fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
         },
         audience: audience.ok_or_else(|| fields.problem("audience", "is missing; set issuer and audience together"))?,
     })
-}
-
-pub(crate) fn tls(parent: &mut Fields<'_>, base: &Path) -> Read<Option<Tls>> {
-    if parent.is_off("tls") {
-        return Ok(None);
-    }
-    let Some(mut fields) = parent.object("tls")? else { return Ok(None) };
-    let files = (fields.path("cert", base)?, fields.path("key", base)?);
-    fields.finish(&[])?;
-    match files {
-        (Some(cert), Some(key)) => Ok(Some(Tls { cert, key })),
-        _ => Err(parent.problem("tls", "needs both files at once: {\"cert\": \"cert.pem\", \"key\": \"key.pem\"}")),
-    }
 }
 
 pub(crate) fn audit(parent: &mut Fields<'_>) -> Read<Audit> {

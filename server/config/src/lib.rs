@@ -14,6 +14,7 @@ mod ocr;
 mod parse;
 mod schema;
 mod semantic;
+mod tls;
 mod web;
 mod windows_path;
 

@@ -121,7 +121,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         sources: sources(&mut fields, base, &scoring, poll_interval, &mut warnings)?,
         scoring,
         auth: access::auth(&mut fields)?,
-        tls: access::tls(&mut fields, base)?,
+        tls: crate::tls::parse(&mut fields, base)?,
         semantic: crate::semantic::parse(&mut fields, base)?,
         ocr: crate::ocr::parse(&mut fields, base)?,
         upkeep: upkeep(&mut fields)?,
