@@ -1,6 +1,6 @@
 //! MCP over HTTP, as clients really speak it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::{Site, each};
 
@@ -136,4 +136,40 @@ fn the_official_sdks_list_and_call_the_tools() {
             ["http 2025-11-25", "http 2026-07-28", "stdio 2025-11-25", "stdio 2026-07-28"]
         );
     }
+}
+
+#[test]
+fn a_connector_searches_and_fetches_the_page_that_has_the_hit() {
+    let long = format!("{}\n\nThe walrus sleeps here.\n\n{}", "Filler text. ".repeat(300), "More filler. ".repeat(300));
+    let site = Site::with(&[("n/a@1 #b/长.md", &long)]);
+    let server = site.configure(json!({ "max_doc_chars": 2000, "chunk_size": 300 })).serve();
+    let rpc = |method: &str, params: Value| {
+        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+        server.ask(&[], "POST /mcp?tools=connector", &request.to_string()).json()["result"].take()
+    };
+    let call = |tool: &str, arguments: Value| {
+        let mut result = rpc("tools/call", json!({ "name": tool, "arguments": arguments }));
+        let text: Value = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
+        assert_eq!(text, result["structuredContent"].take());
+        text
+    };
+    assert_eq!(each(&rpc("tools/list", json!({}))["tools"], "name"), ["search", "fetch"]);
+    let hit = call("search", json!({ "query": "walrus" }))["results"][0].take();
+    let link = format!("{}/#/read?source=n&path=a%401+%23b%2F%E9%95%BF.md&at=", server.url);
+    assert!(hit["title"] == "长" && hit["url"].as_str().unwrap().starts_with(&link), "{hit}");
+    let page = call("fetch", json!({ "id": hit["id"] }));
+    assert!(page["text"].as_str().unwrap().contains("walrus") && page["metadata"]["previous_id"].is_string(), "{page}");
+
+    let mut text = String::new();
+    let mut id = json!("n/a@1 #b/长.md");
+    while id.is_string() {
+        let mut page = call("fetch", json!({ "id": id }));
+        text += page["text"].as_str().unwrap();
+        id = page["metadata"]["next_id"].take();
+    }
+    assert_eq!(text, long);
+    for id in ["nonsense", "n/missing.md"] {
+        assert_eq!(rpc("tools/call", json!({ "name": "fetch", "arguments": { "id": id } }))["isError"], true);
+    }
+    assert!(rpc("tools/call", json!({ "name": "save", "arguments": {} })).is_null());
 }

@@ -13,6 +13,7 @@ use ymem_service::Service;
 
 use crate::arguments::take_number;
 use crate::body::BodyBudget;
+use crate::connector;
 use crate::metrics::Metrics;
 use crate::offer::{Offer, offer};
 use crate::options::{Format, McpOptions, Toolset};
@@ -137,8 +138,12 @@ impl App {
         name: &str,
         caller: Caller,
         mut given: Map<String, Value>,
-        McpOptions { format, .. }: McpOptions,
+        McpOptions { tools, format, .. }: McpOptions,
+        headers: &HeaderMap,
     ) -> Option<Answer> {
+        if tools == Toolset::Connector {
+            return connector::answer(self, name, caller, given, &self.url_for(headers).unwrap_or_default()).await;
+        }
         let tool = Toolset::All.tools().find(|tool| tool.name == name)?;
         let reads = tool.outcome_field_for(&given).is_none();
         let part = if format == Format::Text && reads { take_number(&PART, &mut given) } else { Ok(None) };

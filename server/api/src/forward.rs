@@ -6,7 +6,7 @@ use ymem_client::{Client, Method, Unreachable};
 use ymem_model::{Code, Refusal, VERSION};
 
 use crate::offer::Offer;
-use crate::options::{Format, McpOptions};
+use crate::options::{Format, McpOptions, Toolset};
 use crate::reply::Answer;
 
 const UNKNOWN_TOOL: i64 = -32602;
@@ -39,7 +39,7 @@ pub async fn call_tool(
     };
     let mut answer = forwarded.unwrap_or_else(|error| Some(Answer::new(Err(refusal_for(error)), options.format)))?;
     // An older server sends both forms whatever it is asked.
-    if options.format == Format::Text {
+    if options.format == Format::Text && options.tools != Toolset::Connector {
         answer.structured = Value::Null;
     }
     Some(answer)

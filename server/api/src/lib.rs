@@ -6,6 +6,7 @@
 mod app;
 mod arguments;
 mod body;
+mod connector;
 mod console;
 mod forward;
 mod guard;

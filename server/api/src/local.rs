@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, RawQuery, State};
+use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Router};
@@ -175,7 +176,7 @@ async fn call(
     let caller = Caller { rank: caller.rank.min(Rank::Operator), ..caller };
     let answer = async {
         let options = McpOptions::from_query(query.as_deref())?;
-        Ok(app.answer(Query::new(query).text("tool"), caller, parse(&body)?, options).await)
+        Ok(app.answer(Query::new(query).text("tool"), caller, parse(&body)?, options, &HeaderMap::new()).await)
     };
     respond(answer.await)
 }

@@ -93,8 +93,11 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default();
         let answer = match self {
-            Self::Http(app) => app.answer(&request.name, caller(&context), arguments, options(&context)?).await,
-            Self::Stdio(client, options) => forward::call_tool(client, &request.name, arguments, *options).await,
+            Self::Http(app) => {
+                let head = context.extensions.get::<Parts>().ok_or_else(|| internal("the request has no head"))?;
+                app.answer(&request.name, caller(&context), arguments, options(&context)?, &head.headers).await
+            }
+            Self::Stdio(forwarder) => forwarder.call(&request.name, arguments, &context.peer).await,
         };
         let answer = answer.ok_or_else(|| {
             ErrorData::invalid_params(format!("there is no tool {:?}; see tools/list", request.name), None)

@@ -19,6 +19,8 @@ pub enum Toolset {
     All,
     Search,
     Memory,
+    /// Only `search` and `fetch`, in the shape that OpenAI's connectors require.
+    Connector,
 }
 
 /// Which forms a tool's result has.
@@ -52,6 +54,7 @@ impl McpOptions {
             Toolset::All => "all",
             Toolset::Search => "search",
             Toolset::Memory => "memory",
+            Toolset::Connector => "connector",
         };
         let format = match self.format {
             Format::Both => "both",
@@ -63,8 +66,8 @@ impl McpOptions {
 
 impl Toolset {
     pub fn tools(self) -> impl Iterator<Item = &'static Tool> {
-        let documents = documents::TOOLS.iter().filter(move |_| self != Self::Memory);
-        documents.chain(memory::TOOLS.iter().filter(move |_| self != Self::Search))
+        let documents = documents::TOOLS.iter().filter(move |_| matches!(self, Self::All | Self::Search));
+        documents.chain(memory::TOOLS.iter().filter(move |_| matches!(self, Self::All | Self::Memory)))
     }
 }
 
@@ -76,7 +79,8 @@ impl FromStr for Toolset {
             "" | "all" | "search,memory" | "memory,search" => Ok(Self::All),
             "search" => Ok(Self::Search),
             "memory" => Ok(Self::Memory),
-            _ => Err("tools must be search, memory or all".to_owned()),
+            "connector" => Ok(Self::Connector),
+            _ => Err("tools must be connector, search, memory or all".to_owned()),
         }
     }
 }

@@ -44,8 +44,8 @@ pub enum Command {
         /// Forward to the server at this address, with $YMEM_TOKEN if set
         #[arg(long, conflicts_with = "dirs")]
         url: Option<String>,
-        /// Offer only the tools of search, or of memory
-        #[arg(long, value_name = "search|memory", default_value = "all")]
+        /// Offer only the tools of search, of memory, or of OpenAI's connectors
+        #[arg(long, value_name = "search|memory|connector", default_value = "all")]
         tools: Toolset,
         /// Give results as text alone, in pages that clients pass on whole; or with their fields too
         #[arg(long, value_name = "text|both", default_value = "both")]
