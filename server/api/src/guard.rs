@@ -44,8 +44,7 @@ pub(crate) async fn network(
                 admit(&app, caller.clone(), request, next).await
             }
             Err(refusal) => {
-                let challenge =
-                    oauth::challenge(&app, request.headers()).filter(|_| refusal.code == Code::Unauthorized);
+                let challenge = oauth::challenge(&app, request.headers(), &refusal);
                 let mut response = turn_away(request, refusal).await;
                 response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
                 response

@@ -6,6 +6,8 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::Response;
 use serde_json::json;
+use ymem_auth::REQUIRED_SCOPES;
+use ymem_config::Oidc;
 use ymem_model::{Code, Refusal};
 
 use crate::app::App;
@@ -22,8 +24,8 @@ pub(crate) async fn metadata(State(app): State<Arc<App>>, headers: HeaderMap) ->
             "authorization_servers": [oidc.issuer],
             "bearer_methods_supported": ["header"],
         });
-        if !oidc.scopes.is_empty() {
-            described["scopes_supported"] = json!(oidc.scopes);
+        if !scopes(oidc).is_empty() {
+            described["scopes_supported"] = json!(scopes(oidc));
         }
         described
     });
@@ -33,14 +35,27 @@ pub(crate) async fn metadata(State(app): State<Arc<App>>, headers: HeaderMap) ->
     )
 }
 
-/// The `WWW-Authenticate` of a 401.
-pub(crate) fn challenge(app: &App, headers: &HeaderMap) -> Option<HeaderValue> {
+/// The scopes that a client should ask for.
+fn scopes(oidc: &Oidc) -> Vec<&str> {
+    let more = oidc.required_scopes.iter().filter(|scope| !oidc.scopes.contains(scope));
+    oidc.scopes.iter().chain(more).map(String::as_str).collect()
+}
+
+/// The `WWW-Authenticate` for a refusal that signing in could mend.
+pub(crate) fn challenge(app: &App, headers: &HeaderMap, refusal: &Refusal) -> Option<HeaderValue> {
     let mut challenge = "Bearer realm=\"ymem\"".to_owned();
-    if headers.contains_key(header::AUTHORIZATION) {
+    if refusal.details.contains_key(REQUIRED_SCOPES) {
+        challenge += ", error=\"insufficient_scope\"";
+    } else if refusal.code != Code::Unauthorized {
+        return None;
+    } else if headers.contains_key(header::AUTHORIZATION) {
         challenge += ", error=\"invalid_token\"";
     }
-    if let Some(base) = base_url(app, headers).filter(|_| app.service.config().auth.oidc.is_some()) {
+    if let Some((oidc, base)) = app.service.config().auth.oidc.as_ref().zip(app.url_for(headers)) {
         challenge += &format!(", resource_metadata=\"{base}{METADATA}/mcp\"");
+        if !oidc.required_scopes.is_empty() {
+            challenge += &format!(", scope=\"{}\"", scopes(oidc).join(" "));
+        }
     }
     challenge.parse().ok()
 }

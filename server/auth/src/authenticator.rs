@@ -3,16 +3,22 @@
 use std::net::IpAddr;
 use std::path::Path;
 
+use parking_lot::Mutex;
 use ymem_config::{AgentId, AuthMode, Config};
+use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result};
+use ymem_text::quoting::one_line;
 
 use crate::caller::{Caller, Rank, parse_agent};
 use crate::exposure::Exposure;
 use crate::issuer::Issuer;
-use crate::rejection::{rejected, unauthorized};
+use crate::jwt::Jwt;
+use crate::rejection::{Rejection, unauthorized};
 use crate::tokens::Tokens;
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;
+/// Anyone can send tokens, so only this many refusals a minute are logged. The audit log has them all.
+const MAX_LOGGED: u32 = 30;
 
 /// What a request says about its sender.
 pub enum Credentials {
@@ -26,11 +32,13 @@ pub struct Authenticator {
     pub exposure: Exposure,
     pub tokens: Tokens,
     issuer: Issuer,
+    /// The present minute, and how many tokens were refused in it.
+    refused: Mutex<(i64, u32)>,
 }
 
 impl Authenticator {
     pub fn open(data_dir: &Path, exposure: Exposure) -> std::result::Result<Self, String> {
-        Ok(Self { exposure, tokens: Tokens::open(data_dir)?, issuer: Issuer::default() })
+        Ok(Self { exposure, tokens: Tokens::open(data_dir)?, issuer: Issuer::default(), refused: Mutex::default() })
     }
 
     /// Whether anyone could sign in at present.
@@ -72,7 +80,8 @@ impl Authenticator {
             }
             Credentials::Network { peer, token: None, .. } => Ok(Caller { peer: Some(peer), ..Caller::default() }),
             Credentials::Network { peer, token: Some(token), agent } => {
-                let caller = Caller { peer: Some(peer), ..self.verify(config, &token)? };
+                let verified = self.verify(config, &token).map_err(|rejection| self.log(peer, rejection))?;
+                let caller = Caller { peer: Some(peer), ..verified };
                 match (declared(agent)?, &caller.agent) {
                     (Some(claimed), Some(proven)) if claimed != *proven => Err(Refusal::new(
                         Code::Forbidden,
@@ -86,16 +95,30 @@ impl Authenticator {
 
     /// The token's header only decides whether the issuer's keys or ymem's own are tried. Each check then insists on
     /// its own algorithms.
-    fn verify(&self, config: &Config, token: &str) -> Result<Caller> {
+    pub fn verify(&self, config: &Config, token: &str) -> std::result::Result<Caller, Rejection> {
         if token.len() > MAX_TOKEN_BYTES {
-            return Err(unauthorized("is over 16 KB"));
+            return Err(unauthorized("is over 16 KB").into());
         }
-        let header = jsonwebtoken::decode_header(token).map_err(rejected)?;
-        match &config.auth.oidc {
-            Some(oidc) if header.alg.family() != jsonwebtoken::AlgorithmFamily::Hmac => {
-                self.issuer.verify(oidc, token, &header)
-            }
-            _ => self.tokens.verify(token),
+        match (&config.auth.oidc, Jwt::parse(token)) {
+            (Some(oidc), Some(parsed)) if !parsed.is_symmetric() => self.issuer.verify(oidc, &parsed),
+            (Some(_), None) => Err(Rejection::new(
+                "is malformed",
+                "it is not a signed JWT",
+                "have the issuer give access tokens as JWTs, not as opaque or encrypted ones",
+            )),
+            _ => Ok(self.tokens.verify(token)?),
         }
+    }
+
+    fn log(&self, peer: IpAddr, Rejection { refusal, cause, fix }: Rejection) -> Refusal {
+        let this_minute = now_seconds() / 60;
+        let (minute, count) = &mut *self.refused.lock();
+        *count = if *minute == this_minute { count.saturating_add(1) } else { 1 };
+        *minute = this_minute;
+        if *count <= MAX_LOGGED {
+            let cause: String = cause.chars().take(500).collect();
+            tracing::warn!(%peer, cause = %one_line(&cause), fix, "refused a token");
+        }
+        refusal
     }
 }

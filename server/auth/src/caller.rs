@@ -36,7 +36,7 @@ impl Caller {
     fn is_among(&self, members: &[Member]) -> bool {
         members.iter().any(|member| match member {
             Member::Agent(agent) => self.agent.as_ref() == Some(agent),
-            Member::Group(group) => self.groups.contains(group),
+            Member::Group(group) => self.groups.iter().any(|own| own.is(group)),
         })
     }
 

@@ -4,16 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
-use jsonwebtoken::jwk::Jwk;
-use jsonwebtoken::{DecodingKey, Header, Validation};
 use parking_lot::Mutex;
 use serde_json::Value;
-use ymem_config::{AgentId, Group, Oidc};
+use ymem_config::Oidc;
 use ymem_model::{Code, Refusal, Result};
-use ymem_store::Version;
 
-use crate::caller::{Caller, Rank};
-use crate::rejection::{rejected, unauthorized};
+use crate::caller::Caller;
+use crate::claims;
+use crate::jwt::{Header, Jwt, PublicKey};
+use crate::rejection::Rejection;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
@@ -25,7 +24,6 @@ const USABLE_FOR: Duration = Duration::from_secs(86_400);
 const PAUSE: Duration = Duration::from_secs(1);
 /// How many requests may wait for keys. Each holds a thread, which signed-in callers need too.
 const MAX_WAITING: usize = 128;
-const CLOCK_SKEW_SECONDS: u64 = 30;
 
 #[derive(Default)]
 pub struct Issuer {
@@ -38,59 +36,46 @@ pub struct Issuer {
 
 struct KeySet {
     from: Oidc,
-    keys: Vec<Key>,
+    keys: Vec<PublicKey>,
     fetched_at: Instant,
     fresh_for: Duration,
 }
 
-struct Key {
-    id: Option<String>,
-    algorithm: Option<String>,
-    key: DecodingKey,
-}
-
 impl KeySet {
-    fn matching<'a>(&'a self, header: &'a Header) -> impl Iterator<Item = &'a DecodingKey> {
-        let fits = |key: &&Key| {
-            (header.kid.is_none() || key.id == header.kid)
-                && key.key.family() == header.alg.family()
-                && key.algorithm.as_ref().is_none_or(|name| name.parse().ok() == Some(header.alg))
-        };
-        self.keys.iter().filter(fits).map(|key| &key.key)
+    fn has_key_for(&self, header: &Header) -> bool {
+        self.keys.iter().any(|key| key.fits(header))
     }
 }
 
 impl Issuer {
-    /// `header` must name an asymmetric algorithm.
-    pub fn verify(&self, oidc: &Oidc, token: &str, header: &Header) -> Result<Caller> {
-        let mut validation = Validation::new(header.alg);
-        validation.leeway = CLOCK_SKEW_SECONDS;
-        validation.validate_nbf = true;
-        validation.set_issuer(&[&oidc.issuer]);
-        validation.set_audience(&[&oidc.audience]);
-        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
-        let keys = self.keys_for(oidc, header)?;
-        let tries = keys.matching(header).map(|key| jsonwebtoken::decode::<Value>(token, key, &validation));
-        let decoded = tries
-            .reduce(std::result::Result::or)
-            .ok_or_else(|| unauthorized("is signed with a key that the issuer does not publish"))?;
-        let claims = decoded.map_err(rejected)?.claims;
-
-        let name = claim(&claims, &oidc.agent_claim).as_str().filter(|name| !name.trim().is_empty());
-        let agent =
-            name.and_then(agent_for).ok_or_else(|| unauthorized(&format!("has no claim {:?}", oidc.agent_claim)))?;
-        let listed = claim(&claims, &oidc.groups_claim);
-        let names =
-            listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice).iter().filter_map(Value::as_str);
-        let groups: Vec<Group> = names.filter_map(|name| format!("@{name}").parse().ok()).collect();
-        let is_admin = oidc.admin_group.as_ref().is_some_and(|admins| groups.contains(admins));
-        Ok(Caller { agent: Some(agent), groups, rank: if is_admin { Rank::Admin } else { Rank::Member }, peer: None })
+    pub fn verify(&self, oidc: &Oidc, token: &Jwt<'_>) -> std::result::Result<Caller, Rejection> {
+        let Header { alg, kid, .. } = &token.header;
+        if !token.is_asymmetric() {
+            let fix = "have the issuer sign with RSA, ECDSA or Ed25519";
+            return Err(Rejection::new("has an algorithm that ymem does not take", format_args!("{alg:?}"), fix));
+        }
+        let set = self.keys_for(oidc, &token.header)?;
+        if !set.keys.iter().any(|key| key.has_signed(token)) {
+            let summary = if set.has_key_for(&token.header) {
+                "was not signed for this server"
+            } else {
+                "is signed with a key that the issuer does not publish"
+            };
+            let kid = kid.as_deref().unwrap_or_default();
+            let detail = format!("it names the {alg} key {kid:?} of {}", token.claims["iss"]);
+            return Err(Rejection::new(
+                summary,
+                detail,
+                "sign in at auth.oidc.issuer, and ask for an access token for ymem",
+            ));
+        }
+        claims::caller(oidc, &token.claims)
     }
 
     /// The issuer's keys. They are fetched again when they are old, or lack the token's key, as after a rotation.
     fn keys_for(&self, oidc: &Oidc, header: &Header) -> Result<Arc<KeySet>> {
         let current = || self.keys.load_full().filter(|set| set.from == *oidc && set.fetched_at.elapsed() < USABLE_FOR);
-        let known = current().filter(|set| set.matching(header).next().is_some());
+        let known = current().filter(|set| set.has_key_for(header));
         let arrived_at = Instant::now();
         let waiting = known.is_none().then(|| self.waiting.clone());
         if waiting.as_ref().is_some_and(|waiting| Arc::strong_count(waiting) > MAX_WAITING) {
@@ -119,20 +104,6 @@ impl Issuer {
     }
 }
 
-/// A claim by its name, or by a path with dots such as `realm_access.roles`.
-fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
-    claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |value, key| &value[key]))
-}
-
-/// The agent id for a name in a token; ids ignore case. A name that is not a valid id, such as an email address, is
-/// sanitised and gets a hash, so that similar names stay distinct.
-fn agent_for(name: &str) -> Option<AgentId> {
-    name.parse().ok().or_else(|| {
-        let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(40).collect();
-        format!("{}-{:.16}", readable, Version::of(name.as_bytes()).to_string()).trim_start_matches('-').parse().ok()
-    })
-}
-
 /// Why the issuer cannot be used, if it cannot.
 pub fn check_issuer(oidc: &Oidc) -> std::result::Result<(), String> {
     fetch_keys(oidc).map(drop)
@@ -142,17 +113,11 @@ fn fetch_keys(oidc: &Oidc) -> std::result::Result<KeySet, String> {
     let url = oidc.jwks_url.clone().map_or_else(|| discover(&oidc.issuer), Ok)?;
     let (document, max_age) = fetch(&url)?;
     // One key of a kind that ymem does not know must not spoil the rest.
-    let usable = |jwk: &Value| {
-        let key = DecodingKey::from_jwk(&serde_json::from_value::<Jwk>(jwk.clone()).ok()?)
-            .ok()
-            .filter(|_| jwk["use"] != "enc")?;
-        Some(Key { id: jwk["kid"].as_str().map(str::to_owned), algorithm: jwk["alg"].as_str().map(str::to_owned), key })
-    };
     let keys = document["keys"]
         .as_array()
         .ok_or_else(|| format!("{url} is not a key set"))?
         .iter()
-        .filter_map(usable)
+        .filter_map(PublicKey::from_jwk)
         .collect();
     Ok(KeySet {
         from: oidc.clone(),
@@ -174,7 +139,10 @@ fn discover(issuer: &str) -> std::result::Result<String, String> {
 /// A JSON document, and its `max-age`.
 fn fetch(url: &str) -> std::result::Result<(Value, Option<Duration>), String> {
     let failed = |cause: &dyn std::fmt::Display| format!("{url}: {cause}");
-    let mut response = ymem_config::web_client(url, Some(TIMEOUT)).get(url).call().map_err(|error| failed(&error))?;
+    let mut response = ymem_config::web_client(url, Some(TIMEOUT))
+        .get(url)
+        .call()
+        .map_err(|error| failed(&ymem_config::web_failure(&error)))?;
     if !response.status().is_success() {
         return Err(failed(&response.status()));
     }

@@ -3,6 +3,35 @@
 use jsonwebtoken::errors::ErrorKind;
 use ymem_model::{Code, Refusal};
 
+/// The detail of a refusal that names the scopes which a token must have.
+pub const REQUIRED_SCOPES: &str = "required_scopes";
+
+/// What the caller is told of a token that is refused, and what only an admin is.
+pub struct Rejection {
+    pub refusal: Refusal,
+    /// It may quote the token's claims and the config, and never the token.
+    pub cause: String,
+    pub fix: &'static str,
+}
+
+impl Rejection {
+    /// For a token of the outside issuer.
+    pub fn new(summary: &str, detail: impl std::fmt::Display, fix: &'static str) -> Self {
+        let error = format!("the token {summary}; sign in again, or have an admin run `ymem-config doctor --token`");
+        Self { refusal: Refusal::new(Code::Unauthorized, error), cause: format!("the token {summary}: {detail}"), fix }
+    }
+}
+
+impl From<Refusal> for Rejection {
+    fn from(refusal: Refusal) -> Self {
+        let (cause, fix) = match refusal.code {
+            Code::Busy => (refusal.error.as_str(), "check that this machine reaches auth.oidc.issuer"),
+            _ => (refusal.error.split(';').next().unwrap_or_default(), "ymem-config token new --agent ID"),
+        };
+        Self { cause: cause.to_owned(), fix, refusal }
+    }
+}
+
 pub fn unauthorized(cause: &str) -> Refusal {
     Refusal::new(
         Code::Unauthorized,

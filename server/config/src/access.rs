@@ -33,13 +33,19 @@ pub struct Oidc {
     pub admin_group: Option<Group>,
     /// What clients are told to ask for. It is not checked.
     pub scopes: Vec<String>,
+    /// A token must have all of these.
+    pub required_scopes: Vec<String>,
+    pub names: Names,
 }
 
-/// PEM files.
-#[derive(Clone, PartialEq, Debug, Serialize)]
-pub struct Tls {
-    pub cert: PathBuf,
-    pub key: PathBuf,
+/// How an issuer's subjects and groups map to ids.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Names {
+    /// Names that differ only in case are the same.
+    Folded,
+    /// Names that differ at all are different.
+    Exact,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize)]
@@ -105,8 +111,21 @@ fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
     let jwks_url = secure_url("jwks_url")?;
     let audience = fields.string("audience")?.filter(|audience| !audience.trim().is_empty());
     let admin_group = fields.string("admin_group")?.map(|group| group.parse()).transpose();
+    let names = match fields.string("names")?.as_deref() {
+        None | Some("folded") => Names::Folded,
+        Some("exact") => Names::Exact,
+        Some(_) => return Err(fields.problem("names", "must be \"folded\" or \"exact\"")),
+    };
+    let required_scopes = fields.strings("required_scopes")?.unwrap_or_default();
+    let is_scope =
+        |scope: &String| !scope.is_empty() && scope.chars().all(|c| c.is_ascii_graphic() && !"\"\\".contains(c));
+    if !required_scopes.iter().all(is_scope) {
+        return Err(fields.problem("required_scopes", "must list one scope in each text, such as [\"ymem.use\"]"));
+    }
     Ok(Oidc {
         jwks_url,
+        names,
+        required_scopes,
         agent_claim: fields.string("agent_claim")?.unwrap_or_else(|| "sub".to_owned()),
         groups_claim: fields.string("groups_claim")?.unwrap_or_else(|| "groups".to_owned()),
         admin_group: admin_group.map_err(|problem: String| fields.problem("admin_group", problem))?,

@@ -44,18 +44,34 @@ impl fmt::Display for AgentId {
     }
 }
 
-/// A group's name, in lower case and without the `@`. Nearly any text is allowed, since an OIDC issuer
-/// chooses its own group names.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
-pub struct Group(String);
+/// A group's name, without the `@`. Nearly any text is allowed, since an OIDC issuer chooses its own group names.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Group {
+    spelling: String,
+    lower_case: String,
+    is_case_sensitive: bool,
+}
+
+impl Group {
+    /// For a caller's group whose issuer tells names apart by case.
+    pub fn case_sensitive(self) -> Self {
+        Self { is_case_sensitive: true, ..self }
+    }
+
+    /// Whether this group of a caller is the one that the config lists.
+    pub fn is(&self, listed: &Self) -> bool {
+        if self.is_case_sensitive { self.spelling == listed.spelling } else { self.lower_case == listed.lower_case }
+    }
+}
 
 impl FromStr for Group {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let name = text.trim().strip_prefix('@').unwrap_or(text).trim().to_lowercase();
-        if (1..=256).contains(&name.len()) && !name.contains(char::is_control) {
-            return Ok(Self(name));
+        let spelling = text.trim().strip_prefix('@').unwrap_or(text).trim().to_owned();
+        let lower_case = spelling.to_lowercase();
+        if (1..=256).contains(&lower_case.len()) && !lower_case.contains(char::is_control) {
+            return Ok(Self { spelling, lower_case, is_case_sensitive: false });
         }
         Err(format!("{:?} is not a group; give a name of up to 256 bytes", text.chars().take(80).collect::<String>()))
     }
@@ -63,7 +79,13 @@ impl FromStr for Group {
 
 impl fmt::Display for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        f.pad(if self.is_case_sensitive { &self.spelling } else { &self.lower_case })
+    }
+}
+
+impl Serialize for Group {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
