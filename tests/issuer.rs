@@ -111,6 +111,66 @@ fn issuer_audience_expiry_and_signature_are_checked_and_groups_count() {
 }
 
 #[test]
+fn exact_names_tell_case_apart_and_read_a_groups_path() {
+    let (site, key) = (Site::with(&[("team/a.md", "x"), ("lobby/a.md", "x")]), Key::new("a"));
+    let url = issuer(&Arc::new(Mutex::new(vec![key.public()])));
+    let mut server = serve(&site, &url);
+    let mut whoami = |name: &str, group: &str| {
+        server.sign_in(&key.sign(&url, json!({ "sub": name, "realm": { "roles": [group] } })));
+        let caller = server.ok("/whoami", &[]);
+        (caller["agent"].as_str().unwrap().to_owned(), caller["readable_sources"].to_string().contains("team"))
+    };
+    assert_eq!(whoami("Ann", "Ops Team"), ("ann".to_owned(), true));
+    assert_eq!(whoami("ann", "/ops team"), ("ann".to_owned(), false));
+    site.admin(&["config", "set", "auth.oidc.names", "exact"]).ok();
+    assert_eq!(whoami("ann", "/ops team"), ("ann".to_owned(), true));
+    let (other, reads) = whoami("Ann", "Ops Team");
+    assert!(other.starts_with("ann-") && !reads, "{other}");
+    let (imitator, reads) = whoami(&other, "/sales/ops team");
+    assert!(imitator != other && !reads, "{imitator}");
+}
+
+#[test]
+fn required_scopes_are_checked_and_a_client_is_told_which() {
+    let (site, key) = (Site::with(&[("team/a.md", "x"), ("lobby/a.md", "x")]), Key::new("a"));
+    let url = issuer(&Arc::new(Mutex::new(vec![key.public()])));
+    let server = serve(&site, &url);
+    site.admin(&["config", "set", "auth.oidc.scopes", r#"["openid"]"#]).ok();
+    assert_eq!(status(&server, &key.sign(&url, json!({})), "GET /recent"), 200);
+    site.admin(&["config", "set", "auth.oidc.required_scopes", r#"["ymem.use"]"#]).ok();
+    for claims in [json!({ "scope": "email ymem.use" }), json!({ "scp": "ymem.use" }), json!({ "scp": ["ymem.use"] })] {
+        assert_eq!(status(&server, &key.sign(&url, claims), "GET /recent"), 200);
+    }
+    let token = format!("Bearer {}", key.sign(&url, json!({ "scope": "ymem.user" })));
+    let refused = server.ask(&[("authorization", &token)], "POST /mcp", "{}");
+    let challenge = refused.headers["www-authenticate"].to_str().unwrap();
+    assert!(refused.status == 403 && challenge.contains("error=\"insufficient_scope\""), "{challenge}");
+    assert!(challenge.ends_with("scope=\"openid ymem.use\""), "{challenge}");
+    assert_eq!(status(&server, &site.token("own"), "GET /recent"), 200);
+}
+
+#[test]
+fn the_log_and_doctor_say_why_a_token_is_refused() {
+    let (site, key) = (Site::with(&[("team/a.md", "x"), ("lobby/a.md", "x")]), Key::new("a"));
+    let url = issuer(&Arc::new(Mutex::new(vec![key.public()])));
+    let server = serve(&site, &url);
+    let explain = |token: &str| Site::run_with_input(site.admin_program().args(["doctor", "--token"]), token).stdout;
+    for (token, words) in [
+        (key.sign(&url, json!({ "aud": "account" })), [r#"its aud is "account""#, "Audience mapper"]),
+        (key.sign(&url, json!({ "sub": null, "upn": "ann" })), [r#""upn""#, "agent_claim"]),
+        (Key::new("b").sign(&url, json!({})), [r#"ES256 key "b""#, "does not publish"]),
+        ("0pAqUe".to_owned(), ["not a signed JWT", "opaque"]),
+    ] {
+        assert_eq!(status(&server, &token, "GET /recent"), 401);
+        for text in [explain(&token), site.read("server.log")] {
+            assert!(words.iter().all(|word| text.contains(word)) && !text.contains(&token), "{text}");
+        }
+    }
+    let text = explain(&format!("Bearer {}", key.sign(&url, json!({ "realm": { "roles": ["/ops team"] } }))));
+    assert!(text.contains("accepted as alice") && text.contains("write it as @/ops team"), "{text}");
+}
+
+#[test]
 fn keys_rotate_and_outlast_an_outage_of_the_issuer() {
     let (site, keys) = (Site::with(&[("team/a.md", "x"), ("lobby/a.md", "x")]), Arc::default());
     let (old, new, url) = (Key::new("old"), Key::rsa("new"), issuer(&keys));
@@ -149,4 +209,17 @@ fn a_client_is_told_where_to_sign_in() {
         site.admin(&["config", "set", "public_url", "https://ymem.example.test/mcp"]).ok();
     }
     site.admin(&["config", "set", "auth.oidc.issuer", "http://issuer.example.test"]).fails_with(&["https"]);
+}
+
+#[test]
+#[ignore = "needs the official SDK and oidc-provider; see tests/clients"]
+fn the_official_sdk_signs_in_at_a_real_issuer() {
+    for algorithm in ["RS256", "ES512"] {
+        let site = Site::with(&[("finance/a.md", "walrus")]);
+        let finance = json!({ "name": "finance", "dir": site.path("finance"), "readers": ["@finance"] });
+        let server = site.configure(json!({ "sources": [finance] })).serve();
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/sign-in.mjs");
+        let url = format!("{}/mcp?format=text", server.url);
+        Site::run(site.command("node").args([script, &url, env!("CARGO_BIN_EXE_ymem-config"), algorithm])).ok();
+    }
 }

@@ -76,7 +76,11 @@ pub enum Command {
         lines: usize,
     },
     /// Check the config, mounts, permissions, limits, port and disk, and say how to mend each fault. Exits 1 if one needs mending
-    Doctor,
+    Doctor {
+        /// Also say who this token makes its holder, or why it is refused. With no value, or -, it is read from stdin
+        #[arg(long, num_args = 0..=1, default_missing_value = "-")]
+        token: Option<String>,
+    },
     /// Issue, list and revoke agents' tokens
     #[command(subcommand)]
     Token(TokenCommand),

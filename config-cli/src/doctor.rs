@@ -1,6 +1,6 @@
 //! `ymem-config doctor`.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde_json::json;
 use ymem_auth::Exposure;
-use ymem_cli::program::{Outcome, print_json};
+use ymem_cli::program::{Outcome, print_json, tell};
 use ymem_client::{Client, Method};
 use ymem_config::{Config, MAKE_CERTIFICATE, Tls};
 use ymem_model::{Health, SourceHealth, State, TokenInfo, counted};
@@ -39,10 +39,11 @@ impl Report {
     }
 }
 
-pub async fn run(file: &Path, json: bool) -> Outcome {
+pub async fn run(file: &Path, token: Option<String>, json: bool) -> Outcome {
+    let token = if token.as_deref() == Some("-") { Some(read_token()?) } else { token };
     let mut report = Report::default();
     match Setup::from_file(file) {
-        Ok(Some(setup)) => examine(setup, file, &mut report).await?,
+        Ok(Some(setup)) => examine(setup, file, token.as_deref(), &mut report).await?,
         Ok(None) => report.add(
             "config",
             [Finding::problem(
@@ -64,7 +65,14 @@ pub async fn run(file: &Path, json: bool) -> Outcome {
     Ok(ExitCode::from(u8::from(!is_well)))
 }
 
-async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Result<()> {
+fn read_token() -> anyhow::Result<String> {
+    if std::io::stdin().is_terminal() {
+        tell("Paste the token, and press Enter.");
+    }
+    Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default())
+}
+
+async fn examine(setup: Setup, file: &Path, token: Option<&str>, report: &mut Report) -> anyhow::Result<()> {
     let config = setup.config.clone();
     let service = Installed::serving(file).filter(Installed::starts_by_itself);
     // Under root, switch to the server's user, so that the checks below run with that user's permissions.
@@ -107,7 +115,8 @@ async fn examine(setup: Setup, file: &Path, report: &mut Report) -> anyhow::Resu
         report.add("issuer", [problem.unwrap_or_else(|| Finding::ok(format!("{} publishes its keys", oidc.issuer)))]);
     }
     if can_open
-        && let Err(error) = with_service(setup, async |client| examine_state(client, &config, report).await).await
+        && let Err(error) =
+            with_service(setup, async |client| examine_state(client, &config, token, report).await).await
     {
         report.add("data folder", [Finding::problem(format!("{error:#}"), "mend that, and run doctor again")]);
     }
@@ -173,6 +182,12 @@ async fn examine_state(
     report.add("server", new.map(|warning| Finding::warning(warning, "do as it says, then `ymem-config restart`")));
     let tokens: Vec<TokenInfo> = client.request(Method::Repeatable, "/local/token/list", &[]).await?;
     report.add("access", check_access(config, health.needs_tokens(), &tokens));
+    if let Some(token) = token {
+        let token = token.trim().trim_start_matches("Bearer ");
+        let findings: Vec<Finding> =
+            client.send(Method::Repeatable, "/local/token/explain", &[], Some(token.into())).await?;
+        report.add("token", findings);
+    }
     let limit = std::fs::read_to_string(WATCH_LIMIT).ok().and_then(|text| text.trim().parse().ok());
     let folders = client.request(Method::Repeatable, "/local/watched", &[]).await?;
     report.add("watches", limit.map(|limit| check_watches(folders, limit)));

@@ -61,7 +61,7 @@ pub fn main() -> ExitCode {
             Command::Stop => server::stop(&file).await,
             Command::Restart => server::restart(&file).await,
             Command::Logs { follow, lines } => server::logs(&file, follow, lines),
-            Command::Doctor => return doctor::run(&file, cli.json).await,
+            Command::Doctor { token } => return doctor::run(&file, token, cli.json).await,
             Command::Token(command) => access::token(&target, command, cli.json).await,
             Command::Memory { store, command } => memory::run(&file, store, command, cli.json).await,
             Command::Grant { reader, owner, revoke, store } => {

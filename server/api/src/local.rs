@@ -44,6 +44,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/local/yield", post(step_aside))
         .route("/local/stop", post(stop))
         .route("/local/token/new", post(issue_token))
+        .route("/local/token/explain", post(explain_token))
         .route("/local/token/list", use_case(|service, caller, _| ymem_service::list_tokens(service, caller)))
         .route(
             "/local/token/revoke",
@@ -188,6 +189,10 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 
 async fn issue_token(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
     respond(app.run(move |service| ymem_service::issue_token(service, &caller, parse(&body)?)).await)
+}
+
+async fn explain_token(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
+    respond(app.run(move |service| ymem_service::explain_token(service, &caller, &parse::<String>(&body)?)).await)
 }
 
 async fn stop(State(app): State<Arc<App>>) -> Response {

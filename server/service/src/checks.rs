@@ -4,13 +4,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ymem_backend::{Backend, FaultKind, FolderBackend, Meta};
 
 const LITTLE_SPACE: u64 = 1 << 30;
 const NO_SPACE: u64 = 50 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Ok,
@@ -18,7 +18,7 @@ pub enum Level {
     Problem,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub level: Level,
     pub message: String,

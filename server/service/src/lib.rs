@@ -34,7 +34,7 @@ pub use search::{find, grep, search, search_labelled};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
 pub use table::query_table;
-pub use tokens::{as_agent, issue_token, list_tokens, revoke_token};
+pub use tokens::{as_agent, explain_token, issue_token, list_tokens, revoke_token};
 pub use view::view;
 pub use write::{check_length, delete, merge, rename, save};
 pub use ymem_backend::run_if_worker;

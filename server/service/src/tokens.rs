@@ -1,9 +1,10 @@
-//! Issuing, listing and revoking tokens, which only an admin may do.
+//! Issuing, listing, explaining and revoking tokens, which only an admin may do.
 
 use ymem_auth::{Action, Caller, Rank, parse_agent};
+use ymem_config::{Group, Member};
 use ymem_model::{Issued, Result, TokenArgs, TokenInfo};
 
-use crate::Service;
+use crate::{Finding, Service};
 
 pub fn issue_token(service: &Service, caller: &Caller, args: TokenArgs) -> Result<Issued> {
     caller.require(Rank::Admin)?;
@@ -25,6 +26,44 @@ pub fn revoke_token(service: &Service, caller: &Caller, agent: &str) -> Result<T
 pub fn list_tokens(service: &Service, caller: &Caller) -> Result<Vec<TokenInfo>> {
     caller.require(Rank::Admin)?;
     Ok(service.authenticator.tokens.list())
+}
+
+/// Says who a token makes its holder and what they may use, or else why it is refused.
+pub fn explain_token(service: &Service, caller: &Caller, token: &str) -> Result<Vec<Finding>> {
+    caller.require(Rank::Admin)?;
+    let config = service.config();
+    let holder = match service.authenticator.verify(&config, token) {
+        Ok(holder) => holder,
+        Err(rejection) => return Ok(vec![Finding::problem(rejection.cause, rejection.fix)]),
+    };
+    let gate = service.gate(&holder);
+    let agent = holder.agent.as_ref().map(ToString::to_string).unwrap_or_default();
+    let admin = if holder.rank == Rank::Admin { ", an admin" } else { "" };
+    let groups: Vec<String> = holder.groups.iter().map(ToString::to_string).collect();
+    let readable: Vec<String> = gate.sources.iter().map(|source| source.name()).collect();
+    let mut findings = vec![Finding::ok(format!(
+        "it is accepted as {agent}{admin}, in the groups {groups:?}; it reads {readable:?} and writes {:?}",
+        gate.writable_sources()
+    ))];
+    let lists = config.sources.iter().flat_map(|source| [&source.readers, &source.writers]).flatten();
+    let listed =
+        lists.flatten().filter_map(|member| if let Member::Group(group) = member { Some(group) } else { None });
+    let admins = config.auth.oidc.as_ref().and_then(|oidc| oidc.admin_group.as_ref());
+    findings.extend(listed.chain(admins).find_map(|listed| near_miss(&holder.groups, listed)));
+    Ok(findings)
+}
+
+/// A warning if the holder is not in a listed group, but in one that differs only in case or by a leading `/`.
+fn near_miss(own: &[Group], listed: &Group) -> Option<Finding> {
+    if own.iter().any(|group| group.is(listed)) {
+        return None;
+    }
+    let alike =
+        own.iter().find(|group| group.to_string().trim_start_matches('/').to_lowercase() == listed.to_string())?;
+    Some(Finding::warning(
+        format!("its group {:?} is not the one that the config lists", alike.to_string()),
+        format!("write it as @{alike} in the config"),
+    ))
 }
 
 /// The `Caller` that this agent's requests would have, for an admin who wants to see what the agent sees.
