@@ -62,6 +62,12 @@ fn memory_site(release: &Path) -> Site {
     site
 }
 
+/// Results that were wrong as released, each as the one difference that it makes.
+const CORRECTIONS: &[&str] = &[
+    // `remember` destroys nothing.
+    "rpc tools/list.result.tools[].annotations.destructiveHint: was true, is false",
+];
+
 fn replay(name: &str, new_site: fn(&Path) -> Site) {
     assert!(!releases().is_empty());
     for release in releases() {
@@ -73,6 +79,11 @@ fn replay(name: &str, new_site: fn(&Path) -> Site) {
             let [recorded_request, wanted]: [Value; 2] = serde_json::from_str(line).unwrap();
             assert_eq!(recorded_request, *request);
             differences.extend(pattern::differences(&wanted, reply, request));
+        }
+        for correction in CORRECTIONS {
+            if let Some(index) = differences.iter().position(|difference| difference == correction) {
+                differences.remove(index);
+            }
         }
         assert!(differences.is_empty(), "{release:?}:\n{}", differences.join("\n"));
     }
