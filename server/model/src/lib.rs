@@ -49,7 +49,7 @@ pub use table::{Queried, Rows, TableArgs};
 pub use unread::Unread;
 pub use write::{
     ChangedLines, DeleteArgs, Deleted, MergeArgs, Merged, Place, RenameArgs, Renamed, ReplaceArgs, Replaced,
-    RestoreArgs, Restored, SaveArgs, Saved,
+    RestoreArgs, Restored, SaveArgs, Saved, SimilarTerms,
 };
 pub use zone::{
     AGENTS, ARCHIVE, KV, OWNER_LABEL, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder,

@@ -12,6 +12,7 @@ pub struct SaveArgs {
     pub filename: String,
     pub content: String,
     pub category: String,
+    pub similar_terms: Option<String>,
     pub if_exists: Option<String>,
     pub expected_version: Option<String>,
 }
@@ -26,7 +27,16 @@ pub struct Saved {
     pub created: bool,
     /// How much text was overwritten.
     pub replaced_char_count: usize,
+    #[serde(flatten)]
+    pub terms: Option<SimilarTerms>,
     pub index_refresh: &'static str,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SimilarTerms {
+    pub similar_terms: Vec<String>,
+    /// `None` for a new note.
+    pub replaced_similar_terms: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,5 +1,7 @@
 //! A memory file. Edits keep what people wrote in its header, and its body is escaped so that it reads back exactly.
 
+use std::ops::Range;
+
 use serde_json::{Map, Value};
 use ymem_model::{Code, Refusal, Result, time};
 use ymem_text::{Outline, field, texts_of};
@@ -89,20 +91,29 @@ impl Note {
         if self.fields.get(key) == Some(&value) {
             return;
         }
+        self.lines.splice(self.lines_of(key), lines);
+        self.fields.retain(|own, _| !own.eq_ignore_ascii_case(key));
+        self.fields.extend((!value.is_null()).then(|| (key.to_owned(), value)));
+    }
+
+    /// The header's lines that have `key` and its value. For a key that is not there, the empty range at the end.
+    fn lines_of(&self, key: &str) -> Range<usize> {
         let is_key = |line: &String| {
             line.split_once([':', '：'])
                 .is_some_and(|(own, _)| own.trim_end().trim_matches(['"', '\'']).eq_ignore_ascii_case(key))
         };
-        let start = self.lines.iter().position(is_key).unwrap_or(self.lines.len());
-        let below = self
-            .lines
-            .iter()
-            .skip(start + 1)
-            .take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']))
-            .count();
-        self.lines.splice(start..self.lines.len().min(start + 1 + below), lines);
-        self.fields.retain(|own, _| !own.eq_ignore_ascii_case(key));
-        self.fields.extend((!value.is_null()).then(|| (key.to_owned(), value)));
+        let Some(start) = self.lines.iter().position(is_key) else { return self.lines.len()..self.lines.len() };
+        let below =
+            self.lines[start + 1..].iter().take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']));
+        start..start + 1 + below.count()
+    }
+
+    /// Takes the body of `other`, and its header's keys as they are written. This note's other keys stay.
+    pub fn update_from(&mut self, other: Self) {
+        for (key, value) in &other.fields {
+            self.set_lines(key, value.clone(), other.lines[other.lines_of(key)].to_vec());
+        }
+        self.body = other.body;
     }
 
     /// Exactly what `set_body` was given.

@@ -173,6 +173,7 @@ impl<'a> KeptVersions<'a> {
             char_count: new_char_count,
             created: replaced_char_count.is_none(),
             replaced_char_count: replaced_char_count.unwrap_or(0),
+            terms: None,
             index_refresh: transaction.finish(),
         })
     }

@@ -17,6 +17,7 @@ mod replace;
 mod search;
 mod service;
 mod setup;
+mod similar_terms;
 mod table;
 mod tokens;
 mod view;

@@ -10,13 +10,14 @@ use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, 
 use ymem_text::Editable;
 
 use crate::read::not_found;
-use crate::{Service, links};
+use crate::{Service, links, similar_terms};
 
 pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved> {
     let source = service.gate(caller).writable_source(&args.source)?;
     check_length(service, "content", &args.content)
         .map_err(|refusal| Refusal { error: refusal.error + ", with if_exists append", ..refusal })?;
     refuse_blank(&args.content)?;
+    let given_terms = args.similar_terms.as_deref().map(similar_terms::parse).transpose()?;
     let filename = DocPath::parse("filename", &args.filename)?;
     let category = Some(args.category.trim_end_matches('/')).filter(|category| !category.is_empty());
     let category = category.map(|category| DocPath::parse("category", category)).transpose()?;
@@ -27,9 +28,11 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
     let mut created = false;
     let mut replaced_char_count = 0;
     let mut char_count = 0;
+    let mut terms = None;
     let version = transaction.edit("save", &path, |original| {
         expect_version(original, args.expected_version.as_deref())?;
         let mut file = editable(&source, &path, original.map_or(&[], |original| &original.bytes))?;
+        let old_text = original.map(|_| file.text());
         match (args.if_exists.as_deref(), original) {
             (Some("fail"), Some(original)) => {
                 let error =
@@ -38,9 +41,14 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
             }
             (Some("append"), _) => file.append(&args.content),
             _ => {
-                replaced_char_count = file.text().chars().count();
+                replaced_char_count = old_text.as_ref().map_or(0, |text| text.chars().count());
                 file.overwrite(&args.content);
             }
+        }
+        if let Some(given) = &given_terms {
+            let (text, report) = similar_terms::add(&path, old_text.as_deref(), &file.text(), given)?;
+            file.edit(&text);
+            terms = Some(report);
         }
         created = original.is_none();
         char_count = file.text().chars().count();
@@ -55,6 +63,7 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
         char_count,
         created,
         replaced_char_count,
+        terms,
         index_refresh,
     })
 }

@@ -98,7 +98,7 @@ pub(crate) const LIST_SOURCES: Tool = Tool {
     is_destructive: false,
     params: &[
         optional("source", Kind::Text, "The folder's source."),
-        optional("path", Kind::Text, "The folder to list. Default: the root."),
+        optional("path", Kind::Text, "Default: the root."),
         optional("offset", Kind::Integer, "Skip this many entries."),
     ],
     audit: AuditFields::PATH,
@@ -135,7 +135,8 @@ pub(crate) const TOOLS: &[Tool] = &[
             SOURCE,
             required("filename", Kind::Text, "The note's name; .md is optional."),
             required("content", Kind::Literal, "The text."),
-            optional("category", Kind::Text, "The folder, such as projects/alpha. Default: the root."),
+            optional("category", Kind::Text, "The folder, such as projects/alpha."),
+            optional("similar_terms", Kind::Text, "Other words to find it by."),
             optional("if_exists", Kind::Choice(&["overwrite", "append", "fail"]), "Default overwrite."),
             EXPECTED_VERSION,
         ],
@@ -203,7 +204,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         params: &[
             SOURCE,
             PATH,
-            optional("version", Kind::Text, "From get-document with history. Default: the one before."),
+            optional("version", Kind::Text, "From its history. Default: the one before."),
             EXPECTED_VERSION,
         ],
         audit: AuditFields::PATH,
