@@ -115,7 +115,7 @@ pub(crate) fn from_query(query: Option<&str>) -> Result<Map<String, Value>> {
 }
 
 /// `None` for a value that counts as unset.
-fn coerce(param: &Param, value: Value) -> Result<Option<Value>> {
+pub(crate) fn coerce(param: &Param, value: Value) -> Result<Option<Value>> {
     let wrong = |expected: &str| invalid(format!("{} must be {expected}. {}", param.name, param.description));
     let bytes = match &value {
         Value::Array(items) => items.iter().filter_map(Value::as_str).map(str::len).sum(),

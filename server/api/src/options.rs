@@ -4,12 +4,18 @@ use std::str::FromStr;
 
 use ymem_model::{Code, Refusal};
 
+use crate::arguments::coerce;
+use crate::params::{Kind, Param, optional};
 use crate::tools::{Tool, documents, memory};
+
+const AUTO_SAVE: Param = optional("auto_save", Kind::Flag, "It tells the agent to store what it learns.");
 
 #[derive(Clone, Copy, Default)]
 pub struct McpOptions {
     pub tools: Toolset,
     pub format: Format,
+    /// Takes the place of the config's `auto_save`.
+    pub auto_save: Option<bool>,
 }
 
 /// Which tools are offered.
@@ -42,6 +48,7 @@ impl McpOptions {
             match &*name {
                 "tools" => options.tools = value.parse().map_err(invalid)?,
                 "format" => options.format = value.parse().map_err(invalid)?,
+                "auto_save" => options.auto_save = coerce(&AUTO_SAVE, value.into())?.and_then(|flag| flag.as_bool()),
                 _ => {}
             }
         }

@@ -37,7 +37,7 @@ pub fn main(describe_clients: DescribeClients) -> ExitCode {
             Command::Serve(args) if args.windows_service => windows_service::run(config, &args, describe_clients).await,
             Command::Serve(args) => serve::http(config, &args, describe_clients, serve::stop_signal()?).await,
             Command::Stdio { folders, url, tools, format } => {
-                serve::stdio(config, &folders, url.as_deref(), McpOptions { tools, format }).await
+                serve::stdio(config, &folders, url.as_deref(), McpOptions { tools, format, auto_save: None }).await
             }
             Command::Completions { shell } => program::print_completions::<Cli>(shell),
             Command::Background(folders) => serve::background(config, &folders).await,

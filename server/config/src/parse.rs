@@ -118,6 +118,8 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         domain_terms: fields.strings("domain_terms")?.unwrap_or_default(),
         synonyms: fields.string_lists("synonyms")?.unwrap_or_default(),
         allow_mcp_delete: fields.boolean("allow_mcp_delete")?.unwrap_or(false),
+        link_graph: fields.boolean("link_graph")?.unwrap_or(false),
+        auto_save: fields.boolean("auto_save")?.unwrap_or(false),
         sources: sources(&mut fields, base, &scoring, poll_interval, &mut warnings)?,
         scoring,
         auth: access::auth(&mut fields)?,

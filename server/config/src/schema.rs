@@ -41,6 +41,10 @@ pub struct Config {
     /// Groups of words and phrases that find each other.
     pub synonyms: Vec<Vec<String>>,
     pub allow_mcp_delete: bool,
+    /// A hit's `related` also names the notes that it links to, or that link to it.
+    pub link_graph: bool,
+    /// The instructions tell agents to store what they learn without being asked.
+    pub auto_save: bool,
     pub scoring: Scoring,
     pub sources: Vec<SourceConfig>,
     pub auth: Auth,

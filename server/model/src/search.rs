@@ -78,12 +78,15 @@ pub struct Facet {
     pub count: u64,
 }
 
-/// Another version or format of a hit's document.
+/// Another version or format of a hit's document, or a note that is linked with it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Relative {
     pub source: String,
     pub path: String,
     pub updated_at: String,
+    /// One of the two links to the other.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub linked: bool,
 }
 
 /// `snippet` is exactly `content[char_start..char_end]` of the document at `version`.
@@ -130,7 +133,7 @@ pub struct Hit {
     /// Files whose names differ only by a mark such as `v2` or `副本`, newest first.
     #[serde(default)]
     pub other_versions: Vec<Relative>,
-    /// Files of the same name in other formats.
+    /// Files of the same name in other formats, and with `link_graph`, linked notes.
     #[serde(default)]
     pub related: Vec<Relative>,
     /// `page 3`, `slide 2` or `sheet Budget, rows 2-14`.

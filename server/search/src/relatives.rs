@@ -50,6 +50,7 @@ pub fn add_relatives(hit: &mut Hit, searched: &SearchedSource) -> Result<(), Ind
                 source: searched.name(),
                 path: place.path,
                 updated_at: time::show_nanos(place.mtime_ns),
+                linked: false,
             });
         }
     }

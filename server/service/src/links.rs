@@ -1,32 +1,35 @@
 //! Links between the notes of one source.
 
-use ymem_auth::Visibility;
+use ymem_auth::{Caller, Visibility};
 use ymem_index::{Snapshot, note_name};
-use ymem_model::split;
+use ymem_model::{Relative, split, time};
 use ymem_store::{Document, Reader};
-use ymem_sync::{DataResult, SourceData};
+use ymem_sync::{DataResult, Source, SourceData};
 use ymem_text::{Link, Outline, Syntax, name_key};
 
 /// Bounds for links, for backlinks, and for the notes that are parsed to find them.
-const MAX_LINKS: usize = 100;
+pub(crate) const MAX_LINKS: usize = 100;
 const MAX_CANDIDATES: usize = 300;
 const MAX_PARSED_BYTES: usize = 2 << 20;
+const MAX_ON_A_HIT: usize = 3;
 
-/// The paths that `document` links to, and those that link to it.
+/// The paths that `document` links to, and those that link to it: up to `limit` of each.
 pub(crate) fn of(
     visibility: &Visibility,
     data: &SourceData,
     reader: &Reader<'_>,
     document: &Document,
+    limit: usize,
 ) -> DataResult<(Vec<String>, Vec<String>)> {
     let snapshot = visibility.snapshot(data)?;
     let outline = outline_of(reader, document)?;
     let mut links = Vec::new();
     for link in outline.links.iter().take(MAX_CANDIDATES) {
+        if links.len() == limit {
+            break;
+        }
         let target = resolve(visibility, &snapshot, reader, &document.path, link)?;
-        links.extend(
-            target.filter(|target| links.len() < MAX_LINKS && *target != document.path && !links.contains(target)),
-        );
+        links.extend(target.filter(|target| *target != document.path && !links.contains(target)));
     }
 
     // The index knows links only by name, which many notes can share. So each candidate's links are resolved.
@@ -37,7 +40,10 @@ pub(crate) fn of(
     candidates.dedup();
     let mut backlinks = Vec::new();
     for path in candidates.into_iter().filter(|path| *path != document.path).take(MAX_CANDIDATES) {
-        let Some(other) = reader.document(&path)?.filter(|_| backlinks.len() < MAX_LINKS) else { continue };
+        if backlinks.len() == limit {
+            break;
+        }
+        let Some(other) = reader.document(&path)? else { continue };
         for link in outline_of(reader, &other)?.links.iter().filter(|link| names.contains(&note_name(&link.target))) {
             if resolve(visibility, &snapshot, reader, &path, link)?.as_ref() == Some(&document.path) {
                 backlinks.push(other.path);
@@ -46,6 +52,28 @@ pub(crate) fn of(
         }
     }
     Ok((links, backlinks))
+}
+
+/// The first few notes that the one at `path` links to, or that link to it.
+pub(crate) fn neighbours(caller: &Caller, source: &Source, path: &str) -> ymem_model::Result<Vec<Relative>> {
+    let visibility = Visibility::of(caller, source);
+    source.read(|data, reader| {
+        let Some(document) = reader.document(path)? else { return Ok(Vec::new()) };
+        let (mut paths, mut backlinks) = of(&visibility, data, reader, &document, MAX_ON_A_HIT)?;
+        backlinks.retain(|path| !paths.contains(path));
+        paths.append(&mut backlinks);
+        let mut neighbours = Vec::new();
+        for path in paths.into_iter().take(MAX_ON_A_HIT) {
+            let updated_at = reader.document(&path)?.map(|other| time::show_nanos(other.stat.mtime_ns));
+            neighbours.extend(updated_at.map(|updated_at| Relative {
+                source: source.name(),
+                path,
+                updated_at,
+                linked: true,
+            }));
+        }
+        Ok(neighbours)
+    })
 }
 
 fn outline_of(reader: &Reader<'_>, document: &Document) -> DataResult<Outline> {

@@ -4,12 +4,18 @@ use ymem_auth::Caller;
 use ymem_model::{Files, FindArgs, Found, GrepArgs, Grepped, Result, SearchArgs};
 use ymem_search::{Results, SearchRequest};
 
-use crate::Service;
 use crate::health::index_info;
+use crate::{Service, links};
 
 pub fn search(service: &Service, caller: &Caller, args: SearchArgs) -> Result<Found> {
     let request = SearchRequest::new(&args, &service.config(), service.config().max_results)?;
-    answer(service, caller, &args, request)
+    let mut found = answer(service, caller, &args, request)?;
+    for hit in found.results.iter_mut().filter(|_| service.config().link_graph) {
+        let source = service.gate(caller).readable_source(&hit.source)?;
+        // A hit is of use without its links.
+        hit.related.extend(links::neighbours(caller, &source, &hit.path).unwrap_or_default());
+    }
+    Ok(found)
 }
 
 /// As `search`, for plain words, among the files that have one label of each list, and with up to `max_hits` hits.

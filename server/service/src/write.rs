@@ -79,7 +79,7 @@ pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Re
     let visibility = Visibility::of(caller, &source);
     let linking = source.read(|data, reader| {
         let Some(old) = reader.document(&old_path)? else { return Ok(Default::default()) };
-        let (_, backlinks) = links::of(&visibility, data, reader, &old)?;
+        let (_, backlinks) = links::of(&visibility, data, reader, &old, links::MAX_LINKS)?;
         Ok((backlinks, links::broken_by_move(&visibility, data, reader, &old, &path)?))
     });
     if !transaction.rename(&old_path, &path)? {

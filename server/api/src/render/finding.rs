@@ -87,7 +87,11 @@ fn copies(out: &mut String, also_at: &[DocumentRef], count: usize) {
 fn relatives(out: &mut String, hit: &Hit) {
     hit.copy_of.iter().for_each(|original| line!(out, "identical copy of: {}", place(original)));
     copies(out, &hit.also_at, hit.copies);
-    for (label, files) in [("other versions", &hit.other_versions), ("other formats", &hit.related)] {
+    let (linked, formats): (Vec<_>, Vec<_>) = hit.related.iter().partition(|file| file.linked);
+    if !linked.is_empty() {
+        line!(out, "linked notes: {}", linked.iter().map(|file| inline(&file.path)).collect::<Vec<_>>().join("; "));
+    }
+    for (label, files) in [("other versions", hit.other_versions.iter().collect()), ("other formats", formats)] {
         let files: Vec<String> =
             files.iter().map(|file| format!("{} | {}", inline(&file.path), file.updated_at)).collect();
         if !files.is_empty() {

@@ -69,7 +69,7 @@ fn describe(caller: &Caller, source: &Source, stored: &ymem_store::Document) -> 
     let visibility = Visibility::of(caller, source);
     // Links need the index. If reading it fails, the text is returned without them.
     let (links, backlinks) =
-        source.read(|data, reader| links::of(&visibility, data, reader, stored)).unwrap_or_default();
+        source.read(|data, reader| links::of(&visibility, data, reader, stored, links::MAX_LINKS)).unwrap_or_default();
     let mut members = Vec::new();
     if stored.has_members {
         members = source.read(|_, reader| Ok(reader.members_of(&stored.path)?))?;
