@@ -7,33 +7,6 @@ use serde_json::json;
 use crate::harness::{Site, each, eventually};
 
 #[test]
-fn a_mymemory_config_starts_unchanged_and_one_for_the_lan_says_what_to_choose() {
-    let site = Site::empty();
-    site.write("记忆/a.md", "marker");
-    let config = |host: &str| {
-        json!({
-            "host": host, "port": 7083, "poll_interval": 600, "extensions": [".md", ".txt"], "chunk_size": 800, "chunk_overlap": 120,
-            "max_results": 20, "snippet_chars": 1200, "max_doc_chars": 40000, "max_create_chars": 100000, "max_cached_docs": 1000,
-            "domain_terms": ["AES-GCM"], "allow_mcp_delete": false, "multi_user": { "enabled": false },
-            "scoring": { "recency_window_days": 30, "recency_bonus": 10, "path_match_bonus": 5, "strip_wikilinks": true },
-            "sources": [{ "name": "记忆", "dir": "~/记忆", "type": "local", "writable": true, "description": "默认", "scoring": { "recency_bonus": 0 } }],
-        })
-        .to_string()
-    };
-    site.write(".myMemory/config.json", config("127.0.0.1"));
-    let server = site.start(&["--port", "0"]).settled();
-    assert!(
-        server.find("marker") == ["a.md"] && server.health()["warnings"][0].as_str().unwrap().contains("multi_user")
-    );
-    server.stop();
-    assert_eq!(site.read(".myMemory/config.json"), config("127.0.0.1"));
-
-    site.write("lan.json", config("192.0.2.7"));
-    let status = Site::run(site.admin_program().arg("status").env("MEMORY_CONFIG", "lan.json")).ok();
-    assert!(status.stdout.contains("Tokens: required"));
-}
-
-#[test]
 fn a_bad_config_names_the_key_the_line_and_the_way_out() {
     let site = Site::empty();
     site.write("real/a.md", "x");

@@ -37,6 +37,7 @@ mod memory_commands;
 mod models;
 mod months;
 mod mounts;
+mod my_memory;
 mod network;
 mod origins;
 mod outages;

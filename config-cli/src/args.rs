@@ -101,6 +101,8 @@ pub enum Command {
         #[command(flatten)]
         store: MemoryStore,
     },
+    /// Turn myMemory's multi_user into a private source and a token for each user
+    ImportUsers,
     /// List writes, refusals and token changes, newest first
     Audit(AuditOptions),
     /// Have the system start the server at boot or logon

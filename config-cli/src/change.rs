@@ -31,6 +31,7 @@ const LISTS: &[&str] = &[
     "readers",
     "writers",
     "scopes",
+    "required_scopes",
 ];
 const TEXTS: &[&str] = &[
     "host",

@@ -14,6 +14,7 @@ mod settings;
 mod sources;
 mod status;
 mod target;
+mod users;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -63,6 +64,7 @@ pub fn main() -> ExitCode {
             Command::Logs { follow, lines } => server::logs(&file, follow, lines),
             Command::Doctor { token } => return doctor::run(&file, token, cli.json).await,
             Command::Token(command) => access::token(&target, command, cli.json).await,
+            Command::ImportUsers => users::import(&file, cli.json).await,
             Command::Memory { store, command } => memory::run(&file, store, command, cli.json).await,
             Command::Grant { reader, owner, revoke, store } => {
                 memory::grant(&file, store, [reader, owner], revoke, cli.json).await

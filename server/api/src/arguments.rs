@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use ymem_model::{Code, Notice, Refusal, Result};
 
+use crate::guard::USER;
 use crate::params::{Kind, Param};
 
 /// The size limit for every argument except literal text, such as a note's content.
@@ -98,10 +99,10 @@ pub(crate) fn with_suggestions(mut refusal: Refusal, unknown: &[Notice]) -> Refu
     refusal
 }
 
-/// A URL's parameters. One that is repeated becomes a list.
+/// A URL's parameters, but for the caller's name. One that is repeated becomes a list.
 pub(crate) fn from_query(query: Option<&str>) -> Result<Map<String, Value>> {
     let mut given = Map::new();
-    for (name, text) in form_urlencoded::parse(query.unwrap_or("").as_bytes()) {
+    for (name, text) in form_urlencoded::parse(query.unwrap_or("").as_bytes()).filter(|(name, _)| name != USER) {
         if text.contains('\u{fffd}') && !query.is_some_and(|query| query.to_ascii_uppercase().contains("%EF%BF%BD")) {
             return Err(invalid(format!("{name:?} is not UTF-8; encode the URL as UTF-8")));
         }

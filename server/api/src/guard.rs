@@ -8,11 +8,12 @@ use std::time::Duration;
 use axum::Extension;
 use axum::body::HttpBody;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use ymem_auth::{Action, Caller, Credentials, Rank};
+use ymem_auth::{Action, Caller, Credentials, Rank, agent_for_user};
 use ymem_client::ADMIN_HEADER;
+use ymem_config::AuthMode;
 use ymem_model::{Code, Refusal, Result};
 
 use crate::app::App;
@@ -21,6 +22,8 @@ use crate::response::{refuse, respond};
 use crate::{oauth, origin, routes};
 
 const NO_ROUTE: &str = "other";
+/// The URL parameter in which a caller may name itself.
+pub(crate) const USER: &str = "user";
 
 pub(crate) async fn network(
     State(app): State<Arc<App>>,
@@ -38,18 +41,20 @@ pub(crate) async fn network(
         Ok(Some(_)) if request.method() == Method::OPTIONS => {
             (StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST")]).into_response()
         }
-        Ok(_) => match sign_in(&app, peer, request.headers(), route.is_none_or(|route| route.public)).await {
-            Ok(known) => {
-                caller = known;
-                admit(&app, caller.clone(), request, next).await
+        Ok(_) => {
+            match sign_in(&app, peer, request.headers(), request.uri(), route.is_none_or(|route| route.public)).await {
+                Ok(known) => {
+                    caller = known;
+                    admit(&app, caller.clone(), request, next).await
+                }
+                Err(refusal) => {
+                    let challenge = oauth::challenge(&app, request.headers(), &refusal);
+                    let mut response = turn_away(request, refusal).await;
+                    response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
+                    response
+                }
             }
-            Err(refusal) => {
-                let challenge = oauth::challenge(&app, request.headers(), &refusal);
-                let mut response = turn_away(request, refusal).await;
-                response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
-                response
-            }
-        },
+        }
     };
     if let Ok(Some(origin)) = shared_with {
         let headers = response.headers_mut();
@@ -95,23 +100,30 @@ pub(crate) async fn local(State(app): State<Arc<App>>, mut request: Request, nex
     }
 }
 
-async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, is_public: bool) -> Result<Caller> {
+async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, uri: &Uri, is_public: bool) -> Result<Caller> {
     let authorization = origin::header_text(headers, header::AUTHORIZATION.as_str());
     let bearer = authorization
         .as_deref()
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    // myMemory's clients name their user in the URL. Like the header, that counts only where no token is asked for.
+    let user = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).find(|(name, _)| name == USER);
+    let user = user.map(|(_, user)| user.trim().to_owned()).filter(|user| !user.is_empty());
+    let declared = user.as_deref().filter(|_| app.service.auth_mode() == AuthMode::None).and_then(agent_for_user);
     let credentials = Credentials::Network {
         peer,
         token: bearer.map(|(_, token)| token.trim().to_owned()),
-        agent: origin::header_text(headers, "x-agent-id"),
+        agent: origin::header_text(headers, "x-agent-id").or(declared.map(|agent| agent.to_string())),
     };
     let caller = match app.service.config().auth.oidc {
         Some(_) => app.run(|service| service.identify(credentials)).await,
         None => app.service.identify(credentials),
     }?;
     if caller.rank == Rank::Stranger && !is_public {
-        let error = "this server needs the header \"Authorization: Bearer TOKEN\"; an admin issues a token with `ymem-config token new --agent ID`";
+        let instead = if user.is_some() { ", since anyone could send ?user=" } else { "" };
+        let error = format!(
+            "this server needs the header \"Authorization: Bearer TOKEN\"{instead}; an admin issues a token with `ymem-config token new --agent ID`"
+        );
         return Err(Refusal::new(Code::Unauthorized, error));
     }
     Ok(caller)

@@ -86,6 +86,11 @@ fn texts(claim: &Value) -> impl Iterator<Item = &str> {
     claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice).iter().filter_map(Value::as_str)
 }
 
+/// The agent id of one of myMemory's users, whose names may be in any script.
+pub fn agent_for_user(name: &str) -> Option<AgentId> {
+    agent_for(name, Names::Folded)
+}
+
 /// The agent id for a name in a token. A name that is not a valid id, such as an email address, is sanitised and gets a
 /// hash, so that similar names stay distinct.
 fn agent_for(name: &str, names: Names) -> Option<AgentId> {

@@ -20,6 +20,7 @@ pub use audience::Audience;
 pub use audit::{Action, AuditLog};
 pub use authenticator::{Authenticator, Credentials};
 pub use caller::{Caller, Rank, parse_agent};
+pub use claims::agent_for_user;
 pub use exposure::Exposure;
 pub use gate::Gate;
 pub use issuer::check_issuer;

@@ -26,6 +26,11 @@ impl Draft {
         Ok(Self { file: file.to_owned(), root, _lock: lock })
     }
 
+    /// The whole file as it now stands, not validated.
+    pub fn value(&self) -> Value {
+        self.root.to_serde_value().unwrap_or_default()
+    }
+
     /// Sets the key at the path `keys`, or removes it if `value` is `None`. The path starts in the source named
     /// `source`, or at the top level if that is `None`.
     pub fn set(&self, source: Option<&str>, keys: &[&str], value: Option<&Value>) -> Result<(), ConfigError> {

@@ -83,8 +83,8 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         return Err(fields.problem("version", format!("format {version} is from a newer ymem; upgrade ymem")));
     }
     if fields.peek("multi_user").is_some_and(is_switched_on) {
-        let problem = "ymem tells users apart by tokens, and ignoring this key would let everyone read everything; issue tokens \
-                       with `ymem-config token new`, set each source's readers, and remove this key";
+        let problem = "ymem tells users apart by tokens, and ignoring this key would widen access; run `ymem-config \
+                       import-users`, which gives each user a token and keeps their folder to them";
         return Err(fields.problem("multi_user", problem));
     }
     let foreign = FOREIGN.iter().filter(|key| fields.peek(key).is_some());
