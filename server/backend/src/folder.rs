@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::io::{BufReader, BufWriter, Write};
 use std::process::{Child, ChildStdin, ChildStdout};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
@@ -25,12 +25,29 @@ fn ended() -> Fault {
     Fault::new(FaultKind::Stalled, "its worker process ended")
 }
 
+/// Where a backend keeps its worker.
+type Slot = Mutex<Option<Arc<Process>>>;
+type OnRecovery = Arc<dyn Fn() + Send + Sync>;
+
+/// The slots of all backends.
+static SLOTS: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
+
+fn all_slots() -> Vec<Arc<Slot>> {
+    SLOTS.lock().iter().filter_map(Weak::upgrade).collect()
+}
+
+/// Takes a worker that has no session from the backend that last used it, since starting one costs more than scanning
+/// a small source. A worker never serves two backends at once, so one that hangs holds up no other.
+fn take_idle_worker() -> Option<Arc<Process>> {
+    all_slots().iter().find_map(|slot| slot.try_lock()?.take_if(|process| process.ledger.lock().is_idle()))
+}
+
 /// A folder reached through a worker process, started on demand.
 pub struct FolderBackend {
     dir: String,
-    current: Mutex<Option<Arc<Process>>>,
+    current: Arc<Slot>,
     closed: AtomicBool,
-    on_recovery: Arc<dyn Fn() + Send + Sync>,
+    on_recovery: OnRecovery,
 }
 
 struct Process {
@@ -55,9 +72,14 @@ struct Account {
     replies: Option<Sender<Response>>,
     in_flight: usize,
     stalled_at: Option<Instant>,
+    on_recovery: OnRecovery,
 }
 
 impl Ledger {
+    fn is_idle(&self) -> bool {
+        self.sessions.is_empty() && !self.killed && !self.exited
+    }
+
     fn stuck(&self) -> impl Iterator<Item = Instant> {
         self.sessions.values().filter_map(|account| account.stalled_at)
     }
@@ -67,7 +89,11 @@ impl FolderBackend {
     /// `on_recovery` is called when a worker that was given up on answers after all.
     pub fn new(dir: &std::path::Path, on_recovery: impl Fn() + Send + Sync + 'static) -> Self {
         let dir = dir.to_string_lossy().into_owned();
-        Self { dir, current: Mutex::default(), closed: AtomicBool::new(false), on_recovery: Arc::new(on_recovery) }
+        let current = Arc::default();
+        let mut slots = SLOTS.lock();
+        slots.retain(|slot| slot.strong_count() > 0);
+        slots.push(Arc::downgrade(&current));
+        Self { dir, current, closed: AtomicBool::new(false), on_recovery: Arc::new(on_recovery) }
     }
 
     /// Registers a session with the worker, starting one if needed. Also says whether the worker has a stuck session.
@@ -84,7 +110,7 @@ impl FolderBackend {
             Some(process) if !replaceable => process,
             old => {
                 old.inspect(|old| old.kill());
-                current.insert(Process::start(self.on_recovery.clone())?).clone()
+                current.insert(take_idle_worker().map_or_else(Process::start, Ok)?).clone()
             }
         };
         let mut ledger = process.ledger.lock();
@@ -92,7 +118,8 @@ impl FolderBackend {
         if ledger.killed || ledger.exited || stuck >= MAX_STUCK_SESSIONS {
             return Err(Fault::new(FaultKind::Stalled, "it is still not answering"));
         }
-        ledger.sessions.insert(id, Account { replies: Some(replies), in_flight: 0, stalled_at: None });
+        let on_recovery = self.on_recovery.clone();
+        ledger.sessions.insert(id, Account { replies: Some(replies), in_flight: 0, stalled_at: None, on_recovery });
         drop(ledger);
         Ok((process, stuck > 0))
     }
@@ -124,7 +151,8 @@ impl Backend for FolderBackend {
     fn is_quiet(&self, fence: &str) -> bool {
         let [pid, birth, session] = fence.split(' ').collect::<Vec<_>>()[..] else { return true };
         let (Ok(pid), Ok(session)) = (pid.parse::<u32>(), session.parse::<u64>()) else { return true };
-        match self.current.lock().as_ref().filter(|process| process.pid == pid && process.birth == birth) {
+        let mut workers = all_slots().into_iter().filter_map(|slot| slot.lock().clone());
+        match workers.find(|process| process.pid == pid && process.birth == birth) {
             Some(process) => process.ledger.lock().sessions.get(&session).is_none_or(|account| account.in_flight == 0),
             None => process::birth(pid).is_none_or(|now| now != birth),
         }
@@ -163,7 +191,7 @@ impl Drop for FolderBackend {
 }
 
 impl Process {
-    fn start(on_recovery: Arc<dyn Fn() + Send + Sync>) -> Result<Arc<Self>, Fault> {
+    fn start() -> Result<Arc<Self>, Fault> {
         let cannot = |error| Fault::new(FaultKind::Io, format!("cannot start a worker process: {error}"));
         let (child, input, output) = process::spawn(worker::ARGUMENT).map_err(cannot)?;
         let ledger = Ledger {
@@ -182,11 +210,11 @@ impl Process {
         });
         let listener = process.clone();
         let thread = std::thread::Builder::new().name("worker-replies".into());
-        thread.spawn(move || listener.listen(output, &*on_recovery)).map_err(cannot)?;
+        thread.spawn(move || listener.listen(output)).map_err(cannot)?;
         Ok(process)
     }
 
-    fn listen(&self, output: ChildStdout, on_recovery: &dyn Fn()) {
+    fn listen(&self, output: ChildStdout) {
         let mut output = BufReader::with_capacity(64 << 10, output);
         while let Ok(response) = frame::read::<Response>(&mut output) {
             let mut ledger = self.ledger.lock();
@@ -197,10 +225,9 @@ impl Process {
             match &account.replies {
                 Some(replies) => drop(replies.send(response)),
                 None if account.in_flight == 0 => {
-                    let was_stuck = account.stalled_at.is_some();
-                    ledger.sessions.remove(&id);
+                    let ended = ledger.sessions.remove(&id);
                     drop(ledger);
-                    if was_stuck {
+                    if let Some(Account { stalled_at: Some(_), on_recovery, .. }) = ended {
                         on_recovery();
                     }
                 }

@@ -15,6 +15,7 @@ use crate::{Fault, FaultKind, Op, Reply, frame, writing};
 
 pub(crate) const ARGUMENT: &str = "--internal-source-worker";
 const HEARTBEAT: Duration = Duration::from_millis(200);
+const STACK_BYTES: usize = 256 << 10;
 const PART_BYTES: usize = 512 << 10;
 
 /// A session is `None` while its root is being opened.
@@ -29,7 +30,9 @@ pub(crate) fn serve() {
     while let Ok(request) = frame::read::<Request>(&mut input) {
         match request.ask {
             Ask::Close => {
-                SESSIONS.lock().remove(&request.session);
+                let root = SESSIONS.lock().remove(&request.session);
+                // Even closing can block, and the next request may be for another source.
+                let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(root));
                 continue;
             }
             Ask::Open { .. } => drop(SESSIONS.lock().insert(request.session, None)),
@@ -37,7 +40,7 @@ pub(crate) fn serve() {
         }
         if SPARE_THREADS.fetch_sub(1, Ordering::SeqCst) <= 0 {
             let requests = requests.clone();
-            let thread = std::thread::Builder::new().stack_size(256 << 10);
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
             if thread.spawn(move || requests.into_iter().for_each(answer)).is_ok() {
                 SPARE_THREADS.fetch_add(1, Ordering::SeqCst);
             }
