@@ -12,7 +12,7 @@ use ymem_config::{AuthMode, Config, ConfigError};
 use ymem_model::{Code, Refusal, Role};
 use ymem_search::{Demand, Models};
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
-use ymem_sync::{Catalog, Context, RecordIndexing, Settings, Source, keep_fresh};
+use ymem_sync::{Catalog, Context, RecordIndexing, Scheduler, Settings, Source};
 
 use crate::{Setup, check_config};
 
@@ -27,6 +27,7 @@ pub struct Service {
     pub usage: Usage,
     pub models: Arc<Models>,
     pub context: Arc<Context>,
+    scheduler: Arc<Scheduler>,
     pub(crate) file: Option<PathBuf>,
     /// The config at the start, for the settings that only a restart can change.
     started_with: Config,
@@ -77,8 +78,10 @@ impl Service {
                 }
             };
             let watcher = (role != Role::Command).then(|| Watcher::new(on_hint));
+            let context = Arc::new(Context::new(catalog, history, watcher, role, records));
             Self {
-                context: Arc::new(Context::new(catalog, history, watcher, role, records)),
+                scheduler: Scheduler::new(context.alarm.clone()),
+                context,
                 authenticator,
                 audit_log,
                 usage,
@@ -120,7 +123,7 @@ impl Service {
 
     fn begin_work(&self) {
         for source in self.sources().iter() {
-            source.begin(keep_fresh);
+            self.scheduler.add(source);
         }
         if self.context.role != Role::Command {
             self.models.begin(&self.config());
@@ -214,7 +217,7 @@ impl Service {
             source.stop();
         }
         for source in left {
-            source.join();
+            self.scheduler.remove(&source);
             self.context.catalog.release(&source.settings().source.dir);
         }
         let data_dir = real_path_without_blocking(self.data_dir.path());
@@ -250,7 +253,7 @@ impl Service {
             source.stop();
         }
         for source in sources.iter() {
-            source.join();
+            self.scheduler.remove(source);
         }
         self.flush(false);
     }

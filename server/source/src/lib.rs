@@ -3,6 +3,7 @@
 //!
 //! Nothing here touches the source's own files. Internal to ymem: no stable API.
 
+mod alarm;
 mod backlog;
 mod catalog;
 mod cooldown;
@@ -11,11 +12,11 @@ mod data;
 mod error;
 mod path_locks;
 mod persisted;
-mod scan_limiter;
 mod scan_queue;
 mod state;
 mod threads;
 
+pub use alarm::Alarm;
 pub use backlog::{Backlog, DocumentJob, Stage};
 pub use catalog::Catalog;
 pub use cooldown::Cooldowns;
@@ -24,7 +25,6 @@ pub use data::SourceData;
 pub use error::{DataError, DataResult};
 pub use path_locks::{PathLocks, ReadWatch, WriteGuard};
 pub use persisted::{Hold, MountCheck, PersistedState, RootIdentity};
-pub use scan_limiter::ScanLimiter;
-pub use scan_queue::{Next, ScanJob, ScanQueue, ScanRequest, Scope, Waiter};
+pub use scan_queue::{Due, ScanJob, ScanQueue, ScanRequest, Scope, Waiter};
 pub use state::{MOUNT_GONE, RuntimeState, StateSnapshot, offline_reason};
 pub use threads::{release_freed_memory, yield_to_searches};

@@ -1,13 +1,16 @@
-//! The work that waits for a source's thread, and how the thread is woken for it.
+//! The work that waits for a source's next turn.
 //!
 //! Requests that arrive during a scan are merged into one, which runs next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use ymem_model::{Result, Tally, split};
+
+use crate::Alarm;
 
 const REST_AFTER: Duration = Duration::from_secs(1);
 /// What has expired is deleted at least this often, even if the source is never scanned.
@@ -39,20 +42,21 @@ pub struct ScanJob {
 /// Receives the result of a scan.
 pub type Waiter = Sender<Result<Tally>>;
 
-/// What a source's thread is to do next.
-pub enum Next {
-    Scan(ScanJob, Vec<Waiter>),
+/// What a source is to do next.
+pub enum Due {
+    WholeScan,
+    Hints,
     /// The source has been idle for a while.
     Rest,
-    /// Something may have changed, so the thread works out its timers anew.
-    LookAgain,
-    Stop,
+    Nothing {
+        until: Option<Instant>,
+    },
 }
 
-#[derive(Default)]
 pub struct ScanQueue {
     pending: Mutex<Pending>,
-    changed: Condvar,
+    /// Rung whenever something may have become due.
+    alarm: Arc<Alarm>,
 }
 
 #[derive(Default)]
@@ -71,7 +75,30 @@ struct Pending {
     recoveries: u32,
 }
 
+impl Pending {
+    fn due(&self, poll_at: Option<Instant>) -> Due {
+        let is_due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
+        let sweep_at = self.rested_at.map(|at| at + SWEEP_EVERY);
+        let rest_at = self.busy_at.map(|at| at + REST_AFTER).or(sweep_at);
+        if self.is_closed {
+            Due::Nothing { until: None }
+        } else if self.request.is_some() || is_due(poll_at) {
+            Due::WholeScan
+        } else if is_due(self.hints_due) {
+            Due::Hints
+        } else if is_due(rest_at) {
+            Due::Rest
+        } else {
+            Due::Nothing { until: [poll_at, rest_at, self.hints_due].into_iter().flatten().min() }
+        }
+    }
+}
+
 impl ScanQueue {
+    pub fn new(alarm: Arc<Alarm>) -> Self {
+        Self { pending: Mutex::default(), alarm }
+    }
+
     /// Asks for a scan of the whole source. Returns a receiver for the result of a scan that begins after this call,
     /// and whether a scan was already running or waiting.
     pub fn request(&self, request: ScanRequest) -> (Receiver<Result<Tally>>, bool) {
@@ -84,11 +111,11 @@ impl ScanQueue {
         if !pending.is_closed {
             pending.waiters.push(sender);
         }
-        self.changed.notify_all();
+        self.alarm.ring();
         (receiver, was_busy)
     }
 
-    /// Has the thread scan just these paths, after `delay`. The empty path stands for the whole source.
+    /// Asks for a scan of just these paths, after `delay`. The empty path stands for the whole source.
     pub fn look_at(&self, paths: impl IntoIterator<Item = String>, delay: Duration) {
         let mut pending = self.pending.lock();
         for path in paths {
@@ -101,13 +128,13 @@ impl ScanQueue {
                 pending.hints_due = Some(pending.hints_due.map_or(due, |earlier| earlier.min(due)));
             }
         }
-        self.changed.notify_all();
+        self.alarm.ring();
     }
 
-    /// Wakes the source's thread to recompute its timers, and to close an idle worker or shard writer later.
+    /// Has the source's timers worked out anew, and an idle worker or shard writer closed later.
     pub fn nudge(&self) {
         self.pending.lock().busy_at = Some(Instant::now());
-        self.changed.notify_all();
+        self.alarm.ring();
     }
 
     /// A hung worker has answered, so the source may be back.
@@ -116,7 +143,7 @@ impl ScanQueue {
         pending.recoveries += 1;
         if pending.recoveries <= MAX_RECOVERIES_IN_A_ROW {
             pending.request.get_or_insert_default();
-            self.changed.notify_all();
+            self.alarm.ring();
         }
     }
 
@@ -126,47 +153,44 @@ impl ScanQueue {
         pending.is_running || pending.request.is_some()
     }
 
-    /// Returns at `until`, or as soon as someone waits for a scan.
-    pub fn pause(&self, until: Instant) {
-        let mut pending = self.pending.lock();
-        self.changed.wait_while_until(&mut pending, |pending| pending.waiters.is_empty() && !pending.is_closed, until);
+    /// Whether someone waits for a scan.
+    pub fn is_awaited(&self) -> bool {
+        !self.pending.lock().waiters.is_empty()
     }
 
-    /// Returns the work that is due, or else waits until `wake_at` at the latest and returns `LookAgain`. A whole scan
-    /// is due at `poll_at`. If `trusts_hints` is false, every scan is a whole one.
-    pub fn next(&self, poll_at: Option<Instant>, wake_at: Option<Instant>, trusts_hints: bool) -> Next {
+    /// A whole scan is due at `poll_at`, if not sooner.
+    pub fn due(&self, poll_at: Option<Instant>) -> Due {
+        self.pending.lock().due(poll_at)
+    }
+
+    /// Starts the scan that is due, if one is. If `trusts_hints` is false, every scan is a whole one.
+    pub fn take_job(&self, poll_at: Option<Instant>, trusts_hints: bool) -> Option<(ScanJob, Vec<Waiter>)> {
         let mut pending = self.pending.lock();
-        if pending.is_closed {
-            return Next::Stop;
-        }
-        let is_due = |at: Option<Instant>| at.is_some_and(|at| at <= Instant::now());
-        let wants_whole_scan = pending.request.is_some() || is_due(poll_at);
-        if wants_whole_scan || is_due(pending.hints_due) {
-            let hinted = std::mem::take(&mut pending.hinted);
-            pending.hints_due = None;
-            pending.is_running = true;
-            let job = ScanJob {
-                request: pending.request.take().unwrap_or_default(),
-                scope: (trusts_hints && !wants_whole_scan).then_some(hinted),
-                is_requested: !pending.waiters.is_empty(),
-            };
-            return Next::Scan(job, std::mem::take(&mut pending.waiters));
-        }
-        let sweep_at = pending.rested_at.map(|at| at + SWEEP_EVERY);
-        let rest_at = pending.busy_at.map(|at| at + REST_AFTER).or(sweep_at);
-        if is_due(rest_at) {
+        let is_partial = match pending.due(poll_at) {
+            Due::WholeScan => false,
+            Due::Hints => trusts_hints,
+            Due::Rest | Due::Nothing { .. } => return None,
+        };
+        let hinted = std::mem::take(&mut pending.hinted);
+        pending.hints_due = None;
+        pending.is_running = true;
+        let job = ScanJob {
+            request: pending.request.take().unwrap_or_default(),
+            scope: is_partial.then_some(hinted),
+            is_requested: !pending.waiters.is_empty(),
+        };
+        Some((job, std::mem::take(&mut pending.waiters)))
+    }
+
+    /// Whether a rest is due. If so, it counts as taken.
+    pub fn take_rest(&self) -> bool {
+        let mut pending = self.pending.lock();
+        let is_due = matches!(pending.due(None), Due::Rest);
+        if is_due {
             pending.busy_at = None;
             pending.rested_at = Some(Instant::now());
-            return Next::Rest;
         }
-        let timers = [wake_at, poll_at, rest_at, pending.hints_due];
-        match timers.into_iter().flatten().min() {
-            Some(earliest) => {
-                self.changed.wait_until(&mut pending, earliest);
-            }
-            None => self.changed.wait(&mut pending),
-        }
-        Next::LookAgain
+        is_due
     }
 
     pub fn end_job(&self, is_offline: bool) {
@@ -178,15 +202,15 @@ impl ScanQueue {
         }
     }
 
-    /// Ends the thread. Whoever waits for a scan finds its channel closed.
+    /// Nothing is due after this. Whoever waits for a scan finds its channel closed.
     pub fn close(&self) {
         let mut pending = self.pending.lock();
         pending.is_closed = true;
         pending.waiters.clear();
-        self.changed.notify_all();
+        self.alarm.ring();
     }
 
-    /// Releases everyone who waits for a scan. Tests need this, since their sources have no thread.
+    /// Releases everyone who waits for a scan. Tests need this, since their sources get no turns.
     pub fn dismiss_waiting(&self) {
         self.pending.lock().waiters.clear();
     }

@@ -3,14 +3,16 @@
 //! This crate decides what to believe about a source. It knows nothing of callers or their rights. Internal to ymem:
 //! no stable API.
 
+mod refresh;
 #[cfg(test)]
 mod rig;
 mod scan;
 mod schedule;
 mod source;
+mod timing;
 mod write;
 
-pub use schedule::keep_fresh;
+pub use schedule::Scheduler;
 pub use source::{
     Catalog, Context, DataResult, MAX_CRASHES, RecordIndexing, ScanRequest, Settings, Source, SourceData, Stage,
     StateSnapshot, catch_up, release_freed_memory, yield_to_searches,

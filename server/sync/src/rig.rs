@@ -11,7 +11,7 @@ use ymem_config::{Config, SourceConfig};
 use ymem_model::{Code, Role, State, Tally, split};
 use ymem_store::{History, Outcome};
 
-use crate::schedule::refresh;
+use crate::refresh::refresh;
 use crate::source::{Catalog, Context, RecordIndexing, ScanJob, ScanRequest, Scope, Settings, Source, Stage};
 use crate::write::{Original, WriteOrigin, WriteTransaction};
 

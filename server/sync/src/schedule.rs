@@ -1,184 +1,146 @@
-//! A source's thread: when it refreshes, and what a refresh consists of.
+//! Gives each source a thread when it has work, so that an idle one has none.
+//!
+//! Only a few sources scan at once, since each scan holds a worker and its threads. A scan counts against that limit only
+//! for its first second, so a long or hung one blocks no other.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use ymem_config::DEFAULT_POLL_SECONDS;
-use ymem_model::time::now_seconds;
-use ymem_model::{Progress, Role, State, Tally};
+use parking_lot::Mutex;
+use ymem_source::Alarm;
 
-use crate::scan::{self, Outcome};
-use crate::source::{
-    DataResult, Next, ScanJob, Source, SourceData, Waiter, catch_up, merge_in_background, queue_pictures, rebuild,
-    release_freed_memory, repair, yield_to_searches,
-};
+use crate::source::{Source, yield_to_searches};
+use crate::timing::{Next, Timing};
 
-const LONGEST_OFFLINE_RETRY: Duration = Duration::from_secs(15);
-/// The default poll interval is at least this many times as long as the last walk took.
-const SCAN_DUTY: u32 = 10;
-/// After a refresh that reads more files than this, the store's journal is truncated at once.
-const SMALL_REFRESH_FILES: u64 = 200;
+const AT_ONCE: usize = 6;
+const COUNTS_FOR: Duration = Duration::from_secs(1);
 
-/// The last scan of the whole source, from which the next one is timed.
-struct LastScan {
-    ended: Instant,
-    took: Duration,
-    /// How many scans in a row have left something to retry.
-    failures: u32,
-    offline: bool,
+pub struct Scheduler {
+    alarm: Arc<Alarm>,
+    state: Mutex<State>,
+    /// Some source is waiting for a place.
+    is_crowded: AtomicBool,
 }
 
-/// The body of a source's thread. It returns when the source is stopped.
-pub fn keep_fresh(source: &Source) {
-    yield_to_searches();
-    if source.context.role != Role::Command {
-        delay_verification(source);
-        let _pass = source.context.scan_limiter.enter();
-        let _ = source.read(|data, reader| {
-            data.shard().snapshot().warm()?;
-            data.shard().verify()?;
-            Ok(reader.verify()?)
-        });
+#[derive(Default)]
+struct State {
+    /// The source that has waited longest since its last turn comes first.
+    entries: Vec<Entry>,
+    /// The scheduler's own thread runs while there are sources.
+    has_thread: bool,
+}
+
+struct Entry {
+    source: Arc<Source>,
+    /// Held by the source's turn.
+    timing: Arc<Mutex<Timing>>,
+    turn: Option<Turn>,
+}
+
+struct Turn {
+    thread: JoinHandle<()>,
+    has_ended: Arc<AtomicBool>,
+    /// Until when it counts against the limit.
+    counts_until: Instant,
+}
+
+impl Scheduler {
+    /// The sources' scan queues must ring `alarm`.
+    pub fn new(alarm: Arc<Alarm>) -> Arc<Self> {
+        Arc::new(Self { alarm, state: Mutex::default(), is_crowded: AtomicBool::new(false) })
     }
-    let mut last = LastScan { ended: Instant::now(), took: Duration::ZERO, failures: 0, offline: false };
-    while let Some((job, waiting)) = next_job(source, &last) {
-        let pass = (job.scope.is_none() && !last.offline).then(|| source.context.scan_limiter.enter());
-        let started = Instant::now();
-        source.runtime.lock().progress = Some(Progress::default());
-        // A bug in one refresh must not end all later ones.
-        let attempt = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh(source, &job)));
-        let outcome = source
-            .report(attempt.unwrap_or_else(|_| Err(std::io::Error::other("the refresh failed unexpectedly").into())));
-        drop(pass);
-        let needs_retry = outcome.as_ref().map_or(true, |outcome| outcome.needs_retry);
-        let offline = source.state_snapshot().state == State::Offline;
-        if job.scope.is_none() {
-            let took = outcome.as_ref().map_or(last.took, |outcome| outcome.walk_time);
-            last = LastScan {
-                ended: Instant::now(),
-                took,
-                failures: if needs_retry { last.failures + 1 } else { 0 },
-                offline,
-            };
-        } else if needs_retry {
-            // A partial scan that needs a retry can make the next whole scan earlier, but never later.
-            last.failures = last.failures.max(1);
-            last.offline = offline;
+
+    /// Starts keeping the source fresh, unless it does already.
+    pub fn add(self: &Arc<Self>, source: &Arc<Source>) {
+        let mut state = self.state.lock();
+        if source.is_stopping() || state.entries.iter().any(|entry| Arc::ptr_eq(&entry.source, source)) {
+            return;
         }
-        let mut runtime = source.runtime.lock();
-        runtime.verified = true;
-        runtime.progress = None;
-        if let Ok(Outcome { tally, .. }) = &outcome {
-            runtime.fault = None;
-            if tally.new + tally.changed + tally.removed > 0 || job.request.full {
-                runtime.build_seconds = started.elapsed().as_secs_f64();
-                let seconds = format!("{:.2}", runtime.build_seconds);
-                let Tally { new, changed, removed, .. } = tally;
-                tracing::info!(source = source.name(), new, changed, removed, seconds = %seconds, "indexed");
+        state.entries.push(Entry { source: source.clone(), timing: Arc::new(Timing::new(source).into()), turn: None });
+        if !state.has_thread {
+            let this = self.clone();
+            match std::thread::Builder::new().name("scheduler".into()).spawn(move || this.run()) {
+                Ok(_) => state.has_thread = true,
+                Err(error) => drop(source.report_fault(error.into())),
             }
         }
-        drop(runtime);
-        source.scan_queue.end_job(offline);
-        let tally = outcome.map(|outcome| outcome.tally);
-        for sender in waiting.iter() {
-            drop(sender.send(tally.clone()));
+        self.alarm.ring();
+    }
+
+    /// Waits for the turn of a source that has been stopped. That cannot hang on the share, as every session has failed.
+    pub fn remove(&self, source: &Arc<Source>) {
+        let removed = self.state.lock().entries.extract_if(.., |entry| Arc::ptr_eq(&entry.source, source)).next();
+        self.alarm.ring();
+        if let Some(entry) = removed {
+            drop(entry.turn.map(|turn| turn.thread.join()));
+            let _ = source.data().map(|data| data.store.checkpoint());
         }
     }
-    let _ = source.data().map(|data| data.store.checkpoint());
-}
 
-/// Verifying reads everything that is stored. For a large source it is delayed, so that it does not slow the first
-/// searches after a restart.
-fn delay_verification(source: &Source) {
-    let passages = source.data().map_or(0, |data| data.shard().snapshot().passages());
-    source.scan_queue.pause(Instant::now() + Duration::from_micros(passages * 2).min(Duration::from_secs(1)));
-}
-
-fn poll_delay(source: &Source, last: &LastScan) -> Option<Duration> {
-    if source.context.role == Role::Command {
-        return None;
-    }
-    let backoff = Duration::from_millis(500 << last.failures.min(20));
-    // No event says when the data disk works again, so a fault is retried even if polling is off.
-    if source.runtime.lock().fault.is_some() {
-        return Some(backoff.min(LONGEST_OFFLINE_RETRY).max(last.took));
-    }
-    let interval = match source.settings().source.poll_interval {
-        Some(0) => return None,
-        Some(seconds) => Duration::from_secs(seconds.into()),
-        None => Duration::from_secs(DEFAULT_POLL_SECONDS.into()).max(last.took * SCAN_DUTY),
-    };
-    Some(match last.failures {
-        0 => interval,
-        _ if last.offline => interval.min(backoff).min(LONGEST_OFFLINE_RETRY),
-        _ => interval.min(backoff.max(last.took)),
-    })
-}
-
-pub fn refresh(source: &Source, job: &ScanJob) -> DataResult<Outcome> {
-    // Local work comes first, so that a source that hangs cannot delay it.
-    let data = repair(source)?;
-    source.apply_rules(&data)?;
-    catch_up(source, &data)?;
-    let outdated = !data.shard().is_made_by(&source.settings().index_settings);
-    if outdated {
-        rebuild(source, &data)?;
-    }
-    if job.request.full {
-        data.store.change(now_seconds(), |changes| {
-            changes.clear_retryable_problems()?;
-            changes.forget_crashes(None)
-        })?;
-    }
-    let (data, outcome) = scan::run(source, data, job)?;
-    if (job.request.full && !outdated) || !data.shard().is_made_by(&source.settings().index_settings) {
-        rebuild(source, &data)?;
-    }
-    if job.scope.is_none() {
-        queue_pictures(source, &data)?;
-        sweep(source, &data)?;
-    }
-    if outcome.tally.files_read > SMALL_REFRESH_FILES {
-        data.store.checkpoint()?;
-        release_freed_memory();
-    }
-    merge_in_background(data.shard());
-    Ok(outcome)
-}
-
-/// Waits for a scan to be due, and tidies up meanwhile. `None` means that the source has been stopped.
-fn next_job(source: &Source, last: &LastScan) -> Option<(ScanJob, Vec<Waiter>)> {
-    loop {
-        let maintain_at = source.backend.maintain().map(|delay| Instant::now() + delay);
-        let poll_at = poll_delay(source, last).map(|delay| last.ended + delay);
-        // Only a scan of everything can tell that an outage or a hold is over.
-        let trusts_hints = source.state_snapshot().state == State::Online;
-        match source.scan_queue.next(poll_at, maintain_at, trusts_hints) {
-            Next::Scan(job, waiters) => return Some((job, waiters)),
-            Next::Rest => rest(source),
-            Next::LookAgain => {}
-            Next::Stop => return None,
+    fn run(self: Arc<Self>) {
+        // The turns' threads, and the workers that they start, inherit this.
+        yield_to_searches();
+        loop {
+            let mut state = self.state.lock();
+            if state.entries.is_empty() {
+                state.has_thread = false;
+                return;
+            }
+            let wake_at = self.start_turns(&mut state.entries);
+            drop(state);
+            self.alarm.wait(wake_at);
         }
     }
-}
 
-/// Deletes the text, the history and the unused sources' data that have been kept long enough.
-fn sweep(source: &Source, data: &SourceData) -> DataResult<()> {
-    // A shard that lags may still need a text that was replaced.
-    if data.lag() == 0 {
-        data.store.change(now_seconds(), |changes| changes.sweep())?;
+    /// Starts the turns that are due and have a place. Returns when to look again, unless the alarm rings first.
+    fn start_turns(self: &Arc<Self>, entries: &mut [Entry]) -> Option<Instant> {
+        for entry in entries.iter_mut() {
+            let ended = entry.turn.take_if(|turn| turn.has_ended.load(Ordering::Acquire));
+            drop(ended.map(|turn| turn.thread.join()));
+        }
+        let now = Instant::now();
+        let turns = entries.iter().filter_map(|entry| entry.turn.as_ref());
+        let mut counted: Vec<Instant> = turns.map(|turn| turn.counts_until).filter(|&until| until > now).collect();
+        let mut timers = Vec::new();
+        let mut is_crowded = false;
+        for entry in entries.iter_mut().filter(|entry| entry.turn.is_none() && !entry.source.is_stopping()) {
+            let next = entry.timing.lock().next(&entry.source);
+            match next {
+                Next::Wait(until) => timers.extend(until),
+                Next::Turn { is_limited: true } if counted.len() >= AT_ONCE => is_crowded = true,
+                Next::Turn { is_limited } => {
+                    let counts_until = if is_limited { now + COUNTS_FOR } else { now };
+                    entry.turn = self.start_turn(entry, counts_until);
+                    counted.extend(is_limited.then_some(counts_until));
+                    timers.extend(entry.turn.is_none().then_some(now + COUNTS_FOR));
+                }
+            }
+        }
+        entries.sort_by_key(|entry| entry.turn.is_some());
+        self.is_crowded.store(is_crowded, Ordering::Relaxed);
+        timers.into_iter().chain(counted.into_iter().filter(|_| is_crowded)).min()
     }
-    source.context.catalog.sweep();
-    let _ = source.context.history.prune(source.settings().retention(), now_seconds());
-    Ok(())
-}
 
-/// Deletes what has expired. Unless a merge is running, also closes the shard's writer and truncates the journal.
-fn rest(source: &Source) {
-    let Ok(data) = source.data() else { return };
-    let _ = source.report(sweep(source, &data));
-    if data.shard().close_writer() {
-        let _ = data.store.checkpoint();
-    } else {
-        source.scan_queue.nudge();
+    /// `None` if no thread can be started.
+    fn start_turn(self: &Arc<Self>, entry: &Entry, counts_until: Instant) -> Option<Turn> {
+        let has_ended = Arc::new(AtomicBool::new(false));
+        let turn = {
+            let this = self.clone();
+            let source = entry.source.clone();
+            let timing = entry.timing.clone();
+            let has_ended = has_ended.clone();
+            move || {
+                let take_turn = || timing.lock().take_turn(&source, || this.is_crowded.load(Ordering::Relaxed));
+                // The panic has been logged, and the source must still get its next turn.
+                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(take_turn));
+                has_ended.store(true, Ordering::Release);
+                this.alarm.ring();
+            }
+        };
+        let started = std::thread::Builder::new().name("refresh".into()).spawn(turn);
+        let thread = started.map_err(|error| entry.source.report_fault(error.into())).ok()?;
+        Some(Turn { thread, has_ended, counts_until })
     }
 }

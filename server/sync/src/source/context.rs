@@ -1,5 +1,7 @@
 //! What all the sources of a server share.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 #[cfg(not(test))]
 pub(super) use ymem_backend::Sandbox;
@@ -7,7 +9,7 @@ pub(super) use ymem_backend::Sandbox;
 pub(super) use ymem_backend::fake::Sandbox;
 use ymem_backend::{CpuPermits, Watcher};
 use ymem_model::Role;
-use ymem_source::{Catalog, ScanLimiter};
+use ymem_source::{Alarm, Catalog};
 use ymem_store::History;
 
 use super::labels::RecordIndexing;
@@ -25,7 +27,8 @@ pub struct Context {
     pub large_notes: CpuPermits,
     /// Idle parser processes, kept for the next document.
     pub sandboxes: Mutex<Vec<Sandbox>>,
-    pub scan_limiter: ScanLimiter,
+    /// Wakes the scheduler.
+    pub alarm: Arc<Alarm>,
     pub watcher: Option<Watcher>,
     pub role: Role,
     pub records: RecordIndexing,
@@ -50,7 +53,7 @@ impl Context {
             recognisers,
             large_notes: CpuPermits::per_core(),
             sandboxes: Mutex::default(),
-            scan_limiter: Default::default(),
+            alarm: Arc::default(),
             watcher,
             role,
             records,

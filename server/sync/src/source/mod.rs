@@ -1,4 +1,4 @@
-//! One source, which ties together its settings, its stored data, its state and the thread that keeps it fresh.
+//! One source, which ties together its settings, its stored data, its state and the work that waits for it.
 
 mod building;
 mod commit;
@@ -17,7 +17,6 @@ mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
@@ -27,9 +26,9 @@ use ymem_index::IndexError;
 use ymem_model::{Code, Refusal, Result, Role, State};
 use ymem_source::{Backlog, Cooldowns, ScanQueue};
 pub use ymem_source::{
-    Catalog, DataError, DataResult, DocumentJob, Hold, MOUNT_GONE, MountCheck, Next, PathLocks, ReadWatch,
-    RootIdentity, RuntimeState, ScanJob, ScanRequest, Scope, SourceData, Stage, StateSnapshot, Waiter, WriteGuard,
-    offline_reason, release_freed_memory, yield_to_searches,
+    Catalog, DataError, DataResult, DocumentJob, Due, Hold, MOUNT_GONE, MountCheck, PathLocks, ReadWatch, RootIdentity,
+    RuntimeState, ScanJob, ScanRequest, Scope, SourceData, Stage, StateSnapshot, Waiter, WriteGuard, offline_reason,
+    release_freed_memory, yield_to_searches,
 };
 use ymem_store::StoreError;
 
@@ -63,7 +62,6 @@ pub struct Source {
     backlogs: [Backlog; 2],
     this: Weak<Self>,
     stopping: AtomicBool,
-    thread: Mutex<Option<JoinHandle<()>>>,
 }
 
 type OnRecovery = Box<dyn Fn() + Send + Sync>;
@@ -86,7 +84,7 @@ impl Source {
                 this: source.clone(),
                 backlogs: Default::default(),
                 backend: backend(Box::new(on_recovery)),
-                scan_queue: ScanQueue::default(),
+                scan_queue: ScanQueue::new(context.alarm.clone()),
                 context,
                 runtime: Mutex::default(),
                 path_locks: PathLocks::default(),
@@ -95,7 +93,6 @@ impl Source {
                 settings: ArcSwap::from_pointee(settings),
                 data: ArcSwapOption::empty(),
                 stopping: AtomicBool::new(false),
-                thread: Mutex::default(),
             }
         });
         if source.context.role != Role::Command {
@@ -178,7 +175,7 @@ impl Source {
         self.stopping.load(Ordering::Relaxed)
     }
 
-    /// Applies new settings. The rules take effect at once, even offline; the source's thread does the rest.
+    /// Applies new settings. The rules take effect at once, even offline; the source's next turn does the rest.
     pub fn reconfigure(&self, settings: Settings) {
         let old = self.settings.swap(Arc::new(settings));
         let new = self.settings();
@@ -234,7 +231,7 @@ impl Source {
         let message = fault.to_string();
         if self.runtime.lock().fault.replace(message.clone()).as_ref() != Some(&message) {
             tracing::warn!(source = self.name(), fault = ?message, "a fault in the data folder");
-            // The source's thread retries, and clears the fault once a refresh succeeds.
+            // The source's next turn retries, and clears the fault once a refresh succeeds.
             self.scan_queue.nudge();
         }
         let Some(data) = self.data.load_full() else { return fault.into() };
@@ -260,20 +257,6 @@ impl Source {
         self.report(data.store.reader().map_err(DataError::from).and_then(|reader| read(&data, &reader)))
     }
 
-    /// Starts the thread, once.
-    pub fn begin(self: &Arc<Self>, run: fn(&Self)) {
-        let mut thread = self.thread.lock();
-        if thread.is_none() && !self.is_stopping() {
-            let source = self.clone();
-            match std::thread::Builder::new().name("refresh".into()).spawn(move || run(&source)) {
-                Ok(started) => *thread = Some(started),
-                Err(error) => {
-                    self.report_fault(error.into());
-                }
-            }
-        }
-    }
-
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::SeqCst);
         self.scan_queue.close();
@@ -281,12 +264,6 @@ impl Source {
         if let (Some(watcher), Some(root)) = (&self.context.watcher, self.runtime.lock().watched_root.take()) {
             watcher.forget(&root);
         }
-    }
-
-    /// Waits for the thread to end. After `stop` this cannot hang on the share, since every session has failed.
-    pub fn join(&self) {
-        let thread = self.thread.lock().take();
-        drop(thread.map(std::thread::JoinHandle::join));
     }
 
     /// Waits until a first scan has recorded the root, or has ended. It need not have read any file.
