@@ -1,0 +1,285 @@
+//! A segment's row for each file and each passage, in a file beside tantivy's that is mapped and never parsed.
+//!
+//! The file has a header, the files' rows, the term filter, each passage's file, and each passage's length. It is derived
+//! from the segment, so one that is missing or of another format is made again.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+use tantivy::directory::{Directory, MmapDirectory, OwnedBytes};
+use tantivy::{DocId, SegmentReader};
+
+use super::term_filter;
+use crate::leaf::Totals;
+use crate::schema::FIELDS;
+
+/// Raise this when the file's layout or meaning changes.
+const FORMAT: u32 = 1;
+const EXTENSION: &str = "rows";
+/// A smaller segment, such as that of one saved note, has its rows made in memory whenever it is opened.
+const MIN_STORED_PASSAGES: u32 = 128;
+
+/// How much of a file the shard has. The numbers are stored.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub enum Coverage {
+    #[default]
+    Whole = 0,
+    /// Some of its text could not be read.
+    Partial = 1,
+    /// None of its text could be read.
+    Unread = 2,
+    /// Files of its kind are not read.
+    NameOnly = 3,
+    Folder = 4,
+}
+
+impl Coverage {
+    const ALL: [Self; 5] = [Self::Whole, Self::Partial, Self::Unread, Self::NameOnly, Self::Folder];
+
+    /// Its part of a value of the column `traits`.
+    pub(crate) fn traits(self) -> u64 {
+        (self as u64) << 8
+    }
+}
+
+/// A file's passages, which are adjacent.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct Passages {
+    pub start: DocId,
+    pub end: DocId,
+}
+
+impl Passages {
+    pub fn range(self) -> Range<DocId> {
+        self.start..self.end
+    }
+
+    pub fn len(self) -> usize {
+        self.range().len()
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct FileRow {
+    pub mtime_ns: i64,
+    pub passages: Passages,
+    pub tokens: u32,
+    /// Breaks ties between equal scores. Its lowest bit marks a conflict copy.
+    pub path_hash: u32,
+    /// The number of words in its own name.
+    pub name_words: u8,
+    coverage: u8,
+    _padding: [u8; 6],
+}
+
+impl FileRow {
+    pub fn coverage(&self) -> Coverage {
+        Coverage::ALL[usize::from(self.coverage)]
+    }
+
+    /// Whether it is a file of a kind that is read. Only those count in statistics.
+    pub fn is_document(&self) -> bool {
+        !matches!(self.coverage(), Coverage::NameOnly | Coverage::Folder)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.coverage() == Coverage::Folder
+    }
+
+    /// Whether a sync tool made the file, as the losing side of two edits.
+    #[inline]
+    pub fn is_conflict_copy(&self) -> bool {
+        self.path_hash & 1 == 1
+    }
+
+    /// What it adds to the statistics.
+    pub fn totals(&self) -> Totals {
+        match self.is_document() {
+            true => Totals { files: 1, passages: self.passages.len() as u64, tokens: self.tokens.into() },
+            false => Totals::default(),
+        }
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct Header {
+    /// Of all that follows it in the file.
+    checksum: u32,
+    format: u32,
+    files: u32,
+    passages: u32,
+    filter_words: u64,
+    /// Of all files, deleted ones too.
+    pub totals: Totals,
+    pub newest_mtime_ns: i64,
+}
+
+impl Header {
+    /// Where each of the four tables ends.
+    fn ends(&self) -> [usize; 4] {
+        let files = size_of::<Self>() + self.files as usize * size_of::<FileRow>();
+        let filter = files + self.filter_words as usize * size_of::<u64>();
+        let file_of = filter + self.passages as usize * size_of::<u32>();
+        [files, filter, file_of, file_of + self.passages as usize * size_of::<u16>()]
+    }
+}
+
+pub(crate) struct Rows {
+    pub header: Header,
+    bytes: Bytes,
+}
+
+enum Bytes {
+    Mapped(OwnedBytes),
+    /// In words, so that the tables are aligned.
+    InMemory(Vec<u64>),
+}
+
+/// The tables of [`Rows`].
+pub(crate) struct Tables<'a> {
+    pub files: &'a [FileRow],
+    pub term_filter: &'a [u64],
+    pub file_of: &'a [u32],
+    pub tokens: &'a [u16],
+}
+
+fn file_name(reader: &SegmentReader) -> PathBuf {
+    Path::new(&reader.segment_id().uuid_string()).with_extension(EXTENSION)
+}
+
+impl Rows {
+    pub fn are_stored_for(passages: u32) -> bool {
+        passages >= MIN_STORED_PASSAGES
+    }
+
+    /// Maps the segment's file in the shard's folder `dir`, and first writes it if need be.
+    pub fn open(dir: &Path, reader: &SegmentReader) -> tantivy::Result<Self> {
+        if !Self::are_stored_for(reader.max_doc()) {
+            return Self::make(reader);
+        }
+        if let Some(mapped) = Self::map(dir, reader) {
+            return Ok(mapped);
+        }
+        let made = Self::make(reader)?;
+        // On a full disk they stay in memory, and searches go on.
+        let stored = made.store(dir, &file_name(reader)).ok().and_then(|()| Self::map(dir, reader));
+        Ok(stored.unwrap_or(made))
+    }
+
+    fn map(dir: &Path, reader: &SegmentReader) -> Option<Self> {
+        let bytes = MmapDirectory::open(dir).ok()?.open_read(&file_name(reader)).ok()?.read_bytes().ok()?;
+        let header: Header = bytemuck::pod_read_unaligned(bytes.get(..size_of::<Header>())?);
+        let is_of_segment = header.format == FORMAT && header.passages == reader.max_doc();
+        let is_whole = header.filter_words < bytes.len() as u64 && header.ends()[3] == bytes.len();
+        (is_of_segment && is_whole).then_some(Self { header, bytes: Bytes::Mapped(bytes) })
+    }
+
+    fn store(&self, dir: &Path, name: &Path) -> std::io::Result<()> {
+        let mut temp = tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(dir)?;
+        temp.write_all(self.bytes())?;
+        temp.as_file().sync_data()?;
+        Ok(temp.persist(dir.join(name)).map(drop)?)
+    }
+
+    fn make(reader: &SegmentReader) -> tantivy::Result<Self> {
+        let fields = &*FIELDS;
+        let fast = reader.fast_fields();
+        let passages = reader.max_doc();
+        let name = |field| fields.schema.get_field_name(field);
+        let mut lengths = vec![0; passages as usize];
+        fast.u64(name(fields.length))?.values.get_range(0, &mut lengths);
+        // Only a file's first passage has these columns, so a row number in them is a file's index.
+        let order = fast.u64(name(fields.order))?;
+        let mtime = fast.i64(name(fields.mtime))?;
+        let traits = fast.u64(name(fields.traits))?;
+        let mut starts = Vec::new();
+        order.get_docids_for_value_range(0..=u64::MAX, 0..passages, &mut starts);
+        let mut files = Vec::with_capacity(starts.len());
+        let mut file_of = Vec::<u32>::with_capacity(lengths.len());
+        for (row, (&start, &end)) in (0..).zip(starts.iter().zip(starts.iter().skip(1).chain([&passages]))) {
+            file_of.resize(end as usize, row);
+            let [name_words, coverage, ..] = traits.values.get_val(row).to_le_bytes();
+            files.push(FileRow {
+                mtime_ns: mtime.values.get_val(row),
+                passages: Passages { start, end },
+                tokens: lengths[start as usize..end as usize].iter().sum::<u64>() as u32,
+                path_hash: order.values.get_val(row) as u32,
+                name_words,
+                coverage,
+                ..FileRow::zeroed()
+            });
+        }
+        let tokens: Vec<u16> = lengths.iter().map(|&length| length.min(u16::MAX.into()) as u16).collect();
+        Ok(Self::pack(&Tables {
+            files: &files,
+            term_filter: &term_filter::make(reader)?,
+            file_of: &file_of,
+            tokens: &tokens,
+        }))
+    }
+
+    fn pack(tables: &Tables<'_>) -> Self {
+        let mut header = Header {
+            checksum: 0,
+            format: FORMAT,
+            files: tables.files.len() as u32,
+            passages: tables.file_of.len() as u32,
+            filter_words: tables.term_filter.len() as u64,
+            totals: tables.files.iter().fold(Totals::default(), |sum, file| sum + file.totals()),
+            newest_mtime_ns: tables.files.iter().map(|file| file.mtime_ns).max().unwrap_or(0),
+        };
+        let pieces: [&[u8]; 5] = [
+            bytemuck::bytes_of(&header),
+            cast_slice(tables.files),
+            cast_slice(tables.term_filter),
+            cast_slice(tables.file_of),
+            cast_slice(tables.tokens),
+        ];
+        let mut bytes = pieces.concat();
+        header.checksum = crc32fast::hash(&bytes[size_of::<u32>()..]);
+        bytes[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
+        let mut words = vec![0; bytes.len().div_ceil(size_of::<u64>())];
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(&bytes);
+        Self { header, bytes: Bytes::InMemory(words) }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        match &self.bytes {
+            Bytes::Mapped(bytes) => bytes,
+            Bytes::InMemory(words) => &cast_slice(words)[..self.header.ends()[3]],
+        }
+    }
+
+    pub fn tables(&self) -> Tables<'_> {
+        let bytes = self.bytes();
+        let [files, filter, file_of, tokens] = self.header.ends();
+        Tables {
+            files: cast_slice(&bytes[size_of::<Header>()..files]),
+            term_filter: cast_slice(&bytes[files..filter]),
+            file_of: cast_slice(&bytes[filter..file_of]),
+            tokens: cast_slice(&bytes[file_of..tokens]),
+        }
+    }
+
+    /// Whether the segment's file, if it has one, matches its checksum. The map is its own, so no page stays resident.
+    pub fn is_sound(dir: &Path, reader: &SegmentReader) -> bool {
+        Self::map(dir, reader)
+            .is_none_or(|rows| rows.header.checksum == crc32fast::hash(&rows.bytes()[size_of::<u32>()..]))
+    }
+
+    /// Deletes the files whose segments tantivy has deleted, and any that a crash left half written.
+    pub fn delete_unused(dir: &Path) {
+        let paths = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+        for path in paths.filter(|path| path.extension().is_some_and(|own| own == EXTENSION)) {
+            if path.with_extension("idx").try_exists().is_ok_and(|exists| !exists) {
+                // Windows refuses while a search has it mapped. The next call tries again.
+                let _ = std::fs::remove_file(path);
+            }
+        }
+    }
+}
