@@ -1,0 +1,113 @@
+//! A score is a sum of clauses. This gives each its weights, from the statistics of all that is searched, and the most
+//! that it can add.
+
+use crate::leaf::{Statistics, TermCount, Totals};
+use crate::matching::WHOLE_NAMES;
+use crate::query::{Matcher, Query, Term};
+use crate::weights::{B, FILE_NAME, FLOOR, K1, META, NAME, USUAL_NAME_WORDS, WHOLE_NAME};
+
+pub(crate) struct Clause {
+    /// The index of its term in the query. Whole names come after the terms.
+    pub term: usize,
+    pub kind: Kind,
+    /// It adds no more than this to any hit's score.
+    pub bound: f32,
+    /// About how many postings it has.
+    cost: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    /// BM25F of a passage, and of its file.
+    Text(TextWeights),
+    /// BM25 of the file's own name, with this weight.
+    FileName(f32),
+    /// This bonus, for a file whose name is the whole query.
+    WholeName(f32),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TextWeights {
+    /// These two include the term's idf.
+    pub in_passage: f32,
+    pub in_file: f32,
+    /// What an occurrence in the front matter counts.
+    pub meta: f32,
+    /// A path must hold the term to hold every word of the query.
+    pub is_word: bool,
+}
+
+pub(crate) struct Plan {
+    /// Those that add the most for the fewest postings come first. The order depends on the statistics alone, so a sum
+    /// is rounded the same way however the files are split, and whatever is skipped.
+    pub clauses: Vec<Clause>,
+    pub totals: Totals,
+    /// For each term of the query, its idf among passages.
+    pub idf: Vec<f32>,
+    /// How many words a path must hold to hold every word of the query.
+    pub words: u16,
+}
+
+/// The inverse document frequency of a term that `matched` of `population` hold. Files that are known only by name may
+/// hold it too, and are not among the population.
+fn idf(matched: u64, population: u64) -> f32 {
+    let matched = matched.min(population) as f32;
+    (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln()
+}
+
+/// BM25 of a term that stands once in a name of this many words.
+#[inline]
+pub(crate) fn in_name(words: u8) -> f32 {
+    let length = 1.0 - B + B * f32::from(words.max(1)) / USUAL_NAME_WORDS;
+    (K1 + 1.0) / (1.0 + K1 * length)
+}
+
+impl Plan {
+    pub fn new(query: &Query, statistics: &Statistics) -> Self {
+        let totals = statistics.totals;
+        let all_stop = query.terms.iter().all(|term| term.is_stop || term.kind.is_none());
+        let is_word = |term: &Term| term.kind.is_some_and(|kind| kind.takes_position()) && (all_stop || !term.is_stop);
+        let mut clauses = Vec::new();
+        let mut whole_name = 0.0;
+        for (index, (term, count)) in query.terms.iter().zip(&statistics.terms).enumerate() {
+            let Some(count) = *count else { continue };
+            whole_name += WHOLE_NAME * term.weight * idf(count.files, totals.files).max(1.0);
+            clauses.push(Clause::text(index, term, is_word(term), count, totals));
+            clauses.push(Clause::file_name(index, term, count, totals));
+        }
+        for term in query.terms.len()..query.terms.len() + WHOLE_NAMES {
+            clauses.push(Clause { term, kind: Kind::WholeName(whole_name), bound: whole_name, cost: 1 });
+        }
+        clauses.retain(|clause| clause.cost > 0 && clause.bound > 0.0);
+        clauses.sort_by(|one, other| (one.cost as f32 / one.bound).total_cmp(&(other.cost as f32 / other.bound)));
+        let among_passages =
+            |count: &Option<TermCount>| count.map_or(0.0, |count| idf(count.passages, totals.passages));
+        Self {
+            clauses,
+            totals,
+            idf: statistics.terms.iter().map(among_passages).collect(),
+            words: query.terms.iter().filter(|term| is_word(term)).count() as u16,
+        }
+    }
+}
+
+impl Clause {
+    fn text(index: usize, term: &Term, is_word: bool, count: TermCount, totals: Totals) -> Self {
+        let is_date = term.kind.is_none() && matches!(term.matcher, Matcher::Exact);
+        let weights = TextWeights {
+            in_passage: if count.passages > 0 { term.weight * idf(count.passages, totals.passages) } else { 0.0 },
+            in_file: term.weight * idf(count.files, totals.files),
+            meta: if is_date { NAME } else { META },
+            is_word,
+        };
+        let bound = (weights.in_passage + weights.in_file) * (FLOOR + K1 + 1.0);
+        Self { term: index, kind: Kind::Text(weights), bound, cost: count.passages + count.files }
+    }
+
+    fn file_name(index: usize, term: &Term, count: TermCount, totals: Totals) -> Self {
+        // A year is in the text of most files and in the names of few. A common word is so too, so both idfs count.
+        let mean_idf = (idf(count.passages, totals.passages) + idf(count.names, totals.files)) / 2.0;
+        let weight = term.weight * FILE_NAME * mean_idf;
+        Self { term: index, kind: Kind::FileName(weight), bound: weight * in_name(1), cost: count.names }
+    }
+}
