@@ -57,6 +57,7 @@ fn a_damaged_shard_is_rebuilt_from_the_store_even_offline() {
         (".idx", scramble),
         (".fast", scramble),
         (".store", scramble),
+        (".rows", scramble),
     ] {
         let site = indexed();
         site.rename("n", "away");

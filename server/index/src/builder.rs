@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use tantivy::TantivyDocument;
 use tantivy::index::{Segment, SegmentMeta};
 use tantivy::indexer::{AddOperation, SegmentWriter};
+use tantivy::{SegmentReader, TantivyDocument};
 use ymem_text::{
     Analyzer, Chunking, FileName, Initials, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages, squash,
 };
@@ -16,7 +18,7 @@ use ymem_text::{
 use crate::executor::BusyCore;
 use crate::grams::fingerprint;
 use crate::schema::{FIELDS, Tokens, key};
-use crate::segment::Coverage;
+use crate::segment::{Coverage, Rows};
 use crate::terms::{
     FOLDER_EXTENSION, content_term, date_term, day_number, family_term, is_bigram_again, is_spellable, note_name,
     path_hash,
@@ -53,6 +55,8 @@ pub struct Facts {
 pub struct Built(pub(crate) SegmentMeta);
 
 pub struct SegmentBuilder {
+    /// The shard's folder.
+    dir: Arc<Path>,
     segment: Segment,
     writer: SegmentWriter,
     chunking: Chunking,
@@ -68,11 +72,12 @@ pub struct SegmentBuilder {
 }
 
 impl SegmentBuilder {
-    pub(crate) fn new(segment: Segment, index_settings: &IndexSettings) -> Result<Self> {
+    pub(crate) fn new(dir: Arc<Path>, segment: Segment, index_settings: &IndexSettings) -> Result<Self> {
         // A kill during `add` is blamed on the file, so the first file must not pay for this.
         FileName::prepare();
         Ok(Self {
             writer: SegmentWriter::for_segment(TABLE_BUDGET_BYTES, segment.clone()).map_err(unwritable)?,
+            dir,
             segment,
             chunking: Chunking { size: index_settings.chunk_size, overlap: index_settings.chunk_overlap },
             strip_wikilinks: index_settings.strip_wikilinks,
@@ -127,7 +132,9 @@ impl SegmentBuilder {
     pub fn finish(self) -> Result<Built> {
         let passages = self.writer.max_doc();
         self.writer.finalize().map_err(unwritable)?;
-        Ok(Built(self.segment.with_max_doc(passages).meta().clone()))
+        let segment = self.segment.with_max_doc(passages);
+        store_rows(&self.dir, &segment)?;
+        Ok(Built(segment.meta().clone()))
     }
 
     /// `links` are the byte ranges of the file whose words count for less.
@@ -244,6 +251,14 @@ impl SegmentBuilder {
         }
         tokens
     }
+}
+
+/// Writes a new segment's rows, so that no search has to.
+pub(crate) fn store_rows(dir: &Path, segment: &Segment) -> Result<()> {
+    if !Rows::are_stored_for(segment.meta().max_doc()) {
+        return Ok(());
+    }
+    SegmentReader::open(segment).and_then(|reader| Rows::open(dir, &reader)).map(drop).map_err(unwritable)
 }
 
 /// The exact terms of a file. `tags` are folded.

@@ -36,10 +36,18 @@ impl<T: Copy, Order: Fn(&T, &T) -> Ordering> Collector<T, Order> {
         self.kept.push(item);
         // Trimming only when there are twice `limit` matches keeps the average cost of a match constant.
         if self.kept.len() == self.limit.saturating_mul(2) {
+            self.trim();
+        }
+    }
+
+    /// Drops the matches beyond the first `limit`, and returns the last that stays. `None` while there are fewer.
+    pub fn trim(&mut self) -> Option<&T> {
+        if self.kept.len() > self.limit || (self.kept.len() == self.limit && self.cutoff.is_none()) {
             let (_, last, _) = self.kept.select_nth_unstable_by(self.limit - 1, &self.order);
             self.cutoff = Some(*last);
             self.kept.truncate(self.limit);
         }
+        self.cutoff.as_ref()
     }
 
     /// Adds what another thread has collected.

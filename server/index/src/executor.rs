@@ -1,14 +1,17 @@
-//! Splits one search's work over two cores, when one is spare.
+//! Splits one search's work over the cores that are spare.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// How long the caller spins while the helper thread finishes. The wait is usually shorter than waking a sleeping
+/// How long the caller spins while the helper threads finish. The wait is usually shorter than waking a sleeping
 /// thread, above all in a virtual machine.
 const STAY_AWAKE: Duration = Duration::from_micros(300);
+/// Waking a thread is not worth it for fewer items than this.
+const ITEMS_PER_THREAD: usize = 2;
 
 /// A thread for each core but the caller's. `None` if there is no other, or threads cannot be started.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -34,47 +37,57 @@ impl Drop for BusyCore {
     }
 }
 
-/// Runs `work(0)` on this thread and `work(1)` on another. If no core is spare, both run on this thread.
-pub(crate) fn run_on_two_threads<T: Send + Sync>(work: impl Fn(usize) -> T + Sync) -> [T; 2] {
-    let spare = HELPERS.as_ref().filter(|helpers| BUSY_CORES.load(Ordering::Relaxed) <= helpers.current_num_threads());
-    let Some(helpers) = spare else { return [work(0), work(1)] };
-    let second = OnceLock::new();
-    let first = helpers.in_place_scope(|scope| {
-        scope.spawn(|_| drop(second.set(work(1))));
-        let first = work(0);
-        let ended = Instant::now();
-        while second.get().is_none() && ended.elapsed() < STAY_AWAKE {
-            std::thread::yield_now();
-        }
-        first
-    });
-    [first, second.into_inner().unwrap_or_else(|| work(1))]
-}
-
-/// Work that the two threads take from as they go, so that neither waits for a slow or late one.
+/// Work that the threads take from as they go, so that none waits for a slow or late one.
 pub(crate) struct WorkQueue<'a, T> {
     items: &'a [T],
     taken: AtomicUsize,
 }
 
-impl<'a, T> WorkQueue<'a, T> {
+impl<'a, T: Sync> WorkQueue<'a, T> {
     pub fn new(items: &'a [T]) -> Self {
         Self { items, taken: AtomicUsize::new(0) }
     }
 
-    /// Items that no one has taken yet, each with its index.
+    /// Items that no one has taken yet, in their order, each with its index.
     pub fn take(&self) -> impl Iterator<Item = (usize, &'a T)> {
         std::iter::from_fn(|| {
             let index = self.taken.fetch_add(1, Ordering::Relaxed);
             Some((index, self.items.get(index)?))
         })
     }
+
+    /// Runs `work`, which takes from this queue, on this thread and on each spare core. The results are in no order.
+    pub fn share<U: Send>(&self, work: impl Fn() -> U + Sync) -> Vec<U> {
+        let Some(pool) = HELPERS.as_ref() else { return vec![work()] };
+        let others_busy = BUSY_CORES.load(Ordering::Relaxed).saturating_sub(1);
+        let spare = pool.current_num_threads().saturating_sub(others_busy);
+        let helpers = spare.min(self.items.len().div_ceil(ITEMS_PER_THREAD).saturating_sub(1));
+        if helpers == 0 {
+            return vec![work()];
+        }
+        let results = Mutex::new(Vec::new());
+        let ended = AtomicUsize::new(0);
+        let run = || {
+            let result = work();
+            results.lock().push(result);
+            ended.fetch_add(1, Ordering::Relaxed);
+        };
+        pool.in_place_scope(|scope| {
+            (0..helpers).for_each(|_| scope.spawn(|_| run()));
+            run();
+            let since = Instant::now();
+            while ended.load(Ordering::Relaxed) <= helpers && since.elapsed() < STAY_AWAKE {
+                std::thread::yield_now();
+            }
+        });
+        results.into_inner()
+    }
 }
 
-/// Maps `items` on two threads, and keeps their order.
-pub fn map_on_two_threads<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
+/// Maps `items` on the spare cores, and keeps their order.
+pub fn map_in_parallel<'a, T: Sync, U: Send>(items: &'a [T], map: impl Fn(&'a T) -> U + Sync) -> Vec<U> {
     let queue = WorkQueue::new(items);
-    let results = run_on_two_threads(|_| queue.take().map(|(index, item)| (index, map(item))).collect::<Vec<_>>());
+    let results = queue.share(|| queue.take().map(|(index, item)| (index, map(item))).collect::<Vec<_>>());
     let mut mapped: Vec<_> = results.into_iter().flatten().collect();
     mapped.sort_unstable_by_key(|(index, _)| *index);
     mapped.into_iter().map(|(_, item)| item).collect()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::schema::{FIELDS, key};
-use crate::scorer::SegmentScorer;
+use crate::segment::View;
 use crate::terms::date_of_day;
 
 type Counts = BTreeMap<String, u64>;
@@ -39,11 +39,16 @@ impl FacetCounts {
     }
 
     /// Adds the matches of one segment. Its folders are those directly in the folder `within`.
-    pub(crate) fn count(&mut self, scorer: &SegmentScorer<'_>, source: &str, within: &str) -> Result<()> {
-        let view = scorer.part.view;
-        let is_matched: Vec<bool> = (0..view.table.files.len()).map(|file| scorer.admits(file)).collect();
-        let matched = || (0..is_matched.len()).filter(|&file| is_matched[file]);
-        add(&mut self.sources, source, matched().count() as u64);
+    pub(crate) fn count(
+        &mut self,
+        view: View<'_>,
+        matched: impl Iterator<Item = usize> + Clone,
+        source: &str,
+        within: &str,
+    ) -> Result<()> {
+        let mut is_matched = vec![false; view.files.len()];
+        matched.clone().for_each(|file| is_matched[file] = true);
+        add(&mut self.sources, source, matched.clone().count() as u64);
 
         for (kind, counts) in [(key::EXTENSION, &mut self.extensions), (key::TAG, &mut self.tags)] {
             view.keys(kind, |term, info| {
@@ -58,11 +63,10 @@ impl FacetCounts {
         let zone = TimeZone::system();
         let mut in_folder = vec![0; names.folders.len()];
         let mut in_year = BTreeMap::<i16, u64>::new();
-        for file in matched() {
+        for file in matched {
             in_folder[names.folder_of[file] as usize] += 1;
-            let modified = || {
-                Some(zone.to_datetime(Timestamp::from_nanosecond(view.table.files[file].mtime_ns.into()).ok()?).date())
-            };
+            let modified =
+                || Some(zone.to_datetime(Timestamp::from_nanosecond(view.files[file].mtime_ns.into()).ok()?).date());
             if let Some(date) = view.day(file).and_then(date_of_day).or_else(modified) {
                 *in_year.entry(date.year()).or_default() += 1;
             }

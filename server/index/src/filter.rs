@@ -69,7 +69,7 @@ impl Filter<'_> {
         for terms in tags
             .chain(self.labels.iter().map(|labels| labels.iter().map(|label| [key::LABEL, label].concat()).collect()))
         {
-            let mut files = vec![false; view.table.files.len()];
+            let mut files = vec![false; view.files.len()];
             terms.iter().try_for_each(|term| view.mark_files(term, &mut files))?;
             keep(files, true);
         }
@@ -99,7 +99,7 @@ impl Filter<'_> {
             Some(date) => days.contains(&date),
             None => nanos.contains(&file.mtime_ns.into()),
         };
-        view.table.files.iter().map(passes).collect()
+        view.files.iter().map(passes).collect()
     }
 }
 
@@ -109,7 +109,7 @@ pub(crate) fn files_by_path(view: View<'_>, prefix: &str, matches: &dyn Fn(&str)
 
 /// The files with a key of one `kind` that starts with `prefix` and `matches`.
 fn files_by_key(view: View<'_>, kind: &str, prefix: &str, matches: &dyn Fn(&str) -> bool) -> Result<Vec<bool>> {
-    let mut files = vec![false; view.table.files.len()];
+    let mut files = vec![false; view.files.len()];
     view.keys(&[kind, prefix].concat(), |term, info| match matches(&term[kind.len()..]) {
         true => view.postings_at(FIELDS.key, info, |passage| files[view.file_of(passage)] = true),
         false => Ok(()),
@@ -150,7 +150,7 @@ fn files_saying(view: View<'_>, phrase: &Phrase) -> Result<Vec<bool>> {
 
 /// The files of `passages`, and those that have the phrase in their title, path or front matter.
 fn files_with(view: View<'_>, phrase: &Phrase, passages: &[DocId]) -> Result<Vec<bool>> {
-    let mut files = vec![false; view.table.files.len()];
+    let mut files = vec![false; view.files.len()];
     passages.iter().for_each(|&passage| files[view.file_of(passage)] = true);
     for field in [FIELDS.name, FIELDS.path, FIELDS.meta] {
         phrase_in(view, field, phrase)?.into_iter().for_each(|passage| files[view.file_of(passage)] = true);

@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::facets::FacetCounts;
@@ -24,8 +25,21 @@ pub struct TermCount {
     pub names: u64,
 }
 
+impl std::ops::Add for TermCount {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            files: self.files + other.files,
+            passages: self.passages + other.passages,
+            names: self.names + other.names,
+        }
+    }
+}
+
 /// Folders and the files that are known only by name are not counted. Nor are deleted files, so scores do not depend on when segments were merged.
-#[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
+#[repr(C)]
+#[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize, Pod, Zeroable)]
 pub struct Totals {
     pub files: u64,
     pub passages: u64,
@@ -47,13 +61,7 @@ impl std::ops::Add for Totals {
 impl Statistics {
     /// The statistics of both bodies of files together.
     pub fn merged(self, other: Self) -> Self {
-        let sum = |(own, other): (Option<TermCount>, Option<TermCount>)| {
-            Some(TermCount {
-                files: own?.files + other?.files,
-                passages: own?.passages + other?.passages,
-                names: own?.names + other?.names,
-            })
-        };
+        let sum = |(own, other): (Option<TermCount>, Option<TermCount>)| Some(own? + other?);
         Self { totals: self.totals + other.totals, terms: self.terms.into_iter().zip(other.terms).map(sum).collect() }
     }
 
@@ -94,6 +102,8 @@ pub struct LeafRequest {
     /// How many of the best files by keywords.
     pub files: usize,
     pub per_document: usize,
+    /// Hits are counted up to this many. Files can be skipped only once they need not be counted.
+    pub count_to: usize,
     /// How many of the vectors nearest to the query. `None` in a search by keywords alone.
     pub vectors: Option<usize>,
     /// The time from which the age of a file is counted.
@@ -108,7 +118,7 @@ pub struct LeafHits {
     /// is worked out for the first [`crate::REFINED_FILES`] files only. If there are fewer than were asked for, the
     /// identical copies of those files follow.
     pub files: Vec<Vec<ScoredPassage>>,
-    /// The total number of keyword hits, over all pages.
+    /// The number of keyword hits over all pages, or `count_to` if that is less.
     pub total: usize,
     /// No file had the required phrases, so their words were matched loosely.
     pub is_loosened: bool,

@@ -5,8 +5,9 @@
 //! This crate knows nothing of stores, sources or callers. Internal to ymem: no stable API.
 
 mod builder;
+mod clauses;
+mod collecting;
 mod collector;
-mod counting;
 mod executor;
 mod facets;
 mod filter;
@@ -15,8 +16,11 @@ mod leaf;
 mod lookup;
 mod matching;
 mod name_query;
+mod occurrences;
 mod pattern;
+mod postings;
 mod proximity;
+mod pruning;
 mod query;
 mod ranking;
 #[cfg(test)]
@@ -35,9 +39,10 @@ mod spelling;
 mod terms;
 mod weights;
 mod widening;
+mod window;
 
 pub use builder::{Built, Facts, File, SegmentBuilder};
-pub use executor::map_on_two_threads;
+pub use executor::map_in_parallel;
 pub use facets::FacetCounts;
 pub use filter::{Filter, PathPattern};
 pub use grams::{Grams, one_case};

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use ymem_text::{FileName, squash};
 
 use crate::collector::Collector;
-use crate::executor::map_on_two_threads;
+use crate::executor::map_in_parallel;
 use crate::filter::Filter;
 use crate::matching::Failure;
 use crate::name_query::{NameQuery, WordCount};
@@ -101,7 +101,7 @@ impl Lookup<'_> {
             .zip(snapshots)
             .flat_map(|(shard, own)| own.segments.iter().map(move |segment| (shard, segment)))
             .collect();
-        let found = map_on_two_threads(&segments, |&(shard, segment)| {
+        let found = map_in_parallel(&segments, |&(shard, segment)| {
             catch_panic(|| self.in_segment(shard, snapshots[shard], segment.view()?)).map_err(|error| (shard, error))
         });
         let mut matches = Vec::new();
@@ -149,7 +149,7 @@ impl Lookup<'_> {
         let mut collector =
             Collector::new(self.page.end, |one: &Match<'a>, other: &Match<'a>| one.compare(other, self.order));
         self.name.matches(names, |file, words| {
-            let row = &view.table.files[file];
+            let row = &view.files[file];
             let is_allowed = allowed.as_ref().is_none_or(|allowed| allowed[file]) && (has_folders || !row.is_folder());
             if !is_allowed || !view.is_live(row.passages.start) {
                 return;
@@ -167,7 +167,7 @@ impl Lookup<'_> {
                     view,
                     names,
                     file,
-                    coverage: row.coverage,
+                    coverage: row.coverage(),
                     size,
                     mtime_ns: row.mtime_ns,
                     fit,
@@ -208,7 +208,7 @@ impl<'a> FolderSizes<'a> {
         for view in snapshot.segments.iter().filter_map(|segment| segment.view().ok()) {
             let Ok(names) = view.names() else { continue };
             let mut own = vec![0u64; names.folders.len()];
-            for (file, _) in view.table.files.iter().enumerate().filter(|(_, row)| view.is_live(row.passages.start)) {
+            for (file, _) in view.files.iter().enumerate().filter(|(_, row)| view.is_live(row.passages.start)) {
                 own[names.folder_of[file] as usize] += view.size(file);
             }
             for (index, bytes) in own.into_iter().enumerate() {

@@ -50,11 +50,11 @@ impl<'a> Scorer<'a> {
         let body = view.inverted(FIELDS.body)?;
         let open = |(index, term): (usize, &crate::query::Term)| {
             let is_paired = pairs.iter().any(|pair| pair.first == index || pair.second == index);
-            let info = if is_paired { body.terms().get(&term.text)? } else { None };
-            info.map(|info| body.read_postings_from_terminfo(&info, IndexRecordOption::WithFreqsAndPositions))
-                .transpose()
+            let info = if is_paired { view.term_info(FIELDS.body, &term.text)? } else { None };
+            let read = |info| body.read_postings_from_terminfo(&info, IndexRecordOption::WithFreqsAndPositions);
+            info.map(read).transpose().map_err(damaged)
         };
-        let postings = query.terms.iter().enumerate().map(open).collect::<std::io::Result<_>>().map_err(damaged)?;
+        let postings = query.terms.iter().enumerate().map(open).collect::<Result<_>>()?;
         Ok(Self { pairs, postings, positions: vec![Vec::new(); query.terms.len()] })
     }
 

@@ -86,6 +86,11 @@ impl Term {
         }
     }
 
+    /// Whether looking it up reads much of a dictionary, or positions.
+    pub(crate) fn is_slow(&self) -> bool {
+        !matches!(self.matcher, Matcher::Exact)
+    }
+
     pub(crate) fn pinyin(&self) -> Option<Pinyin> {
         matches!(self.matcher, Matcher::Pinyin).then(|| Pinyin::new(&self.surface))?
     }

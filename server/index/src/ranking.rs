@@ -1,111 +1,117 @@
-//! From the scores of all passages and files to the best files, and the best passages of each.
+//! The best files, and the best passages of each.
+
+use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
+use crate::collecting::{Collected, collect};
 use crate::collector::Collector;
-use crate::executor::{WorkQueue, map_on_two_threads, run_on_two_threads};
+use crate::executor::map_in_parallel;
 use crate::leaf::LeafRequest;
 use crate::matching::Failure;
+use crate::proximity::{self, Pair};
+use crate::pruning::Pass;
 use crate::scorer::{Candidate, SegmentScorer, best_first};
-use crate::{Query, catch_panic, proximity, weights};
-
-const FILES_IN_A_RUN: usize = 256;
+use crate::window::Window;
+use crate::{Query, Result, weights};
 
 /// How many more files are collected than are wanted, so that a few copies among them need no second pass.
 const SPARE_FILES: usize = 8;
 
-/// The files that the page can come from, each with its best passage, and the number of hits in all. Identical copies of
-/// a better file come last, and only if there are too few other files.
-pub(crate) fn best_files(scorers: &[SegmentScorer<'_>], request: &LeafRequest) -> (Vec<Candidate>, usize) {
+/// The files that the page can come from. Identical copies of a better file come last, and only if there are too few
+/// other files. At least `known_hits` are known to be there.
+pub(crate) fn best_files(
+    scorers: &[SegmentScorer<'_>],
+    request: &LeafRequest,
+    mut known_hits: usize,
+    deadline: Instant,
+) -> std::result::Result<Collected, Failure> {
     let mut limit = request.files + SPARE_FILES;
     loop {
-        let (found, total) = collect(scorers, request, limit);
-        let is_all = found.len() < limit;
+        let collected = collect(scorers, request, limit, known_hits, deadline)?;
+        let is_all = collected.best.len() < limit;
         let mut seen = FxHashSet::default();
         let is_distinct = |candidate: &Candidate| {
             let content = scorers[candidate.scorer].part.view.content(candidate.file);
             content == 0 || seen.insert(content)
         };
-        let (mut distinct, copies): (Vec<_>, Vec<_>) = found.into_iter().partition(is_distinct);
-        if is_all || distinct.len() >= request.files {
-            distinct.extend(copies);
-            distinct.truncate(request.files);
-            return (distinct, total);
+        let (mut best, copies): (Vec<_>, Vec<_>) = collected.best.into_iter().partition(is_distinct);
+        if is_all || best.len() >= request.files {
+            best.extend(copies);
+            best.truncate(request.files);
+            return Ok(Collected { best, ..collected });
         }
+        known_hits = collected.total;
         limit *= 8;
     }
 }
 
-fn collect(scorers: &[SegmentScorer<'_>], request: &LeafRequest, limit: usize) -> (Vec<Candidate>, usize) {
-    let by_score = best_first(scorers);
-    let order = |a: &Candidate, b: &Candidate| request.sort.compare(a.date_ns, b.date_ns).then_with(|| by_score(a, b));
-    // The threads take a segment's files in runs, so that one large segment is shared too.
-    let runs = scorers.iter().enumerate().flat_map(|(index, scorer)| {
-        let files = scorer.part.view.table.files.len();
-        (0..files).step_by(FILES_IN_A_RUN).map(move |first| (index, first..files.min(first + FILES_IN_A_RUN)))
+/// Scores some files again, each given as its scorer and its index, and returns what `read` makes of each.
+///
+/// `read` is made once for each segment. It gets that segment's files in ascending order, each with its place in `files`.
+pub(crate) fn rescore<'a, T: Send, Read: FnMut(usize, &Window) -> T>(
+    scorers: &'a [SegmentScorer<'a>],
+    files: &[(usize, usize)],
+    reader: impl Fn(&'a SegmentScorer<'a>) -> Result<Read> + Sync,
+) -> std::result::Result<Vec<T>, Failure> {
+    let mut places: Vec<usize> = (0..files.len()).collect();
+    places.sort_unstable_by_key(|&place| files[place]);
+    let by_segment: Vec<&[usize]> = places.chunk_by(|&one, &next| files[one].0 == files[next].0).collect();
+    let of_segments = map_in_parallel(&by_segment, |places| {
+        let scorer = &scorers[files[places[0]].0];
+        scorer.part.try_read(|| {
+            let mut read = reader(scorer)?;
+            let mut pass = Pass::new(scorer);
+            let mut results = Vec::new();
+            for same_file in places.chunk_by(|&one, &next| files[one] == files[next]) {
+                pass.score_file(files[same_file[0]].1)?;
+                results.extend(same_file.iter().map(|&place| (place, read(place, &pass.window))));
+            }
+            pass.finish();
+            Ok(results)
+        })
     });
-    let runs: Vec<_> = runs.collect();
-    let queue = WorkQueue::new(&runs);
-    let [mut collector, other] = run_on_two_threads(|_| {
-        let mut collector = Collector::new(limit, &order);
-        for (_, (index, files)) in queue.take() {
-            scorers[*index].collect(*index, files.clone(), request, &mut collector);
-        }
-        collector
-    });
-    collector.merge(other);
-    collector.finish()
+    let mut results = Vec::new();
+    for of_segment in of_segments {
+        results.extend(of_segment?);
+    }
+    results.sort_unstable_by_key(|(place, _)| *place);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
-/// The best passages of each of the `files`, best first.
+/// The best passages of each of the `files`, best first. The top passages of the top files then get the proximity
+/// bonus. How many get it does not depend on the page, so every page of a search sees the same order.
 pub(crate) fn best_passages(
     scorers: &[SegmentScorer<'_>],
     files: &[Candidate],
     per_document: usize,
-) -> Vec<Vec<Candidate>> {
-    let of_file = |best: &Candidate| {
-        let scorer = &scorers[best.scorer];
-        let mut collector = Collector::new(per_document.max(weights::REFINED_PASSAGES), best_first(scorers));
-        scorer.passages(best.file, |passage, score| {
-            collector.count(1);
-            collector.offer(scorer.candidate(best.scorer, best.file, best.score, passage, score));
-        });
-        let (passages, matching) = collector.finish();
-        passages.into_iter().map(|passage| Candidate { matching, ..passage }).collect()
-    };
-    files.iter().map(of_file).collect()
+    query: &Query,
+    pairs: &[Pair],
+) -> std::result::Result<Vec<Vec<Candidate>>, Failure> {
+    let places: Vec<_> = files.iter().map(|best| (best.scorer, best.file)).collect();
+    rescore(scorers, &places, |scorer| {
+        let mut proximity = proximity::Scorer::new(scorer.part.view, query, pairs)?;
+        Ok(move |rank: usize, window: &Window| {
+            let best = &files[rank];
+            let mut collector = Collector::new(per_document.max(weights::REFINED_PASSAGES), best_first(scorers));
+            scorer.passages(window, best.file, |passage, score| {
+                let candidate = scorer.candidate(best.scorer, best.file, best.score, passage, score);
+                collector.offer(Candidate { matching: best.matching, ..candidate });
+            });
+            let (mut passages, _) = collector.finish();
+            if rank < weights::REFINED_FILES && !pairs.is_empty() {
+                add_proximity(&mut passages, &mut proximity);
+            }
+            passages
+        })
+    })
 }
 
-/// Adds the proximity bonus to the top passages of the top files. How many get it does not depend on the page, so every
-/// page of a search sees the same order.
-pub(crate) fn add_proximity(
-    scorers: &[SegmentScorer<'_>],
-    files: &mut [Vec<Candidate>],
-    query: &Query,
-    idf: &[f32],
-) -> Result<(), Failure> {
-    let pairs = proximity::pairs(query, idf);
-    if pairs.is_empty() {
-        return Ok(());
-    }
-    let first_files = files.iter_mut().take(weights::REFINED_FILES);
-    let mut refined: Vec<&mut Candidate> =
-        first_files.flat_map(|passages| passages.iter_mut().take(weights::REFINED_PASSAGES)).collect();
-    // Positions are read in one pass over each segment.
-    refined.sort_unstable_by_key(|candidate| (candidate.scorer, candidate.passage));
-    let by_segment: Vec<&[&mut Candidate]> = refined.chunk_by(|a, b| a.scorer == b.scorer).collect();
-    let bonuses = map_on_two_threads(&by_segment, |candidates| {
-        let part = scorers[candidates[0].scorer].part;
-        let score_all = || {
-            let mut proximity = proximity::Scorer::new(part.view, query, &pairs)?;
-            Ok(candidates.iter().map(|candidate| proximity.score(candidate.passage)).collect::<Vec<f32>>())
-        };
-        catch_panic(score_all).map_err(|error| (part.shard, error))
-    });
-    let bonuses = bonuses.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-    for (candidate, bonus) in refined.into_iter().zip(bonuses) {
-        candidate.score.proximity = bonus;
+fn add_proximity(passages: &mut [Candidate], proximity: &mut proximity::Scorer<'_>) {
+    let mut refined: Vec<&mut Candidate> = passages.iter_mut().take(weights::REFINED_PASSAGES).collect();
+    refined.sort_unstable_by_key(|candidate| candidate.passage);
+    for candidate in refined {
+        candidate.score.proximity = proximity.score(candidate.passage);
         candidate.total = candidate.score.total();
     }
-    Ok(())
 }

@@ -7,12 +7,15 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use jiff::Timestamp;
 use ymem_text::{Analyzer, Chunking, Outline, Syntax, TokenKind, Vocabulary, passages};
 
 use crate::query::Term;
 use crate::terms::is_bigram_again;
 use crate::weights::*;
-use crate::{Boosts, Commit, Facts, File, Filter, IndexSettings, LeafRequest, Query, Searcher, Shard, Target};
+use crate::{
+    Boosts, Commit, Facts, File, Filter, IndexSettings, LeafRequest, Query, Searcher, Shard, Snapshot, Target,
+};
 
 const CHUNKING: Chunking = Chunking { size: 120, overlap: 20 };
 const WORDS: &[&str] =
@@ -48,6 +51,13 @@ struct AnalysedFile<'a> {
     file_name: Vec<Token>,
     path_tokens: Vec<Token>,
     passages: Vec<AnalysedPassage>,
+}
+
+struct Ask {
+    query: Query,
+    per_document: usize,
+    /// A filter.
+    after_ns: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -162,7 +172,8 @@ fn boost(file: &AnalysedFile<'_>, query: &Query) -> f32 {
 }
 
 /// Every hit that paging would reach, best first.
-fn slow_search(files: &[AnalysedFile<'_>], query: &Query, per_document: usize) -> Vec<Hit> {
+fn slow_search(files: &[AnalysedFile<'_>], ask: &Ask) -> Vec<Hit> {
+    let &Ask { ref query, per_document, after_ns } = ask;
     let of_terms: Vec<_> = query.terms.iter().map(|term| frequencies(files, term)).collect();
     let is_found = |term: usize| of_terms[term].1.iter().any(|&frequency| frequency > 0.0);
     let needs_fillers = (0..query.terms.len()).all(|term| query.terms[term].is_filler || !is_found(term));
@@ -206,7 +217,7 @@ fn slow_search(files: &[AnalysedFile<'_>], query: &Query, per_document: usize) -
         };
         let mut hits: Vec<Hit> = own.into_iter().map(hit).collect();
         hits.sort_by(best_first);
-        if file_score > 0.0 {
+        if file_score > 0.0 && file.note.mtime_ns >= after_ns {
             matched.push((file, hits));
         }
     }
@@ -226,23 +237,40 @@ fn slow_search(files: &[AnalysedFile<'_>], query: &Query, per_document: usize) -
     all
 }
 
-/// The ten best hits by the real scorer, and how many there are.
-fn real_search(shards: &[Shard], shown: &[String], query: &Query, per_document: usize) -> (Vec<Hit>, usize) {
-    let boosts = Boosts {
+fn deadline() -> Instant {
+    Instant::now() + Duration::from_secs(600)
+}
+
+fn snapshots(shards: &[Shard], shown: &[String]) -> Vec<Snapshot> {
+    shards.iter().map(|shard| shard.snapshot().narrowed("owner=", shown).unwrap()).collect()
+}
+
+fn filter(ask: &Ask) -> Filter<'static> {
+    let after = Timestamp::from_nanosecond(ask.after_ns.into()).ok().filter(|_| ask.after_ns > 0);
+    Filter { after, ..Filter::default() }
+}
+
+fn searcher<'a>(snapshots: &'a [Snapshot], query: &'a Query, filter: &'a Filter<'a>) -> Searcher<'a> {
+    static BOOSTS: Boosts = Boosts {
         recency_window_days: RECENCY_DAYS,
         recency_bonus: RECENCY_BONUS,
         path_match_bonus: PATH_BONUS,
-        ..Boosts::default()
+        historical_keywords: Vec::new(),
+        historical_penalty: 0.0,
     };
-    let snapshots: Vec<_> = shards.iter().map(|shard| shard.snapshot().narrowed("owner=", shown).unwrap()).collect();
-    let targets =
-        snapshots.iter().map(|snapshot| Target { name: "", snapshot, boosts: &boosts, vector_scorer: None }).collect();
-    let filter = Filter::default();
-    let deadline = Instant::now() + Duration::from_secs(600);
-    let mut searcher = Searcher::new(targets, query, &filter).unwrap();
-    let statistics = searcher.statistics(deadline).unwrap();
-    let request = LeafRequest { files: REFINED_FILES, per_document, now_ns: NOW_NS, ..LeafRequest::default() };
-    let found = searcher.search(&statistics, &request, deadline).unwrap();
+    let targets = snapshots.iter().map(|snapshot| Target { name: "", snapshot, boosts: &BOOSTS, vector_scorer: None });
+    Searcher::new(targets.collect(), query, filter).unwrap()
+}
+
+/// The ten best hits by the real scorer, and how many there are, up to `count_to`.
+fn real_search(shards: &[Shard], shown: &[String], ask: &Ask, count_to: usize) -> (Vec<Hit>, usize) {
+    let &Ask { ref query, per_document, .. } = ask;
+    let snapshots = snapshots(shards, shown);
+    let filter = filter(ask);
+    let mut searcher = searcher(&snapshots, query, &filter);
+    let statistics = searcher.statistics(deadline()).unwrap();
+    let request = LeafRequest { files: REFINED_FILES, per_document, count_to, now_ns: NOW_NS, ..Default::default() };
+    let found = searcher.search(&statistics, &request, deadline()).unwrap();
 
     let mut hits = Vec::new();
     for mut passages in found.files {
@@ -278,7 +306,7 @@ fn random_note(rng: &mut Rng) -> Note {
 /// Adds, replaces and deletes some notes, in one commit.
 fn edit(shard: &Shard, number: usize, notes: &mut BTreeMap<String, Note>, rng: &mut Rng) {
     let mut paths: Vec<String> = (0..rng.usize(1..25))
-        .map(|_| format!("{} {number}{}.md", WORDS[rng.usize(..WORDS.len())], rng.usize(..4)))
+        .map(|_| format!("{} {number}{}.md", WORDS[rng.usize(..WORDS.len())], rng.usize(..8)))
         .collect();
     paths.sort();
     paths.dedup();
@@ -306,37 +334,51 @@ fn edit(shard: &Shard, number: usize, notes: &mut BTreeMap<String, Note>, rng: &
     shard.commit(Commit { replaced, segments: vec![builder.finish().unwrap()], ..Commit::default() }).unwrap();
 }
 
+fn random_ask(text: &str, rng: &mut Rng) -> Ask {
+    let after_ns = [0, 0, NOW_NS / 3, NOW_NS / 20 * 19][rng.usize(..4)];
+    Ask { query: Query::parse(text, &Vocabulary::default()), per_document: rng.usize(1..5), after_ns }
+}
+
+/// Calls `check` after each of many random edits of two shards, with their notes and the owners whose notes are shown.
+fn after_each_edit(seed: u64, check: impl Fn(&[Shard], &BTreeMap<String, Note>, &[String], &mut Rng)) {
+    let mut rng = Rng::with_seed(seed);
+    let dir = tempfile::tempdir().unwrap();
+    let settings = IndexSettings {
+        chunk_size: CHUNKING.size,
+        chunk_overlap: CHUNKING.overlap,
+        strip_wikilinks: false,
+        domain_terms: Vec::new(),
+        memory: false,
+    };
+    let shards = ["a", "b"].map(|name| Shard::create(&dir.path().join(name), settings.clone(), 0).unwrap());
+    let mut notes = BTreeMap::new();
+    for _ in 0..20 {
+        let number = rng.usize(..shards.len());
+        edit(&shards[number], number, &mut notes, &mut rng);
+        if rng.usize(..3) == 0 {
+            shards[number].merge().unwrap();
+        }
+        let shown: Vec<String> = OWNERS.into_iter().filter(|_| rng.bool()).map(str::to_owned).collect();
+        check(&shards, &notes, &shown, &mut rng);
+    }
+}
+
 #[test]
-fn the_real_scorer_gives_the_same_top_ten_on_random_corpora_edits_masks_and_queries() {
-    for seed in 0..6 {
-        let mut rng = Rng::with_seed(seed);
-        let dir = tempfile::tempdir().unwrap();
-        let settings = IndexSettings {
-            chunk_size: CHUNKING.size,
-            chunk_overlap: CHUNKING.overlap,
-            strip_wikilinks: false,
-            domain_terms: Vec::new(),
-            memory: false,
-        };
-        let shards = ["a", "b"].map(|name| Shard::create(&dir.path().join(name), settings.clone(), 0).unwrap());
-        let mut notes = BTreeMap::new();
-        for _ in 0..12 {
-            let number = rng.usize(..shards.len());
-            edit(&shards[number], number, &mut notes, &mut rng);
-            if rng.usize(..3) == 0 {
-                shards[number].merge().unwrap();
-            }
-            let shown: Vec<String> = OWNERS.into_iter().filter(|_| rng.bool()).map(str::to_owned).collect();
+fn the_real_scorer_gives_the_same_top_ten_on_random_corpora_edits_masks_filters_and_queries() {
+    for seed in 0..4 {
+        after_each_edit(seed, |shards, notes, shown, rng| {
             let is_shown = |note: &Note| note.owner.is_none_or(|owner| shown.iter().any(|own| own == owner));
             let files: Vec<_> =
                 notes.iter().filter(|(_, note)| is_shown(note)).map(|(path, note)| analyse(path, note)).collect();
             for _ in 0..6 {
-                let text = random_words(&mut rng, 4);
-                let query = Query::parse(&text, &Vocabulary::default());
-                let per_document = rng.usize(1..5);
-                let expected = slow_search(&files, &query, per_document);
-                let (found, total) = real_search(&shards, &shown, &query, per_document);
-                assert_eq!((found.len(), total), (expected.len().min(10), expected.len()), "seed {seed}, {text:?}");
+                let text = random_words(rng, 4);
+                let ask = random_ask(&text, rng);
+                let expected = slow_search(&files, &ask);
+                // Files are skipped once so many hits have been counted.
+                let count_to = [1, 40, usize::MAX][rng.usize(..3)];
+                let (found, total) = real_search(shards, shown, &ask, count_to);
+                let counts = (expected.len().min(10), expected.len().min(count_to));
+                assert_eq!((found.len(), total), counts, "seed {seed}, {text:?}");
                 for (hit, in_its_place) in found.iter().zip(&expected) {
                     // The two add in different orders, so hits whose scores differ only by rounding may change places.
                     let is_close = |other: &Hit| (hit.score - other.score).abs() <= 1e-4 * other.score;
@@ -347,6 +389,32 @@ fn the_real_scorer_gives_the_same_top_ten_on_random_corpora_edits_masks_and_quer
                     );
                 }
             }
-        }
+        });
+    }
+}
+
+/// With few files wanted the threshold is high, and most are skipped. One shard is scored by the statistics of both.
+#[test]
+fn skipping_files_changes_no_score_under_shared_statistics_phrases_and_patterns() {
+    for seed in 0..4 {
+        after_each_edit(seed, |shards, _, shown, rng| {
+            let snapshots = snapshots(shards, shown);
+            for _ in 0..20 {
+                let more = ["", "", "\"alpha beta\"", "“gamma the”", "“报销”", "*ma", "lpha"][rng.usize(..7)];
+                let text = format!("{} {more}", random_words(rng, 6));
+                let mut ask = random_ask(&text, rng);
+                ask.query.widen(&Default::default());
+                let filter = filter(&ask);
+                let statistics = searcher(&snapshots, &ask.query, &filter).statistics(deadline()).unwrap();
+                let request =
+                    LeafRequest { files: rng.usize(1..4), per_document: 2, now_ns: NOW_NS, ..Default::default() };
+                let [pruned, whole] = [1, usize::MAX].map(|count_to| {
+                    let mut searcher = searcher(&snapshots[..1], &ask.query, &filter);
+                    let found = searcher.search(&statistics, &LeafRequest { count_to, ..request }, deadline());
+                    format!("{:?}", found.unwrap().files)
+                });
+                assert_eq!(pruned, whole, "seed {seed}, {text:?}");
+            }
+        });
     }
 }

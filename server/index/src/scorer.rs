@@ -2,21 +2,27 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 use tantivy::DocId;
 use ymem_text::fold;
 
-use crate::collector::Collector;
-use crate::counting::Part;
+use crate::clauses::{Kind, Plan};
 use crate::filter::{Filter, PhraseMatches, files_by_path, find_phrase};
-use crate::leaf::{LeafRequest, Sort};
-use crate::matching::Matches;
+use crate::leaf::Totals;
+use crate::matching::Part;
+use crate::occurrences::Occurrences;
 use crate::query::Phrase;
 use crate::score::{Boosts, Score};
 use crate::segment::VectorScorer;
 use crate::snapshot::Snapshot;
+use crate::window::Window;
 use crate::{Query, check_deadline, weights};
+
+/// Bounds are raised by this factor, so that no rounding can make one too low.
+const ROUNDING_MARGIN: f32 = 1.001;
+const DAY_NS: f32 = 86_400e9;
 
 /// A shard to search.
 #[derive(Clone, Copy)]
@@ -28,15 +34,26 @@ pub struct Target<'a> {
     pub vector_scorer: Option<&'a dyn VectorScorer>,
 }
 
+/// What the segments of one search share.
+#[derive(Clone, Copy)]
+pub(crate) struct Search<'a> {
+    pub query: &'a Query,
+    pub filter: &'a Filter<'a>,
+    pub plan: &'a Plan,
+    pub now_ns: i64,
+    pub deadline: Instant,
+}
+
 pub(crate) struct SegmentScorer<'a> {
     pub part: &'a Part<'a>,
-    matches: &'a Matches,
+    /// Those of the plan that this segment has.
+    pub clauses: Vec<SegmentClause<'a>>,
+    pub totals: Totals,
+    /// No product of a hit's factors is greater.
+    pub greatest_boost: f32,
     boosts: &'a Boosts,
     now_ns: i64,
-    /// An upper bound on the product of the recency and path factors.
-    greatest_boost: f32,
-    pub passage_scores: &'a [f32],
-    file_scores: &'a [f32],
+    words: u16,
     allowed: Option<Vec<bool>>,
     /// The query is blank, so the filters alone choose the files.
     lists_all: bool,
@@ -44,6 +61,13 @@ pub(crate) struct SegmentScorer<'a> {
     historical: Option<Vec<bool>>,
     pub required: Vec<PhraseMatches>,
     favoured: Vec<PhraseMatches>,
+}
+
+pub(crate) struct SegmentClause<'a> {
+    pub kind: Kind,
+    pub found: &'a Occurrences,
+    /// The most that this clause and those after it can add.
+    pub remaining: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -60,14 +84,12 @@ pub(crate) struct Candidate {
 }
 
 impl<'a> SegmentScorer<'a> {
+    /// `found` is where the part holds each term.
     pub fn new(
         part: &'a Part<'a>,
+        found: &'a [Option<Arc<Occurrences>>],
         boosts: &'a Boosts,
-        query: &Query,
-        filter: &Filter<'_>,
-        matches: &'a Matches,
-        now_ns: i64,
-        deadline: Instant,
+        Search { query, filter, plan, now_ns, deadline }: Search<'_>,
     ) -> crate::Result<Self> {
         check_deadline(deadline)?;
         let find = |phrases: &[Phrase]| {
@@ -81,41 +103,51 @@ impl<'a> SegmentScorer<'a> {
             keywords.iter().any(|keyword| path.contains(keyword))
         };
         let penalises = boosts.historical_penalty != 0.0 && !keywords.is_empty();
-        Ok(Self {
+        let mut scorer = Self {
             part,
-            matches,
+            clauses: clauses_in(plan, found),
+            totals: plan.totals,
+            greatest_boost: 0.0,
             boosts,
             now_ns,
-            greatest_boost: (1.0 + boosts.recency_bonus * weights::POINT)
-                * (1.0 + boosts.path_match_bonus * weights::POINT)
-                * 1.001,
-            passage_scores: matches.passage_scores(part),
-            file_scores: matches.file_scores(part),
+            words: plan.words,
             allowed: filter.allowed(part.view)?,
             lists_all: query.is_blank(),
             lists_folders: filter.asks_for_folders(),
             historical: penalises.then(|| files_by_path(part.view, "", &is_historical)).transpose()?,
             required: find(&query.required)?,
             favoured: find(&query.favoured)?,
-        })
+        };
+        scorer.greatest_boost = scorer.bound_on_factors();
+        Ok(scorer)
     }
 
-    /// Whether the file is a hit by its keywords.
-    #[inline]
-    pub fn admits(&self, file: usize) -> bool {
-        if self.lists_all {
-            let row = &self.part.view.table.files[file];
-            return (self.lists_folders || !row.is_folder())
-                && self.part.view.is_live(row.passages.start)
-                && self.allows(file);
-        }
-        // A file can match a required phrase and still score 0, if the phrase has only filler words.
-        (self.file_scores[file] > 0.0 || !self.required.is_empty()) && self.allows(file)
+    fn bound_on_factors(&self) -> f32 {
+        let is_word_in_path = |clause: &&SegmentClause<'_>| {
+            matches!(clause.kind, Kind::Text(weights) if weights.is_word) && clause.found.path.is_some()
+        };
+        let path_words = self.clauses.iter().filter(is_word_in_path).count();
+        let phrases = self.favoured.iter().filter(|phrase| !phrase.passages.is_empty()).count();
+        self.recency(self.part.view.newest_mtime_ns())
+            * self.path_match(path_words as u16)
+            * (1.0 + weights::PHRASE * phrases as f32)
+            * ROUNDING_MARGIN
     }
 
     /// Makes quoted phrases optional. They still raise the score.
     pub fn loosen(&mut self) {
         self.favoured.append(&mut self.required);
+        self.greatest_boost = self.bound_on_factors();
+    }
+
+    /// Whether a hit must hold a term. A file can have a required phrase and none, if the phrase has only filler words.
+    pub fn needs_terms(&self) -> bool {
+        !self.lists_all && self.required.is_empty()
+    }
+
+    /// Whether every live file that holds a term is a hit.
+    pub fn is_unfiltered(&self) -> bool {
+        self.allowed.is_none() && self.required.is_empty()
     }
 
     /// Whether the file passes the filters and holds every required phrase.
@@ -125,13 +157,29 @@ impl<'a> SegmentScorer<'a> {
             && self.required.iter().all(|phrase| phrase.files[file])
     }
 
+    /// How many of the files pass the filters.
+    pub fn allowed_among(&self, files: &Range<usize>) -> usize {
+        let count = |allowed: &Vec<bool>| allowed[files.clone()].iter().map(|&is| usize::from(is)).sum();
+        self.allowed.as_ref().map_or(files.len(), count)
+    }
+
+    /// Whether a live file that it `allows`, and that has this score of its own, is a hit by keywords.
+    #[inline]
+    pub fn is_hit(&self, file: usize, file_score: f32) -> bool {
+        if self.lists_all {
+            return self.lists_folders || !self.part.view.files[file].is_folder();
+        }
+        file_score > 0.0 || !self.required.is_empty()
+    }
+
     /// Calls `each` with the file's matching passages, or with its first if none matches. If phrases are required, a
     /// passage matches only if it holds one.
     #[inline]
-    pub fn passages(&self, file: usize, mut each: impl FnMut(DocId, f32)) {
-        let range = self.part.view.table.files[file].passages.clone();
+    pub fn passages(&self, window: &Window, file: usize, mut each: impl FnMut(DocId, f32)) {
+        let range = self.part.view.files[file].passages.range();
+        let scores = window.passage_scores(self.part.view, file);
         let mut found = false;
-        for (passage, &score) in range.clone().zip(&self.passage_scores[range.start as usize..range.end as usize]) {
+        for (passage, &score) in range.clone().zip(scores) {
             let is_hit = if self.required.is_empty() { score > 0.0 } else { holds(&self.required, passage) > 0 };
             if is_hit {
                 found = true;
@@ -139,23 +187,8 @@ impl<'a> SegmentScorer<'a> {
             }
         }
         if !found {
-            each(range.start, self.passage_scores[range.start as usize]);
+            each(range.start, scores[0]);
         }
-    }
-
-    /// An upper bound on the score of the file's best passage, and how many of its passages match.
-    /// `None` if the query has phrases.
-    #[inline]
-    fn upper_bound(&self, file: usize) -> Option<(f32, usize)> {
-        let range = &self.part.view.table.files[file].passages;
-        (self.required.is_empty() && self.favoured.is_empty()).then(|| {
-            // Floats that are not negative sort like their bit patterns, and the maximum of integers vectorises.
-            let bits =
-                self.passage_scores[range.start as usize..range.end as usize].iter().map(|score| score.to_bits());
-            let (best, count) =
-                bits.fold((0, 0u32), |(best, count), bits| (bits.max(best), count + u32::from(bits != 0)));
-            ((f32::from_bits(best) + self.file_scores[file]) * self.greatest_boost, count as usize)
-        })
     }
 
     #[inline]
@@ -163,26 +196,35 @@ impl<'a> SegmentScorer<'a> {
         if self.favoured.is_empty() { 1.0 } else { 1.0 + weights::PHRASE * holds(&self.favoured, passage) as f32 }
     }
 
+    #[inline]
+    fn recency(&self, mtime_ns: i64) -> f32 {
+        let age_days = self.now_ns.saturating_sub(mtime_ns).max(0) as f32 / DAY_NS;
+        let window_days = self.boosts.recency_window_days;
+        let freshness = if age_days < window_days { 1.0 - age_days / window_days } else { 0.0 };
+        1.0 + self.boosts.recency_bonus * weights::POINT * freshness
+    }
+
+    /// The factor for a path that holds this many of the query's words.
+    #[inline]
+    fn path_match(&self, words: u16) -> f32 {
+        points(self.words > 0 && words == self.words, self.boosts.path_match_bonus)
+    }
+
     /// The parts of the score that all of the file's passages share.
     #[inline]
-    pub fn file_score(&self, file: usize) -> Score {
-        let row = &self.part.view.table.files[file];
-        let boosts = self.boosts;
-        let age_days = self.now_ns.saturating_sub(row.mtime_ns).max(0) as f32 / 86_400e9;
-        let freshness =
-            if age_days < boosts.recency_window_days { 1.0 - age_days / boosts.recency_window_days } else { 0.0 };
+    pub fn file_score(&self, window: &Window, file: usize) -> Score {
+        let row = &self.part.view.files[file];
         let is_historical = self.historical.as_ref().is_some_and(|historical| historical[file]);
-        let points = |applies: bool, points: f32| if applies { 1.0 + points.abs() * weights::POINT } else { 1.0 };
         Score {
             passage: 0.0,
-            document: self.file_scores[file],
+            document: window.file_score(file),
             proximity: 0.0,
             phrase: 1.0,
             fused: None,
-            recency: 1.0 + boosts.recency_bonus * weights::POINT * freshness,
-            path_match: points(self.matches.path_holds_every_word(self.part, file), boosts.path_match_bonus),
+            recency: self.recency(row.mtime_ns),
+            path_match: self.path_match(window.path_words(file)),
             penalty: if row.is_conflict_copy() { weights::CONFLICT_COPY } else { 1.0 }
-                / points(is_historical, boosts.historical_penalty),
+                / points(is_historical, self.boosts.historical_penalty),
         }
     }
 
@@ -191,50 +233,44 @@ impl<'a> SegmentScorer<'a> {
         Candidate { scorer, file, passage, score, total: score.total(), date_ns: 0, matching: 0 }
     }
 
-    /// Offers `collector` the best passage of each matching file in `files`. `index` is this
-    /// scorer's position among all scorers.
-    pub fn collect(
-        &self,
-        index: usize,
-        files: Range<usize>,
-        &LeafRequest { per_document, sort, .. }: &LeafRequest,
-        collector: &mut Collector<Candidate, impl Fn(&Candidate, &Candidate) -> Ordering>,
-    ) {
-        for file in files.filter(|&file| self.admits(file)) {
-            // Most files are far from the top, and only need counting.
-            let threshold = collector.cutoff().filter(|_| sort == Sort::Best).map_or(0.0, |cutoff| cutoff.total);
-            if let Some((_, count)) = self.upper_bound(file).filter(|&(bound, _)| bound < threshold) {
-                collector.count(count.clamp(1, per_document));
-                continue;
+    /// The file's best passage. `index` is this scorer's position among all scorers.
+    pub fn best_passage(&self, index: usize, window: &Window, file: usize) -> Candidate {
+        let of_file = self.file_score(window, file);
+        let mut best_passage = 0;
+        let mut best_score = 0.0;
+        let mut best_worth = -1.0;
+        let mut matching = 0;
+        self.passages(window, file, |passage, score| {
+            matching += 1;
+            let worth = (score + of_file.document) * self.phrase_factor(passage);
+            if worth > best_worth {
+                best_passage = passage;
+                best_score = score;
+                best_worth = worth;
             }
-            let of_file = self.file_score(file);
-            let mut best_passage = 0;
-            let mut best_score = 0.0;
-            let mut best_worth = -1.0;
-            let mut count = 0;
-            self.passages(file, |passage, score| {
-                count += 1;
-                let worth = (score + of_file.document) * self.phrase_factor(passage);
-                if worth > best_worth {
-                    best_passage = passage;
-                    best_score = score;
-                    best_worth = worth;
-                }
-            });
-            collector.count(count.min(per_document));
-            let date_ns = if sort == Sort::Best { 0 } else { self.part.view.date_ns(file) };
-            collector.offer(Candidate { date_ns, ..self.candidate(index, file, of_file, best_passage, best_score) });
-        }
+        });
+        Candidate { matching, ..self.candidate(index, file, of_file, best_passage, best_score) }
     }
+}
 
-    /// How many of the file's passages hold a term. A file that matches only by its name has one hit.
-    pub fn keyword_hits(&self, file: usize) -> usize {
-        if !self.admits(file) {
-            return 0;
+/// The factor for a bonus or a penalty of so many points.
+#[inline]
+fn points(applies: bool, points: f32) -> f32 {
+    if applies { 1.0 + points.abs() * weights::POINT } else { 1.0 }
+}
+
+fn clauses_in<'a>(plan: &Plan, found: &'a [Option<Arc<Occurrences>>]) -> Vec<SegmentClause<'a>> {
+    let mut clauses = Vec::new();
+    let mut remaining = 0.0;
+    for clause in plan.clauses.iter().rev() {
+        let Some(found) = found[clause.term].as_deref() else { continue };
+        if matches!(clause.kind, Kind::Text(_)) || found.file_name.is_some() {
+            remaining += clause.bound;
+            clauses.push(SegmentClause { kind: clause.kind, found, remaining });
         }
-        let passages = self.part.view.table.files[file].passages.clone();
-        passages.filter(|&passage| self.passage_scores[passage as usize] > 0.0).count().max(1)
     }
+    clauses.reverse();
+    clauses
 }
 
 /// How many of the phrases the passage holds.
@@ -247,7 +283,7 @@ pub(crate) fn best_first(scorers: &[SegmentScorer<'_>]) -> impl Fn(&Candidate, &
     |a, b| {
         let key = |candidate: &Candidate| {
             let part = scorers[candidate.scorer].part;
-            let row = &part.view.table.files[candidate.file];
+            let row = &part.view.files[candidate.file];
             (std::cmp::Reverse(row.mtime_ns), row.path_hash, part.shard, candidate.passage)
         };
         b.total.total_cmp(&a.total).then_with(|| key(a).cmp(&key(b)))

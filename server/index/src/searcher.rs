@@ -2,20 +2,19 @@
 
 use std::time::Instant;
 
-use rustc_hash::FxHashMap;
-
-use crate::counting::Part;
-use crate::executor::{BusyCore, map_on_two_threads};
+use crate::clauses::Plan;
+use crate::executor::{BusyCore, map_in_parallel};
 use crate::facets::FacetCounts;
 use crate::filter::Filter;
 use crate::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
-use crate::matching::{Failure, Matches};
+use crate::matching::{Failure, Matches, Part};
 use crate::query::{Matcher, Query};
-use crate::ranking::{add_proximity, best_files, best_passages};
-use crate::scorer::{Candidate, SegmentScorer, Target};
+use crate::ranking::{best_files, best_passages, rescore};
+use crate::scorer::{Candidate, Search, SegmentScorer, Target};
 use crate::segment::Place;
 use crate::semantic::SemanticScorer;
-use crate::{catch_panic, weights};
+use crate::window::Window;
+use crate::{catch_panic, proximity, weights};
 
 /// Runs one query over its targets. A target is a shard with its boosts, and a part is one of its segments.
 /// Each error comes with the index of the target that caused it.
@@ -32,27 +31,19 @@ impl<'a> Searcher<'a> {
     pub fn new(targets: Vec<Target<'a>>, query: &'a Query, filter: &'a Filter<'a>) -> Result<Self, Failure> {
         let busy = BusyCore::new();
         let segments = targets.iter().flat_map(|target| &target.snapshot.segments);
-        let unloaded: Vec<_> = segments.filter(|segment| !segment.is_loaded()).collect();
-        if unloaded.len() > 1 {
-            // Loads them in parallel. Errors are ignored, since the loop below meets them again and names the target.
-            map_on_two_threads(&unloaded, |segment| catch_panic(|| segment.view()).is_ok());
-        }
+        let unopened: Vec<_> = segments.filter(|segment| !segment.is_open()).collect();
+        // Errors are ignored here, since the loop below meets them again and names the target.
+        map_in_parallel(&unopened, |segment| catch_panic(|| segment.view()).is_ok());
         let mut parts = Vec::new();
-        let mut first_passage = 0;
-        let mut first_file = 0;
         for (shard, target) in targets.iter().enumerate() {
             for segment in &target.snapshot.segments {
-                let view = catch_panic(|| segment.view()).map_err(|error| (shard, error))?;
-                parts.push(Part { view, shard, first_passage, first_file });
-                first_passage += view.table.file_of.len();
-                first_file += view.table.files.len();
+                parts.push(Part { view: catch_panic(|| segment.view()).map_err(|error| (shard, error))?, shard });
             }
         }
         Ok(Self { targets, query, filter, parts, matches: None, _busy: busy })
     }
 
-    /// Counts the query's statistics, and computes the scores in the same pass over the postings. `search` reuses the
-    /// scores if it is given these same statistics, as it is when there is only one leaf.
+    /// Counts the query's statistics. `search` reuses what this has looked up.
     pub fn statistics(&mut self, deadline: Instant) -> Result<Statistics, Failure> {
         let matches = Matches::find(&self.parts, self.query, None, deadline)?;
         Ok(self.matches.insert(matches).statistics.clone())
@@ -66,12 +57,12 @@ impl<'a> Searcher<'a> {
         deadline: Instant,
     ) -> Result<LeafHits, Failure> {
         let matches = match self.matches.take() {
-            Some(matches) if matches.statistics == *statistics => matches,
+            Some(matches) if matches.covers(statistics) => matches,
             _ => Matches::find(&self.parts, self.query, Some(statistics), deadline)?,
         };
-        let hits = self.rank(&matches, request, deadline);
-        matches.recycle(&self.parts);
-        hits
+        let plan = Plan::new(self.query, statistics);
+        let search = Search { query: self.query, filter: self.filter, plan: &plan, now_ns: request.now_ns, deadline };
+        self.rank(&matches, statistics, search, request)
     }
 
     /// Where a passage that `search` gave stands in its file.
@@ -79,57 +70,61 @@ impl<'a> Searcher<'a> {
         catch_panic(|| self.parts[id.segment].view.place(id.passage)).map_err(|error| (id.shard, error))
     }
 
-    fn rank(&self, matches: &Matches, request: &LeafRequest, deadline: Instant) -> Result<LeafHits, Failure> {
+    fn rank(
+        &self,
+        matches: &Matches,
+        statistics: &Statistics,
+        search: Search<'_>,
+        request: &LeafRequest,
+    ) -> Result<LeafHits, Failure> {
         let mut scorers = Vec::new();
         let mut semantic = Vec::new();
-        for part in &self.parts {
+        for (part, found) in self.parts.iter().zip(&matches.by_part) {
             let Target { boosts, vector_scorer, .. } = self.targets[part.shard];
-            let open = || {
-                scorers.push(SegmentScorer::new(
-                    part,
-                    boosts,
-                    self.query,
-                    self.filter,
-                    matches,
-                    request.now_ns,
-                    deadline,
-                )?);
-                if request.vectors.is_some() {
-                    semantic.push(SemanticScorer::new(part.view, vector_scorer, self.query)?);
-                }
-                Ok(())
-            };
-            catch_panic(open).map_err(|error| (part.shard, error))?;
+            scorers.push(part.try_read(|| SegmentScorer::new(part, found, boosts, search))?);
+            if request.vectors.is_some() {
+                semantic.push(part.try_read(|| SemanticScorer::new(part.view, vector_scorer, self.query))?);
+            }
         }
 
-        let (mut best, mut total) = best_files(&scorers, request);
-        let is_loosened = total == 0 && !self.query.required.is_empty();
+        // With no filter, each file that holds a term is a hit.
+        let scored_terms = (0..self.query.terms.len()).filter(|&term| statistics.terms[term].is_some());
+        let most_files = scored_terms.map(|term| matches.statistics.files_with(term)).max().unwrap_or(0) as usize;
+        let known_hits = if scorers.iter().all(SegmentScorer::is_unfiltered) { most_files } else { 0 };
+        let mut collected = best_files(&scorers, request, known_hits, search.deadline)?;
+        let is_loosened = collected.best.is_empty() && !self.query.required.is_empty();
         if is_loosened {
             scorers.iter_mut().for_each(SegmentScorer::loosen);
-            (best, total) = best_files(&scorers, request);
+            collected = best_files(&scorers, request, 0, search.deadline)?;
         }
-        let mut files = best_passages(&scorers, &best, request.per_document);
-        add_proximity(&scorers, &mut files, self.query, &matches.idf)?;
-
-        let mut facets = FacetCounts::default();
-        for scorer in scorers.iter().filter(|_| request.facets) {
-            let shard = scorer.part.shard;
-            let within = self.filter.path.as_ref().map_or("", |path| &path.prefix);
-            catch_panic(|| facets.count(scorer, self.targets[shard].name, within)).map_err(|error| (shard, error))?;
-        }
+        let pairs = proximity::pairs(self.query, &search.plan.idf);
+        let files = best_passages(&scorers, &collected.best, request.per_document, self.query, &pairs)?;
 
         let describe = |candidate: &Candidate| describe(candidate, &scorers, &semantic);
         let typed =
-            self.query.terms.iter().zip(&matches.idf).filter(|(term, _)| matches!(term.matcher, Matcher::Exact));
+            self.query.terms.iter().zip(&search.plan.idf).filter(|(term, _)| matches!(term.matcher, Matcher::Exact));
         let query_weight: f32 = typed.map(|(term, idf)| term.weight * idf).sum();
         Ok(LeafHits {
             files: files.iter().map(|passages| passages.iter().map(describe).collect()).collect(),
-            total,
+            total: collected.total,
             is_loosened,
-            neighbours: neighbours(&scorers, &semantic, request.vectors.unwrap_or(0)),
+            neighbours: neighbours(&scorers, &semantic, request.vectors.unwrap_or(0))?,
             full_score: query_weight * (weights::K1 + 1.0),
-            facets,
+            facets: self.facets(collected.matched)?,
         })
+    }
+
+    /// Counts the `matched` files, each given as its part and its index.
+    fn facets(&self, mut matched: Vec<(usize, usize)>) -> Result<FacetCounts, Failure> {
+        let within = self.filter.path.as_ref().map_or("", |path| &path.prefix);
+        let mut facets = FacetCounts::default();
+        matched.sort_unstable();
+        for of_part in matched.chunk_by(|one, next| one.0 == next.0) {
+            let part = &self.parts[of_part[0].0];
+            let files = of_part.iter().map(|&(_, file)| file);
+            part.try_read(|| facets.count(part.view, files, self.targets[part.shard].name, within))?;
+        }
+        Ok(facets)
     }
 }
 
@@ -137,7 +132,7 @@ impl<'a> Searcher<'a> {
 fn describe(candidate: &Candidate, scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>]) -> ScoredPassage {
     let Candidate { scorer: segment, file, passage, score, matching, .. } = *candidate;
     let part = scorers[segment].part;
-    let row = &part.view.table.files[file];
+    let row = &part.view.files[file];
     let semantic = semantic.get(segment);
     ScoredPassage {
         id: PassageId { shard: part.shard, segment, file, passage },
@@ -153,7 +148,11 @@ fn describe(candidate: &Candidate, scorers: &[SegmentScorer<'_>], semantic: &[Se
 }
 
 /// The `count` nearest vectors of all segments.
-fn neighbours(scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>], count: usize) -> Vec<Neighbour> {
+fn neighbours(
+    scorers: &[SegmentScorer<'_>],
+    semantic: &[SemanticScorer<'_>],
+    count: usize,
+) -> Result<Vec<Neighbour>, Failure> {
     let mut nearest = Vec::new();
     for (segment, own) in semantic.iter().enumerate() {
         let found = own.nearest(&scorers[segment], count);
@@ -162,16 +161,20 @@ fn neighbours(scorers: &[SegmentScorer<'_>], semantic: &[SemanticScorer<'_>], co
     nearest.sort_by(|(.., a), (.., b)| b.total_cmp(a));
     nearest.truncate(count);
 
-    let mut hits_by_file = FxHashMap::default();
-    let mut neighbours = Vec::new();
-    for (segment, passage, similarity) in nearest {
-        let scorer = &scorers[segment];
-        let file = scorer.part.view.file_of(passage);
-        let keywords = scorer.passage_scores[passage as usize];
-        let candidate = scorer.candidate(segment, file, scorer.file_score(file), passage, keywords);
-        let keyword_hits = *hits_by_file.entry((segment, file)).or_insert_with(|| scorer.keyword_hits(file));
-        let candidate = Candidate { matching: keyword_hits, ..candidate };
-        neighbours.push(Neighbour { passage: describe(&candidate, scorers, semantic), similarity, keyword_hits });
-    }
-    neighbours
+    let file_of = |&(segment, passage, _): &(usize, u32, f32)| (segment, scorers[segment].part.view.file_of(passage));
+    let files: Vec<_> = nearest.iter().map(file_of).collect();
+    rescore(scorers, &files, |scorer| {
+        Ok(|place: usize, window: &Window| {
+            let (segment, passage, similarity) = nearest[place];
+            let view = scorer.part.view;
+            let file = view.file_of(passage);
+            let keywords = window.passage_scores(view, file)[(passage - view.files[file].passages.start) as usize];
+            let is_hit = scorer.is_hit(file, window.file_score(file));
+            // A file that matches only by its name has one hit.
+            let keyword_hits = if is_hit { window.best(view, file).1.max(1) } else { 0 };
+            let candidate = scorer.candidate(segment, file, scorer.file_score(window, file), passage, keywords);
+            let passage = describe(&Candidate { matching: keyword_hits, ..candidate }, scorers, semantic);
+            Neighbour { passage, similarity, keyword_hits }
+        })
+    })
 }

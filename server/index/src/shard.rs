@@ -1,6 +1,6 @@
 //! One source's index on disk: commits, merges, and the snapshot that readers load.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -12,8 +12,10 @@ use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergeP
 use tantivy::{Index, IndexWriter, Term};
 use ymem_text::ANALYSIS_VERSION;
 
+use crate::builder::store_rows;
 use crate::executor::BusyCore;
 use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
+use crate::segment::Rows;
 use crate::settings::IndexSettings;
 use crate::snapshot::Snapshot;
 use crate::{Built, IndexError, Result, SegmentBuilder, catch_panic, damaged, unwritable};
@@ -48,7 +50,7 @@ pub struct Commit<'a> {
 }
 
 pub struct Shard {
-    dir: PathBuf,
+    dir: Arc<Path>,
     index: Index,
     stamp: Stamp,
     ahead: AtomicU64,
@@ -95,7 +97,7 @@ impl Shard {
     fn with(dir: &Path, index: Index, stamp: Stamp) -> Self {
         index.tokenizers().register(TOKENIZER, Analysed::default());
         Self {
-            dir: dir.to_owned(),
+            dir: dir.into(),
             index,
             ahead: AtomicU64::new(stamp.ahead),
             stamp,
@@ -124,7 +126,7 @@ impl Shard {
 
     /// Starts a new segment. Any number of builders may run at once.
     pub fn builder(&self) -> Result<SegmentBuilder> {
-        SegmentBuilder::new(self.index.new_segment(), &self.stamp.index_settings)
+        SegmentBuilder::new(self.dir.clone(), self.index.new_segment(), &self.stamp.index_settings)
     }
 
     /// The highest sequence number of any change in the shard, including those indexed ahead of order.
@@ -178,10 +180,13 @@ impl Shard {
             let Some(segments) = self.next_merge() else { return Ok(()) };
             let merged = self.open_writer(&mut slot).map_err(unwritable)?.merge(&segments);
             drop(slot);
-            drop(merged.wait().map_err(unwritable)?);
+            if let Some(merged) = merged.wait().map_err(unwritable)? {
+                store_rows(&self.dir, &self.index.segment(merged))?;
+            }
             let mut slot = self.writer.lock();
             self.reload(self.snapshot().seq)?;
             drop(self.open_writer(&mut slot).map_err(unwritable)?.garbage_collect_files().wait());
+            Rows::delete_unused(&self.dir);
         }
     }
 
@@ -191,6 +196,7 @@ impl Shard {
         let mut slot = self.writer.lock();
         if let Some(writer) = slot.take() {
             drop(writer.garbage_collect_files().wait());
+            Rows::delete_unused(&self.dir);
         }
         true
     }
@@ -202,11 +208,12 @@ impl Shard {
 
     /// Reads every file to check its checksum.
     pub fn verify(&self) -> Result<()> {
-        let _in_use = self.snapshot();
+        let snapshot = self.snapshot();
         // Opens the index again with its own memory maps, so that the pages do not stay resident afterwards.
         let broken =
             catch_panic(|| Index::open_in_dir(&self.dir).and_then(|index| index.validate_checksum()).map_err(damaged))?;
-        if broken.is_empty() { Ok(()) } else { Err(damaged("a checksum does not match")) }
+        let has_sound_rows = snapshot.segments.iter().all(|segment| Rows::is_sound(&self.dir, &segment.reader));
+        if broken.is_empty() && has_sound_rows { Ok(()) } else { Err(damaged("a checksum does not match")) }
     }
 
     fn open_writer<'a>(&self, slot: &'a mut Option<IndexWriter>) -> tantivy::Result<&'a mut IndexWriter> {
@@ -229,7 +236,7 @@ impl Shard {
         let _listing =
             self.index.directory().acquire_lock(&META_LOCK).map_err(|error| IndexError::Write(error.to_string()))?;
         let segments = self.index.searchable_segments().map_err(damaged)?;
-        self.snapshot.store(Arc::new(self.snapshot().followed_by(&segments, seq)?));
+        self.snapshot.store(Arc::new(self.snapshot().followed_by(&self.dir, &segments, seq)?));
         Ok(())
     }
 }

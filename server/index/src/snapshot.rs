@@ -1,5 +1,6 @@
 //! A shard as its readers see it, and the questions that it answers without ranking.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tantivy::index::SegmentMeta;
@@ -8,7 +9,7 @@ use tantivy::{DocSet, TERMINATED, Term};
 use ymem_text::FileName;
 
 use crate::collector::Collector;
-use crate::executor::map_on_two_threads;
+use crate::executor::map_in_parallel;
 use crate::filter::Filter;
 use crate::grams::Grams;
 use crate::schema::{FIELDS, key};
@@ -36,7 +37,7 @@ impl Snapshot {
     /// How many files are known only by name.
     pub fn named_files(&self) -> Result<u64> {
         let count = |view: View<'_>| {
-            let named = view.table.files.iter().filter(|file| file.coverage == Coverage::NameOnly);
+            let named = view.files.iter().filter(|file| file.coverage() == Coverage::NameOnly);
             named.filter(|file| view.is_live(file.passages.start)).count() as u64
         };
         catch_panic(|| self.segments.iter().map(|segment| segment.view().map(count)).sum())
@@ -55,7 +56,7 @@ impl Snapshot {
         self.segments.len()
     }
 
-    /// Loads the segments' tables, so that the first search does not have to.
+    /// Opens the segments' tables, so that the first search does not have to.
     pub fn warm(&self) -> Result<()> {
         catch_panic(|| self.segments.iter().try_for_each(|segment| segment.view().map(drop)))
     }
@@ -65,10 +66,10 @@ impl Snapshot {
     }
 
     /// The snapshot after a commit. It reuses unchanged segments, so its cost depends only on what changed.
-    pub(crate) fn followed_by(&self, segments: &[tantivy::Segment], seq: u64) -> Result<Self> {
+    pub(crate) fn followed_by(&self, dir: &Arc<Path>, segments: &[tantivy::Segment], seq: u64) -> Result<Self> {
         let open = |next: &tantivy::Segment| match self.segments.iter().find(|old| old.meta.id() == next.id()) {
             Some(old) if old.meta.delete_opstamp() == next.meta().delete_opstamp() => Ok(old.clone()),
-            old => Segment::open(next, old.map(Arc::as_ref)).map(Arc::new),
+            old => Segment::open(dir, next, old.map(Arc::as_ref)).map(Arc::new),
         };
         Ok(Self { seq, segments: segments.iter().map(open).collect::<Result<_>>()? })
     }
@@ -116,7 +117,7 @@ impl Snapshot {
             for segment in &self.segments {
                 let view = segment.view()?;
                 view.postings(FIELDS.key, term, |first, _| {
-                    let is_own = Some(view.table.files[view.file_of(first)].path_hash & !1) == own_hash;
+                    let is_own = Some(view.files[view.file_of(first)].path_hash & !1) == own_hash;
                     others.extend((!is_own).then_some((view, first)));
                 })?;
             }
@@ -140,7 +141,7 @@ impl Snapshot {
                 if allowed.as_ref().is_some_and(|allowed| !allowed.iter().fold(false, |any, is| any | is)) {
                     continue;
                 }
-                for (at, file) in view.table.files.iter().enumerate() {
+                for (at, file) in view.files.iter().enumerate() {
                     if allowed.as_ref().is_none_or(|allowed| allowed[at])
                         && file.is_document()
                         && view.is_live(file.passages.start)
@@ -166,12 +167,12 @@ impl Snapshot {
             let allowed = filter.allowed(view)?;
             let fingerprints = &view.table.fingerprint;
             let mut list = Shortlist::default();
-            for (file, row) in view.table.files.iter().enumerate() {
+            for (file, row) in view.files.iter().enumerate() {
                 if !view.is_live(row.passages.start) || allowed.as_ref().is_some_and(|allowed| !allowed[file]) {
                     continue;
                 }
-                list.unread += usize::from(matches!(row.coverage, Coverage::Partial | Coverage::Unread));
-                list.name_only += usize::from(row.coverage == Coverage::NameOnly);
+                list.unread += usize::from(matches!(row.coverage(), Coverage::Partial | Coverage::Unread));
+                list.name_only += usize::from(row.coverage() == Coverage::NameOnly);
                 let words = fingerprints.index.value_row_ids(row.passages.start);
                 let word = |index: usize| fingerprints.values.get_val(words.start + index as u32);
                 if !words.is_empty() && grams.may_match(words.len(), &word) {
@@ -181,7 +182,7 @@ impl Snapshot {
             Ok(list)
         };
         let mut all = Shortlist::default();
-        for list in map_on_two_threads(&self.segments, |segment| catch_panic(|| of_segment(segment))) {
+        for list in map_in_parallel(&self.segments, |segment| catch_panic(|| of_segment(segment))) {
             let list = list?;
             all.files.extend(list.files);
             all.unread += list.unread;
@@ -251,7 +252,7 @@ impl Snapshot {
         })
     }
 
-    /// The revision under which `path` is indexed. Loads no tables, so a commit does not depend on the shard's size.
+    /// The revision under which `path` is indexed. It opens no tables.
     pub(crate) fn revision(&self, path: &str) -> Result<Option<u64>> {
         let term = Term::from_field_text(FIELDS.key, &[key::PATH, path].concat());
         for reader in self.segments.iter().map(|segment| &segment.reader) {
@@ -280,7 +281,7 @@ impl Snapshot {
                 found.extend(
                     Links::of(view, vectors, true)?
                         .live_missing(view)
-                        .map(|file| (std::cmp::Reverse(view.table.files[file].mtime_ns), index, file)),
+                        .map(|file| (std::cmp::Reverse(view.files[file].mtime_ns), index, file)),
                 );
             }
             found.sort_unstable();
@@ -302,7 +303,7 @@ impl Snapshot {
             let view = segment.view()?;
             Ok(Links::of(view, vectors, false)?
                 .live_missing(view)
-                .map(|file| view.table.files[file].passages.len() as u64)
+                .map(|file| view.files[file].passages.len() as u64)
                 .sum::<u64>())
         };
         catch_panic(|| self.segments.iter().map(count).sum())
@@ -315,7 +316,6 @@ impl Snapshot {
             for segment in &self.segments {
                 let view = segment.view()?;
                 for (file, row) in view
-                    .table
                     .files
                     .iter()
                     .enumerate()
@@ -350,7 +350,7 @@ impl Unlinked {
     pub fn places(&self) -> Result<Vec<Place>> {
         catch_panic(|| {
             let view = self.segment.view()?;
-            view.table.files[self.file].passages.clone().map(|passage| view.place(passage)).collect()
+            view.files[self.file].passages.range().map(|passage| view.place(passage)).collect()
         })
     }
 }

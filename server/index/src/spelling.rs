@@ -65,7 +65,7 @@ pub fn advise(targets: &[Target<'_>], query: &Query, statistics: &Statistics) ->
 fn is_spelt(targets: &[Target<'_>], word: &str) -> Result<bool> {
     for segment in targets.iter().flat_map(|target| &target.snapshot.segments) {
         let view = segment.view()?;
-        if let Some(info) = view.inverted(FIELDS.words)?.terms().get(word).map_err(damaged)? {
+        if let Some(info) = view.term_info(FIELDS.words, word)? {
             let mut live = view.is_whole();
             if !live {
                 view.postings_at(FIELDS.words, &info, |_| live = true)?;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use ymem_auth::Caller;
 use ymem_index::{
-    Failure, Filter, IndexError, LeafHits, LeafRequest, Query, ScoredPassage, Searcher, Statistics, map_on_two_threads,
+    Failure, Filter, IndexError, LeafHits, LeafRequest, Query, ScoredPassage, Searcher, Statistics, map_in_parallel,
 };
 use ymem_model::{Hit, Refusal};
 
@@ -51,7 +51,7 @@ impl Leaf for LocalLeaf<'_> {
     }
 
     fn fetch(&self, passages: &[ScoredPassage], request: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
-        let fetched = map_on_two_threads(passages, |passage| {
+        let fetched = map_in_parallel(passages, |passage| {
             let place = self.searcher.place(passage.id)?;
             let searched = &self.sources[passage.id.shard];
             let mut hit = present(searched, self.caller, self.query, place, passage.score, request);

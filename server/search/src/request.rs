@@ -11,6 +11,8 @@ use crate::filters::{check_lengths, filter};
 const DEFAULT_HITS: usize = 10;
 const DEFAULT_PER_DOCUMENT: usize = 2;
 pub const MAX_OFFSET: usize = 10_000;
+/// Hits are counted only to beyond the last page, since counting all would mean reading every posting.
+pub const MAX_COUNTED: usize = MAX_OFFSET + 200;
 /// `max_chars` drops hits before it cuts snippets shorter than this.
 const MIN_SNIPPET_CHARS: usize = 80;
 

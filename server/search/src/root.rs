@@ -10,6 +10,7 @@ use ymem_model::{DocumentRef, Hit, Refusal};
 use crate::candidate::{Candidate, Candidates};
 use crate::fusion::{FUSED_FILES, FUSED_VECTORS, Fusion};
 use crate::leaf::{FetchRequest, Leaf, LeafError};
+use crate::request::MAX_COUNTED;
 
 pub struct RankRequest {
     /// Which hits of the ranking are wanted.
@@ -35,7 +36,7 @@ pub struct Ranked {
 
 pub struct Ranking {
     pub page: Vec<Ranked>,
-    /// The total number of hits, over all pages.
+    /// The number of hits over all pages, or `MAX_COUNTED` if that is less.
     pub total: usize,
     /// No file had the required phrases, so their words were matched loosely.
     pub is_loosened: bool,
@@ -52,6 +53,7 @@ pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) 
     let wanted = LeafRequest {
         files: request.page.end.max(least_files),
         per_document: request.per_document,
+        count_to: MAX_COUNTED,
         vectors: request.fusion.map(|_| request.page.end.max(FUSED_VECTORS)),
         now_ns: request.now_ns,
         sort: request.sort,
@@ -67,7 +69,7 @@ pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) 
     let Candidates { mut hits, total, is_loosened, facets, .. } = candidates;
     hits.sort_unstable_by(|a, b| a.compare(b, request.sort));
     let page = arrange(hits, request.per_document).into_iter().skip(request.page.start).take(request.page.len());
-    Ok(Ranking { page: page.collect(), total, is_loosened, statistics, facets })
+    Ok(Ranking { page: page.collect(), total: total.min(MAX_COUNTED), is_loosened, statistics, facets })
 }
 
 /// Keeps `per_document` of each file's sorted `hits`, and moves those in copies of a better file to the end.

@@ -14,7 +14,7 @@ use crate::filters::check_item_count;
 use crate::fusion::Fusion;
 use crate::leaf::{FetchRequest, Leaf, LeafError};
 use crate::local::LocalLeaf;
-use crate::request::{MAX_OFFSET, Mode, SearchRequest};
+use crate::request::{MAX_COUNTED, MAX_OFFSET, Mode, SearchRequest};
 use crate::root::{self, RankRequest, Ranking};
 use crate::semantic::{Models, rerank, vector_queries};
 use crate::source::SearchedSource;
@@ -24,7 +24,7 @@ pub struct Results {
     pub hits: Vec<Hit>,
     /// The total number of hits, over all pages.
     pub total: usize,
-    /// No source was left out.
+    /// No source was left out, and every hit was counted.
     pub is_total_exact: bool,
     pub next_offset: Option<usize>,
     pub facets: Option<Facets>,
@@ -62,7 +62,7 @@ pub fn run(
     Ok(Results {
         hits,
         total: ranking.total,
-        is_total_exact: search.sources.len() == source_count,
+        is_total_exact: search.sources.len() == source_count && ranking.total < MAX_COUNTED,
         next_offset: Some(request.page.end).filter(|&next| next < ranking.total && next <= MAX_OFFSET),
         facets: request.facets.then(|| facets::present(ranking.facets, &mut search.notices)),
         notices: search.notices,

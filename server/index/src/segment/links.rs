@@ -47,7 +47,7 @@ impl Links {
         let started = Instant::now();
         let known = view.table.links.lock().clone();
         let find = |file: usize| {
-            Ok::<_, crate::IndexError>(vectors.links(view.text_id(file)?, view.table.files[file].passages.len()))
+            Ok::<_, crate::IndexError>(vectors.links(view.text_id(file)?, view.files[file].passages.len()))
         };
         if let Some(known) = known.filter(|known| known.version.0 == version.0) {
             let has_news = || known.missing.iter().any(|&file| find(file).is_ok_and(|links| links.is_some()));
@@ -58,7 +58,7 @@ impl Links {
         let mut rows = Vec::new();
         let mut passages = Vec::new();
         let mut missing = Vec::new();
-        for (file, row) in view.table.files.iter().enumerate().filter(|(_, row)| row.is_document()) {
+        for (file, row) in view.files.iter().enumerate().filter(|(_, row)| row.is_document()) {
             let Some(links) = find(file)? else {
                 missing.push(file);
                 continue;
@@ -77,6 +77,6 @@ impl Links {
 
     /// The files without vectors that are neither deleted nor hidden.
     pub fn live_missing<'a>(&'a self, view: View<'a>) -> impl Iterator<Item = usize> + 'a {
-        self.missing.iter().copied().filter(move |&file| view.is_live(view.table.files[file].passages.start))
+        self.missing.iter().copied().filter(move |&file| view.is_live(view.files[file].passages.start))
     }
 }

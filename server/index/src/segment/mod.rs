@@ -2,9 +2,12 @@
 
 mod links;
 mod names;
+mod rows;
+mod term_filter;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use jiff::civil::Date;
@@ -19,10 +22,13 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
 pub(crate) use self::names::{Names, Packed};
+pub use self::rows::Coverage;
+pub(crate) use self::rows::{FileRow, Rows};
 use crate::leaf::Totals;
+use crate::occurrences::CommonTerms;
 use crate::schema::FIELDS;
 use crate::terms::date_of_day;
-use crate::{Result, damaged};
+use crate::{Result, catch_panic, damaged};
 
 /// How many postings tantivy decodes at once.
 pub(crate) const BLOCK: usize = 128;
@@ -39,6 +45,8 @@ pub(crate) struct Segment {
     /// While this lives, tantivy keeps the segment's files.
     pub meta: SegmentMeta,
     pub reader: SegmentReader,
+    /// The shard's folder.
+    dir: Arc<Path>,
     table: Arc<OnceLock<Table>>,
     live: OnceLock<Totals>,
     /// For each passage, whether it is deleted or hidden. `None` if nothing is hidden.
@@ -46,65 +54,12 @@ pub(crate) struct Segment {
     /// Cached copies of this segment that hide some files, keyed by the hidden labels.
     narrowed: Mutex<HashMap<Vec<String>, Arc<Segment>>>,
     common_keys: FilesByKey,
-}
-
-/// How much of a file the shard has. The numbers are stored.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
-pub enum Coverage {
-    #[default]
-    Whole = 0,
-    /// Some of its text could not be read.
-    Partial = 1,
-    /// None of its text could be read.
-    Unread = 2,
-    /// Files of its kind are not read.
-    NameOnly = 3,
-    Folder = 4,
-}
-
-impl Coverage {
-    const ALL: [Self; 5] = [Self::Whole, Self::Partial, Self::Unread, Self::NameOnly, Self::Folder];
-
-    /// Its part of a value of the column `traits`.
-    pub(crate) fn traits(self) -> u64 {
-        (self as u64) << 8
-    }
-}
-
-pub(crate) struct FileRow {
-    pub passages: Range<DocId>,
-    pub tokens: u32,
-    /// Breaks ties between equal scores. Its lowest bit marks a conflict copy.
-    pub path_hash: u32,
-    pub mtime_ns: i64,
-    pub coverage: Coverage,
-    /// The number of words in its own name.
-    pub name_words: u8,
-}
-
-impl FileRow {
-    /// Whether it is a file of a kind that is read. Only those count in statistics.
-    pub fn is_document(&self) -> bool {
-        !matches!(self.coverage, Coverage::NameOnly | Coverage::Folder)
-    }
-
-    pub fn is_folder(&self) -> bool {
-        self.coverage == Coverage::Folder
-    }
-
-    /// Whether a sync tool made the file, as the losing side of two edits.
-    #[inline]
-    pub fn is_conflict_copy(&self) -> bool {
-        self.path_hash & 1 == 1
-    }
+    common_terms: CommonTerms,
 }
 
 /// Everything about a segment that deletions do not change.
 pub(crate) struct Table {
-    pub files: Vec<FileRow>,
-    /// For each passage, the index of its file in `files`.
-    pub file_of: Vec<u32>,
-    pub tokens: Vec<u16>,
+    rows: Rows,
     /// By field id, for the indexed fields.
     inverted: Vec<Option<Arc<InvertedIndexReader>>>,
     /// The columns `byte_start`, `byte_length`, `char_start`, `line_start` and `text`, in this order.
@@ -119,14 +74,20 @@ pub(crate) struct Table {
     names: OnceLock<Names>,
 }
 
-/// A segment with its tables loaded.
+/// A segment with its tables open.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub reader: &'a SegmentReader,
     pub table: &'a Table,
+    pub files: &'a [FileRow],
+    /// For each passage, the index of its file in `files`, and its length.
+    pub file_of: &'a [u32],
+    pub tokens: &'a [u16],
     pub live: Totals,
+    term_filter: &'a [u64],
     absent: Option<&'a [bool]>,
     common_keys: &'a FilesByKey,
+    pub common_terms: &'a CommonTerms,
 }
 
 /// Where a passage stands.
@@ -154,60 +115,55 @@ pub struct Place {
 
 impl Segment {
     /// `earlier` is the same segment before its latest deletions. Its tables are still valid, and are shared.
-    pub fn open(segment: &tantivy::Segment, earlier: Option<&Self>) -> Result<Self> {
+    pub fn open(dir: &Arc<Path>, segment: &tantivy::Segment, earlier: Option<&Self>) -> Result<Self> {
         Ok(Self {
             meta: segment.meta().clone(),
             reader: SegmentReader::open(segment).map_err(damaged)?,
+            dir: dir.clone(),
             table: earlier.map(|earlier| earlier.table.clone()).unwrap_or_default(),
             live: OnceLock::new(),
             absent: None,
             narrowed: Mutex::default(),
             common_keys: Mutex::default(),
+            common_terms: CommonTerms::default(),
         })
     }
 
-    /// How many passages the documents have that are neither deleted nor hidden. It loads no table.
+    /// How many passages the documents have that are neither deleted nor hidden.
     pub fn passages(&self) -> u64 {
-        self.live.get().map_or_else(|| self.count_passages().unwrap_or(0), |live| live.passages)
+        self.live.get().copied().or_else(|| catch_panic(|| Ok(self.view()?.live)).ok()).map_or(0, |live| live.passages)
     }
 
-    fn count_passages(&self) -> tantivy::Result<u64> {
-        let traits = self.reader.fast_fields().u64(FIELDS.schema.get_field_name(FIELDS.traits))?;
-        let mut others = Vec::new();
-        traits.get_docids_for_value_range(
-            Coverage::NameOnly.traits()..=u64::MAX,
-            0..self.reader.max_doc(),
-            &mut others,
-        );
-        others.retain(|&passage| !self.reader.is_deleted(passage));
-        Ok(u64::from(self.reader.num_docs()) - others.len() as u64)
-    }
-
-    pub fn is_loaded(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         self.table.get().is_some()
     }
 
     pub fn view(&self) -> Result<View<'_>> {
         let table = match self.table.get() {
             Some(table) => table,
-            None => Table::load(&self.reader).map(|table| self.table.get_or_init(|| table)).map_err(damaged)?,
+            None => {
+                Table::open(&self.dir, &self.reader).map(|table| self.table.get_or_init(|| table)).map_err(damaged)?
+            }
         };
+        let rows::Tables { files, term_filter, file_of, tokens } = table.rows.tables();
         let view = View {
             reader: &self.reader,
             table,
-            live: Totals::default(),
+            files,
+            file_of,
+            tokens,
+            live: table.rows.header.totals,
+            term_filter,
             absent: self.absent.as_deref(),
             common_keys: &self.common_keys,
+            common_terms: &self.common_terms,
         };
         let live = *self.live.get_or_init(|| {
-            table.files.iter().filter(|file| file.is_document() && view.is_live(file.passages.start)).fold(
-                Totals::default(),
-                |sum, file| Totals {
-                    files: sum.files + 1,
-                    passages: sum.passages + file.passages.len() as u64,
-                    tokens: sum.tokens + u64::from(file.tokens),
-                },
-            )
+            if view.is_whole() {
+                return view.live;
+            }
+            let live_files = files.iter().filter(|file| view.is_live(file.passages.start));
+            live_files.fold(Totals::default(), |sum, file| sum + file.totals())
         });
         Ok(View { live, ..view })
     }
@@ -227,26 +183,20 @@ impl Segment {
         let mut absent: Vec<bool> = (0..self.reader.max_doc()).map(|passage| !view.is_live(passage)).collect();
         for term in &hidden {
             view.postings(FIELDS.key, term, |first, _| {
-                view.table.files[view.file_of(first)]
-                    .passages
-                    .clone()
-                    .for_each(|passage| absent[passage as usize] = true)
+                view.files[view.file_of(first)].passages.range().for_each(|passage| absent[passage as usize] = true)
             })?;
         }
-        let meta = self.meta.clone();
-        let reader = self.reader.clone();
-        let table = self.table.clone();
         let segment = Arc::new(Self {
-            meta,
-            reader,
-            table,
+            meta: self.meta.clone(),
+            reader: self.reader.clone(),
+            dir: self.dir.clone(),
+            table: self.table.clone(),
             live: OnceLock::new(),
             absent: Some(absent),
             narrowed: Mutex::default(),
             common_keys: Mutex::default(),
+            common_terms: CommonTerms::default(),
         });
-        // Computes the live totals now, since `passages` reads them without calling `view`.
-        segment.view()?;
         if kept.len() >= MAX_NARROWED {
             kept.clear();
         }
@@ -256,43 +206,17 @@ impl Segment {
 }
 
 impl Table {
-    fn load(reader: &SegmentReader) -> tantivy::Result<Self> {
+    fn open(dir: &Path, reader: &SegmentReader) -> tantivy::Result<Self> {
         let fields = &*FIELDS;
         let fast = reader.fast_fields();
-        let passages = reader.max_doc();
         let name = |field| fields.schema.get_field_name(field);
-        let mut lengths = vec![0; passages as usize];
-        fast.u64(name(fields.length))?.values.get_range(0, &mut lengths);
-        // Only a file's first passage has these columns, so a row number in them is a file's index.
-        let order = fast.u64(name(fields.order))?;
-        let mtime = fast.i64(name(fields.mtime))?;
-        let traits = fast.u64(name(fields.traits))?;
-        let mut starts = Vec::new();
-        order.get_docids_for_value_range(0..=u64::MAX, 0..passages, &mut starts);
-        let mut files = Vec::with_capacity(starts.len());
-        let mut file_of = Vec::with_capacity(lengths.len());
-        for (row, (&start, &end)) in (0..).zip(starts.iter().zip(starts.iter().skip(1).chain([&passages]))) {
-            file_of.resize(end as usize, row);
-            let tokens = lengths[start as usize..end as usize].iter().sum::<u64>() as u32;
-            let traits = traits.values.get_val(row);
-            files.push(FileRow {
-                coverage: Coverage::ALL[traits as usize >> 8],
-                name_words: traits as u8,
-                passages: start..end,
-                tokens,
-                path_hash: order.values.get_val(row) as u32,
-                mtime_ns: mtime.values.get_val(row),
-            });
-        }
         let inverted = fields
             .schema
             .fields()
             .map(|(field, entry)| entry.is_indexed().then(|| reader.inverted_index(field)).transpose());
         let places = [fields.byte_start, fields.byte_length, fields.char_start, fields.line_start, fields.text];
         Ok(Self {
-            files,
-            file_of,
-            tokens: lengths.iter().map(|&length| length.min(u16::MAX.into()) as u16).collect(),
+            rows: Rows::open(dir, reader)?,
             inverted: inverted.collect::<tantivy::Result<_>>()?,
             places: places.into_iter().map(|field| fast.u64(name(field))).collect::<tantivy::Result<_>>()?,
             date: fast.i64(name(fields.date))?,
@@ -320,6 +244,19 @@ impl<'a> View<'a> {
         self.table.inverted[field.field_id() as usize].as_deref().ok_or_else(|| damaged("a field is not indexed"))
     }
 
+    pub fn newest_mtime_ns(&self) -> i64 {
+        self.table.rows.header.newest_mtime_ns
+    }
+
+    /// Where the postings of `term` in `field` are, if any passage has it.
+    #[inline]
+    pub fn term_info(&self, field: Field, term: &str) -> Result<Option<TermInfo>> {
+        if !term_filter::may_hold(self.term_filter, field, term.as_bytes()) {
+            return Ok(None);
+        }
+        self.inverted(field)?.terms().get(term).map_err(damaged)
+    }
+
     /// Calls `each` with every live passage that has `term` in `field`, and how often it does.
     #[inline]
     pub fn postings(&self, field: Field, term: &str, mut each: impl FnMut(DocId, u32)) -> Result<()> {
@@ -335,12 +272,8 @@ impl<'a> View<'a> {
 
     /// As `postings`, up to [`BLOCK`] at a time.
     #[inline]
-    pub fn blocks(&self, field: Field, term: &str, each: impl FnMut(&[DocId], &[u32])) -> Result<()> {
-        self.inverted(field)?
-            .terms()
-            .get(term)
-            .map_err(damaged)?
-            .map_or(Ok(()), |info| self.blocks_at(field, &info, each))
+    fn blocks(&self, field: Field, term: &str, each: impl FnMut(&[DocId], &[u32])) -> Result<()> {
+        self.term_info(field, term)?.map_or(Ok(()), |info| self.blocks_at(field, &info, each))
     }
 
     #[inline]
@@ -373,7 +306,7 @@ impl<'a> View<'a> {
 
     /// Marks the live files that have this key.
     pub fn mark_files(&self, term: &str, files: &mut [bool]) -> Result<()> {
-        let Some(info) = self.inverted(FIELDS.key)?.terms().get(term).map_err(damaged)? else { return Ok(()) };
+        let Some(info) = self.term_info(FIELDS.key, term)? else { return Ok(()) };
         let mark =
             |files: &mut [bool]| self.postings_at(FIELDS.key, &info, |passage| files[self.file_of(passage)] = true);
         if (info.doc_freq as usize) < BLOCK.max(files.len() / COMMON) {
@@ -404,7 +337,7 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn file_of(&self, passage: DocId) -> usize {
-        self.table.file_of[passage as usize] as usize
+        self.file_of[passage as usize] as usize
     }
 
     pub fn names(&self) -> Result<&'a Names> {
@@ -425,21 +358,21 @@ impl<'a> View<'a> {
 
     /// The file's own date, in days since 1970.
     pub fn day(&self, file: usize) -> Option<i64> {
-        self.table.date.first(self.table.files[file].passages.start)
+        self.table.date.first(self.files[file].passages.start)
     }
 
     /// The time by which the file is sorted: the start of its own date, else its mtime.
     pub fn date_ns(&self, file: usize) -> i64 {
         const DAY_NS: i64 = 86_400_000_000_000;
-        self.day(file).map_or(self.table.files[file].mtime_ns, |day| day.saturating_mul(DAY_NS))
+        self.day(file).map_or(self.files[file].mtime_ns, |day| day.saturating_mul(DAY_NS))
     }
 
     pub fn text_id(&self, file: usize) -> Result<u64> {
-        self.table.places[4].first(self.table.files[file].passages.start).ok_or_else(|| damaged("a value is missing"))
+        self.table.places[4].first(self.files[file].passages.start).ok_or_else(|| damaged("a value is missing"))
     }
 
     pub fn place(&self, passage: DocId) -> Result<Place> {
-        let file = &self.table.files[self.file_of(passage)];
+        let file = &self.files[self.file_of(passage)];
         let first = file.passages.start;
         let load = |passage| self.table.stored.get::<TantivyDocument>(passage).map_err(damaged);
         let head = load(first)?;
@@ -461,7 +394,7 @@ impl<'a> View<'a> {
             text_id: self.text_id(self.file_of(passage))?,
             mtime_ns: file.mtime_ns,
             date: self.day(self.file_of(passage)).and_then(date_of_day),
-            coverage: file.coverage,
+            coverage: file.coverage(),
             chunk_index: (passage - first) as usize,
             chunk_count: file.passages.len(),
             bytes: start..start + number(1, passage)? as usize,

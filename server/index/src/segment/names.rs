@@ -65,7 +65,7 @@ impl Names {
     pub(super) fn load(view: View<'_>) -> Result<Self> {
         // The dictionary gives the paths in their own order, and they are wanted in that of the files.
         let mut buffer = String::new();
-        let mut places: Vec<Range<usize>> = vec![0..0; view.table.files.len()];
+        let mut places: Vec<Range<usize>> = vec![0..0; view.files.len()];
         let keys = view.inverted(FIELDS.key)?;
         view.keys(key::PATH, |term, info| {
             let start = buffer.len();

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use ymem_auth::Caller;
 use ymem_config::Config;
-use ymem_index::{Filter, map_on_two_threads};
+use ymem_index::{Filter, map_in_parallel};
 use ymem_model::{Code, GrepArgs, Grepped, MatchingFile, MatchingLine, Notice, Notices, Refusal, Result};
 use ymem_store::TextId;
 use ymem_sync::{DataResult, Source};
@@ -167,7 +167,7 @@ impl Grep<'_> {
             Ok(run.iter().map(count).collect::<ymem_store::Result<_>>()?)
         };
         let mut counts = Vec::new();
-        for (outcome, run) in map_on_two_threads(&runs, count_run).into_iter().zip(&runs) {
+        for (outcome, run) in map_in_parallel(&runs, count_run).into_iter().zip(&runs) {
             counts.extend(self.report(run[0].searched, outcome).unwrap_or_else(|| vec![Some(0); run.len()]));
         }
         let unsearched = counts.iter().filter(|count| count.is_none()).count();
