@@ -194,7 +194,7 @@ async function results(values, signal) {
     results.length && offset + results.length < total_matched ? offset + results.length : undefined,
   ];
   const found = await get("search", query, signal);
-  const count = counted(found.total_matched, "hit", "条结果");
+  const count = (found.total_exact ? "" : t("At least ", "至少 ")) + counted(found.total_matched, "hit", "条结果");
   announce(count);
   if (!found.results.length) {
     return empty(

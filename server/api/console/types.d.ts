@@ -75,6 +75,7 @@ interface Noticed {
 
 interface Found extends Noticed {
   total_matched: number;
+  total_exact: boolean;
   results: Hit[];
 }
 

@@ -60,7 +60,8 @@ pub async fn search(config: Option<&Path>, args: args::Search) -> Outcome {
             }
         }
         tell_all(&found.notices);
-        tell(format_args!("{} of {}", found.returned, counted(found.total_matched, "hit")));
+        let at_least = if found.total_exact { "" } else { "at least " };
+        tell(format_args!("{} of {at_least}{}", found.returned, counted(found.total_matched, "hit")));
     }
     Ok(exit_code(found.returned))
 }
