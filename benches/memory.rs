@@ -9,7 +9,7 @@ use crate::corpus::Prose;
 use crate::engines::{Engine, Ymem};
 use crate::harness::{Server, Site, each, labels};
 use crate::measure::{Times, await_idle, timed};
-use crate::relevance::{Set, sets};
+use crate::relevance::{Set, mean, sets};
 use crate::semantic;
 
 const RECORDS: usize = 100_000;
@@ -61,7 +61,7 @@ impl Engine for Recalling {
 }
 
 fn relevance(set: &Set) {
-    let searched = set.score(&Ymem { per_document: "1", ..Ymem::index(&set.corpus.site()) }).0;
+    let searched = mean(&set.score(&Ymem { per_document: "1", ..Ymem::index(&set.corpus.site()) }).ndcg);
     let site = Site::empty();
     let source = |(name, _): &(String, _)| {
         std::fs::create_dir(site.path(name)).unwrap();
@@ -74,7 +74,7 @@ fn relevance(set: &Set) {
         (server.remember(json!({ "statement": statement, "source": source }))["id"].as_str().unwrap().to_owned(), path)
     };
     let files = set.corpus.files().into_iter().map(remember).collect();
-    let recalled = set.score(&Recalling { server, files }).0;
+    let recalled = mean(&set.score(&Recalling { server, files }).ndcg);
     println!(
         "{}: nDCG@10 {searched:.4} by search, {recalled:.4} by remember and recall ({:+.4})",
         set.name,

@@ -41,7 +41,7 @@ pub fn sets(data: Option<&Path>) -> impl Iterator<Item = Set> {
 pub fn run(data: Option<&Path>, peers: &[Peer]) {
     let names: String = peers.iter().map(|peer| format!(" {} |", peer.name)).collect();
     println!(
-        "| Set | Queries | ymem | Any-hit R@5 | With mtimes over 60 days |{names}\n|---|---|---|---|---|{}",
+        "| Set | Queries | ymem (odd, even) | Any-hit R@5 | With mtimes over 60 days |{names}\n|---|---|---|---|---|{}",
         "---|".repeat(peers.len())
     );
     for set in sets(data) {
@@ -50,18 +50,14 @@ pub fn run(data: Option<&Path>, peers: &[Peer]) {
             set.score(&Ymem { per_document: "1", ..Ymem::index(&site) })
         };
         set.date(|| 400 * DAY);
-        let (ndcg, recall) = ymem();
+        let Scores { ndcg, recall } = ymem();
         let mut rng = fastrand::Rng::with_seed(1);
         set.date(|| rng.u64(10..60 * DAY));
-        let spread = ymem().0;
-        let others: String =
-            peers.iter().map(|peer| format!(" {:.3} |", set.score(&*(peer.index)(&set.corpus)).0)).collect();
-        println!(
-            "| {} | {} | {ndcg:.4} | {recall:.4} | {spread:.4} ({:+.4}) |{others}",
-            set.name,
-            set.questions.len(),
-            spread - ndcg
-        );
+        let spread = mean(&ymem().ndcg);
+        let of_peer = |peer: &Peer| format!(" {:.3} |", mean(&set.score(&*(peer.index)(&set.corpus).engine).ndcg));
+        let others: String = peers.iter().map(of_peer).collect();
+        let figures = format!("{} | {:.4} | {spread:.4}", by_halves(&ndcg), mean(&recall));
+        println!("| {} | {} | {figures} |{others}", set.name, set.questions.len());
     }
 }
 
@@ -128,23 +124,39 @@ impl Set {
             .for_each(|(_, dir, path)| set_mtime(&dir.join(path), now - Duration::from_secs(age())));
     }
 
-    /// Mean nDCG@10, and the share of queries with a relevant note in the top 5.
-    pub fn score(&self, engine: &dyn Engine) -> (f64, f64) {
+    pub fn score(&self, engine: &dyn Engine) -> Scores {
         let discounted = |gains: &[f64]| {
             gains.iter().take(10).zip(2..).map(|(gain, rank)| gain / f64::from(rank).log2()).sum::<f64>()
         };
-        let (mut ndcg, mut recall) = (0.0, 0.0);
+        let mut scores = Scores::default();
         for question in &self.questions {
             let paths = engine.paths(&engine.ask(&question.text, question.scope.as_deref()));
             let gain = |path: &String| {
                 question.gains.get(path.rsplit('/').next().unwrap().trim_end_matches(".md")).copied().unwrap_or(0.0)
             };
-            let (found, mut ideal): (Vec<f64>, Vec<f64>) =
-                (paths.iter().map(gain).collect(), question.gains.values().copied().collect());
+            let found: Vec<f64> = paths.iter().map(gain).collect();
+            let mut ideal: Vec<f64> = question.gains.values().copied().collect();
             ideal.sort_by(|a, b| b.total_cmp(a));
-            ndcg += discounted(&found) / discounted(&ideal);
-            recall += f64::from(found.iter().take(5).any(|&gain| gain > 0.0));
+            scores.ndcg.push(discounted(&found) / discounted(&ideal));
+            scores.recall.push(f64::from(found.iter().take(5).any(|&gain| gain > 0.0)));
         }
-        (ndcg / self.questions.len() as f64, recall / self.questions.len() as f64)
+        scores
     }
+}
+
+/// For each question, its nDCG@10, and 1 if a relevant note is in the top 5.
+#[derive(Default)]
+pub struct Scores {
+    pub ndcg: Vec<f64>,
+    pub recall: Vec<f64>,
+}
+
+pub fn mean(figures: &[f64]) -> f64 {
+    figures.iter().sum::<f64>() / figures.len() as f64
+}
+
+/// The mean over all questions, over the odd-numbered ones, and over the even-numbered ones. Tune on the odd ones only.
+pub fn by_halves(figures: &[f64]) -> String {
+    let [odd, even] = [0, 1].map(|first| mean(&figures.iter().copied().skip(first).step_by(2).collect::<Vec<_>>()));
+    format!("{:.4} ({odd:.4}, {even:.4})", mean(figures))
 }

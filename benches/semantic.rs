@@ -9,7 +9,7 @@ use crate::corpus::Corpus;
 use crate::engines::{Engine, Ymem};
 use crate::harness::{Server, Site};
 use crate::measure::timed;
-use crate::relevance::{Set, sets};
+use crate::relevance::{Scores, Set, by_halves, mean, sets};
 
 const RERANKED_QUERIES: usize = 50;
 
@@ -42,31 +42,34 @@ pub fn await_vectors(server: &Server) {
     }
 }
 
-/// nDCG@10, any-hit R@5, and milliseconds for a query.
-fn score(set: &Set, engine: &dyn Engine) -> (f64, f64, f64) {
-    let ((ndcg, recall), seconds) = timed(|| set.score(engine));
-    (ndcg, recall, seconds * 1000.0 / set.questions.len() as f64)
+/// Also gives the milliseconds for a query.
+fn score(set: &Set, engine: &dyn Engine) -> (Scores, f64) {
+    let (scores, seconds) = timed(|| set.score(engine));
+    (scores, seconds * 1000.0 / set.questions.len() as f64)
 }
 
-pub fn run(data: Option<&Path>) {
-    println!("| Set | Keywords | Hybrid | Any-hit R@5 | Embedding | A query |\n|---|---|---|---|---|---|");
+/// `model` takes the place of the default one.
+pub fn run(data: Option<&Path>, model: Option<&str>) {
+    println!("| Set | Keywords | Hybrid (odd, even) | Any-hit R@5 | Embedding | A query |\n|---|---|---|---|---|---|");
     for set in sets(data) {
         let site = set.corpus.site();
-        let keywords = set.score(&Ymem { per_document: "1", ..Ymem::index(&site) }).0;
-        let (ymem, seconds) = timed(|| embedded(&set, &site));
-        let (ndcg, recall, each) = score(&set, &ymem);
-        println!("| {} | {keywords:.4} | {ndcg:.4} | {recall:.4} | {seconds:.0} s | {each:.1} ms |", set.name);
+        let keywords = mean(&set.score(&Ymem { per_document: "1", ..Ymem::index(&site) }).ndcg);
+        let (ymem, seconds) = timed(|| embedded(&set, site.configure(json!({ "semantic": { "model": model } }))));
+        let (Scores { ndcg, recall }, each) = score(&set, &ymem);
+        let hybrid = format!("{} | {:.4}", by_halves(&ndcg), mean(&recall));
+        println!("| {} | {keywords:.4} | {hybrid} | {seconds:.0} s | {each:.1} ms |", set.name);
     }
 }
 
 pub fn rerank(data: Option<&Path>) {
-    println!("| Set | Hybrid | Reranked | A query | Reranked |\n|---|---|---|---|---|");
+    println!("| Set | Hybrid (odd, even) | Reranked (odd, even) | A query | Reranked |\n|---|---|---|---|---|");
     for mut set in sets(data) {
         fastrand::Rng::with_seed(1).shuffle(&mut set.questions);
         set.questions.truncate(RERANKED_QUERIES);
         let site = Site::empty();
-        let (before, _, quick) = score(&set, &embedded(&set, &site));
-        let (after, _, slow) = score(&set, &embedded(&set, site.configure(json!({ "semantic": { "reranker": {} } }))));
-        println!("| {} | {before:.3} | {after:.3} | {quick:.0} ms | {slow:.0} ms |", set.name);
+        let (before, quick) = score(&set, &embedded(&set, &site));
+        let (after, slow) = score(&set, &embedded(&set, site.configure(json!({ "semantic": { "reranker": {} } }))));
+        let [before, after] = [before, after].map(|scores| by_halves(&scores.ndcg));
+        println!("| {} | {before} | {after} | {quick:.0} ms | {slow:.0} ms |", set.name);
     }
 }
