@@ -1,5 +1,6 @@
 //! Folders to index and queries to ask: real ones from a data folder, or seeded synthetic ones.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -53,17 +54,35 @@ impl Corpus {
         self.files().iter().map(|(_, dir, path)| fs::metadata(dir.join(path)).unwrap().len()).sum()
     }
 
+    /// Up to `count` random headings that are not among the queries.
+    pub fn other_headings(&self, count: usize) -> Vec<String> {
+        let mut headings = BTreeSet::new();
+        for (_, dir, path) in self.files() {
+            let text = fs::read_to_string(dir.join(path)).unwrap_or_default();
+            let own = text.lines().filter(|line| line.starts_with("##"));
+            headings.extend(own.map(|line| line.trim_start_matches('#').trim().to_owned()));
+        }
+        headings.retain(|heading| !self.queries.contains(heading));
+        let mut headings = Vec::from_iter(headings);
+        Rng::with_seed(1).shuffle(&mut headings);
+        headings.truncate(count);
+        headings
+    }
+
     /// `copies` of every file, which benchmarks may write to. `place` gives a copy's source from its own and its number in all.
-    /// Each copy gets a line of its own, so that none is stored as a duplicate.
+    /// Each copy but the first lacks a random fifth of its lines and has one of its own, so copies neither tie nor fold.
     pub fn copied(&self, copies: usize, place: impl Fn(&str, usize) -> String) -> Self {
         let scratch = Site::empty();
+        let mut rng = Rng::with_seed(1);
         for (number, (source, dir, path)) in self.files().into_iter().enumerate() {
             let bytes = fs::read(dir.join(&path)).unwrap();
-            for copy in 0..copies {
-                scratch.write(
-                    &format!("{}/{source}{copy}/{path}", place(source, number)),
-                    [&bytes, format!("\ncopy{copy}\n").as_bytes()].concat(),
-                );
+            let path_of = |copy: usize| format!("{}/{source}{copy}/{path}", place(source, number));
+            scratch.write(&path_of(0), &bytes);
+            for copy in 1..copies {
+                let lines = bytes.split_inclusive(|&byte| byte == b'\n').filter(|_| rng.usize(..5) > 0);
+                let mut kept = lines.collect::<Vec<_>>().concat();
+                kept.extend(format!("\ncopy{copy}\n").bytes());
+                scratch.write(&path_of(copy), kept);
             }
         }
         Self { sources: folders_in(&scratch.path("")), queries: self.queries.clone(), scratch }

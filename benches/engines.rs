@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use crate::corpus::Corpus;
 use crate::harness::{Server, Site, each};
+use crate::measure::timed;
+use crate::opensearch;
 
 pub trait Engine {
     fn pid(&self) -> u32;
@@ -23,8 +25,20 @@ pub trait Engine {
 pub struct Peer {
     /// With its version and mode.
     pub name: String,
-    /// Returns when everything is indexed and the engine answers.
-    pub index: fn(&Corpus) -> Box<dyn Engine>,
+    /// Returns when everything is indexed and the engine is ready to be asked.
+    pub index: fn(&Corpus) -> Indexed,
+}
+
+pub struct Indexed {
+    pub engine: Box<dyn Engine>,
+    pub seconds: f64,
+}
+
+impl Indexed {
+    pub fn timed<E: Engine + 'static>(index: impl FnOnce() -> E) -> Self {
+        let (engine, seconds) = timed(index);
+        Self { engine: Box::new(engine), seconds }
+    }
 }
 
 pub fn installed_peers() -> Vec<Peer> {
@@ -32,10 +46,15 @@ pub fn installed_peers() -> Vec<Peer> {
         let output = Site::empty().command(program).arg("--version").output().ok()?;
         Some(String::from_utf8_lossy(&output.stdout).trim().to_owned()).filter(|_| output.status.success())
     };
-    let qmd = version("qmd").map(|version| Peer { name: format!("{version}, keyword mode"), index: Qmd::index });
-    let meilisearch = version("meilisearch")
-        .map(|version| Peer { name: format!("{version}, a document a file"), index: Meilisearch::index });
-    qmd.into_iter().chain(meilisearch).collect()
+    let qmd = version("qmd").map(|version| Peer {
+        name: format!("{version}, keyword mode"),
+        index: |corpus| Indexed::timed(|| Qmd::index(corpus)),
+    });
+    let meilisearch = version("meilisearch").map(|version| Peer {
+        name: format!("{version}, a document a file"),
+        index: |corpus| Indexed::timed(|| Meilisearch::index(corpus)),
+    });
+    opensearch::peer().into_iter().chain(qmd).chain(meilisearch).collect()
 }
 
 pub struct Ymem {
@@ -82,15 +101,15 @@ impl Engine for Ymem {
 }
 
 /// A peer's server.
-struct Daemon {
-    child: Child,
-    url: String,
-    agent: ureq::Agent,
+pub struct Daemon {
+    pub child: Child,
+    pub url: String,
+    pub agent: ureq::Agent,
     _home: Site,
 }
 
 impl Daemon {
-    fn start(home: Site, command: impl FnOnce(&Site, u16) -> Command) -> Self {
+    pub fn start(home: Site, command: impl FnOnce(&Site, u16) -> Command) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let child = command(&home, port).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
@@ -101,7 +120,7 @@ impl Daemon {
         daemon
     }
 
-    fn post(&self, route: &str, body: &Value) -> Vec<u8> {
+    pub fn post(&self, route: &str, body: &Value) -> Vec<u8> {
         let request = self.agent.post(format!("{}{route}", self.url)).content_type("application/json");
         request.send(body.to_string()).unwrap().body_mut().read_to_vec().unwrap()
     }
@@ -116,7 +135,7 @@ impl Drop for Daemon {
 struct Qmd(Daemon);
 
 impl Qmd {
-    fn index(corpus: &Corpus) -> Box<dyn Engine> {
+    fn index(corpus: &Corpus) -> Self {
         // `qmd` is a launcher. Running its script directly spares it a second process in the memory figure.
         let launcher = std::env::split_paths(&std::env::var_os("PATH").unwrap())
             .find_map(|dir| dir.join("qmd").canonicalize().ok())
@@ -130,11 +149,11 @@ impl Qmd {
         for (name, dir) in &corpus.sources {
             Site::run(qmd(&home).args(["collection", "add"]).arg(dir).args(["--name", name])).ok();
         }
-        Box::new(Self(Daemon::start(home, |home, port| {
+        Self(Daemon::start(home, |home, port| {
             let mut command = qmd(home);
             command.args(["mcp", "--http", "--host", "127.0.0.1", "--port", &port.to_string()]);
             command
-        })))
+        }))
     }
 }
 
@@ -159,7 +178,7 @@ impl Engine for Qmd {
 struct Meilisearch(Daemon);
 
 impl Meilisearch {
-    fn index(corpus: &Corpus) -> Box<dyn Engine> {
+    fn index(corpus: &Corpus) -> Self {
         let daemon = Daemon::start(Site::empty(), |home, port| {
             let mut command = home.command("meilisearch");
             command.args(["--no-analytics", "--http-addr", &format!("127.0.0.1:{port}")]);
@@ -192,7 +211,7 @@ impl Meilisearch {
             std::thread::sleep(Duration::from_millis(100));
         }
         assert_eq!(tasks("failed"), json!([]));
-        Box::new(Self(daemon))
+        Self(daemon)
     }
 }
 

@@ -15,8 +15,10 @@ mod linux {
     pub mod isolation;
     pub mod latency;
     pub mod load;
+    pub mod long;
     pub mod measure;
     pub mod memory;
+    pub mod opensearch;
     pub mod pdf;
     pub mod relevance;
     pub mod scale;
@@ -25,8 +27,8 @@ mod linux {
 }
 #[cfg(target_os = "linux")]
 use linux::{
-    corpus, encoder, engines, finding, harness, isolation, latency, load, measure, memory, pdf, relevance, scale,
-    semantic, speed,
+    corpus, encoder, engines, finding, harness, isolation, latency, load, long, measure, memory, opensearch, pdf,
+    relevance, scale, semantic, speed,
 };
 
 use std::path::PathBuf;
@@ -37,13 +39,15 @@ use clap::{Parser, ValueEnum};
 enum Benchmark {
     /// nDCG@10 on labelled sets; DATA holds sets in BEIR layout, or is one
     Relevance,
+    /// The right file and the evidence among long files; DATA holds sets, each with files/ and queries.jsonl
+    Long,
     /// Index time, latency, memory, restart and refresh, beside the peers
     Speed,
     /// A first index with 5 ms added to each file operation; needs FUSE
     Latency,
-    /// The corpus against ten times the corpus
+    /// The corpus against ten times the corpus, each beside the peers
     Scale,
-    /// A million small synthetic files
+    /// The corpus against a million small synthetic files
     Million,
     /// How often a unique file name finds its file first
     Names,
@@ -51,7 +55,7 @@ enum Benchmark {
     Grep,
     /// `find` beside `find -iname`, on a million synthetic names
     Find,
-    /// The corpus split into 200 sources
+    /// The corpus against itself split into 200 sources
     Sources,
     /// 64 clients for 60 s, during refreshes and writes
     Load,
@@ -79,9 +83,12 @@ struct Arguments {
     benchmark: Benchmark,
     /// A folder of folders to serve as sources, with queries.txt in it or beside it [default: synthetic]
     data: Option<PathBuf>,
-    /// Leave out qmd and meilisearch, which otherwise run if they are on PATH
+    /// Leave out the peers: OpenSearch if OPENSEARCH_HOME is set, and qmd and meilisearch if they are on PATH
     #[arg(long)]
     no_peers: bool,
+    /// For `semantic`: another model than the default
+    #[arg(long)]
+    model: Option<String>,
     /// Passed by cargo.
     #[arg(long, hide = true)]
     bench: bool,
@@ -89,16 +96,17 @@ struct Arguments {
 
 #[cfg(target_os = "linux")]
 fn main() {
-    let Arguments { benchmark, data, no_peers, .. } = Arguments::parse();
+    let Arguments { benchmark, data, no_peers, model, .. } = Arguments::parse();
     let peers = || if no_peers { Vec::new() } else { engines::installed_peers() };
     let corpus = || corpus::Corpus::load(data.as_deref());
     println!("{}\n", measure::machine());
     match benchmark {
         Benchmark::Relevance => relevance::run(data.as_deref(), &peers()),
+        Benchmark::Long => long::run(data.as_deref()),
         Benchmark::Speed => speed::run(&corpus(), &peers()),
         Benchmark::Latency => latency::run(&corpus()),
-        Benchmark::Scale => scale::tenfold(&corpus()),
-        Benchmark::Million => scale::million(),
+        Benchmark::Scale => scale::tenfold(&corpus(), &peers()),
+        Benchmark::Million => scale::million(&corpus()),
         Benchmark::Names => finding::names(&corpus()),
         Benchmark::Grep => finding::grep(&corpus()),
         Benchmark::Find => finding::million_names(),
@@ -108,7 +116,7 @@ fn main() {
         Benchmark::Pdf => pdf::run(data.as_deref()),
         Benchmark::Memory => memory::run(data.as_deref()),
         Benchmark::Conflicts => memory::conflicts(),
-        Benchmark::Semantic => semantic::run(data.as_deref()),
+        Benchmark::Semantic => semantic::run(data.as_deref(), model.as_deref()),
         Benchmark::Rerank => semantic::rerank(data.as_deref()),
         Benchmark::Encoder => encoder::run(&corpus()),
         Benchmark::Load => load::run(&corpus()),

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::corpus::Corpus;
-use crate::engines::{Engine, Peer, Ymem};
+use crate::engines::{Engine, Indexed, Peer, Ymem};
 use crate::harness::Site;
 use crate::measure::{MB, Times, Usage, timed};
 
@@ -13,33 +13,26 @@ use crate::measure::{MB, Times, Usage, timed};
 const PAUSE: Duration = Duration::from_millis(2500);
 
 /// Index seconds, p50, p99 and RSS.
-type Row = [f64; 4];
+pub type Row = [f64; 4];
+
+pub const HEADER: &str =
+    "| Engine | First index (s) | p50 (ms) | p99 (ms) | RSS (MB) | Queries with hits |\n|---|---|---|---|---|---|";
 
 pub fn run(corpus: &Corpus, peers: &[Peer]) {
     // Reading it all once also puts the corpus in the page cache for every engine alike.
     let bytes: usize = corpus.files().iter().map(|(_, dir, path)| fs::read(dir.join(path)).unwrap().len()).sum();
     println!("{} files, {:.1} MB, {} queries\n", corpus.files().len(), bytes as f64 / MB, corpus.queries.len());
-    println!(
-        "| Engine | First index (s) | p50 (ms) | p99 (ms) | RSS (MB) | Queries with hits |\n|---|---|---|---|---|---|"
-    );
+    println!("{HEADER}");
     let site = corpus.site();
     let (ymem, seconds) = timed(|| Ymem::index(&site));
     let own = row("ymem", &ymem, seconds, corpus);
     let stored = data_bytes(&site);
-    let refresh = idle_refresh(&ymem, &site, corpus);
+    let refresh = IdleRefresh::measure(&ymem, &site, corpus);
     let busy = during_reindex(&ymem, corpus);
     ymem.server.stop();
     let restart = restart_ms(&site, corpus);
 
-    let peer_row = |peer: &Peer| {
-        let (engine, seconds) = timed(|| (peer.index)(corpus));
-        row(&peer.name, &*engine, seconds, corpus)
-    };
-    if let Some(best) = peers.iter().map(peer_row).reduce(|a, b| std::array::from_fn(|column| a[column].min(b[column])))
-    {
-        let ratio = |column: usize| best[column] / own[column];
-        println!("| Best peer ÷ ymem | {:.1}x | {:.0}x | {:.0}x | {:.2}x | |", ratio(0), ratio(1), ratio(2), ratio(3));
-    }
+    compare_with_peers(own, corpus, peers);
     println!(
         "\nDuring a full reindex: p50 {:.2} ms, p99 {:.2} ms ({:.1}x the idle p99)",
         busy.p50(),
@@ -51,7 +44,17 @@ pub fn run(corpus: &Corpus, peers: &[Peer]) {
     println!("{refresh}");
 }
 
-fn row(name: &str, engine: &dyn Engine, index_seconds: f64, corpus: &Corpus) -> Row {
+/// Prints each peer's row, and its ratios to ymem's.
+pub fn compare_with_peers(own: Row, corpus: &Corpus, peers: &[Peer]) {
+    for peer in peers {
+        let Indexed { engine, seconds } = (peer.index)(corpus);
+        let other = row(&peer.name, &*engine, seconds, corpus);
+        let ratios: String = other.iter().zip(own).map(|(other, own)| format!(" {:.2}x |", other / own)).collect();
+        println!("| The same ÷ ymem |{ratios} |");
+    }
+}
+
+pub fn row(name: &str, engine: &dyn Engine, index_seconds: f64, corpus: &Corpus) -> Row {
     let mut replies = Vec::new();
     let times = Times::of(&corpus.queries, |query| replies.push(engine.ask(query, None)));
     let (rss, answered) =
@@ -85,35 +88,50 @@ pub fn restart_ms(site: &Site, corpus: &Corpus) -> f64 {
     Times::from_seconds((0..5).map(once)).p50()
 }
 
-/// Medians of five, beside `find`.
-pub fn idle_refresh(ymem: &Ymem, site: &Site, corpus: &Corpus) -> String {
-    let last_write = || data_files(site).map(|meta| meta.modified().unwrap()).max();
-    let paused = |work: &dyn Fn()| {
-        let once = |_| {
-            std::thread::sleep(PAUSE);
-            timed(work).1
+/// Milliseconds for a refresh with nothing changed, and for `find` over the same folders. Each is a median of five.
+pub struct IdleRefresh {
+    pub refresh: f64,
+    find: f64,
+}
+
+impl std::fmt::Display for IdleRefresh {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { refresh, find } = self;
+        let ratio = refresh / find;
+        write!(
+            f,
+            "Refresh with nothing changed: {refresh:.0} ms ({ratio:.1}x find's {find:.0} ms); no file read, nothing written"
+        )
+    }
+}
+
+impl IdleRefresh {
+    pub fn measure(ymem: &Ymem, site: &Site, corpus: &Corpus) -> Self {
+        let last_write = || data_files(site).map(|meta| meta.modified().unwrap()).max();
+        let paused = |work: &dyn Fn()| {
+            let once = |_| {
+                std::thread::sleep(PAUSE);
+                timed(work).1
+            };
+            Times::from_seconds((0..5).map(once)).p50()
         };
-        Times::from_seconds((0..5).map(once)).p50()
-    };
-    let find = paused(&|| {
-        let dirs = corpus.sources.iter().map(|(_, dir)| dir);
-        assert!(
-            Command::new("find")
-                .args(dirs)
-                .args(["-printf", "%s %T@\n"])
-                .stdout(Stdio::null())
-                .status()
-                .unwrap()
-                .success()
-        );
-    });
-    let before = last_write();
-    let refresh = paused(&|| assert_eq!(ymem.server.refresh()["files_read"], 0));
-    assert_eq!(last_write(), before, "an idle refresh wrote to the data folder");
-    format!(
-        "Refresh with nothing changed: {refresh:.0} ms ({:.1}x find's {find:.0} ms); no file read, nothing written",
-        refresh / find
-    )
+        let find = paused(&|| {
+            let dirs = corpus.sources.iter().map(|(_, dir)| dir);
+            assert!(
+                Command::new("find")
+                    .args(dirs)
+                    .args(["-printf", "%s %T@\n"])
+                    .stdout(Stdio::null())
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        });
+        let before = last_write();
+        let refresh = paused(&|| assert_eq!(ymem.server.refresh()["files_read"], 0));
+        assert_eq!(last_write(), before, "an idle refresh wrote to the data folder");
+        Self { refresh, find }
+    }
 }
 
 fn during_reindex(ymem: &Ymem, corpus: &Corpus) -> Times {
