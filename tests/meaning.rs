@@ -2,10 +2,11 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::harness::{Server, Site, each, eventually, mock};
+use crate::harness::{Server, Site, each, eventually, mock, set_mtime};
 
 const CONCEPTS: &[&[&str]] =
     &[&["refund", "退款", "money back"], &["holiday", "假期"], &["switch", "交换机"], &["giraffe", "长颈鹿"]];
@@ -164,6 +165,26 @@ fn embedding_goes_newest_first_resumes_offline_and_follows_only_the_change() {
     server.call("rename", json!({ "source": "n", "old_path": "new", "new_path": "moved" }));
     let server = server.embedded();
     assert_eq!((sent(&model, "Paragraph").len(), server.find("长颈鹿")), (32, vec!["book.md".to_owned()]));
+}
+
+#[test]
+fn files_that_are_read_most_are_embedded_first_however_old() {
+    let (site, _, model) = site(&[("n/a.md", "A refund")]);
+    let names = ["often", "once", "never", "newer"];
+    for (name, days) in names.into_iter().zip([400, 300, 200, 100]) {
+        site.write(&format!("plain/{name}.md"), format!("Memo that is read {name}"));
+        set_mtime(&site.path(&format!("plain/{name}.md")), SystemTime::now() - Duration::from_secs(days * 86_400));
+    }
+    let server = start(&site);
+    for name in ["once", "often", "often", "often", "often"] {
+        server.document("plain", name);
+    }
+    server.stop();
+
+    site.configure(json!({ "sources": [{ "name": "plain", "dir": site.path("plain"), "semantic": true }] }));
+    start(&site).embedded();
+    let order = ["often", "once", "newer", "never"].map(|name| format!("Memo that is read {name}"));
+    assert_eq!(sent(&model, "Memo"), order);
 }
 
 #[test]

@@ -60,7 +60,7 @@ pub use shard::{Commit, Shard};
 pub use snapshot::{Shortlist, Snapshot, Unlinked};
 pub use snippet::{Snippet, snippet};
 pub use spelling::{Advice, advise};
-pub use terms::{FOLDER_EXTENSION, note_name};
+pub use terms::{FOLDER_EXTENSION, note_name, path_hash};
 pub use weights::REFINED_FILES;
 pub use widening::Synonyms;
 

@@ -272,26 +272,29 @@ impl Snapshot {
         Ok(None)
     }
 
-    /// The newest `limit` files that have no vectors.
-    pub fn unlinked(&self, vectors: &dyn VectorLinks, limit: usize) -> Result<Vec<Unlinked>> {
+    /// The `limit` most urgent files that have no vectors. `urgency` is given a file's `path_hash` and its mtime.
+    pub fn unlinked(
+        &self,
+        vectors: &dyn VectorLinks,
+        limit: usize,
+        urgency: impl Fn(u32, i64) -> i64,
+    ) -> Result<Vec<Unlinked>> {
         catch_panic(|| {
             let mut found = Vec::new();
             for (index, segment) in self.segments.iter().enumerate() {
                 let view = segment.view()?;
-                found.extend(
-                    Links::of(view, vectors, true)?
-                        .live_missing(view)
-                        .map(|file| (std::cmp::Reverse(view.files[file].mtime_ns), index, file)),
-                );
+                for file in Links::of(view, vectors, true)?.live_missing(view) {
+                    let row = &view.files[file];
+                    found.push((std::cmp::Reverse(urgency(row.path_hash & !1, row.mtime_ns)), index, file));
+                }
             }
             found.sort_unstable();
-            Ok(found
-                .into_iter()
-                .take(limit)
-                .map(|(newest, index, file)| Unlinked {
+            let first = found.into_iter().take(limit);
+            Ok(first
+                .map(|(urgency, index, file)| Unlinked {
                     segment: self.segments[index].clone(),
                     file,
-                    mtime_ns: newest.0,
+                    urgency: urgency.0,
                 })
                 .collect())
         })
@@ -342,7 +345,7 @@ pub struct Shortlist {
 pub struct Unlinked {
     segment: Arc<Segment>,
     file: usize,
-    pub mtime_ns: i64,
+    pub urgency: i64,
 }
 
 impl Unlinked {

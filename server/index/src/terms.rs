@@ -46,6 +46,6 @@ pub(crate) fn family_term(family: &str) -> String {
 }
 
 /// A hash whose lowest bit is free.
-pub(crate) fn path_hash(path: &str) -> u32 {
+pub fn path_hash(path: &str) -> u32 {
     crc32fast::hash(path.as_bytes()) & !1
 }

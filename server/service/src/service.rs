@@ -24,7 +24,7 @@ const TICKS_BETWEEN_PRUNES: u64 = 9000;
 pub struct Service {
     pub authenticator: Authenticator,
     pub audit_log: AuditLog,
-    pub usage: Usage,
+    pub usage: Arc<Usage>,
     pub models: Arc<Models>,
     pub context: Arc<Context>,
     scheduler: Arc<Scheduler>,
@@ -84,7 +84,7 @@ impl Service {
                 context,
                 authenticator,
                 audit_log,
-                usage,
+                usage: Arc::new(usage),
                 models: Models::new(role, Box::new(demand)),
                 file: setup.file,
                 config: ArcSwap::from_pointee(setup.config.clone()),
@@ -133,7 +133,11 @@ impl Service {
     fn demand(&self) -> Demand {
         let config = self.config();
         let wants_models = config.has_semantic_search() && *self.running.lock();
-        Demand { settings: wants_models.then(|| config.semantic.clone()), sources: self.sources() }
+        Demand {
+            settings: wants_models.then(|| config.semantic.clone()),
+            sources: self.sources(),
+            usage: self.usage.clone(),
+        }
     }
 
     pub fn config(&self) -> Arc<Config> {

@@ -1,5 +1,5 @@
-//! Counts how often each memory record has been used. The counts are kept here so that reading a record
-//! never rewrites its file.
+//! Counts how often each memory record has been used, and each file read. The counts are kept here so that reading a
+//! record never rewrites its file.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -10,6 +10,8 @@ use rusqlite::Connection;
 use crate::{Result, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("usage_v1.sql")];
+/// In place of a record's id, a file has this and then the hash of its path. So no name outlives its file here.
+const FILE_PREFIX: &str = "/";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub struct Use {
@@ -36,6 +38,11 @@ impl Usage {
         *sum = Use { uses: sum.uses.saturating_add(more.uses), last_used: sum.last_used.max(more.last_used) };
     }
 
+    /// Counts one read of a file, at `now` in seconds since 1970.
+    pub fn add_read(&self, source: &str, path_hash: u32, now: i64) {
+        self.add(source, &format!("{FILE_PREFIX}{path_hash}"), Use { uses: 1, last_used: now });
+    }
+
     pub fn flush(&self) -> Result<()> {
         let mut file = self.file.lock();
         let waiting = std::mem::take(&mut *self.waiting.lock());
@@ -53,12 +60,26 @@ impl Usage {
             .inspect_err(|_| waiting.iter().for_each(|((source, record), more)| self.add(source, record, *more)))?)
     }
 
+    /// By the id of each record.
     pub fn of(&self, source: &str) -> Result<HashMap<String, Use>> {
+        self.select(source, false)
+    }
+
+    /// By the hash of each file's path.
+    pub fn reads_of(&self, source: &str) -> Result<HashMap<u32, Use>> {
+        let by_hash = |(key, reads): (String, Use)| Some((key.strip_prefix(FILE_PREFIX)?.parse().ok()?, reads));
+        Ok(self.select(source, true)?.into_iter().filter_map(by_hash).collect())
+    }
+
+    fn select(&self, source: &str, of_files: bool) -> Result<HashMap<String, Use>> {
         self.flush()?;
         let file = self.file.lock();
-        let mut statement = file.prepare_cached("SELECT record, uses, last_used FROM usage WHERE source = ?")?;
-        let rows = statement
-            .query_map([source], |row| Ok((row.get(0)?, Use { uses: row.get(1)?, last_used: row.get(2)? })))?;
+        let mut statement = file.prepare_cached(
+            "SELECT record, uses, last_used FROM usage WHERE source = ?1 AND (substr(record, 1, 1) = ?2) = ?3",
+        )?;
+        let rows = statement.query_map((source, FILE_PREFIX, of_files), |row| {
+            Ok((row.get(0)?, Use { uses: row.get(1)?, last_used: row.get(2)? }))
+        })?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 }

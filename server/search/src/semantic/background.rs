@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use ymem_config::Semantic;
 use ymem_semantic::{Embedder, Error, Reranker};
+use ymem_store::Usage;
 use ymem_sync::{Source, release_freed_memory, yield_to_searches};
 
 use super::embedding::Queue;
@@ -17,6 +18,7 @@ pub struct Demand {
     /// `None` if no source is searched by meaning, or the server has stopped.
     pub settings: Option<Semantic>,
     pub sources: Vec<Arc<Source>>,
+    pub usage: Arc<Usage>,
 }
 
 /// Returns the current demand, or `None` once the server is gone.
@@ -75,13 +77,13 @@ fn embed(slot: &Slot<Embedder>, demand: &DemandFn, settings: &Semantic, is_wante
         }
         let mut has_worked = false;
         let mut old = std::mem::take(&mut turns);
-        let sources = demand().map(|demand| demand.sources).unwrap_or_default();
+        let Some(Demand { sources, usage, .. }) = demand() else { return };
         for source in sources.iter().filter(|source| source.settings().source.semantic) {
             let Ok(data) = source.data() else { continue };
             let turn = turns.entry(data.id.clone()).or_insert(old.remove(&data.id).unwrap_or_default());
             let is_due = slot.failure().is_none() && turn.not_before.is_none_or(|time| Instant::now() >= time);
             let Some(embedder) = slot.get_for(&source.settings()).filter(|_| is_due && is_wanted()) else { continue };
-            match turn.queue.advance(source, &data, &embedder, turn.failures >= FAILURES_UNTIL_STUCK) {
+            match turn.queue.advance(source, &data, &embedder, &usage, turn.failures >= FAILURES_UNTIL_STUCK) {
                 Ok(worked) => {
                     has_worked |= worked;
                     turn.failures = 0;

@@ -1,4 +1,4 @@
-//! Gives one source's passages their vectors, newest files first, from the stored text.
+//! Gives one source's passages their vectors, the most urgent files first, from the stored text.
 
 use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use ymem_index::{Place, Snapshot, Unlinked};
 use ymem_semantic::{Embedder, Link, Piece, Section, Vectors, key_of};
-use ymem_store::TextId;
+use ymem_store::{TextId, Usage};
 use ymem_sync::{DataResult, Source, SourceData};
 
 use super::Linking;
+use super::urgency::Reads;
 
 const FILES_AT_ONCE: usize = 256;
 /// The vectors are compacted when more than this many are unused, and those are the majority.
@@ -25,6 +26,7 @@ pub(super) struct Queue {
     /// Files that have been cut into pieces, some of which have no vector yet.
     begun: Vec<Job>,
     is_complete: bool,
+    reads: Reads,
     /// The size of the stored vectors when `tidy` last counted the unused ones.
     counted_at: usize,
 }
@@ -34,7 +36,7 @@ type Cut = (u64, Piece, Vec<u32>);
 
 struct Job {
     key: u64,
-    mtime_ns: i64,
+    urgency: i64,
     pieces: Vec<Cut>,
     /// How many pieces at the start of `pieces` have their vectors.
     done: usize,
@@ -47,6 +49,7 @@ impl Queue {
         source: &Source,
         data: &SourceData,
         embedder: &Embedder,
+        usage: &Usage,
         is_stuck: bool,
     ) -> ymem_semantic::Result<bool> {
         let _embedding = data.embedding.lock();
@@ -55,6 +58,9 @@ impl Queue {
             data.vectors.store(Some(Arc::new(Vectors::open(data.dir(), embedder.space())?)));
             return Ok(true);
         };
+        if !self.is_complete {
+            self.reads.reload(usage, &data.id);
+        }
         // Errors are only reported here. The source's own thread repairs any damage.
         let Ok(true) = source.report(self.fill(source, data, &shard.snapshot(), &linking, embedder)) else {
             return Ok(false);
@@ -114,17 +120,18 @@ impl Queue {
             self.begun.retain(|job| live.contains(&job.key));
         }
         if is_new || (self.waiting.is_empty() && self.begun.is_empty() && !self.is_complete) {
-            self.waiting = snapshot.unlinked(linking, FILES_AT_ONCE)?.into();
+            let urgency = |path_hash, mtime_ns| self.reads.urgency(path_hash, mtime_ns);
+            self.waiting = snapshot.unlinked(linking, FILES_AT_ONCE, urgency)?.into();
             self.is_complete = self.waiting.is_empty();
             // Does not compact while the store or shard is being refilled: missing files will need their vectors.
             if self.is_complete && data.lag() == 0 && !source.state_snapshot().incomplete {
                 self.tidy(data, snapshot, linking)?;
             }
         }
-        // A newer file is begun even if the batch is full, so that a new note never waits behind a long document.
+        // A more urgent file is begun even if the batch is full, so that a new note never waits behind a long document.
         let is_due = |file: &mut Unlinked, begun: &[Job]| {
             begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < embedder.batch_size()
-                || (begun.len() < FILES_AT_ONCE && begun.iter().any(|job| job.mtime_ns < file.mtime_ns))
+                || (begun.len() < FILES_AT_ONCE && begun.iter().any(|job| job.urgency < file.urgency))
         };
         while let Some(file) = self.waiting.pop_front_if(|file| is_due(file, &self.begun)) {
             let places = file.places()?;
@@ -134,15 +141,10 @@ impl Queue {
                     TextId(places[0].text_id),
                     0..places.iter().map(|place| place.bytes.end).max().unwrap_or(0),
                 )?;
-                self.begun.push(Job {
-                    key,
-                    mtime_ns: places[0].mtime_ns,
-                    pieces: cut(&text, &places, embedder),
-                    done: 0,
-                });
+                self.begun.push(Job { key, urgency: file.urgency, pieces: cut(&text, &places, embedder), done: 0 });
             }
         }
-        self.begun.sort_by_key(|job| std::cmp::Reverse(job.mtime_ns));
+        self.begun.sort_by_key(|job| std::cmp::Reverse(job.urgency));
         self.seen = Some((snapshot.clone(), id));
         Ok(!self.begun.is_empty())
     }

@@ -7,6 +7,7 @@ mod models;
 mod reranking;
 mod searching;
 mod slot;
+mod urgency;
 
 pub use self::background::Demand;
 pub use self::linking::{Linking, erase_unused};

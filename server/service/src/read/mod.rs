@@ -5,7 +5,7 @@ mod compare;
 mod parts;
 
 use ymem_auth::{Caller, Visibility};
-use ymem_index::note_name;
+use ymem_index::{note_name, path_hash};
 use ymem_model::{Code, DocPath, Document, DocumentRef, Notice, Problem, ReadArgs, Refusal, Result, time};
 use ymem_store::Reader;
 use ymem_sync::{DataResult, Source, SourceData, StateSnapshot};
@@ -60,6 +60,9 @@ pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Resul
     }
     if !args.history && !args.outline && args.compare.is_none() {
         parts::read(&source, &body, &args, limit, &mut document)?;
+        if let Ok(data) = source.data() {
+            service.usage.add_read(&data.id, path_hash(&document.path), time::now_seconds());
+        }
     }
     Ok(document)
 }
