@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use jiff::ToSpan;
-use ymem_text::{Analyzer, Pinyin, TokenKind, Vocabulary, date, is_filler, is_stop_word};
+use ymem_text::{Analyzer, Pinyin, TokenKind, Vocabulary, date, is_filler, is_request_stem, is_stop_word};
 
 use crate::pattern::Pattern;
 use crate::terms::{date_term, is_bigram_again};
@@ -48,6 +48,8 @@ pub(crate) enum Matcher {
     Inside(OnceLock<Option<Pattern>>),
     /// The names and titles whose pinyin it is.
     Pinyin,
+    /// The files whose own name has it. It is two words of the query run together.
+    Joined,
     /// A synonym.
     Phrase(Phrase),
 }
@@ -88,7 +90,7 @@ impl Term {
 
     /// Whether looking it up reads much of a dictionary, or positions.
     pub(crate) fn is_slow(&self) -> bool {
-        !matches!(self.matcher, Matcher::Exact)
+        !matches!(self.matcher, Matcher::Exact | Matcher::Joined)
     }
 
     pub(crate) fn pinyin(&self) -> Option<Pinyin> {
@@ -143,6 +145,13 @@ impl Query {
     /// Whether there is anything to look for, which punctuation alone is not.
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()
+    }
+
+    /// From 0 for no words to 1 for a long question. A Han character is half a word.
+    pub fn wordiness(&self) -> f32 {
+        let words = self.sequence.iter().map(|&(index, _)| &self.terms[index]).filter(|term| !term.is_stop);
+        let count: f32 = words.map(|term| if term.kind == Some(TokenKind::Char) { 0.5 } else { 1.0 }).sum();
+        (count / weights::WORDY_QUERY).min(1.0)
     }
 
     /// The terms that look like part numbers, error codes or names from code. They must match exactly, since an
@@ -214,6 +223,9 @@ impl Query {
         let is_ordinal = |term: &Term| term.kind == Some(TokenKind::Reference) && term.text.starts_with('第');
         let ordinals = tokens.iter().filter(|(term, _)| is_ordinal(term));
         let ordinals: Vec<Range<usize>> = ordinals.map(|(term, _)| term.span.clone()).collect();
+        let words_and_chars = tokens.iter().filter(|(term, _)| term.kind.is_some_and(TokenKind::takes_position));
+        let is_sentence = words_and_chars.count() >= weights::SENTENCE_WORDS;
+        let mut mentions = Vec::new();
         for (mut term, position) in tokens {
             let overlapping =
                 || words.iter().filter(|(span, _)| span.start < term.span.end && term.span.start < span.end);
@@ -225,11 +237,13 @@ impl Query {
                     (if term.kind == Some(TokenKind::Char) { 1.0 } else { weights::BIGRAM }, weights::HAN_STOP)
                 }
                 Some(TokenKind::HanWord) => (weights::HAN_WORD, weights::HAN_STOP),
+                Some(TokenKind::Part) if is_number(&term.text) => (1.0, weights::STOP),
                 Some(TokenKind::Part) => (weights::PART, weights::STOP),
                 Some(TokenKind::Reference) if is_ordinal(&term) => (1.0, weights::STOP),
                 Some(TokenKind::Reference) => (weights::REFERENCE, weights::STOP),
                 Some(TokenKind::Whole) => (1.0, weights::STOP),
                 _ => {
+                    term.is_stop |= is_sentence && is_request_stem(&term.text);
                     // A word in capitals, such as IT, US or WHO, is not a stop word.
                     let written = &self.text[term.span.clone()];
                     term.is_stop &= written.len() < 2 || !written.bytes().all(|byte| byte.is_ascii_uppercase());
@@ -249,7 +263,8 @@ impl Query {
                 };
             term.is_filler = spells_date || (term.is_stop && is_filler(&term.surface));
             term.is_stop |= spells_date;
-            if term.kind.is_some_and(|kind| is_bigram_again(kind, &term.surface)) {
+            let is_again = term.kind.is_some_and(|kind| is_bigram_again(kind, &term.surface));
+            if is_again {
                 let weight = term.weight * (1.0 + weights::BIGRAM / weights::HAN_WORD);
                 term =
                     Term { text: term.surface.clone(), kind: Some(TokenKind::Bigram), weight, is_word: true, ..term };
@@ -258,6 +273,22 @@ impl Query {
             let index = self.add(term);
             if takes_position {
                 self.sequence.push((index, position));
+            }
+            if !is_again {
+                mentions.push(index);
+            }
+        }
+        self.stress_repeated_terms(mentions);
+    }
+
+    /// A term that is mentioned twice counts 4/3, and never more than double. `mentions` are indexes into `terms`.
+    fn stress_repeated_terms(&mut self, mut mentions: Vec<usize>) {
+        mentions.sort_unstable();
+        for same in mentions.chunk_by(|one, next| one == next) {
+            let term = &mut self.terms[same[0]];
+            let times = same.len() as f32;
+            if !term.is_stop {
+                term.weight *= 2.0 * times / (1.0 + times);
             }
         }
     }
@@ -277,7 +308,7 @@ impl Query {
         }
     }
 
-    /// Adds a term and returns its index. A repeated term counts once, at its greatest weight.
+    /// Adds a term and returns its index. A repeated term is kept once, at its greatest weight.
     fn add(&mut self, term: Term) -> usize {
         let Some(index) = self.terms.iter().position(|known| known.text == term.text) else {
             self.terms.push(term);
@@ -303,6 +334,10 @@ impl Phrase {
         });
         (!terms.is_empty()).then(|| Self { terms, text: text.to_owned() })
     }
+}
+
+fn is_number(text: &str) -> bool {
+    text.len() >= weights::NUMBER_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The texts between pairs of quotes. A quote that is never closed is only punctuation.

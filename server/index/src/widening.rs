@@ -1,8 +1,9 @@
-//! Adds to a query what its writer may mean beyond its words: synonyms, wildcards, parts of longer words, and pinyin.
+//! Adds to a query what its writer may mean beyond its words: synonyms, wildcards, parts of longer words, pinyin, and
+//! words that a name runs together.
 
 use std::ops::Range;
 
-use ymem_text::{TokenKind, fold};
+use ymem_text::{TokenKind, fold, stem};
 
 use crate::pattern::Pattern;
 use crate::query::{Matcher, Phrase, Query, Term};
@@ -33,6 +34,7 @@ impl Query {
     pub fn widen(&mut self, synonyms: &Synonyms) {
         let mut added = self.wildcards();
         added.extend(self.parts_of_numbers());
+        added.extend(self.joined_words());
         added.extend(self.fallbacks());
         added.extend(synonyms.0.iter().flat_map(|group| self.other_members(group)));
         self.terms.extend(added);
@@ -64,6 +66,23 @@ impl Query {
             Some(Term::added(pattern, weights::INSIDE, term.span.clone()))
         };
         self.terms.iter().filter(|term| is_long_number(term)).take(MAX_SCANS).filter_map(part).collect()
+    }
+
+    /// Names often lack the space between two words, as BESTBUY_2023.pdf does.
+    fn joined_words(&self) -> Vec<Term> {
+        let mut terms: Vec<Term> = Vec::new();
+        for pair in self.sequence.array_windows() {
+            let [first, second] = pair.map(|(index, _)| &self.terms[index]);
+            let are_words = [first, second].iter().all(|term| term.kind == Some(TokenKind::Word) && !term.is_stop);
+            if !are_words || first.span.end + 1 != second.span.start {
+                continue;
+            }
+            let text = stem(&[&*first.surface, &second.surface].concat());
+            if self.terms.iter().chain(&terms).all(|known| known.text != text) {
+                terms.push(Term { text, ..Term::added(Matcher::Joined, 1.0, first.span.start..second.span.end) });
+            }
+        }
+        terms
     }
 
     /// What to look for in place of a word that no file has.

@@ -15,6 +15,9 @@ const CHINESE_STOP_WORDS: &str = "的 了 是 在 和 与 及 或 吗 呢 吧 �
 
 const FILLERS: &str = "a an and are as at be by for from in is it of on or that the this to was with 的 了 是 在 和";
 
+/// The stems of words with which a sentence asks for something, or for what someone said.
+const REQUEST_STEMS: &str = "describ discuss explain mention pleas say summar summaris talk tell think";
+
 /// Irregular forms that the stemmer does not reduce, as `base:form,form`. Forms that are also other words (left, saw,
 /// found) are omitted.
 const IRREGULAR: &str = "become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought \
@@ -42,6 +45,11 @@ pub fn is_stop_word(word: &str) -> bool {
 /// Whether a stop word is so common that a search ignores it, unless the query has no other word.
 pub fn is_filler(word: &str) -> bool {
     FILLERS.split(' ').any(|filler| filler == word)
+}
+
+/// Whether a stem belongs to the way of asking, as in "summarize the discussion of" and "what did she say about".
+pub fn is_request_stem(stem: &str) -> bool {
+    REQUEST_STEMS.split(' ').any(|own| own == stem)
 }
 
 /// The term under which a folded word is indexed.

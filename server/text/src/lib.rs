@@ -30,7 +30,7 @@ pub use encoding::{Decoded, decode, decode_as, unix_lines};
 pub use file_name::FileName;
 pub use fold::{fold, name_key, squash};
 pub use front_matter::{MAX_HEADER_BYTES, field, header_fields, tags_of, texts_of};
-pub use language::{is_filler, is_stop_word, stem};
+pub use language::{is_filler, is_request_stem, is_stop_word, stem};
 pub use location::Location;
 pub use markup::{Element, Markup, markup};
 pub use numerals::number_in;
