@@ -46,6 +46,7 @@ mod privacy;
 mod properties;
 mod purging;
 mod queries;
+mod ranking;
 mod readers;
 mod reading;
 mod released;

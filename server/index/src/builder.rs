@@ -10,6 +10,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use tantivy::index::{Segment, SegmentMeta};
 use tantivy::indexer::{AddOperation, SegmentWriter};
+use tantivy::schema::Field;
 use tantivy::{SegmentReader, TantivyDocument};
 use ymem_text::{
     Analyzer, Chunking, FileName, Initials, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages, squash,
@@ -23,6 +24,7 @@ use crate::terms::{
     FOLDER_EXTENSION, content_term, date_term, day_number, family_term, is_bigram_again, is_spellable, note_name,
     path_hash,
 };
+use crate::weights::{OPENING_PASSAGES, SHORT_PASSAGES};
 use crate::{IndexSettings, Result, unwritable};
 
 /// Only sizes the writer's first hash table. It does not limit the size of a segment.
@@ -100,11 +102,13 @@ impl SegmentBuilder {
         let mut locate = outline.locator(file.text);
         self.spelt.clear();
         let mut under = (None, String::new(), String::new());
-        for (index, passage) in passages(file.text, &outline, self.chunking).iter().enumerate() {
+        let passages = passages(file.text, &outline, self.chunking);
+        let is_long = passages.len() > SHORT_PASSAGES;
+        for (index, passage) in passages.iter().enumerate() {
             let mut document = TantivyDocument::with_capacity(passage.bytes.len() * 4);
             self.words.clear();
             if index == 0 {
-                self.describe_file(file, &outline, &mut document);
+                self.describe_file(file, &outline, is_long, &mut document);
                 fingerprint(file.text).into_iter().for_each(|word| document.add_u64(fields.fingerprint, word));
             }
             if under.0 != passage.heading {
@@ -124,6 +128,10 @@ impl SegmentBuilder {
             document.add_u64(fields.revision, file.revision);
             let text = without(file.text, &passage.bytes, &unscored);
             self.describe_passage(&text, passage, links, &mut document);
+            if is_long && index < OPENING_PASSAGES {
+                document.add_text(fields.opening, &self.body.text);
+                document.add_text(fields.opening, &self.grams.text);
+            }
             self.writer.add_document(AddOperation { document, opstamp: 0 }).map_err(unwritable)?;
         }
         Ok(())
@@ -174,19 +182,21 @@ impl SegmentBuilder {
         document.add_u64(fields.line_start, passage.line_start as u64);
     }
 
-    fn describe_file(&mut self, file: &File<'_>, outline: &Outline, document: &mut TantivyDocument) {
+    fn describe_file(&mut self, file: &File<'_>, outline: &Outline, is_long: bool, document: &mut TantivyDocument) {
         let fields = &*FIELDS;
         let Facts { coverage, size, mtime_ns, content } = file.facts;
         let name = FileName::of(file.path);
         let tags: BTreeSet<String> = outline.tags.iter().map(|tag| fold(tag)).collect();
         // A folder is not searched for, since the paths of its files match.
         let name_words = if coverage == Coverage::Folder { 0 } else { self.add_names(file, outline, &tags, document) };
+        let long_title = outline.title.as_deref().filter(|title| is_long && *title != name.stem);
+        let title_words = long_title.map_or(0, |title| self.add_name(fields.long_title, title, document));
         for term in keys(file, outline, &tags) {
             document.add_text(fields.key, term);
         }
         let order = path_hash(file.path) | u32::from(name.is_conflict_copy());
         document.add_u64(fields.order, order.into());
-        document.add_u64(fields.traits, coverage.traits() | u64::from(name_words));
+        document.add_u64(fields.traits, u32::from_le_bytes([name_words, coverage as u8, title_words, 0]).into());
         document.add_u64(fields.size, size);
         document.add_u64(fields.content, content);
         document.add_u64(fields.text, file.text_id);
@@ -221,9 +231,14 @@ impl SegmentBuilder {
             }
         }
         document.add_text(fields.meta, meta.text);
-        let file_name = self.short_field(&[own_name]);
-        let words = file_name.position().saturating_sub(1);
-        document.add_text(fields.file_name, file_name.text);
+        self.add_name(fields.file_name, own_name, document)
+    }
+
+    /// Returns the number of words in `name`.
+    fn add_name(&mut self, field: Field, name: &str, document: &mut TantivyDocument) -> u8 {
+        let tokens = self.short_field(&[name]);
+        let words = tokens.position().saturating_sub(1);
+        document.add_text(field, tokens.text);
         words.try_into().unwrap_or(u8::MAX)
     }
 

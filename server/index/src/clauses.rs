@@ -4,7 +4,10 @@
 use crate::leaf::{Statistics, TermCount, Totals};
 use crate::matching::WHOLE_NAMES;
 use crate::query::{Matcher, Query, Term};
-use crate::weights::{B, FILE_NAME, FLOOR, K1, META, NAME, USUAL_NAME_WORDS, WHOLE_NAME};
+use crate::weights::{
+    B, FILE_NAME, FLOOR, K1, META, NAME, TITLE, USUAL_NAME_WORDS, WHOLE_NAME, WORDY_B, WORDY_FILE_NAME, WORDY_OPENING,
+    WORDY_TITLE,
+};
 
 pub(crate) struct Clause {
     /// The index of its term in the query. Whole names come after the terms.
@@ -20,8 +23,14 @@ pub(crate) struct Clause {
 pub(crate) enum Kind {
     /// BM25F of a passage, and of its file.
     Text(TextWeights),
-    /// BM25 of the file's own name, with this weight.
-    FileName(f32),
+    /// BM25 of the file's own name. Its weight is `always`, plus `if_long` times the file's longness.
+    FileName {
+        always: f32,
+        if_long: f32,
+    },
+    /// BM25 of a long file's title, or of its opening, with this weight times the file's longness.
+    Title(f32),
+    Opening(f32),
     /// This bonus, for a file whose name is the whole query.
     WholeName(f32),
 }
@@ -37,11 +46,26 @@ pub(crate) struct TextWeights {
     pub is_word: bool,
 }
 
+/// BM25's normalisation by length. A term's count in a text is divided by `base` plus so much for each of its tokens.
+#[derive(Clone, Copy)]
+pub(crate) struct Lengths {
+    pub base: f32,
+    pub per_passage_token: f32,
+    pub per_file_token: f32,
+}
+
+impl Lengths {
+    fn new(b: f32, totals: Totals) -> Self {
+        let per_token = |population: u64| b * population as f32 / totals.tokens.max(1) as f32;
+        Self { base: 1.0 - b, per_passage_token: per_token(totals.passages), per_file_token: per_token(totals.files) }
+    }
+}
+
 pub(crate) struct Plan {
     /// Those that add the most for the fewest postings come first. The order depends on the statistics alone, so a sum
     /// is rounded the same way however the files are split, and whatever is skipped.
     pub clauses: Vec<Clause>,
-    pub totals: Totals,
+    pub lengths: Lengths,
     /// For each term of the query, its idf among passages.
     pub idf: Vec<f32>,
     /// How many words a path must hold to hold every word of the query.
@@ -67,13 +91,14 @@ impl Plan {
         let totals = statistics.totals;
         let all_stop = query.terms.iter().all(|term| term.is_stop || term.kind.is_none());
         let is_word = |term: &Term| term.kind.is_some_and(|kind| kind.takes_position()) && (all_stop || !term.is_stop);
+        let wordiness = query.wordiness();
         let mut clauses = Vec::new();
         let mut whole_name = 0.0;
         for (index, (term, count)) in query.terms.iter().zip(&statistics.terms).enumerate() {
             let Some(count) = *count else { continue };
             whole_name += WHOLE_NAME * term.weight * idf(count.files, totals.files).max(1.0);
             clauses.push(Clause::text(index, term, is_word(term), count, totals));
-            clauses.push(Clause::file_name(index, term, count, totals));
+            clauses.extend(Clause::labels(index, term, wordiness, count, totals));
         }
         for term in query.terms.len()..query.terms.len() + WHOLE_NAMES {
             clauses.push(Clause { term, kind: Kind::WholeName(whole_name), bound: whole_name, cost: 1 });
@@ -84,7 +109,7 @@ impl Plan {
             |count: &Option<TermCount>| count.map_or(0.0, |count| idf(count.passages, totals.passages));
         Self {
             clauses,
-            totals,
+            lengths: Lengths::new(B + WORDY_B * wordiness, totals),
             idf: statistics.terms.iter().map(among_passages).collect(),
             words: query.terms.iter().filter(|term| is_word(term)).count() as u16,
         }
@@ -104,10 +129,19 @@ impl Clause {
         Self { term: index, kind: Kind::Text(weights), bound, cost: count.passages + count.files }
     }
 
-    fn file_name(index: usize, term: &Term, count: TermCount, totals: Totals) -> Self {
+    /// Those of what says which file this is: its name, its title and its opening.
+    fn labels(index: usize, term: &Term, wordiness: f32, count: TermCount, totals: Totals) -> [Self; 3] {
         // A year is in the text of most files and in the names of few. A common word is so too, so both idfs count.
-        let mean_idf = (idf(count.passages, totals.passages) + idf(count.names, totals.files)) / 2.0;
-        let weight = term.weight * FILE_NAME * mean_idf;
-        Self { term: index, kind: Kind::FileName(weight), bound: weight * in_name(1), cost: count.names }
+        let weight = |files: u64| term.weight * (idf(count.passages, totals.passages) + idf(files, totals.files)) / 2.0;
+        let always = weight(count.names) * FILE_NAME;
+        let if_long = weight(count.names) * WORDY_FILE_NAME * wordiness;
+        let title = weight(count.titles) * (TITLE + WORDY_TITLE * wordiness);
+        let opening = weight(count.openings) * WORDY_OPENING * wordiness;
+        let clause = |kind, bound, cost| Self { term: index, kind, bound, cost };
+        [
+            clause(Kind::FileName { always, if_long }, (always + if_long) * in_name(1), count.names),
+            clause(Kind::Title(title), title * in_name(1), count.titles),
+            clause(Kind::Opening(opening), opening * (K1 + 1.0), count.openings),
+        ]
     }
 }

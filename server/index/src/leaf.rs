@@ -17,12 +17,14 @@ pub struct Statistics {
     pub terms: Vec<Option<TermCount>>,
 }
 
-/// How many files, passages and files' own names hold a term.
+/// How many files, passages, files' own names, and titles and openings of long files hold a term.
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct TermCount {
     pub files: u64,
     pub passages: u64,
     pub names: u64,
+    pub titles: u64,
+    pub openings: u64,
 }
 
 impl std::ops::Add for TermCount {
@@ -33,6 +35,8 @@ impl std::ops::Add for TermCount {
             files: self.files + other.files,
             passages: self.passages + other.passages,
             names: self.names + other.names,
+            titles: self.titles + other.titles,
+            openings: self.openings + other.openings,
         }
     }
 }

@@ -37,6 +37,8 @@ pub(crate) struct Occurrences {
     /// Title, aliases and tags.
     pub name: Option<List>,
     pub file_name: Option<List>,
+    pub long_title: Option<List>,
+    pub opening: Option<List>,
     pub path: Option<List>,
     pub meta: Option<List>,
     pub count: TermCount,
@@ -61,6 +63,7 @@ impl Occurrences {
         let mut found = match &term.matcher {
             Matcher::Exact => Self::of_token(view, term)?,
             Matcher::Pattern(_) | Matcher::Inside(_) => Self::of_pattern(view, term)?,
+            Matcher::Joined => Self::of_joined(view, term)?,
             Matcher::Pinyin => Self::of_pinyin(view, term)?,
             Matcher::Phrase(phrase) => Self::of_phrase(view, phrase)?,
         };
@@ -95,16 +98,25 @@ impl Occurrences {
         let meta = list(fields.meta, Basic)?;
         let Some(kind) = term.kind else { return Ok(Self { meta, ..Self::default() }) };
         let text = list(if kind.has_position() { fields.body } else { fields.grams }, WithFreqs)?;
+        let name = list(fields.name, WithFreqs)?;
         Ok(Self {
             linked: if text.is_some() { list(fields.linked, WithFreqs)? } else { None },
+            opening: if text.is_some() { list(fields.opening, WithFreqs)? } else { None },
             text,
             heading: if kind == TokenKind::Char { None } else { list(fields.heading, WithFreqs)? },
-            name: list(fields.name, WithFreqs)?,
+            long_title: if name.is_some() { list(fields.long_title, Basic)? } else { None },
+            name,
             file_name: list(fields.file_name, Basic)?,
             path: list(fields.path, Basic)?,
             meta,
             count: TermCount::default(),
         })
+    }
+
+    fn of_joined(view: View<'_>, term: &Term) -> Result<Self> {
+        let file_name = List::of(view, FIELDS.file_name, &term.text, Basic)?;
+        let path = if file_name.is_some() { List::of(view, FIELDS.path, &term.text, Basic)? } else { None };
+        Ok(Self { file_name, path, ..Self::default() })
     }
 
     fn of_pattern(view: View<'_>, term: &Term) -> Result<Self> {
@@ -160,6 +172,11 @@ impl Occurrences {
             Ok(live.len() as u64)
         };
         let names = read(&[&self.file_name], others)?;
+        let titles = read(&[&self.long_title], others)?;
+        read(&[&self.opening], others)?;
+        keep_files(view, others);
+        let openings = others.len() as u64;
+
         read(&[&self.text], in_text)?;
         read(&[&self.heading], others)?;
         let passages = union_size(in_text, others);
@@ -168,7 +185,7 @@ impl Occurrences {
         others.sort();
         keep_files(view, in_text);
         keep_files(view, others);
-        Ok(TermCount { files: union_size(in_text, others), passages, names })
+        Ok(TermCount { files: union_size(in_text, others), passages, names, titles, openings })
     }
 }
 

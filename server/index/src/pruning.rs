@@ -84,7 +84,7 @@ impl<'a> Pass<'a> {
         } else {
             let all = [passages_of(view, files)];
             for (clause, cursors) in scorer.clauses.iter().zip(&mut self.cursors).take(essential) {
-                self.window.add(view, clause.kind, cursors, &all, scorer.totals)?;
+                self.window.add(view, clause.kind, cursors, &all, scorer.lengths)?;
             }
             self.window.scored_files(|file| self.survivors.extend(is_wanted(file).then_some(file)));
         }
@@ -110,7 +110,7 @@ impl<'a> Pass<'a> {
                 self.runs.clear();
                 self.runs.extend(adjacent.map(|files| passages_of(view, &(files[0]..files[0] + files.len()))));
             }
-            self.window.add(view, clause.kind, cursors, &self.runs, self.scorer.totals)?;
+            self.window.add(view, clause.kind, cursors, &self.runs, self.scorer.lengths)?;
         }
         Ok(())
     }

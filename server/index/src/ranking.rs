@@ -93,22 +93,23 @@ pub(crate) fn best_passages(
         let mut proximity = proximity::Scorer::new(scorer.part.view, query, pairs)?;
         Ok(move |rank: usize, window: &Window| {
             let best = &files[rank];
-            let mut collector = Collector::new(per_document.max(weights::REFINED_PASSAGES), best_first(scorers));
+            let longness = scorer.part.view.files[best.file].longness();
+            let refined = weights::REFINED_PASSAGES + (weights::LONG_REFINED_PASSAGES * longness) as usize;
+            let mut collector = Collector::new(per_document.max(refined), best_first(scorers));
             scorer.passages(window, best.file, |passage, score| {
                 let candidate = scorer.candidate(best.scorer, best.file, best.score, passage, score);
                 collector.offer(Candidate { matching: best.matching, ..candidate });
             });
             let (mut passages, _) = collector.finish();
             if rank < weights::REFINED_FILES && !pairs.is_empty() {
-                add_proximity(&mut passages, &mut proximity);
+                add_proximity(passages.iter_mut().take(refined).collect(), &mut proximity);
             }
             passages
         })
     })
 }
 
-fn add_proximity(passages: &mut [Candidate], proximity: &mut proximity::Scorer<'_>) {
-    let mut refined: Vec<&mut Candidate> = passages.iter_mut().take(weights::REFINED_PASSAGES).collect();
+fn add_proximity(mut refined: Vec<&mut Candidate>, proximity: &mut proximity::Scorer<'_>) {
     refined.sort_unstable_by_key(|candidate| candidate.passage);
     for candidate in refined {
         candidate.score.proximity = proximity.score(candidate.passage);

@@ -1,6 +1,6 @@
 //! A slow and plain scorer, and the property that the real one agrees with it.
 //!
-//! It follows `docs/search.md`. It shares the analyser, the cutting of passages and the weights with the real one, and
+//! It follows `docs/search.md`. It shares the analyser, the cutting of passages, the query and the weights with the real one, and
 //! nothing else: it has no index, and counts every term in every text anew.
 
 use std::collections::BTreeMap;
@@ -49,6 +49,8 @@ struct AnalysedFile<'a> {
     note: &'a Note,
     name: Vec<Token>,
     file_name: Vec<Token>,
+    /// Empty unless the file is long and has a title.
+    long_title: Vec<Token>,
     path_tokens: Vec<Token>,
     passages: Vec<AnalysedPassage>,
 }
@@ -90,7 +92,16 @@ fn analyse<'a>(path: &'a str, note: &'a Note) -> AnalysedFile<'a> {
     }
     let stem = path.trim_end_matches(".md");
     let name = tokens(outline.title.as_deref().unwrap_or(stem));
-    AnalysedFile { path, note, name, file_name: tokens(stem), path_tokens: tokens(path), passages: analysed }
+    let long_title = outline.title.as_deref().filter(|_| analysed.len() > SHORT_PASSAGES).map_or(Vec::new(), tokens);
+    AnalysedFile {
+        path,
+        note,
+        name,
+        long_title,
+        file_name: tokens(stem),
+        path_tokens: tokens(path),
+        passages: analysed,
+    }
 }
 
 fn count(tokens: &[Token], term: &Term) -> f32 {
@@ -101,9 +112,14 @@ fn length(passage: &AnalysedPassage) -> f32 {
     passage.text.iter().filter(|token| token.kind.takes_position()).count() as f32
 }
 
-/// BM25's term frequency, for a text that is `length / mean_length` times as long as most.
-fn normalised(count: f32, length: f32, mean_length: f32) -> f32 {
-    count / (1.0 - B + B * length / mean_length)
+/// BM25's term frequency, for a text that is `relative_length` times as long as most.
+fn normalised(count: f32, relative_length: f32, b: f32) -> f32 {
+    count / (1.0 - b + b * relative_length)
+}
+
+fn longness(file: &AnalysedFile<'_>) -> f32 {
+    let beyond_short = file.passages.len().saturating_sub(SHORT_PASSAGES) as f32;
+    beyond_short / (beyond_short + HALF_LONG)
 }
 
 fn idf(frequencies: &[f32]) -> f32 {
@@ -116,19 +132,44 @@ fn bm25(frequency: f32) -> f32 {
 }
 
 /// The term's frequency in each passage of all files, and in each file.
-fn frequencies(files: &[AnalysedFile<'_>], term: &Term) -> (Vec<f32>, Vec<f32>) {
+fn frequencies(files: &[AnalysedFile<'_>], term: &Term, b: f32) -> (Vec<f32>, Vec<f32>) {
     let passages: Vec<&AnalysedPassage> = files.iter().flat_map(|file| &file.passages).collect();
     let all_tokens: f32 = passages.iter().map(|passage| length(passage)).sum();
     let in_passage = |passage: &&AnalysedPassage| {
-        let in_text = normalised(count(&passage.text, term), length(passage), all_tokens / passages.len() as f32);
+        let in_text = normalised(count(&passage.text, term), length(passage) * passages.len() as f32 / all_tokens, b);
         in_text + HEADING * count(&passage.heading, term)
     };
     let in_file = |file: &AnalysedFile<'_>| {
         let times: f32 = file.passages.iter().map(|passage| count(&passage.text, term)).sum();
-        let in_text = normalised(times, file.passages.iter().map(length).sum(), all_tokens / files.len() as f32);
+        let own_tokens: f32 = file.passages.iter().map(length).sum();
+        let in_text = normalised(times, own_tokens * files.len() as f32 / all_tokens, b);
         in_text + NAME * count(&file.name, term) + PATH * count(&file.path_tokens, term).min(1.0)
     };
     (passages.iter().map(in_passage).collect(), files.iter().map(in_file).collect())
+}
+
+/// What the term scores in each file's name, title and opening, before its weight.
+fn label_scores(files: &[AnalysedFile<'_>], term: &Term, passage_idf: f32, wordiness: f32) -> Vec<f32> {
+    let in_name = |name: &[Token]| {
+        let words = name.iter().filter(|token| token.kind.takes_position()).count() as f32;
+        normalised(count(name, term).min(1.0), words / USUAL_NAME_WORDS, B)
+    };
+    let in_opening = |file: &AnalysedFile<'_>| -> f32 {
+        let opening = file.passages.iter().take(if longness(file) > 0.0 { OPENING_PASSAGES } else { 0 });
+        opening.map(|passage| count(&passage.text, term)).sum()
+    };
+    let scores = |frequencies: Vec<f32>| -> Vec<f32> {
+        let mean_idf = (passage_idf + idf(&frequencies)) / 2.0;
+        frequencies.iter().map(|frequency| mean_idf * (K1 + 1.0) * frequency / (frequency + K1)).collect()
+    };
+    let names = scores(files.iter().map(|file| in_name(&file.file_name)).collect());
+    let titles = scores(files.iter().map(|file| in_name(&file.long_title)).collect());
+    let openings = scores(files.iter().map(in_opening).collect());
+    let of_file = |(at, file): (usize, &AnalysedFile<'_>)| {
+        let if_wordy = WORDY_FILE_NAME * names[at] + WORDY_TITLE * titles[at] + WORDY_OPENING * openings[at];
+        FILE_NAME * names[at] + longness(file) * (TITLE * titles[at] + wordiness * if_wordy)
+    };
+    files.iter().enumerate().map(of_file).collect()
 }
 
 /// The query's words in order, each as its index in `terms` and its position. Stop words are left
@@ -174,7 +215,8 @@ fn boost(file: &AnalysedFile<'_>, query: &Query) -> f32 {
 /// Every hit that paging would reach, best first.
 fn slow_search(files: &[AnalysedFile<'_>], ask: &Ask) -> Vec<Hit> {
     let &Ask { ref query, per_document, after_ns } = ask;
-    let of_terms: Vec<_> = query.terms.iter().map(|term| frequencies(files, term)).collect();
+    let b = B + WORDY_B * query.wordiness();
+    let of_terms: Vec<_> = query.terms.iter().map(|term| frequencies(files, term, b)).collect();
     let is_found = |term: usize| of_terms[term].1.iter().any(|&frequency| frequency > 0.0);
     let needs_fillers = (0..query.terms.len()).all(|term| query.terms[term].is_filler || !is_found(term));
     let mut passage_scores = vec![0.0; files.iter().map(|file| file.passages.len()).sum()];
@@ -185,12 +227,9 @@ fn slow_search(files: &[AnalysedFile<'_>], ask: &Ask) -> Vec<Hit> {
             continue;
         }
         idfs[index] = idf(in_passages);
-        let in_names: Vec<f32> = files.iter().map(|file| count(&file.file_name, term).min(1.0)).collect();
-        for ((score, file), times) in file_scores.iter_mut().zip(files).zip(&in_names) {
-            let words = file.file_name.iter().filter(|token| token.kind.takes_position()).count() as f32;
-            let frequency = normalised(*times, words, USUAL_NAME_WORDS);
-            let mean_idf = (idf(in_passages) + idf(&in_names)) / 2.0;
-            *score += term.weight * FILE_NAME * mean_idf * (K1 + 1.0) * frequency / (frequency + K1);
+        for (score, in_labels) in file_scores.iter_mut().zip(label_scores(files, term, idfs[index], query.wordiness()))
+        {
+            *score += term.weight * in_labels;
         }
         for (scores, frequencies) in [(&mut passage_scores, in_passages), (&mut file_scores, in_files)] {
             let weight = term.weight * idf(frequencies);
@@ -226,7 +265,7 @@ fn slow_search(files: &[AnalysedFile<'_>], ask: &Ask) -> Vec<Hit> {
     let mut all = Vec::new();
     for (rank, (file, mut hits)) in matched.into_iter().enumerate() {
         if rank < REFINED_FILES {
-            for hit in hits.iter_mut().take(REFINED_PASSAGES) {
+            for hit in hits.iter_mut().take(REFINED_PASSAGES + (LONG_REFINED_PASSAGES * longness(file)) as usize) {
                 hit.score += proximity(&file.passages[hit.passage], query, &idfs) * boost(file, query);
             }
         }
@@ -294,7 +333,8 @@ fn random_words(rng: &mut Rng, most: usize) -> String {
 
 fn random_note(rng: &mut Rng) -> Note {
     let mut text = if rng.bool() { format!("# {}\n\n", random_words(rng, 2)) } else { String::new() };
-    for _ in 0..rng.usize(1..6) {
+    let paragraphs = if rng.usize(..12) == 0 { rng.usize(15..70) } else { rng.usize(1..6) };
+    for _ in 0..paragraphs {
         if rng.usize(..4) == 0 {
             text += &format!("## {}\n\n", random_words(rng, 2));
         }

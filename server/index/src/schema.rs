@@ -6,7 +6,7 @@ use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, T
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Raise this when the fields, their meaning or tantivy's format change. A shard of another format is rebuilt.
-pub(crate) const FORMAT: u32 = 3;
+pub(crate) const FORMAT: u32 = 4;
 pub(crate) const TOKENIZER: &str = "analysed";
 
 /// Prefixes of the exact terms in `Fields::key`.
@@ -41,6 +41,8 @@ pub(crate) struct Fields {
     pub heading: Field,
     /// Those tokens of `body` and `grams` that stand in a `[[link]]`, and count for less.
     pub linked: Field,
+    /// `body` and `grams` again, on the first passages of a long file.
+    pub opening: Field,
     /// Unique to one indexing of one file.
     pub revision: Field,
     pub length: Field,
@@ -57,6 +59,8 @@ pub(crate) struct Fields {
     pub name: Field,
     /// The file's own name, without its extension.
     pub file_name: Field,
+    /// The title of a long file, if it has one besides its name.
+    pub long_title: Field,
     pub path: Field,
     /// Other front matter, and the note's date.
     pub meta: Field,
@@ -64,7 +68,7 @@ pub(crate) struct Fields {
     pub words: Field,
     pub key: Field,
     pub text: Field,
-    /// The number of words in the file's name in the low byte, and its `Coverage` in the next.
+    /// From the low byte up: the number of words in the file's name, its `Coverage`, and the words in `long_title`.
     pub traits: Field,
     pub size: Field,
     pub content: Field,
@@ -91,6 +95,7 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         grams: schema.add_text_field("grams", indexed(TOKENIZER, WithFreqs)),
         heading: schema.add_text_field("heading", indexed(TOKENIZER, WithFreqs)),
         linked: schema.add_text_field("linked", indexed(TOKENIZER, WithFreqs)),
+        opening: schema.add_text_field("opening", indexed(TOKENIZER, WithFreqs)),
         revision: schema.add_u64_field("revision", INDEXED | FAST),
         length: schema.add_u64_field("length", FAST),
         byte_start: schema.add_u64_field("byte_start", FAST),
@@ -102,6 +107,7 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         table_header: schema.add_text_field("table_header", STORED),
         name: schema.add_text_field("name", indexed(TOKENIZER, WithFreqsAndPositions)),
         file_name: schema.add_text_field("file_name", indexed(TOKENIZER, Basic)),
+        long_title: schema.add_text_field("long_title", indexed(TOKENIZER, Basic)),
         path: schema.add_text_field("path", indexed(TOKENIZER, WithFreqsAndPositions)),
         meta: schema.add_text_field("meta", indexed(TOKENIZER, WithFreqsAndPositions)),
         words: schema.add_text_field("words", indexed(TOKENIZER, Basic)),

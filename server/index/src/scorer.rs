@@ -8,9 +8,8 @@ use std::time::Instant;
 use tantivy::DocId;
 use ymem_text::fold;
 
-use crate::clauses::{Kind, Plan};
+use crate::clauses::{Kind, Lengths, Plan};
 use crate::filter::{Filter, PhraseMatches, files_by_path, find_phrase};
-use crate::leaf::Totals;
 use crate::matching::Part;
 use crate::occurrences::Occurrences;
 use crate::query::Phrase;
@@ -48,7 +47,7 @@ pub(crate) struct SegmentScorer<'a> {
     pub part: &'a Part<'a>,
     /// Those of the plan that this segment has.
     pub clauses: Vec<SegmentClause<'a>>,
-    pub totals: Totals,
+    pub lengths: Lengths,
     /// No product of a hit's factors is greater.
     pub greatest_boost: f32,
     boosts: &'a Boosts,
@@ -106,7 +105,7 @@ impl<'a> SegmentScorer<'a> {
         let mut scorer = Self {
             part,
             clauses: clauses_in(plan, found),
-            totals: plan.totals,
+            lengths: plan.lengths,
             greatest_boost: 0.0,
             boosts,
             now_ns,
@@ -264,7 +263,13 @@ fn clauses_in<'a>(plan: &Plan, found: &'a [Option<Arc<Occurrences>>]) -> Vec<Seg
     let mut remaining = 0.0;
     for clause in plan.clauses.iter().rev() {
         let Some(found) = found[clause.term].as_deref() else { continue };
-        if matches!(clause.kind, Kind::Text(_)) || found.file_name.is_some() {
+        let is_here = match clause.kind {
+            Kind::Text(_) => true,
+            Kind::FileName { .. } | Kind::WholeName(_) => found.file_name.is_some(),
+            Kind::Title(_) => found.long_title.is_some(),
+            Kind::Opening(_) => found.opening.is_some(),
+        };
+        if is_here {
             remaining += clause.bound;
             clauses.push(SegmentClause { kind: clause.kind, found, remaining });
         }

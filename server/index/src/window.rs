@@ -7,12 +7,11 @@ use std::ops::Range;
 use tantivy::DocId;
 
 use crate::Result;
-use crate::clauses::{Kind, TextWeights, in_name};
-use crate::leaf::Totals;
+use crate::clauses::{Kind, Lengths, TextWeights, in_name};
 use crate::occurrences::Occurrences;
 use crate::postings::Cursor;
 use crate::segment::{BLOCK, View};
-use crate::weights::{B, FLOOR, HEADING, K1, LINK, NAME, PATH};
+use crate::weights::{FLOOR, HEADING, K1, LINK, NAME, PATH};
 
 /// Where one clause has got to in one segment.
 pub(crate) struct Cursors<'a> {
@@ -21,6 +20,8 @@ pub(crate) struct Cursors<'a> {
     heading: Cursor<'a>,
     name: Cursor<'a>,
     file_name: Cursor<'a>,
+    long_title: Cursor<'a>,
+    opening: Cursor<'a>,
     path: Cursor<'a>,
     meta: Cursor<'a>,
 }
@@ -33,6 +34,8 @@ impl<'a> Cursors<'a> {
             heading: Cursor::new(&found.heading),
             name: Cursor::new(&found.name),
             file_name: Cursor::new(&found.file_name),
+            long_title: Cursor::new(&found.long_title),
+            opening: Cursor::new(&found.opening),
             path: Cursor::new(&found.path),
             meta: Cursor::new(&found.meta),
         }
@@ -149,15 +152,23 @@ impl Window {
         kind: Kind,
         cursors: &mut Cursors<'_>,
         runs: &[Range<DocId>],
-        totals: Totals,
+        lengths: Lengths,
     ) -> Result<()> {
         match kind {
-            Kind::Text(weights) => self.add_text(view, weights, cursors, runs, totals),
-            Kind::FileName(weight) => cursors.file_name.read(view, runs, |firsts, _| {
+            Kind::Text(weights) => self.add_text(view, weights, cursors, runs, lengths),
+            Kind::FileName { always, if_long } => cursors.file_name.read(view, runs, |firsts, _| {
                 for file in firsts.iter().map(|&first| view.file_of(first)) {
-                    self.add_to_file(file, weight * in_name(view.files[file].name_words));
+                    let row = &view.files[file];
+                    self.add_to_file(file, (always + if_long * row.longness()) * in_name(row.name_words));
                 }
             }),
+            Kind::Title(weight) => cursors.long_title.read(view, runs, |firsts, _| {
+                for file in firsts.iter().map(|&first| view.file_of(first)) {
+                    let row = &view.files[file];
+                    self.add_to_file(file, weight * row.longness() * in_name(row.title_words));
+                }
+            }),
+            Kind::Opening(weight) => self.add_opening(view, weight, &mut cursors.opening, runs),
             Kind::WholeName(bonus) => cursors.file_name.read(view, runs, |firsts, _| {
                 let files = firsts.iter().map(|&first| view.file_of(first));
                 files.filter(|&file| !view.files[file].is_folder()).for_each(|file| self.add_to_file(file, bonus));
@@ -172,15 +183,36 @@ impl Window {
         self.scored[at / 64] |= 1 << (at % 64);
     }
 
+    /// Openings are all about as long, so their length does not count.
+    fn add_opening(
+        &mut self,
+        view: View<'_>,
+        weight: f32,
+        cursor: &mut Cursor<'_>,
+        runs: &[Range<DocId>],
+    ) -> Result<()> {
+        cursor.read(view, runs, |found, counts| {
+            for (&passage, &count) in found.iter().zip(counts) {
+                self.files.count(view.file_of(passage) - self.first_file, count as f32);
+            }
+        })?;
+        while let Some(at) = self.files.touched.pop() {
+            let frequency = std::mem::take(&mut self.files.frequency[at as usize]);
+            let file = self.first_file + at as usize;
+            self.add_to_file(file, weight * view.files[file].longness() * (K1 + 1.0) * frequency / (frequency + K1));
+        }
+        Ok(())
+    }
+
     fn add_text(
         &mut self,
         view: View<'_>,
         weights: TextWeights,
         cursors: &mut Cursors<'_>,
         runs: &[Range<DocId>],
-        totals: Totals,
+        lengths: Lengths,
     ) -> Result<()> {
-        self.count_in_text(view, cursors, runs, totals)?;
+        self.count_in_text(view, cursors, runs, lengths)?;
         let Self { first_passage, first_file, passages, files, scored, path_words } = self;
         cursors.heading.read(view, runs, |found, counts| {
             for (&passage, &count) in found.iter().zip(counts) {
@@ -216,12 +248,11 @@ impl Window {
         view: View<'_>,
         cursors: &mut Cursors<'_>,
         runs: &[Range<DocId>],
-        totals: Totals,
+        lengths: Lengths,
     ) -> Result<()> {
         let &mut Self { first_passage, first_file, ref mut passages, ref mut files, .. } = self;
-        let per_token = |population: u64| B * population as f32 / totals.tokens.max(1) as f32;
-        let in_passages = per_token(totals.passages);
-        let length_of = |passage: DocId| 1.0 - B + in_passages * f32::from(view.tokens[passage as usize]);
+        let Lengths { base, per_passage_token, per_file_token } = lengths;
+        let length_of = |passage: DocId| base + per_passage_token * f32::from(view.tokens[passage as usize]);
         let mut new_files = [0; BLOCK + 1];
         let mut previous = u32::MAX;
         cursors.text.read(view, runs, |found, counts| {
@@ -245,9 +276,8 @@ impl Window {
                 files.frequency[view.file_of(passage) - first_file] -= discount;
             }
         })?;
-        let in_files = per_token(totals.files);
         for at in files.touched.iter().map(|&at| at as usize) {
-            files.frequency[at] /= 1.0 - B + in_files * view.files[first_file + at].tokens as f32;
+            files.frequency[at] /= base + per_file_token * view.files[first_file + at].tokens as f32;
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use tantivy::{DocId, SegmentReader};
 use super::term_filter;
 use crate::leaf::Totals;
 use crate::schema::FIELDS;
+use crate::weights::{HALF_LONG, SHORT_PASSAGES};
 
 /// Raise this when the file's layout or meaning changes.
 const FORMAT: u32 = 1;
@@ -37,11 +38,6 @@ pub enum Coverage {
 
 impl Coverage {
     const ALL: [Self; 5] = [Self::Whole, Self::Partial, Self::Unread, Self::NameOnly, Self::Folder];
-
-    /// Its part of a value of the column `traits`.
-    pub(crate) fn traits(self) -> u64 {
-        (self as u64) << 8
-    }
 }
 
 /// A file's passages, which are adjacent.
@@ -70,10 +66,11 @@ pub(crate) struct FileRow {
     pub tokens: u32,
     /// Breaks ties between equal scores. Its lowest bit marks a conflict copy.
     pub path_hash: u32,
-    /// The number of words in its own name.
+    /// The number of words in its own name, and in its title if it is long.
     pub name_words: u8,
+    pub title_words: u8,
     coverage: u8,
-    _padding: [u8; 6],
+    _padding: [u8; 5],
 }
 
 impl FileRow {
@@ -94,6 +91,13 @@ impl FileRow {
     #[inline]
     pub fn is_conflict_copy(&self) -> bool {
         self.path_hash & 1 == 1
+    }
+
+    /// From 0 for a short file to nearly 1 for a very long one.
+    #[inline]
+    pub fn longness(&self) -> f32 {
+        let beyond_short = self.passages.len().saturating_sub(SHORT_PASSAGES) as f32;
+        beyond_short / (beyond_short + HALF_LONG)
     }
 
     /// What it adds to the statistics.
@@ -203,13 +207,14 @@ impl Rows {
         let mut file_of = Vec::<u32>::with_capacity(lengths.len());
         for (row, (&start, &end)) in (0..).zip(starts.iter().zip(starts.iter().skip(1).chain([&passages]))) {
             file_of.resize(end as usize, row);
-            let [name_words, coverage, ..] = traits.values.get_val(row).to_le_bytes();
+            let [name_words, coverage, title_words, ..] = traits.values.get_val(row).to_le_bytes();
             files.push(FileRow {
                 mtime_ns: mtime.values.get_val(row),
                 passages: Passages { start, end },
                 tokens: lengths[start as usize..end as usize].iter().sum::<u64>() as u32,
                 path_hash: order.values.get_val(row) as u32,
                 name_words,
+                title_words,
                 coverage,
                 ..FileRow::zeroed()
             });
