@@ -221,7 +221,7 @@ const LOCAL_MATRIX: &[(&str, &str, Needs)] = &[
     ("POST /local/embed", "", Needs::SigningIn),
     ("POST /local/reload", "", Needs::SigningIn),
     ("POST /local/token/new", r#"{"agent":"new"}"#, Needs::Admin),
-    ("POST /local/token/explain", "unknown", Needs::Admin),
+    ("POST /local/token/explain", r#""unknown""#, Needs::Admin),
     ("POST /local/token/list", "", Needs::Admin),
     ("POST /local/token/revoke?agent=reader", "", Needs::Admin),
     ("POST /local/memory/import?source=team", "[]", Needs::Admin),

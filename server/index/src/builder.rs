@@ -12,6 +12,7 @@ use tantivy::index::{Segment, SegmentMeta};
 use tantivy::indexer::{AddOperation, SegmentWriter};
 use tantivy::schema::Field;
 use tantivy::{SegmentReader, TantivyDocument};
+use ymem_query::{date_term, is_bigram_again};
 use ymem_text::{
     Analyzer, Chunking, FileName, Initials, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages, squash,
 };
@@ -20,10 +21,7 @@ use crate::executor::BusyCore;
 use crate::grams::fingerprint;
 use crate::schema::{FIELDS, Tokens, key};
 use crate::segment::{Coverage, Rows};
-use crate::terms::{
-    FOLDER_EXTENSION, content_term, date_term, day_number, family_term, is_bigram_again, is_spellable, note_name,
-    path_hash,
-};
+use crate::terms::{FOLDER_EXTENSION, content_term, day_number, family_term, is_spellable, note_name, path_hash};
 use crate::weights::{OPENING_PASSAGES, SHORT_PASSAGES};
 use crate::{IndexSettings, Result, unwritable};
 

@@ -1,9 +1,10 @@
 //! A score is a sum of clauses. This gives each its weights, from the statistics of all that is searched, and the most
 //! that it can add.
 
+use ymem_query::{Matcher, Query, Term};
+
 use crate::leaf::{Statistics, TermCount, Totals};
 use crate::matching::WHOLE_NAMES;
-use crate::query::{Matcher, Query, Term};
 use crate::weights::{
     B, FILE_NAME, FLOOR, K1, META, NAME, TITLE, USUAL_NAME_WORDS, WHOLE_NAME, WORDY_B, WORDY_FILE_NAME, WORDY_OPENING,
     WORDY_TITLE,

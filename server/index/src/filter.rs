@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use tantivy::query::{EnableScoring, PhraseQuery, Query as _};
 use tantivy::schema::Field;
 use tantivy::{DocId, Term};
+use ymem_query::Phrase;
 use ymem_text::fold;
 
-use crate::query::Phrase;
 use crate::schema::{FIELDS, key};
 use crate::segment::View;
 use crate::terms::day_number;

@@ -17,11 +17,9 @@ mod lookup;
 mod matching;
 mod name_query;
 mod occurrences;
-mod pattern;
 mod postings;
 mod proximity;
 mod pruning;
-mod query;
 mod ranking;
 #[cfg(test)]
 mod reference;
@@ -34,11 +32,9 @@ mod semantic;
 mod settings;
 mod shard;
 mod snapshot;
-mod snippet;
 mod spelling;
 mod terms;
 mod weights;
-mod widening;
 mod window;
 
 pub use builder::{Built, Facts, File, SegmentBuilder};
@@ -50,7 +46,6 @@ pub use leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Sort,
 pub use lookup::{Entry, EntryCount, EntryOrder, Lookup};
 pub use matching::Failure;
 pub use name_query::NameQuery;
-pub use query::Query;
 pub use score::{Boosts, Fused, Score};
 pub use scorer::Target;
 pub use searcher::Searcher;
@@ -58,11 +53,10 @@ pub use segment::{Coverage, Place, VectorLinks, VectorScorer};
 pub use settings::IndexSettings;
 pub use shard::{Commit, Shard};
 pub use snapshot::{Shortlist, Snapshot, Unlinked};
-pub use snippet::{Snippet, snippet};
 pub use spelling::{Advice, advise};
 pub use terms::{FOLDER_EXTENSION, note_name, path_hash};
 pub use weights::REFINED_FILES;
-pub use widening::Synonyms;
+pub use ymem_query::{Query, Snippet, Synonyms, snippet};
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {

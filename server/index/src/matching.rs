@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use ymem_query::{Query, Term};
 use ymem_text::squash;
 
 use crate::executor::map_in_parallel;
 use crate::leaf::{Statistics, TermCount, Totals};
 use crate::occurrences::Occurrences;
-use crate::query::{Query, Term};
 use crate::schema::key;
 use crate::segment::View;
 use crate::terms::note_name;
@@ -120,7 +120,7 @@ impl Matches {
 
 /// The first is for the name as it was typed, and the second for its letters and digits alone.
 fn whole_name_keys(query: &Query) -> [String; WHOLE_NAMES] {
-    let typed = query.text.trim();
+    let typed = query.text().trim();
     let exact = if typed.contains('/') { [key::PATH, typed].concat() } else { [key::NAME, &note_name(typed)].concat() };
     [exact, [key::SQUASHED_NAME, &squash(typed)].concat()]
 }

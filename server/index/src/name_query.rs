@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use ymem_query::ANALYZER;
 use ymem_text::{Initials, Pinyin, TokenKind, is_stop_word, squash};
 
-use crate::query::ANALYZER;
 use crate::segment::{Names, Packed};
 
 const MAX_WORDS: usize = 32;

@@ -1,6 +1,7 @@
 //! Where one segment holds one term of a query, field by field, and how many of its live passages and files do.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -8,15 +9,15 @@ use rustc_hash::FxHashMap;
 use tantivy::DocId;
 use tantivy::schema::Field;
 use tantivy::schema::IndexRecordOption::{Basic, WithFreqs};
-use ymem_text::TokenKind;
+use ymem_query::{Matcher, Pattern, Phrase, Term};
+use ymem_text::{TokenKind, stem};
 
-use crate::Result;
 use crate::filter::find_phrase;
 use crate::leaf::TermCount;
 use crate::postings::List;
-use crate::query::{Matcher, Term};
 use crate::schema::{FIELDS, key};
 use crate::segment::View;
+use crate::{Result, damaged};
 
 /// A term with fewer postings is quickly counted again.
 const MIN_CACHED_POSTINGS: usize = 64;
@@ -124,7 +125,7 @@ impl Occurrences {
         // In a file's own fields, each word that matches counts once.
         let gather = |field: Field, most: u32| -> Result<Option<List>> {
             let mut found = Vec::new();
-            for word in pattern.terms(view, field)? {
+            for word in matching_terms(view, pattern, field)? {
                 view.postings(field, &word, |passage, count| found.push((passage, count.min(most))))?;
             }
             Ok(List::gather(found))
@@ -149,7 +150,7 @@ impl Occurrences {
     }
 
     /// A file that has the phrase only in its title, path or front matter counts as having it in its name.
-    fn of_phrase(view: View<'_>, phrase: &crate::query::Phrase) -> Result<Self> {
+    fn of_phrase(view: View<'_>, phrase: &Phrase) -> Result<Self> {
         let mut found = find_phrase(view, phrase)?;
         found.passages.iter().for_each(|&passage| found.files[view.file_of(passage)] = false);
         let only_named = view.files.iter().zip(found.files).filter(|(_, has_phrase)| *has_phrase);
@@ -187,6 +188,24 @@ impl Occurrences {
         keep_files(view, others);
         Ok(TermCount { files: union_size(in_text, others), passages, names, titles, openings })
     }
+}
+
+/// The terms of `field` that match, and the stems of the matching words as they are spelt.
+fn matching_terms(view: View<'_>, pattern: &Pattern, field: Field) -> Result<BTreeSet<String>> {
+    let search = |field| view.inverted(field)?.terms().search(pattern.automaton()).into_stream().map_err(damaged);
+    let mut terms = BTreeSet::new();
+    let mut found = search(field)?;
+    while let Some((term, _)) = found.next() {
+        terms.insert(String::from_utf8_lossy(term).into_owned());
+    }
+    let mut spelt = search(FIELDS.words)?;
+    while let Some((word, info)) = spelt.next() {
+        // A word that only hidden files have must not change what is found.
+        let mut is_live = false;
+        view.postings_at(FIELDS.words, info, |_| is_live = true)?;
+        terms.extend(is_live.then(|| stem(&String::from_utf8_lossy(word))));
+    }
+    Ok(terms)
 }
 
 /// Turns ascending passages into their distinct files.

@@ -3,9 +3,9 @@
 use tantivy::postings::{Postings, SegmentPostings};
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, DocSet};
+use ymem_query::{Query, Term};
 use ymem_text::TokenKind;
 
-use crate::query::Query;
 use crate::schema::FIELDS;
 use crate::segment::View;
 use crate::{Result, damaged, weights};
@@ -48,7 +48,7 @@ pub(crate) struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     pub fn new(view: View<'_>, query: &Query, pairs: &'a [Pair]) -> Result<Self> {
         let body = view.inverted(FIELDS.body)?;
-        let open = |(index, term): (usize, &crate::query::Term)| {
+        let open = |(index, term): (usize, &Term)| {
             let is_paired = pairs.iter().any(|pair| pair.first == index || pair.second == index);
             let info = if is_paired { view.term_info(FIELDS.body, &term.text)? } else { None };
             let read = |info| body.read_postings_from_terminfo(&info, IndexRecordOption::WithFreqsAndPositions);

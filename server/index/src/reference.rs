@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use jiff::Timestamp;
+use ymem_query::{Term, is_bigram_again};
 use ymem_text::{Analyzer, Chunking, Outline, Syntax, TokenKind, Vocabulary, passages};
 
-use crate::query::Term;
-use crate::terms::is_bigram_again;
 use crate::weights::*;
 use crate::{
     Boosts, Commit, Facts, File, Filter, IndexSettings, LeafRequest, Query, Searcher, Shard, Snapshot, Target,

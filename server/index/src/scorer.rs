@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tantivy::DocId;
+use ymem_query::Phrase;
 use ymem_text::fold;
 
 use crate::clauses::{Kind, Lengths, Plan};
 use crate::filter::{Filter, PhraseMatches, files_by_path, find_phrase};
 use crate::matching::Part;
 use crate::occurrences::Occurrences;
-use crate::query::Phrase;
 use crate::score::{Boosts, Score};
 use crate::segment::VectorScorer;
 use crate::snapshot::Snapshot;

@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
+use ymem_query::{Matcher, Query};
+
 use crate::clauses::Plan;
 use crate::executor::{BusyCore, map_in_parallel};
 use crate::facets::FacetCounts;
 use crate::filter::Filter;
 use crate::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
 use crate::matching::{Failure, Matches, Part};
-use crate::query::{Matcher, Query};
 use crate::ranking::{best_files, best_passages, rescore};
 use crate::scorer::{Candidate, Search, SegmentScorer, Target};
 use crate::segment::Place;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use tantivy::DocId;
+use ymem_query::Query;
 
 use crate::Result;
-use crate::query::Query;
 use crate::schema::FIELDS;
 use crate::scorer::{SegmentScorer, holds};
 use crate::segment::{Links, VectorScorer, View};

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use tantivy::Term;
 use tantivy::query::FuzzyTermQuery;
+use ymem_query::Matcher;
 use ymem_text::TokenKind;
 
 use crate::leaf::Statistics;
-use crate::query::Matcher;
 use crate::schema::FIELDS;
 use crate::terms::is_spellable;
 use crate::{Query, Result, Target, catch_panic, damaged};
@@ -31,7 +31,7 @@ pub fn advise(targets: &[Target<'_>], query: &Query, statistics: &Statistics) ->
     let terms = || query.terms.iter().enumerate().map(|(index, term)| (term, statistics.files_with(index)));
     let mut tries = 0;
     for (index, (term, files)) in terms().enumerate().filter(|(_, (term, _))| !term.is_stop) {
-        let typed = || query.text[term.span.clone()].to_owned();
+        let typed = || query.text()[term.span.clone()].to_owned();
         if files > 0 && matches!(term.matcher, Matcher::Inside(_)) {
             advice.found_inside.push(typed());
         }

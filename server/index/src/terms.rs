@@ -1,18 +1,12 @@
 //! Rules about terms that indexing and searching must agree on.
 
 use jiff::civil::Date;
-use ymem_text::{TokenKind, name_key};
+use ymem_text::name_key;
 
 /// What a path or a link calls a note: its last part, without `.md`, in one case and Unicode form.
 pub fn note_name(path: &str) -> String {
     let name = name_key(path.rsplit('/').next().unwrap_or(path));
     name.strip_suffix(".md").map(str::to_owned).unwrap_or(name)
-}
-
-/// Whether the token is a two-character Chinese word, which repeats a bigram. It is indexed as the bigram only, and a
-/// query adds the word's weight to that bigram.
-pub(crate) fn is_bigram_again(kind: TokenKind, surface: &str) -> bool {
-    kind == TokenKind::HanWord && surface.chars().nth(2).is_none()
 }
 
 /// Days since 1970.
@@ -26,11 +20,6 @@ pub(crate) fn date_of_day(day: i64) -> Option<Date> {
 
 pub(crate) fn is_spellable(word: &str) -> bool {
     (4..=24).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
-}
-
-/// The term for a note's date. The year or the day is `None` in the terms that match any year or a whole month.
-pub(crate) fn date_term(year: Option<i16>, month: i8, day: Option<i8>) -> String {
-    format!("#{}-{month}-{}", year.unwrap_or(0), day.unwrap_or(0))
 }
 
 /// What stands for the extension of a folder. No file has it.

@@ -6,12 +6,8 @@ pub(crate) const K1: f32 = 1.2;
 pub(crate) const B: f32 = 0.6;
 pub(crate) const FLOOR: f32 = 0.15;
 
-/// A query's wordiness grows to 1 at this many words, stop words aside.
-pub(crate) const WORDY_QUERY: f32 = 10.0;
-/// What a wordy query adds to `B`. A long text holds some of its words by chance.
+/// This times `Query::wordiness` is added to `B`. A long text holds some of its words by chance.
 pub(crate) const WORDY_B: f32 = 0.3;
-/// From this many words on, a query is taken for a sentence, in which "summarize" or "said" is not the subject.
-pub(crate) const SENTENCE_WORDS: usize = 5;
 
 /// The weight of an occurrence in each field, where one in the text counts 1.
 pub(crate) const HEADING: f32 = 0.7;
@@ -19,19 +15,6 @@ pub(crate) const LINK: f32 = 0.3;
 pub(crate) const NAME: f32 = 1.5;
 pub(crate) const PATH: f32 = 1.0;
 pub(crate) const META: f32 = 0.7;
-
-/// The weight of each kind of query term, where a word or a Han character counts 1.
-pub(crate) const BIGRAM: f32 = 0.25;
-pub(crate) const HAN_WORD: f32 = 0.3;
-pub(crate) const PART: f32 = 0.3;
-/// A part with this many digits, such as the year in FY2018, counts as a word.
-pub(crate) const NUMBER_DIGITS: usize = 3;
-pub(crate) const REFERENCE: f32 = 0.5;
-pub(crate) const NOTE_DATE: f32 = 1.5;
-
-/// The weight of a match inside a longer word or by pinyin, and of a synonym.
-pub(crate) const INSIDE: f32 = 0.6;
-pub(crate) const SYNONYM: f32 = 0.9;
 
 /// A file's own name is scored apart from its text, so that it counts as much for a long file as for a short one. A name
 /// of `USUAL_NAME_WORDS` words gets `FILE_NAME` times a term's idf.
@@ -52,12 +35,6 @@ pub(crate) const WORDY_OPENING: f32 = 1.25;
 /// The bonus for a file whose whole name is the query, in units of the sum of the terms' idf. No text can earn as much.
 /// A name that is typed exactly gets it twice.
 pub(crate) const WHOLE_NAME: f32 = 8.0;
-
-/// Factors that lower the weight of stop words, of the pieces of a date or an ordinal, and of the days after a date.
-pub(crate) const STOP: f32 = 0.2;
-pub(crate) const HAN_STOP: f32 = 0.3;
-pub(crate) const PIECE: f32 = 0.3;
-pub(crate) const DAYS_AFTER: f32 = 0.5;
 
 /// Proximity bonuses, in units of the commoner word's idf. `ADJACENT` is for two words that stand as in the query, and
 /// `NEAR` for two within `NEAR_SPAN` positions.

@@ -132,14 +132,14 @@ impl Query {
     }
 
     /// The fallbacks to look for now, given in how many files each term was found.
-    pub(crate) fn needed_fallbacks(&self, files_with: impl Fn(usize) -> u64) -> Vec<usize> {
+    pub fn needed_fallbacks(&self, files_with: impl Fn(usize) -> u64) -> Vec<usize> {
         let is_needed =
             |index: &usize| self.terms[*index].fallback_for.is_some_and(|word| !self.is_found(word, &files_with));
         (0..self.terms.len()).filter(is_needed).take(MAX_SCANS * 2).collect()
     }
 
     /// Whether the term was found, or something that stands for all of its text, as `64320` does for the `320` of `64,320`.
-    pub(crate) fn is_found(&self, term: usize, files_with: impl Fn(usize) -> u64) -> bool {
+    pub fn is_found(&self, term: usize, files_with: impl Fn(usize) -> u64) -> bool {
         let span = &self.terms[term].span;
         let covers = |other: &Term| match other.matcher {
             // A variant of 身份 is enough for 身份证.

@@ -17,10 +17,10 @@ const SOFT_QUOTES: [(char, char); 5] = [('“', '”'), ('「', '」'), ('『', 
 const DAYS_AFTER: i64 = 7;
 
 thread_local! {
-    pub(crate) static ANALYZER: RefCell<Analyzer> = RefCell::default();
+    pub static ANALYZER: RefCell<Analyzer> = RefCell::default();
 }
 
-pub(crate) struct Term {
+pub struct Term {
     pub text: String,
     /// `None` for what is no token of the query: a note's date, and what widening has added.
     pub kind: Option<TokenKind>,
@@ -40,7 +40,7 @@ pub(crate) struct Term {
 }
 
 /// What of the index a term matches.
-pub(crate) enum Matcher {
+pub enum Matcher {
     /// Its own text.
     Exact,
     Pattern(Pattern),
@@ -72,7 +72,7 @@ impl Term {
     }
 
     /// The pattern of a term that has one. That of a fallback is built only when it is needed, which is seldom.
-    pub(crate) fn pattern(&self) -> Option<&Pattern> {
+    pub fn pattern(&self) -> Option<&Pattern> {
         match &self.matcher {
             Matcher::Pattern(pattern) => Some(pattern),
             Matcher::Inside(built) => built.get_or_init(|| Pattern::inside(&self.surface, &self.text)).as_ref(),
@@ -89,18 +89,18 @@ impl Term {
     }
 
     /// Whether looking it up reads much of a dictionary, or positions.
-    pub(crate) fn is_slow(&self) -> bool {
+    pub fn is_slow(&self) -> bool {
         !matches!(self.matcher, Matcher::Exact | Matcher::Joined)
     }
 
-    pub(crate) fn pinyin(&self) -> Option<Pinyin> {
+    pub fn pinyin(&self) -> Option<Pinyin> {
         matches!(self.matcher, Matcher::Pinyin).then(|| Pinyin::new(&self.surface))?
     }
 }
 
 /// Terms that must stand at these distances from the first.
 #[derive(Clone, Debug)]
-pub(crate) struct Phrase {
+pub struct Phrase {
     pub terms: Vec<(usize, String)>,
     pub text: String,
 }
@@ -108,11 +108,11 @@ pub(crate) struct Phrase {
 pub struct Query {
     pub(crate) text: String,
     pub(crate) vocabulary: Vocabulary,
-    pub(crate) terms: Vec<Term>,
+    pub terms: Vec<Term>,
     /// The words and characters in order: the index of each in `terms`, and its position.
-    pub(crate) sequence: Vec<(usize, u32)>,
-    pub(crate) required: Vec<Phrase>,
-    pub(crate) favoured: Vec<Phrase>,
+    pub sequence: Vec<(usize, u32)>,
+    pub required: Vec<Phrase>,
+    pub favoured: Vec<Phrase>,
 }
 
 impl Query {
@@ -156,7 +156,7 @@ impl Query {
 
     /// The terms that look like part numbers, error codes or names from code. They must match exactly, since an
     /// embedding model confuses those that look alike.
-    pub(crate) fn identifiers(&self) -> impl Iterator<Item = &Term> {
+    pub fn identifiers(&self) -> impl Iterator<Item = &Term> {
         let is_identifier = move |term: &&Term| {
             let typed = &self.text[term.span.clone()];
             let digits = typed.chars().filter(|c| c.is_numeric()).count();

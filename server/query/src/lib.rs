@@ -1,0 +1,16 @@
+//! Reads a query into weighted terms and phrases, and finds them again in a passage for its snippet.
+//!
+//! Nothing here touches an index. Internal to ymem: no stable API.
+
+mod pattern;
+mod query;
+mod snippet;
+mod terms;
+mod weights;
+mod widening;
+
+pub use pattern::Pattern;
+pub use query::{ANALYZER, Matcher, Phrase, Query, Term};
+pub use snippet::{Snippet, snippet};
+pub use terms::{date_term, is_bigram_again};
+pub use widening::Synonyms;
