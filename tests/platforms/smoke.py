@@ -2,7 +2,7 @@
 
     smoke.py BIN_DIR [--runner wine] [--model NAME] [--restarts N]
 
-It needs only Python, so it runs where the Rust tests cannot. With --model it also downloads that model and embeds.
+It needs only Python, so it runs where the Rust tests cannot. With --model, a hub name or a folder, it also embeds.
 """
 
 import argparse
@@ -42,17 +42,21 @@ class Site:
 
     def run(self, program, *arguments, stdin=""):
         """The output comes through a pipe, so this never ends if a server that it starts keeps that open."""
-        done = subprocess.run(
-            self.command(program, *arguments),
-            cwd=self.folder,
-            env={**os.environ, "HF_HOME": "models"},
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=PATIENCE_SECONDS,
-            check=False,
-        )
-        assert done.returncode == 0, done
+        # Errors go to a file, since wine itself hands that stream on to every child, for its own messages.
+        with tempfile.TemporaryFile() as errors:
+            done = subprocess.run(
+                self.command(program, *arguments),
+                cwd=self.folder,
+                env={**os.environ, "HF_HOME": "models"},
+                input=stdin,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                encoding="utf-8",
+                timeout=PATIENCE_SECONDS,
+                check=False,
+            )
+            errors.seek(0)
+            assert done.returncode == 0, (done, errors.read())
         return done.stdout
 
     def admin(self, *arguments):
