@@ -9,6 +9,8 @@ use ymem_model::time::now_seconds;
 
 use crate::database::StoreError;
 
+const OWNER_FILE: &str = "owner.json";
+
 /// The process that holds this value owns the data folder. The system releases the lock however the process ends.
 pub struct DataDir {
     path: PathBuf,
@@ -28,6 +30,8 @@ impl DataDir {
         }
         #[cfg(unix)]
         std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        // The new owner's socket answers before it announces itself, and must not be taken for the last one's.
+        let _ = std::fs::remove_file(path.join(OWNER_FILE));
         Ok(Some(Self { path: path.to_owned(), _lock: lock }))
     }
 
@@ -65,12 +69,12 @@ impl DataDir {
     }
 
     pub fn announce(&self, owner: &Owner) -> io::Result<()> {
-        std::fs::write(self.path.join("owner.json"), serde_json::to_vec(owner)?)
+        std::fs::write(self.path.join(OWNER_FILE), serde_json::to_vec(owner)?)
     }
 
-    /// Reads `owner.json`, which describes the current owner, or the last one if none is running.
+    /// The current owner, or the last one if none is running. `None` until a new one has announced itself.
     pub fn owner(path: &Path) -> Option<Owner> {
-        serde_json::from_slice(&std::fs::read(path.join("owner.json")).ok()?).ok()
+        serde_json::from_slice(&std::fs::read(path.join(OWNER_FILE)).ok()?).ok()
     }
 }
 
@@ -92,4 +96,22 @@ pub fn open_or_set_aside<T>(
         opened => opened,
     }
     .map_err(|error| cannot(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    use ymem_model::Role;
+
+    use super::*;
+
+    #[test]
+    fn a_new_owner_is_not_taken_for_the_last_one() {
+        let dir = tempfile::tempdir().unwrap();
+        let last = Owner { pid: 1, role: Role::Server, socket: PathBuf::new(), url: None, folders: Vec::new() };
+        std::fs::write(dir.path().join(OWNER_FILE), serde_json::to_vec(&last).unwrap()).unwrap();
+        assert!(DataDir::owner(dir.path()).is_some());
+
+        let _claimed = DataDir::claim(dir.path()).unwrap().unwrap();
+        assert!(DataDir::owner(dir.path()).is_none());
+    }
 }
