@@ -7,13 +7,19 @@ use ymem_index::{Fused, Query};
 
 use crate::candidate::{Candidate, Candidates};
 
-/// The best keyword match scores `KEYWORDS * coverage.powf(COVERAGE)`. Coverage is its share of the query's full score.
-const KEYWORDS: f32 = 1.2;
-const COVERAGE: f32 = 0.75;
+/// The best keyword match scores its coverage, which is its share of the query's full score, raised to `COVERAGE`. In a
+/// large source some file always has half of a query by chance, and must not beat a clear match by meaning.
+const COVERAGE: f32 = 1.25;
+/// Less coverage counts as the least, since a name or a number may be all that a text in another language can share.
+const LEAST_COVERAGE: f32 = 0.25;
+const MOST_COVERAGE: f32 = 0.85;
 /// Other keyword matches are scaled by their share of the best match's score, raised to this power.
 const LEAD: f32 = 1.5;
+/// About the similarity that passages with all of a query's words have. One with no vector gets its own coverage of this,
+/// whatever the vectors of other sources hold.
+const USUAL_SIMILARITY: f32 = 0.5;
 /// The score for holding all of the query's identifiers. It is more than keywords and meaning can give together.
-const EXACT: f32 = KEYWORDS + 1.1;
+const EXACT: f32 = 2.3;
 /// A hit with no keyword must have at least this share of the best similarity.
 const NEAR_THE_BEST: f32 = 0.5;
 /// Many similar scores suggest chance matches. So the least similarity of a hit rises to the tenth-best similarity plus
@@ -55,7 +61,8 @@ impl Fusion {
     fn floor(self, candidates: &Candidates) -> f32 {
         let over_the_tenth = candidates.neighbours.get(9).map_or(0.0, |(_, tenth)| tenth.similarity + OVER_THE_CROWD);
         let floor = over_the_tenth.clamp(self.min_similarity, self.min_similarity + RISE);
-        floor.max(best_similarity(candidates) * NEAR_THE_BEST)
+        let best_similarity = candidates.neighbours.first().map_or(0.0, |(_, nearest)| nearest.similarity);
+        floor.max(best_similarity * NEAR_THE_BEST)
     }
 
     fn add_neighbours(self, candidates: &mut Candidates, requires_phrases: bool, per_document: usize) {
@@ -83,22 +90,17 @@ impl Fusion {
 
     /// Sets each hit's fused score. `identifiers` is the number of identifiers in the query.
     fn score(self, candidates: &mut Candidates, identifiers: usize) {
-        let best_similarity = best_similarity(candidates).max(self.min_similarity);
         let best_text = candidates.hits.iter().map(|hit| hit.passage.score.text()).fold(f32::MIN_POSITIVE, f32::max);
-        let coverage = (best_text / candidates.full_score).min(1.0);
+        let coverage = |text: f32| (text / candidates.full_score).min(1.0);
+        let best_keywords = coverage(best_text).clamp(LEAST_COVERAGE, MOST_COVERAGE).powf(COVERAGE);
         for Candidate { passage, .. } in &mut candidates.hits {
-            let share = passage.score.text() / best_text;
-            // A passage with no vectors gets a similarity estimated from its keywords, so it is not ranked last.
-            let similarity = passage.similarity.unwrap_or(share * coverage * best_similarity);
+            let text = passage.score.text();
+            let similarity = passage.similarity.unwrap_or(USUAL_SIMILARITY * coverage(text));
             passage.score.fused = Some(Fused {
-                keywords: if self.semantic_only { 0.0 } else { KEYWORDS * share.powf(LEAD) * coverage.powf(COVERAGE) },
+                keywords: if self.semantic_only { 0.0 } else { best_keywords * (text / best_text).powf(LEAD) },
                 meaning: similarity.max(0.0),
                 exact: EXACT * passage.identifiers as f32 / identifiers.max(1) as f32,
             });
         }
     }
-}
-
-fn best_similarity(candidates: &Candidates) -> f32 {
-    candidates.neighbours.first().map_or(0.0, |(_, nearest)| nearest.similarity)
 }
