@@ -6,27 +6,32 @@ use std::ops::Range;
 
 /// A paragraph break ends a piece only once the piece has this many tokens.
 const FEW_TOKENS: usize = 32;
+/// A heading is short if it takes no more than one part in this many of a piece.
+const SHORT_HEADING: usize = 24;
 /// An upper bound on a token's size. A text over `budget` times this is known to be too long without tokenizing it.
 const MAX_TOKEN_BYTES: usize = 40;
 
 /// A part of a document under one heading.
 pub struct Section<'a> {
     pub bytes: Range<usize>,
-    /// The heading is prepended to each piece that does not already start with it, unless the heading is very long.
+    /// A short heading names the subject, and is prepended to each piece that does not already start with it. A longer
+    /// one would drown a brief paragraph, so its line is a piece of its own.
     pub heading: &'a str,
 }
 
 #[derive(Debug)]
 pub struct Piece {
     pub bytes: Range<usize>,
-    /// The text that is embedded: the piece itself, usually after its section's heading.
+    /// The text that is embedded: the piece itself, after its section's heading if that is short.
     pub text: String,
 }
 
 /// Cuts a section into pieces of at most `budget` tokens, as measured by `count`. The pieces cover the whole section,
 /// except for white space and pieces with almost no letters.
 pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn Fn(&str) -> usize) -> Vec<Piece> {
-    let heading = Some(section.heading).filter(|heading| !heading.is_empty() && count(heading) <= budget / 4);
+    let is_short = |heading: &&str| !heading.is_empty() && count(heading) <= budget / SHORT_HEADING;
+    let heading = Some(section.heading).filter(is_short);
+    let without_marks = |bytes: &Range<usize>| text[bytes.clone()].trim_start_matches(['#', ' ']);
     let budget = budget - heading.map_or(0, |heading| count(heading) + 1);
     let mut units = Vec::new();
     let mut start = section.bytes.start;
@@ -46,13 +51,17 @@ pub(crate) fn cut(text: &str, section: &Section<'_>, budget: usize, count: &dyn 
             let is_paragraph = text[unit.end..next.start].matches('\n').count() > 1;
             // The hash marks about one unit in three as a possible boundary, wherever in the text that unit stands.
             let is_landmark = crc32fast::hash(text[unit.clone()].as_bytes()).is_multiple_of(3);
-            total + more > budget || (is_paragraph && total >= FEW_TOKENS) || (is_landmark && total >= budget / 2)
+            let is_long_heading = heading.is_none() && without_marks(unit) == section.heading;
+            total + more > budget
+                || is_long_heading
+                || (is_paragraph && total >= FEW_TOKENS)
+                || (is_landmark && total >= budget / 2)
         });
         open = (!ends).then_some((start, total));
         ranges.extend(ends.then_some(start..unit.end));
     }
     let piece = |bytes: Range<usize>| {
-        let own = text[bytes.clone()].trim_start_matches(['#', ' ']);
+        let own = without_marks(&bytes);
         Piece {
             text: heading
                 .filter(|heading| !own.starts_with(heading))
@@ -100,7 +109,7 @@ mod tests {
     use super::*;
 
     fn pieces(text: &str) -> Vec<Piece> {
-        cut(text, &Section { bytes: 0..text.len(), heading: "Head" }, 60, &|text| {
+        cut(text, &Section { bytes: 0..text.len(), heading: "Head" }, 100, &|text| {
             text.chars().filter(|c| !c.is_whitespace()).count()
         })
     }
@@ -116,9 +125,22 @@ mod tests {
             let kinds = rng.usize(1..=parts.len());
             let text: String = (0..rng.usize(..300)).map(|_| parts[rng.usize(..kinds)]).collect();
             let pieces = pieces(&text);
-            assert!(pieces.iter().all(|piece| solid(&piece.text).chars().count() <= 60));
+            assert!(pieces.iter().all(|piece| solid(&piece.text).chars().count() <= 100));
             assert_eq!(pieces.iter().map(|piece| solid(&text[piece.bytes.clone()])).collect::<String>(), solid(&text));
         }
+    }
+
+    #[test]
+    fn a_short_heading_leads_each_piece_and_a_long_one_stands_alone() {
+        let texts = |heading: &str| {
+            let text =
+                format!("## {heading}\n\nThey take five days.\n\n{}\n\nAsk at the desk.", "word ".repeat(32).trim());
+            let pieces = cut(&text, &Section { bytes: 0..text.len(), heading }, 120, &|text| text.split(' ').count());
+            pieces.into_iter().map(|piece| piece.text.replace("word ", "")).collect::<Vec<_>>()
+        };
+        assert_eq!(texts("Refunds"), ["Refunds\n\nThey take five days.\n\nword", "Refunds\nAsk at the desk."]);
+        let long = "Rules of the company, part two, section nine";
+        assert_eq!(texts(long), [long, "They take five days.\n\nword", "Ask at the desk."]);
     }
 
     #[test]
