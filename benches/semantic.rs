@@ -11,7 +11,7 @@ use crate::harness::{Server, Site};
 use crate::measure::timed;
 use crate::relevance::{Scores, Set, by_halves, mean, sets};
 
-const RERANKED_QUERIES: usize = 50;
+const RERANKED_QUERIES: usize = 100;
 
 /// Starts a server that searches all of `corpus` by meaning, with the user's own cache of models.
 pub fn start(corpus: &Corpus, site: &Site) -> Ymem {

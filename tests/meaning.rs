@@ -256,6 +256,40 @@ fn a_reranker_reorders_only_what_opted_in_and_commands_need_no_server() {
 }
 
 #[test]
+fn a_reranker_does_not_overrule_a_clear_lead() {
+    let (site, url, _) = site(&[
+        ("n/right.md", "The giraffe enclosure closes early"),
+        (
+            "n/wrong.md",
+            "This note is longer than the other, which the mock reranker likes, and it closes with a refund",
+        ),
+    ]);
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m", "reranker": { "endpoint": url } } }));
+    let server = start(&site).embedded();
+    let hits = || server.ok("/search", &[("q", "giraffe enclosure closes"), ("explain", "1")])["results"].take();
+    eventually("the reranker is used", || hits()[0]["explain"]["rerank"].is_number());
+    assert_eq!(each(&hits(), "path"), ["right.md", "wrong.md"]);
+}
+
+#[test]
+fn a_hit_by_meaning_stays_first_beside_chance_matches_whether_or_not_they_have_vectors() {
+    // With four concepts, it is only half like the query.
+    let (site, url, _) = site(&[("n/policy.md", "On a refund, a holiday, a switch and a giraffe")]);
+    for number in 0..60 {
+        let word = ["申请", "天气", "厨房", "花园"][number % 4];
+        site.write(&format!("plain/{number}.md"), format!("{word} 第{number}号"));
+    }
+    let server = start(&site).embedded();
+    let first = |source| server.ok("/search", &[("q", "申请 退款"), ("source", source)])["results"][0]["path"].take();
+    assert_eq!([first("n"), first("n,plain")], ["policy.md", "policy.md"]);
+    drop(server);
+
+    let sources = ["n", "plain"].map(|name| json!({ "name": name, "dir": site.path(name), "semantic": true }));
+    site.configure(json!({ "semantic": { "endpoint": url, "model": "m" }, "sources": sources }));
+    assert_eq!(start(&site).embedded().find("申请 退款")[0], "policy.md");
+}
+
+#[test]
 fn a_reranking_service_gets_texts_as_short_as_it_takes() {
     let long = format!("退款{}", "，还有别的事".repeat(120));
     let (site, url, model) =
