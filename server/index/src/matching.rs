@@ -10,7 +10,7 @@ use crate::executor::map_in_parallel;
 use crate::leaf::{Statistics, TermCount, Totals};
 use crate::occurrences::Occurrences;
 use crate::schema::key;
-use crate::segment::View;
+use crate::segment::{Presence, TermHash, View};
 use crate::terms::note_name;
 use crate::{IndexError, Result, catch_panic, check_deadline};
 
@@ -96,15 +96,24 @@ impl Matches {
             return Ok(());
         }
         let whole_names = whole_name_keys(query);
-        let find = |view: View<'_>, index: usize| match query.terms.get(index) {
-            Some(term) if term.is_slow() => check_deadline(deadline).and_then(|()| Occurrences::find(view, term)),
-            Some(term) => Occurrences::find(view, term),
+        let text_of = |index: usize| query.terms.get(index).map_or("", |term| &term.text);
+        let hashes: Vec<TermHash> = indexes.iter().map(|&index| TermHash::of(text_of(index).as_bytes())).collect();
+        let find = |view: View<'_>, index: usize, presence| match query.terms.get(index) {
+            Some(term) => {
+                if term.is_slow() {
+                    check_deadline(deadline)?;
+                }
+                Occurrences::find(view, term, presence)
+            }
             None => Occurrences::of_key(view, &whole_names[index - query.terms.len()]),
         };
         let found = map_in_parallel(parts, |part| {
             part.try_read(|| {
                 check_deadline(deadline)?;
-                indexes.iter().map(|&index| find(part.view, index)).collect::<Result<Vec<_>>>()
+                // The filter is read for all terms first, so that the waits for memory overlap.
+                let presences: Vec<Presence> = hashes.iter().map(|&hash| part.view.presence(hash)).collect();
+                let each = indexes.iter().zip(presences);
+                each.map(|(&index, presence)| find(part.view, index, presence)).collect::<Result<Vec<_>>>()
             })
         });
         for (own, found) in self.by_part.iter_mut().zip(found) {

@@ -16,12 +16,12 @@ use crate::filter::find_phrase;
 use crate::leaf::TermCount;
 use crate::postings::List;
 use crate::schema::{FIELDS, key};
-use crate::segment::View;
+use crate::segment::{Presence, View};
 use crate::{Result, damaged};
 
-/// A term with fewer postings is quickly counted again.
-const MIN_CACHED_POSTINGS: usize = 64;
-/// For one segment. Each takes about 500 bytes.
+/// A term is cached if it has this many postings, or a small segment has it in one passage of this many.
+const COMMON: usize = 64;
+/// For one segment, which also caches no more terms than it has passages. Each takes about 500 bytes.
 const MAX_CACHED_TERMS: usize = 8192;
 
 thread_local! {
@@ -55,14 +55,17 @@ type CommonTerm = (Option<TokenKind>, Arc<Occurrences>);
 
 impl Occurrences {
     /// `None` if no live file holds the term.
-    pub fn find(view: View<'_>, term: &Term) -> Result<Option<Arc<Self>>> {
+    pub fn find(view: View<'_>, term: &Term, presence: Presence) -> Result<Option<Arc<Self>>> {
         let is_exact = matches!(term.matcher, Matcher::Exact);
+        if is_exact && !may_have_token(presence) {
+            return Ok(None);
+        }
         let cache = &view.common_terms.0;
         if is_exact && let Some((_, known)) = cache.read().get(&term.text).filter(|(kind, _)| *kind == term.kind) {
             return Ok(Some(known.clone()));
         }
         let mut found = match &term.matcher {
-            Matcher::Exact => Self::of_token(view, term)?,
+            Matcher::Exact => Self::of_token(view, term, presence)?,
             Matcher::Pattern(_) | Matcher::Inside(_) => Self::of_pattern(view, term)?,
             Matcher::Joined => Self::of_joined(view, term)?,
             Matcher::Pinyin => Self::of_pinyin(view, term)?,
@@ -77,9 +80,10 @@ impl Occurrences {
             return Ok(None);
         }
         let found = Arc::new(found);
-        if is_exact && postings >= MIN_CACHED_POSTINGS {
+        let passages = view.file_of.len();
+        if is_exact && postings >= COMMON.min(passages / COMMON) {
             let mut cache = cache.write();
-            if cache.len() >= MAX_CACHED_TERMS {
+            if cache.len() >= MAX_CACHED_TERMS.min(passages) {
                 cache.clear();
             }
             cache.insert(term.text.clone(), (term.kind, found.clone()));
@@ -93,9 +97,12 @@ impl Occurrences {
         Ok(files.map(|files| Arc::new(Self { file_name: Some(files), ..Self::default() })))
     }
 
-    fn of_token(view: View<'_>, term: &Term) -> Result<Self> {
+    fn of_token(view: View<'_>, term: &Term, presence: Presence) -> Result<Self> {
         let fields = &*FIELDS;
-        let list = |field, option| List::of(view, field, &term.text, option);
+        let list = |field, option| match presence.may_be_in(field) {
+            true => List::of(view, field, &term.text, option),
+            false => Ok(None),
+        };
         let meta = list(fields.meta, Basic)?;
         let Some(kind) = term.kind else { return Ok(Self { meta, ..Self::default() }) };
         let text = list(if kind.has_position() { fields.body } else { fields.grams }, WithFreqs)?;
@@ -188,6 +195,13 @@ impl Occurrences {
         keep_files(view, others);
         Ok(TermCount { files: union_size(in_text, others), passages, names, titles, openings })
     }
+}
+
+/// The other fields hold only what one of these does.
+fn may_have_token(presence: Presence) -> bool {
+    let own = &*FIELDS;
+    let fields = [own.body, own.grams, own.heading, own.name, own.file_name, own.path, own.meta];
+    fields.into_iter().any(|field| presence.may_be_in(field))
 }
 
 /// The terms of `field` that match, and the stems of the matching words as they are spelt.

@@ -13,7 +13,7 @@ use crate::executor::map_in_parallel;
 use crate::filter::Filter;
 use crate::grams::Grams;
 use crate::schema::{FIELDS, key};
-use crate::segment::{Coverage, Links, Place, Segment, VectorLinks, View};
+use crate::segment::{Coverage, Links, Place, Segment, TermHash, VectorLinks, View};
 use crate::terms::{content_term, family_term, note_name, path_hash};
 use crate::{Query, Result, catch_panic, damaged};
 
@@ -112,9 +112,10 @@ impl Snapshot {
     /// Most files have no others, so the file at `except` is told by its hash, without reading its path.
     fn others_with(&self, term: &str, except: Option<&str>, limit: usize) -> Result<(Vec<Place>, usize)> {
         let own_hash = except.map(path_hash);
+        let term_hash = TermHash::of(term.as_bytes());
         let mut others = Vec::new();
         catch_panic(|| {
-            for segment in &self.segments {
+            for segment in self.segments.iter().filter(|segment| segment.may_have_key(term_hash)) {
                 let view = segment.view()?;
                 view.postings(FIELDS.key, term, |first, _| {
                     let is_own = Some(view.files[view.file_of(first)].path_hash & !1) == own_hash;

@@ -24,6 +24,7 @@ pub use self::links::{VectorLinks, VectorScorer};
 pub(crate) use self::names::{Names, Packed};
 pub use self::rows::Coverage;
 pub(crate) use self::rows::{FileRow, Rows};
+pub(crate) use self::term_filter::{Presence, TermHash};
 use crate::leaf::Totals;
 use crate::occurrences::CommonTerms;
 use crate::schema::FIELDS;
@@ -138,6 +139,11 @@ impl Segment {
         self.table.get().is_some()
     }
 
+    /// False only if no file has the key. This is much quicker than a `view`.
+    pub fn may_have_key(&self, hash: TermHash) -> bool {
+        self.table.get().is_none_or(|table| Presence::read(table.rows.tables().term_filter, hash).may_be_in(FIELDS.key))
+    }
+
     pub fn view(&self) -> Result<View<'_>> {
         let table = match self.table.get() {
             Some(table) => table,
@@ -248,10 +254,15 @@ impl<'a> View<'a> {
         self.table.rows.header.newest_mtime_ns
     }
 
+    #[inline]
+    pub fn presence(&self, hash: TermHash) -> Presence {
+        Presence::read(self.term_filter, hash)
+    }
+
     /// Where the postings of `term` in `field` are, if any passage has it.
     #[inline]
     pub fn term_info(&self, field: Field, term: &str) -> Result<Option<TermInfo>> {
-        if !term_filter::may_hold(self.term_filter, field, term.as_bytes()) {
+        if !self.presence(TermHash::of(term.as_bytes())).may_be_in(field) {
             return Ok(None);
         }
         self.inverted(field)?.terms().get(term).map_err(damaged)

@@ -26,30 +26,58 @@ pub(super) fn make(reader: &SegmentReader) -> tantivy::Result<Vec<u64>> {
     for (field, inverted) in dictionaries {
         let mut terms = inverted.terms().stream()?;
         while terms.advance() {
-            let (word, bits) = place(words.len(), field, terms.key());
-            words[word] |= bits;
+            let hash = TermHash::of(terms.key());
+            let word = hash.word(words.len());
+            words[word] |= hash.bits(field);
         }
     }
     Ok(words)
 }
 
-/// False only if no passage has `term` in `field`.
-#[inline]
-pub(super) fn may_hold(words: &[u64], field: Field, term: &[u8]) -> bool {
-    words.is_empty() || {
-        let (word, bits) = place(words.len(), field, term);
-        words[word] & bits == bits
+/// It is stored in filters, so it must not change.
+#[derive(Clone, Copy)]
+pub(crate) struct TermHash(u64);
+
+impl TermHash {
+    const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+    pub fn of(term: &[u8]) -> Self {
+        const FNV_OFFSET: u64 = 0xcbf2_9ce4_8422_2325;
+        const FNV_PRIME: u64 = 0x100_0000_01b3;
+        Self(term.iter().fold(FNV_OFFSET, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME)))
+    }
+
+    /// Which of a filter's `words` stands for the term.
+    #[inline]
+    fn word(self, words: usize) -> usize {
+        (((self.0.wrapping_mul(Self::MIXER) >> 32) * words as u64) >> 32) as usize
+    }
+
+    /// The four bits of that word which stand for the term in `field`.
+    #[inline]
+    fn bits(self, field: Field) -> u64 {
+        let mixed = (self.0 ^ (self.0 >> 29) ^ u64::from(field.field_id())).wrapping_mul(Self::MIXER);
+        [40, 46, 52, 58].into_iter().fold(0, |bits, shift| bits | 1 << ((mixed >> shift) & 63))
     }
 }
 
-/// Which of `words` words stands for the term, and which four of its bits. The hash is stored, so it must not change.
-#[inline]
-fn place(words: usize, field: Field, term: &[u8]) -> (usize, u64) {
-    const FNV_OFFSET: u64 = 0xcbf2_9ce4_8422_2325;
-    const FNV_PRIME: u64 = 0x100_0000_01b3;
-    const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
-    let hash = term.iter().fold(FNV_OFFSET, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME));
-    let word = ((hash.wrapping_mul(MIXER) >> 32) * words as u64) >> 32;
-    let of_field = (hash ^ (hash >> 29) ^ u64::from(field.field_id())).wrapping_mul(MIXER);
-    (word as usize, [40, 46, 52, 58].into_iter().fold(0, |bits, shift| bits | 1 << ((of_field >> shift) & 63)))
+/// What one segment's filter says of one term.
+#[derive(Clone, Copy)]
+pub(crate) struct Presence {
+    hash: TermHash,
+    word: u64,
+}
+
+impl Presence {
+    #[inline]
+    pub(super) fn read(words: &[u64], hash: TermHash) -> Self {
+        Self { hash, word: words.get(hash.word(words.len())).copied().unwrap_or(u64::MAX) }
+    }
+
+    /// False only if no passage has the term in `field`.
+    #[inline]
+    pub fn may_be_in(self, field: Field) -> bool {
+        let bits = self.hash.bits(field);
+        self.word & bits == bits
+    }
 }
