@@ -235,7 +235,7 @@ fn a_slow_service_or_a_missing_model_leaves_keywords_working() {
 #[test]
 fn a_reranker_reorders_only_what_opted_in_and_commands_need_no_server() {
     let (site, url, model) = site(&[
-        ("n/short.md", "refund"),
+        ("n/short.md", "A refund in a note of fewer words"),
         ("n/long.md", "A refund, and many other words that make this the longest of the notes"),
     ]);
     let command = |arguments: &[&str]| Site::run(site.program().env("YMEM_API_KEY", "k3y").args(arguments)).ok().stdout;
@@ -275,6 +275,7 @@ fn a_reranker_does_not_overrule_a_clear_lead() {
 fn a_hit_by_meaning_stays_first_beside_chance_matches_whether_or_not_they_have_vectors() {
     // With four concepts, it is only half like the query.
     let (site, url, _) = site(&[("n/policy.md", "On a refund, a holiday, a switch and a giraffe")]);
+    std::fs::remove_file(site.path("plain/local.md")).unwrap();
     for number in 0..60 {
         let word = ["申请", "天气", "厨房", "花园"][number % 4];
         site.write(&format!("plain/{number}.md"), format!("{word} 第{number}号"));
