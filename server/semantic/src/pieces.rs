@@ -109,7 +109,7 @@ mod tests {
     use super::*;
 
     fn pieces(text: &str) -> Vec<Piece> {
-        cut(text, &Section { bytes: 0..text.len(), heading: "Head" }, 100, &|text| {
+        cut(text, &Section { bytes: 0..text.len(), heading: "Hd" }, 60, &|text| {
             text.chars().filter(|c| !c.is_whitespace()).count()
         })
     }
@@ -125,7 +125,7 @@ mod tests {
             let kinds = rng.usize(1..=parts.len());
             let text: String = (0..rng.usize(..300)).map(|_| parts[rng.usize(..kinds)]).collect();
             let pieces = pieces(&text);
-            assert!(pieces.iter().all(|piece| solid(&piece.text).chars().count() <= 100));
+            assert!(pieces.iter().all(|piece| solid(&piece.text).chars().count() <= 60));
             assert_eq!(pieces.iter().map(|piece| solid(&text[piece.bytes.clone()])).collect::<String>(), solid(&text));
         }
     }
