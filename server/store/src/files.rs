@@ -29,6 +29,9 @@ const PATH: &str = "ltrim(dir || '/' || name, '/')";
 pub(crate) const WITHIN: &str = "(dir = ?1 OR (dir > ?1 || '/' AND dir < ?1 || '0'))";
 /// The SQL condition that a file is served, and is on the source itself and not inside another file.
 const ON_SOURCE: &str = "state = 0 AND container IS NULL";
+/// It runs for every health report. Unless the index is named, SQLite reads every served file.
+const PROBLEM_COUNTS: &str = "SELECT count(*), count(*) FILTER (WHERE bytes = 0) FROM files INDEXED BY files_textless \
+                              CROSS JOIN texts ON texts.id = text WHERE state = 0 AND NOT has_text";
 
 /// A source's SQLite database. It has one writer at a time, and readers never wait for the writer.
 pub struct Store {
@@ -222,9 +225,7 @@ impl Reader<'_> {
 
     /// How many documents have a problem, and how many of those have no text at all.
     pub fn problem_counts(&self) -> Result<(usize, usize)> {
-        let sql = "SELECT count(*), count(*) FILTER (WHERE bytes = 0) FROM files CROSS JOIN texts ON texts.id = text \
-                   WHERE state = 0 AND NOT has_text";
-        Ok(self.rows(sql, [], |row| row.try_into())?.pop().unwrap_or_default())
+        Ok(self.rows(PROBLEM_COUNTS, [], |row| row.try_into())?.pop().unwrap_or_default())
     }
 
     /// The documents whose text was made by one of these extractors.
@@ -453,6 +454,20 @@ impl Reader<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn problems_are_counted_without_reading_the_sound_files() {
+        let dir = tempfile::tempdir().unwrap();
+        let connection = database::open(&dir.path().join("store.db"), MIGRATIONS).unwrap();
+        let fill = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000) \
+                    INSERT INTO files (dir, name, size, mtime_ns, mode, uid, gid, read_by, text, has_text, state, seq, first_seq) \
+                    SELECT '', n, 0, 0, 0, 0, 0, 0, 0, n > 3, 0, n, n FROM numbers";
+        connection.execute(fill, []).unwrap();
+
+        let mut statement = connection.prepare(PROBLEM_COUNTS).unwrap();
+        assert_eq!(statement.query_row([], |row| row.get::<_, usize>(0)).unwrap(), 3);
+        assert!(statement.get_status(rusqlite::StatementStatus::FullscanStep) <= 3);
+    }
 
     #[test]
     fn the_problems_of_format_1_get_their_codes_and_keep_their_words() {
