@@ -109,7 +109,7 @@ mod tests {
     use super::*;
 
     fn pieces(text: &str) -> Vec<Piece> {
-        cut(text, &Section { bytes: 0..text.len(), heading: "Hd" }, 60, &|text| {
+        cut(text, &Section { bytes: 0..text.len(), heading: "标题" }, 60, &|text| {
             text.chars().filter(|c| !c.is_whitespace()).count()
         })
     }
