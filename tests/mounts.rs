@@ -320,7 +320,10 @@ fn writes_resume_by_themselves_when_a_full_data_disk_has_room_again() {
         assert!(set("old"), "with {room} bytes the last round left it blocked");
         // After this, the journals are empty, and the next write needs room for them.
         eventually("the server rests", || {
-            site.contents("data/sources").iter().all(|(name, bytes, _)| !name.ends_with("-wal") || bytes.is_empty())
+            // The server deletes files meanwhile.
+            let is_empty =
+                |name: &String| !site.path("data/sources").join(name).metadata().is_ok_and(|own| own.len() > 0);
+            site.tree("data/sources").iter().filter(|name| name.ends_with("-wal")).all(is_empty)
         });
         fs::write(site.path("data/ballast"), vec![1; 17 << 20]).unwrap_err();
         let ballast = fs::File::options().write(true).open(site.path("data/ballast")).unwrap();
