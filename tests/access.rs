@@ -469,6 +469,8 @@ fn without_tokens_rights_follow_the_declared_id_and_nobody_is_an_admin() {
     let metrics = server.ask(&[], "GET /metrics", "").text;
     assert!(metrics.contains("\"shelf\"") && !metrics.contains("\"n\""), "{metrics}");
     server.act_as("Bob");
+    // The waits above covered only the sources that their caller may read.
+    eventually("Bob's sources are scanned", || server.is_settled());
     assert_eq!(server.find("walrus"), ["a.md"]);
     server.refused("save", json!({ "source": "n", "filename": "b", "content": "x" }), "forbidden");
     server.act_as("alice");
