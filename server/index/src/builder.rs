@@ -12,13 +12,12 @@ use tantivy::index::{Segment, SegmentMeta};
 use tantivy::indexer::{AddOperation, SegmentWriter};
 use tantivy::schema::Field;
 use tantivy::{SegmentReader, TantivyDocument};
-use ymem_query::{date_term, is_bigram_again};
+use ymem_query::{date_term, fingerprint, is_bigram_again};
 use ymem_text::{
     Analyzer, Chunking, FileName, Initials, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages, squash,
 };
 
 use crate::executor::BusyCore;
-use crate::grams::fingerprint;
 use crate::schema::{FIELDS, Tokens, key};
 use crate::segment::{Coverage, Rows};
 use crate::terms::{FOLDER_EXTENSION, content_term, day_number, family_term, is_spellable, note_name, path_hash};

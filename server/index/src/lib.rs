@@ -11,7 +11,6 @@ mod collector;
 mod executor;
 mod facets;
 mod filter;
-mod grams;
 mod leaf;
 mod lookup;
 mod matching;
@@ -41,7 +40,6 @@ pub use builder::{Built, Facts, File, SegmentBuilder};
 pub use executor::map_in_parallel;
 pub use facets::FacetCounts;
 pub use filter::{Filter, PathPattern};
-pub use grams::{Grams, one_case};
 pub use leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Sort, Statistics, TermCount, Totals};
 pub use lookup::{Entry, EntryCount, EntryOrder, Lookup};
 pub use matching::Failure;
@@ -56,7 +54,7 @@ pub use snapshot::{Shortlist, Snapshot, Unlinked};
 pub use spelling::{Advice, advise};
 pub use terms::{FOLDER_EXTENSION, note_name, path_hash};
 pub use weights::REFINED_FILES;
-pub use ymem_query::{Query, Snippet, Synonyms, snippet};
+pub use ymem_query::{Grams, Query, Snippet, Synonyms, one_case, snippet};
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {

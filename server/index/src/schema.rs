@@ -72,7 +72,7 @@ pub(crate) struct Fields {
     pub traits: Field,
     pub size: Field,
     pub content: Field,
-    /// The words of the file's `grams::fingerprint`.
+    /// The words of the file's `ymem_query::fingerprint`.
     pub fingerprint: Field,
     pub mtime: Field,
     pub date: Field,

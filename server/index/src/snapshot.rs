@@ -11,11 +11,10 @@ use ymem_text::FileName;
 use crate::collector::Collector;
 use crate::executor::map_in_parallel;
 use crate::filter::Filter;
-use crate::grams::Grams;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Coverage, Links, Place, Segment, TermHash, VectorLinks, View};
 use crate::terms::{content_term, family_term, note_name, path_hash};
-use crate::{Query, Result, catch_panic, damaged};
+use crate::{Grams, Query, Result, catch_panic, damaged};
 
 /// A shard at one commit. It never changes.
 #[derive(Default)]

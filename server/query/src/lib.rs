@@ -2,6 +2,7 @@
 //!
 //! Nothing here touches an index. Internal to ymem: no stable API.
 
+mod grams;
 mod pattern;
 mod query;
 mod snippet;
@@ -9,6 +10,7 @@ mod terms;
 mod weights;
 mod widening;
 
+pub use grams::{Grams, fingerprint, one_case};
 pub use pattern::Pattern;
 pub use query::{ANALYZER, Matcher, Phrase, Query, Term};
 pub use snippet::{Snippet, snippet};

@@ -49,7 +49,7 @@ fn place(hash: u32, words: usize) -> (usize, u64) {
     ((bit / 64) as usize, 1 << (bit % 64))
 }
 
-pub(crate) fn fingerprint(text: &str) -> Vec<u64> {
+pub fn fingerprint(text: &str) -> Vec<u64> {
     let mut words = vec![0; text.len().div_ceil(BYTES_PER_WORD).min(MAX_WORDS)];
     let count = words.len();
     hashes(text.chars().map(one_case), |hash| {
@@ -77,7 +77,7 @@ impl Grams {
     }
 
     /// Whether a text may match. Its fingerprint has so many `words`, which `word` reads.
-    pub(crate) fn may_match(&self, words: usize, word: &impl Fn(usize) -> u64) -> bool {
+    pub fn may_match(&self, words: usize, word: &impl Fn(usize) -> u64) -> bool {
         match self {
             Self::One(hash) => {
                 let (index, bit) = place(*hash, words);
