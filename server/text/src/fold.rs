@@ -49,6 +49,27 @@ pub(crate) struct Folded {
     pub units: Vec<Unit>,
 }
 
+const fn may_start_mark(byte: u8) -> bool {
+    matches!(byte, b'\\' | b'&' | b'*' | b'=' | b'<')
+}
+
+/// The class of each byte that is a whole character and starts no mark.
+static PLAIN: [Option<Class>; 256] = {
+    let mut classes = [None; 256];
+    let mut byte = 0u8;
+    while byte.is_ascii() {
+        classes[byte as usize] = match byte {
+            b'a'..=b'z' => Some(Class::Lower),
+            b'A'..=b'Z' => Some(Class::Upper),
+            b'0'..=b'9' => Some(Class::Digit),
+            _ if may_start_mark(byte) => None,
+            _ => Some(Class::Other),
+        };
+        byte += 1;
+    }
+    classes
+};
+
 const HAN_FIRST: usize = 0x4e00;
 const HAN_LAST: usize = 0x9fff;
 
@@ -103,8 +124,12 @@ impl Folded {
         while let Some(c) = chars.next() {
             let end = original.len() - chars.as_str().len();
             let start = end - c.len_utf8();
+            if c.is_ascii_alphanumeric() {
+                chars = original[self.push_plain_run(original, start)..].chars();
+                continue;
+            }
             let follows_han = || self.units.last().is_some_and(|last| last.class == Class::Han);
-            let may_be_mark = matches!(c, '\\' | '&' | '*' | '=' | '<') || (c.is_whitespace() && follows_han());
+            let may_be_mark = u8::try_from(c).is_ok_and(may_start_mark) || (c.is_whitespace() && follows_han());
             match may_be_mark.then(|| inline_marks::read(original, start)).flatten() {
                 None => self.push_char(c, start as u32, end as u32),
                 Some((displayed, length)) => {
@@ -114,6 +139,24 @@ impl Folded {
             }
         }
         self.finish(original);
+    }
+
+    /// Adds the ASCII characters from `start` up to the next that may be a mark, and returns where they end. Most text is
+    /// such runs, and they need no branch for each character.
+    fn push_plain_run(&mut self, original: &str, start: usize) -> usize {
+        let length =
+            original.as_bytes()[start..].iter().take_while(|&&byte| PLAIN[usize::from(byte)].is_some()).count();
+        let run = &original[start..start + length];
+        let at = self.text.len();
+        self.text.push_str(run);
+        self.text[at..].make_ascii_lowercase();
+        self.units.extend(run.bytes().enumerate().map(|(index, byte)| Unit {
+            at: (at + index) as u32,
+            start: (start + index) as u32,
+            end: (start + index + 1) as u32,
+            class: PLAIN[usize::from(byte)].unwrap_or(Class::Other),
+        }));
+        start + length
     }
 
     fn clear(&mut self) {
