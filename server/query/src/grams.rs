@@ -19,7 +19,9 @@ pub fn one_case(c: char) -> char {
     }
 }
 
-fn hashes(chars: impl Iterator<Item = char>, mut each: impl FnMut(u32)) {
+/// Calls `each` with the hash of every run, and whether that run has a bit. The caller can then do without a branch,
+/// which would often be mispredicted.
+fn hashes(chars: impl Iterator<Item = char>, mut each: impl FnMut(u32, bool)) {
     // This is the multiplier of Fibonacci hashing.
     let hash = |run: u64| (run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
     let mut window = 0u64;
@@ -27,13 +29,9 @@ fn hashes(chars: impl Iterator<Item = char>, mut each: impl FnMut(u32)) {
     let mut push = |byte: u8| {
         window = window << 8 | u64::from(byte);
         bytes += 1;
-        if bytes >= size_of::<u32>() {
-            each(hash(window & u64::from(u32::MAX)));
-        }
+        each(hash(window & u64::from(u32::MAX)), bytes >= size_of::<u32>());
         let of_long_run = hash(window);
-        if bytes >= size_of::<u64>() && of_long_run.is_multiple_of(LONG_RUNS_FOR_A_BIT) {
-            each(of_long_run);
-        }
+        each(of_long_run, (bytes >= size_of::<u64>()) & of_long_run.is_multiple_of(LONG_RUNS_FOR_A_BIT));
     };
     for c in chars {
         match u8::try_from(c) {
@@ -52,9 +50,9 @@ fn place(hash: u32, words: usize) -> (usize, u64) {
 pub fn fingerprint(text: &str) -> Vec<u64> {
     let mut words = vec![0; text.len().div_ceil(BYTES_PER_WORD).min(MAX_WORDS)];
     let count = words.len();
-    hashes(text.chars().map(one_case), |hash| {
+    hashes(text.chars().map(one_case), |hash, has_bit| {
         let (word, bit) = place(hash, count);
-        words[word] |= bit;
+        words[word] |= bit * u64::from(has_bit);
     });
     words
 }
@@ -72,7 +70,7 @@ impl Grams {
     /// The grams of characters that have gone through [`one_case`].
     pub fn of(literal: &str) -> Self {
         let mut grams = Vec::new();
-        hashes(literal.chars(), |hash| grams.push(Self::One(hash)));
+        hashes(literal.chars(), |hash, has_bit| grams.extend(has_bit.then_some(Self::One(hash))));
         Self::All(grams)
     }
 
