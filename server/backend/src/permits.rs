@@ -3,6 +3,8 @@
 //! A permit is held for one batch and handed on in turn, so memory is bounded by the cores and not by
 //! the number of sources, and a large refresh delays another by a batch at most.
 
+use std::time::Duration;
+
 use parking_lot::{Condvar, Mutex};
 
 const MAX_PERMITS: usize = 8;
@@ -41,6 +43,15 @@ impl CpuPermits {
 
     pub fn acquire_one(&self) -> Permit<'_> {
         self.take(1)
+    }
+
+    /// Sleeps for `time`, and tells whether no permit was held meanwhile.
+    pub fn stay_free_for(&self, time: Duration) -> bool {
+        let tickets_if_free =
+            || Some(self.queue.lock()).filter(|queue| queue.taken == 0).map(|queue| queue.next_ticket);
+        let before = tickets_if_free();
+        std::thread::sleep(time);
+        before.is_some() && tickets_if_free() == before
     }
 
     fn take(&self, most: usize) -> Permit<'_> {

@@ -395,7 +395,7 @@ fn after_each_edit(seed: u64, check: impl Fn(&[Shard], &BTreeMap<String, Note>, 
         let number = rng.usize(..shards.len());
         edit(&shards[number], number, &mut notes, &mut rng);
         if rng.usize(..3) == 0 {
-            shards[number].merge().unwrap();
+            shards[number].merge(|| true).unwrap();
         }
         let shown: Vec<String> = OWNERS.into_iter().filter(|_| rng.bool()).map(str::to_owned).collect();
         check(&shards, &notes, &shown, &mut rng);

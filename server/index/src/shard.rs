@@ -8,6 +8,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, META_LOCK};
+use tantivy::index::{SegmentId, SegmentMeta};
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergePolicy};
 use tantivy::{Index, IndexWriter, Term};
 use ymem_text::ANALYSIS_VERSION;
@@ -15,10 +16,16 @@ use ymem_text::ANALYSIS_VERSION;
 use crate::builder::store_rows;
 use crate::executor::BusyCore;
 use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
-use crate::segment::Rows;
+use crate::segment::{Rows, Segment};
 use crate::settings::IndexSettings;
 use crate::snapshot::Snapshot;
 use crate::{Built, IndexError, Result, SegmentBuilder, catch_panic, damaged, unwritable};
+
+/// Two segments with this many files are merged, unless one is more than `EAGER_SIZE_RATIO` times as large.
+const EAGER_FILES: usize = 64;
+const EAGER_SIZE_RATIO: f64 = 8.0;
+/// In passages.
+const LARGE_MERGE: u32 = 2000;
 
 /// The payload of every commit.
 #[derive(Clone, Serialize, Deserialize)]
@@ -163,19 +170,39 @@ impl Shard {
         self.next_merge().is_some()
     }
 
-    fn next_merge(&self) -> Option<Vec<tantivy::index::SegmentId>> {
-        let mut policy = LogMergePolicy::default();
-        policy.set_min_layer_size(2000);
-        policy.set_del_docs_ratio_before_merge(0.3);
-        policy.set_max_docs_before_merge(2_000_000);
-        policy.compute_merge_candidates(&self.snapshot().metas()).pop().map(|candidate| candidate.0)
+    /// A search pays for each segment, so those that a scan has made are merged as soon as two are about as large.
+    /// The others, such as those of single saves or of one growing log, wait until there are eight.
+    fn next_merge(&self) -> Option<Vec<SegmentId>> {
+        let mut patient = LogMergePolicy::default();
+        patient.set_min_layer_size(2000);
+        patient.set_del_docs_ratio_before_merge(0.3);
+        patient.set_max_docs_before_merge(2_000_000);
+        let mut eager = patient.clone();
+        eager.set_min_num_segments(2);
+        eager.set_level_log_size(EAGER_SIZE_RATIO.log2());
+
+        let snapshot = self.snapshot();
+        let has_many_files = |segment: &&Arc<Segment>| {
+            catch_panic(|| Ok(segment.view()?.files.len())).is_ok_and(|files| files >= EAGER_FILES)
+        };
+        let of_scans: Vec<_> = snapshot.segments.iter().filter(has_many_files).map(|own| own.meta.clone()).collect();
+        let candidate = eager.compute_merge_candidates(&of_scans).pop();
+        candidate.or_else(|| patient.compute_merge_candidates(&snapshot.metas()).pop()).map(|candidate| candidate.0)
     }
 
-    /// Merges small segments until none are left to merge. Commits go on meanwhile.
-    pub fn merge(&self) -> Result<()> {
+    fn passages_in(&self, segments: &[SegmentId]) -> u32 {
+        self.snapshot().metas().iter().filter(|meta| segments.contains(&meta.id())).map(SegmentMeta::num_docs).sum()
+    }
+
+    /// Merges small segments until none are left to merge. Commits go on meanwhile. Before each large merge it calls
+    /// `await_turn`, and ends if that returns false.
+    pub fn merge(&self, await_turn: impl Fn() -> bool) -> Result<()> {
         let Some(_merging) = self.merging.try_lock() else { return Ok(()) };
-        let _busy = BusyCore::new();
         loop {
+            if self.next_merge().is_some_and(|segments| self.passages_in(&segments) >= LARGE_MERGE) && !await_turn() {
+                return Ok(());
+            }
+            let _busy = BusyCore::new();
             let mut slot = self.writer.lock();
             let Some(segments) = self.next_merge() else { return Ok(()) };
             let merged = self.open_writer(&mut slot).map_err(unwritable)?.merge(&segments);
@@ -238,5 +265,51 @@ impl Shard {
         let segments = self.index.searchable_segments().map_err(damaged)?;
         self.snapshot.store(Arc::new(self.snapshot().followed_by(&self.dir, &segments, seq)?));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ymem_text::Syntax;
+
+    use super::*;
+    use crate::{Facts, File};
+
+    /// Commits a segment of so many files, each with so many passages.
+    fn add_segment(shard: &Shard, files: usize, passages: usize) {
+        let mut builder = shard.builder().unwrap();
+        let text = format!("{}\n\n", "word ".repeat(18)).repeat(passages);
+        for _ in 0..files {
+            let revision = fastrand::u64(..);
+            let path = &format!("{revision}.md");
+            let facts = Facts::default();
+            let labels = &|_: &_| Vec::new();
+            builder
+                .add(&File { path, text: &text, syntax: Syntax::Markdown, labels, facts, text_id: 1, revision })
+                .unwrap();
+        }
+        shard.commit(Commit { segments: vec![builder.finish().unwrap()], ..Commit::default() }).unwrap();
+    }
+
+    #[test]
+    fn the_segments_of_a_scan_are_merged_in_their_turn_and_that_of_one_long_file_is_left() {
+        let dir = tempfile::tempdir().unwrap();
+        let settings = IndexSettings {
+            chunk_size: 100,
+            chunk_overlap: 0,
+            strip_wikilinks: false,
+            domain_terms: Vec::new(),
+            memory: false,
+        };
+        let shard = Shard::create(&dir.path().join("shard"), settings, 0).unwrap();
+        add_segment(&shard, 100, 11);
+        add_segment(&shard, 1, 1000);
+        assert!(!shard.wants_merge());
+
+        add_segment(&shard, 100, 11);
+        shard.merge(|| false).unwrap();
+        assert_eq!(shard.snapshot().segment_count(), 3);
+        shard.merge(|| true).unwrap();
+        assert_eq!(shard.snapshot().segment_count(), 2);
     }
 }

@@ -73,7 +73,7 @@ pub fn refresh(source: &Source, job: &ScanJob) -> DataResult<Outcome> {
         data.store.checkpoint()?;
         release_freed_memory();
     }
-    merge_in_background(data.shard());
+    merge_in_background(source, data.shard());
     Ok(outcome)
 }
 

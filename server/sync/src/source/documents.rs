@@ -99,7 +99,7 @@ fn work_through(source: &Source, stage: Stage) {
         if let Ok(data) = source.data() {
             let _ = source.report(catch_up(source, &data));
             commit_at = Instant::now() + COMMIT_EVERY;
-            merge_in_background(data.shard());
+            merge_in_background(source, data.shard());
             if stage == Stage::Extraction {
                 let _ = source.report(queue_pictures(source, &data));
             }

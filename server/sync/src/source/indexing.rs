@@ -12,7 +12,7 @@ use ymem_model::time::now_seconds;
 use ymem_source::{DataResult, release_freed_memory, yield_to_searches};
 use ymem_store::Change;
 
-use super::{Source, SourceData};
+use super::{Context, Source, SourceData};
 use crate::source::building::build;
 
 /// How much text one thread indexes for one commit. It bounds memory.
@@ -25,8 +25,9 @@ const SMALL_LAG: u64 = 64;
 const SMALL_LAG_BYTES: usize = 128 << 10;
 /// How long a write waits for a commit that is under way.
 const LONGEST_WAIT: Duration = Duration::from_millis(60);
-/// Merging is put off until a refresh ends, unless it leaves this many segments.
+/// Merging is put off until bulk indexing has paused for `QUIET`, unless that leaves this many segments.
 const MANY_SEGMENTS: usize = 64;
+const QUIET: Duration = Duration::from_millis(150);
 
 /// Makes everything that is in the store now searchable.
 pub fn catch_up(source: &Source, data: &SourceData) -> DataResult<()> {
@@ -40,7 +41,7 @@ pub fn catch_up(source: &Source, data: &SourceData) -> DataResult<()> {
             replay_batch(source, data, &shard, permit.as_ref().map_or(1, |permit| permit.threads))?;
         }
         if shard.snapshot().segment_count() >= MANY_SEGMENTS {
-            merge_in_background(shard);
+            merge_in_background(source, shard);
         }
     }
     data.refilling.fetch_and(source.is_stopping(), Ordering::Relaxed);
@@ -226,11 +227,12 @@ fn cost(change: &Change) -> usize {
 }
 
 /// A merge that fails loses nothing: its segments stay as they were.
-pub fn merge_in_background(shard: Arc<Shard>) {
+pub fn merge_in_background(source: &Source, shard: Arc<Shard>) {
     if shard.wants_merge() {
+        let context = source.context.clone();
         let merge = move || {
             yield_to_searches();
-            if let Err(error) = shard.merge() {
+            if let Err(error) = shard.merge(|| await_quiet(&context, &shard)) {
                 tracing::debug!(%error, "a merge failed");
                 shard.discard_unfinished();
             }
@@ -238,4 +240,11 @@ pub fn merge_in_background(shard: Arc<Shard>) {
         };
         let _ = std::thread::Builder::new().name("merge".into()).spawn(merge);
     }
+}
+
+/// Waits until no source is indexing in bulk, since files that cannot be found yet matter more than a quicker search.
+/// False if the shard is no longer in use.
+fn await_quiet(context: &Context, shard: &Arc<Shard>) -> bool {
+    while shard.snapshot().segment_count() < MANY_SEGMENTS && !context.permits.stay_free_for(QUIET) {}
+    Arc::strong_count(shard) > 1
 }

@@ -432,7 +432,7 @@ impl<'a> WriteTransaction<'a> {
 /// False if a later scan must index what was written.
 pub fn make_searchable(source: &Source, data: &SourceData, paths: &[String]) -> bool {
     let indexed = source.report(index_written(source, data, paths)).is_ok() && !source.is_stopping();
-    merge_in_background(data.shard());
+    merge_in_background(source, data.shard());
     source.scan_queue.nudge();
     let _ = source.context.history.prune(source.settings().retention(), now_seconds());
     indexed
