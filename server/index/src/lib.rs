@@ -50,7 +50,7 @@ pub use searcher::Searcher;
 pub use segment::{Coverage, Place, VectorLinks, VectorScorer};
 pub use settings::IndexSettings;
 pub use shard::{Commit, Shard};
-pub use snapshot::{Shortlist, Snapshot, Unlinked};
+pub use snapshot::{SharedKey, Shortlist, Snapshot, Unlinked};
 pub use spelling::{Advice, advise};
 pub use terms::{FOLDER_EXTENSION, note_name, path_hash};
 pub use weights::REFINED_FILES;

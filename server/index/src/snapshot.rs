@@ -95,28 +95,28 @@ impl Snapshot {
     }
 
     /// The paths of up to `limit` files with this content, and how many there are. The file at `except` is left out.
-    pub fn copies(&self, content: u64, except: Option<&str>, limit: usize) -> Result<(Vec<String>, usize)> {
-        let (places, count) = self.others_with(&[key::CONTENT, &content_term(content)].concat(), except, limit)?;
+    pub fn copies(&self, content: &SharedKey, except: Option<&str>, limit: usize) -> Result<(Vec<String>, usize)> {
+        let (places, count) = self.others_with(content, except, limit)?;
         Ok((places.into_iter().map(|place| place.path).collect(), count))
     }
 
     /// Up to `limit` of the other versions and formats of the document at `path`.
     pub fn relatives(&self, path: &str, limit: usize) -> Result<Vec<Place>> {
         let family = FileName::of(path).family();
-        let (mut places, _) = self.others_with(&[key::FAMILY, &family_term(&family)].concat(), Some(path), limit)?;
+        let (mut places, _) =
+            self.others_with(&SharedKey::new(key::FAMILY, &family_term(&family)), Some(path), limit)?;
         places.retain(|place| FileName::of(&place.path).family() == family);
         Ok(places)
     }
 
     /// Most files have no others, so the file at `except` is told by its hash, without reading its path.
-    fn others_with(&self, term: &str, except: Option<&str>, limit: usize) -> Result<(Vec<Place>, usize)> {
+    fn others_with(&self, key: &SharedKey, except: Option<&str>, limit: usize) -> Result<(Vec<Place>, usize)> {
         let own_hash = except.map(path_hash);
-        let term_hash = TermHash::of(term.as_bytes());
         let mut others = Vec::new();
         catch_panic(|| {
-            for segment in self.segments.iter().filter(|segment| segment.may_have_key(term_hash)) {
+            for segment in self.segments.iter().filter(|segment| segment.may_have_key(key.hash)) {
                 let view = segment.view()?;
-                view.postings(FIELDS.key, term, |first, _| {
+                view.postings(FIELDS.key, &key.term, |first, _| {
                     let is_own = Some(view.files[view.file_of(first)].path_hash & !1) == own_hash;
                     others.extend((!is_own).then_some((view, first)));
                 })?;
@@ -329,6 +329,23 @@ impl Snapshot {
             }
             Ok(texts)
         })
+    }
+}
+
+/// What some files have in common. It is made once, to be looked for in many shards.
+pub struct SharedKey {
+    term: String,
+    hash: TermHash,
+}
+
+impl SharedKey {
+    pub fn of_content(content: u64) -> Self {
+        Self::new(key::CONTENT, &content_term(content))
+    }
+
+    fn new(prefix: &str, text: &str) -> Self {
+        let term = [prefix, text].concat();
+        Self { hash: TermHash::of(term.as_bytes()), term }
     }
 }
 

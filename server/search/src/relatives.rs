@@ -1,6 +1,6 @@
 //! Names on a hit the copies of its file, and the other versions and formats of its document.
 
-use ymem_index::{Failure, IndexError, ScoredPassage};
+use ymem_index::{Failure, IndexError, ScoredPassage, SharedKey};
 use ymem_model::{DocumentRef, Hit, Relative, time};
 use ymem_text::FileName;
 
@@ -26,10 +26,11 @@ pub fn copies_of(
 ) -> Result<(Vec<DocumentRef>, usize), Failure> {
     let mut places = Vec::new();
     let mut total = 0;
+    let key = SharedKey::of_content(content);
     for (shard, searched) in sources.iter().enumerate().filter(|_| content != 0) {
         let except = (shard == own_shard).then_some(own_path);
         let (mut paths, count) =
-            searched.snapshot.copies(content, except, limit - places.len()).map_err(|error| (shard, error))?;
+            searched.snapshot.copies(&key, except, limit - places.len()).map_err(|error| (shard, error))?;
         paths.sort();
         places.extend(paths.into_iter().map(|path| DocumentRef { source: searched.name(), path }));
         total += count;
