@@ -1,10 +1,12 @@
 //! A score is a sum of clauses. This gives each its weights, from the statistics of all that is searched, and the most
 //! that it can add.
 
+use tantivy::DocId;
 use ymem_query::{Matcher, Query, Term};
 
 use crate::leaf::{Statistics, TermCount, Totals};
 use crate::matching::WHOLE_NAMES;
+use crate::segment::View;
 use crate::weights::{
     B, FILE_NAME, FLOOR, K1, META, NAME, TITLE, USUAL_NAME_WORDS, WHOLE_NAME, WORDY_B, WORDY_FILE_NAME, WORDY_OPENING,
     WORDY_TITLE,
@@ -50,15 +52,25 @@ pub(crate) struct TextWeights {
 /// BM25's normalisation by length. A term's count in a text is divided by `base` plus so much for each of its tokens.
 #[derive(Clone, Copy)]
 pub(crate) struct Lengths {
-    pub base: f32,
-    pub per_passage_token: f32,
-    pub per_file_token: f32,
+    base: f32,
+    per_passage_token: f32,
+    per_file_token: f32,
 }
 
 impl Lengths {
     fn new(b: f32, totals: Totals) -> Self {
         let per_token = |population: u64| b * population as f32 / totals.tokens.max(1) as f32;
         Self { base: 1.0 - b, per_passage_token: per_token(totals.passages), per_file_token: per_token(totals.files) }
+    }
+
+    #[inline]
+    pub fn of_passage(self, view: View<'_>, passage: DocId) -> f32 {
+        self.base + self.per_passage_token * f32::from(view.passages[passage as usize].tokens)
+    }
+
+    #[inline]
+    pub fn of_file(self, view: View<'_>, file: usize) -> f32 {
+        self.base + self.per_file_token * view.extents[file].tokens as f32
     }
 }
 
@@ -70,7 +82,7 @@ pub(crate) struct Plan {
     /// For each term of the query, its idf among passages.
     pub idf: Vec<f32>,
     /// How many words a path must hold to hold every word of the query.
-    pub words: u16,
+    pub words: u32,
 }
 
 /// The inverse document frequency of a term that `matched` of `population` hold. Files that are known only by name may
@@ -112,7 +124,7 @@ impl Plan {
             clauses,
             lengths: Lengths::new(B + WORDY_B * wordiness, totals),
             idf: statistics.terms.iter().map(among_passages).collect(),
-            words: query.terms.iter().filter(|term| is_word(term)).count() as u16,
+            words: query.terms.iter().filter(|term| is_word(term)).count() as u32,
         }
     }
 }

@@ -12,7 +12,7 @@ pub(crate) struct Collector<T, Order> {
     total: usize,
 }
 
-impl<T: Copy, Order: Fn(&T, &T) -> Ordering> Collector<T, Order> {
+impl<T: Clone, Order: Fn(&T, &T) -> Ordering> Collector<T, Order> {
     pub fn new(limit: usize, order: Order) -> Self {
         Self { limit, order, kept: Vec::new(), cutoff: None, total: 0 }
     }
@@ -30,7 +30,7 @@ impl<T: Copy, Order: Fn(&T, &T) -> Ordering> Collector<T, Order> {
 
     #[inline]
     pub fn offer(&mut self, item: T) {
-        if self.cutoff.is_some_and(|cutoff| (self.order)(&item, &cutoff).is_gt()) {
+        if self.cutoff.as_ref().is_some_and(|cutoff| (self.order)(&item, cutoff).is_gt()) {
             return;
         }
         self.kept.push(item);
@@ -44,16 +44,10 @@ impl<T: Copy, Order: Fn(&T, &T) -> Ordering> Collector<T, Order> {
     pub fn trim(&mut self) -> Option<&T> {
         if self.kept.len() > self.limit || (self.kept.len() == self.limit && self.cutoff.is_none()) {
             let (_, last, _) = self.kept.select_nth_unstable_by(self.limit - 1, &self.order);
-            self.cutoff = Some(*last);
+            self.cutoff = Some(last.clone());
             self.kept.truncate(self.limit);
         }
         self.cutoff.as_ref()
-    }
-
-    /// Adds what another thread has collected.
-    pub fn merge(&mut self, other: Self) {
-        self.kept.extend(other.kept);
-        self.total += other.total;
     }
 
     /// The first `limit` matches in order, and the count.

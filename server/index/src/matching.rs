@@ -17,6 +17,9 @@ use crate::{IndexError, Result, catch_panic, check_deadline};
 /// How many keys say that a file's name, alias or path is the whole query.
 pub(crate) const WHOLE_NAMES: usize = 2;
 
+/// About how many jobs the lookups are split into.
+const JOBS: usize = 32;
+
 /// A failure, and the shard that it came from.
 pub type Failure = (usize, IndexError);
 
@@ -96,8 +99,12 @@ impl Matches {
             return Ok(());
         }
         let whole_names = whole_name_keys(query);
-        let text_of = |index: usize| query.terms.get(index).map_or("", |term| &term.text);
-        let hashes: Vec<TermHash> = indexes.iter().map(|&index| TermHash::of(text_of(index).as_bytes())).collect();
+        let text_of = |index: usize| match query.terms.get(index) {
+            Some(term) => &term.text,
+            None => &whole_names[index - query.terms.len()],
+        };
+        let hashed: Vec<(usize, TermHash)> =
+            indexes.iter().map(|&index| (index, TermHash::of(text_of(index).as_bytes()))).collect();
         let find = |view: View<'_>, index: usize, presence| match query.terms.get(index) {
             Some(term) => {
                 if term.is_slow() {
@@ -105,19 +112,24 @@ impl Matches {
                 }
                 Occurrences::find(view, term, presence)
             }
-            None => Occurrences::of_key(view, &whole_names[index - query.terms.len()]),
+            None => Occurrences::of_key(view, text_of(index), presence),
         };
-        let found = map_in_parallel(parts, |part| {
+        // If there are few parts, the cores share each one's terms.
+        let terms_per_job = (hashed.len() * parts.len()).div_ceil(JOBS);
+        let jobs: Vec<(usize, &[(usize, TermHash)])> =
+            (0..parts.len()).flat_map(|part| hashed.chunks(terms_per_job).map(move |terms| (part, terms))).collect();
+        let found = map_in_parallel(&jobs, |&(part, terms)| {
+            let part = &parts[part];
             part.try_read(|| {
                 check_deadline(deadline)?;
                 // The filter is read for all terms first, so that the waits for memory overlap.
-                let presences: Vec<Presence> = hashes.iter().map(|&hash| part.view.presence(hash)).collect();
-                let each = indexes.iter().zip(presences);
-                each.map(|(&index, presence)| find(part.view, index, presence)).collect::<Result<Vec<_>>>()
+                let presences: Vec<Presence> = terms.iter().map(|&(_, hash)| part.view.presence(hash)).collect();
+                let each = terms.iter().zip(presences);
+                each.map(|(&(index, _), presence)| find(part.view, index, presence)).collect::<Result<Vec<_>>>()
             })
         });
-        for (own, found) in self.by_part.iter_mut().zip(found) {
-            indexes.iter().zip(found?).for_each(|(&index, found)| own[index] = found);
+        for ((part, terms), found) in jobs.into_iter().zip(found) {
+            terms.iter().zip(found?).for_each(|(&(index, _), found)| self.by_part[part][index] = found);
         }
         for &index in indexes.iter().filter(|&&index| index < query.terms.len()) {
             let counts = self.by_part.iter().filter_map(|own| own[index].as_ref()).map(|found| found.count);

@@ -21,7 +21,7 @@ use crate::{Result, damaged};
 
 /// A term is cached if it has this many postings, or a small segment has it in one passage of this many.
 const COMMON: usize = 64;
-/// For one segment, which also caches no more terms than it has passages. Each takes about 500 bytes.
+/// For one segment, which also caches no more terms than it has passages. Each takes about 1 KB.
 const MAX_CACHED_TERMS: usize = 8192;
 
 thread_local! {
@@ -67,7 +67,7 @@ impl Occurrences {
         let mut found = match &term.matcher {
             Matcher::Exact => Self::of_token(view, term, presence)?,
             Matcher::Pattern(_) | Matcher::Inside(_) => Self::of_pattern(view, term)?,
-            Matcher::Joined => Self::of_joined(view, term)?,
+            Matcher::Joined => Self::of_joined(view, term, presence)?,
             Matcher::Pinyin => Self::of_pinyin(view, term)?,
             Matcher::Phrase(phrase) => Self::of_phrase(view, phrase)?,
         };
@@ -80,7 +80,7 @@ impl Occurrences {
             return Ok(None);
         }
         let found = Arc::new(found);
-        let passages = view.file_of.len();
+        let passages = view.passages.len();
         if is_exact && postings >= COMMON.min(passages / COMMON) {
             let mut cache = cache.write();
             if cache.len() >= MAX_CACHED_TERMS.min(passages) {
@@ -92,17 +92,14 @@ impl Occurrences {
     }
 
     /// The files that have this key, in `file_name`.
-    pub fn of_key(view: View<'_>, term: &str) -> Result<Option<Arc<Self>>> {
-        let files = List::of(view, FIELDS.key, term, Basic)?;
+    pub fn of_key(view: View<'_>, term: &str, presence: Presence) -> Result<Option<Arc<Self>>> {
+        let files = List::of(view, FIELDS.key, term, presence, Basic)?;
         Ok(files.map(|files| Arc::new(Self { file_name: Some(files), ..Self::default() })))
     }
 
     fn of_token(view: View<'_>, term: &Term, presence: Presence) -> Result<Self> {
         let fields = &*FIELDS;
-        let list = |field, option| match presence.may_be_in(field) {
-            true => List::of(view, field, &term.text, option),
-            false => Ok(None),
-        };
+        let list = |field, option| List::of(view, field, &term.text, presence, option);
         let meta = list(fields.meta, Basic)?;
         let Some(kind) = term.kind else { return Ok(Self { meta, ..Self::default() }) };
         let text = list(if kind.has_position() { fields.body } else { fields.grams }, WithFreqs)?;
@@ -121,9 +118,10 @@ impl Occurrences {
         })
     }
 
-    fn of_joined(view: View<'_>, term: &Term) -> Result<Self> {
-        let file_name = List::of(view, FIELDS.file_name, &term.text, Basic)?;
-        let path = if file_name.is_some() { List::of(view, FIELDS.path, &term.text, Basic)? } else { None };
+    fn of_joined(view: View<'_>, term: &Term, presence: Presence) -> Result<Self> {
+        let list = |field| List::of(view, field, &term.text, presence, Basic);
+        let file_name = list(FIELDS.file_name)?;
+        let path = if file_name.is_some() { list(FIELDS.path)? } else { None };
         Ok(Self { file_name, path, ..Self::default() })
     }
 
@@ -228,7 +226,7 @@ fn keep_files(view: View<'_>, passages: &mut Vec<DocId>) {
     let mut previous = u32::MAX;
     for index in 0..passages.len() {
         // A branch here would be mispredicted about every other time.
-        let file = view.file_of[passages[index] as usize];
+        let file = view.file_of(passages[index]) as u32;
         passages[kept] = file;
         kept += usize::from(file != previous);
         previous = file;

@@ -6,36 +6,50 @@ use tantivy::postings::{BlockSegmentPostings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, TERMINATED};
 
-use crate::segment::{BLOCK, View};
+use crate::segment::{BLOCK, Presence, View};
 use crate::{Result, damaged};
 
 /// Passages of one segment in ascending order, each with a count. Deleted and hidden ones may be among them.
 pub(crate) enum List {
     /// The postings of one term. Unless `option` reads frequencies, each count is 1.
     Indexed { field: Field, info: TermInfo, option: IndexRecordOption },
-    /// Those of several terms, or of a phrase.
-    Gathered { passages: Vec<DocId>, counts: Vec<u32> },
+    /// The passages, and after them as many counts. Those of several terms, of a phrase, or of a rare term.
+    Decoded(Box<[u32]>),
 }
 
 impl List {
     /// `None` if no passage has the term.
     #[inline]
-    pub fn of(view: View<'_>, field: Field, term: &str, option: IndexRecordOption) -> Result<Option<Self>> {
-        Ok(view.term_info(field, term)?.map(|info| Self::Indexed { field, info, option }))
+    pub fn of(
+        view: View<'_>,
+        field: Field,
+        term: &str,
+        presence: Presence,
+        option: IndexRecordOption,
+    ) -> Result<Option<Self>> {
+        let Some(info) = view.look_up(field, term, presence)? else { return Ok(None) };
+        if info.doc_freq as usize >= BLOCK {
+            return Ok(Some(Self::Indexed { field, info, option }));
+        }
+        // Opening a list takes longer than reading one block of it, so a short one is opened only once.
+        let blocks = open(view, field, &info, option)?;
+        let counts = if option.has_freq() { blocks.freqs() } else { &[1; BLOCK] };
+        Ok(Some(Self::Decoded([blocks.docs(), &counts[..blocks.docs().len()]].concat().into())))
     }
 
     /// From passages in any order. The counts of one that is repeated add up. `None` if there are none.
     pub fn gather(mut found: Vec<(DocId, u32)>) -> Option<Self> {
         found.sort_unstable();
-        let sum = |same: &[(DocId, u32)]| (same[0].0, same.iter().map(|(_, count)| count).sum::<u32>());
-        let (passages, counts) = found.chunk_by(|one, next| one.0 == next.0).map(sum).unzip();
-        (!found.is_empty()).then_some(Self::Gathered { passages, counts })
+        let by_passage = || found.chunk_by(|one, next| one.0 == next.0);
+        let passages = by_passage().map(|same| same[0].0);
+        let counts = by_passage().map(|same| same.iter().map(|(_, count)| count).sum());
+        (!found.is_empty()).then(|| Self::Decoded(passages.chain(counts).collect()))
     }
 
     pub fn len(&self) -> usize {
         match self {
             Self::Indexed { info, .. } => info.doc_freq as usize,
-            Self::Gathered { passages, .. } => passages.len(),
+            Self::Decoded(numbers) => numbers.len() / 2,
         }
     }
 
@@ -46,7 +60,7 @@ impl List {
             false => live.extend(passages.iter().filter(|&&passage| view.is_live(passage))),
         };
         match self {
-            Self::Gathered { passages, .. } => add(passages),
+            Self::Decoded(numbers) => add(&numbers[..self.len()]),
             Self::Indexed { field, info, .. } => {
                 let mut blocks = open(view, *field, info, IndexRecordOption::Basic)?;
                 while !blocks.docs().is_empty() {
@@ -91,9 +105,14 @@ impl<'a> Cursor<'a> {
         }
         match self.list {
             None => {}
-            Some(List::Gathered { passages, counts }) => {
+            Some(List::Decoded(numbers)) => {
+                let (passages, counts) = numbers.split_at(numbers.len() / 2);
                 for run in runs {
-                    let [from, to] = [run.start, run.end].map(|edge| passages.partition_point(|&own| own < edge));
+                    if self.next >= run.end {
+                        continue;
+                    }
+                    let from = passages.partition_point(|&own| own < run.start);
+                    let to = from + passages[from..].partition_point(|&own| own < run.end);
                     let blocks = passages[from..to].chunks(BLOCK).zip(counts[from..to].chunks(BLOCK));
                     blocks.for_each(|(passages, counts)| each(passages, counts));
                     self.next = passages.get(to).copied().unwrap_or(TERMINATED);
@@ -128,8 +147,10 @@ fn read_run(
         let passages = blocks.docs();
         let counts = if has_counts { blocks.freqs() } else { &[1; BLOCK] };
         if passages.last().is_some_and(|&last| last >= run.end) {
-            let to = from + passages[from..].iter().take_while(|&&passage| passage < run.end).count();
-            each(&passages[from..to], &counts[from..to]);
+            let to = from + passages[from..].partition_point(|&passage| passage < run.end);
+            if from < to {
+                each(&passages[from..to], &counts[from..to]);
+            }
             return passages[to];
         }
         each(&passages[from..], &counts[from..passages.len()]);

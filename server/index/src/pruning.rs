@@ -11,26 +11,26 @@ use tantivy::DocId;
 use crate::Result;
 use crate::scorer::SegmentScorer;
 use crate::segment::View;
-use crate::window::{Cursors, Window, passages_of};
+use crate::window::{Cursors, Window};
 
 /// A window has the files that start within this many passages.
 const WINDOW_PASSAGES: usize = if cfg!(test) { 16 } else { 4096 };
 /// If the filters leave fewer than one file in this many, only those files are read.
 const FEW_ALLOWED: usize = 8;
+/// Scoring this many passages in vain costs less than seeking past them.
+const SMALL_GAP: DocId = if cfg!(test) { 2 } else { 16 };
 
 thread_local! {
-    /// The buffers of this thread's last search. After a failure they are dropped instead, as they may not be zeroed.
+    /// The buffers of this thread's last search. After a failure they are dropped instead, as they may not be empty.
     static SPARE: Cell<Window> = Cell::default();
 }
 
 /// The files of each window of a segment, in order.
 pub(crate) fn windows(view: View<'_>) -> impl Iterator<Item = Range<usize>> {
-    let first_file_from = move |passage: usize| match view.file_of.get(passage) {
-        Some(&file) if view.files[file as usize].passages.start as usize == passage => file as usize,
-        Some(&file) => file as usize + 1,
-        None => view.files.len(),
+    let first_file_from = move |passage: usize| {
+        view.extents.partition_point(|file| (file.first_passage as usize) < passage).min(view.files.len())
     };
-    let starts = (0..view.file_of.len()).step_by(WINDOW_PASSAGES);
+    let starts = (0..view.passages.len()).step_by(WINDOW_PASSAGES);
     starts
         .map(move |start| first_file_from(start)..first_file_from(start + WINDOW_PASSAGES))
         .filter(|files| !files.is_empty())
@@ -58,8 +58,11 @@ impl<'a> Pass<'a> {
         SPARE.set(self.window);
     }
 
-    /// Scores one file, whether or not it is a hit.
+    /// Scores one file, whether or not it is a hit. It may be the same as the last.
     pub fn score_file(&mut self, file: usize) -> Result<()> {
+        if self.survivors == [file] {
+            return Ok(());
+        }
         self.window.reset(self.scorer.part.view, &(file..file + 1));
         self.survivors.clear();
         self.survivors.push(file);
@@ -71,7 +74,7 @@ impl<'a> Pass<'a> {
         let scorer = self.scorer;
         let view = scorer.part.view;
         let needed = threshold / scorer.greatest_boost;
-        let is_wanted = |file: usize| scorer.allows(file) && view.is_live(view.files[file].passages.start);
+        let is_wanted = |file: usize| scorer.allows(file) && view.is_live(view.extents[file].first_passage);
         self.survivors.clear();
         let mut essential = scorer.clauses.partition_point(|clause| clause.remaining >= needed);
         if essential == 0 && (needed > 0.0 || scorer.needs_terms()) {
@@ -82,14 +85,14 @@ impl<'a> Pass<'a> {
             essential = 0;
             self.survivors.extend(files.clone().filter(|&file| is_wanted(file)));
         } else {
-            let all = [passages_of(view, files)];
+            let all = [view.passages_of(files.clone())];
             for (clause, cursors) in scorer.clauses.iter().zip(&mut self.cursors).take(essential) {
                 self.window.add(view, clause.kind, cursors, &all, scorer.lengths)?;
             }
             self.window.scored_files(|file| self.survivors.extend(is_wanted(file).then_some(file)));
         }
         self.add_to_survivors(essential, needed)?;
-        self.survivors.retain(|&file| scorer.is_hit(file, self.window.file_score(file)));
+        self.survivors.retain(|&file| scorer.is_hit(file, self.window.file(file).score));
         Ok(())
     }
 
@@ -99,19 +102,39 @@ impl<'a> Pass<'a> {
         let mut files_in_runs = 0;
         for (clause, cursors) in self.scorer.clauses.iter().zip(&mut self.cursors).skip(first) {
             if clause.remaining < needed {
-                self.survivors.retain(|&file| self.window.best(view, file).0 + clause.remaining >= needed);
+                keep_reaching(&mut self.survivors, &self.window, needed - clause.remaining);
             }
             if self.survivors.is_empty() {
                 break;
             }
             if files_in_runs != self.survivors.len() {
                 files_in_runs = self.survivors.len();
-                let adjacent = self.survivors.chunk_by(|one, next| one + 1 == *next);
-                self.runs.clear();
-                self.runs.extend(adjacent.map(|files| passages_of(view, &(files[0]..files[0] + files.len()))));
+                find_runs(view, &self.survivors, &mut self.runs);
             }
             self.window.add(view, clause.kind, cursors, &self.runs, self.scorer.lengths)?;
         }
         Ok(())
+    }
+}
+
+/// As `retain`, without the branch, which would often be mispredicted.
+fn keep_reaching(files: &mut Vec<usize>, window: &Window, least: f32) {
+    let mut kept = 0;
+    for index in 0..files.len() {
+        let file = files[index];
+        files[kept] = file;
+        kept += usize::from(window.file(file).best() >= least);
+    }
+    files.truncate(kept);
+}
+
+/// Fills `runs` with ranges of passages that cover the `files`.
+fn find_runs(view: View<'_>, files: &[usize], runs: &mut Vec<Range<DocId>>) {
+    runs.clear();
+    for passages in files.iter().map(|&file| view.passages_of(file..file + 1)) {
+        match runs.last_mut() {
+            Some(last) if passages.start - last.end <= SMALL_GAP => last.end = passages.end,
+            _ => runs.push(passages),
+        }
     }
 }

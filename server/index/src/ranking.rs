@@ -4,15 +4,13 @@ use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
-use crate::collecting::{Collected, collect};
+use crate::collecting::{Collected, ScoredFile, collect};
 use crate::collector::Collector;
 use crate::executor::map_in_parallel;
 use crate::leaf::LeafRequest;
 use crate::matching::Failure;
 use crate::proximity::{self, Pair};
-use crate::pruning::Pass;
 use crate::scorer::{Candidate, SegmentScorer, best_first};
-use crate::window::Window;
 use crate::{Query, Result, weights};
 
 /// How many more files are collected than are wanted, so that a few copies among them need no second pass.
@@ -31,8 +29,8 @@ pub(crate) fn best_files(
         let collected = collect(scorers, request, limit, known_hits, deadline)?;
         let is_all = collected.best.len() < limit;
         let mut seen = FxHashSet::default();
-        let is_distinct = |candidate: &Candidate| {
-            let content = scorers[candidate.scorer].part.view.content(candidate.file);
+        let is_distinct = |ScoredFile { best, .. }: &ScoredFile| {
+            let content = scorers[best.scorer].part.view.content(best.file);
             content == 0 || seen.insert(content)
         };
         let (mut best, copies): (Vec<_>, Vec<_>) = collected.best.into_iter().partition(is_distinct);
@@ -46,10 +44,10 @@ pub(crate) fn best_files(
     }
 }
 
-/// Scores some files again, each given as its scorer and its index, and returns what `read` makes of each.
+/// Makes something of each of some files, which are given as their scorer and their index.
 ///
-/// `read` is made once for each segment. It gets that segment's files in ascending order, each with its place in `files`.
-pub(crate) fn rescore<'a, T: Send, Read: FnMut(usize, &Window) -> T>(
+/// `read` is made once for each segment. It gets that segment's files in ascending order, each as its place in `files`.
+pub(crate) fn map_by_segment<'a, T: Send, Read: FnMut(usize) -> Result<T>>(
     scorers: &'a [SegmentScorer<'a>],
     files: &[(usize, usize)],
     reader: impl Fn(&'a SegmentScorer<'a>) -> Result<Read> + Sync,
@@ -61,14 +59,7 @@ pub(crate) fn rescore<'a, T: Send, Read: FnMut(usize, &Window) -> T>(
         let scorer = &scorers[files[places[0]].0];
         scorer.part.try_read(|| {
             let mut read = reader(scorer)?;
-            let mut pass = Pass::new(scorer);
-            let mut results = Vec::new();
-            for same_file in places.chunk_by(|&one, &next| files[one] == files[next]) {
-                pass.score_file(files[same_file[0]].1)?;
-                results.extend(same_file.iter().map(|&place| (place, read(place, &pass.window))));
-            }
-            pass.finish();
-            Ok(results)
+            places.iter().map(|&place| Ok((place, read(place)?))).collect::<Result<Vec<_>>>()
         })
     });
     let mut results = Vec::new();
@@ -83,20 +74,20 @@ pub(crate) fn rescore<'a, T: Send, Read: FnMut(usize, &Window) -> T>(
 /// bonus. How many get it does not depend on the page, so every page of a search sees the same order.
 pub(crate) fn best_passages(
     scorers: &[SegmentScorer<'_>],
-    files: &[Candidate],
+    files: &[ScoredFile],
     per_document: usize,
     query: &Query,
     pairs: &[Pair],
 ) -> std::result::Result<Vec<Vec<Candidate>>, Failure> {
-    let places: Vec<_> = files.iter().map(|best| (best.scorer, best.file)).collect();
-    rescore(scorers, &places, |scorer| {
+    let places: Vec<_> = files.iter().map(|file| (file.best.scorer, file.best.file)).collect();
+    map_by_segment(scorers, &places, |scorer| {
         let mut proximity = proximity::Scorer::new(scorer.part.view, query, pairs)?;
-        Ok(move |rank: usize, window: &Window| {
-            let best = &files[rank];
+        Ok(move |rank: usize| {
+            let ScoredFile { best, passage_scores } = &files[rank];
             let longness = scorer.part.view.files[best.file].longness();
             let refined = weights::REFINED_PASSAGES + (weights::LONG_REFINED_PASSAGES * longness) as usize;
             let mut collector = Collector::new(per_document.max(refined), best_first(scorers));
-            scorer.passages(window, best.file, |passage, score| {
+            scorer.passages(best.file, passage_scores.iter().copied(), |passage, score| {
                 let candidate = scorer.candidate(best.scorer, best.file, best.score, passage, score);
                 collector.offer(Candidate { matching: best.matching, ..candidate });
             });
@@ -104,7 +95,7 @@ pub(crate) fn best_passages(
             if rank < weights::REFINED_FILES && !pairs.is_empty() {
                 add_proximity(passages.iter_mut().take(refined).collect(), &mut proximity);
             }
-            passages
+            Ok(passages)
         })
     })
 }

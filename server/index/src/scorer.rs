@@ -52,7 +52,7 @@ pub(crate) struct SegmentScorer<'a> {
     pub greatest_boost: f32,
     boosts: &'a Boosts,
     now_ns: i64,
-    words: u16,
+    words: u32,
     allowed: Option<Vec<bool>>,
     /// The query is blank, so the filters alone choose the files.
     lists_all: bool,
@@ -128,7 +128,7 @@ impl<'a> SegmentScorer<'a> {
         let path_words = self.clauses.iter().filter(is_word_in_path).count();
         let phrases = self.favoured.iter().filter(|phrase| !phrase.passages.is_empty()).count();
         self.recency(self.part.view.newest_mtime_ns())
-            * self.path_match(path_words as u16)
+            * self.path_match(path_words as u32)
             * (1.0 + weights::PHRASE * phrases as f32)
             * ROUNDING_MARGIN
     }
@@ -172,13 +172,14 @@ impl<'a> SegmentScorer<'a> {
     }
 
     /// Calls `each` with the file's matching passages, or with its first if none matches. If phrases are required, a
-    /// passage matches only if it holds one.
+    /// passage matches only if it holds one. `scores` has the score of each passage.
     #[inline]
-    pub fn passages(&self, window: &Window, file: usize, mut each: impl FnMut(DocId, f32)) {
-        let range = self.part.view.files[file].passages.range();
-        let scores = window.passage_scores(self.part.view, file);
+    pub fn passages(&self, file: usize, scores: impl Iterator<Item = f32>, mut each: impl FnMut(DocId, f32)) {
+        let range = self.part.view.passages_of(file..file + 1);
+        let mut scores = scores.peekable();
+        let first_score = scores.peek().copied().unwrap_or(0.0);
         let mut found = false;
-        for (passage, &score) in range.clone().zip(scores) {
+        for (passage, score) in range.clone().zip(scores) {
             let is_hit = if self.required.is_empty() { score > 0.0 } else { holds(&self.required, passage) > 0 };
             if is_hit {
                 found = true;
@@ -186,7 +187,7 @@ impl<'a> SegmentScorer<'a> {
             }
         }
         if !found {
-            each(range.start, scores[0]);
+            each(range.start, first_score);
         }
     }
 
@@ -205,7 +206,7 @@ impl<'a> SegmentScorer<'a> {
 
     /// The factor for a path that holds this many of the query's words.
     #[inline]
-    fn path_match(&self, words: u16) -> f32 {
+    fn path_match(&self, words: u32) -> f32 {
         points(self.words > 0 && words == self.words, self.boosts.path_match_bonus)
     }
 
@@ -216,12 +217,12 @@ impl<'a> SegmentScorer<'a> {
         let is_historical = self.historical.as_ref().is_some_and(|historical| historical[file]);
         Score {
             passage: 0.0,
-            document: window.file_score(file),
+            document: window.file(file).score,
             proximity: 0.0,
             phrase: 1.0,
             fused: None,
             recency: self.recency(row.mtime_ns),
-            path_match: self.path_match(window.path_words(file)),
+            path_match: self.path_match(window.file(file).path_words),
             penalty: if row.is_conflict_copy() { weights::CONFLICT_COPY } else { 1.0 }
                 / points(is_historical, self.boosts.historical_penalty),
         }
@@ -239,7 +240,7 @@ impl<'a> SegmentScorer<'a> {
         let mut best_score = 0.0;
         let mut best_worth = -1.0;
         let mut matching = 0;
-        self.passages(window, file, |passage, score| {
+        self.passages(file, window.passage_scores(self.part.view, file), |passage, score| {
             matching += 1;
             let worth = (score + of_file.document) * self.phrase_factor(passage);
             if worth > best_worth {

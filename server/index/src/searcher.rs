@@ -10,11 +10,11 @@ use crate::facets::FacetCounts;
 use crate::filter::Filter;
 use crate::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
 use crate::matching::{Failure, Matches, Part};
-use crate::ranking::{best_files, best_passages, rescore};
+use crate::pruning::Pass;
+use crate::ranking::{best_files, best_passages, map_by_segment};
 use crate::scorer::{Candidate, Search, SegmentScorer, Target};
 use crate::segment::Place;
 use crate::semantic::SemanticScorer;
-use crate::window::Window;
 use crate::{catch_panic, proximity, weights};
 
 /// Runs one query over its targets. A target is a shard with its boosts, and a part is one of its segments.
@@ -164,18 +164,25 @@ fn neighbours(
 
     let file_of = |&(segment, passage, _): &(usize, u32, f32)| (segment, scorers[segment].part.view.file_of(passage));
     let files: Vec<_> = nearest.iter().map(file_of).collect();
-    rescore(scorers, &files, |scorer| {
-        Ok(|place: usize, window: &Window| {
+    map_by_segment(scorers, &files, |scorer| {
+        let mut pass = Pass::new(scorer);
+        let nearest = &nearest;
+        Ok(move |place: usize| {
             let (segment, passage, similarity) = nearest[place];
             let view = scorer.part.view;
             let file = view.file_of(passage);
-            let keywords = window.passage_scores(view, file)[(passage - view.files[file].passages.start) as usize];
-            let is_hit = scorer.is_hit(file, window.file_score(file));
+            pass.score_file(file)?;
+            let window = &pass.window;
+            let keywords = window
+                .passage_scores(view, file)
+                .nth((passage - view.files[file].passages.start) as usize)
+                .unwrap_or(0.0);
+            let is_hit = scorer.is_hit(file, window.file(file).score);
             // A file that matches only by its name has one hit.
-            let keyword_hits = if is_hit { window.best(view, file).1.max(1) } else { 0 };
+            let keyword_hits = if is_hit { window.file(file).matching.max(1) as usize } else { 0 };
             let candidate = scorer.candidate(segment, file, scorer.file_score(window, file), passage, keywords);
             let passage = describe(&Candidate { matching: keyword_hits, ..candidate }, scorers, semantic);
-            Neighbour { passage, similarity, keyword_hits }
+            Ok(Neighbour { passage, similarity, keyword_hits })
         })
     })
 }

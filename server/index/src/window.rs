@@ -2,6 +2,7 @@
 //!
 //! A window is small enough to stay in the processor's cache, so a search's memory does not depend on the corpus.
 
+use std::mem::take;
 use std::ops::Range;
 
 use tantivy::DocId;
@@ -10,7 +11,7 @@ use crate::Result;
 use crate::clauses::{Kind, Lengths, TextWeights, in_name};
 use crate::occurrences::Occurrences;
 use crate::postings::Cursor;
-use crate::segment::{BLOCK, View};
+use crate::segment::{BLOCK, View, longness};
 use crate::weights::{FLOOR, HEADING, K1, LINK, NAME, PATH};
 
 /// Where one clause has got to in one segment.
@@ -47,91 +48,82 @@ impl<'a> Cursors<'a> {
 pub(crate) struct Window {
     first_passage: DocId,
     first_file: usize,
-    passages: Level,
-    files: Level,
+    passages: Vec<PassageScore>,
+    files: Vec<FileScore>,
     /// A bit for each file that has a score.
     scored: Vec<u64>,
-    /// For each file, how many of the query's words its path holds.
-    path_words: Vec<u16>,
+    /// The passages that have the current term in a heading, and the files that have it anywhere. Some may repeat.
+    touched_passages: Vec<u32>,
+    touched_files: Vec<u32>,
 }
 
-/// Scores of passages, or of files, from the window's first.
-#[derive(Default)]
-struct Level {
-    score: Vec<f32>,
-    /// The current term's weighted frequency, and the places where that is not zero.
-    frequency: Vec<f32>,
-    touched: Vec<u32>,
+#[derive(Clone, Copy, Default)]
+struct PassageScore {
+    score: f32,
+    /// What headings and links add to the current term's frequency. It is zero between terms.
+    extra: f32,
 }
 
-impl Level {
-    fn reset(&mut self, size: usize) {
-        self.score.clear();
-        self.score.resize(size, 0.0);
-        // Adding a term leaves every frequency at zero.
-        self.frequency.resize(size.max(self.frequency.len()), 0.0);
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FileScore {
+    pub score: f32,
+    /// The score of its best passage, and how many of its passages have a score.
+    pub best_passage: f32,
+    pub matching: u32,
+    /// How many of the query's words its path holds.
+    pub path_words: u32,
+    /// The current term's count in the text, and its weighted frequency in other fields. Both are zero between terms.
+    count: f32,
+    extra: f32,
+}
+
+impl FileScore {
+    /// The score of the file with its best passage.
+    #[inline]
+    pub fn best(&self) -> f32 {
+        self.best_passage + self.score
     }
 
     #[inline]
-    fn count(&mut self, at: usize, frequency: f32) {
-        if self.frequency[at] == 0.0 {
-            self.touched.push(at as u32);
-        }
-        self.frequency[at] += frequency;
-    }
-
-    /// Adds the current term to the scores. `weight` includes its idf.
-    fn add_term(&mut self, weight: f32) {
-        let scale = weight * (K1 + 1.0);
-        let floor = weight * FLOOR;
-        for at in self.touched.drain(..) {
-            let frequency = std::mem::take(&mut self.frequency[at as usize]);
-            self.score[at as usize] += floor + scale * frequency / (frequency + K1);
-        }
+    fn add_to_passage(&mut self, passage: &mut PassageScore, score: f32) {
+        self.matching += u32::from(passage.score == 0.0);
+        passage.score += score;
+        self.best_passage = if passage.score > self.best_passage { passage.score } else { self.best_passage };
     }
 }
 
-/// The passages of some adjacent files, of which there must be one.
-pub(crate) fn passages_of(view: View<'_>, files: &Range<usize>) -> Range<DocId> {
-    view.files[files.start].passages.start..view.files[files.end - 1].passages.end
+/// BM25F of a term whose frequency is `count / length + extra`. `weight` includes its idf.
+#[inline]
+fn bm25(weight: f32, count: f32, length: f32, extra: f32) -> f32 {
+    // Both parts of the fraction are multiplied by `length`, which saves a division.
+    let frequency = count + extra * length;
+    weight * FLOOR + weight * (K1 + 1.0) * frequency / (frequency + K1 * length)
 }
 
 impl Window {
     /// Moves to these files, and sets every score to zero.
     pub fn reset(&mut self, view: View<'_>, files: &Range<usize>) {
-        let passages = passages_of(view, files);
+        let passages = view.passages_of(files.clone());
         self.first_passage = passages.start;
         self.first_file = files.start;
-        self.passages.reset(passages.len());
-        self.files.reset(files.len());
+        self.passages.clear();
+        self.passages.resize(passages.len(), PassageScore::default());
+        self.files.clear();
+        self.files.resize(files.len(), FileScore::default());
         self.scored.clear();
         self.scored.resize(files.len().div_ceil(64), 0);
-        self.path_words.clear();
-        self.path_words.resize(files.len(), 0);
     }
 
     #[inline]
-    pub fn file_score(&self, file: usize) -> f32 {
-        self.files.score[file - self.first_file]
+    pub fn file(&self, file: usize) -> &FileScore {
+        &self.files[file - self.first_file]
     }
 
     #[inline]
-    pub fn passage_scores(&self, view: View<'_>, file: usize) -> &[f32] {
-        let passages = view.files[file].passages;
-        &self.passages.score[(passages.start - self.first_passage) as usize..][..passages.len()]
-    }
-
-    /// The score of the file with its best passage, and how many of its passages have a score.
-    #[inline]
-    pub fn best(&self, view: View<'_>, file: usize) -> (f32, usize) {
-        // Floats that are not negative sort like their bit patterns, and the maximum of integers vectorises.
-        let bits = self.passage_scores(view, file).iter().map(|score| score.to_bits());
-        let (best, count) = bits.fold((0, 0u32), |(best, count), bits| (bits.max(best), count + u32::from(bits != 0)));
-        (f32::from_bits(best) + self.file_score(file), count as usize)
-    }
-
-    pub fn path_words(&self, file: usize) -> u16 {
-        self.path_words[file - self.first_file]
+    pub fn passage_scores(&self, view: View<'_>, file: usize) -> impl Iterator<Item = f32> {
+        let passages = view.passages_of(file..file + 1);
+        let own = &self.passages[(passages.start - self.first_passage) as usize..][..passages.len()];
+        own.iter().map(|passage| passage.score)
     }
 
     /// The files that have a score, in order.
@@ -155,7 +147,10 @@ impl Window {
         lengths: Lengths,
     ) -> Result<()> {
         match kind {
-            Kind::Text(weights) => self.add_text(view, weights, cursors, runs, lengths),
+            Kind::Text(weights) => {
+                self.add_to_passages(view, weights.in_passage, cursors, runs, lengths)?;
+                self.add_to_files(view, weights, cursors, runs, lengths)
+            }
             Kind::FileName { always, if_long } => cursors.file_name.read(view, runs, |firsts, _| {
                 for file in firsts.iter().map(|&first| view.file_of(first)) {
                     let row = &view.files[file];
@@ -179,7 +174,7 @@ impl Window {
     #[inline]
     fn add_to_file(&mut self, file: usize, score: f32) {
         let at = file - self.first_file;
-        self.files.score[at] += score;
+        self.files[at].score += score;
         self.scored[at / 64] |= 1 << (at % 64);
     }
 
@@ -193,18 +188,79 @@ impl Window {
     ) -> Result<()> {
         cursor.read(view, runs, |found, counts| {
             for (&passage, &count) in found.iter().zip(counts) {
-                self.files.count(view.file_of(passage) - self.first_file, count as f32);
+                let at = view.file_of(passage) - self.first_file;
+                self.files[at].count += count as f32;
+                self.touched_files.push(at as u32);
             }
         })?;
-        while let Some(at) = self.files.touched.pop() {
-            let frequency = std::mem::take(&mut self.files.frequency[at as usize]);
+        // A file that repeats has a count of zero by then, which adds nothing.
+        while let Some(at) = self.touched_files.pop() {
+            let count = take(&mut self.files[at as usize].count);
             let file = self.first_file + at as usize;
-            self.add_to_file(file, weight * view.files[file].longness() * (K1 + 1.0) * frequency / (frequency + K1));
+            let longness = longness(view.passages_of(file..file + 1).len());
+            self.add_to_file(file, weight * longness * (K1 + 1.0) * count / (count + K1));
         }
         Ok(())
     }
 
-    fn add_text(
+    /// Adds a term to the passages' scores, and leaves its count in each file for `add_to_files`.
+    fn add_to_passages(
+        &mut self,
+        view: View<'_>,
+        weight: f32,
+        cursors: &mut Cursors<'_>,
+        runs: &[Range<DocId>],
+        lengths: Lengths,
+    ) -> Result<()> {
+        let first_passage = self.first_passage;
+        cursors.heading.read(view, runs, |found, counts| {
+            for (&passage, &count) in found.iter().zip(counts) {
+                self.passages[(passage - first_passage) as usize].extra = HEADING * count as f32;
+            }
+            self.touched_passages.extend_from_slice(found);
+        })?;
+        cursors.linked.read(view, runs, |found, counts| {
+            for (&passage, &count) in found.iter().zip(counts) {
+                let discount = (1.0 - LINK) * count as f32;
+                self.passages[(passage - first_passage) as usize].extra -= discount / lengths.of_passage(view, passage);
+                self.files[view.file_of(passage) - self.first_file].count -= discount;
+            }
+        })?;
+        cursors.text.read(view, runs, |found, counts| self.add_postings(view, weight, found, counts, lengths))?;
+        // What is left has the term only in a heading above it.
+        for passage in self.touched_passages.drain(..) {
+            let own = &mut self.passages[(passage - first_passage) as usize];
+            let extra = take(&mut own.extra);
+            if extra > 0.0 {
+                self.files[view.file_of(passage) - self.first_file].add_to_passage(own, bm25(weight, 0.0, 1.0, extra));
+            }
+        }
+        Ok(())
+    }
+
+    /// Most postings are here, so the loop has no branch that depends on the data.
+    #[inline(never)]
+    fn add_postings(&mut self, view: View<'_>, weight: f32, found: &[DocId], counts: &[u32], lengths: Lengths) {
+        let passages = &mut self.passages[..];
+        let files = &mut self.files[..];
+        let mut new_files = [0; BLOCK + 1];
+        let mut new = 0;
+        let mut previous = usize::MAX;
+        for (&passage, &count) in found.iter().zip(counts) {
+            let own = &mut passages[(passage - self.first_passage) as usize];
+            let score = bm25(weight, count as f32, lengths.of_passage(view, passage), take(&mut own.extra));
+            let at = view.file_of(passage) - self.first_file;
+            files[at].add_to_passage(own, score);
+            files[at].count += count as f32;
+            // A file's passages are adjacent, so this lists each file once without a branch.
+            new_files[new] = at as u32;
+            new += usize::from(at != previous);
+            previous = at;
+        }
+        self.touched_files.extend_from_slice(&new_files[..new]);
+    }
+
+    fn add_to_files(
         &mut self,
         view: View<'_>,
         weights: TextWeights,
@@ -212,72 +268,29 @@ impl Window {
         runs: &[Range<DocId>],
         lengths: Lengths,
     ) -> Result<()> {
-        self.count_in_text(view, cursors, runs, lengths)?;
-        let Self { first_passage, first_file, passages, files, scored, path_words } = self;
-        cursors.heading.read(view, runs, |found, counts| {
-            for (&passage, &count) in found.iter().zip(counts) {
-                passages.count((passage - *first_passage) as usize, HEADING * count as f32);
-            }
-        })?;
         let fields = [
             (&mut cursors.name, NAME, 0),
             (&mut cursors.meta, weights.meta, 0),
-            (&mut cursors.path, PATH, weights.is_word.into()),
+            (&mut cursors.path, PATH, u32::from(weights.is_word)),
         ];
         for (cursor, weight, words) in fields {
             cursor.read(view, runs, |firsts, counts| {
                 for (&first, &count) in firsts.iter().zip(counts) {
-                    let at = view.file_of(first) - *first_file;
-                    files.count(at, weight * count as f32);
-                    path_words[at] += words;
+                    let at = view.file_of(first) - self.first_file;
+                    self.files[at].extra += weight * count as f32;
+                    self.files[at].path_words += words;
+                    self.touched_files.push(at as u32);
                 }
             })?;
         }
-        for &at in &files.touched {
-            scored[at as usize / 64] |= 1 << (at % 64);
-        }
-        passages.add_term(weights.in_passage);
-        files.add_term(weights.in_file);
-        Ok(())
-    }
-
-    /// It overwrites frequencies, so it must run before the other fields. Most postings are here, so the loop has no
-    /// branch that depends on the data.
-    fn count_in_text(
-        &mut self,
-        view: View<'_>,
-        cursors: &mut Cursors<'_>,
-        runs: &[Range<DocId>],
-        lengths: Lengths,
-    ) -> Result<()> {
-        let &mut Self { first_passage, first_file, ref mut passages, ref mut files, .. } = self;
-        let Lengths { base, per_passage_token, per_file_token } = lengths;
-        let length_of = |passage: DocId| base + per_passage_token * f32::from(view.tokens[passage as usize]);
-        let mut new_files = [0; BLOCK + 1];
-        let mut previous = u32::MAX;
-        cursors.text.read(view, runs, |found, counts| {
-            let mut new = 0;
-            for (&passage, &count) in found.iter().zip(counts) {
-                let file = view.file_of[passage as usize] - first_file as u32;
-                passages.frequency[(passage - first_passage) as usize] = count as f32 / length_of(passage);
-                files.frequency[file as usize] += count as f32;
-                // A file's passages are adjacent, so this lists each file once without a branch.
-                new_files[new] = file;
-                new += usize::from(file != previous);
-                previous = file;
+        for at in self.touched_files.drain(..).map(|at| at as usize) {
+            let file = &mut self.files[at];
+            let count = take(&mut file.count);
+            let extra = take(&mut file.extra);
+            if count + extra > 0.0 {
+                file.score += bm25(weights.in_file, count, lengths.of_file(view, self.first_file + at), extra);
+                self.scored[at / 64] |= 1 << (at % 64);
             }
-            passages.touched.extend(found.iter().map(|passage| passage - first_passage));
-            files.touched.extend_from_slice(&new_files[..new]);
-        })?;
-        cursors.linked.read(view, runs, |found, counts| {
-            for (&passage, &count) in found.iter().zip(counts) {
-                let discount = (1.0 - LINK) * count as f32;
-                passages.frequency[(passage - first_passage) as usize] -= discount / length_of(passage);
-                files.frequency[view.file_of(passage) - first_file] -= discount;
-            }
-        })?;
-        for at in files.touched.iter().map(|&at| at as usize) {
-            files.frequency[at] /= base + per_file_token * view.files[first_file + at].tokens as f32;
         }
         Ok(())
     }

@@ -23,7 +23,8 @@ pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
 pub(crate) use self::names::{Names, Packed};
 pub use self::rows::Coverage;
-pub(crate) use self::rows::{FileRow, Rows};
+use self::rows::GROUP_PASSAGES;
+pub(crate) use self::rows::{Extent, FileRow, PassageRow, Rows, longness};
 pub(crate) use self::term_filter::{Presence, TermHash};
 use crate::leaf::Totals;
 use crate::occurrences::CommonTerms;
@@ -81,9 +82,9 @@ pub(crate) struct View<'a> {
     pub reader: &'a SegmentReader,
     pub table: &'a Table,
     pub files: &'a [FileRow],
-    /// For each passage, the index of its file in `files`, and its length.
-    pub file_of: &'a [u32],
-    pub tokens: &'a [u16],
+    pub extents: &'a [Extent],
+    pub passages: &'a [PassageRow],
+    groups: &'a [u32],
     pub live: Totals,
     term_filter: &'a [u64],
     absent: Option<&'a [bool]>,
@@ -151,13 +152,14 @@ impl Segment {
                 Table::open(&self.dir, &self.reader).map(|table| self.table.get_or_init(|| table)).map_err(damaged)?
             }
         };
-        let rows::Tables { files, term_filter, file_of, tokens } = table.rows.tables();
+        let rows::Tables { files, term_filter, extents, passages, groups } = table.rows.tables();
         let view = View {
             reader: &self.reader,
             table,
             files,
-            file_of,
-            tokens,
+            extents,
+            passages,
+            groups,
             live: table.rows.header.totals,
             term_filter,
             absent: self.absent.as_deref(),
@@ -262,7 +264,13 @@ impl<'a> View<'a> {
     /// Where the postings of `term` in `field` are, if any passage has it.
     #[inline]
     pub fn term_info(&self, field: Field, term: &str) -> Result<Option<TermInfo>> {
-        if !self.presence(TermHash::of(term.as_bytes())).may_be_in(field) {
+        self.look_up(field, term, self.presence(TermHash::of(term.as_bytes())))
+    }
+
+    /// As `term_info`, for a term whose `presence` has been read.
+    #[inline]
+    pub fn look_up(&self, field: Field, term: &str, presence: Presence) -> Result<Option<TermInfo>> {
+        if !presence.may_be_in(field) {
             return Ok(None);
         }
         self.inverted(field)?.terms().get(term).map_err(damaged)
@@ -348,7 +356,14 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn file_of(&self, passage: DocId) -> usize {
-        self.file_of[passage as usize] as usize
+        let passage = passage as usize;
+        self.groups[passage / GROUP_PASSAGES] as usize + usize::from(self.passages[passage].file_in_group)
+    }
+
+    /// The passages of some adjacent files.
+    #[inline]
+    pub fn passages_of(&self, files: Range<usize>) -> Range<DocId> {
+        self.extents[files.start].first_passage..self.extents[files.end].first_passage
     }
 
     pub fn names(&self) -> Result<&'a Names> {

@@ -1,7 +1,7 @@
 //! A segment's row for each file and each passage, in a file beside tantivy's that is mapped and never parsed.
 //!
-//! The file has a header, the files' rows, the term filter, each passage's file, and each passage's length. It is derived
-//! from the segment, so one that is missing or of another format is made again.
+//! The file has a header and the [`Tables`]. It is derived from the segment, so one that is missing or of another format
+//! is made again. A search waits for memory more than it computes, so what it reads for every posting is kept small.
 
 use std::io::Write;
 use std::ops::Range;
@@ -17,10 +17,12 @@ use crate::schema::FIELDS;
 use crate::weights::{HALF_LONG, SHORT_PASSAGES};
 
 /// Raise this when the file's layout or meaning changes.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const EXTENSION: &str = "rows";
 /// A smaller segment, such as that of one saved note, has its rows made in memory whenever it is opened.
 const MIN_STORED_PASSAGES: u32 = 128;
+/// A passage's row counts files from the first in its group of this many passages, so that 16 bits are enough.
+pub(crate) const GROUP_PASSAGES: usize = if cfg!(test) { 8 } else { 1 << 16 };
 
 /// How much of a file the shard has. The numbers are stored.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
@@ -60,6 +62,28 @@ impl Passages {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct PassageRow {
+    pub file_in_group: u16,
+    pub tokens: u16,
+}
+
+/// The part of a file's row that scoring reads for every file.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct Extent {
+    pub first_passage: DocId,
+    pub tokens: u32,
+}
+
+/// From 0 for a short file to nearly 1 for one of very many `passages`.
+#[inline]
+pub(crate) fn longness(passages: usize) -> f32 {
+    let beyond_short = passages.saturating_sub(SHORT_PASSAGES) as f32;
+    beyond_short / (beyond_short + HALF_LONG)
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 pub(crate) struct FileRow {
     pub mtime_ns: i64,
     pub passages: Passages,
@@ -93,11 +117,9 @@ impl FileRow {
         self.path_hash & 1 == 1
     }
 
-    /// From 0 for a short file to nearly 1 for a very long one.
     #[inline]
     pub fn longness(&self) -> f32 {
-        let beyond_short = self.passages.len().saturating_sub(SHORT_PASSAGES) as f32;
-        beyond_short / (beyond_short + HALF_LONG)
+        longness(self.passages.len())
     }
 
     /// What it adds to the statistics.
@@ -124,12 +146,18 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    /// Where each of the four tables ends.
-    fn ends(&self) -> [usize; 4] {
+    /// Where each of the five tables ends.
+    fn ends(&self) -> [usize; 5] {
         let files = size_of::<Self>() + self.files as usize * size_of::<FileRow>();
         let filter = files + self.filter_words as usize * size_of::<u64>();
-        let file_of = filter + self.passages as usize * size_of::<u32>();
-        [files, filter, file_of, file_of + self.passages as usize * size_of::<u16>()]
+        let extents = filter + (self.files as usize + 1) * size_of::<Extent>();
+        let passages = extents + self.passages as usize * size_of::<PassageRow>();
+        let groups = passages + (self.passages as usize).div_ceil(GROUP_PASSAGES) * size_of::<u32>();
+        [files, filter, extents, passages, groups]
+    }
+
+    fn file_size(&self) -> usize {
+        self.ends()[4]
     }
 }
 
@@ -148,8 +176,11 @@ enum Bytes {
 pub(crate) struct Tables<'a> {
     pub files: &'a [FileRow],
     pub term_filter: &'a [u64],
-    pub file_of: &'a [u32],
-    pub tokens: &'a [u16],
+    /// One for each file, and one more that starts after the last passage.
+    pub extents: &'a [Extent],
+    pub passages: &'a [PassageRow],
+    /// The first file of each group of passages.
+    pub groups: &'a [u32],
 }
 
 fn file_name(reader: &SegmentReader) -> PathBuf {
@@ -179,7 +210,7 @@ impl Rows {
         let bytes = MmapDirectory::open(dir).ok()?.open_read(&file_name(reader)).ok()?.read_bytes().ok()?;
         let header: Header = bytemuck::pod_read_unaligned(bytes.get(..size_of::<Header>())?);
         let is_of_segment = header.format == FORMAT && header.passages == reader.max_doc();
-        let is_whole = header.filter_words < bytes.len() as u64 && header.ends()[3] == bytes.len();
+        let is_whole = header.filter_words < bytes.len() as u64 && header.file_size() == bytes.len();
         (is_of_segment && is_whole).then_some(Self { header, bytes: Bytes::Mapped(bytes) })
     }
 
@@ -219,12 +250,21 @@ impl Rows {
                 ..FileRow::zeroed()
             });
         }
-        let tokens: Vec<u16> = lengths.iter().map(|&length| length.min(u16::MAX.into()) as u16).collect();
+        let extent = |file: &FileRow| Extent { first_passage: file.passages.start, tokens: file.tokens };
+        let extents: Vec<Extent> =
+            files.iter().map(extent).chain([Extent { first_passage: passages, tokens: 0 }]).collect();
+        let groups: Vec<u32> = file_of.iter().step_by(GROUP_PASSAGES).copied().collect();
+        let passage_row = |passage: usize| PassageRow {
+            file_in_group: (file_of[passage] - groups[passage / GROUP_PASSAGES]) as u16,
+            tokens: lengths[passage].min(u16::MAX.into()) as u16,
+        };
+        let passage_rows: Vec<PassageRow> = (0..file_of.len()).map(passage_row).collect();
         Ok(Self::pack(&Tables {
             files: &files,
             term_filter: &term_filter::make(reader)?,
-            file_of: &file_of,
-            tokens: &tokens,
+            extents: &extents,
+            passages: &passage_rows,
+            groups: &groups,
         }))
     }
 
@@ -233,17 +273,18 @@ impl Rows {
             checksum: 0,
             format: FORMAT,
             files: tables.files.len() as u32,
-            passages: tables.file_of.len() as u32,
+            passages: tables.passages.len() as u32,
             filter_words: tables.term_filter.len() as u64,
             totals: tables.files.iter().fold(Totals::default(), |sum, file| sum + file.totals()),
             newest_mtime_ns: tables.files.iter().map(|file| file.mtime_ns).max().unwrap_or(0),
         };
-        let pieces: [&[u8]; 5] = [
+        let pieces: [&[u8]; 6] = [
             bytemuck::bytes_of(&header),
             cast_slice(tables.files),
             cast_slice(tables.term_filter),
-            cast_slice(tables.file_of),
-            cast_slice(tables.tokens),
+            cast_slice(tables.extents),
+            cast_slice(tables.passages),
+            cast_slice(tables.groups),
         ];
         let mut bytes = pieces.concat();
         header.checksum = crc32fast::hash(&bytes[size_of::<u32>()..]);
@@ -256,18 +297,19 @@ impl Rows {
     fn bytes(&self) -> &[u8] {
         match &self.bytes {
             Bytes::Mapped(bytes) => bytes,
-            Bytes::InMemory(words) => &cast_slice(words)[..self.header.ends()[3]],
+            Bytes::InMemory(words) => &cast_slice(words)[..self.header.file_size()],
         }
     }
 
     pub fn tables(&self) -> Tables<'_> {
         let bytes = self.bytes();
-        let [files, filter, file_of, tokens] = self.header.ends();
+        let [files, filter, extents, passages, groups] = self.header.ends();
         Tables {
             files: cast_slice(&bytes[size_of::<Header>()..files]),
             term_filter: cast_slice(&bytes[files..filter]),
-            file_of: cast_slice(&bytes[filter..file_of]),
-            tokens: cast_slice(&bytes[file_of..tokens]),
+            extents: cast_slice(&bytes[filter..extents]),
+            passages: cast_slice(&bytes[extents..passages]),
+            groups: cast_slice(&bytes[passages..groups]),
         }
     }
 
