@@ -13,15 +13,15 @@ use tantivy::indexer::{AddOperation, SegmentWriter};
 use tantivy::schema::Field;
 use tantivy::{SegmentReader, TantivyDocument};
 use ymem_query::{date_term, fingerprint, is_bigram_again};
+use ymem_ranking::executor::BusyCore;
+use ymem_ranking::weights::{OPENING_PASSAGES, SHORT_PASSAGES};
 use ymem_text::{
     Analyzer, Chunking, FileName, Initials, Outline, Passage, Syntax, TokenKind, Vocabulary, fold, passages, squash,
 };
 
-use crate::executor::BusyCore;
 use crate::schema::{FIELDS, Tokens, key};
 use crate::segment::{Coverage, Rows};
 use crate::terms::{FOLDER_EXTENSION, content_term, day_number, family_term, is_spellable, note_name, path_hash};
-use crate::weights::{OPENING_PASSAGES, SHORT_PASSAGES};
 use crate::{IndexSettings, Result, unwritable};
 
 /// Only sizes the writer's first hash table. It does not limit the size of a segment.
@@ -86,7 +86,7 @@ impl SegmentBuilder {
             grams: Tokens::default(),
             words: Tokens::default(),
             spelt: FxHashSet::default(),
-            _busy: BusyCore::new(),
+            _busy: BusyCore::take(),
         })
     }
 

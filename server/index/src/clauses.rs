@@ -3,14 +3,14 @@
 
 use tantivy::DocId;
 use ymem_query::{Matcher, Query, Term};
-
-use crate::leaf::{Statistics, TermCount, Totals};
-use crate::matching::WHOLE_NAMES;
-use crate::segment::View;
-use crate::weights::{
+use ymem_ranking::leaf::{Statistics, TermCount, Totals};
+use ymem_ranking::weights::{
     B, FILE_NAME, FLOOR, K1, META, NAME, TITLE, USUAL_NAME_WORDS, WHOLE_NAME, WORDY_B, WORDY_FILE_NAME, WORDY_OPENING,
     WORDY_TITLE,
 };
+
+use crate::matching::WHOLE_NAMES;
+use crate::segment::View;
 
 pub(crate) struct Clause {
     /// The index of its term in the query. Whole names come after the terms.

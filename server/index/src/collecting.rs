@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use ymem_ranking::collector::Collector;
+use ymem_ranking::executor::WorkQueue;
+use ymem_ranking::leaf::{LeafRequest, Sort};
 
 use crate::check_deadline;
-use crate::collector::Collector;
-use crate::executor::WorkQueue;
-use crate::leaf::{LeafRequest, Sort};
 use crate::matching::Failure;
 use crate::pruning::{Pass, windows};
 use crate::scorer::{Candidate, SegmentScorer, best_first};

@@ -7,11 +7,8 @@
 mod builder;
 mod clauses;
 mod collecting;
-mod collector;
-mod executor;
 mod facets;
 mod filter;
-mod leaf;
 mod lookup;
 mod matching;
 mod name_query;
@@ -23,7 +20,6 @@ mod ranking;
 #[cfg(test)]
 mod reference;
 mod schema;
-mod score;
 mod scorer;
 mod searcher;
 mod segment;
@@ -33,18 +29,13 @@ mod shard;
 mod snapshot;
 mod spelling;
 mod terms;
-mod weights;
 mod window;
 
 pub use builder::{Built, Facts, File, SegmentBuilder};
-pub use executor::map_in_parallel;
-pub use facets::FacetCounts;
 pub use filter::{Filter, PathPattern};
-pub use leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Sort, Statistics, TermCount, Totals};
 pub use lookup::{Entry, EntryCount, EntryOrder, Lookup};
 pub use matching::Failure;
 pub use name_query::NameQuery;
-pub use score::{Boosts, Fused, Score};
 pub use scorer::Target;
 pub use searcher::Searcher;
 pub use segment::{Coverage, Place, VectorLinks, VectorScorer};
@@ -53,8 +44,14 @@ pub use shard::{Commit, Shard};
 pub use snapshot::{SharedKey, Shortlist, Snapshot, Unlinked};
 pub use spelling::{Advice, advise};
 pub use terms::{FOLDER_EXTENSION, note_name, path_hash};
-pub use weights::REFINED_FILES;
 pub use ymem_query::{Grams, Query, Snippet, Synonyms, one_case, snippet};
+pub use ymem_ranking::executor::map_in_parallel;
+pub use ymem_ranking::facets::FacetCounts;
+pub use ymem_ranking::leaf::{
+    LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Sort, Statistics, TermCount, Totals,
+};
+pub use ymem_ranking::score::{Boosts, Fused, Score};
+pub use ymem_ranking::weights::REFINED_FILES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {

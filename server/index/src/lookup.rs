@@ -5,10 +5,10 @@ use std::cmp::{Ordering, Reverse};
 use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
+use ymem_ranking::collector::Collector;
+use ymem_ranking::executor::map_in_parallel;
 use ymem_text::{FileName, squash};
 
-use crate::collector::Collector;
-use crate::executor::map_in_parallel;
 use crate::filter::Filter;
 use crate::matching::Failure;
 use crate::name_query::{NameQuery, WordCount};

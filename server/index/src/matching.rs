@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ymem_query::{Query, Term};
+use ymem_ranking::executor::map_in_parallel;
+use ymem_ranking::leaf::{Statistics, TermCount, Totals};
 use ymem_text::squash;
 
-use crate::executor::map_in_parallel;
-use crate::leaf::{Statistics, TermCount, Totals};
 use crate::occurrences::Occurrences;
 use crate::schema::key;
 use crate::segment::{Presence, TermHash, View};

@@ -10,10 +10,10 @@ use tantivy::DocId;
 use tantivy::schema::Field;
 use tantivy::schema::IndexRecordOption::{Basic, WithFreqs};
 use ymem_query::{Matcher, Pattern, Phrase, Term};
+use ymem_ranking::leaf::TermCount;
 use ymem_text::{TokenKind, stem};
 
 use crate::filter::find_phrase;
-use crate::leaf::TermCount;
 use crate::postings::List;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Presence, View};

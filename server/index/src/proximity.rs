@@ -4,11 +4,12 @@ use tantivy::postings::{Postings, SegmentPostings};
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, DocSet};
 use ymem_query::{Query, Term};
+use ymem_ranking::weights;
 use ymem_text::TokenKind;
 
 use crate::schema::FIELDS;
 use crate::segment::View;
-use crate::{Result, damaged, weights};
+use crate::{Result, damaged};
 
 /// Bounds the work that a very long query can cause.
 const MAX_PAIRS: usize = 48;

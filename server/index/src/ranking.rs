@@ -3,15 +3,16 @@
 use std::time::Instant;
 
 use rustc_hash::FxHashSet;
+use ymem_ranking::collector::Collector;
+use ymem_ranking::executor::map_in_parallel;
+use ymem_ranking::leaf::LeafRequest;
+use ymem_ranking::weights;
 
 use crate::collecting::{Collected, ScoredFile, collect};
-use crate::collector::Collector;
-use crate::executor::map_in_parallel;
-use crate::leaf::LeafRequest;
 use crate::matching::Failure;
 use crate::proximity::{self, Pair};
 use crate::scorer::{Candidate, SegmentScorer, best_first};
-use crate::{Query, Result, weights};
+use crate::{Query, Result};
 
 /// How many more files are collected than are wanted, so that a few copies among them need no second pass.
 const SPARE_FILES: usize = 8;

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use jiff::Timestamp;
 use ymem_query::{Term, is_bigram_again};
+use ymem_ranking::weights::*;
 use ymem_text::{Analyzer, Chunking, Outline, Syntax, TokenKind, Vocabulary, passages};
 
-use crate::weights::*;
 use crate::{
     Boosts, Commit, Facts, File, Filter, IndexSettings, LeafRequest, Query, Searcher, Shard, Snapshot, Target,
 };

@@ -7,17 +7,18 @@ use std::time::Instant;
 
 use tantivy::DocId;
 use ymem_query::Phrase;
+use ymem_ranking::score::{Boosts, Score};
+use ymem_ranking::weights;
 use ymem_text::fold;
 
 use crate::clauses::{Kind, Lengths, Plan};
 use crate::filter::{Filter, PhraseMatches, files_by_path, find_phrase};
 use crate::matching::Part;
 use crate::occurrences::Occurrences;
-use crate::score::{Boosts, Score};
 use crate::segment::VectorScorer;
 use crate::snapshot::Snapshot;
 use crate::window::Window;
-use crate::{Query, check_deadline, weights};
+use crate::{Query, check_deadline};
 
 /// Bounds are raised by this factor, so that no rounding can make one too low.
 const ROUNDING_MARGIN: f32 = 1.001;

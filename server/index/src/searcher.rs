@@ -3,19 +3,20 @@
 use std::time::Instant;
 
 use ymem_query::{Matcher, Query};
+use ymem_ranking::executor::{BusyCore, map_in_parallel};
+use ymem_ranking::facets::FacetCounts;
+use ymem_ranking::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
+use ymem_ranking::weights;
 
 use crate::clauses::Plan;
-use crate::executor::{BusyCore, map_in_parallel};
-use crate::facets::FacetCounts;
 use crate::filter::Filter;
-use crate::leaf::{LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Statistics};
 use crate::matching::{Failure, Matches, Part};
 use crate::pruning::Pass;
 use crate::ranking::{best_files, best_passages, map_by_segment};
 use crate::scorer::{Candidate, Search, SegmentScorer, Target};
 use crate::segment::Place;
 use crate::semantic::SemanticScorer;
-use crate::{catch_panic, proximity, weights};
+use crate::{catch_panic, facets, proximity};
 
 /// Runs one query over its targets. A target is a shard with its boosts, and a part is one of its segments.
 /// Each error comes with the index of the target that caused it.
@@ -30,7 +31,7 @@ pub struct Searcher<'a> {
 
 impl<'a> Searcher<'a> {
     pub fn new(targets: Vec<Target<'a>>, query: &'a Query, filter: &'a Filter<'a>) -> Result<Self, Failure> {
-        let busy = BusyCore::new();
+        let busy = BusyCore::take();
         let segments = targets.iter().flat_map(|target| &target.snapshot.segments);
         let unopened: Vec<_> = segments.filter(|segment| !segment.is_open()).collect();
         // Errors are ignored here, since the loop below meets them again and names the target.
@@ -123,7 +124,7 @@ impl<'a> Searcher<'a> {
         for of_part in matched.chunk_by(|one, next| one.0 == next.0) {
             let part = &self.parts[of_part[0].0];
             let files = of_part.iter().map(|&(_, file)| file);
-            part.try_read(|| facets.count(part.view, files, self.targets[part.shard].name, within))?;
+            part.try_read(|| facets::count(&mut facets, part.view, files, self.targets[part.shard].name, within))?;
         }
         Ok(facets)
     }

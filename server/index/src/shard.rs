@@ -11,10 +11,10 @@ use tantivy::directory::{Directory, META_LOCK};
 use tantivy::index::{SegmentId, SegmentMeta};
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergePolicy};
 use tantivy::{Index, IndexWriter, Term};
+use ymem_ranking::executor::BusyCore;
 use ymem_text::ANALYSIS_VERSION;
 
 use crate::builder::store_rows;
-use crate::executor::BusyCore;
 use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
 use crate::segment::{Rows, Segment};
 use crate::settings::IndexSettings;
@@ -202,7 +202,7 @@ impl Shard {
             if self.next_merge().is_some_and(|segments| self.passages_in(&segments) >= LARGE_MERGE) && !await_turn() {
                 return Ok(());
             }
-            let _busy = BusyCore::new();
+            let _busy = BusyCore::take();
             let mut slot = self.writer.lock();
             let Some(segments) = self.next_merge() else { return Ok(()) };
             let merged = self.open_writer(&mut slot).map_err(unwritable)?.merge(&segments);

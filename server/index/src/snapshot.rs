@@ -6,10 +6,10 @@ use std::sync::Arc;
 use tantivy::index::SegmentMeta;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocSet, TERMINATED, Term};
+use ymem_ranking::collector::Collector;
+use ymem_ranking::executor::map_in_parallel;
 use ymem_text::FileName;
 
-use crate::collector::Collector;
-use crate::executor::map_in_parallel;
 use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
 use crate::segment::{Coverage, Links, Place, Segment, TermHash, VectorLinks, View};

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 use tantivy::Term;
 use tantivy::query::FuzzyTermQuery;
 use ymem_query::Matcher;
+use ymem_ranking::leaf::Statistics;
 use ymem_text::TokenKind;
 
-use crate::leaf::Statistics;
 use crate::schema::FIELDS;
 use crate::terms::is_spellable;
 use crate::{Query, Result, Target, catch_panic, damaged};

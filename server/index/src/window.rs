@@ -6,13 +6,13 @@ use std::mem::take;
 use std::ops::Range;
 
 use tantivy::DocId;
+use ymem_ranking::weights::{FLOOR, HEADING, K1, LINK, NAME, PATH};
 
 use crate::Result;
 use crate::clauses::{Kind, Lengths, TextWeights, in_name};
 use crate::occurrences::Occurrences;
 use crate::postings::Cursor;
 use crate::segment::{BLOCK, View, longness};
-use crate::weights::{FLOOR, HEADING, K1, LINK, NAME, PATH};
 
 /// Where one clause has got to in one segment.
 pub(crate) struct Cursors<'a> {

@@ -18,6 +18,7 @@ use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
+use ymem_ranking::leaf::Totals;
 
 pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
@@ -26,7 +27,6 @@ pub use self::rows::Coverage;
 use self::rows::GROUP_PASSAGES;
 pub(crate) use self::rows::{Extent, FileRow, PassageRow, Rows, longness};
 pub(crate) use self::term_filter::{Presence, TermHash};
-use crate::leaf::Totals;
 use crate::occurrences::CommonTerms;
 use crate::schema::FIELDS;
 use crate::terms::date_of_day;

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use tantivy::directory::{Directory, MmapDirectory, OwnedBytes};
 use tantivy::{DocId, SegmentReader};
+use ymem_ranking::leaf::Totals;
+use ymem_ranking::weights::{HALF_LONG, SHORT_PASSAGES};
 
 use super::term_filter;
-use crate::leaf::Totals;
 use crate::schema::FIELDS;
-use crate::weights::{HALF_LONG, SHORT_PASSAGES};
 
 /// Raise this when the file's layout or meaning changes.
 const FORMAT: u32 = 2;

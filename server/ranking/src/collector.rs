@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 /// Keeps the first `limit` matches in an order, such as by score or by date, and a count of all hits.
 /// Its memory depends on `limit` and not on the number of matches.
-pub(crate) struct Collector<T, Order> {
+pub struct Collector<T, Order> {
     limit: usize,
     order: Order,
     kept: Vec<T>,

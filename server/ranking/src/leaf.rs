@@ -119,7 +119,7 @@ pub struct LeafRequest {
 #[derive(Default, Debug, Serialize, Deserialize)]
 pub struct LeafHits {
     /// The best files, each as its best passages. Both are in the order of their scores without proximity, which
-    /// is worked out for the first [`crate::REFINED_FILES`] files only. If there are fewer than were asked for, the
+    /// is worked out for the first [`crate::weights::REFINED_FILES`] files only. If there are fewer than were asked for, the
     /// identical copies of those files follow.
     pub files: Vec<Vec<ScoredPassage>>,
     /// The number of keyword hits over all pages, or `count_to` if that is less.

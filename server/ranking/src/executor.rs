@@ -22,10 +22,10 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 static BUSY_CORES: AtomicUsize = AtomicUsize::new(0);
 
 /// Counts a core as taken by a search, a segment or a merge, while this lives.
-pub(crate) struct BusyCore(());
+pub struct BusyCore(());
 
 impl BusyCore {
-    pub fn new() -> Self {
+    pub fn take() -> Self {
         BUSY_CORES.fetch_add(1, Ordering::Relaxed);
         Self(())
     }
@@ -38,7 +38,7 @@ impl Drop for BusyCore {
 }
 
 /// Work that the threads take from as they go, so that none waits for a slow or late one.
-pub(crate) struct WorkQueue<'a, T> {
+pub struct WorkQueue<'a, T> {
     items: &'a [T],
     taken: AtomicUsize,
 }
