@@ -1,11 +1,12 @@
 //! The settings that decide who gets in: `auth` and `audit`.
 
 use std::net::IpAddr;
+use std::path::Path;
 
 use serde::Serialize;
 
-use crate::Group;
 use crate::fields::{Fields, Read};
+use crate::{Group, Ldap, ldap};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,6 +20,7 @@ pub struct Auth {
     /// If `None`, the mode depends on the address that the server listens on, and on whether there are tokens.
     pub mode: Option<AuthMode>,
     pub oidc: Option<Oidc>,
+    pub ldap: Option<Ldap>,
 }
 
 /// An outside issuer whose tokens are accepted beside ymem's own.
@@ -30,6 +32,8 @@ pub struct Oidc {
     pub jwks_url: Option<String>,
     pub agent_claim: String,
     pub groups_claim: String,
+    /// The claim that names a caller's directory account. Without it, no caller is bound to one.
+    pub account_claim: Option<String>,
     pub admin_group: Option<Group>,
     /// What clients are told to ask for. It is not checked.
     pub scopes: Vec<String>,
@@ -87,7 +91,14 @@ pub(crate) fn url(fields: &mut Fields<'_>, key: &'static str) -> Read<Option<Str
     }
 }
 
-pub(crate) fn auth(parent: &mut Fields<'_>) -> Read<Auth> {
+impl Auth {
+    /// Whether people can sign in without a token from an admin.
+    pub fn has_outside_sign_in(&self) -> bool {
+        self.oidc.is_some() || self.ldap.is_some()
+    }
+}
+
+pub(crate) fn auth(parent: &mut Fields<'_>, base: &Path) -> Read<Auth> {
     let Some(mut fields) = parent.object("auth")? else { return Ok(Auth::default()) };
     let mode = match fields.string("mode")?.as_deref() {
         None => None,
@@ -96,8 +107,9 @@ pub(crate) fn auth(parent: &mut Fields<'_>) -> Read<Auth> {
         Some(_) => return Err(fields.problem("mode", "must be \"none\" or \"token\"")),
     };
     let oidc = fields.object("oidc")?.map(oidc).transpose()?;
+    let ldap = fields.object("ldap")?.map(|fields| ldap::parse(fields, base)).transpose()?;
     fields.finish(&[])?;
-    Ok(Auth { mode, oidc })
+    Ok(Auth { mode, oidc, ldap })
 }
 
 fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
@@ -128,6 +140,7 @@ fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
         required_scopes,
         agent_claim: fields.string("agent_claim")?.unwrap_or_else(|| "sub".to_owned()),
         groups_claim: fields.string("groups_claim")?.unwrap_or_else(|| "groups".to_owned()),
+        account_claim: fields.string("account_claim")?,
         admin_group: admin_group.map_err(|problem: String| fields.problem("admin_group", problem))?,
         scopes: fields.strings("scopes")?.unwrap_or_default(),
         issuer: {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-/// Lower case, matching `[a-z0-9][a-z0-9_-]{0,63}`.
+/// Lower case, matching `[a-z0-9][a-z0-9._-]{0,63}`. It names a folder, so it has no dot at its end or after another.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct AgentId(String);
@@ -21,12 +21,19 @@ impl FromStr for AgentId {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let id = text.trim().to_ascii_lowercase();
-        let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-        if id.len() <= 64 && id.starts_with(|c: char| c.is_ascii_alphanumeric()) && id.chars().all(allowed) {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');
+        let has_plain_dots = !id.ends_with('.') && !id.contains("..");
+        if id.len() <= 64
+            && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && id.chars().all(allowed)
+            && has_plain_dots
+        {
             return Ok(Self(id));
         }
         let shown: String = text.chars().take(80).collect();
-        Err(format!("{shown:?} is not an agent id; use up to 64 of a-z, 0-9, _ and -, starting with a letter or digit"))
+        Err(format!(
+            "{shown:?} is not an agent id; use up to 64 of a-z, 0-9, _, - and single inner dots, starting with a letter or digit"
+        ))
     }
 }
 
@@ -108,11 +115,17 @@ impl FromStr for Member {
     }
 }
 
+impl fmt::Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Agent(agent) => agent.fmt(f),
+            Self::Group(group) => write!(f, "@{group}"),
+        }
+    }
+}
+
 impl Serialize for Member {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Agent(agent) => agent.serialize(serializer),
-            Self::Group(group) => serializer.collect_str(&format_args!("@{group}")),
-        }
+        serializer.collect_str(self)
     }
 }

@@ -4,15 +4,19 @@
 //! Internal to ymem: no stable API.
 
 mod access;
+mod address;
 mod edit;
 mod fields;
 mod files;
 mod globs;
 mod identity;
+mod ldap;
 mod location;
 mod ocr;
 mod parse;
+mod permissions;
 mod schema;
+mod secrets;
 mod semantic;
 mod tls;
 mod web;
@@ -21,17 +25,21 @@ mod windows_path;
 use std::path::PathBuf;
 
 pub use access::{Audit, Auth, AuthMode, Names, Oidc, host_of, is_loopback, is_secure, without_port};
+pub use address::{Address, Scheme, Share, ShareUrl, url_path};
 pub use edit::{Draft, json_input};
 pub use files::{open_to_lock, sync, write_atomically};
 pub use globs::Globs;
 pub use identity::{AgentId, Group, Member};
+pub use ldap::Ldap;
 pub use location::{SYSTEM_CONFIG, absolute, home, locate, numbered_folders, private_dir, variable};
 pub use ocr::{Ocr, OcrChoice};
 pub use parse::{defaults_with_data_dir_of, parse_config, read_text};
+pub use permissions::{FolderRule, Permissions, rule_path};
 pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName, Upkeep};
+pub use secrets::{read_password, write_private};
 pub use semantic::{Provider, Reranker, Semantic};
 pub use tls::{Certificate, MAKE_CERTIFICATE, Tls, crypto};
-pub use web::{web_client, web_failure};
+pub use web::{authorities_in, certificate_failure, web_client, web_client_trusting, web_failure};
 pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 
 /// The newest config format that this build reads.

@@ -7,7 +7,11 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use crate::fields::{Fields, Problem, Read, is_switched_on};
-use crate::{Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Member, Scoring, SourceConfig, Upkeep, access};
+use crate::permissions::{self, members};
+use crate::{
+    Address, Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Scheme, Scoring, SourceConfig, Upkeep, access,
+    address,
+};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -122,7 +126,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         auto_save: fields.boolean("auto_save")?.unwrap_or(false),
         sources: sources(&mut fields, base, &scoring, poll_interval, &mut warnings)?,
         scoring,
-        auth: access::auth(&mut fields)?,
+        auth: access::auth(&mut fields, base)?,
         tls: crate::tls::parse(&mut fields, base)?,
         semantic: crate::semantic::parse(&mut fields, base)?,
         ocr: crate::ocr::parse(&mut fields, base)?,
@@ -203,11 +207,6 @@ fn upkeep(parent: &mut Fields<'_>) -> Read<Option<Upkeep>> {
     Ok(Some(upkeep))
 }
 
-fn members(fields: &mut Fields<'_>, key: &'static str) -> Read<Option<Vec<Member>>> {
-    let parse = |names: Vec<String>| names.iter().map(|name| name.parse()).collect::<Result<Vec<Member>, String>>();
-    fields.strings(key)?.map(parse).transpose().map_err(|problem| fields.problem(key, problem))
-}
-
 fn scoring(parent: &mut Fields<'_>, base: Scoring) -> Read<Scoring> {
     let Some(mut fields) = parent.object("scoring")? else { return Ok(base) };
     let scoring = Scoring {
@@ -237,11 +236,12 @@ fn sources(
     let mut sources: Vec<SourceConfig> = Vec::new();
     for mut fields in parent.objects("sources")? {
         if fields.string("type")?.is_some_and(|kind| kind != "local") {
-            return Err(fields.problem("type", "must be \"local\"; mount the share and give its folder as dir"));
+            return Err(
+                fields.problem("type", "must be \"local\"; give a share's address as url, or its mount point as dir")
+            );
         }
-        warnings.extend(fields.string("dir")?.as_deref().and_then(crate::unmounted_address));
         let name = fields.string("name")?;
-        let dir = fields.path("dir", base)?;
+        let address = address::parse(&mut fields, base, warnings)?;
         let source = SourceConfig {
             writable: fields.boolean("writable")?.unwrap_or(true),
             description: fields.string("description")?.unwrap_or_default(),
@@ -256,6 +256,9 @@ fn sources(
             open_as: fields.string("open_as")?,
             readers: members(&mut fields, "readers")?,
             writers: members(&mut fields, "writers")?,
+            rules: permissions::rules(&mut fields)?,
+            permissions: permissions::permissions(&mut fields)?,
+            bypass_traverse: fields.boolean("bypass_traverse")?.unwrap_or(false),
             semantic: fields.boolean("semantic")?.unwrap_or(false),
             memory: fields.boolean("memory")?.unwrap_or(false),
             ocr: fields.boolean("ocr")?.unwrap_or(false),
@@ -265,8 +268,19 @@ fn sources(
                 let name = name.ok_or_else(|| fields.problem("name", "is missing; every source needs one"))?;
                 name.parse().map_err(|problem| fields.problem("name", problem))?
             },
-            dir: dir.ok_or_else(|| fields.problem("dir", "is missing; give the folder to serve"))?,
+            address: address
+                .ok_or_else(|| fields.problem("dir", "is missing; give the folder to serve, or a share's url"))?,
         };
+        if source.mirrors() && source.memory {
+            return Err(
+                fields.problem("permissions", "cannot be mirrored in a memory source; use private records or rules")
+            );
+        }
+        if source.mirrors() && matches!(&source.address, Address::Share(share) if share.url.scheme != Scheme::Smb) {
+            return Err(
+                fields.problem("permissions", "cannot be mirrored over WebDAV; use an smb:// address, or rules")
+            );
+        }
         if sources.iter().any(|other| other.name.as_str().to_lowercase() == source.name.as_str().to_lowercase()) {
             return Err(fields.problem(
                 "name",

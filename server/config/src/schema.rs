@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Audit, Auth, ConfigError, Globs, Member, Tls, comparable};
+use crate::{Address, Audit, Auth, ConfigError, FolderRule, Globs, Member, Permissions, Tls, comparable};
 
 pub const DEFAULT_PORT: u16 = 7083;
 pub const DEFAULT_POLL_SECONDS: u32 = 60;
@@ -67,8 +67,8 @@ pub struct Config {
 #[derive(Clone, PartialEq, Debug, Serialize)]
 pub struct SourceConfig {
     pub name: SourceName,
-    /// The source's folder, as an absolute path.
-    pub dir: PathBuf,
+    #[serde(flatten)]
+    pub address: Address,
     pub writable: bool,
     pub description: String,
     /// The global scoring settings, overridden by any that this source sets.
@@ -90,6 +90,27 @@ pub struct SourceConfig {
     /// Who may read the source. `None` means everyone who is signed in.
     pub readers: Option<Vec<Member>>,
     pub writers: Option<Vec<Member>>,
+    pub rules: Vec<FolderRule>,
+    pub permissions: Permissions,
+    /// The share lets a person open a file whatever the folders above it allow, as Windows does.
+    pub bypass_traverse: bool,
+}
+
+impl SourceConfig {
+    pub fn mirrors(&self) -> bool {
+        self.permissions == Permissions::Mirror
+    }
+
+    /// Whether callers may have other rights in some of its folders than in others.
+    pub fn is_restricted(&self) -> bool {
+        self.mirrors() || !self.rules.is_empty()
+    }
+
+    /// Everyone who is named in its own lists, or in a rule.
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        let of_rules = self.rules.iter().flat_map(|rule| [&rule.readers, &rule.writers]);
+        [&self.readers, &self.writers].into_iter().chain(of_rules).flatten().flatten()
+    }
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -145,8 +166,11 @@ impl Config {
     /// Fails if one source's folder is, or is inside, another's. `real` resolves symlinks as far as it
     /// can without blocking.
     pub fn check_overlap(&self, real: impl Fn(&std::path::Path) -> PathBuf) -> Result<(), ConfigError> {
-        let mut dirs: Vec<_> =
-            self.sources.iter().map(|source| (comparable(&real(&source.dir)), &source.name)).collect();
+        let place = |address: &Address| match address {
+            Address::Folder { dir } => comparable(&real(dir)),
+            Address::Share(share) => share.url.to_string().to_lowercase().into(),
+        };
+        let mut dirs: Vec<_> = self.sources.iter().map(|source| (place(&source.address), &source.name)).collect();
         dirs.sort();
         match dirs.array_windows().find(|[outer, inner]| inner.0.starts_with(&outer.0)) {
             Some([outer, inner]) => Err(ConfigError::Refused(format!(

@@ -16,8 +16,7 @@ use x509_cert::ext::pkix::{BasicConstraints, SubjectAltName};
 use crate::fields::{Fields, Read};
 
 /// Makes a self-signed certificate that every client can be told to trust.
-pub const MAKE_CERTIFICATE: &str = "openssl req -x509 -newkey rsa:2048 -nodes -days 825 -keyout key.pem -out cert.pem \
-    -subj /CN=NAME -addext subjectAltName=DNS:NAME -addext basicConstraints=critical,CA:FALSE";
+pub const MAKE_CERTIFICATE: &str = "ymem-config tls init --force";
 
 /// PEM files.
 #[derive(Clone, PartialEq, Debug, Serialize)]

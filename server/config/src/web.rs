@@ -1,12 +1,17 @@
 //! How ymem calls other servers.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::client::proxy::matcher::Matcher;
 use rustls::CertificateError;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::{self, PemObject};
 use ureq::Proxy;
+use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 
 use crate::variable;
 
@@ -15,19 +20,32 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Builds an HTTP client for `url` that trusts the system's certificates. It returns 4xx and 5xx responses as
 /// responses, not as errors.
 pub fn web_client(url: &str, timeout: Option<Duration>) -> ureq::Agent {
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(crate::crypto()))
-        .build();
+    builder(url, RootCerts::PlatformVerifier).timeout_global(timeout).build().new_agent()
+}
+
+/// The settings of a `web_client` that trusts only `ca_file`, if there is one.
+pub fn web_client_trusting(url: &str, ca_file: Option<&Path>) -> Result<ConfigBuilder<AgentScope>, String> {
+    let Some(file) = ca_file else { return Ok(builder(url, RootCerts::PlatformVerifier)) };
+    let authorities = authorities_in(file)?.into_iter().map(|own| ureq::tls::Certificate::from_der(&own).to_owned());
+    Ok(builder(url, RootCerts::from(authorities)))
+}
+
+/// The certificates in a `ca_file`.
+pub fn authorities_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let found = read.and_then(|found| if found.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(found) });
+    found.map_err(|error| format!("its ca_file cannot be used ({error}); give a readable PEM file of certificates"))
+}
+
+fn builder(url: &str, roots: RootCerts) -> ConfigBuilder<AgentScope> {
+    let tls =
+        TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(Arc::new(crate::crypto())).build();
     ureq::Agent::config_builder()
         .http_status_as_error(false)
         .https_only(url.starts_with("https://"))
         .tls_config(tls)
         .proxy(proxy_for(url))
         .timeout_connect(Some(CONNECT_TIMEOUT))
-        .timeout_global(timeout)
-        .build()
-        .new_agent()
 }
 
 /// The proxy that curl would use, and none for loopback. ureq's own choice ignores the URL's scheme.
@@ -54,7 +72,12 @@ pub fn web_failure(error: &ureq::Error) -> String {
         ureq::Error::Io(error) => error.get_ref().and_then(|cause| cause.downcast_ref()),
         _ => None,
     };
-    let Some(rustls::Error::InvalidCertificate(fault)) = tls_error else { return error.to_string() };
+    tls_error.and_then(certificate_failure).unwrap_or_else(|| error.to_string())
+}
+
+/// What is wrong with a server's certificate, and what to do. `None` if there is no advice.
+pub fn certificate_failure(error: &rustls::Error) -> Option<String> {
+    let rustls::Error::InvalidCertificate(fault) = error else { return None };
     // rustls has no variant for these two, and keeps only its verifier's own error.
     let is_called = |name: &str| format!("{fault:?}").contains(name);
     let advice = match fault {
@@ -69,7 +92,7 @@ pub fn web_failure(error: &ureq::Error) -> String {
             "is self-signed, or from an authority that this machine does not trust; add that to the system's \
              certificates, or on Linux set SSL_CERT_FILE to its file"
         }
-        _ => return error.to_string(),
+        _ => return None,
     };
-    format!("its certificate {advice}")
+    Some(format!("its certificate {advice}"))
 }

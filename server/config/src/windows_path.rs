@@ -69,7 +69,12 @@ pub fn unmounted_address(text: &str) -> Option<String> {
     // `//srv/docs` looks like a UNC path, but is also a valid POSIX path, so it is accepted.
     let is_windows_only = !cfg!(windows) && !text.starts_with('/') && WindowsRoot::of(text).is_some();
     (is_url || is_windows_only).then(|| {
-        format!("{text} is no folder on this system; mount the share, give its mount point as dir, and this as open_as")
+        // An address may hold a password.
+        let shown = if text.contains('@') { "that address" } else { text };
+        format!(
+            "{shown} is no folder on this system; give an smb://, dav:// or davs:// address as url, or else mount the \
+             share, give its mount point as dir, and this as open_as"
+        )
     })
 }
 
