@@ -1,4 +1,4 @@
-//! The arguments and results of the token commands and of `/audit`.
+//! The arguments and results of signing in, the token commands, `access explain` and `/audit`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,14 +9,17 @@ pub struct TokenArgs {
     pub agent: String,
     pub groups: Vec<String>,
     pub admin: bool,
+    /// The directory account whose groups and rights the token gets.
+    pub account: Option<String>,
     pub expires: Option<String>,
     /// Replace a token that is still valid.
     pub force: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TokenInfo {
     pub agent: String,
+    pub account: Option<String>,
     pub groups: Vec<String>,
     pub admin: bool,
     /// `active`, `expired` or `revoked`.
@@ -27,11 +30,56 @@ pub struct TokenInfo {
 }
 
 /// Not `Debug`, so that the token cannot reach a log.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Issued {
     pub token: String,
     #[serde(flatten)]
     pub info: TokenInfo,
+}
+
+/// Not `Debug`, so that the password cannot reach a log.
+#[derive(Deserialize)]
+pub struct SignInArgs {
+    #[serde(alias = "username")]
+    pub name: String,
+    pub password: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SignInMethods {
+    /// Whether `/login` takes a name and a password from this client.
+    pub password: bool,
+}
+
+#[derive(Deserialize)]
+pub struct AccessArgs {
+    pub agent: String,
+    pub source: String,
+    pub path: String,
+}
+
+/// Whether an agent may read and change a path, and why.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AccessExplained {
+    pub agent: String,
+    pub account: Option<String>,
+    pub groups: Vec<String>,
+    pub source: String,
+    pub path: String,
+    /// Whether the source's store has a file or a folder there.
+    pub exists: bool,
+    pub may_read: bool,
+    pub may_write: bool,
+    /// The checks that reading takes, and those that writing takes besides. All must pass.
+    pub reading: Vec<AccessCheck>,
+    pub writing: Vec<AccessCheck>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AccessCheck {
+    pub allowed: bool,
+    /// The list, rule or entry that decides.
+    pub reason: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]

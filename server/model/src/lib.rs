@@ -27,7 +27,10 @@ mod unread;
 mod write;
 mod zone;
 
-pub use access::{AuditArgs, AuditEntry, Audited, Issued, TokenArgs, TokenInfo};
+pub use access::{
+    AccessArgs, AccessCheck, AccessExplained, AuditArgs, AuditEntry, Audited, Issued, SignInArgs, SignInMethods,
+    TokenArgs, TokenInfo,
+};
 pub use clients::{DescribeClients, Snippet, Snippets};
 pub use digest::digest;
 pub use document::{Document, DocumentRef, HistoryEntry, Item, ReadArgs, Section, View, ViewArgs};
@@ -52,7 +55,7 @@ pub use write::{
     RestoreArgs, Restored, SaveArgs, Saved, SimilarTerms,
 };
 pub use zone::{
-    AGENTS, ARCHIVE, KV, OWNER_LABEL, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder,
+    AGENTS, ARCHIVE, KV, OWNER_LABEL, PRIVATE, RECORDS, TASKS, TIMELINE, Zone, agent_file, is_owners_folder, loose_path,
 };
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -32,6 +32,11 @@ pub enum Notice {
     StillIndexing {
         source: String,
     },
+    /// The source mirrors permissions, and the caller has no account to check them for.
+    NoAccount {
+        source: String,
+    },
+    DirectoryAway,
     /// A source or a file is missing from the result. The fields are those of the refusal that reading it met.
     LeftOut {
         refusal: Code,
@@ -362,6 +367,15 @@ impl Notice {
             Self::StillIndexing { source } => {
                 write!(f, "Source \"{source}\" is still indexing, so some files may be missing.")
             }
+            Self::NoAccount { source } => write!(
+                f,
+                "Source \"{source}\" shows each account what the share lets it read, and yours is not known, so its \
+                 files are left out. Sign in to the console for a token of your own, or ask an admin."
+            ),
+            Self::DirectoryAway => f.write_str(
+                "The directory does not answer, so whatever you may read through your account or its groups is left \
+                 out. Try again later, or tell an admin.",
+            ),
             Self::LeftOut { error: text, .. } | Self::Other { text } => f.write_str(text),
             Self::UnknownArgument { argument, nearest } => {
                 write!(f, "There is no argument {argument:?}; did you mean \"{nearest}\"?")

@@ -71,6 +71,8 @@ pub enum Problem {
     NameNotUtf8,
     #[error("a link, which a memory source does not follow")]
     LinkInMemory,
+    #[error("a link to a place that may have other readers, which is not followed")]
+    LinkUnderRules,
     #[error("a link to nothing")]
     LinkToNothing,
     #[error("a link to the folder {folder:?}, which is indexed under its own path")]

@@ -33,6 +33,9 @@ pub struct Confirmed {
     pub source: String,
     pub state: State,
     pub removed: u64,
+    /// The rules whose folders are now taken to be gone.
+    #[serde(default)]
+    pub rules: Vec<String>,
     #[serde(flatten)]
     pub notices: Notices,
 }

@@ -25,6 +25,11 @@ fn loosely(name: &str) -> String {
     if name.is_ascii() { name.to_ascii_lowercase() } else { fold(&name.to_uppercase()) }
 }
 
+/// A path in the same form as `loosely`.
+pub fn loose_path(path: &str) -> String {
+    path.split('/').map(loosely).collect::<Vec<_>>().join("/")
+}
+
 impl Zone {
     pub fn of(path: &str) -> Self {
         let mut names = path.split('/').map(loosely);
