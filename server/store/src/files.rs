@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
+use ymem_acl::{AccessList, AccessTable};
 use ymem_model::{Problem, split};
 
-use crate::rows::{Change, Counts, Described, Document, FileStat, KnownFile, Named, Summarised};
+use crate::rows::{Change, Counts, Described, Document, FileStat, KnownFile, Named, Remembered, Summarised, place_of};
 use crate::texts::{BLOCK_BYTES, Position, Seek, decompress, starts_char};
 use crate::{Changes, PackedText, Result, StoreError, TextId, Version, database};
 
@@ -17,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("store_v2.sql"),
     include_str!("store_v3.sql"),
     include_str!("store_v4.sql"),
+    include_str!("store_v5.sql"),
 ];
 pub const PIECE_BYTES: usize = 1 << 20;
 const IDLE_READERS: usize = 4;
@@ -314,6 +316,47 @@ impl Reader<'_> {
         self.rows(&format!("SELECT {PATH} FROM files WHERE state <> 0 AND left_at NOTNULL AND state < 3"), [], |row| {
             row.get(0)
         })
+    }
+
+    /// The files on the source that are at or below `path`, or were there not long ago. `path` must not be the root.
+    pub fn remembered_within(&self, path: &str) -> Result<Vec<Remembered>> {
+        let sql = format!(
+            "SELECT {PATH}, size, mtime_ns, state = 2 FROM files WHERE ({WITHIN} OR (dir = ?2 AND name = ?3)) \
+             AND container IS NULL AND (text > 0 OR size > 0)"
+        );
+        self.rows(&sql, (path, split(path).0, split(path).1), |row| {
+            Ok(Remembered { path: row.get(0)?, size: row.get(1)?, mtime_ns: row.get(2)?, is_gone: row.get(3)? })
+        })
+    }
+
+    /// The served files that have the name and the content of one that is or was in or below `dir`, and came later.
+    pub fn later_copies_of(&self, dir: &str) -> Result<Vec<String>> {
+        let originals =
+            format!("SELECT text AS own, name AS called, first_seq AS came FROM files WHERE {WITHIN} AND text > 0");
+        let sql = format!(
+            "SELECT DISTINCT {PATH} FROM ({originals}) CROSS JOIN files ON text = own \
+             WHERE name = called AND first_seq > came AND size > 0 AND {ON_SOURCE}"
+        );
+        self.rows(&sql, [dir], |row| row.get(0))
+    }
+
+    pub fn access_table(&self) -> Result<AccessTable> {
+        let damaged = || StoreError::Damaged("an access list is malformed".into());
+        let mut table = AccessTable::default();
+        for (id, json) in
+            self.rows("SELECT id, list FROM lists", [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?
+        {
+            table.add_list(id, &serde_json::from_str::<AccessList>(&json).map_err(|_| damaged())?);
+        }
+        let set = |row: &Row<'_>| {
+            let list = row.get(2)?;
+            Ok(place_of(row.get(0)?, row.get(1)?).map(|place| table.set(&place, Some(list))))
+        };
+        self.rows("SELECT kind, path, list FROM places", [], set)?
+            .into_iter()
+            .collect::<Option<()>>()
+            .ok_or_else(damaged)?;
+        Ok(table)
     }
 
     /// How many files on the source are served in or below `dir`.

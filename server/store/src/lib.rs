@@ -21,9 +21,11 @@ pub use data_dir::{DataDir, open_or_set_aside};
 pub use database::{StoreError, set_aside};
 pub use files::{PIECE_BYTES, Reader, Store};
 pub use history::{History, Intent, Outcome, Retention, Write};
-pub use rows::{Change, Counts, Described, Document, FileStat, Identity, KnownFile, Named, NewFile, Summarised};
+pub use rows::{
+    Change, Counts, Described, Document, FileStat, Identity, KnownFile, Named, NewFile, Remembered, Summarised,
+};
 pub use texts::{PackedText, Position, Seek, TextId};
-pub use tokens::{Grant, TokenFile};
+pub use tokens::{Binding, Grant, TokenFile};
 pub use usage::{Usage, Use};
 pub use version::Version;
 

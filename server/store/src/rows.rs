@@ -1,6 +1,7 @@
 //! What a store knows of a file.
 
 use rusqlite::Row;
+use ymem_acl::Place;
 use ymem_model::Problem;
 
 use crate::texts::TextId;
@@ -143,4 +144,32 @@ pub struct Counts {
     pub documents: u64,
     /// The files that are known only by name.
     pub named: u64,
+}
+
+/// A file that is or was in a folder. One that is gone is remembered for a time.
+pub struct Remembered {
+    pub path: String,
+    pub size: u64,
+    pub mtime_ns: i64,
+    pub is_gone: bool,
+}
+
+/// The `kind` and the `path` of a row of `places`.
+pub(crate) fn place_row(place: &Place) -> (u8, String) {
+    match place {
+        Place::File(path) => (0, path.clone()),
+        Place::Folder(path) => (1, path.clone()),
+        Place::Share => (2, String::new()),
+        Place::Above(depth) => (3, depth.to_string()),
+    }
+}
+
+pub(crate) fn place_of(kind: u8, path: String) -> Option<Place> {
+    match kind {
+        0 => Some(Place::File(path)),
+        1 => Some(Place::Folder(path)),
+        2 => Some(Place::Share),
+        3 => path.parse().ok().map(Place::Above),
+        _ => None,
+    }
 }

@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::{Result, StoreError, database};
 
-const MIGRATIONS: &[&str] = &[include_str!("tokens_v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("tokens_v1.sql"), include_str!("tokens_v2.sql")];
 
 /// What one agent's token allows. Times are in seconds since 1970.
 #[derive(Clone, Debug)]
@@ -18,6 +18,14 @@ pub struct Grant {
     pub issued_at: i64,
     pub expires_at: i64,
     pub revoked_at: Option<i64>,
+    pub binding: Option<Binding>,
+}
+
+/// The directory account whose rights a token has.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub account: String,
+    pub id: String,
 }
 
 pub struct TokenFile(Connection);
@@ -37,8 +45,9 @@ impl TokenFile {
     }
 
     pub fn grants(&self) -> Result<Vec<Grant>> {
-        let mut statement =
-            self.0.prepare("SELECT agent, id, groups, admin, issued_at, expires_at, revoked_at FROM tokens")?;
+        let mut statement = self.0.prepare(
+            "SELECT agent, id, groups, admin, issued_at, expires_at, revoked_at, account, account_id FROM tokens",
+        )?;
         let rows = statement.query_and_then([], |row| {
             Ok(Grant {
                 agent: row.get(0)?,
@@ -49,6 +58,7 @@ impl TokenFile {
                 issued_at: row.get(4)?,
                 expires_at: row.get(5)?,
                 revoked_at: row.get(6)?,
+                binding: Option::zip(row.get(7)?, row.get(8)?).map(|(account, id)| Binding { account, id }),
             })
         })?;
         rows.collect()
@@ -56,9 +66,10 @@ impl TokenFile {
 
     /// Stores a grant, replacing the agent's earlier one.
     pub fn put(&self, grant: &Grant) -> Result<()> {
-        let Grant { agent, id, groups, admin, issued_at, expires_at, revoked_at } = grant;
+        let Grant { agent, id, groups, admin, issued_at, expires_at, revoked_at, binding } = grant;
+        let (account, account_id) = binding.as_ref().map(|own| (&own.account, &own.id)).unzip();
         let groups = serde_json::Value::from(groups.clone()).to_string();
-        let row = params![agent, id, groups, admin, issued_at, expires_at, revoked_at];
-        Ok(self.0.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)?)
+        let row = params![agent, id, groups, admin, issued_at, expires_at, revoked_at, account, account_id];
+        Ok(self.0.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)?)
     }
 }

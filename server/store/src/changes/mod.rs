@@ -3,6 +3,7 @@
 //! Each change that affects the index gets the next sequence number (`seq`), so the file table is also
 //! the log that a shard replays.
 
+mod lists;
 mod names;
 
 use std::collections::HashSet;
@@ -192,11 +193,12 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
-    /// Updates the ctime and inode of a file that is assumed to be unchanged and was not read again.
-    pub fn set_identity(&mut self, path: &str, identity: Identity) -> Result<()> {
+    /// Updates what is known of a file that is assumed to be unchanged and was not read again.
+    pub fn set_stat(&mut self, path: &str, stat: FileStat) -> Result<()> {
         let (dir, name) = split(path);
-        let sql = "UPDATE files SET ctime_ns = ?, inode = ? WHERE dir = ? AND name = ?";
-        self.execute(sql, (identity.ctime_ns, identity.inode, dir, name)).map(drop)
+        let FileStat { mtime_ns, mode, uid, gid, identity: Identity { ctime_ns, inode }, .. } = stat;
+        let sql = "UPDATE files SET (mtime_ns, mode, uid, gid, ctime_ns, inode) = (?, ?, ?, ?, ?, ?) WHERE dir = ? AND name = ?";
+        self.execute(sql, (mtime_ns, mode, uid, gid, ctime_ns, inode, dir, name)).map(drop)
     }
 
     pub fn knows(&self, version: Version, extractor: u32) -> Result<bool> {
