@@ -131,7 +131,11 @@ impl FakeShare {
                     .map(|(rest, kind)| rest.split_once('/').map_or((rest, kind), |(name, _)| (name, Kind::Dir)))
                     .collect();
                 Reply::Listing(
-                    names.into_iter().take(most_names).map(|(name, kind)| Entry { name: name.into(), kind }).collect(),
+                    names
+                        .into_iter()
+                        .take(most_names)
+                        .map(|(name, kind)| Entry { name: name.into(), kind, meta: None })
+                        .collect(),
                 )
             }
             Op::Stat { dir, names } => Reply::Stats(names.iter().map(|name| self.lstat(&join(&dir, name))).collect()),

@@ -4,6 +4,7 @@
 //! worker that holds no lock, and stops waiting when the worker stops answering. This crate reports what it sees, and
 //! `ymem_sync` decides what that means. Internal to ymem: no stable API.
 
+mod access_lists;
 pub mod batches;
 #[cfg(feature = "fake")]
 pub mod fake;
@@ -30,9 +31,9 @@ pub use folder::FolderBackend;
 pub use lock::{Lock, Locker, Sightings, TIMEOUTS_TO_WAIT, is_lock_name, is_own_name, lock_path};
 pub use mounts::{Mount, real_path_without_blocking};
 pub use permits::{CpuPermits, Permit};
-pub use protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, Root};
+pub use protocol::{Content, Entry, Fault, FaultKind, Kind, Meta, Op, OuterLists, Reply, Resolved, Root};
 pub use sandbox::{Limits, Sandbox, TakeMember, Task};
-pub use session::{Backend, Session, Ticket};
+pub use session::{Backend, Event, Listener, Session, Ticket};
 pub use watcher::{Hint, Watcher};
 
 /// Runs this process as a worker if that is what it was started as. Every `main` calls this first.

@@ -19,6 +19,9 @@ pub struct Mount {
 }
 
 impl Mount {
+    /// The type of a share that ymem reaches by its address, with no mount.
+    pub const BY_ADDRESS: &str = "url";
+
     pub fn is_local_disk(&self) -> bool {
         LOCAL_FILE_SYSTEMS.contains(&self.fs_type.as_str())
     }
@@ -34,7 +37,7 @@ impl Mount {
     /// Whether a rename over a file leaves either the old file or the new one, whatever fails.
     /// Linux's SMB client and many FUSE clients delete the old file first.
     pub fn replaces_atomically(&self) -> bool {
-        self.is_local_disk() || self.is_nfs()
+        self.is_local_disk() || self.is_nfs() || self.fs_type == Self::BY_ADDRESS
     }
 }
 

@@ -5,6 +5,7 @@
 use std::io;
 
 use bincode::{Decode, Encode};
+use ymem_acl::AccessList;
 use ymem_model::is_within;
 
 use crate::Mount;
@@ -25,6 +26,13 @@ pub enum Op {
     Resolve {
         path: String,
     },
+    /// The access lists of these files and folders. The empty name stands for `dir` itself.
+    AccessLists {
+        dir: String,
+        names: Vec<String>,
+    },
+    /// The access lists on the way to the root. Only an SMB share has any.
+    OuterLists,
     /// A file over `limit` bytes is described but not read.
     Read {
         path: String,
@@ -75,12 +83,22 @@ pub enum Reply {
     Root(Root),
     Listing(Vec<Entry>),
     Stats(Vec<Result<Meta, Fault>>),
+    AccessLists(Vec<Result<AccessList, Fault>>),
+    OuterLists(OuterLists),
     Resolved(Resolved),
     Content(Content),
     Done,
 }
 
-/// A source's root as it is mounted now.
+#[derive(Clone, Debug, Default, Encode, Decode)]
+pub struct OuterLists {
+    /// `None` if the server does not give it out.
+    pub share: Option<AccessList>,
+    /// Those of the folders from the share's top down to the root's parent.
+    pub above: Vec<AccessList>,
+}
+
+/// A source's root as it is mounted now. A share that is reached by its address counts as a mount of its own.
 #[derive(Clone, PartialEq, Eq, Debug, Default, Encode, Decode)]
 pub struct Root {
     /// With links resolved.
@@ -119,6 +137,8 @@ pub enum Kind {
 pub struct Entry {
     pub name: String,
     pub kind: Kind,
+    /// If the listing came with it, which saves a `Stat`.
+    pub meta: Option<Meta>,
 }
 
 /// A file's metadata. The file counts as changed if any field differs.
@@ -130,7 +150,8 @@ pub struct Meta {
     pub mode: u32,
     pub uid: u32,
     pub gid: u32,
-    /// When anything about the file last changed, which no program can set back. 0 where it cannot be trusted.
+    /// When anything about the file last changed, which no program can set back. Over WebDAV it is a hash of the
+    /// entity tag. 0 where it cannot be trusted.
     pub ctime_ns: i64,
     /// 0 where it cannot be trusted.
     pub inode: u64,
@@ -176,6 +197,8 @@ pub enum FaultKind {
     BadLink,
     /// The worker stopped answering, or ended. Whatever it was doing may still happen.
     Stalled,
+    /// A share cannot be opened. The message names the cause and the next step.
+    Unreachable,
     Io,
 }
 

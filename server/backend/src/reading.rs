@@ -151,8 +151,8 @@ impl OpenRoot {
                 },
             };
             entries.push(match entry.file_name().into_string() {
-                Ok(name) => Entry { name, kind },
-                Err(name) => Entry { name: name.to_string_lossy().into_owned(), kind: Kind::BadName },
+                Ok(name) => Entry { name, kind, meta: None },
+                Err(name) => Entry { name: name.to_string_lossy().into_owned(), kind: Kind::BadName, meta: None },
             });
             heartbeat();
         }

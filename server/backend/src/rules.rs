@@ -78,6 +78,10 @@ pub struct Rules {
     pub hides_private: bool,
     /// A memory source follows no links, since one could lead into a private folder.
     pub is_memory: bool,
+    /// Scans read access lists too.
+    pub mirrors: bool,
+    /// The paths of the source's rules for folders.
+    pub ruled: Vec<String>,
 }
 
 impl Rules {
@@ -98,6 +102,8 @@ impl Rules {
             max_file_bytes: config.max_file_mb << 20,
             hides_private: hides_private && !source.memory,
             is_memory: source.memory,
+            mirrors: source.mirrors(),
+            ruled: source.rules.iter().map(|rule| rule.path.clone()).collect(),
         }
     }
 

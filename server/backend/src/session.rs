@@ -1,12 +1,25 @@
 //! What the server may assume of any kind of source.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::protocol::{Content, Entry, Fault, FaultKind, Op, Reply, Resolved, Root};
 
 pub type Ticket = u64;
 
-/// A source's folder, or a test's stand-in for one. No method waits much longer than `timeout`.
+/// What a backend tells its source unasked.
+pub enum Event {
+    /// An operation that was given up on has been answered after all.
+    Recovered,
+    /// Something has happened at these paths.
+    Changed(Vec<String>),
+    /// Changes may have been missed.
+    Missed,
+}
+
+pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// A source's folder or share, or a test's stand-in for one. No method waits much longer than `timeout`.
 pub trait Backend: Send + Sync {
     /// Probes the root afresh, and keeps it open for the session's operations.
     fn open(&self, timeout: Duration) -> Result<Box<dyn Session>, Fault>;

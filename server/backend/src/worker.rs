@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::protocol::{Ask, Message, Request, Response};
 use crate::reading::{self, Heartbeat, OpenRoot};
-use crate::{Fault, FaultKind, Op, Reply, frame, writing};
+use crate::{Fault, FaultKind, Op, OuterLists, Reply, access_lists, frame, writing};
 
 pub(crate) const ARGUMENT: &str = "--internal-source-worker";
 const HEARTBEAT: Duration = Duration::from_millis(200);
@@ -94,6 +94,8 @@ fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault
         Op::Probe => Reply::Root(reading::open(&open.configured)?.root),
         Op::List { dir } => Reply::Listing(open.list(&dir, heartbeat)?),
         Op::Stat { dir, names } => Reply::Stats(open.stat(&dir, &names, heartbeat)?),
+        Op::AccessLists { dir, names } => Reply::AccessLists(access_lists::read(open, &dir, &names, heartbeat)?),
+        Op::OuterLists => Reply::OuterLists(OuterLists::default()),
         Op::Resolve { path } => Reply::Resolved(open.resolve(&path)?),
         Op::Read { path, limit } => Reply::Content(open.read(&path, limit, heartbeat)?),
         Op::DropCache { path } => {
