@@ -51,6 +51,12 @@ impl Snapshot {
         Ok(Self { seq: self.seq, segments })
     }
 
+    /// As `narrowed`, for the files whose paths it does not show. Two tests with the same `key` must agree.
+    pub fn masked(&self, key: &str, shows: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let segments = catch_panic(|| self.segments.iter().map(|segment| segment.masked(key, shows)).collect())?;
+        Ok(Self { seq: self.seq, segments })
+    }
+
     pub fn segment_count(&self) -> usize {
         self.segments.len()
     }
@@ -121,6 +127,8 @@ impl Snapshot {
                     others.extend((!is_own).then_some((view, first)));
                 })?;
             }
+            // Which are named must not depend on the order of indexing, in which hidden files have a part.
+            others.sort_unstable_by_key(|(view, first)| view.files[view.file_of(*first)].path_hash);
             let places = others.iter().take(limit).map(|(view, first)| view.place(*first));
             Ok((places.collect::<Result<_>>()?, others.len()))
         })

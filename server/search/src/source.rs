@@ -1,6 +1,7 @@
 //! A source as one search sees it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ymem_auth::{Caller, Visibility};
 use ymem_index::{Snapshot, Target, VectorScorer};
@@ -23,8 +24,10 @@ pub struct SearchedSource {
 impl SearchedSource {
     /// Leaves out those that cannot be searched. A notice then says why.
     pub fn open_all(sources: &[Arc<Source>], caller: &Caller, notices: &mut Vec<Notice>) -> Vec<Self> {
-        if sources.is_empty() {
-            notices.push(Notice::NoSources);
+        notices.extend(caller.notice());
+        match sources.first() {
+            Some(source) => _ = source.context.searches.fetch_add(1, Ordering::Relaxed),
+            None => notices.push(Notice::NoSources),
         }
         sources.iter().filter_map(|source| Self::open(source, caller, notices)).collect()
     }

@@ -53,8 +53,8 @@ pub(crate) struct Segment {
     live: OnceLock<Totals>,
     /// For each passage, whether it is deleted or hidden. `None` if nothing is hidden.
     absent: Option<Vec<bool>>,
-    /// Cached copies of this segment that hide some files, keyed by the hidden labels.
-    narrowed: Mutex<HashMap<Vec<String>, Arc<Segment>>>,
+    /// Cached copies of this segment that hide some files, keyed by what they hide. `None` if that is nothing.
+    narrowed: Mutex<HashMap<String, Option<Arc<Segment>>>>,
     common_keys: FilesByKey,
     common_terms: CommonTerms,
 }
@@ -184,32 +184,54 @@ impl Segment {
             hidden.extend((!shown.iter().any(|ending| *ending == term[prefix.len()..])).then(|| term.to_owned()));
             Ok(())
         })?;
+        if hidden.is_empty() {
+            return Ok(self.clone());
+        }
+        let mark = |files: &mut [bool]| {
+            hidden
+                .iter()
+                .try_for_each(|term| view.postings(FIELDS.key, term, |first, _| files[view.file_of(first)] = true))
+        };
+        self.hiding(&format!("{hidden:?}"), mark)
+    }
+
+    /// A copy of this segment that hides each file unless it `shows` its path. `key` stands for that test.
+    pub fn masked(self: &Arc<Self>, key: &str, shows: &dyn Fn(&str) -> bool) -> Result<Arc<Self>> {
+        self.hiding(key, |files| {
+            let names = self.view()?.names()?;
+            files.iter_mut().enumerate().for_each(|(file, is_hidden)| *is_hidden = !shows(&names.path(file)));
+            Ok(())
+        })
+    }
+
+    /// The copy that is cached under `key`, or else one without the files that `mark` sets.
+    fn hiding(self: &Arc<Self>, key: &str, mark: impl FnOnce(&mut [bool]) -> Result<()>) -> Result<Arc<Self>> {
         let mut kept = self.narrowed.lock();
-        if let Some(segment) = if hidden.is_empty() { Some(self) } else { kept.get(&hidden) } {
-            return Ok(segment.clone());
+        if let Some(segment) = kept.get(key) {
+            return Ok(segment.as_ref().unwrap_or(self).clone());
         }
-        let mut absent: Vec<bool> = (0..self.reader.max_doc()).map(|passage| !view.is_live(passage)).collect();
-        for term in &hidden {
-            view.postings(FIELDS.key, term, |first, _| {
-                view.files[view.file_of(first)].passages.range().for_each(|passage| absent[passage as usize] = true)
-            })?;
-        }
-        let segment = Arc::new(Self {
-            meta: self.meta.clone(),
-            reader: self.reader.clone(),
-            dir: self.dir.clone(),
-            table: self.table.clone(),
-            live: OnceLock::new(),
-            absent: Some(absent),
-            narrowed: Mutex::default(),
-            common_keys: Mutex::default(),
-            common_terms: CommonTerms::default(),
+        let view = self.view()?;
+        let mut hidden = vec![false; view.files.len()];
+        mark(&mut hidden)?;
+        let absent = (0..self.reader.max_doc()).map(|passage| !view.is_live(passage) || hidden[view.file_of(passage)]);
+        let copy = hidden.contains(&true).then(|| {
+            Arc::new(Self {
+                meta: self.meta.clone(),
+                reader: self.reader.clone(),
+                dir: self.dir.clone(),
+                table: self.table.clone(),
+                live: OnceLock::new(),
+                absent: Some(absent.collect()),
+                narrowed: Mutex::default(),
+                common_keys: Mutex::default(),
+                common_terms: CommonTerms::default(),
+            })
         });
         if kept.len() >= MAX_NARROWED {
             kept.clear();
         }
-        kept.insert(hidden, segment.clone());
-        Ok(segment)
+        kept.insert(key.to_owned(), copy.clone());
+        Ok(copy.unwrap_or_else(|| self.clone()))
     }
 }
 
