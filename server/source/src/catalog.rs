@@ -1,6 +1,6 @@
 //! Which stored data belongs to which source.
 //!
-//! Data has an internal id and follows its folder: a source finds it by `dir`, or at a new address by
+//! Data has an internal id and follows its folder: a source finds it by its address, or at a new address by
 //! its files, and never by name alone. The data of a source that left the config is kept for a while.
 
 use std::path::{Path, PathBuf};
@@ -52,15 +52,17 @@ impl Catalog {
     /// The data for this folder, which is new if there is none.
     pub fn claim(&self, source: &SourceConfig, index_settings: &IndexSettings) -> DataResult<Arc<SourceData>> {
         let mut entries = self.entries.lock();
-        let index =
-            entries.iter().position(|entry| !entry.in_use && entry.persisted.dir == source.dir).unwrap_or_else(|| {
+        let index = entries
+            .iter()
+            .position(|entry| !entry.in_use && entry.persisted.dir == source.address.as_path())
+            .unwrap_or_else(|| {
                 let id = format!("{:016x}", fastrand::u64(..));
                 entries.push(Entry { id, persisted: PersistedState::default(), in_use: false, open: Weak::new() });
                 entries.len() - 1
             });
         // Marked as in use before it is opened, so that data that fails to open is not deleted as unused.
         entries[index].in_use = true;
-        entries[index].persisted.dir = source.dir.clone();
+        entries[index].persisted.dir = source.address.as_path();
         self.take(&mut entries[index], source, index_settings)
     }
 
@@ -81,7 +83,7 @@ impl Catalog {
         };
         data.update_persisted(|persisted| {
             persisted.name = source.name.to_string();
-            persisted.dir = source.dir.clone();
+            persisted.dir = source.address.as_path();
             persisted.left_at = None;
         })?;
         entry.in_use = true;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::{Mutex, MutexGuard};
+use ymem_acl::{AccessList, AccessTable, Account, Place, Rights};
 use ymem_backend::rules::Rules;
 use ymem_index::{IndexSettings, Shard};
 use ymem_model::time::now_seconds;
@@ -14,7 +15,9 @@ use ymem_semantic::Vectors;
 use ymem_store::{Store, StoreError};
 
 use crate::error::DataResult;
+use crate::mirrored::MirroredLists;
 use crate::persisted::PersistedState;
+use crate::rule_folders::RuleFolders;
 
 const STORE_FILE: &str = "store.db";
 const SHARD_PREFIX: &str = "shard-";
@@ -22,6 +25,8 @@ const SHARD_PREFIX: &str = "shard-";
 pub struct SourceData {
     pub id: String,
     pub store: Store,
+    pub rule_folders: RuleFolders,
+    lists: MirroredLists,
     /// Held while changes are replayed into the served shard, and while it is replaced.
     pub indexing: Mutex<()>,
     /// The paths that a write has indexed ahead of the log's order, each with its change's sequence number. Held during
@@ -98,6 +103,8 @@ impl SourceData {
             .and_then(|shard| std::fs::metadata(shard.dir().join("meta.json")).and_then(|meta| meta.modified()).ok());
         Ok(Self {
             id: id.to_owned(),
+            rule_folders: RuleFolders::load(&store)?,
+            lists: MirroredLists::default(),
             indexing: Mutex::default(),
             ahead: Mutex::default(),
             vectors: ArcSwapOption::empty(),
@@ -186,8 +193,24 @@ impl SourceData {
         Ok(())
     }
 
+    pub fn access_table(&self) -> DataResult<Arc<AccessTable>> {
+        self.lists.table(&self.store)
+    }
+
+    pub fn rights(&self, account: &Arc<Account>, bypasses_traverse: bool) -> DataResult<Arc<Rights>> {
+        self.lists.rights(&self.store, account, bypasses_traverse)
+    }
+
+    /// See [`MirroredLists::set`].
+    pub fn set_lists(&self, lists: &[(Place, Option<AccessList>)]) -> DataResult<()> {
+        self.lists.set(&self.store, lists)
+    }
+
     /// Brings the file table in line with `rules`, and says whether they were new to it.
     pub fn apply_rules(&self, rules: &Rules) -> DataResult<bool> {
+        if !rules.mirrors && !self.access_table()?.is_empty() {
+            self.lists.clear(&self.store)?;
+        }
         let fingerprint = rules.fingerprint();
         let reader = self.store.reader()?;
         let old_limit = reader.metadata("max_file_bytes")?.and_then(|limit| limit.parse::<u64>().ok());

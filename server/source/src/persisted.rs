@@ -15,6 +15,7 @@ const FORMAT: u32 = 1;
 #[serde(default)]
 pub struct PersistedState {
     pub name: String,
+    /// Its folder, or its URL.
     pub dir: PathBuf,
     /// When the source left the config.
     pub left_at: Option<i64>,

@@ -15,7 +15,7 @@ pub const MOUNT_GONE: &str = "its mount is gone; mount it again";
 pub fn offline_reason(fault: &Fault) -> String {
     match fault.kind {
         FaultKind::NotFound => "its folder is missing, or is no folder; check the path, or mount the share".to_owned(),
-        FaultKind::Stalled => fault.to_string(),
+        FaultKind::Stalled | FaultKind::Unreachable => fault.to_string(),
         _ => format!("its folder cannot be listed: {fault}"),
     }
 }
@@ -56,6 +56,8 @@ pub struct StateSnapshot {
     /// The data folder has failed, so the stored copies may lag behind the files.
     pub has_fault: bool,
     pub unchecked: Arc<BTreeSet<String>>,
+    /// The caller sees nothing in the source, since it mirrors permissions and the caller's account is not known.
+    pub lacks_account: bool,
 }
 
 impl StateSnapshot {
@@ -80,6 +82,7 @@ impl StateSnapshot {
     pub fn notice(&self, source: &str) -> Option<Notice> {
         let source = source.to_owned();
         match &self.reason {
+            _ if self.lacks_account => Some(Notice::NoAccount { source }),
             Some(reason) => Some(Notice::SourceUnavailable { source, state: self.state, reason: reason.clone() }),
             None if self.has_fault => Some(Notice::DataFolderFault { source }),
             None if self.incomplete => Some(Notice::StillIndexing { source }),
