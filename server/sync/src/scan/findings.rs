@@ -1,13 +1,14 @@
 //! What a scan has seen so far. The walk and the reads fill it in, and the rest of the scan judges it.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::time::Instant;
 
+use ymem_acl::{AccessList, Place};
 use ymem_backend::rules::Reason;
 use ymem_backend::{Fault, FaultKind};
 use ymem_extract::Method;
 use ymem_model::Problem;
-use ymem_store::{Identity, Named};
+use ymem_store::{FileStat, Named};
 
 /// At most this many skipped files are listed, which bounds the memory that the list takes.
 const MAX_SKIPS: usize = 10_000;
@@ -29,7 +30,15 @@ pub(super) struct Findings {
     /// New and changed names for the catalogue, and those that are no longer there.
     pub names: Vec<(String, Named)>,
     pub lost_names: Vec<String>,
-    /// Files whose size, mtime and owner are as stored, and whose change time or inode is not.
+    /// The folders that the store does not know.
+    pub new_folders: Vec<String>,
+    /// The access lists that differ from those that are stored.
+    pub lists: Vec<(Place, Option<AccessList>)>,
+    /// The files among them that had another list before.
+    pub relisted: HashSet<String>,
+    /// The files that have a stored list, and are not in their folder's listing.
+    pub unlisted: Vec<String>,
+    /// Files whose size and mtime are as stored, and whose change time or inode, say, is not.
     pub lookalikes: Vec<Lookalike>,
     /// How many served files were seen.
     pub compared: usize,
@@ -110,17 +119,17 @@ impl Wanted {
 
 pub(super) struct Lookalike {
     pub file: Wanted,
-    pub stored: Identity,
-    pub seen: Identity,
+    pub stored: FileStat,
+    pub seen: FileStat,
 }
 
 impl Lookalike {
     pub fn has_new_ctime(&self) -> bool {
-        differ(self.stored.ctime_ns, self.seen.ctime_ns)
+        differ(self.stored.identity.ctime_ns, self.seen.identity.ctime_ns)
     }
 
     pub fn has_new_inode(&self) -> bool {
-        differ(self.stored.inode, self.seen.inode)
+        differ(self.stored.identity.inode, self.seen.identity.inode)
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use ymem_backend::{Fault, Op, Permit, Reply};
 use ymem_extract::Method;
 use ymem_model::Tally;
-use ymem_store::{Identity, Named};
+use ymem_store::{FileStat, Named};
 
 use super::findings::{Findings, SMALL_FILE_BYTES, Wanted};
 use crate::source::{
@@ -157,10 +157,9 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
-    pub fn set_identities(&mut self, files: &[(String, Identity)]) -> DataResult<()> {
+    pub fn set_stats(&mut self, files: &[(String, FileStat)]) -> DataResult<()> {
         for batch in files.chunks(FLUSH_FILES) {
-            let updates: Vec<Update<'_>> =
-                batch.iter().map(|(path, identity)| Update::SetIdentity(path, *identity)).collect();
+            let updates: Vec<Update<'_>> = batch.iter().map(|(path, stat)| Update::SetStat(path, *stat)).collect();
             self.commit(&updates)?;
         }
         Ok(())

@@ -3,21 +3,32 @@
 //! That is how a file looks after `cp -p` or rsync has replaced it, or after its access list has changed. It is also
 //! how every file looks on a share that has moved, or that numbers its files anew.
 
-use ymem_store::Identity;
+use ymem_store::FileStat;
 
 use super::findings::Findings;
 
 /// If at most this many files have only a new inode, they are read again, however small the source is.
 const FEW: usize = 20;
 
-/// Queues for reading the lookalikes that may have changed. Returns the others, each with its new identity.
-pub(super) fn take_unchanged(found: &mut Findings, is_same_mount: bool) -> Vec<(String, Identity)> {
+/// Whether two mtimes are the same, but for one protocol giving fewer digits than another.
+pub(super) fn is_same_time(one_ns: i64, other_ns: i64) -> bool {
+    const SMB_STEP_NS: u64 = 100;
+    const SECOND_NS: i64 = 1_000_000_000;
+    let is_in_seconds = one_ns % SECOND_NS == 0 || other_ns % SECOND_NS == 0;
+    one_ns.abs_diff(other_ns) < if is_in_seconds { SECOND_NS as u64 } else { SMB_STEP_NS }
+}
+
+/// Queues for reading the lookalikes that may have changed. Returns the others, each with what is now known of it.
+pub(super) fn take_unchanged(found: &mut Findings, is_same_mount: bool) -> Vec<(String, FileStat)> {
     let lookalikes = std::mem::take(&mut found.lookalikes);
     let renumbered = lookalikes.iter().filter(|file| file.has_new_inode() && !file.has_new_ctime()).count();
     let trusts_inodes = renumbered <= FEW || renumbered * 2 <= found.compared;
     let mut unchanged = Vec::new();
     for lookalike in lookalikes {
-        if is_same_mount && (lookalike.has_new_ctime() || (trusts_inodes && lookalike.has_new_inode())) {
+        // A new access list explains a new change time.
+        let is_explained = found.relisted.contains(&lookalike.file.path) && !lookalike.has_new_inode();
+        if is_same_mount && !is_explained && (lookalike.has_new_ctime() || (trusts_inodes && lookalike.has_new_inode()))
+        {
             found.want(lookalike.file);
         } else {
             unchanged.push((lookalike.file.path, lookalike.seen));
@@ -28,6 +39,8 @@ pub(super) fn take_unchanged(found: &mut Findings, is_same_mount: bool) -> Vec<(
 
 #[cfg(test)]
 mod tests {
+    use ymem_store::Identity;
+
     use super::*;
     use crate::scan::findings::{Lookalike, Wanted};
 
@@ -43,6 +56,7 @@ mod tests {
             (1, Identity::default(), known, true, false),
         ] {
             let file = || Wanted { path: String::new(), target: None, size: None, is_indexed: true };
+            let [stored, seen] = [stored, seen].map(|identity| FileStat { identity, ..FileStat::default() });
             let lookalikes = (0..count).map(|_| Lookalike { file: file(), stored, seen }).collect();
             let mut found = Findings { lookalikes, compared: 100, ..Findings::default() };
             let unchanged = take_unchanged(&mut found, is_same_mount);

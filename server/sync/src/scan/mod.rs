@@ -5,8 +5,10 @@
 
 mod adoption;
 mod findings;
+mod following;
 mod ingest;
 mod judge;
+pub(crate) mod lists;
 mod lookalikes;
 mod names;
 #[cfg(test)]
@@ -21,9 +23,10 @@ use ymem_backend::batches::{each, stat_all};
 use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, lock_path};
 use ymem_model::time::now_seconds;
 use ymem_model::{Tally, is_within, split};
-use ymem_store::{Identity, StoreError, Version};
+use ymem_store::{FileStat, StoreError, Version};
 
 use self::findings::{Findings, Wanted};
+use self::following::Follower;
 use self::ingest::{Ingest, NAMES_AT_ONCE};
 use self::judge::{Evidence, is_held};
 use self::walk::{WITNESSES, Walk};
@@ -31,6 +34,9 @@ use crate::source::{
     DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
     Stage, catch_up, enqueue, offline_reason, version_of,
 };
+
+/// A first scan stores access lists as it goes, so many at a time.
+const LISTS_AT_ONCE: usize = 5000;
 
 #[derive(Default)]
 pub struct Outcome {
@@ -151,9 +157,13 @@ impl<'a> Scan<'a> {
         let is_same_root =
             self.root_identity.as_ref().is_some_and(|root_identity| *root_identity == self.root_identity_with(&[]));
         let scope = self.job.scope.as_ref().filter(|_| is_same_root);
-        // An empty store has no files to put on hold, so files can be read while the walk is still running.
-        let reads_during_walk =
-            self.known == 0 && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
+        let settings = self.settings;
+        // An empty store has no files to put on hold, so files can be read while the walk is still running. A rule's
+        // folder must be found first, though.
+        let reads_during_walk = self.known == 0
+            && settings.source.rules.is_empty()
+            && self.root_identity.as_ref().is_none_or(|root_identity| root_identity.nested.is_empty());
+        self.follower().begin(&settings.source.rules)?;
         if reads_during_walk {
             let root_identity = self.root_identity_with(&[]);
             self.data.update_persisted(|persisted| {
@@ -168,14 +178,21 @@ impl<'a> Scan<'a> {
             crate::write::recover_all(self.source, self.data, &mut *self.session, &no_path_is_verified)?;
         }
         let started = Instant::now();
-        self.walk(scope, reads_during_walk)?;
+        if settings.rules.mirrors && scope.is_none() {
+            self.found.lists = lists::of_root(&*self.data.access_table()?, &mut *self.session)?;
+        }
+        self.walk(scope, reads_during_walk, mount == MountCheck::Different)?;
         outcome.walk_time = if reads_during_walk { Duration::ZERO } else { started.elapsed() };
         self.watch_listed_folders();
 
         let unchanged = lookalikes::take_unchanged(&mut self.found, mount == MountCheck::Same);
         self.confirm_vanished(scope.is_some())?;
         let holds = if reads_during_walk { Vec::new() } else { self.holds(mount, &earlier_holds)? };
+        self.store_permissions(&holds)?;
         self.store_what_is_not_held(&holds, unchanged)?;
+        if settings.rules.mirrors && scope.is_none() && holds.is_empty() {
+            lists::forget_unused(self.data, &self.found)?;
+        }
         let is_tidy = self.tidy_after_writes(&holds)?;
 
         outcome.needs_retry = !is_tidy || !holds.is_empty() || self.found.needs_retry;
@@ -189,14 +206,31 @@ impl<'a> Scan<'a> {
     }
 
     /// Compares the folders with the store. With `read`, it also reads new and changed files as it finds them.
-    fn walk(&mut self, scope: Option<&Scope>, read: bool) -> Step<()> {
+    fn walk(&mut self, scope: Option<&Scope>, read: bool, has_moved: bool) -> Step<()> {
         let cooldowns = if self.job.is_requested { HashMap::new() } else { self.source.cooldowns.current() };
-        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, cooldowns, scope);
+        let mut walk = Walk::new(self.data, &self.settings.rules, self.job.request.full, has_moved, cooldowns, scope)?;
         self.run_operations(Some(&mut walk), read)?;
         match self.found.root_fault.take() {
             Some(fault) => Err(fault.into()),
             None => Ok(()),
         }
+    }
+
+    fn follower(&mut self) -> Follower<'_> {
+        Follower { data: self.data, session: &mut *self.session, at_once: self.settings.config.io_concurrency }
+    }
+
+    /// Stores who may see what, which must be in force before anything new is.
+    fn store_permissions(&mut self, holds: &[Hold]) -> Step<()> {
+        if !self.settings.source.is_restricted() || is_held(holds, "") {
+            return Ok(());
+        }
+        // In an outage every list may seem unreadable, and every folder lost.
+        self.check_root()?;
+        let at_once = self.settings.config.io_concurrency;
+        Follower { data: self.data, session: &mut *self.session, at_once }.follow(&self.found)?;
+        self.found.lists.retain(|(place, _)| !is_held(holds, lists::path_of(place)));
+        Ok(self.data.set_lists(&std::mem::take(&mut self.found.lists))?)
     }
 
     /// Asks for change events, which only folders on a local disk give.
@@ -209,8 +243,8 @@ impl<'a> Scan<'a> {
     }
 
     /// Reads the new and changed files, removes those that are gone, and makes it all searchable.
-    /// `unchanged` are the files that only have a new change time or inode.
-    fn store_what_is_not_held(&mut self, holds: &[Hold], mut unchanged: Vec<(String, Identity)>) -> Step<()> {
+    /// `unchanged` are the files that only look a little different.
+    fn store_what_is_not_held(&mut self, holds: &[Hold], mut unchanged: Vec<(String, FileStat)>) -> Step<()> {
         self.found.vanished.retain(|path| !is_held(holds, path));
         self.found.wanted.retain(|wanted| !is_held(holds, &wanted.path));
         self.run_operations(None, true)?;
@@ -222,7 +256,7 @@ impl<'a> Scan<'a> {
         self.check_root()?;
         self.ingest.flush()?;
         self.ingest.remove(&gone)?;
-        self.ingest.set_identities(&unchanged)?;
+        self.ingest.set_stats(&unchanged)?;
         self.found
             .lost_names
             .retain(|path| !is_held(holds, path) && !holds.iter().any(|hold| is_within(&hold.folder, path)));
@@ -271,6 +305,9 @@ impl<'a> Scan<'a> {
                 (Some(Purpose::Walk(task)), Some(walk)) => walk.take(task, reply, &mut self.found)?,
                 (Some(Purpose::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
                 _ => {}
+            }
+            if read && walk.is_some() && self.found.lists.len() >= LISTS_AT_ONCE {
+                self.data.set_lists(&std::mem::take(&mut self.found.lists))?;
             }
             // A first scan may meet millions of names. One that replaces another has to wait until that is removed.
             if read && walk.is_some() && self.found.names.len() >= NAMES_AT_ONCE && self.found.lost_names.is_empty() {

@@ -47,9 +47,17 @@ impl FolderNames {
         Self { known: known.collect(), checks: Vec::new() }
     }
 
+    pub fn has_folder(&self, name: &str) -> bool {
+        self.known.get(name).is_some_and(|known| known.is_folder)
+    }
+
     /// The entry belongs in the catalogue.
-    pub fn keep(&mut self, name: &str) {
-        self.checks.push(NameCheck { name: name.to_owned(), known: self.known.remove(name), is_listed: true });
+    pub fn keep(&mut self, dir: &str, entry: &Entry, found: &mut Findings) {
+        let check = NameCheck { name: entry.name.clone(), known: self.known.remove(&entry.name), is_listed: true };
+        match entry.meta {
+            Some(meta) => check.take(dir, Ok(meta), found),
+            None => self.checks.push(check),
+        }
     }
 
     /// The entry is a file that is read. It keeps any name that it has until then.

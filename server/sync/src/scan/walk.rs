@@ -1,19 +1,23 @@
 //! Compares a source's folders with its store. It only observes: nothing is stored or removed here.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Instant;
 
+use ymem_acl::{AccessTable, Place};
 use ymem_backend::batches::{NAMES_PER_STAT, fault_of, stats_of};
 use ymem_backend::rules::{MAX_DEPTH, Reason, Rules};
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, is_lock_name, is_own_name};
 use ymem_extract::Method;
 use ymem_model::{PRIVATE, Problem, RECORDS, Zone, join, split};
-use ymem_store::KnownFile;
+use ymem_store::{FileStat, KnownFile};
 use ymem_text::name_key;
 
 use super::findings::{Findings, Lookalike, Wanted};
+use super::lists;
+use super::lookalikes::is_same_time;
 use super::names::{FolderNames, NameCheck};
-use crate::source::{DataResult, Scope, SourceData, file_stat};
+use crate::source::{Covered, DataResult, Scope, SourceData, file_stat};
 
 /// How many known files are checked to show that the share is still there.
 pub(super) const WITNESSES: usize = 8;
@@ -47,6 +51,10 @@ pub(super) enum Task {
         dir: String,
         checks: Vec<NameCheck>,
     },
+    ReadLists {
+        dir: String,
+        places: Vec<Place>,
+    },
     /// On a case-insensitive share `lstat` finds a renamed file by its old name, so a second listing decides.
     ListAgain {
         dir: String,
@@ -62,6 +70,12 @@ pub(super) struct Walk<'a> {
     data: &'a SourceData,
     rules: &'a Rules,
     reread: bool,
+    /// The files were last seen on another mount, or by another protocol.
+    has_moved: bool,
+    /// The stored access lists, if the source mirrors permissions.
+    lists: Option<Arc<AccessTable>>,
+    /// All that is under any rule.
+    ruled: Covered,
     /// The files whose changes are not to be read yet, and until when.
     cooldowns: HashMap<String, Instant>,
     /// A stack, so that files are checked soon after their folder is listed, while the share's cache has them.
@@ -74,10 +88,13 @@ impl<'a> Walk<'a> {
         data: &'a SourceData,
         rules: &'a Rules,
         reread: bool,
+        has_moved: bool,
         cooldowns: HashMap<String, Instant>,
         scope: Option<&'a Scope>,
-    ) -> Self {
-        let mut walk = Self { data, rules, reread, cooldowns, tasks: Vec::new(), scope };
+    ) -> DataResult<Self> {
+        let lists = rules.mirrors.then(|| data.access_table()).transpose()?;
+        let ruled = data.rule_folders.covered(rules.ruled.iter().map(String::as_str));
+        let mut walk = Self { data, rules, reread, has_moved, lists, ruled, cooldowns, tasks: Vec::new(), scope };
         match scope {
             None => walk.enter(String::new()),
             // A folder inside another one of the scope is skipped, since the walk of the outer one reaches it.
@@ -88,7 +105,7 @@ impl<'a> Walk<'a> {
                     tops.map(|(dir, names)| Task::List { dir: dir.clone(), only: Some(names.clone()) }).collect();
             }
         }
-        walk
+        Ok(walk)
     }
 
     fn is_named(&self, path: &str) -> bool {
@@ -112,6 +129,7 @@ impl<'a> Walk<'a> {
             Task::CheckNames { dir, checks } => {
                 Op::Stat { dir: dir.clone(), names: checks.iter().map(|check| check.name.clone()).collect() }
             }
+            Task::ReadLists { dir, places } => lists::request(dir, places),
             Task::Follow { path, .. } => Op::Resolve { path: path.clone() },
         };
         Some((op, task))
@@ -140,6 +158,9 @@ impl<'a> Walk<'a> {
                 for (stat, check) in stats_of(reply, checks.len()).into_iter().zip(checks) {
                     check.take(&dir, stat, found);
                 }
+            }
+            (Task::ReadLists { places, .. }, reply) => {
+                self.lists.as_ref().inspect(|stored| lists::compare(stored, places, reply, found));
             }
             (Task::ListAgain { dir, missing }, Ok(Reply::Listing(entries))) => {
                 let has_twin = entries.iter().any(|entry| name_key(&entry.name) == name_key(&missing.name));
@@ -181,6 +202,7 @@ impl<'a> Walk<'a> {
         let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, RECORDS));
 
         let mut to_compare = Vec::new();
+        let mut guarded = Vec::new();
         let locks = entries.iter().filter(|entry| entry.kind == Kind::Dir && is_lock_name(&entry.name));
         found.locks.extend(locks.map(|entry| join(&dir, &entry.name)));
         for entry in entries.iter().filter(|entry| is_asked(&entry.name) && !is_own_name(&entry.name)) {
@@ -191,16 +213,28 @@ impl<'a> Walk<'a> {
                 Kind::File | Kind::Special => self.rules.file_exclusion(&dir, name),
                 Kind::Dir | Kind::Link | Kind::BadName => self.rules.folder_exclusion(&dir, name),
             };
+            let keeps_name = reason.is_some_and(|reason| self.rules.keeps_name(&dir, name, reason));
+            if entry.kind == Kind::Dir && reason.is_none() && !folders.contains(name) && !names.has_folder(name) {
+                found.new_folders.push(path());
+            }
             match (entry.kind, reason) {
-                (Kind::File, Some(reason)) if self.rules.keeps_name(&dir, name, reason) => names.keep(name),
+                (Kind::File, Some(_)) if keeps_name => names.keep(&dir, entry, found),
                 (Kind::File, None) => names.leave_to_reading(name),
-                (Kind::Dir, None) if self.rules.catalog => names.keep(name),
+                (Kind::Dir, None) if self.rules.catalog => names.keep(&dir, entry, found),
+                _ => {}
+            }
+            match entry.kind {
+                Kind::File if self.rules.mirrors && (reason.is_none() || keeps_name) => {
+                    guarded.push(Place::File(path()))
+                }
+                Kind::Dir if self.rules.mirrors && reason.is_none() => guarded.push(Place::Folder(path())),
                 _ => {}
             }
             match (entry.kind, reason) {
                 (_, Some(reason)) => {
-                    // Every reader sees these counts, so names in private folders are not counted.
-                    let is_counted = !self.rules.is_memory || Zone::of(&dir).owner.is_none();
+                    // Every reader sees these counts, so names in private folders and under rules are not counted.
+                    let is_private = self.rules.is_memory && Zone::of(&dir).owner.is_some();
+                    let is_counted = !is_private && !self.ruled.has(&dir);
                     if is_counted {
                         found.ignore(reason);
                     }
@@ -212,9 +246,15 @@ impl<'a> Walk<'a> {
                         found.safe_to_remove.append(&mut reader.paths_within(&path())?);
                     }
                 }
-                (Kind::File, None) => match files.remove(name) {
-                    Some(file) => to_compare.push(file),
-                    None => found.want(Wanted { path: path(), target: None, size: None, is_indexed: false }),
+                (Kind::File, None) => match (files.remove(name), entry.meta) {
+                    (Some(file), Some(meta)) => self.compare(&dir, &file, meta, None, found),
+                    (Some(file), None) => to_compare.push(file),
+                    (None, meta) => found.want(Wanted {
+                        path: path(),
+                        target: None,
+                        size: meta.map(|meta| meta.size),
+                        is_indexed: false,
+                    }),
                 },
                 (Kind::Dir, None) if path().matches('/').count() >= MAX_DEPTH => {
                     found.skip(path(), Problem::TooDeep { levels: MAX_DEPTH });
@@ -231,6 +271,13 @@ impl<'a> Walk<'a> {
                 (Kind::Special, None) => found.skip(path(), Problem::SpecialFile),
                 (Kind::BadName, None) => found.skip(path(), Problem::NameNotUtf8),
             }
+        }
+        if let Some(stored) = self.lists.as_ref().filter(|_| self.scope.is_none()) {
+            found.unlisted.extend(lists::unlisted(stored, &dir, &guarded));
+        }
+        while !guarded.is_empty() {
+            let places = guarded.split_off(guarded.len().saturating_sub(lists::AT_ONCE));
+            self.tasks.push(Task::ReadLists { dir: dir.clone(), places });
         }
         let mut checks = names.finish(&dir, entries, found);
         while !checks.is_empty() {
@@ -310,6 +357,7 @@ impl<'a> Walk<'a> {
         let (dir, name) = split(&path);
         let problem = match target {
             Err(fault) => Problem::BadLink { cause: fault.message },
+            Ok(Resolved { path: real, .. }) if self.has_other_readers(&path, &real) => Problem::LinkUnderRules,
             Ok(Resolved { meta: None, .. }) => Problem::LinkToNothing,
             Ok(Resolved { meta: Some(meta), path: real }) if meta.kind == Kind::Dir => {
                 Problem::LinkToFolder { folder: real }
@@ -338,18 +386,34 @@ impl<'a> Walk<'a> {
         found.skip(path, problem);
     }
 
+    /// Whether someone may see the link at `path` who may not read its `target`.
+    fn has_other_readers(&self, path: &str, target: &str) -> bool {
+        let mut of_each_rule = self.rules.ruled.iter().map(|rule| self.data.rule_folders.covered([rule.as_str()]));
+        self.rules.mirrors || of_each_rule.any(|covered| covered.has(target) && !covered.has(path))
+    }
+
+    fn has_changed(&self, stored: FileStat, seen: FileStat) -> bool {
+        match (self.has_moved, self.rules.mirrors) {
+            // Each protocol makes up its own modes and owners.
+            (true, _) => stored.size != seen.size || !is_same_time(stored.mtime_ns, seen.mtime_ns),
+            // They are in the access list, which takes effect by itself.
+            (false, true) => (stored.size, stored.mtime_ns) != (seen.size, seen.mtime_ns),
+            (false, false) => stored.without_identity() != seen.without_identity(),
+        }
+    }
+
     fn compare(&self, dir: &str, file: &KnownFile, meta: Meta, target: Option<String>, found: &mut Findings) {
         let stat = file_stat(meta);
         let wanted = || Wanted { path: join(dir, &file.name), target, size: Some(meta.size), is_indexed: true };
-        let has_changed = file.stat.without_identity() != stat.without_identity();
+        let has_changed = self.has_changed(file.stat, stat);
         let cooldown = has_changed.then(|| self.cooldowns.get_key_value(&join(dir, &file.name))).flatten();
         if let Some((path, &until)) = cooldown {
             found.postponed.push((path.clone(), until));
             found.unchecked.insert(path.clone());
         } else if has_changed || self.reread || !Method::is_current(file.read_by) {
             found.want(wanted());
-        } else if file.stat.identity != stat.identity {
-            found.lookalikes.push(Lookalike { file: wanted(), stored: file.stat.identity, seen: stat.identity });
+        } else if file.stat != stat {
+            found.lookalikes.push(Lookalike { file: wanted(), stored: file.stat, seen: stat });
         }
         found.compared += 1;
         if found.witnesses.len() < WITNESSES {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ymem_model::time::now_seconds;
 use ymem_model::{Admission, Problem, split};
-use ymem_store::{Identity, Named, Put};
+use ymem_store::{FileStat, Named, Put};
 
 use super::fetched::Fetched;
 use super::{DataResult, Source, SourceData};
@@ -13,8 +13,8 @@ use super::{DataResult, Source, SourceData};
 pub enum Update<'a> {
     Put(&'a Fetched),
     Remove(&'a str),
-    /// The file is taken to be unchanged, though it has a new change time or inode.
-    SetIdentity(&'a str, Identity),
+    /// The file is taken to be unchanged, though its times, mode, owner or inode are not as stored.
+    SetStat(&'a str, FileStat),
     /// A folder, or a file that is known only by name. A member comes with the file on the source that holds it.
     PutName(&'a str, Named, Option<&'a Fetched>),
     /// The name and those below it.
@@ -60,7 +60,7 @@ pub fn commit(
         let apply = |update: &Update<'_>| {
             Ok(match *update {
                 Update::Put(file) if is_overtaken(&file.path) => Applied::Overtaken,
-                Update::Remove(path) | Update::SetIdentity(path, _) if is_overtaken(path) => Applied::Overtaken,
+                Update::Remove(path) | Update::SetStat(path, _) if is_overtaken(path) => Applied::Overtaken,
                 Update::Put(file) if !is_admitted(&file.path) => Applied::Unchanged,
                 Update::Put(file) => match file.put(changes)? {
                     Some(Put::New) => Applied::New,
@@ -87,8 +87,8 @@ pub fn commit(
                     changes.finish_unpacking((&file.path, file.version), file.read_by(), found, problems)?;
                     Applied::Unchanged
                 }
-                Update::SetIdentity(path, identity) => {
-                    changes.set_identity(path, identity)?;
+                Update::SetStat(path, stat) => {
+                    changes.set_stat(path, stat)?;
                     Applied::Unchanged
                 }
             })

@@ -1,6 +1,7 @@
 //! What all the sources of a server share.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 #[cfg(not(test))]
@@ -27,6 +28,8 @@ pub struct Context {
     pub large_notes: CpuPermits,
     /// Idle parser processes, kept for the next document.
     pub sandboxes: Mutex<Vec<Sandbox>>,
+    /// Counts searches, so that work which can wait knows when they pause.
+    pub searches: AtomicU64,
     /// Wakes the scheduler.
     pub alarm: Arc<Alarm>,
     pub watcher: Option<Watcher>,
@@ -53,6 +56,7 @@ impl Context {
             recognisers,
             large_notes: CpuPermits::per_core(),
             sandboxes: Mutex::default(),
+            searches: AtomicU64::new(0),
             alarm: Arc::default(),
             watcher,
             role,

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ymem_index::{Built, Commit, Shard};
 use ymem_model::time::now_seconds;
@@ -28,6 +28,8 @@ const LONGEST_WAIT: Duration = Duration::from_millis(60);
 /// Merging is put off until bulk indexing has paused for `QUIET`, unless that leaves this many segments.
 const MANY_SEGMENTS: usize = 64;
 const QUIET: Duration = Duration::from_millis(150);
+/// A large merge also waits for searches to pause, but only so long.
+const LONGEST_DELAY: Duration = Duration::from_secs(20);
 
 /// Makes everything that is in the store now searchable.
 pub fn catch_up(source: &Source, data: &SourceData) -> DataResult<()> {
@@ -243,8 +245,14 @@ pub fn merge_in_background(source: &Source, shard: Arc<Shard>) {
 }
 
 /// Waits until no source is indexing in bulk, since files that cannot be found yet matter more than a quicker search.
-/// False if the shard is no longer in use.
+/// It also waits for a pause in searches, which would lose a core. False if the shard is no longer in use.
 fn await_quiet(context: &Context, shard: &Arc<Shard>) -> bool {
-    while shard.snapshot().segment_count() < MANY_SEGMENTS && !context.permits.stay_free_for(QUIET) {}
+    let started = Instant::now();
+    let is_quiet = || {
+        let searches = context.searches.load(Ordering::Relaxed);
+        context.permits.stay_free_for(QUIET)
+            && (searches == context.searches.load(Ordering::Relaxed) || started.elapsed() > LONGEST_DELAY)
+    };
+    while shard.snapshot().segment_count() < MANY_SEGMENTS && !is_quiet() {}
     Arc::strong_count(shard) > 1
 }

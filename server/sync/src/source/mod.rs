@@ -21,14 +21,14 @@ use std::time::{Duration, Instant};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::Mutex;
-use ymem_backend::{Backend, Hint, relative};
+use ymem_backend::{Backend, Event, Hint, Listener, relative};
 use ymem_index::IndexError;
 use ymem_model::{Code, Refusal, Result, Role, State};
 use ymem_source::{Backlog, Cooldowns, ScanQueue};
 pub use ymem_source::{
-    Catalog, DataError, DataResult, DocumentJob, Due, Hold, MOUNT_GONE, MountCheck, PathLocks, ReadWatch, RootIdentity,
-    RuntimeState, ScanJob, ScanRequest, Scope, SourceData, Stage, StateSnapshot, Waiter, WriteGuard, offline_reason,
-    release_freed_memory, yield_to_searches,
+    Catalog, Covered, DataError, DataResult, DocumentJob, Due, Hold, MOUNT_GONE, MountCheck, PathLocks, ReadWatch,
+    RootIdentity, RuntimeState, ScanJob, ScanRequest, Scope, SourceData, Stage, StateSnapshot, Tracked, Waiter,
+    Whereabouts, WriteGuard, offline_reason, release_freed_memory, yield_to_searches,
 };
 use ymem_store::StoreError;
 
@@ -64,26 +64,24 @@ pub struct Source {
     stopping: AtomicBool,
 }
 
-type OnRecovery = Box<dyn Fn() + Send + Sync>;
-
 impl Source {
     /// Opens the source's stored data. It does not touch the source's folder.
     pub fn open(
         context: Arc<Context>,
         settings: Settings,
-        backend: impl FnOnce(OnRecovery) -> Box<dyn Backend>,
+        backend: impl FnOnce(Listener) -> Box<dyn Backend>,
     ) -> Arc<Self> {
         let source = Arc::new_cyclic(|source: &Weak<Self>| {
             let this = source.clone();
-            let on_recovery = move || {
+            let listener = move |event| {
                 if let Some(source) = this.upgrade() {
-                    source.scan_queue.worker_recovered();
+                    source.take_event(event);
                 }
             };
             Self {
                 this: source.clone(),
                 backlogs: Default::default(),
-                backend: backend(Box::new(on_recovery)),
+                backend: backend(Arc::new(listener)),
                 scan_queue: ScanQueue::new(context.alarm.clone()),
                 context,
                 runtime: Mutex::default(),
@@ -105,7 +103,7 @@ impl Source {
 
     fn open_data(&self) -> DataResult<Arc<SourceData>> {
         let settings = self.settings();
-        self.context.catalog.release(&settings.source.dir);
+        self.context.catalog.release(&settings.source.address.as_path());
         let data = self.context.catalog.claim(&settings.source, &settings.index_settings)?;
         self.data.store(Some(data.clone()));
         Ok(data)
@@ -190,7 +188,9 @@ impl Source {
     }
 
     pub fn apply_rules(&self, data: &SourceData) -> DataResult<()> {
-        if data.apply_rules(&self.settings().rules)? { catch_up(self, data) } else { Ok(()) }
+        let settings = self.settings();
+        data.rule_folders.follow_config(&data.store, &settings.source.rules)?;
+        if data.apply_rules(&settings.rules)? { catch_up(self, data) } else { Ok(()) }
     }
 
     pub fn state_snapshot(&self) -> StateSnapshot {
@@ -205,6 +205,7 @@ impl Source {
                 incomplete: true,
                 has_fault: true,
                 unchecked,
+                lacks_account: false,
             };
         };
         let (offline, holds, complete) =
@@ -215,7 +216,15 @@ impl Source {
             (None, None) => (if runtime.verified { State::Online } else { State::Unverified }, None),
         };
         let incomplete = !complete || data.is_refilling() || extracting;
-        StateSnapshot { state, reason, holds, incomplete, has_fault: runtime.fault.is_some(), unchecked }
+        StateSnapshot {
+            state,
+            reason,
+            holds,
+            incomplete,
+            has_fault: runtime.fault.is_some(),
+            unchecked,
+            lacks_account: false,
+        }
     }
 
     /// Turns a data error into a refusal. It also shows the fault in `/health`, and schedules a repair of any damage.
@@ -280,15 +289,22 @@ impl Source {
 
     pub fn take_hint(&self, hint: &Hint) {
         let Some(root) = self.runtime.lock().watched_root.clone() else { return };
-        match hint {
-            Hint::Everything => {
-                self.scan_queue.request(ScanRequest::default());
-            }
+        self.take_event(match hint {
+            Hint::Everything => Event::Missed,
             Hint::Paths(paths) => {
+                Event::Changed(paths.iter().filter_map(|path| relative(path.as_ref(), root.as_ref())).collect())
+            }
+        });
+    }
+
+    fn take_event(&self, event: Event) {
+        match event {
+            Event::Recovered => self.scan_queue.worker_recovered(),
+            Event::Missed => self.scan_queue.look_at([String::new()], Duration::ZERO),
+            Event::Changed(mut paths) => {
                 let rules = &self.settings().rules;
-                let inside = paths.iter().filter_map(|path| relative(path.as_ref(), root.as_ref()));
-                self.scan_queue
-                    .look_at(inside.filter(|path| rules.folder_path_exclusion(path).is_none()), Duration::ZERO);
+                paths.retain(|path| rules.folder_path_exclusion(path).is_none());
+                self.scan_queue.look_at(paths, Duration::ZERO);
             }
         }
     }

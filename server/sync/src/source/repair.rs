@@ -15,7 +15,7 @@ pub fn repair(source: &Source) -> DataResult<Arc<SourceData>> {
         let dir = data.dir().to_owned();
         let mut warnings = data.warnings.lock().clone();
         let in_use = Arc::downgrade(&data);
-        source.context.catalog.release(&source.settings().source.dir);
+        source.context.catalog.release(&source.settings().source.address.as_path());
         source.data.store(None);
         drop(data);
         // SQLite deletes its journal by name when it closes, so the old store must close before a new one opens.

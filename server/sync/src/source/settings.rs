@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ymem_backend::rules::Rules;
-use ymem_config::{Config, SourceConfig};
+use ymem_config::{Address, Config, Share, SourceConfig};
 use ymem_index::{Boosts, IndexSettings, Synonyms};
 use ymem_store::Retention;
 use ymem_text::Vocabulary;
@@ -48,19 +48,24 @@ impl Settings {
 
     /// How long the source may make no progress before it is offline.
     pub fn io_timeout(&self) -> Duration {
-        Duration::from_secs(self.config.io_timeout)
+        match &self.source.address {
+            Address::Share(Share { timeout_ms: Some(milliseconds), .. }) => Duration::from_millis(*milliseconds),
+            _ => Duration::from_secs(self.config.io_timeout),
+        }
     }
 
-    /// A file's address as users' PCs see it, in the style of `open_as`: a URL, a Windows path or a POSIX path.
+    /// A file's address as users' PCs see it, in the style of `open_as` or of the share's own: a URL, a Windows path or a POSIX path.
     /// A member has that of its container.
     pub fn open_path(&self, path: &str) -> Option<String> {
-        const IN_URL: &percent_encoding::AsciiSet =
-            &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-        let given = self.source.open_as.as_deref()?;
+        let given = match (&self.source.open_as, &self.source.address) {
+            (Some(given), _) => given.clone(),
+            (None, Address::Share(share)) => share.url.for_people(),
+            (None, Address::Folder { .. }) => return None,
+        };
         let path = ymem_extract::split_member(path).map_or(path, |(container, _)| container);
         let root = given.trim_end_matches(['/', '\\']);
         Some(if given.contains("://") {
-            format!("{root}/{}", percent_encoding::utf8_percent_encode(path, IN_URL))
+            format!("{root}/{}", ymem_config::url_path(path))
         } else if given.contains('\\') || given.ends_with(':') {
             format!("{root}\\{}", path.replace('/', "\\"))
         } else {

@@ -2,8 +2,10 @@
 
 use ymem_backend::batches::stat_all;
 use ymem_backend::{Fault, FaultKind, Mount, Session, lock_path};
-use ymem_model::{Code, Refusal, Result, is_within, split};
+use ymem_model::{Code, Refusal, Result, ancestors, is_within, split};
+use ymem_text::name_key;
 
+use crate::scan::lists;
 use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
 
 /// How many known files are checked to show that the share is still there.
@@ -21,7 +23,9 @@ pub fn failed(fault: &Fault) -> Refusal {
         ),
         FaultKind::Denied => Refusal::new(
             Code::WriteFailed,
-            format!("nothing was written: {fault}; the server's user needs write access to the folder"),
+            format!(
+                "nothing was written: {fault}; the server's user, or the source's, needs write access to the folder"
+            ),
         ),
         _ => Refusal::new(
             Code::WriteFailed,
@@ -82,6 +86,55 @@ pub fn check(source: &Source, data: &SourceData, session: &mut dyn Session, path
         Ok(Err(refusal)) => Err(refusal),
         _ => Err(unavailable(source, "its folder has changed and is still being checked")),
     }
+}
+
+/// Brings what is known of who may change `path` up to date, since a write reads the share and not the store.
+pub fn learn_permissions(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<()> {
+    let settings = source.settings();
+    if !settings.source.is_restricted() {
+        return Ok(());
+    }
+    let unseen = first_unseen(source, session, path)?;
+    if !settings.source.rules.is_empty() && unseen.is_some() {
+        // It may be a rule's folder under a new name, or one of its files.
+        let scanned = source.scan_queue.request(ScanRequest::default()).0.recv_timeout(settings.io_timeout());
+        scanned.map_err(|_| unavailable(source, "its folder has changed and is still being checked"))??;
+        if let Some(reason) = source.state_snapshot().reason_to_block(path, &source.name()) {
+            return Err(unavailable(source, &reason));
+        }
+    }
+    // A share also finds a folder by its short name, such as HUMANR~1, of which the rules know nothing.
+    if let Some(place) = unseen {
+        let (dir, name) = split(place);
+        if !session
+            .list(dir)
+            .map_err(|fault| failed(&fault))?
+            .iter()
+            .any(|entry| name_key(&entry.name) == name_key(name))
+        {
+            let error =
+                format!("{path:?} cannot be written: {name:?} is not a name that its folder lists; use the full name");
+            return Err(Refusal::new(Code::InvalidName, error));
+        }
+    }
+    if settings.rules.mirrors {
+        source.report(data.set_lists(&lists::along(session, path).map_err(|fault| failed(&fault))?))?;
+    }
+    Ok(())
+}
+
+/// The first folder on the way to `path`, or that file, which is on the share and not in the store.
+fn first_unseen<'a>(source: &Source, session: &mut dyn Session, path: &'a str) -> Result<Option<&'a str>> {
+    for place in ancestors(path) {
+        let is_stored = source.read(|_, reader| {
+            Ok(reader.last_change(place)?.is_some_and(|change| change.served)
+                || !reader.some_within(place, 1)?.is_empty())
+        })?;
+        if !is_stored {
+            return Ok(session.resolve(place).map_err(|fault| failed(&fault))?.meta.map(|_| place));
+        }
+    }
+    Ok(None)
 }
 
 /// Checks the nested mounts above `path` again just before a write, since a session pins only the root's mount.

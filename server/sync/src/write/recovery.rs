@@ -7,6 +7,7 @@ use ymem_model::split;
 use ymem_store::{Outcome, Version, Write};
 use ymem_text::name_key;
 
+use crate::scan::lists;
 use crate::source::{
     Applied, DataResult, Fetched, Source, SourceData, Update, catch_up, commit, extract_once, store_document,
 };
@@ -159,6 +160,9 @@ pub fn store_result(
 pub fn store_file(source: &Source, session: &mut dyn Session, path: &str) -> Option<Version> {
     source.recheck_later([path.to_owned()]);
     let rules = &source.settings().rules;
+    if rules.mirrors {
+        source.report(source.data().ok()?.set_lists(&lists::along(session, path).ok()?)).ok()?;
+    }
     let mut file = Fetched::new(path.to_owned(), session.read(path, rules.max_file_bytes).ok()?, rules);
     if store_document(source, &file, None)? == Applied::NeedsExtraction {
         // The caller is waiting, so the file is parsed here and not queued in the backlog.

@@ -81,6 +81,7 @@ impl<'a> WriteTransaction<'a> {
         for path in &mut real {
             *path = names::resolve(&mut *session, &settings.rules, path)?;
             access::check(source, &data, &mut *session, path)?;
+            access::learn_permissions(source, &data, &mut *session, path)?;
         }
         let busy =
             || Refusal::new(Code::Busy, "nothing was written, as the file is still being read or written; try again");
