@@ -5,6 +5,7 @@ use ymem_model::{AGENTS, Zone};
 use ymem_sync::Source;
 
 use crate::visibility::grants_in;
+use crate::writing::rules_over;
 
 /// Admins are left out, since they may read everything.
 pub enum Audience {
@@ -16,15 +17,32 @@ impl Audience {
     pub fn of(source: &Source, path: &str) -> Self {
         let settings = source.settings();
         let settings = &settings.source;
-        match (Zone::of(path).owner.filter(|_| settings.memory), &settings.readers) {
+        let of_source = match (Zone::of(path).owner.filter(|_| settings.memory), &settings.readers) {
             (Some(owner), _) => {
                 let agents = grantees(source, &owner).into_iter().chain([owner]);
                 Self::Only(agents.filter_map(|agent| agent.parse().ok()).map(Member::Agent).collect())
             }
-            (None, Some(readers)) => {
-                Self::Only(readers.iter().chain(settings.writers.iter().flatten()).cloned().collect())
+            (None, readers) => Self::listed(readers, &settings.writers),
+        };
+        match source.data() {
+            Ok(data) if !settings.mirrors() => rules_over(settings, &data, path)
+                .fold(of_source, |so_far, rule| so_far.shared_with(Self::listed(&rule.readers, &rule.writers))),
+            // Nobody is sure to pass an access list.
+            _ => Self::Only(Vec::new()),
+        }
+    }
+
+    fn listed(readers: &Option<Vec<Member>>, writers: &Option<Vec<Member>>) -> Self {
+        let with_writers = |readers: &Vec<Member>| readers.iter().chain(writers.iter().flatten()).cloned().collect();
+        readers.as_ref().map(with_writers).map_or(Self::Everyone, Self::Only)
+    }
+
+    fn shared_with(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Everyone, either) | (either, Self::Everyone) => either,
+            (Self::Only(own), Self::Only(others)) => {
+                Self::Only(own.into_iter().filter(|member| others.contains(member)).collect())
             }
-            (None, None) => Self::Everyone,
         }
     }
 

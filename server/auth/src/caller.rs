@@ -1,10 +1,14 @@
 //! Who is calling, and what the config lets them do with a source.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
+use ymem_acl::{Account, Change};
 use ymem_config::{AgentId, Group, Member};
-use ymem_model::{Code, Refusal, Result, Zone};
+use ymem_model::{Code, Notice, Refusal, Result, Zone};
 use ymem_sync::{Source, StateSnapshot};
+
+use crate::writing::check_change;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Rank {
@@ -17,12 +21,25 @@ pub enum Rank {
     Admin,
 }
 
+/// The directory account whose rights a caller has.
+#[derive(Clone, Default, Debug)]
+pub enum BoundAccount {
+    #[default]
+    None,
+    Known(Arc<Account>),
+    /// Why the directory cannot be asked about it.
+    Unavailable(String),
+}
+
 #[derive(Clone, Default, Debug)]
 pub struct Caller {
     /// Proven by a token, or declared where tokens are not asked for. Never guessed.
     pub agent: Option<AgentId>,
     pub groups: Vec<Group>,
     pub rank: Rank,
+    pub account: BoundAccount,
+    /// It is a person who has signed in with a password.
+    pub is_person: bool,
     /// `None` on the local socket.
     pub peer: Option<IpAddr>,
 }
@@ -33,35 +50,54 @@ impl Caller {
         if self.rank >= rank { Ok(()) } else { Err(Refusal::new(Code::Forbidden, error)) }
     }
 
-    fn is_among(&self, members: &[Member]) -> bool {
-        members.iter().any(|member| match member {
+    pub fn known_account(&self) -> Option<&Arc<Account>> {
+        if let BoundAccount::Known(account) = &self.account { Some(account) } else { None }
+    }
+
+    /// Says so if the caller lacks its groups for now, and with them some sources and folders.
+    pub fn notice(&self) -> Option<Notice> {
+        matches!(self.account, BoundAccount::Unavailable(_)).then_some(Notice::DirectoryAway)
+    }
+
+    /// The first of `members` that is the caller or one of its groups.
+    pub(crate) fn entry_in<'a>(&self, members: &'a [Member]) -> Option<&'a Member> {
+        members.iter().find(|member| match member {
             Member::Agent(agent) => self.agent.as_ref() == Some(agent),
             Member::Group(group) => self.groups.iter().any(|own| own.is(group)),
         })
     }
 
     /// A list that is absent admits everyone who is signed in.
-    fn passes(&self, list: &Option<Vec<Member>>) -> bool {
+    pub(crate) fn passes(&self, list: &Option<Vec<Member>>) -> bool {
         self.rank == Rank::Admin
-            || (self.rank >= Rank::Member && list.as_ref().is_none_or(|members| self.is_among(members)))
+            || (self.rank >= Rank::Member && list.as_ref().is_none_or(|members| self.entry_in(members).is_some()))
     }
 
     /// A caller who is listed as a writer may read too, since a write reveals what a file holds.
-    pub fn may_read(&self, source: &Source) -> bool {
-        let source = &source.settings().source;
-        self.passes(&source.readers) || (source.writers.is_some() && self.passes(&source.writers))
+    pub(crate) fn is_reader(&self, readers: &Option<Vec<Member>>, writers: &Option<Vec<Member>>) -> bool {
+        self.passes(readers) || (writers.is_some() && self.passes(writers))
     }
 
-    /// Whether the caller may change this source's files, while it is reachable.
+    pub fn may_read(&self, source: &Source) -> bool {
+        let source = &source.settings().source;
+        self.is_reader(&source.readers, &source.writers)
+    }
+
+    /// Whether the source takes writes from the caller, while it is reachable. Some of its folders may not.
     pub fn may_write(&self, source: &Source) -> bool {
         let source = &source.settings().source;
-        source.writable && self.passes(&source.writers)
+        let lacks_account = source.mirrors() && self.rank < Rank::Admin && self.known_account().is_none();
+        source.writable && self.passes(&source.writers) && !lacks_account
     }
 
     /// Whether the plain write tools would take this path now. Results show it as `writable`.
     pub fn may_edit(&self, source: &Source, source_state: &StateSnapshot, path: &str) -> bool {
         let is_reserved = || source.settings().source.memory && Zone::of(path).is_reserved();
-        self.may_write(source) && !source_state.blocks(path) && !is_reserved() && !ymem_sync::is_member(path)
+        self.may_write(source)
+            && !source_state.blocks(path)
+            && !is_reserved()
+            && !ymem_sync::is_member(path)
+            && check_change(self, source, path, Change::Put).is_ok()
     }
 }
 

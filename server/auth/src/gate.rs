@@ -58,10 +58,13 @@ impl<'a> Gate<'a> {
         if self.caller.may_write(&source) {
             return Ok(source);
         }
-        let (code, cause) = if source.settings().source.writable {
-            (Code::Forbidden, "does not list you among its writers")
-        } else {
+        let settings = source.settings();
+        let (code, cause) = if !settings.source.writable {
             (Code::ReadOnly, "is read-only")
+        } else if self.caller.passes(&settings.source.writers) {
+            (Code::Forbidden, "mirrors its share's permissions, and your account is not known")
+        } else {
+            (Code::Forbidden, "does not list you among its writers")
         };
         Err(Refusal::new(code, format!("source \"{}\" {cause}; write to one of writable_sources", source.name())))
     }
@@ -78,6 +81,6 @@ impl<'a> Gate<'a> {
         let visibility = Visibility::of(self.caller, &source);
         // The path of a refused call is as it was typed, so it may lead into a private folder by way of `..`.
         let is_plain = |path: &&str| DocPath::parse("path", path).is_ok_and(|parsed| *parsed == **path);
-        matches!(visibility, Visibility::All) || path.filter(is_plain).is_some_and(|path| visibility.shows(path))
+        visibility.is_all() || path.filter(is_plain).is_some_and(|path| visibility.shows(path))
     }
 }

@@ -13,6 +13,12 @@ use crate::view::MemoryView;
 #[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Identity {
     agent: Option<String>,
+    /// The directory account whose rights the caller has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    account: Option<String>,
+    /// Set for a person who has signed in with a password, and so may make a token for their agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    person: bool,
     groups: Vec<String>,
     admin: bool,
     readable_sources: Vec<String>,
@@ -49,6 +55,8 @@ pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
     }
     Ok(Identity {
         agent: caller.agent.as_ref().map(ToString::to_string),
+        account: caller.known_account().map(|account| account.name.clone()),
+        person: caller.is_person,
         groups: caller.groups.iter().map(ToString::to_string).collect(),
         admin: caller.rank == Rank::Admin,
         readable_sources: ymem_service::list_sources(service, caller, ListArgs::default())?

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use ymem_auth::{Action, Caller, Rank, Visibility};
+use ymem_auth::{Action, Caller, Change, Rank, Visibility, check_change};
 use ymem_index::Filter;
 use ymem_model::time::now_seconds;
 use ymem_model::{
@@ -325,9 +325,13 @@ impl MemoryView<'_> {
                 ));
             }
         }
+        let check = || paths.iter().try_for_each(|path| check_change(self.caller, &self.source, path, Change::Put));
+        check()?;
         self.unpublished.borrow_mut().extend(paths.map(str::to_owned));
         let (mut transaction, _) =
             WriteTransaction::begin(&self.source, WriteOrigin::Memory(self.caller.agent.as_ref()), paths)?;
+        // Beginning may have found a rule's folder under a new name.
+        check()?;
         let outcome = work(&mut transaction);
         self.is_stored.set(self.is_stored.get() && transaction.stored);
         self.files_changed.set(self.files_changed.get() + transaction.landed);
