@@ -4,17 +4,19 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use parking_lot::Mutex;
-use ymem_config::{AgentId, AuthMode, Config};
+use ymem_config::{AgentId, AuthMode, Config, Group, Member};
 use ymem_model::time::now_seconds;
 use ymem_model::{Code, Refusal, Result};
 use ymem_text::quoting::one_line;
 
+use crate::accounts::Accounts;
 use crate::caller::{Caller, Rank, parse_agent};
+use crate::claims;
 use crate::exposure::Exposure;
 use crate::issuer::Issuer;
 use crate::jwt::Jwt;
 use crate::rejection::{Rejection, unauthorized};
-use crate::tokens::Tokens;
+use crate::tokens::{Holder, Tokens};
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;
 /// Anyone can send tokens, so only this many refusals a minute are logged. The audit log has them all.
@@ -31,6 +33,7 @@ pub enum Credentials {
 pub struct Authenticator {
     pub exposure: Exposure,
     pub tokens: Tokens,
+    pub accounts: Accounts,
     issuer: Issuer,
     /// The present minute, and how many tokens were refused in it.
     refused: Mutex<(i64, u32)>,
@@ -38,12 +41,23 @@ pub struct Authenticator {
 
 impl Authenticator {
     pub fn open(data_dir: &Path, exposure: Exposure) -> std::result::Result<Self, String> {
-        Ok(Self { exposure, tokens: Tokens::open(data_dir)?, issuer: Issuer::default(), refused: Mutex::default() })
+        Ok(Self {
+            exposure,
+            tokens: Tokens::open(data_dir)?,
+            accounts: Accounts::default(),
+            issuer: Issuer::default(),
+            refused: Mutex::default(),
+        })
     }
 
     /// Whether anyone could sign in at present.
     pub fn has_credentials(&self, config: &Config) -> bool {
-        config.auth.oidc.is_some() || self.tokens.any_active()
+        config.auth.has_outside_sign_in() || self.tokens.any_active()
+    }
+
+    /// Whether [`Self::identify`] may have to wait for an issuer or a directory.
+    pub fn may_block(&self, config: &Config) -> bool {
+        config.auth.has_outside_sign_in() || self.tokens.any_bound()
     }
 
     /// Whether requests from the network need a token.
@@ -53,7 +67,8 @@ impl Authenticator {
             .as_deref()
             .and_then(ymem_config::host_of)
             .is_some_and(|host| !ymem_config::is_loopback(host));
-        let wants_tokens = self.exposure.networked || is_published || config.auth.oidc.is_some() || self.tokens.any();
+        let wants_tokens =
+            self.exposure.networked || is_published || config.auth.has_outside_sign_in() || self.tokens.any();
         match config.auth.mode {
             _ if self.exposure.no_auth => AuthMode::None,
             Some(mode) => mode,
@@ -62,14 +77,13 @@ impl Authenticator {
         }
     }
 
-    /// A request with no token, where one is needed, is from a [`Rank::Stranger`]. Blocks only if
-    /// an issuer is configured.
+    /// A request with no token, where one is needed, is from a [`Rank::Stranger`].
     pub fn identify(&self, config: &Config, credentials: Credentials) -> Result<Caller> {
         let declared =
             |agent: Option<String>| agent.filter(|id| !id.trim().is_empty()).map(|id| parse_agent(&id)).transpose();
         let as_declared = |agent: Option<AgentId>, rank, peer| {
             let groups = agent.as_ref().map(|agent| self.tokens.groups_of(agent)).unwrap_or_default();
-            Caller { agent, groups, rank, peer }
+            Caller { agent, groups, rank, peer, ..Caller::default() }
         };
         match credentials {
             Credentials::Local { admin, agent } => {
@@ -100,14 +114,61 @@ impl Authenticator {
             return Err(unauthorized("is over 16 KB").into());
         }
         match (&config.auth.oidc, Jwt::parse(token)) {
-            (Some(oidc), Some(parsed)) if !parsed.is_symmetric() => self.issuer.verify(oidc, &parsed),
+            (Some(oidc), Some(parsed)) if !parsed.is_symmetric() => {
+                let caller = self.issuer.verify(oidc, &parsed)?;
+                let account = claims::account(oidc, &parsed.claims);
+                Ok(account.and_then(|name| self.accounts.bind(config, caller.clone(), name, None)).unwrap_or(caller))
+            }
             (Some(_), None) => Err(Rejection::new(
                 "is malformed",
                 "it is not a signed JWT",
                 "have the issuer give access tokens as JWTs, not as opaque or encrypted ones",
             )),
-            _ => Ok(self.tokens.verify(token)?),
+            _ => Ok(self.with_account(config, self.tokens.verify(token)?)?),
         }
+    }
+
+    fn with_account(&self, config: &Config, (caller, binding): Holder) -> Result<Caller> {
+        let Some(binding) = binding else { return Ok(caller) };
+        let bound = self.accounts.bind(config, caller, &binding.account, Some(&binding.id));
+        bound.ok_or_else(|| unauthorized("is bound to an account that is disabled or gone"))
+    }
+
+    /// The `Caller` that this agent's requests would have. Without a token, it is the person who signs in as that id.
+    pub fn caller_for(&self, config: &Config, agent: AgentId) -> Result<Caller> {
+        let (caller, binding) = self.tokens.holder_for(agent.clone());
+        let person = || {
+            let found = self.accounts.find(config, agent.as_str()).ok()?;
+            (self.tokens.agent_for(&found).ok()? == agent).then_some(found)
+        };
+        let binding = binding.or_else(|| config.auth.ldap.as_ref().and_then(|_| person()));
+        let gone =
+            |_| Refusal::new(Code::NotFound, format!("{agent} has no access, as its account is disabled or gone"));
+        self.with_account(config, (caller, binding)).map_err(gone)
+    }
+
+    /// The groups that the sources list and nobody is in. An issuer's groups are not known before its users call.
+    pub fn unused_groups(&self, config: &Config) -> Vec<Group> {
+        let mut unused: Vec<Group> = Vec::new();
+        for member in config.sources.iter().flat_map(|source| source.members()).filter(|_| config.auth.oidc.is_none()) {
+            if let Member::Group(group) = member
+                && !unused.iter().any(|other| other.is(group))
+            {
+                unused.push(group.clone());
+            }
+        }
+        for agent in self.tokens.list().iter().filter_map(|token| token.agent.parse::<AgentId>().ok()) {
+            // Without LDAP, the groups of a bound token come from the system, which answers at once.
+            let groups = match (&config.auth.ldap, unused.is_empty()) {
+                (None, false) => self.caller_for(config, agent).map(|caller| caller.groups).unwrap_or_default(),
+                _ => self.tokens.groups_of(&agent),
+            };
+            unused.retain(|listed| !groups.iter().any(|own| own.is(listed)));
+        }
+        if let Some(ldap) = &config.auth.ldap {
+            unused.retain(|group| self.accounts.directory.lacks_group(ldap, &group.to_string()));
+        }
+        unused
     }
 
     fn log(&self, peer: IpAddr, Rejection { refusal, cause, fix }: Rejection) -> Refusal {

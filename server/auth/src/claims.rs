@@ -25,7 +25,13 @@ pub fn caller(oidc: &Oidc, claims: &Value) -> Result<Caller, Rejection> {
     let groups: Vec<Group> =
         texts(claim(claims, &oidc.groups_claim)).flat_map(|name| groups_for(name, oidc.names)).collect();
     let is_admin = oidc.admin_group.as_ref().is_some_and(|admins| groups.iter().any(|group| group.is(admins)));
-    Ok(Caller { agent: Some(agent), groups, rank: if is_admin { Rank::Admin } else { Rank::Member }, peer: None })
+    let rank = if is_admin { Rank::Admin } else { Rank::Member };
+    Ok(Caller { agent: Some(agent), groups, rank, ..Caller::default() })
+}
+
+/// The directory account that the issuer vouches for. A name such as `OTHER\ann` may be of another domain.
+pub fn account<'a>(oidc: &Oidc, claims: &'a Value) -> Option<&'a str> {
+    claim(claims, oidc.account_claim.as_ref()?).as_str().filter(|name| !name.contains('\\'))
 }
 
 fn check_addressee(oidc: &Oidc, claims: &Value) -> Result<(), Rejection> {
@@ -94,17 +100,24 @@ pub fn agent_for_user(name: &str) -> Option<AgentId> {
 /// The agent id for a name in a token. A name that is not a valid id, such as an email address, is sanitised and gets a
 /// hash, so that similar names stay distinct.
 fn agent_for(name: &str, names: Names) -> Option<AgentId> {
-    // A name that ends as a made id does is hashed too, or it could be chosen to equal another person's id.
-    let looks_made = |id: &str| {
-        let end = id.rsplit('-').next().unwrap_or_default();
-        end.len() == HASH_DIGITS && end.bytes().all(|byte| byte.is_ascii_hexdigit())
-    };
-    let plain = name.parse::<AgentId>().ok();
-    plain.filter(|id| names == Names::Folded || (id.as_str() == name && !looks_made(name))).or_else(|| {
-        let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(40).collect();
-        let hash = Version::of(name.as_bytes()).to_string();
-        format!("{readable}-{hash:.HASH_DIGITS$}").trim_start_matches('-').parse().ok()
-    })
+    // A name with a dot is hashed although it is a valid id, since private folders exist under those hashed ids.
+    let plain = name.parse::<AgentId>().ok().filter(|_| !name.contains('.'));
+    plain
+        .filter(|id| names == Names::Folded || (id.as_str() == name && !looks_made(name)))
+        .or_else(|| made_id(name, name))
+}
+
+/// A name that ends as a made id does is hashed too, or it could be chosen to equal another person's id.
+pub(crate) fn looks_made(id: &str) -> bool {
+    let end = id.rsplit('-').next().unwrap_or_default();
+    end.len() == HASH_DIGITS && end.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// An id that shows `name`, and differs for each `distinction`.
+pub(crate) fn made_id(name: &str, distinction: &str) -> Option<AgentId> {
+    let readable: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(40).collect();
+    let hash = Version::of(distinction.as_bytes()).to_string();
+    format!("{readable}-{hash:.HASH_DIGITS$}").trim_start_matches('-').parse().ok()
 }
 
 /// With exact names, Keycloak's path `/finance` is also the group `finance`. `/sales/finance` never is.

@@ -1,7 +1,7 @@
 //! ymem's own tokens: one for each agent, signed with a key that stays in the data folder.
 //!
 //! A token holds only its agent and a random id. What it grants is looked up on every request, so a
-//! revocation takes effect at once.
+//! revocation takes effect at once. A person's session is a short-lived token that names their account instead.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,15 +14,17 @@ use serde::{Deserialize, Serialize};
 use ymem_config::{AgentId, Group};
 use ymem_model::time::{self, now_seconds};
 use ymem_model::{Code, Issued, Refusal, Result, TokenArgs, TokenInfo};
-use ymem_store::{Grant, StoreError, TokenFile};
+use ymem_store::{Binding, Grant, StoreError, TokenFile};
 
 use crate::caller::{Caller, Rank, parse_agent};
+use crate::claims::{looks_made, made_id};
 use crate::rejection::{rejected, unauthorized};
 
 const ALGORITHM: Algorithm = Algorithm::HS256;
 /// The value of both the issuer and the audience claim.
 const NAME: &str = "ymem";
 const DEFAULT_LIFE: &str = "90d";
+const SESSION_SECONDS: i64 = 12 * 3600;
 const LONGEST_LIFE_SECONDS: i64 = 100 * 365 * 86_400;
 
 #[derive(Serialize, Deserialize)]
@@ -33,7 +35,13 @@ struct Claims {
     jti: String,
     iat: i64,
     exp: i64,
+    /// Only a session has it. Its `sub` is then the account's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    account_id: Option<String>,
 }
+
+/// Who holds a token, before the directory is asked about the account that it is bound to.
+pub(crate) type Holder = (Caller, Option<Binding>);
 
 #[derive(Default)]
 struct Known {
@@ -56,9 +64,11 @@ fn groups(grant: &Grant) -> Vec<Group> {
     grant.groups.iter().filter_map(|group| format!("@{group}").parse().ok()).collect()
 }
 
-fn caller_with(agent: AgentId, grant: Option<&Grant>) -> Caller {
+fn holder(agent: AgentId, grant: Option<&Grant>) -> Holder {
     let rank = if grant.is_some_and(|grant| grant.admin) { Rank::Admin } else { Rank::Member };
-    Caller { agent: Some(agent), groups: grant.map(groups).unwrap_or_default(), rank, peer: None }
+    let caller =
+        Caller { agent: Some(agent), groups: grant.map(groups).unwrap_or_default(), rank, ..Caller::default() };
+    (caller, grant.and_then(|grant| grant.binding.clone()))
 }
 
 fn describe(grant: &Grant) -> TokenInfo {
@@ -71,6 +81,7 @@ fn describe(grant: &Grant) -> TokenInfo {
     };
     TokenInfo {
         agent: grant.agent.clone(),
+        account: grant.binding.as_ref().map(|binding| binding.account.clone()),
         groups: grant.groups.clone(),
         admin: grant.admin,
         state: state.to_owned(),
@@ -130,7 +141,7 @@ impl Tokens {
         self.known.load().grants.get(agent.as_str()).filter(|grant| is_active(grant)).map(groups).unwrap_or_default()
     }
 
-    pub fn verify(&self, token: &str) -> Result<Caller> {
+    pub(crate) fn verify(&self, token: &str) -> Result<Holder> {
         let known = self.known.load();
         if known.key.is_empty() {
             return Err(unauthorized("was not signed for this server"));
@@ -143,13 +154,47 @@ impl Tokens {
         let decoded = DecodingKey::from_secret(&known.key)
             .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &validation));
         let claims = decoded.map_err(rejected)?.claims;
+        if let Some(id) = claims.account_id {
+            let binding = Binding { account: claims.sub, id };
+            let (caller, _) = holder(self.agent_for(&binding)?, None);
+            return Ok((Caller { is_person: true, ..caller }, Some(binding)));
+        }
         match known.grants.get(&claims.sub).filter(|grant| grant.id == claims.jti && grant.revoked_at.is_none()) {
-            Some(grant) => Ok(caller_with(parse_agent(&grant.agent)?, Some(grant))),
+            Some(grant) => Ok(holder(parse_agent(&grant.agent)?, Some(grant))),
             None => Err(unauthorized("was revoked or replaced")),
         }
     }
 
-    pub fn issue(&self, args: TokenArgs) -> Result<Issued> {
+    /// A person's id is their account's name, unless that is no id or a token of someone else has it.
+    pub(crate) fn agent_for(&self, binding: &Binding) -> Result<AgentId> {
+        let known = self.known.load();
+        let is_own = |grant: &Grant| grant.binding.as_ref().is_some_and(|own| own.id == binding.id);
+        let is_free = |id: &AgentId| !looks_made(id.as_str()) && known.grants.get(id.as_str()).is_none_or(is_own);
+        let agent = binding.account.parse().ok().filter(is_free).or_else(|| made_id(&binding.account, &binding.id));
+        agent.ok_or_else(|| Refusal::new(Code::Internal, "no id can be made from the account's name"))
+    }
+
+    /// A token for a person who has just given their password. Nothing of it is stored.
+    pub fn issue_session(&self, binding: Binding) -> Result<Issued> {
+        if self.known.load().key.is_empty() {
+            let _changing = self.changing.lock();
+            self.load().map_err(unstored)?;
+        }
+        let now = now_seconds();
+        let grant = Grant {
+            agent: self.agent_for(&binding)?.to_string(),
+            id: String::new(),
+            groups: Vec::new(),
+            admin: false,
+            issued_at: now,
+            expires_at: now + SESSION_SECONDS,
+            revoked_at: None,
+            binding: Some(binding.clone()),
+        };
+        self.sign(&grant, binding.account, Some(binding.id))
+    }
+
+    pub fn issue(&self, args: TokenArgs, binding: Option<Binding>) -> Result<Issued> {
         let agent = parse_agent(&args.agent)?;
         let now = now_seconds();
         let invalid = |problem: String| Refusal::new(Code::InvalidArgument, problem);
@@ -177,20 +222,26 @@ impl Tokens {
                 issued_at: now,
                 expires_at: now + life,
                 revoked_at: None,
+                binding,
             })
         })?;
+        self.sign(&grant, grant.agent.clone(), None)
+    }
+
+    fn sign(&self, grant: &Grant, sub: String, account_id: Option<String>) -> Result<Issued> {
         let claims = Claims {
             iss: NAME.into(),
             aud: NAME.into(),
-            sub: grant.agent.clone(),
+            sub,
             jti: grant.id.clone(),
-            iat: now,
+            iat: grant.issued_at,
             exp: grant.expires_at,
+            account_id,
         };
         let token = EncodingKey::from_secret(&self.known.load().key)
             .and_then(|key| jsonwebtoken::encode(&Header::new(ALGORITHM), &claims, &key))
             .map_err(|error| Refusal::new(Code::Internal, format!("cannot sign the token: {error}")))?;
-        Ok(Issued { token, info: describe(&grant) })
+        Ok(Issued { token, info: describe(grant) })
     }
 
     pub fn revoke(&self, agent: &AgentId) -> Result<TokenInfo> {
@@ -205,11 +256,15 @@ impl Tokens {
         self.known.load().grants.values().map(describe).collect()
     }
 
-    /// The `Caller` that a request from this agent would have.
-    pub fn caller_for(&self, agent: AgentId) -> Caller {
+    /// Who a request from this agent would be from.
+    pub(crate) fn holder_for(&self, agent: AgentId) -> Holder {
         let known = self.known.load();
         let grant = known.grants.get(agent.as_str()).filter(|grant| is_active(grant));
-        caller_with(agent, grant)
+        holder(agent, grant)
+    }
+
+    pub(crate) fn any_bound(&self) -> bool {
+        self.known.load().grants.values().any(|grant| grant.binding.is_some())
     }
 
     pub fn has_active(&self, agent: &AgentId) -> bool {
