@@ -76,7 +76,7 @@ pub async fn http(
 
 fn access_advice(setup: &Setup, service: &Service, networked: bool) -> Vec<String> {
     let served = setup.config.sources.iter().filter(|_| setup.file.is_none());
-    let served: String = served.map(|source| format!(" --served {:?}", source.dir)).collect();
+    let served: String = served.map(|source| format!(" --served {:?}", source.address.as_path())).collect();
     let mut advice = match service.auth_mode() {
         AuthMode::None if networked => vec!["Open to the network without tokens.".to_owned()],
         AuthMode::None => Vec::new(),
@@ -102,7 +102,7 @@ fn announce(setup: &Setup, url: &str, advice: &[String], needs_token: bool) -> s
     let mut text = format!("ymem {VERSION} is listening on {url}\n\n");
     for source in &setup.config.sources {
         let access = if source.writable { "writable" } else { "read-only" };
-        text += &format!("  {}: {} ({access})\n", source.name, one_line(&source.dir.to_string_lossy()));
+        text += &format!("  {}: {} ({access})\n", source.name, one_line(&source.address.to_string()));
     }
     if let Some(file) = &setup.file {
         text +=
@@ -131,7 +131,7 @@ pub async fn stdio(config: Option<&Path>, folders: &Folders, url: Option<&str>, 
     let mut arguments: Vec<OsString> = vec!["background".into()];
     match &setup.file {
         Some(file) => arguments.extend(["--config".into(), file.into()]),
-        None => arguments.extend(setup.config.sources.iter().map(|source| source.dir.clone().into())),
+        None => arguments.extend(setup.config.sources.iter().map(|source| source.address.as_path().into())),
     }
     arguments.extend(folders.writable.then(|| "--writable".into()));
     let client = Client::local(setup.config.data_dir, Launch::Background(arguments))?;

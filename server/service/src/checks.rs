@@ -1,11 +1,14 @@
-//! Looks at folders before they are served, and for `ymem-config doctor`. No check can hang, and
+//! Looks at folders and shares before they are served, and for `ymem-config doctor`. No check can hang, and
 //! none writes to a source.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use ymem_backend::{Backend, FaultKind, FolderBackend, Meta};
+use ymem_config::{Address, Share, SourceConfig};
+use ymem_share::ShareBackend;
 
 const LITTLE_SPACE: u64 = 1 << 30;
 const NO_SPACE: u64 = 50 << 20;
@@ -39,7 +42,24 @@ impl Finding {
     }
 }
 
-pub fn check_folder(dir: &Path, writable: bool, timeout: Duration) -> Finding {
+pub fn check_source(source: &SourceConfig, timeout: Duration) -> Finding {
+    match &source.address {
+        Address::Folder { dir } => check_folder(dir, source.writable, timeout),
+        Address::Share(share) => check_share(share, timeout),
+    }
+}
+
+fn check_share(share: &Share, timeout: Duration) -> Finding {
+    let backend = ShareBackend::new(share.clone(), Arc::new(|_| ()), false);
+    let listed = backend.open(timeout).and_then(|mut session| session.list(""));
+    backend.close();
+    match listed {
+        Ok(_) => Finding::ok(format!("{} can be read", share.url)),
+        Err(fault) => Finding::problem(format!("{}: {fault}", share.url), "mend that, and it will be indexed"),
+    }
+}
+
+fn check_folder(dir: &Path, writable: bool, timeout: Duration) -> Finding {
     let shown = dir.display();
     let looked = FolderBackend::new(dir, || ())
         .open(timeout)

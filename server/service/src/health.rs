@@ -9,7 +9,7 @@ use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, Source
 use ymem_sync::{Source, Stage};
 
 use crate::listing::describe;
-use crate::{Service, effective_settings};
+use crate::{Service, access, effective_settings};
 
 /// Totals over everything that the caller may search.
 pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
@@ -39,7 +39,7 @@ fn public_health_of(service: &Service, sources: &[Arc<Source>]) -> PublicHealth 
     let is_unverified = |source: &Arc<Source>| !source.runtime.lock().verified;
     PublicHealth {
         status: "ok".to_owned(),
-        degraded: has_own_fault(service) || sources.iter().any(is_unwell),
+        degraded: has_own_fault(service) || sources.iter().any(is_unwell) || access::needs_admin(service, sources),
         version: VERSION.to_owned(),
         rebuilding: sources.iter().any(|source| source.is_refreshing()),
         verifying: service.context.role != Role::Command && sources.iter().any(is_unverified),
@@ -110,6 +110,11 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
     let model_errors = service.models.failures(&config);
     let mut warnings = server_warnings(service);
     warnings.extend(model_errors.clone());
+    // These may name folders that others must not know of.
+    let is_admin = caller.rank == Rank::Admin;
+    if is_admin {
+        warnings.extend(access::server_warnings(service));
+    }
 
     let mut sources = Vec::new();
     let mut textless = 0;
@@ -119,7 +124,7 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
         sources.push(health);
         textless += own_textless;
         build_seconds = build_seconds.max(source.runtime.lock().build_seconds);
-        warnings.extend(source_warnings(source));
+        warnings.extend(source_warnings(source, is_admin));
     }
 
     let index = index_info(service, caller);
@@ -128,7 +133,7 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
     let config_error = service.config_error.lock().clone();
     Health {
         status,
-        degraded: has_own_fault(service) || sources.iter().any(is_unwell),
+        degraded: has_own_fault(service) || sources.iter().any(is_unwell) || access::needs_admin(service, &readable),
         service: "ymem".to_owned(),
         version,
         built_at: index.built_at,
@@ -173,9 +178,12 @@ fn source_health(service: &Service, caller: &Caller, source: &Source) -> (Source
         files_to_extract,
         ..scanned
     };
+    // Work is not counted by who may see its files.
+    let hides_files = settings.source.is_restricted() && !visibility.is_all();
+    let (progress, ocr_pending) = if hides_files { Default::default() } else { (progress, ocr_pending) };
     let health = SourceHealth {
         info,
-        dir: Some(settings.source.dir.display().to_string()),
+        dir: Some(settings.source.address.to_string()),
         chunk_count,
         progress: is_refreshing.then_some(progress),
         ocr_pending,
@@ -197,7 +205,7 @@ fn server_warnings(service: &Service) -> Vec<String> {
     warnings
 }
 
-fn source_warnings(source: &Source) -> Vec<String> {
+fn source_warnings(source: &Source, with_access: bool) -> Vec<String> {
     let name = source.name();
     let mut warnings = Vec::new();
     if let Some(fault) = &source.runtime.lock().ocr_fault {
@@ -205,6 +213,9 @@ fn source_warnings(source: &Source) -> Vec<String> {
     }
     if let Ok(data) = source.data() {
         warnings.extend(data.warnings.lock().iter().map(|text| format!("source \"{name}\": {text}")));
+    }
+    if with_access {
+        warnings.extend(access::source_warnings(source).iter().map(|text| format!("source \"{name}\": {text}")));
     }
     warnings
 }

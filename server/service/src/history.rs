@@ -1,11 +1,12 @@
 //! Listing and restoring the versions that writes have kept.
 
-use ymem_auth::{Action, Caller, Rank};
+use ymem_auth::{Action, Caller, Rank, Visibility};
 use ymem_model::{Code, DocPath, HistoryEntry, Notice, Refusal, RestoreArgs, Restored, Result, Saved, Zone, time};
 use ymem_store::{Outcome, Version, Write};
 use ymem_sync::{Original, RENAME, RESTORE, Source, WriteOrigin, WriteTransaction};
 
 use crate::Service;
+use crate::guarded::{Use, begin};
 use crate::write::{char_count, editable, expect_version};
 
 /// The most writes that are listed, or that `restore` looks through.
@@ -58,7 +59,7 @@ pub(crate) struct KeptVersions<'a> {
 }
 
 impl<'a> KeptVersions<'a> {
-    /// An admin has every write, and any other caller its own.
+    /// An admin has every write. Any other caller has its own, as long as it may see the file.
     pub fn of(service: &'a Service, caller: &Caller, source: &'a Source, path: &str) -> Result<Self> {
         // A record moves between these folders, so its earlier places may still have its text once it is forgotten.
         if source.settings().source.memory && Zone::of(&DocPath::parse("path", path)?).is_reserved() {
@@ -74,7 +75,9 @@ impl<'a> KeptVersions<'a> {
                 write.agent.as_deref() == agent
                     && (agent.is_some() || (caller.rank == Rank::Operator && write.action != RESTORE))
             };
-            kept.writes.retain(is_own);
+            let visibility = Visibility::of(caller, source);
+            let is_shown = kept.writes.first().is_some_and(|last| visibility.shows_former(&last.path));
+            kept.writes.retain(|write| is_shown && is_own(write) && visibility.shows_former(&write.path));
             kept.is_all = false;
         }
         Ok(kept)
@@ -150,12 +153,16 @@ impl<'a> KeptVersions<'a> {
     }
 
     /// Writes a kept version back. What it replaces is kept in turn.
-    fn restore(&self, origin: WriteOrigin<'_>, prefix: Option<&str>, expected_version: Option<&str>) -> Result<Saved> {
+    fn restore<'t>(
+        &self,
+        begin: impl FnOnce(&str) -> Result<(WriteTransaction<'t>, [String; 1])>,
+        prefix: Option<&str>,
+        expected_version: Option<&str>,
+    ) -> Result<Saved> {
         if self.is_empty() {
             return Err(self.missing(&format!("nothing for {:?}", self.path)));
         }
-        let (mut transaction, [path]) =
-            WriteTransaction::begin(self.source, origin, [&DocPath::parse("path", &self.path())?])?;
+        let (mut transaction, [path]) = begin(&DocPath::parse("path", &self.path())?)?;
         let mut replaced_char_count = None;
         let mut new_char_count = 0;
         let version = transaction.edit(RESTORE, &path, |original| {
@@ -183,7 +190,8 @@ impl<'a> KeptVersions<'a> {
 pub fn restore(service: &Service, caller: &Caller, args: RestoreArgs) -> Result<Saved> {
     let source = service.gate(caller).writable_source(&args.source)?;
     let kept = KeptVersions::of(service, caller, &source, &args.path)?;
-    kept.restore(WriteOrigin::Tool(caller.agent.as_ref()), args.version.as_deref(), args.expected_version.as_deref())
+    let begin = |path: &str| begin(service, caller, &source, [(path, Use::Save)]);
+    kept.restore(begin, args.version.as_deref(), args.expected_version.as_deref())
 }
 
 /// `ymem-config restore`, which reaches the memory tools' files too.
@@ -196,8 +204,9 @@ pub fn restore_as_admin(
 ) -> Result<Restored> {
     caller.require(Rank::Admin)?;
     let source = service.gate(caller).writable_source(source)?;
+    let begin = |path: &str| WriteTransaction::begin(&source, WriteOrigin::Restore, [path]);
     let Saved { path, version, index_refresh, .. } =
-        KeptVersions::all(service, &source, path)?.restore(WriteOrigin::Restore, version, None)?;
+        KeptVersions::all(service, &source, path)?.restore(begin, version, None)?;
     service.audit(caller, Action { source: Some(&source.name()), path: Some(&path), ..Action::change(RESTORE) }, None);
     Ok(Restored { source: source.name(), path, version, index_refresh: index_refresh.to_owned() })
 }

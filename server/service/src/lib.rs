@@ -3,8 +3,10 @@
 //! A use case asks `ymem_auth` what its caller may do, and then calls `ymem_search` or `ymem_sync`. It blocks, and knows
 //! no protocol and no terminal. Internal to ymem: no stable API.
 
+mod access;
 mod audit;
 mod checks;
+mod guarded;
 mod headings;
 mod health;
 mod history;
@@ -17,14 +19,16 @@ mod replace;
 mod search;
 mod service;
 mod setup;
+mod sign_in;
 mod similar_terms;
 mod table;
 mod tokens;
 mod view;
 mod write;
 
+pub use access::explain_access;
 pub use audit::audit_log;
-pub use checks::{Finding, Level, check_data_dir, check_folder};
+pub use checks::{Finding, Level, check_data_dir, check_source};
 pub use health::{health, health_for_metrics, public_health, watched_folders};
 pub use history::{history, restore, restore_as_admin};
 pub use listing::{list_sources, recent};
@@ -34,6 +38,7 @@ pub use replace::replace;
 pub use search::{find, grep, search, search_labelled};
 pub use service::Service;
 pub use setup::{Setup, check_config, effective_settings};
+pub use sign_in::{issue_own_token, sign_in};
 pub use table::query_table;
 pub use tokens::{as_agent, explain_token, issue_token, list_tokens, revoke_token};
 pub use view::view;

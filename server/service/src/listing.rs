@@ -39,17 +39,20 @@ pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
     let checked_before = data.and_then(|data| data.with_persisted(|persisted| persisted.checked_at));
     let skips = skips(&visibility, source);
     let runtime = source.runtime.lock();
-    // Ignored names are not counted by owner, so only a caller who sees everything is told of them.
-    let ignored = runtime.ignored.iter().filter(|_| matches!(visibility, Visibility::All));
+    // Ignored names are not counted by owner or by access list.
+    let counts_only_shown = visibility.is_all() || !(settings.source.memory || settings.source.mirrors());
+    let ignored = runtime.ignored.iter().filter(|_| counts_only_shown);
+    let no_account = || Notice::NoAccount { source: source.name() }.to_string();
+    let unavailable_reason = source_state.lacks_account.then(no_account).or(source_state.reason.clone());
     let info = SourceInfo {
         name: settings.source.name.to_string(),
         description: settings.source.description.clone(),
         memory: settings.source.memory,
         writable: caller.may_write(source) && !source_state.blocks(""),
-        available: source_state.reason.is_none(),
+        available: unavailable_reason.is_none(),
         state: source_state.state,
         held: source_state.holds.into_iter().map(|hold| hold.folder).collect(),
-        unavailable_reason: source_state.reason,
+        unavailable_reason,
         doc_count,
         file_count: doc_count + named_count,
         indexing: source_state.incomplete,
@@ -70,13 +73,13 @@ struct Skips {
 }
 
 fn skips(visibility: &Visibility, source: &Source) -> Skips {
-    let stored = source.read(|_, reader| match visibility {
-        Visibility::All => Ok((reader.with_problems(SKIPS_LISTED)?, reader.problem_counts()?)),
-        Visibility::Owners(_) => {
-            let shown = visibility.first(MAX_SKIPS_COUNTED, |limit| reader.with_problems(limit))?;
-            let counts = (shown.len(), shown.iter().filter(|document| document.bytes == 0).count());
-            Ok((shown, counts))
+    let stored = source.read(|_, reader| {
+        if visibility.is_all() {
+            return Ok((reader.with_problems(SKIPS_LISTED)?, reader.problem_counts()?));
         }
+        let shown = visibility.first(MAX_SKIPS_COUNTED, |limit| reader.with_problems(limit))?;
+        let counts = (shown.len(), shown.iter().filter(|document| document.bytes == 0).count());
+        Ok((shown, counts))
     });
     let (stored, (stored_count, textless)) = stored.unwrap_or_default();
     let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
@@ -96,7 +99,7 @@ pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Re
     let limit = args.limit.unwrap_or(10).clamp(1, MAX_RECENT);
     let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
     let mut newest = Vec::new();
-    let mut notices = Notices::default();
+    let mut notices: Notices = caller.notice().into_iter().collect();
     for source in &sources {
         let visibility = Visibility::of(caller, source);
         match source.read(|data, reader| Ok((data.id.clone(), visibility.first(limit, |limit| reader.recent(limit))?)))
@@ -132,16 +135,8 @@ fn list_folder(visibility: &Visibility, source: &Source, args: &ListArgs) -> Res
         given.map(|path| DocPath::parse("path", path)).transpose()?.map(|path| path.to_string()).unwrap_or_default();
     let offset = args.offset.unwrap_or(0).min(u32::MAX as usize);
     let (folders, files, exists) = source.read(|_, reader| {
-        let mut folders = reader.folders_in(&path)?;
-        folders.extend(reader.names_in(&path)?.into_iter().filter(|(_, named)| named.is_folder).map(|(name, _)| name));
-        let has_shown = |folder: &str| {
-            reader
-                .folders_in(folder)
-                .is_ok_and(|owners| owners.iter().any(|owner| visibility.shows(&join(folder, owner))))
-        };
-        folders.retain(|name| visibility.shows(&join(&path, name)) || (path.is_empty() && has_shown(name)));
-        let most = if visibility.shows(&path) { FOLDER_PAGE + 1 } else { 0 };
-        let files = reader.all_files_in(&path, offset.saturating_sub(folders.len()), most)?;
+        let folders = visibility.folders_in(reader, &path)?;
+        let files = visibility.files_in(reader, &path, offset.saturating_sub(folders.len()), FOLDER_PAGE + 1)?;
         let (dir, name) = ymem_model::split(&path);
         let is_catalogued = || {
             Ok::<_, ymem_store::StoreError>(

@@ -50,7 +50,8 @@ pub fn reindex(service: &Service, caller: &Caller, sources: Option<&str>, full: 
     })
 }
 
-/// Accepts the removals that are on hold. With `unmounted`, it also accepts that the folder has left its mount.
+/// Accepts the removals that are on hold, and that the folders which rules have lost are gone. With `unmounted`, it also
+/// accepts that the folder has left its mount.
 pub fn confirm(service: &Service, caller: &Caller, source: &str, unmounted: bool) -> Result<Confirmed> {
     caller.require(Rank::Admin)?;
     let source = service.gate(caller).readable_source(source)?;
@@ -58,6 +59,8 @@ pub fn confirm(service: &Service, caller: &Caller, source: &str, unmounted: bool
     let scan = |source: &Source, confirm| {
         source.scan_queue.request(ScanRequest { full: false, confirm }).0.recv().map_err(stopped)?
     };
+    // A folder that is lost only by the scans below is not accepted, since the admin has not been told of it.
+    let rules = source.data()?.rule_folders.lost();
     let mut removed = 0;
     if unmounted {
         source.report(source.data()?.update_persisted(|persisted| persisted.root_identity = None))?;
@@ -77,12 +80,19 @@ pub fn confirm(service: &Service, caller: &Caller, source: &str, unmounted: bool
         let error = format!("source \"{name}\" is offline, so there is nothing to confirm: {reason}{next}");
         return Err(Refusal::new(Code::SourceUnavailable, error));
     }
-    let detail = format!("{removed} files left the index");
+    let data = source.data()?;
+    source.report(data.rule_folders.change(&data.store, |tracked| {
+        tracked.iter_mut().filter(|(path, _)| rules.contains(path)).for_each(|(_, folder)| folder.accept_loss());
+    }))?;
+    let gone =
+        if rules.is_empty() { String::new() } else { format!(", and the folders of the rules {rules:?} are gone") };
+    let detail = format!("{removed} files left the index{gone}");
     service.audit(caller, Action { source: Some(&name), detail: Some(&detail), ..Action::change("confirm") }, None);
     Ok(Confirmed {
         notices: source_state.notice(&name).into_iter().collect(),
         source: name,
         state: source_state.state,
         removed,
+        rules,
     })
 }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use ymem_auth::Caller;
 use ymem_model::{ChangedLines, Code, Notice, Notices, Refusal, ReplaceArgs, Replaced, Result};
-use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path};
+use ymem_sync::{Original, Source, existing_path};
 use ymem_text::{Outline, count_newlines, unix_lines};
 
 use crate::Service;
+use crate::guarded::{Use, begin};
 use crate::headings::{self, lines_around};
 use crate::nearest::nearest_text;
 use crate::read::not_found;
@@ -33,8 +34,7 @@ pub fn replace(service: &Service, caller: &Caller, args: ReplaceArgs) -> Result<
         return Err(Refusal::new(Code::InvalidArgument, error));
     }
     let given = existing_path(&source, "path", &args.path)?;
-    let (mut transaction, [path]) =
-        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
+    let (mut transaction, [path]) = begin(service, caller, &source, [(&given, Use::Edit)])?;
     let missing = || not_found(service, caller, &source, &given);
     let mut edit = Edit::default();
     let mut notices = Notices::default();

@@ -7,10 +7,11 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use ymem_auth::{Action, AuditLog, Authenticator, Caller, Credentials, Exposure, Gate};
-use ymem_backend::{FolderBackend, Hint, Watcher, real_path_without_blocking, relative};
-use ymem_config::{AuthMode, Config, ConfigError};
+use ymem_backend::{Backend, Event, FolderBackend, Hint, Listener, Watcher, real_path_without_blocking, relative};
+use ymem_config::{Address, AuthMode, Config, ConfigError};
 use ymem_model::{Code, Refusal, Role};
 use ymem_search::{Demand, Models};
+use ymem_share::ShareBackend;
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
 use ymem_sync::{Catalog, Context, RecordIndexing, Scheduler, Settings, Source};
 
@@ -208,13 +209,14 @@ impl Service {
         self.config().needing_restart(&self.started_with)
     }
 
-    /// Makes the sources match `config`. A source is identified by its `dir`; one that stays only gets new settings.
+    /// Makes the sources match `config`. A source is identified by its address; one that stays only gets new settings.
     fn arrange(&self, config: Arc<Config>) {
         let running = self.running.lock();
         if !*running {
             return;
         }
-        let stays = |source: &Arc<Source>| config.sources.iter().any(|next| next.dir == source.settings().source.dir);
+        let stays =
+            |source: &Arc<Source>| config.sources.iter().any(|next| next.address == source.settings().source.address);
         let (kept, left): (Vec<_>, Vec<_>) = self.sources().into_iter().partition(stays);
         self.sources.store(Arc::new(kept.clone()));
         for source in left.iter() {
@@ -222,25 +224,32 @@ impl Service {
         }
         for source in left {
             self.scheduler.remove(&source);
-            self.context.catalog.release(&source.settings().source.dir);
+            self.context.catalog.release(&source.settings().source.address.as_path());
         }
         let data_dir = real_path_without_blocking(self.data_dir.path());
         let sources = config.sources.iter().map(|next| {
-            let inside = relative(&data_dir, &real_path_without_blocking(&next.dir));
+            let inside = next.address.dir().and_then(|dir| relative(&data_dir, &real_path_without_blocking(dir)));
             let settings = Settings::new(config.clone(), next.clone(), inside, self.file.is_none());
-            match kept.iter().find(|source| source.settings().source.dir == next.dir) {
+            match kept.iter().find(|source| source.settings().source.address == next.address) {
                 Some(source) => {
                     source.reconfigure(settings);
                     source.clone()
                 }
-                None => Source::open(self.context.clone(), settings, |on_recovery| {
-                    Box::new(FolderBackend::new(&next.dir, on_recovery))
-                }),
+                None => Source::open(self.context.clone(), settings, |listener| self.backend(&next.address, listener)),
             }
         });
         self.sources.store(Arc::new(sources.collect()));
         self.config.store(config);
         self.context.catalog.sweep();
+    }
+
+    fn backend(&self, address: &Address, listener: Listener) -> Box<dyn Backend> {
+        match address {
+            Address::Folder { dir } => Box::new(FolderBackend::new(dir, move || listener(Event::Recovered))),
+            Address::Share(share) => {
+                Box::new(ShareBackend::new(share.clone(), listener, self.context.role != Role::Command))
+            }
+        }
     }
 
     fn pass_on(&self, hint: &Hint) {

@@ -126,11 +126,8 @@ pub fn check_config(config: &Config) -> Result<(), ConfigError> {
         )));
     }
     let data_dir = comparable(&real_path_without_blocking(&config.data_dir));
-    match config
-        .sources
-        .iter()
-        .find(|source| comparable(&real_path_without_blocking(&source.dir)).starts_with(&data_dir))
-    {
+    let is_inside = |dir: &Path| comparable(&real_path_without_blocking(dir)).starts_with(&data_dir);
+    match config.sources.iter().find(|source| source.address.dir().is_some_and(is_inside)) {
         Some(source) => Err(ConfigError::Refused(format!(
             "source \"{}\" is inside the data folder ({}), which is never indexed; set data_dir to another place",
             source.name,

@@ -8,11 +8,17 @@ use crate::{Finding, Service};
 
 pub fn issue_token(service: &Service, caller: &Caller, args: TokenArgs) -> Result<Issued> {
     caller.require(Rank::Admin)?;
-    let issued = service.authenticator.tokens.issue(args)?;
-    let TokenInfo { agent, groups, admin, expires_at, .. } = &issued.info;
-    let detail = format!("{agent}, groups {groups:?}, admin {admin}, until {expires_at}");
-    service.audit(caller, Action { detail: Some(&detail), ..Action::change("token-new") }, None);
+    let binding = args.account.as_ref().map(|name| service.authenticator.accounts.find(&service.config(), name));
+    let issued = service.authenticator.tokens.issue(args, binding.transpose()?)?;
+    audit_issue(service, caller, &issued.info);
     Ok(issued)
+}
+
+pub(crate) fn audit_issue(service: &Service, caller: &Caller, token: &TokenInfo) {
+    let TokenInfo { agent, account, groups, admin, expires_at, .. } = token;
+    let account = account.as_ref().map(|name| format!(", account {name:?}")).unwrap_or_default();
+    let detail = format!("{agent}{account}, groups {groups:?}, admin {admin}, until {expires_at}");
+    service.audit(caller, Action { detail: Some(&detail), ..Action::change("token-new") }, None);
 }
 
 pub fn revoke_token(service: &Service, caller: &Caller, agent: &str) -> Result<TokenInfo> {
@@ -45,9 +51,8 @@ pub fn explain_token(service: &Service, caller: &Caller, token: &str) -> Result<
         "it is accepted as {agent}{admin}, in the groups {groups:?}; it reads {readable:?} and writes {:?}",
         gate.writable_sources()
     ))];
-    let lists = config.sources.iter().flat_map(|source| [&source.readers, &source.writers]).flatten();
-    let listed =
-        lists.flatten().filter_map(|member| if let Member::Group(group) = member { Some(group) } else { None });
+    let members = config.sources.iter().flat_map(|source| source.members());
+    let listed = members.filter_map(|member| if let Member::Group(group) = member { Some(group) } else { None });
     let admins = config.auth.oidc.as_ref().and_then(|oidc| oidc.admin_group.as_ref());
     findings.extend(listed.chain(admins).find_map(|listed| near_miss(&holder.groups, listed)));
     Ok(findings)
@@ -71,5 +76,5 @@ pub fn as_agent(service: &Service, caller: &Caller, agent: &str) -> Result<Calle
     caller.require(Rank::Admin)?;
     let agent = parse_agent(agent)?;
     service.audit(caller, Action { detail: Some(agent.as_str()), ..Action::change("view-as") }, None);
-    Ok(Caller { peer: caller.peer, ..service.authenticator.tokens.caller_for(agent) })
+    Ok(Caller { peer: caller.peer, ..service.authenticator.caller_for(&service.config(), agent)? })
 }

@@ -6,9 +6,10 @@ use ymem_model::{
     SaveArgs, Saved,
 };
 use ymem_store::Version;
-use ymem_sync::{Original, Source, WriteOrigin, WriteTransaction, existing_path, with_extension};
+use ymem_sync::{Original, Source, existing_path, with_extension};
 use ymem_text::Editable;
 
+use crate::guarded::{Use, begin};
 use crate::read::not_found;
 use crate::{Service, links, similar_terms};
 
@@ -23,8 +24,7 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
     let category = category.map(|category| DocPath::parse("category", category)).transpose()?;
     let given = with_extension(&source, &ymem_model::join(category.as_deref().unwrap_or(""), &filename), "md");
 
-    let (mut transaction, [path]) =
-        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
+    let (mut transaction, [path]) = begin(service, caller, &source, [(&given, Use::Save)])?;
     let mut created = false;
     let mut replaced_char_count = 0;
     let mut char_count = 0;
@@ -74,7 +74,7 @@ pub fn rename(service: &Service, caller: &Caller, args: RenameArgs) -> Result<Re
     let extension = given.rsplit_once('.').map_or("md", |(_, extension)| extension);
     let wanted = with_extension(&source, &DocPath::parse("new_path", &args.new_path)?, extension);
     let (mut transaction, [old_path, path]) =
-        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given, &wanted])?;
+        begin(service, caller, &source, [(&given, Use::Remove), (&wanted, Use::Save)])?;
     refuse_link(&given, &old_path)?;
     let visibility = Visibility::of(caller, &source);
     let linking = source.read(|data, reader| {
@@ -106,7 +106,7 @@ pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merg
     let given =
         [existing_path(&source, "from_path", &args.from_path)?, existing_path(&source, "to_path", &args.to_path)?];
     let (mut transaction, [from_path, path]) =
-        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given[0], &given[1]])?;
+        begin(service, caller, &source, [(&given[0], Use::Remove), (&given[1], Use::Edit)])?;
     refuse_link(&given[0], &from_path)?;
     let from = transaction.read(&from_path)?.ok_or_else(|| not_found(service, caller, &source, &given[0]))?;
     let from_file = editable(&source, &from_path, &from.bytes)?;
@@ -154,8 +154,7 @@ pub fn merge(service: &Service, caller: &Caller, args: MergeArgs) -> Result<Merg
 pub fn delete(service: &Service, caller: &Caller, args: DeleteArgs) -> Result<Deleted> {
     let source = source_to_delete_from(service, caller, &args.source)?;
     let given = existing_path(&source, "path", &args.path)?;
-    let (mut transaction, [path]) =
-        WriteTransaction::begin(&source, WriteOrigin::Tool(caller.agent.as_ref()), [&given])?;
+    let (mut transaction, [path]) = begin(service, caller, &source, [(&given, Use::Remove)])?;
     refuse_link(&given, &path)?;
     let original = transaction.read(&path)?.ok_or_else(|| not_found(service, caller, &source, &given))?;
     transaction.remove("delete", &path, &original)?;

@@ -142,7 +142,7 @@ pub fn init(config: Option<&Path>, for_project: bool) -> Outcome {
     } else {
         let sources = Setup::from_file_or_first_run(&ymem_config::locate(config)?)?.config.sources;
         let memory = sources.into_iter().find(|source| source.memory);
-        memory.context("the config has no memory source; add one with `ymem-config source add NAME --dir DIR --writable --memory`")?.dir
+        memory.context("the config has no memory source; add one with `ymem-config source add NAME --dir DIR --writable --memory`")?.address.as_path()
     };
     writeln!(std::io::stdout(), "Memory is kept in {}", one_line(&dir.to_string_lossy()))?;
     Ok(ExitCode::SUCCESS)

@@ -145,9 +145,11 @@ pub(crate) fn reading_notices(stored: &ymem_store::Document, members: usize) -> 
 
 /// The refusal for a missing document. It suggests paths from every readable source, in case the source was wrong.
 pub(crate) fn not_found(service: &Service, caller: &Caller, source: &Source, path: &str) -> Refusal {
-    let is_folder =
-        |reader: &Reader<'_>| Ok(!reader.all_files_in(path, 0, 1)?.is_empty() || !reader.folders_in(path)?.is_empty());
-    if Visibility::of(caller, source).shows(path) && source.read(|_, reader| is_folder(reader)).unwrap_or(false) {
+    let visibility = Visibility::of(caller, source);
+    let is_folder = |reader: &Reader<'_>| {
+        Ok(!visibility.files_in(reader, path, 0, 1)?.is_empty() || !visibility.folders_in(reader, path)?.is_empty())
+    };
+    if source.read(|_, reader| is_folder(reader)).unwrap_or(false) {
         let error =
             format!("{path:?} is a folder; call list-sources or find with this source and path to see its files");
         return Refusal::new(Code::NotFound, error).with("suggestions", [""; 0]);
