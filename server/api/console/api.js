@@ -31,7 +31,13 @@ function encoded(query) {
 export const address = (view, query = {}) => `#/${view}${encoded(query)}`;
 
 /** @type {<Route extends keyof Routes>(route: Route, query?: Query, signal?: AbortSignal) => Promise<Routes[Route]>} */
-export async function get(route, query = {}, signal) {
+export const get = (route, query = {}, signal) => call(route + encoded(query), { signal });
+
+/** @type {(route: "login" | "token", body?: object) => Promise<Issued>} */
+export const post = (route, body) => call(route, { method: "POST", body: body && JSON.stringify(body) });
+
+/** @type {(url: string, request: RequestInit) => Promise<any>} */
+async function call(url, request) {
   const [token, agent, headers] = [kept("token"), kept("agent"), new Headers()];
   if (token) headers.set("Authorization", `Bearer ${token}`);
   else if (agent) headers.set("X-Agent-Id", agent);
@@ -42,9 +48,9 @@ export async function get(route, query = {}, signal) {
     );
     throw new Refusal({ code: "unreachable", error });
   };
-  const response = await fetch(route + encoded(query), { headers, signal }).catch(away);
+  const response = await fetch(url, { ...request, headers }).catch(away);
   const body = await response.json().catch(away);
-  if (response.status === 401) {
+  if (response.status === 401 && url !== "login") {
     keep("token");
     // With no token sent, the server has only now begun to ask for one.
     dispatchEvent(new CustomEvent("signedout", { detail: token ? body.error : undefined }));

@@ -1,7 +1,7 @@
 // How to point an agent at this server.
 
-import { address, get } from "./api.js";
-import { copyable, h, loaded, message } from "./dom.js";
+import { address, get, post } from "./api.js";
+import { Region, copyable, h, loaded, message } from "./dom.js";
 import { t } from "./words.js";
 
 /** Each client's name, and where its settings are. @type {() => Record<string, string[] | undefined>} */
@@ -18,8 +18,32 @@ const known = () => ({
   manual: [t("Other", "其他")],
 });
 
+/** Lets a person who has signed in with a password make the token for their agent. */
+function ownToken() {
+  const made = new Region();
+  const make = () =>
+    made.show(async () => {
+      const { token, expires_at } = await post("token");
+      const day = expires_at.slice(0, 10);
+      const advice = t(
+        `Copy it now: it is shown only once. It lasts until ${day}.`,
+        `请立即复制：它只显示一次，有效期至 ${day}。`,
+      );
+      return [h("p", { role: "status" }, advice), copyable(token)];
+    });
+  const advice = t(
+    "Your agent needs a token in place of `TOKEN`. It will see what you see. A new token ends your last one.",
+    "请用令牌替换 `TOKEN`。你的智能体能看到的内容与你相同。生成新令牌后，之前的令牌即失效。",
+  );
+  return [
+    h("p", {}, message(advice)),
+    h("button", { class: "primary", onclick: make }, t("Make my token", "生成我的令牌")),
+    made.element,
+  ];
+}
+
 /** @type {(params: URLSearchParams, session: Session) => Child} */
-export function connectView(params, { health }) {
+export function connectView(params, { health, identity }) {
   const needsToken = health.auth.mode === "token";
   const content = loaded(async (signal) => {
     const { url, clients } = await get("clients", { url: location.origin + location.pathname }, signal);
@@ -52,7 +76,7 @@ export function connectView(params, { health }) {
         { class: "card" },
         h("h2", {}, t("MCP address", "MCP 地址")),
         copyable(`${url}?format=text`),
-        needsToken && token,
+        needsToken && (identity.person ? ownToken() : token),
       ),
       h(
         "section",

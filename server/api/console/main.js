@@ -7,7 +7,7 @@ import { Region, h, nodes } from "./dom.js";
 import { memoryView } from "./memory.js";
 import { readerView } from "./reader.js";
 import { searchView } from "./search.js";
-import { identityView, signInView } from "./signin.js";
+import { identityView, passwordView, signInView } from "./signin.js";
 import { sourcesView } from "./sources.js";
 import { language, t } from "./words.js";
 
@@ -96,10 +96,12 @@ async function show(problem) {
     const health = await get("health", {}, signal);
     // Before signing in, it has no sources.
     const session = health.sources ? { health, identity: await get("whoami", {}, signal) } : undefined;
+    const methods = session ? undefined : await get("login/methods", {}, signal);
     const view = views().get(name);
     drawHeader(name === "read" ? "search" : name, session);
     document.title = `${session ? view?.title : t("Sign in", "登录")} · ymem`;
-    return session ? view?.show(new URLSearchParams(query), session) : signInView(show, problem);
+    if (session) return view?.show(new URLSearchParams(query), session);
+    return methods?.password ? passwordView(show, problem) : signInView(show, problem);
   });
   const first = main.querySelector("[data-focus]");
   (first instanceof HTMLElement ? first : main).focus({ preventScroll: true });

@@ -17,6 +17,22 @@ const CHINESE = [
   ["its mount is in fstab but is not mounted", "挂载点已写入 fstab，但尚未挂载"],
   ["its mount keeps changing", "挂载状态反复变化"],
   ["it is not answering", "没有响应"],
+  [
+    "{…}. It is tried again after {} min, or when password_file is saved again",
+    "$1。$2 分钟后，或重新保存 password_file 后，会再次尝试",
+  ],
+  [
+    "the server refuses the user or the password; correct user or password_file",
+    "服务器拒绝了用户名或密码，请更正 user 或 password_file",
+  ],
+  [
+    "the account's password has expired; set a new one on the server, and put it in password_file",
+    "账户的密码已过期，请在服务器上设置新密码，并写入 password_file",
+  ],
+  [
+    "the server has no such share; check its name in the url, and that its volume is there",
+    "服务器上没有这个共享，请检查 url 中的共享名，并确认其存储卷可用",
+  ],
   ["it is still not answering", "仍然没有响应"],
   ["its worker process ended", "工作进程已退出"],
   [
@@ -99,6 +115,10 @@ const CHINESE = [
     "令牌$1；请管理员运行 `ymem-config token new --agent ID` 签发",
   ],
   ["has expired", "已过期"],
+  ["is bound to an account that is disabled or gone", "所绑定的账户已停用或已删除"],
+  ["the name or the password is wrong, or the account is closed", "用户名或密码有误，或账户已停用"],
+  ["too many sign-ins have failed; try again in {} s", "登录失败次数过多，请在 $1 秒后重试"],
+  ["the directory cannot be asked; try again later, or tell an admin", "无法查询目录服务，请稍后重试或告知管理员"],
   ["was revoked or replaced", "已被吊销或替换"],
   ["was not signed for this server", "不是为此服务器签发的"],
   ["is malformed", "格式有误"],

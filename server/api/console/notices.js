@@ -53,6 +53,7 @@ const PROBLEMS = {
   special_file: () => "不是普通文件，而是管道、套接字或设备",
   name_not_utf8: () => "文件名不是 UTF-8 编码，请重命名",
   link_in_memory: () => "这是链接，记忆来源不跟随链接",
+  link_under_rules: () => "链接指向的位置可能有不同的读者，因此不跟随",
   link_to_nothing: () => "链接的目标不存在",
   link_to_folder: ({ folder }) => `链接指向文件夹“${folder}”，该文件夹已按原路径收录`,
   link_to_unindexed: () => "链接指向未收录的文件",
@@ -90,6 +91,9 @@ const NOTICES = {
     `来源“${source}”${state === "held" ? "等待确认" : "已离线"}：${translated(reason)}。标有“离线副本”的内容来自最后一次保存的副本。`,
   data_folder_fault: ({ source }) => `数据目录出现故障（如磁盘已满），来源“${source}”的内容可能不是最新的。`,
   still_indexing: ({ source }) => `来源“${source}”仍在建立索引，部分文件可能尚未收录。`,
+  no_account: ({ source }) =>
+    `来源“${source}”按共享上的权限向每个账户显示文件，而你的账户未知，因此其中的文件均未列出。请登录控制台生成自己的令牌，或联系管理员。`,
+  directory_away: () => "目录服务没有响应，因此凭账户或所在组才能阅读的内容均未列出。请稍后再试，或告知管理员。",
   left_out: ({ error }) => translated(error),
   unknown_argument: ({ argument, nearest }) => `没有参数“${argument}”，是不是想用“${nearest}”？`,
   no_sources: () => "没有你可读取的来源。请管理员运行 `ymem-config source add` 添加。",

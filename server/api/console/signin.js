@@ -1,6 +1,6 @@
-// Saying who one is: by a token, or where none is asked for by an agent's id.
+// Saying who one is: by a password or a token, or where none is asked for by an agent's id.
 
-import { address, keep } from "./api.js";
+import { address, keep, post } from "./api.js";
 import { field, h, message } from "./dom.js";
 import { t } from "./words.js";
 
@@ -46,11 +46,43 @@ export function signInView(done, problem) {
   });
 }
 
+/** @type {(done: () => void, problem?: string) => HTMLElement} */
+export function passwordView(done, problem) {
+  const name = h("input", { required: true, autocomplete: "username", autocapitalize: "none", "data-focus": true });
+  const password = h("input", { type: "password", required: true, autocomplete: "current-password" });
+  const alert = h("div", { role: "alert" });
+  const say = (/** @type {string} */ text) => alert.replaceChildren(h("p", { class: "notice red" }, message(text)));
+  if (problem) say(problem);
+  const useToken = () => {
+    const other = signInView(done);
+    form.replaceWith(other);
+    other.querySelector("input")?.focus();
+  };
+  const controls = [
+    alert,
+    field(t("Name", "用户名"), name),
+    field(t("Password", "密码"), password),
+    h("button", { class: "primary" }, t("Sign in", "登录")),
+    h("button", { type: "button", onclick: useToken }, t("Use a token instead", "改用令牌")),
+  ];
+  const advice = t("Use the name and password of your work account.", "请使用你的工作账户的用户名和密码。");
+  const form = card(t("Sign in", "登录"), advice, controls, async () => {
+    try {
+      keep("token", (await post("login", { name: name.value, password: password.value })).token);
+      done();
+    } catch (error) {
+      say(error instanceof Error ? error.message : String(error));
+      password.select();
+    }
+  });
+  return form;
+}
+
 /** @type {(params: URLSearchParams, session: Session) => HTMLElement} */
 export function identityView(_, { identity }) {
   const agent = h("input", {
     value: identity.agent,
-    pattern: "[A-Za-z0-9][\\w\\-]{0,63}",
+    pattern: "[A-Za-z0-9][\\w.\\-]{0,63}",
     placeholder: "claude",
     autocapitalize: "none",
     "data-focus": true,

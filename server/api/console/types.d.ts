@@ -11,8 +11,14 @@ interface Session {
 
 interface Identity {
   agent: string | null;
+  person?: boolean;
   admin: boolean;
   memory_sources: string[];
+}
+
+interface Issued {
+  token: string;
+  expires_at: string;
 }
 
 interface Health {
@@ -179,6 +185,7 @@ interface AuditEntry {
 interface Routes {
   health: Health;
   whoami: Identity;
+  "login/methods": { password: boolean };
   search: Found;
   view: Page;
   recent: { results: Edit[] };

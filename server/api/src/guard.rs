@@ -115,10 +115,11 @@ async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, uri: &Uri, is_pub
         token: bearer.map(|(_, token)| token.trim().to_owned()),
         agent: origin::header_text(headers, "x-agent-id").or(declared.map(|agent| agent.to_string())),
     };
-    let caller = match app.service.config().auth.oidc {
-        Some(_) => app.run(|service| service.identify(credentials)).await,
-        None => app.service.identify(credentials),
-    }?;
+    let caller = if app.service.authenticator.may_block(&app.service.config()) {
+        app.run(|service| service.identify(credentials)).await?
+    } else {
+        app.service.identify(credentials)?
+    };
     if caller.rank == Rank::Stranger && !is_public {
         let instead = if user.is_some() { ", since anyone could send ?user=" } else { "" };
         let error = format!(

@@ -131,7 +131,7 @@ impl Host {
         let exposure = port.as_ref().map_or_else(|| Exposure::of(&setup.config), |port| port.exposure);
         let socket = socket::Listener::bind(data_dir.path()).context("cannot open the local socket")?;
         let served = setup.config.sources.iter().filter(|_| setup.file.is_none());
-        let folders = served.map(|source| source.dir.clone()).collect();
+        let folders = served.map(|source| source.address.as_path()).collect();
         // A full disk must not stop the server. Without `owner.json`, other processes just cannot look it up.
         if let Err(error) =
             data_dir.announce(&Owner { pid: std::process::id(), role, socket: socket.address.clone(), url, folders })

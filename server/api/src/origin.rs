@@ -10,7 +10,8 @@ use ymem_model::{Code, Refusal, Result};
 
 use crate::tls::Identity;
 
-pub(crate) static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+/// The names by which others may know this machine.
+pub static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let full = gethostname::gethostname().to_string_lossy().to_lowercase();
     let short = full.split('.').next().unwrap_or_default().to_owned();
     let words = |file: &str, is_wanted: &dyn Fn(&[&str]) -> bool| {

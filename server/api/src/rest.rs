@@ -15,7 +15,7 @@ use ymem_model::{Code, Refusal};
 use crate::app::App;
 use crate::arguments::{Arguments, from_query};
 use crate::options::Format;
-use crate::params::{Kind, Param, optional};
+use crate::params::{Kind, Param, optional, required};
 use crate::response::{respond, respond_with_json};
 use crate::tools::Tool;
 use crate::tools::documents::{PATH, SOURCE, SOURCES};
@@ -34,6 +34,8 @@ pub(crate) const AUDIT: &[Param] = &[
     optional("after", Kind::Text, "Only from this time on: a date, an ISO time, or an age such as 7d."),
     optional("refused", Kind::Flag, "Only refusals."),
 ];
+
+pub(crate) const ACCESS: &[Param] = &[required("agent", Kind::Text, "An agent's id, or a person's."), SOURCE, PATH];
 
 pub(crate) const REINDEX: &[Param] = &[
     SOURCES,
@@ -75,14 +77,17 @@ pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQue
 
 pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
     get(async move |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, RawQuery(query): RawQuery| {
-        let prepared = from_query(query.as_deref()).and_then(|mut given| {
+        let prepared = async {
+            let mut given = from_query(query.as_deref())?;
             if let Some(words) = given.shift_remove("q") {
                 given.insert("query".to_owned(), words);
             }
-            let seen_as = given.shift_remove("as");
-            let agent = seen_as.as_ref().and_then(|agent| agent.as_str()).filter(|agent| !agent.is_empty());
-            Ok((agent.map(|agent| ymem_service::as_agent(&app.service, &caller, agent)).transpose()?, given))
-        });
+            let agent = given.shift_remove("as").and_then(|agent| agent.as_str().map(str::to_owned));
+            let Some(agent) = agent.filter(|agent| !agent.is_empty()) else { return Ok((None, given)) };
+            let admin = caller.clone();
+            Ok((Some(app.run(move |service| ymem_service::as_agent(service, &admin, &agent)).await?), given))
+        };
+        let prepared = prepared.await;
         let Ok((seen_as, given)) = prepared else { return respond(prepared.map(drop)) };
         let outcome = app.call(tool, caller, seen_as, given, Format::Both).await;
         let mut response = respond_with_json(outcome.map(|reply| reply.json()));
@@ -117,6 +122,17 @@ pub(crate) async fn audit(
         ymem_service::audit_log(service, &caller, Arguments::read(AUDIT, from_query(query.as_deref())?)?.parse()?)
     });
     respond(list.await)
+}
+
+pub(crate) async fn access(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Response {
+    let explained = app.run(move |service| {
+        ymem_service::explain_access(service, &caller, Arguments::read(ACCESS, from_query(query.as_deref())?)?.parse()?)
+    });
+    respond(explained.await)
 }
 
 pub(crate) async fn reindex(

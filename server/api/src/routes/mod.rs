@@ -11,20 +11,20 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
 use ymem_model::{
-    Audited, Code, Document, Files, Found, Grepped, Health, Queried, Recent, Refusal, Reindexed, Snippets, Sources,
-    View,
+    AccessExplained, Audited, Code, Document, Files, Found, Grepped, Health, Issued, Queried, Recent, Refusal,
+    Reindexed, SignInMethods, Snippets, Sources, View,
 };
 
 use crate::app::App;
 use crate::params::{Kind, Param, required};
 use crate::response::{refuse, respond};
-use crate::rest::{self, AUDIT, CLIENTS, REINDEX, VIEW, tool_route};
+use crate::rest::{self, ACCESS, AUDIT, CLIENTS, REINDEX, VIEW, tool_route};
 use crate::tools::Tool;
 use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH};
 use crate::tools::finding::{FIND, GREP, QUERY_TABLE};
 use crate::tools::memory::{RECALL, WHOAMI};
 use crate::tools::memory_read::{LOOK_OVER, MEMORY_READ, READ_KV, READ_TASKS, READ_TIMELINE};
-use crate::{console, mcp, oauth};
+use crate::{console, mcp, oauth, sign_in};
 
 type Handler = fn(&Arc<App>) -> MethodRouter<Arc<App>>;
 
@@ -100,6 +100,30 @@ pub(crate) const ROUTES: &[Route] = &[
         ..json::<Reindexed>("/reindex", "Scan the sources now. For admins.", REINDEX, |_| post(rest::reindex))
     },
     json::<Audited>("/audit", "The audit log. For admins.", AUDIT, |_| get(rest::audit)),
+    json::<AccessExplained>(
+        "/access",
+        "Whether an agent may read and write a path, and why. For admins.",
+        ACCESS,
+        |_| get(rest::access),
+    ),
+    public::<SignInMethods>("/login/methods", "How this client can sign in.", |_| get(sign_in::methods)),
+    Route {
+        method: "post",
+        ..public::<Issued>(
+            "/login",
+            "Takes a directory account's name and password as JSON, and gives a token for 12 hours.",
+            |_| post(sign_in::login),
+        )
+    },
+    Route {
+        method: "post",
+        ..json::<Issued>(
+            "/token",
+            "Gives a person who has signed in a token for their agent, and ends their last.",
+            &[],
+            |_| post(sign_in::own_token),
+        )
+    },
     Route {
         result: None,
         ..json::<Object>("/metrics", "Metrics for Prometheus. For admins.", &[], |_| get(rest::metrics))
@@ -136,6 +160,6 @@ pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .method_not_allowed_fallback(refusal(
             StatusCode::METHOD_NOT_ALLOWED,
             Code::InvalidArgument,
-            "wrong method; /reindex takes POST, the other routes GET",
+            "wrong method; /reindex, /login and /token take POST, the other routes GET",
         ))
 }
