@@ -1,11 +1,11 @@
-//! `ymem-config token` and `audit`.
+//! `ymem-config token`, `access` and `audit`.
 
 use std::io::Write;
 
 use serde_json::json;
 use ymem_cli::program::{print_json, tell};
 use ymem_client::{Client, Method};
-use ymem_model::{AuditEntry, Audited, Health, Issued, TokenArgs, TokenInfo};
+use ymem_model::{AccessArgs, AccessCheck, AccessExplained, AuditEntry, Audited, Health, Issued, TokenArgs, TokenInfo};
 use ymem_text::quoting::one_line;
 
 use crate::args::{AuditOptions, TokenCommand};
@@ -14,8 +14,8 @@ use crate::with_service;
 
 pub async fn token(target: &Target, command: TokenCommand, json: bool) -> anyhow::Result<()> {
     with_service(target.stated()?, async |client| match command {
-        TokenCommand::New { agent, group, admin, expires, force } => {
-            issue(client, &TokenArgs { agent, groups: group, admin, expires, force }, json).await
+        TokenCommand::New { agent, group, account, admin, expires, force } => {
+            issue(client, &TokenArgs { agent, groups: group, account, admin, expires, force }, json).await
         }
         TokenCommand::List => {
             list(&client.request::<Vec<TokenInfo>>(Method::Repeatable, "/local/token/list", &[]).await?, json)
@@ -66,10 +66,11 @@ fn list(tokens: &[TokenInfo], json: bool) -> anyhow::Result<()> {
         tell("There are no tokens; issue one with `ymem-config token new --agent ID`.");
     }
     let width = tokens.iter().map(|token| token.agent.len()).max().unwrap_or(0);
-    for TokenInfo { agent, groups, admin, state, expires_at, .. } in tokens {
+    for TokenInfo { agent, account, groups, admin, state, expires_at, .. } in tokens {
         let rights: Vec<String> = admin
             .then(|| "admin".to_owned())
             .into_iter()
+            .chain(account.iter().map(|account| format!("account {account:?}")))
             .chain(groups.iter().map(|group| format!("@{group}")))
             .collect();
         writeln!(
@@ -77,6 +78,39 @@ fn list(tokens: &[TokenInfo], json: bool) -> anyhow::Result<()> {
             "{}",
             format!("{agent:width$}  {state:7}  until {expires_at}  {}", rights.join(" ")).trim_end()
         )?;
+    }
+    Ok(())
+}
+
+pub async fn explain(target: &Target, args: AccessArgs, json: bool) -> anyhow::Result<()> {
+    let query = [("agent", args.agent), ("source", args.source), ("path", args.path)];
+    let explained: AccessExplained =
+        with_service(target.stated()?, async |client| client.request(Method::Get, "/access", &query).await).await?;
+    if json {
+        return print_json(&explained);
+    }
+    let AccessExplained { agent, account, groups, source, path, exists, may_read, may_write, reading, writing } =
+        explained;
+    let mut out = std::io::stdout().lock();
+    let verdict = match (may_read, may_write) {
+        (true, true) => "may read and write",
+        (true, false) => "may read",
+        (false, true) => "may write but not read",
+        (false, false) => "may not read",
+    };
+    writeln!(out, "{agent} {verdict} {path:?} in {source}.")?;
+    if !exists {
+        writeln!(out, "Nothing is indexed at that path.")?;
+    }
+    let account = account.map_or_else(|| "no account".to_owned(), |name| format!("the account {name:?}"));
+    writeln!(out, "It has {account}, and the groups {groups:?}.")?;
+    for (title, checks) in [("To read", reading), ("To write as well", writing)] {
+        if !checks.is_empty() {
+            writeln!(out, "\n{title}:")?;
+        }
+        for AccessCheck { allowed, reason } in checks {
+            writeln!(out, "  {:3}  {}", if allowed { "yes" } else { "no" }, one_line(&reason))?;
+        }
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use crate::service::manager::Manager;
 const EXAMPLES: &str = "\
 Examples:
   ymem-config source add docs --dir /mnt/nas/docs --readonly
+  ymem-config source add team --url smb://nas/team --user svc --readonly
   ymem-config config set poll_interval 300
   ymem-config token new --agent claude
   ymem-config client install --target cursor
@@ -42,7 +43,7 @@ pub struct Cli {
 pub enum Command {
     /// List, add, change and remove the folders that are served
     #[command(subcommand)]
-    Source(SourceCommand),
+    Source(Box<SourceCommand>),
     /// Show and change settings
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -84,6 +85,12 @@ pub enum Command {
     /// Issue, list and revoke agents' tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Find out who may see what
+    #[command(subcommand)]
+    Access(AccessCommand),
+    /// Set up HTTPS
+    #[command(subcommand)]
+    Tls(TlsCommand),
     /// Export, import and purge agents' memory
     Memory {
         #[command(flatten)]
@@ -139,14 +146,14 @@ pub enum Command {
 pub enum SourceCommand {
     /// List the sources in the config
     List,
-    /// Add a folder and index it
+    /// Add a folder or a share, and index it
+    #[command(group(ArgGroup::new("address").required(true).args(["dir", "url"])))]
     #[command(group(ArgGroup::new("access").required(true).args(["readonly", "writable"])))]
     Add {
         /// 1 to 64 letters of any script, digits, _ or -
         name: String,
-        /// The folder; mount a share first
-        #[arg(long)]
-        dir: PathBuf,
+        #[command(flatten)]
+        address: AddressOptions,
         #[command(flatten)]
         options: SourceOptions,
     },
@@ -157,9 +164,11 @@ pub enum SourceCommand {
         /// A new name
         #[arg(long)]
         name: Option<String>,
-        /// A new folder
-        #[arg(long)]
-        dir: Option<PathBuf>,
+        #[command(flatten)]
+        address: AddressOptions,
+        /// Remove the rule for this folder; repeat for several
+        #[arg(long, value_name = "PATH")]
+        remove_rule: Vec<String>,
         #[command(flatten)]
         options: SourceOptions,
     },
@@ -171,7 +180,7 @@ pub enum SourceCommand {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Accept the removals that are on hold
+    /// Accept the removals that are on hold, and that the folders which rules have lost are gone
     Confirm {
         /// The source's name
         name: String,
@@ -179,6 +188,25 @@ pub enum SourceCommand {
         #[arg(long)]
         unmounted: bool,
     },
+}
+
+#[derive(Args)]
+pub struct AddressOptions {
+    /// A folder on this machine, or where a share is mounted
+    #[arg(long, conflicts_with_all = ["url", "user", "password_file", "ca_file"])]
+    pub dir: Option<PathBuf>,
+    /// A share, such as smb://nas/share/folder or davs://nas:5006/folder
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Who signs in to the share, such as svc or 'CORP\svc'. A terminal asks for the password
+    #[arg(long)]
+    pub user: Option<String>,
+    /// A file with the password on its first line
+    #[arg(long, value_name = "FILE")]
+    pub password_file: Option<PathBuf>,
+    /// A PEM file with the certificate to trust for davs://, or that of its authority
+    #[arg(long, value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -210,6 +238,12 @@ pub struct SourceOptions {
     /// Only these may write; likewise
     #[arg(long, value_name = "IDS", value_delimiter = ',')]
     pub writers: Vec<String>,
+    /// Apply --readers and --writers to this folder within the source
+    #[arg(long, value_name = "PATH")]
+    pub rule: Option<String>,
+    /// With mirror, a caller also needs the right on the share
+    #[arg(long, value_parser = ["source", "mirror"])]
+    pub permissions: Option<String>,
     #[command(flatten)]
     pub scoring: ScoringOptions,
 }
@@ -254,6 +288,9 @@ pub enum TokenCommand {
         /// A group that the agent is in; repeat for several
         #[arg(long, value_name = "G", value_delimiter = ',')]
         group: Vec<String>,
+        /// Give it the groups and rights of this directory account, for as long as that lasts
+        #[arg(long, value_name = "NAME")]
+        account: Option<String>,
         /// May read everything, and use /metrics, /reindex and /audit
         #[arg(long)]
         admin: bool,
@@ -272,6 +309,38 @@ pub enum TokenCommand {
         #[arg(long, value_name = "ID")]
         agent: String,
     },
+}
+
+#[derive(Subcommand)]
+pub enum AccessCommand {
+    /// Say whether an agent may read and write a path, and by which rule or entry
+    Explain {
+        /// An agent's id, or a person's
+        agent: String,
+        /// The source's name
+        source: String,
+        /// A file or a folder
+        path: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum TlsCommand {
+    /// Make a certificate for this machine's names, and say how clients come to trust it
+    Init(TlsOptions),
+}
+
+#[derive(Args)]
+pub struct TlsOptions {
+    /// Another name or address that clients use; repeat for several
+    #[arg(long, value_name = "NAME")]
+    pub name: Vec<String>,
+    /// Also set host; 0.0.0.0 lets other machines connect
+    #[arg(long, value_name = "ADDRESS")]
+    pub host: Option<String>,
+    /// Replace the certificate that is set
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Args)]

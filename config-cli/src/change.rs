@@ -10,6 +10,7 @@ use ymem_cli::program::tell;
 use ymem_cli::refresh::{self, WaitPolicy};
 use ymem_client::Method;
 use ymem_config::{Config, Draft, SourceConfig};
+use ymem_model::Health;
 use ymem_service::{Finding, Setup, check_config};
 use ymem_store::DataDir;
 
@@ -38,6 +39,13 @@ const TEXTS: &[&str] = &[
     "data_dir",
     "name",
     "dir",
+    "url",
+    "user",
+    "password_file",
+    "ca_file",
+    "base",
+    "bind_dn",
+    "account_claim",
     "description",
     "open_as",
     "type",
@@ -109,12 +117,15 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     }
 
     let earlier = |source: &SourceConfig| {
-        before.as_ref().and_then(|before| Some((before, before.sources.iter().find(|old| old.dir == source.dir)?)))
+        before
+            .as_ref()
+            .and_then(|before| Some((before, before.sources.iter().find(|old| old.address == source.address)?)))
     };
     let mut affected = Vec::new();
     for source in &after.sources {
-        let finding =
-            earlier(source).is_none().then(|| ymem_service::check_folder(&source.dir, source.writable, QUICK_PROBE));
+        // A share is left to the refresh below, so that a wrong password is tried only once.
+        let is_new_folder = earlier(source).is_none() && source.address.dir().is_some();
+        let finding = is_new_folder.then(|| ymem_service::check_source(source, QUICK_PROBE));
         if let Some(Finding { message, fix: Some(fix), .. }) = finding {
             tell(format_args!("Warning: {}", ymem_text::quoting::one_line(&format!("{message}; {fix}"))));
         }
@@ -128,11 +139,19 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     if affected.is_empty() && !is_running(&after) {
         return Ok(());
     }
+    let has_new_lists =
+        after.sources.iter().any(|source| source.is_restricted() && affected.contains(&source.name.to_string()));
+    let told = after.warnings.clone();
     with_service(Setup { config: after, file: Some(file.to_owned()) }, async |client| {
         client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
         if !affected.is_empty() {
             let refreshed = refresh::run(client, Some(&affected.join(",")), false, WaitPolicy::WhileMoving).await?;
             refreshed.sources.iter().try_for_each(|source| refresh::describe(&mut std::io::stdout(), source))?;
+        }
+        if has_new_lists {
+            let health: Health = client.request(Method::Get, "/health", &[]).await?;
+            let new = health.warnings.iter().filter(|warning| !told.contains(warning));
+            new.for_each(|warning| tell(format_args!("Warning: {}", ymem_text::quoting::one_line(warning))));
         }
         Ok(())
     })
@@ -154,5 +173,6 @@ fn indexed_as<'a>(config: &'a Config, source: &'a SourceConfig) -> impl PartialE
         source.scoring.strip_wikilinks,
         source.ocr,
         source.memory,
+        (&source.rules, source.permissions),
     )
 }

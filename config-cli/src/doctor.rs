@@ -10,7 +10,8 @@ use serde_json::json;
 use ymem_auth::Exposure;
 use ymem_cli::program::{Outcome, print_json, tell};
 use ymem_client::{Client, Method};
-use ymem_config::{Config, MAKE_CERTIFICATE, Tls};
+use ymem_config::{Config, Ldap, MAKE_CERTIFICATE, Tls};
+use ymem_directory::Directory;
 use ymem_model::{Health, SourceHealth, State, TokenInfo, counted};
 use ymem_service::{Finding, Level, Setup};
 use ymem_store::DataDir;
@@ -90,9 +91,7 @@ async fn examine(setup: Setup, file: &Path, token: Option<&str>, report: &mut Re
         std::thread::scope(|scope| {
             let checks: Vec<_> = sources
                 .iter()
-                .map(|source| {
-                    (source, scope.spawn(|| ymem_service::check_folder(&source.dir, source.writable, TIMEOUT)))
-                })
+                .map(|source| (source, scope.spawn(|| ymem_service::check_source(source, TIMEOUT))))
                 .collect();
             for (source, check) in checks.into_iter() {
                 report.add(&format!("source {}", source.name), check.join().ok());
@@ -113,6 +112,9 @@ async fn examine(setup: Setup, file: &Path, token: Option<&str>, report: &mut Re
             .err()
             .map(|error| Finding::problem(error, "check auth.oidc.issuer, and that this machine reaches it"));
         report.add("issuer", [problem.unwrap_or_else(|| Finding::ok(format!("{} publishes its keys", oidc.issuer)))]);
+    }
+    if let Some(ldap) = config.auth.ldap.clone() {
+        report.add("directory", [tokio::task::spawn_blocking(move || check_directory(&ldap)).await?]);
     }
     if can_open
         && let Err(error) =
@@ -149,6 +151,13 @@ async fn check_port(config: &Config) -> Finding {
     }
 }
 
+fn check_directory(ldap: &Ldap) -> Finding {
+    match Directory::default().check(ldap) {
+        Ok(()) => Finding::ok(format!("{} answers, and has {}", ldap.url, ldap.base)),
+        Err(cause) => Finding::problem(cause, "mend that; until then no account has groups or rights"),
+    }
+}
+
 fn check_certificate(tls: &Tls) -> Finding {
     let certificate = match tls.load() {
         Ok((_, certificate)) => certificate,
@@ -179,7 +188,10 @@ async fn examine_state(
         report.add(&format!("source {}", source.info.name), check_state(source));
     }
     let new = health.warnings.iter().filter(|warning| !config.warnings.contains(warning));
-    report.add("server", new.map(|warning| Finding::warning(warning, "do as it says, then `ymem-config restart`")));
+    report.add(
+        "server",
+        new.map(|warning| Finding::warning(warning, "do as it says; if that is not enough, `ymem-config restart`")),
+    );
     let tokens: Vec<TokenInfo> = client.request(Method::Repeatable, "/local/token/list", &[]).await?;
     report.add("access", check_access(config, health.needs_tokens(), &tokens));
     if let Some(token) = token {
@@ -201,7 +213,7 @@ fn check_state(source: &SourceHealth) -> Option<Finding> {
         (Some(error), _) => Finding::problem(error, "mend the data folder's disk, then `ymem-config reindex`"),
         (_, State::Offline) => Finding::problem(
             format!("offline at its last scan: {reason}"),
-            "mount it again, then `ymem-config reindex`",
+            "bring the share back, then `ymem-config reindex`",
         ),
         (_, State::Held) => Finding::problem(
             format!("held: {reason}"),
@@ -224,12 +236,12 @@ fn check_access(config: &Config, needs_tokens: bool, tokens: &[TokenInfo]) -> Ve
             "remove auth.mode and --no-auth, then `ymem-config token new --agent ID`",
         ),
         (false, false) => Finding::ok("only this machine can connect, and needs no token"),
-        _ if active().count() == 0 && config.auth.oidc.is_none() => {
+        _ if active().count() == 0 && !config.auth.has_outside_sign_in() => {
             Finding::problem("requests need a token, and there is none", "ymem-config token new --agent ID")
         }
         (true, true) if config.tls.is_none() => Finding::warning(
             "tokens and documents cross the network unencrypted",
-            "set tls, or listen on 127.0.0.1 behind a proxy",
+            "`ymem-config tls init`, or listen on 127.0.0.1 behind a proxy",
         ),
         _ => Finding::ok("requests need a token"),
     }];

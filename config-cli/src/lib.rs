@@ -2,18 +2,21 @@
 //! server through its local socket, and sets up services and clients. Internal to ymem: no stable API.
 
 mod access;
+mod address;
 mod args;
 mod change;
 mod clients;
 mod doctor;
 mod history;
 mod memory;
+mod rules;
 mod server;
 mod service;
 mod settings;
 mod sources;
 mod status;
 mod target;
+mod tls;
 mod users;
 
 use std::path::{Path, PathBuf};
@@ -24,10 +27,11 @@ use clap::Parser;
 use tracing::level_filters::LevelFilter;
 use ymem_cli::program;
 use ymem_client::Client;
-use ymem_config::ConfigError;
+use ymem_config::{Config, ConfigError};
+use ymem_model::AccessArgs;
 use ymem_service::Setup;
 
-use crate::args::{Cli, Command, SourceCommand};
+use crate::args::{AccessCommand, Cli, Command, SourceCommand, TlsCommand};
 pub use crate::clients::entries::snippets;
 use crate::target::Target;
 
@@ -36,23 +40,24 @@ pub fn main() -> ExitCode {
         let cli = Cli::parse();
         program::start_logging(LevelFilter::ERROR);
         let file = ymem_config::locate(cli.config.as_deref())?;
-        let reaches_served = matches!(
-            cli.command,
-            Command::Source(SourceCommand::Confirm { .. })
-                | Command::Reindex { .. }
-                | Command::Status
-                | Command::Token(_)
-                | Command::Audit(_)
-                | Command::History { .. }
-                | Command::Restore { .. }
-        );
+        let is_confirm = matches!(&cli.command, Command::Source(own) if matches!(**own, SourceCommand::Confirm { .. }));
+        let reaches_served = is_confirm
+            || matches!(
+                cli.command,
+                Command::Reindex { .. }
+                    | Command::Status
+                    | Command::Token(_)
+                    | Command::Audit(_)
+                    | Command::History { .. }
+                    | Command::Restore { .. }
+            );
         anyhow::ensure!(
             reaches_served || cli.served.is_empty(),
             "--served goes with status, reindex, source confirm, history, restore, token and audit; this command needs a config"
         );
         let target = Target { file: file.clone(), is_named: cli.config.is_some(), served: cli.served };
         match cli.command {
-            Command::Source(command) => sources::run(&target, command, cli.json).await,
+            Command::Source(command) => sources::run(&target, *command, cli.json).await,
             Command::Config(command) => settings::run(&file, command, cli.json).await,
             Command::Reindex { full, source, wait } => {
                 status::reindex(&target, source.as_deref(), full, wait, cli.json).await
@@ -64,6 +69,10 @@ pub fn main() -> ExitCode {
             Command::Logs { follow, lines } => server::logs(&file, follow, lines),
             Command::Doctor { token } => return doctor::run(&file, token, cli.json).await,
             Command::Token(command) => access::token(&target, command, cli.json).await,
+            Command::Access(AccessCommand::Explain { agent, source, path }) => {
+                access::explain(&target, AccessArgs { agent, source, path }, cli.json).await
+            }
+            Command::Tls(TlsCommand::Init(options)) => tls::init(&file, options).await,
             Command::ImportUsers => users::import(&file, cli.json).await,
             Command::Memory { store, command } => memory::run(&file, store, command, cli.json).await,
             Command::Grant { reader, owner, revoke, store } => {
@@ -84,6 +93,12 @@ pub fn main() -> ExitCode {
 
 fn load(file: &Path) -> anyhow::Result<Setup> {
     Ok(Setup::for_asking(file)?.ok_or_else(|| ConfigError::Missing(file.to_owned()))?)
+}
+
+/// The config as it stands, or the defaults if there is none yet.
+fn config_or_defaults(file: &Path) -> Result<Config, ConfigError> {
+    let text = ymem_config::read_text(file)?;
+    ymem_config::parse_config(text.as_deref().unwrap_or("{}"), file)
 }
 
 /// The `ymem` that was installed with this program.

@@ -33,8 +33,7 @@ pub async fn run(file: &Path, command: ConfigCommand, json: bool) -> anyhow::Res
 }
 
 fn get(file: &Path, key: Option<&str>, json: bool) -> anyhow::Result<()> {
-    let config =
-        Setup::from_file(file)?.map_or_else(|| ymem_config::parse_config("{}", file), |setup| Ok(setup.config))?;
+    let config = Setup::from_file(file)?.map_or_else(|| crate::config_or_defaults(file), |setup| Ok(setup.config))?;
     let mut value = Value::Object(effective_settings(&config));
     for part in key.into_iter().flat_map(|key| key.split('.')) {
         let children: Vec<(String, Value)> = match value {

@@ -3,8 +3,8 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 
-use anyhow::{Context, bail};
-use serde_json::json;
+use anyhow::bail;
+use serde_json::{Value, json};
 use ymem_cli::program::{print_json, tell};
 use ymem_client::Method;
 use ymem_config::Draft;
@@ -14,28 +14,30 @@ use ymem_text::quoting::one_line;
 
 use crate::args::{SourceCommand, SourceOptions};
 use crate::target::Target;
-use crate::{change, with_service};
+use crate::{address, change, rules, with_service};
 
 pub async fn run(target: &Target, command: SourceCommand, json: bool) -> anyhow::Result<()> {
     let file = target.file.as_path();
     match command {
         SourceCommand::List => list(file, json),
-        SourceCommand::Add { name, dir, options } => {
+        SourceCommand::Add { name, mut address, options } => {
+            address::ask_for_password(file, &name, true, &mut address)?;
             let edit = |draft: &Draft| {
                 // Add the source under an empty name and rename it last. Otherwise the options could be set on an
                 // existing source with the same name.
-                draft.add_source(&json!({ "name": "", "dir": absolute(&dir)? }));
+                draft.add_source(&json!({ "name": "" }));
+                address::set(draft, "", &address)?;
                 set_options(draft, "", &options)?;
                 Ok(draft.set(Some(""), &["name"], Some(&name.as_str().into()))?)
             };
             change::apply(file, &format!("Added source {name}."), edit).await
         }
-        SourceCommand::Edit { source, name, dir, options } => {
+        SourceCommand::Edit { source, name, mut address, remove_rule, options } => {
+            address::ask_for_password(file, &source, false, &mut address)?;
             let edit = |draft: &Draft| {
+                address::set(draft, &source, &address)?;
+                remove_rule.iter().try_for_each(|path| rules::remove(draft, &source, path))?;
                 set_options(draft, &source, &options)?;
-                if let Some(dir) = &dir {
-                    draft.set(Some(&source), &["dir"], Some(&absolute(dir)?.into()))?;
-                }
                 Ok(draft.set(Some(&source), &["name"], Some(&name.as_deref().unwrap_or(&source).into()))?)
             };
             change::apply(file, &format!("Changed source {}.", name.as_deref().unwrap_or(&source)), edit).await
@@ -62,8 +64,14 @@ fn list(file: &Path, json: bool) -> anyhow::Result<()> {
     let width = sources.iter().map(|source| source.name.as_str().chars().count()).max().unwrap_or(0);
     for source in &sources {
         let access = if source.writable { "writable " } else { "read-only" };
-        let line = format!("{:width$}  {access}  {}  {}", source.name, source.dir.display(), source.description);
+        let line = format!("{:width$}  {access}  {}  {}", source.name, source.address, source.description);
         writeln!(std::io::stdout(), "{}", one_line(line.trim_end()))?;
+        if source.mirrors() {
+            writeln!(std::io::stdout(), "  mirrors its share's permissions")?;
+        }
+        for rule in &source.rules {
+            writeln!(std::io::stdout(), "  {}", one_line(&rules::describe(rule)))?;
+        }
     }
     Ok(())
 }
@@ -77,6 +85,9 @@ async fn confirm(setup: Setup, name: String, unmounted: bool, json: bool) -> any
     }
     for notice in confirmed.notices.iter() {
         tell(one_line(&notice.to_string()));
+    }
+    for path in &confirmed.rules {
+        writeln!(std::io::stdout(), "The rule for {path:?} now covers only the places where its folder has been.")?;
     }
     Ok(writeln!(
         std::io::stdout(),
@@ -96,30 +107,30 @@ fn set_options(draft: &Draft, source: &str, options: &SourceOptions) -> anyhow::
     {
         draft.set(Some(source), &[key], Some(&true.into()))?;
     }
-    if let Some(text) = &options.desc {
-        draft.set(Some(source), &["description"], Some(&text.as_str().into()))?;
+    for (key, text) in [("description", &options.desc), ("permissions", &options.permissions)] {
+        if let Some(text) = text {
+            draft.set(Some(source), &[key], Some(&text.as_str().into()))?;
+        }
     }
-    for (key, given) in [
-        ("include", &options.include),
-        ("exclude", &options.exclude),
-        ("readers", &options.readers),
-        ("writers", &options.writers),
-    ]
-    .into_iter()
-    .filter(|(_, given)| !given.is_empty())
-    {
-        let items: Vec<&String> = given.iter().filter(|item| !item.is_empty()).collect();
-        draft.set(Some(source), &[key], (!items.is_empty()).then(|| json!(items)).as_ref())?;
+    let mut lists = given_lists([("include", &options.include), ("exclude", &options.exclude)]);
+    let members = given_lists([("readers", &options.readers), ("writers", &options.writers)]);
+    match &options.rule {
+        Some(path) => rules::set(draft, source, path, members)?,
+        None => lists.extend(members),
+    }
+    for (key, list) in lists {
+        draft.set(Some(source), &[key], list.as_ref())?;
     }
     change::set_scoring(draft, Some(source), &options.scoring)
 }
 
-fn absolute(dir: &Path) -> anyhow::Result<String> {
-    if let Some(advice) = ymem_config::unmounted_address(&dir.to_string_lossy()) {
-        bail!(advice);
-    }
-    let dir = ymem_config::absolute(dir, Path::new(""));
-    dir.to_str().map(str::to_owned).with_context(|| format!("{dir:?} is not a UTF-8 path; rename it or link to it"))
+/// The lists that were given, by their keys. One that was given as `""` is `None`, and is to be removed.
+fn given_lists(options: [(&'static str, &Vec<String>); 2]) -> Vec<(&'static str, Option<Value>)> {
+    let list = |given: &[String]| {
+        let items: Vec<&String> = given.iter().filter(|item| !item.is_empty()).collect();
+        (!items.is_empty()).then(|| json!(items))
+    };
+    options.into_iter().filter(|(_, given)| !given.is_empty()).map(|(key, given)| (key, list(given))).collect()
 }
 
 fn agrees(question: &str) -> anyhow::Result<bool> {

@@ -47,6 +47,7 @@ impl Target {
 
 /// Returns the `--served` options that select a server that was started without a config.
 pub fn served_options(setup: &Setup) -> String {
-    let options: Vec<String> = setup.config.sources.iter().map(|source| format!("--served {:?}", source.dir)).collect();
+    let options: Vec<String> =
+        setup.config.sources.iter().map(|source| format!("--served {:?}", source.address.as_path())).collect();
     options.join(" ")
 }

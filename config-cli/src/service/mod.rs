@@ -80,7 +80,7 @@ async fn install(file: &Path, options: &ServiceOptions) -> anyhow::Result<()> {
     let steps = service.install_steps(&definition)?;
     if service.manager == Manager::Windows && service.system {
         let on_drive = |dir: &Path| matches!(WindowsRoot::of(&dir.to_string_lossy()), Some(WindowsRoot::Drive(letter)) if letter != 'C');
-        for source in config.sources.iter().filter(|source| on_drive(&source.dir)) {
+        for source in config.sources.iter().filter(|source| source.address.dir().is_some_and(on_drive)) {
             tell(format_args!(
                 r"Warning: a service cannot see mapped drives; if source {} is on one, give it as \\server\share.",
                 source.name
