@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod accounts;
 mod catalogue;
 mod cli;
 mod clients;
@@ -23,6 +24,7 @@ mod fuzzing;
 mod fuzzing_documents;
 mod grep;
 mod harness;
+mod hiding;
 mod importing;
 mod issuer;
 mod labelled;
@@ -34,6 +36,7 @@ mod mcp;
 mod meaning;
 mod memory;
 mod memory_commands;
+mod mirroring;
 mod models;
 mod months;
 mod mounts;
@@ -51,10 +54,12 @@ mod readers;
 mod reading;
 mod released;
 mod rest;
+mod rules;
 mod running;
 mod scans;
 mod seeing;
 mod services;
+mod shares;
 mod stdio;
 mod tables;
 mod tasks;

@@ -4,7 +4,14 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::harness::{Server, Site, each, eventually};
+use crate::harness::{Server, Site, Via, each, eventually, on_every_backend};
+
+on_every_backend!(
+    a_root_that_is_renamed_or_replaced_loses_nothing,
+    confirm_accepts_a_hold_and_refuses_an_outage,
+    a_config_typo_that_drops_an_offline_source_loses_nothing,
+    globs_apply_at_once_while_offline_in_both_directions,
+);
 
 pub fn fill(site: &Site, folder: &str, count: usize) {
     (0..count).for_each(|n| site.write(&format!("{folder}/{n}.md"), format!("marker {folder} {n}\n")));
@@ -33,16 +40,15 @@ pub fn assert_away(server: &Server, source: &str, state: &str, count: usize) {
     assert!(refusal["saved"] == false && !refusal["writable_sources"].as_array().unwrap().contains(&json!(source)));
 }
 
-fn site() -> Site {
-    let site = Site::with(&[("n/0.md", "")]);
+fn site(via: Via) -> Site {
+    let site = Site::via(via, &[("n/0.md", "")]);
     fill(&site, "n", 6);
     site
 }
 
-#[test]
-fn a_root_that_is_renamed_or_replaced_loses_nothing() {
+fn a_root_that_is_renamed_or_replaced_loses_nothing(via: Via) {
     for (stand_in, state) in [(None, "offline"), (Some(".DS_Store"), "held"), (Some("stray.md"), "held")] {
-        let site = site();
+        let site = site(via);
         let mut server = site.serve();
         site.rename("n", "away");
         stand_in.inspect(|name| site.write(&format!("n/{name}"), "marker stray"));
@@ -74,7 +80,7 @@ fn a_root_that_is_renamed_or_replaced_loses_nothing() {
 
 #[test]
 fn an_offline_source_is_retried_soon_unless_polling_is_off() {
-    let site = site();
+    let site = site(Via::Folder);
     fill(&site, "asleep", 2);
     let asleep = json!({ "name": "asleep", "dir": site.path("asleep"), "poll_interval": 0 });
     site.configure(json!({ "poll_interval": 3600, "sources": [site.source("n"), asleep] }));
@@ -87,9 +93,8 @@ fn an_offline_source_is_retried_soon_unless_polling_is_off() {
     assert_eq!(server.save("asleep", "new", "a write probes afresh")["index_refresh"], "done");
 }
 
-#[test]
-fn confirm_accepts_a_hold_and_refuses_an_outage() {
-    let site = site();
+fn confirm_accepts_a_hold_and_refuses_an_outage(via: Via) {
+    let site = site(via);
     let server = site.serve();
     site.rename("n", "away");
     server.refresh();
@@ -103,7 +108,7 @@ fn confirm_accepts_a_hold_and_refuses_an_outage() {
 
 #[test]
 fn deleting_everything_on_a_local_disk_is_believed() {
-    let site = site();
+    let site = site(Via::Folder);
     fill(&site, "n/sub", 40);
     let server = site.serve();
     site.tree("n").iter().for_each(|path| fs::remove_file(site.path("n").join(path)).unwrap());
@@ -113,13 +118,12 @@ fn deleting_everything_on_a_local_disk_is_believed() {
     assert_eq!((&server.source("n")["state"], &server.health()["doc_count"]), (&json!(expected.0), &json!(expected.1)));
 }
 
-#[test]
-fn a_config_typo_that_drops_an_offline_source_loses_nothing() {
-    let site = site();
+fn a_config_typo_that_drops_an_offline_source_loses_nothing(via: Via) {
+    let site = site(via);
     let server = site.serve();
     site.rename("n", "away");
     server.refresh();
-    site.configure(json!({ "sources": [{ "name": "n", "dir": site.path("typo") }] }));
+    site.configure(json!({ "sources": [site.source_with("typo", json!({ "name": "n" }))] }));
     eventually("the typo applies", || server.source("n")["doc_count"] == 0);
     drop(server);
     let server = site.serve();
@@ -128,9 +132,8 @@ fn a_config_typo_that_drops_an_offline_source_loses_nothing() {
     assert_away(&server, "n", "offline", 6);
 }
 
-#[test]
-fn globs_apply_at_once_while_offline_in_both_directions() {
-    let site = site();
+fn globs_apply_at_once_while_offline_in_both_directions(via: Via) {
+    let site = site(via);
     fill(&site, "n/hr", 30);
     let server = site.serve();
     site.rename("n", "away");

@@ -6,15 +6,26 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use encoding_rs::{BIG5, GB18030};
 use serde_json::{Value, json};
 
-use crate::harness::{Site, each};
+use crate::harness::{Site, Via, each, on_every_backend};
+
+on_every_backend!(
+    a_saved_note_is_searchable_on_return_and_named_as_asked,
+    bad_names_and_content_are_refused_and_nothing_is_created,
+    an_edit_changes_only_its_bytes_in_any_encoding,
+    twenty_appends_at_once_give_twenty_lines,
+    a_persons_edit_is_never_lost,
+    rename_never_overwrites_and_names_the_notes_that_link_there,
+    merge_and_delete_are_gated_and_can_be_undone,
+    restore_brings_back_what_a_save_replaced_with_or_without_a_server,
+    recent_tells_an_agents_edit_from_a_persons_across_restarts_and_rebuilds,
+);
 
 fn replace(path: &str, old: &str, new: &str) -> Value {
     json!({ "source": "n", "path": path, "old_string": old, "new_string": new })
 }
 
-#[test]
-fn a_saved_note_is_searchable_on_return_and_named_as_asked() {
-    let site = Site::with(&[("n/a.md", "x")]);
+fn a_saved_note_is_searchable_on_return_and_named_as_asked(via: Via) {
+    let site = Site::via(via, &[("n/a.md", "x")]);
     let server = site.serve();
     for (category, filename, path) in [
         ("", "x.md", "x.md"),
@@ -40,11 +51,10 @@ fn a_saved_note_is_searchable_on_return_and_named_as_asked() {
     server.refused("save", json!({ "source": "n", "filename": "x", "content": "y", "if_exists": "fail" }), "exists");
 }
 
-#[test]
-fn bad_names_and_content_are_refused_and_nothing_is_created() {
-    let site = Site::with(&[("n/Plan.md", "x"), ("n/caf\u{e9}.md", "x"), ("n/Ops/a.md", "x")]);
+fn bad_names_and_content_are_refused_and_nothing_is_created(via: Via) {
+    let site = Site::via(via, &[("n/Plan.md", "x"), ("n/caf\u{e9}.md", "x"), ("n/Ops/a.md", "x")]);
     let server =
-        site.configure(json!({ "sources": [{ "name": "n", "dir": site.path("n"), "exclude": ["drafts"] }] })).serve();
+        site.configure(json!({ "sources": [site.source_with("n", json!({ "exclude": ["drafts"] }))] })).serve();
     let long = "长".repeat(90);
     let names = [
         "../x",
@@ -104,8 +114,7 @@ fn writes_stay_inside_the_source_even_through_links() {
     assert!(site.path("n/in.md").is_symlink() && site.read("n/real/a.md") == "edited");
 }
 
-#[test]
-fn an_edit_changes_only_its_bytes_in_any_encoding() {
+fn an_edit_changes_only_its_bytes_in_any_encoding(via: Via) {
     let text = |word: &str| format!("固定資產盤點記錄\r\n{word}，請各部門核對\r\n混合的行尾\n");
     let utf16 = |text: String| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     type Encoder<'a> = &'a dyn Fn(String) -> Vec<u8>;
@@ -115,7 +124,7 @@ fn an_edit_changes_only_its_bytes_in_any_encoding() {
         ("utf16.txt", &utf16),
         ("bom.md", &|text| format!("\u{feff}{text}").into_bytes()),
     ];
-    let site = Site::with(&[("n/a.md", "x")]);
+    let site = Site::via(via, &[("n/a.md", "x")]);
     forms.iter().for_each(|(name, encode)| site.write(&format!("n/{name}"), encode(text("本月"))));
     let server = site.serve();
     for (name, encode) in forms {
@@ -152,9 +161,8 @@ fn permissions_are_kept_and_new_files_follow_their_folder() {
     );
 }
 
-#[test]
-fn twenty_appends_at_once_give_twenty_lines() {
-    let site = Site::with(&[("n/a.md", "x")]);
+fn twenty_appends_at_once_give_twenty_lines(via: Via) {
+    let site = Site::via(via, &[("n/a.md", "x")]);
     let server = site.serve();
     let append = |n| {
         server.call(
@@ -170,9 +178,8 @@ fn twenty_appends_at_once_give_twenty_lines() {
     assert_eq!(server.document("n", "log")["content"], text);
 }
 
-#[test]
-fn a_persons_edit_is_never_lost() {
-    let site = Site::with(&[("n/a.md", "first draft\n")]);
+fn a_persons_edit_is_never_lost(via: Via) {
+    let site = Site::via(via, &[("n/a.md", "first draft\n")]);
     // No event tells of a change made through this link.
     fs::hard_link(site.path("n/a.md"), site.path("unwatched.md")).unwrap();
     let server = site.serve();
@@ -199,9 +206,8 @@ fn a_persons_edit_is_never_lost() {
     assert_eq!(site.read("n/a.md"), " draft\nthird, \n");
 }
 
-#[test]
-fn rename_never_overwrites_and_names_the_notes_that_link_there() {
-    let site = Site::with(&[("n/runbook.md", "okapi"), ("n/index.md", "[[Runbook]]"), ("n/plain.txt", "x")]);
+fn rename_never_overwrites_and_names_the_notes_that_link_there(via: Via) {
+    let site = Site::via(via, &[("n/runbook.md", "okapi"), ("n/index.md", "[[Runbook]]"), ("n/plain.txt", "x")]);
     let server = site.serve();
     let rename = |old: &str, new: &str| json!({ "source": "n", "old_path": old, "new_path": new });
     server.refused("rename", rename("runbook", "index"), "exists");
@@ -214,9 +220,8 @@ fn rename_never_overwrites_and_names_the_notes_that_link_there() {
     assert_eq!(server.call("rename", rename("plain.txt", "Plain"))["path"], "Plain.txt");
 }
 
-#[test]
-fn merge_and_delete_are_gated_and_can_be_undone() {
-    let site = Site::with(&[("n/a.md", "# A"), ("n/sub/b.md", "okapi\n")]);
+fn merge_and_delete_are_gated_and_can_be_undone(via: Via) {
+    let site = Site::via(via, &[("n/a.md", "# A"), ("n/sub/b.md", "okapi\n")]);
     let server = site.serve();
     let (merge, delete) =
         (json!({ "source": "n", "from_path": "sub/b", "to_path": "a" }), json!({ "source": "n", "path": "a" }));
@@ -235,9 +240,8 @@ fn merge_and_delete_are_gated_and_can_be_undone() {
     assert_eq!((site.read("n/sub/b.md").as_str(), server.find("okapi")), ("okapi\n", vec!["sub/b.md".to_owned()]));
 }
 
-#[test]
-fn restore_brings_back_what_a_save_replaced_with_or_without_a_server() {
-    let site = Site::with(&[("n/a.md", "precious\r\n")]);
+fn restore_brings_back_what_a_save_replaced_with_or_without_a_server(via: Via) {
+    let site = Site::via(via, &[("n/a.md", "precious\r\n")]);
     let server = site.serve();
     let original = server.document("n", "a")["version"].as_str().unwrap().to_owned();
     server.save("n", "a", "mistake");
@@ -259,9 +263,8 @@ fn restore_brings_back_what_a_save_replaced_with_or_without_a_server() {
     assert_eq!(site.read("n/a.md"), "precious\r\n");
 }
 
-#[test]
-fn recent_tells_an_agents_edit_from_a_persons_across_restarts_and_rebuilds() {
-    let site = Site::with(&[("n/person.md", "x")]);
+fn recent_tells_an_agents_edit_from_a_persons_across_restarts_and_rebuilds(via: Via) {
+    let site = Site::via(via, &[("n/person.md", "x")]);
     let server = site.serve();
     ["agent", "both", "moved"].into_iter().for_each(|name| drop(server.save("n", name, name)));
     server.call("rename", json!({ "source": "n", "old_path": "moved", "new_path": "renamed" }));

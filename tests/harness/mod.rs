@@ -1,16 +1,23 @@
 //! Make files, start, ask, assert. The benchmarks use this too.
 
+mod daemon;
+mod directories;
 pub mod labels;
 mod mock;
 mod server;
+mod shares;
 mod site;
 
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub use self::daemon::free_port;
+pub use self::directories::{Domain, OpenLdap, open_up};
 pub use self::mock::mock;
 pub use self::server::{Reply, Server, alive, children};
+pub(crate) use self::shares::on_every_backend;
+pub use self::shares::{FileServer, PASSWORD, Via};
 pub use self::site::{Site, set_mtime};
 
 /// Generous, since it only bounds how long a failing test takes.

@@ -9,11 +9,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::Server;
+use super::{FileServer, Server, Via};
 
 const NOBODY: u32 = 65_534;
 
 pub struct Site {
+    /// Serves the home folder, if the sources are reached by their addresses.
+    pub nas: Option<FileServer>,
     home: tempfile::TempDir,
     unprivileged: bool,
 }
@@ -55,12 +57,18 @@ pub fn set_mtime(file: &Path, time: SystemTime) {
 
 impl Site {
     pub fn empty() -> Self {
-        Self { home: tempfile::Builder::new().prefix("ymem-test-").tempdir().unwrap(), unprivileged: false }
+        Self { nas: None, home: tempfile::Builder::new().prefix("ymem-test-").tempdir().unwrap(), unprivileged: false }
     }
 
     /// Writes the files, and a config with a writable source for each top folder.
     pub fn with(files: &[(&str, &str)]) -> Self {
-        let site = Self::empty();
+        Self::via(Via::Folder, files)
+    }
+
+    /// As `with`, for sources that are reached in this way.
+    pub fn via(via: Via, files: &[(&str, &str)]) -> Self {
+        let mut site = Self::empty();
+        site.nas = (via != Via::Folder).then(|| FileServer::start(via, site.home.path(), ""));
         let mut names: Vec<&str> = files.iter().map(|(path, _)| path.split('/').next().unwrap()).collect();
         names.dedup();
         files.iter().for_each(|(path, text)| site.write(path, text));
@@ -86,7 +94,14 @@ impl Site {
     }
 
     pub fn source(&self, name: &str) -> Value {
-        json!({ "name": name, "dir": self.path(name) })
+        self.nas.as_ref().map_or_else(|| json!({ "name": name, "dir": self.path(name) }), |nas| nas.source(name))
+    }
+
+    /// As `source`, with more keys.
+    pub fn source_with(&self, name: &str, keys: Value) -> Value {
+        let mut source = self.source(name);
+        source.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        source
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
