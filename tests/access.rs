@@ -27,6 +27,8 @@ enum Who {
 enum Needs {
     Nothing,
     SigningIn,
+    /// A session that began with a password, which no token stands for.
+    Password,
     Reading,
     Writing,
     Admin,
@@ -54,6 +56,10 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /recent?source=team", "", Needs::Reading),
     ("POST /reindex?source=team&wait=1", "", Needs::Admin),
     ("GET /audit", "", Needs::Admin),
+    ("GET /access?agent=reader&source=team&path=plan.md", "", Needs::Admin),
+    ("GET /login/methods", "", Needs::Nothing),
+    ("POST /login", r#"{"name":"reader","password":"x"}"#, Needs::Nothing),
+    ("POST /token", "", Needs::Password),
     ("GET /metrics", "", Needs::Admin),
     ("POST /mcp", r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#, Needs::SigningIn),
     ("POST /mcp/", r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#, Needs::SigningIn),
@@ -96,7 +102,7 @@ fn expected(who: Who, needs: Needs) -> &'static str {
     match (who, needs) {
         (Who::NoToken, Needs::Nothing) => "ok",
         (Who::NoToken | Who::BadToken, _) => "unauthorized",
-        (Who::MismatchedId, _) => "forbidden",
+        (Who::MismatchedId, _) | (_, Needs::Password) => "forbidden",
         (Who::Admin, _) | (_, Needs::Nothing | Needs::SigningIn) => "ok",
         (_, Needs::Admin) | (Who::Reader, Needs::Writing) => "forbidden",
         (Who::Outsider, _) => "unknown_source",
@@ -176,7 +182,7 @@ fn every_tool_and_route_as_every_kind_of_caller() {
         for (what, body, needs) in MATRIX {
             let reply = ask(&server, &headers, what, &body.replace("{who}", &n.to_string()));
             let wanted = match expected(*who, *needs) {
-                "ok" if what.contains("well-known") => "not_found",
+                "ok" if what.contains("well-known") || *what == "POST /login" => "not_found",
                 wanted => wanted,
             };
             assert_eq!(outcome(&reply), wanted, "{what} as {who:?} {n}: {}", reply.text);
