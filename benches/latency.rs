@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
@@ -18,7 +18,7 @@ use crate::engines::Ymem;
 use crate::harness::Site;
 use crate::measure::timed;
 
-const DELAY: Duration = Duration::from_millis(5);
+pub const DELAY: Duration = Duration::from_millis(5);
 /// How long the kernel may trust names and attributes: the default of the Linux SMB client.
 const TTL: Duration = Duration::from_secs(1);
 
@@ -29,9 +29,7 @@ pub fn run(corpus: &Corpus) {
     let files = corpus.files().iter().filter(|(_, _, path)| is_indexed(path)).count();
     let [many, one] = [None, Some(1)].map(|io_concurrency| {
         let site = Site::empty();
-        fs::create_dir(site.path("share")).unwrap();
-        let _mounted = fuser::spawn_mount(SlowShare::new(corpus), site.path("share"), &fuser::Config::default())
-            .expect("FUSE must be usable");
+        let _mounted = mount(corpus, &site.path("share"));
         site.configure(json!({ "sources": [site.source("share")], "io_concurrency": io_concurrency }));
         let (ymem, seconds) = timed(|| Ymem::index(&site));
         let health = ymem.server.health();
@@ -41,6 +39,12 @@ pub fn run(corpus: &Corpus) {
         seconds
     });
     println!("{:.1}x faster than one operation at a time", one / many);
+}
+
+/// Shows the corpus at `dir`, until what it returns is dropped.
+pub fn mount(corpus: &Corpus, dir: &Path) -> fuser::BackgroundSession {
+    fs::create_dir(dir).unwrap();
+    fuser::spawn_mount(SlowShare::new(corpus), dir, &fuser::Config::default()).expect("FUSE must be usable")
 }
 
 type Answer = Box<dyn FnOnce() + Send>;

@@ -6,10 +6,11 @@
 #[path = "."]
 mod linux {
     pub mod corpus;
+    pub mod delay;
     pub mod encoder;
     pub mod engines;
     pub mod finding;
-    #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+    #[allow(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
     #[path = "../tests/harness/mod.rs"]
     pub mod harness;
     pub mod isolation;
@@ -23,12 +24,13 @@ mod linux {
     pub mod relevance;
     pub mod scale;
     pub mod semantic;
+    pub mod share;
     pub mod speed;
 }
 #[cfg(target_os = "linux")]
 use linux::{
-    corpus, encoder, engines, finding, harness, isolation, latency, load, long, measure, memory, opensearch, pdf,
-    relevance, scale, semantic, speed,
+    corpus, delay, encoder, engines, finding, harness, isolation, latency, load, long, measure, memory, opensearch,
+    pdf, relevance, scale, semantic, share, speed,
 };
 
 use std::path::PathBuf;
@@ -45,6 +47,10 @@ enum Benchmark {
     Speed,
     /// A first index with 5 ms added to each file operation; needs FUSE
     Latency,
+    /// An smb:// source beside mounts with 5 ms of delay, and how soon an edit is found; needs root, Samba and rclone
+    Share,
+    /// Searches with 1,000 different access lists mirrored, against none; needs root
+    Lists,
     /// The corpus against ten times the corpus, each beside the peers
     Scale,
     /// The corpus against a million small synthetic files
@@ -105,6 +111,8 @@ fn main() {
         Benchmark::Long => long::run(data.as_deref()),
         Benchmark::Speed => speed::run(&corpus(), &peers()),
         Benchmark::Latency => latency::run(&corpus()),
+        Benchmark::Share => share::run(&corpus()),
+        Benchmark::Lists => share::lists(&corpus()),
         Benchmark::Scale => scale::tenfold(&corpus(), &peers()),
         Benchmark::Million => scale::million(&corpus()),
         Benchmark::Names => finding::names(&corpus()),
