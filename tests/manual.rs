@@ -28,17 +28,23 @@ fn keys(object: &Value) -> BTreeSet<String> {
 fn the_documented_config_keys_are_the_real_ones() {
     let site = Site::with(&[("n/a.md", "x")]);
     let oidc = json!({ "issuer": "https://issuer.test", "audience": "ymem" });
-    site.configure(json!({ "upkeep": {}, "semantic": { "reranker": {} }, "auth": { "oidc": oidc } }));
+    let auth = json!({ "oidc": oidc, "ldap": { "url": "ldaps://dc.test", "base": "dc=test" } });
+    let sources = json!([site.source("n"), { "name": "share", "url": "smb://nas.test/docs" }]);
+    site.configure(json!({ "upkeep": {}, "semantic": { "reranker": {} }, "auth": auth, "sources": sources }));
     let real = site.admin(&["config", "get", "--json"]).ok().json();
     let mut wanted: BTreeSet<String> =
-        [&real, &real["sources"][0], &real["scoring"]].into_iter().flat_map(keys).collect();
+        [&real, &real["sources"][0], &real["sources"][1], &real["scoring"]].into_iter().flat_map(keys).collect();
     wanted.extend(["version", "type"].map(str::to_owned));
     assert_eq!(listed(&page("config"), "Key"), wanted);
     let mut wanted = keys(&real["semantic"]);
     wanted.extend(keys(&real["semantic"]["reranker"]).iter().map(|key| format!("reranker.{key}")));
     assert_eq!(listed(&page("semantic"), "Key"), wanted);
-    for (name, settings) in [("memory", &real["upkeep"]), ("access", &real["auth"]["oidc"]), ("access", &real["audit"])]
-    {
+    for (name, settings) in [
+        ("memory", &real["upkeep"]),
+        ("access", &real["auth"]["oidc"]),
+        ("access", &real["auth"]["ldap"]),
+        ("access", &real["audit"]),
+    ] {
         let text = page(name);
         keys(settings).iter().for_each(|key| {
             assert!(
