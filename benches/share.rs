@@ -32,7 +32,7 @@ pub fn run(corpus: &Corpus) {
     let port = delay::relay(nas.port, DELAY);
     let mut by_address = nas.source("n");
     by_address["url"] = format!("smb://127.0.0.1:{port}/export/n").into();
-    println!("| Through | Documents | First index (s) | Idle refresh (s) |\n|---|---|---|---|");
+    println!("| Through | Documents that a guest sees | First index (s) | Idle refresh (s) |\n|---|---|---|---|");
     index("smb://", by_address.clone());
     let mut mirrored = by_address.clone();
     mirrored["permissions"] = "mirror".into();
