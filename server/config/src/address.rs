@@ -1,4 +1,4 @@
-//! Where a source's files are: in a folder, or on a share that is reached by its address.
+//! Where a source's files are: in a folder, on a share that is reached by its address, or with another server.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde::{Serialize, Serializer};
 
 use crate::fields::{Fields, Read};
-use crate::{WindowsRoot, is_loopback, without_port};
+use crate::{Remote, WindowsRoot, is_loopback, without_port};
 
 const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -25,6 +25,7 @@ pub enum Address {
         dir: PathBuf,
     },
     Share(Share),
+    Server(Remote),
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize)]
@@ -60,8 +61,12 @@ impl Address {
     pub fn dir(&self) -> Option<&Path> {
         match self {
             Self::Folder { dir } => Some(dir),
-            Self::Share(_) => None,
+            Self::Share(_) | Self::Server(_) => None,
         }
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        if let Self::Server(remote) = self { Some(remote) } else { None }
     }
 
     /// The folder, or the URL in the form of a path. A source finds its stored data by this.
@@ -69,6 +74,7 @@ impl Address {
         match self {
             Self::Folder { dir } => dir.clone(),
             Self::Share(share) => share.url.to_string().into(),
+            Self::Server(Remote { server, remote, .. }) => format!("{server}#{remote}").into(),
         }
     }
 }

@@ -45,6 +45,12 @@ impl<'a> Fields<'a> {
         self.object.get(key).map(|property| &property.value).filter(|value| !matches!(value, Value::NullKeyword(_)))
     }
 
+    /// The keys that have a value and are no comment.
+    pub fn given(&self) -> impl Iterator<Item = &'a str> {
+        let keys = self.object.properties.iter().map(|property| property.name.as_str());
+        keys.filter(|key| !is_comment(key) && self.peek(key).is_some())
+    }
+
     /// Whether a section is absent, `false`, empty, or has `"enabled": false`.
     pub fn is_off(&mut self, key: &'static str) -> bool {
         !self.value(key).is_some_and(is_switched_on)
@@ -134,8 +140,7 @@ impl<'a> Fields<'a> {
     pub fn finish(&self, tolerated: &[&str]) -> Read<()> {
         for (index, property) in self.object.properties.iter().enumerate() {
             let key = property.name.as_str();
-            // JSON has no comments, so people write them as keys.
-            if key.starts_with(['_', '$', '/']) || tolerated.contains(&key) {
+            if is_comment(key) || tolerated.contains(&key) {
                 continue;
             }
             let message = if !self.known.contains(&key) {
@@ -150,6 +155,11 @@ impl<'a> Fields<'a> {
         }
         Ok(())
     }
+}
+
+/// JSON has no comments, so people write them as keys.
+fn is_comment(key: &str) -> bool {
+    key.starts_with(['_', '$', '/'])
 }
 
 fn as_strings(value: &Value<'_>) -> Option<Vec<String>> {

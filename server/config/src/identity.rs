@@ -65,6 +65,10 @@ impl Group {
         Self { is_case_sensitive: true, ..self }
     }
 
+    pub fn is_case_sensitive(&self) -> bool {
+        self.is_case_sensitive
+    }
+
     /// Whether this group of a caller is the one that the config lists.
     pub fn is(&self, listed: &Self) -> bool {
         if self.is_case_sensitive { self.spelling == listed.spelling } else { self.lower_case == listed.lower_case }

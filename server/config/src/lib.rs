@@ -15,6 +15,7 @@ mod location;
 mod ocr;
 mod parse;
 mod permissions;
+mod remote;
 mod schema;
 mod secrets;
 mod semantic;
@@ -35,8 +36,9 @@ pub use location::{SYSTEM_CONFIG, absolute, home, locate, numbered_folders, priv
 pub use ocr::{Ocr, OcrChoice};
 pub use parse::{defaults_with_data_dir_of, parse_config, read_text};
 pub use permissions::{FolderRule, Permissions, rule_path};
+pub use remote::{Remote, server_url};
 pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConfig, SourceName, Upkeep};
-pub use secrets::{read_password, write_private};
+pub use secrets::{read_password, read_token, write_private};
 pub use semantic::{Provider, Reranker, Semantic};
 pub use tls::{Certificate, MAKE_CERTIFICATE, Tls, crypto};
 pub use web::{authorities_in, certificate_failure, web_client, web_client_trusting, web_failure};

@@ -241,7 +241,10 @@ fn sources(
             );
         }
         let name = fields.string("name")?;
-        let address = address::parse(&mut fields, base, warnings)?;
+        let address = match crate::remote::parse(&mut fields, base, name.as_deref(), warnings)? {
+            Some(remote) => Some(Address::Server(remote)),
+            None => address::parse(&mut fields, base, warnings)?,
+        };
         let source = SourceConfig {
             writable: fields.boolean("writable")?.unwrap_or(true),
             description: fields.string("description")?.unwrap_or_default(),
@@ -268,8 +271,9 @@ fn sources(
                 let name = name.ok_or_else(|| fields.problem("name", "is missing; every source needs one"))?;
                 name.parse().map_err(|problem| fields.problem("name", problem))?
             },
-            address: address
-                .ok_or_else(|| fields.problem("dir", "is missing; give the folder to serve, or a share's url"))?,
+            address: address.ok_or_else(|| {
+                fields.problem("dir", "is missing; give the folder to serve, a share's url, or a server")
+            })?,
         };
         if source.mirrors() && source.memory {
             return Err(

@@ -167,10 +167,13 @@ impl Config {
     /// can without blocking.
     pub fn check_overlap(&self, real: impl Fn(&std::path::Path) -> PathBuf) -> Result<(), ConfigError> {
         let place = |address: &Address| match address {
-            Address::Folder { dir } => comparable(&real(dir)),
-            Address::Share(share) => share.url.to_string().to_lowercase().into(),
+            Address::Folder { dir } => Some(comparable(&real(dir))),
+            Address::Share(share) => Some(share.url.to_string().to_lowercase().into()),
+            // Two tokens may see different parts of one source.
+            Address::Server(_) => None,
         };
-        let mut dirs: Vec<_> = self.sources.iter().map(|source| (place(&source.address), &source.name)).collect();
+        let mut dirs: Vec<_> =
+            self.sources.iter().filter_map(|source| Some((place(&source.address)?, &source.name))).collect();
         dirs.sort();
         match dirs.array_windows().find(|[outer, inner]| inner.0.starts_with(&outer.0)) {
             Some([outer, inner]) => Err(ConfigError::Refused(format!(

@@ -3,18 +3,25 @@
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-const MAX_PASSWORD_BYTES: u64 = 4096;
+const MAX_SECRET_BYTES: u64 = 32 << 10;
 
 /// The first line of a `password_file`.
 pub fn read_password(file: &Path) -> Result<String, String> {
+    read_secret(file, "password")
+}
+
+/// The token in a `token_file`, which may have been copied from a header.
+pub fn read_token(file: &Path) -> Result<String, String> {
+    read_secret(file, "token").map(|line| line.trim().trim_start_matches("Bearer ").to_owned())
+}
+
+fn read_secret(file: &Path, kind: &str) -> Result<String, String> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(file).and_then(|opened| opened.take(MAX_PASSWORD_BYTES).read_to_end(&mut bytes));
-    read.map_err(|error| format!("its password_file cannot be read ({error}); let the server's user read it"))?;
+    let read = std::fs::File::open(file).and_then(|opened| opened.take(MAX_SECRET_BYTES).read_to_end(&mut bytes));
+    read.map_err(|error| format!("its {kind}_file cannot be read ({error}); let the server's user read it"))?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let password = text.lines().next().filter(|line| !line.is_empty());
-    password
-        .map(str::to_owned)
-        .ok_or_else(|| "its password_file is empty; put the password on its first line".to_owned())
+    let secret = text.lines().next().filter(|line| !line.is_empty());
+    secret.map(str::to_owned).ok_or_else(|| format!("its {kind}_file is empty; put the {kind} on its first line"))
 }
 
 /// Replaces `file` with one that only its owner can read. It gets the owner of `data_dir`, if that exists, so that a

@@ -60,7 +60,7 @@ impl Settings {
         let given = match (&self.source.open_as, &self.source.address) {
             (Some(given), _) => given.clone(),
             (None, Address::Share(share)) => share.url.for_people(),
-            (None, Address::Folder { .. }) => return None,
+            (None, Address::Folder { .. } | Address::Server(_)) => return None,
         };
         let path = ymem_extract::split_member(path).map_or(path, |(container, _)| container);
         let root = given.trim_end_matches(['/', '\\']);
