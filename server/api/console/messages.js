@@ -17,6 +17,16 @@ const CHINESE = [
   ["its mount is in fstab but is not mounted", "挂载点已写入 fstab，但尚未挂载"],
   ["its mount keeps changing", "挂载状态反复变化"],
   ["it is not answering", "没有响应"],
+  ["its server did not answer within {} ms (timeout_ms)", "其服务器在 $1 毫秒（timeout_ms）内没有应答"],
+  ["its server cannot be reached ({})", "无法连接其服务器（$1）"],
+  [
+    "its server refuses the token; make one there with `ymem-config token new`, and put it in token_file",
+    "其服务器拒绝了令牌；请在该服务器上运行 `ymem-config token new`，并把令牌写入 token_file",
+  ],
+  [
+    "its server has no source of that name for this token; check remote, and the token's rights",
+    "其服务器上没有此令牌可读的同名来源，请检查 remote 和令牌的权限",
+  ],
   [
     "{…}. It is tried again after {} min, or when password_file is saved again",
     "$1。$2 分钟后，或重新保存 password_file 后，会再次尝试",

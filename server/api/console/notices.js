@@ -94,6 +94,8 @@ const NOTICES = {
   no_account: ({ source }) =>
     `来源“${source}”按共享上的权限向每个账户显示文件，而你的账户未知，因此其中的文件均未列出。请登录控制台生成自己的令牌，或联系管理员。`,
   directory_away: () => "目录服务没有响应，因此凭账户或所在组才能阅读的内容均未列出。请稍后再试，或告知管理员。",
+  site_missing: ({ source, reason }) => `结果不含来源“${source}”：${translated(reason)}。`,
+  site_too_old: ({ source, lacks }) => `来源“${source}”所在的服务器不支持 ${lacks}，因此未计入；请升级该服务器。`,
   left_out: ({ error }) => translated(error),
   unknown_argument: ({ argument, nearest }) => `没有参数“${argument}”，是不是想用“${nearest}”？`,
   no_sources: () => "没有你可读取的来源。请管理员运行 `ymem-config source add` 添加。",

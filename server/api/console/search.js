@@ -119,6 +119,9 @@ function why({ explain, score }) {
       explain.matched.map((word) => badge(word)),
     );
   const reranked = explain.rerank !== undefined && meta(t("The reranker chose its place.", "其位置由重排模型决定。"));
+  const rescaled =
+    explain.site?.statistics === "rescaled" &&
+    meta(t("Its server has another version, so this score is an estimate.", "其服务器版本不同，此得分为估算值。"));
   return h(
     "details",
     { class: "why" },
@@ -126,6 +129,7 @@ function why({ explain, score }) {
     h("dl", {}, rows),
     matched,
     reranked,
+    rescaled,
   );
 }
 

@@ -65,7 +65,7 @@ interface Hit {
   updated_at: string;
   stale: boolean;
   score: number;
-  explain: Partial<Counts> & { matched: string[] };
+  explain: Partial<Counts> & { matched: string[]; site?: { statistics: string } };
 }
 
 /** A notice or a problem: its code, and that code's fields. */

@@ -9,6 +9,8 @@ pub struct TokenArgs {
     pub agent: String,
     pub groups: Vec<String>,
     pub admin: bool,
+    /// Its holder is a server, which may pass on its callers' ids and groups.
+    pub delegate: bool,
     /// The directory account whose groups and rights the token gets.
     pub account: Option<String>,
     pub expires: Option<String>,
@@ -22,6 +24,8 @@ pub struct TokenInfo {
     pub account: Option<String>,
     pub groups: Vec<String>,
     pub admin: bool,
+    #[serde(default)]
+    pub delegate: bool,
     /// `active`, `expired` or `revoked`.
     pub state: String,
     pub issued_at: String,
@@ -103,7 +107,7 @@ pub struct Audited {
 pub struct AuditEntry {
     pub at: String,
     pub agent: Option<String>,
-    /// The client's address, or `local`.
+    /// The client's address, or `local`. The id of a server that has passed the caller on follows in brackets.
     pub peer: String,
     pub action: String,
     pub source: Option<String>,

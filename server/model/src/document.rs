@@ -1,11 +1,13 @@
 //! The arguments and results of `get-document` and `/view`.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::notice::Notices;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReadArgs {
     pub source: String,
@@ -97,7 +99,7 @@ pub struct Document {
     pub notices: Notices,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ViewArgs {
     pub source: String,
@@ -105,7 +107,7 @@ pub struct ViewArgs {
     pub at: usize,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct View {
     #[serde(flatten)]
     pub document: Document,
@@ -114,12 +116,12 @@ pub struct View {
     pub markup: Vec<Option<Item>>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Item {
     Text(String),
     Open {
-        tag: &'static str,
+        tag: Cow<'static, str>,
         line: usize,
         #[serde(skip_serializing_if = "Option::is_none")]
         start: Option<u64>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::notice::Notices;
 use crate::search::ScopeArgs;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FindArgs {
     pub name: String,

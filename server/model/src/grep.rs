@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::notice::Notices;
 use crate::search::ScopeArgs;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GrepArgs {
     pub pattern: String,
@@ -55,6 +55,13 @@ pub struct MatchingLine {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<String>,
     pub stale: bool,
+}
+
+impl MatchingLine {
+    /// Its length, with its context.
+    pub fn chars(&self) -> usize {
+        self.before.iter().chain([&self.text]).chain(&self.after).map(|own| own.chars().count()).sum()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -19,6 +19,7 @@ mod plural;
 mod problem;
 mod refresh;
 mod refusal;
+mod relay;
 mod search;
 mod state;
 mod table;
@@ -46,7 +47,10 @@ pub use plural::counted;
 pub use problem::Problem;
 pub use refresh::{Confirmed, Reindexed, Tally};
 pub use refusal::{Code, Refusal};
-pub use search::{Explanation, Facet, Facets, Found, Hit, MAX_QUERY_CHARS, Relative, ScopeArgs, SearchArgs, rounded};
+pub use relay::{PassedCaller, RELAY_HEADER, Relayed};
+pub use search::{
+    Explanation, Facet, Facets, Found, Hit, MAX_QUERY_CHARS, Relative, ScopeArgs, SearchArgs, SiteScoring, rounded,
+};
 pub use state::{Progress, State};
 pub use table::{Queried, Rows, TableArgs};
 pub use unread::Unread;

@@ -7,7 +7,7 @@ use crate::notice::Notices;
 use crate::problem::Problem;
 use crate::state::State;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListArgs {
     pub source: Option<String>,
@@ -24,7 +24,7 @@ pub struct Sources {
 }
 
 /// Never holds a path of the server.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SourceInfo {
     pub name: String,
     pub description: String,
@@ -50,7 +50,7 @@ pub struct SourceInfo {
 }
 
 /// A file or folder that should have been indexed and could not be.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
     pub path: String,
     /// In English.
@@ -72,7 +72,7 @@ fn if_known<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Problem
 }
 
 /// Names that the rules pass over.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ignored {
     pub reason: String,
     pub count: u64,
@@ -95,7 +95,7 @@ pub struct FileInfo {
     pub has_text: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RecentArgs {
     pub limit: Option<usize>,

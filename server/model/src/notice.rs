@@ -37,6 +37,16 @@ pub enum Notice {
         source: String,
     },
     DirectoryAway,
+    /// The source is on another server, which gave no answer that could be used.
+    SiteMissing {
+        source: String,
+        reason: String,
+    },
+    /// The source is on a server that lacks this tool or argument.
+    SiteTooOld {
+        source: String,
+        lacks: String,
+    },
     /// A source or a file is missing from the result. The fields are those of the refusal that reading it met.
     LeftOut {
         refusal: Code,
@@ -359,6 +369,10 @@ impl Notice {
         match self {
             Self::SourceUnavailable { source, state, reason } => {
                 write!(f, "Source \"{source}\" is {state}: {reason}. What is marked stale is its last stored copy.")
+            }
+            Self::SiteMissing { source, reason } => write!(f, "Source \"{source}\" is left out: {reason}."),
+            Self::SiteTooOld { source, lacks } => {
+                write!(f, "Source \"{source}\" is left out of {lacks}, which its server lacks; upgrade that server.")
             }
             Self::DataFolderFault { source } => write!(
                 f,

@@ -54,6 +54,8 @@ pub struct Refusal {
 impl Refusal {
     /// The detail of a call that changed some files before it failed.
     pub const FILES_CHANGED: &str = "files_changed";
+    /// The detail that tells a delegating server that the source is there, and is not for this caller.
+    pub const CLOSED_TO_CALLER: &str = "closed_to_caller";
 
     pub fn new(code: Code, error: impl Into<String>) -> Self {
         Self { error: with_marks(&error.into()), code, details: Box::default() }

@@ -10,7 +10,7 @@ use crate::notice::Notices;
 pub const MAX_QUERY_CHARS: usize = 1000;
 
 /// The filters that `search`, `find` and `grep` share.
-#[derive(Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ScopeArgs {
     pub path: Option<String>,
@@ -20,7 +20,7 @@ pub struct ScopeArgs {
     pub before: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SearchArgs {
     pub query: String,
@@ -173,6 +173,19 @@ pub struct Explanation {
     pub rerank: Option<f64>,
     /// The query's words that the passage holds.
     pub matched: Vec<String>,
+    /// For a hit from another server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site: Option<SiteScoring>,
+}
+
+/// How another server's score was made to compare with the rest.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SiteScoring {
+    /// `shared`: it was worked out from the statistics of all sites. `rescaled`: that server's order was kept, and its
+    /// best snippets were scored here.
+    pub statistics: String,
+    /// Which of `chunk_size`, `model` and `version` are not as here.
+    pub differs: Vec<String>,
 }
 
 /// A score as replies show it.

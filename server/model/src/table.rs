@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::notice::Notices;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TableArgs {
     pub source: String,

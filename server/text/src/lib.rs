@@ -32,7 +32,7 @@ pub use fold::{fold, name_key, squash};
 pub use front_matter::{MAX_HEADER_BYTES, field, header_fields, tags_of, texts_of};
 pub use language::{is_filler, is_request_stem, is_stop_word, stem};
 pub use location::Location;
-pub use markup::{Element, Markup, markup};
+pub use markup::{Element, Markup, is_web_address, markup};
 pub use numerals::number_in;
 pub use outline::{Heading, Link, Outline, Syntax, Table};
 pub use passages::{Chunking, Passage, passages};

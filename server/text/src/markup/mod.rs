@@ -119,13 +119,16 @@ pub fn markup(text: &str, syntax: Syntax, shown: Range<usize>) -> Vec<Markup> {
     page.items
 }
 
+/// Whether a link may lead there. Other schemes could run a script.
+pub fn is_web_address(url: &str) -> bool {
+    ["https://", "http://", "mailto:"].iter().any(|scheme| url.to_ascii_lowercase().starts_with(scheme))
+}
+
 fn element(tag: &Tag<'_>, parent: Option<&str>) -> Element {
     let name = match tag {
         Tag::Link { link_type, dest_url, .. } => {
             let url = if *link_type == LinkType::Email { format!("mailto:{dest_url}") } else { dest_url.to_string() };
-            let url = Some(url).filter(|url| {
-                ["https://", "http://", "mailto:"].iter().any(|scheme| url.to_ascii_lowercase().starts_with(scheme))
-            });
+            let url = Some(url).filter(|url| is_web_address(url));
             return Element {
                 tag: "a",
                 link: Link::of(*link_type, dest_url).filter(|_| url.is_none()),
