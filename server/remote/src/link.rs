@@ -1,0 +1,114 @@
+//! HTTP to the other server, bounded in time and in size.
+
+use std::io::ErrorKind;
+use std::time::Instant;
+
+use serde_json::Value;
+use ureq::http::{HeaderValue, Request, StatusCode, header};
+use ureq::{Agent, Error};
+use ymem_config::{Remote, url_path, web_failure};
+use ymem_model::{RELAY_HEADER, Relayed};
+
+use crate::failure::Failure;
+
+/// Enough for the largest page of a document in both of MCP's forms.
+const MAX_REPLY_MB: u64 = 16;
+const KEPT_CONNECTIONS: usize = 64;
+
+pub(crate) const NOT_YMEM: &str = "its server's reply is not one of ymem's; check server, and any proxy before it";
+
+pub(crate) struct Link {
+    remote: Remote,
+    /// It keeps its connections, which the server may close just as a request is sent.
+    keeping: Agent,
+    /// It has a new connection for each request.
+    fresh: Agent,
+}
+
+pub(crate) struct Exchange<'a> {
+    /// The route, with any parameters.
+    pub target: &'a str,
+    /// `None` makes it a GET.
+    pub body: Option<String>,
+    pub relayed: &'a Relayed,
+    /// It must not arrive twice.
+    pub is_write: bool,
+    pub deadline: Instant,
+}
+
+impl Link {
+    pub fn new(remote: &Remote) -> Result<Self, String> {
+        let agent = |kept: usize| {
+            // A redirect would have the token sent to an address that the config does not name.
+            let config = ymem_config::web_client_trusting(&remote.server, remote.ca_file.as_deref())?.max_redirects(0);
+            Ok::<_, String>(config.max_idle_connections(kept).max_idle_connections_per_host(kept).build().new_agent())
+        };
+        Ok(Self { remote: remote.clone(), keeping: agent(KEPT_CONNECTIONS)?, fresh: agent(0)? })
+    }
+
+    /// The reply's status and its JSON.
+    pub fn send(&self, exchange: &Exchange<'_>) -> Result<(StatusCode, Value), Failure> {
+        // The file is read each time, so that a new token counts at once.
+        let token =
+            self.remote.token_file.as_deref().map(ymem_config::read_token).transpose().map_err(Failure::Down)?;
+        let bearer = token.map(|token| HeaderValue::try_from(format!("Bearer {token}"))).transpose();
+        let bearer = bearer.map_err(|_| Failure::Down("its token_file holds no token".to_owned()))?;
+        let send_by = |agent| self.send_by(agent, exchange, bearer.as_ref());
+        let outcome = match (!exchange.is_write).then(|| send_by(&self.keeping)) {
+            Some(Err(Error::Io(_))) | None => send_by(&self.fresh),
+            Some(outcome) => outcome,
+        };
+        let (status, bytes) = outcome.map_err(|error| self.failure(&error))?;
+        if matches!(status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {
+            return Err(Failure::Unanswered(format!("its server cannot be reached (a proxy answers {status})")));
+        }
+        let json = serde_json::from_slice(&bytes).map_err(|_| Failure::Unanswered(NOT_YMEM.to_owned()))?;
+        Ok((status, json))
+    }
+
+    fn send_by(
+        &self,
+        agent: &Agent,
+        exchange: &Exchange<'_>,
+        bearer: Option<&HeaderValue>,
+    ) -> Result<(StatusCode, Vec<u8>), Error> {
+        let relayed = url_path(&serde_json::to_string(exchange.relayed).unwrap_or_default());
+        let mut request =
+            Request::builder().uri([&self.remote.server, exchange.target].concat()).header(RELAY_HEADER, relayed);
+        if let Some(bearer) = bearer {
+            request = request.header(header::AUTHORIZATION, bearer);
+        }
+        let time_left = Some(exchange.deadline.saturating_duration_since(Instant::now()));
+        let mut response = match &exchange.body {
+            Some(body) => {
+                let request = request.method("POST").header(header::CONTENT_TYPE, "application/json");
+                agent.run(agent.configure_request(request.body(body.as_str())?).timeout_global(time_left).build())
+            }
+            None => agent.run(agent.configure_request(request.body(())?).timeout_global(time_left).build()),
+        }?;
+        Ok((response.status(), response.body_mut().with_config().limit(MAX_REPLY_MB << 20).read_to_vec()?))
+    }
+
+    fn failure(&self, error: &Error) -> Failure {
+        let cause = web_failure(error);
+        let reason = match error {
+            Error::Timeout(_) => {
+                format!("its server did not answer within {} ms (timeout_ms)", self.remote.timeout_ms)
+            }
+            Error::BodyExceedsLimit(_) => format!("its server's reply is over {MAX_REPLY_MB} MB; ask for less"),
+            _ if cause.contains("certificate") => format!("its server is not trusted: {cause}; or set ca_file"),
+            _ => format!("its server cannot be reached ({cause})"),
+        };
+        let may_have_arrived = match error {
+            Error::Io(error) => matches!(
+                error.kind(),
+                ErrorKind::BrokenPipe
+                    | ErrorKind::ConnectionAborted
+                    | ErrorKind::ConnectionReset
+                    | ErrorKind::UnexpectedEof
+            ),
+            _ => matches!(error, Error::Timeout(_) | Error::Protocol(_) | Error::BodyExceedsLimit(_)),
+        };
+        if may_have_arrived { Failure::Unanswered(reason) } else { Failure::Down(reason) }
+    }
+}
