@@ -71,10 +71,12 @@ impl AuditLog {
             return;
         }
         let short = |text: &str| text.chars().take(MAX_FIELD_CHARS).collect::<String>();
+        let peer = caller.peer.map_or_else(|| "local".to_owned(), |peer| peer.to_string());
+        let server = caller.passed_on_by.as_ref().map(|server| format!(" ({server})")).unwrap_or_default();
         let event = Event {
             at: now_seconds(),
             agent: caller.agent.as_ref().map(ToString::to_string),
-            peer: caller.peer.map_or_else(|| "local".to_owned(), |peer| peer.to_string()),
+            peer: peer + &server,
             action: short(action.name),
             source: action.source.map(short),
             path: action.path.map(short),

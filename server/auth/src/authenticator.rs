@@ -6,17 +6,17 @@ use std::path::Path;
 use parking_lot::Mutex;
 use ymem_config::{AgentId, AuthMode, Config, Group, Member};
 use ymem_model::time::now_seconds;
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, Refusal, Relayed, Result};
 use ymem_text::quoting::one_line;
 
 use crate::accounts::Accounts;
 use crate::caller::{Caller, Rank, parse_agent};
-use crate::claims;
 use crate::exposure::Exposure;
 use crate::issuer::Issuer;
 use crate::jwt::Jwt;
 use crate::rejection::{Rejection, unauthorized};
 use crate::tokens::{Holder, Tokens};
+use crate::{claims, delegation};
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;
 /// Anyone can send tokens, so only this many refusals a minute are logged. The audit log has them all.
@@ -25,7 +25,7 @@ const MAX_LOGGED: u32 = 30;
 /// What a request says about its sender.
 pub enum Credentials {
     /// The peer's address grants no rights, since a proxy on this machine would make every client look local.
-    Network { peer: IpAddr, token: Option<String>, agent: Option<String> },
+    Network { peer: IpAddr, token: Option<String>, agent: Option<String>, relayed: Option<Relayed> },
     /// Only the server's own user can open the local socket.
     Local { admin: bool, agent: Option<String> },
 }
@@ -78,7 +78,16 @@ impl Authenticator {
     }
 
     /// A request with no token, where one is needed, is from a [`Rank::Stranger`].
-    pub fn identify(&self, config: &Config, credentials: Credentials) -> Result<Caller> {
+    pub fn identify(&self, config: &Config, mut credentials: Credentials) -> Result<Caller> {
+        let relayed = if let Credentials::Network { relayed, .. } = &mut credentials { relayed.take() } else { None };
+        let sender = self.sender(config, credentials)?;
+        match relayed {
+            Some(relayed) => delegation::receive(&self.accounts, config, sender, relayed),
+            None => Ok(sender),
+        }
+    }
+
+    fn sender(&self, config: &Config, credentials: Credentials) -> Result<Caller> {
         let declared =
             |agent: Option<String>| agent.filter(|id| !id.trim().is_empty()).map(|id| parse_agent(&id)).transpose();
         let as_declared = |agent: Option<AgentId>, rank, peer| {
@@ -93,7 +102,7 @@ impl Authenticator {
                 Ok(as_declared(declared(agent)?, Rank::Operator, Some(peer)))
             }
             Credentials::Network { peer, token: None, .. } => Ok(Caller { peer: Some(peer), ..Caller::default() }),
-            Credentials::Network { peer, token: Some(token), agent } => {
+            Credentials::Network { peer, token: Some(token), agent, .. } => {
                 let verified = self.verify(config, &token).map_err(|rejection| self.log(peer, rejection))?;
                 let caller = Caller { peer: Some(peer), ..verified };
                 match (declared(agent)?, &caller.agent) {

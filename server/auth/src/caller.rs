@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ymem_acl::{Account, Change};
 use ymem_config::{AgentId, Group, Member};
 use ymem_model::{Code, Notice, Refusal, Result, Zone};
+use ymem_remote::RemoteSource;
 use ymem_sync::{Source, StateSnapshot};
 
 use crate::writing::check_change;
@@ -42,6 +43,12 @@ pub struct Caller {
     pub is_person: bool,
     /// `None` on the local socket.
     pub peer: Option<IpAddr>,
+    /// Its token lets it pass on its own callers.
+    pub may_delegate: bool,
+    /// The holder of the delegating token that has passed it on.
+    pub passed_on_by: Option<AgentId>,
+    /// Set if the request is from another server, which may use only this source.
+    pub only_source: Option<String>,
 }
 
 impl Caller {
@@ -81,6 +88,16 @@ impl Caller {
     pub fn may_read(&self, source: &Source) -> bool {
         let source = &source.settings().source;
         self.is_reader(&source.readers, &source.writers)
+    }
+
+    /// Whether the caller passes this server's lists for a source on another, which has lists of its own.
+    pub(crate) fn may_read_remote(&self, remote: &RemoteSource) -> bool {
+        self.is_reader(&remote.config.readers, &remote.config.writers)
+    }
+
+    /// As `may_read_remote`, for writing.
+    pub fn may_write_remote(&self, remote: &RemoteSource) -> bool {
+        remote.config.writable && self.passes(&remote.config.writers)
     }
 
     /// Whether the source takes writes from the caller, while it is reachable. Some of its folders may not.

@@ -66,8 +66,14 @@ fn groups(grant: &Grant) -> Vec<Group> {
 
 fn holder(agent: AgentId, grant: Option<&Grant>) -> Holder {
     let rank = if grant.is_some_and(|grant| grant.admin) { Rank::Admin } else { Rank::Member };
-    let caller =
-        Caller { agent: Some(agent), groups: grant.map(groups).unwrap_or_default(), rank, ..Caller::default() };
+    let may_delegate = grant.is_some_and(|grant| grant.delegate);
+    let caller = Caller {
+        agent: Some(agent),
+        groups: grant.map(groups).unwrap_or_default(),
+        rank,
+        may_delegate,
+        ..Caller::default()
+    };
     (caller, grant.and_then(|grant| grant.binding.clone()))
 }
 
@@ -84,6 +90,7 @@ fn describe(grant: &Grant) -> TokenInfo {
         account: grant.binding.as_ref().map(|binding| binding.account.clone()),
         groups: grant.groups.clone(),
         admin: grant.admin,
+        delegate: grant.delegate,
         state: state.to_owned(),
         issued_at: time::show(grant.issued_at),
         expires_at: time::show(grant.expires_at),
@@ -186,6 +193,7 @@ impl Tokens {
             id: String::new(),
             groups: Vec::new(),
             admin: false,
+            delegate: false,
             issued_at: now,
             expires_at: now + SESSION_SECONDS,
             revoked_at: None,
@@ -198,6 +206,9 @@ impl Tokens {
         let agent = parse_agent(&args.agent)?;
         let now = now_seconds();
         let invalid = |problem: String| Refusal::new(Code::InvalidArgument, problem);
+        if args.delegate && args.admin {
+            return Err(invalid("a delegating token never makes an admin; leave --admin out".to_owned()));
+        }
         let groups = args.groups.iter().map(|group| group.parse::<Group>().map(|group| group.to_string()));
         let groups = groups.collect::<std::result::Result<Vec<_>, _>>().map_err(invalid)?;
         let life = match args.expires.as_deref().unwrap_or(DEFAULT_LIFE) {
@@ -219,6 +230,7 @@ impl Tokens {
                 id,
                 groups,
                 admin: args.admin,
+                delegate: args.delegate,
                 issued_at: now,
                 expires_at: now + life,
                 revoked_at: None,
@@ -263,8 +275,9 @@ impl Tokens {
         holder(agent, grant)
     }
 
+    /// Whether a request with some token may be for a directory account.
     pub(crate) fn any_bound(&self) -> bool {
-        self.known.load().grants.values().any(|grant| grant.binding.is_some())
+        self.known.load().grants.values().any(|grant| grant.binding.is_some() || grant.delegate)
     }
 
     pub fn has_active(&self, agent: &AgentId) -> bool {

@@ -15,6 +15,7 @@ pub struct Grant {
     pub id: String,
     pub groups: Vec<String>,
     pub admin: bool,
+    pub delegate: bool,
     pub issued_at: i64,
     pub expires_at: i64,
     pub revoked_at: Option<i64>,
@@ -46,7 +47,7 @@ impl TokenFile {
 
     pub fn grants(&self) -> Result<Vec<Grant>> {
         let mut statement = self.0.prepare(
-            "SELECT agent, id, groups, admin, issued_at, expires_at, revoked_at, account, account_id FROM tokens",
+            "SELECT agent, id, groups, admin, issued_at, expires_at, revoked_at, account, account_id, delegate FROM tokens",
         )?;
         let rows = statement.query_and_then([], |row| {
             Ok(Grant {
@@ -55,6 +56,7 @@ impl TokenFile {
                 groups: serde_json::from_str(&row.get::<_, String>(2)?)
                     .map_err(|error| StoreError::Damaged(error.to_string()))?,
                 admin: row.get(3)?,
+                delegate: row.get(9)?,
                 issued_at: row.get(4)?,
                 expires_at: row.get(5)?,
                 revoked_at: row.get(6)?,
@@ -66,10 +68,10 @@ impl TokenFile {
 
     /// Stores a grant, replacing the agent's earlier one.
     pub fn put(&self, grant: &Grant) -> Result<()> {
-        let Grant { agent, id, groups, admin, issued_at, expires_at, revoked_at, binding } = grant;
+        let Grant { agent, id, groups, admin, delegate, issued_at, expires_at, revoked_at, binding } = grant;
         let (account, account_id) = binding.as_ref().map(|own| (&own.account, &own.id)).unzip();
         let groups = serde_json::Value::from(groups.clone()).to_string();
-        let row = params![agent, id, groups, admin, issued_at, expires_at, revoked_at, account, account_id];
-        Ok(self.0.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)?)
+        let row = params![agent, id, groups, admin, issued_at, expires_at, revoked_at, account, account_id, delegate];
+        Ok(self.0.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)?)
     }
 }
