@@ -4,6 +4,7 @@
 use tantivy::DocId;
 use ymem_query::{Matcher, Query, Term};
 use ymem_ranking::leaf::{Statistics, TermCount, Totals};
+use ymem_ranking::score::idf;
 use ymem_ranking::weights::{
     B, FILE_NAME, FLOOR, K1, META, NAME, TITLE, USUAL_NAME_WORDS, WHOLE_NAME, WORDY_B, WORDY_FILE_NAME, WORDY_OPENING,
     WORDY_TITLE,
@@ -83,13 +84,6 @@ pub(crate) struct Plan {
     pub idf: Vec<f32>,
     /// How many words a path must hold to hold every word of the query.
     pub words: u32,
-}
-
-/// The inverse document frequency of a term that `matched` of `population` hold. Files that are known only by name may
-/// hold it too, and are not among the population.
-fn idf(matched: u64, population: u64) -> f32 {
-    let matched = matched.min(population) as f32;
-    (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln()
 }
 
 /// BM25 of a term that stands once in a name of this many words.

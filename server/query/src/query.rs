@@ -138,6 +138,25 @@ impl Query {
         &self.text
     }
 
+    /// The domain terms that its text holds. With just these, it is read the same way.
+    pub fn domain_terms(&self) -> Vec<String> {
+        let folded = ymem_text::fold(&self.text);
+        self.vocabulary.terms().iter().filter(|term| folded.contains(*term)).cloned().collect()
+    }
+
+    /// A key for each term. Terms with the same key match the same files, whatever query they are in.
+    pub fn term_keys(&self) -> Vec<String> {
+        let key = |term: &Term| match &term.matcher {
+            Matcher::Exact => format!("{:?} {}", term.kind, term.text),
+            Matcher::Pattern(_) => format!("pattern {}", &self.text[term.span.clone()]),
+            Matcher::Inside(_) => format!("inside {}", term.surface),
+            Matcher::Pinyin => format!("pinyin {}", term.surface),
+            Matcher::Joined => format!("joined {}", term.text),
+            Matcher::Phrase(phrase) => format!("phrase {}", phrase.text),
+        };
+        self.terms.iter().map(key).collect()
+    }
+
     pub fn is_blank(&self) -> bool {
         self.text.trim().is_empty()
     }

@@ -20,13 +20,22 @@ const MIN_PINYIN_LETTERS: usize = 3;
 
 /// Groups of words or phrases that mean the same.
 #[derive(Default)]
-pub struct Synonyms(Vec<Vec<Phrase>>);
+pub struct Synonyms {
+    configured: Vec<Vec<Phrase>>,
+    built_in: Vec<Vec<Phrase>>,
+}
 
 impl Synonyms {
     pub fn new(groups: &[Vec<String>]) -> Self {
         let configured = groups.iter().map(|group| group.iter().filter_map(|text| Phrase::parse(text)).collect());
         let built_in = VARIANT_WORDS.split(' ').map(|group| group.split(',').filter_map(Phrase::parse).collect());
-        Self(configured.chain(built_in).collect())
+        Self { configured: configured.collect(), built_in: built_in.collect() }
+    }
+
+    /// The configured groups that widen this query. With just these, it is widened the same way.
+    pub fn used_by(&self, query: &Query) -> Vec<Vec<String>> {
+        let used = self.configured.iter().filter(|group| group.iter().any(|phrase| query.span_of(phrase).is_some()));
+        used.map(|group| group.iter().map(|phrase| phrase.text.clone()).collect()).collect()
     }
 }
 
@@ -36,7 +45,7 @@ impl Query {
         added.extend(self.parts_of_numbers());
         added.extend(self.joined_words());
         added.extend(self.fallbacks());
-        added.extend(synonyms.0.iter().flat_map(|group| self.other_members(group)));
+        added.extend(synonyms.configured.iter().chain(&synonyms.built_in).flat_map(|group| self.other_members(group)));
         self.terms.extend(added);
     }
 

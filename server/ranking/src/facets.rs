@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub type Counts = BTreeMap<String, u64>;
 
-#[derive(Default, Debug, Serialize, Deserialize)]
+#[derive(Clone, Default, Debug, Serialize, Deserialize)]
 pub struct FacetCounts {
     pub sources: Counts,
     pub extensions: Counts,
@@ -17,7 +17,8 @@ pub struct FacetCounts {
 
 pub fn add(counts: &mut Counts, value: &str, files: u64) {
     if files > 0 {
-        *counts.entry(value.to_owned()).or_default() += files;
+        let count = counts.entry(value.to_owned()).or_default();
+        *count = count.saturating_add(files);
     }
 }
 

@@ -116,7 +116,7 @@ pub struct LeafRequest {
     pub facets: bool,
 }
 
-#[derive(Default, Debug, Serialize, Deserialize)]
+#[derive(Clone, Default, Debug, Serialize, Deserialize)]
 pub struct LeafHits {
     /// The best files, each as its best passages. Both are in the order of their scores without proximity, which
     /// is worked out for the first [`crate::weights::REFINED_FILES`] files only. If there are fewer than were asked for, the

@@ -27,6 +27,20 @@ pub struct Score {
 }
 
 impl Score {
+    /// A score that has no other part.
+    pub fn of_passage(passage: f32) -> Self {
+        Self {
+            passage,
+            document: 0.0,
+            proximity: 0.0,
+            phrase: 1.0,
+            recency: 1.0,
+            path_match: 1.0,
+            penalty: 1.0,
+            fused: None,
+        }
+    }
+
     pub fn total(&self) -> f32 {
         self.fused.map_or_else(|| self.text(), Fused::sum) * self.phrase * self.recency * self.path_match * self.penalty
     }
@@ -49,4 +63,11 @@ impl Fused {
     pub fn sum(self) -> f32 {
         self.keywords + self.meaning + self.exact
     }
+}
+
+/// The inverse document frequency of a term that `matched` of `population` hold. Files that are known only by name may
+/// hold it too, and are not among the population.
+pub fn idf(matched: u64, population: u64) -> f32 {
+    let matched = matched.min(population) as f32;
+    (1.0 + (population as f32 - matched + 0.5) / (matched + 0.5)).ln()
 }
