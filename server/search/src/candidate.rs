@@ -58,7 +58,7 @@ impl Candidates {
                 continue;
             }
             merged.total += answer.total;
-            merged.full_score = answer.full_score;
+            merged.full_score = merged.full_score.max(answer.full_score);
             merged.facets.merge(answer.facets);
             merged.neighbours.extend(answer.neighbours.into_iter().map(|neighbour| (leaf, neighbour)));
             for passages in answer.files {

@@ -2,7 +2,7 @@
 
 /// The query without its exclusions, and the text of each. `is_flag` says whether the documents hold a word with its
 /// minus sign, as they do a command's flag. A query of exclusions alone is taken as it is.
-pub fn split(query: &str, is_flag: impl Fn(&str) -> bool) -> (String, Vec<String>) {
+pub fn split(query: &str, mut is_flag: impl FnMut(&str) -> bool) -> (String, Vec<String>) {
     let mut kept = String::new();
     let mut excluded = Vec::new();
     let mut rest = query;

@@ -12,7 +12,7 @@ const MAX_VALUES: usize = 20;
 pub fn present(counts: FacetCounts, notices: &mut Notices) -> Facets {
     let mut kinds = BTreeMap::new();
     for (extension, files) in counts.extensions {
-        *kinds.entry(kind_of_entry(&extension).to_owned()).or_default() += files;
+        ymem_ranking::facets::add(&mut kinds, kind_of_entry(&extension), files);
     }
     let mut commonest = |facet: &str, counts: BTreeMap<String, u64>| {
         let mut values: Vec<Facet> = counts.into_iter().map(|(value, count)| Facet { value, count }).collect();

@@ -42,6 +42,12 @@ pub fn scope(args: &ScopeArgs, notices: &mut Notices) -> Result<Filter<'static>>
     })
 }
 
+/// The arguments with their times made absolute, since another server may have another clock or time zone.
+pub fn for_other_sites(args: &ScopeArgs) -> ScopeArgs {
+    let absolute = |text: &Option<String>| Some(time::parse("", text.as_ref()?).ok()?.to_string());
+    ScopeArgs { after: absolute(&args.after), before: absolute(&args.before), ..args.clone() }
+}
+
 /// The kind of what the index has under this extension.
 pub fn kind_of_entry(extension: &str) -> &'static str {
     if extension == FOLDER_EXTENSION { FOLDER_KIND } else { kind_of(extension) }

@@ -15,9 +15,9 @@ use crate::filters::{check_lengths, scope};
 use crate::relatives::copies_of;
 use crate::source::SearchedSource;
 
-const DEFAULT_ENTRIES: usize = 20;
-const MAX_ENTRIES: usize = 500;
-const MAX_OFFSET: usize = 100_000;
+pub const DEFAULT_ENTRIES: usize = 20;
+pub const MAX_ENTRIES: usize = 500;
+pub const MAX_OFFSET: usize = 100_000;
 const COPIES_NAMED: usize = 3;
 
 /// Looks in `sources`, which the caller may read.
@@ -67,7 +67,7 @@ pub fn find(args: &FindArgs, caller: &Caller, sources: &[Arc<Source>]) -> Result
     Ok(Files { total, total_folders, total_members, returned: results.len(), next_offset, results, notices })
 }
 
-fn order(args: &FindArgs) -> EntryOrder {
+pub fn order(args: &FindArgs) -> EntryOrder {
     match args.sort.as_deref() {
         Some("oldest") => EntryOrder::Oldest,
         Some("largest") => EntryOrder::Largest,
@@ -141,7 +141,7 @@ fn present(sources: &[SearchedSource], entry: Entry) -> FileEntry {
     let searched = &sources[entry.shard];
     // The lookup has just read the same shards, and reported any that is damaged.
     let (also_at, copies) =
-        copies_of((entry.shard, &entry.path), entry.content, sources, COPIES_NAMED).unwrap_or_default();
+        copies_of(Some((entry.shard, &entry.path)), entry.content, sources, COPIES_NAMED).unwrap_or_default();
     let extension = FileName::of(&entry.path).extension.to_lowercase();
     FileEntry {
         source: searched.name(),

@@ -97,7 +97,7 @@ fn read_excerpt(reader: &Reader<'_>, place: &Place, bytes: Range<usize>) -> Data
     })
 }
 
-fn explain(score: Score, matched: Vec<String>) -> Explanation {
+pub fn explain(score: Score, matched: Vec<String>) -> Explanation {
     Explanation {
         passage: rounded(score.passage),
         document: rounded(score.document),
@@ -111,5 +111,6 @@ fn explain(score: Score, matched: Vec<String>) -> Explanation {
         exact: score.fused.map(|fused| rounded(fused.exact)),
         rerank: None,
         matched,
+        site: None,
     }
 }

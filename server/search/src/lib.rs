@@ -18,10 +18,10 @@ mod request;
 mod root;
 mod run;
 mod semantic;
+mod sites;
 mod source;
 
-pub use find::find;
-pub use grep::grep;
 pub use request::SearchRequest;
 pub use run::{Results, run};
 pub use semantic::{Demand, Models, erase_unused};
+pub use sites::{LeafCall, LeafReply, answer, find, grep};

@@ -6,11 +6,11 @@ use ymem_auth::Caller;
 use ymem_index::{
     Failure, Filter, IndexError, LeafHits, LeafRequest, Query, ScoredPassage, Searcher, Statistics, map_in_parallel,
 };
-use ymem_model::{Hit, Refusal};
+use ymem_model::{DocumentRef, Hit, Notice, Refusal};
 
 use crate::hit::present;
 use crate::leaf::{FetchRequest, Leaf, LeafError};
-use crate::relatives::{add_copies, add_relatives};
+use crate::relatives::{MAX_COPIES, add_copies, add_relatives, copies_of};
 use crate::source::SearchedSource;
 
 pub struct LocalLeaf<'a> {
@@ -50,7 +50,11 @@ impl Leaf for LocalLeaf<'_> {
             .map_err(|failure| report_shard_failure(self.sources, failure))
     }
 
-    fn fetch(&self, passages: &[ScoredPassage], request: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
+    fn fetch(
+        &mut self,
+        passages: &[ScoredPassage],
+        request: FetchRequest,
+    ) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
         let fetched = map_in_parallel(passages, |passage| {
             let place = self.searcher.place(passage.id)?;
             let searched = &self.sources[passage.id.shard];
@@ -66,6 +70,11 @@ impl Leaf for LocalLeaf<'_> {
             .collect::<Result<_, Failure>>()
             .map_err(|failure| report_shard_failure(self.sources, failure))
     }
+
+    fn copies(&self, content: u64) -> (Vec<DocumentRef>, usize) {
+        // The search has just read the same shards, and reported any that is damaged.
+        copies_of(None, content, self.sources, MAX_COPIES).unwrap_or_default()
+    }
 }
 
 /// Tells the source whose shard has failed, so that it checks or rebuilds the shard.
@@ -74,5 +83,6 @@ fn report_shard_failure(sources: &[SearchedSource], (shard, error): Failure) -> 
         return LeafError::TimedOut;
     }
     let SearchedSource { source, settings, .. } = &sources[shard];
-    LeafError::SourceFailed { source: settings.source.name.to_string(), refusal: source.report_fault(error.into()) }
+    let notice = Some(Notice::from(&source.report_fault(error.into())));
+    LeafError::SourceFailed { source: settings.source.name.to_string(), notice }
 }

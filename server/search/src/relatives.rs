@@ -6,20 +6,20 @@ use ymem_text::FileName;
 
 use crate::source::SearchedSource;
 
-const MAX_COPIES: usize = 20;
+pub const MAX_COPIES: usize = 20;
 const MAX_RELATIVES: usize = 10;
 /// The newest relatives are chosen among this many.
 const RELATIVES_READ: usize = 100;
 
 pub fn add_copies(hit: &mut Hit, passage: &ScoredPassage, sources: &[SearchedSource]) -> Result<(), Failure> {
-    (hit.also_at, hit.copies) = copies_of((passage.id.shard, &hit.path), passage.content, sources, MAX_COPIES)?;
+    (hit.also_at, hit.copies) = copies_of(Some((passage.id.shard, &hit.path)), passage.content, sources, MAX_COPIES)?;
     Ok(())
 }
 
-/// Up to `limit` of the other files that have this `content`, and how many there are. It looks in all the `sources`
-/// that are searched, whatever the filters.
+/// Up to `limit` of the files that have this `content`, and how many there are, but for one given by its shard and path.
+/// It looks in all the `sources` that are searched, whatever the filters.
 pub fn copies_of(
-    (own_shard, own_path): (usize, &str),
+    except: Option<(usize, &str)>,
     content: u64,
     sources: &[SearchedSource],
     limit: usize,
@@ -28,7 +28,7 @@ pub fn copies_of(
     let mut total = 0;
     let key = SharedKey::of_content(content);
     for (shard, searched) in sources.iter().enumerate().filter(|_| content != 0) {
-        let except = (shard == own_shard).then_some(own_path);
+        let except = except.filter(|(own_shard, _)| *own_shard == shard).map(|(_, path)| path);
         let (mut paths, count) =
             searched.snapshot.copies(&key, except, limit - places.len()).map_err(|error| (shard, error))?;
         paths.sort();

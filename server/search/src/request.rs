@@ -25,7 +25,7 @@ pub enum Mode {
 }
 
 pub struct SearchRequest<'a> {
-    pub query: &'a str,
+    pub args: &'a SearchArgs,
     /// The query is read as people type one, with `-word`, `*`, synonyms and parts of words. A statement is not.
     pub is_typed: bool,
     pub filter: Filter<'static>,
@@ -54,7 +54,7 @@ impl<'a> SearchRequest<'a> {
         let limit = max_chars.map_or(wanted, |chars| wanted.min(chars / MIN_SNIPPET_CHARS));
         let mut notices = Notices::default();
         Ok(Self {
-            query: &args.query,
+            args,
             is_typed: true,
             filter: filter(args, &mut notices)?,
             mode: match args.mode.as_deref() {

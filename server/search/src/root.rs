@@ -6,10 +6,12 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 use ymem_index::{FacetCounts, LeafRequest, Query, REFINED_FILES, ScoredPassage, Sort, Statistics};
 use ymem_model::{DocumentRef, Hit, Refusal};
+use ymem_remote::side_by_side;
 
 use crate::candidate::{Candidate, Candidates};
 use crate::fusion::{FUSED_FILES, FUSED_VECTORS, Fusion};
 use crate::leaf::{FetchRequest, Leaf, LeafError};
+use crate::relatives::MAX_COPIES;
 use crate::request::MAX_COUNTED;
 
 pub struct RankRequest {
@@ -59,8 +61,8 @@ pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) 
         sort: request.sort,
         facets: request.facets,
     };
-    let answers = leaves.iter_mut().map(|leaf| leaf.search(&statistics, &wanted, request.deadline));
-    let answers = answers.collect::<Result<Vec<_>, _>>()?;
+    let answers = side_by_side(leaves.iter_mut(), |leaf| leaf.search(&statistics, &wanted, request.deadline));
+    let answers = answers.into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut candidates = Candidates::merge(answers, &wanted);
     if let Some(fusion) = request.fusion {
         fusion.apply(&mut candidates, query, request.per_document);
@@ -94,7 +96,7 @@ fn arrange(mut hits: Vec<Candidate>, per_document: usize) -> Vec<Ranked> {
 
 /// Fetches the hits of a page, in order.
 pub fn fetch(
-    leaves: &[&mut dyn Leaf],
+    leaves: &mut [&mut dyn Leaf],
     page: &[Ranked],
     request: FetchRequest,
 ) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
@@ -107,6 +109,13 @@ pub fn fetch(
         let original = ranked.copy_of.and_then(|_| originals.next()?.ok());
         let Ok(hit) = hit else { continue };
         hit.more_in_document = ranked.more_in_document;
+        let content = ranked.hit.passage.content;
+        for (_, leaf) in leaves.iter().enumerate().filter(|(index, _)| *index != ranked.hit.leaf && content != 0) {
+            let (places, count) = leaf.copies(content);
+            hit.also_at.extend(places);
+            hit.copies += count;
+        }
+        hit.also_at.truncate(MAX_COPIES);
         if let Some(original) = original {
             hit.copy_of = Some(DocumentRef { source: original.source, path: original.path });
             hit.also_at.clear();
@@ -117,15 +126,15 @@ pub fn fetch(
 
 /// Makes one call to each leaf.
 fn fetch_candidates(
-    leaves: &[&mut dyn Leaf],
+    leaves: &mut [&mut dyn Leaf],
     wanted: &[Candidate],
     request: FetchRequest,
 ) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
-    let mut of_each = Vec::new();
-    for (index, leaf) in leaves.iter().enumerate() {
+    let of_each = side_by_side(leaves.iter_mut().enumerate(), |(index, leaf)| {
         let own: Vec<ScoredPassage> = wanted.iter().filter(|hit| hit.leaf == index).map(|hit| hit.passage).collect();
-        of_each.push(leaf.fetch(&own, request)?.into_iter());
-    }
+        leaf.fetch(&own, request).map(Vec::into_iter)
+    });
+    let mut of_each = of_each.into_iter().collect::<Result<Vec<_>, _>>()?;
     Ok(wanted.iter().filter_map(|hit| of_each[hit.leaf].next()).collect())
 }
 
@@ -156,7 +165,7 @@ mod tests {
             Ok(self.0.search(statistics, request, deadline).unwrap())
         }
 
-        fn fetch(&self, _: &[ScoredPassage], _: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
+        fn fetch(&mut self, _: &[ScoredPassage], _: FetchRequest) -> Result<Vec<Result<Hit, Refusal>>, LeafError> {
             unreachable!("ranking fetches nothing")
         }
     }

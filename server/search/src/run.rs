@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ymem_auth::Caller;
+use ymem_auth::{Caller, Selection};
 use ymem_config::Config;
-use ymem_index::{Advice, Query, Sort, Target};
+use ymem_index::{Advice, Query, Sort, Synonyms, Target, Totals};
 use ymem_model::{Code, Facets, Hit, Notice, Notices, Refusal, Result, time};
-use ymem_sync::Source;
+use ymem_remote::Visit;
+use ymem_text::Vocabulary;
 
 use crate::filters::check_item_count;
 use crate::fusion::Fusion;
@@ -16,8 +17,9 @@ use crate::leaf::{FetchRequest, Leaf, LeafError};
 use crate::local::LocalLeaf;
 use crate::request::{MAX_COUNTED, MAX_OFFSET, Mode, SearchRequest};
 use crate::root::{self, RankRequest, Ranking};
-use crate::semantic::{Models, rerank, vector_queries};
-use crate::source::SearchedSource;
+use crate::semantic::{Models, rerank};
+use crate::sites::{SharedQuery, Sites, has_flag};
+use crate::source::{SearchedSource, embed_for};
 use crate::{exclusions, facets};
 
 pub struct Results {
@@ -28,23 +30,27 @@ pub struct Results {
     pub is_total_exact: bool,
     pub next_offset: Option<usize>,
     pub facets: Option<Facets>,
+    /// What the other servers that were searched hold.
+    pub on_other_sites: Totals,
     pub notices: Notices,
 }
 
-/// Searches `sources`, which the caller may read, as one index.
+/// Searches the selected sources, here and on other servers, as one index.
 pub fn run(
     mut request: SearchRequest<'_>,
     caller: &Caller,
-    sources: &[Arc<Source>],
+    Selection { sources, mut visits }: Selection,
     models: &Arc<Models>,
     config: &Config,
 ) -> Result<Results> {
     let mut notices = std::mem::take(&mut request.notices);
     let source_count = sources.len();
-    let sources = SearchedSource::open_all(sources, caller, &mut notices);
-    let query = read_query(&mut request, &sources, &mut notices)?;
+    let sources = SearchedSource::open_all(&sources, caller, &mut notices);
+    notices.retain(|notice| visits.is_empty() || *notice != Notice::NoSources);
+    let (query, shared) = read_query(&mut request, &sources, &mut visits, config, &mut notices)?;
     let request = &request;
-    let mut search = Search { request, caller, models, config, query, sources, notices };
+    let sites = Sites::open(visits, request, (&query, &shared), config);
+    let mut search = Search { request, caller, models, config, query: &query, sources, sites, notices };
 
     let fusion = search.embed_query();
     // The reranker works on the top of the whole ranking, wherever the page starts.
@@ -58,35 +64,52 @@ pub fn run(
             (ranking, search.rerank_to_page(hits, top))
         }
     };
+    search.notices.extend(search.sites.notices(&hits));
     search.add_advice(&ranking, fusion, !hits.is_empty());
+    let has_every_source = search.sources.len() == source_count && search.sites.are_complete();
     Ok(Results {
         hits,
         total: ranking.total,
-        is_total_exact: search.sources.len() == source_count && ranking.total < MAX_COUNTED,
+        is_total_exact: has_every_source && ranking.total < MAX_COUNTED,
         next_offset: Some(request.page.end).filter(|&next| next < ranking.total && next <= MAX_OFFSET),
         facets: request.facets.then(|| facets::present(ranking.facets, &mut search.notices)),
+        on_other_sites: search.sites.totals(),
         notices: search.notices,
     })
 }
 
-/// Parses the query, and moves what it excludes into the request's filter.
-fn read_query(request: &mut SearchRequest<'_>, sources: &[SearchedSource], notices: &mut Notices) -> Result<Query> {
-    let Some(SearchedSource { settings, .. }) = sources.first() else {
-        return Ok(Query::parse(request.query, &Default::default()));
+/// Parses the query, and moves what it excludes into the request's filter. It also gives the query as other servers get it.
+fn read_query(
+    request: &mut SearchRequest<'_>,
+    sources: &[SearchedSource],
+    visits: &mut [Visit],
+    config: &Config,
+    notices: &mut Notices,
+) -> Result<(Query, SharedQuery)> {
+    let made;
+    let (vocabulary, synonyms) = match sources.first() {
+        Some(SearchedSource { settings, .. }) => (&settings.vocabulary, &settings.synonyms),
+        None => {
+            made = (Vocabulary::new(&config.domain_terms), Synonyms::new(&config.synonyms));
+            (&made.0, &made.1)
+        }
     };
     if !request.is_typed {
-        return Ok(Query::parse(request.query, &settings.vocabulary));
+        return Ok((Query::parse(&request.args.query, vocabulary), SharedQuery::default()));
     }
-    let is_flag = |word: &str| sources.iter().any(|searched| searched.snapshot.has_flag(word).unwrap_or(false));
-    let (text, words) = exclusions::split(request.query, is_flag);
+    let is_flag = |word: &str| {
+        sources.iter().any(|searched| searched.snapshot.has_flag(word).unwrap_or(false)) || has_flag(visits, word)
+    };
+    let (text, words) = exclusions::split(&request.args.query, is_flag);
     if !words.is_empty() {
         request.filter.exclude_text.extend_from_slice(&words);
         check_item_count(request.filter.exclude_text.len())?;
-        notices.push(Notice::Excluded { words });
+        notices.push(Notice::Excluded { words: words.clone() });
     }
-    let mut query = Query::parse(&text, &settings.vocabulary);
-    query.widen(&settings.synonyms);
-    Ok(query)
+    let mut query = Query::parse(&text, vocabulary);
+    query.widen(synonyms);
+    let shared = if visits.is_empty() { SharedQuery::default() } else { SharedQuery::of(&query, synonyms, words) };
+    Ok((query, shared))
 }
 
 struct Search<'a> {
@@ -94,8 +117,9 @@ struct Search<'a> {
     caller: &'a Caller,
     models: &'a Arc<Models>,
     config: &'a Config,
-    query: Query,
+    query: &'a Query,
     sources: Vec<SearchedSource>,
+    sites: Sites<'a>,
     notices: Notices,
 }
 
@@ -104,7 +128,8 @@ impl Search<'_> {
     /// the search is by keywords alone.
     fn embed_query(&mut self) -> Option<Fusion> {
         let semantic_only = self.request.mode == Mode::Semantic;
-        if !self.sources.iter().any(|searched| searched.settings.source.semantic) {
+        let is_semantic_here = self.sources.iter().any(|searched| searched.settings.source.semantic);
+        if !is_semantic_here && !self.sites.have_vectors() {
             if semantic_only {
                 self.notices.push(Notice::SemanticOff);
             }
@@ -114,27 +139,25 @@ impl Search<'_> {
         if !wants_meaning || self.query.is_empty() {
             return None;
         }
-        let sources: Vec<_> =
-            self.sources.iter().map(|searched| (&*searched.source, &*searched.data, &*searched.snapshot)).collect();
-        let queries =
-            vector_queries(self.models, self.config, self.caller, self.query.text(), &sources, &mut self.notices);
-        for (searched, vector_query) in self.sources.iter_mut().zip(queries) {
-            searched.vector_query = vector_query;
+        if is_semantic_here {
+            embed_for(&mut self.sources, self.models, self.config, self.caller, self.query, &mut self.notices);
         }
-        let has_vectors = self.sources.iter().any(|searched| searched.vector_query.is_some());
+        let has_vectors =
+            self.sources.iter().any(|searched| searched.vector_query.is_some()) || self.sites.have_vectors();
         has_vectors.then_some(Fusion { semantic_only, min_similarity: self.config.semantic.min_similarity as f32 })
     }
 
-    /// Ranks, and fetches the hits of `page`. A source whose shard fails is left out, so that the others still answer.
+    /// Ranks, and fetches the hits of `page`. A source that fails is left out, so that the others still answer.
     fn find(&mut self, page: Range<usize>, fusion: Option<Fusion>, explain: bool) -> Result<(Ranking, Vec<Hit>)> {
-        let request = RankRequest {
+        let timeout = Duration::from_millis(self.config.search_timeout_ms);
+        let mut request = RankRequest {
             page,
             per_document: self.request.per_document,
             fusion,
             sort: self.request.sort,
             facets: self.request.facets,
             now_ns: time::now_seconds() * 1_000_000_000,
-            deadline: Instant::now() + Duration::from_millis(self.config.search_timeout_ms),
+            deadline: Instant::now() + timeout,
         };
         let (ranking, fetched) = loop {
             match self.try_find(&request, explain) {
@@ -143,11 +166,15 @@ impl Search<'_> {
                     let error = "the search took longer than search_timeout_ms; use fewer words, or name a source";
                     return Err(Refusal::new(Code::Timeout, error));
                 }
-                Err(LeafError::SourceFailed { source, refusal }) => {
+                Err(LeafError::SourceFailed { source, notice }) => {
                     self.sources.retain(|searched| searched.settings.source.name.as_str() != source);
-                    self.notices.push(Notice::from(&refusal));
+                    self.sites.leave_out(&source, notice.is_some());
+                    self.notices.extend(notice);
                 }
+                Err(LeafError::GuessedWrong) => {}
             }
+            // The wait for another server has a limit of its own.
+            request.deadline = Instant::now() + timeout;
         };
         let mut hits = Vec::new();
         for hit in fetched {
@@ -160,17 +187,20 @@ impl Search<'_> {
     }
 
     fn try_find(
-        &self,
+        &mut self,
         request: &RankRequest,
         explain: bool,
     ) -> std::result::Result<(Ranking, Vec<Result<Hit>>), LeafError> {
-        let mut local = LocalLeaf::open(&self.sources, self.caller, &self.query, &self.request.filter)?;
-        let mut leaves: [&mut dyn Leaf; 1] = [&mut local];
-        let ranking = root::rank(&mut leaves, &self.query, request)?;
-        let hits_shown = ranking.page.len().clamp(1, self.request.page.len());
-        let share_of_max_chars = self.request.max_chars.map_or(usize::MAX, |chars| chars / hits_shown);
-        let snippet_chars = self.config.snippet_chars.min(share_of_max_chars);
-        let fetched = root::fetch(&leaves, &ranking.page, FetchRequest { snippet_chars, explain })?;
+        let fetch_request = |hits: usize| {
+            let hits_shown = hits.clamp(1, self.request.page.len());
+            let share_of_max_chars = self.request.max_chars.map_or(usize::MAX, |chars| chars / hits_shown);
+            FetchRequest { snippet_chars: self.config.snippet_chars.min(share_of_max_chars), explain }
+        };
+        let mut local = LocalLeaf::open(&self.sources, self.caller, self.query, &self.request.filter)?;
+        let mut leaves: Vec<&mut dyn Leaf> = vec![&mut local];
+        leaves.extend(self.sites.leaves(request.page.end, fetch_request(request.page.len())));
+        let ranking = root::rank(&mut leaves, self.query, request)?;
+        let fetched = root::fetch(&mut leaves, &ranking.page, fetch_request(ranking.page.len()))?;
         Ok((ranking, fetched))
     }
 
@@ -202,12 +232,13 @@ impl Search<'_> {
             self.notices.push(Notice::FilteredOut);
         }
         let targets: Vec<Target<'_>> = self.sources.iter().map(SearchedSource::target).collect();
-        let mut advice = ymem_index::advise(&targets, &self.query, &ranking.statistics).unwrap_or_default();
+        let mut advice = ymem_index::advise(&targets, self.query, &ranking.statistics).unwrap_or_default();
+        self.sites.correct(&mut advice);
         if fusion.is_some() && has_hits {
             // Hits by meaning may have the word in another language, so it is not reported as unmatched.
             advice.unmatched.clear();
         }
-        self.notices.extend(query_notices(&self.query, ranking.is_loosened, advice));
+        self.notices.extend(query_notices(self.query, ranking.is_loosened, advice));
         self.notices.dedup();
     }
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use ymem_auth::{Caller, Visibility};
-use ymem_index::{Snapshot, Target, VectorScorer};
+use ymem_config::Config;
+use ymem_index::{Query, Snapshot, Target, VectorScorer};
 use ymem_model::Notice;
 use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
 
-use crate::semantic::VectorQuery;
+use crate::semantic::{Models, VectorQuery, vector_queries};
 
 pub struct SearchedSource {
     pub source: Arc<Source>,
@@ -65,5 +66,22 @@ impl SearchedSource {
             boosts: &self.settings.boosts,
             vector_scorer,
         }
+    }
+}
+
+/// Embeds the query, and gives its vector to each of the `sources` that is searched by meaning.
+pub fn embed_for(
+    sources: &mut [SearchedSource],
+    models: &Arc<Models>,
+    config: &Config,
+    caller: &Caller,
+    query: &Query,
+    notices: &mut Vec<Notice>,
+) {
+    let parts: Vec<_> =
+        sources.iter().map(|searched| (&*searched.source, &*searched.data, &*searched.snapshot)).collect();
+    let queries = vector_queries(models, config, caller, query.text(), &parts, notices);
+    for (searched, vector_query) in sources.iter_mut().zip(queries) {
+        searched.vector_query = vector_query;
     }
 }

@@ -22,18 +22,18 @@ use self::pattern::Pattern;
 use crate::filters::{check_lengths, scope};
 use crate::source::SearchedSource;
 
-const DEFAULT_LINES: usize = 100;
-const MAX_LINES: usize = 1000;
+pub const DEFAULT_LINES: usize = 100;
+pub const MAX_LINES: usize = 1000;
 const MAX_CONTEXT: usize = 10;
 /// How many files a thread takes at once.
 const FILES_IN_A_RUN: usize = 32;
 
 /// A place in the order of the results. It stays valid when files change.
-#[derive(Default)]
-struct Cursor {
-    source: String,
-    path: String,
-    line: usize,
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cursor {
+    pub source: String,
+    pub path: String,
+    pub line: usize,
 }
 
 impl fmt::Display for Cursor {
@@ -43,7 +43,7 @@ impl fmt::Display for Cursor {
 }
 
 impl Cursor {
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let parsed = text.split_once(':').and_then(|(source, rest)| {
             let (path, line) = rest.rsplit_once(':')?;
             Some(Self { source: source.to_owned(), path: path.to_owned(), line: line.trim().parse().ok()? })
@@ -193,8 +193,7 @@ impl Grep<'_> {
             }
             let mut next = None;
             let take = |line: MatchingLine| {
-                let chars =
-                    line.before.iter().chain([&line.text]).chain(&line.after).map(|own| own.chars().count()).sum();
+                let chars = line.chars();
                 if found.results.len() == limit || (chars > chars_left && !found.results.is_empty()) {
                     next = Some(file.cursor(line.line));
                     return ControlFlow::Break(());
