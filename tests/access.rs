@@ -60,6 +60,7 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /login/methods", "", Needs::Nothing),
     ("POST /login", r#"{"name":"reader","password":"x"}"#, Needs::Nothing),
     ("POST /token", "", Needs::Password),
+    ("POST /leaf", r#"{"protocol":1,"source":"team","query":{}}"#, Needs::Reading),
     ("GET /metrics", "", Needs::Admin),
     ("POST /mcp", r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#, Needs::SigningIn),
     ("POST /mcp/", r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#, Needs::SigningIn),

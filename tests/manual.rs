@@ -29,11 +29,14 @@ fn the_documented_config_keys_are_the_real_ones() {
     let site = Site::with(&[("n/a.md", "x")]);
     let oidc = json!({ "issuer": "https://issuer.test", "audience": "ymem" });
     let auth = json!({ "oidc": oidc, "ldap": { "url": "ldaps://dc.test", "base": "dc=test" } });
-    let sources = json!([site.source("n"), { "name": "share", "url": "smb://nas.test/docs" }]);
+    let sources = json!([site.source("n"), { "name": "share", "url": "smb://nas.test/docs" }, { "name": "far", "server": "https://far.test" }]);
     site.configure(json!({ "upkeep": {}, "semantic": { "reranker": {} }, "auth": auth, "sources": sources }));
     let real = site.admin(&["config", "get", "--json"]).ok().json();
     let mut wanted: BTreeSet<String> =
-        [&real, &real["sources"][0], &real["sources"][1], &real["scoring"]].into_iter().flat_map(keys).collect();
+        [&real, &real["sources"][0], &real["sources"][1], &real["sources"][2], &real["scoring"]]
+            .into_iter()
+            .flat_map(keys)
+            .collect();
     wanted.extend(["version", "type"].map(str::to_owned));
     assert_eq!(listed(&page("config"), "Key"), wanted);
     let mut wanted = keys(&real["semantic"]);

@@ -14,8 +14,8 @@ use crate::with_service;
 
 pub async fn token(target: &Target, command: TokenCommand, json: bool) -> anyhow::Result<()> {
     with_service(target.stated()?, async |client| match command {
-        TokenCommand::New { agent, group, account, admin, expires, force } => {
-            issue(client, &TokenArgs { agent, groups: group, account, admin, expires, force }, json).await
+        TokenCommand::New { agent, group, account, admin, delegate, expires, force } => {
+            issue(client, &TokenArgs { agent, groups: group, account, admin, delegate, expires, force }, json).await
         }
         TokenCommand::List => {
             list(&client.request::<Vec<TokenInfo>>(Method::Repeatable, "/local/token/list", &[]).await?, json)
@@ -66,10 +66,11 @@ fn list(tokens: &[TokenInfo], json: bool) -> anyhow::Result<()> {
         tell("There are no tokens; issue one with `ymem-config token new --agent ID`.");
     }
     let width = tokens.iter().map(|token| token.agent.len()).max().unwrap_or(0);
-    for TokenInfo { agent, account, groups, admin, state, expires_at, .. } in tokens {
+    for TokenInfo { agent, account, groups, admin, delegate, state, expires_at, .. } in tokens {
         let rights: Vec<String> = admin
             .then(|| "admin".to_owned())
             .into_iter()
+            .chain(delegate.then(|| "delegating".to_owned()))
             .chain(account.iter().map(|account| format!("account {account:?}")))
             .chain(groups.iter().map(|group| format!("@{group}")))
             .collect();

@@ -10,6 +10,7 @@ use ymem_config::{Address, Config, Draft, ShareUrl, SourceName};
 use crate::args::AddressOptions;
 
 const KEYS_OF_A_SHARE: [&str; 5] = ["url", "user", "password_file", "ca_file", "timeout_ms"];
+const KEYS_OF_A_SERVER: [&str; 3] = ["server", "remote", "token_file"];
 
 pub fn set(draft: &Draft, source: &str, options: &AddressOptions) -> anyhow::Result<()> {
     let set = |key: &str, text: Option<String>| draft.set(Some(source), &[key], text.map(Into::into).as_ref());
@@ -18,16 +19,26 @@ pub fn set(draft: &Draft, source: &str, options: &AddressOptions) -> anyhow::Res
             bail!(advice);
         }
         set("dir", Some(absolute(dir)?))?;
-        KEYS_OF_A_SHARE.into_iter().try_for_each(|key| set(key, None))?;
+        KEYS_OF_A_SHARE.into_iter().chain(KEYS_OF_A_SERVER).try_for_each(|key| set(key, None))?;
     }
     if let Some(url) = &options.url {
         set("url", Some(parse(url)?.to_string()))?;
-        set("dir", None)?;
+        ["dir"].into_iter().chain(KEYS_OF_A_SERVER).try_for_each(|key| set(key, None))?;
+    }
+    if let Some(server) = &options.server {
+        let url = ymem_config::server_url(server).map_err(|problem| anyhow::anyhow!("--server {problem}"))?;
+        set("server", Some(url))?;
+        ["dir", "url", "user", "password_file"].into_iter().try_for_each(|key| set(key, None))?;
+    }
+    if options.remote.is_some() {
+        set("remote", options.remote.clone())?;
     }
     if options.user.is_some() {
         set("user", options.user.clone())?;
     }
-    for (key, file) in [("password_file", &options.password_file), ("ca_file", &options.ca_file)] {
+    for (key, file) in
+        [("password_file", &options.password_file), ("token_file", &options.token_file), ("ca_file", &options.ca_file)]
+    {
         if let Some(file) = file {
             set(key, Some(absolute(file)?))?;
         }

@@ -146,8 +146,8 @@ pub enum Command {
 pub enum SourceCommand {
     /// List the sources in the config
     List,
-    /// Add a folder or a share, and index it
-    #[command(group(ArgGroup::new("address").required(true).args(["dir", "url"])))]
+    /// Add a folder or a share and index it, or add a source of another ymem server
+    #[command(group(ArgGroup::new("address").required(true).args(["dir", "url", "server"])))]
     #[command(group(ArgGroup::new("access").required(true).args(["readonly", "writable"])))]
     Add {
         /// 1 to 64 letters of any script, digits, _ or -
@@ -204,7 +204,16 @@ pub struct AddressOptions {
     /// A file with the password on its first line
     #[arg(long, value_name = "FILE")]
     pub password_file: Option<PathBuf>,
-    /// A PEM file with the certificate to trust for davs://, or that of its authority
+    /// Another ymem server, such as https://branch:7083
+    #[arg(long, value_name = "URL", conflicts_with_all = ["dir", "url", "user", "password_file"])]
+    pub server: Option<String>,
+    /// What that server calls the source [default: its name here]
+    #[arg(long, value_name = "SOURCE", conflicts_with_all = ["dir", "url"])]
+    pub remote: Option<String>,
+    /// A file with a token of that server on its first line
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dir", "url"])]
+    pub token_file: Option<PathBuf>,
+    /// A PEM file with the certificate to trust for davs:// or https://, or that of its authority
     #[arg(long, value_name = "FILE")]
     pub ca_file: Option<PathBuf>,
 }
@@ -294,6 +303,9 @@ pub enum TokenCommand {
         /// May read everything, and use /metrics, /reindex and /audit
         #[arg(long)]
         admin: bool,
+        /// For another ymem server, which may then pass on its callers' ids and groups
+        #[arg(long)]
+        delegate: bool,
         /// Such as 12h, 90d, 1y or never [default: 90d]
         #[arg(long, value_name = "TIME")]
         expires: Option<String>,

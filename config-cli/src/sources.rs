@@ -22,6 +22,8 @@ pub async fn run(target: &Target, command: SourceCommand, json: bool) -> anyhow:
         SourceCommand::List => list(file, json),
         SourceCommand::Add { name, mut address, options } => {
             address::ask_for_password(file, &name, true, &mut address)?;
+            // It is written out, so that renaming the source here does not change which one it is there.
+            address.remote = address.remote.or_else(|| address.server.is_some().then(|| name.clone()));
             let edit = |draft: &Draft| {
                 // Add the source under an empty name and rename it last. Otherwise the options could be set on an
                 // existing source with the same name.

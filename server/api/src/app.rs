@@ -36,8 +36,18 @@ pub(crate) struct App {
     read_permits: Arc<Semaphore>,
     /// Searches that may wait for a model take these instead, so that they hold up no other read.
     semantic_permits: Arc<Semaphore>,
+    /// So do calls that may wait for another server, which may itself be waiting for a read here.
+    remote_permits: Arc<Semaphore>,
     /// `/health` must answer while all reads wait, and a flood of it must not take every core.
     health_permits: Arc<Semaphore>,
+}
+
+/// What a read may wait for, besides a core.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WaitsFor {
+    Nothing,
+    Model,
+    Server,
 }
 
 /// How the server is reached over the network.
@@ -60,6 +70,7 @@ impl App {
             site,
             read_permits: permits(ymem_model::cores()),
             semantic_permits: permits(4 * ymem_model::cores()),
+            remote_permits: permits(32 * ymem_model::cores()),
             health_permits: permits(1),
         })
     }
@@ -73,13 +84,33 @@ impl App {
         Some(url).filter(|url| ymem_config::host_of(url).is_some())
     }
 
-    /// As `run`, after waiting for a read permit.
+    /// As `run`, after waiting for a permit to read.
     pub async fn read<T: Send + 'static>(
         &self,
+        waits_for: WaitsFor,
         use_case: impl FnOnce(&Service) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let permit = self.read_permits.clone().acquire_owned().await.ok();
-        self.run(holding(permit, use_case)).await
+        self.run(holding(self.permit_to_read(waits_for).await, use_case)).await
+    }
+
+    async fn permit_to_read(&self, waits_for: WaitsFor) -> Option<OwnedSemaphorePermit> {
+        let permits = match waits_for {
+            WaitsFor::Nothing => &self.read_permits,
+            WaitsFor::Model => &self.semantic_permits,
+            WaitsFor::Server => &self.remote_permits,
+        };
+        permits.clone().acquire_owned().await.ok()
+    }
+
+    /// What a read of these sources may wait for.
+    pub fn waits_for(&self, caller: &Caller, sources: Option<&str>, may_embed: bool) -> WaitsFor {
+        if self.service.reaches_a_server(caller, sources) {
+            WaitsFor::Server
+        } else if may_embed && self.service.config().has_semantic_search() {
+            WaitsFor::Model
+        } else {
+            WaitsFor::Nothing
+        }
     }
 
     /// As `run`, one health check at a time.
@@ -110,16 +141,14 @@ impl App {
         format: Format,
     ) -> Result<Reply> {
         let started = std::time::Instant::now();
-        let may_wait = tool.effect == Effect::Searches
-            && self.service.config().has_semantic_search()
-            && given.get("mode").is_none_or(|mode| mode != "keyword");
-        let turns = if may_wait { &self.semantic_permits } else { &self.read_permits };
-        let permit =
-            if tool.outcome_field_for(&given).is_none() { turns.clone().acquire_owned().await.ok() } else { None };
+        let may_embed = tool.effect == Effect::Searches && given.get("mode").is_none_or(|mode| mode != "keyword");
+        let sources = given.get("source").and_then(Value::as_str);
+        let waits_for = self.waits_for(seen_as.as_ref().unwrap_or(&caller), sources, may_embed);
+        let permit = if tool.outcome_field_for(&given).is_none() { self.permit_to_read(waits_for).await } else { None };
         let work = holding(permit, move |service| tool.call(service, &caller, seen_as.as_ref(), given, format));
         // A keyword search runs on this thread, since switching threads would add noticeably to its time.
         let outcome = match tool.effect {
-            Effect::Searches if !may_wait => {
+            Effect::Searches if waits_for == WaitsFor::Nothing => {
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&self.service))).map_err(failed).flatten()
             }
             _ => self.run(work).await,

@@ -66,6 +66,10 @@ impl Arguments {
         }
     }
 
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.values
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
         self.values.get(name)?.as_str()
     }

@@ -14,7 +14,7 @@ use axum::response::{IntoResponse, Response};
 use ymem_auth::{Action, Caller, Credentials, Rank, agent_for_user};
 use ymem_client::ADMIN_HEADER;
 use ymem_config::AuthMode;
-use ymem_model::{Code, Refusal, Result};
+use ymem_model::{Code, RELAY_HEADER, Refusal, Relayed, Result};
 
 use crate::app::App;
 use crate::body::{MAX_BODY_BYTES, too_large};
@@ -114,6 +114,7 @@ async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, uri: &Uri, is_pub
         peer,
         token: bearer.map(|(_, token)| token.trim().to_owned()),
         agent: origin::header_text(headers, "x-agent-id").or(declared.map(|agent| agent.to_string())),
+        relayed: headers.get(RELAY_HEADER).map(relayed).transpose()?,
     };
     let caller = if app.service.authenticator.may_block(&app.service.config()) {
         app.run(|service| service.identify(credentials)).await?
@@ -128,6 +129,12 @@ async fn sign_in(app: &App, peer: IpAddr, headers: &HeaderMap, uri: &Uri, is_pub
         return Err(Refusal::new(Code::Unauthorized, error));
     }
     Ok(caller)
+}
+
+fn relayed(header: &HeaderValue) -> Result<Relayed> {
+    let (json, _) = form_urlencoded::parse(header.as_bytes()).next().unwrap_or_default();
+    let error = "X-Ymem-Relay is for other ymem servers; leave the header out";
+    serde_json::from_str(&json).map_err(|_| Refusal::new(Code::InvalidArgument, error))
 }
 
 async fn admit(app: &App, caller: Caller, mut request: Request, next: Next) -> Response {

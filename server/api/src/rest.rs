@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::Extension;
+use axum::body::Bytes;
 use axum::extract::{RawQuery, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
@@ -12,7 +13,7 @@ use ymem_auth::{Caller, Rank};
 use ymem_config::AuthMode;
 use ymem_model::{Code, Refusal};
 
-use crate::app::App;
+use crate::app::{App, WaitsFor};
 use crate::arguments::{Arguments, from_query};
 use crate::options::Format;
 use crate::params::{Kind, Param, optional, required};
@@ -48,9 +49,11 @@ pub(crate) async fn view(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Response {
+    let given = from_query(query.as_deref());
+    let source = given.as_ref().ok().and_then(|given| given.get("source")?.as_str());
     respond(
-        app.read(move |service| {
-            let args = Arguments::read(VIEW, from_query(query.as_deref())?)?.parse()?;
+        app.read(app.waits_for(&caller, source, false), move |service| {
+            let args = Arguments::read(VIEW, given?)?.parse()?;
             let mut view = ymem_service::view(service, &caller, args)?;
             let ymem_model::Document { source, path, notices, .. } = &mut view.document;
             ymem_memory::note_outdated(service, &caller, [(source.as_str(), path.as_str())], notices);
@@ -58,6 +61,20 @@ pub(crate) async fn view(
         })
         .await,
     )
+}
+
+pub(crate) async fn leaf(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
+    let waits_for = if app.service.config().has_semantic_search() { WaitsFor::Model } else { WaitsFor::Nothing };
+    let answer = app.read(waits_for, move |service| {
+        // The code has a server of another version fall back on `search`.
+        let unknown = |_| Refusal::new(Code::Conflict, "this route is for ymem servers of this version; use /search");
+        let mut reply =
+            ymem_service::answer_as_leaf(service, &caller, serde_json::from_slice(&body).map_err(unknown)?)?;
+        let files = reply.fetched.iter().map(|(_, hit)| (hit.source.as_str(), hit.path.as_str()));
+        ymem_memory::note_outdated(service, &caller, files, &mut reply.notices);
+        Ok(reply)
+    });
+    respond(answer.await)
 }
 
 pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQuery) -> Response {

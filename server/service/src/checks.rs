@@ -46,6 +46,16 @@ pub fn check_source(source: &SourceConfig, timeout: Duration) -> Finding {
     match &source.address {
         Address::Folder { dir } => check_folder(dir, source.writable, timeout),
         Address::Share(share) => check_share(share, timeout),
+        Address::Server(remote) => check_server(source, remote),
+    }
+}
+
+fn check_server(source: &SourceConfig, remote: &ymem_config::Remote) -> Finding {
+    let probed = ymem_remote::RemoteSource::new(source, remote);
+    probed.probe();
+    match probed.last_known(false).unavailable_reason {
+        None => Finding::ok(format!("{} can be read", source.address)),
+        Some(reason) => Finding::problem(format!("{}: {reason}", source.address), "mend that, and it will be searched"),
     }
 }
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use serde_json::{Map, Value, json};
-use ymem_auth::{Caller, Rank, Visibility};
+use ymem_auth::{Caller, Gate, Rank, Visibility};
 use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time};
+use ymem_remote::RemoteSource;
 use ymem_sync::{Source, Stage};
 
 use crate::listing::describe;
@@ -28,10 +29,10 @@ pub(crate) fn index_info(service: &Service, caller: &Caller) -> IndexInfo {
 
 /// A summary over all sources, for monitors without a token. Since anyone may ask, it reads no store and no index.
 pub fn public_health(service: &Service) -> PublicHealth {
-    public_health_of(service, &service.sources())
+    public_health_of(service, &service.sources(), &service.remotes())
 }
 
-fn public_health_of(service: &Service, sources: &[Arc<Source>]) -> PublicHealth {
+fn public_health_of(service: &Service, sources: &[Arc<Source>], remotes: &[Arc<RemoteSource>]) -> PublicHealth {
     let is_unwell = |source: &Arc<Source>| {
         let state = source.state_snapshot().state;
         matches!(state, State::Offline | State::Held) || source.runtime.lock().fault.is_some()
@@ -39,10 +40,14 @@ fn public_health_of(service: &Service, sources: &[Arc<Source>]) -> PublicHealth 
     let is_unverified = |source: &Arc<Source>| !source.runtime.lock().verified;
     PublicHealth {
         status: "ok".to_owned(),
-        degraded: has_own_fault(service) || sources.iter().any(is_unwell) || access::needs_admin(service, sources),
+        degraded: has_own_fault(service)
+            || sources.iter().any(is_unwell)
+            || remotes.iter().any(|remote| !remote.last_known(false).available)
+            || access::needs_admin(service, sources),
         version: VERSION.to_owned(),
         rebuilding: sources.iter().any(|source| source.is_refreshing()),
-        verifying: service.context.role != Role::Command && sources.iter().any(is_unverified),
+        verifying: service.context.role != Role::Command
+            && (sources.iter().any(is_unverified) || remotes.iter().any(|remote| !remote.is_verified())),
     }
 }
 
@@ -104,9 +109,9 @@ fn hide_what_is_for_admins(health: &mut Health) {
 
 fn full_health(service: &Service, caller: &Caller) -> Health {
     let config = service.config();
-    let readable = service.gate(caller).sources;
+    let Gate { sources: readable, remotes, .. } = service.gate(caller);
     // These are read before the counts, so that the counts are final whenever `rebuilding` and `verifying` are false.
-    let PublicHealth { status, version, rebuilding, verifying, .. } = public_health_of(service, &readable);
+    let PublicHealth { status, version, rebuilding, verifying, .. } = public_health_of(service, &readable, &remotes);
     let model_errors = service.models.failures(&config);
     let mut warnings = server_warnings(service);
     warnings.extend(model_errors.clone());
@@ -127,7 +132,13 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
         warnings.extend(source_warnings(source, is_admin));
     }
 
-    let index = index_info(service, caller);
+    let mut index = index_info(service, caller);
+    let cached_docs = index.doc_count.saturating_sub(textless);
+    for remote in &remotes {
+        let health = crate::remotes::health(caller, remote);
+        index.doc_count += health.info.doc_count;
+        sources.push(health);
+    }
     let is_unwell =
         |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
     let config_error = service.config_error.lock().clone();
@@ -141,7 +152,7 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
         doc_count: index.doc_count,
         file_count: sources.iter().map(|source| source.info.file_count).sum(),
         chunk_count: index.chunk_count,
-        cached_docs: index.doc_count.saturating_sub(textless),
+        cached_docs,
         rebuilding,
         verifying,
         config_file: service.file.as_ref().map(|file| file.display().to_string()),

@@ -1,13 +1,14 @@
 //! What there is: sources, folders and recent edits.
 
-use ymem_auth::{Caller, Visibility};
+use ymem_auth::{Caller, Selection, Visibility};
 use ymem_model::{
     Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Notice, Notices, Problem, Recent, RecentArgs, Refusal,
     Result, Skipped, SourceInfo, Sources, join, time,
 };
+use ymem_remote::side_by_side;
 use ymem_sync::{MAX_CRASHES, Source};
 
-use crate::Service;
+use crate::{Service, remotes};
 
 const SKIPS_LISTED: usize = 100;
 const MAX_SKIPS_COUNTED: usize = 100_000;
@@ -15,17 +16,27 @@ const FOLDER_PAGE: usize = 200;
 const MAX_RECENT: usize = 100;
 
 pub fn list_sources(service: &Service, caller: &Caller, args: ListArgs) -> Result<Sources> {
-    let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
-    let folder = match &sources[..] {
-        [source] if args.source.is_some() || args.path.is_some() => {
-            Some(list_folder(&Visibility::of(caller, source), source, &args)?)
+    let Selection { sources, mut visits } = service.gate(caller).select(args.source.as_deref())?;
+    let is_one = sources.len() + visits.len() == 1;
+    if args.path.is_some() && !is_one {
+        return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
+    }
+    let folder_args = Some(&args).filter(|args| is_one && (args.source.is_some() || args.path.is_some()));
+    let mut listed = Sources { sources: Vec::new(), folder: None };
+    for source in &sources {
+        listed.folder =
+            folder_args.map(|args| list_folder(&Visibility::of(caller, source), source, args)).transpose()?;
+        listed.sources.push(describe(caller, source).0);
+    }
+    for answer in side_by_side(&mut visits, |visit| remotes::list(visit, folder_args)) {
+        if let Some((info, folder)) = answer? {
+            listed.folder = folder.filter(|_| folder_args.is_some());
+            listed.sources.push(info);
         }
-        _ if args.path.is_some() => {
-            return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
-        }
-        _ => None,
-    };
-    Ok(Sources { sources: sources.iter().map(|source| describe(caller, source).0).collect(), folder })
+    }
+    let config = service.config();
+    listed.sources.sort_by_cached_key(|info| config.sources.iter().position(|own| own.name.as_str() == info.name));
+    Ok(listed)
 }
 
 /// Describes a source for this caller. Also returns how many of its documents have no text.
@@ -97,7 +108,7 @@ fn skips(visibility: &Visibility, source: &Source) -> Skips {
 
 pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Recent> {
     let limit = args.limit.unwrap_or(10).clamp(1, MAX_RECENT);
-    let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
+    let Selection { sources, mut visits } = service.gate(caller).select(args.source.as_deref())?;
     let mut newest = Vec::new();
     let mut notices: Notices = caller.notice().into_iter().collect();
     for source in &sources {
@@ -124,7 +135,18 @@ pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Re
             path: document.path,
         }
     };
-    let results: Vec<Edit> = newest.into_iter().take(limit).map(describe).collect();
+    let mut results: Vec<Edit> = newest.into_iter().take(limit).map(describe).collect();
+    for answer in side_by_side(&mut visits, |visit| remotes::recent(visit, limit)) {
+        match answer {
+            Ok(own) => {
+                results.extend(own.results);
+                notices.extend(own.notices.0);
+            }
+            Err(notice) => notices.extend(notice),
+        }
+    }
+    results.sort_by_cached_key(|edit| std::cmp::Reverse(time::parse("", &edit.updated_at).ok()));
+    results.truncate(limit);
     Ok(Recent { returned: results.len(), results, notices })
 }
 

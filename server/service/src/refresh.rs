@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use ymem_auth::{Action, Caller, Rank, Visibility};
+use ymem_auth::{Action, Caller, Rank, Selection, Visibility};
 use ymem_model::{Code, Confirmed, Refusal, Reindexed, Result, State, Tally};
+use ymem_remote::side_by_side;
 use ymem_sync::{ScanRequest, Source, Stage};
 
 use crate::Service;
@@ -17,7 +18,9 @@ fn stopped<E>(_: E) -> Refusal {
 /// Asks for a scan of each source. With `wait`, it returns when scans that began after this call have ended.
 pub fn reindex(service: &Service, caller: &Caller, sources: Option<&str>, full: bool, wait: bool) -> Result<Reindexed> {
     caller.require(Rank::Operator)?;
-    let sources = service.gate(caller).readable_sources(sources)?;
+    let Selection { sources, visits } = service.gate(caller).select(sources)?;
+    // Another server scans its own sources, so it is only looked at.
+    side_by_side(visits.iter().filter(|_| wait), |visit| visit.source.probe());
     let requests: Vec<_> =
         sources.iter().map(|source| source.scan_queue.request(ScanRequest { full, confirm: false })).collect();
     let merged = requests.iter().any(|(_, merged)| *merged);

@@ -1,8 +1,8 @@
 //! The use cases that look through many sources: `search`, `find` and `grep`.
 
-use ymem_auth::Caller;
+use ymem_auth::{Action, Caller};
 use ymem_model::{Files, FindArgs, Found, GrepArgs, Grepped, Result, SearchArgs};
-use ymem_search::{Results, SearchRequest};
+use ymem_search::{LeafCall, LeafReply, Results, SearchRequest};
 
 use crate::health::index_info;
 use crate::{Service, links};
@@ -11,8 +11,8 @@ pub fn search(service: &Service, caller: &Caller, args: SearchArgs) -> Result<Fo
     let request = SearchRequest::new(&args, &service.config(), service.config().max_results)?;
     let mut found = answer(service, caller, &args, request)?;
     for hit in found.results.iter_mut().filter(|_| service.config().link_graph) {
-        let source = service.gate(caller).readable_source(&hit.source)?;
-        // A hit is of use without its links.
+        // A hit is of use without its links, which one from another server never has.
+        let Ok(source) = service.gate(caller).readable_source(&hit.source) else { continue };
         hit.related.extend(links::neighbours(caller, &source, &hit.path).unwrap_or_default());
     }
     Ok(found)
@@ -34,11 +34,14 @@ pub fn search_labelled(
 
 fn answer(service: &Service, caller: &Caller, args: &SearchArgs, request: SearchRequest<'_>) -> Result<Found> {
     let config = service.config();
-    let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
-    let Results { hits, total, is_total_exact, next_offset, facets, notices } =
-        ymem_search::run(request, caller, &sources, &service.models, &config)?;
+    let selection = service.gate(caller).select(args.source.as_deref())?;
+    let Results { hits, total, is_total_exact, next_offset, facets, on_other_sites, notices } =
+        ymem_search::run(request, caller, selection, &service.models, &config)?;
+    let mut index = index_info(service, caller);
+    index.doc_count += on_other_sites.files;
+    index.chunk_count += on_other_sites.passages;
     Ok(Found {
-        index: index_info(service, caller),
+        index,
         query: args.query.clone(),
         source: args.source.clone(),
         total_matched: total,
@@ -52,10 +55,20 @@ fn answer(service: &Service, caller: &Caller, args: &SearchArgs, request: Search
 }
 
 pub fn find(service: &Service, caller: &Caller, args: FindArgs) -> Result<Files> {
-    ymem_search::find(&args, caller, &service.gate(caller).readable_sources(args.source.as_deref())?)
+    ymem_search::find(&args, caller, service.gate(caller).select(args.source.as_deref())?)
 }
 
 pub fn grep(service: &Service, caller: &Caller, args: GrepArgs) -> Result<Grepped> {
-    let sources = service.gate(caller).readable_sources(args.source.as_deref())?;
-    ymem_search::grep(&args, caller, &sources, &service.config())
+    ymem_search::grep(&args, caller, service.gate(caller).select(args.source.as_deref())?, &service.config())
+}
+
+/// This server's part in another's search.
+pub fn answer_as_leaf(service: &Service, caller: &Caller, call: LeafCall) -> Result<LeafReply> {
+    let name = call.source.clone();
+    let query = call.searched_for().map(str::to_owned);
+    let source = service.gate(caller).readable_source(&name)?;
+    let reply = ymem_search::answer(call, caller, source, &service.models, &service.config())?;
+    let action = Action { name: "search", source: Some(&name), query: query.as_deref(), ..Action::default() };
+    service.audit(caller, action, None);
+    Ok(reply)
 }

@@ -10,6 +10,7 @@ use ymem_auth::{Action, AuditLog, Authenticator, Caller, Credentials, Exposure, 
 use ymem_backend::{Backend, Event, FolderBackend, Hint, Listener, Watcher, real_path_without_blocking, relative};
 use ymem_config::{Address, AuthMode, Config, ConfigError};
 use ymem_model::{Code, Refusal, Role};
+use ymem_remote::RemoteSource;
 use ymem_search::{Demand, Models};
 use ymem_share::ShareBackend;
 use ymem_store::{DataDir, History, Usage, open_or_set_aside};
@@ -34,6 +35,7 @@ pub struct Service {
     started_with: Config,
     config: ArcSwap<Config>,
     sources: ArcSwap<Vec<Arc<Source>>>,
+    remotes: ArcSwap<Vec<Arc<RemoteSource>>>,
     /// Held while the sources change. False once the service has stopped.
     running: Mutex<bool>,
     /// The config file's text as it was last read, valid or not.
@@ -91,6 +93,7 @@ impl Service {
                 config: ArcSwap::from_pointee(setup.config.clone()),
                 started_with: setup.config,
                 sources: ArcSwap::default(),
+                remotes: ArcSwap::default(),
                 running: Mutex::new(true),
                 last_text: Mutex::default(),
                 config_error: Mutex::default(),
@@ -153,9 +156,18 @@ impl Service {
         Vec::clone(&self.sources.load())
     }
 
+    pub(crate) fn remotes(&self) -> Vec<Arc<RemoteSource>> {
+        Vec::clone(&self.remotes.load())
+    }
+
+    /// Whether a call with this `source` argument may wait for another server.
+    pub fn reaches_a_server(&self, caller: &Caller, sources: Option<&str>) -> bool {
+        !self.remotes.load().is_empty() && self.gate(caller).reaches_a_server(sources)
+    }
+
     /// The sources that this caller may read.
     pub fn gate<'a>(&self, caller: &'a Caller) -> Gate<'a> {
-        Gate::new(caller, &self.sources.load())
+        Gate::new(caller, &self.sources.load(), &self.remotes.load())
     }
 
     pub fn identify(&self, credentials: Credentials) -> Result<Caller, Refusal> {
@@ -227,7 +239,7 @@ impl Service {
             self.context.catalog.release(&source.settings().source.address.as_path());
         }
         let data_dir = real_path_without_blocking(self.data_dir.path());
-        let sources = config.sources.iter().map(|next| {
+        let sources = config.sources.iter().filter(|next| next.address.remote().is_none()).map(|next| {
             let inside = next.address.dir().and_then(|dir| relative(&data_dir, &real_path_without_blocking(dir)));
             let settings = Settings::new(config.clone(), next.clone(), inside, self.file.is_none());
             match kept.iter().find(|source| source.settings().source.address == next.address) {
@@ -239,8 +251,25 @@ impl Service {
             }
         });
         self.sources.store(Arc::new(sources.collect()));
+        self.arrange_remotes(&config);
         self.config.store(config);
         self.context.catalog.sweep();
+    }
+
+    /// Nothing is stored of a source on another server, so one whose settings change is made anew.
+    fn arrange_remotes(&self, config: &Config) {
+        let old = self.remotes();
+        let remotes = config.sources.iter().filter_map(|next| {
+            let address = next.address.remote()?;
+            Some(old.iter().find(|remote| remote.config == *next).cloned().unwrap_or_else(|| {
+                let remote = RemoteSource::new(next, address);
+                if self.context.role != Role::Command {
+                    remote.watch();
+                }
+                remote
+            }))
+        });
+        self.remotes.store(Arc::new(remotes.collect()));
     }
 
     fn backend(&self, address: &Address, listener: Listener) -> Box<dyn Backend> {
@@ -249,6 +278,7 @@ impl Service {
             Address::Share(share) => {
                 Box::new(ShareBackend::new(share.clone(), listener, self.context.role != Role::Command))
             }
+            Address::Server(_) => unreachable!("a source on another server has no backend here"),
         }
     }
 

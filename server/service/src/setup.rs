@@ -141,6 +141,10 @@ pub fn check_config(config: &Config) -> Result<(), ConfigError> {
 pub fn effective_settings(config: &Config) -> Map<String, Value> {
     let Ok(Value::Object(mut settings)) = serde_json::to_value(config) else { return Map::new() };
     settings["poll_interval"] = config.poll_interval.unwrap_or(DEFAULT_POLL_SECONDS).into();
+    let sources = settings["sources"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
+    for source in sources.filter(|source| source.contains_key("server")) {
+        source.retain(|key, _| ymem_config::Remote::takes_key(key));
+    }
     settings["extensions"] = ymem_sync::extensions(config).iter().map(|extension| format!(".{extension}")).collect();
     settings
 }

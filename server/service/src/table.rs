@@ -26,6 +26,9 @@ pub fn query_table(service: &Service, caller: &Caller, args: TableArgs) -> Resul
     if args.sql.as_ref().is_some_and(|sql| sql.chars().count() > MAX_SQL_CHARS) {
         return Err(Refusal::new(Code::TooLarge, format!("sql is over {MAX_SQL_CHARS} characters; shorten it")));
     }
+    if let Some(visit) = service.gate(caller).visit(&args.source) {
+        return crate::remotes::query_table(visit, args);
+    }
     let source = service.gate(caller).readable_source(&args.source)?;
     let stored = find_document(service, caller, &source, &args.path)?;
     let (text, outline) = Body::Stored(stored.clone()).outlined(&source, &stored.path)?;

@@ -15,9 +15,10 @@ pub fn issue_token(service: &Service, caller: &Caller, args: TokenArgs) -> Resul
 }
 
 pub(crate) fn audit_issue(service: &Service, caller: &Caller, token: &TokenInfo) {
-    let TokenInfo { agent, account, groups, admin, expires_at, .. } = token;
+    let TokenInfo { agent, account, groups, admin, delegate, expires_at, .. } = token;
     let account = account.as_ref().map(|name| format!(", account {name:?}")).unwrap_or_default();
-    let detail = format!("{agent}{account}, groups {groups:?}, admin {admin}, until {expires_at}");
+    let delegate = if *delegate { ", delegating" } else { "" };
+    let detail = format!("{agent}{account}{delegate}, groups {groups:?}, admin {admin}, until {expires_at}");
     service.audit(caller, Action { detail: Some(&detail), ..Action::change("token-new") }, None);
 }
 
@@ -46,7 +47,7 @@ pub fn explain_token(service: &Service, caller: &Caller, token: &str) -> Result<
     let agent = holder.agent.as_ref().map(ToString::to_string).unwrap_or_default();
     let admin = if holder.rank == Rank::Admin { ", an admin" } else { "" };
     let groups: Vec<String> = holder.groups.iter().map(ToString::to_string).collect();
-    let readable: Vec<String> = gate.sources.iter().map(|source| source.name()).collect();
+    let readable: Vec<String> = gate.names();
     let mut findings = vec![Finding::ok(format!(
         "it is accepted as {agent}{admin}, in the groups {groups:?}; it reads {readable:?} and writes {:?}",
         gate.writable_sources()

@@ -14,6 +14,9 @@ const MAX_RESOLVED: usize = 500;
 
 /// The page that contains the character offset `at`. A page has `max_doc_chars` characters.
 pub fn view(service: &Service, caller: &Caller, args: ViewArgs) -> Result<View> {
+    if let Some(visit) = service.gate(caller).visit(&args.source) {
+        return crate::remotes::view(visit, args);
+    }
     let source = service.gate(caller).readable_source(&args.source)?;
     let size = service.config().max_doc_chars;
     let read =
@@ -52,7 +55,7 @@ pub fn view(service: &Service, caller: &Caller, args: ViewArgs) -> Result<View> 
                 .filter(|_| resolved <= MAX_RESOLVED)
                 .map(|link| links::resolve(&visibility, &snapshot, reader, &stored.path, &link));
             Ok(Some(Item::Open {
-                tag: element.tag,
+                tag: element.tag.into(),
                 line: lines_before + element.line,
                 start: element.start,
                 url: element.url,

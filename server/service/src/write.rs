@@ -162,13 +162,13 @@ pub fn delete(service: &Service, caller: &Caller, args: DeleteArgs) -> Result<De
     Ok(Deleted { deleted: true, source: source.name(), path, char_count, index_refresh: transaction.finish() })
 }
 
+pub(crate) fn check_may_delete(service: &Service) -> Result<()> {
+    let error = "merge and delete are off; ask an admin to set allow_mcp_delete, or a person to remove the file";
+    if service.config().allow_mcp_delete { Ok(()) } else { Err(Refusal::new(Code::DeleteDisabled, error)) }
+}
+
 fn source_to_delete_from(service: &Service, caller: &Caller, name: &str) -> Result<std::sync::Arc<Source>> {
-    if !service.config().allow_mcp_delete {
-        return Err(Refusal::new(
-            Code::DeleteDisabled,
-            "merge and delete are off; ask an admin to set allow_mcp_delete, or a person to remove the file",
-        ));
-    }
+    check_may_delete(service)?;
     service.gate(caller).writable_source(name)
 }
 

@@ -128,6 +128,12 @@ pub(crate) const ROUTES: &[Route] = &[
         result: None,
         ..json::<Object>("/metrics", "Metrics for Prometheus. For admins.", &[], |_| get(rest::metrics))
     },
+    Route {
+        method: "post",
+        ..json::<Object>("/leaf", "A part of another ymem server's search. Its form may change.", &[], |_| {
+            post(rest::leaf)
+        })
+    },
     Route { method: "post", ..json::<Object>("/mcp", "MCP over streamable HTTP.", &[], mcp::route) },
     public::<Object>(oauth::METADATA, "Which issuer signs users in (RFC 9728); 404 if there is none.", |_| {
         get(oauth::metadata)
@@ -160,6 +166,6 @@ pub(crate) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .method_not_allowed_fallback(refusal(
             StatusCode::METHOD_NOT_ALLOWED,
             Code::InvalidArgument,
-            "wrong method; /reindex, /login and /token take POST, the other routes GET",
+            "wrong method; /reindex, /login, /token and /leaf take POST, the other routes GET",
         ))
 }

@@ -125,7 +125,11 @@ impl Tool {
             return Err(Refusal::new(Code::InvalidArgument, format!("nothing was written. {unknown}")));
         }
         let mut call = Call { service, caller, arguments };
-        (self.handler)(&mut call).map_err(|refusal| with_suggestions(refusal, &call.arguments.unknown))
+        let outcome = match ymem_service::forward(service, caller, self.name, call.arguments.values()) {
+            Some(outcome) => outcome.map(|result| call.fields(result)),
+            None => (self.handler)(&mut call),
+        };
+        outcome.map_err(|refusal| with_suggestions(refusal, &call.arguments.unknown))
     }
 
     /// The tool's entry in `tools/list`.

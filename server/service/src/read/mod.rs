@@ -22,6 +22,9 @@ pub(crate) const CHOICES_OFFERED: usize = 50;
 const MAX_HISTORY: usize = 100;
 
 pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Result<Document> {
+    if let Some(visit) = service.gate(caller).visit(&args.source) {
+        return crate::remotes::get_document(visit, args);
+    }
     let source = service.gate(caller).readable_source(&args.source)?;
     let stored = find_document(service, caller, &source, &args.path);
     let is_current =
