@@ -15,6 +15,7 @@ mod containers;
 mod corrections;
 mod crashes;
 mod documents;
+mod federation;
 mod files;
 mod finding;
 mod forgery;

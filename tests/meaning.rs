@@ -408,3 +408,14 @@ fn indexing_ends_and_says_why_when_vectors_cannot_be_written() {
     let output = Site::run(site.program().env("YMEM_API_KEY", "k3y").arg("index"));
     assert!(output.stdout.contains("cannot write to the data folder"), "{}", output.stdout);
 }
+
+#[test]
+fn meaning_on_another_server_ranks_as_it_would_here() {
+    let (branch, ..) = site(&[("n/policy.md", "A refund takes five days."), ("n/zoo.md", "A giraffe")]);
+    let branch_server = start(&branch).embedded();
+    let hq = Site::empty();
+    let sources = json!([{ "name": "n", "server": branch_server.url }, branch.source("plain")]);
+    let hq = hq.configure(json!({ "sources": sources })).serve();
+    let [found, wanted] = [&hq, &branch_server].map(|server| server.search("怎么退款")["results"].take());
+    assert!(found[0]["highlights"] == json!([]) && found == wanted, "{found}\n{wanted}");
+}
