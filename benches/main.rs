@@ -25,12 +25,13 @@ mod linux {
     pub mod scale;
     pub mod semantic;
     pub mod share;
+    pub mod sites;
     pub mod speed;
 }
 #[cfg(target_os = "linux")]
 use linux::{
     corpus, delay, encoder, engines, finding, harness, isolation, latency, load, long, measure, memory, opensearch,
-    pdf, relevance, scale, semantic, share, speed,
+    pdf, relevance, scale, semantic, share, sites, speed,
 };
 
 use std::path::PathBuf;
@@ -51,6 +52,8 @@ enum Benchmark {
     Share,
     /// Searches with 1,000 different access lists mirrored, against none; needs root
     Lists,
+    /// A search over three sites 20 ms apart, against one server with the same files
+    Sites,
     /// The corpus against ten times the corpus, each beside the peers
     Scale,
     /// The corpus against a million small synthetic files
@@ -113,6 +116,7 @@ fn main() {
         Benchmark::Latency => latency::run(&corpus()),
         Benchmark::Share => share::run(&corpus()),
         Benchmark::Lists => share::lists(&corpus()),
+        Benchmark::Sites => sites::run(&corpus()),
         Benchmark::Scale => scale::tenfold(&corpus(), &peers()),
         Benchmark::Million => scale::million(&corpus()),
         Benchmark::Names => finding::names(&corpus()),
