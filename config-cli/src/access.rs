@@ -37,6 +37,11 @@ async fn issue(client: &Client, args: &TokenArgs, json: bool) -> anyhow::Result<
     let needs_tokens = async || anyhow::Ok(client.request::<Health>(Method::Get, "/health", &[]).await?.needs_tokens());
     let before = needs_tokens().await?;
     let issued: Issued = client.send(Method::Post, "/local/token/new", &[], Some(json!(args))).await?;
+    if args.delegate {
+        tell(
+            "Its holder can act as any agent and group here. Give it only to a server that asks its callers for tokens.",
+        );
+    }
     if json {
         print_json(&issued)?
     } else {

@@ -30,6 +30,10 @@ pub fn set(draft: &Draft, source: &str, options: &AddressOptions) -> anyhow::Res
         set("server", Some(url))?;
         ["dir", "url", "user", "password_file"].into_iter().try_for_each(|key| set(key, None))?;
     }
+    if let Some(file) = &options.token_file {
+        // It may be the token itself, which must reach neither the config nor the error.
+        ymem_config::read_token(file).map_err(|problem| anyhow::anyhow!("nothing was changed, as {problem}"))?;
+    }
     if options.remote.is_some() {
         set("remote", options.remote.clone())?;
     }

@@ -211,6 +211,8 @@ fn check_state(source: &SourceHealth) -> Option<Finding> {
     let reason = source.info.unavailable_reason.as_deref().unwrap_or_default();
     Some(match (&source.error, info.state) {
         (Some(error), _) => Finding::problem(error, "mend the data folder's disk, then `ymem-config reindex`"),
+        // A server has just been tried, and needs no scan when it is back.
+        (_, State::Offline) if source.dir.as_ref().is_some_and(|address| address.starts_with("http")) => return None,
         (_, State::Offline) => Finding::problem(
             format!("offline at its last scan: {reason}"),
             "bring the share back, then `ymem-config reindex`",

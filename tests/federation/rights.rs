@@ -53,6 +53,10 @@ fn an_ordinary_token_gives_everyone_what_it_may_see_and_no_other_source() {
     hq.refused("get-document", json!({ "source": "far", "path": "plan", "compare": "vault:keys.md" }), "not_found");
     let missing = hq.refused("get-document", json!({ "source": "far", "path": "keys.md" }), "not_found");
     assert!(!missing.to_string().contains("vault"), "{missing}");
+    assert!(!missing["error"].to_string().contains("docs"), "{missing}");
+    hq.refused("get-document", json!({ "source": "own", "path": "a", "compare": "far:plan.md" }), "invalid_argument");
+    assert_eq!(hq.call("whoami", json!({}))["writable_sources"], json!(["own"]));
+    assert_eq!(hq.source("far")["writable"], false);
     let sum = hq.call("query-table", json!({ "source": "far", "path": "prices", "sql": "SELECT SUM(price) FROM t" }));
     assert_eq!((&sum["source"], &sum["rows"]), (&json!("far"), &json!([[7]])));
     hq.refused("remember", json!({ "source": "far", "statement": "x" }), "invalid_argument");
@@ -163,6 +167,8 @@ fn a_source_with_a_server_refuses_the_keys_that_would_have_no_effect() {
     add("--server https://far.test --exclude hr").fails_with(&["exclude", "set it on the server that indexes"]);
     add("--server https://far.test --rule hr --readers @hr").fails_with(&["rules"]);
     add("--server far.test").fails_with(&["such as https://"]);
+    let pasted = add("--server https://far.test --token-file eyJsecret");
+    assert!(pasted.code == 2 && ![pasted.stderr, site.read(".ymem/config.json")].concat().contains("secret"));
     let refused = add("--server https://me:secret@far.test");
     assert!(refused.code == 2 && !refused.stderr.contains("secret"), "{refused:?}");
 }

@@ -53,18 +53,15 @@ pub fn whoami(service: &Service, caller: &Caller) -> Result<Identity> {
             .unwrap_or_default();
         grants.extend(owners.into_iter().map(|owner| Granted { source: source.clone(), owner }));
     }
+    let sources = ymem_service::list_sources(service, caller, ListArgs::default())?.sources;
     Ok(Identity {
         agent: caller.agent.as_ref().map(ToString::to_string),
         account: caller.known_account().map(|account| account.name.clone()),
         person: caller.is_person,
         groups: caller.groups.iter().map(ToString::to_string).collect(),
         admin: caller.rank == Rank::Admin,
-        readable_sources: ymem_service::list_sources(service, caller, ListArgs::default())?
-            .sources
-            .into_iter()
-            .map(|source| source.name)
-            .collect(),
-        writable_sources: service.gate(caller).writable_sources(),
+        readable_sources: sources.iter().map(|source| source.name.clone()).collect(),
+        writable_sources: sources.into_iter().filter(|source| source.writable).map(|source| source.name).collect(),
         memory_sources,
         grants,
     })

@@ -1,6 +1,7 @@
 //! One source on another server, and whether that server is up.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -27,6 +28,7 @@ pub struct RemoteSource {
     /// `None` until it has been made, which fails while `ca_file` cannot be read.
     link: Mutex<Option<Arc<Link>>>,
     status: Mutex<Status>,
+    watcher: OnceLock<Thread>,
 }
 
 #[derive(Default)]
@@ -47,6 +49,7 @@ impl RemoteSource {
             terms: TermCache::default(),
             link: Mutex::default(),
             status: Mutex::default(),
+            watcher: OnceLock::new(),
         })
     }
 
@@ -64,11 +67,12 @@ impl RemoteSource {
                     Some(_) => {}
                     None => return,
                 }
-                std::thread::sleep(TICK);
+                std::thread::park_timeout(TICK);
             }
         };
-        if let Err(error) = std::thread::Builder::new().name("remote".into()).spawn(watch) {
-            tracing::warn!(%error, source = self.name(), "cannot watch its server; restart ymem");
+        match std::thread::Builder::new().name("remote".into()).spawn(watch) {
+            Ok(watcher) => _ = self.watcher.set(watcher.thread().clone()),
+            Err(error) => tracing::warn!(%error, source = self.name(), "cannot watch its server; restart ymem"),
         }
     }
 
@@ -123,6 +127,7 @@ impl RemoteSource {
             name: self.name(),
             description: self.config.description.clone(),
             available: true,
+            writable: true,
             state: if status.checked_at.is_some() { State::Online } else { State::Unverified },
             ..SourceInfo::default()
         });
@@ -131,7 +136,11 @@ impl RemoteSource {
             info.available = false;
             info.unavailable_reason.clone_from(&status.down);
         }
-        SourceInfo { writable: may_write && info.available, checked_at: status.checked_at.map(time::show), ..info }
+        SourceInfo {
+            writable: may_write && info.writable && info.available,
+            checked_at: status.checked_at.map(time::show),
+            ..info
+        }
     }
 
     /// Whether a probe has ended.
@@ -157,11 +166,14 @@ impl RemoteSource {
     }
 
     pub(crate) fn go_down(&self, reason: &str) {
-        if self.status.lock().down.replace(reason.to_owned()).is_none() {
-            tracing::warn!(source = self.name(), ?reason, "left out until its server is back");
-        }
         // The next link reads `ca_file` again, and has no connection that a partition has left hanging.
         *self.link.lock() = None;
+        let was_up = self.status.lock().down.replace(reason.to_owned()).is_none();
+        if was_up {
+            tracing::warn!(source = self.name(), ?reason, "left out until its server is back");
+            // Perhaps only one call was slow. A probe at once then keeps that from costing other callers the source.
+            self.watcher.get().inspect(|watcher| watcher.unpark());
+        }
     }
 
     pub(crate) fn link(&self) -> Result<Arc<Link>, Failure> {

@@ -234,8 +234,8 @@ impl Search<'_> {
         let targets: Vec<Target<'_>> = self.sources.iter().map(SearchedSource::target).collect();
         let mut advice = ymem_index::advise(&targets, self.query, &ranking.statistics).unwrap_or_default();
         self.sites.correct(&mut advice);
-        if fusion.is_some() && has_hits {
-            // Hits by meaning may have the word in another language, so it is not reported as unmatched.
+        if (fusion.is_some() && has_hits) || !self.sites.are_complete() {
+            // Hits by meaning may have the word in another language, and a missing site may have it as it is.
             advice.unmatched.clear();
         }
         self.notices.extend(query_notices(self.query, ranking.is_loosened, advice));

@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use ymem_auth::Caller;
 use ymem_model::{
-    Document, Folder, Item, ListArgs, Notice, Queried, ReadArgs, Recent, RecentArgs, Result, SourceHealth, SourceInfo,
-    Sources, State, TableArgs, View, ViewArgs,
+    Code, Document, Folder, Item, ListArgs, Notice, Queried, ReadArgs, Recent, RecentArgs, Refusal, Result,
+    SourceHealth, SourceInfo, Sources, State, TableArgs, View, ViewArgs,
 };
 use ymem_remote::{Failure, RemoteSource, Visit};
 
@@ -38,6 +38,19 @@ pub fn forward(
 
 fn read<T: DeserializeOwned>(mut visit: Visit, tool: &str, arguments: impl Serialize) -> Result<T> {
     visit.tool(tool, arguments).map_err(|failure| visit.refusal(failure))
+}
+
+/// Refuses a diff of two files that are not on one server.
+pub(crate) fn check_comparison(service: &Service, caller: &Caller, args: &ReadArgs) -> Result<()> {
+    let Some((other, _)) = args.compare.as_deref().and_then(|other| other.split_once(':')) else { return Ok(()) };
+    let gate = service.gate(caller);
+    let [own_server, other_server] =
+        [&args.source, other].map(|name| gate.visit(name).map(|visit| visit.source.name()));
+    if own_server != other_server && (other_server.is_some() || gate.readable_source(other).is_ok()) {
+        let error = "a file on another server can be compared only within its own source; read both with get-document";
+        return Err(Refusal::new(Code::InvalidArgument, error));
+    }
+    Ok(())
 }
 
 pub(crate) fn get_document(visit: Visit, args: ReadArgs) -> Result<Document> {

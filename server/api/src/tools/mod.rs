@@ -107,7 +107,12 @@ impl Tool {
         };
         service.audit_outcome(caller, action, outcome.as_ref().err());
         outcome.map_err(|refusal| match flag {
-            Some(flag) => refusal.with(flag, false).with("writable_sources", service.gate(caller).writable_sources()),
+            Some(flag) => {
+                let mut writable = service.gate(caller).writable_sources();
+                // Only a source's own server knows that it is read-only there.
+                writable.retain(|name| refusal.code != Code::ReadOnly || Some(name) != source.as_ref());
+                refusal.with(flag, false).with("writable_sources", writable)
+            }
             None => refusal,
         })
     }

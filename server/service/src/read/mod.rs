@@ -22,6 +22,7 @@ pub(crate) const CHOICES_OFFERED: usize = 50;
 const MAX_HISTORY: usize = 100;
 
 pub fn get_document(service: &Service, caller: &Caller, args: ReadArgs) -> Result<Document> {
+    crate::remotes::check_comparison(service, caller, &args)?;
     if let Some(visit) = service.gate(caller).visit(&args.source) {
         return crate::remotes::get_document(visit, args);
     }
