@@ -38,6 +38,12 @@ pub enum Op {
         path: String,
         limit: u64,
     },
+    /// Up to `length` bytes from `offset` on.
+    ReadPart {
+        path: String,
+        offset: u64,
+        length: u64,
+    },
     /// Makes the next read of the file ask the server, and not this machine's SMB client. It does what it can.
     DropCache {
         path: String,

@@ -1,7 +1,7 @@
 //! The worker's read operations.
 
 use std::collections::VecDeque;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -239,6 +239,21 @@ impl OpenRoot {
         }
         let unsettled = after != before || nanos(SystemTime::now()).abs_diff(before.mtime_ns) < MTIME_STEP_NS;
         Ok(Content { meta: before, bytes: (bytes.len() as u64 <= limit).then_some(bytes), unsettled })
+    }
+
+    pub fn read_part(&self, path: &str, offset: u64, length: u64, heartbeat: Heartbeat<'_>) -> Result<Content, Fault> {
+        let mut file = self.open_quietly(path)?;
+        let meta = trusted_meta(&file.metadata()?, self.trust_at(path));
+        if meta.kind != Kind::File {
+            return Err(Fault::new(FaultKind::Io, "not a regular file"));
+        }
+        file.seek(SeekFrom::Start(offset))?;
+        let mut part = file.take(length);
+        let mut bytes = Vec::new();
+        while (&mut part).take(CHUNK_BYTES as u64).read_to_end(&mut bytes)? > 0 {
+            heartbeat();
+        }
+        Ok(Content { meta, bytes: Some(bytes), unsettled: false })
     }
 
     /// The client reuses a kept handle only for an open with the same flags, so both usual kinds are tried.

@@ -77,6 +77,13 @@ impl dyn Session + '_ {
         };
         Ok(content)
     }
+
+    pub fn read_part(&mut self, path: &str, offset: u64, length: u64) -> Result<Content, Fault> {
+        let Reply::Content(content) = self.call(Op::ReadPart { path: path.to_owned(), offset, length })? else {
+            return Err(unexpected());
+        };
+        Ok(content)
+    }
 }
 
 pub(crate) fn unexpected() -> Fault {

@@ -98,6 +98,7 @@ fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault
         Op::OuterLists => Reply::OuterLists(OuterLists::default()),
         Op::Resolve { path } => Reply::Resolved(open.resolve(&path)?),
         Op::Read { path, limit } => Reply::Content(open.read(&path, limit, heartbeat)?),
+        Op::ReadPart { path, offset, length } => Reply::Content(open.read_part(&path, offset, length, heartbeat)?),
         Op::DropCache { path } => {
             open.drop_cache(&path);
             Reply::Done

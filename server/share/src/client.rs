@@ -16,6 +16,8 @@ pub(crate) trait Client: Send + Sync {
     /// A file over `limit` bytes is described but not read.
     fn read(&self, path: &str, limit: u64, heartbeat: Heartbeat<'_>) -> Result<Fetched, Fault>;
 
+    fn read_part(&self, path: &str, offset: u64, length: u64, heartbeat: Heartbeat<'_>) -> Result<Fetched, Fault>;
+
     fn access_list(&self, path: &str) -> Result<AccessList, Fault>;
 
     fn outer_lists(&self) -> Result<OuterLists, Fault>;

@@ -22,6 +22,9 @@ pub(crate) fn run(client: &dyn Client, root: &Root, op: Op, heartbeat: Heartbeat
         // The server follows its links itself.
         Op::Resolve { path } => Ok(Reply::Resolved(Resolved { meta: look_at(client, &path)?, path })),
         Op::Read { path, limit } => client.read(&path, limit, heartbeat).map(content).map(Reply::Content),
+        Op::ReadPart { path, offset, length } => {
+            client.read_part(&path, offset, length, heartbeat).map(content).map(Reply::Content)
+        }
         Op::DropCache { .. } | Op::SyncFolder { .. } => Ok(Reply::Done),
         Op::CreateFolders { dir } => done(create_folders(client, &dir)),
         Op::CreateFolder { dir } => done(client.create_folder(&dir)),

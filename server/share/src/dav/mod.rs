@@ -231,6 +231,29 @@ impl Client for Dav {
         Ok(Fetched { meta, has_changed: bytes.as_ref().is_some_and(|bytes| bytes.len() as u64 != meta.size), bytes })
     }
 
+    fn read_part(&self, path: &str, offset: u64, length: u64, heartbeat: Heartbeat<'_>) -> Result<Fetched, Fault> {
+        let meta = self.stat(path)?;
+        let end = meta.size.min(offset + length);
+        if offset >= end {
+            return Ok(Fetched { meta, bytes: Some(Vec::new()), has_changed: false });
+        }
+        let mut response =
+            self.send("GET", &self.url(path), &[("Range", &format!("bytes={offset}-{}", end - 1))], &[])?;
+        let bytes = match response.status() {
+            StatusCode::PARTIAL_CONTENT => read_body(&mut response, length, heartbeat)?,
+            // A server may pass over the range, and send the file from its start.
+            StatusCode::OK => {
+                let mut reader = response.body_mut().as_reader();
+                let mut bytes = Vec::new();
+                std::io::copy(&mut (&mut reader).take(offset), &mut std::io::sink()).map_err(connection_lost)?;
+                reader.take(end - offset).read_to_end(&mut bytes).map_err(connection_lost)?;
+                Some(bytes)
+            }
+            status => return Err(fault_of(status)),
+        };
+        Ok(Fetched { meta, bytes, has_changed: false })
+    }
+
     fn access_list(&self, _path: &str) -> Result<AccessList, Fault> {
         Err(Fault::new(FaultKind::Invalid, "WebDAV does not show access lists"))
     }

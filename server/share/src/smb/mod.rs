@@ -74,6 +74,10 @@ impl Client for Smb {
         reading::read(&self.requests, &self.in_share(path), limit, heartbeat)
     }
 
+    fn read_part(&self, path: &str, offset: u64, length: u64, heartbeat: Heartbeat<'_>) -> Result<Fetched, Fault> {
+        reading::read_part(&self.requests, &self.in_share(path), offset..offset + length, heartbeat)
+    }
+
     fn access_list(&self, path: &str) -> Result<AccessList, Fault> {
         security::access_list(&self.requests, &self.in_share(path))
     }

@@ -1,5 +1,7 @@
 //! Listing folders and reading files.
 
+use std::ops::Range;
+
 use smb2::Frame;
 use smb2::msg::create::CreateResponse;
 use smb2::msg::directory_info::{DirectoryInfoEntry, parse_entries};
@@ -153,18 +155,42 @@ pub(super) fn read(requests: &Requests, path: &str, limit: u64, heartbeat: Heart
     // The file may have been replaced since it was closed, so it is read from its start.
     let file = requests.open(&open)?;
     let size = file.opened.end_of_file;
-    let mut bytes = Vec::with_capacity(size.min(limit) as usize);
-    while (bytes.len() as u64) < size && size <= limit {
-        let length = (size - bytes.len() as u64).min(requests.chunk_bytes().into()) as u32;
-        let more =
-            data(&requests.send(Step(Command::Read, &read_request(file.id(), bytes.len() as u64, length), length))?)?;
+    let bytes = (size <= limit).then(|| read_range(requests, file.id(), 0..size, heartbeat)).transpose()?;
+    let closed = file.close()?;
+    let has_changed = (closed.end_of_file, nanos(closed.last_write_time)) != (meta.size, meta.mtime_ns);
+    Ok(Fetched { meta, bytes, has_changed })
+}
+
+pub(super) fn read_part(
+    requests: &Requests,
+    path: &str,
+    range: Range<u64>,
+    heartbeat: Heartbeat<'_>,
+) -> Result<Fetched, Fault> {
+    let file = requests.open(&requests.opening(path, READ_ACCESS, FILE))?;
+    let opened = &file.opened;
+    let meta = meta(opened.file_attributes, opened.end_of_file, opened.last_write_time, opened.change_time, 0);
+    let bytes = read_range(requests, file.id(), range.start..range.end.min(meta.size), heartbeat)?;
+    file.close()?;
+    Ok(Fetched { meta, bytes: Some(bytes), has_changed: false })
+}
+
+fn read_range(
+    requests: &Requests,
+    file: FileId,
+    mut range: Range<u64>,
+    heartbeat: Heartbeat<'_>,
+) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::with_capacity(range.end.saturating_sub(range.start) as usize);
+    while !range.is_empty() {
+        let length = (range.end - range.start).min(requests.chunk_bytes().into()) as u32;
+        let more = data(&requests.send(Step(Command::Read, &read_request(file, range.start, length), length))?)?;
         if more.is_empty() {
             return Err(Fault::new(FaultKind::Io, "the read ended before the end of the file"));
         }
+        range.start += more.len() as u64;
         bytes.extend(more);
         heartbeat();
     }
-    let closed = file.close()?;
-    let has_changed = (closed.end_of_file, nanos(closed.last_write_time)) != (meta.size, meta.mtime_ns);
-    Ok(Fetched { meta, bytes: (size <= limit).then_some(bytes), has_changed })
+    Ok(bytes)
 }
