@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Write};
 
 use bincode::{Decode, Encode};
-use ymem_extract::{Extracted, Method, Options};
+use ymem_extract::{Extracted, Method, Options, Preview};
 use ymem_model::Problem;
 
 use crate::frame;
@@ -18,6 +18,10 @@ pub(crate) enum Action {
     List,
     /// Has the indexes of the members that are wanted.
     Unpack(Vec<usize>),
+    Preview {
+        index: usize,
+        long_side_pixels: u32,
+    },
 }
 
 /// Comes before the bytes of a file.
@@ -51,6 +55,10 @@ pub(crate) enum Reply {
         content: Result<Vec<u8>, String>,
     },
     Unpacked,
+    Preview {
+        pages: usize,
+        image: Option<Vec<u8>>,
+    },
     Failed(String),
 }
 
@@ -81,6 +89,10 @@ impl Request {
                 let listing = ymem_extract::list(bytes, &options);
                 let members = listing.members.into_iter().map(|own| (own.name, own.size, own.modified)).collect();
                 Ok(Reply::Listing { members, problem: listing.problem.as_ref().map(Problem::to_json) })
+            }
+            Action::Preview { index, long_side_pixels } => {
+                ymem_extract::preview(bytes, &options, index, long_side_pixels)
+                    .map(|Preview { pages, image }| Reply::Preview { pages, image })
             }
             Action::Unpack(wanted) => {
                 let mut take = |index, content: Result<Vec<u8>, Problem>| {

@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdin};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use ymem_extract::{Extracted, Listing, Member, Options};
+use ymem_extract::{Extracted, Listing, Member, Options, Preview};
 use ymem_model::Problem;
 
 use crate::parser::{ARGUMENT, Action, Reply, Request};
@@ -77,6 +77,14 @@ impl Sandbox {
     /// Gives each of the `wanted` members to `take`. The time limit starts again for each.
     pub fn unpack(&mut self, task: Task<'_>, wanted: Vec<usize>, take: TakeMember<'_>) -> Option<Result<(), Problem>> {
         Some(self.ask(Action::Unpack(wanted), task, take)?.map(drop))
+    }
+
+    pub fn preview(&mut self, task: Task<'_>, index: usize, long_side_pixels: u32) -> Option<Result<Preview, Problem>> {
+        let reply = self.ask(Action::Preview { index, long_side_pixels }, task, &mut |_, _| None)?;
+        Some(reply.and_then(|reply| match reply {
+            Reply::Preview { pages, image } => Ok(Preview { pages, image }),
+            _ => Err(Problem::ParserCrashed),
+        }))
     }
 
     /// Sends a request, and gives its last reply. The child is killed unless that comes within the limits.

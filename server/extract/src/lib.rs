@@ -1,7 +1,7 @@
 //! Turns a file's bytes into the text that is stored and searched, and unpacks the files that it holds.
 //!
 //! Documents become Markdown with location marks. Their parsers run on untrusted bytes, so callers run [`extract`],
-//! [`list`] and [`unpack`] in a child process for any [`Method`] but `Text`. This crate knows nothing of where bytes
+//! [`list`], [`unpack`] and [`preview`] in a child process for any [`Method`] but `Text`. This crate knows nothing of where bytes
 //! come from or where text goes. Internal to ymem: no stable API.
 
 mod archives;
@@ -25,13 +25,13 @@ use ymem_model::Problem;
 
 use crate::format::Format;
 
-pub use archives::{LIKE_CONTAINER, Member};
+pub use archives::Member;
 pub use format::is_editable;
-pub use members::{Listing, MAX_MEMBERS, list, unpack};
+pub use members::{Listing, MAX_MEMBERS, list, member_path, unpack};
 pub use names::{Method, default_extensions, extension, is_image, is_note_or_document, split_member, syntax};
 pub use options::Options;
 pub use ymem_markdown::Extracted;
-pub use ymem_ocr::{Engine as OcrEngine, tesseract_is_installed};
+pub use ymem_ocr::{Engine as OcrEngine, Preview, tesseract_is_installed};
 pub use ymem_office::{INFLATES_TOO_FAR, MAX_INFLATED_BYTES};
 
 /// A document may be embedded in a document that is embedded in turn, up to this depth.
@@ -44,6 +44,15 @@ pub fn extract(bytes: &[u8], options: &Options) -> Result<Extracted> {
         return Ok(Extracted { text: decoded.text, guessed_encoding, ..Extracted::default() });
     }
     read_document(bytes, options, 0)
+}
+
+/// The page with this index as an image. A file that is neither a PDF nor a picture has no pages.
+pub fn preview(bytes: &[u8], options: &Options, index: usize, long_side_pixels: u32) -> Result<Preview> {
+    match Format::of(bytes, options.method) {
+        Ok(Format::Pdf) => Preview::of_pdf(bytes, index, long_side_pixels),
+        Ok(Format::Image) => Preview::of_picture(bytes, index, long_side_pixels),
+        _ => Ok(Preview { pages: 0, image: None }),
+    }
 }
 
 fn read_document(bytes: &[u8], options: &Options, depth: usize) -> Result<Extracted> {

@@ -107,3 +107,9 @@ fn unique(name: String, taken: &mut HashSet<String>) -> String {
     }
     own
 }
+
+/// The path under which a member of the file at `container` is stored.
+pub fn member_path(container: &str, member: &Member) -> String {
+    let stem = ymem_model::split(container).1.rsplit_once('.').map_or("", |(stem, _)| stem);
+    format!("{container}!/{}", if member.name == crate::archives::LIKE_CONTAINER { stem } else { &member.name })
+}

@@ -5,6 +5,7 @@ mod detect;
 mod network;
 mod pictures;
 mod pp_ocr;
+mod preview;
 mod recognise;
 mod tesseract;
 
@@ -18,6 +19,7 @@ use ymem_pdf::{Bitmap, MAX_OCR_PAGES, Pages};
 
 use crate::pp_ocr::PpOcr;
 
+pub use preview::Preview;
 pub use tesseract::is_installed as tesseract_is_installed;
 
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]

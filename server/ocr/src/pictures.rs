@@ -1,8 +1,9 @@
-//! Decodes picture files into grey pages.
+//! Decodes picture files into pages.
 
 use std::io::Cursor;
 
-use image::DynamicImage;
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder};
 use ymem_markdown::Result;
 use ymem_model::Problem;
 use ymem_pdf::Bitmap;
@@ -31,15 +32,23 @@ pub fn count(bytes: &[u8]) -> usize {
     tiff_pages(bytes).len().max(1)
 }
 
-/// The page with this index, on white.
-pub fn page(bytes: &[u8], index: usize) -> Result<Bitmap> {
+/// The page with this index, and how its camera says to turn it.
+pub fn decode(bytes: &[u8], index: usize) -> Result<(DynamicImage, Orientation)> {
     // The image crate reads only the first page of a TIFF file, so the header is pointed at the one that is wanted.
     let mut bytes = bytes.to_vec();
     if let Some(link) = tiff_pages(&bytes).get(index) {
         bytes[4..8].copy_from_slice(link);
     }
     let reader = image::ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(Problem::damaged)?;
-    let picture: DynamicImage = reader.decode().map_err(Problem::damaged)?;
+    let mut decoder = reader.into_decoder().map_err(Problem::damaged)?;
+    image::Limits::default().reserve(decoder.total_bytes()).map_err(Problem::damaged)?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    Ok((DynamicImage::from_decoder(decoder).map_err(Problem::damaged)?, orientation))
+}
+
+/// The page with this index, grey and on white.
+pub fn page(bytes: &[u8], index: usize) -> Result<Bitmap> {
+    let (picture, _) = decode(bytes, index)?;
     let on_white = |&[grey, alpha]: &[u8; 2]| 255 - (u16::from(255 - grey) * u16::from(alpha) / 255) as u8;
     let (width, height) = (picture.width(), picture.height());
     let pixels = picture.into_luma_alpha8().as_raw().as_chunks().0.iter().map(on_white).collect();

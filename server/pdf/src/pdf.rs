@@ -8,6 +8,7 @@ use hayro::hayro_syntax::object::{Array, Dict, ObjectIdentifier, Stream};
 use hayro::hayro_syntax::page::Page as PdfPage;
 use hayro::hayro_syntax::{LoadPdfError, Pdf};
 use hayro::kurbo::Rect;
+use hayro::vello_cpu::Pixmap;
 use hayro::vello_cpu::color::palette::css::WHITE;
 use hayro::{PixmapSettings, RenderCache, RenderSettings};
 use ymem_markdown::{Block, Result, Writer};
@@ -24,7 +25,7 @@ pub const MAX_OCR_PAGES: usize = 500;
 /// Every page is drawn with this many pixels on its long side, whatever size it claims. For A4 that is 240 dpi.
 const LONG_SIDE_PIXELS: f32 = 2800.0;
 
-/// A grey picture, with a byte for each pixel, row by row.
+/// A picture, row by row. A grey one has a byte for each pixel.
 pub struct Bitmap {
     pub width: u32,
     pub height: u32,
@@ -136,12 +137,27 @@ fn acquit_backgrounds(pages: &mut [ReadPage]) {
     }
 }
 
-fn draw<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>) -> Bitmap {
+fn render<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>, long_side_pixels: f32) -> Pixmap {
     let (width, height) = page.render_dimensions();
-    let scale = LONG_SIDE_PIXELS / width.max(height);
+    let scale = long_side_pixels / width.max(height);
     let size = PixmapSettings { x_scale: scale, y_scale: scale, bg_color: WHITE };
     let quality = RenderSettings { force_image_interpolation: true, ..RenderSettings::default() };
-    let pixmap = hayro::render(page, cache, &InterpreterSettings::default(), &quality, &size);
+    hayro::render(page, cache, &InterpreterSettings::default(), &quality, &size)
+}
+
+/// How many pages there are, and the one with this index with three bytes for each pixel.
+pub fn draw_in_colour(bytes: &[u8], index: usize, long_side_pixels: u32) -> Result<(usize, Option<Bitmap>)> {
+    let pdf = open(bytes)?;
+    let bitmap = pdf.pages().get(index).map(|page| {
+        let pixmap = render(page, &RenderCache::new(), long_side_pixels as f32);
+        let pixels = pixmap.data().iter().flat_map(|pixel| [pixel.r, pixel.g, pixel.b]).collect();
+        Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels }
+    });
+    Ok((pdf.pages().len(), bitmap))
+}
+
+fn draw<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>) -> Bitmap {
+    let pixmap = render(page, cache, LONG_SIDE_PIXELS);
     let grey = |[red, green, blue]: [u8; 3]| ((u32::from(red) * 3 + u32::from(green) * 6 + u32::from(blue)) / 10) as u8;
     let pixels = pixmap.data().iter().map(|pixel| grey([pixel.r, pixel.g, pixel.b])).collect();
     Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels }

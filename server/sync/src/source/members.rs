@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ymem_backend::rules::{Rules, private_folders};
 use ymem_backend::{Content, Meta};
-use ymem_extract::{INFLATES_TOO_FAR, LIKE_CONTAINER, MAX_INFLATED_BYTES, MAX_MEMBERS, Member};
+use ymem_extract::{INFLATES_TOO_FAR, MAX_INFLATED_BYTES, MAX_MEMBERS, Member};
 use ymem_model::{Admission, Problem, ancestors, split};
 use ymem_store::{Named, Version};
 
@@ -162,8 +162,7 @@ fn mtime_of(container: &Fetched, member: &Member) -> i64 {
 }
 
 fn path_of(container: &Fetched, member: &Member) -> String {
-    let stem = split(&container.path).1.rsplit_once('.').map_or("", |(stem, _)| stem);
-    format!("{}!/{}", container.path, if member.name == LIKE_CONTAINER { stem } else { &member.name })
+    ymem_extract::member_path(&container.path, member)
 }
 
 /// An export as one JSON file holds every agent's private records, and names its format first.
