@@ -232,6 +232,9 @@ pub struct SourceOptions {
     /// Also search it by meaning, which downloads a model
     #[arg(long)]
     pub semantic: bool,
+    /// Its readers may download its files, and see their pages
+    #[arg(long)]
+    pub downloads: bool,
     /// What is in it; agents see this
     #[arg(long, value_name = "TEXT")]
     pub desc: Option<String>,

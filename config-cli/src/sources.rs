@@ -48,7 +48,10 @@ pub async fn run(target: &Target, command: SourceCommand, json: bool) -> anyhow:
             if !yes && !agrees(&format!("Stop serving {name}? Its files are not touched."))? {
                 bail!("nothing was changed; pass --yes to remove the source without being asked");
             }
-            let done = format!("Removed source {name}. Its files are untouched, and its index is kept for 30 days.");
+            let sources = Setup::from_file(file).ok().flatten().map(|setup| setup.config.sources).unwrap_or_default();
+            let is_remote = sources.iter().any(|own| own.name.as_str() == name && own.address.remote().is_some());
+            let index = if is_remote { "" } else { ", and its index is kept for 30 days" };
+            let done = format!("Removed source {name}. Its files are untouched{index}.");
             change::apply(file, &done, |draft| Ok(draft.remove_source(&name)?)).await
         }
         SourceCommand::Confirm { name, unmounted } => confirm(target.find(Some(&name))?, name, unmounted, json).await,
@@ -104,8 +107,9 @@ fn set_options(draft: &Draft, source: &str, options: &SourceOptions) -> anyhow::
     if options.readonly || options.writable {
         draft.set(Some(source), &["writable"], Some(&options.writable.into()))?;
     }
-    for (key, _) in
-        [("memory", options.memory), ("semantic", options.semantic)].into_iter().filter(|(_, is_set)| *is_set)
+    for (key, _) in [("memory", options.memory), ("semantic", options.semantic), ("downloads", options.downloads)]
+        .into_iter()
+        .filter(|(_, is_set)| *is_set)
     {
         draft.set(Some(source), &[key], Some(&true.into()))?;
     }

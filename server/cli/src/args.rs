@@ -126,6 +126,9 @@ pub struct Serve {
     /// Ask for no token, from anyone who can reach the port
     #[arg(long)]
     pub no_auth: bool,
+    /// Let readers download the files of these folders. On loopback they always may
+    #[arg(long, requires = "dirs")]
+    pub downloads: bool,
     /// Append the log to this file instead of stderr
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,

@@ -45,8 +45,11 @@ pub async fn http(
         crate::windows_console::leave();
     }
     let start = async {
-        let setup = setup(config, &args.folders)?;
+        let mut setup = setup(config, &args.folders)?;
         let address = ymem_api::resolve(&setup.config, args.host.as_deref(), args.port).await?;
+        if setup.file.is_none() && (args.downloads || address.ip().to_canonical().is_loopback()) {
+            setup.config.sources.iter_mut().for_each(|source| source.downloads = true);
+        }
         let (host, url) = Host::serve(setup.clone(), address, args.no_auth, describe_clients).await?;
         let needs_token = host.service().auth_mode() == AuthMode::Token;
         let advice = access_advice(&setup, host.service(), !address.ip().to_canonical().is_loopback());

@@ -257,6 +257,7 @@ fn sources(
             catalog: fields.boolean("catalog")?,
             encoding: encoding(&mut fields)?,
             open_as: fields.string("open_as")?,
+            downloads: fields.boolean("downloads")?.unwrap_or(false),
             readers: members(&mut fields, "readers")?,
             writers: members(&mut fields, "writers")?,
             rules: permissions::rules(&mut fields)?,

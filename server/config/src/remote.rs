@@ -20,6 +20,7 @@ const KEYS: &[&str] = &[
     "timeout_ms",
     "writable",
     "description",
+    "downloads",
     "readers",
     "writers",
 ];

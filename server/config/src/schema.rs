@@ -84,6 +84,8 @@ pub struct SourceConfig {
     /// The standard name of the encoding of files that are neither UTF-8 nor marked. `None` has it guessed.
     pub encoding: Option<String>,
     pub open_as: Option<String>,
+    /// `/file` and `/page` work.
+    pub downloads: bool,
     pub ocr: bool,
     pub memory: bool,
     pub semantic: bool,

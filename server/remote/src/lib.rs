@@ -5,6 +5,7 @@
 
 mod failure;
 mod link;
+pub mod original;
 mod reply;
 mod source;
 mod term_cache;

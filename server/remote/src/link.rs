@@ -3,8 +3,7 @@
 use std::io::ErrorKind;
 use std::time::Instant;
 
-use serde_json::Value;
-use ureq::http::{HeaderValue, Request, StatusCode, header};
+use ureq::http::{HeaderValue, Request, Response, StatusCode, header};
 use ureq::{Agent, Error};
 use ymem_config::{Remote, url_path, web_failure};
 use ymem_model::{RELAY_HEADER, Relayed};
@@ -30,6 +29,8 @@ pub(crate) struct Exchange<'a> {
     pub target: &'a str,
     /// `None` makes it a GET.
     pub body: Option<String>,
+    /// The value of a `Range` header.
+    pub range: Option<String>,
     pub relayed: &'a Relayed,
     /// It must not arrive twice.
     pub is_write: bool,
@@ -46,8 +47,7 @@ impl Link {
         Ok(Self { remote: remote.clone(), keeping: agent(KEPT_CONNECTIONS)?, fresh: agent(0)? })
     }
 
-    /// The reply's status and its JSON.
-    pub fn send(&self, exchange: &Exchange<'_>) -> Result<(StatusCode, Value), Failure> {
+    pub fn send(&self, exchange: &Exchange<'_>) -> Result<Response<Vec<u8>>, Failure> {
         // The file is read each time, so that a new token counts at once.
         let token =
             self.remote.token_file.as_deref().map(ymem_config::read_token).transpose().map_err(Failure::Down)?;
@@ -58,12 +58,12 @@ impl Link {
             Some(Err(Error::Io(_))) | None => send_by(&self.fresh),
             Some(outcome) => outcome,
         };
-        let (status, bytes) = outcome.map_err(|error| self.failure(&error))?;
+        let response = outcome.map_err(|error| self.failure(&error))?;
+        let status = response.status();
         if matches!(status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {
             return Err(Failure::Unanswered(format!("its server cannot be reached (a proxy answers {status})")));
         }
-        let json = serde_json::from_slice(&bytes).map_err(|_| Failure::Unanswered(NOT_YMEM.to_owned()))?;
-        Ok((status, json))
+        Ok(response)
     }
 
     fn send_by(
@@ -71,12 +71,15 @@ impl Link {
         agent: &Agent,
         exchange: &Exchange<'_>,
         bearer: Option<&HeaderValue>,
-    ) -> Result<(StatusCode, Vec<u8>), Error> {
+    ) -> Result<Response<Vec<u8>>, Error> {
         let relayed = url_path(&serde_json::to_string(exchange.relayed).unwrap_or_default());
         let mut request =
             Request::builder().uri([&self.remote.server, exchange.target].concat()).header(RELAY_HEADER, relayed);
         if let Some(bearer) = bearer {
             request = request.header(header::AUTHORIZATION, bearer);
+        }
+        if let Some(range) = &exchange.range {
+            request = request.header(header::RANGE, range);
         }
         let time_left = Some(exchange.deadline.saturating_duration_since(Instant::now()));
         let mut response = match &exchange.body {
@@ -86,7 +89,8 @@ impl Link {
             }
             None => agent.run(agent.configure_request(request.body(())?).timeout_global(time_left).build()),
         }?;
-        Ok((response.status(), response.body_mut().with_config().limit(MAX_REPLY_MB << 20).read_to_vec()?))
+        let bytes = response.body_mut().with_config().limit(MAX_REPLY_MB << 20).read_to_vec()?;
+        Ok(response.map(|_| bytes))
     }
 
     fn failure(&self, error: &Error) -> Failure {
@@ -96,6 +100,9 @@ impl Link {
                 format!("its server did not answer within {} ms (timeout_ms)", self.remote.timeout_ms)
             }
             Error::BodyExceedsLimit(_) => format!("its server's reply is over {MAX_REPLY_MB} MB; ask for less"),
+            Error::Protocol(_) if self.remote.server.starts_with("http://") => {
+                "its server does not answer in plain HTTP; try https://".to_owned()
+            }
             _ if cause.contains("certificate") => format!("its server is not trusted: {cause}; or set ca_file"),
             _ => format!("its server cannot be reached ({cause})"),
         };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use ureq::http::StatusCode;
+use ureq::http::{Response, StatusCode};
 use ymem_model::{Code, Notice, PassedCaller, Refusal, Relayed};
 use ymem_ranking::leaf::Statistics;
 
@@ -44,7 +44,7 @@ impl Visit {
 
     /// It is for a caller with no id and no group, so what it learns may be shown to anyone.
     pub(crate) fn probing(source: Arc<RemoteSource>) -> Self {
-        Self { is_probe: true, ..Self::new(source, PassedCaller::default(), false, true) }
+        Self { is_probe: true, ..Self::new(source, PassedCaller::default(), true, true) }
     }
 
     /// What the other server calls the source.
@@ -125,16 +125,37 @@ impl Visit {
         Ok(result)
     }
 
-    fn exchange(&mut self, target: &str, body: Option<String>, is_write: bool) -> Result<Value, Failure> {
+    /// A GET whose reply is not JSON, unless it is a refusal.
+    pub(crate) fn bytes(&mut self, target: &str, range: Option<String>) -> Result<Response<Vec<u8>>, Failure> {
+        let response = self.send(target, None, range, false)?;
+        match response.status() {
+            StatusCode::OK | StatusCode::PARTIAL_CONTENT => Ok(response),
+            _ => Err(self.refused(serde_json::from_slice(response.body()).unwrap_or_default())),
+        }
+    }
+
+    fn send(
+        &mut self,
+        target: &str,
+        body: Option<String>,
+        range: Option<String>,
+        is_write: bool,
+    ) -> Result<Response<Vec<u8>>, Failure> {
         if let Some(reason) = self.source.why_down().filter(|_| !self.is_probe) {
             return Err(Failure::Down(reason));
         }
         let started = Instant::now();
-        let exchange = Exchange { target, body, relayed: &self.relayed, is_write, deadline: started + self.time_left };
+        let exchange =
+            Exchange { target, body, range, relayed: &self.relayed, is_write, deadline: started + self.time_left };
         let outcome = self.source.link().and_then(|link| link.send(&exchange));
         self.time_left = self.time_left.saturating_sub(started.elapsed());
-        let (status, mut reply) = outcome.map_err(|failure| self.noted(failure))?;
-        match status {
+        outcome.map_err(|failure| self.noted(failure))
+    }
+
+    fn exchange(&mut self, target: &str, body: Option<String>, is_write: bool) -> Result<Value, Failure> {
+        let response = self.send(target, body, None, is_write)?;
+        let mut reply: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+        match response.status() {
             _ if !reply.is_object() => Err(self.reject()),
             // A tool's result is adopted once it is out of its envelope. An unknown tool is an error of JSON-RPC.
             _ if reply.get("jsonrpc").is_some() && target == "/mcp" => Ok(reply),
@@ -149,7 +170,8 @@ impl Visit {
     fn refused(&self, mut reply: Value) -> Failure {
         self.adopt(&mut reply);
         let Ok(mut refusal) = serde_json::from_value::<Refusal>(reply) else { return self.reject() };
-        refusal.error = refusal.error.chars().take(MAX_ERROR_CHARS).collect();
+        let [there, here] = [self.remote_name(), self.source.name()].map(|name| format!("source \"{name}\""));
+        refusal.error = refusal.error.replace(&there, &here).chars().take(MAX_ERROR_CHARS).collect();
         refusal.details.retain(|key, _| !matches!(key.as_str(), "sources" | "writable_sources"));
         let reason = match refusal.code {
             Code::Unauthorized => {
