@@ -46,6 +46,8 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /.well-known/oauth-protected-resource", "", Needs::Nothing),
     ("GET /search?q=walrus&source=team", "", Needs::Reading),
     ("GET /document?source=team&path=plan", "", Needs::Reading),
+    ("GET /file?source=team&path=plan.md", "", Needs::Reading),
+    ("GET /page?source=team&path=scan.png&size=32", "", Needs::Reading),
     ("GET /find?source=team&name=plan", "", Needs::Reading),
     ("find", r#"{"source":"team","name":"plan"}"#, Needs::Reading),
     ("GET /grep?source=team&pattern=walrus", "", Needs::Reading),
@@ -140,7 +142,8 @@ fn resigned(site: &Site, token: &str, algorithm: Algorithm, change: Value) -> St
 #[test]
 fn every_tool_and_route_as_every_kind_of_caller() {
     let site = Site::with(&[("team/plan.md", "walrus"), ("team/prices.md", "|a|\n|-|\n|walrus|"), ("lobby/a.md", "x")]);
-    let team = json!({ "name": "team", "dir": site.path("team"), "memory": true, "readers": ["reader"], "writers": ["@Editors"] });
+    let team = json!({ "name": "team", "dir": site.path("team"), "memory": true, "downloads": true, "readers": ["reader"], "writers": ["@Editors"] });
+    site.write("team/scan.png", include_bytes!("fixtures/documents/english.png"));
     site.configure(json!({ "allow_mcp_delete": true, "sources": [team, site.source("lobby")] }));
     let (admin, expired, revoked) =
         (site.token("root --admin"), site.token("late --admin --expires 1s"), site.token("gone --admin"));
@@ -172,10 +175,7 @@ fn every_tool_and_route_as_every_kind_of_caller() {
     });
 
     for (n, (who, token)) in callers.iter().enumerate() {
-        let (bearer, before) = (
-            format!("Bearer {token}"),
-            site.tree("team").into_iter().map(|path| (site.read(&format!("team/{path}")), path)).collect::<Vec<_>>(),
-        );
+        let (bearer, before) = (format!("Bearer {token}"), site.contents("team"));
         // Neither header may count for anything on the port.
         let mut headers = vec![("x-ymem-admin", "1"), ("x-forwarded-for", "127.0.0.1")];
         headers.extend((*who != Who::NoToken).then_some(("authorization", bearer.as_str())));
@@ -202,10 +202,7 @@ fn every_tool_and_route_as_every_kind_of_caller() {
             let causes = ["unauthorized", "unknown_source", "forbidden", "invalid_name"];
             assert!(causes.contains(&refusal.as_str()), "{path} as {who:?}: {refusal}");
         }
-        let untouched = site.tree("team").len() == before.len()
-            && before.iter().all(|(text, path)| {
-                std::fs::read_to_string(site.path(&format!("team/{path}"))).is_ok_and(|now| now == *text)
-            });
+        let untouched = site.contents("team") == before;
         assert_eq!(untouched, !matches!(who, Who::Writer | Who::Admin), "{who:?}");
     }
 
@@ -274,7 +271,7 @@ fn ask_locally(site: &Site, headers: &[(&str, &str)], line: &str, body: &str) ->
     stream.read_to_string(&mut response).unwrap();
     let (head, text) = response.split_once("\r\n\r\n").unwrap();
     let status = head.split(' ').nth(1).unwrap().parse().unwrap();
-    Reply { status, headers: Default::default(), text: text.to_owned() }
+    Reply { status, headers: Default::default(), text: text.to_owned(), bytes: text.into() }
 }
 
 #[test]

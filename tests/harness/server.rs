@@ -23,6 +23,7 @@ pub struct Reply {
     pub status: u16,
     pub headers: ureq::http::HeaderMap,
     pub text: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Reply {
@@ -137,9 +138,11 @@ impl Server {
             _ => self.agent.run(request.header("content-type", "application/json").body(body).unwrap()),
         }
         .unwrap();
+        let bytes = response.body_mut().read_to_vec().unwrap();
         Reply {
             status: response.status().as_u16(),
-            text: response.body_mut().read_to_string().unwrap(),
+            text: String::from_utf8_lossy(&bytes).into_owned(),
+            bytes,
             headers: response.headers().clone(),
         }
     }

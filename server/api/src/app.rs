@@ -38,6 +38,8 @@ pub(crate) struct App {
     semantic_permits: Arc<Semaphore>,
     /// So do calls that may wait for another server, which may itself be waiting for a read here.
     remote_permits: Arc<Semaphore>,
+    /// And reads of originals, which may each hold a whole file and a child process.
+    original_permits: Arc<Semaphore>,
     /// `/health` must answer while all reads wait, and a flood of it must not take every core.
     health_permits: Arc<Semaphore>,
 }
@@ -48,6 +50,7 @@ pub(crate) enum WaitsFor {
     Nothing,
     Model,
     Server,
+    Share,
 }
 
 /// How the server is reached over the network.
@@ -71,6 +74,7 @@ impl App {
             read_permits: permits(ymem_model::cores()),
             semantic_permits: permits(4 * ymem_model::cores()),
             remote_permits: permits(32 * ymem_model::cores()),
+            original_permits: permits(2 * ymem_model::cores()),
             health_permits: permits(1),
         })
     }
@@ -98,6 +102,7 @@ impl App {
             WaitsFor::Nothing => &self.read_permits,
             WaitsFor::Model => &self.semantic_permits,
             WaitsFor::Server => &self.remote_permits,
+            WaitsFor::Share => &self.original_permits,
         };
         permits.clone().acquire_owned().await.ok()
     }

@@ -18,6 +18,7 @@ mod oauth;
 mod offer;
 mod options;
 mod origin;
+mod originals;
 mod paging;
 mod params;
 mod render;

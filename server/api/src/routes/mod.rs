@@ -24,7 +24,7 @@ use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH};
 use crate::tools::finding::{FIND, GREP, QUERY_TABLE};
 use crate::tools::memory::{RECALL, WHOAMI};
 use crate::tools::memory_read::{LOOK_OVER, MEMORY_READ, READ_KV, READ_TASKS, READ_TIMELINE};
-use crate::{console, mcp, oauth, sign_in};
+use crate::{console, mcp, oauth, originals, sign_in};
 
 type Handler = fn(&Arc<App>) -> MethodRouter<Arc<App>>;
 
@@ -77,6 +77,18 @@ pub(crate) const ROUTES: &[Route] = &[
         ..public::<Object>("/console/{file}", "The console's scripts and styles.", |_| get(console::file))
     },
     json::<View>("/view", "A page of a document, as elements and text.", VIEW, |_| get(rest::view)),
+    Route {
+        result: None,
+        ..json::<Object>("/file", "A file as it is on its source, with ranges.", originals::FILE, |_| {
+            get(originals::file)
+        })
+    },
+    Route {
+        result: None,
+        ..json::<Object>("/page", "A page of a PDF, or a picture, as an image.", originals::PAGE, |_| {
+            get(originals::page)
+        })
+    },
     json::<Snippets>("/clients", "What to put in each MCP client's settings.", CLIENTS, |_| get(rest::clients)),
     tool::<Found>("/search", &SEARCH, |_| tool_route(&SEARCH)),
     tool::<Files>("/find", &FIND, |_| tool_route(&FIND)),

@@ -1,0 +1,168 @@
+//! `/file` and `/page`: a file's own bytes, and its pages as images.
+
+use std::io::Read;
+
+use serde_json::json;
+use ymem_config::url_path;
+
+use crate::documents::zip;
+use crate::harness::{Reply, Server, Site, Via, eventually, on_every_backend};
+
+const REPORT: &[u8] = include_bytes!("fixtures/documents/report.pdf");
+const FAX: &[u8] = include_bytes!("fixtures/documents/turned.tif");
+
+/// Three parts of a download, the last of them short.
+fn film() -> Vec<u8> {
+    let mut bytes = vec![0; 4_500_000];
+    fastrand::Rng::with_seed(1).fill(&mut bytes);
+    bytes
+}
+
+fn site(via: Via) -> Site {
+    let site = Site::via(via, &[("n/a.md", "walrus"), ("n/empty.txt", ""), ("n/页 '1';.html", "<script>x()</script>")]);
+    site.write("n/film.mp4", film());
+    site.write("n/report.pdf", REPORT);
+    site.write("n/fax.tif", FAX);
+    site.write("n/outer.zip", zip(&[("x.md", b"x", 1), ("图纸/inner.zip", &zip(&[("report.pdf", REPORT, 1)]), 1)]));
+    site.configure(json!({ "sources": [site.source_with("n", json!({ "downloads": true }))] }));
+    site
+}
+
+fn get(server: &Server, route: &str, path: &str, headers: &[(&str, &str)]) -> Reply {
+    let own = server.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let headers: Vec<_> = own.chain(headers.iter().copied()).collect();
+    server.ask(&headers, &format!("GET {route}source=n&path={}", url_path(path)), "")
+}
+
+fn header<'a>(reply: &'a Reply, name: &str) -> &'a str {
+    reply.headers[name].to_str().unwrap()
+}
+
+/// A PNG file's width and height.
+fn dimensions(reply: &Reply) -> [u32; 2] {
+    assert_eq!((reply.status, header(reply, "content-type")), (200, "image/png"), "{}", reply.text);
+    [16, 20].map(|at| u32::from_be_bytes(reply.bytes[at..at + 4].try_into().unwrap()))
+}
+
+fn assert_originals(server: &Server) {
+    let film = film();
+    let whole = get(server, "/file?", "film.mp4", &[]);
+    assert!(whole.status == 200 && whole.bytes == film);
+    let last = film.len() - 1;
+    for (asked, first, last) in
+        [("7-9", 7, 9), ("2000000-4200000", 2_000_000, 4_200_000), ("-5", last - 4, last), ("4499990-", last - 9, last)]
+    {
+        let part = get(
+            server,
+            "/file?",
+            "film.mp4",
+            &[("range", &format!("bytes={asked}")), ("if-range", header(&whole, "etag"))],
+        );
+        assert_eq!((part.status, header(&part, "content-range")), (206, &*format!("bytes {first}-{last}/4500000")));
+        assert!(part.bytes == film[first..=last], "{asked}");
+    }
+    assert_eq!(get(server, "/file?", "film.mp4", &[("range", "bytes=9000000-")]).status, 416);
+    assert_eq!(get(server, "/file?", "a.md", &[("range", "bytes=2-"), ("if-range", "\"older\"")]).text, "walrus");
+    let empty = get(server, "/file?", "empty.txt", &[]);
+    assert_eq!((empty.status, empty.text.as_str()), (200, ""));
+    let member = "outer.zip!/图纸/inner.zip!/report.pdf";
+    assert!(get(server, "/file?", member, &[]).bytes == REPORT);
+
+    let page = get(server, "/file?", "页 '1';.html", &[]);
+    assert_eq!(
+        ["content-type", "content-disposition", "content-security-policy"].map(|name| header(&page, name)),
+        [
+            "application/octet-stream",
+            "attachment; filename*=UTF-8''%E9%A1%B5%20%271%27%3B.html",
+            "default-src 'none'; sandbox"
+        ]
+    );
+
+    let first = get(server, "/page?size=400&", "report.pdf", &[]);
+    let [width, height] = dimensions(&first);
+    assert!((280..320).contains(&width) && (399..=400).contains(&height), "{width} by {height}");
+    assert!(get(server, "/page?size=400&", member, &[]).bytes == first.bytes);
+    assert!(get(server, "/page?size=400&page=2&", "report.pdf", &[]).bytes != first.bytes);
+    let beyond = get(server, "/page?page=99&", "report.pdf", &[]).json();
+    assert_eq!(
+        (&beyond["code"], beyond["pages"].to_string()),
+        (&json!("not_found"), header(&first, "x-page-count").to_owned())
+    );
+    let fax = get(server, "/page?size=64&page=2&", "fax.tif", &[]);
+    assert!(fax.bytes.starts_with(b"\xff\xd8") && header(&fax, "x-page-count") != "1", "{}", fax.text);
+    assert_eq!(get(server, "/page?", "a.md", &[]).json()["code"], "invalid_argument");
+}
+
+fn files_come_whole_in_ranges_and_as_pages(via: Via) {
+    let site = site(via);
+    assert_originals(&site.serve());
+}
+
+on_every_backend!(files_come_whole_in_ranges_and_as_pages);
+
+#[test]
+fn they_come_from_another_server_where_both_allow_it() {
+    let site = site(Via::Folder);
+    let branch = site.serve();
+    let hq_site = Site::empty();
+    let hq = hq_site.configure(json!({ "sources": [{ "name": "n", "server": branch.url }] })).serve();
+    assert!(get(&hq, "/file?", "a.md", &[]).text.contains("source edit n --downloads"));
+    hq_site.admin(&["source", "edit", "n", "--downloads"]).ok();
+    assert_originals(&hq);
+    site.admin(&["config", "set", "sources.n.downloads", "false"]).ok();
+    assert_eq!(["/file?", "/page?"].map(|route| get(&hq, route, "report.pdf", &[]).status), [403, 403]);
+}
+
+#[test]
+fn only_what_the_caller_may_see_is_given_and_never_a_key() {
+    let key = "Our server\n-----BEGIN OPENSSH PRIVATE KEY-----\nsecret";
+    let files = [
+        ("n/hr/pay.md", "secret"),
+        ("n/a.md", "x"),
+        ("n/left out.md", "secret"),
+        ("n/setup.txt", key),
+        ("n/site.PFX", "secret"),
+        ("n/id_rsa", "secret"),
+    ];
+    let site = Site::with(&files);
+    site.write("n/keys.zip", zip(&[("setup.txt", &[b" ".repeat(500), key.into()].concat(), 1)]));
+    site.write("outside.md", "secret");
+    let keys = json!({ "downloads": true, "exclude": ["left*"], "rules": [{ "path": "hr", "readers": ["@hr"] }] });
+    let mut server = site.configure(json!({ "sources": [site.source_with("n", keys)] })).serve();
+    server.sign_in(&site.token("ada --group hr"));
+    assert_eq!(get(&server, "/file?", "hr/pay.md", &[]).text, "secret");
+    server.sign_in(&site.token("bo"));
+    let code = |path: &str| get(&server, "/file?", path, &[("range", "bytes=1-")]).json()["code"].take();
+    assert_eq!(["hr/pay.md", "left out.md", "../outside.md"].map(code), ["not_found", "not_found", "invalid_name"]);
+    assert_eq!(["setup.txt", "site.PFX", "id_rsa", "keys.zip!/setup.txt"].map(code), ["forbidden"; 4]);
+
+    // Each takes the place of a file that the caller may see, before any scan can notice.
+    for target in ["hr/pay.md", "left out.md", "../outside.md"] {
+        std::fs::remove_file(site.path("n/a.md")).unwrap();
+        std::os::unix::fs::symlink(target, site.path("n/a.md")).unwrap();
+        assert!(!get(&server, "/file?", "a.md", &[]).text.contains("secret"), "{target}");
+    }
+}
+
+#[test]
+fn a_source_that_is_away_says_so_and_a_file_that_changes_ends_its_download_early() {
+    let site = site(Via::Folder);
+    site.write("n/film.mp4", film().repeat(10));
+    let server = site.serve();
+    let mut response = server.agent.get(format!("{}/file?source=n&path=film.mp4", server.url)).call().unwrap();
+    let mut body = response.body_mut().as_reader();
+    body.read_exact(&mut [0; 10]).unwrap();
+    crate::harness::set_mtime(&site.path("n/film.mp4"), std::time::SystemTime::now());
+    assert!(std::io::copy(&mut body, &mut std::io::sink()).is_err());
+
+    site.rename("n", "away");
+    eventually("it is said to be away", || get(&server, "/file?", "a.md", &[]).json()["code"] == "source_unavailable");
+    assert_eq!(server.document("n", "a.md")["content"], "walrus");
+}
+
+#[test]
+fn a_folder_from_the_command_line_has_downloads_on_loopback() {
+    let site = Site::with(&[("n/a.md", "walrus")]);
+    assert_eq!(get(&site.serve(), "/file?", "a.md", &[]).status, 403);
+    assert_eq!(get(&site.start(&["n", "--port", "0"]).settled(), "/file?", "a.md", &[]).text, "walrus");
+}
