@@ -120,7 +120,8 @@ fn a_search_for_known_words_takes_one_round_trip_and_one_for_new_words_takes_two
         assert!(each(&hq.search(query)["results"], "source").contains(&"north".to_owned()));
         calls.swap(0, Ordering::SeqCst)
     };
-    assert_eq!(["harbour 差旅", "harbour 差旅", "kubernetes", "kubernetes harbour"].map(trips), [2, 1, 2, 1]);
+    let queries = ["harbour 差旅", "harbour 差旅", "kubernetes", "kubernetes harbour", "harbour xyzzyq"];
+    assert_eq!(queries.map(trips), [2, 1, 2, 1, 2]);
     let explained = hq.call("search", json!({ "query": "harbour", "source": "north", "explain": true }));
     assert_eq!(
         explained["results"][0]["explain"]["site"],

@@ -45,11 +45,11 @@ pub(crate) struct Matches {
 }
 
 impl Matches {
-    /// Looks up the terms that count in the `given` statistics. If there are none, the parts' own decide.
+    /// Looks up the terms that are `given` as true. Without that list, what the parts hold decides.
     pub fn find(
         parts: &[Part<'_>],
         query: &Query,
-        given: Option<&Statistics>,
+        given: Option<&[bool]>,
         deadline: Instant,
     ) -> std::result::Result<Self, Failure> {
         let totals = parts.iter().fold(Totals::default(), |sum, part| sum + part.view.live);
@@ -66,10 +66,8 @@ impl Matches {
                 .map(|(index, _)| index)
                 .collect()
         };
-        let mut first = match given {
-            Some(given) => those(&|index, _| given.terms[index].is_some()),
-            None => those(&|_, term| !term.is_filler && term.fallback_for.is_none()),
-        };
+        let at_first = given.map_or_else(|| query.first_terms(), <[bool]>::to_vec);
+        let mut first = those(&|index, _| at_first[index]);
         first.extend(query.terms.len()..query.terms.len() + WHOLE_NAMES);
         matches.look_up(parts, query, &first, deadline)?;
         if given.is_none() {

@@ -306,7 +306,7 @@ fn real_search(shards: &[Shard], shown: &[String], ask: &Ask, count_to: usize) -
     let snapshots = snapshots(shards, shown);
     let filter = filter(ask);
     let mut searcher = searcher(&snapshots, query, &filter);
-    let statistics = searcher.statistics(deadline()).unwrap();
+    let statistics = searcher.statistics(None, deadline()).unwrap();
     let request = LeafRequest { files: REFINED_FILES, per_document, count_to, now_ns: NOW_NS, ..Default::default() };
     let found = searcher.search(&statistics, &request, deadline()).unwrap();
 
@@ -444,7 +444,7 @@ fn skipping_files_changes_no_score_under_shared_statistics_phrases_and_patterns(
                 let mut ask = random_ask(&text, rng);
                 ask.query.widen(&Default::default());
                 let filter = filter(&ask);
-                let statistics = searcher(&snapshots, &ask.query, &filter).statistics(deadline()).unwrap();
+                let statistics = searcher(&snapshots, &ask.query, &filter).statistics(None, deadline()).unwrap();
                 let request =
                     LeafRequest { files: rng.usize(1..4), per_document: 2, now_ns: NOW_NS, ..Default::default() };
                 let [pruned, whole] = [1, usize::MAX].map(|count_to| {

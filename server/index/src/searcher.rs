@@ -45,9 +45,10 @@ impl<'a> Searcher<'a> {
         Ok(Self { targets, query, filter, parts, matches: None, _busy: busy })
     }
 
-    /// Counts the query's statistics. `search` reuses what this has looked up.
-    pub fn statistics(&mut self, deadline: Instant) -> Result<Statistics, Failure> {
-        let matches = Matches::find(&self.parts, self.query, None, deadline)?;
+    /// Counts the `wanted` terms, or those that the query needs if these shards are all that is searched. `search` reuses
+    /// what this has looked up.
+    pub fn statistics(&mut self, wanted: Option<&[bool]>, deadline: Instant) -> Result<Statistics, Failure> {
+        let matches = Matches::find(&self.parts, self.query, wanted, deadline)?;
         Ok(self.matches.insert(matches).statistics.clone())
     }
 
@@ -60,7 +61,7 @@ impl<'a> Searcher<'a> {
     ) -> Result<LeafHits, Failure> {
         let matches = match self.matches.take() {
             Some(matches) if matches.covers(statistics) => matches,
-            _ => Matches::find(&self.parts, self.query, Some(statistics), deadline)?,
+            _ => Matches::find(&self.parts, self.query, Some(&statistics.counted()), deadline)?,
         };
         let plan = Plan::new(self.query, statistics);
         let search = Search { query: self.query, filter: self.filter, plan: &plan, now_ns: request.now_ns, deadline };

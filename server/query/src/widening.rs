@@ -140,6 +140,11 @@ impl Query {
         Some(spans().map(|span| span.start).min()?..spans().map(|span| span.end).max()?)
     }
 
+    /// For each term, whether it is looked for whatever else is found. Fillers and fallbacks are not.
+    pub fn first_terms(&self) -> Vec<bool> {
+        self.terms.iter().map(|term| !term.is_filler && term.fallback_for.is_none()).collect()
+    }
+
     /// The fallbacks to look for now, given in how many files each term was found.
     pub fn needed_fallbacks(&self, files_with: impl Fn(usize) -> u64) -> Vec<usize> {
         let is_needed =

@@ -69,6 +69,11 @@ impl Statistics {
         Self { totals: self.totals + other.totals, terms: self.terms.into_iter().zip(other.terms).map(sum).collect() }
     }
 
+    /// For each term, whether it has been counted.
+    pub fn counted(&self) -> Vec<bool> {
+        self.terms.iter().map(Option::is_some).collect()
+    }
+
     /// How many files hold the query's term with this index.
     pub fn files_with(&self, term: usize) -> u64 {
         self.terms[term].map_or(0, |count| count.files)

@@ -11,7 +11,8 @@ use ymem_model::{DocumentRef, Hit, Notice, Refusal};
 /// Once it is open, only plain data goes in and out. A leaf shows nothing that its caller may not see, not even in its
 /// statistics, and it gives up soon after a deadline.
 pub trait Leaf: Send {
-    fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError>;
+    /// Counts the `wanted` terms. The only leaf of a search is given `None`, and chooses them itself.
+    fn statistics(&mut self, wanted: Option<&[bool]>, deadline: Instant) -> Result<Statistics, LeafError>;
 
     /// Scores by `statistics`, which are those of all leaves together, so that scores compare across leaves.
     fn search(

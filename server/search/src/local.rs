@@ -35,8 +35,8 @@ impl<'a> LocalLeaf<'a> {
 }
 
 impl Leaf for LocalLeaf<'_> {
-    fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError> {
-        self.searcher.statistics(deadline).map_err(|failure| report_shard_failure(self.sources, failure))
+    fn statistics(&mut self, wanted: Option<&[bool]>, deadline: Instant) -> Result<Statistics, LeafError> {
+        self.searcher.statistics(wanted, deadline).map_err(|failure| report_shard_failure(self.sources, failure))
     }
 
     fn search(

@@ -48,8 +48,7 @@ pub struct Ranking {
 
 /// Ranks the hits of all leaves. The result is the same however the files are spread over the leaves.
 pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) -> Result<Ranking, LeafError> {
-    let of_each = leaves.iter_mut().map(|leaf| leaf.statistics(request.deadline)).collect::<Result<Vec<_>, _>>()?;
-    let statistics = of_each.into_iter().reduce(Statistics::merged).unwrap_or_default();
+    let statistics = statistics(leaves, query, request.deadline)?;
 
     let least_files = if request.fusion.is_some() { FUSED_FILES } else { REFINED_FILES };
     let wanted = LeafRequest {
@@ -72,6 +71,29 @@ pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) 
     hits.sort_unstable_by(|a, b| a.compare(b, request.sort));
     let page = arrange(hits, request.per_document).into_iter().skip(request.page.start).take(request.page.len());
     Ok(Ranking { page: page.collect(), total: total.min(MAX_COUNTED), is_loosened, statistics, facets })
+}
+
+/// The statistics of all leaves together. A fallback reads whole dictionaries, so it is counted only if no leaf has its word.
+fn statistics(leaves: &mut [&mut dyn Leaf], query: &Query, deadline: Instant) -> Result<Statistics, LeafError> {
+    if let [only] = leaves {
+        return only.statistics(None, deadline);
+    }
+    let mut count = |wanted: &[bool]| {
+        let of_each = leaves.iter_mut().map(|leaf| leaf.statistics(Some(wanted), deadline));
+        Ok(of_each.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(Statistics::merged).unwrap_or_default())
+    };
+    let mut wanted = query.first_terms();
+    let mut statistics = count(&wanted)?;
+    let fallbacks = query.needed_fallbacks(|term| statistics.files_with(term));
+    if !fallbacks.is_empty() {
+        fallbacks.into_iter().for_each(|term| wanted[term] = true);
+        statistics = count(&wanted)?;
+    }
+    if !statistics.has_words() {
+        wanted.iter_mut().zip(&query.terms).for_each(|(is_wanted, term)| *is_wanted |= term.is_filler);
+        statistics = count(&wanted)?;
+    }
+    Ok(statistics)
 }
 
 /// Keeps `per_document` of each file's sorted `hits`, and moves those in copies of a better file to the end.
@@ -152,8 +174,8 @@ mod tests {
     struct Shards<'a>(Searcher<'a>);
 
     impl Leaf for Shards<'_> {
-        fn statistics(&mut self, deadline: Instant) -> Result<Statistics, LeafError> {
-            Ok(self.0.statistics(deadline).unwrap())
+        fn statistics(&mut self, wanted: Option<&[bool]>, deadline: Instant) -> Result<Statistics, LeafError> {
+            Ok(self.0.statistics(wanted, deadline).unwrap())
         }
 
         fn search(

@@ -122,7 +122,7 @@ impl Rig {
         let targets = vec![ymem_index::Target { name: "", vector_scorer: None, snapshot: &snapshot, boosts: &boosts }];
         let mut searcher = ymem_index::Searcher::new(targets, &query, &filter).unwrap();
         let deadline = std::time::Instant::now() + Duration::from_secs(600);
-        let statistics = searcher.statistics(deadline).unwrap();
+        let statistics = searcher.statistics(None, deadline).unwrap();
         let request = ymem_index::LeafRequest { files: 1000, per_document: 1, ..Default::default() };
         let files = searcher.search(&statistics, &request, deadline).unwrap().files;
         let places = files.iter().map(|passages| searcher.place(passages[0].id).unwrap());

@@ -7,8 +7,10 @@ use ymem_auth::Caller;
 use ymem_config::Config;
 use ymem_index::{Filter, LeafHits, LeafRequest, PassageId, ScoredPassage, TermCount, Totals};
 use ymem_model::{Code, Notice, Notices, Refusal, Result};
+use ymem_query::Term;
 use ymem_remote::SiteFacts;
 use ymem_sync::Source;
+use ymem_text::TokenKind;
 
 use super::protocol::{LeafCall, LeafReply, PROTOCOL, SearchStep, Wanted};
 use crate::candidate::Candidate;
@@ -58,8 +60,9 @@ pub fn answer(
 
     let deadline = Instant::now() + Duration::from_millis(config.search_timeout_ms);
     let mut leaf = LocalLeaf::open(&sources, caller, &query, &filter).map_err(refusal)?;
+    let wanted = call.search.as_ref().map_or_else(|| query.first_terms(), |step| step.statistics.counted());
     let mut reply = LeafReply {
-        statistics: leaf.statistics(deadline).map_err(refusal)?,
+        statistics: leaf.statistics(Some(&wanted), deadline).map_err(refusal)?,
         facts: SiteFacts { chunk_size: config.chunk_size, model },
         hits: LeafHits::default(),
         fetched: Vec::new(),
@@ -71,8 +74,14 @@ pub fn answer(
     let (ids, passages): (Vec<_>, Vec<_>) = chosen(&reply.hits, step).into_iter().unzip();
     let hits = leaf.fetch(&passages, step.fetch).map_err(refusal)?;
     reply.fetched = ids.into_iter().zip(hits).filter_map(|(id, hit)| Some((id, hit.ok()?))).collect();
-    let advice = ymem_index::advise(&[sources[0].target()], &query, &step.statistics);
-    reply.spellings = advice.unwrap_or_default().spellings;
+    // Only a word that no site has gets a suggestion.
+    let is_unmatched = |(term, count): (&Term, &Option<TermCount>)| {
+        term.kind == Some(TokenKind::Word) && count.is_some_and(|count| count.files == 0)
+    };
+    if query.terms.iter().zip(&step.statistics.terms).any(is_unmatched) {
+        let advice = ymem_index::advise(&[sources[0].target()], &query, &step.statistics);
+        reply.spellings = advice.unwrap_or_default().spellings;
+    }
     Ok(reply)
 }
 

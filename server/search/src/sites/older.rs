@@ -144,7 +144,7 @@ fn nanos(time: &str) -> Option<i64> {
 
 impl Leaf for OlderLeaf<'_> {
     /// It adds nothing to the statistics, so the scores of the other sites do not depend on it.
-    fn statistics(&mut self, _: Instant) -> Result<Statistics, LeafError> {
+    fn statistics(&mut self, _: Option<&[bool]>, _: Instant) -> Result<Statistics, LeafError> {
         Ok(Statistics { terms: vec![Some(TermCount::default()); self.query.terms.len()], ..Statistics::default() })
     }
 

@@ -40,29 +40,26 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Looks the terms up as `Matches::find` would. `None` if one is not known.
+    /// `None` if one of the query's first terms is not known.
     pub fn guess(visit: &Visit, query: &Query, keys: &[String]) -> Option<Self> {
         visit.known_terms(|known: &KnownTerms| {
-            let mut statistics = Statistics { totals: known.totals, terms: vec![None; keys.len()] };
-            let look_up = |statistics: &mut Statistics, indexes: Vec<usize>| {
-                indexes.into_iter().try_for_each(|index| {
-                    // Nearly every pair of words is new, and nearly no name has one run together.
-                    let usual = matches!(query.terms[index].matcher, Matcher::Joined).then(TermCount::default);
-                    statistics.terms[index] = Some(known.counts.get(&keys[index]).copied().or(usual)?);
-                    Some(())
-                })
-            };
-            let (fillers, mut others): (Vec<usize>, Vec<usize>) =
-                (0..keys.len()).partition(|&index| query.terms[index].is_filler);
-            others.retain(|&index| query.terms[index].fallback_for.is_none());
-            look_up(&mut statistics, others)?;
-            let fallbacks = query.needed_fallbacks(|term| statistics.files_with(term));
-            look_up(&mut statistics, fallbacks)?;
-            if !statistics.has_words() {
-                look_up(&mut statistics, fillers)?;
-            }
-            Some(Self { statistics, facts: known.facts.clone(), is_guess: true })
+            let terms: Vec<_> = keys.iter().map(|key| known.counts.get(key).copied()).collect();
+            // Nearly every pair of words is new, and nearly no name has one run together.
+            let is_needed = |index: usize| !matches!(query.terms[index].matcher, Matcher::Joined);
+            let mut first = query.first_terms().into_iter().enumerate();
+            let lacks_one = first.any(|(index, is_first)| is_first && is_needed(index) && terms[index].is_none());
+            let statistics = Statistics { totals: known.totals, terms };
+            (!lacks_one).then(|| Self { statistics, facts: known.facts.clone(), is_guess: true })
         })
+    }
+
+    /// Takes the counts that the site has just given. False if one of them is not as it was.
+    fn confirm(&mut self, given: Statistics) -> bool {
+        let mut was_right = std::mem::replace(&mut self.statistics.totals, given.totals) == given.totals;
+        for (own, given) in self.statistics.terms.iter_mut().zip(given.terms).filter(|(_, given)| given.is_some()) {
+            was_right &= std::mem::replace(own, given) == given;
+        }
+        was_right
     }
 
     /// Fails with `TooOld` if the site cannot score this query as this server does.
@@ -139,8 +136,15 @@ impl<'a> RemoteLeaf<'a> {
 }
 
 impl Leaf for RemoteLeaf<'_> {
-    fn statistics(&mut self, _: Instant) -> Result<Statistics, LeafError> {
-        Ok(self.profile.statistics.clone())
+    /// A term that the site has not been asked about is guessed to be absent. Most are fallbacks, which seldom match.
+    fn statistics(&mut self, wanted: Option<&[bool]>, _: Instant) -> Result<Statistics, LeafError> {
+        let Profile { statistics, is_guess, .. } = &mut self.profile;
+        let count = |(known, &is_wanted): (&mut Option<TermCount>, &bool)| {
+            *is_guess |= is_wanted && known.is_none();
+            is_wanted.then(|| *known.get_or_insert_default())
+        };
+        let terms = statistics.terms.iter_mut().zip(wanted.unwrap_or_default()).map(count).collect();
+        Ok(Statistics { totals: statistics.totals, terms })
     }
 
     fn search(&mut self, statistics: &Statistics, request: &LeafRequest, _: Instant) -> Result<LeafHits, LeafError> {
@@ -154,8 +158,7 @@ impl Leaf for RemoteLeaf<'_> {
         };
         let mut reply = self.send(step.clone())?;
         // Statistics that the site has just given are kept, or one that is being written to would never be searched.
-        if std::mem::take(&mut self.profile.is_guess) && reply.statistics != self.profile.statistics {
-            self.profile.statistics = reply.statistics;
+        if std::mem::take(&mut self.profile.is_guess) && !self.profile.confirm(reply.statistics) {
             return Err(LeafError::GuessedWrong);
         }
         self.last_step = Some(step);
