@@ -141,3 +141,17 @@ fn tls_init_makes_a_certificate_that_a_client_can_be_told_to_trust() {
         assert_eq!(Site::run(site.command("curl").args(line.split(' '))).code, code, "{host}");
     }
 }
+
+#[test]
+#[ignore = "needs root, OpenLDAP, Chromium, and the packages in tests/clients"]
+fn in_a_browser_a_person_signs_in_reads_another_sites_file_and_makes_a_token() {
+    let (site, _ldap) = office();
+    let branch = Site::with(&[("far/plan.md", "# Branch plan\n\nFeed the walrus.")]);
+    let branch = (branch.serve(), branch);
+    let away = json!({ "name": "away", "server": format!("http://127.0.0.1:{}", crate::harness::free_port()) });
+    site.configure(json!({ "sources": [site.source("n"), { "name": "far", "server": branch.0.url }, away] }));
+    let server = site.start(&[]);
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/password.mjs");
+    let token = Site::run(site.command("node").args([script, &server.url, "ann", PASSWORD])).ok().stdout;
+    assert_eq!(whoami(&server, token.trim())["account"], "ann");
+}
