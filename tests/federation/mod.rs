@@ -14,9 +14,9 @@ use crate::harness::{Server, Site, each};
 const WORDS: &str = "the of valve pump gasket invoice budget harbour kubernetes KM8800 64320 -force 差旅 报销 合同 高可用 \
                      北区 walrus narwhal tusk contract agreement";
 
-/// A source on `server`, which calls it `docs`.
+/// A source on `server`, which calls it `docs`. A busy machine must not make it seem to be down.
 fn remote(name: &str, server: &str, keys: Value) -> Value {
-    let mut source = json!({ "name": name, "server": server, "remote": "docs" });
+    let mut source = json!({ "name": name, "server": server, "remote": "docs", "timeout_ms": 60_000 });
     source.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
     source
 }

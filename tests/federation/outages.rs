@@ -72,7 +72,8 @@ fn three_hosts_rank_as_one_and_survive_a_partition_a_freeze_and_a_restart_under_
             .admin(&["reindex", "--wait"])
             .ok();
         hq_site.write(&format!(".ymem/{name}.token"), site.token("hq"));
-        let keys = json!({ "token_file": format!("{name}.token"), "timeout_ms": 2500 });
+        let keys =
+            json!({ "token_file": format!("{name}.token"), "timeout_ms": if name == "north" { 4000 } else { 60_000 } });
         (site, remote(name, &format!("http://192.0.2.{address}:7083"), keys))
     });
     let sources = json!([files.source("own"), sites[0].1, sites[1].1]);

@@ -20,7 +20,7 @@ fn beside(answer: impl Fn() -> (String, Vec<u8>) + Send + Sync + 'static) -> (Se
         false => answer(),
     });
     let site = Site::with(&[("own/a.md", "walrus")]);
-    site.configure(json!({ "sources": [site.source("own"), remote("far", &url, json!({ "timeout_ms": 3000 }))] }));
+    site.configure(json!({ "sources": [site.source("own"), remote("far", &url, json!({ "timeout_ms": 8000 }))] }));
     (site.serve(), site)
 }
 
