@@ -68,12 +68,13 @@ fn assert_originals(server: &Server) {
     let member = "outer.zip!/图纸/inner.zip!/report.pdf";
     assert!(get(server, "/file?", member, &[]).bytes == REPORT);
 
+    let name = "%E9%A1%B5%20%271%27%3B.html";
     let page = get(server, "/file?", "页 '1';.html", &[]);
     assert_eq!(
         ["content-type", "content-disposition", "content-security-policy"].map(|name| header(&page, name)),
         [
             "application/octet-stream",
-            "attachment; filename*=UTF-8''%E9%A1%B5%20%271%27%3B.html",
+            &format!("attachment; filename=\"{name}\"; filename*=UTF-8''{name}"),
             "default-src 'none'; sandbox"
         ]
     );

@@ -92,7 +92,8 @@ pub(crate) async fn file(
         let name = ymem_config::url_path(ymem_model::split(&download.args.path).1);
         let about = [
             (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
-            (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
+            // curl reads only the first of the two names.
+            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"; filename*=UTF-8''{name}")),
             (header::CONTENT_LENGTH, (range.end - range.start).to_string()),
             (header::ACCEPT_RANGES, "bytes".to_owned()),
             (header::ETAG, etag),
