@@ -15,7 +15,7 @@ use ymem_model::{Code, Owner, Refusal};
 use ymem_store::DataDir;
 
 use crate::local::{Attachment, Launch, attach, exchange};
-use crate::remote::{Unreachable, base_url, fetch, may_have_arrived};
+use crate::remote::{Unreachable, base_url, fetch};
 
 /// A request is retried if the server exits during it. This limit stops a request that crashes every server from being
 /// retried for ever.
@@ -122,7 +122,9 @@ impl Client {
                     format!("{base:?} is not a URL, YMEM_TOKEN is not a token, or the request is too long")
                 })?;
                 match tokio::task::spawn_blocking(move || fetch(request)).await? {
-                    Err(error) if method == Method::Post && may_have_arrived(&error) => bail!(outcome_unknown(error)),
+                    Err(error) if method == Method::Post && ymem_config::may_have_arrived(&error) => {
+                        bail!(outcome_unknown(error))
+                    }
                     Err(error) => bail!(Unreachable { url: base.clone(), cause: ymem_config::web_failure(&error) }),
                     // A reverse proxy answers so for a server that is down, and also for one that ended in mid-call.
                     Ok((status @ (StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT), _)) => {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use hyper::StatusCode;
-use ureq::Timeout;
 
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
@@ -17,7 +16,7 @@ pub struct Unreachable {
 
 /// Returns a server's base URL. The given address may lack the scheme, and may end in `/mcp`.
 pub fn base_url(url: &str) -> String {
-    let base = url.trim().split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/mcp");
+    let base = ymem_config::without_mcp(url.split('?').next().unwrap_or_default());
     if base.contains("://") { base.to_owned() } else { format!("http://{base}") }
 }
 
@@ -25,15 +24,4 @@ pub(crate) fn fetch(request: hyper::Request<Vec<u8>>) -> Result<(StatusCode, Vec
     let agent = ymem_config::web_client(&request.uri().to_string(), Some(Duration::from_secs(60)));
     let mut response = if request.body().is_empty() { agent.run(request.map(drop)) } else { agent.run(request) }?;
     Ok((response.status(), response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?))
-}
-
-pub(crate) fn may_have_arrived(error: &ureq::Error) -> bool {
-    use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-    match error {
-        ureq::Error::Io(error) => {
-            matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
-        }
-        ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => false,
-        other => matches!(other, ureq::Error::Timeout(_) | ureq::Error::Protocol(_)),
-    }
 }

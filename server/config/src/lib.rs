@@ -41,7 +41,10 @@ pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConf
 pub use secrets::{read_password, read_token, write_private};
 pub use semantic::{Provider, Reranker, Semantic};
 pub use tls::{Certificate, MAKE_CERTIFICATE, Tls, crypto};
-pub use web::{authorities_in, certificate_failure, web_client, web_client_trusting, web_failure};
+pub use web::{
+    Connections, authorities_in, certificate_failure, may_have_arrived, web_client, web_client_trusting, web_failure,
+    without_mcp,
+};
 pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 
 /// The newest config format that this build reads.

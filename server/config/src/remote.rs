@@ -45,7 +45,7 @@ impl Remote {
 
 /// A server's address without `/mcp`. No error repeats the text, which may hold a password.
 pub fn server_url(text: &str) -> Result<String, &'static str> {
-    let url = text.trim().trim_end_matches('/').trim_end_matches("/mcp");
+    let url = crate::without_mcp(text);
     if url.contains(['@', '?', '#']) {
         return Err("must hold no token, password or parameter; put the token in a token_file");
     }

@@ -8,18 +8,19 @@ use hyper_util::client::proxy::matcher::Matcher;
 use rustls::CertificateError;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::{self, PemObject};
-use ureq::Proxy;
 use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
+use ureq::{Agent, Error, Proxy, Timeout};
 
 use crate::variable;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const KEPT_CONNECTIONS: usize = 64;
 
 /// Builds an HTTP client for `url` that trusts the system's certificates. It returns 4xx and 5xx responses as
 /// responses, not as errors.
-pub fn web_client(url: &str, timeout: Option<Duration>) -> ureq::Agent {
+pub fn web_client(url: &str, timeout: Option<Duration>) -> Agent {
     builder(url, RootCerts::PlatformVerifier).timeout_global(timeout).build().new_agent()
 }
 
@@ -28,6 +29,48 @@ pub fn web_client_trusting(url: &str, ca_file: Option<&Path>) -> Result<ConfigBu
     let Some(file) = ca_file else { return Ok(builder(url, RootCerts::PlatformVerifier)) };
     let authorities = authorities_in(file)?.into_iter().map(|own| ureq::tls::Certificate::from_der(&own).to_owned());
     Ok(builder(url, RootCerts::from(authorities)))
+}
+
+/// Two clients for one server. Neither follows a redirect, which could have a secret sent to a host that the config does
+/// not name.
+pub struct Connections {
+    /// It keeps its connections, which the server may close just as a request is sent.
+    keeping: Agent,
+    /// It has a new connection for each request.
+    fresh: Agent,
+}
+
+impl Connections {
+    pub fn new(settings: impl Fn() -> Result<ConfigBuilder<AgentScope>, String>) -> Result<Self, String> {
+        let agent = |kept: usize| {
+            let settings = settings()?.max_redirects(0).max_idle_connections(kept).max_idle_connections_per_host(kept);
+            Ok::<_, String>(settings.build().new_agent())
+        };
+        Ok(Self { keeping: agent(KEPT_CONNECTIONS)?, fresh: agent(0)? })
+    }
+
+    /// A request that `is_repeatable` is sent again if it meets a closed connection. Any other gets a new one.
+    pub fn send<T>(&self, is_repeatable: bool, send: impl Fn(&Agent) -> Result<T, Error>) -> Result<T, Error> {
+        match is_repeatable.then(|| send(&self.keeping)) {
+            Some(Err(Error::Io(_))) | None => send(&self.fresh),
+            Some(outcome) => outcome,
+        }
+    }
+}
+
+/// Whether the server may have got a request that has failed in this way.
+pub fn may_have_arrived(error: &Error) -> bool {
+    use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    match error {
+        Error::Io(error) => matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof),
+        Error::Timeout(Timeout::Resolve | Timeout::Connect) => false,
+        other => matches!(other, Error::Timeout(_) | Error::Protocol(_) | Error::BodyExceedsLimit(_)),
+    }
+}
+
+/// A ymem server's address, from one that may end in `/mcp`.
+pub fn without_mcp(url: &str) -> &str {
+    url.trim().trim_end_matches('/').trim_end_matches("/mcp")
 }
 
 /// The certificates in a `ca_file`.
@@ -40,7 +83,7 @@ pub fn authorities_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, Strin
 fn builder(url: &str, roots: RootCerts) -> ConfigBuilder<AgentScope> {
     let tls =
         TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(Arc::new(crate::crypto())).build();
-    ureq::Agent::config_builder()
+    Agent::config_builder()
         .http_status_as_error(false)
         .https_only(url.starts_with("https://"))
         .tls_config(tls)
@@ -66,10 +109,10 @@ fn proxy_for(url: &str) -> Option<Proxy> {
 }
 
 /// Why a request failed. For a certificate that is refused, it also says what to do.
-pub fn web_failure(error: &ureq::Error) -> String {
+pub fn web_failure(error: &Error) -> String {
     let tls_error = match error {
-        ureq::Error::Rustls(error) => Some(error),
-        ureq::Error::Io(error) => error.get_ref().and_then(|cause| cause.downcast_ref()),
+        Error::Rustls(error) => Some(error),
+        Error::Io(error) => error.get_ref().and_then(|cause| cause.downcast_ref()),
         _ => None,
     };
     tls_error.and_then(certificate_failure).unwrap_or_else(|| error.to_string())

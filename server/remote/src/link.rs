@@ -1,27 +1,22 @@
 //! HTTP to the other server, bounded in time and in size.
 
-use std::io::ErrorKind;
 use std::time::Instant;
 
 use ureq::http::{HeaderValue, Request, Response, StatusCode, header};
 use ureq::{Agent, Error};
-use ymem_config::{Remote, url_path, web_failure};
+use ymem_config::{Connections, Remote, may_have_arrived, url_path, web_client_trusting, web_failure};
 use ymem_model::{RELAY_HEADER, Relayed};
 
 use crate::failure::Failure;
 
 /// Enough for the largest page of a document in both of MCP's forms.
 const MAX_REPLY_MB: u64 = 16;
-const KEPT_CONNECTIONS: usize = 64;
 
 pub(crate) const NOT_YMEM: &str = "its server's reply is not one of ymem's; check server, and any proxy before it";
 
 pub(crate) struct Link {
     remote: Remote,
-    /// It keeps its connections, which the server may close just as a request is sent.
-    keeping: Agent,
-    /// It has a new connection for each request.
-    fresh: Agent,
+    connections: Connections,
 }
 
 pub(crate) struct Exchange<'a> {
@@ -39,12 +34,8 @@ pub(crate) struct Exchange<'a> {
 
 impl Link {
     pub fn new(remote: &Remote) -> Result<Self, String> {
-        let agent = |kept: usize| {
-            // A redirect would have the token sent to an address that the config does not name.
-            let config = ymem_config::web_client_trusting(&remote.server, remote.ca_file.as_deref())?.max_redirects(0);
-            Ok::<_, String>(config.max_idle_connections(kept).max_idle_connections_per_host(kept).build().new_agent())
-        };
-        Ok(Self { remote: remote.clone(), keeping: agent(KEPT_CONNECTIONS)?, fresh: agent(0)? })
+        let connections = Connections::new(|| web_client_trusting(&remote.server, remote.ca_file.as_deref()))?;
+        Ok(Self { remote: remote.clone(), connections })
     }
 
     pub fn send(&self, exchange: &Exchange<'_>) -> Result<Response<Vec<u8>>, Failure> {
@@ -53,11 +44,7 @@ impl Link {
             self.remote.token_file.as_deref().map(ymem_config::read_token).transpose().map_err(Failure::Down)?;
         let bearer = token.map(|token| HeaderValue::try_from(format!("Bearer {token}"))).transpose();
         let bearer = bearer.map_err(|_| Failure::Down("its token_file holds no token".to_owned()))?;
-        let send_by = |agent| self.send_by(agent, exchange, bearer.as_ref());
-        let outcome = match (!exchange.is_write).then(|| send_by(&self.keeping)) {
-            Some(Err(Error::Io(_))) | None => send_by(&self.fresh),
-            Some(outcome) => outcome,
-        };
+        let outcome = self.connections.send(!exchange.is_write, |agent| self.send_by(agent, exchange, bearer.as_ref()));
         let response = outcome.map_err(|error| self.failure(&error))?;
         let status = response.status();
         if matches!(status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {
@@ -106,16 +93,6 @@ impl Link {
             _ if cause.contains("certificate") => format!("its server is not trusted: {cause}; or set ca_file"),
             _ => format!("its server cannot be reached ({cause})"),
         };
-        let may_have_arrived = match error {
-            Error::Io(error) => matches!(
-                error.kind(),
-                ErrorKind::BrokenPipe
-                    | ErrorKind::ConnectionAborted
-                    | ErrorKind::ConnectionReset
-                    | ErrorKind::UnexpectedEof
-            ),
-            _ => matches!(error, Error::Timeout(_) | Error::Protocol(_) | Error::BodyExceedsLimit(_)),
-        };
-        if may_have_arrived { Failure::Unanswered(reason) } else { Failure::Down(reason) }
+        if may_have_arrived(error) { Failure::Unanswered(reason) } else { Failure::Down(reason) }
     }
 }

@@ -10,7 +10,7 @@ use ureq::http::{HeaderValue, Request, Response, StatusCode, header};
 use ureq::{Agent, Body};
 use ymem_acl::AccessList;
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, OuterLists};
-use ymem_config::{Share, url_path, web_failure};
+use ymem_config::{Connections, Share, url_path, web_failure};
 use ymem_model::split;
 
 use crate::client::{Client, Fetched, Heartbeat, connection_lost, entry, no_answer, unreachable};
@@ -20,13 +20,9 @@ use crate::sign_in::{Credentials, Failure, WRONG_PASSWORD};
 const CHUNK_BYTES: u64 = 256 << 10;
 /// Enough for a folder of about half a million files.
 const MAX_LISTING_BYTES: u64 = 256 << 20;
-const KEPT_CONNECTIONS: usize = 64;
 
 pub(crate) struct Dav {
-    /// It keeps its connections, which a server may close just as a request is sent.
-    reading: Agent,
-    /// It has a new connection for each request. A change cannot be sent again, so it must not meet a closed one.
-    changing: Agent,
+    connections: Connections,
     /// The root's URL, without a `/` at its end.
     base: String,
     authorization: Option<HeaderValue>,
@@ -40,23 +36,23 @@ impl Dav {
         give_up_after: Duration,
     ) -> Result<Self, Failure> {
         let base = share.url.for_people();
-        let agent = |wait: Duration, kept: usize| {
-            let config = ymem_config::web_client_trusting(&base, share.ca_file.as_deref()).map_err(unreachable)?;
-            // A redirect could have the password sent to a host that the config does not name.
-            let config = config.max_redirects(0).allow_non_standard_methods(true);
-            let config = config.max_idle_connections(kept).max_idle_connections_per_host(kept);
-            let config = config.timeout_connect(Some(timeout)).timeout_send_request(Some(wait));
-            // A body has no limit on silence, but only one on its whole time.
-            let config = config.timeout_send_body(Some(10 * wait)).timeout_recv_body(Some(10 * wait));
-            Ok::<_, Fault>(config.timeout_recv_response(Some(wait)).build().new_agent())
+        let connections = |wait: Duration| {
+            let settings = || {
+                let config = ymem_config::web_client_trusting(&base, share.ca_file.as_deref())?;
+                let config = config.allow_non_standard_methods(true);
+                let config = config.timeout_connect(Some(timeout)).timeout_send_request(Some(wait));
+                // A body has no limit on silence, but only one on its whole time.
+                let config = config.timeout_send_body(Some(10 * wait)).timeout_recv_body(Some(10 * wait));
+                Ok(config.timeout_recv_response(Some(wait)))
+            };
+            Connections::new(settings).map_err(unreachable)
         };
         let basic =
             base64::engine::general_purpose::STANDARD.encode(format!("{}:{}", credentials.user, credentials.password));
         let authorization = HeaderValue::try_from(format!("Basic {basic}")).ok().filter(|_| share.user.is_some());
-        let first =
-            Self { reading: agent(timeout, 0)?, changing: agent(timeout, 0)?, base: base.clone(), authorization };
+        let first = Self { connections: connections(timeout)?, base: base.clone(), authorization };
         first.sign_in()?;
-        Ok(Self { reading: agent(give_up_after, KEPT_CONNECTIONS)?, changing: agent(give_up_after, 0)?, ..first })
+        Ok(Self { connections: connections(give_up_after)?, ..first })
     }
 
     fn sign_in(&self) -> Result<(), Failure> {
@@ -120,10 +116,7 @@ impl Dav {
                 agent.run(request.body(body)?)
             }
         };
-        match matches!(method, "GET" | "PROPFIND").then(|| send_by(&self.reading)) {
-            Some(Err(ureq::Error::Io(_))) | None => send_by(&self.changing),
-            Some(outcome) => outcome,
-        }
+        self.connections.send(matches!(method, "GET" | "PROPFIND"), send_by)
     }
 
     fn send(&self, method: &str, url: &str, headers: &[(&str, &str)], body: &[u8]) -> Result<Response<Body>, Fault> {
