@@ -34,7 +34,7 @@ mod window;
 pub use builder::{Built, Facts, File, SegmentBuilder};
 pub use filter::{Filter, PathPattern};
 pub use lookup::{Entry, EntryCount, EntryOrder, Lookup};
-pub use matching::Failure;
+pub use matching::{Failure, count_needed_terms};
 pub use name_query::NameQuery;
 pub use scorer::Target;
 pub use searcher::Searcher;
@@ -45,7 +45,7 @@ pub use snapshot::{SharedKey, Shortlist, Snapshot, Unlinked};
 pub use spelling::{Advice, advise};
 pub use terms::{FOLDER_EXTENSION, note_name, path_hash};
 pub use ymem_query::{Grams, Query, Snippet, Synonyms, one_case, snippet};
-pub use ymem_ranking::executor::map_in_parallel;
+pub use ymem_ranking::executor::{map_in_parallel, side_by_side};
 pub use ymem_ranking::facets::FacetCounts;
 pub use ymem_ranking::leaf::{
     LeafHits, LeafRequest, Neighbour, PassageId, ScoredPassage, Sort, Statistics, TermCount, Totals,

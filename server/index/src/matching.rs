@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use ymem_query::{Query, Term};
+use ymem_query::Query;
 use ymem_ranking::executor::map_in_parallel;
 use ymem_ranking::leaf::{Statistics, TermCount, Totals};
 use ymem_text::squash;
@@ -57,27 +57,17 @@ impl Matches {
             by_part: vec![vec![None; query.terms.len() + WHOLE_NAMES]; parts.len()],
             statistics: Statistics { totals, terms: vec![None; query.terms.len()] },
         };
-        let those = |wanted: &dyn Fn(usize, &Term) -> bool| -> Vec<usize> {
-            query
-                .terms
-                .iter()
-                .enumerate()
-                .filter(|(index, term)| wanted(*index, term))
-                .map(|(index, _)| index)
-                .collect()
+        let mut indexes: Vec<usize> = (query.terms.len()..query.terms.len() + WHOLE_NAMES).collect();
+        let mut count = |wanted: &[bool]| {
+            let known = &matches.statistics.terms;
+            indexes.extend((0..wanted.len()).filter(|&index| wanted[index] && known[index].is_none()));
+            matches.look_up(parts, query, &std::mem::take(&mut indexes), deadline)?;
+            Ok(matches.statistics.clone())
         };
-        let at_first = given.map_or_else(|| query.first_terms(), <[bool]>::to_vec);
-        let mut first = those(&|index, _| at_first[index]);
-        first.extend(query.terms.len()..query.terms.len() + WHOLE_NAMES);
-        matches.look_up(parts, query, &first, deadline)?;
-        if given.is_none() {
-            // These are looked for only if other terms are not found.
-            let fallbacks = query.needed_fallbacks(|term| matches.statistics.files_with(term));
-            matches.look_up(parts, query, &fallbacks, deadline)?;
-            if !matches.statistics.has_words() {
-                matches.look_up(parts, query, &those(&|_, term| term.is_filler), deadline)?;
-            }
-        }
+        match given {
+            Some(wanted) => count(wanted)?,
+            None => count_needed_terms(query, count)?,
+        };
         Ok(matches)
     }
 
@@ -135,6 +125,28 @@ impl Matches {
         }
         Ok(())
     }
+}
+
+/// The statistics of the terms that a search needs. `count` counts those that it is given as true.
+///
+/// A fallback reads whole dictionaries, so it is counted only if no file has its word. Fillers are counted only if no
+/// file has any other term.
+pub fn count_needed_terms<E>(
+    query: &Query,
+    mut count: impl FnMut(&[bool]) -> std::result::Result<Statistics, E>,
+) -> std::result::Result<Statistics, E> {
+    let mut wanted = query.first_terms();
+    let mut statistics = count(&wanted)?;
+    let fallbacks = query.needed_fallbacks(|term| statistics.files_with(term));
+    if !fallbacks.is_empty() {
+        fallbacks.into_iter().for_each(|term| wanted[term] = true);
+        statistics = count(&wanted)?;
+    }
+    if !statistics.has_words() {
+        wanted.iter_mut().zip(&query.terms).for_each(|(is_wanted, term)| *is_wanted |= term.is_filler);
+        statistics = count(&wanted)?;
+    }
+    Ok(statistics)
 }
 
 /// The first is for the name as it was typed, and the second for its letters and digits alone.

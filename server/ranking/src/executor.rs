@@ -92,3 +92,17 @@ pub fn map_in_parallel<'a, T: Sync, U: Send>(items: &'a [T], map: impl Fn(&'a T)
     mapped.sort_unstable_by_key(|(index, _)| *index);
     mapped.into_iter().map(|(_, item)| item).collect()
 }
+
+/// Works on all `items` at once, each on a thread of its own. The first stays on this thread.
+pub fn side_by_side<T: Send, U: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
+    let mut items = items.into_iter();
+    let first = items.next();
+    std::thread::scope(|scope| {
+        let work = &work;
+        let others: Vec<_> = items.map(|item| scope.spawn(move || work(item))).collect();
+        let own = first.map(work);
+        let joined =
+            others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        own.into_iter().chain(joined).collect()
+    })
+}

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
-use ymem_index::{FacetCounts, LeafRequest, Query, REFINED_FILES, ScoredPassage, Sort, Statistics};
+use ymem_index::{
+    FacetCounts, LeafRequest, Query, REFINED_FILES, ScoredPassage, Sort, Statistics, count_needed_terms, side_by_side,
+};
 use ymem_model::{DocumentRef, Hit, Refusal};
-use ymem_remote::side_by_side;
 
 use crate::candidate::{Candidate, Candidates};
 use crate::fusion::{FUSED_FILES, FUSED_VECTORS, Fusion};
@@ -73,27 +74,15 @@ pub fn rank(leaves: &mut [&mut dyn Leaf], query: &Query, request: &RankRequest) 
     Ok(Ranking { page: page.collect(), total: total.min(MAX_COUNTED), is_loosened, statistics, facets })
 }
 
-/// The statistics of all leaves together. A fallback reads whole dictionaries, so it is counted only if no leaf has its word.
+/// The statistics of all leaves together.
 fn statistics(leaves: &mut [&mut dyn Leaf], query: &Query, deadline: Instant) -> Result<Statistics, LeafError> {
     if let [only] = leaves {
         return only.statistics(None, deadline);
     }
-    let mut count = |wanted: &[bool]| {
+    count_needed_terms(query, |wanted| {
         let of_each = leaves.iter_mut().map(|leaf| leaf.statistics(Some(wanted), deadline));
         Ok(of_each.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(Statistics::merged).unwrap_or_default())
-    };
-    let mut wanted = query.first_terms();
-    let mut statistics = count(&wanted)?;
-    let fallbacks = query.needed_fallbacks(|term| statistics.files_with(term));
-    if !fallbacks.is_empty() {
-        fallbacks.into_iter().for_each(|term| wanted[term] = true);
-        statistics = count(&wanted)?;
-    }
-    if !statistics.has_words() {
-        wanted.iter_mut().zip(&query.terms).for_each(|(is_wanted, term)| *is_wanted |= term.is_filler);
-        statistics = count(&wanted)?;
-    }
-    Ok(statistics)
+    })
 }
 
 /// Keeps `per_document` of each file's sorted `hits`, and moves those in copies of a better file to the end.

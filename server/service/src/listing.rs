@@ -1,11 +1,11 @@
 //! What there is: sources, folders and recent edits.
 
 use ymem_auth::{Caller, Selection, Visibility};
+use ymem_index::side_by_side;
 use ymem_model::{
     Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Notice, Notices, Problem, Recent, RecentArgs, Refusal,
     Result, Skipped, SourceInfo, Sources, join, time,
 };
-use ymem_remote::side_by_side;
 use ymem_sync::{MAX_CRASHES, Source};
 
 use crate::{Service, remotes};

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use ymem_auth::{Action, Caller, Rank, Selection, Visibility};
+use ymem_index::side_by_side;
 use ymem_model::{Code, Confirmed, Refusal, Reindexed, Result, State, Tally};
-use ymem_remote::side_by_side;
 use ymem_sync::{ScanRequest, Source, Stage};
 
 use crate::Service;

@@ -6,7 +6,8 @@ use std::collections::VecDeque;
 use ymem_auth::{Caller, Selection};
 use ymem_index::EntryOrder;
 use ymem_model::{FileEntry, Files, FindArgs, Notice, Notices, Result, split, time};
-use ymem_remote::{Visit, side_by_side};
+use ymem_ranking::executor::side_by_side;
+use ymem_remote::Visit;
 use ymem_text::{FileName, squash};
 
 use super::distinct;

@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use ymem_auth::{Caller, Selection};
 use ymem_config::Config;
 use ymem_model::{GrepArgs, Grepped, Notice, Notices, Result};
-use ymem_remote::{Failure, Visit, side_by_side};
+use ymem_ranking::executor::side_by_side;
+use ymem_remote::{Failure, Visit};
 
 use super::distinct;
 use crate::filters::for_other_sites;

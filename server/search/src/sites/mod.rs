@@ -10,7 +10,8 @@ mod remote;
 use ymem_config::Config;
 use ymem_index::{Advice, Query, Synonyms, Totals};
 use ymem_model::{Hit, Notice, SearchArgs};
-use ymem_remote::{Failure, SiteFacts, Visit, side_by_side};
+use ymem_ranking::executor::side_by_side;
+use ymem_remote::{Failure, SiteFacts, Visit};
 
 pub use self::answering::answer;
 pub use self::find::find;
@@ -60,31 +61,24 @@ impl<'a> Sites<'a> {
             per_document: Some(request.per_document),
             ..request.args.clone()
         };
-        let guess = |visit: &Visit| Profile::guess(visit, query, &shared.terms);
+        let guess = |visit: &Visit| Profile::guess(visit, query, &shared.terms).filter(|_| !visit.source.is_down());
+        let mut guesses: Vec<Option<Profile>> = visits.iter().map(guess).collect();
         // If one site must be asked, the others are too: it costs no more time, and a wrong guess would.
-        let must_ask =
-            visits.iter().any(|visit| !visit.source.is_down() && !visit.source.is_too_old() && guess(visit).is_none());
-        let open = |visit: &mut Visit| {
-            let profile = match guess(visit).filter(|_| !must_ask && !visit.source.is_down()) {
-                _ if visit.source.is_too_old() => None,
-                Some(profile) => Some(Ok(profile)),
-                None => Some(Profile::ask(visit, shared)).filter(|asked| !matches!(asked, Err(Failure::TooOld(_)))),
-            };
-            match profile {
-                Some(profile) => profile.map(Opened::Current),
-                None => {
-                    // Its snippets cannot be cut again here, so each of its pages gets its share of `max_chars`.
-                    let count = request.page.end;
-                    let max_chars = request
-                        .max_chars
-                        .map(|chars| (chars / request.page.len()).saturating_mul(count.max(older::SAMPLE)));
-                    OlderLeaf::open(visit, query, &SearchArgs { max_chars, ..args_for(visit) }, count)
-                        .map(Box::new)
-                        .map(Opened::Older)
-                }
+        let can_be_asked = |visit: &Visit| !visit.source.is_down() && !visit.source.is_too_old();
+        if visits.iter().zip(&guesses).any(|(visit, guess)| can_be_asked(visit) && guess.is_none()) {
+            guesses.fill_with(|| None);
+        }
+        let open = |(visit, guess): (&mut Visit, Option<Profile>)| {
+            if let Some(profile) = profile_of(visit, guess, shared)? {
+                return Ok(Opened::Current(profile));
             }
+            // Its snippets cannot be cut again here, so each of its pages gets its share of `max_chars`.
+            let count = request.page.end;
+            let for_all_pages = |chars: usize| (chars / request.page.len()).saturating_mul(count.max(older::SAMPLE));
+            let args = SearchArgs { max_chars: request.max_chars.map(for_all_pages), ..args_for(visit) };
+            OlderLeaf::open(visit, query, &args, count).map(Box::new).map(Opened::Older)
         };
-        let opened = side_by_side(&mut visits, open);
+        let opened = side_by_side(visits.iter_mut().zip(guesses), open);
         let mut sites = Self::default();
         for (visit, opened) in visits.into_iter().zip(opened) {
             match opened {
@@ -169,4 +163,15 @@ fn distinct(notices: impl IntoIterator<Item = Notice>) -> Vec<Notice> {
         }
     }
     kept
+}
+
+/// The `guess`, or else what the site says. `None` if the site is too old to be a leaf.
+fn profile_of(visit: &mut Visit, guess: Option<Profile>, shared: &SharedQuery) -> Result<Option<Profile>, Failure> {
+    if visit.source.is_too_old() {
+        return Ok(None);
+    }
+    match guess.map_or_else(|| Profile::ask(visit, shared), Ok) {
+        Err(Failure::TooOld(_)) => Ok(None),
+        asked => asked.map(Some),
+    }
 }

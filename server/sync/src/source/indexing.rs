@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use ymem_index::{Built, Commit, Shard};
+use ymem_index::{Built, Commit, Shard, side_by_side};
 use ymem_model::time::now_seconds;
 use ymem_source::{DataResult, release_freed_memory, yield_to_searches};
 use ymem_store::Change;
@@ -187,14 +187,8 @@ pub(super) fn replay(
     groups: &[&[Change]],
     newest: u64,
 ) -> DataResult<()> {
-    let build = |group: &[Change]| build(source, data, shard, group, &|change| change.seq);
-    let built: DataResult<Vec<Option<Built>>> = std::thread::scope(|scope| {
-        let others: Vec<_> = groups.iter().skip(1).map(|group| scope.spawn(|| build(group))).collect();
-        let own = groups.first().map(|group| build(group));
-        let joined =
-            others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        own.into_iter().chain(joined).collect()
-    });
+    let built = side_by_side(groups, |group| build(source, data, shard, group, &|change| change.seq));
+    let built: DataResult<Vec<Option<Built>>> = built.into_iter().collect();
     let built = built.inspect_err(|_| shard.discard_unfinished())?;
     if source.is_stopping() {
         return Ok(());
