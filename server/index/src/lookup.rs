@@ -5,14 +5,14 @@ use std::cmp::{Ordering, Reverse};
 use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
+use ymem_query::{NameQuery, Names, WordCount};
 use ymem_ranking::collector::Collector;
 use ymem_ranking::executor::map_in_parallel;
 use ymem_text::{FileName, squash};
 
 use crate::filter::Filter;
 use crate::matching::Failure;
-use crate::name_query::{NameQuery, WordCount};
-use crate::segment::{Coverage, Names, View};
+use crate::segment::{Coverage, View};
 use crate::{Result, Snapshot, catch_panic};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

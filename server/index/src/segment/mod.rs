@@ -18,11 +18,11 @@ use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
+use ymem_query::Names;
 use ymem_ranking::leaf::Totals;
 
 pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
-pub(crate) use self::names::{Names, Packed};
 pub use self::rows::Coverage;
 use self::rows::GROUP_PASSAGES;
 pub(crate) use self::rows::{Extent, FileRow, PassageRow, Rows, longness};
@@ -391,7 +391,7 @@ impl<'a> View<'a> {
     pub fn names(&self) -> Result<&'a Names> {
         match self.table.names.get() {
             Some(names) => Ok(names),
-            None => Names::load(*self).map(|names| self.table.names.get_or_init(|| names)),
+            None => names::load(*self).map(|names| self.table.names.get_or_init(|| names)),
         }
     }
 

@@ -1,113 +1,30 @@
-//! The paths of a segment's files, in a form that can be searched in one pass. They are loaded when first needed.
+//! Loads the paths of a segment's files, when they are first needed.
 
 use std::ops::Range;
 
-use memchr::memmem::Finder;
-use rustc_hash::FxHashMap;
 use tantivy::schema::IndexRecordOption;
-use ymem_text::{Initials, squash};
+use ymem_query::Names;
 
 use super::View;
 use crate::schema::{FIELDS, key};
 use crate::{Result, damaged};
 
-/// Texts in one buffer, each followed by a line feed.
-#[derive(Default)]
-pub(crate) struct Packed {
-    text: String,
-    ends: Vec<u32>,
-}
-
-impl Packed {
-    fn push(&mut self, text: &str) {
-        self.text.extend([text, "\n"]);
-        self.ends.push(self.text.len() as u32);
-    }
-
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    #[inline]
-    pub fn get(&self, index: usize) -> &str {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start as usize..self.ends[index] as usize - 1]
-    }
-
-    /// Calls `each` with the index of every text that holds `needle`.
-    pub fn find_all(&self, needle: &str, mut each: impl FnMut(usize)) {
-        let finder = Finder::new(needle);
-        let mut index = 0;
-        let mut from = 0;
-        while let Some(at) = finder.find(&self.text.as_bytes()[from..]).map(|at| from + at) {
-            index += self.ends[index..].iter().take_while(|&&end| end as usize <= at).count();
-            each(index);
-            from = self.ends[index] as usize;
+/// Deleted and hidden files are there too.
+pub(super) fn load(view: View<'_>) -> Result<Names> {
+    // The dictionary gives the paths in their own order, and they are wanted in that of the files.
+    let mut buffer = String::new();
+    let mut places: Vec<Range<usize>> = vec![0..0; view.files.len()];
+    let keys = view.inverted(FIELDS.key)?;
+    view.keys(key::PATH, |term, info| {
+        let start = buffer.len();
+        buffer.push_str(&term[key::PATH.len()..]);
+        let mut postings = keys.read_block_postings_from_terminfo(info, IndexRecordOption::Basic).map_err(damaged)?;
+        while !postings.docs().is_empty() {
+            postings.docs().iter().for_each(|&first| places[view.file_of(first)] = start..buffer.len());
+            postings.advance();
         }
-    }
-}
+        Ok(())
+    })?;
 
-/// Deleted and hidden files are here too.
-#[derive(Default)]
-pub(crate) struct Names {
-    pub folders: Packed,
-    pub squashed_folders: Packed,
-    /// These three have an entry for each file.
-    pub folder_of: Vec<u32>,
-    pub names: Packed,
-    pub squashed_names: Packed,
-    /// The files and the folders that have Chinese characters.
-    pub chinese: Vec<(u32, Initials)>,
-    pub chinese_folders: Vec<(u32, Initials)>,
-}
-
-impl Names {
-    pub(super) fn load(view: View<'_>) -> Result<Self> {
-        // The dictionary gives the paths in their own order, and they are wanted in that of the files.
-        let mut buffer = String::new();
-        let mut places: Vec<Range<usize>> = vec![0..0; view.files.len()];
-        let keys = view.inverted(FIELDS.key)?;
-        view.keys(key::PATH, |term, info| {
-            let start = buffer.len();
-            buffer.push_str(&term[key::PATH.len()..]);
-            let mut postings =
-                keys.read_block_postings_from_terminfo(info, IndexRecordOption::Basic).map_err(damaged)?;
-            while !postings.docs().is_empty() {
-                postings.docs().iter().for_each(|&first| places[view.file_of(first)] = start..buffer.len());
-                postings.advance();
-            }
-            Ok(())
-        })?;
-
-        let mut table = Self::default();
-        let mut folder_ids = FxHashMap::default();
-        for (file, place) in (0..).zip(places) {
-            let (folder, name) = buffer[place.clone()].rsplit_once('/').unwrap_or(("", &buffer[place]));
-            let id = folder_ids.entry(folder).or_insert_with(|| {
-                let id = table.folders.len() as u32;
-                let squashed = folder.split('/').map(squash).collect::<Vec<_>>().join("/");
-                table.chinese_folders.extend(Initials::of_name(&squashed).map(|initials| (id, initials)));
-                table.folders.push(folder);
-                table.squashed_folders.push(&squashed);
-                id
-            });
-            table.folder_of.push(*id);
-            let squashed = squash(name);
-            table.chinese.extend(Initials::of_name(&squashed).map(|initials| (file, initials)));
-            table.names.push(name);
-            table.squashed_names.push(&squashed);
-        }
-        Ok(table)
-    }
-
-    pub fn folder(&self, file: usize) -> &str {
-        self.folders.get(self.folder_of[file] as usize)
-    }
-
-    pub fn path(&self, file: usize) -> String {
-        match self.folder(file) {
-            "" => self.names.get(file).to_owned(),
-            folder => [folder, "/", self.names.get(file)].concat(),
-        }
-    }
+    Ok(Names::new(places.into_iter().map(|place| &buffer[place])))
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use ymem_query::ANALYZER;
 use ymem_text::{Initials, Pinyin, TokenKind, is_stop_word, squash};
 
-use crate::segment::{Names, Packed};
+use crate::names::{Names, Packed};
+use crate::query::ANALYZER;
 
 const MAX_WORDS: usize = 32;
 /// A stem that is shorter than this is in too many other words.
@@ -20,7 +20,7 @@ struct Word {
 pub struct NameQuery<'a> {
     words: Vec<Word>,
     /// The whole query, squashed.
-    pub(crate) whole: String,
+    pub whole: String,
     /// How many of the words a path must have. One of them must be in the name itself.
     pub least_words: usize,
     /// A test of a folder and a name, which is applied after the words.
@@ -31,7 +31,7 @@ type Glob<'a> = Box<dyn Fn(&str, &str) -> bool + Sync + 'a>;
 
 /// How many of the words a file has.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct WordCount {
+pub struct WordCount {
     pub in_name: u8,
     pub in_path: u8,
 }
@@ -54,7 +54,7 @@ impl<'a> NameQuery<'a> {
         Self { least_words: words.len(), words, whole: String::new(), glob: Some(Box::new(matches)) }
     }
 
-    pub(crate) fn is_blank(&self) -> bool {
+    pub fn is_blank(&self) -> bool {
         self.words.is_empty() && self.glob.is_none()
     }
 
@@ -63,7 +63,7 @@ impl<'a> NameQuery<'a> {
     }
 
     /// Calls `each` with the files of a segment that match.
-    pub(crate) fn matches(&self, names: &Names, mut each: impl FnMut(usize, WordCount)) {
+    pub fn matches(&self, names: &Names, mut each: impl FnMut(usize, WordCount)) {
         let mut counts = vec![WordCount::default(); names.folder_of.len()];
         let mut has_word = vec![false; counts.len()];
         for (done, word) in self.words.iter().enumerate() {
