@@ -256,6 +256,9 @@ pub struct SourceOptions {
     /// With mirror, a caller also needs the right on the share
     #[arg(long, value_parser = ["source", "mirror"])]
     pub permissions: Option<String>,
+    /// What indexes its text; opensearch needs opensearch.urls in the config
+    #[arg(long, value_parser = ["embedded", "opensearch"])]
+    pub engine: Option<String>,
     #[command(flatten)]
     pub scoring: ScoringOptions,
 }

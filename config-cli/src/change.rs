@@ -9,7 +9,7 @@ use serde_json::Value;
 use ymem_cli::program::tell;
 use ymem_cli::refresh::{self, WaitPolicy};
 use ymem_client::Method;
-use ymem_config::{Config, Draft, SourceConfig};
+use ymem_config::{Config, Draft, Engine, SourceConfig};
 use ymem_model::Health;
 use ymem_service::{Finding, Setup, check_config};
 use ymem_store::DataDir;
@@ -33,6 +33,7 @@ const LISTS: &[&str] = &[
     "writers",
     "scopes",
     "required_scopes",
+    "urls",
 ];
 const TEXTS: &[&str] = &[
     "host",
@@ -58,6 +59,7 @@ const TEXTS: &[&str] = &[
     "model",
     "query_prefix",
     "passage_prefix",
+    "prefix",
 ];
 
 /// Parses the text that the user typed as a value for `key`. `None` means that the key should be removed.
@@ -175,7 +177,8 @@ fn indexed_as<'a>(config: &'a Config, source: &'a SourceConfig) -> impl PartialE
         &source.exclude,
         source.scoring.strip_wikilinks,
         source.ocr,
-        source.memory,
+        (source.memory, source.engine),
+        config.opensearch.as_ref().filter(|_| source.engine == Engine::OpenSearch),
         (&source.rules, source.permissions),
     )
 }

@@ -7,7 +7,7 @@ use anyhow::bail;
 use serde_json::{Value, json};
 use ymem_cli::program::{print_json, tell};
 use ymem_client::Method;
-use ymem_config::Draft;
+use ymem_config::{Draft, Engine};
 use ymem_model::{Confirmed, counted};
 use ymem_service::Setup;
 use ymem_text::quoting::one_line;
@@ -74,6 +74,9 @@ fn list(file: &Path, json: bool) -> anyhow::Result<()> {
         if source.mirrors() {
             writeln!(std::io::stdout(), "  mirrors its share's permissions")?;
         }
+        if source.engine == Engine::OpenSearch {
+            writeln!(std::io::stdout(), "  its text is indexed by OpenSearch")?;
+        }
         for rule in &source.rules {
             writeln!(std::io::stdout(), "  {}", one_line(&rules::describe(rule)))?;
         }
@@ -113,7 +116,8 @@ fn set_options(draft: &Draft, source: &str, options: &SourceOptions) -> anyhow::
     {
         draft.set(Some(source), &[key], Some(&true.into()))?;
     }
-    for (key, text) in [("description", &options.desc), ("permissions", &options.permissions)] {
+    let texts = [("description", &options.desc), ("permissions", &options.permissions), ("engine", &options.engine)];
+    for (key, text) in texts {
         if let Some(text) = text {
             draft.set(Some(source), &[key], Some(&text.as_str().into()))?;
         }

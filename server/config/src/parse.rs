@@ -9,8 +9,8 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 use crate::fields::{Fields, Problem, Read, is_switched_on};
 use crate::permissions::{self, members};
 use crate::{
-    Address, Config, ConfigError, DEFAULT_PORT, FORMAT_VERSION, Globs, Scheme, Scoring, SourceConfig, Upkeep, access,
-    address,
+    Address, Config, ConfigError, DEFAULT_PORT, Engine, FORMAT_VERSION, Globs, Scheme, Scoring, SourceConfig, Upkeep,
+    access, address,
 };
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -98,6 +98,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
     let chunk_size = fields.integer("chunk_size", 100..=10_000)?.unwrap_or(800);
     let scoring = scoring(&mut fields, Scoring::default())?;
     let poll_interval = fields.integer("poll_interval", 0..=86_400)?;
+    let opensearch = crate::opensearch::parse(&mut fields, base, &mut warnings)?;
     let config = Config {
         host: host(&mut fields)?,
         port: fields.integer("port", 0..=65_535)?.unwrap_or(DEFAULT_PORT),
@@ -124,7 +125,8 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         allow_mcp_delete: fields.boolean("allow_mcp_delete")?.unwrap_or(false),
         link_graph: fields.boolean("link_graph")?.unwrap_or(false),
         auto_save: fields.boolean("auto_save")?.unwrap_or(false),
-        sources: sources(&mut fields, base, &scoring, poll_interval, &mut warnings)?,
+        sources: sources(&mut fields, base, &scoring, poll_interval, opensearch.is_some(), &mut warnings)?,
+        opensearch,
         scoring,
         auth: access::auth(&mut fields, base)?,
         tls: crate::tls::parse(&mut fields, base)?,
@@ -230,6 +232,7 @@ fn sources(
     base: &Path,
     shared: &Scoring,
     poll_interval: Option<u32>,
+    has_cluster: bool,
     warnings: &mut Vec<String>,
 ) -> Read<Vec<SourceConfig>> {
     let mut sources: Vec<SourceConfig> = Vec::new();
@@ -263,6 +266,7 @@ fn sources(
             permissions: permissions::permissions(&mut fields)?,
             bypass_traverse: fields.boolean("bypass_traverse")?.unwrap_or(false),
             semantic: fields.boolean("semantic")?.unwrap_or(false),
+            engine: crate::opensearch::engine(&mut fields)?,
             memory: fields.boolean("memory")?.unwrap_or(false),
             ocr: fields.boolean("ocr")?.unwrap_or(false),
             // `finish` runs before the check for missing keys, because a missing key is most likely a misspelt one.
@@ -275,6 +279,12 @@ fn sources(
                 fields.problem("dir", "is missing; give the folder to serve, a share's url, or a server")
             })?,
         };
+        if source.engine == Engine::OpenSearch && source.memory {
+            return Err(fields.problem("engine", "must stay \"embedded\" in a memory source; remove it"));
+        }
+        if source.engine == Engine::OpenSearch && !has_cluster {
+            return Err(fields.problem("engine", "needs a cluster; first `ymem-config config set opensearch.urls URL`"));
+        }
         if source.mirrors() && source.memory {
             return Err(
                 fields.problem("permissions", "cannot be mirrored in a memory source; use private records or rules")

@@ -49,8 +49,7 @@ pub fn server_url(text: &str) -> Result<String, &'static str> {
     if url.contains(['@', '?', '#']) {
         return Err("must hold no token, password or parameter; put the token in a token_file");
     }
-    let is_web = url.starts_with("https://") || url.starts_with("http://");
-    match is_web && host_of(url).is_some() && url.parse::<ureq::http::Uri>().is_ok() {
+    match crate::web::is_web_address(url) {
         true => Ok(url.to_owned()),
         false => Err("must be the address of a ymem server, such as https://branch:7083"),
     }

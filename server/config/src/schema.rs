@@ -53,6 +53,7 @@ pub struct Config {
     pub upkeep: Option<Upkeep>,
     pub semantic: crate::Semantic,
     pub ocr: crate::Ocr,
+    pub opensearch: Option<crate::OpenSearch>,
     /// The address that clients use, without `/mcp`, if it is not the one that the server listens on.
     pub public_url: Option<String>,
     pub client_timeout: u64,
@@ -89,6 +90,7 @@ pub struct SourceConfig {
     pub ocr: bool,
     pub memory: bool,
     pub semantic: bool,
+    pub engine: crate::Engine,
     /// Who may read the source. `None` means everyone who is signed in.
     pub readers: Option<Vec<Member>>,
     pub writers: Option<Vec<Member>>,
