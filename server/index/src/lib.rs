@@ -7,6 +7,7 @@
 mod builder;
 mod clauses;
 mod collecting;
+mod describer;
 mod facets;
 mod filter;
 mod lookup;
@@ -30,7 +31,8 @@ mod spelling;
 mod terms;
 mod window;
 
-pub use builder::{Built, Facts, File, SegmentBuilder};
+pub use builder::{Built, SegmentBuilder};
+pub use describer::{Describer, Facts, File, FileTokens, PassageTokens};
 pub use filter::{Filter, PathPattern};
 pub use lookup::{Entry, EntryCount, EntryOrder, Lookup};
 pub use matching::{Failure, count_needed_terms};

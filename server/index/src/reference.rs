@@ -388,6 +388,7 @@ fn after_each_edit(seed: u64, check: impl Fn(&[Shard], &BTreeMap<String, Note>, 
         strip_wikilinks: false,
         domain_terms: Vec::new(),
         memory: false,
+        is_clustered: false,
     };
     let shards = ["a", "b"].map(|name| Shard::create(&dir.path().join(name), settings.clone(), 0).unwrap());
     let mut notes = BTreeMap::new();

@@ -7,6 +7,8 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Raise this when the fields, their meaning or tantivy's format change. A shard of another format is rebuilt.
 pub(crate) const FORMAT: u32 = 4;
+/// The format of a shard whose text is indexed by a cluster. Raise it with the other.
+pub(crate) const CLUSTERED_FORMAT: u32 = 1004;
 pub(crate) const TOKENIZER: &str = "analysed";
 
 /// Prefixes of the exact terms in `Fields::key`.
@@ -157,7 +159,14 @@ impl Tokens {
     }
 }
 
-/// Reads [`Tokens`] back.
+/// The position and the term of each token that has been written out as text.
+pub fn read_tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let by_position = text.split(char::from(NEXT_POSITION)).enumerate();
+    let tokens = by_position.flat_map(|(at, terms)| terms.split(char::from(SAME_POSITION)).map(move |term| (at, term)));
+    tokens.filter(|(_, term)| !term.is_empty())
+}
+
+/// Reads [`Tokens`] back for tantivy.
 #[derive(Clone, Default)]
 pub(crate) struct Analysed(Token);
 

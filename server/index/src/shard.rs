@@ -15,7 +15,7 @@ use ymem_ranking::executor::BusyCore;
 use ymem_text::ANALYSIS_VERSION;
 
 use crate::builder::store_rows;
-use crate::schema::{Analysed, FIELDS, FORMAT, TOKENIZER};
+use crate::schema::{Analysed, FIELDS, TOKENIZER};
 use crate::segment::{Rows, Segment};
 use crate::settings::IndexSettings;
 use crate::snapshot::Snapshot;
@@ -79,10 +79,11 @@ impl Shard {
         };
         let index =
             Index::builder().schema(FIELDS.schema.clone()).settings(settings).create_in_dir(dir).map_err(unwritable)?;
+        let format = index_settings.format();
         Ok(Self::with(
             dir,
             index,
-            Stamp { format: FORMAT, analysis: ANALYSIS_VERSION, index_settings, epoch, seq: 0, ahead: 0 },
+            Stamp { format, analysis: ANALYSIS_VERSION, index_settings, epoch, seq: 0, ahead: 0 },
         ))
     }
 
@@ -92,9 +93,8 @@ impl Shard {
             let index = Index::open_in_dir(dir).map_err(damaged)?;
             let payload = index.load_metas().map_err(damaged)?.payload;
             let stamp = payload.and_then(|payload| serde_json::from_str::<Stamp>(&payload).ok());
-            let Some(stamp) = stamp.filter(|stamp| (stamp.format, stamp.epoch) == (FORMAT, epoch)) else {
-                return Ok(None);
-            };
+            let is_usable = |stamp: &Stamp| stamp.format == stamp.index_settings.format() && stamp.epoch == epoch;
+            let Some(stamp) = stamp.filter(is_usable) else { return Ok(None) };
             let shard = Self::with(dir, index, stamp);
             shard.reload(shard.stamp.seq)?;
             Ok(Some(shard))
@@ -300,6 +300,7 @@ mod tests {
             strip_wikilinks: false,
             domain_terms: Vec::new(),
             memory: false,
+            is_clustered: false,
         };
         let shard = Shard::create(&dir.path().join("shard"), settings, 0).unwrap();
         add_segment(&shard, 100, 11);

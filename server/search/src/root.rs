@@ -189,6 +189,7 @@ mod tests {
             strip_wikilinks: false,
             domain_terms: Vec::new(),
             memory: false,
+            is_clustered: false,
         };
         let shard = Shard::create(dir, settings, 0).unwrap();
         let mut builder = shard.builder().unwrap();

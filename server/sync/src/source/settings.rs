@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ymem_backend::rules::Rules;
-use ymem_config::{Address, Config, Share, SourceConfig};
+use ymem_config::{Address, Config, Engine, Share, SourceConfig};
 use ymem_index::{Boosts, IndexSettings, Synonyms};
 use ymem_store::Retention;
 use ymem_text::Vocabulary;
@@ -31,6 +31,7 @@ impl Settings {
                 strip_wikilinks: scoring.strip_wikilinks,
                 domain_terms: vocabulary.terms().to_vec(),
                 memory: source.memory,
+                is_clustered: source.engine == Engine::OpenSearch,
             },
             boosts: Boosts {
                 recency_window_days: scoring.recency_window_days as f32,
