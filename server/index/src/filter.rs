@@ -46,6 +46,11 @@ pub struct Filter<'a> {
 }
 
 impl Filter<'_> {
+    /// The folder whose own folders are counted as a facet.
+    pub fn within(&self) -> &str {
+        self.path.as_ref().map_or("", |path| &path.prefix)
+    }
+
     pub(crate) fn asks_for_folders(&self) -> bool {
         self.extension.as_ref().is_some_and(|is_wanted| is_wanted(crate::FOLDER_EXTENSION))
     }
@@ -125,13 +130,19 @@ pub(crate) struct PhraseMatches {
 }
 
 pub(crate) fn find_phrase(view: View<'_>, phrase: &Phrase) -> Result<PhraseMatches> {
-    let passages = phrase_in(view, FIELDS.body, phrase)?;
+    let passages = match view.supplied {
+        Some(text) => text.phrase(phrase, false),
+        None => phrase_in(view, FIELDS.body, phrase)?,
+    };
     let files = files_with(view, phrase, &passages)?;
     Ok(PhraseMatches { passages, files })
 }
 
 /// The files that hold the phrase other than in a wikilink, which only names another note.
 fn files_saying(view: View<'_>, phrase: &Phrase) -> Result<Vec<bool>> {
+    if let Some(text) = view.supplied {
+        return files_with(view, phrase, &text.phrase(phrase, true));
+    }
     let mut passages = phrase_in(view, FIELDS.body, phrase)?;
     for (_, term) in &phrase.terms {
         let mut linked = FxHashMap::default();

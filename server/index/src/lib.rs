@@ -28,6 +28,7 @@ mod settings;
 mod shard;
 mod snapshot;
 mod spelling;
+mod supplied;
 mod terms;
 mod window;
 

@@ -98,7 +98,11 @@ impl Matches {
                 if term.is_slow() {
                     check_deadline(deadline)?;
                 }
-                Occurrences::find(view, term, presence)
+                let found = Occurrences::find(view, term, presence)?;
+                Ok(match view.supplied {
+                    Some(text) => text.complete(index, found),
+                    None => found,
+                })
             }
             None => Occurrences::of_key(view, text_of(index), presence),
         };

@@ -29,12 +29,14 @@ thread_local! {
 }
 
 /// A file's own fields are on its first passage.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Occurrences {
     pub text: Option<List>,
     /// Those of `text` that stand in a `[[link]]`.
     pub linked: Option<List>,
     pub heading: Option<List>,
+    /// Its count in those passages of a file that a cluster has not supplied.
+    pub elsewhere: Option<List>,
     /// Title, aliases and tags.
     pub name: Option<List>,
     pub file_name: Option<List>,
@@ -57,7 +59,7 @@ impl Occurrences {
     /// `None` if no live file holds the term.
     pub fn find(view: View<'_>, term: &Term, presence: Presence) -> Result<Option<Arc<Self>>> {
         let is_exact = matches!(term.matcher, Matcher::Exact);
-        if is_exact && !may_have_token(presence) {
+        if is_exact && view.supplied.is_none() && !may_have_token(presence) {
             return Ok(None);
         }
         let cache = &view.common_terms.0;
@@ -104,9 +106,11 @@ impl Occurrences {
         let Some(kind) = term.kind else { return Ok(Self { meta, ..Self::default() }) };
         let text = list(if kind.has_position() { fields.body } else { fields.grams }, WithFreqs)?;
         let name = list(fields.name, WithFreqs)?;
+        let may_open = text.is_some() || view.supplied.is_some();
         Ok(Self {
             linked: if text.is_some() { list(fields.linked, WithFreqs)? } else { None },
-            opening: if text.is_some() { list(fields.opening, WithFreqs)? } else { None },
+            opening: if may_open { list(fields.opening, WithFreqs)? } else { None },
+            elsewhere: None,
             text,
             heading: if kind == TokenKind::Char { None } else { list(fields.heading, WithFreqs)? },
             long_title: if name.is_some() { list(fields.long_title, Basic)? } else { None },
@@ -167,7 +171,7 @@ impl Occurrences {
     }
 
     fn postings(&self) -> usize {
-        let lists = [&self.text, &self.heading, &self.name, &self.file_name, &self.path, &self.meta];
+        let lists = [&self.text, &self.heading, &self.opening, &self.name, &self.file_name, &self.path, &self.meta];
         lists.into_iter().flatten().map(List::len).sum()
     }
 
@@ -204,20 +208,24 @@ fn may_have_token(presence: Presence) -> bool {
 
 /// The terms of `field` that match, and the stems of the matching words as they are spelt.
 fn matching_terms(view: View<'_>, pattern: &Pattern, field: Field) -> Result<BTreeSet<String>> {
-    let search = |field| view.inverted(field)?.terms().search(pattern.automaton()).into_stream().map_err(damaged);
     let mut terms = BTreeSet::new();
-    let mut found = search(field)?;
+    let mut found = view.inverted(field)?.terms().search(pattern.automaton()).into_stream().map_err(damaged)?;
     while let Some((term, _)) = found.next() {
         terms.insert(String::from_utf8_lossy(term).into_owned());
     }
-    let mut spelt = search(FIELDS.words)?;
+    matching_stems(view, pattern, &mut terms)?;
+    Ok(terms)
+}
+
+pub(crate) fn matching_stems(view: View<'_>, pattern: &Pattern, stems: &mut BTreeSet<String>) -> Result<()> {
+    let mut spelt = view.inverted(FIELDS.words)?.terms().search(pattern.automaton()).into_stream().map_err(damaged)?;
     while let Some((word, info)) = spelt.next() {
         // A word that only hidden files have must not change what is found.
         let mut is_live = false;
         view.postings_at(FIELDS.words, info, |_| is_live = true)?;
-        terms.extend(is_live.then(|| stem(&String::from_utf8_lossy(word))));
+        stems.extend(is_live.then(|| stem(&String::from_utf8_lossy(word))));
     }
-    Ok(terms)
+    Ok(())
 }
 
 /// Turns ascending passages into their distinct files.

@@ -10,6 +10,7 @@ use crate::segment::{BLOCK, Presence, View};
 use crate::{Result, damaged};
 
 /// Passages of one segment in ascending order, each with a count. Deleted and hidden ones may be among them.
+#[derive(Clone)]
 pub(crate) enum List {
     /// The postings of one term. Unless `option` reads frequencies, each count is 1.
     Indexed { field: Field, info: TermInfo, option: IndexRecordOption },

@@ -9,6 +9,7 @@ use ymem_text::TokenKind;
 
 use crate::schema::FIELDS;
 use crate::segment::View;
+use crate::supplied::SegmentText;
 use crate::{Result, damaged};
 
 /// Bounds the work that a very long query can cause.
@@ -43,11 +44,12 @@ pub(crate) fn pairs(query: &Query, idf: &[f32]) -> Vec<Pair> {
 pub(crate) struct Scorer<'a> {
     pairs: &'a [Pair],
     postings: Vec<Option<SegmentPostings>>,
+    supplied: Option<&'a SegmentText>,
     positions: Vec<Vec<u32>>,
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(view: View<'_>, query: &Query, pairs: &'a [Pair]) -> Result<Self> {
+    pub fn new(view: View<'a>, query: &Query, pairs: &'a [Pair]) -> Result<Self> {
         let body = view.inverted(FIELDS.body)?;
         let open = |(index, term): (usize, &Term)| {
             let is_paired = pairs.iter().any(|pair| pair.first == index || pair.second == index);
@@ -56,12 +58,15 @@ impl<'a> Scorer<'a> {
             info.map(read).transpose().map_err(damaged)
         };
         let postings = query.terms.iter().enumerate().map(open).collect::<Result<_>>()?;
-        Ok(Self { pairs, postings, positions: vec![Vec::new(); query.terms.len()] })
+        Ok(Self { pairs, postings, supplied: view.supplied, positions: vec![Vec::new(); query.terms.len()] })
     }
 
     pub fn score(&mut self, passage: DocId) -> f32 {
-        for (postings, positions) in self.postings.iter_mut().zip(&mut self.positions) {
+        for (term, (postings, positions)) in self.postings.iter_mut().zip(&mut self.positions).enumerate() {
             positions.clear();
+            if let Some(found) = self.supplied.and_then(|text| text.terms.get(&term)?.get(&passage)) {
+                positions.extend(&found.positions);
+            }
             if let Some(postings) = postings
                 && postings.doc() <= passage
                 && postings.seek(passage) == passage

@@ -16,6 +16,7 @@ use crate::ranking::{best_files, best_passages, map_by_segment};
 use crate::scorer::{Candidate, Search, SegmentScorer, Target};
 use crate::segment::Place;
 use crate::semantic::SemanticScorer;
+use crate::supplied::Supplied;
 use crate::{catch_panic, facets, proximity};
 
 /// Runs one query over its targets. A target is a shard with its boosts, and a part is one of its segments.
@@ -43,6 +44,18 @@ impl<'a> Searcher<'a> {
             }
         }
         Ok(Self { targets, query, filter, parts, matches: None, _busy: busy })
+    }
+
+    /// For one shard whose text is indexed by a cluster.
+    pub fn of_supplied(
+        target: Target<'a>,
+        supplied: &'a Supplied<'_>,
+        query: &'a Query,
+        filter: &'a Filter<'a>,
+    ) -> Result<Self, Failure> {
+        let mut searcher = Self::new(vec![target], query, filter)?;
+        searcher.parts.iter_mut().zip(&supplied.segments).for_each(|(part, text)| part.view.supplied = Some(text));
+        Ok(searcher)
     }
 
     /// Counts the `wanted` terms, or those that the query needs if these shards are all that is searched. `search` reuses
@@ -119,7 +132,7 @@ impl<'a> Searcher<'a> {
 
     /// Counts the `matched` files, each given as its part and its index.
     fn facets(&self, mut matched: Vec<(usize, usize)>) -> Result<FacetCounts, Failure> {
-        let within = self.filter.path.as_ref().map_or("", |path| &path.prefix);
+        let within = self.filter.within();
         let mut facets = FacetCounts::default();
         matched.sort_unstable();
         for of_part in matched.chunk_by(|one, next| one.0 == next.0) {

@@ -31,6 +31,9 @@ impl<'a> SemanticScorer<'a> {
             for field in [FIELDS.body, FIELDS.grams, FIELDS.name, FIELDS.path] {
                 view.postings(field, &term.text, |passage, _| passages.push(passage))?;
             }
+            let index = query.terms.iter().position(|own| std::ptr::eq(own, term));
+            let supplied = view.supplied.and_then(|text| text.terms.get(&index?)).into_iter().flatten();
+            passages.extend(supplied.filter(|(_, found)| found.text > 0).map(|(passage, _)| passage));
             passages.sort_unstable();
             holders.push(passages);
         }

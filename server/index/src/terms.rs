@@ -18,6 +18,12 @@ pub(crate) fn date_of_day(day: i64) -> Option<Date> {
     jiff::civil::date(1970, 1, 1).checked_add(jiff::SignedDuration::from_hours(day * 24)).ok()
 }
 
+/// The time by which a file is sorted: the start of its own `day`, else its mtime.
+pub fn sort_time(day: Option<i64>, mtime_ns: i64) -> i64 {
+    const DAY_NS: i64 = 86_400_000_000_000;
+    day.map_or(mtime_ns, |day| day.saturating_mul(DAY_NS))
+}
+
 pub(crate) fn is_spellable(word: &str) -> bool {
     (4..=24).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
 }

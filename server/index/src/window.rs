@@ -19,6 +19,7 @@ pub(crate) struct Cursors<'a> {
     text: Cursor<'a>,
     linked: Cursor<'a>,
     heading: Cursor<'a>,
+    elsewhere: Cursor<'a>,
     name: Cursor<'a>,
     file_name: Cursor<'a>,
     long_title: Cursor<'a>,
@@ -33,6 +34,7 @@ impl<'a> Cursors<'a> {
             text: Cursor::new(&found.text),
             linked: Cursor::new(&found.linked),
             heading: Cursor::new(&found.heading),
+            elsewhere: Cursor::new(&found.elsewhere),
             name: Cursor::new(&found.name),
             file_name: Cursor::new(&found.file_name),
             long_title: Cursor::new(&found.long_title),
@@ -149,6 +151,7 @@ impl Window {
         match kind {
             Kind::Text(weights) => {
                 self.add_to_passages(view, weights.in_passage, cursors, runs, lengths)?;
+                self.count_in_files(view, &mut cursors.elsewhere, runs)?;
                 self.add_to_files(view, weights, cursors, runs, lengths)
             }
             Kind::FileName { always, if_long } => cursors.file_name.read(view, runs, |firsts, _| {
@@ -178,6 +181,16 @@ impl Window {
         self.scored[at / 64] |= 1 << (at % 64);
     }
 
+    fn count_in_files(&mut self, view: View<'_>, cursor: &mut Cursor<'_>, runs: &[Range<DocId>]) -> Result<()> {
+        cursor.read(view, runs, |found, counts| {
+            for (&passage, &count) in found.iter().zip(counts) {
+                let at = view.file_of(passage) - self.first_file;
+                self.files[at].count += count as f32;
+                self.touched_files.push(at as u32);
+            }
+        })
+    }
+
     /// Openings are all about as long, so their length does not count.
     fn add_opening(
         &mut self,
@@ -186,13 +199,7 @@ impl Window {
         cursor: &mut Cursor<'_>,
         runs: &[Range<DocId>],
     ) -> Result<()> {
-        cursor.read(view, runs, |found, counts| {
-            for (&passage, &count) in found.iter().zip(counts) {
-                let at = view.file_of(passage) - self.first_file;
-                self.files[at].count += count as f32;
-                self.touched_files.push(at as u32);
-            }
-        })?;
+        self.count_in_files(view, cursor, runs)?;
         // A file that repeats has a count of zero by then, which adds nothing.
         while let Some(at) = self.touched_files.pop() {
             let count = take(&mut self.files[at as usize].count);

@@ -6,7 +6,10 @@ use tantivy_fst::{Automaton, Regex};
 
 /// A pattern over folded words.
 #[derive(Clone)]
-pub struct Pattern(Arc<Regex>);
+pub struct Pattern {
+    regex: String,
+    automaton: Arc<Regex>,
+}
 
 /// Words hold only letters, digits and a few signs, of which a regex reads these.
 fn escaped(text: &str) -> String {
@@ -16,7 +19,7 @@ fn escaped(text: &str) -> String {
 impl Pattern {
     /// `None` if the regex is too large.
     fn new(regex: &str) -> Option<Self> {
-        Regex::new(regex).ok().map(Arc::new).map(Self)
+        Some(Self { regex: regex.to_owned(), automaton: Arc::new(Regex::new(regex).ok()?) })
     }
 
     /// A word with `*` for any characters.
@@ -35,11 +38,17 @@ impl Pattern {
     }
 
     pub fn matches(&self, word: &str) -> bool {
-        self.0.is_match(&word.bytes().fold(self.0.start(), |state, byte| self.0.accept(&state, byte)))
+        let automaton = &self.automaton;
+        automaton.is_match(&word.bytes().fold(automaton.start(), |state, byte| automaton.accept(&state, byte)))
     }
 
     /// For searching a dictionary.
     pub fn automaton(&self) -> &Regex {
-        &self.0
+        &self.automaton
+    }
+
+    /// It matches whole words, and means the same to Lucene.
+    pub fn regex(&self) -> &str {
+        &self.regex
     }
 }

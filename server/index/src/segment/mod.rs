@@ -1,5 +1,6 @@
 //! One segment of a shard, with the tables that scoring runs over.
 
+mod keys;
 mod links;
 mod names;
 mod rows;
@@ -21,6 +22,7 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 use ymem_query::Names;
 use ymem_ranking::leaf::Totals;
 
+use self::keys::Keys;
 pub(crate) use self::links::Links;
 pub use self::links::{VectorLinks, VectorScorer};
 pub use self::rows::Coverage;
@@ -29,7 +31,8 @@ pub(crate) use self::rows::{Extent, FileRow, PassageRow, Rows, longness};
 pub(crate) use self::term_filter::{Presence, TermHash};
 use crate::occurrences::CommonTerms;
 use crate::schema::FIELDS;
-use crate::terms::date_of_day;
+use crate::supplied::SegmentText;
+use crate::terms::{date_of_day, sort_time};
 use crate::{Result, catch_panic, damaged};
 
 /// How many postings tantivy decodes at once.
@@ -74,6 +77,7 @@ pub(crate) struct Table {
     stored: StoreReader,
     pub links: Mutex<Option<Arc<Links>>>,
     names: OnceLock<Names>,
+    keys: OnceLock<Keys>,
 }
 
 /// A segment with its tables open.
@@ -90,6 +94,8 @@ pub(crate) struct View<'a> {
     absent: Option<&'a [bool]>,
     common_keys: &'a FilesByKey,
     pub common_terms: &'a CommonTerms,
+    /// What a cluster has said of its text, in place of postings.
+    pub supplied: Option<&'a SegmentText>,
 }
 
 /// Where a passage stands.
@@ -165,6 +171,7 @@ impl Segment {
             absent: self.absent.as_deref(),
             common_keys: &self.common_keys,
             common_terms: &self.common_terms,
+            supplied: None,
         };
         let live = *self.live.get_or_init(|| {
             if view.is_whole() {
@@ -256,6 +263,7 @@ impl Table {
             stored: reader.get_store_reader(0)?,
             links: Mutex::default(),
             names: OnceLock::new(),
+            keys: OnceLock::new(),
         })
     }
 }
@@ -264,6 +272,10 @@ impl<'a> View<'a> {
     #[inline]
     pub fn is_live(&self, passage: DocId) -> bool {
         self.absent.map_or_else(|| !self.reader.is_deleted(passage), |absent| !absent[passage as usize])
+    }
+
+    pub fn hides_files(&self) -> bool {
+        self.absent.is_some()
     }
 
     pub fn is_whole(&self) -> bool {
@@ -409,10 +421,8 @@ impl<'a> View<'a> {
         self.table.date.first(self.files[file].passages.start)
     }
 
-    /// The time by which the file is sorted: the start of its own date, else its mtime.
     pub fn date_ns(&self, file: usize) -> i64 {
-        const DAY_NS: i64 = 86_400_000_000_000;
-        self.day(file).map_or(self.files[file].mtime_ns, |day| day.saturating_mul(DAY_NS))
+        sort_time(self.day(file), self.files[file].mtime_ns)
     }
 
     pub fn text_id(&self, file: usize) -> Result<u64> {

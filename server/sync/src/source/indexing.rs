@@ -91,7 +91,8 @@ fn index_ahead(source: &Source, data: &SourceData, paths: &[String]) -> DataResu
         changes.extend(reader.last_change(path)?.filter(|change| change.seq > shard.snapshot().seq));
     }
     // A normal replay uses a change's sequence number as its revision, so one that is indexed early needs another.
-    let salt = fastrand::u64(..) | 1 << 63;
+    // The low bits stay, since a cluster knows the file by them.
+    let salt = fastrand::u64(..) << 32 | 1 << 63;
     let revision = |change: &Change| change.seq ^ salt;
     let built = build(source, data, &shard, &changes, &revision).inspect_err(|_| shard.discard_unfinished())?;
 
