@@ -5,6 +5,7 @@
 
 mod access;
 mod clients;
+mod cluster;
 mod digest;
 mod document;
 mod find;
@@ -34,6 +35,7 @@ pub use access::{
     TokenArgs, TokenInfo,
 };
 pub use clients::{DescribeClients, Snippet, Snippets};
+pub use cluster::{ClusterFault, ClusterHealth};
 pub use digest::digest;
 pub use document::{Document, DocumentRef, HistoryEntry, Item, ReadArgs, Section, View, ViewArgs};
 pub use find::{FileEntry, Files, FindArgs};
