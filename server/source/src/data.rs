@@ -15,6 +15,7 @@ use ymem_semantic::Vectors;
 use ymem_store::{Store, StoreError};
 
 use crate::error::DataResult;
+use crate::feeders::Feeders;
 use crate::mirrored::MirroredLists;
 use crate::persisted::PersistedState;
 use crate::rule_folders::RuleFolders;
@@ -26,6 +27,7 @@ pub struct SourceData {
     pub id: String,
     pub store: Store,
     pub rule_folders: RuleFolders,
+    pub feeders: Feeders,
     lists: MirroredLists,
     /// Held while changes are replayed into the served shard, and while it is replaced.
     pub indexing: Mutex<()>,
@@ -104,6 +106,7 @@ impl SourceData {
         Ok(Self {
             id: id.to_owned(),
             rule_folders: RuleFolders::load(&store)?,
+            feeders: Feeders::default(),
             lists: MirroredLists::default(),
             indexing: Mutex::default(),
             ahead: Mutex::default(),

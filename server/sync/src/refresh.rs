@@ -7,7 +7,7 @@ use ymem_model::{Progress, Result, Tally};
 
 use crate::scan::{self, Outcome};
 use crate::source::{
-    DataResult, ScanJob, Source, SourceData, catch_up, merge_in_background, queue_pictures, rebuild,
+    DataResult, Feeder, ScanJob, Source, SourceData, catch_up, merge_in_background, queue_pictures, rebuild,
     release_freed_memory, repair,
 };
 
@@ -51,7 +51,10 @@ pub fn refresh(source: &Source, job: &ScanJob) -> DataResult<Outcome> {
     let data = repair(source)?;
     source.apply_rules(&data)?;
     catch_up(source, &data)?;
-    let outdated = !data.shard().is_made_by(&source.settings().index_settings);
+    if job.scope.is_none() {
+        source.feeders().iter().for_each(Feeder::check);
+    }
+    let outdated = !data.shard().is_made_by(&source.settings().index_settings) || data.feeders.is_rebuilding();
     if outdated {
         rebuild(source, &data)?;
     }
@@ -79,8 +82,8 @@ pub fn refresh(source: &Source, job: &ScanJob) -> DataResult<Outcome> {
 
 /// Deletes the text, the history and the unused sources' data that have been kept long enough.
 fn sweep(source: &Source, data: &SourceData) -> DataResult<()> {
-    // A shard that lags may still need a text that was replaced.
-    if data.lag() == 0 {
+    // A shard that lags may still need a text that was replaced, and a cluster must learn what was deleted.
+    if data.lag() == 0 && data.feeders.lag(data.store.counts().seq) == 0 {
         data.store.change(now_seconds(), |changes| changes.sweep())?;
     }
     source.context.catalog.sweep();

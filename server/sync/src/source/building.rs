@@ -5,16 +5,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ymem_index::{Built, Coverage, Facts, Shard};
-use ymem_model::Problem;
+use ymem_index::{Built, Shard};
 use ymem_model::time::now_seconds;
-use ymem_source::{DataResult, Marker};
-use ymem_store::{Change, Document, StoreError};
+use ymem_source::{DataResult, MAX_CRASHES, Marker, facts, is_indexed};
+use ymem_store::{Change, StoreError};
 
 use super::{Source, SourceData};
 
-/// A kill or a power cut looks like a crash too, so it takes this many in a row to leave a file out.
-pub const MAX_CRASHES: u32 = 3;
 /// A crash while a segment is being written is blamed on its largest file, if that is larger than this.
 const LARGE_TEXT_BYTES: usize = 1 << 20;
 
@@ -27,8 +24,7 @@ pub(super) fn build(
     changes: &[Change],
     revision: &dyn Fn(&Change) -> u64,
 ) -> DataResult<Option<Built>> {
-    let mut wanted: Vec<&Change> =
-        changes.iter().filter(|change| change.served && change.crashes < MAX_CRASHES).collect();
+    let mut wanted: Vec<&Change> = changes.iter().filter(|change| is_indexed(change)).collect();
     while !wanted.is_empty() {
         let mut marker = Marker::new(data.dir());
         let attempt = catch_unwind(AssertUnwindSafe(|| try_build(source, data, shard, &wanted, revision, &mut marker)));
@@ -88,21 +84,6 @@ fn try_build(
         data.store.change(now_seconds(), |changes| changes.forget_crashes(Some(change.document.text)))?;
     }
     Ok(Some(built))
-}
-
-fn facts(document: &Document) -> Facts {
-    let coverage = match &document.problem {
-        None => Coverage::Whole,
-        Some(_) if document.is_folder => Coverage::Folder,
-        Some(Problem::NameOnly) => Coverage::NameOnly,
-        Some(_) if document.bytes > 0 || document.has_members => Coverage::Partial,
-        Some(_) => Coverage::Unread,
-    };
-    // Empty files are not copies of each other, and one that was not read has no hash of its bytes.
-    let is_hashed =
-        document.stat.size > 0 && !matches!(document.problem, Some(Problem::OverMaxFileMb { .. } | Problem::NameOnly));
-    let content = if is_hashed { document.version.short() } else { 0 };
-    Facts { coverage, size: document.stat.size, mtime_ns: document.stat.mtime_ns, content }
 }
 
 #[cfg(test)]

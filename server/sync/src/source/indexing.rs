@@ -12,7 +12,7 @@ use ymem_model::time::now_seconds;
 use ymem_source::{DataResult, release_freed_memory, yield_to_searches};
 use ymem_store::Change;
 
-use super::{Context, Source, SourceData};
+use super::{Context, ScanRequest, Source, SourceData};
 use crate::source::building::build;
 
 /// How much text one thread indexes for one commit. It bounds memory.
@@ -42,6 +42,7 @@ pub fn catch_up(source: &Source, data: &SourceData) -> DataResult<()> {
         if shard.snapshot().seq < target {
             replay_batch(source, data, &shard, permit.as_ref().map_or(1, |permit| permit.threads))?;
         }
+        data.feeders.wake();
         if shard.snapshot().segment_count() >= MANY_SEGMENTS {
             merge_in_background(source, shard);
         }
@@ -118,11 +119,22 @@ fn index_ahead(source: &Source, data: &SourceData, paths: &[String]) -> DataResu
     Ok(true)
 }
 
-/// Builds a new shard while the old one keeps answering.
-pub fn rebuild(source: &Source, data: &SourceData) -> DataResult<()> {
-    let shard = Arc::new(data.new_shard(&source.settings().index_settings)?);
+/// Builds a new shard while the old one keeps answering. One that needs a cluster is put off until that has all the text.
+pub fn rebuild(source: &Source, data: &Arc<SourceData>) -> DataResult<()> {
+    let settings = source.settings();
+    if let Some(config) = settings.config.opensearch.as_ref().filter(|_| settings.index_settings.is_clustered) {
+        let this = source.this.clone();
+        let try_again = move || drop(this.upgrade().map(|source| source.scan_queue.request(ScanRequest::default())));
+        if !data.feeders.next(data, config, &settings.index_settings, try_again).await_rest() {
+            return Ok(());
+        }
+    }
+    let shard = Arc::new(data.new_shard(&settings.index_settings)?);
     let served = fill_and_serve(source, data, &shard);
-    if !matches!(served, Ok(true)) {
+    if matches!(served, Ok(true)) {
+        data.feeders.switch(data);
+        source.follow_cluster(data);
+    } else {
         shard.close_writer();
         let _ = std::fs::remove_dir_all(shard.dir());
     }

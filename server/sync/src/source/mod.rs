@@ -26,13 +26,12 @@ use ymem_index::IndexError;
 use ymem_model::{Code, Refusal, Result, Role, State};
 use ymem_source::{Backlog, Cooldowns, ScanQueue};
 pub use ymem_source::{
-    Catalog, Covered, DataError, DataResult, DocumentJob, Due, Hold, MOUNT_GONE, MountCheck, PathLocks, ReadWatch,
-    RootIdentity, RuntimeState, ScanJob, ScanRequest, Scope, SourceData, Stage, StateSnapshot, Tracked, Waiter,
-    Whereabouts, WriteGuard, offline_reason, release_freed_memory, yield_to_searches,
+    Catalog, Covered, DataError, DataResult, DocumentJob, Due, Feeder, Hold, MAX_CRASHES, MOUNT_GONE, MountCheck,
+    PathLocks, ReadWatch, RootIdentity, RuntimeState, ScanJob, ScanRequest, Scope, SourceData, Stage, StateSnapshot,
+    Tracked, Waiter, Whereabouts, WriteGuard, offline_reason, release_freed_memory, yield_to_searches,
 };
 use ymem_store::StoreError;
 
-pub use self::building::MAX_CRASHES;
 pub use self::commit::{Applied, Update, commit};
 pub use self::context::Context;
 pub use self::documents::{enqueue, queue_pictures};
@@ -187,7 +186,20 @@ impl Source {
         self.scan_queue.nudge();
     }
 
-    pub fn apply_rules(&self, data: &SourceData) -> DataResult<()> {
+    fn follow_cluster(&self, data: &Arc<SourceData>) {
+        let settings = self.settings();
+        if !self.is_stopping() {
+            data.feeders.follow(data, settings.config.opensearch.as_ref(), &settings.index_settings);
+        }
+    }
+
+    /// Those that keep its text in a cluster.
+    pub fn feeders(&self) -> Vec<Arc<Feeder>> {
+        self.data.load().as_ref().map(|data| data.feeders.all()).unwrap_or_default()
+    }
+
+    pub fn apply_rules(&self, data: &Arc<SourceData>) -> DataResult<()> {
+        self.follow_cluster(data);
         let settings = self.settings();
         data.rule_folders.follow_config(&data.store, &settings.source.rules)?;
         if data.apply_rules(&settings.rules)? { catch_up(self, data) } else { Ok(()) }
@@ -270,6 +282,7 @@ impl Source {
         self.stopping.store(true, Ordering::SeqCst);
         self.scan_queue.close();
         self.backend.close();
+        self.data.load().iter().for_each(|data| data.feeders.stop());
         if let (Some(watcher), Some(root)) = (&self.context.watcher, self.runtime.lock().watched_root.take()) {
             watcher.forget(&root);
         }
@@ -315,9 +328,10 @@ impl Source {
         }
     }
 
-    /// Whether a scan is running or waiting, or documents wait for extraction.
+    /// Whether a scan is running or waiting, documents wait for extraction, or a cluster is being fed.
     pub fn is_refreshing(&self) -> bool {
-        self.scan_queue.is_busy() || self.backlog(Stage::Extraction).count() > 0
+        let is_feeding = || self.feeders().iter().any(|feeder| feeder.is_sending());
+        self.scan_queue.is_busy() || self.backlog(Stage::Extraction).count() > 0 || is_feeding()
     }
 
     pub fn backlog(&self, stage: Stage) -> &Backlog {

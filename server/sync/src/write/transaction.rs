@@ -181,6 +181,7 @@ impl<'a> WriteTransaction<'a> {
                     if matches!(refusal.code, Code::Conflict | Code::NoMatch | Code::Exists) {
                         self.store(path);
                         let _ = self.source.report(index_written(self.source, &self.data, &self.paths));
+                        self.data.feeders.wake();
                     }
                     return Err(refusal);
                 }
@@ -433,6 +434,7 @@ impl<'a> WriteTransaction<'a> {
 /// False if a later scan must index what was written.
 pub fn make_searchable(source: &Source, data: &SourceData, paths: &[String]) -> bool {
     let indexed = source.report(index_written(source, data, paths)).is_ok() && !source.is_stopping();
+    let indexed = indexed && data.feeders.send_written(data, paths);
     merge_in_background(source, data.shard());
     source.scan_queue.nudge();
     let _ = source.context.history.prune(source.settings().retention(), now_seconds());
