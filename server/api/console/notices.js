@@ -12,6 +12,17 @@ const pageList = (pages) => `第 ${pages.slice(0, 20).join("、")}${pages.length
 /** @type {(rows: number[], count: number) => string} */
 const rowList = (rows, count) => `第 ${rows.join("、")}${count > rows.length ? ` 等 ${count}` : ""} 行`;
 
+/** @type {Record<string, string>} */
+const CLUSTER_FAULTS = {
+  unreachable: "无法连接",
+  slow: "没有及时响应",
+  untrusted: "的证书不受信任",
+  sign_in: "拒绝了 ymem 的登录",
+  full: "已满或处于只读状态",
+  busy: "过于繁忙",
+  failed: "出错了",
+};
+
 /** @type {Table} */
 const UNREAD = {
   scans: ({ pages }) => `${pageList(pages)}是扫描件`,
@@ -96,6 +107,12 @@ const NOTICES = {
   directory_away: () => "目录服务没有响应，因此凭账户或所在组才能阅读的内容均未列出。请稍后再试，或告知管理员。",
   site_missing: ({ source, reason }) => `结果不含来源“${source}”：${translated(reason)}。`,
   site_too_old: ({ source, lacks }) => `来源“${source}”所在的服务器不支持 ${lacks}，因此未计入；请升级该服务器。`,
+  cluster_missing: ({ source, fault }) =>
+    `结果不含来源“${source}”：它的 OpenSearch 集群${CLUSTER_FAULTS[fault]}。按名称查找、逐行查找和阅读文档不受影响。`,
+  cluster_behind: ({ source, fault }) =>
+    `来源“${source}”中新增和改动的文字可能搜不到：它的 OpenSearch 集群${CLUSTER_FAULTS[fault] ?? "正在同步"}。逐行查找可以找到。`,
+  too_many_for_facets: ({ source, limit }) =>
+    `分类计数不含来源“${source}”：它的 OpenSearch 集群中有超过 ${limit} 个文件匹配。请缩小搜索范围。`,
   left_out: ({ error }) => translated(error),
   unknown_argument: ({ argument, nearest }) => `没有参数“${argument}”，是不是想用“${nearest}”？`,
   no_sources: () => "没有你可读取的来源。请管理员运行 `ymem-config source add` 添加。",

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ymem_text::quoting::{with_marks, word};
 
+use crate::cluster::ClusterFault;
 use crate::plural::counted;
 use crate::problem::Problem;
 use crate::refusal::{Code, Refusal};
@@ -46,6 +47,20 @@ pub enum Notice {
     SiteTooOld {
         source: String,
         lacks: String,
+    },
+    /// The source's text is indexed by a cluster that cannot be searched.
+    ClusterMissing {
+        source: String,
+        fault: ClusterFault,
+    },
+    /// The source's cluster can be searched, but lacks changes. Without a fault, it is catching up.
+    ClusterBehind {
+        source: String,
+        fault: Option<ClusterFault>,
+    },
+    TooManyForFacets {
+        source: String,
+        limit: usize,
     },
     /// A source or a file is missing from the result. The fields are those of the refusal that reading it met.
     LeftOut {
@@ -374,6 +389,24 @@ impl Notice {
             Self::SiteTooOld { source, lacks } => {
                 write!(f, "Source \"{source}\" is left out of {lacks}, which its server lacks; upgrade that server.")
             }
+            Self::ClusterMissing { source, fault } => write!(
+                f,
+                "Source \"{source}\" is left out, as its OpenSearch cluster {fault}. find, grep and get-document still \
+                 work there."
+            ),
+            Self::ClusterBehind { source, fault } => {
+                let cause = fault.map_or_else(|| "is catching up".to_owned(), |fault| fault.to_string());
+                write!(
+                    f,
+                    "In source \"{source}\", the text of new and changed files may be missing, as its OpenSearch \
+                     cluster {cause}. grep has it."
+                )
+            }
+            Self::TooManyForFacets { source, limit } => write!(
+                f,
+                "The facets leave out source \"{source}\", as over {limit} files match in its OpenSearch cluster. Narrow \
+                 the search."
+            ),
             Self::DataFolderFault { source } => write!(
                 f,
                 "Source \"{source}\" may be out of date, as the data folder has a fault, such as a full disk."

@@ -4,6 +4,7 @@
 //! [`run`] has the steps of a search. Internal to ymem: no stable API.
 
 mod candidate;
+mod clustered;
 mod exclusions;
 mod facets;
 mod filters;

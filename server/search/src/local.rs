@@ -16,7 +16,7 @@ use crate::source::SearchedSource;
 pub struct LocalLeaf<'a> {
     sources: &'a [SearchedSource],
     caller: &'a Caller,
-    query: &'a Query,
+    pub query: &'a Query,
     searcher: Searcher<'a>,
 }
 
@@ -78,7 +78,7 @@ impl Leaf for LocalLeaf<'_> {
 }
 
 /// Tells the source whose shard has failed, so that it checks or rebuilds the shard.
-fn report_shard_failure(sources: &[SearchedSource], (shard, error): Failure) -> LeafError {
+pub fn report_shard_failure(sources: &[SearchedSource], (shard, error): Failure) -> LeafError {
     if matches!(error, IndexError::TimedOut) {
         return LeafError::TimedOut;
     }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use ymem_auth::{Caller, Selection};
 use ymem_config::Config;
-use ymem_index::{Advice, Query, Sort, Synonyms, Target, Totals};
+use ymem_index::{Advice, Query, Sort, Synonyms, Target, Totals, side_by_side};
 use ymem_model::{Code, Facets, Hit, Notice, Notices, Refusal, Result, time};
 use ymem_remote::Visit;
 use ymem_text::Vocabulary;
 
+use crate::clustered::ClusterLeaf;
 use crate::filters::check_item_count;
 use crate::fusion::Fusion;
 use crate::leaf::{FetchRequest, Leaf, LeafError};
@@ -45,7 +46,8 @@ pub fn run(
 ) -> Result<Results> {
     let mut notices = std::mem::take(&mut request.notices);
     let source_count = sources.len();
-    let sources = SearchedSource::open_all(&sources, caller, &mut notices);
+    let mut sources = SearchedSource::open_all(&sources, caller, &mut notices);
+    sources.sort_by_key(|searched| searched.is_clustered);
     notices.retain(|notice| visits.is_empty() || *notice != Notice::NoSources);
     let (query, shared) = read_query(&mut request, &sources, &mut visits, config, &mut notices)?;
     let request = &request;
@@ -118,6 +120,7 @@ struct Search<'a> {
     models: &'a Arc<Models>,
     config: &'a Config,
     query: &'a Query,
+    /// Those whose text is in a cluster come last.
     sources: Vec<SearchedSource>,
     sites: Sites<'a>,
     notices: Notices,
@@ -196,11 +199,17 @@ impl Search<'_> {
             let share_of_max_chars = self.request.max_chars.map_or(usize::MAX, |chars| chars / hits_shown);
             FetchRequest { snippet_chars: self.config.snippet_chars.min(share_of_max_chars), explain }
         };
-        let mut local = LocalLeaf::open(&self.sources, self.caller, self.query, &self.request.filter)?;
+        let filter = &self.request.filter;
+        let (embedded, clustered) = self.sources.split_at(self.sources.partition_point(|own| !own.is_clustered));
+        let mut local = LocalLeaf::open(embedded, self.caller, self.query, filter)?;
+        let open = |searched| ClusterLeaf::open(searched, self.caller, self.query, filter, request.deadline);
+        let mut clusters = side_by_side(clustered, open).into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
         let mut leaves: Vec<&mut dyn Leaf> = vec![&mut local];
+        leaves.extend(clusters.iter_mut().map(|leaf| leaf as &mut dyn Leaf));
         leaves.extend(self.sites.leaves(request.page.end, fetch_request(request.page.len())));
         let ranking = root::rank(&mut leaves, self.query, request)?;
         let fetched = root::fetch(&mut leaves, &ranking.page, fetch_request(ranking.page.len()))?;
+        self.notices.extend(clusters.iter().flat_map(ClusterLeaf::notices));
         Ok((ranking, fetched))
     }
 
@@ -234,6 +243,10 @@ impl Search<'_> {
         let targets: Vec<Target<'_>> = self.sources.iter().map(SearchedSource::target).collect();
         let mut advice = ymem_index::advise(&targets, self.query, &ranking.statistics).unwrap_or_default();
         self.sites.correct(&mut advice);
+        if self.notices.iter().any(|notice| matches!(notice, Notice::ClusterBehind { .. })) {
+            // The cluster may lack just the file that has the word.
+            advice = Advice { found_inside: advice.found_inside, ..Advice::default() };
+        }
         if (fusion.is_some() && has_hits) || !self.sites.are_complete() {
             // Hits by meaning may have the word in another language, and a missing site may have it as it is.
             advice.unmatched.clear();

@@ -1,13 +1,14 @@
 //! A source as one search sees it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use ymem_auth::{Caller, Visibility};
 use ymem_config::Config;
 use ymem_index::{Query, Snapshot, Target, VectorScorer};
 use ymem_model::Notice;
-use ymem_sync::{Settings, Source, SourceData, StateSnapshot};
+use ymem_opensearch::{ClusterError, Index};
+use ymem_sync::{Feeder, Settings, Source, SourceData, StateSnapshot};
 
 use crate::semantic::{Models, VectorQuery, vector_queries};
 
@@ -20,6 +21,11 @@ pub struct SearchedSource {
     pub snapshot: Arc<Snapshot>,
     /// `None` unless it is searched by meaning.
     pub vector_query: Option<VectorQuery>,
+    /// A cluster has the postings of the snapshot's text.
+    pub is_clustered: bool,
+    /// What keeps those, and their index once the search has asked for it.
+    pub feeder: Option<Arc<Feeder>>,
+    pub cluster_index: OnceLock<Result<Arc<Index>, ClusterError>>,
 }
 
 impl SearchedSource {
@@ -38,7 +44,16 @@ impl SearchedSource {
         let state = visibility.state_snapshot(source);
         notices.extend(state.notice(&source.name()));
         let data = source.data().ok()?;
-        match source.report(visibility.snapshot(&data)) {
+        // A rebuild may replace the shard at any moment, and its snapshot goes only with its own index in a cluster.
+        let (shard, snapshot, feeder) = loop {
+            let shard = data.shard();
+            let snapshot = visibility.snapshot(&data);
+            let feeder = data.feeders.of_shard(shard.index_settings());
+            if Arc::ptr_eq(&shard, &data.shard()) {
+                break (shard, snapshot, feeder);
+            }
+        };
+        match source.report(snapshot) {
             Ok(snapshot) => Some(Self {
                 source: source.clone(),
                 settings: source.settings(),
@@ -46,6 +61,9 @@ impl SearchedSource {
                 data,
                 snapshot,
                 vector_query: None,
+                is_clustered: shard.index_settings().is_clustered,
+                feeder,
+                cluster_index: OnceLock::new(),
             }),
             Err(refusal) => {
                 notices.push(Notice::from(&refusal));

@@ -14,6 +14,7 @@ use ymem_text::TokenKind;
 
 use super::protocol::{LeafCall, LeafReply, PROTOCOL, SearchStep, Wanted};
 use crate::candidate::Candidate;
+use crate::clustered::ClusterLeaf;
 use crate::filters::{self, check_item_count, check_lengths};
 use crate::leaf::{Leaf, LeafError};
 use crate::local::LocalLeaf;
@@ -59,7 +60,10 @@ pub fn answer(
     }
 
     let deadline = Instant::now() + Duration::from_millis(config.search_timeout_ms);
-    let mut leaf = LocalLeaf::open(&sources, caller, &query, &filter).map_err(refusal)?;
+    let mut local = LocalLeaf::open(&sources, caller, &query, &filter).map_err(refusal)?;
+    let clustered = sources[0].is_clustered.then(|| ClusterLeaf::open(&sources[0], caller, &query, &filter, deadline));
+    let mut clustered = clustered.transpose().map_err(refusal)?;
+    let leaf = clustered.as_mut().map_or(&mut local as &mut dyn Leaf, |leaf| leaf);
     let wanted = call.search.as_ref().map_or_else(|| query.first_terms(), |step| step.statistics.counted());
     let mut reply = LeafReply {
         statistics: leaf.statistics(Some(&wanted), deadline).map_err(refusal)?,
@@ -74,6 +78,7 @@ pub fn answer(
     let (ids, passages): (Vec<_>, Vec<_>) = chosen(&reply.hits, step).into_iter().unzip();
     let hits = leaf.fetch(&passages, step.fetch).map_err(refusal)?;
     reply.fetched = ids.into_iter().zip(hits).filter_map(|(id, hit)| Some((id, hit.ok()?))).collect();
+    reply.notices.extend(clustered.iter().flat_map(ClusterLeaf::notices));
     // Only a word that no site has gets a suggestion.
     let is_unmatched = |(term, count): (&Term, &Option<TermCount>)| {
         term.kind == Some(TokenKind::Word) && count.is_some_and(|count| count.files == 0)
@@ -149,6 +154,9 @@ fn refusal(error: LeafError) -> Refusal {
     match error {
         LeafError::SourceFailed { notice: Some(Notice::LeftOut { refusal, error }), .. } => {
             Refusal::new(refusal, error)
+        }
+        LeafError::SourceFailed { notice: Some(notice @ Notice::ClusterMissing { .. }), .. } => {
+            Refusal::new(Code::SourceUnavailable, notice.to_string())
         }
         _ => Refusal::new(Code::Timeout, "the search took longer than search_timeout_ms; use fewer words"),
     }
