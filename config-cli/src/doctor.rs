@@ -98,6 +98,9 @@ async fn examine(setup: Setup, file: &Path, token: Option<&str>, report: &mut Re
             }
         });
     }
+    if let Some(cluster) = &config.opensearch {
+        report.add("cluster", ymem_service::check_cluster(cluster, TIMEOUT));
+    }
     report.add("port", [check_port(&config).await]);
     report.add("certificate", config.tls.as_ref().map(check_certificate));
     let lasting = service.map(|service| Finding::ok(format!("{} starts the server", service.file.display())));

@@ -98,7 +98,7 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: Wai
             let length = total(|progress| progress.files_to_read).max(left).max(bar.length().unwrap_or(0));
             bar.set_length(length);
             bar.set_position(length - left);
-            if until_extracted && total(|progress| progress.files_to_extract) == 0 {
+            if until_extracted && total(files_left_after_scan) == 0 {
                 return Ok(());
             }
             let is_not_worth_waiting = |(info, progress): &(&SourceInfo, Progress)| {
@@ -119,7 +119,7 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: Wai
             .await?
             .sources
             .iter()
-            .any(|source| source.progress.is_some_and(|progress| progress.files_to_extract > 0))
+            .any(|source| source.progress.is_some_and(|progress| files_left_after_scan(&progress) > 0))
         {
             watch(true).await?;
         }
@@ -130,6 +130,11 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: Wai
     let tally = tally?;
     let Health { sources, warnings, .. } = look().await?;
     Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
+}
+
+/// Documents are read, and a cluster is fed, after the scan has ended.
+fn files_left_after_scan(progress: &Progress) -> u64 {
+    progress.files_to_extract + progress.files_to_index
 }
 
 /// Waits until all sources with semantic search are embedded, or until the model or the disk keeps failing. Returns the
@@ -201,6 +206,13 @@ pub fn describe(out: &mut impl Write, source: &SourceHealth) -> std::io::Result<
     lines.extend(source.embedded.map(|share| match share {
         0.0 => "semantic search is on; a running server embeds it, and so does `ymem index`".to_owned(),
         _ => format!("{:.0}% embedded for semantic search", (share * 100.0).floor()),
+    }));
+    lines.extend(source.cluster.as_ref().map(|cluster| match (cluster.fault, cluster.behind) {
+        (Some(fault), _) => {
+            format!("its OpenSearch cluster {fault}; it catches up by itself, and `ymem-config doctor` says more")
+        }
+        (None, 0) => "its text is indexed by OpenSearch".to_owned(),
+        (None, behind) => format!("{} to send to OpenSearch", counted(behind, "change")),
     }));
     if source.ocr_pending > 0 {
         lines.push(format!("{} waiting for OCR", counted(source.ocr_pending, "file")));

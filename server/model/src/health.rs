@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::cluster::ClusterHealth;
 use crate::listing::SourceInfo;
 use crate::state::Progress;
 
@@ -68,6 +69,9 @@ pub struct SourceHealth {
     /// Where semantic search is on, the share of passages that have their vectors.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embedded: Option<f64>,
+    /// Present if OpenSearch indexes its text, or is about to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterHealth>,
     /// Why the last refresh failed on the local disk.
     pub error: Option<String>,
 }

@@ -3,13 +3,18 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use ymem_backend::{Backend, FaultKind, FolderBackend, Meta};
-use ymem_config::{Address, Share, SourceConfig};
+use ymem_config::{Address, OpenSearch, Share, SourceConfig};
+use ymem_index::side_by_side;
+use ymem_model::counted;
+use ymem_opensearch::{Cluster, ClusterState};
 use ymem_share::ShareBackend;
 
+/// The first that filters by a bitmap.
+const OLDEST_OPENSEARCH: [u32; 2] = [2, 17];
 const LITTLE_SPACE: u64 = 1 << 30;
 const NO_SPACE: u64 = 50 << 20;
 
@@ -56,6 +61,37 @@ fn check_server(source: &SourceConfig, remote: &ymem_config::Remote) -> Finding 
     match probed.last_known(false).unavailable_reason {
         None => Finding::ok(format!("{} can be read", source.address)),
         Some(reason) => Finding::problem(format!("{}: {reason}", source.address), "mend that, and it will be searched"),
+    }
+}
+
+/// Asks each node on its own, since the server passes over one that fails.
+pub fn check_cluster(config: &OpenSearch, timeout: Duration) -> Vec<Finding> {
+    let check = |url: &String| {
+        let node = Cluster::new(&OpenSearch { urls: vec![url.clone()], ..config.clone() });
+        match node.and_then(|node| node.state(Instant::now() + timeout)) {
+            Ok(state) => check_node(url, &state, config.replicas),
+            Err(error) => Finding::problem(format!("{url} {error}"), error.advice()),
+        }
+    };
+    side_by_side(&config.urls, check)
+}
+
+fn check_node(
+    url: &str,
+    ClusterState { status, number_of_data_nodes: nodes, version }: &ClusterState,
+    replicas: u32,
+) -> Finding {
+    let message = format!(
+        "{url} is OpenSearch {version}, and its cluster of {} is {status}",
+        counted(*nodes as u64, "data node")
+    );
+    let number: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    match status.as_str() {
+        _ if number[..] < OLDEST_OPENSEARCH[..] => Finding::problem(message, "upgrade it to 2.17 or later"),
+        "red" => Finding::problem(message, "start the nodes that hold the missing shards"),
+        _ if *nodes <= replicas => Finding::warning(message, "add a node, or lower opensearch.replicas"),
+        "yellow" => Finding::warning(message, "some replicas are missing; start any node that is down"),
+        _ => Finding::ok(message),
     }
 }
 

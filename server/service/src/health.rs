@@ -5,7 +5,10 @@ use std::sync::atomic::Ordering;
 
 use serde_json::{Map, Value, json};
 use ymem_auth::{Caller, Gate, Rank, Visibility};
-use ymem_model::{Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time};
+use ymem_model::{
+    ClusterHealth, Health, IndexInfo, Progress, PublicHealth, Result, Role, SourceHealth, State, VERSION, time,
+};
+use ymem_opensearch::ClusterError;
 use ymem_remote::RemoteSource;
 use ymem_sync::{Source, Stage};
 
@@ -35,7 +38,8 @@ pub fn public_health(service: &Service) -> PublicHealth {
 fn public_health_of(service: &Service, sources: &[Arc<Source>], remotes: &[Arc<RemoteSource>]) -> PublicHealth {
     let is_unwell = |source: &Arc<Source>| {
         let state = source.state_snapshot().state;
-        matches!(state, State::Offline | State::Held) || source.runtime.lock().fault.is_some()
+        let has_cluster_fault = source.feeders().iter().any(|feeder| feeder.error().is_some());
+        matches!(state, State::Offline | State::Held) || source.runtime.lock().fault.is_some() || has_cluster_fault
     };
     let is_unverified = |source: &Arc<Source>| !source.runtime.lock().verified;
     PublicHealth {
@@ -92,7 +96,8 @@ pub fn health(service: &Service, caller: &Caller) -> Health {
 
 /// Removes the fields that name the server's paths, or could name sources that the caller may not read.
 fn hide_what_is_for_admins(health: &mut Health) {
-    const HIDDEN_SETTINGS: [&str; 6] = ["data_dir", "tls", "audit", "semantic", "allowed_hosts", "allowed_origins"];
+    const HIDDEN_SETTINGS: [&str; 7] =
+        ["data_dir", "opensearch", "tls", "audit", "semantic", "allowed_hosts", "allowed_origins"];
     health.config_file = None;
     health.config_error = None;
     health.warnings.clear();
@@ -139,8 +144,10 @@ fn full_health(service: &Service, caller: &Caller) -> Health {
         index.doc_count += health.info.doc_count;
         sources.push(health);
     }
-    let is_unwell =
-        |source: &SourceHealth| matches!(source.info.state, State::Offline | State::Held) || source.error.is_some();
+    let is_unwell = |source: &SourceHealth| {
+        let has_cluster_fault = source.cluster.as_ref().is_some_and(|cluster| cluster.fault.is_some());
+        matches!(source.info.state, State::Offline | State::Held) || source.error.is_some() || has_cluster_fault
+    };
     let config_error = service.config_error.lock().clone();
     Health {
         status,
@@ -181,10 +188,15 @@ fn source_health(service: &Service, caller: &Caller, source: &Source) -> (Source
     let files_to_extract = source.backlog(Stage::Extraction).count() as u64;
     let ocr_pending = source.backlog(Stage::Ocr).count();
     let is_refreshing = source.is_refreshing();
+    let cluster = data.as_ref().filter(|data| !data.feeders.all().is_empty()).map(|data| ClusterHealth {
+        behind: data.feeders.lag(data.store.counts().seq),
+        fault: data.feeders.error().map(|error| error.fault),
+    });
+    let files_to_send = cluster.as_ref().filter(|cluster| cluster.fault.is_none()).map_or(0, |cluster| cluster.behind);
     let runtime = source.runtime.lock();
     let scanned = runtime.progress.unwrap_or_default();
     let progress = Progress {
-        files_to_index: scanned.files_to_index.max(data.map_or(0, |data| data.lag())),
+        files_to_index: scanned.files_to_index.max(data.map_or(0, |data| data.lag())).max(files_to_send),
         waiting_ms: runtime.waiting_since.map_or(0, |since| since.elapsed().as_millis() as u64),
         files_to_extract,
         ..scanned
@@ -199,6 +211,7 @@ fn source_health(service: &Service, caller: &Caller, source: &Source) -> (Source
         progress: is_refreshing.then_some(progress),
         ocr_pending,
         embedded,
+        cluster: cluster.map(|own| ClusterHealth { behind: if hides_files { 0 } else { own.behind }, ..own }),
         error: runtime.fault.clone(),
     };
     (health, textless)
@@ -223,6 +236,9 @@ fn source_warnings(source: &Source, with_access: bool) -> Vec<String> {
         warnings.push(format!("source \"{name}\" sets ocr, but its scans are not read: {fault}"));
     }
     if let Ok(data) = source.data() {
+        let describe =
+            |error: ClusterError| format!("source \"{name}\": its OpenSearch cluster {error}; {}", error.advice());
+        warnings.extend(data.feeders.error().map(describe));
         warnings.extend(data.warnings.lock().iter().map(|text| format!("source \"{name}\": {text}")));
     }
     if with_access {

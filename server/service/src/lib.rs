@@ -30,7 +30,7 @@ mod write;
 
 pub use access::explain_access;
 pub use audit::audit_log;
-pub use checks::{Finding, Level, check_data_dir, check_source};
+pub use checks::{Finding, Level, check_cluster, check_data_dir, check_source};
 pub use health::{health, health_for_metrics, public_health, watched_folders};
 pub use history::{history, restore, restore_as_admin};
 pub use listing::{list_sources, recent};

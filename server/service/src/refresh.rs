@@ -32,6 +32,9 @@ pub fn reindex(service: &Service, caller: &Caller, sources: Option<&str>, full: 
         while Instant::now() < deadline && sources.iter().any(|source| source.backlog(Stage::Extraction).count() > 0) {
             std::thread::sleep(Duration::from_millis(10));
         }
+        for feeder in sources.iter().flat_map(|source| source.feeders()) {
+            feeder.await_rest();
+        }
         let sum = tally.insert(Tally::default());
         for one in outcomes {
             let one = one?;

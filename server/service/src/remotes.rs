@@ -106,6 +106,7 @@ pub(crate) fn health(caller: &Caller, remote: &RemoteSource) -> SourceHealth {
         progress: None,
         ocr_pending: 0,
         embedded: None,
+        cluster: None,
         error: None,
     }
 }
