@@ -5,9 +5,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::cluster::site_of;
 use crate::corpus::{Corpus, folders_in};
 use crate::engines::Ymem;
-use crate::harness::Site;
+use crate::harness::{OpenSearch, Site};
 use crate::relevance::by_halves;
 
 struct Question {
@@ -30,14 +31,14 @@ impl Question {
     }
 }
 
-pub fn run(data: Option<&Path>) {
+pub fn run(data: Option<&Path>, cluster: Option<&OpenSearch>) {
     let data = data.expect("name a folder of sets, each with files/ and queries.jsonl").canonicalize().unwrap();
     println!("| Set | Questions | File first (odd, even) | Evidence in the top ten (odd, even) |\n|---|---|---|---|");
     for (name, dir) in folders_in(&data) {
         let lines = fs::read_to_string(dir.join("queries.jsonl")).unwrap();
         let questions: Vec<Question> = lines.lines().map(Question::parse).collect();
         let sources = vec![("all".to_owned(), dir.join("files"))];
-        let site = Corpus { sources, queries: Vec::new(), scratch: Site::empty() }.site();
+        let site = site_of(&Corpus { sources, queries: Vec::new(), scratch: Site::empty() }, cluster);
         let ymem = Ymem::index(&site);
         let mut file_first = Vec::new();
         let mut evidence = Vec::new();

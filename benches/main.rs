@@ -5,6 +5,7 @@
 #[cfg(target_os = "linux")]
 #[path = "."]
 mod linux {
+    pub mod cluster;
     pub mod corpus;
     pub mod delay;
     pub mod encoder;
@@ -30,8 +31,8 @@ mod linux {
 }
 #[cfg(target_os = "linux")]
 use linux::{
-    corpus, delay, encoder, engines, finding, harness, isolation, latency, load, long, measure, memory, opensearch,
-    pdf, relevance, scale, semantic, share, sites, speed,
+    cluster, corpus, delay, encoder, engines, finding, harness, isolation, latency, load, long, measure, memory,
+    opensearch, pdf, relevance, scale, semantic, share, sites, speed,
 };
 
 use std::path::PathBuf;
@@ -54,6 +55,8 @@ enum Benchmark {
     Lists,
     /// A search over three sites 20 ms apart, against one server with the same files
     Sites,
+    /// The embedded engine against OpenSearch as the engine, on the corpus and ten times that; needs OPENSEARCH_HOME
+    Cluster,
     /// The corpus against ten times the corpus, each beside the peers
     Scale,
     /// The corpus against a million small synthetic files
@@ -95,6 +98,9 @@ struct Arguments {
     /// Leave out the peers: OpenSearch if OPENSEARCH_HOME is set, and qmd and meilisearch if they are on PATH
     #[arg(long)]
     no_peers: bool,
+    /// For `relevance` and `long`: put every source on an OpenSearch node; needs OPENSEARCH_HOME
+    #[arg(long)]
+    on_cluster: bool,
     /// For `semantic`: another model than the default
     #[arg(long)]
     model: Option<String>,
@@ -105,13 +111,15 @@ struct Arguments {
 
 #[cfg(target_os = "linux")]
 fn main() {
-    let Arguments { benchmark, data, no_peers, model, .. } = Arguments::parse();
+    let Arguments { benchmark, data, no_peers, on_cluster, model, .. } = Arguments::parse();
     let peers = || if no_peers { Vec::new() } else { engines::installed_peers() };
     let corpus = || corpus::Corpus::load(data.as_deref());
     println!("{}\n", measure::machine());
     match benchmark {
+        Benchmark::Relevance if on_cluster => relevance::compare_engines(data.as_deref(), &cluster::start()),
         Benchmark::Relevance => relevance::run(data.as_deref(), &peers()),
-        Benchmark::Long => long::run(data.as_deref()),
+        Benchmark::Long => long::run(data.as_deref(), on_cluster.then(cluster::start).as_ref()),
+        Benchmark::Cluster => cluster::run(&corpus()),
         Benchmark::Speed => speed::run(&corpus(), &peers()),
         Benchmark::Latency => latency::run(&corpus()),
         Benchmark::Share => share::run(&corpus()),

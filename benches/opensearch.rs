@@ -1,23 +1,23 @@
 //! OpenSearch as a peer: one node and one shard, with a document for each file.
 
 use std::fs;
-use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use crate::corpus::Corpus;
-use crate::engines::{Daemon, Engine, Indexed, Peer};
-use crate::harness::{Site, eventually};
+use crate::engines::{Engine, Indexed, Peer};
+use crate::harness;
 
 const BULK_FILES: usize = 1000;
 /// The JVM compiles its hot code only after many queries.
 const WARMING_QUERIES: usize = 3000;
 
-struct OpenSearch(Daemon);
+/// That of OpenSearch's own settings.
+pub const HEAP_MB: u32 = 1024;
 
-/// The folder that holds OpenSearch's `bin`, `config` and `lib`.
-fn installation() -> Option<PathBuf> {
-    std::env::var_os("OPENSEARCH_HOME").map(PathBuf::from)
+struct OpenSearch {
+    cluster: harness::OpenSearch,
+    agent: ureq::Agent,
 }
 
 /// `None` unless `OPENSEARCH_HOME` is set.
@@ -26,7 +26,8 @@ pub fn peer() -> Option<Peer> {
         let name = jar.file_name().into_string().ok()?;
         Some(name.strip_prefix("opensearch-core-")?.strip_suffix(".jar")?.replace("-SNAPSHOT", ""))
     };
-    let jars = fs::read_dir(installation()?.join("lib")).expect("OPENSEARCH_HOME must have a lib folder");
+    let jars =
+        fs::read_dir(harness::OpenSearch::installation()?.join("lib")).expect("OPENSEARCH_HOME must have a lib folder");
     let version = jars.flatten().find_map(version_in)?;
     Some(Peer { name: format!("OpenSearch {version}"), index })
 }
@@ -43,30 +44,13 @@ fn index(corpus: &Corpus) -> Indexed {
 
 impl OpenSearch {
     fn start() -> Self {
-        // It writes its data and its logs into its own folder, so it runs from a copy.
-        let mut home = Site::empty();
-        Site::run(home.command("cp").arg("-RL").arg(installation().unwrap()).arg("opensearch")).ok();
-        for folder in ["plugins", "extensions"] {
-            fs::create_dir_all(home.path("opensearch").join(folder)).unwrap();
-        }
-        // It refuses to run as root.
-        home.drop_privileges();
-        let daemon = Daemon::start(home, |home, port| {
-            let mut command = home.command(home.path("opensearch/bin/opensearch"));
-            command.env("OPENSEARCH_HOME", home.path("opensearch"));
-            command.args(["-Ediscovery.type=single-node", "-Enetwork.host=127.0.0.1", "-Etransport.port=0"]);
-            command.args(["-Ecluster.routing.allocation.disk.threshold_enabled=false", &format!("-Ehttp.port={port}")]);
-            command
-        });
-        let health = format!("{}/_cluster/health?wait_for_status=green", daemon.url);
-        eventually("OpenSearch is ready", || daemon.agent.get(&health).call().is_ok_and(|reply| reply.status() == 200));
-        Self(daemon)
+        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+        Self { cluster: harness::OpenSearch::start(1, HEAP_MB), agent }
     }
 
-    fn put(&self, route: &str, body: &Value) {
-        let request = self.0.agent.put(format!("{}{route}", self.0.url)).content_type("application/json");
-        let mut reply = request.send(body.to_string()).unwrap();
-        assert_eq!(reply.status(), 200, "{:?}", reply.body_mut().read_to_string());
+    fn post(&self, route: &str, body: String) -> Vec<u8> {
+        let request = self.agent.post(format!("{}{route}", self.cluster.urls()[0])).content_type("application/json");
+        request.send(body).unwrap().body_mut().read_to_vec().unwrap()
     }
 
     fn load(self, corpus: &Corpus) -> Self {
@@ -82,7 +66,7 @@ impl OpenSearch {
         });
         let settings =
             json!({ "number_of_shards": 1, "number_of_replicas": 0, "refresh_interval": -1, "analysis": analysis });
-        self.put("/notes", &json!({ "settings": settings, "mappings": { "properties": properties } }));
+        self.cluster.call("PUT /notes", json!({ "settings": settings, "mappings": { "properties": properties } }));
         for files in corpus.files().chunks(BULK_FILES) {
             let mut lines = String::new();
             for (source, dir, path) in files {
@@ -90,19 +74,16 @@ impl OpenSearch {
                 let document = json!({ "source": source, "path": path, "body": String::from_utf8_lossy(&body) });
                 lines += &format!("{{\"index\":{{}}}}\n{document}\n");
             }
-            let request = self.0.agent.post(format!("{}/notes/_bulk?filter_path=errors", self.0.url));
-            let mut reply = request.content_type("application/x-ndjson").send(lines).unwrap();
-            assert_eq!(reply.body_mut().read_to_string().unwrap(), r#"{"errors":false}"#);
+            assert_eq!(self.post("/notes/_bulk?filter_path=errors", lines), br#"{"errors":false}"#);
         }
-        let refreshed = self.0.agent.post(format!("{}/notes/_refresh", self.0.url)).send_empty().unwrap();
-        assert_eq!(refreshed.status(), 200);
+        self.post("/notes/_refresh", String::new());
         self
     }
 }
 
 impl Engine for OpenSearch {
     fn pid(&self) -> u32 {
-        self.0.child.id()
+        self.cluster.node(0).pid()
     }
 
     fn ask(&self, query: &str, scope: Option<&str>) -> Vec<u8> {
@@ -112,7 +93,7 @@ impl Engine for OpenSearch {
         }
         let highlight = json!({ "fields": { "body": { "fragment_size": 300, "number_of_fragments": 1 } } });
         let body = json!({ "query": query, "track_total_hits": false, "_source": ["path"], "highlight": highlight });
-        self.0.post("/notes/_search", &body)
+        self.post("/notes/_search", body.to_string())
     }
 
     fn paths(&self, reply: &[u8]) -> Vec<String> {

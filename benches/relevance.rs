@@ -7,9 +7,10 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
+use crate::cluster::site_of;
 use crate::corpus::{Corpus, Prose, folders_in};
 use crate::engines::{Engine, Peer, Ymem};
-use crate::harness::{Site, set_mtime};
+use crate::harness::{OpenSearch, Site, set_mtime};
 
 const DAY: u64 = 86_400;
 
@@ -58,6 +59,18 @@ pub fn run(data: Option<&Path>, peers: &[Peer]) {
         let others: String = peers.iter().map(of_peer).collect();
         let figures = format!("{} | {:.4} | {spread:.4}", by_halves(&ndcg), mean(&recall));
         println!("| {} | {} | {figures} |{others}", set.name, set.questions.len());
+    }
+}
+
+pub fn compare_engines(data: Option<&Path>, cluster: &OpenSearch) {
+    println!("| Set | Queries | Embedded | OpenSearch as the engine |\n|---|---|---|---|");
+    for set in sets(data) {
+        set.date(|| 400 * DAY);
+        let [embedded, clustered] = [None, Some(cluster)].map(|cluster| {
+            let site = site_of(&set.corpus, cluster);
+            mean(&set.score(&Ymem { per_document: "1", ..Ymem::index(&site) }).ndcg)
+        });
+        println!("| {} | {} | {embedded:.4} | {clustered:.4} |", set.name, set.questions.len());
     }
 }
 

@@ -44,6 +44,11 @@ impl Daemon {
         daemon
     }
 
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, signal: Signal) {
         let _ = kill_process_group(Pid::from_child(&self.child), signal);
     }

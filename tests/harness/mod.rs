@@ -4,6 +4,7 @@ mod daemon;
 mod directories;
 pub mod labels;
 mod mock;
+mod opensearch;
 mod server;
 mod shares;
 mod site;
@@ -12,9 +13,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub use self::daemon::free_port;
+pub use self::daemon::{Daemon, free_port, make_certificate};
 pub use self::directories::{Domain, OpenLdap, open_up};
 pub use self::mock::mock;
+pub use self::opensearch::{OpenSearch, put_on_cluster};
 pub use self::server::{Reply, Server, alive, children};
 pub(crate) use self::shares::on_every_backend;
 pub use self::shares::{FileServer, PASSWORD, Via};

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::{FileServer, Server, Via};
+use super::{FileServer, Server, Via, put_on_cluster};
 
 const NOBODY: u32 = 65_534;
 
@@ -117,6 +117,10 @@ impl Site {
         let existing = fs::read(self.config_file()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let mut config: Value = existing.unwrap_or_else(|| json!({ "port": 0, "poll_interval": 0 }));
         config.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        // This runs any test on a cluster.
+        if let Ok(settings) = std::env::var("YMEM_TEST_OPENSEARCH") {
+            put_on_cluster(&mut config, serde_json::from_str(&settings).unwrap());
+        }
         self.write(".ymem/config.next", format!("{config:#}"));
         fs::rename(self.path(".ymem/config.next"), self.config_file()).unwrap();
         self
