@@ -43,6 +43,7 @@ mod months;
 mod mounts;
 mod my_memory;
 mod network;
+mod opensearch;
 mod originals;
 mod origins;
 mod outages;

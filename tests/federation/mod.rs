@@ -15,25 +15,25 @@ const WORDS: &str = "the of valve pump gasket invoice budget harbour kubernetes 
                      北区 walrus narwhal tusk contract agreement";
 
 /// A source on `server`, which calls it `docs`. A busy machine must not make it seem to be down.
-fn remote(name: &str, server: &str, keys: Value) -> Value {
+pub fn remote(name: &str, server: &str, keys: Value) -> Value {
     let mut source = json!({ "name": name, "server": server, "remote": "docs", "timeout_ms": 60_000 });
     source.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
     source
 }
 
-fn codes(reply: &Value) -> Vec<String> {
+pub fn codes(reply: &Value) -> Vec<String> {
     each(&reply["notice_details"], "code")
 }
 
 /// Each site prefers other words, so that its own statistics would rank otherwise than those of all.
-fn prose(rng: &mut Rng, site: usize, length: usize) -> String {
+pub fn prose(rng: &mut Rng, site: usize, length: usize) -> String {
     let words: Vec<&str> = WORDS.split_whitespace().collect();
     let word = |_| words[(rng.usize(..words.len()) * rng.usize(..=10) / 10 + 7 * site) % words.len()];
     (0..length).map(word).collect::<Vec<_>>().join(" ")
 }
 
 /// The folders `own`, `north` and `south`, of unlike sizes and with some files in common.
-fn three_folders() -> Site {
+pub fn three_folders() -> Site {
     let files = Site::empty();
     let mut rng = Rng::with_seed(1);
     for (site, (name, count)) in [("own", 40), ("north", 90), ("south", 6)].into_iter().enumerate() {
@@ -56,17 +56,17 @@ fn branch(files: &Site, folder: &str) -> Site {
 }
 
 /// The settings that the server which is asked decides for all sites.
-fn query_settings() -> Value {
+pub fn query_settings() -> Value {
     json!({ "synonyms": [["NDA", "保密协议"], ["contract", "agreement"]] })
 }
 
 /// One server that indexes all three folders itself.
-fn whole(files: &Site) -> Server {
+pub fn whole(files: &Site) -> Server {
     let sources = ["own", "north", "south"].map(|name| files.source(name));
     files.configure(query_settings()).configure(json!({ "sources": sources })).serve()
 }
 
-fn random_search(rng: &mut Rng) -> Value {
+pub fn random_search(rng: &mut Rng) -> Value {
     let length = rng.usize(1..5);
     let site = rng.usize(..3);
     let words = prose(rng, site, length);
@@ -93,7 +93,7 @@ fn random_search(rng: &mut Rng) -> Value {
 }
 
 #[track_caller]
-fn assert_same_search(federated: &Server, whole: &Server, arguments: &Value) {
+pub fn assert_same_search(federated: &Server, whole: &Server, arguments: &Value) {
     let [found, wanted] = [federated, whole].map(|server| {
         let mut found = server.call("search", arguments.clone());
         // One server also names the copies that the filters leave out.
