@@ -90,7 +90,7 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         let line = format!(
-            "POST /{}/_bulk?require_alias&filter_path=errors,items.*.error,items.*.status",
+            "POST /{}/_bulk?require_alias=true&filter_path=errors,items.*.error,items.*.status",
             self.index.write_alias()
         );
         let reply: Value = self.index.cluster.call(&line, &self.lines, self.deadline())?;

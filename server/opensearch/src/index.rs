@@ -94,7 +94,8 @@ impl Generations {
 
     fn delete(&self, is_unwanted: impl Fn(u64) -> bool) -> Result<()> {
         let mut unwanted = self.found.keys().filter(|&&number| is_unwanted(number));
-        unwanted.try_for_each(|&number| self.change(&format!("DELETE /{}?ignore_unavailable", self.name(number)), ""))
+        unwanted
+            .try_for_each(|&number| self.change(&format!("DELETE /{}?ignore_unavailable=true", self.name(number)), ""))
     }
 
     fn create(&self, stamp: &Value) -> Result<u64> {
@@ -154,7 +155,7 @@ impl Index {
     }
 
     pub(crate) fn set_position(&self, position: u64, deadline: Instant) -> Result<()> {
-        let line = format!("PUT /{}/_doc/{POSITION}?require_alias", self.write_alias());
+        let line = format!("PUT /{}/_doc/{POSITION}?require_alias=true", self.write_alias());
         self.cluster.call(&line, &json!({ "position": position }).to_string(), deadline).map(|IgnoredAny| ())
     }
 

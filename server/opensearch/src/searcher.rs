@@ -165,8 +165,7 @@ impl<'a> ClusterSearcher<'a> {
         if required.is_empty() {
             self.correct_matching(&mut hits, &excerpts.matching);
             if by_file.total < count_to {
-                let matches = allowed.limit(any_of(vec![in_file, in_passage], 1.0));
-                self.count_all(&mut hits, matches, request, deadline)?;
+                self.count_all(&mut hits, [in_file, in_passage].map(|query| allowed.limit(query)), request, deadline)?;
             } else {
                 hits.total = request.count_to;
                 hits.facets = Default::default();
@@ -227,18 +226,19 @@ impl<'a> ClusterSearcher<'a> {
         }
     }
 
-    /// Sets the total and the facets from all that `matches`.
+    /// Sets the total and the facets from all files and passages that match.
     fn count_all(
         &self,
         hits: &mut LeafHits,
-        matches: Value,
+        [in_file, in_passage]: [Value; 2],
         request: &LeafRequest,
         deadline: Instant,
     ) -> Result<(), SearchError> {
-        let groups = counting::groups(self.index, matches, &["file"], deadline)?;
-        // One of a file's documents is that of the whole.
-        let mut matching: FxHashMap<FileKey, usize> =
-            groups.iter().map(|own| (own.value("file"), own.doc_count - 1)).collect();
+        let mut matching = FxHashMap::default();
+        for query in [in_file, in_passage] {
+            let groups = counting::groups(self.index, query, &["file"], deadline)?;
+            matching.extend(groups.iter().map(|own| (own.value("file"), own.doc_count)));
+        }
         matching.retain(|&file, _| self.supplied.content(file).is_some());
         matching.extend(hits.files.iter().map(|passages| (self.file_of(&passages[0]), passages[0].matching)));
         let total: usize = matching.values().map(|&passages| passages.clamp(1, request.per_document)).sum();
