@@ -167,3 +167,32 @@ fn a_folder_from_the_command_line_has_downloads_on_loopback() {
     assert_eq!(get(&site.serve(), "/file?", "a.md", &[]).status, 403);
     assert_eq!(get(&site.start(&["n", "--port", "0"]).settled(), "/file?", "a.md", &[]).text, "walrus");
 }
+
+/// The left, top, right and bottom of what is yellow on a page.
+pub fn marked(server: &Server, path: &str, arguments: &str) -> Option<[u32; 4]> {
+    let page =
+        image::load_from_memory(&get(server, &format!("/page?{arguments}&"), path, &[]).bytes).unwrap().into_rgb8();
+    let yellow = page.enumerate_pixels().filter(|(_, _, pixel)| pixel[0] > 200 && pixel[2] < 130);
+    let grow = |[left, top, right, bottom]: [u32; 4], [x, y, ..]: [u32; 4]| {
+        [left.min(x), top.min(y), right.max(x), bottom.max(y)]
+    };
+    yellow.map(|(x, y, _)| [x, y, x, y]).reduce(grow)
+}
+
+#[track_caller]
+pub fn assert_near(found: Option<[u32; 4]>, wanted: [u32; 4], tolerance: u32) {
+    assert!(found.is_some_and(|found| (0..4).all(|edge| found[edge].abs_diff(wanted[edge]) <= tolerance)), "{found:?}");
+}
+
+/// At this size a pixel is a point. The boxes are those of `pdftotext -bbox`.
+#[test]
+fn words_are_marked_where_they_stand_on_a_page() {
+    let site = site(Via::Folder);
+    let server = site.serve();
+    let marks = |words: &str| marked(&server, "report.pdf", &format!("size=842&mark={}", url_path(words)));
+    assert_near(marks("FOOTNOTE"), [82, 773, 121, 786], 3);
+    assert_near(marks("年度報告"), [57, 60, 145, 85], 4);
+    // This word is broken over two lines.
+    assert_near(marks("固定资产"), [57, 84, 537, 112], 3);
+    assert_eq!([marks(""), marks("foot,walrus,!")], [None; 2]);
+}

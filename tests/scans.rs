@@ -4,6 +4,10 @@ use serde_json::{Value, json};
 
 use crate::documents::{hit, reason, sample, site_with, zip};
 use crate::harness::{Server, Site, eventually};
+use crate::originals::{assert_near, marked};
+
+/// Where the tesseract command finds the word in english.png.
+const WALRUS: [u32; 4] = [221, 219, 319, 244];
 
 fn read_scans_with(ocr: Value, samples: &[&str]) -> (Site, Server) {
     let site = site_with(samples);
@@ -32,6 +36,9 @@ fn tesseract_reads_scans_pictures_and_members() {
     eventually("OCR has read all three", || server.find("\"盘点记录\"").len() == 3);
     assert_eq!(hit(&server, "scan.pdf", "盘点记录")["location"], "page 1");
     eventually("OCR has read the English one", || server.find("\"walrus approved\"") == ["english.png"]);
+    site.admin(&["source", "edit", "n", "--downloads"]).ok();
+    assert_near(marked(&server, "english.png", "size=1654&mark=walrus"), WALRUS, 12);
+    assert!(marked(&server, "scan.pdf", "mark=%E7%9B%98%E7%82%B9").is_some());
     site.write("n/scan.ofd", scanned_ofd());
     eventually("OCR has read the OFD file", || server.find("\"盘点记录\"").contains(&"scan.ofd".to_owned()));
     site.rename("n/scan.pdf", "n/moved.pdf");
@@ -46,12 +53,16 @@ fn the_models_read_each_page_of_a_tiff_file_however_it_is_turned() {
     let folder = std::env::var("YMEM_TEST_OCR_MODELS").unwrap();
     let [detector, recognizer] = ["det", "rec"].map(|kind| format!("{folder}/PP-OCRv6_{kind}_small.onnx"));
     let ocr = json!({ "engine": "models", "detector": detector, "recognizer": recognizer });
-    let (_site, server) = read_scans_with(ocr, &["turned.tif"]);
+    let (site, server) = read_scans_with(ocr, &["turned.tif"]);
     while reason(&server, "turned.tif").contains("set ocr") && server.health()["warnings"] == json!([]) {
         std::thread::sleep(std::time::Duration::from_millis(500));
     }
     let content = server.document("n", "turned.tif")["content"].take();
     assert_eq!(content, "<!-- page 1 -->\n固定资产盘点\n\n<!-- page 2 -->\nWalrus approved\n");
+    site.write("n/english.png", sample("english.png"));
+    site.admin(&["source", "edit", "n", "--downloads"]).ok();
+    server.refresh();
+    assert_near(marked(&server, "english.png", "size=827&mark=walrus"), WALRUS.map(|edge| edge / 2), 16);
 }
 
 #[test]

@@ -24,6 +24,7 @@ pub(crate) const PAGE: &[Param] = &[
     PATH,
     optional("page", Kind::Integer, "From 1. Default 1."),
     optional("size", Kind::Integer, "Its long side in pixels, up to 3000. Default 1600."),
+    optional("mark", Kind::Commas, "Up to 64 words to highlight, with commas. In scans and pictures that needs ocr."),
 ];
 
 const INERT: [(HeaderName, &str); 3] = [

@@ -18,10 +18,8 @@ pub(crate) enum Action {
     List,
     /// Has the indexes of the members that are wanted.
     Unpack(Vec<usize>),
-    Preview {
-        index: usize,
-        long_side_pixels: u32,
-    },
+    /// Has a `PreviewRequest` as JSON.
+    Preview(String),
 }
 
 /// Comes before the bytes of a file.
@@ -90,10 +88,10 @@ impl Request {
                 let members = listing.members.into_iter().map(|own| (own.name, own.size, own.modified)).collect();
                 Ok(Reply::Listing { members, problem: listing.problem.as_ref().map(Problem::to_json) })
             }
-            Action::Preview { index, long_side_pixels } => {
-                ymem_extract::preview(bytes, &options, index, long_side_pixels)
-                    .map(|Preview { pages, image }| Reply::Preview { pages, image })
-            }
+            Action::Preview(request) => serde_json::from_str(&request)
+                .map_err(Problem::damaged)
+                .and_then(|request| ymem_extract::preview(bytes, &options, &request))
+                .map(|Preview { pages, image }| Reply::Preview { pages, image }),
             Action::Unpack(wanted) => {
                 let mut take = |index, content: Result<Vec<u8>, Problem>| {
                     send(&Reply::Member { index, content: content.map_err(|problem| problem.to_json()) })

@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdin};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use ymem_extract::{Extracted, Listing, Member, Options, Preview};
+use ymem_extract::{Extracted, Listing, Member, Options, Preview, PreviewRequest};
 use ymem_model::Problem;
 
 use crate::parser::{ARGUMENT, Action, Reply, Request};
@@ -79,8 +79,8 @@ impl Sandbox {
         Some(self.ask(Action::Unpack(wanted), task, take)?.map(drop))
     }
 
-    pub fn preview(&mut self, task: Task<'_>, index: usize, long_side_pixels: u32) -> Option<Result<Preview, Problem>> {
-        let reply = self.ask(Action::Preview { index, long_side_pixels }, task, &mut |_, _| None)?;
+    pub fn preview(&mut self, task: Task<'_>, request: &PreviewRequest) -> Option<Result<Preview, Problem>> {
+        let reply = self.ask(Action::Preview(serde_json::json!(request).to_string()), task, &mut |_, _| None)?;
         Some(reply.and_then(|reply| match reply {
             Reply::Preview { pages, image } => Ok(Preview { pages, image }),
             _ => Err(Problem::ParserCrashed),

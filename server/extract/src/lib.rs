@@ -31,7 +31,7 @@ pub use members::{Listing, MAX_MEMBERS, list, member_path, unpack};
 pub use names::{Method, default_extensions, extension, is_image, is_note_or_document, split_member, syntax};
 pub use options::Options;
 pub use ymem_markdown::Extracted;
-pub use ymem_ocr::{Engine as OcrEngine, Preview, tesseract_is_installed};
+pub use ymem_ocr::{Engine as OcrEngine, Preview, PreviewRequest, tesseract_is_installed};
 pub use ymem_office::{INFLATES_TOO_FAR, MAX_INFLATED_BYTES};
 
 /// A document may be embedded in a document that is embedded in turn, up to this depth.
@@ -46,11 +46,11 @@ pub fn extract(bytes: &[u8], options: &Options) -> Result<Extracted> {
     read_document(bytes, options, 0)
 }
 
-/// The page with this index as an image. A file that is neither a PDF nor a picture has no pages.
-pub fn preview(bytes: &[u8], options: &Options, index: usize, long_side_pixels: u32) -> Result<Preview> {
+/// A page as an image. A file that is neither a PDF nor a picture has no pages.
+pub fn preview(bytes: &[u8], options: &Options, request: &PreviewRequest) -> Result<Preview> {
     match Format::of(bytes, options.method) {
-        Ok(Format::Pdf) => Preview::of_pdf(bytes, index, long_side_pixels),
-        Ok(Format::Image) => Preview::of_picture(bytes, index, long_side_pixels),
+        Ok(Format::Pdf) => Preview::of_pdf(bytes, request),
+        Ok(Format::Image) => Preview::of_picture(bytes, request),
         _ => Ok(Preview { pages: 0, image: None }),
     }
 }

@@ -13,6 +13,8 @@ pub struct OriginalArgs {
     pub page: Option<usize>,
     /// The long side of a page, in pixels.
     pub size: Option<u32>,
+    /// The words to mark on a page.
+    pub mark: Vec<String>,
 }
 
 /// Some bytes of a file as it is now.

@@ -2,6 +2,7 @@
 //! stable API.
 
 mod detect;
+mod marks;
 mod network;
 mod pictures;
 mod pp_ocr;
@@ -9,17 +10,17 @@ mod preview;
 mod recognise;
 mod tesseract;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use ymem_markdown::{Result, Writer};
 use ymem_model::{Problem, Unread};
-use ymem_pdf::layout::Laid;
+use ymem_pdf::layout::{Laid, Page};
 use ymem_pdf::{Bitmap, MAX_OCR_PAGES, Pages};
 
 use crate::pp_ocr::PpOcr;
 
-pub use preview::Preview;
+pub use preview::{Preview, PreviewRequest};
 pub use tesseract::is_installed as tesseract_is_installed;
 
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
@@ -38,11 +39,23 @@ impl Engine {
         Ok(match self {
             Self::Tesseract => Box::new(|page| tesseract::read(&page)),
             Self::Models { detector, recognizer } => {
-                let models = PpOcr::load(detector, recognizer).map_err(|cause| Problem::OcrModelFailed { cause })?;
+                let models = load(detector, recognizer)?;
                 Box::new(move |page| models.read(page))
             }
         })
     }
+
+    /// The text of an upright page, where it stands in the picture.
+    fn place(&self, page: Bitmap) -> Result<Option<Page>> {
+        Ok(match self {
+            Self::Tesseract => tesseract::place(&page),
+            Self::Models { detector, recognizer } => load(detector, recognizer)?.place(page),
+        })
+    }
+}
+
+fn load(detector: &Path, recognizer: &Path) -> Result<PpOcr> {
+    PpOcr::load(detector, recognizer).map_err(|cause| Problem::OcrModelFailed { cause })
 }
 
 /// Reads a PDF, with OCR for the pages that are scans or have a garbled text layer.

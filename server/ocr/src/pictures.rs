@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder};
+use image::{DynamicImage, ImageDecoder, RgbImage};
 use ymem_markdown::Result;
 use ymem_model::Problem;
 use ymem_pdf::Bitmap;
@@ -49,8 +49,21 @@ pub fn decode(bytes: &[u8], index: usize) -> Result<(DynamicImage, Orientation)>
 /// The page with this index, grey and on white.
 pub fn page(bytes: &[u8], index: usize) -> Result<Bitmap> {
     let (picture, _) = decode(bytes, index)?;
-    let on_white = |&[grey, alpha]: &[u8; 2]| 255 - (u16::from(255 - grey) * u16::from(alpha) / 255) as u8;
+    let on_white = |&[grey, alpha]: &[u8; 2]| over_white(grey, alpha);
     let (width, height) = (picture.width(), picture.height());
     let pixels = picture.into_luma_alpha8().as_raw().as_chunks().0.iter().map(on_white).collect();
     Ok(Bitmap { width, height, pixels })
+}
+
+/// What is see-through in the picture becomes white.
+pub fn on_white(picture: DynamicImage) -> RgbImage {
+    let picture = picture.into_rgba8();
+    RgbImage::from_fn(picture.width(), picture.height(), |x, y| {
+        let [red, green, blue, alpha] = picture.get_pixel(x, y).0;
+        [red, green, blue].map(|colour| over_white(colour, alpha)).into()
+    })
+}
+
+fn over_white(colour: u8, alpha: u8) -> u8 {
+    255 - (u16::from(255 - colour) * u16::from(alpha) / 255) as u8
 }

@@ -67,6 +67,17 @@ impl PpOcr {
         self.lay_out(&scan)
     }
 
+    pub fn place(&self, page: Bitmap) -> Option<Page> {
+        let picture = GrayImage::from_raw(page.width, page.height, page.pixels).filter(|own| !own.is_empty())?;
+        let mut placed = Page::new(page.width as f32, page.height as f32);
+        for line in detect::lines(&self.detector, &picture)? {
+            let size = line.height / BOX_HEIGHT;
+            let (start, length) = baseline(line.center, line.width, size);
+            placed.add_text(self.recognizer.read(&picture, &line)?.text.trim(), start, length, size);
+        }
+        Some(placed)
+    }
+
     /// How much the model reads, and how surely, in the longest lines.
     fn legibility(&self, scan: &Scan) -> Option<f32> {
         let mut lines = scan.lines.clone();
@@ -103,9 +114,15 @@ impl PpOcr {
             let size = usual_height.filter(|usual| own < usual * 1.4).unwrap_or(own) / BOX_HEIGHT * scale;
             let (x, y) = (line.center.0 - width / 2.0, line.center.1 - height / 2.0);
             let (x, y) = ((x * cos + y * sin + width / 2.0) * scale, (y * cos - x * sin + height / 2.0) * scale);
-            let length = (line.width * scale - size * 0.4).max(size / 2.0);
-            page.add_text(&format!("{} ", reading.text.trim()), (x - length / 2.0, y + size * 0.35), length, size);
+            let (start, length) = baseline((x, y), line.width * scale, size);
+            page.add_text(&format!("{} ", reading.text.trim()), start, length, size);
         }
         Some(lay_out(page))
     }
+}
+
+/// Where the text in a line's box starts, and how long it is.
+fn baseline((x, y): (f32, f32), box_width: f32, size: f32) -> ((f32, f32), f32) {
+    let length = (box_width - size * 0.4).max(size / 2.0);
+    ((x - length / 2.0, y + size * 0.35), length)
 }

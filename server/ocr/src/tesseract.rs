@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use ymem_markdown::join_han;
 use ymem_pdf::Bitmap;
-use ymem_pdf::layout::Laid;
+use ymem_pdf::layout::{Laid, Page};
 
 /// A reading that tesseract is this sure of, in percent, is not tried again in Traditional Chinese.
 const SURE: f32 = 88.0;
@@ -14,6 +14,8 @@ const SURE: f32 = 88.0;
 struct Reading {
     paragraphs: Vec<Vec<String>>,
     confidence: f32,
+    /// Each with its left, top, width and height.
+    words: Vec<(String, [f32; 4])>,
 }
 
 /// The values of `-l` to try. Simplified and Traditional Chinese spoil each other, so each has a try of its own.
@@ -31,6 +33,18 @@ pub fn is_installed() -> bool {
 }
 
 pub fn read(page: &Bitmap) -> Option<Laid> {
+    Some(Laid::of_paragraphs(best_reading(page)?.paragraphs))
+}
+
+pub fn place(page: &Bitmap) -> Option<Page> {
+    let mut placed = Page::new(page.width as f32, page.height as f32);
+    for (word, [left, top, width, height]) in best_reading(page)?.words {
+        placed.add_text(&word, (left, top + height * 0.9), width, height * 1.1);
+    }
+    Some(placed)
+}
+
+fn best_reading(page: &Bitmap) -> Option<Reading> {
     let picture = [format!("P5 {} {} 255\n", page.width, page.height).as_bytes(), &page.pixels].concat();
     let mut best: Option<Reading> = None;
     for languages in language_sets() {
@@ -44,18 +58,20 @@ pub fn read(page: &Bitmap) -> Option<Laid> {
             break;
         }
     }
-    Some(Laid::of_paragraphs(best?.paragraphs))
+    best
 }
 
-/// The table has a row for each word. Its fields 2 to 4 number the block, the paragraph and the line, and 10 and 11
-/// are the confidence and the text.
+/// The table has a row for each word. Its fields 2 to 4 number the block, the paragraph and the line, 6 to 9 are its
+/// box, and 10 and 11 are the confidence and the text.
 fn parse(table: &str) -> Reading {
     let rows = table.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>());
     let words: Vec<Vec<&str>> = rows.filter(|row| row.len() == 12 && !row[11].trim().is_empty()).collect();
     let line = |words: &[Vec<&str>]| join_han(&words.iter().map(|word| word[11]).collect::<Vec<_>>().join(" "));
     let paragraph = |words: &[Vec<&str>]| words.chunk_by(|word, next| word[4] == next[4]).map(line).collect();
     let total: f32 = words.iter().filter_map(|word| word[10].parse::<f32>().ok()).sum();
+    let place = |word: &Vec<&str>| [6, 7, 8, 9].map(|field| word[field].parse().unwrap_or(0.0));
     Reading {
+        words: words.iter().map(|word| (word[11].to_owned(), place(word))).collect(),
         paragraphs: words.chunk_by(|word, next| word[2..4] == next[2..4]).map(paragraph).collect(),
         confidence: total / words.len().max(1) as f32,
     }

@@ -15,4 +15,4 @@ mod pdf;
 mod tick_boxes;
 
 pub use pages::Pages;
-pub use pdf::{Bitmap, MAX_OCR_PAGES, Recognise, attachments, draw_in_colour, read};
+pub use pdf::{Bitmap, DrawnPage, MAX_OCR_PAGES, Recognise, attachments, draw_in_colour, read};

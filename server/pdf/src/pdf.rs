@@ -108,13 +108,18 @@ pub fn read(bytes: &[u8], mut ocr: Option<Recognise<'_>>, out: &mut Writer) -> R
     Ok(())
 }
 
-fn read_page<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> ReadPage {
+fn collect<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> Drawing {
     let (width, height) = page.render_dimensions();
     let transform = page.initial_transform(true).to_kurbo();
     let area = Rect::new(0.0, 0.0, width.into(), height.into());
     let mut context = Context::new(transform, area, cache, page.xref(), InterpreterSettings::default());
     let mut drawing = Drawing::new(Page::new(width, height));
     interpret_page(page, &mut context, &mut drawing);
+    drawing
+}
+
+fn read_page<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> ReadPage {
+    let mut drawing = collect(page, cache);
     let comments = annotations::apply(page, &mut drawing.page);
     drawing.tick_boxes.write(&mut drawing.page);
     let has_lost_content = page.raw().contains_key("Contents") && page.page_stream().is_none();
@@ -145,15 +150,25 @@ fn render<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>, long_side_pixels: 
     hayro::render(page, cache, &InterpreterSettings::default(), &quality, &size)
 }
 
-/// How many pages there are, and the one with this index with three bytes for each pixel.
-pub fn draw_in_colour(bytes: &[u8], index: usize, long_side_pixels: u32) -> Result<(usize, Option<Bitmap>)> {
+pub struct DrawnPage {
+    /// It has three bytes for each pixel.
+    pub bitmap: Bitmap,
+    pub text: Page,
+    /// It is a scan, or its text is garbled.
+    pub needs_ocr: bool,
+}
+
+/// How many pages there are, and the one with this index.
+pub fn draw_in_colour(bytes: &[u8], index: usize, long_side_pixels: u32) -> Result<(usize, Option<DrawnPage>)> {
     let pdf = open(bytes)?;
-    let bitmap = pdf.pages().get(index).map(|page| {
+    let drawn = pdf.pages().get(index).map(|page| {
         let pixmap = render(page, &RenderCache::new(), long_side_pixels as f32);
         let pixels = pixmap.data().iter().flat_map(|pixel| [pixel.r, pixel.g, pixel.b]).collect();
-        Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels }
+        let drawing = collect(page, &InterpreterCache::new());
+        let bitmap = Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels };
+        DrawnPage { bitmap, needs_ocr: judge(&drawing) != Verdict::Readable, text: drawing.page }
     });
-    Ok((pdf.pages().len(), bitmap))
+    Ok((pdf.pages().len(), drawn))
 }
 
 fn draw<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>) -> Bitmap {

@@ -38,7 +38,9 @@ pub fn part(visit: &mut Visit, args: &OriginalArgs, range: Range<u64>) -> Result
 
 pub fn page(visit: &mut Visit, args: &OriginalArgs) -> Result<PageImage, Failure> {
     let size = args.size.map(|size| format!("&size={size}")).unwrap_or_default();
-    let response = visit.bytes(&format!("/page?{}&page={}{size}", query(visit, args), args.page.unwrap_or(1)), None)?;
+    let marks: String = args.mark.iter().map(|word| format!("&mark={}", url_path(word))).collect();
+    let page = args.page.unwrap_or(1);
+    let response = visit.bytes(&format!("/page?{}&page={page}{size}{marks}", query(visit, args)), None)?;
     let pages = header(&response, PAGE_COUNT_HEADER).and_then(|count| count.parse().ok());
     Ok(PageImage { pages: pages.ok_or_else(|| visit.reject())?, bytes: response.into_body() })
 }

@@ -15,7 +15,8 @@ mod write;
 pub use schedule::Scheduler;
 pub use source::{
     Catalog, Context, Covered, DataResult, Feeder, MAX_CRASHES, RecordIndexing, ScanRequest, Settings, Source,
-    SourceData, Stage, StateSnapshot, Tracked, Whereabouts, catch_up, release_freed_memory, yield_to_searches,
+    SourceData, Stage, StateSnapshot, Tracked, Whereabouts, catch_up, ocr_engine, release_freed_memory,
+    yield_to_searches,
 };
 pub use write::{
     Original, RENAME, RESTORE, WriteOrigin, WriteTransaction, existing_path, is_member, make_searchable, with_extension,

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use ymem_auth::{Action, Caller};
 use ymem_config::SourceConfig;
+use ymem_extract::PreviewRequest;
 use ymem_model::{Code, FilePart, OriginalArgs, PageImage, Refusal, Result, counted};
 use ymem_remote::Visit;
 use ymem_sync::Source;
@@ -20,6 +21,7 @@ const PART_BYTES: u64 = 2 << 20;
 const DEFAULT_PIXELS: u32 = 1600;
 const MIN_PIXELS: u32 = 32;
 const MAX_PIXELS: u32 = 3000;
+const MAX_MARKS: usize = 64;
 
 enum Holder {
     Here(Arc<Source>),
@@ -68,9 +70,15 @@ pub fn page_image(service: &Service, caller: &Caller, args: &OriginalArgs) -> Re
             ymem_remote::original::page(&mut visit, args).map_err(|failure| visit.refusal(failure))
         }
         Holder::Here(source) => {
-            let pixels = args.size.unwrap_or(DEFAULT_PIXELS).clamp(MIN_PIXELS, MAX_PIXELS);
-            let index = number.checked_sub(1).unwrap_or(usize::MAX);
-            let preview = Opened::open(service, caller, &source, &args.path)?.preview(index, pixels)?;
+            let opened = Opened::open(service, caller, &source, &args.path)?;
+            let words: Vec<String> = args.mark.iter().take(MAX_MARKS).cloned().collect();
+            let reads_scans = source.settings().source.ocr && !words.is_empty();
+            let preview = opened.preview(&PreviewRequest {
+                index: number.checked_sub(1).unwrap_or(usize::MAX),
+                long_side_pixels: args.size.unwrap_or(DEFAULT_PIXELS).clamp(MIN_PIXELS, MAX_PIXELS),
+                words,
+                ocr: reads_scans.then(|| ymem_sync::ocr_engine(&source)).flatten(),
+            })?;
             let pages = preview.pages;
             preview.image.map(|bytes| PageImage { pages, bytes }).ok_or_else(|| no_such_page(&args.path, number, pages))
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ymem_auth::{Caller, Visibility};
 use ymem_backend::{Content, Fault, FaultKind, Limits, Meta, Sandbox, Session, Task};
-use ymem_extract::{Options, Preview, member_path};
+use ymem_extract::{Options, Preview, PreviewRequest, member_path};
 use ymem_model::{Code, FilePart, Problem, Refusal, Result};
 use ymem_sync::Source;
 
@@ -76,9 +76,9 @@ impl<'a> Opened<'a> {
         Ok(FilePart { size, tag, bytes })
     }
 
-    pub fn preview(mut self, index: usize, long_side_pixels: u32) -> Result<Preview> {
+    pub fn preview(mut self, request: &PreviewRequest) -> Result<Preview> {
         let bytes = self.unpacked.take().map_or_else(|| self.whole(), Ok)?;
-        self.in_sandbox(&self.path, &bytes, |sandbox, task| sandbox.preview(task, index, long_side_pixels))
+        self.in_sandbox(&self.path, &bytes, |sandbox, task| sandbox.preview(task, request))
     }
 
     fn read(&mut self, range: Range<u64>) -> Result<Vec<u8>> {

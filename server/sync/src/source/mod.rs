@@ -38,6 +38,7 @@ pub use self::documents::{enqueue, queue_pictures};
 pub use self::fetched::{Fetched, file_stat, version_of};
 pub use self::indexing::{BATCH_BYTES, catch_up, index_written, merge_in_background, rebuild};
 pub use self::labels::RecordIndexing;
+pub use self::ocr::engine as ocr_engine;
 pub use self::parsing::{extract_once, store_document};
 pub use self::repair::repair;
 pub use self::settings::Settings;
