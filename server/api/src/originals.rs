@@ -8,6 +8,7 @@ use axum::body::Body;
 use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
 use ymem_auth::Caller;
 use ymem_model::{Code, FilePart, OriginalArgs, PAGE_COUNT_HEADER, Refusal, Result};
 
@@ -49,7 +50,8 @@ impl Download {
     }
 
     /// If the file changes or goes away meanwhile, the connection ends early, so that no client takes the download for whole.
-    fn into_body(self, range: Range<u64>, tag: String) -> Body {
+    /// `start` is what has been read of the `range`.
+    fn into_body(self, start: Vec<u8>, range: Range<u64>, tag: String) -> Body {
         let next = async |(download, rest, tag): (Self, Range<u64>, String)| {
             if rest.is_empty() {
                 return Ok(None);
@@ -61,7 +63,8 @@ impl Download {
             let rest = rest.start + part.bytes.len() as u64..rest.end;
             Ok(Some((part.bytes, (download, rest, tag))))
         };
-        Body::from_stream(futures_util::stream::try_unfold((self, range, tag), next))
+        let rest = range.start + start.len() as u64..range.end;
+        Body::from_stream(stream::iter([Ok(start)]).chain(stream::try_unfold((self, rest, tag), next)))
     }
 }
 
@@ -81,7 +84,9 @@ pub(crate) async fn file(
 ) -> Response {
     let answer = async {
         let download = Download { app, caller, args: arguments(FILE, query)? };
-        let FilePart { size, tag, .. } = download.part(0..0).await?;
+        // A whole download starts with this call, so that a member is unpacked only once.
+        let first = if headers.contains_key(header::RANGE) { 0..0 } else { 0..u64::MAX };
+        let FilePart { size, tag, bytes: start } = download.part(first).await?;
         let etag = format!("\"{tag}\"");
         let Some(asked) = asked_range(&headers, size, &etag) else {
             let refusal =
@@ -101,7 +106,7 @@ pub(crate) async fn file(
         ];
         let status = if asked.is_some() { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK };
         let part = asked.map(|part| [(header::CONTENT_RANGE, format!("bytes {}-{}/{size}", part.start, part.end - 1))]);
-        Ok((status, INERT, about, part, download.into_body(range, tag)).into_response())
+        Ok((status, INERT, about, part, download.into_body(start, range, tag)).into_response())
     };
     answer.await.unwrap_or_else(|refusal| respond::<()>(Err(refusal)))
 }
