@@ -21,11 +21,20 @@ use crate::response::{respond, respond_with_json};
 use crate::tools::Tool;
 use crate::tools::documents::{PATH, SOURCE, SOURCES};
 
-pub(crate) const VIEW: &[Param] =
-    &[SOURCE, PATH, optional("at", Kind::Integer, "A character that the page must have. Default 0.")];
+pub(crate) const VIEW: &[Param] = &[
+    SOURCE,
+    PATH,
+    optional("at", Kind::Integer, "A character that the page must have. Default 0."),
+    optional("until", Kind::Integer, "The page must also have what is between at and this character."),
+    optional("line", Kind::Integer, "A line that the page must have, in place of at."),
+];
 
-pub(crate) const CLIENTS: &[Param] =
-    &[optional("url", Kind::Text, "The server's address as clients reach it, unless public_url is set.")];
+pub(crate) const SKIPPED: &[Param] = &[SOURCE, optional("offset", Kind::Integer, "Skip this many.")];
+
+pub(crate) const CLIENTS: &[Param] = &[
+    optional("url", Kind::Text, "The server's address as clients reach it, unless public_url is set."),
+    optional("agent", Kind::Text, "The id that the client declares, where no token is asked for."),
+];
 
 pub(crate) const AUDIT: &[Param] = &[
     optional("limit", Kind::Integer, "How many. Default 100."),
@@ -61,6 +70,19 @@ pub(crate) async fn view(
         })
         .await,
     )
+}
+
+pub(crate) async fn skipped(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Response {
+    let given = from_query(query.as_deref());
+    let source = given.as_ref().ok().and_then(|given| given.get("source")?.as_str());
+    let listed = app.read(app.waits_for(&caller, source, false), move |service| {
+        ymem_service::skipped_files(service, &caller, Arguments::read(SKIPPED, given?)?.parse()?)
+    });
+    respond(listed.await)
 }
 
 pub(crate) async fn leaf(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {

@@ -8,7 +8,7 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{DocSet, TERMINATED, Term};
 use ymem_ranking::collector::Collector;
 use ymem_ranking::executor::map_in_parallel;
-use ymem_text::FileName;
+use ymem_text::{FileName, squash};
 
 use crate::filter::Filter;
 use crate::schema::{FIELDS, key};
@@ -82,6 +82,11 @@ impl Snapshot {
     /// Paths of the files with this [`note_name`] or alias.
     pub fn named(&self, name: &str, limit: usize) -> Result<Vec<String>> {
         self.paths_with(&[key::NAME, name].concat(), limit)
+    }
+
+    /// Paths of the files of any kind whose names have just these letters and digits.
+    pub fn called(&self, name: &str, limit: usize) -> Result<Vec<String>> {
+        self.paths_with(&[key::SQUASHED_NAME, &squash(name)].concat(), limit)
     }
 
     /// Paths of the files that link to something with this [`note_name`].

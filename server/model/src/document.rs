@@ -105,6 +105,8 @@ pub struct ViewArgs {
     pub source: String,
     pub path: String,
     pub at: usize,
+    pub until: usize,
+    pub line: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -131,5 +133,8 @@ pub enum Item {
         /// The document of this source that it links to.
         #[serde(skip_serializing_if = "Option::is_none")]
         path: Option<String>,
+        /// The heading that it links to, there or in this document.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fragment: Option<String>,
     },
 }

@@ -93,12 +93,7 @@ pub(crate) fn broken_by_move(
     new_path: &str,
 ) -> DataResult<Vec<String>> {
     let snapshot = visibility.snapshot(data)?;
-    let target = |from: &str, link: &Link| -> DataResult<Option<String>> {
-        // Note-taking programs find an embedded picture by its name, wherever it is.
-        let path = as_path(from, link).filter(|_| !link.wiki);
-        let named = path.map(|path| visibility.named_file(reader, &path)).transpose()?.flatten();
-        Ok(resolve(visibility, &snapshot, reader, from, link)?.or(named.map(|file| file.path)))
-    };
+    let target = |from: &str, link: &Link| resolve_any(visibility, &snapshot, reader, from, link);
     let mut broken = Vec::new();
     for link in outline_of(reader, document)?.links.into_iter().take(MAX_CANDIDATES) {
         let before = target(&document.path, &link)?;
@@ -121,6 +116,29 @@ fn as_path(from: &str, link: &Link) -> Option<String> {
         }
     }
     Some(parts.join("/"))
+}
+
+/// As `resolve`, and also to a file that is known only by name, such as a picture.
+pub(crate) fn resolve_any(
+    visibility: &Visibility,
+    snapshot: &Snapshot,
+    reader: &Reader<'_>,
+    from: &str,
+    link: &Link,
+) -> DataResult<Option<String>> {
+    if let Some(document) = resolve(visibility, snapshot, reader, from, link)? {
+        return Ok(Some(document));
+    }
+    if !link.wiki {
+        let named = as_path(from, link).map(|path| visibility.named_file(reader, &path)).transpose()?;
+        return Ok(named.flatten().map(|file| file.path));
+    }
+    // Note-taking programs find an embedded picture by its name, wherever it is.
+    let ending = format!("/{}", name_key(link.target.trim_start_matches('/')));
+    let called = snapshot.called(split(&link.target).1, MAX_CANDIDATES)?.into_iter();
+    Ok(called
+        .filter(|path| format!("/{}", name_key(path)).ends_with(&ending))
+        .min_by_key(|path| path.matches('/').count()))
 }
 
 /// A link is tried as a path from its note. A `[[link]]` is then tried as a name or alias anywhere,

@@ -65,9 +65,10 @@ pub(crate) fn query_table(visit: Visit, args: TableArgs) -> Result<Queried> {
     read(visit, "query-table", args)
 }
 
-pub(crate) fn view(mut visit: Visit, ViewArgs { path, at, .. }: ViewArgs) -> Result<View> {
+pub(crate) fn view(mut visit: Visit, ViewArgs { path, at, until, line, .. }: ViewArgs) -> Result<View> {
     let [source, path] = [visit.remote_name(), path].map(|text| ymem_config::url_path(&text));
-    let outcome = visit.route(&format!("/view?source={source}&path={path}&at={at}"), None);
+    let line = line.map(|line| format!("&line={line}")).unwrap_or_default();
+    let outcome = visit.route(&format!("/view?source={source}&path={path}&at={at}&until={until}{line}"), None);
     let mut view: View = outcome.map_err(|failure| visit.refusal(failure))?;
     for item in view.markup.iter_mut().flatten() {
         if let Item::Open { url, .. } = item {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Element, HEADINGS, Markup, Page};
-use crate::Location;
+use crate::{Location, Outline, Syntax};
 
 const FENCE: &str = "```";
 /// The start of the line under a table's header. No row starts like this, since rows have a space after the bar.
@@ -20,6 +20,9 @@ pub(super) fn lay_out(page: &mut Page<'_>, shown: Range<usize>) {
     let mut next = 0;
     let mut in_code = false;
     let mut header = None;
+    let outline = Outline::parse(text, Syntax::Extracted);
+    let mut tables = outline.tables.iter().peekable();
+    let mut lines_in_table = 0;
     for line in text.split_terminator('\n') {
         let start = next;
         next += line.len() + 1;
@@ -28,7 +31,11 @@ pub(super) fn lay_out(page: &mut Page<'_>, shown: Range<usize>) {
         }
         in_code ^= line == FENCE;
         let is_header = !in_code && text.get(next..).is_some_and(|rest| rest.starts_with(RULE));
-        header = if is_header { Some((start, line)) } else { header.filter(|_| line.starts_with('|')) };
+        while tables.next_if(|table| table.range.end <= start).is_some() {}
+        let table = tables.peek().filter(|table| table.range.start <= start);
+        lines_in_table = if table.is_some_and(|table| table.range.start < start) { lines_in_table + 1 } else { 0 };
+        let number = table.and_then(|table| table.row_of_line(lines_in_table));
+        header = if is_header { Some((start, line, number)) } else { header.filter(|_| line.starts_with('|')) };
         if next <= shown.start {
             continue;
         } else if line == FENCE || (line.is_empty() && !in_code) {
@@ -37,11 +44,11 @@ pub(super) fn lay_out(page: &mut Page<'_>, shown: Range<usize>) {
             layout.enter(start, &["pre"]);
             layout.page.leaf(start, "line", line);
         } else if line.starts_with('|') {
-            if let Some((start, line)) = header.take() {
-                layout.row(start, line, ["thead", "th"]);
+            if let Some((start, line, number)) = header.take() {
+                layout.row(start, line, number, ["thead", "th"]);
             }
             if !is_header && !line.starts_with(RULE) {
-                layout.row(start, line, ["tr", "td"]);
+                layout.row(start, line, number, ["tr", "td"]);
             }
         } else {
             layout.line(start, line);
@@ -61,8 +68,10 @@ impl Layout<'_, '_> {
         }
     }
 
-    fn row(&mut self, byte: usize, line: &str, [row, cell]: [&'static str; 2]) {
-        self.enter(byte, &["table", row]);
+    fn row(&mut self, byte: usize, line: &str, number: Option<usize>, [row, cell]: [&'static str; 2]) {
+        self.enter(byte, &["table"]);
+        self.page.open(byte, Element { tag: row, start: number.map(|number| number as u64), ..Element::default() });
+        self.open.push(row);
         let cells = line.strip_prefix("| ").and_then(|rest| rest.strip_suffix(" |")).unwrap_or(line);
         for text in cells.split(" | ") {
             self.page.leaf(byte, cell, &text.replace("\\|", "|"));

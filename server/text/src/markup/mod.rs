@@ -4,6 +4,7 @@ mod extracted;
 
 use std::ops::Range;
 
+use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 
 use crate::{Link, Syntax, count_newlines, header_fields};
@@ -24,11 +25,13 @@ pub struct Element {
     pub tag: &'static str,
     /// The line on which the element starts, counted from 1.
     pub line: usize,
-    /// An ordered list's first number.
+    /// An ordered list's first number, or the number that a row has in its sheet.
     pub start: Option<u64>,
     /// A web or mail address.
     pub url: Option<String>,
     pub link: Option<Link>,
+    /// The heading that a link names, in its target or else in this document.
+    pub fragment: Option<String>,
 }
 
 struct Page<'a> {
@@ -126,16 +129,8 @@ pub fn is_web_address(url: &str) -> bool {
 
 fn element(tag: &Tag<'_>, parent: Option<&str>) -> Element {
     let name = match tag {
-        Tag::Link { link_type, dest_url, .. } => {
-            let url = if *link_type == LinkType::Email { format!("mailto:{dest_url}") } else { dest_url.to_string() };
-            let url = Some(url).filter(|url| is_web_address(url));
-            return Element {
-                tag: "a",
-                link: Link::of(*link_type, dest_url).filter(|_| url.is_none()),
-                url,
-                ..Element::default()
-            };
-        }
+        Tag::Link { link_type, dest_url, .. } => return linking("a", *link_type, dest_url),
+        Tag::Image { link_type, dest_url, .. } => return linking("image", *link_type, dest_url),
         Tag::List(Some(start)) => return Element { tag: "ol", start: Some(*start), ..Element::default() },
         Tag::Heading { level, .. } => HEADINGS[*level as usize - 1],
         Tag::Paragraph => "p",
@@ -152,8 +147,20 @@ fn element(tag: &Tag<'_>, parent: Option<&str>) -> Element {
         Tag::Emphasis => "em",
         Tag::Strong => "strong",
         Tag::Strikethrough => "del",
-        Tag::Image { .. } => "image",
         _ => "span",
     };
     Element { tag: name, ..Element::default() }
+}
+
+fn linking(tag: &'static str, kind: LinkType, destination: &str) -> Element {
+    let url = if kind == LinkType::Email { format!("mailto:{destination}") } else { destination.to_owned() };
+    if is_web_address(&url) {
+        return Element { tag, url: Some(url), ..Element::default() };
+    }
+    let link = Link::of(kind, destination);
+    // A wiki link may name a trail of headings, and in a table the bar before its alias is escaped.
+    let fragment = destination.rsplit_once('#').filter(|_| link.is_some() || destination.starts_with('#'));
+    let decoded =
+        |(_, text): (&str, &str)| percent_decode_str(text.trim_end_matches('\\')).decode_utf8_lossy().into_owned();
+    Element { tag, link, fragment: fragment.map(decoded).filter(|text| !text.is_empty()), ..Element::default() }
 }
