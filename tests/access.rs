@@ -55,6 +55,7 @@ const MATRIX: &[(&str, &str, Needs)] = &[
     ("GET /query-table?source=team&path=prices", "", Needs::Reading),
     ("query-table", r#"{"source":"team","path":"prices"}"#, Needs::Reading),
     ("GET /sources?source=team", "", Needs::Reading),
+    ("GET /skipped?source=team", "", Needs::Reading),
     ("GET /recent?source=team", "", Needs::Reading),
     ("POST /reindex?source=team&wait=1", "", Needs::Admin),
     ("GET /audit", "", Needs::Admin),

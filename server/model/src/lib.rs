@@ -42,7 +42,9 @@ pub use find::{FileEntry, Files, FindArgs};
 pub use grep::{GrepArgs, Grepped, MatchingFile, MatchingLine};
 pub use health::{Health, IndexInfo, PublicHealth, SourceHealth};
 pub use kind::{Admission, FOLDER_KIND, kind_of, kinds};
-pub use listing::{Edit, FileInfo, Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SourceInfo, Sources};
+pub use listing::{
+    Edit, FileInfo, Folder, Ignored, ListArgs, Recent, RecentArgs, Skipped, SkippedFiles, SourceInfo, Sources,
+};
 pub use notice::{ModelState, Notice, Notices, ShownPart};
 pub use original::{FilePart, OriginalArgs, PAGE_COUNT_HEADER, PageImage};
 pub use owner::{Owner, Role};

@@ -13,6 +13,8 @@ pub struct ListArgs {
     pub source: Option<String>,
     pub path: Option<String>,
     pub offset: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +33,9 @@ pub struct SourceInfo {
     pub writable: bool,
     /// It holds agent memory.
     pub memory: bool,
+    /// `/file` and `/page` work.
+    #[serde(default)]
+    pub downloads: bool,
     pub available: bool,
     pub unavailable_reason: Option<String>,
     pub state: State,
@@ -47,6 +52,14 @@ pub struct SourceInfo {
     pub skipped_count: usize,
     pub ignored: Vec<Ignored>,
     pub checked_at: Option<String>,
+}
+
+/// A page of a source's skipped files.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SkippedFiles {
+    pub total: usize,
+    pub next_offset: Option<usize>,
+    pub results: Vec<Skipped>,
 }
 
 /// A file or folder that should have been indexed and could not be.

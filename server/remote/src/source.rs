@@ -117,7 +117,9 @@ impl RemoteSource {
         let wanted = self.remote.remote.as_str().to_lowercase();
         let info = sources.into_iter().find(|info| info.name.to_lowercase() == wanted)?;
         // A description goes into agents' instructions, so only this server's own is used.
-        Some(SourceInfo { name: self.name(), description: self.config.description.clone(), memory: false, ..info })
+        let description = self.config.description.clone();
+        let downloads = self.config.downloads && info.downloads;
+        Some(SourceInfo { name: self.name(), description, memory: false, downloads, ..info })
     }
 
     /// The source as the last probe or call has found it. It does not wait.

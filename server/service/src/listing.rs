@@ -3,16 +3,16 @@
 use ymem_auth::{Caller, Selection, Visibility};
 use ymem_index::side_by_side;
 use ymem_model::{
-    Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Notice, Notices, Problem, Recent, RecentArgs, Refusal,
-    Result, Skipped, SourceInfo, Sources, join, time,
+    Code, DocPath, Edit, FileInfo, Folder, Ignored, ListArgs, Notice, Notices, Recent, RecentArgs, Refusal, Result,
+    SourceInfo, Sources, join, time,
 };
-use ymem_sync::{MAX_CRASHES, Source};
+use ymem_sync::Source;
 
+use crate::skipped::skips;
 use crate::{Service, remotes};
 
-const SKIPS_LISTED: usize = 100;
-const MAX_SKIPS_COUNTED: usize = 100_000;
 const FOLDER_PAGE: usize = 200;
+const MAX_FOLDER_PAGE: usize = 10_000;
 const MAX_RECENT: usize = 100;
 
 pub fn list_sources(service: &Service, caller: &Caller, args: ListArgs) -> Result<Sources> {
@@ -48,7 +48,7 @@ pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
     let (doc_count, _) = data.as_ref().map(|data| visibility.counts(data)).unwrap_or_default();
     let named_count = data.as_ref().map_or(0, |data| visibility.named_count(data));
     let checked_before = data.and_then(|data| data.with_persisted(|persisted| persisted.checked_at));
-    let skips = skips(&visibility, source);
+    let skips = skips(&visibility, source, 0);
     let runtime = source.runtime.lock();
     // Ignored names are not counted by owner or by access list.
     let counts_only_shown = visibility.is_all() || !(settings.source.memory || settings.source.mirrors());
@@ -59,6 +59,7 @@ pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
         name: settings.source.name.to_string(),
         description: settings.source.description.clone(),
         memory: settings.source.memory,
+        downloads: settings.source.downloads,
         writable: caller.may_write(source) && !source_state.blocks(""),
         available: unavailable_reason.is_none(),
         state: source_state.state,
@@ -67,43 +68,12 @@ pub(crate) fn describe(caller: &Caller, source: &Source) -> (SourceInfo, u64) {
         doc_count,
         file_count: doc_count + named_count,
         indexing: source_state.incomplete,
-        skipped: skips.first,
+        skipped: skips.page,
         skipped_count: skips.count,
         ignored: ignored.map(|(reason, &count)| Ignored { reason: reason.describe().to_owned(), count }).collect(),
         checked_at: runtime.checked_at.or(checked_before).map(time::show),
     };
     (info, skips.textless as u64)
-}
-
-/// What a source should have indexed and could not, as far as one caller may know of it.
-struct Skips {
-    first: Vec<Skipped>,
-    count: usize,
-    /// How many of the skipped files have no text, and can be found only by name.
-    textless: usize,
-}
-
-fn skips(visibility: &Visibility, source: &Source) -> Skips {
-    let stored = source.read(|_, reader| {
-        if visibility.is_all() {
-            return Ok((reader.with_problems(SKIPS_LISTED)?, reader.problem_counts()?));
-        }
-        let shown = visibility.first(MAX_SKIPS_COUNTED, |limit| reader.with_problems(limit))?;
-        let counts = (shown.len(), shown.iter().filter(|document| document.bytes == 0).count());
-        Ok((shown, counts))
-    });
-    let (stored, (stored_count, textless)) = stored.unwrap_or_default();
-    let mut crashed = source.read(|_, reader| Ok(reader.crashed(MAX_CRASHES)?)).unwrap_or_default();
-    crashed.retain(|path| visibility.shows(path));
-    let runtime = source.runtime.lock();
-    let unreadable: Vec<_> = runtime.skipped.iter().filter(|(path, _)| visibility.shows(path)).collect();
-    let count = crashed.len() + unreadable.len() + stored_count;
-
-    let crashed = crashed.into_iter().map(|path| Skipped::new(path, Problem::IndexingCrashed));
-    let unreadable = unreadable.into_iter().map(|(path, problem)| Skipped::new(path.clone(), problem.clone()));
-    let stored = stored.into_iter().filter_map(|document| Some(Skipped::new(document.path, document.problem?)));
-    let first = crashed.chain(unreadable).chain(stored).take(SKIPS_LISTED).collect();
-    Skips { first, count, textless }
 }
 
 pub fn recent(service: &Service, caller: &Caller, args: RecentArgs) -> Result<Recent> {
@@ -156,9 +126,10 @@ fn list_folder(visibility: &Visibility, source: &Source, args: &ListArgs) -> Res
     let path =
         given.map(|path| DocPath::parse("path", path)).transpose()?.map(|path| path.to_string()).unwrap_or_default();
     let offset = args.offset.unwrap_or(0).min(u32::MAX as usize);
+    let limit = args.limit.unwrap_or(FOLDER_PAGE).clamp(1, MAX_FOLDER_PAGE);
     let (folders, files, exists) = source.read(|_, reader| {
         let folders = visibility.folders_in(reader, &path)?;
-        let files = visibility.files_in(reader, &path, offset.saturating_sub(folders.len()), FOLDER_PAGE + 1)?;
+        let files = visibility.files_in(reader, &path, offset.saturating_sub(folders.len()), limit + 1)?;
         let (dir, name) = ymem_model::split(&path);
         let is_catalogued = || {
             Ok::<_, ymem_store::StoreError>(
@@ -175,14 +146,14 @@ fn list_folder(visibility: &Visibility, source: &Source, args: &ListArgs) -> Res
         );
         return Err(Refusal::new(Code::NotFound, error));
     }
-    let has_more = folders.len().saturating_sub(offset) + files.len() > FOLDER_PAGE;
-    let folders: Vec<String> = folders.iter().skip(offset).take(FOLDER_PAGE).map(|name| join(&path, name)).collect();
-    let files = files.into_iter().take(FOLDER_PAGE - folders.len());
+    let has_more = folders.len().saturating_sub(offset) + files.len() > limit;
+    let folders: Vec<String> = folders.iter().skip(offset).take(limit).map(|name| join(&path, name)).collect();
+    let files = files.into_iter().take(limit - folders.len());
     let files = files.map(|file| FileInfo {
         size: file.stat.size,
         has_text: file.bytes > 0,
         updated_at: time::show_nanos(file.stat.mtime_ns),
         path: file.path,
     });
-    Ok(Folder { files: files.collect(), folders, path, next_offset: has_more.then_some(offset + FOLDER_PAGE) })
+    Ok(Folder { files: files.collect(), folders, path, next_offset: has_more.then_some(offset + limit) })
 }

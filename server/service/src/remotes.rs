@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use ymem_auth::Caller;
 use ymem_model::{
     Code, Document, Folder, Item, ListArgs, Notice, Queried, ReadArgs, Recent, RecentArgs, Refusal, Result,
-    SourceHealth, SourceInfo, Sources, State, TableArgs, View, ViewArgs,
+    SkippedFiles, SourceHealth, SourceInfo, Sources, State, TableArgs, View, ViewArgs,
 };
 use ymem_remote::{Failure, RemoteSource, Visit};
 
@@ -91,6 +91,11 @@ pub(crate) fn list(visit: &mut Visit, args: Option<&ListArgs>) -> Result<Option<
             Ok(Some((SourceInfo { state: State::Offline, available: false, unavailable_reason, ..last }, None)))
         }
     }
+}
+
+pub(crate) fn skipped(mut visit: Visit, offset: usize) -> Result<SkippedFiles> {
+    let source = ymem_config::url_path(&visit.remote_name());
+    visit.route(&format!("/skipped?source={source}&offset={offset}"), None).map_err(|failure| visit.refusal(failure))
 }
 
 pub(crate) fn recent(visit: &mut Visit, limit: usize) -> std::result::Result<Recent, Option<Notice>> {

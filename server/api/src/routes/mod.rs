@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use ymem_memory::{Identity, KvResult, Organized, Recalled, Tasks, Timeline};
 use ymem_model::{
     AccessExplained, Audited, Code, Document, Files, Found, Grepped, Health, Issued, Queried, Recent, Refusal,
-    Reindexed, SignInMethods, Snippets, Sources, View,
+    Reindexed, SignInMethods, SkippedFiles, Snippets, Sources, View,
 };
 
 use crate::app::App;
@@ -96,6 +96,9 @@ pub(crate) const ROUTES: &[Route] = &[
     tool::<Document>("/document", &GET_DOCUMENT, |_| tool_route(&GET_DOCUMENT)),
     tool::<Queried>("/query-table", &QUERY_TABLE, |_| tool_route(&QUERY_TABLE)),
     tool::<Sources>("/sources", &LIST_SOURCES, |_| tool_route(&LIST_SOURCES)),
+    json::<SkippedFiles>("/skipped", "The files of a source that were not read, and why.", SKIPPED, |_| {
+        get(rest::skipped)
+    }),
     tool::<Recent>("/recent", &RECENT, |_| tool_route(&RECENT)),
     tool::<Identity>("/whoami", &WHOAMI, |_| tool_route(&WHOAMI)),
     tool::<Recalled>("/memory/recall", &RECALL, |_| tool_route(&RECALL)),

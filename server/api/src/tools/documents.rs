@@ -97,9 +97,10 @@ pub(crate) const LIST_SOURCES: Tool = Tool {
     effect: Effect::Reads,
     is_destructive: false,
     params: &[
-        optional("source", Kind::Text, "The folder's source."),
+        optional("source", Kind::Text, "Its source."),
         optional("path", Kind::Text, "Default: the root."),
-        optional("offset", Kind::Integer, "Skip this many entries."),
+        optional("offset", Kind::Integer, "Skip this many."),
+        optional("limit", Kind::Integer, "Default 200."),
     ],
     audit: AuditFields::PATH,
     handler: |call| Ok(Reply::new(call.run(ymem_service::list_sources)?, render::sources)),
