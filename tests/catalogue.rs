@@ -232,3 +232,47 @@ fn no_name_count_facet_copy_or_line_comes_from_what_the_caller_may_not_read() {
         "not_found",
     );
 }
+
+#[test]
+fn a_path_is_understood_as_people_type_and_paste_it() {
+    let files = [
+        ("docs/HR/Pay 2026/a.md", "walrus"),
+        ("docs/b.md", "walrus"),
+        ("docs/Secret/c.md", "walrus"),
+        ("other/x/d.md", "walrus"),
+    ];
+    let site = Site::with(&files);
+    let docs = json!({ "open_as": r"\\nas\docs", "rules": [{ "path": "Secret", "readers": ["@board"] }] });
+    let server = site.configure(json!({ "sources": [site.source_with("docs", docs), site.source("other")] })).serve();
+    for (typed, wanted) in [
+        ("hr/PAY 2026", &["HR/Pay 2026/a.md"][..]),
+        (r"HR\Pay 2026\", &["HR/Pay 2026/a.md"]),
+        (r#""\\NAS\Docs\hr""#, &["HR/Pay 2026/a.md"]),
+        ("smb://nas/docs/HR/Pay%202026/a.md", &["HR/Pay 2026/a.md"]),
+        (r"\\nas\docs", &["HR/Pay 2026/a.md", "b.md"]),
+        (r"Z:\team\X", &["x/d.md"]),
+        ("secret", &[]),
+        ("team/x", &[]),
+    ] {
+        for (tool, argument, text) in
+            [("search", "query", "walrus"), ("grep", "pattern", "walrus"), ("find", "name", "*.md")]
+        {
+            let found = server.call(tool, json!({ argument: text, "path": typed }));
+            let mut paths = each(&found["results"], "path");
+            paths.sort();
+            assert_eq!(paths, wanted, "{tool} {typed}");
+            assert_eq!(each(&found["notice_details"], "code").contains(&"path_read_as".to_owned()), !wanted.is_empty());
+        }
+    }
+}
+
+/// The server is in Shanghai, where the caller's 4 August begins at three in the afternoon.
+#[test]
+fn a_time_with_a_zone_has_that_zones_days() {
+    let site = Site::with(&[("n/2026-08-04.md", "walrus"), ("n/2026-08-05.md", "walrus"), ("n/late.md", "walrus")]);
+    let late: jiff::Timestamp = "2026-08-04T23:30-07:00".parse().unwrap();
+    set_mtime(&site.path("n/late.md"), late.try_into().unwrap());
+    let day =
+        [("after", "2026-08-04T00:00-07:00[-07:00]"), ("before", "2026-08-05T00:00-07:00[-07:00]"), ("sort", "oldest")];
+    assert_eq!(site.serve().find_with("walrus", &day), ["2026-08-04.md", "late.md"]);
+}

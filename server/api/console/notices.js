@@ -131,6 +131,8 @@ const NOTICES = {
   partly_reranked: ({ hits }) => `限定时间内只重排了前 ${hits} 条结果。`,
   age_in_minutes: ({ minutes }) => `${minutes}m 表示 ${minutes} 分钟；如果指月，请写 ${minutes}mo。`,
   no_such_kind: ({ typed }) => `“${typed}”不是已知的类别，已按扩展名（如 dwg）处理。`,
+  path_read_as: ({ typed, source, path }) =>
+    `路径“${typed}”已按${source ? `来源“${source}”中的` : ""}${path ? `“${path}”` : "全部内容"}处理。`,
   facet_cut: ({ facet, shown, total }) => `分类 ${facet} 共有 ${total} 个值，只显示最常见的 ${shown} 个。`,
   no_such_name: () => "筛选范围内没有匹配的名称，请换用更短的片段，或按内容搜索。",
   name_loosened: ({ found, words }) => `没有路径包含全部 ${words} 个词，以下结果包含其中 ${found} 个。`,

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::{SignedDuration, ZonedDateTime};
 use rustc_hash::FxHashMap;
 use tantivy::query::{EnableScoring, PhraseQuery, Query as _};
 use tantivy::schema::Field;
@@ -34,10 +33,10 @@ pub struct Filter<'a> {
     pub tags: Vec<String>,
     /// A file must have one label of each list.
     pub labels: Vec<Vec<String>>,
-    /// Inclusive.
-    pub after: Option<Timestamp>,
+    /// Inclusive. A file's own date is a whole day in this time's zone.
+    pub after: Option<ZonedDateTime>,
     /// Exclusive.
-    pub before: Option<Timestamp>,
+    pub before: Option<ZonedDateTime>,
     /// Those two compare with a file's mtime, even if it has a date of its own.
     pub by_mtime: bool,
     pub exclude_paths: Option<PathPattern<'a>>,
@@ -87,14 +86,14 @@ impl Filter<'_> {
         Ok(allowed)
     }
 
-    /// A note's own date is a whole day in the server's time zone, and passes if any of it is in range.
+    /// A note's own date passes if any of that day is in range.
     fn files_by_date(&self, view: View<'_>) -> Vec<bool> {
-        let day = |time: Timestamp| day_number(TimeZone::system().to_datetime(time).date());
-        let last_moment =
-            self.before.map(|before| before.checked_sub(jiff::SignedDuration::from_nanos(1)).unwrap_or(before));
-        let days = self.after.map_or(i64::MIN, day)..=last_moment.map_or(i64::MAX, day);
-        let nanos: Range<i128> = self.after.map_or(i128::MIN, Timestamp::as_nanosecond)
-            ..self.before.map_or(i128::MAX, Timestamp::as_nanosecond);
+        let day = |time: &ZonedDateTime| day_number(time.date());
+        let last_moment = self.before.as_ref().map(|before| before.saturating_sub(SignedDuration::from_nanos(1)));
+        let days = self.after.as_ref().map_or(i64::MIN, day)..=last_moment.as_ref().map_or(i64::MAX, day);
+        let nanosecond = |time: &ZonedDateTime| time.timestamp().as_nanosecond();
+        let nanos: Range<i128> =
+            self.after.as_ref().map_or(i128::MIN, nanosecond)..self.before.as_ref().map_or(i128::MAX, nanosecond);
         let passes = |file: &crate::segment::FileRow| match view
             .table
             .date

@@ -285,7 +285,7 @@ fn snapshots(shards: &[Shard], shown: &[String]) -> Vec<Snapshot> {
 
 fn filter(ask: &Ask) -> Filter<'static> {
     let after = Timestamp::from_nanosecond(ask.after_ns.into()).ok().filter(|_| ask.after_ns > 0);
-    Filter { after, ..Filter::default() }
+    Filter { after: after.map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::UTC)), ..Filter::default() }
 }
 
 fn searcher<'a>(snapshots: &'a [Snapshot], query: &'a Query, filter: &'a Filter<'a>) -> Searcher<'a> {

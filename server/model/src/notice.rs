@@ -117,6 +117,12 @@ pub enum Notice {
     NoSuchKind {
         typed: String,
     },
+    /// Nothing is at the `path` that was typed, so another was taken.
+    PathReadAs {
+        typed: String,
+        source: Option<String>,
+        path: String,
+    },
     FacetCut {
         facet: String,
         shown: usize,
@@ -463,6 +469,11 @@ impl Notice {
             Self::NoSuchKind { typed } => {
                 let kinds = crate::kinds().collect::<Vec<_>>().join(", ");
                 write!(f, "The type {typed:?} was taken as an extension, such as dwg. The kinds are: {kinds}.")
+            }
+            Self::PathReadAs { typed, source, path } => {
+                let within = source.as_ref().map(|source| format!(" in source \"{source}\"")).unwrap_or_default();
+                let meant = if path.is_empty() { "everything".to_owned() } else { format!("{path:?}") };
+                write!(f, "The path {typed:?} was read as {meant}{within}.")
             }
             Self::FacetCut { facet, shown, total } => {
                 write!(f, "The facet {facet} has {total} values, and only the commonest {shown} are shown.")

@@ -1,7 +1,7 @@
 //! Times as users write and read them.
 
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use crate::Result;
 use crate::refusal::{Code, Refusal};
@@ -50,4 +50,10 @@ pub fn parse(argument: &str, text: &str) -> Result<Timestamp> {
         let forms = "use a date (2026-08-04), a time (2026-08-04T09:30:00+08:00) or an age (12h, 7d, 2w, 6mo, 1y)";
         Refusal::new(Code::InvalidArgument, format!("{argument}: {text:?} is not a time; {forms}"))
     })
+}
+
+/// As `parse`, in the zone that the text names in brackets, as `2026-08-04T00:00[Asia/Shanghai]` does, or else the server's.
+pub fn parse_zoned(argument: &str, text: &str) -> Result<ZonedDateTime> {
+    let named = text.trim().replace(' ', "+").parse();
+    named.or_else(|_| Ok(parse(argument, text)?.to_zoned_datetime(TimeZone::system())))
 }

@@ -26,7 +26,7 @@ pub fn scope(args: &ScopeArgs, notices: &mut Notices) -> Result<Filter<'static>>
         if let Some(minutes) = text.trim().strip_suffix('m').and_then(|number| number.parse().ok()) {
             notices.push(Notice::AgeInMinutes { minutes });
         }
-        time::parse(argument, text).map(Some)
+        time::parse_zoned(argument, text).map(Some)
     };
     let after = time("after", &args.after)?;
     let before = time("before", &args.before)?;
@@ -44,7 +44,11 @@ pub fn scope(args: &ScopeArgs, notices: &mut Notices) -> Result<Filter<'static>>
 
 /// The arguments with their times made absolute, since another server may have another clock or time zone.
 pub fn for_other_sites(args: &ScopeArgs) -> ScopeArgs {
-    let absolute = |text: &Option<String>| Some(time::parse("", text.as_ref()?).ok()?.to_string());
+    let absolute = |text: &Option<String>| {
+        let time = time::parse_zoned("", text.as_ref()?).ok()?;
+        // A zone's name may be unknown there.
+        Some(time.with_time_zone(time.offset().to_time_zone()).to_string())
+    };
     ScopeArgs { after: absolute(&args.after), before: absolute(&args.before), ..args.clone() }
 }
 

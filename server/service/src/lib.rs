@@ -26,6 +26,7 @@ mod similar_terms;
 mod skipped;
 mod table;
 mod tokens;
+mod typed_path;
 mod view;
 mod write;
 

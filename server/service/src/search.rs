@@ -5,11 +5,19 @@ use ymem_model::{Files, FindArgs, Found, GrepArgs, Grepped, Result, SearchArgs};
 use ymem_search::{LeafCall, LeafReply, Results, SearchRequest};
 
 use crate::health::index_info;
+use crate::typed_path::correct_path;
 use crate::{Service, links};
 
-pub fn search(service: &Service, caller: &Caller, args: SearchArgs) -> Result<Found> {
-    let request = SearchRequest::new(&args, &service.config(), service.config().max_results)?;
-    let mut found = answer(service, caller, &args, request)?;
+pub fn search(service: &Service, caller: &Caller, mut args: SearchArgs) -> Result<Found> {
+    let config = service.config();
+    let run = |args: &SearchArgs| answer(service, caller, args, SearchRequest::new(args, &config, config.max_results)?);
+    let mut found = run(&args)?;
+    if found.total_matched == 0
+        && let Some(notice) = correct_path(service, caller, &mut args.source, &mut args.scope.path)
+    {
+        found = run(&args)?;
+        found.notices.push(notice);
+    }
     for hit in found.results.iter_mut().filter(|_| service.config().link_graph) {
         // A hit is of use without its links, which one from another server never has.
         let Ok(source) = service.gate(caller).readable_source(&hit.source) else { continue };
@@ -54,12 +62,31 @@ fn answer(service: &Service, caller: &Caller, args: &SearchArgs, request: Search
     })
 }
 
-pub fn find(service: &Service, caller: &Caller, args: FindArgs) -> Result<Files> {
-    ymem_search::find(&args, caller, service.gate(caller).select(args.source.as_deref())?)
+pub fn find(service: &Service, caller: &Caller, mut args: FindArgs) -> Result<Files> {
+    let run = |args: &FindArgs| ymem_search::find(args, caller, service.gate(caller).select(args.source.as_deref())?);
+    let mut files = run(&args)?;
+    if files.total == 0
+        && let Some(notice) = correct_path(service, caller, &mut args.source, &mut args.scope.path)
+    {
+        files = run(&args)?;
+        files.notices.push(notice);
+    }
+    Ok(files)
 }
 
-pub fn grep(service: &Service, caller: &Caller, args: GrepArgs) -> Result<Grepped> {
-    ymem_search::grep(&args, caller, service.gate(caller).select(args.source.as_deref())?, &service.config())
+pub fn grep(service: &Service, caller: &Caller, mut args: GrepArgs) -> Result<Grepped> {
+    let config = service.config();
+    let run = |args: &GrepArgs| {
+        ymem_search::grep(args, caller, service.gate(caller).select(args.source.as_deref())?, &config)
+    };
+    let mut lines = run(&args)?;
+    if lines.total_files == 0
+        && let Some(notice) = correct_path(service, caller, &mut args.source, &mut args.scope.path)
+    {
+        lines = run(&args)?;
+        lines.notices.push(notice);
+    }
+    Ok(lines)
 }
 
 /// This server's part in another's search.

@@ -1,0 +1,78 @@
+//! Reads a `path` filter as people type or paste it: in another case, with backslashes, or as a share's whole address.
+
+use percent_encoding::percent_decode_str;
+use ymem_auth::{Caller, Visibility};
+use ymem_model::{Notice, join};
+use ymem_sync::Source;
+use ymem_text::name_key;
+
+use crate::Service;
+
+/// A folder or a file that the caller may see.
+struct Meant {
+    /// `None` unless an address has said which source it is in.
+    source: Option<String>,
+    path: String,
+}
+
+/// Corrects the arguments of a call that has found nothing. If it can, it gives the notice that says how.
+pub(crate) fn correct_path(
+    service: &Service,
+    caller: &Caller,
+    sources: &mut Option<String>,
+    path: &mut Option<String>,
+) -> Option<Notice> {
+    let meant = meant(service, caller, sources.as_deref(), path.as_deref()?.trim())?;
+    let typed = path.replace(meant.path.clone())?;
+    *sources = meant.source.clone().or(sources.take());
+    Some(Notice::PathReadAs { typed, source: meant.source, path: meant.path })
+}
+
+/// What `typed` stands for in one of the `sources`. `None` if it is a path as it is, or stands for nothing.
+fn meant(service: &Service, caller: &Caller, sources: Option<&str>, typed: &str) -> Option<Meant> {
+    let sources = service.gate(caller).select(sources).ok()?.sources;
+    let parts = parts_of(typed);
+    let find = |source: &Source, parts: &[String]| walk(&Visibility::of(caller, source), source, parts);
+    let as_typed: Vec<String> = sources.iter().filter_map(|source| find(source, &parts)).collect();
+    if as_typed.iter().any(|path| path == typed.trim_start_matches("./").trim_matches('/') || path.is_empty()) {
+        return None;
+    }
+    let in_source =
+        |source: &Source, parts: &[String]| Some(Meant { source: Some(source.name()), path: find(source, parts)? });
+    let by_address = sources.iter().find_map(|source| {
+        let root = parts_of(&source.settings().open_path("")?);
+        let is_inside =
+            parts.len() >= root.len() && root.iter().zip(&parts).all(|(own, typed)| name_key(own) == name_key(typed));
+        in_source(source, &parts[root.len().min(parts.len())..]).filter(|_| is_inside)
+    });
+    // Where a share is mounted, the server does not know what people call it, so the longest ending that exists is taken.
+    let is_address = typed.trim_start_matches('"').starts_with(['\\', '/']) || typed.contains(':');
+    let mut endings = (1..parts.len()).map(|start| &parts[start..]).filter(|_| is_address);
+    let by_ending = || endings.find_map(|ending| sources.iter().find_map(|source| in_source(source, ending)));
+    by_address.or(as_typed.into_iter().next().map(|path| Meant { source: None, path })).or_else(by_ending)
+}
+
+/// Windows puts a copied path between quotes.
+fn parts_of(text: &str) -> Vec<String> {
+    let text = text.trim_matches('"');
+    let text = text.split_once("://").map_or(text.into(), |(_, rest)| percent_decode_str(rest).decode_utf8_lossy());
+    text.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).map(str::to_owned).collect()
+}
+
+/// The path that has these `parts` in any case. The last may be a file.
+fn walk(visibility: &Visibility, source: &Source, parts: &[String]) -> Option<String> {
+    let mut path = String::new();
+    for (index, part) in parts.iter().enumerate() {
+        let as_typed = join(&path, part);
+        let found = source.read(|_, reader| {
+            let is_file = index + 1 == parts.len()
+                && (visibility.find(reader, &as_typed)?.is_some()
+                    || visibility.named_file(reader, &as_typed)?.is_some());
+            let alike =
+                visibility.folders_in(reader, &path)?.into_iter().filter(|name| name_key(name) == name_key(part));
+            Ok(is_file.then(|| part.clone()).or(alike.max_by_key(|name| name == part)))
+        });
+        path = join(&path, &found.ok()??);
+    }
+    Some(path)
+}
