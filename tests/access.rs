@@ -536,6 +536,38 @@ fn the_audit_log_has_writes_refusals_and_token_changes_and_searches_only_if_aske
 }
 
 #[test]
+fn the_audit_log_tells_saves_apart_pages_and_names_the_holder_of_a_dead_token() {
+    let site = Site::with(&[("n/a.md", "walrus")]);
+    let mut server = site.serve();
+    for (filename, if_exists) in [("Plan", "append"), ("Plan", "append"), ("Plan", "overwrite"), ("other", "fail")] {
+        server.call("save", json!({ "source": "n", "filename": filename, "content": "x", "if_exists": if_exists }));
+    }
+    let page = |offset| server.ok("/audit", &[("path", "pLAN"), ("limit", "2"), ("offset", offset)]);
+    assert_eq!(
+        (each(&page("0")["entries"], "detail"), &page("0")["next_offset"]),
+        (vec!["overwritten".to_owned(), "appended".to_owned()], &json!(2))
+    );
+    assert_eq!(
+        (each(&page("2")["entries"], "detail"), &page("2")["next_offset"]),
+        (vec!["created".to_owned()], &Value::Null)
+    );
+    assert_eq!(server.ok("/audit", &[("before", "1d")])["entries"], json!([]));
+
+    let [expired, revoked] = ["ada", "bo"].map(|agent| site.token(agent));
+    site.admin(&["token", "revoke", "--agent", "bo"]).ok();
+    let forged = format!("{}.AAAA", expired.rsplit_once('.').unwrap().0);
+    for token in [resigned(&site, &expired, Algorithm::HS256, json!({ "exp": 1 })), revoked, forged] {
+        server.sign_in(&token);
+        assert_eq!(server.get("/recent", &[]).0, 401);
+    }
+    let refused = site.admin(&["audit", "--refused", "--json"]).json()["entries"].take();
+    let named: Vec<Value> =
+        refused.as_array().unwrap().iter().map(|entry| json!([entry["agent"], entry["detail"]])).collect();
+    let wanted = json!([[null, null], ["bo", "the token was revoked or replaced"], ["ada", "the token has expired"]]);
+    assert_eq!(json!(named), wanted);
+}
+
+#[test]
 fn folders_served_without_a_config_can_have_tokens_too() {
     let site = Site::empty();
     site.write("notes/a.md", "walrus");

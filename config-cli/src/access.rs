@@ -122,10 +122,17 @@ pub async fn explain(target: &Target, args: AccessArgs, json: bool) -> anyhow::R
 }
 
 pub async fn audit(target: &Target, options: AuditOptions, json: bool) -> anyhow::Result<()> {
-    let AuditOptions { limit, agent, source, action, after, refused } = options;
-    let given = [("agent", agent), ("source", source), ("action", action), ("after", after)];
+    let AuditOptions { limit, agent, source, action, after, before, path, offset, refused } = options;
+    let given = [
+        ("agent", agent),
+        ("source", source),
+        ("action", action),
+        ("after", after),
+        ("before", before),
+        ("path", path),
+    ];
     let mut query: Vec<_> = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-    query.extend([("limit", limit.to_string()), ("refused", refused.to_string())]);
+    query.extend([("limit", limit.to_string()), ("offset", offset.to_string()), ("refused", refused.to_string())]);
     let audited: Audited =
         with_service(target.stated()?, async |client| client.request(Method::Get, "/audit", &query).await).await?;
     if json {
@@ -139,6 +146,9 @@ pub async fn audit(target: &Target, options: AuditOptions, json: bool) -> anyhow
         let times = if *count > 1 { format!("  x{count}") } else { String::new() };
         let line = format!("{at}  {}  {peer}  {action}  {outcome}{quoted}{times}", agent.as_deref().unwrap_or("-"));
         writeln!(std::io::stdout(), "{}", one_line(&line))?;
+    }
+    if let Some(next) = audited.next_offset {
+        tell(format_args!("There are older entries; add --offset {next}."));
     }
     Ok(())
 }

@@ -414,6 +414,15 @@ pub struct AuditOptions {
     /// Only from this date on, or of at most this age (7d)
     #[arg(long, value_name = "TIME", alias = "since")]
     pub after: Option<String>,
+    /// Only before this date or age
+    #[arg(long, value_name = "TIME")]
+    pub before: Option<String>,
+    /// Only the paths that have this text
+    #[arg(long, value_name = "TEXT")]
+    pub path: Option<String>,
+    /// Skip this many
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub offset: u32,
     /// Only refusals
     #[arg(long)]
     pub refused: bool,

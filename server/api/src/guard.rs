@@ -11,7 +11,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use ymem_auth::{Action, Caller, Credentials, Rank, agent_for_user};
+use ymem_auth::{Action, Caller, Credentials, HOLDER, Rank, agent_for_user};
 use ymem_client::ADMIN_HEADER;
 use ymem_config::AuthMode;
 use ymem_model::{Code, RELAY_HEADER, Refusal, Relayed, Result};
@@ -33,6 +33,7 @@ pub(crate) async fn network(
 ) -> Response {
     let route = routes::find(request.uri().path());
     let mut caller = Caller { peer: Some(peer), ..Caller::default() };
+    let mut token_fault = None;
     let shared_with =
         origin::check(&request, &app.service.config(), app.site.as_ref().and_then(|site| site.tls.as_deref()));
     let asked = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
@@ -48,6 +49,10 @@ pub(crate) async fn network(
                     admit(&app, caller.clone(), request, next).await
                 }
                 Err(refusal) => {
+                    if let Some(holder) = refusal.details.get(HOLDER).and_then(|holder| holder.as_str()) {
+                        caller.agent = holder.parse().ok().or_else(|| agent_for_user(holder));
+                        token_fault = refusal.error.split(';').next().map(str::to_owned);
+                    }
                     let challenge = oauth::challenge(&app, request.headers(), &refusal);
                     let mut response = turn_away(request, refusal).await;
                     response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
@@ -69,7 +74,7 @@ pub(crate) async fn network(
     app.metrics.answered(name, response.status().as_u16());
     // `NotFound` is not audited, since clients routinely probe for routes that do not exist.
     if let Some(&code) = response.extensions().get::<Code>().filter(|&&code| code != Code::NotFound) {
-        app.service.audit(&caller, Action { name, ..Action::default() }, Some(code));
+        app.service.audit(&caller, Action { name, detail: token_fault.as_deref(), ..Action::default() }, Some(code));
     }
     response
 }

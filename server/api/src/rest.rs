@@ -42,6 +42,9 @@ pub(crate) const AUDIT: &[Param] = &[
     optional("source", Kind::Text, "Only this source's."),
     optional("action", Kind::Text, "Only this tool, route or command."),
     optional("after", Kind::Text, "Only from this time on: a date, an ISO time, or an age such as 7d."),
+    optional("before", Kind::Text, "Only before this time."),
+    optional("path", Kind::Text, "Only the paths that have this text, in any case."),
+    optional("offset", Kind::Integer, "Skip this many."),
     optional("refused", Kind::Flag, "Only refusals."),
 ];
 

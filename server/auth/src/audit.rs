@@ -7,6 +7,7 @@ use ymem_config::Audit;
 use ymem_model::time::{self, now_seconds};
 use ymem_model::{AuditArgs, AuditEntry, Audited, Code, Refusal, Result};
 use ymem_store::{AuditFile, Event, open_or_set_aside};
+use ymem_text::name_key;
 
 use crate::caller::{Caller, Rank};
 use crate::gate::Gate;
@@ -134,12 +135,15 @@ impl AuditLog {
     /// The events that `args` asks for and that the gate's caller may see, newest first.
     pub fn list(&self, settings: &Audit, gate: &Gate<'_>, args: &AuditArgs) -> Result<Audited> {
         let caller = gate.caller;
-        let after = args
-            .after
-            .as_deref()
-            .map(|text| time::parse("after", text))
-            .transpose()?
-            .map_or(0, |time| time.as_second());
+        let parse = |name: &str, text: &Option<String>| text.as_ref().map(|text| time::parse(name, text)).transpose();
+        let after = parse("after", &args.after)?.map_or(0, |time| time.as_second());
+        let before = parse("before", &args.before)?.map_or(i64::MAX, |time| time.as_second());
+        let part = args.path.as_ref().map(|path| name_key(path.trim().replace('\\', "/").as_str()));
+        // A rename and a merge have their other path as the detail.
+        let has_path = |event: &Event, part: &String| {
+            let other = event.detail.iter().filter(|_| matches!(event.action.as_str(), "rename" | "merge"));
+            event.path.iter().chain(other).any(|path| name_key(path).contains(part))
+        };
         let is = |wanted: &Option<String>, own: Option<&String>| {
             wanted
                 .as_ref()
@@ -157,11 +161,14 @@ impl AuditLog {
             is(&args.agent, event.agent.as_ref())
                 && is(&args.source, event.source.as_ref())
                 && is(&args.action, Some(&event.action))
+                && part.as_ref().is_none_or(|part| has_path(event, part))
                 && (!args.refused || event.outcome != OK)
                 && is_visible(event)
         };
         self.flush(settings, true);
-        let events = self.file.lock().list(after, args.limit.unwrap_or(100).clamp(1, MAX_LISTED), wanted);
+        let limit = args.limit.unwrap_or(100).clamp(1, MAX_LISTED);
+        let end = args.offset + limit;
+        let events = self.file.lock().list(after..before, args.offset..end + 1, wanted);
         let events =
             events.map_err(|error| Refusal::new(Code::Storage, format!("cannot read the audit log: {error}")))?;
         let entry = |Event { at, agent, peer, action, source, path, detail, outcome, count, .. }| AuditEntry {
@@ -175,6 +182,7 @@ impl AuditLog {
             outcome,
             count,
         };
-        Ok(Audited { entries: events.into_iter().map(entry).collect() })
+        let next_offset = (events.len() > limit).then_some(end);
+        Ok(Audited { entries: events.into_iter().take(limit).map(entry).collect(), next_offset })
     }
 }

@@ -32,7 +32,7 @@ pub use explain::{Explanation, explain};
 pub use exposure::Exposure;
 pub use gate::{Gate, Selection};
 pub use issuer::check_issuer;
-pub use rejection::REQUIRED_SCOPES;
+pub use rejection::{HOLDER, REQUIRED_SCOPES};
 pub use visibility::{Visibility, grants_in};
 pub use writing::{check_change, check_move};
 pub use ymem_acl::Change;

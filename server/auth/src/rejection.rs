@@ -6,6 +6,9 @@ use ymem_model::{Code, Refusal};
 /// The detail of a refusal that names the scopes which a token must have.
 pub const REQUIRED_SCOPES: &str = "required_scopes";
 
+/// The detail of a refusal that names the agent whose token it is. Only a token with a true signature has it.
+pub const HOLDER: &str = "holder";
+
 /// What the caller is told of a token that is refused, and what only an admin is.
 pub struct Rejection {
     pub refusal: Refusal,
@@ -42,7 +45,6 @@ pub fn unauthorized(cause: &str) -> Refusal {
 /// Says what is wrong with a token without quoting any of it.
 pub fn rejected(error: jsonwebtoken::errors::Error) -> Refusal {
     unauthorized(match error.kind() {
-        ErrorKind::ExpiredSignature => "has expired",
         ErrorKind::ImmatureSignature => "is not valid yet",
         ErrorKind::InvalidAudience => "is for another audience",
         ErrorKind::InvalidIssuer => "is from another issuer",

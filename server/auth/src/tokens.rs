@@ -18,7 +18,7 @@ use ymem_store::{Binding, Grant, StoreError, TokenFile};
 
 use crate::caller::{Caller, Rank, parse_agent};
 use crate::claims::{looks_made, made_id};
-use crate::rejection::{rejected, unauthorized};
+use crate::rejection::{HOLDER, rejected, unauthorized};
 
 const ALGORITHM: Algorithm = Algorithm::HS256;
 /// The value of both the issuer and the audience claim.
@@ -154,13 +154,17 @@ impl Tokens {
             return Err(unauthorized("was not signed for this server"));
         }
         let mut validation = Validation::new(ALGORITHM);
-        validation.leeway = 0;
+        // The expiry is checked below, where the holder is known.
+        validation.validate_exp = false;
         validation.set_issuer(&[NAME]);
         validation.set_audience(&[NAME]);
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
         let decoded = DecodingKey::from_secret(&known.key)
             .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &validation));
         let claims = decoded.map_err(rejected)?.claims;
+        if claims.exp < now_seconds() {
+            return Err(unauthorized("has expired").with(HOLDER, &claims.sub));
+        }
         if let Some(id) = claims.account_id {
             let binding = Binding { account: claims.sub, id };
             let (caller, _) = holder(self.agent_for(&binding)?, None);
@@ -168,7 +172,7 @@ impl Tokens {
         }
         match known.grants.get(&claims.sub).filter(|grant| grant.id == claims.jti && grant.revoked_at.is_none()) {
             Some(grant) => Ok(holder(parse_agent(&grant.agent)?, Some(grant))),
-            None => Err(unauthorized("was revoked or replaced")),
+            None => Err(unauthorized("was revoked or replaced").with(HOLDER, &claims.sub)),
         }
     }
 

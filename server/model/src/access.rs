@@ -93,7 +93,10 @@ pub struct AuditArgs {
     pub agent: Option<String>,
     pub source: Option<String>,
     pub action: Option<String>,
+    pub path: Option<String>,
     pub after: Option<String>,
+    pub before: Option<String>,
+    pub offset: usize,
     pub refused: bool,
 }
 
@@ -101,6 +104,9 @@ pub struct AuditArgs {
 pub struct Audited {
     /// Newest first.
     pub entries: Vec<AuditEntry>,
+    /// The `offset` of the next page, if there is one.
+    #[serde(default)]
+    pub next_offset: Option<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

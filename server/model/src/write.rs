@@ -25,6 +25,8 @@ pub struct Saved {
     pub version: String,
     pub char_count: usize,
     pub created: bool,
+    /// `created`, `overwritten` or `appended`.
+    pub change: &'static str,
     /// How much text was overwritten.
     pub replaced_char_count: usize,
     #[serde(flatten)]

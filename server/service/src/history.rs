@@ -179,6 +179,7 @@ impl<'a> KeptVersions<'a> {
             version: version.to_string(),
             char_count: new_char_count,
             created: replaced_char_count.is_none(),
+            change: if replaced_char_count.is_none() { "created" } else { "overwritten" },
             replaced_char_count: replaced_char_count.unwrap_or(0),
             terms: None,
             index_refresh: transaction.finish(),

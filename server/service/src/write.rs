@@ -62,6 +62,11 @@ pub fn save(service: &Service, caller: &Caller, args: SaveArgs) -> Result<Saved>
         version: version.to_string(),
         char_count,
         created,
+        change: match args.if_exists.as_deref() {
+            _ if created => "created",
+            Some("append") => "appended",
+            _ => "overwritten",
+        },
         replaced_char_count,
         terms,
         index_refresh,

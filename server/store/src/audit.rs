@@ -1,5 +1,6 @@
 //! The audit log's table.
 
+use std::ops::Range;
 use std::path::Path;
 
 use rusqlite::{Connection, params};
@@ -56,12 +57,12 @@ impl AuditFile {
         database::scrub(&self.0)
     }
 
-    /// Returns up to `limit` events that `wanted` accepts, from the time `after` on, newest first.
-    pub fn list(&self, after: i64, limit: usize, wanted: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
+    /// Returns a page of the events within `times` that `wanted` accepts, newest first.
+    pub fn list(&self, times: Range<i64>, page: Range<usize>, wanted: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
         let sql = "SELECT at, agent, peer, action, source, path, detail, outcome, count, minor IS NOT NULL FROM events \
-                   WHERE at >= ? ORDER BY at DESC, id DESC";
+                   WHERE at >= ? AND at < ? ORDER BY at DESC, id DESC";
         let mut statement = self.0.prepare_cached(sql)?;
-        let events = statement.query_map([after], |row| {
+        let events = statement.query_map([times.start, times.end], |row| {
             Ok(Event {
                 at: row.get(0)?,
                 agent: row.get(1)?,
@@ -75,7 +76,8 @@ impl AuditFile {
                 minor: row.get(9)?,
             })
         })?;
-        Ok(events.filter(|event| event.as_ref().map_or(true, &wanted)).take(limit).collect::<rusqlite::Result<_>>()?)
+        let events = events.filter(|event| event.as_ref().map_or(true, &wanted));
+        Ok(events.take(page.end).skip(page.start).collect::<rusqlite::Result<_>>()?)
     }
 }
 
@@ -89,7 +91,7 @@ mod tests {
         let mut file = AuditFile::open(&dir.path().join("audit.db")).unwrap();
         let events: Vec<Event> = (0..10).map(|at| Event { at, minor: at > 2, ..Event::default() }).collect();
         file.append(&events, 1, 3).unwrap();
-        let kept: Vec<i64> = file.list(0, 100, |_| true).unwrap().iter().map(|event| event.at).collect();
+        let kept: Vec<i64> = file.list(0..100, 0..100, |_| true).unwrap().iter().map(|event| event.at).collect();
         assert_eq!(kept, [9, 8, 7, 2, 1]);
     }
 }

@@ -102,7 +102,7 @@ impl Tool {
             changes: flag.is_some_and(|flag| written[flag] != false),
             source: written["source"].as_str().or(source.as_deref()),
             path: written["path"].as_str().or(path.as_deref()),
-            detail: detail.as_deref(),
+            detail: written["change"].as_str().or(detail.as_deref()),
             query: query.as_deref(),
         };
         service.audit_outcome(caller, action, outcome.as_ref().err());
