@@ -383,3 +383,25 @@ fn a_file_of_a_newer_format_costs_only_itself() {
         assert_eq!(server.call(tool, arguments)["notices"].to_string().matches("newer ymem").count(), count, "{tool}");
     }
 }
+
+#[test]
+fn records_are_listed_by_any_tag_type_scope_or_entity_that_they_have() {
+    let site = Site::with_memory();
+    site.write("mem/records/odd.md", "---\ntype: how to\nscope: team:ops\ntags: [vpn]\n---\nRestart it.");
+    site.write("mem/records/mention.md", "The VPN is slow.");
+    site.write("mem/records/other.md", "OpenVPN is not used.");
+    site.write("mem/archive/old.md", "---\ntags: [vpn]\n---\nIt was PPTP.");
+    let server = site.serve();
+    let listed = |mut filter: Value| {
+        filter["list"] = true.into();
+        server.recall(filter)
+    };
+    assert_eq!(listed(json!({ "tags": "#vpn" })), ["Restart it."]);
+    assert_eq!(server.recall(json!({ "query": "restart", "tags": "#vpn" })), ["Restart it."]);
+    assert_eq!(listed(json!({ "type": "how to" })), ["Restart it."]);
+    assert_eq!(listed(json!({ "scope": "team:ops" })).len(), 3);
+    server.refused("recall", json!({ "list": true, "scope": "team:other" }), "invalid_argument");
+    let by_rest = |name, value| each(&server.ok("/memory/recall", &[(name, value)])["results"], "statement");
+    assert_eq!(by_rest("entity", "VPN"), ["The VPN is slow.", "Restart it."]);
+    assert_eq!(by_rest("archived", "true"), ["It was PPTP."]);
+}

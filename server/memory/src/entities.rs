@@ -35,6 +35,12 @@ fn of<'a>(record: &'a Record, known: &[&'a str]) -> BTreeSet<&'a str> {
     own.chain(known.iter().copied().filter(|entity| mentions(&text, entity))).collect()
 }
 
+/// Whether the record counts for this node of the graph.
+pub(crate) fn is_about(record: &Record, entity: &str) -> bool {
+    let entity = name_key(entity.trim());
+    of(record, &[&entity]).contains(entity.as_str())
+}
+
 /// For each record in `ranked`, the entities that it shares with the query or with a seed other than itself. A seed
 /// also counts those that it shares with any other record.
 pub(crate) fn shared(query: &str, ranked: &[&Record]) -> Vec<Vec<String>> {

@@ -18,11 +18,11 @@ use ymem_model::{
 use crate::app::App;
 use crate::params::{Kind, Param, required};
 use crate::response::{refuse, respond};
-use crate::rest::{self, ACCESS, AUDIT, CLIENTS, REINDEX, VIEW, tool_route};
+use crate::rest::{self, ACCESS, AUDIT, CLIENTS, REINDEX, SKIPPED, VIEW, tool_route};
 use crate::tools::Tool;
 use crate::tools::documents::{GET_DOCUMENT, LIST_SOURCES, RECENT, SEARCH};
 use crate::tools::finding::{FIND, GREP, QUERY_TABLE};
-use crate::tools::memory::{RECALL, WHOAMI};
+use crate::tools::memory::{RECALL_BY_REST, WHOAMI};
 use crate::tools::memory_read::{LOOK_OVER, MEMORY_READ, READ_KV, READ_TASKS, READ_TIMELINE};
 use crate::{console, mcp, oauth, originals, sign_in};
 
@@ -101,7 +101,7 @@ pub(crate) const ROUTES: &[Route] = &[
     }),
     tool::<Recent>("/recent", &RECENT, |_| tool_route(&RECENT)),
     tool::<Identity>("/whoami", &WHOAMI, |_| tool_route(&WHOAMI)),
-    tool::<Recalled>("/memory/recall", &RECALL, |_| tool_route(&RECALL)),
+    tool::<Recalled>("/memory/recall", &RECALL_BY_REST, |_| tool_route(&RECALL_BY_REST)),
     tool::<Organized>("/memory/organize", &LOOK_OVER, |_| tool_route(&LOOK_OVER)),
     tool::<KvResult>("/memory/kv", &READ_KV, |_| tool_route(&READ_KV)),
     tool::<Timeline>("/memory/timeline", &READ_TIMELINE, |_| tool_route(&READ_TIMELINE)),

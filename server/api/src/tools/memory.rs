@@ -44,33 +44,40 @@ pub(super) const TASK: Param = optional("id", Kind::Text, "The task. A new id st
 pub(super) const STATUS: Param =
     optional("status", Kind::Text, "Such as active, blocked or done. For list: only these.");
 
+/// The last two are only for REST, since agents pay for each argument in the list of tools.
+const RECALL_PARAMS: &[Param] = &[
+    optional("query", Kind::Text, "Plain words; may name days, such as yesterday."),
+    optional("type", Kind::Commas, "With commas."),
+    optional("scope", Kind::Commas, "Such as project:NAME; global is added. Default: all."),
+    optional("tags", Kind::List, "All are required."),
+    optional("owner", Kind::Text, "Only this agent's private records."),
+    optional("task", Kind::Text, "A task's id, to include its state."),
+    optional("limit", Kind::Integer, "Default 10."),
+    MAX_CHARS,
+    optional("explain", Kind::Flag, "Explain the scores."),
+    MODE,
+    optional("id", Kind::Text, "Get just this record."),
+    optional("history", Kind::Flag, "With id: its earlier statements."),
+    optional("as_of", Kind::Text, "What was believed on this day."),
+    optional("after", Kind::Text, "Stated since this date or age."),
+    optional("before", Kind::Text, "Stated before this."),
+    optional("list", Kind::Flag, "List records, newest first."),
+    OFFSET,
+    optional("peek", Kind::Flag, "Do not count this as a use."),
+    SOURCE,
+    optional("entity", Kind::Text, "List the records about this node of the graph."),
+    optional("archived", Kind::Flag, "List the archived records."),
+];
+
+pub(crate) const RECALL_BY_REST: Tool = Tool { params: RECALL_PARAMS, ..RECALL };
+
 pub(crate) const RECALL: Tool = Tool {
     name: "recall",
     description: "Get what agents have remembered. Call it with no query at the start of work, \
                   and with one before you ask the user again.",
     effect: Effect::Searches,
     is_destructive: false,
-    params: &[
-        optional("query", Kind::Text, "Plain words; may name days, such as yesterday."),
-        optional("type", Kind::Commas, "With commas."),
-        optional("scope", Kind::Commas, "Such as project:NAME; global is added. Default: all."),
-        optional("tags", Kind::List, "All are required."),
-        optional("owner", Kind::Text, "Only this agent's private records."),
-        optional("task", Kind::Text, "A task's id, to include its state."),
-        optional("limit", Kind::Integer, "Default 10."),
-        MAX_CHARS,
-        optional("explain", Kind::Flag, "Explain the scores."),
-        MODE,
-        optional("id", Kind::Text, "Get just this record."),
-        optional("history", Kind::Flag, "With id: its earlier statements."),
-        optional("as_of", Kind::Text, "What was believed on this day."),
-        optional("after", Kind::Text, "Stated since this date or age."),
-        optional("before", Kind::Text, "Stated before this."),
-        optional("list", Kind::Flag, "List records, newest first."),
-        OFFSET,
-        optional("peek", Kind::Flag, "Do not count this as a use."),
-        SOURCE,
-    ],
+    params: RECALL_PARAMS.split_at(RECALL_PARAMS.len() - 2).0,
     audit: AuditFields::NONE,
     handler: |call| {
         let mut recalled = call.run_in_memory(ymem_memory::recall)?;

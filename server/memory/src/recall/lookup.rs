@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use ymem_model::{Explanation, Notice, Notices, Result};
-use ymem_record::facets::{GLOBAL, label};
+use ymem_model::{ARCHIVE, Explanation, Notice, Notices, Refusal, Result, Zone};
+use ymem_record::facets::{GLOBAL, label, scope_key, type_name};
 use ymem_record::{Record, breadth};
 use ymem_statement::similarity::Words;
 
@@ -42,6 +42,9 @@ pub struct RecallArgs {
     pub(super) after: Option<String>,
     pub(super) before: Option<String>,
     pub(super) list: bool,
+    /// These two narrow a list.
+    pub(super) archived: bool,
+    pub(super) entity: Option<String>,
     pub(super) offset: usize,
     /// If set, the recall is not counted as a use of the records that it returns.
     pub(super) peek: bool,
@@ -67,14 +70,18 @@ pub(super) fn any(label: &str, values: impl IntoIterator<Item = impl AsRef<str>>
     values.into_iter().map(|value| [label, value.as_ref()].concat()).collect()
 }
 
+/// A person may have written a type or a scope that `remember` would refuse, and it must still work as a filter.
+fn in_use(memory: &MemoryView<'_>, label: &str, value: String, refusal: Refusal) -> Result<String> {
+    if memory.labelled(&[label, &value].concat())?.is_empty() { Err(refusal) } else { Ok(value) }
+}
+
 impl<'a> Lookup<'a> {
     pub fn new(memory: &'a MemoryView<'a>, args: &'a RecallArgs) -> Result<Self> {
         let asked = names::readable_owner(memory, args.owner.as_deref())?;
         let mut layers: BTreeMap<usize, Vec<String>> = BTreeMap::new();
-        for scope in
-            args.scope.iter().map(String::as_str).chain((!args.scope.is_empty()).then_some(GLOBAL)).map(parse_scope)
-        {
-            let scope = scope?;
+        for scope in args.scope.iter().map(String::as_str).chain((!args.scope.is_empty()).then_some(GLOBAL)) {
+            let scope =
+                parse_scope(scope).or_else(|refusal| in_use(memory, label::SCOPE, scope_key(scope), refusal))?;
             layers.entry(breadth(&scope)).or_default().push(scope);
         }
         let layers = if layers.is_empty() { vec![Vec::new()] } else { layers.into_values().collect() };
@@ -92,7 +99,10 @@ impl<'a> Lookup<'a> {
 
     /// The filters that were asked for, other than by tags and time. An empty list of scopes or types is no filter.
     pub fn labels(&self, scopes: &[String]) -> Result<Vec<Vec<String>>> {
-        let kinds = self.args.kinds.iter().map(|kind| parse_type(kind)).collect::<Result<Vec<_>>>()?;
+        let parse = |kind: &String| {
+            parse_type(kind).or_else(|refusal| in_use(self.memory, label::TYPE, type_name(kind), refusal))
+        };
+        let kinds = self.args.kinds.iter().map(parse).collect::<Result<Vec<_>>>()?;
         let owner = self.owner.as_ref().filter(|_| self.args.owner.is_some());
         let lists = [any(label::SCOPE, scopes), any(label::TYPE, kinds), any(label::OWNER, owner)];
         Ok(lists.into_iter().filter(|list| !list.is_empty()).collect())
@@ -150,6 +160,16 @@ impl<'a> Lookup<'a> {
         let mut records = self.newest(labels, &self.args.tags, when, usize::MAX)?;
         records.sort_by_key(|record| std::cmp::Reverse(record.age_key()));
         Ok(records)
+    }
+
+    /// The archived records that pass the filters other than by time, from the newest file on.
+    pub fn archived(&mut self, labels: &[Vec<String>]) -> Result<Vec<Record>> {
+        let (mut paths, _) = self.memory.newest(labels.to_vec(), &self.args.tags, 0..usize::MAX)?;
+        paths.retain(|path| Zone::of(path).folder == Some(ARCHIVE));
+        if paths.len() > MAX_READ {
+            self.notices.push(Notice::NotAllRecordsRead { read: MAX_READ, total: paths.len() });
+        }
+        records::load(self.memory, paths.into_iter().take(MAX_READ), &mut self.notices)
     }
 
     /// The best matches for `query`, and a few more, in no order.

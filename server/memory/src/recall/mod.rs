@@ -23,7 +23,7 @@ use self::when::When;
 use crate::context::{Item, compose};
 use crate::origin::Origin;
 use crate::view::MemoryView;
-use crate::{invalid, records, timeline};
+use crate::{entities, invalid, records, timeline};
 
 const MAX_LIMIT: usize = 100;
 
@@ -62,7 +62,9 @@ struct Findings {
     related: Vec<Record>,
 }
 
-pub fn recall(memory: &MemoryView<'_>, args: RecallArgs) -> Result<Recalled> {
+pub fn recall(memory: &MemoryView<'_>, mut args: RecallArgs) -> Result<Recalled> {
+    args.tags = args.tags.iter().map(|tag| tag.trim_start_matches('#').to_owned()).collect();
+    args.list |= args.archived || args.entity.is_some();
     let mut lookup = Lookup::new(memory, &args)?;
     let limit = args.limit.unwrap_or(10).clamp(1, MAX_LIMIT);
     let max_chars = args.max_chars.unwrap_or(crate::DEFAULT_BUDGET).min(memory.service.config().max_doc_chars);
@@ -113,12 +115,13 @@ fn listed(lookup: &mut Lookup<'_>, limit: usize) -> Result<Findings> {
     let args = lookup.args;
     let labels = lookup.labels(&lookup.layers.concat())?;
     let when = When { with_expired: true, ..lookup.when.clone() };
-    let (records, total) = if when.is_now() {
+    let (records, total) = if when.is_now() && !args.archived && args.entity.is_none() {
         let page = args.offset..args.offset + limit;
         let (paths, total) = lookup.memory.newest([labels, when.labels()].concat(), &args.tags, page)?;
         (lookup.load(paths, &when)?, total)
     } else {
-        let all = lookup.all(&labels, &when)?;
+        let mut all = if args.archived { lookup.archived(&labels)? } else { lookup.all(&labels, &when)? };
+        all.retain(|record| args.entity.as_ref().is_none_or(|entity| entities::is_about(record, entity)));
         let total = all.len();
         (all.into_iter().skip(args.offset).take(limit).collect(), total)
     };
