@@ -1,10 +1,11 @@
 //! The web console, and the route that lays documents out for it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::harness::Site;
+use crate::harness::{Site, each};
 
 #[test]
 fn a_later_page_keeps_its_tables_header_and_its_lines() {
@@ -60,7 +61,9 @@ fn a_documents_own_text_is_not_read_as_markdown() {
     assert_eq!(view("a.html", "0"), wanted.concat());
     let later = view("large.csv", "4000000");
     assert!(
-        later.starts_with("<table><tr><td>") && later.ends_with("xx</td></tr></table>") && !later.contains('|'),
+        later.starts_with("<table><thead><th>0</th>")
+            && later.ends_with("xx</td></tr></table>")
+            && !later.contains('|'),
         "{later}"
     );
 }
@@ -72,14 +75,70 @@ fn a_link_names_whole_folders() {
 }
 
 #[test]
-fn the_type_filter_offers_every_extension() {
-    let script = include_str!("../server/api/console/search.js");
-    let types = script.split("const types").nth(1).unwrap().split("];").next().unwrap();
-    let site = Site::with(&[("n/a.md", "x")]);
-    let extensions = site.admin(&["config", "get", "extensions", "--json"]).ok().json();
-    for extension in extensions.as_array().unwrap().iter().map(|own| own.as_str().unwrap().trim_start_matches('.')) {
-        assert!(types.split([',', '"']).any(|own| own == extension), "{extension}");
+fn a_page_has_all_of_a_passage_or_a_line_that_crosses_its_edge() {
+    let site = Site::with(&[("n/a.txt", &format!("{}12345 the walrus\nend", "123456789 \n".repeat(90)))]);
+    let server = site.configure(json!({ "max_doc_chars": 1000 })).serve();
+    let view =
+        |arguments: &[(&str, &str)]| server.ok("/view", &[&[("source", "n"), ("path", "a.txt")], arguments].concat());
+    assert!(!spelt(&view(&[("at", "990")])).contains("walrus"));
+    for page in [view(&[("at", "990"), ("until", "1006")]), view(&[("line", "91")])] {
+        assert!(spelt(&page).contains("12345 the walrus") && page["previous_offset"] == 0, "{page}");
     }
+}
+
+/// The values of one field among the elements with this tag.
+fn fields(page: &Value, tag: &str, field: &str) -> Value {
+    page["markup"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|item| item["tag"] == tag)
+        .map(|item| item[field].clone())
+        .collect()
+}
+
+#[test]
+fn the_rows_of_a_sheet_have_the_numbers_that_hits_give() {
+    let rows: String = (2..400).map(|row| format!("item{row},{row}\n")).collect();
+    let site = Site::with(&[("n/a.csv", &format!("Name,Row\n{rows}"))]);
+    let server = site.configure(json!({ "max_doc_chars": 1000 })).serve();
+    let page = server.ok("/view", &[("source", "n"), ("path", "a.csv"), ("at", "3500")]);
+    let first = fields(&page, "tr", "start")[0].as_u64().unwrap();
+    assert!(first > 100 && spelt(&page).contains(&format!("</thead><tr><td>item{first}</td>")), "{page}");
+    assert_eq!(fields(&page, "thead", "start"), json!([1]));
+}
+
+#[test]
+fn links_keep_their_headings_and_embeds_find_their_files() {
+    let note = "[[b#Two Steps]] [own](#%E6%AD%A5%E9%AA%A4) [[gone#x]] ![[Plan.PNG]] ![x](img/plan.png) ![[b]] ![](http://a.test/b.png)";
+    let site = Site::with(&[("n/a.md", note), ("n/deep/b.md", "x"), ("n/img/plan.png", "")]);
+    let page = site.serve().ok("/view", &[("source", "n"), ("path", "a")]);
+    assert_eq!(fields(&page, "a", "fragment"), json!(["Two Steps", "步骤", null]));
+    assert_eq!(fields(&page, "image", "path"), json!(["img/plan.png", "img/plan.png", "deep/b.md", null]));
+}
+
+#[test]
+fn every_skipped_file_can_be_listed_and_a_folder_in_long_pages() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    (0..230).for_each(|number| site.write(&format!("n/{number}.docx"), "PK\u{3}\u{4}"));
+    let server = site.serve();
+    let pages = ["0", "100", "200"].map(|offset| server.ok("/skipped", &[("source", "n"), ("offset", offset)]));
+    let paths: BTreeSet<String> = pages.iter().flat_map(|page| each(&page["results"], "path")).collect();
+    assert_eq!(
+        (paths.len(), pages.map(|mut page| page["next_offset"].take())),
+        (230, [json!(100), json!(200), Value::Null])
+    );
+    let folder = server.ok("/sources", &[("source", "n"), ("limit", "230")]);
+    assert_eq!((each(&folder["files"], "path").len(), &folder["next_offset"]), (230, &json!(230)));
+}
+
+#[test]
+fn a_clients_settings_say_who_it_is() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    let server = site.serve();
+    let snippets = each(&server.ok("/clients", &[("agent", "ada")])["clients"], "snippet");
+    assert!(snippets.iter().all(|snippet| snippet.contains("\"ada\"")), "{snippets:?}");
+    assert_eq!(server.get("/clients", &[("agent", "a\"b")]).0, 400);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use serde_json::{Map, Value, json};
-use ymem_model::{Snippet, Snippets};
+use ymem_model::{ClientIdentity, Snippet, Snippets};
 
 /// What ymem is called in a client's settings.
 pub const NAME: &str = "ymem";
@@ -114,17 +114,19 @@ pub fn to_toml(value: &Value) -> toml_edit::Value {
 }
 
 /// What the console shows for each client's settings.
-pub fn snippets(url: String, needs_token: bool) -> Snippets {
-    let with_token =
-        |key: &str, value: &str| needs_token.then(|| (key.to_owned(), Value::from(value))).into_iter().collect();
+pub fn snippets(url: String, identity: &ClientIdentity) -> Snippets {
+    let (headers, env) = match identity {
+        ClientIdentity::Guest => (json!({}), json!({})),
+        ClientIdentity::Declared(agent) => (json!({ "X-Agent-Id": agent }), json!({ "YMEM_AGENT_ID": agent })),
+        ClientIdentity::Token => (json!({ "Authorization": "Bearer TOKEN" }), json!({ "YMEM_TOKEN": "TOKEN" })),
+    };
+    let fields = |object: &Value| object.as_object().cloned().unwrap_or_default();
     let describe = |target: &Target| {
         let entry = target.entry(&match target.takes_urls() {
-            true => Connection::Http { url: agent_url(&url), headers: with_token("Authorization", "Bearer TOKEN") },
-            false => Connection::Stdio {
-                command: NAME.to_owned(),
-                args: stdio_arguments("--url", &url),
-                env: with_token("YMEM_TOKEN", "TOKEN"),
-            },
+            true => Connection::Http { url: agent_url(&url), headers: fields(&headers) },
+            false => {
+                Connection::Stdio { command: NAME.to_owned(), args: stdio_arguments("--url", &url), env: fields(&env) }
+            }
         });
         let section = target.section(&Value::Null)[0];
         let snippet = match target {

@@ -9,9 +9,9 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use serde::Deserialize;
-use ymem_auth::{Caller, Rank};
+use ymem_auth::{Caller, Rank, parse_agent};
 use ymem_config::AuthMode;
-use ymem_model::{Code, Refusal};
+use ymem_model::{ClientIdentity, Code, Refusal};
 
 use crate::app::{App, WaitsFor};
 use crate::arguments::{Arguments, from_query};
@@ -112,7 +112,12 @@ pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQue
             if site.tls.is_some() { site.url.clone() } else { format!("http://localhost:{}", app.service.port()) };
         let url =
             ymem_client::base_url(config.public_url.as_deref().or(arguments.text("url")).unwrap_or(&own)) + "/mcp";
-        Ok((site.describe_clients)(url, app.service.auth_mode() == AuthMode::Token))
+        let identity = match (app.service.auth_mode(), arguments.text("agent")) {
+            (AuthMode::Token, _) => ClientIdentity::Token,
+            (AuthMode::None, Some(agent)) => ClientIdentity::Declared(parse_agent(agent)?.to_string()),
+            (AuthMode::None, None) => ClientIdentity::Guest,
+        };
+        Ok((site.describe_clients)(url, &identity))
     };
     respond(from_query(query.as_deref()).and_then(|given| Arguments::read(CLIENTS, given)).and_then(snippets))
 }

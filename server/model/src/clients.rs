@@ -17,5 +17,12 @@ pub struct Snippet {
     pub snippet: String,
 }
 
-/// Describes the server at an MCP URL to each client. The flag says that it needs a token.
-pub type DescribeClients = fn(String, bool) -> Snippets;
+/// How a client says who it is.
+pub enum ClientIdentity {
+    Guest,
+    Declared(String),
+    Token,
+}
+
+/// Describes the server at an MCP URL to each client.
+pub type DescribeClients = fn(String, &ClientIdentity) -> Snippets;

@@ -34,7 +34,7 @@ pub use access::{
     AccessArgs, AccessCheck, AccessExplained, AuditArgs, AuditEntry, Audited, Issued, SignInArgs, SignInMethods,
     TokenArgs, TokenInfo,
 };
-pub use clients::{DescribeClients, Snippet, Snippets};
+pub use clients::{ClientIdentity, DescribeClients, Snippet, Snippets};
 pub use cluster::{ClusterFault, ClusterHealth};
 pub use digest::digest;
 pub use document::{Document, DocumentRef, HistoryEntry, Item, ReadArgs, Section, View, ViewArgs};
