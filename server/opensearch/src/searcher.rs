@@ -26,6 +26,8 @@ use crate::shortlist::{Chooser, Shortlist};
 pub const MAX_FACETED_FILES: usize = 100_000;
 /// OpenSearch takes 1,024 clauses in a query. Of a longer query, only the weightiest terms are looked for in the text.
 const MAX_TERMS: usize = 200;
+/// A pattern takes the clauses of so many terms.
+const TERMS_PER_PATTERN: usize = 5;
 const MAX_PHRASES: usize = 64;
 /// So many more passages of a file are read than can be shown, since the cluster ranks them a little otherwise.
 const SPARE_PASSAGES: usize = 5;
@@ -188,10 +190,14 @@ impl<'a> ClusterSearcher<'a> {
         let is_found = |&term: &usize| statistics.terms[term].is_some_and(|count| count.files + count.passages > 0);
         let mut terms: Vec<usize> = (0..self.query.terms.len()).filter(is_found).collect();
         terms.sort_by(|&one, &other| self.weight(other, statistics).total_cmp(&self.weight(one, statistics)));
-        terms.into_iter().take(MAX_TERMS)
+        let mut taken = 0;
+        terms.into_iter().take_while(move |&term| {
+            taken += if self.query.terms[term].pattern().is_some() { TERMS_PER_PATTERN } else { 1 };
+            taken <= MAX_TERMS
+        })
     }
 
-    /// OpenSearch multiplies each term by its idf in this index alone, so that is divided out. A pattern has none.
+    /// OpenSearch multiplies each term by its idf in this index alone, so that is divided out.
     fn weighted(
         &self,
         needles: &[(usize, Needle<'a>)],
@@ -200,9 +206,8 @@ impl<'a> ClusterSearcher<'a> {
     ) -> Value {
         let own_files = |term: usize| self.own.terms.get(term).copied().flatten().map_or(0, |count| count.files);
         let own_idf = |term: usize| idf(own_files(term), self.own.totals.files);
-        let weighted = |(term, needle): &(usize, Needle<'a>)| match needle {
-            Needle::Pattern { .. } => any_of(clauses(needle), self.weight(*term, statistics)),
-            _ => any_of(clauses(needle), self.weight(*term, statistics) / own_idf(*term)),
+        let weighted = |(term, needle): &(usize, Needle<'a>)| {
+            any_of(clauses(needle), self.weight(*term, statistics) / own_idf(*term))
         };
         any_of(needles.iter().map(weighted).collect(), 1.0)
     }
