@@ -93,7 +93,7 @@ pub(crate) const GET_DOCUMENT: Tool = Tool {
 
 pub(crate) const LIST_SOURCES: Tool = Tool {
     name: "list-sources",
-    description: "List the sources, their state and which take writes. With source, also one of its folders.",
+    description: "List the sources, their state and which take writes. With source, also a folder.",
     effect: Effect::Reads,
     is_destructive: false,
     params: &[
