@@ -3,7 +3,7 @@
 import { t } from "./words.js";
 
 export class Refusal extends Error {
-  /** @param {{error: string, code: string, suggestions?: {source: string, path: string}[]}} body */
+  /** @param {{error: string, code: string, suggestions?: Place[]}} body */
   constructor(body) {
     super(body.error);
     this.code = body.code;
@@ -31,30 +31,44 @@ function encoded(query) {
 export const address = (view, query = {}) => `#/${view}${encoded(query)}`;
 
 /** @type {<Route extends keyof Routes>(route: Route, query?: Query, signal?: AbortSignal) => Promise<Routes[Route]>} */
-export const get = (route, query = {}, signal) => call(route + encoded(query), { signal });
+export const get = async (route, query = {}, signal) =>
+  (await call(route + encoded(query), { signal })).json().catch(unreachable);
 
 /** @type {(route: "login" | "token", body?: object) => Promise<Issued>} */
-export const post = (route, body) => call(route, { method: "POST", body: body && JSON.stringify(body) });
+export const post = async (route, body) =>
+  (await call(route, { method: "POST", body: body && JSON.stringify(body) })).json().catch(unreachable);
 
-/** @type {(url: string, request: RequestInit) => Promise<any>} */
+/** A file or a page of one. A link cannot carry a token, so it is fetched.
+ * @type {(route: "file" | "page", query: Query, signal?: AbortSignal) => Promise<{bytes: Blob, pages: number}>} */
+export async function getOriginal(route, query, signal) {
+  const response = await call(route + encoded(query), { signal });
+  return { bytes: await response.blob().catch(unreachable), pages: Number(response.headers.get("x-page-count")) };
+}
+
+/** @returns {never} */
+function unreachable() {
+  const error = t(
+    "The server does not answer. Check your connection, or run `ymem-config status` on the server.",
+    "服务器没有响应。请检查网络，或在服务器上运行 `ymem-config status`。",
+  );
+  throw new Refusal({ code: "unreachable", error });
+}
+
+/** @type {(url: string, request: RequestInit) => Promise<Response>} */
 async function call(url, request) {
-  const [token, agent, headers] = [kept("token"), kept("agent"), new Headers()];
+  const token = kept("token");
+  const agent = kept("agent");
+  const headers = new Headers();
   if (token) headers.set("Authorization", `Bearer ${token}`);
   else if (agent) headers.set("X-Agent-Id", agent);
-  const away = () => {
-    const error = t(
-      "The server does not answer. Check your connection, or run `ymem-config status` on the server.",
-      "服务器没有响应。请检查网络，或在服务器上运行 `ymem-config status`。",
-    );
-    throw new Refusal({ code: "unreachable", error });
-  };
-  const response = await fetch(url, { ...request, headers }).catch(away);
-  const body = await response.json().catch(away);
-  if (response.status === 401 && url !== "login") {
+  const response = await fetch(url, { ...request, headers }).catch(unreachable);
+  if (response.ok) return response;
+  const body = await response.json().catch(unreachable);
+  // A late answer about an earlier token must not end the present sign-in.
+  if (response.status === 401 && url !== "login" && token === kept("token")) {
     keep("token");
     // With no token sent, the server has only now begun to ask for one.
     dispatchEvent(new CustomEvent("signedout", { detail: token ? body.error : undefined }));
   }
-  if (!response.ok) throw new Refusal(body);
-  return body;
+  throw new Refusal(body);
 }
