@@ -76,6 +76,55 @@ const CHINESE = [
   ['source "{}" sets ocr, but its scans are not read: {}', "来源“$1”开启了文字识别，但扫描件未能读取：$2"],
   ["the change of {} takes effect after a restart", "对 $1 的修改将在重启后生效"],
 
+  // Why a name is ignored
+  ["hidden", "隐藏的文件或文件夹"],
+  ["a temporary or system name", "临时文件或系统文件"],
+  ["matches the source's exclude", "符合来源的 exclude 规则"],
+  ["does not match the source's include", "不符合来源的 include 规则"],
+  ["its extension is not in extensions", "扩展名不在 extensions 之列"],
+  ["an image, which has no text without ocr", "图片，未开启 ocr 时没有文字"],
+  ["ymem's own data folder", "ymem 自己的数据目录"],
+  ["agents' private memory", "智能体的私有记忆"],
+
+  // Originals, tables and versions
+  [
+    'the original cannot be read, as source "{}" is unavailable: {…}. Its text is still in /document',
+    "来源“$1”暂时不可用，无法读取原件：$2。文字内容仍可查看",
+  ],
+  [
+    'source "{}" has downloads off; an admin turns them on with `ymem-config source edit {} --downloads`',
+    "来源“$1”未开启下载；管理员可运行 `ymem-config source edit $2 --downloads` 开启",
+  ],
+  [
+    "{} may hold keys, so it is never downloaded; open it on its share",
+    "$1 可能包含密钥，因此不提供下载；请到共享中打开",
+  ],
+  ["{} has just changed; try again in a moment", "$1 刚刚有改动，请稍后重试"],
+  ["{} is no longer on its source; call find for its new place", "$1 已不在来源中，请按文件名查找它的新位置"],
+  ["the server may not read {}; tell an admin", "服务器无权读取 $1，请告知管理员"],
+  [
+    "{} is neither a PDF nor a picture that can be drawn; use /document, or /file",
+    "$1 不是可以显示的 PDF 或图片，请查看文字或下载",
+  ],
+  ["a text of over {} MB cannot be compared; read the parts that matter", "超过 $1 MB 的文字无法对比"],
+
+  // Why someone may or may not read a file
+  ["the source is read-only", "来源是只读的"],
+  ["it is an admin", "对方是管理员"],
+  ["it is private to {}", "这是 $1 的私有内容"],
+  ["its account and groups are not known: {…}", "无法得知其账户和所在组：$1"],
+  [
+    "the source mirrors permissions, and it is bound to no account; use `token new --account NAME`",
+    "来源沿用共享的权限，而对方未绑定账户；请使用 `token new --account NAME`",
+  ],
+  ["{…} lets everyone read", "$1允许所有人读取"],
+  ["{…} lists {} among its {…}", "$1的$3中包含 $2"],
+  ["{…} has only these {…}: {}", "$1的$2只有：$3"],
+  ["the rule for {}", "$1 的规则"],
+  ["the source", "来源"],
+  ["readers", "读者名单"],
+  ["writers", "写入者名单"],
+
   // Causes of a skipped file
   ["it holds no document that ymem reads", "其中没有 ymem 能读取的文档"],
   ["its content is in no format that ymem reads", "ymem 不支持其内容的格式"],
@@ -139,6 +188,7 @@ const CHINESE = [
     "the token cannot be checked, as its issuer does not answer; try again later",
     "签发方没有响应，暂时无法验证令牌，请稍后重试",
   ],
+  ["the token {…}", "令牌$1"],
   [
     "only an admin may do this; use ymem-config on the server, or a token made with --admin",
     "只有管理员可以执行此操作；请在服务器上使用 ymem-config，或使用以 --admin 签发的令牌",

@@ -223,3 +223,9 @@ export const noticeText = (english, details) => worded(NOTICES, english, details
 
 /** Why a file was skipped, in the reader's language. @type {(english: string, problem: Coded) => string} */
 export const problemText = (english, problem) => worded(PROBLEMS, english, problem);
+
+/** @param {string} fault */
+export const clusterFaultText = (fault) =>
+  language() === "zh"
+    ? `它的 OpenSearch 集群${CLUSTER_FAULTS[fault]}`
+    : `its OpenSearch cluster has a fault (${fault.replace("_", " ")})`;

@@ -2,6 +2,18 @@
 
 type Child = Node | string | number | false | null | undefined | Child[];
 type Query = Record<string, string | number | boolean | null | undefined>;
+type Attributes = Record<string, string | number | boolean | null | undefined | ((event: any) => void)>;
+/** The values of a form. */
+type Values = Record<string, string>;
+/** Some items of a list, and where the next begin. */
+type Items<At> = [HTMLElement[], At | null | undefined];
+/** Gives the ranges of a text that match, in order. */
+type Matcher = (text: string) => number[][];
+type View = (params: URLSearchParams, session: Session) => Child;
+type MemoryTab = (source: string, params: URLSearchParams, session: Session) => Child;
+/** One way of searching. `scope` has the filters that all ways share. */
+type Finder = (values: Values, scope: Query, signal: AbortSignal) => Promise<Child>;
+type Place = { source: string; path: string };
 type Counts = Record<string, number>;
 
 interface Session {
@@ -14,6 +26,7 @@ interface Identity {
   person?: boolean;
   admin: boolean;
   memory_sources: string[];
+  grants?: { source: string; owner: string }[];
 }
 
 interface Issued {
@@ -42,16 +55,41 @@ interface Source {
   dir?: string;
   doc_count: number;
   checked_at: string | null;
-  skipped: { path: string; reason: string; problem: Coded }[];
+  file_count: number;
+  downloads: boolean;
+  indexing: boolean;
+  cluster?: { behind: number; fault: string | null };
+  ignored: { reason: string; count: number }[];
   skipped_count: number;
   embedded?: number;
   ocr_pending: number;
   progress: { files_to_read: number; files_read: number; files_to_index: number; files_to_extract: number } | null;
 }
 
-interface Hit {
-  source: string;
+interface Skipped {
   path: string;
+  reason: string;
+  problem: Coded;
+}
+
+interface Relative extends Place {
+  updated_at: string;
+}
+
+interface Hit extends Place {
+  version: string;
+  date: string;
+  char_end: number;
+  snippet_truncated: boolean;
+  table_header?: string;
+  more_in_document: number;
+  copies: number;
+  also_at: Place[];
+  copy_of?: Place;
+  other_versions: Relative[];
+  related: Relative[];
+  expired?: boolean;
+  superseded_by?: string;
   title: string;
   heading: string;
   location?: string;
@@ -82,7 +120,59 @@ interface Noticed {
 interface Found extends Noticed {
   total_matched: number;
   total_exact: boolean;
+  next_offset: number | null;
   results: Hit[];
+  facets?: Facets;
+}
+
+type Facet = { value: string; count: number };
+type Facets = Record<"source" | "type" | "folder" | "year" | "tag", Facet[]>;
+
+interface FileEntry extends Place {
+  kind: string;
+  size: number;
+  updated_at: string;
+  stale: boolean;
+  copies: number;
+  also_at: Place[];
+}
+
+interface Files extends Noticed {
+  total: number;
+  next_offset: number | null;
+  results: FileEntry[];
+}
+
+interface Line extends Place {
+  line: number;
+  text: string;
+  truncated?: boolean;
+  location?: string;
+  table_header?: string;
+  stale: boolean;
+}
+
+interface Lines extends Noticed {
+  total_lines: number;
+  total_files: number;
+  complete: boolean;
+  next_cursor: string | null;
+  results: Line[];
+}
+
+interface Rows {
+  table: number;
+  sheet?: string | null;
+  location?: string;
+  heading?: string;
+  columns: string[];
+  types: string[];
+  rows: unknown[][];
+  total_rows: number;
+}
+
+interface Queried extends Rows, Noticed {
+  sheets: Rows[];
 }
 
 interface Edit {
@@ -100,15 +190,34 @@ interface Opening {
   start?: number;
   url?: string;
   path?: string;
+  fragment?: string;
 }
 
-interface Page extends Noticed {
-  source: string;
-  path: string;
+interface DocumentHead extends Place, Noticed {
   open_path?: string;
   updated_at: string;
   version: string;
   stale: boolean;
+}
+
+interface Section {
+  level: number;
+  heading: string;
+  line: number;
+}
+
+interface Change {
+  at: string;
+  action: string;
+  agent: string | null;
+  old_version: string | null;
+  new_version: string | null;
+}
+
+interface Page extends DocumentHead {
+  content: string;
+  total_chars: number;
+  members?: string[];
   previous_offset: number | null;
   next_offset: number | null;
   links: { path: string }[];
@@ -120,6 +229,15 @@ interface Brief {
   id: string;
   path: string;
   statement: string;
+  expired?: boolean;
+  superseded_by?: string | null;
+}
+
+interface Earlier {
+  statement: string;
+  by: string | null;
+  stated_at: string;
+  held_until: string;
 }
 
 interface MemoryRecord extends Brief {
@@ -129,7 +247,12 @@ interface MemoryRecord extends Brief {
   owner: string | null;
   author: string | null;
   revised_by: string | null;
-  expired: boolean;
+  created: string;
+  valid_until: string | null;
+  archived: boolean;
+  origin: string | null;
+  confidence: number;
+  importance: number;
   conflicts_with?: string[];
   origin_state?: "changed" | "gone";
   stated_by_user: boolean;
@@ -145,6 +268,7 @@ interface Recalled extends Noticed {
   total?: number;
   next_offset?: number;
   results: MemoryRecord[];
+  history?: Earlier[];
   context: string;
 }
 
@@ -167,7 +291,31 @@ interface Task {
   summary: string | null;
   owner: string | null;
   updated: string;
-  entries: { at: string; agent: string | null; role: string; content: string }[];
+  entry_count: number;
+}
+
+type Step = { at: string; agent: string | null; role: string; content: string };
+
+interface TaskWindow extends Task {
+  path: string;
+  start: Step | null;
+  decisions: string[];
+  decision_count: number;
+  entries: Step[];
+}
+
+type KeyEntry = { key: string; preview: string; updated: string };
+type AccessCheck = { allowed: boolean; reason: string };
+
+interface AccessExplained {
+  agent: string;
+  account: string | null;
+  groups: string[];
+  exists: boolean;
+  may_read: boolean;
+  may_write: boolean;
+  reading: AccessCheck[];
+  writing: AccessCheck[];
 }
 
 interface AuditEntry {
@@ -188,12 +336,25 @@ interface Routes {
   "login/methods": { password: boolean };
   search: Found;
   view: Page;
-  recent: { results: Edit[] };
-  audit: { entries: AuditEntry[] };
+  find: Files;
+  grep: Lines;
+  "query-table": Queried;
+  document: DocumentHead & { outline: Section[]; history: Change[]; diff: string };
+  sources: {
+    sources: Source[];
+    folders: string[];
+    files: { path: string; size: number; updated_at: string }[];
+    next_offset: number | null;
+  };
+  skipped: { results: Skipped[]; next_offset: number | null };
+  recent: Noticed & { results: Edit[] };
+  audit: { entries: AuditEntry[]; next_offset: number | null };
+  access: AccessExplained;
+  "memory/kv": Noticed & { total: number; next_offset: number | null; entries: KeyEntry[]; value: string | null };
   clients: { url: string; clients: { name: string; snippet: string }[] };
   "memory/recall": Recalled;
   "memory/organize": Organized;
-  "memory/task": Task & { tasks: Task[] };
+  "memory/task": TaskWindow & Noticed & { tasks: Task[] };
   "memory/timeline": {
     has_more: boolean;
     entries: { at: string; agent: string | null; tag: string | null; note: string; owner?: string }[];
