@@ -1,152 +1,154 @@
-// A document, built from the server's list of elements. Only the elements named here can ever be made.
+// A document's text, at the passage that was cited.
 
 import { address, get } from "./api.js";
-import { Region, badge, copyButton, documentLink, h, meta, nodes, notices, staleMark, when } from "./dom.js";
-import { literally, place, t } from "./words.js";
+import { h } from "./dom.js";
+import { fileFrame } from "./file-frame.js";
+import { blocksOf, nearest } from "./marks.js";
+import { build, sectionOf } from "./markup.js";
+import { hasPages, thumbnail } from "./pictures.js";
+import { Region, loaded } from "./region.js";
+import { aside, documentLink, folded, link, list, meta, nameOf, notices, warning, when } from "./widgets.js";
+import { t, term } from "./words.js";
 
-/** @type {(keyof HTMLElementTagNameMap)[]} */
-const PLAIN = [
-  "p",
-  "blockquote",
-  "div",
-  "ul",
-  "ol",
-  "li",
-  "table",
-  "thead",
-  "tr",
-  "th",
-  "td",
-  "em",
-  "strong",
-  "del",
-  "code",
-  "br",
-  "hr",
-];
-/** One level down, below the page's own heading. @type {(keyof HTMLElementTagNameMap)[]} */
-const HEADINGS = ["h2", "h3", "h4", "h5", "h6", "h6"];
-const BLOCKS = "p, li, tr, h2, h3, h4, h5, h6, .line, .header";
-const MAX_DEPTH = 60;
+const VERSION_DIGITS = 12;
+const PICTURE_PIXELS = 1200;
 
-/** The element to add, and the one inside it that takes the children. @type {(opening: Opening, source: string) => HTMLElement[]} */
-function element({ tag, start, url, path }, source) {
-  if (tag === "a" && path) return [documentLink(source, path, "")];
-  if (tag === "a" && url && /^(https?|mailto):/i.test(url))
-    return [h("a", { href: url, target: "_blank", rel: "noopener noreferrer" })];
-  if (tag === "a")
+/** The changes that were made through ymem's tools, each with its diff. @param {Place} file */
+const changes = ({ source, path }) =>
+  loaded(async (signal) => {
+    const reply = await get("document", { source, path, history: true }, signal);
+    const item = (/** @type {Change} */ { at, action, agent, old_version: older, new_version: version }) =>
+      meta(
+        when(at),
+        term(action),
+        agent,
+        older && version && link("compare", { source, path, older, version }, t("Compare", "对比")),
+      );
     return [
-      h("span", { class: "unlinked", title: t("This link leads to no indexed document", "此链接未指向已索引的文档") }),
+      list("plain", reply.history.map(item)),
+      !reply.history.length && aside(t("None", "无")),
+      notices(reply, "source_unavailable", "not_all_read", "no_text", "holds_files"),
     ];
-  if (tag === "image") return [h("span", { class: "image" }, t("Image: ", "图片："))];
-  if (tag === "pre") return [h("pre", { tabindex: 0 })];
-  if (["line", "header", "html", "place"].includes(tag)) return [h("span", { class: tag })];
-  const own = h(HEADINGS[Number(/^h(\d)$/.exec(tag)?.[1]) - 1] ?? PLAIN.find((name) => name === tag) ?? "span", {
-    start,
   });
-  if (tag === "thead") return [own, own.appendChild(h("tr"))];
-  return tag === "table" ? [h("div", { class: "scroller", tabindex: 0 }, own), own] : [own];
-}
 
-/** @type {(page: Page, words: string[]) => HTMLElement} */
-function build(page, words) {
-  const escaped = words.toSorted((a, b) => b.length - a.length).map(literally);
-  const pattern = new RegExp(
-    `(${escaped.map((word) => word.replace(/^\w/, "\\b$&").replace(/\w$/, "$&\\b")).join("|") || "(?!)"})`,
-    "i",
+/** @param {Place} file */
+const outline = ({ source, path }) =>
+  loaded(async (signal) => {
+    const reply = await get("document", { source, path, outline: true }, signal);
+    const item = (/** @type {Section} */ { heading, level, line }) =>
+      h("li", { class: `level${Math.min(level, 3)}` }, link("read", { source, path, line }, heading));
+    const cut = reply.notice_details.find(({ code }) => code === "outline_cut");
+    return [
+      h("ul", { class: "plain" }, reply.outline.map(item)),
+      !reply.outline.length && aside(t("None", "无")),
+      cut && aside(`${cut.shown} / ${cut.total}`),
+    ];
+  });
+
+/** @type {(page: Page, session: Session) => HTMLElement} */
+function sidebar(page, session) {
+  const { source, path, members = [] } = page;
+  /** @type {(title: string, items: Child[]) => Child} */
+  const section = (title, items) => items.length > 0 && [h("h2", {}, title), list("plain", items)];
+  const inside = members.map((member) => documentLink(source, member, nameOf(member)));
+  return h(
+    "aside",
+    { "aria-label": t("About this file", "关于此文件") },
+    folded(t("Outline", "目录"), () => outline(page)),
+    folded(t("Changes by agents", "智能体的修改"), () => changes(page)),
+    section(
+      t("Files inside", "包含的文件"),
+      inside.length ? [...inside, link("browse", { source, path: `${path}!` }, t("Browse them all", "浏览全部"))] : [],
+    ),
+    section(
+      t("Linked from", "反向链接"),
+      page.backlinks.map((other) => documentLink(source, other.path)),
+    ),
+    section(
+      t("Links to", "链接到"),
+      page.links.map((other) => documentLink(source, other.path)),
+    ),
+    session.identity.admin && h("p", {}, link("access", { source, path }, t("Who can see this?", "谁能查看此文件？"))),
   );
-  const article = h("article", { class: "document" });
-  const open = [article];
-  for (const item of page.markup) {
-    const parent = open[Math.min(open.length, MAX_DEPTH) - 1];
-    if (item === null) open.pop();
-    else if (typeof item !== "string") {
-      const [outer, inner = outer] = element(item, page.source);
-      inner.dataset.line = String(item.line);
-      parent.append(outer);
-      open.push(inner);
-    } else if (parent.className === "place") parent.append(place(item));
-    else parent.append(...nodes(item.split(pattern).map((part, index) => (index % 2 ? h("mark", {}, part) : part))));
-  }
-  return article;
 }
 
-/** Marks the blocks that have these lines, and gives the first match in them, or else the first. @type {(article: HTMLElement, from: number, to: number) => Element | undefined} */
-function cite(article, from, to) {
-  const lineOf = (/** @type {Element} */ block) => Number(block.getAttribute("data-line"));
-  const blocks = [...article.querySelectorAll(BLOCKS)].filter((block) => !block.querySelector("p"));
-  const start = Math.max(
-    blocks.findLastIndex((block) => lineOf(block) <= from),
-    0,
-  );
-  const cited = blocks.slice(start).filter((block) => lineOf(block) <= to);
-  cited.forEach((block) => block.classList.add("cited"));
-  return cited.map((block) => block.querySelector("mark")).find(Boolean) ?? cited[0];
+/** The text to copy: the file, the place and the version, and an address that leads there. @type {(page: Page, params: URLSearchParams) => string} */
+function citation({ source, path, version }, params) {
+  const lines = params.has("from") && `lines ${params.get("from")}-${params.get("to") ?? params.get("from")}`;
+  const short = version.slice(0, VERSION_DIGITS);
+  const link = new URL(address("read", { ...Object.fromEntries(params), version: short }), location.href);
+  return `${[`${source}: ${path}`, params.get("location") ?? lines, `version ${short}`].filter(Boolean).join(", ")}\n${link}`;
 }
 
-/** @param {URLSearchParams} params */
-export function readerView(params) {
-  const [from, to] = [Number(params.get("from")), Number(params.get("to") ?? params.get("from"))];
+/** @type {View} */
+export function readerView(params, session) {
+  const file = { source: params.get("source") ?? "", path: params.get("path") ?? "" };
   const region = new Region();
   /** @type {Element | undefined} */
   let target;
   const load = async (/** @type {AbortSignal} */ signal) => {
-    const page = await get(
-      "view",
-      { source: params.get("source"), path: params.get("path"), at: params.get("at") },
-      signal,
+    const heading = params.get("heading");
+    const section = heading ? await sectionOf(file, heading, signal) : undefined;
+    const line = section?.line ?? params.get("line");
+    const page = await get("view", { ...file, at: params.get("at"), until: params.get("until"), line }, signal);
+    const article = build(page, params.get("mark")?.split("\n") ?? []);
+
+    // The lines of another version are other text.
+    const hasChanged = params.has("from") && !page.version.startsWith(params.get("version") ?? "");
+    if (hasChanged) ["from", "to", "location"].forEach((name) => params.delete(name));
+    const from = Number(params.get("from"));
+    const cited = from ? blocksOf(article, from, Number(params.get("to") ?? from)) : [];
+    cited.forEach((block) => block.classList.add("cited"));
+    const marks = (hasChanged ? [] : cited).flatMap((block) => [...block.querySelectorAll("mark")]);
+    target =
+      nearest(article, marks, params.get("near") ?? "") ??
+      cited[0] ??
+      (line ? blocksOf(article, Number(line), Number(line))[0] : undefined);
+
+    const again = link(
+      "search",
+      { q: params.get("near") ?? params.get("mark"), source: page.source, folder: page.path },
+      t("Search it for that passage", "在此文件中重新查找"),
     );
-    const { source, path } = page;
-    const article = build(page, params.get("mark")?.split("\n").filter(Boolean) ?? []);
-    target = from ? cite(article, from, to) : undefined;
-    const name = path.split("/").at(-1);
-    document.title = `${name} · ymem`;
-    const where = params.get("location") ?? (from ? `lines ${from}-${to}` : "");
-    const citation = [`${source}: ${path}`, where, `version ${page.version.slice(0, 12)}`].filter(Boolean).join(", ");
+    const changed = t(
+      "This file has changed since it was cited, so the cited lines are not marked. ",
+      "此文件在被引用之后有过改动，因此不再标出所引用的行。",
+    );
+    const warnings = [
+      hasChanged && warning(changed, params.has("mark") && again),
+      heading && !section && warning(t(`This file has no heading “${heading}”.`, `此文件中没有标题“${heading}”。`)),
+      notices(page, "holds_files"),
+    ];
     /** @type {(at: number | null, label: string) => Child} */
     const turn = (at, label) =>
-      at !== null && h("p", { class: "turn" }, h("a", { href: address("read", { source, path, at }) }, label));
-    /** @type {(title: string, links: {path: string}[]) => Child} */
-    const list = (title, links) => [
-      h("h2", {}, title),
-      links.length
-        ? h(
-            "ul",
-            { class: "plain" },
-            links.map((link) => h("li", {}, documentLink(source, link.path))),
-          )
-        : h("p", { class: "quiet" }, t("None", "无")),
+      at !== null && h("p", { class: "turn" }, link("read", { ...file, at, mark: params.get("mark") }, label));
+    const text = [
+      turn(page.previous_offset, t("← Earlier part", "← 上一部分")),
+      article,
+      turn(page.next_offset, t("Later part →", "下一部分 →")),
     ];
-    const actions = [
-      copyButton(t("Copy citation", "复制引用"), `${citation}\n${location.href}`),
-      copyButton(t("Copy path", "复制路径"), page.open_path ?? path),
-    ];
-    return h(
-      "div",
-      { class: "reader" },
-      h(
-        "div",
-        { class: "heading" },
-        h("h1", {}, name),
-        meta(badge(source), page.open_path ?? path, when(page.updated_at), staleMark(page.stale)),
-        notices(page),
-      ),
-      h(
-        "div",
-        { class: "card sheet" },
-        turn(page.previous_offset, t("← Earlier part", "← 上一部分")),
-        article,
-        turn(page.next_offset, t("Later part →", "下一部分 →")),
-      ),
-      h(
-        "aside",
-        {},
-        h("div", { class: "actions" }, actions),
-        list(t("Linked from", "反向链接"), page.backlinks),
-        list(t("Links to", "链接到"), page.links),
-      ),
+    const picture =
+      hasPages(page.source, page.path) &&
+      h("span", { class: "figure" }, thumbnail(page.source, page.path, undefined, PICTURE_PIXELS));
+    const body = page.total_chars ? text : picture || aside(t("There is no text to show.", "没有可显示的文字。"));
+    const pageNumber = /^pages? (\d+)/.exec(params.get("location") ?? "")?.[1];
+    const options = {
+      kept: { ...Object.fromEntries(params), page: pageNumber },
+      hasTables: Boolean(article.querySelector("table")),
+      citation: citation(page, params),
+    };
+    return fileFrame(
+      page,
+      "read",
+      options,
+      warnings,
+      h("div", { class: "reader" }, h("div", { class: "card sheet" }, body), sidebar(page, session)),
     );
   };
-  region.show(load).then(() => target?.scrollIntoView({ block: "center" }));
+  region
+    .show(load)
+    .then(() =>
+      target?.scrollIntoView({ block: target.matches("h2, h3, h4, h5, h6") ? "start" : "center", inline: "center" }),
+    );
   return region.element;
 }
