@@ -1,7 +1,9 @@
 // Saying who one is: by a password or a token, or where none is asked for by an agent's id.
 
 import { address, keep, post } from "./api.js";
-import { field, h, message } from "./dom.js";
+import { h } from "./dom.js";
+import { field } from "./forms.js";
+import { message } from "./widgets.js";
 import { t } from "./words.js";
 
 /** @type {(title: string, advice: string, controls: Child, submit: () => void) => HTMLElement} */
@@ -24,7 +26,7 @@ export function signInView(done, problem) {
   const token = h("input", {
     type: "password",
     required: true,
-    pattern: "\\s*[!-~]+\\s*",
+    pattern: "\\s*[ -~]+\\s*",
     autocomplete: "current-password",
     "data-focus": true,
   });
@@ -41,7 +43,8 @@ export function signInView(done, problem) {
     "请管理员运行 `ymem-config token new --agent NAME` 签发令牌。",
   );
   return card(t("Sign in", "登录"), advice, controls, () => {
-    keep("token", token.value.trim(), lasting.checked);
+    // People copy it from a header or from a client's settings.
+    keep("token", token.value.replace(/^.*bearer\s|["',\s]/gi, ""), lasting.checked);
     done();
   });
 }
@@ -78,7 +81,7 @@ export function passwordView(done, problem) {
   return form;
 }
 
-/** @type {(params: URLSearchParams, session: Session) => HTMLElement} */
+/** @type {View} */
 export function identityView(_, { identity }) {
   const agent = h("input", {
     value: identity.agent,
