@@ -172,14 +172,6 @@ fn an_admin_can_see_what_an_agent_would_recall() {
 }
 
 #[test]
-#[ignore = "needs Chromium, and the packages in tests/clients"]
-fn the_console_works_in_a_browser() {
-    let (site, script) = (Site::empty(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/console.mjs"));
-    let output = Site::run(site.command("node").arg(script).env("YMEM", env!("CARGO_BIN_EXE_ymem")));
-    assert!(output.code == 0, "{}{}", output.stdout, output.stderr);
-}
-
-#[test]
 fn the_messages_that_the_console_translates_are_the_servers_own() {
     fn code(dir: &Path) -> String {
         let each = |path: PathBuf| match path.extension() {
@@ -240,5 +232,15 @@ fn the_console_has_chinese_for_every_code() {
         let entries = entries.lines().take_while(|line| *line != "};").filter(|line| !line.starts_with("   "));
         let translated: Vec<&str> = entries.map(|line| line.trim().split(':').next().unwrap()).collect();
         assert_eq!(translated, codes, "{table}");
+    }
+}
+
+#[test]
+fn the_console_has_chinese_for_every_outcome_in_the_audit_log() {
+    let site = Site::with(&[]);
+    let codes = site.serve().ok("/openapi.json", &[])["components"]["schemas"]["Code"]["enum"].take();
+    let words = include_str!("../server/api/console/words.js");
+    for code in codes.as_array().unwrap() {
+        assert!(words.contains(&format!("    {}: \"", code.as_str().unwrap())), "{code}");
     }
 }

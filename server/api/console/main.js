@@ -1,117 +1,134 @@
-// The frame of the page, and which view it shows.
+// Chooses the view for the page's address, and brings an earlier one back as it was left.
 
+import { accessView } from "./access.js";
 import { address, get, keep } from "./api.js";
 import { auditView } from "./audit.js";
+import { browseView } from "./browse.js";
+import { compareView } from "./compare.js";
 import { connectView } from "./connect.js";
-import { Region, h, nodes } from "./dom.js";
+import { h } from "./dom.js";
+import { drawHeader, header, markUnwell } from "./header.js";
+import { follow, learn } from "./health.js";
 import { memoryView } from "./memory.js";
+import { originalView } from "./original.js";
 import { readerView } from "./reader.js";
+import { Region, reloadOutdated } from "./region.js";
 import { searchView } from "./search.js";
 import { identityView, passwordView, signInView } from "./signin.js";
 import { sourcesView } from "./sources.js";
-import { language, t } from "./words.js";
+import { tableView } from "./table.js";
+import { t } from "./words.js";
 
-/** @type {() => Map<string, {title: string, show: (params: URLSearchParams, session: Session) => Child, listed?: boolean}>} */
+const KEPT_VIEWS = 20;
+
+/** Each view's title, its tab, and what shows it. @type {() => Map<string, [string, string, View]>} */
 const views = () =>
   new Map([
-    ["search", { title: t("Search", "搜索"), show: searchView, listed: true }],
-    ["sources", { title: t("Sources", "来源"), show: sourcesView, listed: true }],
-    ["memory", { title: t("Memory", "记忆"), show: memoryView, listed: true }],
-    ["audit", { title: t("Audit", "审计"), show: auditView, listed: true }],
-    ["connect", { title: t("Connect", "接入"), show: connectView, listed: true }],
-    ["read", { title: t("Reader", "阅读"), show: readerView }],
-    ["identity", { title: t("Identity", "身份"), show: identityView }],
+    ["search", [t("Search", "搜索"), "search", searchView]],
+    ["read", [t("Reader", "阅读"), "", readerView]],
+    ["original", [t("Original", "原件"), "", originalView]],
+    ["table", [t("Table query", "表格查询"), "", tableView]],
+    ["compare", [t("Comparison", "对比"), "", compareView]],
+    ["browse", [t("Browse", "浏览"), "browse", browseView]],
+    ["sources", [t("Sources", "来源"), "sources", sourcesView]],
+    ["memory", [t("Memory", "记忆"), "memory", memoryView]],
+    ["audit", [t("Audit", "审计"), "audit", auditView]],
+    ["access", [t("Access", "权限"), "audit", accessView]],
+    ["connect", [t("Connect", "接入"), "connect", connectView]],
+    ["identity", [t("Identity", "身份"), "", identityView]],
   ]);
 
-const [header, region] = [h("header", { class: "top" }), new Region()];
+const region = new Region();
 const main = h("main", { tabindex: -1 }, region.element);
 document.body.append(header, main, h("div", { id: "announcer", class: "unseen", role: "status" }));
+history.scrollRestoration = "manual";
 
-const isDark = () =>
-  (localStorage.getItem("ymem.theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
+/** The views that were left, by their entries in the browser's history.
+ * @type {Map<string, {content: Node[], scroll: number, focus: Element | null, title: string, session: Session}>} */
+const left = new Map();
+/** @type {{entry: string, session: Session} | undefined} */
+let present;
+/** Why the last token was refused. It stays until someone has signed in. @type {string | undefined} */
+let refusal;
+let isSignedOut = false;
+const otherTabs = new BroadcastChannel("ymem");
 
-/** @type {(current: string, session?: Session) => void} */
-function drawHeader(current, session) {
-  document.documentElement.lang = language() === "zh" ? "zh-CN" : "en";
-  document.documentElement.dataset.theme = localStorage.getItem("ymem.theme") ?? "";
-  const needsToken = session?.health.auth.mode === "token";
-  const offered = [...views()].filter(
-    ([name, view]) => view.listed && (name !== "audit" || !needsToken || session?.identity.admin),
-  );
-  const isUnwell = session?.health.sources.some((source) => source.unavailable_reason);
-  /** @type {(key: string, value: string) => () => void} */
-  const choose = (key, value) => () => {
-    localStorage.setItem(key, value);
-    show();
-  };
-  const signOut = () => {
-    keep("token");
-    show();
-  };
-  const link = (/** @type {string} */ name, /** @type {string} */ title) =>
-    h(
-      "a",
-      { href: address(name), "aria-current": name === current && "page" },
-      title,
-      name === "sources" &&
-        isUnwell &&
-        h("span", { class: "dot", role: "img", "aria-label": t("needs attention", "需要处理") }),
-    );
-  const parts = [
-    h("button", { class: "skip", onclick: () => main.focus() }, t("Skip to content", "跳到正文")),
-    h(
-      "a",
-      { class: "brand", href: address("search") },
-      h("img", { src: "console/icon.svg", alt: "", width: 26, height: 26 }),
-      "ymem",
-    ),
-    session &&
-      h(
-        "nav",
-        { class: "tabs", "aria-label": t("Main", "主导航") },
-        offered.map(([name, { title }]) => link(name, title)),
-      ),
-    h(
-      "div",
-      { class: "tools" },
-      h("button", { lang: t("zh-CN", "en"), onclick: choose("ymem.language", t("zh", "en")) }, t("中文", "English")),
-      h(
-        "button",
-        { onclick: choose("ymem.theme", isDark() ? "light" : "dark") },
-        isDark() ? t("Light", "浅色") : t("Dark", "深色"),
-      ),
-      session && needsToken && h("button", { onclick: signOut }, t("Sign out", "退出"), " ", session.identity.agent),
-      session && !needsToken && h("a", { href: address("identity") }, session.identity.agent ?? t("Guest", "访客")),
-    ),
-  ];
-  header.replaceChildren(...nodes(parts));
-}
-
-/** @param {string} [problem] Why the last token was refused. */
-async function show(problem) {
+/** @param {boolean} [keepsViews] */
+async function show(keepsViews) {
+  if (!keepsViews) left.clear();
+  present = undefined;
+  if (!history.state?.entry) history.replaceState({ entry: `${Date.now()}${Math.random()}` }, "");
+  const { entry } = history.state;
   const [, asked = "", query = ""] = /^#\/([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  const name = views().has(asked) ? asked : "search";
-  if (!header.hasChildNodes()) drawHeader(name);
+  const [title, tab, view] = views().get(asked) ?? [...views().values()][0];
+  const actions = { redraw: show, signOut };
+  const kept = left.get(entry);
+  if (kept) {
+    drawHeader(tab, kept.session, actions);
+    region.put(kept.content);
+    document.title = kept.title;
+    present = { entry, session: kept.session };
+    scrollTo(0, kept.scroll);
+    if (kept.focus instanceof HTMLElement) kept.focus.focus({ preventScroll: true });
+    return reloadOutdated();
+  }
+  if (!header.hasChildNodes()) drawHeader(tab, undefined, actions);
   await region.show(async (signal) => {
     const health = await get("health", {}, signal);
     // Before signing in, it has no sources.
     const session = health.sources ? { health, identity: await get("whoami", {}, signal) } : undefined;
     const methods = session ? undefined : await get("login/methods", {}, signal);
-    const view = views().get(name);
-    drawHeader(name === "read" ? "search" : name, session);
-    document.title = `${session ? view?.title : t("Sign in", "登录")} · ymem`;
-    if (session) return view?.show(new URLSearchParams(query), session);
-    return methods?.password ? passwordView(show, problem) : signInView(show, problem);
+    signal.throwIfAborted();
+    learn(session?.health);
+    drawHeader(tab, session, actions);
+    document.title = `${session ? title : t("Sign in", "登录")} · ymem`;
+    scrollTo(0, 0);
+    isSignedOut = !session;
+    if (!session) return (methods?.password ? passwordView : signInView)(show, refusal);
+    refusal = undefined;
+    present = { entry, session };
+    return view(new URLSearchParams(query), session);
   });
   const first = main.querySelector("[data-focus]");
   (first instanceof HTMLElement ? first : main).focus({ preventScroll: true });
 }
 
-addEventListener("hashchange", () => {
-  scrollTo(0, 0);
+function leave() {
+  if (!present) return;
+  const content = [...region.element.childNodes];
+  const { entry, session } = present;
+  left.delete(entry);
+  left.set(entry, { content, scroll: scrollY, focus: document.activeElement, title: document.title, session });
+  [...left.keys()].slice(0, -KEPT_VIEWS).forEach((oldest) => left.delete(oldest));
+}
+
+function signOut() {
+  keep("token");
+  otherTabs.postMessage("signed out");
   show();
+}
+
+otherTabs.addEventListener("message", () => {
+  keep("token");
+  if (!isSignedOut) show();
 });
-addEventListener("signedout", (event) => show(event instanceof CustomEvent ? event.detail : undefined));
+addEventListener("hashchange", ({ oldURL }) => {
+  // What another identity has seen must not come back.
+  const isSameCaller = !new URL(oldURL).hash.startsWith(address("identity"));
+  leave();
+  show(isSameCaller);
+});
+addEventListener("signedout", (event) => {
+  const reason = event instanceof CustomEvent ? event.detail : undefined;
+  refusal = reason ?? refusal;
+  // A form that someone may be typing in is drawn again only to show a new reason.
+  if (reason || !isSignedOut) show();
+});
+addEventListener("sourceschanged", (event) => {
+  if (!(event instanceof CustomEvent)) return;
+  markUnwell(event.detail);
+  for (const own of [present, ...left.values()]) if (own) own.session.health = event.detail;
+});
 addEventListener("keydown", (event) => {
   const isTyping = event.target instanceof HTMLElement && event.target.matches("input, textarea, select");
   if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -121,3 +138,4 @@ addEventListener("keydown", (event) => {
   else location.hash = address("search");
 });
 show();
+follow();

@@ -8,9 +8,10 @@ use crate::response::respond;
 
 pub(crate) const FOLDER: &str = "/console/";
 
-/// Nothing runs or loads but these files, and no script may turn a string into HTML.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; \
-                      form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+/// Nothing runs or loads but these files and the images that the console has fetched. No script may turn a string into HTML.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+                      require-trusted-types-for 'script'; trusted-types 'none'";
 
 macro_rules! files {
     ($($name:literal),*) => {
@@ -19,23 +20,58 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files![
-    "index.html",
-    "icon.svg",
-    "style.css",
+    "access.js",
     "api.js",
     "audit.js",
+    "base.css",
+    "browse.css",
+    "browse.js",
     "charts.js",
+    "compare.js",
     "connect.js",
     "dom.js",
+    "facets.js",
+    "file-frame.js",
+    "file.css",
+    "forms.js",
+    "graph.js",
+    "header.js",
+    "health.js",
+    "hits.js",
+    "icon.svg",
+    "index.html",
+    "inspector.js",
+    "journals.js",
+    "keys.js",
+    "lines.js",
+    "long-list.js",
     "main.js",
+    "marks.js",
+    "markup.js",
+    "memory.css",
     "memory.js",
     "messages.js",
+    "names.js",
     "notices.js",
+    "original.js",
+    "overview.js",
+    "parts.css",
+    "pictures.js",
+    "progress.js",
     "reader.js",
+    "recent.js",
+    "record.js",
     "records.js",
+    "region.js",
+    "score.js",
+    "search.css",
     "search.js",
     "signin.js",
+    "snippet.js",
     "sources.js",
+    "table.js",
+    "unread.js",
+    "widgets.js",
     "words.js"
 ];
 
