@@ -151,7 +151,7 @@ fn in_a_browser_a_person_signs_in_reads_another_sites_file_and_makes_a_token() {
     let away = json!({ "name": "away", "server": format!("http://127.0.0.1:{}", crate::harness::free_port()) });
     site.configure(json!({ "sources": [site.source("n"), { "name": "far", "server": branch.0.url }, away] }));
     let server = site.start(&[]);
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/password.mjs");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/console/password.mjs");
     let token = Site::run(site.command("node").args([script, &server.url, "ann", PASSWORD])).ok().stdout;
     assert_eq!(whoami(&server, token.trim())["account"], "ann");
 }
