@@ -6,6 +6,7 @@
 
 mod access;
 mod accounts;
+mod browsers;
 mod catalogue;
 mod cli;
 mod clients;
