@@ -93,7 +93,7 @@ fn matching(field: &str, pattern: &Pattern, stems: &BTreeSet<String>) -> Vec<Val
     let others: Vec<&String> = stems.iter().filter(|stem| !pattern.matches(stem)).take(MAX_TERMS).collect();
     let regex = json!({ "regexp": { field: { "value": pattern.regex(), "flags": "NONE" } } });
     // Those two score the same in any text. The first few terms are scored by how often they stand there too.
-    let scored = json!({ "value": pattern.regex(), "flags": "NONE", "rewrite": "top_terms_blended_8" });
+    let scored = json!({ "value": pattern.regex(), "flags": "NONE", "rewrite": "top_terms_blended_freqs_8" });
     vec![regex, json!({ "terms": { field: others } }), json!({ "regexp": { field: scored } })]
 }
 
