@@ -29,15 +29,19 @@ const SUITES: &[&str] = &[
 
 #[test]
 #[ignore = "needs OpenSearch"]
-fn two_nodes_pass_the_suites_and_lose_nothing_when_one_is_killed() {
-    let mut cluster = OpenSearch::start(2, HEAP_MB);
+fn two_nodes_pass_the_suites() {
+    let cluster = OpenSearch::start(2, HEAP_MB);
     let mut tests = Command::new(std::env::current_exe().unwrap());
     tests.args(SUITES).args(["--include-ignored", "--skip", "opensearch::", "--skip", "federation::"]);
     let outcome = Site::run(tests.env("YMEM_TEST_OPENSEARCH", cluster.config().to_string()));
     assert!(outcome.code == 0, "{}", outcome.stdout);
     assert!(cluster.call("GET /ymem-*", Value::Null).as_object().unwrap().len() > 50);
-    cluster.call("DELETE /ymem-*", Value::Null);
+}
 
+#[test]
+#[ignore = "needs OpenSearch"]
+fn two_nodes_rank_as_a_shard_and_lose_nothing_when_one_is_killed() {
+    let mut cluster = OpenSearch::start(2, HEAP_MB);
     ranking::mixed_engines_rank_as_the_embedded_one(&cluster);
     outages::a_killed_node_loses_nothing(&mut cluster);
 }

@@ -35,7 +35,8 @@ pub fn a_killed_node_loses_nothing(cluster: &mut OpenSearch) {
                 {
                     let found = server.search(&format!("note{saves}x"));
                     assert!(
-                        found["total_matched"] != 0 || codes(&found).contains(&"cluster_missing".to_owned()),
+                        found["results"][0]["path"] == format!("saved{saves}.md")
+                            || codes(&found).contains(&"cluster_missing".to_owned()),
                         "{found}"
                     );
                 }
@@ -44,7 +45,10 @@ pub fn a_killed_node_loses_nothing(cluster: &mut OpenSearch) {
         });
         for wave in 0..WAVES {
             for file in 0..PER_WAVE {
-                site.write(&format!("big/{wave}/{file}.md"), format!("wave{wave}x {}", "filler words ".repeat(100)));
+                site.write(
+                    &format!("big/{wave}/{file}.md"),
+                    format!("{} {}", word_for(wave), "filler words ".repeat(100)),
+                );
             }
             server.post("/reindex");
             eventually("the cluster is being fed", || {
@@ -61,13 +65,18 @@ pub fn a_killed_node_loses_nothing(cluster: &mut OpenSearch) {
         eventually("the cluster catches up", || is_in_step(&server));
         assert_eq!(files_in(cluster, "killed"), 1 + saves + WAVES * PER_WAVE);
         for wave in 0..WAVES {
-            let found = server.call("search", json!({ "query": format!("wave{wave}x"), "per_document": 1 }));
+            let found = server.call("search", json!({ "query": word_for(wave), "per_document": 1 }));
             assert_eq!((&found["total_matched"], codes(&found)), (&json!(PER_WAVE), Vec::new()));
         }
     };
     has_everything(cluster);
     cluster.start_node(1);
     has_everything(cluster);
+}
+
+/// It shares no part with the word of another wave.
+fn word_for(wave: usize) -> String {
+    format!("wave{}", char::from(b'a' + wave as u8).to_string().repeat(3))
 }
 
 /// Saves a note and deletes one, neither of which the cluster can take. Reading shows both at once.
