@@ -29,7 +29,7 @@ function filters(params, health) {
   ];
   const controls = [
     field(t("Source", "来源"), select(params, "source", [all, ...health.sources.map(({ name }) => [name])])),
-    field(t("Folder", "文件夹"), input(params, "folder", { placeholder: t("or paste its address", "也可粘贴路径") })),
+    field(t("Folder", "文件夹"), input(params, "folder", { placeholder: t("Name or path", "名称或路径") })),
     field(t("Type", "类型"), select(params, "type", [all, ...kinds()]), { "data-ways": "passages names lines" }),
     field(t("Tag", "标签"), input(params, "tags"), { "data-ways": "passages" }),
     field(t("From", "起始日期"), input(params, "from", { type: "date", max: "9998-12-31" })),

@@ -77,10 +77,14 @@ export function snippet(hit) {
   // The server counts code points.
   const characters = [...text];
   const unitOf = (/** @type {number} */ character) => characters.slice(0, character).join("").length;
-  const ranges = hit.highlights.map((range) => range.map(unitOf));
-  const isMarked = (/** @type {number} */ unit) => ranges.some(([start, end]) => start <= unit && unit < end);
+  const matches = hit.highlights.map((range) => range.map(unitOf));
+  const isMarked = (/** @type {number} */ unit) => matches.some(([start, end]) => start <= unit && unit < end);
   const rules = rulesFor(hit);
-  const units = withoutSigns(text, rules, isMarked);
+  const plain = withoutSigns(text, rules, () => false);
+  const inText = matches.filter(([start, end]) => plain.slice(start, end).join("") === text.slice(start, end));
+  // A match in a sign, such as a link's address, is shown only if there is no other.
+  const ranges = inText.length ? inText : matches;
+  const units = inText.length ? plain : withoutSigns(text, rules, isMarked);
   if (rules.length) foldRows(text, units, ranges);
   // The headings that the hit's title already shows are left out.
   const first = hit.heading ? (/^(#+ .*\n+)+(?=\S)/.exec(text)?.[0].length ?? 0) : 0;

@@ -125,6 +125,8 @@ check("a file is found by part of its name", async (page, open) => {
 check("a snippet has no signs of Markdown, but a script keeps its comment", async (page, open) => {
   await open("search?q=brass");
   assert.deepEqual(await texts(page, ".snippet"), ["Turn the brass key, as the maker says."]);
+  await open("search?q=maker");
+  assert.deepEqual(await texts(page, ".snippet"), ["Turn the brass key, as the maker says."]);
   await open("search?q=retention");
   assert.match((await texts(page, ".snippet"))[0], /^# retention of tapes/);
 });
