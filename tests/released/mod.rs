@@ -85,6 +85,10 @@ fn replay(name: &str, new_site: fn(&Path) -> Site) {
                 differences.remove(index);
             }
         }
+        // The program says which version it is.
+        let released = release.file_name().unwrap().to_str().unwrap();
+        let own_version = format!(".version: was \"{released}\", is \"{}\"", env!("CARGO_PKG_VERSION"));
+        differences.retain(|difference| !difference.ends_with(&own_version));
         assert!(differences.is_empty(), "{release:?}:\n{}", differences.join("\n"));
     }
 }
