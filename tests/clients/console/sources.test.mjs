@@ -41,7 +41,7 @@ check("progress moves on, and never back", async (page, open) => {
   });
   await open("sources");
   const shares = [];
-  for (const done of [100, 200, 800]) {
+  for (const done of [60, 100, 800]) {
     await shows(page, `${done} documents so far`);
     shares.push(await page.locator("progress").evaluate((bar) => bar.value));
   }
