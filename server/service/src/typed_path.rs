@@ -9,7 +9,7 @@ use ymem_text::name_key;
 use crate::Service;
 
 /// A folder or a file that the caller may see.
-struct Meant {
+struct CorrectedPath {
     /// `None` unless an address has said which source it is in.
     source: Option<String>,
     path: String,
@@ -22,14 +22,14 @@ pub(crate) fn correct_path(
     sources: &mut Option<String>,
     path: &mut Option<String>,
 ) -> Option<Notice> {
-    let meant = meant(service, caller, sources.as_deref(), path.as_deref()?.trim())?;
-    let typed = path.replace(meant.path.clone())?;
-    *sources = meant.source.clone().or(sources.take());
-    Some(Notice::PathReadAs { typed, source: meant.source, path: meant.path })
+    let corrected = resolve(service, caller, sources.as_deref(), path.as_deref()?.trim())?;
+    let typed = path.replace(corrected.path.clone())?;
+    *sources = corrected.source.clone().or(sources.take());
+    Some(Notice::PathReadAs { typed, source: corrected.source, path: corrected.path })
 }
 
 /// What `typed` stands for in one of the `sources`. `None` if it is a path as it is, or stands for nothing.
-fn meant(service: &Service, caller: &Caller, sources: Option<&str>, typed: &str) -> Option<Meant> {
+fn resolve(service: &Service, caller: &Caller, sources: Option<&str>, typed: &str) -> Option<CorrectedPath> {
     let sources = service.gate(caller).select(sources).ok()?.sources;
     let parts = parts_of(typed);
     let find = |source: &Source, parts: &[String]| walk(&Visibility::of(caller, source), source, parts);
@@ -37,8 +37,9 @@ fn meant(service: &Service, caller: &Caller, sources: Option<&str>, typed: &str)
     if as_typed.iter().any(|path| path == typed.trim_start_matches("./").trim_matches('/') || path.is_empty()) {
         return None;
     }
-    let in_source =
-        |source: &Source, parts: &[String]| Some(Meant { source: Some(source.name()), path: find(source, parts)? });
+    let in_source = |source: &Source, parts: &[String]| {
+        Some(CorrectedPath { source: Some(source.name()), path: find(source, parts)? })
+    };
     let by_address = sources.iter().find_map(|source| {
         let root = parts_of(&source.settings().open_path("")?);
         let is_inside =
@@ -49,7 +50,7 @@ fn meant(service: &Service, caller: &Caller, sources: Option<&str>, typed: &str)
     let is_address = typed.trim_start_matches('"').starts_with(['\\', '/']) || typed.contains(':');
     let mut endings = (1..parts.len()).map(|start| &parts[start..]).filter(|_| is_address);
     let by_ending = || endings.find_map(|ending| sources.iter().find_map(|source| in_source(source, ending)));
-    by_address.or(as_typed.into_iter().next().map(|path| Meant { source: None, path })).or_else(by_ending)
+    by_address.or(as_typed.into_iter().next().map(|path| CorrectedPath { source: None, path })).or_else(by_ending)
 }
 
 /// Windows puts a copied path between quotes.
