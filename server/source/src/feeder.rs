@@ -24,6 +24,7 @@ const BATCH_BYTES: usize = 4 << 20;
 /// An index that lacks more changes than this is not waited for.
 const SMALL_LAG: u64 = 64;
 const WRITE_WAIT: Duration = Duration::from_secs(10);
+const CREATION_WAIT: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 
@@ -175,11 +176,12 @@ impl Feeder {
         let mut delay = FIRST_RETRY;
         let mut has_failed = false;
         loop {
+            let known_fault = self.error().map(|error| error.fault);
             let panicked = |_| Err(ClusterError::new(ClusterFault::Failed, "feeding it failed unexpectedly"));
             let outcome = catch_unwind(AssertUnwindSafe(|| self.step())).unwrap_or_else(panicked);
             let mut state = self.state.lock();
             if let Err(error) = &outcome
-                && state.error.as_ref().is_none_or(|known| known.fault != error.fault)
+                && known_fault != Some(error.fault)
             {
                 tracing::warn!(error = ?error.to_string(), "the OpenSearch cluster has a fault; no change is lost");
             }
@@ -239,8 +241,9 @@ impl Feeder {
         }
         let is_served = state.is_served;
         let chosen = state.chosen.clone();
+        let is_first = chosen.is_none() && state.error.is_none();
         drop(state);
-        let opened = self.open(data, is_served, chosen);
+        let opened = if is_first { self.open_first(data, is_served) } else { self.open(data, is_served, chosen) };
         let mut state = self.state.lock();
         state.index = opened.as_ref().ok().map(|(index, _)| index.clone());
         let (index, position) = opened.inspect_err(|error| state.error = Some(error.clone()))?;
@@ -248,6 +251,19 @@ impl Feeder {
         state.position = position;
         self.changed.notify_all();
         Ok(index)
+    }
+
+    /// The cluster may still be creating the index for a command that has just ended, which is no fault.
+    fn open_first(&self, data: &SourceData, is_served: bool) -> Result<(Arc<Index>, u64)> {
+        let deadline = Instant::now() + CREATION_WAIT;
+        loop {
+            match self.open(data, is_served, None) {
+                Err(error) if error.fault == ClusterFault::Failed && Instant::now() < deadline => {
+                    std::thread::sleep(FIRST_RETRY)
+                }
+                opened => return opened,
+            }
+        }
     }
 
     /// The index and its position. It keeps the one that was `chosen` before if it can, with its cache.
