@@ -21,7 +21,7 @@ import {
   staleMark,
   when,
 } from "./widgets.js";
-import { counted, day, literally, place, t } from "./words.js";
+import { counted, day, identicalCopies, literally, pageOf, place, t } from "./words.js";
 
 const PAGE = 10;
 const SNIPPET_CHARS = 300;
@@ -47,7 +47,7 @@ function date({ date, updated_at }) {
 /** The file's copies, versions and other formats. @param {Hit} hit */
 function relatives({ source, path, copies, also_at, other_versions, related, updated_at }) {
   const parts = [
-    also_at.length > 0 && t(`${copies} identical ${copies === 1 ? "copy" : "copies"}`, `${copies} 个相同副本`),
+    also_at.length > 0 && identicalCopies(copies),
     other_versions.length > 0 && counted(other_versions.length, "other version", "个其他版本"),
     related.length > 0 && counted(related.length, "related file", "个相关文件"),
   ].filter(Boolean);
@@ -108,7 +108,7 @@ function hitItem(hit, isForQuery) {
   const lines = first === last ? `${first}` : `${first}–${last}`;
   const where = location ? place(location) : t(`line${first === last ? "" : "s"} ${lines}`, `第 ${lines} 行`);
   const isOutdated = hit.expired || hit.superseded_by;
-  const page = /^pages? (\d+)/.exec(location ?? "")?.[1];
+  const page = pageOf(location);
   const picture =
     hasPages(source, path) &&
     !hit.stale &&

@@ -19,7 +19,7 @@ import {
   nothingFound,
   staleMark,
 } from "./widgets.js";
-import { counted, day, kinds, size, t } from "./words.js";
+import { counted, day, identicalCopies, kinds, size } from "./words.js";
 
 const PAGE = 30;
 
@@ -42,7 +42,7 @@ function item({ source, path, kind, size: bytes, updated_at, stale, copies, also
       h("time", { datetime: updated_at }, day(updated_at)),
       staleMark(stale),
     ),
-    copies > 0 && folded(t(`${copies} identical ${copies === 1 ? "copy" : "copies"}`, `${copies} 个相同副本`), others),
+    copies > 0 && folded(identicalCopies(copies), others),
   ];
   return h(
     "li",

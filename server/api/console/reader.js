@@ -8,7 +8,7 @@ import { build, sectionOf } from "./markup.js";
 import { hasPages, thumbnail } from "./pictures.js";
 import { Region, loaded } from "./region.js";
 import { aside, documentLink, folded, link, list, meta, nameOf, notices, warning, when } from "./widgets.js";
-import { t, term } from "./words.js";
+import { pageOf, t, term } from "./words.js";
 
 const VERSION_DIGITS = 12;
 const PICTURE_PIXELS = 1200;
@@ -131,7 +131,7 @@ export function readerView(params, session) {
       hasPages(page.source, page.path) &&
       h("span", { class: "figure" }, thumbnail(page.source, page.path, undefined, PICTURE_PIXELS));
     const body = page.total_chars ? text : picture || aside(t("There is no text to show.", "没有可显示的文字。"));
-    const pageNumber = /^pages? (\d+)/.exec(params.get("location") ?? "")?.[1];
+    const pageNumber = pageOf(params.get("location"));
     const options = {
       kept: { ...Object.fromEntries(params), page: pageNumber },
       hasTables: Boolean(article.querySelector("table")),

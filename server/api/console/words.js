@@ -164,3 +164,10 @@ const TERMS = new Map(
 
 /** One of the server's words as a label. Agents may use words of their own. @param {string} word */
 export const term = (word) => (TERMS.has(word) ? t(word.replaceAll("_", " "), TERMS.get(word) ?? word) : word);
+
+/** @param {number} count */
+export const identicalCopies = (count) =>
+  t(`${count} identical ${count === 1 ? "copy" : "copies"}`, `${count} 个相同副本`);
+
+/** The first page that a hit's location names. @param {string | null | undefined} location */
+export const pageOf = (location) => /^pages? (\d+)/.exec(location ?? "")?.[1];
