@@ -6,7 +6,7 @@ RUN cargo install --locked --path . --root /out --config profile.release.package
 
 FROM debian:bookworm-slim
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates tesseract-ocr tesseract-ocr-chi-sim \
+ && apt-get install -y --no-install-recommends ca-certificates fonts-noto-cjk tesseract-ocr tesseract-ocr-chi-sim \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /out/bin/ /usr/local/bin/
 # Open like /tmp, so that any user given to the container can make its private folder there.

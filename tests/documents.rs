@@ -116,7 +116,7 @@ fn a_pdf_cites_pages_and_a_chinese_phrase_is_found_across_a_line_break() {
 }
 
 /// A page of widely spaced lines, in a CID font that is not embedded and has no table back to Unicode.
-fn cid_pdf(cmap: &str, ordering: &str, lines: &[Vec<u8>]) -> Vec<u8> {
+pub fn cid_pdf(cmap: &str, ordering: &str, lines: &[Vec<u8>]) -> Vec<u8> {
     let hex = |line: &Vec<u8>| line.iter().map(|byte| format!("{byte:02X}")).collect::<String>();
     let shown: String = lines.iter().map(|line| format!("<{}> Tj 0 -40 Td ", hex(line))).collect();
     let content = format!("BT /F 14 Tf 60 700 Td {shown}ET");

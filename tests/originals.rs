@@ -5,7 +5,7 @@ use std::io::Read;
 use serde_json::json;
 use ymem_config::url_path;
 
-use crate::documents::zip;
+use crate::documents::{cid_pdf, zip};
 use crate::harness::{Reply, Server, Site, Via, eventually, on_every_backend};
 
 const REPORT: &[u8] = include_bytes!("fixtures/documents/report.pdf");
@@ -195,4 +195,36 @@ fn words_are_marked_where_they_stand_on_a_page() {
     // This word is broken over two lines.
     assert_near(marks("固定资产"), [57, 84, 537, 112], 3);
     assert_eq!([marks(""), marks("foot,walrus,!")], [None; 2]);
+}
+
+/// A page whose font is not embedded.
+fn with_named_font(cmap: &str, ordering: &str, text: &str) -> Vec<u8> {
+    cid_pdf(cmap, ordering, &[text.encode_utf16().flat_map(u16::to_be_bytes).collect()])
+}
+
+#[test]
+#[ignore = "needs fonts-noto-cjk and tesseract"]
+fn text_in_a_font_that_is_not_embedded_is_drawn_in_one_of_the_servers() {
+    let site = site(Via::Folder);
+    site.write("n/a.pdf", with_named_font("UniGB-UCS2-H", "GB1", "本年度固定资产盘点记录"));
+    site.write("page.png", get(&site.serve(), "/page?size=2400&", "a.pdf", &[]).bytes);
+    let read = Site::run(site.command("tesseract").args(["page.png", "-", "-l", "chi_sim", "--psm", "6"])).ok();
+    assert_eq!(read.stdout.split_whitespace().collect::<String>(), "本年度固定资产盘点记录");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_page_that_needs_a_font_which_the_server_lacks_is_refused_and_not_left_blank() {
+    let site = site(Via::Folder);
+    site.write("n/zh.pdf", with_named_font("UniGB-UCS2-H", "GB1", "固定资产"));
+    site.write("n/ko.pdf", with_named_font("UniKS-UCS2-H", "Korea1", "고정자산"));
+    site.write("n/latin.pdf", with_named_font("UniGB-UCS2-H", "GB1", "Fixed assets"));
+    site.write("fonts.conf", format!("<fontconfig><dir>{}</dir></fontconfig>", site.path("n").display()));
+    let mut command = site.program();
+    command.arg("serve").env("FONTCONFIG_FILE", site.path("fonts.conf"));
+    let server = Server::start(&mut command, &site.path("server.log")).settled();
+    for path in ["zh.pdf", "ko.pdf"] {
+        assert_eq!(get(&server, "/page?", path, &[]).json()["problem"]["code"], "font_missing", "{path}");
+    }
+    assert_eq!(["latin.pdf", "report.pdf"].map(|path| get(&server, "/page?", path, &[]).status), [200, 200]);
 }

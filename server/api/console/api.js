@@ -1,11 +1,12 @@
 // Calls to the server, and the console's own addresses.
 
+import { problemText } from "./notices.js";
 import { t } from "./words.js";
 
 export class Refusal extends Error {
-  /** @param {{error: string, code: string, suggestions?: Place[]}} body */
+  /** @param {{error: string, code: string, suggestions?: Place[], problem?: Coded}} body */
   constructor(body) {
-    super(body.error);
+    super(body.problem ? problemText(body.error, body.problem) : body.error);
     this.code = body.code;
     this.suggestions = body.suggestions ?? [];
   }

@@ -58,6 +58,8 @@ const PROBLEMS = {
   took_too_much_memory: ({ limit_mb }) => `已放弃：读取所需内存超过 ${limit_mb} MB（extract_memory_mb）`,
   ocr_failed: ({ page }) => `已放弃：第 ${page} 页识别失败`,
   ocr_model_failed: ({ cause }) => `无法加载文字识别模型（${cause}），请检查 ocr.detector 和 ocr.recognizer`,
+  font_missing: () =>
+    "此页需要文件未内嵌的中日韩字体；请下载文件查看，或请管理员在服务器上安装此类字体（如 fonts-noto-cjk）",
   indexing_crashed: () => "为它建立索引时程序崩溃；请修改该文件，或运行 `ymem-config reindex --full` 重试",
   unreadable: ({ cause }) => `无法读取：${translated(cause)}`,
   too_deep: ({ levels }) => `文件夹嵌套超过 ${levels} 层`,

@@ -1,4 +1,4 @@
-//! Why a file that should be searchable has no text or not all of it, or is not indexed at all.
+//! Why a file that should be searchable has no text or not all of it, is not indexed at all, or cannot be drawn.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -57,6 +57,13 @@ pub enum Problem {
     OcrFailed { page: usize },
     #[error("the OCR model cannot be loaded ({cause}); check ocr.detector and ocr.recognizer")]
     OcrModelFailed { cause: String },
+
+    // A page cannot be drawn.
+    #[error(
+        "the page needs a Chinese, Japanese or Korean font that the file does not embed; download the file, or have an \
+         admin install such a font on the server, as with fonts-noto-cjk"
+    )]
+    FontMissing,
 
     // The file or folder is not indexed.
     #[error("indexing it crashed ymem; change it, or try again with `ymem-config reindex --full`")]

@@ -6,6 +6,7 @@
 
 mod annotations;
 mod drawing;
+mod fonts;
 mod glyph_text;
 mod judge;
 pub mod layout;

@@ -11,10 +11,11 @@ use hayro::kurbo::Rect;
 use hayro::vello_cpu::Pixmap;
 use hayro::vello_cpu::color::palette::css::WHITE;
 use hayro::{PixmapSettings, RenderCache, RenderSettings};
-use ymem_markdown::{Block, Result, Writer};
+use ymem_markdown::{Block, Result, Writer, is_wide};
 use ymem_model::{Problem, Unread};
 
 use crate::drawing::Drawing;
+use crate::fonts::Substitutes;
 use crate::judge::{Verdict, judge};
 use crate::layout::{Laid, Page, lay_out};
 use crate::pages::Pages;
@@ -142,12 +143,12 @@ fn acquit_backgrounds(pages: &mut [ReadPage]) {
     }
 }
 
-fn render<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>, long_side_pixels: f32) -> Pixmap {
+fn render<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>, fonts: &Substitutes, long_side_pixels: f32) -> Pixmap {
     let (width, height) = page.render_dimensions();
     let scale = long_side_pixels / width.max(height);
     let size = PixmapSettings { x_scale: scale, y_scale: scale, bg_color: WHITE };
     let quality = RenderSettings { force_image_interpolation: true, ..RenderSettings::default() };
-    hayro::render(page, cache, &InterpreterSettings::default(), &quality, &size)
+    hayro::render(page, cache, &fonts.settings(), &quality, &size)
 }
 
 pub struct DrawnPage {
@@ -161,18 +162,28 @@ pub struct DrawnPage {
 /// How many pages there are, and the one with this index.
 pub fn draw_in_colour(bytes: &[u8], index: usize, long_side_pixels: u32) -> Result<(usize, Option<DrawnPage>)> {
     let pdf = open(bytes)?;
-    let drawn = pdf.pages().get(index).map(|page| {
-        let pixmap = render(page, &RenderCache::new(), long_side_pixels as f32);
-        let pixels = pixmap.data().iter().flat_map(|pixel| [pixel.r, pixel.g, pixel.b]).collect();
-        let drawing = collect(page, &InterpreterCache::new());
-        let bitmap = Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels };
-        DrawnPage { bitmap, needs_ocr: judge(&drawing) != Verdict::Readable, text: drawing.page }
-    });
-    Ok((pdf.pages().len(), drawn))
+    let count = pdf.pages().len();
+    let Some(page) = pdf.pages().get(index) else { return Ok((count, None)) };
+    let fonts = Substitutes::default();
+    let pixmap = render(page, &RenderCache::new(), &fonts, long_side_pixels as f32);
+    let drawing = collect(page, &InterpreterCache::new());
+    // A page may name such a font only for its spaces, or for the unseen text over a scan. It then lacks nothing.
+    let shows_such_text = drawing.page.text.contains(|c| is_wide(c) || is_hangul(c)) && !drawing.has_invisible_text;
+    if fonts.has_failed() && shows_such_text {
+        return Err(Problem::FontMissing);
+    }
+    let pixels = pixmap.data().iter().flat_map(|pixel| [pixel.r, pixel.g, pixel.b]).collect();
+    let bitmap = Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels };
+    let needs_ocr = judge(&drawing) != Verdict::Readable;
+    Ok((count, Some(DrawnPage { bitmap, text: drawing.page, needs_ocr })))
+}
+
+fn is_hangul(c: char) -> bool {
+    ('가'..='힣').contains(&c)
 }
 
 fn draw<'a>(page: &'a PdfPage<'a>, cache: &RenderCache<'a>) -> Bitmap {
-    let pixmap = render(page, cache, LONG_SIDE_PIXELS);
+    let pixmap = render(page, cache, &Substitutes::default(), LONG_SIDE_PIXELS);
     let grey = |[red, green, blue]: [u8; 3]| ((u32::from(red) * 3 + u32::from(green) * 6 + u32::from(blue)) / 10) as u8;
     let pixels = pixmap.data().iter().map(|pixel| grey([pixel.r, pixel.g, pixel.b])).collect();
     Bitmap { width: pixmap.width().into(), height: pixmap.height().into(), pixels }

@@ -142,7 +142,10 @@ impl<'a> Opened<'a> {
         };
         let outcome =
             work(&mut sandbox, task).ok_or_else(|| Refusal::new(Code::Busy, "the source was stopped; ask again"))?;
-        outcome.map_err(|problem| Refusal::new(Code::InvalidArgument, format!("{path:?} cannot be opened: {problem}")))
+        outcome.map_err(|problem| {
+            Refusal::new(Code::InvalidArgument, format!("{path:?} cannot be opened: {problem}"))
+                .with("problem", problem)
+        })
     }
 }
 
