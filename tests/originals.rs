@@ -6,7 +6,7 @@ use serde_json::json;
 use ymem_config::url_path;
 
 use crate::documents::{cid_pdf, zip};
-use crate::harness::{Reply, Server, Site, Via, eventually, on_every_backend};
+use crate::harness::{Reply, Server, Site, Via, each, eventually, on_every_backend};
 
 const REPORT: &[u8] = include_bytes!("fixtures/documents/report.pdf");
 const FAX: &[u8] = include_bytes!("fixtures/documents/turned.tif");
@@ -136,6 +136,9 @@ fn only_what_the_caller_may_see_is_given_and_never_a_key() {
     let code = |path: &str| get(&server, "/file?", path, &[("range", "bytes=1-")]).json()["code"].take();
     assert_eq!(["hr/pay.md", "left out.md", "../outside.md"].map(code), ["not_found", "not_found", "invalid_name"]);
     assert_eq!(["setup.txt", "site.PFX", "id_rsa", "keys.zip!/setup.txt"].map(code), ["forbidden"; 4]);
+    let refused = site.admin(&["audit", "--refused", "--agent", "bo", "--json"]).json();
+    let paths = each(&refused["entries"], "path");
+    assert!(["hr/pay.md", "id_rsa"].iter().all(|path| paths.contains(&path.to_string())), "{refused}");
 
     // Each takes the place of a file that the caller may see, before any scan can notice.
     for target in ["hr/pay.md", "left out.md", "../outside.md"] {

@@ -17,6 +17,7 @@ use ymem_config::AuthMode;
 use ymem_model::{Code, RELAY_HEADER, Refusal, Relayed, Result};
 
 use crate::app::App;
+use crate::arguments::from_query;
 use crate::body::{MAX_BODY_BYTES, too_large};
 use crate::response::{refuse, respond};
 use crate::{oauth, origin, routes};
@@ -31,7 +32,8 @@ pub(crate) async fn network(
     request: Request,
     next: Next,
 ) -> Response {
-    let route = routes::find(request.uri().path());
+    let uri = request.uri().clone();
+    let route = routes::find(uri.path());
     let mut caller = Caller { peer: Some(peer), ..Caller::default() };
     let mut token_fault = None;
     let shared_with =
@@ -72,11 +74,21 @@ pub(crate) async fn network(
     }
     let name = route.map_or(NO_ROUTE, |route| route.path);
     app.metrics.answered(name, response.status().as_u16());
-    // `NotFound` is not audited, since clients routinely probe for routes that do not exist.
-    if let Some(&code) = response.extensions().get::<Code>().filter(|&&code| code != Code::NotFound) {
-        app.service.audit(&caller, Action { name, detail: token_fault.as_deref(), ..Action::default() }, Some(code));
+    if let Some(&code) = response.extensions().get::<Code>() {
+        audit_refusal(&app, &caller, Action { name, detail: token_fault.as_deref(), ..Action::default() }, &uri, code);
     }
     response
+}
+
+/// Logs a refusal with the file that was asked for. A caller who is not signed in cannot put names into the log.
+fn audit_refusal(app: &App, caller: &Caller, action: Action<'_>, uri: &Uri, code: Code) {
+    let names_a_file = action.name != NO_ROUTE && code != Code::Unauthorized;
+    let given = from_query(uri.query().filter(|_| names_a_file)).unwrap_or_default();
+    let [source, path] = ["source", "path"].map(|name| given.get(name).and_then(|value| value.as_str()));
+    // Clients routinely probe for routes that do not exist.
+    if code != Code::NotFound || path.is_some() {
+        app.service.audit(caller, Action { source, path, ..action }, Some(code));
+    }
 }
 
 /// Refuses a request. It reads a small body first, since an unread body would close a keep-alive connection.
