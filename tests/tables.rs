@@ -148,6 +148,15 @@ fn text_tables_are_typed_as_people_write_them() {
 }
 
 #[test]
+fn columns_keep_their_names_below_a_row_that_names_only_some() {
+    let rows = "Acme,2026-08-14,1200.50\nGlobex,2026-08-25,300.25\n";
+    let site = Site::with(&[("n/a.csv", &format!("Details,,Values\nSupplier,Date,Amount\n{rows}"))]);
+    let server = site.serve();
+    assert_eq!(ask(&server, "a.csv", "SELECT SUM(Amount), COUNT(*) FROM t")["rows"], json!([[1500.75, 2]]));
+    assert_eq!(server.find("Details"), ["a.csv"]);
+}
+
+#[test]
 fn a_column_of_dates_shows_its_own_order_or_gets_a_notice() {
     let site = Site::with(&[(
         "n/a.csv",

@@ -3,7 +3,7 @@
 use ymem_text::Syntax;
 
 /// Changes whenever the same bytes would give other text, so that files are read again.
-const VERSION: u32 = 6;
+const VERSION: u32 = 7;
 
 // Each list has extensions with a space between them. Those of the first kind name notes and documents: `save` takes a
 // name with one of them as it is, and adds `.md` to any other. Programs rely on that, so these lists do not grow.

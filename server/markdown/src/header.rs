@@ -74,7 +74,8 @@ impl<'a> Top<'a> {
         // Rows such as "Prepared by: Ann | Date: 4 August" describe the table.
         let labels = row.filled().filter(|(_, cell)| cell.contains([':', '：'])).count();
         let is_set_apart = self.rows.get(index + 1).is_some_and(|next| next.number > row.number + 1);
-        let is_sparse = covered * 2 <= fullest && !self.names_groups(index);
+        let is_above_header = covered == filled && self.is_above_names(index) && self.is_full(index + 1, fullest);
+        let is_sparse = (covered * 2 <= fullest || is_above_header) && !self.names_groups(index);
         filled == 1 || labels * 2 >= filled || is_sparse || (is_set_apart && filled * 4 <= fullest * 3)
     }
 
@@ -99,19 +100,27 @@ impl<'a> Top<'a> {
         (is_below_groups && (!has_values || self.merges.iter().any(reaches_down))) || self.names_groups(index - 1)
     }
 
-    /// Whether a row names groups of columns without being merged, as in a CSV file. Then it has gaps, and the next row
-    /// has words in those gaps, above numbers.
-    fn names_groups(&self, index: usize) -> bool {
-        let [groups, names, data, ..] = &self.rows[index..] else { return false };
+    fn is_full(&self, index: usize, fullest: usize) -> bool {
+        self.rows[index].filled().count() == fullest
+    }
+
+    /// Whether a row of words has gaps in which the next row has words, above numbers.
+    fn is_above_names(&self, index: usize) -> bool {
+        let [row, names, data, ..] = &self.rows[index..] else { return false };
         let is_words = |row: &Row| row.filled().all(|(_, cell)| !is_value(cell));
-        let first_group = groups.filled().next().map_or(usize::MAX, |(column, _)| column);
-        let is_in_gap = |column: usize| column > first_group && groups.cell(column).is_empty();
+        let first_filled = row.filled().next().map_or(usize::MAX, |(column, _)| column);
+        let is_in_gap = |column: usize| column > first_filled && row.cell(column).is_empty();
         let names_numbers = |(column, _): (usize, &str)| is_in_gap(column) && is_value(data.cell(column));
+        names.number == row.number + 1 && is_words(row) && is_words(names) && names.filled().any(names_numbers)
+    }
+
+    /// Whether a row names groups of columns without being merged, as in a CSV file.
+    fn names_groups(&self, index: usize) -> bool {
+        let [groups, _, data, ..] = &self.rows[index..] else { return false };
         // Groups lie over numbers, where the cells of a title row may lie anywhere.
-        let mut over_numbers = groups.filled().filter(|(column, _)| is_value(data.cell(*column)));
+        let over_numbers = groups.filled().filter(|(column, _)| is_value(data.cell(*column))).count();
         let has_labels = groups.filled().any(|(_, cell)| cell.contains([':', '：']));
-        let is_pair = names.number == groups.number + 1 && is_words(groups) && is_words(names) && !has_labels;
-        is_pair && over_numbers.nth(1).is_some() && names.filled().any(names_numbers)
+        self.is_above_names(index) && over_numbers > 1 && !has_labels
     }
 
     /// Joins the rows of a header into one, in which each cell names its column in full: `May Actual`.
