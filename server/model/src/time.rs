@@ -38,18 +38,31 @@ pub fn span_seconds(text: &str) -> Option<i64> {
 /// A time with or without an offset, a date (its start), or an age such as `7d`.
 pub fn parse(argument: &str, text: &str) -> Result<Timestamp> {
     let text = text.trim();
-    let local = |time: jiff::civil::DateTime| TimeZone::system().to_timestamp(time).ok();
-    let age =
-        || Some(Timestamp::now().checked_sub(SignedDuration::from_secs(span_seconds(text)?)).unwrap_or(Timestamp::MIN));
-    // In a URL, the + of an offset that was not escaped arrives as a space.
-    let exact = || text.parse().ok().or_else(|| text.replace(' ', "+").parse().ok());
-    let date = || {
-        ymem_text::date::first_date(text).filter(|_| !text.contains(':')).or_else(|| format!("{text}-01").parse().ok())
-    };
-    age().or_else(exact).or_else(|| local(text.parse().ok()?)).or_else(|| local(date()?.into())).ok_or_else(|| {
+    time_ago(text).or_else(|| time_with_offset(text)).or_else(|| local_time(text)).ok_or_else(|| {
         let forms = "use a date (2026-08-04), a time (2026-08-04T09:30:00+08:00) or an age (12h, 7d, 2w, 6mo, 1y)";
         Refusal::new(Code::InvalidArgument, format!("{argument}: {text:?} is not a time; {forms}"))
     })
+}
+
+fn time_ago(text: &str) -> Option<Timestamp> {
+    let age = SignedDuration::from_secs(span_seconds(text)?);
+    Some(Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN))
+}
+
+fn time_with_offset(text: &str) -> Option<Timestamp> {
+    // In a URL, the + of an offset that was not escaped arrives as a space.
+    text.parse().ok().or_else(|| text.replace(' ', "+").parse().ok())
+}
+
+/// A time in the server's zone. A day or a month stands for its start.
+fn local_time(text: &str) -> Option<Timestamp> {
+    let in_zone = |time: jiff::civil::DateTime| TimeZone::system().to_timestamp(time).ok();
+    if let Some(time) = text.parse().ok().and_then(in_zone) {
+        return Some(time);
+    }
+    let day = ymem_text::date::first_date(text).filter(|_| !text.contains(':'));
+    let first_of_month = || format!("{text}-01").parse().ok();
+    in_zone(day.or_else(first_of_month)?.into())
 }
 
 /// As `parse`, in the zone that the text names in brackets, as `2026-08-04T00:00[Asia/Shanghai]` does, or else the server's.

@@ -10,7 +10,12 @@ pub(crate) fn split(line: &str) -> impl Iterator<Item = &str> {
     let line = line.strip_prefix('|').unwrap_or(line);
     let line = line.strip_suffix('|').filter(|line| !line.ends_with('\\')).unwrap_or(line);
     let mut previous = ' ';
-    line.split(move |c| std::mem::replace(&mut previous, c) != '\\' && c == '|').map(str::trim)
+    let is_separator = move |c: char| {
+        let is_escaped = previous == '\\';
+        previous = c;
+        c == '|' && !is_escaped
+    };
+    line.split(is_separator).map(str::trim)
 }
 
 /// A cell's text without marks.
@@ -26,6 +31,10 @@ pub(crate) fn plain(cell: &str) -> String {
 /// A cell without what is struck out in it. `None` if nothing is.
 pub(crate) fn without_struck(cell: &str) -> Option<String> {
     let pieces: Vec<&str> = cell.split(STRUCK).collect();
-    (pieces.len() > 1 && pieces.len() % 2 == 1)
-        .then(|| pieces.into_iter().step_by(2).collect::<String>().trim().to_owned())
+    let has_pairs_of_marks = pieces.len() > 1 && pieces.len() % 2 == 1;
+    if !has_pairs_of_marks {
+        return None;
+    }
+    let outside_marks: String = pieces.into_iter().step_by(2).collect();
+    Some(outside_marks.trim().to_owned())
 }

@@ -35,12 +35,8 @@ enum Label {
 fn label(row: &Row) -> Label {
     let of_text = |text: &String| {
         let word = fold(text).replace(|c: char| !c.is_alphanumeric(), "");
-        match LABELS
-            .iter()
-            .filter(|label| word.starts_with(**label) || word.ends_with(**label))
-            .map(|label| label.len())
-            .max()
-        {
+        let at_either_end = LABELS.iter().filter(|label| word.starts_with(**label) || word.ends_with(**label));
+        match at_either_end.map(|label| label.len()).max() {
             Some(length) if length == word.len() => Label::Total,
             Some(_) => Label::Unsure,
             None => Label::Other,
@@ -75,7 +71,8 @@ impl Sums {
             _ => None,
         });
         if !has_words || self.rows < 2 {
-            return numbers.map(|(sum, number)| is_near(sum, number)).reduce(|all, one| all && one) == Some(true);
+            let numbers: Vec<(f64, f64)> = numbers.collect();
+            return !numbers.is_empty() && numbers.iter().all(|&(sum, number)| is_near(sum, number));
         }
         // A number that is the same in every row, such as a year, says nothing.
         let varied = numbers.filter(|&(sum, number)| !is_near(sum / self.rows as f64, number));

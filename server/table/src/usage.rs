@@ -22,13 +22,9 @@ impl Usage {
         let mut aggregates = Vec::new();
         for (at, _) in sql.match_indices('(') {
             let name = sql[..at].trim_end().rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
-            let mut depth = 0;
-            let is_inside = |c: &char| {
-                depth += i32::from(*c == '(') - i32::from(*c == ')');
-                depth > 0
-            };
-            let function = AGGREGATES.iter().find(|own| Some(**own) == name);
-            aggregates.extend(function.map(|function| (*function, sql[at..].chars().take_while(is_inside).collect())));
+            if let Some(function) = AGGREGATES.iter().find(|own| Some(**own) == name) {
+                aggregates.push((*function, up_to_closing_bracket(&sql[at + 1..]).to_owned()));
+            }
         }
         Self { sql, aggregates }
     }
@@ -51,7 +47,7 @@ impl Usage {
     /// Whether the column itself is added up, and not, say, tested in a CASE.
     fn adds_up(&self, column: &Column) -> bool {
         let is_column =
-            |argument: &str| argument[1..].trim().trim_matches(['"', '`', '[', ']']) == column.name.to_lowercase();
+            |argument: &str| argument.trim().trim_matches(['"', '`', '[', ']']) == column.name.to_lowercase();
         self.aggregates
             .iter()
             .any(|(function, argument)| ["sum", "total", "avg"].contains(function) && is_column(argument))
@@ -72,11 +68,27 @@ impl Usage {
     }
 }
 
+/// The start of `text`, until the bracket that closes one that was opened before it.
+fn up_to_closing_bracket(text: &str) -> &str {
+    let mut depth = 0;
+    for (at, c) in text.char_indices() {
+        match c {
+            '(' => depth += 1,
+            ')' if depth == 0 => return &text[..at],
+            ')' => depth -= 1,
+            _ => {}
+        }
+    }
+    text
+}
+
 /// What may make the answer differ from what a person would work out.
 pub(crate) fn notices(table: &Table, usage: &Usage) -> Vec<Notice> {
     let rows_where = |is_wanted: &dyn Fn(&Row) -> bool| {
-        let numbers = || table.rows.iter().filter(|row| is_wanted(row)).map(|row| row.number);
-        Some((numbers().take(ROWS_NAMED).collect::<Vec<_>>(), numbers().count())).filter(|(_, count)| *count > 0)
+        let mut numbers: Vec<usize> = table.rows.iter().filter(|row| is_wanted(row)).map(|row| row.number).collect();
+        let count = numbers.len();
+        numbers.truncate(ROWS_NAMED);
+        (count > 0).then_some((numbers, count))
     };
     let mut notices = Vec::new();
     let left_out = table.rows.iter().any(|row| !usage.takes(row));
