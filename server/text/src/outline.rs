@@ -1,6 +1,6 @@
 //! A document's structure: title, tags, date, headings, blocks and links.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use jiff::civil::Date;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
@@ -315,37 +315,42 @@ impl Outline {
         // Counting rows resumes where the previous call stopped, since a sheet can have a million rows.
         let mut counted = CountedLines::default();
         move |range| {
-            let part = self.marks[..self.marks.partition_point(|(mark, _)| mark.start <= range.start)].last();
-            let first = self.tables.partition_point(|table| table.range.end <= range.start);
-            let tables = &self.tables
-                [first..first + self.tables[first..].partition_point(|table| table.range.start < range.end)];
-            let mut rows = || {
-                let top = tables.first()?;
-                let bottom = tables.last()?;
-                let from = range.start.max(top.range.start);
-                if counted.table_start != top.range.start || counted.up_to < top.range.start {
-                    counted = CountedLines { table_start: top.range.start, up_to: top.range.start, lines: 0 };
-                }
-                counted.lines += count_newlines(&text[counted.up_to..from]);
-                counted.up_to = from;
-                let row = |line| top.row_of_line(line);
-                let last = match tables.len() {
-                    1 => row(counted.lines + count_newlines(&text[from..range.end.min(top.range.end)]))?,
-                    _ => bottom.row_at(text, range.end)?,
-                };
-                row(counted.lines)
-                    .map(|first| if first == last { format!("row {first}") } else { format!("rows {first}-{last}") })
-            };
-            let last_part = self.marks[..self.marks.partition_point(|(mark, _)| mark.end <= range.end)].last();
-            let name = match (part, last_part) {
-                (Some((_, Location::Page(first))), Some((_, Location::Page(last)))) if last > first => {
-                    Some(format!("pages {first}-{last}"))
-                }
-                _ => part.map(|(_, part)| part.to_string()),
-            };
-            let pieces: Vec<String> = name.into_iter().chain(rows()).collect();
+            let part = self.name_of_part(range);
+            let rows = self.name_of_rows(text, range, &mut counted);
+            let pieces: Vec<String> = part.into_iter().chain(rows).collect();
             (!pieces.is_empty()).then(|| pieces.join(", "))
         }
+    }
+
+    /// The page, slide or sheet in which a byte range starts, or all its pages if it has several.
+    fn name_of_part(&self, range: &Range<usize>) -> Option<String> {
+        let marks_to_start = self.marks.partition_point(|(mark, _)| mark.start <= range.start);
+        let marks_to_end = self.marks.partition_point(|(mark, _)| mark.end <= range.end);
+        let (_, part) = self.marks[..marks_to_start].last()?;
+        match (part, self.marks[..marks_to_end].last()) {
+            (Location::Page(first), Some((_, Location::Page(last)))) if last > first => {
+                Some(format!("pages {first}-{last}"))
+            }
+            _ => Some(part.to_string()),
+        }
+    }
+
+    /// The rows of a sheet that a byte range covers, such as `rows 2-14`.
+    fn name_of_rows(&self, text: &str, range: &Range<usize>, counted: &mut CountedLines) -> Option<String> {
+        let tables_before = self.tables.partition_point(|table| table.range.end <= range.start);
+        let later = &self.tables[tables_before..];
+        let overlapped = &later[..later.partition_point(|table| table.range.start < range.end)];
+        let top = overlapped.first()?;
+        let from = range.start.max(top.range.start);
+        let first_line = counted.line_at(text, top, from);
+        let last = if overlapped.len() == 1 {
+            let to = range.end.min(top.range.end);
+            top.row_of_line(first_line + count_newlines(&text[from..to]))?
+        } else {
+            overlapped.last()?.row_at(text, range.end)?
+        };
+        let first = top.row_of_line(first_line)?;
+        Some(if first == last { format!("row {first}") } else { format!("rows {first}-{last}") })
     }
 
     /// The pages, slides or sheets that have text.
@@ -356,47 +361,86 @@ impl Outline {
     /// The byte range of a location in the form that `locator` gives. A bare number means a page or a slide.
     pub fn find_location(&self, text: &str, wanted: &str) -> Option<Range<usize>> {
         let wanted = wanted.trim().to_lowercase();
-        let part = |name: &str| {
-            let is_named = |own: String| {
-                own.to_lowercase() == name || own.split_once(' ').is_some_and(|(_, rest)| rest.to_lowercase() == name)
-            };
-            let index = self.parts().position(is_named)?;
-            Some(self.marks[index].0.start..self.marks.get(index + 1).map_or(text.len(), |(next, _)| next.start))
-        };
-        if let Some(whole) = part(&wanted) {
+        if let Some(whole) = self.find_part(text, &wanted) {
             return Some(whole);
         }
         let wanted = wanted.replace(['–', '~'], "-");
-        let numbers = wanted.trim_start_matches("page").trim_start_matches("slide").trim_start_matches('s');
-        let number = |text: &str| text.trim().parse::<usize>().ok();
-        if let Some((first, last)) = numbers.split_once('-').and_then(|(first, last)| number(first).zip(number(last))) {
-            // A page with no text has no mark, so the range may start or end at one that is missing.
-            let is_wanted = |(_, part): &(_, Location)| matches!(part, Location::Page(own) | Location::Slide(own) if (first..=last).contains(own));
-            let after = self.marks.get(self.marks.iter().rposition(is_wanted)? + 1);
-            return Some(
-                self.marks.iter().find(|mark| is_wanted(mark))?.0.start
-                    ..after.map_or(text.len(), |(next, _)| next.start),
-            );
+        if let Some(pages) = page_numbers(&wanted) {
+            return self.find_pages(text, pages);
         }
-        let (name, rows) = wanted.rsplit_once("row")?;
-        let within = Some(name.trim_end_matches([',', ' ']))
-            .filter(|name| !name.is_empty())
-            .map_or(Some(0..text.len()), part)?;
-        let mut numbers = rows.trim_start_matches('s').split('-').map(|number| number.trim().parse::<usize>().ok());
-        let first = numbers.next()??;
-        let last = numbers.next().unwrap_or(Some(first))?;
+        let (sheet, rows) = wanted.rsplit_once("row")?;
+        let sheet = sheet.trim_end_matches([',', ' ']);
+        let within = if sheet.is_empty() { 0..text.len() } else { self.find_part(text, sheet)? };
+        self.find_rows(text, within, row_numbers(rows)?)
+    }
+
+    /// `name` is in lower case, and may leave out its first word, as `budget` does for `sheet Budget`.
+    fn find_part(&self, text: &str, name: &str) -> Option<Range<usize>> {
+        let is_named = |part: String| {
+            part.to_lowercase() == name || part.split_once(' ').is_some_and(|(_, rest)| rest.to_lowercase() == name)
+        };
+        let index = self.parts().position(is_named)?;
+        Some(self.bytes_of_parts(text, index, index))
+    }
+
+    /// A page with no text has no mark, so `numbers` may start or end at one that is missing.
+    fn find_pages(&self, text: &str, numbers: RangeInclusive<usize>) -> Option<Range<usize>> {
+        let is_wanted = |(_, part): &(Range<usize>, Location)| match part {
+            Location::Page(number) | Location::Slide(number) => numbers.contains(number),
+            Location::Sheet(_) | Location::Row(_) => false,
+        };
+        let first = self.marks.iter().position(is_wanted)?;
+        let last = self.marks.iter().rposition(is_wanted)?;
+        Some(self.bytes_of_parts(text, first, last))
+    }
+
+    /// `first` and `last` are indexes into `marks`.
+    fn bytes_of_parts(&self, text: &str, first: usize, last: usize) -> Range<usize> {
+        let (first_mark, _) = &self.marks[first];
+        let end = self.marks.get(last + 1).map_or(text.len(), |(next, _)| next.start);
+        first_mark.start..end
+    }
+
+    /// The lines of the rows with these numbers, in the tables that start `within` some bytes.
+    fn find_rows(&self, text: &str, within: Range<usize>, numbers: RangeInclusive<usize>) -> Option<Range<usize>> {
         let mut found = None::<Range<usize>>;
         for table in self.tables.iter().filter(|table| within.contains(&table.range.start)) {
             let mut at = table.range.start;
             for (index, line) in text[table.range.clone()].split_inclusive('\n').enumerate() {
-                if table.row_of_line(index).is_some_and(|row| (first..=last).contains(&row)) {
-                    found = Some(found.map_or(at, |found| found.start)..at + line.len());
+                if table.row_of_line(index).is_some_and(|row| numbers.contains(&row)) {
+                    let start = found.map_or(at, |found| found.start);
+                    found = Some(start..at + line.len());
                 }
                 at += line.len();
             }
         }
-        found.map(|rows| rows.start..rows.end + usize::from(text[rows.end..].starts_with('\n')))
+        let mut rows = found?;
+        // A table's range ends before the line feed of its last row.
+        if text[rows.end..].starts_with('\n') {
+            rows.end += 1;
+        }
+        Some(rows)
     }
+}
+
+/// Reads `pages 2-5`, `slides 2-5` or `2-5`.
+fn page_numbers(location: &str) -> Option<RangeInclusive<usize>> {
+    let numbers = location.trim_start_matches("page").trim_start_matches("slide").trim_start_matches('s');
+    let (first, last) = numbers.split_once('-')?;
+    let first: usize = first.trim().parse().ok()?;
+    let last: usize = last.trim().parse().ok()?;
+    Some(first..=last)
+}
+
+/// Reads what follows the letters `row` in `rows 2-14` or `row 7`.
+fn row_numbers(rest: &str) -> Option<RangeInclusive<usize>> {
+    let mut numbers = rest.trim_start_matches('s').split('-');
+    let first: usize = numbers.next()?.trim().parse().ok()?;
+    let last: usize = match numbers.next() {
+        Some(last) => last.trim().parse().ok()?,
+        None => first,
+    };
+    Some(first..=last)
 }
 
 pub(crate) fn one_line(text: &str) -> String {
@@ -430,6 +474,19 @@ struct CountedLines {
     table_start: usize,
     up_to: usize,
     lines: usize,
+}
+
+impl CountedLines {
+    /// The line of `table`, from 0, that has this byte. Within one table, the bytes must be asked for in order.
+    fn line_at(&mut self, text: &str, table: &Table, byte: usize) -> usize {
+        let table_start = table.range.start;
+        if self.table_start != table_start || self.up_to < table_start {
+            *self = Self { table_start, up_to: table_start, lines: 0 };
+        }
+        self.lines += count_newlines(&text[self.up_to..byte]);
+        self.up_to = byte;
+        self.lines
+    }
 }
 
 #[cfg(test)]
