@@ -31,37 +31,48 @@ pub fn amount(text: &str, point: char) -> Option<f64> {
         return None;
     }
     let folded = fold(text);
-    let mut rest = folded.trim();
-    let mut is_negative = false;
+    let (sign, rest) = split_sign(folded.trim());
+    let multiplied = MULTIPLIERS.iter().find_map(|(unit, power)| Some((rest.strip_suffix(unit)?.trim_end(), *power)));
+    let (rest, power) = multiplied.unwrap_or((rest, 0));
+    let (mantissa, exponent) = rest.split_once('e').unwrap_or((rest, "0"));
+    let exponent: i16 = exponent.parse().ok()?;
+    let (whole, fraction) = mantissa.split_once(point).unwrap_or((mantissa, ""));
+    let groups: Vec<&str> = whole.split([',', '.', '\'', ' ']).collect();
+    if groups.len() > 1 && !are_thousands(&groups) {
+        return None;
+    }
+    let digits = groups.concat();
+    if !digits.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    // Parsing the power too gives the nearest number, where multiplying may not.
+    let number: f64 = format!("{sign}{digits}.{fraction}e{}", power + i32::from(exponent)).parse().ok()?;
+    number.is_finite().then_some(number)
+}
+
+/// Takes the signs, brackets and currencies off both ends, in any order. Gives `-` or nothing, and what is left.
+fn split_sign(mut rest: &str) -> (&'static str, &str) {
+    let mut sign = "";
     loop {
         let in_brackets = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
         let after_minus = in_brackets.or_else(|| rest.strip_prefix(['-', '–']).or(rest.strip_suffix('-')));
+        if after_minus.is_some() {
+            sign = "-";
+        }
         let without_currency =
-            || CURRENCIES.iter().find_map(|sign| rest.strip_prefix(sign).or(rest.strip_suffix(sign)));
-        is_negative |= after_minus.is_some();
+            || CURRENCIES.iter().find_map(|currency| rest.strip_prefix(currency).or(rest.strip_suffix(currency)));
         match after_minus.or_else(without_currency).or(rest.strip_prefix('+')) {
             Some(inner) => rest = inner.trim(),
-            None => break,
+            None => return (sign, rest),
         }
     }
-    let multiplied = MULTIPLIERS.iter().find_map(|(sign, power)| Some((rest.strip_suffix(sign)?.trim_end(), *power)));
-    let (rest, power) = multiplied.unwrap_or((rest, 0));
-    let (rest, exponent) =
-        rest.split_once('e').map_or(Some((rest, 0)), |(rest, own)| Some((rest, own.parse::<i16>().ok()?)))?;
-    let (whole, fraction) = rest.split_once(point).unwrap_or((rest, ""));
-    let groups: Vec<&str> = whole.split([',', '.', '\'', ' ']).collect();
-    let is_grouped = match &groups[..] {
-        [first, middle @ .., last] => {
-            (1..=3).contains(&first.len()) && middle.iter().all(|own| matches!(own.len(), 2 | 3)) && last.len() == 3
-        }
-        _ => true,
-    };
-    let digits = groups.concat();
-    let is_digits = digits.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-    let sign = if is_negative { "-" } else { "" };
-    // Parsing the power too gives the nearest number, where multiplying may not.
-    let number = format!("{sign}{digits}.{fraction}e{}", power + i32::from(exponent));
-    number.parse().ok().filter(|number: &f64| is_grouped && is_digits && number.is_finite())
+}
+
+/// Whether there are several groups of digits, as long as separators of thousands make them. India groups all but the
+/// last three digits in pairs.
+pub(crate) fn are_thousands(groups: &[&str]) -> bool {
+    let [first, middle @ .., last] = groups else { return false };
+    (1..=3).contains(&first.len()) && middle.iter().all(|group| matches!(group.len(), 2 | 3)) && last.len() == 3
 }
 
 #[cfg(test)]

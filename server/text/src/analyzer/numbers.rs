@@ -1,6 +1,7 @@
 //! Numbers, however they are grouped or spelt. Each function reads the start of a folded text, and gives a term that is
 //! the same for all ways to write it, and how many bytes it stands for.
 
+use crate::amount::are_thousands;
 use crate::language::is_stop_word;
 use crate::numerals;
 
@@ -46,13 +47,7 @@ fn amount(text: &str, separators: &[&str], point: char) -> Option<(String, usize
     let (groups, whole_length) = groups(text, separators);
     let fraction = text[whole_length..].strip_prefix(point).map_or("", digits);
     let length = whole_length + if fraction.is_empty() { 0 } else { 1 + fraction.len() };
-    // India groups all but the last three digits in pairs.
-    let is_grouped = match &groups[..] {
-        [first, middle @ .., last] => {
-            (1..=3).contains(&first.len()) && middle.iter().all(|own| matches!(own.len(), 2 | 3)) && last.len() == 3
-        }
-        _ => false,
-    };
+    let is_grouped = are_thousands(&groups);
     let is_part_of_more = text[length..].strip_prefix(point).is_some_and(|rest| !digits(rest).is_empty());
     let may_be_decimal = point == ',' && groups.len() <= 2 && (fraction.is_empty() || !is_grouped);
     if (groups.len() > 1 && !is_grouped) || is_part_of_more || may_be_decimal {
