@@ -8,9 +8,9 @@ use ymem_markdown::{Block, FlowTable, Line, Marker, Result, Script, Style, Symbo
 use ymem_model::Problem;
 
 use crate::embedded::read_object;
+use crate::margins::margin_asides;
 use crate::package::MAX_INFLATED_BYTES;
 use crate::slide_records::Deck;
-use crate::word::margin_asides;
 use crate::{ReadEmbedded, sheets};
 
 pub fn read(bytes: &[u8], format: DocumentFormat, embedded: ReadEmbedded<'_>, out: &mut Writer) -> Result<()> {

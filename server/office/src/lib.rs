@@ -9,6 +9,7 @@ mod embedded;
 mod field;
 mod flat_xml;
 mod legacy;
+mod margins;
 mod math;
 mod open_document;
 mod package;

@@ -11,9 +11,9 @@ use ymem_model::Unread;
 
 use crate::ReadEmbedded;
 use crate::chart::linked_part;
+use crate::margins::margin_asides;
 use crate::math::office_math;
 use crate::package::{Links, Package};
-use crate::word::margin_asides;
 use crate::xml::{all_text, attribute, children, find, is_true, name, named, number};
 
 const LEVELS: usize = 9;

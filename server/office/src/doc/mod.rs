@@ -18,7 +18,8 @@ use self::properties::{Properties, Styles};
 use crate::binary::{counted_utf16, u16_at};
 use crate::edged_table::Flow;
 use crate::field::Fields;
-use crate::word::{Lists, margin_asides};
+use crate::margins::margin_asides;
+use crate::word::Lists;
 
 const PICTURE: char = '\u{1}';
 const CELL_END: char = '\u{7}';

@@ -9,8 +9,8 @@ use ymem_model::Problem;
 
 use self::body::Reader;
 use self::styles::Styles;
+use crate::margins::margin_asides;
 use crate::package::Package;
-use crate::word::margin_asides;
 use crate::xml::{attribute, children, name, named, parse};
 
 pub fn read(package: &Package<'_>, out: &mut Writer) -> Result<()> {

@@ -13,7 +13,7 @@ use self::fonts::Fonts;
 use self::tokens::{Token, tokens};
 use crate::edged_table::{CellShape, Flow};
 use crate::field::Fields;
-use crate::word::margin_asides;
+use crate::margins::margin_asides;
 
 /// Groups that hold no text of the document.
 const UNSEEN: &[&str] = &[

@@ -11,6 +11,7 @@ use ymem_model::Unread;
 use super::{Formatter, Hidden, styled};
 use crate::binary::{size_at, u16_at};
 use crate::legacy::script;
+use crate::margins::margin_asides;
 use crate::package::Package;
 use crate::xml::{all_text, attribute, children, find, is_true, named, value};
 
@@ -51,7 +52,7 @@ pub fn read(workbook: &XlsxDocument, file: &[u8], out: &mut Writer) {
         // Most sheets have only their name and a page number there.
         let margins = sheet.header_footer.active(&sheet.name).into_iter().flatten().map(|text| without_fields(&text));
         let says_more = |text: &String| *text != sheet.name && text.contains(char::is_alphanumeric) && text != "Page";
-        out.blocks(crate::word::margin_asides(margins.filter(says_more).collect()));
+        out.blocks(margin_asides(margins.filter(says_more).collect()));
         if let Some(cause) = &sheet.damage {
             out.leave_out(Unread::part(&format!("the end of sheet {}", sheet.name), cause));
         }

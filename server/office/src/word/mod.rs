@@ -4,16 +4,15 @@ mod body;
 mod lists;
 mod styles;
 
-use std::collections::HashSet;
-
 use roxmltree::Node;
-use ymem_markdown::{Block, Result, Writer, flatten};
+use ymem_markdown::{Result, Writer, flatten};
 use ymem_model::Unread;
 
 use self::body::Reader;
 pub use self::lists::{Lists, number_style_of_code};
 use self::styles::Styles;
 use crate::ReadEmbedded;
+use crate::margins::margin_asides;
 use crate::package::Package;
 use crate::xml::{find, name, named};
 
@@ -56,11 +55,4 @@ pub fn read_flat(root: Node<'_, '_>, embedded: ReadEmbedded<'_>, out: &mut Write
     let margins = root.descendants().filter(|node| matches!(name(*node), "hdr" | "ftr"));
     blocks.extend(margin_asides(margins.map(|margin| flatten(&reader.blocks(margin))).collect()));
     out.blocks(blocks);
-}
-
-/// Each distinct header and footer is written once, at the end, so as not to break up the text.
-pub fn margin_asides(mut margins: Vec<String>) -> impl Iterator<Item = Block> {
-    let mut seen = HashSet::new();
-    margins.retain(|text| seen.insert(text.clone()));
-    margins.into_iter().map(|text| Block::aside("Header or footer", text))
 }
