@@ -52,7 +52,6 @@ const SHOWN: &[&str] = &[
 ];
 /// The parts of an equation, each with the sign that comes before it.
 const MATH_PARTS: &[(&str, &str)] = &[("mnum", " "), ("mden", "/"), ("msup", "^"), ("msub", "_"), ("mrad", "√")];
-const MARGIN: &str = "Header or footer";
 
 /// Where the text of a group goes.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -70,7 +69,11 @@ enum Destination {
 /// What a group has opened, and must close at its end.
 #[derive(Clone, Copy)]
 enum Opened {
+    /// A note, a comment or a text box, with its label.
     Aside(&'static str),
+    /// A header or a footer.
+    Margin,
+    /// A part of an equation, with the sign that comes before it.
     MathPart(&'static str),
     Field,
     Instruction,
@@ -176,6 +179,17 @@ fn character(word: &str) -> Option<&'static str> {
     })
 }
 
+/// What stands before an item, given the label that the file has written out for it.
+fn marker_of(label: String) -> Option<Marker> {
+    if label.is_empty() {
+        return None;
+    }
+    let has_meaning = |c: char| c.is_alphanumeric() || "☐☑☒✓✗".contains(c);
+    let is_ornament = label.chars().count() == 1 && !label.contains(has_meaning);
+    // Word draws its hollow bullet with the letter o.
+    Some(if is_ornament || label == "o" { Marker::Bullet } else { Marker::Label(label) })
+}
+
 impl Reader<'_> {
     fn open(&mut self) {
         self.decode();
@@ -187,7 +201,7 @@ impl Reader<'_> {
         self.decode();
         self.to_skip = 0;
         match self.group.opened.take() {
-            Some(Opened::Aside(MARGIN)) => {
+            Some(Opened::Margin) => {
                 let text = flatten(&self.end_story());
                 self.margins.push(text);
             }
@@ -323,7 +337,10 @@ impl Reader<'_> {
         let (group, story) = (&mut self.group, &mut self.story);
         match word {
             "pard" => {
-                *group = Group { style: 0, heading: None, list_depth: 0, table_depth: 0, ..std::mem::take(group) }
+                group.style = 0;
+                group.heading = None;
+                group.list_depth = 0;
+                group.table_depth = 0;
             }
             "outlinelevel" => group.heading = (0..9).contains(&number).then_some(count + 1),
             "ilvl" => group.list_depth = count,
@@ -366,7 +383,7 @@ impl Reader<'_> {
             "annotation" => self.open_story(Opened::Aside("Comment")),
             "shptxt" => self.open_story(Opened::Aside("Text box")),
             "header" | "headerl" | "headerr" | "headerf" | "footer" | "footerl" | "footerr" | "footerf" => {
-                self.open_story(Opened::Aside(MARGIN))
+                self.open_story(Opened::Margin)
             }
             _ if word.starts_with('m') && word.ends_with("Pr") => group.destination = Destination::Nowhere,
             _ => {
@@ -397,9 +414,7 @@ impl Reader<'_> {
 
     fn end_paragraph(&mut self, table_depth: usize) {
         let label = std::mem::take(&mut self.story.label).trim().to_owned();
-        let is_bullet = label.chars().count() == 1 && !label.contains(|c: char| c.is_numeric() || "☐☑☒✓✗".contains(c));
-        let is_bullet = is_bullet && (label == "o" || !label.contains(char::is_alphabetic));
-        let marker = (!label.is_empty()).then_some(if is_bullet { Marker::Bullet } else { Marker::Label(label) });
+        let marker = marker_of(label);
         let heading = self.group.heading.or((self.title_style == Some(self.group.style)).then_some(1));
         let role = Role { heading, marker, depth: self.group.list_depth };
         self.story.fields.end_paragraph();
