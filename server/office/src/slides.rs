@@ -14,7 +14,7 @@ use crate::chart::linked_part;
 use crate::margins::margin_asides;
 use crate::math::office_math;
 use crate::package::{Links, Package};
-use crate::xml::{all_text, attribute, children, find, is_true, name, named, number};
+use crate::xml::{all_text, alternative, attribute, children, find, is_true, name, named, number};
 
 const LEVELS: usize = 9;
 
@@ -110,9 +110,7 @@ impl Reader<'_> {
             "chart" | "relIds" | "oleObj" => {
                 blocks.extend(linked_part(node, (self.package, &self.links), self.embedded, self.out))
             }
-            "AlternateContent" => {
-                node.first_element_child().into_iter().for_each(|own| self.shapes(own, title, blocks))
-            }
+            "AlternateContent" => alternative(node).into_iter().for_each(|own| self.shapes(own, title, blocks)),
             _ => node.children().for_each(|child| self.shapes(child, title, blocks)),
         }
     }
@@ -222,7 +220,7 @@ fn runs(parent: Node<'_, '_>, paragraph: &mut Paragraph) {
             }
             "br" => paragraph.push("\n", &Format::default()),
             "oMath" => paragraph.push(&format!(" {} ", office_math(node)), &Format::default()),
-            "AlternateContent" => node.first_element_child().into_iter().for_each(|own| runs(own, paragraph)),
+            "AlternateContent" => alternative(node).into_iter().for_each(|own| runs(own, paragraph)),
             _ => runs(node, paragraph),
         }
     }

@@ -72,3 +72,13 @@ pub fn number<T: std::str::FromStr>(node: Node<'_, '_>, key: &str) -> Option<T> 
 pub fn is_true(node: Node<'_, '_>, key: &str) -> bool {
     matches!(attribute(node, key), Some("1" | "true" | "on"))
 }
+
+/// Whether an element that is a switch, such as `<w:tblHeader/>`, is on. It is, unless its `val` says otherwise.
+pub(crate) fn is_on(switch: Node<'_, '_>) -> bool {
+    !matches!(attribute(switch, "val"), Some("0" | "false"))
+}
+
+/// The first of the forms in which an `AlternateContent` element gives the same thing.
+pub(crate) fn alternative<'a, 'input>(node: Node<'a, 'input>) -> Option<Node<'a, 'input>> {
+    node.first_element_child()
+}

@@ -13,7 +13,7 @@ use crate::binary::{size_at, u16_at};
 use crate::legacy::script;
 use crate::margins::margin_asides;
 use crate::package::Package;
-use crate::xml::{all_text, attribute, children, find, is_true, named, value};
+use crate::xml::{all_text, attribute, children, find, is_on, is_true, named, value};
 
 pub fn read(workbook: &XlsxDocument, file: &[u8], out: &mut Writer) {
     let Ok(package) = Package::open(file) else { return };
@@ -173,9 +173,7 @@ fn is_blank(cell: &Cell) -> bool {
 }
 
 fn struck_strings(package: &Package<'_>, part: &str) -> Vec<(u32, String)> {
-    let is_struck = |run: Node<'_, '_>| {
-        find(run, "rPr/strike").is_some() && !matches!(value(run, "rPr/strike"), Some("0" | "false"))
-    };
+    let is_struck = |run: Node<'_, '_>| find(run, "rPr/strike").is_some_and(is_on);
     let marked = |string: Node<'_, '_>| {
         let mut line = Line::default();
         for run in children(string, "r") {

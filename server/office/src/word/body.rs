@@ -12,7 +12,7 @@ use crate::chart::linked_part;
 use crate::field::Fields;
 use crate::math::office_math;
 use crate::package::{Links, Package};
-use crate::xml::{all_text, attribute, children, find, name, value};
+use crate::xml::{all_text, alternative, attribute, children, find, is_on, name, value};
 
 pub struct Reader<'a> {
     /// `None` for a document that is one XML file.
@@ -199,8 +199,7 @@ impl<'a> Reader<'a> {
         let count = |node, path: &str| value(node, path).and_then(|count| count.parse::<usize>().ok());
         let mut table = FlowTable::default();
         for row in unwrapped(node, "tr") {
-            let header = find(row, "trPr/tblHeader");
-            table.start_row(header.is_some_and(|header| !matches!(attribute(header, "val"), Some("0" | "false"))));
+            table.start_row(find(row, "trPr/tblHeader").is_some_and(is_on));
             table.skip(count(row, "trPr/gridBefore").unwrap_or(0));
             for cell in unwrapped(row, "tc") {
                 let columns = count(cell, "tcPr/gridSpan").unwrap_or(1);
@@ -218,11 +217,6 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The first of the forms in which an `AlternateContent` element gives the same thing.
-fn alternative<'a, 'input>(node: Node<'a, 'input>) -> Option<Node<'a, 'input>> {
-    node.first_element_child()
-}
-
 /// The rows of a table or the cells of a row, which content controls may be wrapped around.
 fn unwrapped<'a, 'input>(parent: Node<'a, 'input>, wanted: &str) -> Vec<Node<'a, 'input>> {
     let own = |child: Node<'a, 'input>| if name(child) == wanted { vec![child] } else { unwrapped(child, wanted) };
@@ -238,7 +232,7 @@ fn symbol(node: Node<'_, '_>) -> Option<String> {
 fn form_value<'a>(mark: Node<'a, '_>) -> Option<&'a str> {
     if let Some(field) = find(mark, "ffData/checkBox") {
         let state = find(field, "checked").or_else(|| find(field, "default"));
-        return Some(tick_box(state.is_some_and(|state| !matches!(attribute(state, "val"), Some("0" | "false")))));
+        return Some(tick_box(state.is_some_and(is_on)));
     }
     let list = find(mark, "ffData/ddList")?;
     let chosen = value(list, "result").or_else(|| value(list, "default")).and_then(|index| index.parse().ok());

@@ -6,7 +6,7 @@ use roxmltree::Node;
 use ymem_markdown::{Counters, Level, Marker, NumberStyle, SymbolFont};
 
 use super::styles::Styles;
-use crate::xml::{attribute, children, find, number, value};
+use crate::xml::{attribute, children, find, is_on, number, value};
 
 const LEVELS: usize = 9;
 
@@ -118,7 +118,7 @@ fn level(node: Node<'_, '_>) -> Level {
         style,
         start: value(node, "start").and_then(|start| start.parse().ok()).unwrap_or(0),
         pattern: SymbolFont::apply(font.filter(|_| style == NumberStyle::Bullet), value(node, "lvlText").unwrap_or("")),
-        is_legal: find(node, "isLgl").is_some_and(|legal| !matches!(attribute(legal, "val"), Some("0" | "false"))),
+        is_legal: find(node, "isLgl").is_some_and(is_on),
         never_restarts: value(node, "lvlRestart") == Some("0"),
     }
 }
