@@ -210,8 +210,6 @@ impl<'a> Reader<'a> {
 
     /// A table, and the comments, notes and shapes that are anchored in its cells.
     pub fn table(&mut self, node: Node<'a, 'a>) -> (Table, Vec<Block>) {
-        let count = |node, key: &str| number(node, key).unwrap_or(1usize);
-        let is_hidden = |node| matches!(attribute(node, "visibility"), Some("collapse" | "filter"));
         let mut table = Table::default();
         let mut beside = Vec::new();
         let mut rows = Vec::new();
@@ -219,45 +217,49 @@ impl<'a> Reader<'a> {
         let mut row_number = 1usize;
         let outer_list = self.list.take();
         for part in columns_and_rows(node) {
+            let is_hidden = matches!(attribute(part, "visibility"), Some("collapse" | "filter"));
             if name(part) == "table-column" {
                 let end = column.saturating_add(count(part, "number-columns-repeated"));
-                table.hidden_columns.extend(is_hidden(part).then_some(column..end));
+                if is_hidden {
+                    table.hidden_columns.push(column..end);
+                }
                 column = end;
-                continue;
+            } else {
+                let cells = self.cells(part, row_number, &mut table.merges, &mut beside);
+                let copies = count(part, "number-rows-repeated");
+                rows.push(SparseRow { number: row_number, copies: copies.min(MAX_REPEATS), cells, is_hidden });
+                row_number = row_number.saturating_add(copies);
             }
-            let mut cells = Vec::new();
-            let mut column = 0usize;
-            for cell in part.children().filter(|cell| name(*cell).ends_with("table-cell")) {
-                let text = self.cell(cell, &mut beside);
-                let copies = count(cell, "number-columns-repeated");
-                let merge = Merge {
-                    rows: row_number..row_number.saturating_add(count(cell, "number-rows-spanned")),
-                    columns: column..column.saturating_add(count(cell, "number-columns-spanned")).min(MAX_COLUMNS),
-                };
-                table.merges.extend(Some(merge).filter(|merge| merge.rows.len() > 1 || merge.columns.len() > 1));
-                let date =
-                    attribute(cell, "date-value").map(|date| date.trim_end_matches("T00:00:00").replace('T', " "));
-                let value =
-                    attribute(cell, "value").map(str::to_owned).or(date).and_then(|value| true_value(&text, value));
-                cells.extend((!text.is_empty()).then(|| SparseCell {
-                    column,
-                    copies: copies.min(MAX_REPEATS),
-                    text,
-                    value,
-                }));
-                column = column.saturating_add(copies).min(MAX_COLUMNS);
-            }
-            let copies = count(part, "number-rows-repeated");
-            rows.push(SparseRow {
-                number: row_number,
-                copies: copies.min(MAX_REPEATS),
-                cells,
-                is_hidden: is_hidden(part),
-            });
-            row_number = row_number.saturating_add(copies);
         }
         self.list = outer_list;
         (Table { rows: spread(rows, self.out), ..table }, beside)
+    }
+
+    /// The cells of a row that have text. Their spans are added to `merges`, and what is anchored in them to `beside`.
+    fn cells(
+        &mut self,
+        row: Node<'a, 'a>,
+        row_number: usize,
+        merges: &mut Vec<Merge>,
+        beside: &mut Vec<Block>,
+    ) -> Vec<SparseCell> {
+        let mut cells = Vec::new();
+        let mut column = 0usize;
+        for cell in row.children().filter(|cell| name(*cell).ends_with("table-cell")) {
+            let rows = row_number..row_number.saturating_add(count(cell, "number-rows-spanned"));
+            let columns = column..column.saturating_add(count(cell, "number-columns-spanned")).min(MAX_COLUMNS);
+            if rows.len() > 1 || columns.len() > 1 {
+                merges.push(Merge { rows, columns });
+            }
+            let text = self.cell(cell, beside);
+            let copies = count(cell, "number-columns-repeated");
+            if !text.is_empty() {
+                let value = stored_value(cell).and_then(|value| true_value(&text, value));
+                cells.push(SparseCell { column, copies: copies.min(MAX_REPEATS), text, value });
+            }
+            column = column.saturating_add(copies).min(MAX_COLUMNS);
+        }
+        cells
     }
 
     fn cell(&mut self, cell: Node<'a, 'a>, beside: &mut Vec<Block>) -> String {
@@ -279,6 +281,20 @@ impl<'a> Reader<'a> {
             None => flatten(&blocks),
         }
     }
+}
+
+/// A number of repeats or of spanned cells. It is 1 where the file gives none.
+fn count(node: Node<'_, '_>, key: &str) -> usize {
+    number(node, key).unwrap_or(1)
+}
+
+/// The number or the date that a cell holds.
+fn stored_value(cell: Node<'_, '_>) -> Option<String> {
+    if let Some(value) = attribute(cell, "value") {
+        return Some(value.to_owned());
+    }
+    let date = attribute(cell, "date-value")?;
+    Some(date.trim_end_matches("T00:00:00").replace('T', " "))
 }
 
 /// The columns and rows of a table, which groups may be wrapped around.
