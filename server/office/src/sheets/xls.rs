@@ -35,14 +35,7 @@ pub fn read(workbook: &XlsDocument, file: &[u8], out: &mut Writer) {
     for sheet in &workbook.sheets {
         let records = book.sheet_offsets.get(&sheet.name).and_then(|&offset| stream.get(offset..));
         let extras = SheetExtras::read(records.unwrap_or_default(), &book);
-        let mut rows = Vec::new();
-        for (row, cells) in sheet.rows.iter().enumerate() {
-            let cells: Vec<String> = (0..cells.len()).map(|column| book.text(sheet, &extras, row, column)).collect();
-            let value =
-                |(column, shown): (usize, &String)| Some((column, true_value(shown, book.value(sheet, row, column)?)?));
-            let values = cells.iter().enumerate().filter_map(value).collect();
-            rows.push(Row { number: row + 1, cells, values, is_hidden: extras.hidden.rows.contains(&(row + 1)) });
-        }
+        let rows = (0..sheet.rows.len()).map(|row| book.row(sheet, &extras, row)).collect();
         let merge = |&(top, bottom, left, right): &(u16, u16, u16, u16)| Merge {
             rows: usize::from(top) + 1..usize::from(bottom) + 2,
             columns: left.into()..usize::from(right) + 1,
@@ -84,7 +77,11 @@ fn records(mut stream: &[u8]) -> impl Iterator<Item = (u16, Vec<&[u8]>)> {
             stream = &stream[4 + piece.len()..];
             pieces.push(piece);
         }
-        depth = (depth + usize::from(kind == BEGIN)).saturating_sub(usize::from(kind == END));
+        match kind {
+            BEGIN => depth += 1,
+            END => depth = depth.saturating_sub(1),
+            _ => {}
+        }
         (depth > 0).then_some((kind, pieces))
     })
 }
@@ -111,11 +108,17 @@ struct RichString {
     runs: Vec<(usize, u16)>,
 }
 
+/// The numbers of a cell's font and of its number format.
+#[derive(Clone, Copy, Default)]
+struct CellStyle {
+    font: u16,
+    format: u16,
+}
+
 #[derive(Default)]
 struct Book {
     fonts: Vec<Font>,
-    /// The font and the number format of each cell style.
-    styles: Vec<(u16, u16)>,
+    styles: Vec<CellStyle>,
     formats: HashMap<u16, String>,
     formatter: Formatter,
     rich_strings: HashMap<usize, RichString>,
@@ -131,7 +134,7 @@ impl Book {
             let text = |at: usize| flagged_text(record.get(at..).unwrap_or_default());
             match kind {
                 DATE_MODE => book.formatter.from_1904 = word(0) == 1,
-                CELL_STYLE => book.styles.push((word(0), word(2))),
+                CELL_STYLE => book.styles.push(CellStyle { font: word(0), format: word(2) }),
                 FORMAT => drop(book.formats.insert(word(0), text(4))),
                 SHEET => drop(book.sheet_offsets.insert(text(7), size_at(record, 0).unwrap_or(0))),
                 STRINGS => book.rich_strings = rich_strings(&pieces),
@@ -156,7 +159,9 @@ impl Book {
         for record in all_records(file) {
             match record {
                 (DATE_MODE, [from_1904, ..]) => book.formatter.from_1904 = *from_1904 == 1,
-                (CELL_STYLE_3 | CELL_STYLE_4, [_, format, ..]) => book.styles.push((0, (*format).into())),
+                (CELL_STYLE_3 | CELL_STYLE_4, [_, format, ..]) => {
+                    book.styles.push(CellStyle { font: 0, format: (*format).into() })
+                }
                 (FORMAT_3, [_, code @ ..]) | (FORMAT, [_, _, _, code @ ..]) => {
                     let code = WINDOWS_1252.decode_without_bom_handling(code).0.into_owned();
                     book.formats.insert(book.formats.len() as u16, code);
@@ -167,33 +172,41 @@ impl Book {
         book
     }
 
-    /// There is no font number 4.
     fn font(&self, number: u16) -> Font {
-        self.fonts.get(usize::from(number - u16::from(number > 4))).copied().unwrap_or_default()
+        // There is no font number 4.
+        let index = if number > 4 { number - 1 } else { number };
+        self.fonts.get(usize::from(index)).copied().unwrap_or_default()
     }
 
-    /// The font and the number format of a cell.
-    fn style(&self, sheet: &Sheet, row: usize, column: usize) -> Option<(u16, u16)> {
+    /// `row` counts from 0.
+    fn row(&mut self, sheet: &Sheet, extras: &SheetExtras, row: usize) -> Row {
+        let mut cells = Vec::with_capacity(sheet.rows[row].len());
+        let mut values = Vec::new();
+        for column in 0..sheet.rows[row].len() {
+            let shown = self.text(sheet, extras, row, column);
+            if let Some(value) = self.value(sheet, row, column).and_then(|value| true_value(&shown, value)) {
+                values.push((column, value));
+            }
+            cells.push(shown);
+        }
+        let number = row + 1;
+        Row { number, cells, values, is_hidden: extras.hidden.rows.contains(&number) }
+    }
+
+    fn style(&self, sheet: &Sheet, row: usize, column: usize) -> Option<CellStyle> {
         self.styles.get(usize::from(*sheet.xf.get(row)?.get(column)?)).copied()
     }
 
     fn value(&mut self, sheet: &Sheet, row: usize, column: usize) -> Option<String> {
         let CellValue::Number(number) = sheet.rows[row][column] else { return None };
-        let (_, format) = self.style(sheet, row, column)?;
+        let format = self.style(sheet, row, column)?.format;
         self.formatter.value(number, format.into(), self.formats.get(&format).map(String::as_str))
     }
 
     fn text(&mut self, sheet: &Sheet, extras: &SheetExtras, row: usize, column: usize) -> String {
-        let (font, format) = self.style(sheet, row, column).unwrap_or_default();
-        if let Some(string) = extras.rich_cells.get(&(row, column)).map(|index| &self.rich_strings[index]) {
-            let mut line = Line::default();
-            let starts = std::iter::once((0, font)).chain(string.runs.iter().copied());
-            for ((start, font), end) in starts.zip(string.runs.iter().map(|run| run.0).chain([string.units.len()])) {
-                let font = self.font(font);
-                let text = String::from_utf16_lossy(string.units.get(start..end).unwrap_or_default());
-                line.push(&SymbolFont::apply(font.symbols, &text), font.style);
-            }
-            return line.finish();
+        let CellStyle { font, format } = self.style(sheet, row, column).unwrap_or_default();
+        if let Some(index) = extras.rich_cells.get(&(row, column)) {
+            return self.rich_text(&self.rich_strings[index], font);
         }
         let formatted = match sheet.rows[row][column] {
             CellValue::Empty => return String::new(),
@@ -205,6 +218,19 @@ impl Book {
         let text = formatted.unwrap_or_else(|| sheet.display_text(row, column).unwrap_or_default().into_owned());
         let font = self.font(font);
         styled(SymbolFont::apply(font.symbols, &text), Style { script: Script::Normal, ..font.style })
+    }
+
+    /// The text before a string's first run has the font of its cell.
+    fn rich_text(&self, string: &RichString, cell_font: u16) -> String {
+        let runs = std::iter::once((0, cell_font)).chain(string.runs.iter().copied());
+        let ends = string.runs.iter().map(|&(start, _)| start).chain([string.units.len()]);
+        let mut line = Line::default();
+        for ((start, font), end) in runs.zip(ends) {
+            let font = self.font(font);
+            let text = String::from_utf16_lossy(string.units.get(start..end).unwrap_or_default());
+            line.push(&SymbolFont::apply(font.symbols, &text), font.style);
+        }
+        line.finish()
     }
 }
 
