@@ -28,6 +28,13 @@ pub struct Extracted {
     pub has_members: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TableKind {
+    Document,
+    /// Its rows are cited by their numbers, so it has a mark, and its empty rows keep their lines.
+    Sheet,
+}
+
 #[derive(Default)]
 pub struct Writer {
     extracted: Extracted,
@@ -207,7 +214,7 @@ impl Writer {
         if table.width() < 2 {
             table.rows.iter().for_each(|row| self.paragraph(&row.words()));
         } else if self.prepare(&mut table) {
-            self.grid(&table, &table.rows, false);
+            self.grid(&table, &table.rows, TableKind::Document);
         }
     }
 
@@ -216,7 +223,7 @@ impl Writer {
     pub fn cells(&mut self, mut table: Table) {
         if self.prepare(&mut table) {
             for run in table.rows.chunk_by(|above, below| below.number - above.number <= MAX_EMPTY_ROWS + 1) {
-                self.grid(&table, run, true);
+                self.grid(&table, run, TableKind::Sheet);
             }
         }
     }
@@ -233,7 +240,7 @@ impl Writer {
     }
 
     /// Writes some `rows` of `table`: the titles as paragraphs, then the header and the rest.
-    fn grid(&mut self, table: &Table, rows: &[Row], is_sheet: bool) {
+    fn grid(&mut self, table: &Table, rows: &[Row], kind: TableKind) {
         let top = Top::of(rows, &table.merges);
         let header_rows = top.header(table.header_rows);
         for title in &rows[..header_rows.start] {
@@ -246,36 +253,43 @@ impl Writer {
         header.is_hidden = rows[header_rows.start].is_hidden;
         let body = &rows[header_rows.end..];
         let all = || std::iter::once(&header).chain(body);
-        let margin = all().filter_map(|row| Some(row.filled().next()?.0)).min().unwrap_or(0);
+        let first_column = all().filter_map(|row| Some(row.filled().next()?.0)).min().unwrap_or(0);
         let width = all().map(Row::width).max().unwrap_or(0);
 
         // Only the header is padded to the full width: Markdown drops cells beyond the header's, and pads short rows.
         let mut lines = String::new();
         let is_hidden = |column: usize| table.hidden_columns.iter().any(|hidden| hidden.contains(&column));
-        push_row(&mut lines, &header, margin..width, is_hidden);
-        lines.extend(["|---".repeat(width - margin).as_str(), "|\n"]);
+        push_row(&mut lines, &header, first_column..width, is_hidden);
+        lines.extend(["|---".repeat(width - first_column).as_str(), "|\n"]);
         let mut number = header.number;
-        // A sheet's header may turn out to be a row of the table above it.
-        let mut row_starts = vec![(0, &rows[header_rows.start])];
-        row_starts.truncate(usize::from(header_rows.len() == 1));
+        let mut row_starts = Vec::new();
+        // A sheet's header may turn out to be a row of the table above it, so its values are kept too.
+        if header_rows.len() == 1 {
+            row_starts.push((0, &rows[header_rows.start]));
+        }
         for row in body {
-            if is_sheet {
+            if kind == TableKind::Sheet {
                 lines.push_str(&"|  |\n".repeat(row.number.saturating_sub(number + 1)));
             }
             row_starts.push((lines.len(), row));
-            push_row(&mut lines, row, margin..row.width(), |_| false);
+            push_row(&mut lines, row, first_column..row.width(), |_| false);
             number = row.number;
         }
-        if is_sheet {
+        if kind == TableKind::Sheet {
             self.locate(Location::Row(header.number));
         }
         self.block(lines.trim_end());
         let Some(table_start) = self.extracted.text.len().checked_sub(lines.len()) else { return };
         for (start, row) in row_starts {
-            for (column, value) in row.values.iter().filter(|(column, _)| *column >= margin) {
-                let cell = CellValue { row_start: table_start + start, column: column - margin, value };
-                self.extracted.cell_values.push_str(&cell.to_string());
-            }
+            self.keep_values(row, table_start + start, first_column);
+        }
+    }
+
+    /// Keeps what the cells of a row hold. Its line starts at the byte `row_start` of the text, with `first_column`.
+    fn keep_values(&mut self, row: &Row, row_start: usize, first_column: usize) {
+        for (column, value) in row.values.iter().filter(|(column, _)| *column >= first_column) {
+            let cell = CellValue { row_start, column: column - first_column, value };
+            self.extracted.cell_values.push_str(&cell.to_string());
         }
     }
 
