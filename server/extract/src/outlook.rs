@@ -8,7 +8,7 @@ use ymem_model::{Problem, Unread};
 use ymem_office::{CompoundFile, Format, html_in_rtf};
 
 use crate::html;
-use crate::mail::{self, Envelope, TakeAttachment, decode_labelled, write_fields};
+use crate::mail::{self, Envelope, Extent, TakeAttachment, decode_labelled, write_fields};
 use crate::options::Options;
 
 const CLASS: &str = "001A";
@@ -38,6 +38,9 @@ const LOCALE: u32 = 0x3ff1_0003;
 const MESSAGE_CODE_PAGE: u32 = 0x3ffd_0003;
 /// The id of a meeting's place, among the properties that each file numbers for itself.
 const PLACE: u32 = 0x8208;
+/// These are the values of `RECIPIENT_KIND`, in its two low bits.
+const KIND_TO: i64 = 1;
+const KIND_CC: i64 = 2;
 const MAX_FORWARDS: usize = 16;
 
 pub(crate) fn read(bytes: &[u8], options: &Options, out: &mut Writer) -> Result<()> {
@@ -118,8 +121,8 @@ impl Reader<'_> {
             subject: self.text(storage, SUBJECT),
             date: self.time(storage, SUBMIT_TIME).or_else(|| self.time(storage, DELIVERY_TIME)).unwrap_or_default(),
             from: self.person(storage, SENDER_NAME, &[SENDER_MAIL_ADDRESS, SENDER_ADDRESS]),
-            to: self.recipients(storage, 1, DISPLAY_TO),
-            cc: self.recipients(storage, 2, DISPLAY_CC),
+            to: self.recipients(storage, KIND_TO, DISPLAY_TO),
+            cc: self.recipients(storage, KIND_CC, DISPLAY_CC),
         };
         envelope.write(self.mail.out);
         let class = self.text(storage, CLASS);
@@ -132,7 +135,9 @@ impl Reader<'_> {
         // A signed message is kept whole, as its only attachment.
         let signed = attachments.first().filter(|_| class.contains(".SMIME"));
         match signed.and_then(|attachment| self.bytes(attachment, ATTACHMENT_DATA, "0102")) {
-            Some(message) if class.ends_with("MultipartSigned") => return self.mail.bytes(&message, false, 0),
+            Some(message) if class.ends_with("MultipartSigned") => {
+                return self.mail.bytes(&message, Extent::BodyOnly, 0);
+            }
             Some(message) => return self.mail.signed(&message, 0),
             None => self.body(storage)?,
         }

@@ -50,18 +50,13 @@ fn shown(property: &Property<'_>) -> String {
             let time = value.trim_end_matches('Z').parse::<jiff::civil::DateTime>();
             let format = if value.contains('T') { "%F %R" } else { "%F" };
             let zone = if value.ends_with('Z') { Some("UTC") } else { parameter("TZID=") };
-            format!(
-                "{} {}",
-                time.map_or(value.to_owned(), |time| time.strftime(format).to_string()),
-                zone.unwrap_or_default()
-            )
+            let time = time.map_or(value.to_owned(), |time| time.strftime(format).to_string());
+            format!("{time} {}", zone.unwrap_or_default())
         }
         "ORGANIZER" | "ATTENDEE" => {
-            format!(
-                "{} {}",
-                parameter("CN=").unwrap_or_default(),
-                value.split_once(':').map_or(value, |(_, address)| address)
-            )
+            let name = parameter("CN=").unwrap_or_default();
+            let address = value.split_once(':').map_or(value, |(_scheme, address)| address);
+            format!("{name} {address}")
         }
         _ => {
             let unescaped =

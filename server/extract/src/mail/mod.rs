@@ -56,11 +56,19 @@ pub(crate) fn file_stem(subject: &str) -> String {
 }
 
 pub(crate) fn read(bytes: &[u8], options: &Options, out: &mut Writer) -> Result<()> {
-    Reader { options, out, take: &mut |_, _| Ok(()) }.bytes(bytes, true, 0)
+    Reader { options, out, take: &mut |_, _| Ok(()) }.bytes(bytes, Extent::Whole, 0)
 }
 
 pub(crate) fn attachments(bytes: &[u8], options: &Options, take: TakeAttachment<'_>) -> Result<()> {
-    Reader { options, out: &mut Writer::default(), take }.bytes(bytes, true, 0)
+    Reader { options, out: &mut Writer::default(), take }.bytes(bytes, Extent::Whole, 0)
+}
+
+/// How much of a message is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    /// The message is what another has signed, and the envelope of that one is written already.
+    BodyOnly,
 }
 
 pub(crate) struct Reader<'a> {
@@ -70,13 +78,12 @@ pub(crate) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Reads a message, or without `has_envelope` only a body that is in the form of one.
-    pub fn bytes(&mut self, bytes: &[u8], has_envelope: bool, depth: usize) -> Result<()> {
+    pub fn bytes(&mut self, bytes: &[u8], extent: Extent, depth: usize) -> Result<()> {
         // Some programs save a message as UTF-16.
-        let is_wide = bytes.starts_with(b"\xff\xfe")
+        let is_utf16 = bytes.starts_with(b"\xff\xfe")
             || bytes.starts_with(b"\xfe\xff")
             || bytes.iter().take(2).any(|byte| *byte == 0);
-        let mut bytes = match ymem_text::decode(bytes).filter(|_| is_wide) {
+        let mut bytes = match ymem_text::decode(bytes).filter(|_| is_utf16) {
             Some(text) => Cow::Owned(text.into_bytes()),
             None => Cow::Borrowed(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start()),
         };
@@ -84,11 +91,11 @@ impl Reader<'_> {
         if !missing.is_empty() {
             bytes.to_mut().extend(missing.bytes());
         }
-        self.message(&parse(&bytes)?, has_envelope, depth)
+        self.message(&parse(&bytes)?, extent, depth)
     }
 
-    fn message(&mut self, message: &Message<'_>, has_envelope: bool, depth: usize) -> Result<()> {
-        if has_envelope {
+    fn message(&mut self, message: &Message<'_>, extent: Extent, depth: usize) -> Result<()> {
+        if extent == Extent::Whole {
             let headers = text::decoded_headers(message, message.root_part(), self.options);
             let reparsed = headers.as_ref().and_then(|headers| MessageParser::default().parse_headers(headers));
             envelope(reparsed.as_ref().unwrap_or(message)).write(self.out);
@@ -113,7 +120,7 @@ impl Reader<'_> {
         match (&part.body, subtype.as_str()) {
             (PartType::Message(forwarded), _) => {
                 self.out.aside("Attachment", name.unwrap_or_default());
-                self.message(forwarded, true, depth)?;
+                self.message(forwarded, Extent::Whole, depth)?;
             }
             (_, "pkcs7-mime" | "x-pkcs7-mime") => self.signed(&content, depth)?,
             (_, "pkcs7-signature" | "x-pkcs7-signature" | "pgp-signature") => {}
@@ -160,11 +167,11 @@ impl Reader<'_> {
 
     /// Reads the message inside an S/MIME signature.
     pub fn signed(&mut self, bytes: &[u8], depth: usize) -> Result<()> {
-        match signed::content(bytes) {
-            Some(inner) => return self.bytes(&inner, false, depth + 1),
-            None => self.out.leave_out(Unread::part("its body", Problem::Encrypted)),
-        }
-        Ok(())
+        let Some(inner) = signed::content(bytes) else {
+            self.out.leave_out(Unread::part("its body", Problem::Encrypted));
+            return Ok(());
+        };
+        self.bytes(&inner, Extent::BodyOnly, depth + 1)
     }
 
     fn attachment(&mut self, name: Option<&str>, subtype: &str, content: &[u8]) -> Result<()> {
