@@ -202,13 +202,17 @@ impl Write for Shared {
     }
 }
 
-fn rar(bytes: &[u8], options: &Options, visit: Visit<'_>) -> Result<()> {
-    let problem = |error: rars::Error| match error.kind() {
+fn rar_problem(error: rars::Error) -> Problem {
+    match error.kind() {
         ErrorKind::PasswordRequired | ErrorKind::BadPassword => Problem::Encrypted,
+        // A cipher that rars does not support has no kind of its own, so only the message tells of it.
         _ if error.to_string().contains("ncrypt") => Problem::Encrypted,
         _ => Problem::damaged(error),
-    };
-    let archive = rars::ArchiveReader::read(bytes).map_err(problem)?;
+    }
+}
+
+fn rar(bytes: &[u8], options: &Options, visit: Visit<'_>) -> Result<()> {
+    let archive = rars::ArchiveReader::read(bytes).map_err(rar_problem)?;
     let metas: Vec<_> = archive.members().map(|member| member.meta).filter(|meta| !meta.is_directory).collect();
     if metas.iter().any(|meta| meta.is_encrypted) {
         return Err(Problem::Encrypted);
@@ -216,35 +220,52 @@ fn rar(bytes: &[u8], options: &Options, visit: Visit<'_>) -> Result<()> {
     let names = decode_names(&metas.iter().map(|meta| meta.name.clone()).collect::<Vec<_>>(), options);
     // rars pushes all members in one pass, so they are inflated together when the first is wanted. The listing has
     // checked their total size.
-    let mut contents: Option<(Vec<Shared>, Option<Problem>)> = None;
-    let inflate = || {
-        let mut contents: Vec<Shared> = Vec::new();
-        let mut total = 0u64;
-        let ended = archive.extract_with_control(rars::ArchiveReadOptions::default(), |member| {
-            total = total.saturating_add(member.meta.unpacked_size);
-            Ok(match () {
-                () if total > MAX_INFLATED_BYTES => ExtractionDecision::Stop,
-                () if member.meta.is_directory => ExtractionDecision::Skip,
-                () => {
-                    contents.push(Shared::default());
-                    ExtractionDecision::Extract(Box::new(contents[contents.len() - 1].clone()))
-                }
-            })
-        });
-        // The member that was being inflated is not whole.
-        contents.truncate(contents.len().saturating_sub(usize::from(ended.is_err())));
-        (contents, ended.err().map(problem))
-    };
+    let mut inflated: Option<InflatedRar> = None;
     for (index, (meta, name)) in metas.iter().zip(names).enumerate() {
         visit(Member { name, size: meta.unpacked_size, modified: None }, &mut |_| {
             if meta.is_redirection {
                 return Err(Problem::LinkInArchive);
             }
-            let (contents, problem) = contents.get_or_insert_with(inflate);
-            contents.get(index).map(|own| own.0.take()).ok_or_else(|| problem.clone().unwrap_or(INFLATES_TOO_FAR))
+            inflated.get_or_insert_with(|| InflatedRar::of(&archive)).take(index)
         })?;
     }
     Ok(())
+}
+
+/// The files of a rar archive, in order, as far as they could be inflated.
+struct InflatedRar {
+    contents: Vec<Shared>,
+    /// Why the later files are missing, if any are.
+    problem: Problem,
+}
+
+impl InflatedRar {
+    fn of(archive: &rars::Archive) -> Self {
+        let mut contents: Vec<Shared> = Vec::new();
+        let mut total = 0u64;
+        let ended = archive.extract_with_control(rars::ArchiveReadOptions::default(), |member| {
+            total = total.saturating_add(member.meta.unpacked_size);
+            if total > MAX_INFLATED_BYTES {
+                return Ok(ExtractionDecision::Stop);
+            }
+            if member.meta.is_directory {
+                return Ok(ExtractionDecision::Skip);
+            }
+            let content = Shared::default();
+            contents.push(content.clone());
+            Ok(ExtractionDecision::Extract(Box::new(content)))
+        });
+        if ended.is_err() {
+            // The member that was being inflated is not whole.
+            contents.pop();
+        }
+        Self { contents, problem: ended.err().map_or(INFLATES_TOO_FAR, rar_problem) }
+    }
+
+    fn take(&self, index: usize) -> Result<Vec<u8>> {
+        let content = self.contents.get(index).ok_or_else(|| self.problem.clone())?;
+        Ok(content.0.take())
+    }
 }
 
 /// Each message is a member, named by its date and subject, so that its path stays when others are deleted.
