@@ -11,13 +11,15 @@ use ymem_pdf::layout::{Page, lay_out};
 use ymem_pdf::{MAX_OCR_PAGES, Pages};
 
 const POINTS_PER_MM: f32 = 72.0 / 25.4;
+const A4_IN_MM: (f32, f32) = (210.0, 297.0);
 
 pub(crate) fn read(bytes: &[u8], ocr: Option<&ymem_ocr::Engine>, out: &mut Writer) -> Result<()> {
     let package = Package::open(bytes)?;
     let mut recognise = ocr.map(ymem_ocr::page_reader).transpose()?;
     let documents: Vec<String> = package.read("OFD.xml", |root| named(root, "DocRoot").map(all_text).collect())?;
     let mut pages = Pages::default();
-    let (mut scans, mut broken) = (Vec::new(), Vec::new());
+    let mut scans = Vec::new();
+    let mut broken = Vec::new();
     let mut count = 0;
     for document in documents.iter().map(|path| beside("", path.trim())) {
         package.read(&document, |root| {
@@ -25,14 +27,16 @@ pub(crate) fn read(bytes: &[u8], ocr: Option<&ymem_ocr::Engine>, out: &mut Write
             let templates =
                 named(root, "TemplatePage").filter_map(|own| Some((attribute(own, "ID")?, part(own)))).collect();
             let pictures = pictures(&package, &document, root);
+            let usual_size = page_size(root).unwrap_or(A4_IN_MM);
             for page in named(root, "Page") {
                 count += 1;
-                let laid = match read_page(&package, &part(page), &templates, page_size(root).unwrap_or((210.0, 297.0)))
-                {
+                let laid = match read_page(&package, &part(page), &templates, usual_size) {
                     Ok((page, Some(picture))) if page.glyphs.is_empty() => {
                         let recognise = recognise.as_mut().filter(|_| count <= MAX_OCR_PAGES);
                         let laid = recognise.and_then(|read| read(&package.bytes(pictures.get(&picture)?).ok()?));
-                        scans.extend(laid.is_none().then_some(count));
+                        if laid.is_none() {
+                            scans.push(count);
+                        }
                         laid
                     }
                     Ok((page, _)) => Some(lay_out(page)),
@@ -154,13 +158,16 @@ fn draw_text(object: Node<'_, '_>, page: &mut Page) {
             // The fonts are not read. A step of up to an em is taken for the width of the character.
             let usual = if is_wide(c) { size } else { size / 2.0 };
             let width = across.get(index).copied().filter(|step| (0.0..=size * 1.05).contains(step)).unwrap_or(usual);
-            let (origin, end) = (place(x, y), place(x + width.max(0.01), y));
-            page.add_text(&c.to_string(), origin, distance(origin, end), distance(origin, place(x, y - size)));
-            page.glyphs
-                .last_mut()
-                .into_iter()
-                .for_each(|glyph| glyph.angle = (end.1 - origin.1).atan2(end.0 - origin.0));
-            x += across.get(index).or(across.last()).copied().unwrap_or(if down.is_empty() { usual } else { 0.0 });
+            let origin = place(x, y);
+            let end = place(x + width.max(0.01), y);
+            let top = place(x, y - size);
+            page.add_text(&c.to_string(), origin, distance(origin, end), distance(origin, top));
+            if let Some(glyph) = page.glyphs.last_mut() {
+                glyph.angle = (end.1 - origin.1).atan2(end.0 - origin.0);
+            }
+            // Text that has only steps downwards is a vertical line.
+            let usual_step = if down.is_empty() { usual } else { 0.0 };
+            x += across.get(index).or(across.last()).copied().unwrap_or(usual_step);
             y += down.get(index).copied().unwrap_or(0.0);
         }
     }
@@ -170,9 +177,11 @@ fn draw_text(object: Node<'_, '_>, page: &mut Page) {
 fn draw_path(object: Node<'_, '_>, page: &mut Page) {
     let place = placing(object);
     let data: String = children(object, "AbbreviatedData").map(all_text).collect();
-    let (mut start, mut at) = ((0.0, 0.0), (0.0, 0.0));
-    let commands = data.match_indices(|c: char| c.is_ascii_uppercase());
-    for (command, arguments) in commands.map(|(_, own)| own).zip(data.split(|c: char| c.is_ascii_uppercase()).skip(1)) {
+    let mut start = (0.0, 0.0);
+    let mut at = start;
+    let is_command = |c: char| c.is_ascii_uppercase();
+    for (command, arguments) in data.matches(is_command).zip(data.split(is_command).skip(1)) {
+        // `C` closes the path. It has no point, and goes back to the start.
         let end = if let [.., x, y] = numbers(arguments)[..] { place(x, y) } else { start };
         match command {
             "M" | "S" => start = end,
