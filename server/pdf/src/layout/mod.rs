@@ -96,13 +96,16 @@ impl Laid {
     }
 }
 
-/// Lays out a page whose text is all upright.
+/// Lays out a page whose text is all upright. `is_main` is whether most of the printed page runs in this direction.
+/// Only such text can be a header or a footer.
 fn lay_out_upright(page: &Page, is_main: bool) -> Vec<Part> {
     let mut words = words::of(page);
     let mut tables = ruled::take_tables(&page.rules, &mut words);
     let mut rows = rows::of(words);
-    let footer = rows.split_off(rows.len() - if is_main { margin_rows(rows.iter().rev(), page.height) } else { 0 });
-    let header: Vec<Row> = rows.drain(..if is_main { margin_rows(rows.iter(), page.height) } else { 0 }).collect();
+    let footer_rows = if is_main { margin_rows(rows.iter().rev(), page.height) } else { 0 };
+    let footer = rows.split_off(rows.len() - footer_rows);
+    let header_rows = if is_main { margin_rows(rows.iter(), page.height) } else { 0 };
+    let header: Vec<Row> = rows.drain(..header_rows).collect();
 
     let margin = |rows: Vec<Row>| {
         paragraphs::of(&rows, None).into_iter().map(|text| Part { content: Content::Text(text), is_margin: true })
@@ -134,27 +137,34 @@ fn margin_rows<'a>(rows: impl Iterator<Item = &'a Row>, height: f32) -> usize {
 /// `tables` are the ruled tables of the page, each of which has a word that stands in for it.
 fn column_contents(column: &[Row], tables: &mut [Option<Content>]) -> Vec<Content> {
     let edges = paragraphs::edges(column);
+    let running_text = |rows: &[Row]| paragraphs::of(rows, Some(edges)).into_iter().map(Content::Text);
     let mut contents = Vec::new();
-    let mut start = 0;
+    let mut text_start = 0;
     let mut at = 0;
     while at < column.len() {
-        let row = &column[at];
-        let (found, length) = if row.table().is_some() {
-            let beside = paragraphs::of(std::slice::from_ref(row), None).into_iter().map(Content::Text);
-            let own = row.words.iter().filter_map(|word| tables[word.table?].take());
-            (beside.chain(own).collect(), 1)
-        } else {
-            unruled::table_at(&column[at..]).map_or((Vec::new(), 0), |(table, length)| (vec![table], length))
+        let Some((found, row_count)) = tables_at(&column[at..], tables) else {
+            at += 1;
+            continue;
         };
-        if length > 0 {
-            contents
-                .extend(paragraphs::of(&column[start..at], Some(edges)).into_iter().map(Content::Text).chain(found));
-            start = at + length;
-        }
-        at += length.max(1);
+        contents.extend(running_text(&column[text_start..at]));
+        contents.extend(found);
+        at += row_count;
+        text_start = at;
     }
-    contents.extend(paragraphs::of(&column[start..], Some(edges)).into_iter().map(Content::Text));
+    contents.extend(running_text(&column[text_start..]));
     contents
+}
+
+/// The tables that start in the first of `rows`, after any text beside them, and how many rows they take up.
+fn tables_at(rows: &[Row], ruled_tables: &mut [Option<Content>]) -> Option<(Vec<Content>, usize)> {
+    let row = rows.first()?;
+    if row.table().is_none() {
+        let (table, row_count) = unruled::table_at(rows)?;
+        return Some((vec![table], row_count));
+    }
+    let beside = paragraphs::of(std::slice::from_ref(row), None).into_iter().map(Content::Text);
+    let tables = row.words.iter().filter_map(|word| ruled_tables[word.table?].take());
+    Some((beside.chain(tables).collect(), 1))
 }
 
 pub fn lay_out(page: Page) -> Laid {

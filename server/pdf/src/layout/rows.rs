@@ -148,7 +148,8 @@ fn chunks(words: &[Word]) -> Vec<Range<usize>> {
     // A justified line and a spaced-out title have gaps that are all alike.
     let is_even = words.len() > 3 && most < least * 1.15 && !words.iter().any(|word| is_amount(&word.text));
     let is_spaced_title = words.iter().all(|word| is_single(word) && word.text.starts_with(is_wide));
-    if is_even && most < if is_spaced_title { 3.0 } else { 1.6 } {
+    let widest_even_gap = if is_spaced_title { 3.0 } else { 1.6 };
+    if is_even && most < widest_even_gap {
         return Vec::from([0..words.len(); 1]);
     }
     let is_break = |&index: &usize| {
@@ -173,20 +174,19 @@ fn chunks(words: &[Word]) -> Vec<Range<usize>> {
 
 /// Puts a line with Arabic or Hebrew in it, which is given from left to right, in the order in which it is read.
 fn in_reading_order(line: &str) -> String {
-    let chars: Vec<char> = line.chars().collect();
+    let mut chars: Vec<char> = line.chars().collect();
     let is_left_to_right = |c: &char| c.is_alphanumeric() && !is_right_to_left(*c);
-    let is_mainly =
+    let is_mainly_right_to_left =
         chars.iter().filter(|c| is_right_to_left(**c)).count() >= chars.iter().filter(|c| is_left_to_right(c)).count();
-    let is_foreign = |c: &char| if is_mainly { is_left_to_right(c) } else { is_right_to_left(*c) };
-    let is_native = |c: &char| if is_mainly { is_right_to_left(*c) } else { is_left_to_right(c) };
-    let mut chars = chars;
+    let is_foreign = |c: &char| if is_mainly_right_to_left { is_left_to_right(c) } else { is_right_to_left(*c) };
+    let is_native = |c: &char| if is_mainly_right_to_left { is_right_to_left(*c) } else { is_left_to_right(c) };
     // A stretch in the other direction is turned round first, so that turning the whole line restores it.
     for stretch in chars.split_mut(is_native) {
         if let (Some(first), Some(last)) = (stretch.iter().position(is_foreign), stretch.iter().rposition(is_foreign)) {
             stretch[first..=last].reverse();
         }
     }
-    if is_mainly {
+    if is_mainly_right_to_left {
         chars.reverse();
     }
     chars.into_iter().collect()

@@ -1,5 +1,7 @@
 //! Joins glyphs into words, in the order in which they are drawn. Texts that overlap therefore stay apart.
 
+use std::borrow::Cow;
+
 use super::page::{Glyph, Page, Rule};
 use crate::glyph_text::{combining_accent, is_private, is_right_to_left, with_accent};
 
@@ -39,7 +41,9 @@ pub fn of(page: &Page) -> Vec<Word> {
             if text(glyph).trim_matches(' ').is_empty() {
                 // A space that the next glyph is drawn over is not seen.
                 let is_covered = run.get(at + 1).is_some_and(|next| (next.x - glyph.x).abs() < glyph.size * 0.05);
-                last.into_iter().for_each(|word| word.has_space_after |= !is_covered);
+                if let Some(word) = last {
+                    word.has_space_after |= !is_covered;
+                }
                 continue;
             }
             let is_over_next =
@@ -48,38 +52,20 @@ pub fn of(page: &Page) -> Vec<Word> {
                 accent = Some(mark);
                 continue;
             }
-            let mut own = String::new();
-            let own = match (accent.take(), text(glyph)) {
-                (Some(accent), letter) => {
-                    own = with_accent(letter, accent);
-                    &own
-                }
-                // The letters of a ligature are in reading order, and the word's are in the order on the page.
-                (None, letters) if letters.starts_with(is_right_to_left) => {
-                    own.extend(letters.chars().rev());
-                    &own
-                }
-                (None, sign) if sign.starts_with(|c| is_private(c) || c == char::REPLACEMENT_CHARACTER) => {
-                    if last.is_none() && run.get(at + 1).is_none_or(|next| text(next) == " ") {
-                        "•"
-                    } else {
-                        "\u{fffd}"
-                    }
-                }
-                (None, plain) => plain,
-            };
+            let stands_alone = || last.is_none() && run.get(at + 1).is_none_or(|next| text(next) == " ");
+            let letters = letters_of(text(glyph), accent.take(), stands_alone);
             let right = glyph.x + glyph.width;
             match last.as_mut().filter(|word| !word.has_space_after && word.is_struck == is_struck) {
-                Some(word) if right < word.left + glyph.size * SPACE && own.starts_with(is_right_to_left) => {
-                    word.text.insert_str(0, own);
+                Some(word) if right < word.left + glyph.size * SPACE && letters.starts_with(is_right_to_left) => {
+                    word.text.insert_str(0, &letters);
                     word.left = glyph.x;
                 }
                 Some(word) if glyph.x - word.right < glyph.size * space => {
-                    word.text.push_str(own);
+                    word.text.push_str(&letters);
                     word.right = word.right.max(right);
                 }
                 _ => words.push(Word {
-                    text: own.to_owned(),
+                    text: letters.into_owned(),
                     left: glyph.x,
                     right,
                     y: glyph.y,
@@ -92,6 +78,21 @@ pub fn of(page: &Page) -> Vec<Word> {
         }
     }
     words
+}
+
+/// What a glyph with this text adds to its word. `accent` is one that was drawn over it as a glyph of its own.
+fn letters_of(text: &str, accent: Option<char>, stands_alone: impl FnOnce() -> bool) -> Cow<'_, str> {
+    if let Some(accent) = accent {
+        Cow::Owned(with_accent(text, accent))
+    } else if text.starts_with(is_right_to_left) {
+        // The letters of a ligature are in reading order, and the word's are in the order on the page.
+        Cow::Owned(text.chars().rev().collect())
+    } else if text.starts_with(|c| is_private(c) || c == char::REPLACEMENT_CHARACTER) {
+        // An unknown sign that starts a run of text, and is no part of a word, is most likely a bullet.
+        Cow::Borrowed(if stands_alone() { "•" } else { "\u{fffd}" })
+    } else {
+        Cow::Borrowed(text)
+    }
 }
 
 /// Whether `next` goes on from `glyph` on the same line and in the same size.
