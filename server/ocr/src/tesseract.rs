@@ -14,8 +14,46 @@ const SURE: f32 = 88.0;
 struct Reading {
     paragraphs: Vec<Vec<String>>,
     confidence: f32,
-    /// Each with its left, top, width and height.
-    words: Vec<(String, [f32; 4])>,
+    words: Vec<Word>,
+}
+
+/// A row of tesseract's table.
+struct Word {
+    text: String,
+    /// The numbers of its block, of its paragraph in that block, and of its line in that paragraph.
+    block: usize,
+    paragraph: usize,
+    line: usize,
+    left: f32,
+    top: f32,
+    width: f32,
+    height: f32,
+    confidence: f32,
+}
+
+impl Word {
+    /// `None` for a row with no text, such as that of a whole line.
+    fn parse(row: &str) -> Option<Self> {
+        let fields: Vec<&str> = row.split('\t').collect();
+        let [_level, _page, block, paragraph, line, _word, left, top, width, height, confidence, text] = fields[..]
+        else {
+            return None;
+        };
+        if text.trim().is_empty() {
+            return None;
+        }
+        Some(Self {
+            text: text.to_owned(),
+            block: block.parse().unwrap_or(0),
+            paragraph: paragraph.parse().unwrap_or(0),
+            line: line.parse().unwrap_or(0),
+            left: left.parse().unwrap_or(0.0),
+            top: top.parse().unwrap_or(0.0),
+            width: width.parse().unwrap_or(0.0),
+            height: height.parse().unwrap_or(0.0),
+            confidence: confidence.parse().unwrap_or(0.0),
+        })
+    }
 }
 
 /// The values of `-l` to try. Simplified and Traditional Chinese spoil each other, so each has a try of its own.
@@ -38,8 +76,8 @@ pub fn read(page: &Bitmap) -> Option<Laid> {
 
 pub fn place(page: &Bitmap) -> Option<Page> {
     let mut placed = Page::new(page.width as f32, page.height as f32);
-    for (word, [left, top, width, height]) in best_reading(page)?.words {
-        placed.add_text(&word, (left, top + height * 0.9), width, height * 1.1);
+    for Word { text, left, top, width, height, .. } in best_reading(page)?.words {
+        placed.add_text(&text, (left, top + height * 0.9), width, height * 1.1);
     }
     Some(placed)
 }
@@ -49,8 +87,8 @@ fn best_reading(page: &Bitmap) -> Option<Reading> {
     let mut best: Option<Reading> = None;
     for languages in language_sets() {
         // Mode 1 finds out which way the page is turned.
-        let reading =
-            parse(&run(&["stdin", "stdout", "-l", &languages, "--psm", "1", "--dpi", "240", "tsv"], &picture)?);
+        let table = run(&["stdin", "stdout", "-l", &languages, "--psm", "1", "--dpi", "240", "tsv"], &picture)?;
+        let reading = parse(&table);
         if best.as_ref().is_none_or(|best| reading.confidence > best.confidence) {
             best = Some(reading);
         }
@@ -61,20 +99,22 @@ fn best_reading(page: &Bitmap) -> Option<Reading> {
     best
 }
 
-/// The table has a row for each word. Its fields 2 to 4 number the block, the paragraph and the line, 6 to 9 are its
-/// box, and 10 and 11 are the confidence and the text.
+/// The table has a header, and then a row for each word.
 fn parse(table: &str) -> Reading {
-    let rows = table.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>());
-    let words: Vec<Vec<&str>> = rows.filter(|row| row.len() == 12 && !row[11].trim().is_empty()).collect();
-    let line = |words: &[Vec<&str>]| join_han(&words.iter().map(|word| word[11]).collect::<Vec<_>>().join(" "));
-    let paragraph = |words: &[Vec<&str>]| words.chunk_by(|word, next| word[4] == next[4]).map(line).collect();
-    let total: f32 = words.iter().filter_map(|word| word[10].parse::<f32>().ok()).sum();
-    let place = |word: &Vec<&str>| [6, 7, 8, 9].map(|field| word[field].parse().unwrap_or(0.0));
-    Reading {
-        words: words.iter().map(|word| (word[11].to_owned(), place(word))).collect(),
-        paragraphs: words.chunk_by(|word, next| word[2..4] == next[2..4]).map(paragraph).collect(),
-        confidence: total / words.len().max(1) as f32,
-    }
+    let words: Vec<Word> = table.lines().skip(1).filter_map(Word::parse).collect();
+    let paragraphs = words.chunk_by(|word, next| word.block == next.block && word.paragraph == next.paragraph);
+    let paragraphs: Vec<Vec<String>> = paragraphs.map(printed_lines).collect();
+    let total: f32 = words.iter().map(|word| word.confidence).sum();
+    let confidence = total / words.len().max(1) as f32;
+    Reading { paragraphs, confidence, words }
+}
+
+fn printed_lines(paragraph: &[Word]) -> Vec<String> {
+    let text_of = |line: &[Word]| {
+        let texts: Vec<&str> = line.iter().map(|word| word.text.as_str()).collect();
+        join_han(&texts.join(" "))
+    };
+    paragraph.chunk_by(|word, next| word.line == next.line).map(text_of).collect()
 }
 
 /// Runs tesseract, and gives its standard output if it succeeds.
