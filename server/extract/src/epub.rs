@@ -18,7 +18,7 @@ pub(crate) fn read(bytes: &[u8], out: &mut Writer) -> Result<()> {
     let locked: Vec<String> = paths("META-INF/encryption.xml", "CipherReference", "URI").unwrap_or_default();
     let package = archive.text(package_path)?;
     let package = parse(&package)?;
-    for title in named(package.root(), "title").filter_map(|title| title.text()).take(1) {
+    if let Some(title) = named(package.root(), "title").find_map(|title| title.text()) {
         out.heading(1, title);
     }
     for id in named(package.root(), "itemref").filter_map(|entry| attribute(entry, "idref")) {

@@ -59,9 +59,11 @@ fn read_document(bytes: &[u8], options: &Options, depth: usize) -> Result<Extrac
     let mut writer = Writer::default();
     let out = &mut writer;
     let embedded = |bytes: &[u8]| {
+        if depth >= MAX_EMBEDDING {
+            return Err(Problem::NestedTooDeep { levels: MAX_EMBEDDING });
+        }
         let inner = Options { method: Method::Document, ocr: None, ..options.clone() };
-        let extracted = (depth < MAX_EMBEDDING).then(|| read_document(bytes, &inner, depth + 1));
-        Ok(extracted.ok_or(Problem::NestedTooDeep { levels: MAX_EMBEDDING })??.text)
+        Ok(read_document(bytes, &inner, depth + 1)?.text)
     };
     match (Format::of(bytes, options.method)?, &options.ocr) {
         (Format::Pdf, Some(engine)) => ymem_ocr::read_pdf(bytes, engine, out)?,

@@ -32,7 +32,9 @@ impl Options {
     /// Decodes text, and tells `out` if its encoding is a guess.
     pub(crate) fn decode(&self, bytes: &[u8], out: &mut Writer) -> Result<String> {
         let decoded = ymem_text::decode_as(bytes, self.encoding).ok_or(Problem::Binary)?;
-        decoded.guess.inspect(|encoding| out.note_guessed_encoding(encoding.name()));
+        if let Some(encoding) = decoded.guess {
+            out.note_guessed_encoding(encoding.name());
+        }
         Ok(decoded.text)
     }
 }

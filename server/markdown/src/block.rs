@@ -75,7 +75,9 @@ impl FlowTable {
     }
 
     pub fn hide_row(&mut self) {
-        self.table.rows.last_mut().into_iter().for_each(|row| row.is_hidden = true);
+        if let Some(row) = self.table.rows.last_mut() {
+            row.is_hidden = true;
+        }
     }
 
     /// Leaves cells of the current row empty.
@@ -89,7 +91,9 @@ impl FlowTable {
     /// Skips the columns that cells from the rows above reach down into. HTML has no cells in those places.
     pub fn skip_covered(&mut self) {
         while self.cell_above().is_some_and(|above| self.table.merges[above].rows.end > self.table.rows.len()) {
-            self.table.rows.last_mut().into_iter().for_each(|row| row.cells.push(String::new()));
+            if let Some(row) = self.table.rows.last_mut() {
+                row.cells.push(String::new());
+            }
         }
     }
 

@@ -133,7 +133,9 @@ impl Folded {
             match may_be_mark.then(|| inline_marks::read(original, start)).flatten() {
                 None => self.push_char(c, start as u32, end as u32),
                 Some((displayed, length)) => {
-                    displayed.inspect(|&c| self.push_char(c, start as u32, (start + length) as u32));
+                    if let Some(displayed) = displayed {
+                        self.push_char(displayed, start as u32, (start + length) as u32);
+                    }
                     chars = original[start + length..].chars();
                 }
             }

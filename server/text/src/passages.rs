@@ -132,10 +132,11 @@ fn cut(text: &str, section: Range<usize>, block_starts: &[usize], chunking: Chun
 /// Skips blank lines but keeps the indentation of the first real one, which code needs.
 fn skip_blank(text: &str, start: usize, end: usize, size: usize) -> usize {
     let first = end - text[start..end].trim_start().len();
-    let line = text[..first]
-        .strip_suffix('\n')
-        .map_or_else(|| text[start..first].rfind('\n').map(|at| start + at + 1), |_| Some(first));
-    let line = line.or_else(|| (start == 0 || text[..start].ends_with('\n')).then_some(start));
+    let line = match text[start..first].rfind('\n') {
+        Some(at) => Some(start + at + 1),
+        None if start == 0 || text[..start].ends_with('\n') => Some(start),
+        None => None,
+    };
     line.filter(|line| first - line < size / 8).unwrap_or(first)
 }
 

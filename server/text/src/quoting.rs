@@ -85,10 +85,14 @@ pub fn with_marks(sentence: &str) -> String {
         shown.push_str(&rest[..at]);
         rest = &rest[at..];
         // The text's own backslashes come in pairs, and start no escape.
-        let (c, length) = mark(rest).unwrap_or(('\\', 1));
-        let is_pair = rest.starts_with("\\\\");
-        shown.extend([c].into_iter().chain(is_pair.then_some('\\')));
-        rest = &rest[length + usize::from(is_pair)..];
+        if let Some(after) = rest.strip_prefix("\\\\") {
+            shown.push_str("\\\\");
+            rest = after;
+        } else {
+            let (c, length) = mark(rest).unwrap_or(('\\', 1));
+            shown.push(c);
+            rest = &rest[length..];
+        }
     }
     shown + rest
 }

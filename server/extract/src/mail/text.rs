@@ -60,7 +60,9 @@ pub fn decode_labelled(bytes: &[u8], label: Option<&'static Encoding>, options: 
     match (labelled, guessed) {
         (Some((text, label, _)), _) if !is_overruled(label) => text.into_owned(),
         (_, Some(guessed)) => {
-            guessed.guess.inspect(|guess| out.note_guessed_encoding(guess.name()));
+            if let Some(guess) = guessed.guess {
+                out.note_guessed_encoding(guess.name());
+            }
             guessed.text
         }
         (_, None) => String::from_utf8_lossy(bytes).into_owned(),
@@ -131,7 +133,9 @@ pub fn unflowed(text: String, part: &MessagePart<'_>) -> String {
         let unquoted = line.trim_start_matches('>');
         let depth = line.len() - unquoted.len();
         if open_depth == Some(depth) {
-            joined.truncate(joined.len() - usize::from(drops_space));
+            if drops_space {
+                joined.pop();
+            }
             joined.push_str(unquoted.strip_prefix(' ').unwrap_or(unquoted));
         } else {
             joined.extend(["\n", line]);

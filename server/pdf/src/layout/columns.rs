@@ -32,7 +32,10 @@ pub fn cut(rows: Vec<Row>) -> Vec<Vec<Row>> {
 
 fn cut_into(mut rows: Vec<Row>, depth: usize, columns: &mut Vec<Vec<Row>>) {
     let Some(gutter) = longest_gutter(&rows).filter(|_| depth < MAX_DEPTH) else {
-        return columns.extend((!rows.is_empty()).then_some(rows));
+        if !rows.is_empty() {
+            columns.push(rows);
+        }
+        return;
     };
     let below = rows.split_off(gutter.rows.end);
     let words = rows.drain(gutter.rows.start..).flat_map(|row| row.words);

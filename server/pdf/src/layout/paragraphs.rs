@@ -47,7 +47,9 @@ pub fn of(rows: &[Row], edges: Option<(f32, f32)>) -> Vec<Text> {
             if !is_open {
                 texts.push(Text { lines: Vec::new(), size: row.size });
             }
-            texts.last_mut().into_iter().for_each(|last| last.lines.push(TextLine { text: text.clone(), runs_on }));
+            if let Some(last) = texts.last_mut() {
+                last.lines.push(TextLine { text: text.clone(), runs_on });
+            }
             is_open = runs_on || !ends_sentence(text);
         }
     }

@@ -155,7 +155,9 @@ fn flag(folded: &Folded, start: usize, out: &mut Emitter<'_>) {
         Class::Han | Class::Unspaced => Some(start + 2 + usize::from(class(start + 2).is_unspaced())),
         _ => None,
     };
-    end.inspect(|&end| out.plain(TokenKind::Reference, folded.slice(start, end), start..end));
+    if let Some(end) = end {
+        out.plain(TokenKind::Reference, folded.slice(start, end), start..end);
+    }
 }
 
 /// Emits the value of the numeral or the ordinal that starts at `unit`, if one does.
