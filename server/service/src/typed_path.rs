@@ -32,25 +32,38 @@ pub(crate) fn correct_path(
 fn resolve(service: &Service, caller: &Caller, sources: Option<&str>, typed: &str) -> Option<CorrectedPath> {
     let sources = service.gate(caller).select(sources).ok()?.sources;
     let parts = parts_of(typed);
-    let find = |source: &Source, parts: &[String]| walk(&Visibility::of(caller, source), source, parts);
-    let as_typed: Vec<String> = sources.iter().filter_map(|source| find(source, &parts)).collect();
-    if as_typed.iter().any(|path| path == typed.trim_start_matches("./").trim_matches('/') || path.is_empty()) {
+    let as_typed: Vec<String> = sources.iter().filter_map(|source| walk(caller, source, &parts)).collect();
+    let trimmed = typed.trim_start_matches("./").trim_matches('/');
+    if as_typed.iter().any(|path| path == trimmed || path.is_empty()) {
         return None;
     }
-    let in_source = |source: &Source, parts: &[String]| {
-        Some(CorrectedPath { source: Some(source.name()), path: find(source, parts)? })
-    };
-    let by_address = sources.iter().find_map(|source| {
-        let root = parts_of(&source.settings().open_path("")?);
-        let is_inside =
-            parts.len() >= root.len() && root.iter().zip(&parts).all(|(own, typed)| name_key(own) == name_key(typed));
-        in_source(source, &parts[root.len().min(parts.len())..]).filter(|_| is_inside)
-    });
-    // Where a share is mounted, the server does not know what people call it, so the longest ending that exists is taken.
+    if let Some(corrected) = sources.iter().find_map(|source| by_address(caller, source, &parts)) {
+        return Some(corrected);
+    }
+    if let Some(path) = as_typed.into_iter().next() {
+        return Some(CorrectedPath { source: None, path });
+    }
     let is_address = typed.trim_start_matches('"').starts_with(['\\', '/']) || typed.contains(':');
-    let mut endings = (1..parts.len()).map(|start| &parts[start..]).filter(|_| is_address);
-    let by_ending = || endings.find_map(|ending| sources.iter().find_map(|source| in_source(source, ending)));
-    by_address.or(as_typed.into_iter().next().map(|path| CorrectedPath { source: None, path })).or_else(by_ending)
+    if !is_address {
+        return None;
+    }
+    // Where a share is mounted, the server does not know what people call it, so the longest ending that exists
+    // is taken.
+    let mut endings = (1..parts.len()).map(|start| &parts[start..]);
+    endings.find_map(|ending| sources.iter().find_map(|source| in_source(caller, source, ending)))
+}
+
+/// What `parts` stand for if they start with the address at which people open `source`.
+fn by_address(caller: &Caller, source: &Source, parts: &[String]) -> Option<CorrectedPath> {
+    let root = parts_of(&source.settings().open_path("")?);
+    let (start, below_root) = parts.split_at_checked(root.len())?;
+    let is_inside = root.iter().zip(start).all(|(own, typed)| name_key(own) == name_key(typed));
+    if is_inside { in_source(caller, source, below_root) } else { None }
+}
+
+fn in_source(caller: &Caller, source: &Source, parts: &[String]) -> Option<CorrectedPath> {
+    let path = walk(caller, source, parts)?;
+    Some(CorrectedPath { source: Some(source.name()), path })
 }
 
 /// Windows puts a copied path between quotes.
@@ -61,7 +74,8 @@ fn parts_of(text: &str) -> Vec<String> {
 }
 
 /// The path that has these `parts` in any case. The last may be a file.
-fn walk(visibility: &Visibility, source: &Source, parts: &[String]) -> Option<String> {
+fn walk(caller: &Caller, source: &Source, parts: &[String]) -> Option<String> {
+    let visibility = Visibility::of(caller, source);
     let mut path = String::new();
     for (index, part) in parts.iter().enumerate() {
         let as_typed = join(&path, part);
@@ -69,11 +83,16 @@ fn walk(visibility: &Visibility, source: &Source, parts: &[String]) -> Option<St
             let is_file = index + 1 == parts.len()
                 && (visibility.find(reader, &as_typed)?.is_some()
                     || visibility.named_file(reader, &as_typed)?.is_some());
-            let alike =
-                visibility.folders_in(reader, &path)?.into_iter().filter(|name| name_key(name) == name_key(part));
-            Ok(is_file.then(|| part.clone()).or(alike.max_by_key(|name| name == part)))
+            if is_file {
+                return Ok(Some(part.clone()));
+            }
+            let folders = visibility.folders_in(reader, &path)?;
+            let alike = folders.into_iter().filter(|name| name_key(name) == name_key(part));
+            // A folder that is spelt exactly as typed is preferred.
+            Ok(alike.max_by_key(|name| name == part))
         });
-        path = join(&path, &found.ok()??);
+        let name = found.ok().flatten()?;
+        path = join(&path, &name);
     }
     Some(path)
 }
