@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use ymem_backend::{Backend, FaultKind, FolderBackend, Meta};
+use ymem_backend::{Backend, Fault, FaultKind, FolderBackend, Meta, Root};
 use ymem_config::{Address, OpenSearch, Share, SourceConfig};
 use ymem_index::side_by_side;
 use ymem_model::counted;
 use ymem_opensearch::{Cluster, ClusterState};
 use ymem_share::ShareBackend;
 
-/// The first that filters by a bitmap.
+/// This is the first version that can filter by a bitmap.
 const OLDEST_OPENSEARCH: [u32; 2] = [2, 17];
 const LITTLE_SPACE: u64 = 1 << 30;
 const NO_SPACE: u64 = 50 << 20;
@@ -76,11 +76,8 @@ pub fn check_cluster(config: &OpenSearch, timeout: Duration) -> Vec<Finding> {
     side_by_side(&config.urls, check)
 }
 
-fn check_node(
-    url: &str,
-    ClusterState { status, number_of_data_nodes: nodes, version }: &ClusterState,
-    replicas: u32,
-) -> Finding {
+fn check_node(url: &str, state: &ClusterState, replicas: u32) -> Finding {
+    let ClusterState { status, number_of_data_nodes: nodes, version } = state;
     let message = format!(
         "{url} is OpenSearch {version}, and its cluster of {} is {status}",
         counted(*nodes as u64, "data node")
@@ -168,25 +165,14 @@ fn mode_allows_writing(_: Meta) -> bool {
 pub fn check_data_dir(dir: &Path, timeout: Duration) -> Vec<Finding> {
     let shown = dir.display();
     let elsewhere = "`ymem-config config set data_dir DIR`, with DIR on a local disk";
-    let mut opened = dir.ancestors().map(|place| {
-        (
-            place,
-            FolderBackend::new(place, || ())
-                .open(timeout)
-                .and_then(|mut session| Ok((session.resolve("")?.meta, session.root().clone()))),
-        )
-    });
-    let (place, meta, root) =
-        match opened.find(|(_, opened)| !opened.as_ref().is_err_and(|fault| fault.kind == FaultKind::NotFound)) {
-            Some((place, Ok((meta, root)))) => (place, meta, root),
-            Some((_, Err(fault))) => {
-                return vec![Finding::problem(
-                    format!("{shown} cannot be opened ({fault})"),
-                    format!("run this as the server's user or with sudo, or {elsewhere}"),
-                )];
-            }
-            None => return vec![Finding::problem(format!("{shown} is on no drive that is there"), elsewhere)],
-        };
+    let NearestFolder { place, meta, root } = match nearest_folder(dir, timeout) {
+        Ok(Some(nearest)) => nearest,
+        Ok(None) => return vec![Finding::problem(format!("{shown} is on no drive that is there"), elsewhere)],
+        Err(fault) => {
+            let fix = format!("run this as the server's user or with sudo, or {elsewhere}");
+            return vec![Finding::problem(format!("{shown} cannot be opened ({fault})"), fix)];
+        }
+    };
     // Without a mount table, `on_local_disk` is reliable only on Windows.
     if !root.on_local_disk && (root.mount.is_some() || cfg!(windows)) {
         return vec![Finding::problem(
@@ -205,12 +191,43 @@ pub fn check_data_dir(dir: &Path, timeout: Duration) -> Vec<Finding> {
         ),
         _ => Finding::ok(format!("{shown} is private, on a local disk")),
     };
-    let (free, fix) = (fs4::available_space(place), format!("free some space, or {elsewhere}"));
-    let space = match free.map(|bytes| (bytes, format!("{} MB of its disk are free", bytes >> 20))) {
-        Ok((..NO_SPACE, text)) => Finding::problem(format!("only {text}"), fix),
-        Ok((..LITTLE_SPACE, text)) => Finding::warning(format!("only {text}"), fix),
-        Ok((_, text)) => Finding::ok(text),
-        Err(error) => Finding::warning(format!("its free space is unknown ({error})"), "check the disk"),
+    vec![rights, check_space(place, format!("free some space, or {elsewhere}"))]
+}
+
+/// A folder that exists, at or above the one that was asked for.
+struct NearestFolder<'a> {
+    place: &'a Path,
+    meta: Option<Meta>,
+    root: Root,
+}
+
+/// `None` if neither `dir` nor any folder above it exists.
+fn nearest_folder(dir: &Path, timeout: Duration) -> Result<Option<NearestFolder<'_>>, Fault> {
+    for place in dir.ancestors() {
+        let looked = FolderBackend::new(place, || ()).open(timeout).and_then(|mut session| {
+            let meta = session.resolve("")?.meta;
+            Ok(NearestFolder { place, meta, root: session.root().clone() })
+        });
+        match looked {
+            Ok(nearest) => return Ok(Some(nearest)),
+            Err(fault) if fault.kind == FaultKind::NotFound => {}
+            Err(fault) => return Err(fault),
+        }
+    }
+    Ok(None)
+}
+
+fn check_space(place: &Path, fix: String) -> Finding {
+    let free_bytes = match fs4::available_space(place) {
+        Ok(bytes) => bytes,
+        Err(error) => return Finding::warning(format!("its free space is unknown ({error})"), "check the disk"),
     };
-    vec![rights, space]
+    let message = format!("{} MB of its disk are free", free_bytes >> 20);
+    if free_bytes < NO_SPACE {
+        Finding::problem(format!("only {message}"), fix)
+    } else if free_bytes < LITTLE_SPACE {
+        Finding::warning(format!("only {message}"), fix)
+    } else {
+        Finding::ok(message)
+    }
 }
