@@ -66,15 +66,7 @@ impl Setup {
             let text = dir
                 .to_str()
                 .ok_or_else(|| ConfigError::Refused(format!("{dir:?} is not a UTF-8 path; rename it or link to it")))?;
-            let own = ymem_config::folder_name(dir);
-            let own: String = own
-                .chars()
-                .map(|c| if SourceName::allows(c) { c } else { '-' })
-                .take(SourceName::MAX_CHARS - 4)
-                .collect();
-            let base = Some(own.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or("folder");
-            let mut names = (1..).map(|n| if n == 1 { base.to_owned() } else { format!("{base}-{n}") });
-            let name = names.find(|name| !taken.contains(&name.to_lowercase())).unwrap_or_default();
+            let name = source_name_for(dir, &taken);
             taken.push(name.to_lowercase());
             sources.push(json!({ "name": name, "dir": text, "writable": writable }));
             key.push(text);
@@ -113,13 +105,26 @@ impl Setup {
     }
 }
 
+/// A source name like the folder's own. It gets a number if it is among the `taken` ones, which are in lower case.
+fn source_name_for(dir: &Path, taken: &[String]) -> String {
+    const ROOM_FOR_NUMBER: usize = 4;
+    let folder = ymem_config::folder_name(dir);
+    let allowed = folder.chars().map(|c| if SourceName::allows(c) { c } else { '-' });
+    let shortened: String = allowed.take(SourceName::MAX_CHARS - ROOM_FOR_NUMBER).collect();
+    let base = Some(shortened.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or("folder");
+    let mut names = (1..).map(|n| if n == 1 { base.to_owned() } else { format!("{base}-{n}") });
+    names.find(|name| !taken.contains(&name.to_lowercase())).unwrap_or_default()
+}
+
 /// The checks that need the file system. None of them can hang.
 pub fn check_config(config: &Config) -> Result<(), ConfigError> {
     config.check_overlap(real_path_without_blocking)?;
     config.tls.as_ref().map(Tls::load).transpose().map_err(ConfigError::Refused)?;
-    if std::fs::metadata(&config.data_dir)
-        .map_or_else(|error| error.kind() == std::io::ErrorKind::NotADirectory, |meta| !meta.is_dir())
-    {
+    let is_no_folder = match std::fs::metadata(&config.data_dir) {
+        Ok(meta) => !meta.is_dir(),
+        Err(error) => error.kind() == std::io::ErrorKind::NotADirectory,
+    };
+    if is_no_folder {
         return Err(ConfigError::Refused(format!(
             "data_dir ({}) is not a folder; choose one on a local disk",
             config.data_dir.display()

@@ -47,15 +47,18 @@ pub fn query_table(service: &Service, caller: &Caller, args: TableArgs) -> Resul
                 chars: config.max_doc_chars,
                 deadline,
             };
-            let (number, grid) = chosen[0];
-            let joined = (args.sheet.as_deref() == Some(ALL_SHEETS)).then(|| grid.joined(&grids));
-            match joined {
-                Some((_, tables)) => notices.push(Notice::TablesJoined { tables, total: grids.len() }),
-                None if chosen.len() > 1 => notices.push(Notice::OtherTables { table: number, total: grids.len() }),
-                None => {}
+            let (number, first) = chosen[0];
+            let mut joined = None;
+            if args.sheet.as_deref() == Some(ALL_SHEETS) {
+                let (grid, tables) = first.joined(&grids);
+                notices.push(Notice::TablesJoined { tables, total: grids.len() });
+                joined = Some(grid);
+            } else if chosen.len() > 1 {
+                notices.push(Notice::OtherTables { table: number, total: grids.len() });
             }
-            let grid = joined.as_ref().map_or(grid, |(joined, _)| joined);
-            let rows = select(number, grid, &typed(grid, &cell_values, usize::MAX)?, sql, &limits, &mut notices)?;
+            let grid = joined.as_ref().unwrap_or(first);
+            let table = typed(grid, &cell_values, usize::MAX)?;
+            let rows = select(number, grid, &table, sql, &limits, &mut notices)?;
             if rows.rows.len() < rows.total_rows {
                 notices.push(Notice::RowsCut { shown: rows.rows.len(), total: rows.total_rows });
             }
@@ -69,10 +72,7 @@ pub fn query_table(service: &Service, caller: &Caller, args: TableArgs) -> Resul
                 deadline,
             };
             for &(number, grid) in &chosen[..shown] {
-                let table = typed(grid, &cell_values, ROWS_TYPED)?;
-                let sample = select(number, grid, &table, "SELECT * FROM t", &limits, &mut Notices::default())?;
-                let types = table.columns().map(|(_, kind)| kind.to_owned()).collect();
-                sheets.push(Rows { types, total_rows: grid.row_count(), ..sample });
+                sheets.push(sample(number, grid, &cell_values, &limits)?);
             }
             notices.extend((shown < chosen.len()).then_some(Notice::TablesCut { shown, total: chosen.len() }));
             sheets[0].clone()
@@ -120,6 +120,14 @@ fn choose<'a>(
         return Err(Refusal::new(Code::NotFound, error).with("sheets", sheets));
     }
     Ok(chosen)
+}
+
+/// The first rows of a table, with the types of its columns.
+fn sample(number: usize, grid: &Grid<'_>, cell_values: &str, limits: &Limits) -> Result<Rows> {
+    let table = typed(grid, cell_values, ROWS_TYPED)?;
+    let rows = select(number, grid, &table, "SELECT * FROM t", limits, &mut Notices::default())?;
+    let types = table.columns().map(|(_, kind)| kind.to_owned()).collect();
+    Ok(Rows { types, total_rows: grid.row_count(), ..rows })
 }
 
 fn typed(grid: &Grid<'_>, cell_values: &str, max_rows: usize) -> Result<Table> {
