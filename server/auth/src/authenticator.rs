@@ -120,7 +120,7 @@ impl Authenticator {
     /// its own algorithms.
     pub fn verify(&self, config: &Config, token: &str) -> std::result::Result<Caller, Rejection> {
         if token.len() > MAX_TOKEN_BYTES {
-            return Err(unauthorized("is over 16 KB").into());
+            return Err(unauthorized("is over 16 KB"));
         }
         match (&config.auth.oidc, Jwt::parse(token)) {
             (Some(oidc), Some(parsed)) if !parsed.is_symmetric() => {
@@ -133,14 +133,18 @@ impl Authenticator {
                 "it is not a signed JWT",
                 "have the issuer give access tokens as JWTs, not as opaque or encrypted ones",
             )),
-            _ => Ok(self.with_account(config, self.tokens.verify(token)?)?),
+            _ => {
+                let holder = self.tokens.verify(token)?;
+                let caller = self.with_account(config, holder);
+                caller.ok_or_else(|| unauthorized("is bound to an account that is disabled or gone"))
+            }
         }
     }
 
-    fn with_account(&self, config: &Config, (caller, binding): Holder) -> Result<Caller> {
-        let Some(binding) = binding else { return Ok(caller) };
-        let bound = self.accounts.bind(config, caller, &binding.account, Some(&binding.id));
-        bound.ok_or_else(|| unauthorized("is bound to an account that is disabled or gone"))
+    /// `None` if the holder's token is bound to an account that is disabled or gone.
+    fn with_account(&self, config: &Config, (caller, binding): Holder) -> Option<Caller> {
+        let Some(binding) = binding else { return Some(caller) };
+        self.accounts.bind(config, caller, &binding.account, Some(&binding.id))
     }
 
     /// The `Caller` that this agent's requests would have. Without a token, it is the person who signs in as that id.
@@ -152,8 +156,8 @@ impl Authenticator {
         };
         let binding = binding.or_else(|| config.auth.ldap.as_ref().and_then(|_| person()));
         let gone =
-            |_| Refusal::new(Code::NotFound, format!("{agent} has no access, as its account is disabled or gone"));
-        self.with_account(config, (caller, binding)).map_err(gone)
+            || Refusal::new(Code::NotFound, format!("{agent} has no access, as its account is disabled or gone"));
+        self.with_account(config, (caller, binding)).ok_or_else(gone)
     }
 
     /// The groups that the sources list and nobody is in. An issuer's groups are not known before its users call.

@@ -7,7 +7,7 @@ use ymem_model::{Code, Refusal};
 use ymem_store::Version;
 
 use crate::caller::{Caller, Rank};
-use crate::rejection::{HOLDER, REQUIRED_SCOPES, Rejection};
+use crate::rejection::{REQUIRED_SCOPES, Rejection};
 
 const CLOCK_SKEW_SECONDS: f64 = 30.0;
 const HASH_DIGITS: usize = 16;
@@ -16,7 +16,7 @@ pub fn caller(oidc: &Oidc, claims: &Value) -> Result<Caller, Rejection> {
     check_addressee(oidc, claims)?;
     let name = claim(claims, &oidc.agent_claim).as_str().filter(|name| !name.trim().is_empty());
     let agent = name.and_then(|name| agent_for(name, oidc.names));
-    check_time(claims).map_err(|own| Rejection { refusal: own.refusal.with(HOLDER, &agent), ..own })?;
+    check_time(claims).map_err(|rejection| rejection.with_holder(&agent))?;
     check_scopes(oidc, claims)?;
     let agent = agent.ok_or_else(|| {
         let present: Vec<&String> = claims.as_object().into_iter().flat_map(|claims| claims.keys()).collect();

@@ -1,6 +1,7 @@
 //! Why a token is refused.
 
 use jsonwebtoken::errors::ErrorKind;
+use serde::Serialize;
 use ymem_model::{Code, Refusal};
 
 /// The detail of a refusal that names the scopes which a token must have.
@@ -23,27 +24,37 @@ impl Rejection {
         let error = format!("the token {summary}; sign in again, or have an admin run `ymem-config doctor --token`");
         Self { refusal: Refusal::new(Code::Unauthorized, error), cause: format!("the token {summary}: {detail}"), fix }
     }
-}
 
-impl From<Refusal> for Rejection {
-    fn from(refusal: Refusal) -> Self {
-        let (cause, fix) = match refusal.code {
-            Code::Busy => (refusal.error.as_str(), "check that this machine reaches auth.oidc.issuer"),
-            _ => (refusal.error.split(';').next().unwrap_or_default(), "ymem-config token new --agent ID"),
-        };
-        Self { cause: cause.to_owned(), fix, refusal }
+    /// Names the agent whose token it is.
+    pub fn with_holder(self, holder: impl Serialize) -> Self {
+        Self { refusal: self.refusal.with(HOLDER, holder), ..self }
     }
 }
 
-pub fn unauthorized(cause: &str) -> Refusal {
-    Refusal::new(
+/// For a check that could not be made, as when the issuer does not answer.
+impl From<Refusal> for Rejection {
+    fn from(refusal: Refusal) -> Self {
+        let fix = if refusal.code == Code::Busy {
+            "check that this machine reaches auth.oidc.issuer"
+        } else {
+            "ymem-config token new --agent ID"
+        };
+        Self { cause: refusal.error.clone(), fix, refusal }
+    }
+}
+
+/// For a token whose holder needs a new one from an admin.
+pub fn unauthorized(summary: &str) -> Rejection {
+    let cause = format!("the token {summary}");
+    let refusal = Refusal::new(
         Code::Unauthorized,
-        format!("the token {cause}; an admin issues one with `ymem-config token new --agent ID`"),
-    )
+        format!("{cause}; an admin issues one with `ymem-config token new --agent ID`"),
+    );
+    Rejection { refusal, cause, fix: "ymem-config token new --agent ID" }
 }
 
 /// Says what is wrong with a token without quoting any of it.
-pub fn rejected(error: jsonwebtoken::errors::Error) -> Refusal {
+pub fn rejected(error: jsonwebtoken::errors::Error) -> Rejection {
     unauthorized(match error.kind() {
         ErrorKind::ImmatureSignature => "is not valid yet",
         ErrorKind::InvalidAudience => "is for another audience",

@@ -18,7 +18,7 @@ use ymem_store::{Binding, Grant, StoreError, TokenFile};
 
 use crate::caller::{Caller, Rank, parse_agent};
 use crate::claims::{looks_made, made_id};
-use crate::rejection::{HOLDER, rejected, unauthorized};
+use crate::rejection::{Rejection, rejected, unauthorized};
 
 const ALGORITHM: Algorithm = Algorithm::HS256;
 /// The value of both the issuer and the audience claim.
@@ -148,7 +148,7 @@ impl Tokens {
         self.known.load().grants.get(agent.as_str()).filter(|grant| is_active(grant)).map(groups).unwrap_or_default()
     }
 
-    pub(crate) fn verify(&self, token: &str) -> Result<Holder> {
+    pub(crate) fn verify(&self, token: &str) -> std::result::Result<Holder, Rejection> {
         let known = self.known.load();
         if known.key.is_empty() {
             return Err(unauthorized("was not signed for this server"));
@@ -163,7 +163,7 @@ impl Tokens {
             .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &validation));
         let claims = decoded.map_err(rejected)?.claims;
         if claims.exp < now_seconds() {
-            return Err(unauthorized("has expired").with(HOLDER, &claims.sub));
+            return Err(unauthorized("has expired").with_holder(&claims.sub));
         }
         if let Some(id) = claims.account_id {
             let binding = Binding { account: claims.sub, id };
@@ -172,7 +172,7 @@ impl Tokens {
         }
         match known.grants.get(&claims.sub).filter(|grant| grant.id == claims.jti && grant.revoked_at.is_none()) {
             Some(grant) => Ok(holder(parse_agent(&grant.agent)?, Some(grant))),
-            None => Err(unauthorized("was revoked or replaced").with(HOLDER, &claims.sub)),
+            None => Err(unauthorized("was revoked or replaced").with_holder(&claims.sub)),
         }
     }
 
