@@ -12,9 +12,12 @@ use ymem_text::name_key;
 use crate::caller::{Caller, Rank};
 use crate::gate::Gate;
 
-/// How many minor events (refusals and searches) may wait to be written. `MAX_MINOR` is how many the log keeps.
+/// How many minor events (refusals and searches) may wait to be written.
 const MAX_WAITING: usize = 2000;
+/// How many minor events the log keeps.
 const MAX_MINOR: u32 = 500_000;
+/// A minor event is only counted if it repeats one of this many latest events.
+const REPEAT_WINDOW: usize = 32;
 const MAX_FIELD_CHARS: usize = 300;
 const MAX_LISTED: usize = 10_000;
 const OK: &str = "ok";
@@ -86,31 +89,29 @@ impl AuditLog {
             count: 1,
             minor: !changed,
         };
-        let mut waiting = self.waiting.lock();
-        // Past this many, events are only counted, so that a flood of refusals cannot fill the memory.
-        let event = match event.minor && waiting.len() >= MAX_WAITING {
-            true => Event {
-                at: event.at,
-                action: "overflow".to_owned(),
-                outcome: event.outcome,
-                count: 1,
-                minor: true,
-                ..Event::default()
-            },
-            false => event,
-        };
-        match waiting
-            .iter_mut()
-            .rev()
-            .take(32)
-            .find(|other| event.minor && **other == Event { count: other.count, ..event.clone() })
-        {
-            Some(alike) => alike.count += 1,
-            None => waiting.push(event),
-        }
-        drop(waiting);
+        self.enqueue(event);
         if changed {
             self.flush(settings, false);
+        }
+    }
+
+    /// Adds an event to those that wait for the next `flush`.
+    fn enqueue(&self, mut event: Event) {
+        let mut waiting = self.waiting.lock();
+        if !event.minor {
+            waiting.push(event);
+            return;
+        }
+        // Past this many, events are only counted, so that a flood of refusals cannot fill the memory.
+        if waiting.len() >= MAX_WAITING {
+            let Event { at, outcome, .. } = event;
+            event = Event { at, action: "overflow".to_owned(), outcome, count: 1, minor: true, ..Event::default() };
+        }
+        let is_repeated = |other: &Event| *other == Event { count: other.count, ..event.clone() };
+        let repeated = waiting.iter_mut().rev().take(REPEAT_WINDOW).find(|other| is_repeated(other));
+        match repeated {
+            Some(other) => other.count += 1,
+            None => waiting.push(event),
         }
     }
 
@@ -134,36 +135,17 @@ impl AuditLog {
 
     /// The events that `args` asks for and that the gate's caller may see, newest first.
     pub fn list(&self, settings: &Audit, gate: &Gate<'_>, args: &AuditArgs) -> Result<Audited> {
-        let caller = gate.caller;
         let parse = |name: &str, text: &Option<String>| text.as_ref().map(|text| time::parse(name, text)).transpose();
         let after = parse("after", &args.after)?.map_or(0, |time| time.as_second());
         let before = parse("before", &args.before)?.map_or(i64::MAX, |time| time.as_second());
-        let part = args.path.as_ref().map(|path| name_key(path.trim().replace('\\', "/").as_str()));
-        // A rename and a merge have their other path as the detail.
-        let has_path = |event: &Event, part: &String| {
-            let other = event.detail.iter().filter(|_| matches!(event.action.as_str(), "rename" | "merge"));
-            event.path.iter().chain(other).any(|path| name_key(path).contains(part))
-        };
-        let is = |wanted: &Option<String>, own: Option<&String>| {
-            wanted
-                .as_ref()
-                .is_none_or(|wanted| own.is_some_and(|own| own.to_lowercase() == wanted.trim().to_lowercase()))
-        };
-        // Others' entries could name a source or a file that the caller may not know of.
-        let agent = caller.agent.as_ref().map(ToString::to_string);
-        let is_visible = |event: &Event| {
-            let in_view = |name: &String| gate.may_know_of(name, event.path.as_deref());
-            caller.rank == Rank::Admin
-                || (agent.is_some() && event.agent == agent)
-                || event.source.as_ref().is_some_and(in_view)
-        };
+        let path_part = args.path.as_ref().map(|path| name_key(path.trim().replace('\\', "/").as_str()));
         let wanted = |event: &Event| {
-            is(&args.agent, event.agent.as_ref())
-                && is(&args.source, event.source.as_ref())
-                && is(&args.action, Some(&event.action))
-                && part.as_ref().is_none_or(|part| has_path(event, part))
+            passes(args.agent.as_deref(), event.agent.as_deref())
+                && passes(args.source.as_deref(), event.source.as_deref())
+                && passes(args.action.as_deref(), Some(event.action.as_str()))
+                && path_part.as_ref().is_none_or(|part| has_in_path(event, part))
                 && (!args.refused || event.outcome != OK)
-                && is_visible(event)
+                && is_visible(gate, event)
         };
         self.flush(settings, true);
         let limit = args.limit.unwrap_or(100).clamp(1, MAX_LISTED);
@@ -185,4 +167,25 @@ impl AuditLog {
         let next_offset = (events.len() > limit).then_some(end);
         Ok(Audited { entries: events.into_iter().take(limit).map(entry).collect(), next_offset })
     }
+}
+
+/// Whether an event's `field` is what a `filter` asks for, in any case. An absent filter passes everything.
+fn passes(filter: Option<&str>, field: Option<&str>) -> bool {
+    let Some(filter) = filter else { return true };
+    field.is_some_and(|field| field.to_lowercase() == filter.trim().to_lowercase())
+}
+
+/// Whether one of the event's paths contains `part`, which must be a [`name_key`].
+fn has_in_path(event: &Event, part: &str) -> bool {
+    // A rename and a merge have their other path as the detail.
+    let other = event.detail.iter().filter(|_| matches!(event.action.as_str(), "rename" | "merge"));
+    event.path.iter().chain(other).any(|path| name_key(path).contains(part))
+}
+
+/// Others' events could name a source or a file that the gate's caller may not know of.
+fn is_visible(gate: &Gate<'_>, event: &Event) -> bool {
+    let caller = gate.caller;
+    let is_own = caller.agent.as_ref().is_some_and(|agent| event.agent.as_deref() == Some(agent.as_str()));
+    let may_know_of = |source: &String| gate.may_know_of(source, event.path.as_deref());
+    caller.rank == Rank::Admin || is_own || event.source.as_ref().is_some_and(may_know_of)
 }
