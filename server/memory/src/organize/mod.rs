@@ -13,6 +13,7 @@ use ymem_record::Record;
 use ymem_statement::similarity::{self, Words};
 
 pub use self::upkeep::run_schedule;
+use self::upkeep::{Chore, Fading};
 use crate::entities::{self, Graph};
 use crate::forget::Brief;
 use crate::records;
@@ -20,7 +21,7 @@ use crate::view::MemoryView;
 
 const LISTED: usize = 100;
 /// `reflect` multiplies the threshold by this, since lessons on one topic share fewer words than duplicates do.
-const KIN_SHARE: f64 = 0.5;
+const TOPIC_SHARE: f64 = 0.5;
 const CLUSTER_SIZE: usize = 12;
 const ACTIVE_DAYS: usize = 90;
 
@@ -95,21 +96,32 @@ pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized
     match result.action.as_str() {
         "stats" => result.stats = Some(stats(memory, &records)?),
         "graph" => result.graph = Some(entities::graph(&records)),
-        "checkup" => (result.count, result.findings) = first(checkup::run(memory, &records, days, &unreadable)?),
+        "checkup" => {
+            let findings = checkup::run(memory, &records, days, &unreadable)?;
+            result.count = findings.len();
+            result.findings = Some(listed(findings));
+        }
         "duplicates" => {
-            (result.count, result.clusters) = first(clusters(&records.iter().collect::<Vec<_>>(), threshold, false))
+            let all: Vec<&Record> = records.iter().collect();
+            let clusters = clusters(&all, threshold, Grouping::Duplicates);
+            result.count = clusters.len();
+            result.clusters = Some(listed(clusters));
         }
         "reflect" => {
             let lessons: Vec<&Record> = records.iter().filter(|record| record.kind == "lesson").collect();
-            (result.count, result.clusters) = first(clusters(&lessons, threshold * KIN_SHARE, true));
+            let clusters = clusters(&lessons, threshold * TOPIC_SHARE, Grouping::Topics);
+            result.count = clusters.len();
+            result.clusters = Some(listed(clusters));
             if result.count > 0 {
                 result.notices.push(Notice::DistilClusters);
             }
         }
         action => {
             let dry_run = args.dry_run.unwrap_or(true);
-            (result.count, result.records) =
-                first(upkeep::run(memory, records, action == "archive", days, threshold, dry_run)?);
+            let chore = if action == "archive" { Chore::Archive } else { Chore::Decay };
+            let faded = upkeep::run(memory, &records, chore, Fading { days, threshold }, dry_run)?;
+            result.count = faded.len();
+            result.records = Some(listed(faded));
             result.dry_run = Some(dry_run);
             result.changed = !dry_run && result.count > 0;
             if dry_run && result.count > 0 {
@@ -120,8 +132,9 @@ pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized
     Ok(result)
 }
 
-fn first<T>(all: Vec<T>) -> (usize, Option<Vec<T>>) {
-    (all.len(), Some(all.into_iter().take(LISTED).collect()))
+fn listed<T>(mut all: Vec<T>) -> Vec<T> {
+    all.truncate(LISTED);
+    all
 }
 
 fn stats(memory: &MemoryView<'_>, records: &[Record]) -> Result<Stats> {
@@ -160,20 +173,28 @@ fn stats(memory: &MemoryView<'_>, records: &[Record]) -> Result<Stats> {
     })
 }
 
-/// Groups similar records, most similar pairs first. With `by_entity`, records that share an entity are grouped too,
-/// and more of each statement is shown so that the agent can summarise the group.
-fn clusters(records: &[&Record], threshold: f64, by_entity: bool) -> Vec<Cluster> {
+#[derive(Clone, Copy, PartialEq)]
+enum Grouping {
+    /// Only records with similar words are grouped.
+    Duplicates,
+    /// Records that share an entity are grouped too, and more of each is shown so that the agent can summarise them.
+    Topics,
+}
+
+/// Groups similar records, most similar pairs first.
+fn clusters(records: &[&Record], threshold: f64, grouping: Grouping) -> Vec<Cluster> {
     let words: Vec<Words> = records.iter().map(|record| Words::of(&record.statement)).collect();
     let mut pairs = similarity::pairs(&words, threshold);
-    let mut first_about = BTreeMap::new();
-    for (index, record) in records.iter().enumerate().filter(|_| by_entity) {
-        let earlier = record
-            .facts
-            .entities
-            .iter()
-            .map(|entity| *first_about.entry(entity).or_insert(index))
-            .filter(|&other| other != index);
-        pairs.extend(earlier.map(|other| (other, index, words[other].similarity(&words[index]))));
+    if grouping == Grouping::Topics {
+        let mut first_about = BTreeMap::new();
+        for (index, record) in records.iter().enumerate() {
+            for entity in &record.facts.entities {
+                let first = *first_about.entry(entity).or_insert(index);
+                if first != index {
+                    pairs.push((first, index, words[first].similarity(&words[index])));
+                }
+            }
+        }
     }
     let mut groups = Vec::<(f64, Vec<usize>)>::new();
     let mut group_of = BTreeMap::<usize, usize>::new();
@@ -192,8 +213,9 @@ fn clusters(records: &[&Record], threshold: f64, by_entity: bool) -> Vec<Cluster
             groups[group].1.extend(new);
         }
     }
+    let shown_chars = if grouping == Grouping::Topics { 1000 } else { 200 };
     let brief = |index: usize| Brief {
-        statement: crate::clipped(&records[index].statement, if by_entity { 1000 } else { 200 }),
+        statement: crate::clipped(&records[index].statement, shown_chars),
         ..records[index].into()
     };
     groups

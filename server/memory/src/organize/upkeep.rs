@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_auth::{Action, Caller, Rank};
+use ymem_config::Upkeep;
 use ymem_model::{Code, Refusal, Result, time};
 use ymem_record::{Note, Record, Rewrite};
 use ymem_service::Service;
@@ -32,6 +33,21 @@ pub struct Faded {
     importance: f64,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Chore {
+    /// Lowers the importance of faded records.
+    Decay,
+    /// Moves faded and expired records to the archive.
+    Archive,
+}
+
+/// A record has faded if it has been idle for `days`, and its worth is below `threshold`.
+#[derive(Clone, Copy)]
+pub(super) struct Fading {
+    pub days: u32,
+    pub threshold: f64,
+}
+
 pub(super) fn idle_days(record: &Record, usage: &HashMap<String, Use>) -> f64 {
     let last = usage.get(&record.id).map_or(i64::MIN, |used| used.last_used).max(record.facts.history.updated);
     (time::now_seconds() - last).max(0) as f64 / 86_400.0
@@ -41,14 +57,15 @@ fn is_spared(record: &Record) -> bool {
     record.pinned || record.stated_by_user || record.kind == "bound" || record.is_document()
 }
 
+/// Does `chore` to the records that are due for it, and returns those. With `dry_run`, it only lists them.
 pub(super) fn run(
     memory: &MemoryView<'_>,
-    records: Vec<Record>,
-    archive: bool,
-    days: u32,
-    threshold: f64,
+    records: &[Record],
+    chore: Chore,
+    fading: Fading,
     dry_run: bool,
 ) -> Result<Vec<Faded>> {
+    let Fading { days, threshold } = fading;
     if !dry_run {
         memory.check_writable()?;
     }
@@ -63,21 +80,21 @@ pub(super) fn run(
         let is_faded = idle >= f64::from(days) && worth < threshold;
         let may_decay = record.importance > LEAST_IMPORTANCE
             && record.facts.decayed.is_none_or(|last| now - last >= DECAY_EVERY_SECONDS);
-        let is_due = if archive { is_faded || record.expired } else { is_faded && may_decay };
+        let is_due = match chore {
+            Chore::Archive => is_faded || record.expired,
+            Chore::Decay => is_faded && may_decay,
+        };
         if !is_due {
             continue;
         }
-        let importance = if archive {
-            record.importance
-        } else {
-            ((record.importance * DECAY).max(LEAST_IMPORTANCE) * 1000.0).round() / 1000.0
+        let importance = match chore {
+            Chore::Archive => record.importance,
+            Chore::Decay => ((record.importance * DECAY).max(LEAST_IMPORTANCE) * 1000.0).round() / 1000.0,
         };
-        let is_listed = if dry_run {
-            true
-        } else if archive {
-            move_to_archive(memory, record)?
-        } else {
-            decay(memory, record, importance)?
+        let is_listed = match chore {
+            _ if dry_run => true,
+            Chore::Archive => move_to_archive(memory, record)?,
+            Chore::Decay => decay(memory, record, importance)?,
         };
         if is_listed {
             faded.push(Faded {
@@ -131,42 +148,35 @@ fn move_to_archive(memory: &MemoryView<'_>, record: &Record) -> Result<bool> {
 pub fn run_schedule(service: &Service) {
     let Some(schedule) = service.config().upkeep else { return };
     let admin = Caller { rank: Rank::Admin, ..Caller::default() };
-    let tidy = |source: &str| {
-        let memory = crate::view::admin_memory_view(service, &admin, Some(source))?;
-        if !memory.is_ready() || !memory.is_due("upkeep", i64::from(schedule.every_hours) * 3600)? {
-            return Ok(());
-        }
-        for (action, archive) in [("archive", true), ("decay", false)]
-            .into_iter()
-            .filter(|&(_, archive)| if archive { schedule.archive } else { schedule.decay })
-        {
-            let count = run(
-                &memory,
-                records::all(&memory, Vec::new(), &mut Vec::new())?,
-                archive,
-                schedule.days,
-                schedule.threshold,
-                false,
-            )?
-            .len();
-            memory.publish();
-            if count > 0 {
-                service.audit(
-                    &admin,
-                    Action {
-                        source: Some(source),
-                        detail: Some(&format!("{count} records")),
-                        ..Action::change(action)
-                    },
-                    None,
-                );
-            }
-        }
-        Ok::<_, Refusal>(())
-    };
     for source in crate::view::memory_sources(service, &admin) {
-        if let Err(refusal) = tidy(&source) {
+        if let Err(refusal) = tidy_if_due(service, &admin, &source, schedule) {
             tracing::warn!(source, error = ?refusal.error, "upkeep stopped");
         }
     }
+}
+
+fn tidy_if_due(service: &Service, admin: &Caller, source: &str, schedule: Upkeep) -> Result<()> {
+    let memory = crate::view::admin_memory_view(service, admin, Some(source))?;
+    if !memory.is_ready() || !memory.is_due("upkeep", i64::from(schedule.every_hours) * 3600)? {
+        return Ok(());
+    }
+    let fading = Fading { days: schedule.days, threshold: schedule.threshold };
+    let tidy = |chore: Chore, name: &str| -> Result<()> {
+        let records = records::all(&memory, Vec::new(), &mut Vec::new())?;
+        let count = run(&memory, &records, chore, fading, false)?.len();
+        memory.publish();
+        if count > 0 {
+            let detail = format!("{count} records");
+            let action = Action { source: Some(source), detail: Some(&detail), ..Action::change(name) };
+            service.audit(admin, action, None);
+        }
+        Ok(())
+    };
+    if schedule.archive {
+        tidy(Chore::Archive, "archive")?;
+    }
+    if schedule.decay {
+        tidy(Chore::Decay, "decay")?;
+    }
+    Ok(())
 }
