@@ -76,7 +76,7 @@ fn compare(records: &[&Record]) -> Comparison {
     for (index, subject) in records.iter().enumerate().filter_map(|(index, own)| Some((index, own.subject.as_ref()?))) {
         with_subject.entry(subject_key(subject)).or_default().push(index);
     }
-    let mut is_reported = BTreeSet::new();
+    let mut reported = BTreeSet::new();
     for indexes in with_subject.values() {
         let indexes = &indexes[..indexes.len().min(MAX_WITH_SUBJECT)];
         let mut group = BTreeSet::new();
@@ -84,13 +84,17 @@ fn compare(records: &[&Record]) -> Comparison {
             // Twins, which `remember` would have made one record, deserve a look whatever they say.
             let are_twins = records[a].identity() == records[b].identity() && records[a].owner == records[b].owner;
             let are_unlike_twins = are_twins && !compared[a].agrees(&compared[b]);
-            if !are_unlike_twins
-                && !matches!(compared[a].conflict(&compared[b], false), Some(Reason::Subject | Reason::Scope))
-            {
+            let differs_by_subject =
+                || matches!(compared[a].conflict(&compared[b], false), Some(Reason::Subject | Reason::Scope));
+            if !are_unlike_twins && !differs_by_subject() {
                 continue;
             }
-            is_reported.insert((a, b));
-            if apply_together(records[a], records[b]) { &mut group } else { &mut found.in_other_scopes }.extend([a, b]);
+            reported.insert((a, b));
+            if apply_together(records[a], records[b]) {
+                group.extend([a, b]);
+            } else {
+                found.in_other_scopes.extend([a, b]);
+            }
         }
         found.by_subject.extend(Some(group).filter(|group| !group.is_empty()));
     }
@@ -103,7 +107,7 @@ fn compare(records: &[&Record]) -> Comparison {
     });
     for (a, b, similarity) in similarity::pairs(&words, ON_ONE_TOPIC).into_iter().chain(linked) {
         let [first, second] = [records[a], records[b]];
-        if !is_reported.insert((a, b)) {
+        if !reported.insert((a, b)) {
             continue;
         } else if compared[a].is_unresolved_with(&compared[b]) {
             found.by_statement.push([a, b]);
@@ -114,6 +118,7 @@ fn compare(records: &[&Record]) -> Comparison {
     found
 }
 
+/// The findings, the gravest first. A record is stale once it has been idle for `days`.
 pub(super) fn run(
     memory: &MemoryView<'_>,
     records: &[Record],
@@ -124,94 +129,86 @@ pub(super) fn run(
     let comparison = compare(&current);
     let at = |indexes: &BTreeSet<usize>| indexes.iter().map(|&index| current[index]).collect::<Vec<_>>();
     let mut findings = Vec::new();
+    let mut report = |grade: Grade, kind: &str, message: &str, records: &[&Record]| {
+        if !records.is_empty() {
+            findings.push(finding(grade, kind, message, records));
+        }
+    };
     for group in &comparison.by_subject {
         let message = "These have one subject and say different things; keep the right one.";
-        findings.push(finding(Grade::Red, "conflict", message, &at(group)));
+        report(Grade::Red, "conflict", message, &at(group));
     }
     for pair in &comparison.by_statement {
         let message = "These seem to say different things about the same; check which holds.";
-        findings.push(finding(Grade::Red, "conflict", message, &pair.map(|index| current[index])));
+        report(Grade::Red, "conflict", message, &pair.map(|index| current[index]));
     }
-    let origins: Vec<(&Record, Origin)> =
-        records.iter().filter_map(|record| Some((record, Origin::of(memory, record)?))).collect();
-    let with_origin = |is: &dyn Fn(&Record, &Origin) -> bool| {
-        origins.iter().filter(|(record, origin)| is(record, origin)).map(|(record, _)| *record).collect::<Vec<_>>()
-    };
+
+    let OriginFaults { exposing, changed } = origin_faults(memory, records);
+    let message = "More may read these than may read their origin; make them private, or forget them.";
+    report(Grade::Red, "restricted_origin", message, &exposing);
+    let message = "The origin of these has changed or gone; check them, and revise them with their origin.";
+    report(Grade::Yellow, "changed_origin", message, &changed);
+
+    let message = "These have one subject in several scopes, and differ; check that this is meant.";
+    report(Grade::Yellow, "scopes", message, &at(&comparison.in_other_scopes));
+    report(Grade::Yellow, "expired", "These have expired; renew or archive them.", &expired);
+
     let usage = memory.usage()?;
-    let those = |is: &dyn Fn(&Record) -> bool| current.iter().copied().filter(|record| is(record)).collect::<Vec<_>>();
-    let always = those(&|record| record.pinned || record.kind == "bound" || record.is_document());
-    let is_crowded = always.iter().map(|record| record.statement.chars().count()).sum::<usize>() > ALWAYS_CHARS;
-    let groups = [
-        (
-            Grade::Red,
-            "restricted_origin",
-            "More may read these than may read their origin; make them private, or forget them.".to_owned(),
-            with_origin(&|record, origin| origin.is_exposed_by(memory, record)),
-        ),
-        (
-            Grade::Yellow,
-            "changed_origin",
-            "The origin of these has changed or gone; check them, and revise them with their origin.".to_owned(),
-            with_origin(&|record, origin| !record.expired && origin.state(record).is_some()),
-        ),
-        (
-            Grade::Yellow,
-            "scopes",
-            "These have one subject in several scopes, and differ; check that this is meant.".to_owned(),
-            at(&comparison.in_other_scopes),
-        ),
-        (Grade::Yellow, "expired", "These have expired; renew or archive them.".to_owned(), expired),
-        (
-            Grade::Yellow,
-            "stale",
-            format!("These were neither updated nor used in {days} days; confirm or archive them."),
-            those(&|record| !record.pinned && idle_days(record, &usage) >= f64::from(days)),
-        ),
-        (
-            Grade::Yellow,
-            "capacity",
-            "Pinned records, boundaries and profile no longer fit a default recall; shorten or unpin some.".to_owned(),
-            if is_crowded { always } else { Vec::new() },
-        ),
-        (
-            Grade::Blue,
-            "duplicate",
-            "These say nearly the same as another; call organize with action duplicates.".to_owned(),
-            at(&comparison.duplicates),
-        ),
-    ];
-    findings.extend(
-        groups
-            .into_iter()
-            .filter(|(.., records)| !records.is_empty())
-            .map(|(grade, kind, message, records)| finding(grade, kind, message, &records)),
-    );
-    // What people write by hand is not screened for secrets, so check it here. The finding omits the statement.
-    for record in those(&|record| {
-        (record.facts.history.current.by.as_deref() == Some(PERSON) || !record.facts.is_ours)
-            && secrets::screen([&record.statement]).is_err()
-    }) {
-        findings.push(Finding {
-            count: 1,
-            ..finding(
-                Grade::Red,
-                "secret",
-                format!("{} seems to hold a secret; an admin can purge it.", record.id),
-                &[],
-            )
-        });
+    let is_stale = |record: &&Record| !record.pinned && idle_days(record, &usage) >= f64::from(days);
+    let stale: Vec<&Record> = current.iter().copied().filter(is_stale).collect();
+    let message = format!("These were neither updated nor used in {days} days; confirm or archive them.");
+    report(Grade::Yellow, "stale", &message, &stale);
+
+    let is_always_recalled = |record: &&Record| record.pinned || record.kind == "bound" || record.is_document();
+    let always: Vec<&Record> = current.iter().copied().filter(is_always_recalled).collect();
+    if always.iter().map(|record| record.statement.chars().count()).sum::<usize>() > ALWAYS_CHARS {
+        let message = "Pinned records, boundaries and profile no longer fit a default recall; shorten or unpin some.";
+        report(Grade::Yellow, "capacity", message, &always);
     }
+    let message = "These say nearly the same as another; call organize with action duplicates.";
+    report(Grade::Blue, "duplicate", message, &at(&comparison.duplicates));
+
+    findings.extend(current.iter().copied().filter_map(secret_in));
     findings.extend(unreadable.iter().map(|notice| finding(Grade::Red, "unreadable", notice.to_string(), &[])));
-    let grade = if records.len() > MANY_RECORDS { Grade::Yellow } else { Grade::Blue };
-    findings.push(Finding {
-        count: records.len(),
-        ..finding(
-            grade,
-            "size",
-            format!("There are {} records. ymem has been measured with up to {MANY_RECORDS}.", records.len()),
-            &[],
-        )
-    });
+    findings.push(size(records.len()));
     findings.sort_by_key(|finding| finding.grade);
     Ok(findings)
+}
+
+#[derive(Default)]
+struct OriginFaults<'a> {
+    /// The records that more may read than may read their origin.
+    exposing: Vec<&'a Record>,
+    /// The records that have not expired, and whose origin has changed or gone.
+    changed: Vec<&'a Record>,
+}
+
+fn origin_faults<'a>(memory: &MemoryView<'_>, records: &'a [Record]) -> OriginFaults<'a> {
+    let mut faults = OriginFaults::default();
+    for record in records {
+        let Some(origin) = Origin::of(memory, record) else { continue };
+        if origin.is_exposed_by(memory, record) {
+            faults.exposing.push(record);
+        }
+        if !record.expired && origin.state(record).is_some() {
+            faults.changed.push(record);
+        }
+    }
+    faults
+}
+
+/// What people write by hand is not screened for secrets, so it is checked here. The finding omits the statement.
+fn secret_in(record: &Record) -> Option<Finding> {
+    let is_by_hand = record.facts.history.current.by.as_deref() == Some(PERSON) || !record.facts.is_ours;
+    if !is_by_hand || secrets::screen([&record.statement]).is_ok() {
+        return None;
+    }
+    let message = format!("{} seems to hold a secret; an admin can purge it.", record.id);
+    Some(Finding { count: 1, ..finding(Grade::Red, "secret", message, &[]) })
+}
+
+fn size(count: usize) -> Finding {
+    let grade = if count > MANY_RECORDS { Grade::Yellow } else { Grade::Blue };
+    let message = format!("There are {count} records. ymem has been measured with up to {MANY_RECORDS}.");
+    Finding { count, ..finding(grade, "size", message, &[]) }
 }
