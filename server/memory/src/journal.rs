@@ -8,7 +8,7 @@
 //!   The text, with each line indented.
 //! ```
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -70,34 +70,40 @@ pub(crate) fn show_time(at: i64) -> String {
 
 /// Parses a journal's entries. It also accepts hand-written ones, with text after the time or with unindented lines.
 pub fn parse(body: &str) -> Vec<Entry> {
-    let (mut entries, mut blank): (Vec<(Entry, Vec<&str>)>, _) = (Vec::new(), 0);
+    let mut entries: Vec<(Entry, Vec<&str>)> = Vec::new();
+    // Empty lines belong to an entry only if more of its text follows them.
+    let mut empty_lines = 0;
     for line in body.split('\n') {
-        let head = line
-            .strip_prefix("- ")
-            .map(|rest| rest.split_once(' ').unwrap_or((rest, "")))
-            .filter(|(time, _)| time.contains(':'));
-        match (head.and_then(|(time, rest)| Some((ymem_model::time::parse("", time).ok()?, rest))), entries.last_mut())
-        {
-            (Some((at, rest)), _) => {
-                let marks = serde_json::from_str(rest).ok();
-                let first = Some(rest).filter(|rest| marks.is_none() && !rest.is_empty());
-                entries.push((
-                    Entry { at: at.as_microsecond(), marks: marks.unwrap_or_default(), text: String::new() },
-                    first.into_iter().collect(),
-                ));
-            }
-            (None, Some((_, lines))) if !line.is_empty() => {
-                lines.extend(std::iter::repeat_n("", blank).chain([line.strip_prefix("  ").unwrap_or(line)]))
-            }
-            _ => {}
+        if line.is_empty() {
+            empty_lines += 1;
+            continue;
         }
-        blank = if line.is_empty() { blank + 1 } else { 0 };
+        if let Some((entry, first_line)) = parse_head(line) {
+            entries.push((entry, first_line.into_iter().collect()));
+        } else if let Some((_, lines)) = entries.last_mut() {
+            lines.extend(std::iter::repeat_n("", empty_lines));
+            lines.push(line.strip_prefix("  ").unwrap_or(line));
+        }
+        empty_lines = 0;
     }
     let finish = |(mut entry, lines): (Entry, Vec<&str>)| {
         entry.text = if entry.marks.remove(ESCAPED).is_some() { unescape(&lines.join("\n")) } else { lines.join("\n") };
         entry
     };
     entries.into_iter().map(finish).collect()
+}
+
+/// The entry that `line` starts, still without text, and any text that a person has written in place of its marks.
+fn parse_head(line: &str) -> Option<(Entry, Option<&str>)> {
+    let item = line.strip_prefix("- ")?;
+    let (time, rest) = item.split_once(' ').unwrap_or((item, ""));
+    if !time.contains(':') {
+        return None;
+    }
+    let at = ymem_model::time::parse("", time).ok()?.as_microsecond();
+    let marks: Option<BTreeMap<String, String>> = serde_json::from_str(rest).ok();
+    let first_line = (marks.is_none() && !rest.is_empty()).then_some(rest);
+    Some((Entry { at, marks: marks.unwrap_or_default(), text: String::new() }, first_line))
 }
 
 /// The entries of one file, in file order. A file of a newer format yields no entries and adds a notice.
@@ -117,28 +123,23 @@ pub(crate) fn read(memory: &MemoryView<'_>, dir: &str, notices: &mut Vec<Notice>
     Ok(entries)
 }
 
-/// Appends to this server's last file in `dir`, or starts a new file if that is full. Returns the path and the number
-/// of entries added. With `only_new`, entries that are already in `dir` are skipped.
+/// Appends to this server's last file in `dir`, or starts a new file if that is full. Returns the file's path.
 pub(crate) fn append(
     memory: &MemoryView<'_>,
     action: &str,
     dir: &str,
     id: Option<&str>,
     entries: &[Entry],
-    only_new: bool,
-) -> Result<(String, usize)> {
-    let known: HashSet<Entry> =
-        if only_new { read(memory, dir, &mut Vec::new())?.into_iter().collect() } else { HashSet::new() };
-    let new: Vec<&Entry> = entries.iter().filter(|entry| !known.contains(entry)).collect();
-    let addition: String = new.iter().map(|entry| entry.written()).collect();
+) -> Result<String> {
+    let addition: String = entries.iter().map(Entry::written).collect();
     let stem = format!("{dir}/{}", memory.server_name()?);
     let number_of =
         |path: &String| path.strip_prefix(&stem)?.strip_prefix('_')?.strip_suffix(".md")?.parse::<u32>().ok();
     let mut number = memory.paths(dir)?.iter().filter_map(number_of).max().map_or(1, u64::from);
     loop {
         let path = if number == 1 { format!("{stem}.md") } else { format!("{stem}_{number:05}.md") };
-        if new.is_empty() || append_unless_full(memory, action, &path, id, &addition)? {
-            return Ok((path, new.len()));
+        if entries.is_empty() || append_unless_full(memory, action, &path, id, &addition)? {
+            return Ok(path);
         }
         number += 1;
     }

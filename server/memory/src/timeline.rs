@@ -90,8 +90,7 @@ pub fn timeline(memory: &MemoryView<'_>, args: TimelineArgs) -> Result<Timeline>
     let entry = Entry::new(now, [("agent", names::own_id(memory)), ("tag", args.tag.as_deref().map(str::trim))], &note);
     secrets::screen(entry.texts())?;
     let owner = names::owner_to_write(memory, args.owner.as_deref(), args.private)?;
-    let (path, _) =
-        journal::append(memory, "timeline", &dir_of(owner, now), None, std::slice::from_ref(&entry), false)?;
+    let path = journal::append(memory, "timeline", &dir_of(owner, now), None, std::slice::from_ref(&entry))?;
     Ok(Timeline {
         written: true,
         path: Some(path),

@@ -1,5 +1,7 @@
 //! Stores imported items. Nothing that is there is overwritten, so a second run adds nothing.
 
+use std::collections::HashSet;
+
 use ymem_auth::grants_in;
 use ymem_config::AgentId;
 use ymem_model::{ARCHIVE, Code, RECORDS, Refusal, Result, TASKS, TIMELINE, Zone, agent_file, digest, time};
@@ -21,57 +23,76 @@ use crate::{agents, invalid, kv, names, records};
 pub fn apply(memory: &MemoryView<'_>, items: Vec<Item>) -> Result<Report> {
     let mut report = Report::default();
     for Item { from, what } in items {
-        let mut count = |added: usize, of: usize| {
-            report.added += added;
-            report.unchanged += of - added;
-        };
-        let mut refused = Vec::new();
-        let outcome = match what {
-            What::File { path, text, edited } => file(memory, &path, &text, edited).map(|added| count(added.into(), 1)),
-            What::Record(foreign) => record(memory, *foreign).map(|added| count(added.into(), 1)),
-            What::Kv { key, value } => key_value(memory, &key, &value).map(|added| count(added.into(), 1)),
-            What::Grant { reader, owner } => grant(memory, &reader, &owner).map(|added| count(added.into(), 1)),
-            What::Journal { dir, id, mut entries } => {
-                entries.retain(|entry| {
-                    secrets::screen(entry.texts())
-                        .map_err(|refusal| refused.push((format!("{from}, at {}", entry.time()), refusal)))
-                        .is_ok()
-                });
-                journal::append(memory, "import", &dir, id.as_deref(), &entries, true)
-                    .map(|(_, added)| count(added, entries.len()))
-            }
-        };
-        for (item, refusal) in refused.into_iter().chain(outcome.err().map(|refusal| (from, refusal))) {
-            match refusal.code {
-                Code::Secret => report.skipped.push(Skip {
-                    item,
-                    reason: format!("it seems to hold {}", refusal.details["kind"].as_str().unwrap_or_default()),
-                }),
-                Code::InvalidArgument
-                | Code::InvalidName
-                | Code::TooLarge
-                | Code::Exists
-                | Code::Forbidden
-                | Code::NotEditable
-                | Code::Unencodable => report.skipped.push(Skip { item, reason: refusal.error }),
-                _ => return Err(refusal),
-            }
+        if let Err(refusal) = store(memory, &from, what, &mut report) {
+            report.skipped.push(skip(from, refusal)?);
         }
     }
     Ok(report)
 }
 
+/// Stores one item, and counts it in `report`. A journal counts by its entries.
+fn store(memory: &MemoryView<'_>, from: &str, what: What, report: &mut Report) -> Result<()> {
+    let is_added = match what {
+        What::File { path, text, edited } => file(memory, &path, &text, edited)?,
+        What::Record(foreign) => record(memory, *foreign)?,
+        What::Kv { key, value } => key_value(memory, &key, &value)?,
+        What::Grant { reader, owner } => grant(memory, &reader, &owner)?,
+        What::Journal { dir, id, entries } => {
+            let mut screened = Vec::new();
+            for entry in entries {
+                let outcome = secrets::screen(entry.texts());
+                match outcome {
+                    Ok(()) => screened.push(entry),
+                    Err(refusal) => report.skipped.push(skip(format!("{from}, at {}", entry.time()), refusal)?),
+                }
+            }
+            let count = screened.len();
+            let new = not_yet_in(memory, &dir, screened)?;
+            journal::append(memory, "import", &dir, id.as_deref(), &new)?;
+            report.added += new.len();
+            report.unchanged += count - new.len();
+            return Ok(());
+        }
+    };
+    if is_added {
+        report.added += 1;
+    } else {
+        report.unchanged += 1;
+    }
+    Ok(())
+}
+
+/// The report's line for an item that was refused. A refusal that is not about the item itself is passed on.
+fn skip(item: String, refusal: Refusal) -> Result<Skip> {
+    let reason = match refusal.code {
+        Code::Secret => format!("it seems to hold {}", refusal.details["kind"].as_str().unwrap_or_default()),
+        Code::InvalidArgument
+        | Code::InvalidName
+        | Code::TooLarge
+        | Code::Exists
+        | Code::Forbidden
+        | Code::NotEditable
+        | Code::Unencodable => refusal.error,
+        _ => return Err(refusal),
+    };
+    Ok(Skip { item, reason })
+}
+
 /// Creates the file and returns true. If it exists, returns false if `is_same` accepts its text, and refuses if not.
 fn create(memory: &MemoryView<'_>, path: &str, text: &str, is_same: impl Fn(&str) -> bool) -> Result<bool> {
     let differs = || Refusal::new(Code::Exists, format!("{path:?} is there with other content, which was kept"));
-    let mut created = false;
-    match memory.get(path)? {
-        Some(file) if is_same(&file.text) => {}
-        _ => drop(memory.edit("import", path, |old| {
-            created = old.is_none();
-            old.map_or(Ok(text), |old| if is_same(old.text) { Ok(old.text) } else { Err(differs()) }).map(str::to_owned)
-        })?),
+    if memory.get(path)?.is_some_and(|file| is_same(&file.text)) {
+        return Ok(false);
     }
+    let mut created = false;
+    memory.edit("import", path, |old| {
+        created = old.is_none();
+        match old {
+            None => Ok(text.to_owned()),
+            Some(old) if is_same(old.text) => Ok(old.text.to_owned()),
+            Some(_) => Err(differs()),
+        }
+    })?;
     Ok(created)
 }
 
@@ -87,29 +108,24 @@ fn file(memory: &MemoryView<'_>, path: &str, text: &str, edited: Option<i64>) ->
         return create(memory, path, &settled, |old| old == text || old == settled);
     }
     let is_journal = matches!(Zone::of(path).folder, Some(TIMELINE | TASKS));
-    match path.rsplit_once('/').filter(|_| is_journal) {
+    if is_journal && let Some((dir, _)) = path.rsplit_once('/') {
+        let entries = journal::parse(note.raw_body());
+        let count = entries.len();
+        let new = not_yet_in(memory, dir, entries)?;
         // If the file or any of its entries is already here, in any server's file, append only the new entries.
-        Some((dir, _))
-            if has_any(memory, dir, &journal::parse(note.raw_body()))?
-                || memory.get(path)?.is_some_and(|file| file.text != text) =>
-        {
-            Ok(journal::append(
-                memory,
-                "import",
-                dir,
-                note.get("id").as_deref(),
-                &journal::parse(note.raw_body()),
-                true,
-            )?
-            .1 > 0)
+        if new.len() < count || memory.get(path)?.is_some_and(|file| file.text != text) {
+            journal::append(memory, "import", dir, note.get("id").as_deref(), &new)?;
+            return Ok(!new.is_empty());
         }
-        _ => create(memory, path, text, |old| old == text),
     }
+    create(memory, path, text, |old| old == text)
 }
 
-fn has_any(memory: &MemoryView<'_>, dir: &str, entries: &[Entry]) -> Result<bool> {
-    let known: std::collections::HashSet<Entry> = journal::read(memory, dir, &mut Vec::new())?.into_iter().collect();
-    Ok(entries.iter().any(|entry| known.contains(entry)))
+/// Those of `entries` that no server's file in the journal `dir` has.
+fn not_yet_in(memory: &MemoryView<'_>, dir: &str, mut entries: Vec<Entry>) -> Result<Vec<Entry>> {
+    let known: HashSet<Entry> = journal::read(memory, dir, &mut Vec::new())?.into_iter().collect();
+    entries.retain(|entry| !known.contains(entry));
+    Ok(entries)
 }
 
 fn record(memory: &MemoryView<'_>, foreign: Foreign) -> Result<bool> {

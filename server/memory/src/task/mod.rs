@@ -154,7 +154,7 @@ pub fn task(memory: &MemoryView<'_>, mut args: TaskArgs) -> Result<Tasks> {
     let dir = dir_to_write(memory, &id, &args, &mut result.notices)?;
     let entries = entries(memory, &args, status.as_deref())?;
     secrets::screen(entries.iter().flat_map(Entry::texts).chain([&id]))?;
-    let (path, _) = journal::append(memory, "task", &dir, Some(&id), &entries, false)?;
+    let path = journal::append(memory, "task", &dir, Some(&id), &entries)?;
     let task = Task::read(memory, &dir, &mut Vec::new())?.map(|task| task.overview(memory)).transpose()?;
     Ok(Tasks { written: true, path: Some(path), task, ..result })
 }
