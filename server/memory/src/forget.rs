@@ -1,13 +1,10 @@
-//! The `forget` tool, and `purge`, which also erases what the data folder keeps.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! The `forget` tool.
 
 use serde::{Deserialize, Serialize};
-use ymem_model::{ARCHIVE, Code, Notice, Notices, RECORDS, Refusal, Result, Zone};
+use ymem_model::{Notice, Notices, Result};
 use ymem_record::Record;
 use ymem_record::facets::label;
 
-use crate::erase::{each_past, erase};
 use crate::fields::{parse_scope, parse_type};
 use crate::view::MemoryView;
 use crate::{clipped, invalid, records};
@@ -106,69 +103,4 @@ pub fn forget(memory: &MemoryView<'_>, args: ForgetArgs) -> Result<Forgotten> {
         index_refresh: memory.publish(),
         notices,
     })
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Purged {
-    /// Whether a record was still there, and was removed.
-    pub removed: bool,
-    pub paths: Vec<String>,
-}
-
-/// Erases one record, given by id or path, under every path that it has had. With no `id`, it erases what the data
-/// folder still holds of all memory files that have been removed.
-pub fn purge(memory: &MemoryView<'_>, id: Option<&str>) -> Result<Purged> {
-    let present = id.and_then(|id| records::find(memory, id).ok());
-    let removed =
-        present.as_ref().map(|record| memory.remove("purge", &record.path, |_, _| Ok(()))).transpose()?.is_some();
-    memory.publish();
-    let mut ids: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    let renames = each_past(memory, |path, text| {
-        let record = text
-            .filter(|_| matches!(Zone::of(path).folder, Some(RECORDS | ARCHIVE)))
-            .and_then(|text| Record::parse(path, text, 0).ok());
-        ids.entry(path.to_owned()).or_default().extend(record.map(|record| record.id));
-    })?;
-    if let Some(record) = &present {
-        ids.entry(record.path.clone()).or_default().insert(record.id.clone());
-    }
-    // The history has no text for a rename, so a path seen only in renames has no ids yet. Copy the ids along the
-    // renames, in both directions, until nothing changes.
-    let is_known =
-        |ids: &BTreeMap<String, BTreeSet<String>>, path: &str| ids.get(path).is_some_and(|own| !own.is_empty());
-    let ends = || renames.iter().flat_map(|[from, to]| [(from, to), (to, from)]);
-    let mut has_spread = true;
-    while std::mem::take(&mut has_spread) {
-        for (known, other) in ends() {
-            if is_known(&ids, known) && !is_known(&ids, other) {
-                ids.insert(other.clone(), ids[known].clone());
-                has_spread = true;
-            }
-        }
-    }
-    let wanted: Option<BTreeSet<String>> = id.map(|id| {
-        ids.get(id)
-            .cloned()
-            .unwrap_or_default()
-            .into_iter()
-            .chain([id.to_lowercase()])
-            .chain(present.map(|record| record.id))
-            .collect()
-    });
-    let mut paths = Vec::new();
-    for (path, own) in ids {
-        let is_gone = memory.get(&path)?.is_none();
-        let is_meant = match &wanted {
-            Some(wanted) => !own.is_disjoint(wanted) || (is_gone && id == Some(&path)),
-            None => is_gone && own.iter().all(|id| records::find(memory, id).is_err()),
-        };
-        if is_meant {
-            paths.push(path);
-        }
-    }
-    if let (Some(id), []) = (id, &paths[..]) {
-        return Err(Refusal::new(Code::NotFound, format!("nothing is known of {id:?}; give a record's id or path")));
-    }
-    erase(memory, &paths)?;
-    Ok(Purged { removed, paths })
 }
