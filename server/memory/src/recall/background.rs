@@ -34,21 +34,28 @@ pub(super) fn standing(lookup: &mut Lookup<'_>) -> Result<Vec<(&'static str, Vec
     ])
 }
 
-/// The title of the section on tasks, and each task's id and item. It has the task that was named, or else the open
-/// tasks: those that match the query, or with no query the newest.
-pub(super) fn tasks(lookup: &mut Lookup<'_>, max_chars: usize) -> Result<(&'static str, Vec<(String, Item)>)> {
+#[derive(Default)]
+pub(super) struct TaskSection {
+    pub title: &'static str,
+    /// Each task's id, and its item of the prompt text.
+    pub items: Vec<(String, Item)>,
+}
+
+/// The task that was named, or else the open tasks: those that match the query, or with no query the newest.
+pub(super) fn tasks(lookup: &mut Lookup<'_>, max_chars: usize) -> Result<TaskSection> {
     let Lookup { memory, args, owner, notices, when, .. } = lookup;
     if let Some(id) = &args.task {
         let item = task::item(memory, id, args.owner.as_deref(), max_chars, notices)?;
         if item.is_none() {
             notices.push(Notice::NoSuchTask { id: id.clone() });
         }
-        return Ok(("Task", item.into_iter().collect()));
+        return Ok(TaskSection { title: "Task", items: item.into_iter().collect() });
     }
     if when.as_of.is_some() {
-        return Ok(Default::default());
+        return Ok(TaskSection::default());
     }
-    Ok(("Open tasks", task::open_items(memory, owner.as_deref(), args.query.as_deref(), RELATED, notices)?))
+    let items = task::open_items(memory, owner.as_deref(), args.query.as_deref(), RELATED, notices)?;
+    Ok(TaskSection { title: "Open tasks", items })
 }
 
 /// Records that are not at the paths in `shown`, and share an entity with the best results.

@@ -66,6 +66,14 @@ pub(super) struct Lookup<'a> {
     pub unknown: BTreeSet<String>,
 }
 
+/// A record that matches the query, before it is scored.
+struct Match {
+    record: Record,
+    text_score: f64,
+    /// How `search` made that score. It is `None` if only an earlier statement matches.
+    search: Option<Explanation>,
+}
+
 pub(super) fn any(label: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     values.into_iter().map(|value| [label, value.as_ref()].concat()).collect()
 }
@@ -183,16 +191,21 @@ impl<'a> Lookup<'a> {
             for hit in found.results {
                 // Divide out the search's recency boost. It uses the file's time, which upkeep also changes; `scored`
                 // uses the record's own `updated` time instead.
-                let text = hit.score / hit.explain.as_ref().map_or(1.0, |search| search.recency);
-                matches.extend(self.load([hit.path], when)?.pop().map(|record| (record, text, hit.explain)));
+                let text_score = hit.score / hit.explain.as_ref().map_or(1.0, |search| search.recency);
+                if let Some(record) = self.load([hit.path], when)?.pop() {
+                    matches.push(Match { record, text_score, search: hit.explain });
+                }
             }
             // Some records were dropped above, so ask for more until the page is full or no candidates are left.
             if matches.len() >= limit || found.returned < asked || asked >= MAX_CANDIDATES {
                 let is_news = |notice: &Notice| !self.notices.contains(notice) && *notice != Notice::FilteredOut;
                 let news: Vec<Notice> = found.notices.0.into_iter().filter(is_news).collect();
                 // The index knows only today's statements, so its advice on words does not hold for earlier ones.
-                if matches.is_empty() || when.as_of.is_some() { &mut self.misses } else { &mut self.notices }
-                    .extend(news);
+                if matches.is_empty() || when.as_of.is_some() {
+                    self.misses.extend(news);
+                } else {
+                    self.notices.extend(news);
+                }
                 break matches;
             }
             asked *= 4;
@@ -200,8 +213,9 @@ impl<'a> Lookup<'a> {
         if when.as_of.is_some() {
             self.match_earlier(query, labels, when, &mut matches)?;
         }
-        let shared = entities::shared(query, &matches.iter().map(|(record, ..)| record).collect::<Vec<_>>());
-        let rank = |((record, text, search), shared)| scored(record, text, search, shared);
+        let records: Vec<&Record> = matches.iter().map(|found| &found.record).collect();
+        let shared = entities::shared(query, &records);
+        let rank = |(found, shared): (Match, Vec<String>)| scored(found.record, found.text_score, found.search, shared);
         Ok(matches.into_iter().zip(shared).map(rank).collect())
     }
 
@@ -212,17 +226,19 @@ impl<'a> Lookup<'a> {
         query: &str,
         labels: &[Vec<String>],
         when: &When,
-        matches: &mut Vec<(Record, f64, Option<Explanation>)>,
+        matches: &mut Vec<Match>,
     ) -> Result<()> {
-        let best = matches.iter().map(|(_, text, _)| *text).reduce(f64::max).unwrap_or(1.0);
+        let best = matches.iter().map(|found| found.text_score).reduce(f64::max).unwrap_or(1.0);
         let asked = Words::of(query);
         let revised = [labels, &[vec![label::REVISED.to_owned()]]].concat();
         for record in self.all(&revised, when)? {
             let words = Words::of(&record.full_text());
             let share = asked.share_in(&words);
-            match matches.iter_mut().find(|(other, ..)| other.path == record.path) {
-                Some((_, text, _)) => *text = text.max(best * share),
-                None if share >= EARLIER_MATCH => matches.push((record, best * share, None)),
+            match matches.iter_mut().find(|found| found.record.path == record.path) {
+                Some(found) => found.text_score = found.text_score.max(best * share),
+                None if share >= EARLIER_MATCH => {
+                    matches.push(Match { record, text_score: best * share, search: None })
+                }
                 None => {}
             }
         }

@@ -14,6 +14,7 @@ use ymem_model::{Notice, Notices, Result, time};
 use ymem_record::{OriginState, Record, breadth};
 use ymem_store::Use;
 
+use self::background::TaskSection;
 use self::days::Days;
 use self::earlier::Earlier;
 use self::lookup::{Lookup, RecallArgs};
@@ -57,7 +58,7 @@ struct Findings {
     history: Option<Vec<Earlier>>,
     /// The titled sections that precede the results.
     background: Vec<(&'static str, Vec<Record>)>,
-    tasks: (&'static str, Vec<(String, Item)>),
+    tasks: TaskSection,
     events: Vec<Item>,
     related: Vec<Record>,
 }
@@ -83,7 +84,7 @@ pub fn recall(memory: &MemoryView<'_>, mut args: RecallArgs) -> Result<Recalled>
         }
     }
     let is_layered = lookup.layers.len() > 1 && !args.list;
-    let tasks: Vec<String> = findings.tasks.1.iter().map(|(id, _)| id.clone()).collect();
+    let tasks: Vec<String> = findings.tasks.items.iter().map(|(id, _)| id.clone()).collect();
     let context = compose(sections(&mut findings, is_layered), max_chars);
     let Findings { results, total, history, .. } = findings;
     Ok(Recalled {
@@ -191,7 +192,7 @@ fn sections(findings: &mut Findings, is_layered: bool) -> Vec<(String, Vec<Item>
         let unshown = records.iter().filter(|own| conflicting.iter().all(|other| other.path != own.path));
         add(title, unshown.map(Item::from).collect());
     }
-    add(findings.tasks.0, findings.tasks.1.drain(..).map(|(_, item)| item).collect());
+    add(findings.tasks.title, findings.tasks.items.drain(..).map(|(_, item)| item).collect());
     add("Records in conflict, the newer first", conflicting.into_iter().map(Item::from).collect());
     if is_layered {
         rest.sort_by_key(|record| breadth(&record.scope));

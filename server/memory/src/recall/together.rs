@@ -28,7 +28,7 @@ pub(super) fn group(
     let result_count = results.len();
     let mut all: Vec<Ranked> = results.into_iter().chain(spare).take(result_count.max(COMPARED)).collect();
     let candidate_count = all.len();
-    // The pairs of indexes into `all` that are worth comparing.
+    // For each result, these are the indexes into `all` of the records that it is compared with.
     let mut pairs: Vec<Vec<usize>> = vec![(0..candidate_count.min(COMPARED)).collect(); result_count];
     for index in (0..result_count).filter(|_| lookup.when.as_of.is_none()) {
         for record in conflicts::linked(lookup.memory, &all[index].record)? {
@@ -86,7 +86,8 @@ fn groups_of(all: &[Ranked], pairs: &[Vec<usize>], applies: impl Fn(&Record) -> 
 fn mark(members: &mut [(usize, Ranked)], notices: &mut Vec<Notice>) {
     let ids: Vec<String> = members.iter().map(|(_, ranked)| ranked.record.id.clone()).collect();
     for (place, (_, ranked)) in members.iter_mut().enumerate() {
-        ranked.record.conflicts_with = if place == 0 { &ids[1..] } else { &ids[..1] }.to_vec();
+        let opponents = if place == 0 { &ids[1..] } else { &ids[..1] };
+        ranked.record.conflicts_with = opponents.to_vec();
     }
     // Within one second, the record that names another in its header is the later one.
     members.sort_by_key(|(_, Ranked { record, .. })| {
