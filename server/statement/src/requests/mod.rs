@@ -101,6 +101,19 @@ impl<'a> Asking<'a> {
         };
         VERB_OF_REQUEST.captures_iter(&clause.plain).filter_map(read).min_by_key(|asking| asking.verb)
     }
+
+    /// Whether the verb in `clause` asks for a memory. The weaker verbs need another sign: that the request
+    /// `is_lasting`, or that a colon introduces its statement.
+    fn is_meant(&self, clause: &Clause<'_>, is_lasting: bool, has_colon: bool) -> bool {
+        match self.verb {
+            Verb::Remember => true,
+            Verb::Reminder => {
+                is_lasting || (has_colon && self.tail.is_none()) || (self.is_told && !clause.plain.contains("note"))
+            }
+            Verb::Filing if self.tail.is_some() => self.is_told && is_lasting,
+            Verb::Filing => is_lasting || has_colon || NAMES_A_THING.is_match(&clause.plain),
+        }
+    }
 }
 
 /// Whether what follows the verb only refers to a statement elsewhere, as "this decision" or "我的身份" does. With
@@ -128,15 +141,33 @@ fn is_sentence(text: &str) -> bool {
     VERB.is_match(text)
 }
 
-/// The clauses that state something, as they were typed, and folded.
-fn stated(clauses: &[&Clause<'_>]) -> Option<(String, String)> {
+/// What is to be remembered.
+struct Stated {
+    /// As it was typed.
+    typed: String,
+    /// Folded, for the patterns to match.
+    plain: String,
+}
+
+impl Stated {
+    fn followed_by(self, next: Self) -> Self {
+        let comma = if self.typed.is_ascii() { ", " } else { "，" };
+        Self {
+            typed: format!("{}{comma}{}", self.typed.trim_end_matches(['.', '。']), next.typed),
+            plain: format!("{}, {}", self.plain, next.plain),
+        }
+    }
+}
+
+/// Those of the clauses that state something, joined.
+fn stated(clauses: &[&Clause<'_>]) -> Option<Stated> {
     let is_request = |clause: &Clause<'_>| Asking::in_clause(clause).is_some_and(|asking| asking.tail.is_none());
     let kept = clauses.iter().filter(|clause| !is_comment(&clause.plain) && !is_request(clause));
     let (typed, plain): (String, Vec<&str>) = kept.map(|clause| (clause.typed, clause.plain.as_str())).unzip();
     let typed = typed
         .trim_start_matches([' ', ',', ':', '，', '：'])
         .trim_end_matches([' ', ',', ';', '，', '；', '?', '？', '-', '—']);
-    (!plain.is_empty()).then(|| (typed.to_owned(), plain.join(", ")))
+    (!plain.is_empty()).then(|| Stated { typed: typed.to_owned(), plain: plain.join(", ") })
 }
 
 /// What the sentence at `at` asks to be remembered. `below` are the lines after this one.
@@ -157,15 +188,7 @@ fn statements_at(sentences: &[Vec<Clause<'_>>], at: usize, below: &[&str]) -> Op
     let is_lasting = IS_LASTING.is_match(&whole)
         || next.is_some_and(|next| IS_LASTING.is_match(&folded(next)) && asking.tail.is_some());
     let has_colon = sentence[index..].iter().any(Clause::ends_with_colon);
-    let is_meant = match asking.verb {
-        Verb::Remember => true,
-        Verb::Reminder => {
-            is_lasting || (has_colon && asking.tail.is_none()) || (asking.is_told && !own.plain.contains("note"))
-        }
-        Verb::Filing if asking.tail.is_some() => asking.is_told && is_lasting,
-        Verb::Filing => is_lasting || has_colon || NAMES_A_THING.is_match(&own.plain),
-    };
-    if !is_meant {
+    if !asking.is_meant(own, is_lasting, has_colon) {
         return None;
     }
     let points_below =
@@ -175,24 +198,11 @@ fn statements_at(sentences: &[Vec<Clause<'_>>], at: usize, below: &[&str]) -> Op
         return if items.is_empty() { Some(vec![(*below.first()?).to_owned()]) } else { Some(items) };
     }
 
-    let (typed, plain) = match &asking.tail {
-        Some(tail) => {
-            let is_errand = tail.plain.starts_with("to ") || tail.plain.starts_with('把');
-            let is_statement = if is_errand {
-                is_lasting
-            } else {
-                has_colon
-                    || is_lasting
-                    || is_sentence(&tail.plain)
-                    || tail.plain.starts_with("my pref")
-                    || after.first().is_some_and(|next| next.plain.starts_with("which is"))
-            };
-            let tail = if tail.plain.starts_with("to ") { &tail.after("to ".len()) } else { tail };
-            stated(&[tail].into_iter().chain(after).collect::<Vec<_>>()).filter(|_| is_statement)?
-        }
+    let Stated { typed, plain } = match &asking.tail {
+        Some(tail) => stated_in_tail(tail, after, is_lasting, has_colon)?,
         None if own.plain.contains('把') && QUOTED.is_match(own.typed) => {
             let quoted = QUOTED.find(own.typed)?.as_str().trim_matches(|c: char| !c.is_alphanumeric());
-            (quoted.to_owned(), fold(quoted))
+            Stated { typed: quoted.to_owned(), plain: fold(quoted) }
         }
         None if has_colon => stated(&Vec::from_iter(after))?,
         None => pointed_to(sentences, at, index, is_lasting)?,
@@ -205,6 +215,26 @@ fn statements_at(sentences: &[Vec<Clause<'_>>], at: usize, below: &[&str]) -> Op
     (!is_passing && (has_colon || !NO_STATEMENT.is_match(&plain))).then(|| vec![typed])
 }
 
+/// The statement that starts with the `tail` of a request and goes on in the clauses `after` it, if it is one.
+fn stated_in_tail(tail: &Clause<'_>, after: &[Clause<'_>], is_lasting: bool, has_colon: bool) -> Option<Stated> {
+    // "Remember to run the tests" is about the work at hand, unless something says that it lasts.
+    let is_errand = tail.plain.starts_with("to ") || tail.plain.starts_with('把');
+    let is_statement = if is_errand {
+        is_lasting
+    } else {
+        has_colon
+            || is_lasting
+            || is_sentence(&tail.plain)
+            || tail.plain.starts_with("my pref")
+            || after.first().is_some_and(|next| next.plain.starts_with("which is"))
+    };
+    if !is_statement {
+        return None;
+    }
+    let tail = if tail.plain.starts_with("to ") { &tail.after("to ".len()) } else { tail };
+    stated(&[tail].into_iter().chain(after).collect::<Vec<_>>())
+}
+
 /// Whether the clauses before a request show that it is someone else's.
 fn is_reported(before: &[Clause<'_>]) -> bool {
     let introduces_text =
@@ -213,8 +243,8 @@ fn is_reported(before: &[Clause<'_>]) -> bool {
 }
 
 /// What a request with no statement of its own points to, where the request is clause `index` of sentence `at`.
-fn pointed_to(sentences: &[Vec<Clause<'_>>], at: usize, index: usize, is_lasting: bool) -> Option<(String, String)> {
-    let is_statement = |(_, plain): &(String, String)| VERB.is_match(plain);
+fn pointed_to(sentences: &[Vec<Clause<'_>>], at: usize, index: usize, is_lasting: bool) -> Option<Stated> {
+    let is_statement = |found: &Stated| VERB.is_match(&found.plain);
     let neighbour = |at: Option<usize>| {
         let clauses = sentences.get(at?)?;
         let is_question = clauses.last()?.typed.trim_end().ends_with(['?', '？']);
@@ -223,7 +253,7 @@ fn pointed_to(sentences: &[Vec<Clause<'_>>], at: usize, index: usize, is_lasting
             is_statement(found)
                 && !is_question
                 && !has_request
-                && (!PASSING.is_match(&found.1) || (is_lasting && !found.1.contains("帮我")))
+                && (!PASSING.is_match(&found.plain) || (is_lasting && !found.plain.contains("帮我")))
         })
     };
     let (before, after) = sentences[at].split_at(index);
@@ -231,15 +261,11 @@ fn pointed_to(sentences: &[Vec<Clause<'_>>], at: usize, index: usize, is_lasting
     let after = stated(&Vec::from_iter(&after[1..]));
     let is_new_topic = ["另外", "还有", "对了", "also"].iter().any(|word| sentences[at][0].plain.contains(word));
     let previous = || neighbour(at.checked_sub(1)).filter(|_| !is_new_topic);
-    let joined = |(first, first_plain): (String, String), (second, second_plain): (String, String)| {
-        let comma = if first.is_ascii() { ", " } else { "，" };
-        (format!("{}{comma}{second}", first.trim_end_matches(['.', '。'])), format!("{first_plain}, {second_plain}"))
-    };
     match (before, after) {
-        (Some(before), Some(after)) => Some(joined(before, after)),
+        (Some(before), Some(after)) => Some(before.followed_by(after)),
         (Some(before), None) => Some(before),
-        (None, Some(after)) => match previous().filter(|_| CONSEQUENCE.is_match(&after.1)) {
-            Some(previous) => Some(joined(previous, after)),
+        (None, Some(after)) => match previous().filter(|_| CONSEQUENCE.is_match(&after.plain)) {
+            Some(previous) => Some(previous.followed_by(after)),
             None => Some(after).filter(|after| is_lasting || is_statement(after)),
         },
         (None, None) => previous().or_else(|| neighbour(Some(at + 1))),
