@@ -6,6 +6,7 @@ mod bundle;
 mod leafmem;
 mod pocket;
 mod shared_memory;
+mod ymem;
 mod yotta;
 
 use std::path::Path;
@@ -13,7 +14,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 use ymem_config::AgentId;
-use ymem_memory::export::{self, Export};
+use ymem_memory::export;
 use ymem_memory::import::{Entry, Foreign, Item, Skip, What, timeline_dir};
 use ymem_model::{RECORDS, Zone};
 use ymem_record::facets::text_field;
@@ -94,25 +95,19 @@ pub fn read_bytes(name: &str, bytes: Vec<u8>, options: &Options) -> Outcome<Batc
     interpret(Bundle::from_bytes(name, bytes)?, options)
 }
 
+/// Tells the format, and has its reader fill a batch. The surer signs of a format are tried first.
 fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
     let mut batch = Batch { skipped: std::mem::take(&mut bundle.skipped), ..Batch::default() };
     let only = bundle.only();
     let json = only.and_then(|name| serde_json::from_str::<Value>(&bundle.text(name)?).ok()).unwrap_or_default();
-    let is_own =
-        |name: &str| Zone::of(name).folder.is_some_and(|folder| folder != ymem_model::AGENTS) && name.ends_with(".md");
     // A ymem store can also hold other stores' names, such as MEMORY.md or `facts`, but only ymem has `records`.
-    let has_records = bundle.names().any(|name| is_own(name) && Zone::of(name).folder == Some(RECORDS));
-    let unlisted = || Export { version: export::VERSION, ..Export::default() };
+    let has_records = bundle.names().any(|name| ymem::is_own(name) && Zone::of(name).folder == Some(RECORDS));
     batch.format = if json["format"] == export::FORMAT {
-        own(serde_json::from_value(json).map_err(|error| format!("the export is damaged: {error}"))?, &mut batch)?
+        ymem::read_export(json, &mut batch)?
     } else if let Some(manifest) = bundle.text(export::MANIFEST) {
-        own_files(
-            &bundle,
-            serde_json::from_str(&manifest).map_err(|error| format!("{} is damaged: {error}", export::MANIFEST))?,
-            &mut batch,
-        )?
+        ymem::read_zip_export(&bundle, &manifest, &mut batch)?
     } else if has_records {
-        own_files(&bundle, unlisted(), &mut batch)?
+        ymem::read_store(&bundle, &mut batch)?
     } else if json["format"] == "yottamemory" {
         yotta::read_export(&json, options, &mut batch)
     } else if json["memories"].is_array() || json[0]["content"].is_string() {
@@ -125,10 +120,10 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
         pocket::read_store(&bundle, options, &mut batch)
     } else if json.is_object() || bundle.names().any(shared_memory::is_own) {
         shared_memory::read(&bundle, &mut batch)?
-    } else if bundle.names().any(is_own) {
-        own_files(&bundle, unlisted(), &mut batch)?
-    } else if let Some((name, text)) =
-        only.filter(|name| !name.ends_with(".json")).and_then(|name| Some((name, bundle.text(name)?)))
+    } else if bundle.names().any(ymem::is_own) {
+        ymem::read_store(&bundle, &mut batch)?
+    } else if let Some(name) = only.filter(|name| !name.ends_with(".json"))
+        && let Some(text) = bundle.text(name)
     {
         pocket::read_lines(name, &text, false, options, &mut batch);
         "text"
@@ -136,29 +131,4 @@ fn interpret(mut bundle: Bundle, options: &Options) -> Outcome<Batch> {
         return Err("it is no store or export of ymem, yotta-memory, Pocket Memory, LeafMem or shared-memory; give the store's own folder or file".to_owned());
     };
     Ok(batch)
-}
-
-fn own(export: Export, batch: &mut Batch) -> Outcome<&'static str> {
-    if export.version > export::VERSION {
-        return Err(format!(
-            "the export has format {}, from a newer ymem, and this one reads up to {}; upgrade ymem",
-            export.version,
-            export::VERSION
-        ));
-    }
-    for file in export.files.into_iter() {
-        let edited = export.edited.get(&file.path).copied();
-        batch.add(file.path.clone(), What::File { path: file.path, text: file.text, edited });
-    }
-    Ok("ymem")
-}
-
-fn own_files(bundle: &Bundle, mut export: Export, batch: &mut Batch) -> Outcome<&'static str> {
-    for name in bundle.names().filter(|name| *name != export::MANIFEST) {
-        match bundle.text(name) {
-            Some(text) => export.files.push(export::File { path: name.to_owned(), text }),
-            None => batch.skip(name, "it is not text"),
-        }
-    }
-    own(export, batch)
 }
