@@ -31,7 +31,7 @@ pub(crate) use self::rows::{Extent, FileRow, PassageRow, Rows, longness};
 pub(crate) use self::term_filter::{Presence, TermHash};
 use crate::occurrences::CommonTerms;
 use crate::schema::FIELDS;
-use crate::supplied::SegmentText;
+use crate::supplied::{FileKey, SegmentText};
 use crate::terms::{date_of_day, sort_time};
 use crate::{Result, catch_panic, damaged};
 
@@ -67,10 +67,15 @@ pub(crate) struct Table {
     rows: Rows,
     /// By field id, for the indexed fields.
     inverted: Vec<Option<Arc<InvertedIndexReader>>>,
-    /// The columns `byte_start`, `byte_length`, `char_start`, `line_start` and `text`, in this order.
-    places: Vec<Column<u64>>,
+    /// These four say where each passage stands in its file's text.
+    byte_start: Column<u64>,
+    byte_length: Column<u64>,
+    char_start: Column<u64>,
+    line_start: Column<u64>,
+    /// This is on each file's first passage.
+    text_id: Column<u64>,
     pub date: Column<i64>,
-    /// These have one value for each file.
+    /// These two have one value for each file.
     size: Column<u64>,
     content: Column<u64>,
     pub fingerprint: Column<u64>,
@@ -251,11 +256,14 @@ impl Table {
             .schema
             .fields()
             .map(|(field, entry)| entry.is_indexed().then(|| reader.inverted_index(field)).transpose());
-        let places = [fields.byte_start, fields.byte_length, fields.char_start, fields.line_start, fields.text];
         Ok(Self {
             rows: Rows::open(dir, reader)?,
             inverted: inverted.collect::<tantivy::Result<_>>()?,
-            places: places.into_iter().map(|field| fast.u64(name(field))).collect::<tantivy::Result<_>>()?,
+            byte_start: fast.u64(name(fields.byte_start))?,
+            byte_length: fast.u64(name(fields.byte_length))?,
+            char_start: fast.u64(name(fields.char_start))?,
+            line_start: fast.u64(name(fields.line_start))?,
+            text_id: fast.u64(name(fields.text))?,
             date: fast.i64(name(fields.date))?,
             size: fast.u64(name(fields.size))?,
             content: fast.u64(name(fields.content))?,
@@ -407,6 +415,24 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Loads the keys by which a cluster knows the files. `key_of` and `live_file_with_key` need them.
+    pub fn with_keys(self) -> Result<Self> {
+        if self.table.keys.get().is_none() {
+            let keys = Keys::load(self.reader, self.files)?;
+            self.table.keys.get_or_init(|| keys);
+        }
+        Ok(self)
+    }
+
+    pub fn key_of(&self, file: usize) -> FileKey {
+        self.table.keys.wait().of_file(file)
+    }
+
+    /// A change that was indexed ahead of the log's order leaves a deleted file with the same key.
+    pub fn live_file_with_key(&self, key: FileKey) -> Option<usize> {
+        self.table.keys.wait().files_with(key).find(|&file| self.is_live(self.files[file].passages.start))
+    }
+
     pub fn size(&self, file: usize) -> u64 {
         self.table.size.values.get_val(file as u32)
     }
@@ -426,38 +452,42 @@ impl<'a> View<'a> {
     }
 
     pub fn text_id(&self, file: usize) -> Result<u64> {
-        self.table.places[4].first(self.files[file].passages.start).ok_or_else(|| damaged("a value is missing"))
+        value_at(&self.table.text_id, self.files[file].passages.start)
     }
 
     pub fn place(&self, passage: DocId) -> Result<Place> {
-        let file = &self.files[self.file_of(passage)];
-        let first = file.passages.start;
+        let file = self.file_of(passage);
+        let row = &self.files[file];
+        let first = row.passages.start;
         let load = |passage| self.table.stored.get::<TantivyDocument>(passage).map_err(damaged);
+        // The file's own fields are stored with its first passage.
         let head = load(first)?;
         let own = (passage != first).then(|| load(passage)).transpose()?;
+        let own = own.as_ref().unwrap_or(&head);
         let text = |document: &TantivyDocument, field| {
             document.get_first(field).and_then(|value| value.as_str()).unwrap_or("").to_owned()
         };
-        let number = |column: usize, passage| {
-            self.table.places[column].first(passage).ok_or_else(|| damaged("a value is missing"))
-        };
-        let start = number(0, passage)? as usize;
-        let own = own.as_ref().unwrap_or(&head);
+        let byte_start = value_at(&self.table.byte_start, passage)? as usize;
+        let byte_length = value_at(&self.table.byte_length, passage)? as usize;
         Ok(Place {
             path: text(&head, FIELDS.stored_path),
             title: text(&head, FIELDS.title),
             heading: text(own, FIELDS.trail),
             location: Some(text(own, FIELDS.location)).filter(|text| !text.is_empty()),
             table_header: Some(text(own, FIELDS.table_header)).filter(|text| !text.is_empty()),
-            text_id: self.text_id(self.file_of(passage))?,
-            mtime_ns: file.mtime_ns,
-            date: self.day(self.file_of(passage)).and_then(date_of_day),
-            coverage: file.coverage(),
+            text_id: self.text_id(file)?,
+            mtime_ns: row.mtime_ns,
+            date: self.day(file).and_then(date_of_day),
+            coverage: row.coverage(),
             chunk_index: (passage - first) as usize,
-            chunk_count: file.passages.len(),
-            bytes: start..start + number(1, passage)? as usize,
-            char_start: number(2, passage)? as usize,
-            line_start: number(3, passage)? as usize,
+            chunk_count: row.passages.len(),
+            bytes: byte_start..byte_start + byte_length,
+            char_start: value_at(&self.table.char_start, passage)? as usize,
+            line_start: value_at(&self.table.line_start, passage)? as usize,
         })
     }
+}
+
+fn value_at(column: &Column<u64>, passage: DocId) -> Result<u64> {
+    column.first(passage).ok_or_else(|| damaged("a value is missing"))
 }
