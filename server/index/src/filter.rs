@@ -37,7 +37,7 @@ pub struct Filter<'a> {
     pub after: Option<ZonedDateTime>,
     /// Exclusive.
     pub before: Option<ZonedDateTime>,
-    /// Those two compare with a file's mtime, even if it has a date of its own.
+    /// `after` and `before` compare with a file's mtime, even if it has a date of its own.
     pub by_mtime: bool,
     pub exclude_paths: Option<PathPattern<'a>>,
     /// Words or phrases, none of which a file may hold.
@@ -56,34 +56,29 @@ impl Filter<'_> {
 
     /// For each file of the segment, whether it passes. `None` if all do.
     pub(crate) fn allowed(&self, view: View<'_>) -> Result<Option<Vec<bool>>> {
-        let mut allowed = None;
-        let mut keep = |files: Vec<bool>, wanted: bool| {
-            let allowed = allowed.get_or_insert_with(|| vec![true; files.len()]);
-            allowed.iter_mut().zip(files).for_each(|(allowed, is)| *allowed &= is == wanted);
-        };
-        for (pattern, wanted) in [(&self.path, true), (&self.exclude_paths, false)] {
-            if let Some(pattern) = pattern {
-                keep(files_by_path(view, &pattern.prefix, &pattern.matches)?, wanted);
-            }
+        let mut allowed = Allowed(None);
+        if let Some(pattern) = &self.path {
+            allowed.require(files_by_path(view, &pattern.prefix, &pattern.matches)?);
+        }
+        if let Some(pattern) = &self.exclude_paths {
+            allowed.exclude(files_by_path(view, &pattern.prefix, &pattern.matches)?);
         }
         if let Some(is_wanted) = &self.extension {
-            keep(files_by_key(view, key::EXTENSION, "", is_wanted)?, true);
+            allowed.require(files_by_key(view, key::EXTENSION, "", is_wanted)?);
         }
-        let tags = self.tags.iter().map(|tag| vec![[key::TAG, &fold(tag)].concat()]);
-        for terms in tags
-            .chain(self.labels.iter().map(|labels| labels.iter().map(|label| [key::LABEL, label].concat()).collect()))
-        {
-            let mut files = vec![false; view.files.len()];
-            terms.iter().try_for_each(|term| view.mark_files(term, &mut files))?;
-            keep(files, true);
+        for tag in &self.tags {
+            allowed.require(files_with_any_key(view, key::TAG, &[fold(tag)])?);
+        }
+        for labels in &self.labels {
+            allowed.require(files_with_any_key(view, key::LABEL, labels)?);
         }
         for phrase in self.exclude_text.iter().filter_map(|text| Phrase::parse(text)) {
-            keep(files_saying(view, &phrase)?, false);
+            allowed.exclude(files_saying(view, &phrase)?);
         }
         if self.after.is_some() || self.before.is_some() {
-            keep(self.files_by_date(view), true);
+            allowed.require(self.files_by_date(view));
         }
-        Ok(allowed)
+        Ok(allowed.0)
     }
 
     /// A note's own date passes if any of that day is in range.
@@ -94,17 +89,38 @@ impl Filter<'_> {
         let nanosecond = |time: &ZonedDateTime| time.timestamp().as_nanosecond();
         let nanos: Range<i128> =
             self.after.as_ref().map_or(i128::MIN, nanosecond)..self.before.as_ref().map_or(i128::MAX, nanosecond);
-        let passes = |file: &crate::segment::FileRow| match view
-            .table
-            .date
-            .first(file.passages.start)
-            .filter(|_| !self.by_mtime)
-        {
-            Some(date) => days.contains(&date),
-            None => nanos.contains(&file.mtime_ns.into()),
+        let passes = |file: usize| match view.day(file).filter(|_| !self.by_mtime) {
+            Some(own_day) => days.contains(&own_day),
+            None => nanos.contains(&view.files[file].mtime_ns.into()),
         };
-        view.files.iter().map(passes).collect()
+        (0..view.files.len()).map(passes).collect()
     }
+}
+
+/// For each file, whether it has met all the conditions so far. `None` while there have been none.
+struct Allowed(Option<Vec<bool>>);
+
+impl Allowed {
+    fn require(&mut self, files: Vec<bool>) {
+        match &mut self.0 {
+            Some(allowed) => allowed.iter_mut().zip(files).for_each(|(is_allowed, passes)| *is_allowed &= passes),
+            None => self.0 = Some(files),
+        }
+    }
+
+    fn exclude(&mut self, mut files: Vec<bool>) {
+        files.iter_mut().for_each(|file| *file = !*file);
+        self.require(files);
+    }
+}
+
+/// The files that have a key of one `kind` with one of these `values`.
+fn files_with_any_key(view: View<'_>, kind: &str, values: &[String]) -> Result<Vec<bool>> {
+    let mut files = vec![false; view.files.len()];
+    for value in values {
+        view.mark_files(&[kind, value.as_str()].concat(), &mut files)?;
+    }
+    Ok(files)
 }
 
 pub(crate) fn files_by_path(view: View<'_>, prefix: &str, matches: &dyn Fn(&str) -> bool) -> Result<Vec<bool>> {
