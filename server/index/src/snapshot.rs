@@ -207,38 +207,13 @@ impl Snapshot {
 
     /// Paths that `path` may be a mistake for, likeliest first, each with a similarity from 0 to 1.
     pub fn paths_like(&self, path: &str, limit: usize) -> Result<Vec<(f64, String)>> {
-        let wanted = note_name(path);
-        let mut names = Vec::new();
-        catch_panic(|| {
-            self.segments.iter().try_for_each(|segment| {
-                let view = segment.view()?;
-                view.keys(key::NAME, |term, info| {
-                    let name = &term[key::NAME.len()..];
-                    let contained = wanted.chars().count() > 1 && name.contains(&wanted);
-                    if contained || name.len().abs_diff(wanted.len()) <= 2 + wanted.len() / 2 {
-                        let similarity = strsim::normalized_damerau_levenshtein(name, &wanted).max(if contained {
-                            0.6
-                        } else {
-                            0.0
-                        });
-                        // A name that only deleted or hidden files have must not crowd out other names.
-                        let mut live = false;
-                        if similarity >= 0.5 {
-                            view.postings_at(FIELDS.key, info, |_| live = true)?;
-                        }
-                        if live {
-                            names.push((similarity, name.to_owned()));
-                        }
-                    }
-                    Ok(())
-                })
-            })
-        })?;
         let likeliest_first = |a: &(f64, String), b: &(f64, String)| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1));
+        let mut names = catch_panic(|| self.names_like(&note_name(path)))?;
         names.sort_by(likeliest_first);
         names.dedup();
         let mut paths = Vec::new();
         for (similarity, name) in names.iter().take(limit * 4) {
+            // The whole path counts a little, so that of two files with one name the nearer comes first.
             let with_folder =
                 |found: String| (0.9 * similarity + 0.1 * strsim::normalized_levenshtein(&found, path), found);
             paths.extend(self.named(name, 200)?.into_iter().map(with_folder));
@@ -247,6 +222,26 @@ impl Snapshot {
         paths.dedup_by(|a, b| a.1 == b.1);
         paths.truncate(limit);
         Ok(paths)
+    }
+
+    /// The note names that are like `wanted`, each with its similarity. A name in several segments repeats.
+    fn names_like(&self, wanted: &str) -> Result<Vec<(f64, String)>> {
+        let mut names = Vec::new();
+        for segment in &self.segments {
+            let view = segment.view()?;
+            view.keys(key::NAME, |term, info| {
+                let name = &term[key::NAME.len()..];
+                let Some(similarity) = name_similarity(name, wanted) else { return Ok(()) };
+                // A name that only deleted or hidden files have must not crowd out other names.
+                let mut is_live = false;
+                view.postings_at(FIELDS.key, info, |_| is_live = true)?;
+                if is_live {
+                    names.push((similarity, name.to_owned()));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(names)
     }
 
     fn paths_with(&self, term: &str, limit: usize) -> Result<Vec<String>> {
@@ -331,18 +326,27 @@ impl Snapshot {
             let mut texts = Vec::new();
             for segment in &self.segments {
                 let view = segment.view()?;
-                for (file, row) in view
-                    .files
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, row)| row.is_document() && view.is_live(row.passages.start))
-                {
-                    texts.push((view.text_id(file)?, row.passages.len()));
+                for (file, row) in view.files.iter().enumerate() {
+                    if row.is_document() && view.is_live(row.passages.start) {
+                        texts.push((view.text_id(file)?, row.passages.len()));
+                    }
                 }
             }
             Ok(texts)
         })
     }
+}
+
+/// How like `wanted` a name is, up to 1. `None` if it is too unlike to be suggested.
+fn name_similarity(name: &str, wanted: &str) -> Option<f64> {
+    const LEAST: f64 = 0.5;
+    const LEAST_IF_CONTAINED: f64 = 0.6;
+    let by_edits = || strsim::normalized_damerau_levenshtein(name, wanted);
+    if wanted.chars().count() > 1 && name.contains(wanted) {
+        return Some(by_edits().max(LEAST_IF_CONTAINED));
+    }
+    let is_about_as_long = name.len().abs_diff(wanted.len()) <= 2 + wanted.len() / 2;
+    is_about_as_long.then(by_edits).filter(|&similarity| similarity >= LEAST)
 }
 
 /// What some files have in common. It is made once, to be looked for in many shards.
