@@ -73,6 +73,17 @@ pub struct Describer {
     spelt: FxHashSet<u64>,
 }
 
+/// The headings above a passage. Those that follow under the same heading reuse them.
+#[derive(Default)]
+struct Headings {
+    /// The innermost, as an index into the outline's headings.
+    innermost: Option<usize>,
+    /// The tokens of those below the title.
+    tokens: String,
+    /// All of them, as a hit shows them.
+    trail: String,
+}
+
 impl Describer {
     pub fn new(index_settings: &IndexSettings) -> Self {
         // A kill while a file is described is blamed on that file, so the first must not pay for this.
@@ -121,7 +132,7 @@ impl Describer {
         let links = if has_lesser_links { &outline.wikilinks[..] } else { &[] };
         let mut locate = outline.locator(file.text);
         self.spelt.clear();
-        let mut under = (None, String::new(), String::new());
+        let mut headings = Headings::default();
         let passages = passages(file.text, &outline, self.chunking);
         let is_long = passages.len() > SHORT_PASSAGES;
         for (index, passage) in passages.iter().enumerate() {
@@ -131,15 +142,11 @@ impl Describer {
                 self.describe_file(file, &outline, is_long, &mut document);
                 fingerprint(file.text).into_iter().for_each(|word| document.add_u64(fields.fingerprint, word));
             }
-            if under.0 != passage.heading {
-                let trail = outline.trail(passage.heading);
-                // The title already counts for the whole file.
-                let below_title =
-                    outline.title.as_deref().and_then(|title| trail.strip_prefix(&[title])).unwrap_or(&trail);
-                under = (passage.heading, self.context_field(below_title).text, trail.join(" > "));
+            if headings.innermost != passage.heading {
+                headings = self.headings(&outline, passage.heading);
             }
-            let mut heading = Cow::from(&under.1);
-            document.add_text(fields.trail, &under.2);
+            let mut heading = Cow::from(&headings.tokens);
+            document.add_text(fields.trail, &headings.trail);
             locate(&passage.bytes).inspect(|location| document.add_text(fields.location, location));
             if let Some(header) = outline.table_header(file.text, passage.bytes.start) {
                 heading.to_mut().push_str(&self.context_field(&[header]).text);
@@ -159,6 +166,13 @@ impl Describer {
             )?;
         }
         Ok(())
+    }
+
+    fn headings(&mut self, outline: &Outline, innermost: Option<usize>) -> Headings {
+        let trail = outline.trail(innermost);
+        // The title already counts for the whole file.
+        let below_title = outline.title.as_deref().and_then(|title| trail.strip_prefix(&[title])).unwrap_or(&trail);
+        Headings { innermost, tokens: self.context_field(below_title).text, trail: trail.join(" > ") }
     }
 
     /// `links` are the byte ranges of the file whose words count for less.
