@@ -216,72 +216,12 @@ impl Query {
     }
 
     fn read_tokens(&mut self) {
-        let mut tokens = Vec::new();
-        ANALYZER.with_borrow_mut(|analyzer| {
-            analyzer.analyze(&self.text, &self.vocabulary, &mut |token| {
-                let text = token.term.to_owned();
-                let surface = token.surface.to_owned();
-                let is_stop = is_stop_word(&surface);
-                let term = Term {
-                    text,
-                    kind: Some(token.kind),
-                    is_stop,
-                    surface,
-                    ..Term::added(Matcher::Exact, 0.0, token.span)
-                };
-                tokens.push((term, token.position));
-            });
-        });
-        // A character is a stop word if the Chinese word around it is: 何 is one in 如何, but not in 几何.
-        let words = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::HanWord));
-        let words: Vec<(Range<usize>, bool)> = words.map(|(term, _)| (term.span.clone(), term.is_stop)).collect();
-        // A date counts as a whole, so its digits and the 年月日 around them get a lower weight.
-        let dates = tokens.iter().filter(|(term, _)| term.kind == Some(TokenKind::Date));
-        let dates: Vec<Range<usize>> = dates.map(|(term, _)| term.span.clone()).collect();
-        // So does an ordinal. Its numerals must not make 第二十三条 a better match for 第三条 than 第3条 is.
-        let is_ordinal = |term: &Term| term.kind == Some(TokenKind::Reference) && term.text.starts_with('第');
-        let ordinals = tokens.iter().filter(|(term, _)| is_ordinal(term));
-        let ordinals: Vec<Range<usize>> = ordinals.map(|(term, _)| term.span.clone()).collect();
-        let words_and_chars = tokens.iter().filter(|(term, _)| term.kind.is_some_and(TokenKind::takes_position));
-        let is_sentence = words_and_chars.count() >= weights::SENTENCE_WORDS;
+        let tokens = self.tokens();
+        let context = TokenContext::of(&tokens);
         let mut mentions = Vec::new();
         for (mut term, position) in tokens {
-            let overlapping =
-                || words.iter().filter(|(span, _)| span.start < term.span.end && term.span.start < span.end);
-            let (weight, discount) = match term.kind {
-                Some(TokenKind::Char | TokenKind::Bigram) => {
-                    if overlapping().next().is_some() {
-                        term.is_stop = overlapping().any(|&(_, is_stop)| is_stop);
-                    }
-                    (if term.kind == Some(TokenKind::Char) { 1.0 } else { weights::BIGRAM }, weights::HAN_STOP)
-                }
-                Some(TokenKind::HanWord) => (weights::HAN_WORD, weights::HAN_STOP),
-                Some(TokenKind::Part) if is_number(&term.text) => (1.0, weights::STOP),
-                Some(TokenKind::Part) => (weights::PART, weights::STOP),
-                Some(TokenKind::Reference) if is_ordinal(&term) => (1.0, weights::STOP),
-                Some(TokenKind::Reference) => (weights::REFERENCE, weights::STOP),
-                Some(TokenKind::Whole) => (1.0, weights::STOP),
-                _ => {
-                    term.is_stop |= is_sentence && is_request_stem(&term.text);
-                    // A word in capitals, such as IT, US or WHO, is not a stop word.
-                    let written = &self.text[term.span.clone()];
-                    term.is_stop &= written.len() < 2 || !written.bytes().all(|byte| byte.is_ascii_uppercase());
-                    (1.0, weights::STOP)
-                }
-            };
-            let spells_date =
-                term.kind != Some(TokenKind::Date) && dates.iter().any(|date| date.contains(&term.span.start));
-            let spells_ordinal = !is_ordinal(&term) && ordinals.iter().any(|span| span.contains(&term.span.start));
-            term.weight = weight
-                * if term.is_stop {
-                    discount
-                } else if spells_date || spells_ordinal {
-                    weights::PIECE
-                } else {
-                    1.0
-                };
-            term.is_filler = spells_date || (term.is_stop && is_filler(&term.surface));
-            term.is_stop |= spells_date;
+            term.is_stop = context.is_stop(&term, &self.text);
+            context.weigh(&mut term);
             let is_again = term.kind.is_some_and(|kind| is_bigram_again(kind, &term.surface));
             if is_again {
                 let weight = term.weight * (1.0 + weights::BIGRAM / weights::HAN_WORD);
@@ -298,6 +238,27 @@ impl Query {
             }
         }
         self.stress_repeated_terms(mentions);
+    }
+
+    /// Each token of the text as a term that has no weight yet, with its position.
+    fn tokens(&self) -> Vec<(Term, u32)> {
+        let mut tokens = Vec::new();
+        ANALYZER.with_borrow_mut(|analyzer| {
+            analyzer.analyze(&self.text, &self.vocabulary, &mut |token| {
+                let text = token.term.to_owned();
+                let surface = token.surface.to_owned();
+                let is_stop = is_stop_word(&surface);
+                let term = Term {
+                    text,
+                    kind: Some(token.kind),
+                    is_stop,
+                    surface,
+                    ..Term::added(Matcher::Exact, 0.0, token.span)
+                };
+                tokens.push((term, token.position));
+            });
+        });
+        tokens
     }
 
     /// A term that is mentioned twice counts 4/3, and never more than double. `mentions` are indexes into `terms`.
@@ -338,6 +299,86 @@ impl Query {
         }
         index
     }
+}
+
+/// What the weight of one token depends on in the rest of the query.
+struct TokenContext {
+    /// Where each Chinese word stands, and whether it is a stop word.
+    han_words: Vec<(Range<usize>, bool)>,
+    dates: Vec<Range<usize>>,
+    ordinals: Vec<Range<usize>>,
+    is_sentence: bool,
+}
+
+impl TokenContext {
+    fn of(tokens: &[(Term, u32)]) -> Self {
+        let terms = || tokens.iter().map(|(term, _)| term);
+        let han_words = terms().filter(|term| term.kind == Some(TokenKind::HanWord));
+        let dates = terms().filter(|term| term.kind == Some(TokenKind::Date));
+        let ordinals = terms().filter(|term| is_ordinal(term));
+        let words_and_chars = terms().filter(|term| term.kind.is_some_and(TokenKind::takes_position));
+        Self {
+            han_words: han_words.map(|term| (term.span.clone(), term.is_stop)).collect(),
+            dates: dates.map(|term| term.span.clone()).collect(),
+            ordinals: ordinals.map(|term| term.span.clone()).collect(),
+            is_sentence: words_and_chars.count() >= weights::SENTENCE_WORDS,
+        }
+    }
+
+    /// Whether `term` is a stop word where it stands in `text`. Its own `is_stop` says whether it is one by itself.
+    fn is_stop(&self, term: &Term, text: &str) -> bool {
+        match term.kind {
+            Some(TokenKind::Char | TokenKind::Bigram) => {
+                // A character is a stop word if the Chinese word around it is: 何 is one in 如何, but not in 几何.
+                let overlapping = || {
+                    self.han_words.iter().filter(|(span, _)| span.start < term.span.end && term.span.start < span.end)
+                };
+                let is_in_word = overlapping().next().is_some();
+                if is_in_word { overlapping().any(|&(_, is_stop)| is_stop) } else { term.is_stop }
+            }
+            Some(TokenKind::HanWord | TokenKind::Part | TokenKind::Reference | TokenKind::Whole) => term.is_stop,
+            _ => {
+                let is_request = self.is_sentence && is_request_stem(&term.text);
+                // A word in capitals, such as IT, US or WHO, is not a stop word.
+                let written = &text[term.span.clone()];
+                let is_in_capitals = written.len() >= 2 && written.bytes().all(|byte| byte.is_ascii_uppercase());
+                (term.is_stop || is_request) && !is_in_capitals
+            }
+        }
+    }
+
+    /// Sets the term's weight, and whether it is a filler. A piece of a date also becomes a stop word.
+    fn weigh(&self, term: &mut Term) {
+        let starts_in = |spans: &[Range<usize>]| spans.iter().any(|span| span.contains(&term.span.start));
+        // A date counts as a whole, so its digits and the 年月日 around them get a lower weight.
+        let spells_date = term.kind != Some(TokenKind::Date) && starts_in(&self.dates);
+        // So does an ordinal. Its numerals must not make 第二十三条 a better match for 第三条 than 第3条 is.
+        let spells_ordinal = !is_ordinal(term) && starts_in(&self.ordinals);
+        let discount = match term.kind {
+            Some(TokenKind::Char | TokenKind::Bigram | TokenKind::HanWord) if term.is_stop => weights::HAN_STOP,
+            _ if term.is_stop => weights::STOP,
+            _ if spells_date || spells_ordinal => weights::PIECE,
+            _ => 1.0,
+        };
+        term.weight = full_weight(term) * discount;
+        term.is_filler = spells_date || (term.is_stop && is_filler(&term.surface));
+        term.is_stop |= spells_date;
+    }
+}
+
+/// What a token of this kind counts before any discount.
+fn full_weight(term: &Term) -> f32 {
+    match term.kind {
+        Some(TokenKind::Bigram) => weights::BIGRAM,
+        Some(TokenKind::HanWord) => weights::HAN_WORD,
+        Some(TokenKind::Part) if !is_number(&term.text) => weights::PART,
+        Some(TokenKind::Reference) if !is_ordinal(term) => weights::REFERENCE,
+        _ => 1.0,
+    }
+}
+
+fn is_ordinal(term: &Term) -> bool {
+    term.kind == Some(TokenKind::Reference) && term.text.starts_with('第')
 }
 
 impl Phrase {
