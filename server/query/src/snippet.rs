@@ -55,6 +55,15 @@ pub fn snippet(query: &Query, passage: &str, max_chars: usize) -> Snippet {
 
 /// The matches worth highlighting, sorted by where they start.
 fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
+    let mut marks = all_marks(query, passage);
+    drop_chars_of_bigrams(query, &mut marks);
+    marks.sort_by_key(|mark| mark.span.start);
+    drop_stop_words(query, &mut marks);
+    marks
+}
+
+/// A mark for each token and each synonym in `passage` that the query matches.
+fn all_marks(query: &Query, passage: &str) -> Vec<Mark> {
     let mut marks = Vec::new();
     let exact = query.terms.iter().enumerate().filter(|(_, term)| matches!(term.matcher, Matcher::Exact));
     let terms: rustc_hash::FxHashMap<&str, usize> = exact.map(|(index, term)| (term.text.as_str(), index)).collect();
@@ -75,7 +84,11 @@ fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
         });
     });
     marks.extend(synonym_marks(query, &words));
-    // A character is not marked alone if a matched bigram holds it: with 库存 found, the 库 of 仓库 is not marked.
+    marks
+}
+
+/// A character is not marked alone if a matched bigram holds it: with 库存 found, the 库 of 仓库 is not marked.
+fn drop_chars_of_bigrams(query: &Query, marks: &mut Vec<Mark>) {
     let mut bigrams: Vec<&str> = marks
         .iter()
         .filter(|mark| mark.kind == TokenKind::Bigram)
@@ -86,22 +99,22 @@ fn find_marks(query: &Query, passage: &str) -> Vec<Mark> {
     marks.retain(|mark| {
         mark.kind != TokenKind::Char || !bigrams.iter().any(|bigram| bigram.contains(&query.terms[mark.term].text))
     });
-    marks.sort_by_key(|mark| mark.span.start);
-    // If other words match, a stop word is marked only when it is in a quoted phrase and next to such a match.
-    let strong: Vec<Range<usize>> =
-        marks.iter().filter(|mark| !query.terms[mark.term].is_stop).map(|mark| mark.span.clone()).collect();
-    if !strong.is_empty() {
-        let quoted = |mark: &Mark| {
-            query
-                .required
-                .iter()
-                .any(|phrase| phrase.terms.iter().any(|(_, term)| *term == query.terms[mark.term].text))
-        };
-        let beside =
-            |mark: &Mark| strong.iter().any(|span| span.start <= mark.span.end + 1 && mark.span.start <= span.end + 1);
-        marks.retain(|mark| !query.terms[mark.term].is_stop || (quoted(mark) && beside(mark)));
+}
+
+/// If other words match, a stop word is marked only when it is in a quoted phrase and next to such a match.
+fn drop_stop_words(query: &Query, marks: &mut Vec<Mark>) {
+    let is_stop = |mark: &Mark| query.terms[mark.term].is_stop;
+    let others: Vec<Range<usize>> = marks.iter().filter(|mark| !is_stop(mark)).map(|mark| mark.span.clone()).collect();
+    if others.is_empty() {
+        return;
     }
-    marks
+    let is_quoted = |mark: &Mark| {
+        let mut quoted_terms = query.required.iter().flat_map(|phrase| &phrase.terms);
+        quoted_terms.any(|(_, term)| *term == query.terms[mark.term].text)
+    };
+    let is_beside_other =
+        |mark: &Mark| others.iter().any(|span| span.start <= mark.span.end + 1 && mark.span.start <= span.end + 1);
+    marks.retain(|mark| !is_stop(mark) || (is_quoted(mark) && is_beside_other(mark)));
 }
 
 /// Marks the synonyms among a passage's `words`, each of which has its term and its place.
