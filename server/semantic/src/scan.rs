@@ -112,57 +112,9 @@ impl Probe {
     /// Finds the `count` nearest of `rows`, among the indexes that `admits` accepts. Returns their indexes in `rows`
     /// and their cosines, best first.
     pub fn nearest(&self, rows: &[u32], admits: &(dyn Fn(usize) -> bool + Sync), count: usize) -> Vec<(usize, f32)> {
-        let score = |at: usize| Some((at, self.cosine(rows[at])?));
         let mut found: Vec<(usize, f32)> = match self.mapped.signs.as_ref().filter(|_| rows.len() > EXACT_ROWS) {
-            None => (0..rows.len()).filter(|&at| admits(at)).filter_map(score).collect(),
-            Some((centre, file)) => {
-                let own = signs(&self.vector, centre);
-                let all = bytemuck::cast_slice::<u8, u64>(&file[signs_start(centre.len())..]);
-                let stride = rows.len().div_ceil(rows.len().div_ceil(STRIDE));
-                let wanted = (count * SHORTLIST * stride / rows.len()).max(count);
-                let scan = |(number, part): (usize, &[u32])| {
-                    let admits = |at: usize| admits(number * stride + at);
-                    // With a constant length the compiler unrolls the loop over words. 6 and 12 words
-                    // are 384 and 768 dimensions.
-                    let closest = match own.len() {
-                        6 => vectorised(
-                            #[inline(always)]
-                            || shortlist(&own[..6], all, part, &admits, wanted),
-                        ),
-                        12 => vectorised(
-                            #[inline(always)]
-                            || shortlist(&own[..12], all, part, &admits, wanted),
-                        ),
-                        _ => vectorised(
-                            #[inline(always)]
-                            || shortlist(&own, all, part, &admits, wanted),
-                        ),
-                    };
-                    let places = closest.into_iter().map(|(_, at)| number * stride + at as usize);
-                    let mut scored = Vec::with_capacity(wanted);
-                    for group in places.collect::<Vec<_>>().chunks(32) {
-                        // Prefetch: read one byte in each cache line of these rows, so that the cache misses overlap.
-                        let lines = group
-                            .iter()
-                            .flat_map(|&at| self.mapped.raw(rows[at])[..ROW_HEAD + centre.len()].iter().step_by(64));
-                        std::hint::black_box(lines.fold(0, |all, byte| all ^ byte));
-                        scored.extend(group.iter().filter_map(|&at| score(at)));
-                    }
-                    scored
-                };
-                // This thread scans the first part itself, instead of waiting for a pool thread to wake.
-                let mut others = Vec::new();
-                let mut first = Vec::new();
-                rayon::in_place_scope(|scope| {
-                    if rows.len() > stride {
-                        scope.spawn(|_| {
-                            others = rows.par_chunks(stride).enumerate().skip(1).flat_map_iter(&scan).collect()
-                        });
-                    }
-                    first = scan((0, &rows[..stride]));
-                });
-                [first, others].concat()
-            }
+            None => (0..rows.len()).filter(|&at| admits(at)).filter_map(|at| self.score(rows, at)).collect(),
+            Some((centre, file)) => self.scan_by_signs(centre, file, rows, admits, count),
         };
         let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
         if found.len() > count {
@@ -170,12 +122,60 @@ impl Probe {
             found.truncate(count);
         }
         found.sort_unstable_by(best_first);
-        found
-            .iter_mut()
-            .take(REFINED)
-            .for_each(|(at, cosine)| *cosine = dot(&self.vector, &self.mapped.vector(rows[*at])));
+        for (at, cosine) in found.iter_mut().take(REFINED) {
+            *cosine = dot(&self.vector, &self.mapped.vector(rows[*at]));
+        }
         found.sort_by(best_first);
         found
+    }
+
+    #[inline]
+    fn score(&self, rows: &[u32], at: usize) -> Option<(usize, f32)> {
+        Some((at, self.cosine(rows[at])?))
+    }
+
+    /// Shortlists `rows` by the sign bits in `file`, and scores the shortlist. Many rows are split over threads.
+    fn scan_by_signs(
+        &self,
+        centre: &[f32],
+        file: &Mmap,
+        rows: &[u32],
+        admits: &(dyn Fn(usize) -> bool + Sync),
+        count: usize,
+    ) -> Vec<(usize, f32)> {
+        let own = signs(&self.vector, centre);
+        let all = bytemuck::cast_slice::<u8, u64>(&file[signs_start(centre.len())..]);
+        let stride = rows.len().div_ceil(rows.len().div_ceil(STRIDE));
+        let wanted = (count * SHORTLIST * stride / rows.len()).max(count);
+        let scan = |(number, part): (usize, &[u32])| {
+            let start = number * stride;
+            let closest = vectorised_shortlist(&own, all, part, &|at: usize| admits(start + at), wanted);
+            let indexes: Vec<usize> = closest.into_iter().map(|(_, at)| start + at as usize).collect();
+            self.score_scattered(rows, &indexes)
+        };
+        // This thread scans the first part itself, instead of waiting for a pool thread to wake.
+        let mut others = Vec::new();
+        let mut first = Vec::new();
+        rayon::in_place_scope(|scope| {
+            if rows.len() > stride {
+                scope.spawn(|_| others = rows.par_chunks(stride).enumerate().skip(1).flat_map_iter(&scan).collect());
+            }
+            first = scan((0, &rows[..stride]));
+        });
+        [first, others].concat()
+    }
+
+    /// Scores those of `rows` that are at `indexes`, which lie far apart in the file.
+    fn score_scattered(&self, rows: &[u32], indexes: &[usize]) -> Vec<(usize, f32)> {
+        let scored_bytes = ROW_HEAD + self.mapped.width;
+        let mut scored = Vec::with_capacity(indexes.len());
+        for group in indexes.chunks(32) {
+            // Prefetch: read one byte in each cache line of these rows, so that the cache misses overlap.
+            let lines = group.iter().flat_map(|&at| self.mapped.raw(rows[at])[..scored_bytes].iter().step_by(64));
+            std::hint::black_box(lines.fold(0, |all, byte| all ^ byte));
+            scored.extend(group.iter().filter_map(|&at| self.score(rows, at)));
+        }
+        scored
     }
 }
 
@@ -187,6 +187,31 @@ pub(crate) fn signs_bytes(width: usize) -> usize {
 /// Returns the offset of the first row in the `signs` file, which starts with the centroid.
 pub(crate) fn signs_start(width: usize) -> usize {
     (width * size_of::<f32>()).next_multiple_of(size_of::<u64>())
+}
+
+/// Runs [`shortlist`] with the CPU's vector instructions.
+fn vectorised_shortlist(
+    own: &[u64],
+    all: &[u64],
+    rows: &[u32],
+    admits: &impl Fn(usize) -> bool,
+    wanted: usize,
+) -> Vec<(u32, u32)> {
+    // With a constant length the compiler unrolls the loop over words. 6 and 12 words are 384 and 768 dimensions.
+    match own.len() {
+        6 => vectorised(
+            #[inline(always)]
+            || shortlist(&own[..6], all, rows, admits, wanted),
+        ),
+        12 => vectorised(
+            #[inline(always)]
+            || shortlist(&own[..12], all, rows, admits, wanted),
+        ),
+        _ => vectorised(
+            #[inline(always)]
+            || shortlist(own, all, rows, admits, wanted),
+        ),
+    }
 }
 
 /// Returns the `wanted` rows whose sign bits are closest to `own`, as pairs of Hamming distance and index in `rows`.
