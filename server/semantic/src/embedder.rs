@@ -55,40 +55,55 @@ enum Engine {
     Endpoint(Endpoint),
 }
 
+/// A model that is ready to run, and what it says of itself.
+struct LoadedModel {
+    engine: Engine,
+    max_tokens: usize,
+    /// This becomes part of `Space::model`, so the stored vectors are made again if it changes.
+    identity: String,
+    /// The prefixes that its own files name, if any.
+    prompts: Value,
+}
+
+impl LoadedModel {
+    fn endpoint(settings: &Semantic, url: &str) -> Self {
+        Self {
+            engine: Engine::Endpoint(Endpoint::new(&settings.provider, url, "embeddings")),
+            max_tokens: settings.max_tokens.unwrap_or(ENDPOINT_TOKENS),
+            identity: settings.provider.model.clone(),
+            prompts: Value::Null,
+        }
+    }
+
+    fn local(settings: &Semantic, progress: Progress<'_>) -> Result<Self> {
+        let files = Files::open(&settings.provider, progress)?;
+        let pooling = Pooling::of(&files)?;
+        let config = files.json("sentence_bert_config.json")?;
+        let prompts = files.json("config_sentence_transformers.json")?["prompts"].clone();
+        let length = settings.max_tokens.or(config["max_seq_length"].as_u64().map(|length| length as usize));
+        let model = Box::new(Local::load(&files, settings.quantized, settings.threads, length.unwrap_or(512))?);
+        let max_tokens = model.max_tokens;
+        let identity = format!("{} {pooling:?} {}", model.bert.weights.fingerprint(), settings.quantized);
+        let engine = Engine::Local { model, pooling, lower_case: config["do_lower_case"] == true };
+        Ok(Self { engine, max_tokens, identity, prompts })
+    }
+}
+
 impl Embedder {
     /// Loads the model, downloading any missing files. It then embeds sample sentences to test and calibrate the model.
     pub fn load(settings: &Semantic, progress: Progress<'_>) -> Result<Self> {
-        let provider = &settings.provider;
-        let mut prompts = Value::Null;
-        let (engine, max_tokens, model) = match &provider.endpoint {
-            Some(url) => (
-                Engine::Endpoint(Endpoint::new(provider, url, "embeddings")),
-                settings.max_tokens.unwrap_or(ENDPOINT_TOKENS),
-                provider.model.clone(),
-            ),
-            None => {
-                let files = Files::open(provider, progress)?;
-                let pooling = Pooling::of(&files)?;
-                let own = files.json("sentence_bert_config.json")?;
-                prompts = files.json("config_sentence_transformers.json")?["prompts"].clone();
-                let length = settings.max_tokens.or(own["max_seq_length"].as_u64().map(|length| length as usize));
-                let model = Box::new(Local::load(&files, settings.quantized, settings.threads, length.unwrap_or(512))?);
-                let max_tokens = model.max_tokens;
-                let name = format!("{} {pooling:?} {}", model.bert.weights.fingerprint(), settings.quantized);
-                (Engine::Local { model, pooling, lower_case: own["do_lower_case"] == true }, max_tokens, name)
-            }
+        let LoadedModel { engine, max_tokens, identity, prompts } = match &settings.provider.endpoint {
+            Some(url) => LoadedModel::endpoint(settings, url),
+            None => LoadedModel::local(settings, progress)?,
         };
-        let usual = usual_prefixes(&provider.model);
-        let prefix = |given: &Option<String>, keys: &[&str], usual: &str| {
-            given
-                .as_deref()
-                .or_else(|| keys.iter().find_map(|key| prompts[key].as_str().filter(|own| !own.is_empty())))
-                .unwrap_or(usual)
-                .to_owned()
+        let prefix = |configured: &Option<String>, keys: &[&str], usual: &str| {
+            let of_model = keys.iter().find_map(|key| prompts[key].as_str().filter(|own| !own.is_empty()));
+            configured.as_deref().or(of_model).unwrap_or(usual).to_owned()
         };
-        let query_prefix = prefix(&settings.query_prefix, &["query"], usual[0]);
-        let passage_prefix = prefix(&settings.passage_prefix, &["document", "passage"], usual[1]);
-        let space = Space { model: json!([model, passage_prefix, max_tokens]).to_string(), witness: Vec::new() };
+        let [usual_for_query, usual_for_passage] = usual_prefixes(&settings.provider.model);
+        let query_prefix = prefix(&settings.query_prefix, &["query"], usual_for_query);
+        let passage_prefix = prefix(&settings.passage_prefix, &["document", "passage"], usual_for_passage);
+        let space = Space { model: json!([identity, passage_prefix, max_tokens]).to_string(), witness: Vec::new() };
         let mut embedder = Self {
             engine,
             settings: settings.clone(),
@@ -100,22 +115,25 @@ impl Embedder {
             verified: Mutex::new(Instant::now()),
             last_query: Mutex::default(),
         };
-        let sample = |prefix: &str| {
-            embedder.run_in_batches(&UNRELATED.map(|text| [prefix, text].concat()), Some(embedder.timeout()))
-        };
-        let mut passages = sample(&embedder.passage_prefix)?;
-        let queries = if embedder.query_prefix == embedder.passage_prefix {
-            passages.clone()
-        } else {
-            sample(&embedder.query_prefix)?
-        };
-        let pairs: Vec<f32> = (0..queries.len())
-            .flat_map(|a| (0..passages.len()).filter(move |&b| a != b).map(move |b| (a, b)))
-            .map(|(a, b)| dot(&queries[a], &passages[b]))
-            .collect();
-        embedder.unrelated = (pairs.iter().sum::<f32>() / pairs.len() as f32).clamp(0.0, 0.95);
-        embedder.space.witness = passages.swap_remove(0);
+        embedder.calibrate()?;
         Ok(embedder)
+    }
+
+    /// Embeds the [`UNRELATED`] sentences, to learn the cosine of unrelated texts and the witness of the space.
+    fn calibrate(&mut self) -> Result<()> {
+        let sample =
+            |prefix: &str| self.run_in_batches(&UNRELATED.map(|text| [prefix, text].concat()), Some(self.timeout()));
+        let mut passages = sample(&self.passage_prefix)?;
+        let queries =
+            if self.query_prefix == self.passage_prefix { passages.clone() } else { sample(&self.query_prefix)? };
+        let mut cosines: Vec<f32> = Vec::new();
+        for (index, query) in queries.iter().enumerate() {
+            let others = passages.iter().enumerate().filter(|(other, _)| *other != index);
+            cosines.extend(others.map(|(_, passage)| dot(query, passage)));
+        }
+        self.unrelated = (cosines.iter().sum::<f32>() / cosines.len() as f32).clamp(0.0, 0.95);
+        self.space.witness = passages.swap_remove(0);
+        Ok(())
     }
 
     pub fn space(&self) -> &Space {
@@ -139,7 +157,11 @@ impl Embedder {
     /// Returns how many passages to embed in one call. For a service, one slot is reserved for the sentence that
     /// `run_verified` adds.
     pub fn batch_size(&self) -> usize {
-        (self.settings.batch_size - usize::from(matches!(self.engine, Engine::Endpoint(_)))).max(1)
+        let reserved = match self.engine {
+            Engine::Local { .. } => 0,
+            Engine::Endpoint(_) => 1,
+        };
+        (self.settings.batch_size - reserved).max(1)
     }
 
     pub fn cut(&self, text: &str, section: &Section<'_>) -> Vec<Piece> {
