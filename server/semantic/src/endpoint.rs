@@ -155,10 +155,11 @@ impl Endpoint {
         }
         let key = ymem_config::variable(&self.provider.api_key_env);
         let timeout = deadline.saturating_duration_since(Instant::now());
-        let request =
+        let mut request =
             self.agent.post(url).config().timeout_global(Some(timeout)).build().content_type("application/json");
-        let request =
-            key.iter().fold(request, |request, key| request.header("authorization", format!("Bearer {}", key.trim())));
+        if let Some(key) = key {
+            request = request.header("authorization", format!("Bearer {}", key.trim()));
+        }
         let unreachable = |error: ureq::Error| {
             Error::Unavailable(format!("its endpoint does not answer ({})", ymem_config::web_failure(&error)), None)
         };

@@ -141,14 +141,13 @@ impl<'a> Files<'a> {
         if is_offline() {
             return Err(failed(&"HF_HUB_OFFLINE is set"));
         }
-        let headers = [
-            ("authorization", variable("HF_TOKEN").map(|token| format!("Bearer {token}"))),
-            ("range", (from > 0).then(|| format!("bytes={from}-"))),
-        ];
-        let request = ymem_config::web_client(&url, Some(REQUEST_TIME)).get(&url);
-        let request = headers.into_iter().fold(request, |request, (name, value)| {
-            value.into_iter().fold(request, |request, value| request.header(name, value))
-        });
+        let mut request = ymem_config::web_client(&url, Some(REQUEST_TIME)).get(&url);
+        if let Some(token) = variable("HF_TOKEN") {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        if from > 0 {
+            request = request.header("range", format!("bytes={from}-"));
+        }
         let response = request.call().map_err(|error| failed(&ymem_config::web_failure(&error)))?;
         match response.status().as_u16() {
             200 | 206 => Ok(Some(response)),

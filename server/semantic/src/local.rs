@@ -56,24 +56,36 @@ impl Local {
     pub fn run<'a, T: Send>(&self, inputs: Vec<EncodeInput<'a>>, read: impl Fn(&[f32]) -> T + Sync) -> Result<Vec<T>> {
         let encodings = inputs.into_par_iter().map(|input| self.tokenizer.encode_fast(input, true));
         let encodings: Vec<Encoding> = encodings.collect::<tokenizers::Result<_>>().map_err(untokenizable)?;
-        let mut passes = Vec::new();
-        let mut rest = &encodings[..];
-        while !rest.is_empty() {
-            let totals = rest
-                .iter()
-                .scan(0, |total, encoding| Some(std::mem::replace(total, *total + encoding.len()) + encoding.len()));
-            let (pass, later) = rest.split_at(totals.take_while(|&total| total <= PASS_TOKENS).count().max(1));
-            passes.push(pass);
-            rest = later;
-        }
-        let run = |pass: &[Encoding]| {
-            let rows = self.bert.encode(pass)?;
-            let mut rest = &rows[..];
-            Ok(pass
-                .iter()
-                .map(|text| read(rest.split_off(..text.len() * self.bert.width()).unwrap_or_default()))
-                .collect::<Vec<T>>())
+        let run_pass = |pass: &[Encoding]| -> Result<Vec<T>> {
+            let states = self.bert.encode(pass)?;
+            let mut rest = &states[..];
+            let mut results = Vec::new();
+            for text in pass {
+                let of_text = rest.split_off(..text.len() * self.bert.width()).unwrap_or_default();
+                results.push(read(of_text));
+            }
+            Ok(results)
         };
-        Ok(passes.into_par_iter().with_max_len(1).map(run).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let of_passes = passes(&encodings).into_par_iter().with_max_len(1).map(run_pass).collect::<Result<Vec<_>>>()?;
+        Ok(of_passes.into_iter().flatten().collect())
     }
+}
+
+/// Groups texts, in their order, into forward passes of at most [`PASS_TOKENS`]. A longer text has a pass to itself.
+fn passes(texts: &[Encoding]) -> Vec<&[Encoding]> {
+    let mut passes = Vec::new();
+    let mut start = 0;
+    let mut tokens = 0;
+    for (index, text) in texts.iter().enumerate() {
+        if index > start && tokens + text.len() > PASS_TOKENS {
+            passes.push(&texts[start..index]);
+            start = index;
+            tokens = 0;
+        }
+        tokens += text.len();
+    }
+    if start < texts.len() {
+        passes.push(&texts[start..]);
+    }
+    passes
 }

@@ -99,18 +99,19 @@ fn entry(key: u64, links: &[Link]) -> Vec<u8> {
     bytes
 }
 
+/// Reads the entry at the start of `bytes`: its key, its links and its length in bytes. `None` if it is cut short or
+/// damaged, or names a row beyond the first `rows`.
 fn read_entry(bytes: &[u8], rows: usize) -> Option<(u64, Arc<[Link]>, usize)> {
     let words = bytes.as_chunks::<4>().0;
     let count = u32::from_le_bytes(*words.get(2)?) as usize;
     let links: Arc<[Link]> =
         words.get(3..3 + 4 * count)?.as_chunks::<4>().0.iter().map(|link| link.map(u32::from_le_bytes)).collect();
     let key = u64::from_le_bytes(*bytes.first_chunk()?);
+    // Encoding it again gives the checksum that it must have.
     let written = entry(key, &links);
-    (bytes.starts_with(&written) && links.iter().all(|[_, row, ..]| (*row as usize) < rows)).then_some((
-        key,
-        links,
-        written.len(),
-    ))
+    let is_whole = bytes.starts_with(&written);
+    let has_its_rows = links.iter().all(|[_, row, ..]| (*row as usize) < rows);
+    (is_whole && has_its_rows).then_some((key, links, written.len()))
 }
 
 impl Vectors {
@@ -155,7 +156,8 @@ impl Vectors {
             .filter(|(_, dir)| *dir != self.dir)
         {
             // Windows cannot delete a file that is still mapped. Such a folder is deleted at the next start.
-            let _ = (fs::remove_file(dir.join(META)), fs::remove_dir_all(&dir));
+            let _ = fs::remove_file(dir.join(META));
+            let _ = fs::remove_dir_all(&dir);
         }
         Ok(())
     }
