@@ -31,15 +31,41 @@ pub(super) struct Queue {
     counted_at: usize,
 }
 
-/// A piece's key, the piece, and the passages that it stands for.
-type Cut = (u64, Piece, Vec<u32>);
+/// A piece of a file's text, which gets one vector.
+struct FilePiece {
+    /// The hash of its text, by which its vector is found.
+    key: u64,
+    piece: Piece,
+    /// The numbers of the file's passages that it stands for.
+    passages: Vec<u32>,
+}
 
+/// A file whose pieces are being embedded.
 struct Job {
     key: u64,
     urgency: i64,
-    pieces: Vec<Cut>,
+    pieces: Vec<FilePiece>,
     /// How many pieces at the start of `pieces` have their vectors.
     done: usize,
+}
+
+impl Job {
+    fn remaining(&self) -> &[FilePiece] {
+        &self.pieces[self.done..]
+    }
+
+    /// Ties each passage to the vectors of its pieces.
+    fn links(&self, vectors: &Vectors) -> Vec<Link> {
+        let mut links: Vec<Link> = Vec::new();
+        for FilePiece { key, piece, passages } in &self.pieces {
+            let Some(row) = vectors.row(*key) else { continue };
+            let bytes = &piece.bytes;
+            links.extend(passages.iter().map(|&passage| [passage, row, bytes.start as u32, bytes.end as u32]));
+        }
+        links.sort_unstable();
+        links.dedup_by_key(|[passage, row, ..]| (*passage, *row));
+        links
+    }
 }
 
 impl Queue {
@@ -67,11 +93,11 @@ impl Queue {
         };
         let vectors = &linking.vectors;
         let mut seen = HashSet::new();
-        let pieces = self.begun.iter().flat_map(|job| &job.pieces[job.done..]);
-        let (keys, texts): (Vec<u64>, Vec<&str>) = pieces
-            .filter(|(key, ..)| vectors.row(*key).is_none() && seen.insert(*key))
+        let remaining = self.begun.iter().flat_map(Job::remaining);
+        let (keys, texts): (Vec<u64>, Vec<&str>) = remaining
+            .filter(|own| vectors.row(own.key).is_none() && seen.insert(own.key))
             .take(embedder.batch_size())
-            .map(|(key, piece, _)| (*key, piece.text.as_str()))
+            .map(|own| (own.key, own.piece.text.as_str()))
             .unzip();
         let embed = if is_stuck { Embedder::troublesome_passages } else { Embedder::passages };
         let made = if texts.is_empty() { Vec::new() } else { embed(embedder, &texts)? };
@@ -79,25 +105,18 @@ impl Queue {
             return Ok(false);
         }
         vectors.add(&keys.into_iter().zip(made).collect::<Vec<_>>())?;
-        for job in self.begun.iter_mut() {
-            job.done += job.pieces[job.done..].iter().take_while(|(key, ..)| vectors.row(*key).is_some()).count()
-        }
-        let links = |job: Job| {
-            let each = job
-                .pieces
-                .iter()
-                .filter_map(|(key, piece, passages)| Some((vectors.row(*key)?, &piece.bytes, passages)));
-            let mut links: Vec<Link> = each
-                .flat_map(|(row, bytes, passages)| {
-                    passages.iter().map(move |&passage| [passage, row, bytes.start as u32, bytes.end as u32])
-                })
-                .collect();
-            links.sort_unstable();
-            links.dedup_by_key(|[passage, row, ..]| (*passage, *row));
-            (job.key, links)
-        };
-        vectors.link(self.begun.extract_if(.., |job| job.done == job.pieces.len()).map(links).collect())?;
+        self.link_finished(vectors)?;
         Ok(true)
+    }
+
+    /// Stores the links of the files whose pieces all have their vectors now, and takes those files out of `begun`.
+    fn link_finished(&mut self, vectors: &Vectors) -> std::io::Result<()> {
+        for job in &mut self.begun {
+            let embedded = job.remaining().iter().take_while(|own| vectors.row(own.key).is_some()).count();
+            job.done += embedded;
+        }
+        let finished = self.begun.extract_if(.., |job| job.remaining().is_empty());
+        vectors.link(finished.map(|job| (job.key, job.links(vectors))).collect())
     }
 
     /// Moves files from `waiting` to `begun` until there are enough pieces for a batch. False if there are none.
@@ -109,10 +128,12 @@ impl Queue {
         linking: &Linking,
         embedder: &Embedder,
     ) -> DataResult<bool> {
-        let old = self.seen.take();
+        let seen = self.seen.take();
         let id = linking.vectors.id;
-        let is_new = old.as_ref().is_none_or(|(seen, own)| !Arc::ptr_eq(seen, snapshot) || *own != id);
-        if old.is_none_or(|(_, own)| own != id) {
+        let are_same_vectors = seen.as_ref().is_some_and(|(_, seen_id)| *seen_id == id);
+        let is_same_snapshot = seen.is_some_and(|(seen, _)| Arc::ptr_eq(&seen, snapshot));
+        let is_new = !are_same_vectors || !is_same_snapshot;
+        if !are_same_vectors {
             self.begun.clear();
         } else if is_new && !self.begun.is_empty() {
             // Drops the files that have been removed meanwhile, so that their text is not sent to the model.
@@ -130,17 +151,15 @@ impl Queue {
         }
         // A more urgent file is begun even if the batch is full, so that a new note never waits behind a long document.
         let is_due = |file: &mut Unlinked, begun: &[Job]| {
-            begun.iter().map(|job| job.pieces.len() - job.done).sum::<usize>() < embedder.batch_size()
+            begun.iter().map(|job| job.remaining().len()).sum::<usize>() < embedder.batch_size()
                 || (begun.len() < FILES_AT_ONCE && begun.iter().any(|job| job.urgency < file.urgency))
         };
         while let Some(file) = self.waiting.pop_front_if(|file| is_due(file, &self.begun)) {
             let places = file.places()?;
             let key = linking.key(places[0].text_id, places.len());
             if self.begun.iter().all(|job| job.key != key) && linking.vectors.links(key).is_none() {
-                let text = data.store.reader()?.text(
-                    TextId(places[0].text_id),
-                    0..places.iter().map(|place| place.bytes.end).max().unwrap_or(0),
-                )?;
+                let end = places.iter().map(|place| place.bytes.end).max().unwrap_or(0);
+                let text = data.store.reader()?.text(TextId(places[0].text_id), 0..end)?;
                 self.begun.push(Job { key, urgency: file.urgency, pieces: cut(&text, &places, embedder), done: 0 });
             }
         }
@@ -149,6 +168,7 @@ impl Queue {
         Ok(!self.begun.is_empty())
     }
 
+    /// Compacts the vectors if most of them belong to no file any more.
     fn tidy(&mut self, data: &SourceData, snapshot: &Snapshot, linking: &Linking) -> DataResult<()> {
         // Each save links all of a file's pieces again, however few are new.
         let stored = linking.vectors.row_count().max(linking.vectors.link_count() / LINKS_TO_A_ROW);
@@ -165,18 +185,13 @@ impl Queue {
 
 /// Cuts a file's text into pieces to embed, section by section, since an edit can shift the passages. A piece is linked
 /// to each passage that overlaps it by at least a third of the shorter of the two.
-fn cut(text: &str, places: &[Place], embedder: &Embedder) -> Vec<Cut> {
+fn cut(text: &str, places: &[Place], embedder: &Embedder) -> Vec<FilePiece> {
     let mut pieces = Vec::new();
     let mut first = 0;
     for under in places.chunk_by(|a, b| (&a.heading, &a.location) == (&b.heading, &b.location)) {
         let head = &under[0];
         let last = &under[under.len() - 1];
-        // A title that is just the file's name is left out, so that renaming the file needs no new vectors.
-        let name = head.path.rsplit('/').next().unwrap_or_default();
-        let title =
-            Some(head.title.as_str()).filter(|title| name.rsplit_once('.').map_or(name, |(stem, _)| stem) != *title);
-        let heading =
-            head.heading.rsplit(" > ").next().filter(|heading| !heading.is_empty()).or(title).unwrap_or_default();
+        let heading = subject(head);
         for piece in embedder.cut(text, &Section { bytes: head.bytes.start..last.bytes.end, heading }) {
             let shared =
                 |own: &Range<usize>| own.end.min(piece.bytes.end).saturating_sub(own.start.max(piece.bytes.start));
@@ -188,9 +203,21 @@ fn cut(text: &str, places: &[Place], embedder: &Embedder) -> Vec<Cut> {
                 .filter(|(_, place)| 3 * shared(&place.bytes) >= piece.bytes.len().min(place.bytes.len()))
                 .map(|(number, _)| number)
                 .collect();
-            pieces.push((key_of(piece.text.as_bytes()), piece, passages));
+            pieces.push(FilePiece { key: key_of(piece.text.as_bytes()), piece, passages });
         }
         first += under.len() as u32;
     }
     pieces
+}
+
+/// The innermost heading above a passage, or else its file's title.
+fn subject(place: &Place) -> &str {
+    let heading = place.heading.rsplit(" > ").next().unwrap_or_default();
+    if !heading.is_empty() {
+        return heading;
+    }
+    // A title that is just the file's name is left out, so that renaming the file needs no new vectors.
+    let name = place.path.rsplit('/').next().unwrap_or_default();
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    if place.title == stem { "" } else { place.title.as_str() }
 }
