@@ -1,5 +1,6 @@
 //! Finds files and folders by name, size and date.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use globset::GlobBuilder;
@@ -15,8 +16,8 @@ use crate::filters::{check_lengths, scope};
 use crate::relatives::copies_of;
 use crate::source::SearchedSource;
 
-pub const DEFAULT_ENTRIES: usize = 20;
-pub const MAX_ENTRIES: usize = 500;
+const DEFAULT_ENTRIES: usize = 20;
+const MAX_ENTRIES: usize = 500;
 pub const MAX_OFFSET: usize = 100_000;
 const COPIES_NAMED: usize = 3;
 
@@ -27,8 +28,7 @@ pub fn find(args: &FindArgs, caller: &Caller, sources: &[Arc<Source>]) -> Result
     let mut filter = scope(&args.scope, &mut notices)?;
     filter.by_mtime = true;
     let sizes = size("min_size", &args.min_size)?.unwrap_or(0)..=size("max_size", &args.max_size)?.unwrap_or(u64::MAX);
-    let offset = args.offset.unwrap_or(0).min(MAX_OFFSET);
-    let page = offset..offset + args.limit.unwrap_or(DEFAULT_ENTRIES).clamp(1, MAX_ENTRIES);
+    let page = page(args);
     let mut sources = SearchedSource::open_all(sources, caller, &mut notices);
     let mut look_up = |name: &NameQuery<'_>, notices: &mut Notices| loop {
         let lookup = Lookup { name, filter: &filter, sizes: sizes.clone(), order: order(args), page: page.clone() };
@@ -62,9 +62,20 @@ pub fn find(args: &FindArgs, caller: &Caller, sources: &[Arc<Source>]) -> Result
     notices.extend(uncatalogued.map(|searched| Notice::NoCatalog { source: searched.name() }));
 
     let results: Vec<FileEntry> = entries.into_iter().map(|entry| present(&sources, entry)).collect();
-    let next_offset = Some(page.end).filter(|&next| next < total.all && next <= MAX_OFFSET);
+    let next_offset = next_offset(&page, total.all);
     let EntryCount { all: total, folders: total_folders, members: total_members } = total;
     Ok(Files { total, total_folders, total_members, returned: results.len(), next_offset, results, notices })
+}
+
+/// Which entries of the whole list are asked for.
+pub fn page(args: &FindArgs) -> Range<usize> {
+    let offset = args.offset.unwrap_or(0).min(MAX_OFFSET);
+    offset..offset + args.limit.unwrap_or(DEFAULT_ENTRIES).clamp(1, MAX_ENTRIES)
+}
+
+/// Where the page after this one starts, if there is one that can be asked for.
+pub fn next_offset(page: &Range<usize>, total: usize) -> Option<usize> {
+    Some(page.end).filter(|&next| next < total && next <= MAX_OFFSET)
 }
 
 pub fn order(args: &FindArgs) -> EntryOrder {

@@ -22,8 +22,8 @@ use self::pattern::Pattern;
 use crate::filters::{check_lengths, scope};
 use crate::source::SearchedSource;
 
-pub const DEFAULT_LINES: usize = 100;
-pub const MAX_LINES: usize = 1000;
+const DEFAULT_LINES: usize = 100;
+const MAX_LINES: usize = 1000;
 const MAX_CONTEXT: usize = 10;
 /// How many files a thread takes at once.
 const FILES_IN_A_RUN: usize = 32;
@@ -126,6 +126,11 @@ pub fn grep(args: &GrepArgs, caller: &Caller, sources: &[Arc<Source>], config: &
     })
 }
 
+/// The most lines on a page, or the most files if they are only counted.
+pub fn page_limit(args: &GrepArgs) -> usize {
+    args.limit.unwrap_or(DEFAULT_LINES).clamp(1, MAX_LINES)
+}
+
 impl Grep<'_> {
     /// The value of `outcome`. A failure makes the result incomplete, and gets a notice.
     fn report<T>(&mut self, searched: &SearchedSource, outcome: DataResult<T>) -> Option<T> {
@@ -180,7 +185,7 @@ impl Grep<'_> {
 
     /// Puts the first lines of `files`, or the files themselves, into `found`. Returns where the next page starts.
     fn fill_page(&mut self, files: &[Candidate<'_>], found: &mut Grepped, mut chars_left: usize) -> Option<Cursor> {
-        let limit = self.args.limit.unwrap_or(DEFAULT_LINES).clamp(1, MAX_LINES);
+        let limit = page_limit(self.args);
         for file in files.iter().filter(|file| file.lines != Some(0)) {
             let first_line =
                 if file.place() == (&self.cursor.source, &self.cursor.path) { self.cursor.line } else { 1 };

@@ -12,15 +12,14 @@ use ymem_text::{FileName, squash};
 
 use super::distinct;
 use crate::filters::for_other_sites;
-use crate::find::{DEFAULT_ENTRIES, MAX_ENTRIES, MAX_OFFSET, order};
+use crate::find::{MAX_OFFSET, next_offset, order, page};
 
 /// Finds files and folders by name, size and date in the selected sources.
 pub fn find(args: &FindArgs, caller: &Caller, Selection { sources, mut visits }: Selection) -> Result<Files> {
     if visits.is_empty() {
         return crate::find::find(args, caller, &sources);
     }
-    let offset = args.offset.unwrap_or(0).min(MAX_OFFSET);
-    let end = offset + args.limit.unwrap_or(DEFAULT_ENTRIES).clamp(1, MAX_ENTRIES);
+    let end = page(args).end;
     let mut lists = vec![first_entries(args, end, |page| crate::find::find(&page, caller, &sources))?];
     let ask = |visit: &mut Visit| {
         let args = FindArgs { source: Some(visit.remote_name()), scope: for_other_sites(&args.scope), ..args.clone() };
@@ -33,7 +32,11 @@ pub fn find(args: &FindArgs, caller: &Caller, Selection { sources, mut visits }:
             Err(notice) => notices.extend(notice),
         }
     }
+    Ok(merge(lists, notices, args))
+}
 
+/// The page that `args` ask for, from the start of each server's list. `notices` name the servers that gave none.
+fn merge(lists: Vec<Files>, mut notices: Vec<Notice>, args: &FindArgs) -> Files {
     // A server that lacks the whole name gives those with some of its words, which count only if no other has more.
     let most_words = lists.iter().filter(|files| files.total > 0).map(words_found).max();
     let mut merged = Files {
@@ -64,11 +67,12 @@ pub fn find(args: &FindArgs, caller: &Caller, Selection { sources, mut visits }:
         let waiting = queues.iter_mut().filter(|queue| !queue.is_empty());
         waiting.min_by(|one, other| compare(&one[0], &other[0], args))?.pop_front()
     };
-    merged.results = std::iter::from_fn(next).take(end).skip(offset).collect();
+    let page = page(args);
+    merged.results = std::iter::from_fn(next).take(page.end).skip(page.start).collect();
     merged.returned = merged.results.len();
-    merged.next_offset = Some(end).filter(|&next| next < merged.total && next <= MAX_OFFSET);
+    merged.next_offset = next_offset(&page, merged.total);
     merged.notices = Notices(distinct(notices));
-    Ok(merged)
+    merged
 }
 
 /// The first `count` entries of one server, which gives them a page at a time.

@@ -10,7 +10,7 @@ use ymem_remote::{Failure, Visit};
 
 use super::distinct;
 use crate::filters::for_other_sites;
-use crate::grep::{Cursor, DEFAULT_LINES, MAX_LINES};
+use crate::grep::{Cursor, page_limit};
 
 /// Every line that matches a pattern in the selected sources.
 pub fn grep(args: &GrepArgs, caller: &Caller, selection: Selection, config: &Config) -> Result<Grepped> {
@@ -39,7 +39,7 @@ pub fn grep(args: &GrepArgs, caller: &Caller, selection: Selection, config: &Con
             }
         }
     }
-    let limit = args.limit.unwrap_or(DEFAULT_LINES).clamp(1, MAX_LINES);
+    let limit = page_limit(args);
     all.next_cursor = cut_page(&mut all, next, limit, config.max_doc_chars).map(|next| next.to_string());
     all.notices = joined(std::mem::take(&mut all.notices), all.total_lines > 0, &args.pattern);
     Ok(all)
