@@ -144,21 +144,9 @@ impl<'a> ClusterSearcher<'a> {
             Sort::Best => chooser.by_passage(allowed.limit(in_passage.clone()))?,
             Sort::Newest | Sort::Oldest => Shortlist::default(),
         };
-        let neighbours: Vec<_> =
-            by_names.neighbours.iter().map(|own| self.supplied.passage_of(own.passage.id)).collect();
-        let lists = [
-            &by_file.files,
-            &by_passage.files,
-            &by_names.files.iter().map(|passages| self.file_of(&passages[0])).collect(),
-            &neighbours.iter().map(|(file, _)| *file).collect(),
-        ];
 
         let mut excerpts = Excerpts::new(self.index, &needles, deadline);
-        let (leaders, others) = leaders_and_others(&lists);
-        let refined = REFINED_PASSAGES + LONG_REFINED_PASSAGES as usize;
-        excerpts.read_best(&leaders, &in_passage, request.per_document.max(refined) + SPARE_PASSAGES)?;
-        excerpts.read_best(&others, &in_passage, request.per_document.max(REFINED_PASSAGES) + SPARE_PASSAGES)?;
-        excerpts.read_these(neighbours.into_iter())?;
+        self.read_excerpts(&mut excerpts, [&by_file, &by_passage], &by_names, &in_passage, request.per_document)?;
         excerpts.supply(&mut self.supplied);
         let mut hits = self.shard()?.search(statistics, request, deadline)?;
 
@@ -176,6 +164,26 @@ impl<'a> ClusterSearcher<'a> {
         let has_raced =
             by_file.newest > file_key(self.target.snapshot.seq) && self.supplied.content(by_file.newest).is_none();
         Ok(ClusterHits { hits, has_raced, lacks_facets })
+    }
+
+    /// Reads the passages that are best by `in_passage`, of each file that the cluster or the shard has put forward.
+    fn read_excerpts(
+        &self,
+        excerpts: &mut Excerpts<'_>,
+        [by_file, by_passage]: [&Shortlist; 2],
+        by_names: &LeafHits,
+        in_passage: &Value,
+        per_document: usize,
+    ) -> Result<()> {
+        let named_files: Vec<FileKey> = by_names.files.iter().map(|passages| self.file_of(&passages[0])).collect();
+        let neighbours: Vec<_> =
+            by_names.neighbours.iter().map(|own| self.supplied.passage_of(own.passage.id)).collect();
+        let near_files: Vec<FileKey> = neighbours.iter().map(|(file, _)| *file).collect();
+        let (leaders, others) = leaders_and_others(&[&by_file.files, &by_passage.files, &named_files, &near_files]);
+        let most_refined = REFINED_PASSAGES + LONG_REFINED_PASSAGES as usize;
+        excerpts.read_best(&leaders, in_passage, per_document.max(most_refined) + SPARE_PASSAGES)?;
+        excerpts.read_best(&others, in_passage, per_document.max(REFINED_PASSAGES) + SPARE_PASSAGES)?;
+        excerpts.read_these(neighbours.into_iter())
     }
 
     fn file_of(&self, passage: &ScoredPassage) -> FileKey {

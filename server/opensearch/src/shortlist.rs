@@ -108,8 +108,13 @@ impl Chooser<'_> {
             if *copies <= self.request.files * MARGIN {
                 files.push(key);
             }
-            distinct += usize::from(*copies == 0);
-            *copies += usize::from(content != 0);
+            if *copies == 0 {
+                distinct += 1;
+            }
+            // A file whose content is 0 is not compared, so it is never a copy.
+            if content != 0 {
+                *copies += 1;
+            }
             if distinct == self.request.files * MARGIN {
                 break;
             }
