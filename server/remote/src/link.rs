@@ -27,9 +27,16 @@ pub(crate) struct Exchange<'a> {
     /// The value of a `Range` header.
     pub range: Option<String>,
     pub relayed: &'a Relayed,
-    /// It must not arrive twice.
-    pub is_write: bool,
+    pub effect: Effect,
     pub deadline: Instant,
+}
+
+/// What a request does on the other server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Read,
+    /// The request must not arrive twice.
+    Write,
 }
 
 impl Link {
@@ -44,7 +51,8 @@ impl Link {
             self.remote.token_file.as_deref().map(ymem_config::read_token).transpose().map_err(Failure::Down)?;
         let bearer = token.map(|token| HeaderValue::try_from(format!("Bearer {token}"))).transpose();
         let bearer = bearer.map_err(|_| Failure::Down("its token_file holds no token".to_owned()))?;
-        let outcome = self.connections.send(!exchange.is_write, |agent| self.send_by(agent, exchange, bearer.as_ref()));
+        let is_repeatable = exchange.effect == Effect::Read;
+        let outcome = self.connections.send(is_repeatable, |agent| self.send_by(agent, exchange, bearer.as_ref()));
         let response = outcome.map_err(|error| self.failure(&error))?;
         let status = response.status();
         if matches!(status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {

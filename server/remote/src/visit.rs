@@ -11,7 +11,7 @@ use ymem_model::{Code, Notice, PassedCaller, Refusal, Relayed};
 use ymem_ranking::leaf::Statistics;
 
 use crate::failure::Failure;
-use crate::link::{Exchange, NOT_YMEM};
+use crate::link::{Effect, Exchange, NOT_YMEM};
 use crate::reply::Adoption;
 use crate::source::RemoteSource;
 use crate::term_cache::{KnownTerms, SiteFacts};
@@ -54,7 +54,7 @@ impl Visit {
 
     /// Calls a tool that only reads.
     pub fn tool<T: DeserializeOwned>(&mut self, name: &str, arguments: impl Serialize) -> Result<T, Failure> {
-        let result = self.call_tool(name, json!(arguments), false)?;
+        let result = self.call_tool(name, json!(arguments), Effect::Read)?;
         self.parse(result)
     }
 
@@ -68,7 +68,7 @@ impl Visit {
             };
             return Err(Refusal::new(code, format!("source \"{source}\" {cause}; write to one of writable_sources")));
         }
-        self.call_tool(name, arguments, true).map_err(|failure| match failure {
+        self.call_tool(name, arguments, Effect::Write).map_err(|failure| match failure {
             Failure::Unanswered(reason) => Refusal::new(
                 Code::OutcomeUnknown,
                 format!("source \"{source}\": {reason}. Read the note before writing again"),
@@ -79,7 +79,7 @@ impl Visit {
 
     /// A GET of `target`, or with a `body` a POST that changes nothing.
     pub fn route<T: DeserializeOwned>(&mut self, target: &str, body: Option<String>) -> Result<T, Failure> {
-        let reply = self.exchange(target, body, false)?;
+        let reply = self.exchange(target, body, Effect::Read)?;
         self.parse(reply)
     }
 
@@ -92,9 +92,9 @@ impl Visit {
         failure.refusal(&self.source.name())
     }
 
-    /// For a reply that has the right form, and cannot be true.
+    /// The failure for a reply that no ymem server would give. The source is marked as down.
     pub fn reject(&self) -> Failure {
-        self.noted(Failure::Unanswered(NOT_YMEM.to_owned()))
+        self.mark_down(Failure::Unanswered(NOT_YMEM.to_owned()))
     }
 
     pub fn known_terms<T>(&self, read: impl FnOnce(&KnownTerms) -> Option<T>) -> Option<T> {
@@ -105,14 +105,14 @@ impl Visit {
         self.source.terms.learn(&self.relayed.caller, facts, terms, statistics);
     }
 
-    fn call_tool(&mut self, name: &str, mut arguments: Value, is_write: bool) -> Result<Value, Failure> {
+    fn call_tool(&mut self, name: &str, mut arguments: Value, effect: Effect) -> Result<Value, Failure> {
         // An older server would complain of an argument that it lacks, even if that is not set.
         if let Value::Object(given) = &mut arguments {
             given.retain(|_, value| !matches!(value, Value::Null | Value::Bool(false)) && *value != json!([]));
         }
         let params = json!({ "name": name, "arguments": arguments });
         let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-        let mut reply = self.exchange("/mcp", Some(call.to_string()), is_write)?;
+        let mut reply = self.exchange("/mcp", Some(call.to_string()), effect)?;
         if reply.get("error").is_some() {
             return Err(Failure::TooOld(name.to_owned()));
         }
@@ -127,7 +127,7 @@ impl Visit {
 
     /// A GET whose reply is not JSON, unless it is a refusal.
     pub(crate) fn bytes(&mut self, target: &str, range: Option<String>) -> Result<Response<Vec<u8>>, Failure> {
-        let response = self.send(target, None, range, false)?;
+        let response = self.send(target, None, range, Effect::Read)?;
         match response.status() {
             StatusCode::OK | StatusCode::PARTIAL_CONTENT => Ok(response),
             _ => Err(self.refused(serde_json::from_slice(response.body()).unwrap_or_default())),
@@ -139,21 +139,21 @@ impl Visit {
         target: &str,
         body: Option<String>,
         range: Option<String>,
-        is_write: bool,
+        effect: Effect,
     ) -> Result<Response<Vec<u8>>, Failure> {
         if let Some(reason) = self.source.why_down().filter(|_| !self.is_probe) {
             return Err(Failure::Down(reason));
         }
         let started = Instant::now();
         let exchange =
-            Exchange { target, body, range, relayed: &self.relayed, is_write, deadline: started + self.time_left };
+            Exchange { target, body, range, relayed: &self.relayed, effect, deadline: started + self.time_left };
         let outcome = self.source.link().and_then(|link| link.send(&exchange));
         self.time_left = self.time_left.saturating_sub(started.elapsed());
-        outcome.map_err(|failure| self.noted(failure))
+        outcome.map_err(|failure| self.mark_down(failure))
     }
 
-    fn exchange(&mut self, target: &str, body: Option<String>, is_write: bool) -> Result<Value, Failure> {
-        let response = self.send(target, body, None, is_write)?;
+    fn exchange(&mut self, target: &str, body: Option<String>, effect: Effect) -> Result<Value, Failure> {
+        let response = self.send(target, body, None, effect)?;
         let mut reply: Value = serde_json::from_slice(response.body()).unwrap_or_default();
         match response.status() {
             _ if !reply.is_object() => Err(self.reject()),
@@ -182,7 +182,7 @@ impl Visit {
             }
             _ => return Failure::Refused(refusal),
         };
-        self.noted(Failure::Down(reason.to_owned()))
+        self.mark_down(Failure::Down(reason.to_owned()))
     }
 
     fn adopt(&self, reply: &mut Value) {
@@ -193,7 +193,8 @@ impl Visit {
         serde_json::from_value(reply).map_err(|_| self.reject())
     }
 
-    fn noted(&self, failure: Failure) -> Failure {
+    /// Takes the source out of use until a probe finds its server up, and passes `failure` on.
+    fn mark_down(&self, failure: Failure) -> Failure {
         self.source.go_down(&failure.reason());
         failure
     }
