@@ -136,9 +136,9 @@ impl Clause {
         Self { term: index, kind: Kind::Text(weights), bound, cost: count.passages + count.files }
     }
 
-    /// Those of what says which file this is: its name, its title and its opening.
+    /// The clauses for the parts that tell one file from another: its name, its title and its opening.
     fn labels(index: usize, term: &Term, wordiness: f32, count: TermCount, totals: Totals) -> [Self; 3] {
-        // A year is in the text of most files and in the names of few. A common word is so too, so both idfs count.
+        // A year is in the text of most files and the names of few, but so is a common word. So both idfs count.
         let weight = |files: u64| term.weight * (idf(count.passages, totals.passages) + idf(files, totals.files)) / 2.0;
         let always = weight(count.names) * FILE_NAME;
         let if_long = weight(count.names) * WORDY_FILE_NAME * wordiness;

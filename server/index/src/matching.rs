@@ -40,7 +40,7 @@ impl Part<'_> {
 pub(crate) struct Matches {
     /// For each part, where it holds each term of the query, and after those each of the whole names.
     pub by_part: Vec<Vec<Option<Arc<Occurrences>>>>,
-    /// Those of these parts alone.
+    /// The statistics of these parts alone, without those of any other leaf.
     pub statistics: Statistics,
 }
 

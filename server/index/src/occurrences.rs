@@ -19,9 +19,9 @@ use crate::schema::{FIELDS, key};
 use crate::segment::{Presence, View};
 use crate::{Result, damaged};
 
-/// A term is cached if it has this many postings, or a small segment has it in one passage of this many.
+/// A term is cached if it has this many postings. In a small segment, one for every this many passages is enough.
 const COMMON: usize = 64;
-/// For one segment, which also caches no more terms than it has passages. Each takes about 1 KB.
+/// A segment caches no more terms than this, nor more than it has passages. Each takes about 1 KB.
 const MAX_CACHED_TERMS: usize = 8192;
 
 thread_local! {
@@ -52,7 +52,7 @@ pub(crate) struct Occurrences {
 #[derive(Default)]
 pub(crate) struct CommonTerms(RwLock<FxHashMap<String, CommonTerm>>);
 
-/// The kind decides in which fields it was looked for.
+/// A term is cached with its kind, since that decides in which fields it was looked for.
 type CommonTerm = (Option<TokenKind>, Arc<Occurrences>);
 
 impl Occurrences {
@@ -199,7 +199,7 @@ impl Occurrences {
     }
 }
 
-/// The other fields hold only what one of these does.
+/// False only if no field has the token. The fields that are not tested hold only tokens that one of these has too.
 fn may_have_token(presence: Presence) -> bool {
     let own = &*FIELDS;
     let fields = [own.body, own.grams, own.heading, own.name, own.file_name, own.path, own.meta];

@@ -46,7 +46,7 @@ pub(crate) struct Search<'a> {
 
 pub(crate) struct SegmentScorer<'a> {
     pub part: &'a Part<'a>,
-    /// Those of the plan that this segment has.
+    /// The plan's clauses for which this segment has postings.
     pub clauses: Vec<SegmentClause<'a>>,
     pub lengths: Lengths,
     /// No product of a hit's factors is greater.

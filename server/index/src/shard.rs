@@ -24,7 +24,7 @@ use crate::{Built, IndexError, Result, SegmentBuilder, catch_panic, damaged, unw
 /// Two segments with this many files are merged, unless one is more than `EAGER_SIZE_RATIO` times as large.
 const EAGER_FILES: usize = 64;
 const EAGER_SIZE_RATIO: f64 = 8.0;
-/// In passages.
+/// A merge of at least this many passages waits for its turn.
 const LARGE_MERGE: u32 = 2000;
 
 /// The payload of every commit.

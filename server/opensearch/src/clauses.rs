@@ -43,7 +43,7 @@ impl<'a> Needle<'a> {
         })
     }
 
-    /// Whether the shard cannot count it. The shard is given every passage that holds a phrase.
+    /// Whether the cluster must count it. The shard counts names, and also phrases, whose passages it is given.
     pub fn is_counted_here(&self) -> bool {
         matches!(self, Self::Token { .. } | Self::Pattern { .. })
     }
@@ -92,7 +92,8 @@ fn matching(field: &str, pattern: &Pattern, stems: &BTreeSet<String>) -> Vec<Val
     const MAX_TERMS: usize = 65_536;
     let others: Vec<&String> = stems.iter().filter(|stem| !pattern.matches(stem)).take(MAX_TERMS).collect();
     let regex = json!({ "regexp": { field: { "value": pattern.regex(), "flags": "NONE" } } });
-    // Those two score the same in any text. The first few terms are scored by how often they stand there too.
+    // A plain `regexp` or `terms` clause gives every match the same score. This one also scores by frequency, but
+    // only for a few of the matching terms.
     let scored = json!({ "value": pattern.regex(), "flags": "NONE", "rewrite": "top_terms_blended_freqs_8" });
     vec![regex, json!({ "terms": { field: others } }), json!({ "regexp": { field: scored } })]
 }

@@ -15,7 +15,7 @@ use ymem_model::ClusterFault;
 use crate::error::{ClusterError, Result};
 
 const MAX_REPLY_BYTES: u64 = 256 << 20;
-/// A node that is switched off refuses nothing, and must leave time for the next.
+/// A node that is switched off never answers. Giving up on it early leaves time to try the next.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Cluster {

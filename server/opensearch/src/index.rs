@@ -16,8 +16,9 @@ use crate::counting::CountCache;
 use crate::error::{ClusterError, Result};
 use crate::schema::{FORMAT, definition};
 
-/// For a look at the cluster, and for a change to it.
+/// The time limit of a request that only asks about the indexes.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
+/// The time limit of a request that changes them.
 pub(crate) const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The id of the document that says how far the store's log has been sent.
 const POSITION: &str = "position";

@@ -44,7 +44,7 @@ pub struct ClusterSearcher<'a> {
     supplied: Supplied<'a>,
     /// The files that the caller may see.
     visible: Selection,
-    /// Those of this shard alone, as they were last counted.
+    /// The statistics of this shard alone, as they were last counted.
     own: Statistics,
 }
 

@@ -17,7 +17,7 @@ const CATCH_UP_WAIT: Duration = Duration::from_secs(1);
 pub struct ClusterLeaf<'a> {
     searched: &'a SearchedSource,
     searcher: ClusterSearcher<'a>,
-    /// It fetches the hits.
+    /// The source's own shard, through which the hits are fetched.
     shard: LocalLeaf<'a>,
     is_behind: bool,
     lacks_facets: bool,
@@ -96,7 +96,7 @@ fn missing(searched: &SearchedSource, fault: ClusterFault) -> LeafError {
     LeafError::SourceFailed { notice: Some(Notice::ClusterMissing { source: source.clone(), fault }), source }
 }
 
-/// Has the cluster looked at, so that later searches do not wait for one that is down.
+/// After a failure of the cluster, the feeder checks it, so that later searches do not wait for one that is down.
 fn report(searched: &SearchedSource, error: SearchError) -> LeafError {
     match error {
         SearchError::Shard(error) => report_shard_failure(std::slice::from_ref(searched), (0, error)),

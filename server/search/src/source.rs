@@ -23,8 +23,9 @@ pub struct SearchedSource {
     pub vector_query: Option<VectorQuery>,
     /// A cluster has the postings of the snapshot's text.
     pub is_clustered: bool,
-    /// What keeps those, and their index once the search has asked for it.
+    /// This sends the store's changes to the cluster.
     pub feeder: Option<Arc<Feeder>>,
+    /// The source's index in the cluster. It is looked up once, however often the search is tried.
     pub cluster_index: OnceLock<Result<Arc<Index>, ClusterError>>,
 }
 

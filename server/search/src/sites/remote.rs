@@ -44,7 +44,7 @@ impl Profile {
     pub fn guess(visit: &Visit, query: &Query, keys: &[String]) -> Option<Self> {
         visit.known_terms(|known: &KnownTerms| {
             let terms: Vec<_> = keys.iter().map(|key| known.counts.get(key).copied()).collect();
-            // Nearly every pair of words is new, and nearly no name has one run together.
+            // A joined pair of words is guessed to be absent, since most are new to the cache and few names hold one.
             let is_needed = |index: usize| !matches!(query.terms[index].matcher, Matcher::Joined);
             let mut first = query.first_terms().into_iter().enumerate();
             let lacks_one = first.any(|(index, is_first)| is_first && is_needed(index) && terms[index].is_none());
@@ -157,7 +157,7 @@ impl Leaf for RemoteLeaf<'_> {
             wanted: Wanted::Best(best),
         };
         let mut reply = self.send(step.clone())?;
-        // Statistics that the site has just given are kept, or one that is being written to would never be searched.
+        // Only a guess is checked. Otherwise a site whose counts change with every call would never be searched.
         if std::mem::take(&mut self.profile.is_guess) && !self.profile.confirm(reply.statistics) {
             return Err(LeafError::GuessedWrong);
         }
@@ -166,6 +166,7 @@ impl Leaf for RemoteLeaf<'_> {
         self.spellings = reply.spellings;
         self.fetched = reply.fetched.into_iter().collect();
         self.contents = reply.hits.files.iter().flatten().map(|passage| (passage.id, passage.content)).collect();
+        // The site counts its files under its own name for the source.
         let files = std::mem::take(&mut reply.hits.facets.sources).into_values().max();
         reply.hits.facets.sources.extend(files.map(|files| (self.visit.source.name(), files)));
         Ok(reply.hits)
