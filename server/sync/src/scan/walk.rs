@@ -10,7 +10,7 @@ use ymem_backend::rules::{MAX_DEPTH, Reason, Rules};
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, is_lock_name, is_own_name};
 use ymem_extract::Method;
 use ymem_model::{PRIVATE, Problem, RECORDS, Zone, join, split};
-use ymem_store::{FileStat, KnownFile};
+use ymem_store::{FileStat, KnownFile, Reader};
 use ymem_text::name_key;
 
 use super::findings::{Findings, Lookalike, Wanted};
@@ -31,6 +31,19 @@ pub(super) struct Missing {
     file: Option<KnownFile>,
     /// The listing has the same name in another case or Unicode form.
     has_twin: bool,
+}
+
+/// A folder whose listing is being compared with the store.
+struct Folder {
+    dir: String,
+    /// What the store has in it, and no entry has matched so far.
+    files: HashMap<String, KnownFile>,
+    folders: BTreeSet<String>,
+    names: FolderNames,
+    /// The known files that were listed without their metadata.
+    to_compare: Vec<KnownFile>,
+    /// The files and folders whose access lists are to be read.
+    need_lists: Vec<Place>,
 }
 
 pub(super) enum Task {
@@ -193,117 +206,144 @@ impl<'a> Walk<'a> {
         let is_asked = |name: &String| only.is_none_or(|names| names.contains(name));
         let reader = self.data.store.reader()?;
         let known = reader.files_in(&dir)?.into_iter().filter(|file| is_asked(&file.name));
-        let mut files: HashMap<String, KnownFile> = known.map(|file| (file.name.clone(), file)).collect();
+        let files = known.map(|file| (file.name.clone(), file)).collect();
         let mut folders = reader.folders_in(&dir)?;
         folders.retain(is_asked);
-        let mut names = FolderNames::new(reader.names_in(&dir)?.into_iter().filter(|(name, _)| is_asked(name)));
+        let names = FolderNames::new(reader.names_in(&dir)?.into_iter().filter(|(name, _)| is_asked(name)));
+        let mut folder = Folder { dir, files, folders, names, to_compare: Vec::new(), need_lists: Vec::new() };
         let is_folder_named =
             |entry: &Entry, name: &str| entry.kind == Kind::Dir && entry.name.eq_ignore_ascii_case(name);
         let hides_private = self.rules.hides_private && entries.iter().any(|entry| is_folder_named(entry, RECORDS));
 
-        let mut to_compare = Vec::new();
-        let mut guarded = Vec::new();
         let locks = entries.iter().filter(|entry| entry.kind == Kind::Dir && is_lock_name(&entry.name));
-        found.locks.extend(locks.map(|entry| join(&dir, &entry.name)));
+        found.locks.extend(locks.map(|entry| join(&folder.dir, &entry.name)));
         for entry in entries.iter().filter(|entry| is_asked(&entry.name) && !is_own_name(&entry.name)) {
-            let name = &entry.name;
-            let path = || join(&dir, &entry.name);
             let reason = match entry.kind {
                 Kind::Dir if hides_private && is_folder_named(entry, PRIVATE) => Some(Reason::Private),
-                Kind::File | Kind::Special => self.rules.file_exclusion(&dir, name),
-                Kind::Dir | Kind::Link | Kind::BadName => self.rules.folder_exclusion(&dir, name),
+                Kind::File | Kind::Special => self.rules.file_exclusion(&folder.dir, &entry.name),
+                Kind::Dir | Kind::Link | Kind::BadName => self.rules.folder_exclusion(&folder.dir, &entry.name),
             };
-            let keeps_name = reason.is_some_and(|reason| self.rules.keeps_name(&dir, name, reason));
-            if entry.kind == Kind::Dir && reason.is_none() && !folders.contains(name) && !names.has_folder(name) {
-                found.new_folders.push(path());
-            }
-            match (entry.kind, reason) {
-                (Kind::File, Some(_)) if keeps_name => names.keep(&dir, entry, found),
-                (Kind::File, None) => names.leave_to_reading(name),
-                (Kind::Dir, None) if self.rules.catalog => names.keep(&dir, entry, found),
-                _ => {}
-            }
-            match entry.kind {
-                Kind::File if self.rules.mirrors && (reason.is_none() || keeps_name) => {
-                    guarded.push(Place::File(path()))
-                }
-                Kind::Dir if self.rules.mirrors && reason.is_none() => guarded.push(Place::Folder(path())),
-                _ => {}
-            }
-            match (entry.kind, reason) {
-                (_, Some(reason)) => {
-                    // Every reader sees these counts, so names in private folders and under rules are not counted.
-                    let is_private = self.rules.is_memory && Zone::of(&dir).owner.is_some();
-                    let is_counted = !is_private && !self.ruled.has(&dir);
-                    if is_counted {
-                        found.ignore(reason);
-                    }
-                    if is_counted && reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
-                        found.skip(path(), Problem::Picture);
-                    }
-                    found.safe_to_remove.extend(files.remove(name).map(|_| path()));
-                    if folders.remove(name) {
-                        found.safe_to_remove.append(&mut reader.paths_within(&path())?);
-                    }
-                }
-                (Kind::File, None) => match (files.remove(name), entry.meta) {
-                    (Some(file), Some(meta)) => self.compare(&dir, &file, meta, None, found),
-                    (Some(file), None) => to_compare.push(file),
-                    (None, meta) => found.want(Wanted {
-                        path: path(),
-                        target: None,
-                        size: meta.map(|meta| meta.size),
-                        is_indexed: false,
-                    }),
-                },
-                (Kind::Dir, None) if path().matches('/').count() >= MAX_DEPTH => {
-                    found.skip(path(), Problem::TooDeep { levels: MAX_DEPTH });
-                }
-                (Kind::Dir, None) => {
-                    folders.remove(name);
-                    self.enter(path());
-                }
-                (Kind::Link, None) if self.rules.is_memory => {
-                    found.safe_to_remove.extend(files.remove(name).map(|_| path()));
-                    found.skip(path(), Problem::LinkInMemory);
-                }
-                (Kind::Link, None) => self.tasks.push(Task::Follow { path: path(), known: files.remove(name) }),
-                (Kind::Special, None) => found.skip(path(), Problem::SpecialFile),
-                (Kind::BadName, None) => found.skip(path(), Problem::NameNotUtf8),
+            self.note_name(&mut folder, entry, reason, found);
+            match reason {
+                Some(reason) => self.leave_out(&mut folder, &entry.name, reason, &reader, found)?,
+                None => self.admit(&mut folder, entry, found),
             }
         }
+        self.queue_checks(folder, entries, found);
+        Ok(())
+    }
+
+    /// Notes what the catalogue and the access lists need of an entry. `reason` says why it is left out, if it is.
+    fn note_name(&self, folder: &mut Folder, entry: &Entry, reason: Option<Reason>, found: &mut Findings) {
+        let Folder { dir, folders, names, need_lists, .. } = folder;
+        let dir = dir.as_str();
+        let name = &entry.name;
+        let path = || join(dir, name);
+        let keeps_name = reason.is_some_and(|reason| self.rules.keeps_name(dir, name, reason));
+        if entry.kind == Kind::Dir && reason.is_none() && !folders.contains(name) && !names.has_folder(name) {
+            found.new_folders.push(path());
+        }
+        match (entry.kind, reason) {
+            (Kind::File, Some(_)) if keeps_name => names.keep(dir, entry, found),
+            (Kind::File, None) => names.leave_to_reading(name),
+            (Kind::Dir, None) if self.rules.catalog => names.keep(dir, entry, found),
+            _ => {}
+        }
+        match entry.kind {
+            Kind::File if self.rules.mirrors && (reason.is_none() || keeps_name) => {
+                need_lists.push(Place::File(path()))
+            }
+            Kind::Dir if self.rules.mirrors && reason.is_none() => need_lists.push(Place::Folder(path())),
+            _ => {}
+        }
+    }
+
+    /// Counts an entry that the rules leave out, and has what is stored for it removed.
+    fn leave_out(
+        &self,
+        folder: &mut Folder,
+        name: &str,
+        reason: Reason,
+        reader: &Reader<'_>,
+        found: &mut Findings,
+    ) -> DataResult<()> {
+        let dir = folder.dir.as_str();
+        // Every reader sees these counts, so names in private folders and under rules are not counted.
+        let is_private = self.rules.is_memory && Zone::of(dir).owner.is_some();
+        if !is_private && !self.ruled.has(dir) {
+            found.ignore(reason);
+            if reason == Reason::Image && found.ignored[&reason] <= IMAGES_LISTED {
+                found.skip(join(dir, name), Problem::Picture);
+            }
+        }
+        if folder.files.remove(name).is_some() {
+            found.safe_to_remove.push(join(dir, name));
+        }
+        if folder.folders.remove(name) {
+            found.safe_to_remove.append(&mut reader.paths_within(&join(dir, name))?);
+        }
+        Ok(())
+    }
+
+    /// Handles an entry that the rules allow.
+    fn admit(&mut self, folder: &mut Folder, entry: &Entry, found: &mut Findings) {
+        let dir = folder.dir.as_str();
+        let name = &entry.name;
+        let path = || join(dir, name);
+        match entry.kind {
+            Kind::File => match (folder.files.remove(name), entry.meta) {
+                (Some(file), Some(meta)) => self.compare(dir, &file, meta, None, found),
+                (Some(file), None) => folder.to_compare.push(file),
+                (None, meta) => {
+                    let size = meta.map(|meta| meta.size);
+                    found.want(Wanted { path: path(), target: None, size, is_indexed: false });
+                }
+            },
+            Kind::Dir if path().matches('/').count() >= MAX_DEPTH => {
+                found.skip(path(), Problem::TooDeep { levels: MAX_DEPTH });
+            }
+            Kind::Dir => {
+                folder.folders.remove(name);
+                self.enter(path());
+            }
+            Kind::Link if self.rules.is_memory => {
+                found.safe_to_remove.extend(folder.files.remove(name).map(|_| path()));
+                found.skip(path(), Problem::LinkInMemory);
+            }
+            Kind::Link => self.tasks.push(Task::Follow { path: path(), known: folder.files.remove(name) }),
+            Kind::Special => found.skip(path(), Problem::SpecialFile),
+            Kind::BadName => found.skip(path(), Problem::NameNotUtf8),
+        }
+    }
+
+    /// Queues the questions that the folder's listing has left open.
+    fn queue_checks(&mut self, folder: Folder, entries: &[Entry], found: &mut Findings) {
+        let Folder { dir, files, folders, names, to_compare, need_lists } = folder;
         if let Some(stored) = self.lists.as_ref().filter(|_| self.scope.is_none()) {
-            found.unlisted.extend(lists::unlisted(stored, &dir, &guarded));
+            found.unlisted.extend(lists::unlisted(stored, &dir, &need_lists));
         }
-        while !guarded.is_empty() {
-            let places = guarded.split_off(guarded.len().saturating_sub(lists::AT_ONCE));
-            self.tasks.push(Task::ReadLists { dir: dir.clone(), places });
-        }
-        let mut checks = names.finish(&dir, entries, found);
-        while !checks.is_empty() {
-            let checks = checks.split_off(checks.len().saturating_sub(NAMES_PER_STAT));
-            self.tasks.push(Task::CheckNames { dir: dir.clone(), checks });
-        }
-        while !to_compare.is_empty() {
-            let files = to_compare.split_off(to_compare.len().saturating_sub(NAMES_PER_STAT));
-            self.tasks.push(Task::Compare { dir: dir.clone(), files });
-        }
+        self.queue_batches(need_lists, lists::AT_ONCE, |places| Task::ReadLists { dir: dir.clone(), places });
+        let checks = names.finish(&dir, entries, found);
+        self.queue_batches(checks, NAMES_PER_STAT, |checks| Task::CheckNames { dir: dir.clone(), checks });
+        self.queue_batches(to_compare, NAMES_PER_STAT, |files| Task::Compare { dir: dir.clone(), files });
         if !files.is_empty() || !folders.is_empty() {
             let twins: HashSet<String> = entries.iter().map(|entry| name_key(&entry.name)).collect();
-            let absent = files
-                .into_iter()
-                .map(|(name, file)| (name, Some(file)))
-                .chain(folders.into_iter().map(|name| (name, None)));
+            let absent_files = files.into_iter().map(|(name, file)| (name, Some(file)));
+            let absent = absent_files.chain(folders.into_iter().map(|name| (name, None)));
             let mut missing: Vec<Missing> =
                 absent.map(|(name, file)| Missing { has_twin: twins.contains(&name_key(&name)), name, file }).collect();
             missing.sort_by(|a, b| a.name.cmp(&b.name));
-            while !missing.is_empty() {
-                let missing = missing.split_off(missing.len().saturating_sub(NAMES_PER_STAT));
-                self.tasks.push(Task::Search { dir: dir.clone(), missing });
-            }
+            self.queue_batches(missing, NAMES_PER_STAT, |missing| Task::Search { dir: dir.clone(), missing });
         }
         found.listed.push(dir);
-        Ok(())
+    }
+
+    /// Queues a task for every `size` items. It starts at the end, so that the stack gives the first items first.
+    fn queue_batches<T>(&mut self, mut items: Vec<T>, size: usize, task: impl Fn(Vec<T>) -> Task) {
+        while !items.is_empty() {
+            let batch = items.split_off(items.len().saturating_sub(size));
+            self.tasks.push(task(batch));
+        }
     }
 
     fn searched(
