@@ -22,14 +22,14 @@ use std::time::{Duration, Instant};
 use ymem_backend::batches::{each, stat_all};
 use ymem_backend::{Fault, FaultKind, Kind, Meta, Op, Reply, Root, Session, Ticket, lock_path};
 use ymem_model::time::now_seconds;
-use ymem_model::{Tally, is_within, split};
+use ymem_model::{Tally, is_within};
 use ymem_store::{FileStat, StoreError, Version};
 
 use self::findings::{Findings, Wanted};
 use self::following::Follower;
 use self::ingest::{Ingest, NAMES_AT_ONCE};
 use self::judge::{Evidence, is_held};
-use self::walk::{WITNESSES, Walk};
+use self::walk::{WITNESSES, Walk, is_in_scope};
 use crate::source::{
     DataError, DataResult, Hold, MOUNT_GONE, MountCheck, RootIdentity, ScanJob, Scope, Settings, Source, SourceData,
     Stage, catch_up, enqueue, offline_reason, version_of,
@@ -507,12 +507,7 @@ impl<'a> Scan<'a> {
         let found = std::mem::take(&mut self.found);
         let mut runtime = self.source.runtime.lock();
         // A scan of part of the source replaces only what is known of that part.
-        let elsewhere = |path: &String| {
-            let in_scope = |place: &str| {
-                scope.is_none_or(|scope| scope.get(split(place).0).is_some_and(|names| names.contains(split(place).1)))
-            };
-            scope.is_some() && !ymem_model::ancestors(path).any(in_scope)
-        };
+        let elsewhere = |path: &String| scope.is_some_and(|scope| !is_in_scope(scope, path));
         runtime.skipped.retain(|path, _| elsewhere(path));
         runtime.skipped.extend(found.skipped);
         runtime.denied.retain(elsewhere);

@@ -9,7 +9,7 @@ use ymem_backend::batches::{NAMES_PER_STAT, fault_of, stats_of};
 use ymem_backend::rules::{MAX_DEPTH, Reason, Rules};
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, Op, Reply, Resolved, is_lock_name, is_own_name};
 use ymem_extract::Method;
-use ymem_model::{PRIVATE, Problem, RECORDS, Zone, join, split};
+use ymem_model::{PRIVATE, Problem, RECORDS, Zone, ancestors, join, split};
 use ymem_store::{FileStat, KnownFile, Reader};
 use ymem_text::name_key;
 
@@ -96,6 +96,11 @@ pub(super) struct Walk<'a> {
     scope: Option<&'a Scope>,
 }
 
+/// Whether `scope` names `path`, or a folder above it.
+pub(super) fn is_in_scope(scope: &Scope, path: &str) -> bool {
+    ancestors(path).map(split).any(|(dir, name)| scope.get(dir).is_some_and(|names| names.contains(name)))
+}
+
 impl<'a> Walk<'a> {
     pub fn new(
         data: &'a SourceData,
@@ -112,17 +117,12 @@ impl<'a> Walk<'a> {
             None => walk.enter(String::new()),
             // A folder inside another one of the scope is skipped, since the walk of the outer one reaches it.
             Some(scope) => {
-                let tops =
-                    scope.iter().filter(|(dir, _)| !ymem_model::ancestors(dir).any(|above| walk.is_named(above)));
+                let tops = scope.iter().filter(|(dir, _)| !is_in_scope(scope, dir));
                 walk.tasks =
                     tops.map(|(dir, names)| Task::List { dir: dir.clone(), only: Some(names.clone()) }).collect();
             }
         }
         Ok(walk)
-    }
-
-    fn is_named(&self, path: &str) -> bool {
-        self.scope.and_then(|scope| scope.get(split(path).0)).is_some_and(|names| names.contains(split(path).1))
     }
 
     fn enter(&mut self, dir: String) {
@@ -403,16 +403,10 @@ impl<'a> Walk<'a> {
                 Problem::LinkToFolder { folder: real }
             }
             Ok(Resolved { meta: Some(meta), path: real }) => {
-                let is_private =
-                    self.rules.hides_private && real.split('/').any(|part| part.eq_ignore_ascii_case(PRIVATE));
                 if let Some(reason) = self.rules.file_exclusion(dir, name) {
                     return found.ignore(reason);
-                } else if meta.kind != Kind::File
-                    || is_private
-                    || self.rules.path_exclusion(split(&real).0, split(&real).1).is_some()
-                {
-                    Problem::LinkToUnindexed
-                } else {
+                }
+                if meta.kind == Kind::File && self.admits_target(&real) {
                     return match known {
                         Some(file) => self.compare(dir, &file, meta, Some(real), found),
                         None => {
@@ -420,10 +414,18 @@ impl<'a> Walk<'a> {
                         }
                     };
                 }
+                Problem::LinkToUnindexed
             }
         };
         found.vanished.extend(known.map(|_| path.clone()));
         found.skip(path, problem);
+    }
+
+    /// Whether the rules would index the file that a link leads to.
+    fn admits_target(&self, target: &str) -> bool {
+        let is_private = self.rules.hides_private && target.split('/').any(|part| part.eq_ignore_ascii_case(PRIVATE));
+        let (dir, name) = split(target);
+        !is_private && self.rules.path_exclusion(dir, name).is_none()
     }
 
     /// Whether someone may see the link at `path` who may not read its `target`.
