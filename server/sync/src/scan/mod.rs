@@ -37,6 +37,8 @@ use crate::source::{
 
 /// A first scan stores access lists as it goes, so many at a time.
 const LISTS_AT_ONCE: usize = 5000;
+/// A first scan pauses its walk while this many files wait to be read, which bounds memory.
+const MAX_WANTED: usize = 20_000;
 
 #[derive(Default)]
 pub struct Outcome {
@@ -77,19 +79,7 @@ pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataRes
     let settings = source.settings();
     let mut outcome = Outcome::default();
     source.path_locks.begin_scan();
-    let ended = source.track_wait(|| source.backend.open(settings.io_timeout())).map_err(Abort::from).and_then(
-        |mut session| {
-            if let Some(earlier) = adoption::find_earlier_data(source, &data, &mut *session)? {
-                data = earlier;
-            }
-            let mut scan = Scan::new(source, &data, &settings, job, session)?;
-            let ended = scan.run(&mut outcome);
-            // Files that were read before an outage are still stored.
-            let stored = scan.ingest.flush();
-            outcome.tally = scan.ingest.tally;
-            stored.map_err(Abort::from).and(ended)
-        },
-    );
+    let ended = open_and_scan(source, &mut data, &settings, job, &mut outcome);
     source.path_locks.end_scan();
     match ended {
         Err(Abort::Data(fault)) => return Err(fault),
@@ -101,6 +91,27 @@ pub fn run(source: &Source, mut data: Arc<SourceData>, job: &ScanJob) -> DataRes
     }
     catch_up(source, &data)?;
     Ok((data, outcome))
+}
+
+/// Replaces `data` if it adopts an earlier source's. `outcome` has what was done, even if the scan is given up.
+fn open_and_scan(
+    source: &Source,
+    data: &mut Arc<SourceData>,
+    settings: &Settings,
+    job: &ScanJob,
+    outcome: &mut Outcome,
+) -> Step<()> {
+    let mut session = source.track_wait(|| source.backend.open(settings.io_timeout()))?;
+    if let Some(earlier) = adoption::find_earlier_data(source, data, &mut *session)? {
+        *data = earlier;
+    }
+    let mut scan = Scan::new(source, data, settings, job, session)?;
+    let ended = scan.run(outcome);
+    // Files that were read before an outage are still stored.
+    let stored = scan.ingest.flush();
+    outcome.tally = scan.ingest.tally;
+    stored?;
+    ended
 }
 
 struct Scan<'a> {
@@ -276,11 +287,12 @@ impl<'a> Scan<'a> {
 
     /// Keeps many operations in flight until the walk, and with `read` the wanted files too, are done.
     fn run_operations(&mut self, mut walk: Option<&mut Walk<'_>>, read: bool) -> Step<()> {
+        let is_first_scan = read && walk.is_some();
         let mut in_flight: HashMap<Ticket, Purpose> = HashMap::new();
         loop {
             while in_flight.len() < self.settings.config.io_concurrency {
-                // The walk runs ahead of the reads, so that progress has a total. The limit bounds memory.
-                let may_walk = !read || self.found.wanted.len() < 20_000;
+                // The walk runs ahead of the reads, so that progress has a total.
+                let may_walk = !read || self.found.wanted.len() < MAX_WANTED;
                 let prefers_reading = read && in_flight.len() % 2 == 1;
                 let mut walk_on =
                     || walk.as_mut().filter(|_| may_walk)?.next().map(|(op, task)| (op, Purpose::Walk(task)));
@@ -306,11 +318,11 @@ impl<'a> Scan<'a> {
                 (Some(Purpose::Read(wanted)), _) => self.ingest.take(wanted, reply, &mut self.found)?,
                 _ => {}
             }
-            if read && walk.is_some() && self.found.lists.len() >= LISTS_AT_ONCE {
+            if is_first_scan && self.found.lists.len() >= LISTS_AT_ONCE {
                 self.data.set_lists(&std::mem::take(&mut self.found.lists))?;
             }
             // A first scan may meet millions of names. One that replaces another has to wait until that is removed.
-            if read && walk.is_some() && self.found.names.len() >= NAMES_AT_ONCE && self.found.lost_names.is_empty() {
+            if is_first_scan && self.found.names.len() >= NAMES_AT_ONCE && self.found.lost_names.is_empty() {
                 self.ingest.store_names(&[], &std::mem::take(&mut self.found.names))?;
             }
         }
@@ -319,36 +331,11 @@ impl<'a> Scan<'a> {
     /// Confirms that the vanished files are gone, and that the share was not just away during the walk. It checks some
     /// files known to exist (the witnesses), each vanished file, the witnesses again, and then the root.
     fn confirm_vanished(&mut self, is_partial: bool) -> Step<()> {
-        // The files that writes have removed or locked during this scan are left out of the known count.
-        self.known = self.known.min(self.data.store.reader()?.count_within("")?);
-        let written_meanwhile =
-            self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
-        self.known = self.known.saturating_sub(written_meanwhile as u64);
-        // If a missing note's lock exists, a write may only have moved the note aside.
-        if !self.found.locks.is_empty() {
-            let vanished = std::mem::take(&mut self.found.vanished).into_iter();
-            let (locked, gone): (Vec<_>, _) = vanished.partition(|path| self.found.locks.contains(&lock_path(path)));
-            self.found.vanished = gone;
-            for path in locked.into_iter() {
-                self.found.mark_unchecked(path);
-            }
-        }
+        self.spare_written_files()?;
         if self.found.vanished.is_empty() {
             return Ok(());
         }
-        let new_files = self.found.wanted.iter().take(WITNESSES).map(|wanted| &wanted.path);
-        let mut witnesses: Vec<String> = self.found.witnesses.iter().chain(new_files).cloned().collect();
-        // A partial scan may have seen no other file. If the volume could be missing, recently changed files are
-        // checked.
-        if witnesses.is_empty()
-            && is_partial
-            && !self
-                .root_identity
-                .as_ref()
-                .is_some_and(|root_identity| root_identity.is_trusted(&self.root) && root_identity.nested.is_empty())
-        {
-            witnesses.extend(self.data.store.reader()?.recent(WITNESSES)?.into_iter().map(|document| document.path));
-        }
+        let witnesses = self.choose_witnesses(is_partial)?;
         let mut look = |paths: &[String]| stat_all(&mut *self.session, paths, self.settings.config.io_concurrency);
         let before = look(&witnesses)?;
         let again = look(&self.found.vanished)?;
@@ -363,24 +350,58 @@ impl<'a> Scan<'a> {
         };
         // If the witnesses are missing, or any vanished file is back or cannot be checked, none counts as gone.
         if !witnessed || !again.iter().all(is_absent) {
-            for path in std::mem::take(&mut self.found.vanished).into_iter() {
+            for path in std::mem::take(&mut self.found.vanished) {
                 self.found.mark_unchecked(path);
             }
         }
         self.check_root()
     }
 
+    /// Takes the files that a write may have moved or removed off the list of vanished ones.
+    fn spare_written_files(&mut self) -> Step<()> {
+        // The files that writes have removed or locked during this scan are left out of the known count.
+        self.known = self.known.min(self.data.store.reader()?.count_within("")?);
+        let written_meanwhile =
+            self.found.vanished.extract_if(.., |path| self.source.path_locks.is_overtaken(path)).count();
+        self.known = self.known.saturating_sub(written_meanwhile as u64);
+        // If a missing note's lock exists, a write may only have moved the note aside.
+        if !self.found.locks.is_empty() {
+            let vanished = std::mem::take(&mut self.found.vanished).into_iter();
+            let (locked, gone): (Vec<_>, _) = vanished.partition(|path| self.found.locks.contains(&lock_path(path)));
+            self.found.vanished = gone;
+            for path in locked {
+                self.found.mark_unchecked(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// A few files that should exist, and so show that the share is still there.
+    fn choose_witnesses(&self, is_partial: bool) -> Step<Vec<String>> {
+        let new_files = self.found.wanted.iter().take(WITNESSES).map(|wanted| &wanted.path);
+        let mut witnesses: Vec<String> = self.found.witnesses.iter().chain(new_files).cloned().collect();
+        let is_all_local = |identity: &RootIdentity| identity.is_trusted(&self.root) && identity.nested.is_empty();
+        // A partial scan may have seen no other file. If the volume could be missing, recently changed files are
+        // checked.
+        if witnesses.is_empty() && is_partial && !self.root_identity.as_ref().is_some_and(is_all_local) {
+            witnesses.extend(self.data.store.reader()?.recent(WITNESSES)?.into_iter().map(|document| document.path));
+        }
+        Ok(witnesses)
+    }
+
+    /// Gives the scan up if the root or its mounts have changed since it began.
     fn check_root(&mut self) -> Step<()> {
         let now = self.session.probe()?;
-        if RootIdentity::new(&now, self.nested_of(&now), None)
-            == RootIdentity::new(&self.root, self.nested_of(&self.root), None)
-        {
+        let identity_of = |root: &Root| RootIdentity::new(root, self.nested_of(root), None);
+        if identity_of(&now) == identity_of(&self.root) {
             return Ok(());
         }
         let gone = RootIdentity::new(&self.root, Vec::new(), None).check(&now) == MountCheck::Gone;
-        Err(Abort::Offline(if gone { MOUNT_GONE } else { "its folder or mount changed during a scan" }.to_owned()))
+        let reason = if gone { MOUNT_GONE } else { "its folder or mount changed during a scan" };
+        Err(Abort::Offline(reason.to_owned()))
     }
 
+    /// The holds that are in force after this scan. Files that have only moved cause none.
     fn holds(&mut self, mount: MountCheck, earlier: &[Hold]) -> Step<Vec<Hold>> {
         let is_confirmed =
             |hold: &Hold| self.job.request.confirm && earlier.iter().any(|old| is_within(&hold.folder, &old.folder));
@@ -490,16 +511,12 @@ impl<'a> Scan<'a> {
     fn root_identity_with(&self, holds: &[Hold]) -> RootIdentity {
         let is_held = |mount: &ymem_backend::Mount| is_held(holds, &mount.point);
         let mut nested: Vec<_> = self.nested_of(&self.root).into_iter().filter(|mount| !is_held(mount)).collect();
-        nested.extend(
-            self.root_identity
-                .iter()
-                .flat_map(|root_identity| &root_identity.nested)
-                .filter(|mount| is_held(mount))
-                .cloned(),
-        );
+        let recorded = self.root_identity.iter().flat_map(|root_identity| &root_identity.nested);
+        nested.extend(recorded.filter(|mount| is_held(mount)).cloned());
         RootIdentity::new(&self.root, nested, self.root_identity.as_ref())
     }
 
+    /// Puts what the scan has found into the source's state, where health reports and writes see it.
     fn publish(&mut self, holds: Vec<Hold>, scope: Option<&Scope>) -> DataResult<()> {
         let all_held = holds.iter().any(|hold| hold.folder.is_empty());
         let root_identity = self.root_identity_with(&holds);
