@@ -113,8 +113,13 @@ impl Scheduler {
                 Next::Turn { is_limited } => {
                     let counts_until = if is_limited { now + COUNTS_FOR } else { now };
                     entry.turn = self.start_turn(entry, counts_until);
-                    counted.extend(is_limited.then_some(counts_until));
-                    timers.extend(entry.turn.is_none().then_some(now + COUNTS_FOR));
+                    if is_limited {
+                        counted.push(counts_until);
+                    }
+                    // A turn whose thread did not start is tried again.
+                    if entry.turn.is_none() {
+                        timers.push(now + COUNTS_FOR);
+                    }
                 }
             }
         }

@@ -79,16 +79,19 @@ impl Follower<'_> {
     }
 
     fn locate(&mut self, rule: &str, folder: &mut RuleFolder, arrivals: &Arrivals<'_>) -> Step<()> {
-        let here = self.look_at(&folder.at)?;
+        let mut here = self.look_at(&folder.at)?;
         if folder.state == Whereabouts::Gone {
-            self.look_at(rule)?.or(here).into_iter().for_each(|sighting| settle(folder, sighting));
+            if let Some(sighting) = self.look_at(rule)?.or(here) {
+                settle(folder, sighting);
+            }
             return Ok(());
         }
         let is_known = folder.state == Whereabouts::Known;
+        // Without an inode to go by, the folder has surely stayed only if no new folder could be it.
         let has_stayed =
             |here: &Sighting| here.inode == folder.inode && (here.inode != 0 || arrivals.folders.is_empty());
-        if is_known && here.as_ref().is_some_and(has_stayed) {
-            here.into_iter().for_each(|sighting| settle(folder, sighting));
+        if let Some(sighting) = here.take_if(|here| is_known && has_stayed(here)) {
+            settle(folder, sighting);
             return Ok(());
         }
 
@@ -133,7 +136,9 @@ impl Follower<'_> {
                 .iter()
                 .zip(originals)
                 .filter(|(stat, original)| stat.is_some_and(|meta| is_alike(meta, original)));
-            found.extend((same.count() * 2 >= sample.len()).then(|| folder.to_owned()));
+            if same.count() * 2 >= sample.len() {
+                found.push(folder.to_owned());
+            }
         }
         Ok(found)
     }
@@ -170,8 +175,10 @@ impl Follower<'_> {
             arrivals.files.iter().filter(|path| !is_in_new_folder(path)).map(|&path| path.to_owned()).collect();
         for (stat, path) in self.stat(&others)?.into_iter().zip(others) {
             let was_renamed = |meta: Meta| sizes.contains(&meta.size) && files.iter().any(|file| is_alike(meta, file));
-            suspects
-                .extend((names.contains(&name_key(split(&path).1)) || stat.is_some_and(was_renamed)).then_some(path));
+            let has_known_name = names.contains(&name_key(split(&path).1));
+            if has_known_name || stat.is_some_and(was_renamed) {
+                suspects.insert(path);
+            }
         }
         suspects.retain(|path| !is_within(path, &folder.at));
         if suspects.len() > MAX_SUSPECTS || suspects.contains("") {
@@ -210,6 +217,7 @@ impl Follower<'_> {
     }
 }
 
+/// Records where the folder has been found. Its last place stays under the rule.
 fn settle(folder: &mut RuleFolder, Sighting { path, inode }: Sighting) {
     let old = std::mem::replace(&mut folder.at, path);
     folder.earlier.insert(old);

@@ -110,9 +110,11 @@ impl<'a> Ingest<'a> {
                 let file = Fetched::new(wanted.path.clone(), content, &self.settings.rules);
                 if was_only_opened || file.options.method != Method::Text {
                     let stored = self.data.store.reader()?.document(&wanted.path)?;
-                    self.tally.new += u64::from(stored.is_none());
-                    self.tally.changed +=
-                        u64::from(stored.is_some_and(|stored| stored.stat != file_stat(file.content.meta)));
+                    match stored {
+                        None => self.tally.new += 1,
+                        Some(stored) if stored.stat != file_stat(file.content.meta) => self.tally.changed += 1,
+                        Some(_) => {}
+                    }
                     self.documents.push(DocumentJob { file: wanted.file().to_owned(), path: wanted.path });
                 } else {
                     self.fetched_bytes += file.content.bytes.as_ref().map_or(0, Vec::len);

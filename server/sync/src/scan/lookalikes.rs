@@ -27,8 +27,8 @@ pub(super) fn take_unchanged(found: &mut Findings, is_same_mount: bool) -> Vec<(
     for lookalike in lookalikes {
         // A new access list explains a new change time.
         let is_explained = found.relisted.contains(&lookalike.file.path) && !lookalike.has_new_inode();
-        if is_same_mount && !is_explained && (lookalike.has_new_ctime() || (trusts_inodes && lookalike.has_new_inode()))
-        {
+        let looks_replaced = lookalike.has_new_ctime() || (trusts_inodes && lookalike.has_new_inode());
+        if is_same_mount && !is_explained && looks_replaced {
             found.want(lookalike.file);
         } else {
             unchanged.push((lookalike.file.path, lookalike.seen));

@@ -47,7 +47,9 @@ pub fn catch_up(source: &Source, data: &SourceData) -> DataResult<()> {
             merge_in_background(source, shard);
         }
     }
-    data.refilling.fetch_and(source.is_stopping(), Ordering::Relaxed);
+    if !source.is_stopping() {
+        data.refilling.store(false, Ordering::Relaxed);
+    }
     Ok(())
 }
 
