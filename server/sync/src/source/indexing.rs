@@ -171,26 +171,34 @@ fn replay_batch(source: &Source, data: &SourceData, shard: &Shard, threads: usiz
     let store = &data.store;
     let newest = store.counts().seq;
     let mut changes = store.reader()?.changes_after(shard.snapshot().seq, threads * BATCH_BYTES / FILE_BYTES / 2)?;
-    // `share` is the bytes for each thread. It may be a quarter over the batch size, to avoid a small last commit.
     let total = changes.iter().map(cost).sum::<usize>();
-    let share = (if total < threads * BATCH_BYTES * 5 / 4 { total.div_ceil(threads) } else { BATCH_BYTES })
-        .max(BATCH_BYTES / 8);
-    let mut ends = Vec::new();
-    let mut filled = 0;
-    for (index, change) in changes.iter().enumerate() {
-        filled += cost(change);
-        if ends.len() < threads && (filled >= share || index + 1 == changes.len()) {
-            ends.push(index + 1);
-            filled = 0;
-        }
-    }
+    let ends = group_ends(&changes, total, threads);
     changes.truncate(ends.last().copied().unwrap_or(0));
-    let groups: Vec<&[Change]> = [0].iter().chain(&ends).zip(&ends).map(|(&from, &to)| &changes[from..to]).collect();
+    let starts = [0].iter().chain(&ends);
+    let groups: Vec<&[Change]> = starts.zip(&ends).map(|(&start, &end)| &changes[start..end]).collect();
     let replayed = replay(source, data, shard, &groups, newest);
     if total > BATCH_BYTES / 8 {
         release_freed_memory();
     }
     replayed
+}
+
+/// Where each thread's group of `changes` ends. They cost `total` together, and those past the last end must wait.
+fn group_ends(changes: &[Change], total: usize, threads: usize) -> Vec<usize> {
+    // A group may be a quarter over the batch size, to avoid a small last commit.
+    let all_fit = total < threads * BATCH_BYTES * 5 / 4;
+    let even_share = if all_fit { total.div_ceil(threads) } else { BATCH_BYTES };
+    let group_bytes = even_share.max(BATCH_BYTES / 8);
+    let mut ends = Vec::new();
+    let mut filled = 0;
+    for (index, change) in changes.iter().enumerate() {
+        filled += cost(change);
+        if ends.len() < threads && (filled >= group_bytes || index + 1 == changes.len()) {
+            ends.push(index + 1);
+            filled = 0;
+        }
+    }
+    ends
 }
 
 /// Indexes each group of changes on its own thread, and commits them all. If there are no changes, the shard is marked
