@@ -1,15 +1,18 @@
 //! Makes sure, before a write, that the folder really is the source and not what lies under its mount point.
 
+use std::time::Duration;
+
 use ymem_backend::batches::stat_all;
 use ymem_backend::{Fault, FaultKind, Mount, Session, lock_path};
-use ymem_model::{Code, Refusal, Result, ancestors, is_within, split};
+use ymem_model::{Code, Refusal, Result, Tally, ancestors, is_within, split};
 use ymem_text::name_key;
 
 use crate::scan::lists;
-use crate::source::{MOUNT_GONE, MountCheck, ScanRequest, Source, SourceData, offline_reason};
+use crate::source::{MOUNT_GONE, MountCheck, RootIdentity, ScanRequest, Source, SourceData, offline_reason};
 
 /// How many known files are checked to show that the share is still there.
 const WITNESSES: usize = 8;
+const STILL_CHECKING: &str = "its folder has changed and is still being checked";
 
 pub fn failed(fault: &Fault) -> Refusal {
     match fault.kind {
@@ -44,25 +47,38 @@ fn unavailable(source: &Source, reason: &str) -> Refusal {
 
 /// Opens a new session, unless the mount is gone. All its operations stay on the mount that was checked.
 pub fn open(source: &Source, data: &SourceData) -> Result<Box<dyn Session>> {
-    let opened = source.backend.open(source.settings().io_timeout()).map_err(|fault| offline_reason(&fault));
+    let opened = source.backend.open(source.settings().io_timeout());
     source.scan_queue.nudge();
-    let is_gone = |session: &dyn Session| {
-        data.with_persisted(|persisted| {
-            persisted
-                .root_identity
-                .as_ref()
-                .is_some_and(|root_identity| root_identity.check(session.root()) == MountCheck::Gone)
-        })
+    let is_gone = |session: &dyn Session| recorded_root_is(data, |own| own.check(session.root()) == MountCheck::Gone);
+    let reason = match opened {
+        Ok(session) if is_gone(&*session) => MOUNT_GONE.to_owned(),
+        Ok(session) => return Ok(session),
+        Err(fault) => offline_reason(&fault),
     };
-    opened.and_then(|session| if is_gone(&*session) { Err(MOUNT_GONE.to_owned()) } else { Ok(session) }).map_err(
-        |reason| {
-            if !source.is_stopping() && data.with_persisted(|persisted| persisted.offline.is_none()) {
-                let _ = source.report(source.go_offline(data, reason.clone()));
-                source.scan_queue.request(ScanRequest::default());
-            }
-            unavailable(source, &reason)
-        },
-    )
+    if !source.is_stopping() && data.with_persisted(|persisted| persisted.offline.is_none()) {
+        let _ = source.report(source.go_offline(data, reason.clone()));
+        source.scan_queue.request(ScanRequest::default());
+    }
+    Err(unavailable(source, &reason))
+}
+
+/// Whether a scan has recorded the root, and that record passes `test`.
+fn recorded_root_is(data: &SourceData, test: impl FnOnce(&RootIdentity) -> bool) -> bool {
+    data.with_persisted(|persisted| persisted.root_identity.as_ref().is_some_and(test))
+}
+
+/// Asks for a whole scan and waits for it. `None` if it has not ended within `timeout`.
+fn await_scan(source: &Source, timeout: Duration) -> Option<Result<Tally>> {
+    let (scanned, _) = source.scan_queue.request(ScanRequest::default());
+    scanned.recv_timeout(timeout).ok()
+}
+
+/// Refuses the write if the source is offline, or `path` is on hold.
+fn check_not_blocked(source: &Source, path: &str) -> Result<()> {
+    match source.state_snapshot().reason_to_block(path, &source.name()) {
+        Some(reason) => Err(unavailable(source, &reason)),
+        None => Ok(()),
+    }
 }
 
 /// Checks that `path` may be written. If its mounts or nearby files have changed, it waits for a scan to decide.
@@ -76,15 +92,12 @@ pub fn check(source: &Source, data: &SourceData, session: &mut dyn Session, path
     {
         return Ok(());
     }
-    let scanned = source.scan_queue.request(ScanRequest::default()).0.recv_timeout(source.settings().io_timeout());
-    let source_state = source.state_snapshot();
-    if let Some(reason) = source_state.reason_to_block(path, &source.name()) {
-        return Err(unavailable(source, &reason));
-    }
+    let scanned = await_scan(source, source.settings().io_timeout());
+    check_not_blocked(source, path)?;
     match scanned {
-        Ok(Ok(_)) if has_same_mounts(data, session, path) => Ok(()),
-        Ok(Err(refusal)) => Err(refusal),
-        _ => Err(unavailable(source, "its folder has changed and is still being checked")),
+        Some(Ok(_)) if has_same_mounts(data, session, path) => Ok(()),
+        Some(Err(refusal)) => Err(refusal),
+        _ => Err(unavailable(source, STILL_CHECKING)),
     }
 }
 
@@ -97,28 +110,25 @@ pub fn learn_permissions(source: &Source, data: &SourceData, session: &mut dyn S
     let unseen = first_unseen(source, session, path)?;
     if !settings.source.rules.is_empty() && unseen.is_some() {
         // It may be a rule's folder under a new name, or one of its files.
-        let scanned = source.scan_queue.request(ScanRequest::default()).0.recv_timeout(settings.io_timeout());
-        scanned.map_err(|_| unavailable(source, "its folder has changed and is still being checked"))??;
-        if let Some(reason) = source.state_snapshot().reason_to_block(path, &source.name()) {
-            return Err(unavailable(source, &reason));
-        }
+        let Some(scanned) = await_scan(source, settings.io_timeout()) else {
+            return Err(unavailable(source, STILL_CHECKING));
+        };
+        scanned?;
+        check_not_blocked(source, path)?;
     }
     // A share also finds a folder by its short name, such as HUMANR~1, of which the rules know nothing.
     if let Some(place) = unseen {
         let (dir, name) = split(place);
-        if !session
-            .list(dir)
-            .map_err(|fault| failed(&fault))?
-            .iter()
-            .any(|entry| name_key(&entry.name) == name_key(name))
-        {
+        let entries = session.list(dir).map_err(|fault| failed(&fault))?;
+        if !entries.iter().any(|entry| name_key(&entry.name) == name_key(name)) {
             let error =
                 format!("{path:?} cannot be written: {name:?} is not a name that its folder lists; use the full name");
             return Err(Refusal::new(Code::InvalidName, error));
         }
     }
     if settings.rules.mirrors {
-        source.report(data.set_lists(&lists::along(session, path).map_err(|fault| failed(&fault))?))?;
+        let current = lists::along(session, path).map_err(|fault| failed(&fault))?;
+        source.report(data.set_lists(&current))?;
     }
     Ok(())
 }
@@ -152,11 +162,8 @@ fn above(mounts: &[Mount], path: &str) -> Vec<Mount> {
 
 fn has_same_mounts(data: &SourceData, session: &dyn Session, path: &str) -> bool {
     let root = session.root();
-    data.with_persisted(|persisted| {
-        persisted.root_identity.as_ref().is_some_and(|root_identity| {
-            root_identity.check(root) == MountCheck::Same
-                && above(&root_identity.nested, path) == above(&root.nested, path)
-        })
+    recorded_root_is(data, |own| {
+        own.check(root) == MountCheck::Same && above(&own.nested, path) == above(&root.nested, path)
     })
 }
 
@@ -165,11 +172,7 @@ fn has_same_mounts(data: &SourceData, session: &dyn Session, path: &str) -> bool
 fn has_known_files(source: &Source, data: &SourceData, session: &mut dyn Session, path: &str) -> Result<bool> {
     let root = session.root();
     let on_nested_mount = root.nested.iter().any(|mount| is_within(path, &mount.point));
-    if !on_nested_mount
-        && data.with_persisted(|persisted| {
-            persisted.root_identity.as_ref().is_some_and(|root_identity| root_identity.is_trusted(root))
-        })
-    {
+    if !on_nested_mount && recorded_root_is(data, |own| own.is_trusted(root)) {
         return Ok(true);
     }
     let witnesses = source.read(|_, reader| {
