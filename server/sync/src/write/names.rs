@@ -62,10 +62,10 @@ pub fn resolve(session: &mut dyn Session, rules: &Rules, path: &str) -> Result<S
         }
         // The fault may be the system rejecting an invalid name. If so, the refusal says what is wrong with it.
         Err(fault) => {
-            return Err(path
-                .split('/')
-                .find_map(new_name_problem)
-                .map_or_else(|| failed(&fault), |problem| refuse(path, format_args!("a name {problem}"))));
+            return Err(match path.split('/').find_map(new_name_problem) {
+                Some(problem) => refuse(path, format_args!("a name {problem}")),
+                None => failed(&fault),
+            });
         }
         Ok(real) if rules.is_memory && real.path != path => {
             return Err(refuse(path, "it goes through a link, which a memory source does not follow"));
@@ -76,9 +76,8 @@ pub fn resolve(session: &mut dyn Session, rules: &Rules, path: &str) -> Result<S
         Ok(real) => real.path,
     };
     check_rules(rules, &real)?;
-    for folder in
-        ancestors(split(&real).0).filter(|folder| rules.hides_private && split(folder).1.eq_ignore_ascii_case(PRIVATE))
-    {
+    let is_hidden = |folder: &&str| rules.hides_private && split(folder).1.eq_ignore_ascii_case(PRIVATE);
+    for folder in ancestors(split(&real).0).filter(is_hidden) {
         let siblings = session.list(split(folder).0).unwrap_or_default();
         if siblings.iter().any(|entry| entry.name.eq_ignore_ascii_case(RECORDS)) {
             return Err(refuse(path, format_args!("the source would not index it ({})", Reason::Private.describe())));

@@ -43,27 +43,26 @@ pub fn recover_all(
 ) -> DataResult<bool> {
     // A history that cannot be read refuses writes, and must not fail a scan as well.
     let unsettled = || source.context.history.unsettled(&data.id).unwrap_or_default();
-    let mut all = true;
+    let mut all_settled = true;
     for write in unsettled() {
         // If the paths are locked, the write may still be running, and will record its own outcome.
         let lock = lock_path(locked_path(&write));
         let claimed = [paths(&write), vec![lock.as_str()]].concat();
         let Some(_guard) = source.path_locks.lock_for_write(&claimed, Duration::ZERO) else { continue };
         if unsettled().iter().any(|still| still.id == write.id) {
-            all &= recover(source, data, session, &write, is_verified(&write.path));
+            all_settled &= recover(source, data, session, &write, is_verified(&write.path));
         }
     }
     catch_up(source, data)?;
-    Ok(all)
+    Ok(all_settled)
 }
 
 /// Settles one open write. False if its worker may still act on it, or the source does not answer.
 pub fn recover(source: &Source, data: &SourceData, session: &mut dyn Session, write: &Write, verified: bool) -> bool {
-    let Some(outcome) =
-        source.backend.is_quiet(&write.fence).then(|| find_outcome(session, source, data, write, verified)).flatten()
-    else {
+    if !source.backend.is_quiet(&write.fence) {
         return false;
-    };
+    }
+    let Some(outcome) = find_outcome(session, source, data, write, verified) else { return false };
     let authored = match outcome {
         Outcome::Done => {
             let read_back = store_result(source, data, session, write);
@@ -72,7 +71,10 @@ pub fn recover(source: &Source, data: &SourceData, session: &mut dyn Session, wr
             }
             read_back.flatten().filter(|_| write.action != RESTORE)
         }
-        _ => store_file(source, session, &write.path).and(None),
+        _ => {
+            store_file(source, session, &write.path);
+            None
+        }
     };
     tracing::info!(source = source.name(), path = ?write.path, ?outcome, "settled a write");
     source.context.history.settle(write, outcome, authored).is_ok()
@@ -141,7 +143,8 @@ pub fn sweep_locks(source: &Source, data: &SourceData, session: &mut dyn Session
     sightings.is_empty()
 }
 
-/// Stores what a write that took effect left behind. Gives the version now at its path, or `None` on failure.
+/// Stores what a write that took effect left behind. `None` if that fails. The inner value is the version now at its
+/// path, which a removal does not have.
 pub fn store_result(
     source: &Source,
     data: &SourceData,

@@ -62,13 +62,8 @@ impl<'a> WriteTransaction<'a> {
         given: [&str; N],
     ) -> Result<(Self, [String; N])> {
         let settings = source.settings();
-        if settings.source.memory
-            && matches!(origin, WriteOrigin::Tool(_))
-            && given.iter().any(|path| Zone::of(path).is_reserved())
-        {
-            let error = "nothing was written, as only the memory tools write in records, private, kv, timeline, tasks, agents and archive; \
-                         call remember, revise, forget, kv, timeline or task, or choose another folder";
-            return Err(Refusal::new(Code::Forbidden, error));
+        if settings.source.memory && matches!(origin, WriteOrigin::Tool(_)) {
+            check_not_reserved(&given)?;
         }
         given.iter().try_for_each(|path| names::check_rules(&settings.rules, path))?;
         // A source's first scan may exchange its data for an earlier source's.
@@ -91,39 +86,24 @@ impl<'a> WriteTransaction<'a> {
         // The write before this one may itself be waiting for another server's lock.
         let timeout = settings.io_timeout() * (TIMEOUTS_TO_WAIT + 1);
         let guard = source.path_locks.lock_for_write(&claimed, timeout).ok_or_else(busy)?;
-        for earlier in source.context.history.unsettled(&data.id).map_err(unrecorded)? {
-            if let Some(path) = real.iter().find(|path| recovery::concerns(&earlier, path))
-                && !recovery::recover(source, &data, &mut *session, &earlier, true)
-            {
-                let error = format!(
-                    "nothing was written, as an earlier write to {path:?} has not settled; try again when the source answers"
-                );
-                return Err(Refusal::new(Code::Busy, error));
-            }
-        }
+        settle_earlier_writes(source, &data, &mut *session, &real)?;
         let locker = Locker::new(&data.id, settings.io_timeout());
-        let links = given
-            .iter()
-            .zip(&real)
-            .filter(|(given, real)| given != real)
-            .map(|(given, _)| (*given).to_owned())
-            .collect();
-        Ok((
-            Self {
-                source,
-                data,
-                settings,
-                origin,
-                session,
-                locker,
-                paths: real.to_vec(),
-                links,
-                stored: true,
-                guard: Some(guard),
-                landed: 0,
-            },
-            real,
-        ))
+        let through_links = given.iter().zip(&real).filter(|(given, real)| given != real);
+        let links = through_links.map(|(given, _)| (*given).to_owned()).collect();
+        let transaction = Self {
+            source,
+            data,
+            settings,
+            origin,
+            session,
+            locker,
+            paths: real.to_vec(),
+            links,
+            stored: true,
+            guard: Some(guard),
+            landed: 0,
+        };
+        Ok((transaction, real))
     }
 
     /// Reads a file that is about to be changed. `None` if there is no such file.
@@ -358,6 +338,7 @@ impl<'a> WriteTransaction<'a> {
             _ => false,
         };
         let may_have_applied = may_have_applied && !changed_by_another && fault.kind != FaultKind::InUse;
+        // `None` leaves the write open, for a scan to settle.
         let outcome = match fault.kind {
             FaultKind::Stalled => None,
             _ if may_have_applied => recovery::find_outcome(&mut *self.session, self.source, &self.data, write, false),
@@ -429,6 +410,37 @@ impl<'a> WriteTransaction<'a> {
         }
         failed(fault)
     }
+}
+
+/// Refuses paths in the folders that a memory source keeps for the memory tools.
+fn check_not_reserved(paths: &[&str]) -> Result<()> {
+    if paths.iter().any(|path| Zone::of(path).is_reserved()) {
+        let error = "nothing was written, as only the memory tools write in records, private, kv, timeline, tasks, agents and archive; \
+                     call remember, revise, forget, kv, timeline or task, or choose another folder";
+        return Err(Refusal::new(Code::Forbidden, error));
+    }
+    Ok(())
+}
+
+/// Settles the open writes to `paths`, which the caller has claimed. One that stays open might still land, and so
+/// refuses the new write.
+fn settle_earlier_writes(
+    source: &Source,
+    data: &SourceData,
+    session: &mut dyn Session,
+    paths: &[String],
+) -> Result<()> {
+    for earlier in source.context.history.unsettled(&data.id).map_err(unrecorded)? {
+        if let Some(path) = paths.iter().find(|path| recovery::concerns(&earlier, path))
+            && !recovery::recover(source, data, session, &earlier, true)
+        {
+            let error = format!(
+                "nothing was written, as an earlier write to {path:?} has not settled; try again when the source answers"
+            );
+            return Err(Refusal::new(Code::Busy, error));
+        }
+    }
+    Ok(())
 }
 
 /// False if a later scan must index what was written.
