@@ -74,35 +74,16 @@ impl SourceData {
         }?;
         // If the crashes cannot be recorded, as on a full disk, the next start records them.
         let _ = crate::crash_marker::count_crashes(dir, &store);
-        persisted.complete &= store.counts().seq > 0 || warnings.is_empty();
-
-        // A rebuild deletes the old shard only when the new one is complete, so the oldest sound
-        // one is the one to serve.
-        let mut served = None;
-        let folders = ymem_config::numbered_folders(dir, SHARD_PREFIX)?;
-        for (index, (_, folder)) in folders.iter().enumerate() {
-            // Windows cannot delete files that are mapped, so there a shard that was replaced leaves some behind.
-            let is_replaced = index + 1 < folders.len() && !folder.join("meta.json").try_exists()?;
-            if is_replaced {
-                let _ = std::fs::remove_dir_all(folder);
-                continue;
-            }
-            match served.is_none().then(|| Shard::open(folder, store.epoch())) {
-                Some(Ok(Some(shard))) if shard.furthest_change() <= store.counts().seq => served = Some(shard),
-                unusable => {
-                    if let Some(Err(error)) = unusable {
-                        warnings.push(format!("{error}, and was rebuilt from the stored text"));
-                    }
-                    std::fs::remove_dir_all(folder)?;
-                }
-            }
+        // A store that was started afresh needs a first scan again.
+        if store.counts().seq == 0 && !warnings.is_empty() {
+            persisted.complete = false;
         }
+
+        let served = open_oldest_shard(dir, &store, &mut warnings)?;
         for warning in warnings.iter() {
             tracing::warn!(source = persisted.name, "{warning}");
         }
-        let committed = served
-            .as_ref()
-            .and_then(|shard| std::fs::metadata(shard.dir().join("meta.json")).and_then(|meta| meta.modified()).ok());
+        let built_at = served.as_ref().and_then(last_commit_time).unwrap_or(0);
         Ok(Self {
             id: id.to_owned(),
             rule_folders: RuleFolders::load(&store)?,
@@ -116,9 +97,7 @@ impl SourceData {
             shard_damaged: AtomicBool::new(false),
             shard_suspect: AtomicBool::new(false),
             refilling: AtomicBool::new(served.is_none() && store.counts().seq > 0),
-            built_at: AtomicI64::new(
-                committed.and_then(|time| jiff::Timestamp::try_from(time).ok()).map_or(0, |time| time.as_second()),
-            ),
+            built_at: AtomicI64::new(built_at),
             warnings: Mutex::new(warnings),
             shard: ArcSwap::from_pointee(served.map_or_else(|| new_shard(dir, index_settings, &store), Ok)?),
             store,
@@ -237,6 +216,37 @@ impl SourceData {
         }
         Ok(is_new)
     }
+}
+
+/// Opens the oldest sound shard, and deletes the others. That is the one to serve, since a rebuild deletes the old shard
+/// only when the new one is complete.
+fn open_oldest_shard(dir: &Path, store: &Store, warnings: &mut Vec<String>) -> DataResult<Option<Shard>> {
+    let mut served = None;
+    let folders = ymem_config::numbered_folders(dir, SHARD_PREFIX)?;
+    for (index, (_, folder)) in folders.iter().enumerate() {
+        // Windows cannot delete files that are mapped, so there a shard that was replaced leaves some behind.
+        let is_replaced = index + 1 < folders.len() && !folder.join("meta.json").try_exists()?;
+        if is_replaced {
+            let _ = std::fs::remove_dir_all(folder);
+            continue;
+        }
+        match served.is_none().then(|| Shard::open(folder, store.epoch())) {
+            Some(Ok(Some(shard))) if shard.furthest_change() <= store.counts().seq => served = Some(shard),
+            unusable => {
+                if let Some(Err(error)) = unusable {
+                    warnings.push(format!("{error}, and was rebuilt from the stored text"));
+                }
+                std::fs::remove_dir_all(folder)?;
+            }
+        }
+    }
+    Ok(served)
+}
+
+/// In seconds since 1970.
+fn last_commit_time(shard: &Shard) -> Option<i64> {
+    let modified = std::fs::metadata(shard.dir().join("meta.json")).ok()?.modified().ok()?;
+    Some(jiff::Timestamp::try_from(modified).ok()?.as_second())
 }
 
 fn new_shard(dir: &Path, index_settings: &IndexSettings, store: &Store) -> DataResult<Shard> {
