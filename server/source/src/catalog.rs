@@ -30,6 +30,14 @@ struct Entry {
     open: Weak<SourceData>,
 }
 
+/// Stored data that no source uses.
+pub struct UnusedData {
+    pub id: String,
+    pub dir: PathBuf,
+    /// Its last source had the name that was asked about.
+    pub has_same_name: bool,
+}
+
 impl Catalog {
     pub fn open(data_dir: &Path) -> Result<Self, String> {
         let root = data_dir.join("sources");
@@ -96,20 +104,23 @@ impl Catalog {
     pub fn release(&self, dir: &Path) {
         for entry in self.entries.lock().iter_mut().filter(|entry| entry.in_use && entry.persisted.dir == dir) {
             entry.in_use = false;
-            entry.open.upgrade().inspect(|data| entry.persisted = data.persisted());
+            if let Some(data) = entry.open.upgrade() {
+                entry.persisted = data.persisted();
+            }
         }
     }
 
-    /// Lists the data that no source uses: its id, its folder, and whether its last source was
-    /// called `name`. Data with that name comes first.
-    pub fn unused(&self, name: &str) -> Vec<(String, PathBuf, bool)> {
+    /// Lists the data that no source uses. Data whose last source was called `name` comes first.
+    pub fn unused(&self, name: &str) -> Vec<UnusedData> {
         let entries = self.entries.lock();
         let mut unused: Vec<&Entry> = entries.iter().filter(|entry| !entry.in_use).collect();
         unused.sort_by_key(|entry| (entry.persisted.name != name, std::cmp::Reverse(entry.persisted.left_at)));
-        unused
-            .into_iter()
-            .map(|entry| (entry.id.clone(), self.root.join(&entry.id), entry.persisted.name == name))
-            .collect()
+        let describe = |entry: &Entry| UnusedData {
+            id: entry.id.clone(),
+            dir: self.root.join(&entry.id),
+            has_same_name: entry.persisted.name == name,
+        };
+        unused.into_iter().map(describe).collect()
     }
 
     /// Gives `source` the unused data `id` in place of `empty`, which is deleted. `None` if another

@@ -23,7 +23,7 @@ mod threads;
 
 pub use alarm::Alarm;
 pub use backlog::{Backlog, DocumentJob, Stage};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, UnusedData};
 pub use cooldown::Cooldowns;
 pub use crash_marker::Marker;
 pub use data::SourceData;
