@@ -7,9 +7,10 @@ mod audit;
 mod changes;
 mod data_dir;
 mod database;
-mod files;
 mod history;
+mod reader;
 mod rows;
+mod store;
 mod texts;
 mod tokens;
 mod usage;
@@ -19,11 +20,12 @@ pub use audit::{AuditFile, Event};
 pub use changes::{Changes, Put};
 pub use data_dir::{DataDir, open_or_set_aside};
 pub use database::{StoreError, set_aside};
-pub use files::{PIECE_BYTES, Reader, Store};
 pub use history::{History, Intent, Outcome, Retention, Write};
+pub use reader::{PIECE_BYTES, Reader};
 pub use rows::{
     Change, Counts, Described, Document, FileStat, Identity, KnownFile, Named, NewFile, Remembered, Summarised,
 };
+pub use store::Store;
 pub use texts::{PackedText, Position, Seek, TextId};
 pub use tokens::{Binding, Grant, TokenFile};
 pub use usage::{Usage, Use};

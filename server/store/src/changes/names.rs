@@ -4,7 +4,7 @@ use rusqlite::params;
 use ymem_model::split;
 
 use super::{Changes, FOLDER, GONE, NAMED, SERVED};
-use crate::files::WITHIN;
+use crate::reader::WITHIN;
 use crate::{Named, Result, Version};
 
 impl Changes<'_> {
