@@ -3,18 +3,18 @@
 //! Each change that affects the index gets the next sequence number (`seq`), so the file table is also
 //! the log that a shard replays.
 
-mod lists;
-mod names;
-
 use std::collections::HashSet;
 
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, params};
+use ymem_acl::{AccessList, ListId, Place};
 use ymem_model::{Admission, Problem, join, split};
 
-use crate::rows::Identity;
+use crate::reader::WITHIN;
+use crate::rows::{Identity, place_row};
 use crate::texts::{BLOCK_BITS, Block};
-use crate::{Counts, FileStat, NewFile, PackedText, Result, TextId, Version, database};
+use crate::{Counts, FileStat, Named, NewFile, PackedText, Result, StoreError, TextId, Version, database};
 
+// The values of a file's `state`. SQL has them as numbers too.
 const SERVED: u8 = 0;
 const LEFT_OUT: u8 = 1;
 const GONE: u8 = 2;
@@ -303,6 +303,51 @@ impl<'a> Changes<'a> {
         Ok(moved)
     }
 
+    /// Adds or updates a name in the catalogue, unless a document is served at `path`. A member comes with its container.
+    pub fn put_name(&mut self, path: &str, named: Named, container: Option<(&str, Version)>) -> Result<()> {
+        let (dir, name) = split(path);
+        let state = if named.is_folder { FOLDER } else { NAMED };
+        let old = self.stored_file(dir, name)?;
+        let old_state = old.as_ref().map_or(GONE, |old| old.state);
+        let is_same =
+            old.as_ref().is_some_and(|old| (old.stat.size, old.stat.mtime_ns) == (named.size, named.mtime_ns));
+        if old_state == SERVED
+            || (old_state == state && is_same)
+            || !self.has_room_for_member(old.as_ref(), container)?
+        {
+            return Ok(());
+        }
+        // The text of a file that the config has left out stays, so that a wrong rule can be undone offline.
+        let old_text = old.map_or(0, |old| old.text);
+        let text = if old_state == GONE || named.is_folder { 0 } else { old_text };
+        if text != old_text {
+            self.execute("UPDATE texts SET released_at = ? WHERE id = ?", (self.now, old_text))?;
+        }
+        let seq = self.next_seq(old_state, state);
+        self.execute(
+            "INSERT INTO files (dir, name, size, mtime_ns, text, state, seq, container, first_seq, mode, uid, gid, read_by, \
+             has_text) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?7, 0, 0, 0, 0, 0) ON CONFLICT (dir, name) \
+             DO UPDATE SET (size, mtime_ns, text, state, seq, container, read_by) = (?3, ?4, ?5, ?6, ?7, ?8, 0)",
+            params![dir, name, named.size, named.mtime_ns, text, state, seq, container.map(|(path, _)| path)],
+        )?;
+        Ok(())
+    }
+
+    /// Removes the name `path` and the names below it. Documents and their members stay.
+    pub fn remove_names(&mut self, path: &str) -> Result<()> {
+        let sql = format!(
+            "SELECT dir, name, state FROM files WHERE ({WITHIN} OR (dir = ?2 AND name = ?3)) AND state > 2 \
+             AND container IS NULL"
+        );
+        let (dir, name) = split(path);
+        let names: Vec<(String, String, u8)> = self
+            .transaction
+            .prepare_cached(&sql)?
+            .query_map((path, dir, name), |row| row.try_into())?
+            .collect::<rusqlite::Result<_>>()?;
+        names.into_iter().try_for_each(|(dir, name, state)| self.move_file(&dir, &name, state, GONE).map(drop))
+    }
+
     /// Applies the rules to everything that is not gone. `admission` gets a folder, a name, and whether that is a folder's.
     pub fn apply_rules(&mut self, admission: impl Fn(&str, &str, bool) -> Admission) -> Result<()> {
         let mut moves = Vec::new();
@@ -350,6 +395,40 @@ impl<'a> Changes<'a> {
 
     pub fn set_synopsis(&mut self, text: TextId, synopsis: &str) -> Result<()> {
         self.execute("UPDATE texts SET synopsis = ? WHERE id = ?", (synopsis, text.0)).map(drop)
+    }
+
+    /// Gives `place` this access list, or with `None` takes its list away. Returns the list's id.
+    pub fn set_list(&mut self, place: &Place, list: Option<&AccessList>) -> Result<Option<ListId>> {
+        let (kind, path) = place_row(place);
+        let sql = "DELETE FROM places WHERE kind = ? AND path = ? RETURNING list";
+        let old: Option<ListId> =
+            self.transaction.prepare_cached(sql)?.query_row((kind, &path), |row| row.get(0)).optional()?;
+        let id = list.map(|list| self.list_id(list)).transpose()?;
+        if let Some(id) = id {
+            self.execute("INSERT INTO places VALUES (?, ?, ?)", (kind, &path, id))?;
+        }
+        self.execute("DELETE FROM lists WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM places WHERE list = ?1)", [old])?;
+        Ok(id)
+    }
+
+    fn list_id(&self, list: &AccessList) -> Result<ListId> {
+        let json = serde_json::to_string(list).map_err(|error| StoreError::Io(error.to_string()))?;
+        let mut known = self.transaction.prepare_cached("SELECT id FROM lists WHERE list = ?")?;
+        if let Some(id) = known.query_row([&json], |row| row.get(0)).optional()? {
+            return Ok(id);
+        }
+        let mut insert = self.transaction.prepare_cached("INSERT INTO lists (list) VALUES (?) RETURNING id")?;
+        Ok(insert.query_row([&json], |row| row.get(0))?)
+    }
+
+    pub fn clear_lists(&mut self) -> Result<()> {
+        Ok(self.transaction.execute_batch("DELETE FROM places; DELETE FROM lists")?)
+    }
+
+    /// Whether the store has a file or a folder at `path` that is not gone.
+    pub fn has(&self, path: &str) -> Result<bool> {
+        let (dir, name) = split(path);
+        Ok(self.stored_file(dir, name)?.is_some_and(|file| file.state != GONE))
     }
 
     pub fn set_metadata(&mut self, key: &str, value: &str) -> Result<()> {
@@ -403,7 +482,7 @@ impl<'a> Changes<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Seek, Store, StoreError};
+    use crate::{Seek, Store};
 
     const DAY: i64 = 86_400;
 
