@@ -102,8 +102,11 @@ pub(crate) fn shrink(connection: &Connection) -> Result<()> {
 pub fn set_aside(path: &Path, now: i64) -> std::io::Result<PathBuf> {
     let aside = path.with_extension(format!("damaged-{now}.db"));
     for suffix in ["-wal", "-shm", ""] {
-        let with_suffix =
-            |path: &Path| PathBuf::from([path.as_os_str(), suffix.as_ref()].join("".as_ref() as &std::ffi::OsStr));
+        let with_suffix = |path: &Path| {
+            let mut name = path.as_os_str().to_owned();
+            name.push(suffix);
+            name
+        };
         match std::fs::rename(with_suffix(path), with_suffix(&aside)) {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(error),
             _ => {}

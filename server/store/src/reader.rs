@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, Params, Row};
-use ymem_acl::{AccessList, AccessTable};
+use ymem_acl::{AccessList, AccessTable, ListId};
 use ymem_model::{Problem, split};
 
 use crate::rows::{Change, Described, Document, FileStat, KnownFile, Named, Remembered, Summarised, place_of};
@@ -57,6 +57,11 @@ impl<'a> Reader<'a> {
     ) -> Result<Vec<T>> {
         let Some(connection) = &self.connection else { return Ok(Vec::new()) };
         Ok(connection.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Runs a query that gives one number.
+    fn count(&self, sql: &str, params: impl Params) -> Result<u64> {
+        Ok(self.rows(sql, params, |row| row.get::<_, u64>(0))?.pop().unwrap_or(0))
     }
 
     fn changes_where(&self, condition: &str, params: impl Params) -> Result<Vec<Change>> {
@@ -205,6 +210,7 @@ impl<'a> Reader<'a> {
                    AND (container IS NULL OR instr(?2, container || '!/') = 1) ORDER BY dir LIMIT 1";
         while let Some(next) = self.rows(sql, [&from, &prefix], |row| row.get::<_, String>(0))?.pop() {
             let Some(below) = next.strip_prefix(&prefix) else { break };
+            // The next query starts past this folder's own files, or past all below it, as `0` follows `/` in ASCII.
             let (name, after) = below.split_once('/').map_or((below, '\x01'), |(name, _)| (name, '0'));
             from = format!("{prefix}{name}{after}");
             names.insert(name.to_owned());
@@ -262,19 +268,22 @@ impl<'a> Reader<'a> {
     pub fn access_table(&self) -> Result<AccessTable> {
         let damaged = || StoreError::Damaged("an access list is malformed".into());
         let mut table = AccessTable::default();
-        for (id, json) in
-            self.rows("SELECT id, list FROM lists", [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?
-        {
-            table.add_list(id, &serde_json::from_str::<AccessList>(&json).map_err(|_| damaged())?);
+        let lists: Vec<(ListId, String)> = self.rows("SELECT id, list FROM lists", [], |row| row.try_into())?;
+        for (id, json) in lists {
+            let list: AccessList = serde_json::from_str(&json).map_err(|_| damaged())?;
+            table.add_list(id, &list);
         }
-        let set = |row: &Row<'_>| {
+        // There is a row for every file, so each goes into the table as it is read.
+        let add_place = |row: &Row<'_>| {
             let list = row.get(2)?;
-            Ok(place_of(row.get(0)?, row.get(1)?).map(|place| table.set(&place, Some(list))))
+            let Some(place) = place_of(row.get(0)?, row.get(1)?) else { return Ok(false) };
+            table.set(&place, Some(list));
+            Ok(true)
         };
-        self.rows("SELECT kind, path, list FROM places", [], set)?
-            .into_iter()
-            .collect::<Option<()>>()
-            .ok_or_else(damaged)?;
+        let were_added = self.rows("SELECT kind, path, list FROM places", [], add_place)?;
+        if were_added.contains(&false) {
+            return Err(damaged());
+        }
         Ok(table)
     }
 
@@ -283,18 +292,15 @@ impl<'a> Reader<'a> {
         if dir.is_empty() {
             let sql =
                 "SELECT documents - (SELECT count(*) FROM files WHERE container NOTNULL AND state = 0) FROM totals";
-            return Ok(self.rows(sql, [], |row| row.get::<_, u64>(0))?.into_iter().sum());
+            return self.count(sql, []);
         }
         let sql = format!("SELECT count(*) FROM files WHERE {WITHIN} AND {ON_SOURCE}");
-        Ok(self.rows(&sql, [dir], |row| row.get::<_, u64>(0))?.into_iter().sum())
+        self.count(&sql, [dir])
     }
 
     /// How many folders hold served files.
     pub fn folder_count(&self) -> Result<u64> {
-        Ok(self
-            .rows(&format!("SELECT count(DISTINCT dir) FROM files WHERE {ON_SOURCE}"), [], |row| row.get::<_, u64>(0))?
-            .into_iter()
-            .sum())
+        self.count(&format!("SELECT count(DISTINCT dir) FROM files WHERE {ON_SOURCE}"), [])
     }
 
     /// Returns whether the store already has the result of running `extractor` on the content `version`.
@@ -329,6 +335,7 @@ impl<'a> Reader<'a> {
         let mut bytes = blocks.into_iter().collect::<Result<Vec<_>>>()?.concat();
         let skipped = first * BLOCK_BYTES;
         if skipped + bytes.len() < range.end {
+            // This fails with `Erased` if the whole text is gone, which is no damage.
             self.describe(text)?;
             return Err(StoreError::Damaged("a block of text is missing".into()));
         }

@@ -39,10 +39,11 @@ impl TokenFile {
     /// Returns the signing key. If there is none yet, it stores `fresh` and returns that.
     pub fn key(&self, fresh: &[u8]) -> Result<Vec<u8>> {
         let stored = self.0.query_row("SELECT secret FROM signing_key", [], |row| row.get(0)).optional()?;
-        stored.map_or_else(
-            || Ok(self.0.execute("INSERT INTO signing_key VALUES (?)", [fresh]).map(|_| fresh.to_vec())?),
-            Ok,
-        )
+        if let Some(key) = stored {
+            return Ok(key);
+        }
+        self.0.execute("INSERT INTO signing_key VALUES (?)", [fresh])?;
+        Ok(fresh.to_vec())
     }
 
     pub fn grants(&self) -> Result<Vec<Grant>> {

@@ -56,8 +56,13 @@ impl Usage {
             }
             transaction.commit()
         });
-        Ok(written
-            .inspect_err(|_| waiting.iter().for_each(|((source, record), more)| self.add(source, record, *more)))?)
+        // Counts that were not written wait for the next flush.
+        if written.is_err() {
+            for ((source, record), more) in &waiting {
+                self.add(source, record, *more);
+            }
+        }
+        Ok(written?)
     }
 
     /// By the id of each record.
