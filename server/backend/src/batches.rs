@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ymem_model::split;
 
 use crate::protocol::{Fault, FaultKind, Meta, Op, Reply};
-use crate::session::Session;
+use crate::session::{Session, unexpected};
 
 /// How many names one operation looks at. A share's cost is latency, so large folders are split.
 pub const NAMES_PER_STAT: usize = 64;
@@ -55,8 +55,9 @@ pub fn stat_all(
     Ok(stats)
 }
 
+/// The fault in a reply that is not the one expected.
 pub fn fault_of(reply: Result<Reply, Fault>) -> Fault {
-    reply.err().unwrap_or_else(|| Fault::new(FaultKind::Io, "the worker gave an answer of the wrong kind"))
+    reply.err().unwrap_or_else(unexpected)
 }
 
 /// The answer to a `Stat` of `count` names. If the folder failed, each name failed likewise.

@@ -58,8 +58,9 @@ struct Process {
     ledger: Mutex<Ledger>,
 }
 
+/// What the server knows of a worker and its sessions.
 struct Ledger {
-    sessions: HashMap<u64, Account>,
+    sessions: HashMap<u64, SessionState>,
     last_used: Instant,
     /// The mount table when the worker first got stuck.
     stuck_with: String,
@@ -68,7 +69,7 @@ struct Ledger {
 }
 
 /// The state of one session. It is kept after the session ends, until every operation has been answered.
-struct Account {
+struct SessionState {
     replies: Option<Sender<Response>>,
     in_flight: usize,
     stalled_at: Option<Instant>,
@@ -80,8 +81,9 @@ impl Ledger {
         self.sessions.is_empty() && !self.killed && !self.exited
     }
 
+    /// When each of the stuck sessions was given up on.
     fn stuck(&self) -> impl Iterator<Item = Instant> {
-        self.sessions.values().filter_map(|account| account.stalled_at)
+        self.sessions.values().filter_map(|state| state.stalled_at)
     }
 }
 
@@ -119,7 +121,9 @@ impl FolderBackend {
             return Err(Fault::new(FaultKind::Stalled, "it is still not answering"));
         }
         let on_recovery = self.on_recovery.clone();
-        ledger.sessions.insert(id, Account { replies: Some(replies), in_flight: 0, stalled_at: None, on_recovery });
+        ledger
+            .sessions
+            .insert(id, SessionState { replies: Some(replies), in_flight: 0, stalled_at: None, on_recovery });
         drop(ledger);
         Ok((process, stuck > 0))
     }
@@ -153,7 +157,7 @@ impl Backend for FolderBackend {
         let (Ok(pid), Ok(session)) = (pid.parse::<u32>(), session.parse::<u64>()) else { return true };
         let mut workers = all_slots().into_iter().filter_map(|slot| slot.lock().clone());
         match workers.find(|process| process.pid == pid && process.birth == birth) {
-            Some(process) => process.ledger.lock().sessions.get(&session).is_none_or(|account| account.in_flight == 0),
+            Some(process) => process.ledger.lock().sessions.get(&session).is_none_or(|state| state.in_flight == 0),
             None => process::birth(pid).is_none_or(|now| now != birth),
         }
     }
@@ -162,7 +166,8 @@ impl Backend for FolderBackend {
         let mut current = self.current.lock();
         let process = current.clone()?;
         let ledger = process.ledger.lock();
-        let (since, limit) = match ledger.stuck().min() {
+        let stuck_since = ledger.stuck().min();
+        let (since, limit) = match stuck_since {
             Some(since) => (since, KILL_AFTER),
             None if ledger.sessions.is_empty() => (ledger.last_used, IDLE_EXIT),
             None => return Some(IDLE_EXIT),
@@ -172,7 +177,8 @@ impl Backend for FolderBackend {
             return Some(left.min(IDLE_EXIT));
         }
         process.kill();
-        if limit == IDLE_EXIT {
+        // A stuck worker stays in its slot, so that no other is started until it has exited or the mounts have changed.
+        if stuck_since.is_none() {
             *current = None;
         }
         None
@@ -219,15 +225,16 @@ impl Process {
         while let Ok(response) = frame::read::<Response>(&mut output) {
             let mut ledger = self.ledger.lock();
             let id = response.session;
-            let Some(account) = ledger.sessions.get_mut(&id) else { continue };
-            account.in_flight =
-                account.in_flight.saturating_sub(usize::from(matches!(response.message, Message::Done(_))));
-            match &account.replies {
+            let Some(state) = ledger.sessions.get_mut(&id) else { continue };
+            if matches!(response.message, Message::Done(_)) {
+                state.in_flight = state.in_flight.saturating_sub(1);
+            }
+            match &state.replies {
                 Some(replies) => drop(replies.send(response)),
-                None if account.in_flight == 0 => {
+                None if state.in_flight == 0 => {
                     let ended = ledger.sessions.remove(&id);
                     drop(ledger);
-                    if let Some(Account { stalled_at: Some(_), on_recovery, .. }) = ended {
+                    if let Some(SessionState { stalled_at: Some(_), on_recovery, .. }) = ended {
                         on_recovery();
                     }
                 }
@@ -246,8 +253,8 @@ impl Process {
         let _ = self.child.lock().kill();
         let mut ledger = self.ledger.lock();
         ledger.killed = true;
-        for account in ledger.sessions.values_mut() {
-            account.replies = None;
+        for state in ledger.sessions.values_mut() {
+            state.replies = None;
         }
     }
 }
@@ -268,10 +275,10 @@ impl WorkerSession {
     fn send(&mut self, ask: Ask) -> Ticket {
         self.next_ticket += 1;
         let mut ledger = self.process.ledger.lock();
-        let Some(account) = ledger.sessions.get_mut(&self.id).filter(|account| account.replies.is_some()) else {
+        let Some(state) = ledger.sessions.get_mut(&self.id).filter(|state| state.replies.is_some()) else {
             return self.next_ticket;
         };
-        account.in_flight += 1;
+        state.in_flight += 1;
         drop(ledger);
         let _ =
             frame::write(&mut *self.process.input.lock(), &Request { session: self.id, ticket: self.next_ticket, ask });
@@ -285,12 +292,12 @@ impl WorkerSession {
             ledger.stuck_with = mounts::raw_table();
         }
         ledger.last_used = Instant::now();
-        let Some(account) = ledger.sessions.get_mut(&self.id).filter(|account| account.replies.is_some()) else {
+        let Some(state) = ledger.sessions.get_mut(&self.id).filter(|state| state.replies.is_some()) else {
             return;
         };
-        account.replies = None;
-        account.stalled_at = stalled.then(Instant::now);
-        if account.in_flight == 0 {
+        state.replies = None;
+        state.stalled_at = stalled.then(Instant::now);
+        if state.in_flight == 0 {
             ledger.sessions.remove(&self.id);
         }
         drop(ledger);

@@ -50,14 +50,7 @@ pub(crate) fn serve() {
 }
 
 fn answer(Request { session, ticket, ask }: Request) {
-    let respond = |message| {
-        let mut frame = Vec::new();
-        let mut output =
-            frame::write(&mut frame, &Response { session, ticket, message }).map(|()| std::io::stdout().lock());
-        if !output.as_mut().is_ok_and(|output| output.write_all(&frame).and_then(|()| output.flush()).is_ok()) {
-            std::process::exit(1);
-        }
-    };
+    let respond = |message| send(&Response { session, ticket, message });
     let mut last = Instant::now();
     let mut heartbeat = || {
         if last.elapsed() >= HEARTBEAT {
@@ -87,6 +80,18 @@ fn answer(Request { session, ticket, ask }: Request) {
     }
     SPARE_THREADS.fetch_add(1, Ordering::SeqCst);
     respond(Message::Done(outcome));
+}
+
+/// Ends the process if the server cannot be reached. The frame is made first, so that other threads wait less.
+fn send(response: &Response) {
+    let mut bytes = Vec::new();
+    if frame::write(&mut bytes, response).is_err() {
+        std::process::exit(1);
+    }
+    let mut output = std::io::stdout().lock();
+    if output.write_all(&bytes).and_then(|()| output.flush()).is_err() {
+        std::process::exit(1);
+    }
 }
 
 fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault> {

@@ -110,9 +110,10 @@ pub(crate) fn sync_folder(root: &OpenRoot, dir: &str) -> io::Result<()> {
 }
 
 fn unless_unsupported(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| {
-        matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput).then_some(()).ok_or(error)
-    })
+    match outcome {
+        Err(error) if matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput) => Ok(()),
+        other => other,
+    }
 }
 
 /// As far as allowed: only root gives files away, and many shares fix owner and mode at mount time.
