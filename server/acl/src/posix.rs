@@ -22,6 +22,14 @@ pub struct PosixList {
     groups: Vec<(u32, u8)>,
 }
 
+/// Whether a list gives some right to each user and group that it names, by id, and to the rest.
+#[derive(PartialEq)]
+struct Admitted {
+    users: Vec<(u32, bool)>,
+    groups: Vec<(u32, bool)>,
+    everyone_else: bool,
+}
+
 impl PosixList {
     /// `acl` is the attribute `system.posix_acl_access`, or empty. `None` if it is malformed.
     pub fn new(uid: u32, gid: u32, mode: u32, acl: &[u8]) -> Option<Self> {
@@ -60,16 +68,21 @@ impl PosixList {
     /// Whether this list may give someone a right that `other` denies them. An owner counts as one of its group.
     pub(crate) fn is_wider_than(&self, other: &Self, right: Right) -> bool {
         let Some(wanted) = bits_for(right) else { return false };
-        let admitted = |list: &Self| {
-            let verdicts = |entries: &[(u32, u8)]| -> Vec<(u32, bool)> {
-                entries.iter().map(|&(id, bits)| (id, bits & list.group_bits() & wanted == wanted)).collect()
-            };
-            (verdicts(&list.users), verdicts(&list.groups), list.mode as u8 & wanted == wanted)
+        let own = self.admitted(wanted);
+        let others = other.admitted(wanted);
+        let mut entries = others.users.iter().chain(&others.groups);
+        let is_open_to_all = others.everyone_else && entries.all(|&(_, is_allowed)| is_allowed);
+        let is_owner_admitted = self.uid == other.uid || others.groups.contains(&(other.gid, true));
+        let admits_the_same = is_owner_admitted && own == others;
+        !is_open_to_all && !admits_the_same
+    }
+
+    fn admitted(&self, wanted: u8) -> Admitted {
+        let verdicts = |entries: &[(u32, u8)]| -> Vec<(u32, bool)> {
+            entries.iter().map(|&(id, bits)| (id, bits & self.group_bits() & wanted == wanted)).collect()
         };
-        let (users, groups, rest) = admitted(other);
-        let is_open = rest && users.iter().chain(&groups).all(|&(_, is_allowed)| is_allowed);
-        let is_owner_admitted = self.uid == other.uid || groups.contains(&(other.gid, true));
-        !(is_open || (is_owner_admitted && admitted(self) == (users, groups, rest)))
+        let everyone_else = self.mode as u8 & wanted == wanted;
+        Admitted { users: verdicts(&self.users), groups: verdicts(&self.groups), everyone_else }
     }
 
     pub(crate) fn check(&self, account: &Account, right: Right) -> Verdict {

@@ -32,7 +32,7 @@ pub(crate) struct Folder {
 /// A copy shares the folders that neither has changed.
 #[derive(Clone, Default)]
 pub struct AccessTable {
-    /// Grows whenever a file that was already served may have got another list.
+    /// Gets a new random value whenever a file that was already served may have got another list.
     pub revision: u64,
     pub(crate) lists: FxHashMap<ListId, Arc<AccessList>>,
     /// A folder sorts before those inside it.
@@ -133,6 +133,7 @@ impl AccessTable {
             AccessList::Unreadable(cause) => Some(cause.as_str()),
             _ => None,
         };
+        // There are far fewer lists than files, so the files are gone through only if some list is unreadable.
         self.lists.keys().find_map(cause_of)?;
         let above = self.above.values().map(|id| ("..", "", id));
         let inside = self.folders.iter().flat_map(|(dir, folder)| {
