@@ -8,10 +8,12 @@ use axum::extract::{RawQuery, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use ymem_auth::{Caller, Rank, parse_agent};
 use ymem_config::AuthMode;
-use ymem_model::{ClientIdentity, Code, Refusal};
+use ymem_model::{ClientIdentity, Code, Refusal, Result, View, ViewArgs};
+use ymem_service::Service;
 
 use crate::app::{App, WaitsFor};
 use crate::arguments::{Arguments, from_query};
@@ -56,23 +58,37 @@ pub(crate) const REINDEX: &[Param] = &[
     optional("wait", Kind::Flag, "Answer when the refresh has ended."),
 ];
 
+/// Runs a use case that reads the source which the query names. It holds the kind of permit that this source needs.
+async fn read_source<A: DeserializeOwned + 'static, T: Serialize + Send + 'static>(
+    app: &App,
+    caller: Caller,
+    params: &'static [Param],
+    query: Option<String>,
+    use_case: fn(&Service, &Caller, A) -> Result<T>,
+) -> Response {
+    let given = from_query(query.as_deref());
+    let source = given.as_ref().ok().and_then(|given| given.get("source")?.as_str());
+    let waits_for = app.waits_for(&caller, source, false);
+    let outcome = app.read(waits_for, move |service| {
+        let args: A = Arguments::read(params, given?)?.parse()?;
+        use_case(service, &caller, args)
+    });
+    respond(outcome.await)
+}
+
 pub(crate) async fn view(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Response {
-    let given = from_query(query.as_deref());
-    let source = given.as_ref().ok().and_then(|given| given.get("source")?.as_str());
-    respond(
-        app.read(app.waits_for(&caller, source, false), move |service| {
-            let args = Arguments::read(VIEW, given?)?.parse()?;
-            let mut view = ymem_service::view(service, &caller, args)?;
-            let ymem_model::Document { source, path, notices, .. } = &mut view.document;
-            ymem_memory::note_outdated(service, &caller, [(source.as_str(), path.as_str())], notices);
-            Ok(view)
-        })
-        .await,
-    )
+    read_source(&app, caller, VIEW, query, view_with_notices).await
+}
+
+fn view_with_notices(service: &Service, caller: &Caller, args: ViewArgs) -> Result<View> {
+    let mut view = ymem_service::view(service, caller, args)?;
+    let ymem_model::Document { source, path, notices, .. } = &mut view.document;
+    ymem_memory::note_outdated(service, caller, [(source.as_str(), path.as_str())], notices);
+    Ok(view)
 }
 
 pub(crate) async fn skipped(
@@ -80,12 +96,7 @@ pub(crate) async fn skipped(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Response {
-    let given = from_query(query.as_deref());
-    let source = given.as_ref().ok().and_then(|given| given.get("source")?.as_str());
-    let listed = app.read(app.waits_for(&caller, source, false), move |service| {
-        ymem_service::skipped_files(service, &caller, Arguments::read(SKIPPED, given?)?.parse()?)
-    });
-    respond(listed.await)
+    read_source(&app, caller, SKIPPED, query, ymem_service::skipped_files).await
 }
 
 pub(crate) async fn leaf(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
