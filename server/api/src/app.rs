@@ -149,7 +149,7 @@ impl App {
         let may_embed = tool.effect == Effect::Searches && given.get("mode").is_none_or(|mode| mode != "keyword");
         let sources = given.get("source").and_then(Value::as_str);
         let waits_for = self.waits_for(seen_as.as_ref().unwrap_or(&caller), sources, may_embed);
-        let permit = if tool.outcome_field_for(&given).is_none() { self.permit_to_read(waits_for).await } else { None };
+        let permit = if tool.only_reads(&given) { self.permit_to_read(waits_for).await } else { None };
         let work = holding(permit, move |service| tool.call(service, &caller, seen_as.as_ref(), given, format));
         // A keyword search runs on this thread, since switching threads would add noticeably to its time.
         let outcome = match tool.effect {
@@ -179,7 +179,7 @@ impl App {
             return connector::answer(self, name, caller, given, &self.url_for(headers).unwrap_or_default()).await;
         }
         let tool = Toolset::All.tools().find(|tool| tool.name == name)?;
-        let reads = tool.outcome_field_for(&given).is_none();
+        let reads = tool.only_reads(&given);
         let part = if format == Format::Text && reads { take_number(&PART, &mut given) } else { Ok(None) };
         let outcome = match &part {
             Ok(_) => self.call(tool, caller, None, given, format).await,

@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use ymem_auth::{Caller, Rank, parse_agent};
 use ymem_config::AuthMode;
 use ymem_model::{ClientIdentity, Code, Refusal, Result, View, ViewArgs};
@@ -102,7 +103,7 @@ pub(crate) async fn skipped(
 pub(crate) async fn leaf(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
     let waits_for = if app.service.config().has_semantic_search() { WaitsFor::Model } else { WaitsFor::Nothing };
     let answer = app.read(waits_for, move |service| {
-        // The code has a server of another version fall back on `search`.
+        // On `Conflict`, a server of another version falls back on `search`.
         let unknown = |_| Refusal::new(Code::Conflict, "this route is for ymem servers of this version; use /search");
         let mut reply =
             ymem_service::answer_as_leaf(service, &caller, serde_json::from_slice(&body).map_err(unknown)?)?;
@@ -133,20 +134,34 @@ pub(crate) async fn clients(State(app): State<Arc<App>>, RawQuery(query): RawQue
     respond(from_query(query.as_deref()).and_then(|given| Arguments::read(CLIENTS, given)).and_then(snippets))
 }
 
+/// What a tool's route is asked.
+struct ToolQuery {
+    given: Map<String, Value>,
+    /// Set if an admin asks with `as=AGENT` for the result that this agent would get.
+    seen_as: Option<Caller>,
+}
+
+async fn read_tool_query(app: &App, caller: &Caller, query: Option<String>) -> Result<ToolQuery> {
+    let mut given = from_query(query.as_deref())?;
+    if let Some(words) = given.shift_remove("q") {
+        given.insert("query".to_owned(), words);
+    }
+    let seen_as = match given.shift_remove("as") {
+        Some(Value::String(agent)) if !agent.is_empty() => {
+            let admin = caller.clone();
+            Some(app.run(move |service| ymem_service::as_agent(service, &admin, &agent)).await?)
+        }
+        _ => None,
+    };
+    Ok(ToolQuery { given, seen_as })
+}
+
 pub(crate) fn tool_route(tool: &'static Tool) -> MethodRouter<Arc<App>> {
     get(async move |State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, RawQuery(query): RawQuery| {
-        let prepared = async {
-            let mut given = from_query(query.as_deref())?;
-            if let Some(words) = given.shift_remove("q") {
-                given.insert("query".to_owned(), words);
-            }
-            let agent = given.shift_remove("as").and_then(|agent| agent.as_str().map(str::to_owned));
-            let Some(agent) = agent.filter(|agent| !agent.is_empty()) else { return Ok((None, given)) };
-            let admin = caller.clone();
-            Ok((Some(app.run(move |service| ymem_service::as_agent(service, &admin, &agent)).await?), given))
+        let ToolQuery { given, seen_as } = match read_tool_query(&app, &caller, query).await {
+            Ok(asked) => asked,
+            Err(refusal) => return respond::<()>(Err(refusal)),
         };
-        let prepared = prepared.await;
-        let Ok((seen_as, given)) = prepared else { return respond(prepared.map(drop)) };
         let outcome = app.call(tool, caller, seen_as, given, Format::Both).await;
         let mut response = respond_with_json(outcome.map(|reply| reply.json()));
         // `Tool::call` has already audited any refusal. Removing the code keeps the guard from auditing it again.
@@ -200,15 +215,15 @@ pub(crate) async fn reindex(
 ) -> Response {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Order {
+    struct ReindexArgs {
         source: Option<String>,
         full: bool,
         wait: bool,
     }
     let refresh = app.run(move |service| {
         let mut arguments = Arguments::read(REINDEX, from_query(query.as_deref())?)?;
-        let order: Order = arguments.parse()?;
-        let mut reindexed = ymem_service::reindex(service, &caller, order.source.as_deref(), order.full, order.wait)?;
+        let args: ReindexArgs = arguments.parse()?;
+        let mut reindexed = ymem_service::reindex(service, &caller, args.source.as_deref(), args.full, args.wait)?;
         reindexed.notices.append(&mut arguments.unknown);
         Ok(reindexed)
     });

@@ -68,9 +68,17 @@ impl Tool {
     }
 
     /// As `flag`, and `None` too if these arguments only ask it to read.
-    pub(crate) fn outcome_field_for(&self, given: &Map<String, Value>) -> Option<&'static str> {
+    fn outcome_field_for(&self, given: &Map<String, Value>) -> Option<&'static str> {
         let action = given.get("action").and_then(Value::as_str).unwrap_or_default().trim().to_lowercase();
-        self.flag().filter(|_| !matches!(self.effect, Effect::Mixed(_, writing) if !writing.contains(&action.as_str())))
+        match self.effect {
+            Effect::Mixed(_, writing_actions) if !writing_actions.contains(&action.as_str()) => None,
+            _ => self.flag(),
+        }
+    }
+
+    /// Whether a call with these arguments changes nothing.
+    pub(crate) fn only_reads(&self, given: &Map<String, Value>) -> bool {
+        self.outcome_field_for(given).is_none()
     }
 
     /// Runs the tool, and puts the call in the audit log. With `seen_as` the result is what that agent would get.
