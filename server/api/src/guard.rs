@@ -36,41 +36,35 @@ pub(crate) async fn network(
     let route = routes::find(uri.path());
     let mut caller = Caller { peer: Some(peer), ..Caller::default() };
     let mut token_fault = None;
-    let shared_with =
-        origin::check(&request, &app.service.config(), app.site.as_ref().and_then(|site| site.tls.as_deref()));
-    let asked = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
-    let mut response = match &shared_with {
+    let tls = app.site.as_ref().and_then(|site| site.tls.as_deref());
+    let cors_origin = origin::check(&request, &app.service.config(), tls);
+    let asked_headers = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+    let mut response = match &cors_origin {
         Err(refusal) => turn_away(request, refusal.clone()).await,
+        // This is a browser's preflight request, which never carries a token.
         Ok(Some(_)) if request.method() == Method::OPTIONS => {
             (StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST")]).into_response()
         }
         Ok(_) => {
-            match sign_in(&app, peer, request.headers(), request.uri(), route.is_none_or(|route| route.public)).await {
+            let is_public = route.is_none_or(|route| route.public);
+            match sign_in(&app, peer, request.headers(), request.uri(), is_public).await {
                 Ok(known) => {
                     caller = known;
                     admit(&app, caller.clone(), request, next).await
                 }
                 Err(refusal) => {
+                    // The audit log names the holder of an expired or revoked token, and says what is wrong with it.
                     if let Some(holder) = refusal.details.get(HOLDER).and_then(|holder| holder.as_str()) {
                         caller.agent = holder.parse().ok().or_else(|| agent_for_user(holder));
                         token_fault = refusal.error.split(';').next().map(str::to_owned);
                     }
-                    let challenge = oauth::challenge(&app, request.headers(), &refusal);
-                    let mut response = turn_away(request, refusal).await;
-                    response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
-                    response
+                    turn_away_with_challenge(&app, request, refusal).await
                 }
             }
         }
     };
-    if let Ok(Some(origin)) = shared_with {
-        let headers = response.headers_mut();
-        headers.extend([
-            (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-            (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("www-authenticate")),
-            (header::VARY, HeaderValue::from_static("origin")),
-        ]);
-        headers.extend(asked.map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)));
+    if let Ok(Some(origin)) = cors_origin {
+        add_cors_headers(response.headers_mut(), origin, asked_headers);
     }
     let name = route.map_or(NO_ROUTE, |route| route.path);
     app.metrics.answered(name, response.status().as_u16());
@@ -89,6 +83,24 @@ fn audit_refusal(app: &App, caller: &Caller, action: Action<'_>, uri: &Uri, code
     if code != Code::NotFound || path.is_some() {
         app.service.audit(caller, Action { source, path, ..action }, Some(code));
     }
+}
+
+/// Lets a page at `origin` read the response, and send the headers that it has asked to send.
+fn add_cors_headers(headers: &mut HeaderMap, origin: HeaderValue, asked_headers: Option<HeaderValue>) {
+    headers.extend([
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
+        (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("www-authenticate")),
+        (header::VARY, HeaderValue::from_static("origin")),
+    ]);
+    headers.extend(asked_headers.map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)));
+}
+
+/// As `turn_away`, and tells the client how to sign in if that could mend the refusal.
+async fn turn_away_with_challenge(app: &App, request: Request, refusal: Refusal) -> Response {
+    let challenge = oauth::challenge(app, request.headers(), &refusal);
+    let mut response = turn_away(request, refusal).await;
+    response.headers_mut().extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
+    response
 }
 
 /// Refuses a request. It reads a small body first, since an unread body would close a keep-alive connection.
@@ -196,6 +208,7 @@ async fn with_body(app: &App, request: Request, next: Next) -> Response {
     }
 }
 
+/// Takes a request off the count of those in flight when it ends, even if its client has left.
 struct Counted<'a>(&'a AtomicUsize);
 
 impl Drop for Counted<'_> {

@@ -14,22 +14,27 @@ use crate::tls::Identity;
 pub static OWN_NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let full = gethostname::gethostname().to_string_lossy().to_lowercase();
     let short = full.split('.').next().unwrap_or_default().to_owned();
-    let words = |file: &str, is_wanted: &dyn Fn(&[&str]) -> bool| {
-        let text = std::fs::read_to_string(file).unwrap_or_default().to_lowercase();
-        let lines =
-            text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>());
-        lines
-            .filter(|words| is_wanted(words))
-            .flat_map(|words| words.into_iter().skip(1).map(str::to_owned))
-            .collect::<Vec<_>>()
-    };
-    let mut domains = words("/etc/resolv.conf", &|words| matches!(words.first(), Some(&"search" | &"domain")));
+    let mut domains = words_in("/etc/resolv.conf", |words| matches!(words.first(), Some(&"search" | &"domain")));
     domains.extend(["local", "lan", "localdomain", "home.arpa"].map(str::to_owned));
-    let mut names = words("/etc/hosts", &|words| words.contains(&full.as_str()) || words.contains(&short.as_str()));
+    let mut names = words_in("/etc/hosts", |words| words.contains(&full.as_str()) || words.contains(&short.as_str()));
     names.extend(domains.iter().map(|domain| format!("{short}.{domain}")));
     names.extend([full, short]);
     names
 });
+
+/// The words of the wanted lines of a system file, in lower case. A line's first word is its key, and is left out.
+fn words_in(file: &str, is_wanted: impl Fn(&[&str]) -> bool) -> Vec<String> {
+    let text = std::fs::read_to_string(file).unwrap_or_default().to_lowercase();
+    let mut found = Vec::new();
+    for line in text.lines() {
+        let without_comment = line.split('#').next().unwrap_or_default();
+        let words: Vec<&str> = without_comment.split_whitespace().collect();
+        if is_wanted(&words) {
+            found.extend(words.into_iter().skip(1).map(str::to_owned));
+        }
+    }
+    found
+}
 
 pub(crate) fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
     headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
@@ -51,26 +56,23 @@ pub(crate) fn check(request: &Request, config: &Config, tls: Option<&Identity>) 
     }
     let Some(origin) = lowered(header::ORIGIN) else { return Ok(None) };
     // A page at `public_url` is the server's own, even if a proxy has rewritten Host.
-    if config.public_url.as_ref().is_some_and(|url| format!("{url}/").to_lowercase().starts_with(&format!("{origin}/")))
-        && host_of(&origin).is_some()
-    {
+    if is_origin_of_public_url(&origin, config) {
         return Ok(None);
     }
-    if config
-        .allowed_origins
-        .iter()
-        .any(|allowed| allowed == "*" || allowed.trim_end_matches('/').eq_ignore_ascii_case(&origin))
-    {
+    let is_listed = |allowed: &String| allowed == "*" || allowed.trim_end_matches('/').eq_ignore_ascii_case(&origin);
+    if config.allowed_origins.iter().any(is_listed) {
         return Ok(request.headers().get(header::ORIGIN).cloned());
     }
-    match origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://")) {
-        Some(page)
-            if Some(page) == host.as_deref() || matches!(without_port(page), "localhost" | "127.0.0.1" | "[::1]") =>
-        {
-            Ok(None)
-        }
-        _ => Err(forbidden("Origin", &origin, "allowed_origins")),
-    }
+    let page_host = origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
+    let is_same_host = page_host.is_some() && page_host == host.as_deref();
+    let is_local = page_host.is_some_and(|page| matches!(without_port(page), "localhost" | "127.0.0.1" | "[::1]"));
+    if is_same_host || is_local { Ok(None) } else { Err(forbidden("Origin", &origin, "allowed_origins")) }
+}
+
+fn is_origin_of_public_url(origin: &str, config: &Config) -> bool {
+    let Some(url) = &config.public_url else { return false };
+    // The slashes keep `https://a.example` from matching `https://a.example.com`.
+    host_of(origin).is_some() && format!("{url}/").to_lowercase().starts_with(&format!("{origin}/"))
 }
 
 fn is_own_host(host: &str, config: &Config, tls: Option<&Identity>) -> bool {
