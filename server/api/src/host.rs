@@ -1,6 +1,7 @@
 //! The process that owns the data folder: its service, its listeners, and how it ends.
 
 use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -32,12 +33,13 @@ const DRAIN: Duration = Duration::from_secs(2);
 /// How long a background server outlives its last client, and waits for its first.
 const LINGER: Duration = Duration::from_secs(2);
 const UPKEEP_TICK: Duration = Duration::from_secs(2);
+/// How long `ymem serve` waits for another process to give up the data folder.
 const TAKE_OVER: Duration = Duration::from_secs(15);
 
 pub struct Host {
     app: Arc<App>,
     serving: JoinHandle<()>,
-    socket: std::path::PathBuf,
+    socket: PathBuf,
 }
 
 /// The open port, and how it is served.
@@ -74,47 +76,16 @@ impl Host {
         describe_clients: DescribeClients,
     ) -> anyhow::Result<(Self, String)> {
         let tls = setup.config.tls.as_ref().map(Identity::load).transpose()?;
-        let path = setup.config.data_dir.clone();
-        let deadline = Instant::now() + TAKE_OVER;
-        let data_dir = loop {
-            if let Some(data_dir) = claim(&path)? {
-                break data_dir;
-            }
-            let role = ask_to_yield(&path).await;
-            let owner = DataDir::owner(&path);
-            if role == Some(Role::Server) || Instant::now() > deadline {
-                let holder = owner.map_or_else(
-                    || "another process".to_owned(),
-                    |owner| match owner.url {
-                        Some(url) => format!("another ymem server (pid {}, at {url})", owner.pid),
-                        None => format!("a ymem command (pid {})", owner.pid),
-                    },
-                );
-                bail!(
-                    "the data folder {} is held by {holder}; use that one, stop it, or set another data_dir",
-                    path.display()
-                );
-            }
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        };
+        let data_dir = take_data_dir(&setup.config.data_dir).await?;
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; choose another with --port or --host"))?;
-        let mut shown = listener.local_addr()?;
+        let bound = listener.local_addr()?;
         // If the config says port 0, that is reported as the setting in force, not the port that the system chose.
-        let port = if address.port() == setup.config.port { address.port() } else { shown.port() };
-        let networked = !shown.ip().to_canonical().is_loopback();
-        let exposure = Exposure { networked, address: Some(SocketAddr::new(shown.ip(), port)), no_auth };
-        if shown.ip().is_unspecified() {
-            shown.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
-        }
-        let url = match &tls {
-            Some(tls) => {
-                let covered = tls.host_for(&setup.config.host, shown.ip());
-                format!("https://{}", covered.map_or(shown.to_string(), |host| format!("{host}:{}", shown.port())))
-            }
-            None => format!("http://{shown}"),
-        };
+        let port = if address.port() == setup.config.port { address.port() } else { bound.port() };
+        let networked = !bound.ip().to_canonical().is_loopback();
+        let exposure = Exposure { networked, address: Some(SocketAddr::new(bound.ip(), port)), no_auth };
+        let url = own_url(bound, &setup.config.host, tls.as_deref());
         let port = Port { listener, tls: tls.clone().map(Identity::acceptor).transpose()?, exposure };
         let site = Site { url: url.clone(), tls, describe_clients };
         Ok((Self::start(setup, data_dir, Role::Server, Some((port, site)))?, url))
@@ -167,6 +138,41 @@ impl Host {
     }
 }
 
+/// Claims the data folder. It asks a background server to give the folder up, and waits for a command to end.
+async fn take_data_dir(path: &Path) -> anyhow::Result<DataDir> {
+    let deadline = Instant::now() + TAKE_OVER;
+    loop {
+        if let Some(data_dir) = claim(path)? {
+            return Ok(data_dir);
+        }
+        let role = ask_to_yield(path).await;
+        if role == Some(Role::Server) || Instant::now() > deadline {
+            let holder = match DataDir::owner(path) {
+                Some(Owner { pid, url: Some(url), .. }) => format!("another ymem server (pid {pid}, at {url})"),
+                Some(Owner { pid, url: None, .. }) => format!("a ymem command (pid {pid})"),
+                None => "another process".to_owned(),
+            };
+            bail!(
+                "the data folder {} is held by {holder}; use that one, stop it, or set another data_dir",
+                path.display()
+            );
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+/// The URL of a server that listens on `address`. With TLS, it has a host that the certificate covers, if there is one.
+fn own_url(mut address: SocketAddr, configured_host: &str, tls: Option<&Identity>) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
+    }
+    let Some(tls) = tls else { return format!("http://{address}") };
+    match tls.host_for(configured_host, address.ip()) {
+        Some(host) => format!("https://{host}:{}", address.port()),
+        None => format!("https://{address}"),
+    }
+}
+
 /// Runs the memory sources' upkeep when it is due.
 async fn keep_up(app: Arc<App>) {
     while app.stop.run_until_cancelled(tokio::time::sleep(UPKEEP_TICK)).await.is_some() {
@@ -191,7 +197,9 @@ async fn accept(app: Arc<App>, mut socket: socket::Listener, port: Option<Port>)
         };
         let accepted = tokio::select! {
             () = app.stop.cancelled() => break,
-            stream = socket.accept() => stream.map(|stream| drop(tokio::spawn(serve(connections.watcher(), stream, local.clone(), None, None)))),
+            stream = socket.accept() => stream.map(|stream| {
+                tokio::spawn(serve(connections.watcher(), stream, local.clone(), None, None));
+            }),
             stream = from_network => stream.map(|(stream, peer, tls)| {
                 let timeout = Duration::from_secs(app.service.config().client_timeout);
                 tokio::spawn(serve_remote(connections.watcher(), (stream, peer), tls, network.clone(), timeout));
@@ -243,7 +251,9 @@ async fn serve(
 ) {
     let router = TowerToHyperService::new(router);
     let service = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
-        peer.map(|peer| request.extensions_mut().insert(peer));
+        if let Some(peer) = peer {
+            request.extensions_mut().insert(peer);
+        }
         hyper::service::Service::call(&router, request)
     });
     let mut http = http1::Builder::new();
