@@ -1,10 +1,11 @@
 //! A client's requests, whichever way they reach the server.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use axum::body::Bytes;
+use axum::http::request::Builder;
 use http_body_util::Full;
 use hyper::StatusCode;
 use serde::de::DeserializeOwned;
@@ -32,6 +33,14 @@ pub enum Method {
 enum Route {
     Url { base: String, token: Option<String> },
     Local { data_dir: PathBuf, launch: Launch, state: Mutex<Attachment> },
+}
+
+/// One call to the server, which may be sent more than once.
+struct Call {
+    method: Method,
+    /// The path with its query.
+    target: String,
+    body: Bytes,
 }
 
 pub struct Client {
@@ -104,64 +113,85 @@ impl Client {
     ) -> anyhow::Result<T> {
         let target = format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish());
         let body = Bytes::from(body.map(|body| body.to_string()).unwrap_or_default());
-        let request = |base: &str| {
-            let builder = hyper::Request::builder()
-                .method(if method == Method::Get { "GET" } else { "POST" })
-                .uri(format!("{base}{target}"))
-                .header("content-type", "application/json");
-            let builder = if self.admin { builder.header(ADMIN_HEADER, "1") } else { builder };
-            self.agent.iter().fold(builder, |builder, agent| builder.header("x-agent-id", agent.as_str()))
-        };
-        let mut tries = 0;
-        let (succeeded, reply) = match &self.route {
-            Route::Url { base, token } => {
-                let builder = token.iter().fold(request(base), |builder, token| {
-                    builder.header("authorization", format!("Bearer {}", token.trim()))
-                });
-                let request = builder.body(body.to_vec()).with_context(|| {
-                    format!("{base:?} is not a URL, YMEM_TOKEN is not a token, or the request is too long")
-                })?;
-                match tokio::task::spawn_blocking(move || fetch(request)).await? {
-                    Err(error) if method == Method::Post && ymem_config::may_have_arrived(&error) => {
-                        bail!(outcome_unknown(error))
-                    }
-                    Err(error) => bail!(Unreachable { url: base.clone(), cause: ymem_config::web_failure(&error) }),
-                    // A reverse proxy answers so for a server that is down, and also for one that ended in mid-call.
-                    Ok((status @ (StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT), _)) => {
-                        let cause = format!("its proxy answers {status}");
-                        if method == Method::Post {
-                            bail!(outcome_unknown(cause));
-                        }
-                        bail!(Unreachable { url: base.clone(), cause })
-                    }
-                    Ok((status, reply)) => (status.is_success(), reply),
-                }
-            }
-            Route::Local { data_dir, launch, state } => loop {
-                let request = request("").body(Full::new(body.clone())).context("the request is too long")?;
-                let mut connection = attach(data_dir, launch, state).await?;
-                tries += 1;
-                match exchange(&mut connection, request).await {
-                    Ok(answer) => {
-                        state.lock().await.kept = Some(connection);
-                        break answer;
-                    }
-                    Err(error) if method == Method::Post => bail!(outcome_unknown(error)),
-                    Err(error) if tries == MAX_TRIES => {
-                        bail!("the server ended during the call, {tries} times ({error}); see `ymem-config logs`")
-                    }
-                    // The server exited during the request. Try again, which finds or starts the next
-                    // owner of the data folder.
-                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
-                }
-            },
+        let call = Call { method, target, body };
+        let (status, reply) = match &self.route {
+            Route::Url { base, token } => self.send_to_url(&call, base, token.as_deref()).await?,
+            Route::Local { data_dir, launch, state } => self.send_to_owner(&call, data_dir, launch, state).await?,
         };
         let strange =
             || format!("the reply is not from ymem: {:?}", String::from_utf8_lossy(&reply[..reply.len().min(200)]));
-        if succeeded {
+        if status.is_success() {
             serde_json::from_slice(&reply).with_context(strange)
         } else {
             Err(serde_json::from_slice::<Refusal>(&reply).with_context(strange)?.into())
+        }
+    }
+
+    /// The request without its body and token. `base` is empty on the local socket.
+    fn head(&self, call: &Call, base: &str) -> Builder {
+        let mut head = hyper::Request::builder()
+            .method(if call.method == Method::Get { "GET" } else { "POST" })
+            .uri(format!("{base}{}", call.target))
+            .header("content-type", "application/json");
+        if self.admin {
+            head = head.header(ADMIN_HEADER, "1");
+        }
+        if let Some(agent) = &self.agent {
+            head = head.header("x-agent-id", agent.as_str());
+        }
+        head
+    }
+
+    async fn send_to_url(&self, call: &Call, base: &str, token: Option<&str>) -> anyhow::Result<(StatusCode, Vec<u8>)> {
+        let mut head = self.head(call, base);
+        if let Some(token) = token {
+            head = head.header("authorization", format!("Bearer {}", token.trim()));
+        }
+        let request = head
+            .body(call.body.to_vec())
+            .with_context(|| format!("{base:?} is not a URL, YMEM_TOKEN is not a token, or the request is too long"))?;
+        match tokio::task::spawn_blocking(move || fetch(request)).await? {
+            Err(error) if call.method == Method::Post && ymem_config::may_have_arrived(&error) => {
+                bail!(outcome_unknown(error))
+            }
+            Err(error) => bail!(Unreachable { url: base.to_owned(), cause: ymem_config::web_failure(&error) }),
+            // A reverse proxy answers so for a server that is down, and also for one that ended in mid-call.
+            Ok((status @ (StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT), _)) => {
+                let cause = format!("its proxy answers {status}");
+                if call.method == Method::Post {
+                    bail!(outcome_unknown(cause));
+                }
+                bail!(Unreachable { url: base.to_owned(), cause })
+            }
+            Ok(answer) => Ok(answer),
+        }
+    }
+
+    async fn send_to_owner(
+        &self,
+        call: &Call,
+        data_dir: &Path,
+        launch: &Launch,
+        state: &Mutex<Attachment>,
+    ) -> anyhow::Result<(StatusCode, Vec<u8>)> {
+        let mut tries = 0;
+        loop {
+            let request = self.head(call, "").body(Full::new(call.body.clone())).context("the request is too long")?;
+            let mut connection = attach(data_dir, launch, state).await?;
+            tries += 1;
+            match exchange(&mut connection, request).await {
+                Ok(answer) => {
+                    state.lock().await.kept = Some(connection);
+                    return Ok(answer);
+                }
+                Err(error) if call.method == Method::Post => bail!(outcome_unknown(error)),
+                Err(error) if tries == MAX_TRIES => {
+                    bail!("the server ended during the call, {tries} times ({error}); see `ymem-config logs`")
+                }
+                // The server exited during the request. Try again, which finds or starts the next
+                // owner of the data folder.
+                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use axum::body::Bytes;
 use http_body_util::{BodyExt, Full};
+use hyper::StatusCode;
 use hyper::client::conn::http1::SendRequest;
 use hyper_util::rt::TokioIo;
 use tokio::sync::Mutex;
@@ -43,6 +44,7 @@ pub(crate) struct Attachment {
     pub kept: Option<Connection>,
 }
 
+/// Connects to the data folder's owner. If there is none, it starts one as `launch` says.
 pub(crate) async fn attach(data_dir: &Path, launch: &Launch, state: &Mutex<Attachment>) -> anyhow::Result<Connection> {
     let deadline = Instant::now() + CONNECT_TIMEOUT;
     let mut state = state.lock().await;
@@ -130,9 +132,11 @@ pub async fn live_owner(data_dir: &Path) -> Option<Owner> {
 pub(crate) async fn exchange(
     connection: &mut Connection,
     request: hyper::Request<Full<Bytes>>,
-) -> hyper::Result<(bool, Vec<u8>)> {
+) -> hyper::Result<(StatusCode, Vec<u8>)> {
     let response = connection.send_request(request).await?;
-    Ok((response.status().is_success(), response.into_body().collect().await?.to_bytes().into()))
+    let status = response.status();
+    let body = response.into_body().collect().await?.to_bytes();
+    Ok((status, body.into()))
 }
 
 /// Asks the data folder's owner to give the folder up, which only a background server does. Returns the owner's role,
@@ -140,7 +144,9 @@ pub(crate) async fn exchange(
 pub async fn ask_to_yield(data_dir: &Path) -> Option<Role> {
     let ask = async {
         let request = hyper::Request::post("/local/yield").body(Full::default()).ok()?;
-        serde_json::from_slice(&exchange(&mut connect(data_dir).await.ok()?, request).await.ok()?.1).ok()
+        let mut connection = connect(data_dir).await.ok()?;
+        let (_, reply) = exchange(&mut connection, request).await.ok()?;
+        serde_json::from_slice(&reply).ok()
     };
     tokio::time::timeout(Duration::from_secs(2), ask).await.ok()?
 }
