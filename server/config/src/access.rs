@@ -1,12 +1,11 @@
 //! The settings that decide who gets in: `auth` and `audit`.
 
-use std::net::IpAddr;
 use std::path::Path;
 
 use serde::Serialize;
 
 use crate::fields::{Fields, Read};
-use crate::{Group, Ldap, ldap};
+use crate::{Group, Ldap, is_secure, ldap};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -58,39 +57,6 @@ pub struct Audit {
     pub searches: bool,
 }
 
-/// The host of an `http` or `https` URL, without its port.
-pub fn host_of(url: &str) -> Option<&str> {
-    let authority =
-        url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?.split(['/', '?', '#']).next()?;
-    let is_plain = !authority.is_empty() && url.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
-    (is_plain && !authority.contains('@')).then(|| without_port(authority))
-}
-
-pub fn without_port(host: &str) -> &str {
-    host.rsplit_once(':')
-        .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()))
-        .map_or(host, |(name, _)| name)
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
-}
-
-/// Returns whether traffic to this URL is safe from tampering, because it uses HTTPS or a loopback address.
-pub fn is_secure(url: &str) -> bool {
-    host_of(url).is_some_and(|host| url.starts_with("https://") || is_loopback(host))
-}
-
-pub(crate) fn url(fields: &mut Fields<'_>, key: &'static str) -> Read<Option<String>> {
-    match fields.string(key)? {
-        Some(url) if host_of(&url).is_none() => {
-            Err(fields.problem(key, "must be a URL, such as \"https://ymem.example.com\""))
-        }
-        url => Ok(url),
-    }
-}
-
 impl Auth {
     /// Whether people can sign in without a token from an admin.
     pub fn has_outside_sign_in(&self) -> bool {
@@ -113,7 +79,7 @@ pub(crate) fn auth(parent: &mut Fields<'_>, base: &Path) -> Read<Auth> {
 }
 
 fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
-    let mut secure_url = |key| match url(&mut fields, key)? {
+    let mut secure_url = |key| match fields.url(key)? {
         Some(url) if !is_secure(&url) => {
             Err(fields.problem(key, "must use https, or anyone on the network could supply keys"))
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::common::Ranged;
 
-use crate::{absolute, nearest};
+use crate::{absolute, host_of, nearest};
 
 /// An error message, and the byte offset in the config that it refers to.
 pub(crate) struct Problem {
@@ -99,6 +99,15 @@ impl<'a> Fields<'a> {
                 Err(self.problem(key, "holds a control character; write a backslash as \\\\, or use /"))
             }
             text => Ok(text.map(|text| absolute(Path::new(&text), base))),
+        }
+    }
+
+    pub fn url(&mut self, key: &'static str) -> Read<Option<String>> {
+        match self.string(key)? {
+            Some(url) if host_of(&url).is_none() => {
+                Err(self.problem(key, "must be a URL, such as \"https://ymem.example.com\""))
+            }
+            url => Ok(url),
         }
     }
 

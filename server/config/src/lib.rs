@@ -21,12 +21,13 @@ mod schema;
 mod secrets;
 mod semantic;
 mod tls;
+mod urls;
 mod web;
 mod windows_path;
 
 use std::path::PathBuf;
 
-pub use access::{Audit, Auth, AuthMode, Names, Oidc, host_of, is_loopback, is_secure, without_port};
+pub use access::{Audit, Auth, AuthMode, Names, Oidc};
 pub use address::{Address, Scheme, Share, ShareUrl, url_path};
 pub use edit::{Draft, json_input};
 pub use files::{open_to_lock, sync, write_atomically};
@@ -43,9 +44,9 @@ pub use schema::{Config, DEFAULT_POLL_SECONDS, DEFAULT_PORT, Scoring, SourceConf
 pub use secrets::{read_password, read_token, write_private};
 pub use semantic::{Provider, Reranker, Semantic};
 pub use tls::{Certificate, MAKE_CERTIFICATE, Tls, crypto};
+pub use urls::{host_of, is_loopback, is_secure, without_mcp, without_port};
 pub use web::{
     Connections, authorities_in, certificate_failure, may_have_arrived, web_client, web_client_trusting, web_failure,
-    without_mcp,
 };
 pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 

@@ -58,7 +58,7 @@ pub(crate) fn parse(parent: &mut Fields<'_>, base: &Path, warnings: &mut Vec<Str
     if cluster.urls.iter().any(|url| url.contains(['@', '?', '#'])) {
         return Err(fields.problem("urls", "must hold no password or parameter; set user and password_file"));
     }
-    if cluster.urls.is_empty() || !cluster.urls.iter().all(|url| crate::web::is_web_address(url)) {
+    if cluster.urls.is_empty() || !cluster.urls.iter().all(|url| crate::urls::is_web_address(url)) {
         return Err(fields.problem("urls", "must list the cluster's nodes, such as [\"https://search1:9200\"]"));
     }
     if cluster.password_file.is_none() && cluster.user.is_some() {

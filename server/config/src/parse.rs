@@ -134,7 +134,7 @@ fn config(root: &Value<'_>, base: &Path) -> Read<Config> {
         ocr: crate::ocr::parse(&mut fields, base)?,
         upkeep: upkeep(&mut fields)?,
         audit: access::audit(&mut fields)?,
-        public_url: access::url(&mut fields, "public_url")?.map(|url| crate::without_mcp(&url).to_owned()),
+        public_url: fields.url("public_url")?.map(|url| crate::without_mcp(&url).to_owned()),
         client_timeout: fields.integer("client_timeout", 1..=3600)?.unwrap_or(60),
         search_timeout_ms: fields.integer("search_timeout_ms", 1..=3_600_000)?.unwrap_or(10_000),
         allowed_hosts: fields.strings("allowed_hosts")?.unwrap_or_default(),

@@ -49,7 +49,7 @@ pub fn server_url(text: &str) -> Result<String, &'static str> {
     if url.contains(['@', '?', '#']) {
         return Err("must hold no token, password or parameter; put the token in a token_file");
     }
-    match crate::web::is_web_address(url) {
+    match crate::urls::is_web_address(url) {
         true => Ok(url.to_owned()),
         false => Err("must be the address of a ymem server, such as https://branch:7083"),
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::Value;
 use serde::Serialize;
 
+use crate::absolute;
 use crate::fields::{Fields, Read};
-use crate::{absolute, access};
 
 const DEFAULT_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 const DEFAULT_RERANKER: &str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1";
@@ -132,7 +132,7 @@ fn provider<'a>(
     default: &str,
     default_key: impl Fn(Option<&str>) -> &'a str,
 ) -> Read<Provider> {
-    let endpoint = access::url(fields, "endpoint")?;
+    let endpoint = fields.url("endpoint")?;
     let model = fields.string("model")?.filter(|model| !model.trim().is_empty());
     let model = model.unwrap_or_else(|| if endpoint.is_some() { "" } else { default }.to_owned());
     let api_key_env = fields.string("api_key_env")?.unwrap_or_else(|| default_key(endpoint.as_deref()).to_owned());

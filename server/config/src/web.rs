@@ -68,16 +68,6 @@ pub fn may_have_arrived(error: &Error) -> bool {
     }
 }
 
-pub(crate) fn is_web_address(url: &str) -> bool {
-    let has_scheme = url.starts_with("https://") || url.starts_with("http://");
-    has_scheme && crate::host_of(url).is_some() && url.parse::<ureq::http::Uri>().is_ok()
-}
-
-/// A ymem server's address, from one that may end in `/mcp`.
-pub fn without_mcp(url: &str) -> &str {
-    url.trim().trim_end_matches('/').trim_end_matches("/mcp")
-}
-
 /// The certificates in a `ca_file`.
 pub fn authorities_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
