@@ -100,20 +100,27 @@ fn oidc(mut fields: Fields<'_>) -> Read<Oidc> {
     if !required_scopes.iter().all(is_scope) {
         return Err(fields.problem("required_scopes", "must list one scope in each text, such as [\"ymem.use\"]"));
     }
+    let agent_claim = fields.string("agent_claim")?.unwrap_or_else(|| "sub".to_owned());
+    let groups_claim = fields.string("groups_claim")?.unwrap_or_else(|| "groups".to_owned());
+    let account_claim = fields.string("account_claim")?;
+    let admin_group = admin_group.map_err(|problem: String| fields.problem("admin_group", problem))?;
+    let scopes = fields.strings("scopes")?.unwrap_or_default();
+    // `finish` runs before the check for missing keys, because a missing key is most likely a misspelt one.
+    fields.finish(&[])?;
+    let missing = |key: &str| fields.problem(key, "is missing; set issuer and audience together");
+    let issuer = issuer.ok_or_else(|| missing("issuer"))?;
+    let audience = audience.ok_or_else(|| missing("audience"))?;
     Ok(Oidc {
+        issuer,
+        audience,
         jwks_url,
-        names,
+        agent_claim,
+        groups_claim,
+        account_claim,
+        admin_group,
+        scopes,
         required_scopes,
-        agent_claim: fields.string("agent_claim")?.unwrap_or_else(|| "sub".to_owned()),
-        groups_claim: fields.string("groups_claim")?.unwrap_or_else(|| "groups".to_owned()),
-        account_claim: fields.string("account_claim")?,
-        admin_group: admin_group.map_err(|problem: String| fields.problem("admin_group", problem))?,
-        scopes: fields.strings("scopes")?.unwrap_or_default(),
-        issuer: {
-            fields.finish(&[])?;
-            issuer.ok_or_else(|| fields.problem("issuer", "is missing; set issuer and audience together"))?
-        },
-        audience: audience.ok_or_else(|| fields.problem("audience", "is missing; set issuer and audience together"))?,
+        names,
     })
 }
 

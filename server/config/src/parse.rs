@@ -237,64 +237,8 @@ fn sources(
 ) -> Read<Vec<SourceConfig>> {
     let mut sources: Vec<SourceConfig> = Vec::new();
     for mut fields in parent.objects("sources")? {
-        if fields.string("type")?.is_some_and(|kind| kind != "local") {
-            return Err(
-                fields.problem("type", "must be \"local\"; give a share's address as url, or its mount point as dir")
-            );
-        }
-        let name = fields.string("name")?;
-        let address = match crate::remote::parse(&mut fields, base, name.as_deref(), warnings)? {
-            Some(remote) => Some(Address::Server(remote)),
-            None => address::parse(&mut fields, base, warnings)?,
-        };
-        let source = SourceConfig {
-            writable: fields.boolean("writable")?.unwrap_or(true),
-            description: fields.string("description")?.unwrap_or_default(),
-            scoring: scoring(&mut fields, shared.clone())?,
-            poll_interval: fields.integer("poll_interval", 0..=86_400)?.or(poll_interval),
-            include: globs(&mut fields, "include")?,
-            exclude: globs(&mut fields, "exclude")?,
-            extra_extensions: extension_list(&mut fields, "extra_extensions")?.unwrap_or_default(),
-            extensions: extensions(&mut fields)?,
-            catalog: fields.boolean("catalog")?,
-            encoding: encoding(&mut fields)?,
-            open_as: fields.string("open_as")?,
-            downloads: fields.boolean("downloads")?.unwrap_or(false),
-            readers: members(&mut fields, "readers")?,
-            writers: members(&mut fields, "writers")?,
-            rules: permissions::rules(&mut fields)?,
-            permissions: permissions::permissions(&mut fields)?,
-            bypass_traverse: fields.boolean("bypass_traverse")?.unwrap_or(false),
-            semantic: fields.boolean("semantic")?.unwrap_or(false),
-            engine: crate::opensearch::engine(&mut fields)?,
-            memory: fields.boolean("memory")?.unwrap_or(false),
-            ocr: fields.boolean("ocr")?.unwrap_or(false),
-            // `finish` runs before the check for missing keys, because a missing key is most likely a misspelt one.
-            name: {
-                fields.finish(&[])?;
-                let name = name.ok_or_else(|| fields.problem("name", "is missing; every source needs one"))?;
-                name.parse().map_err(|problem| fields.problem("name", problem))?
-            },
-            address: address.ok_or_else(|| {
-                fields.problem("dir", "is missing; give the folder to serve, a share's url, or a server")
-            })?,
-        };
-        if source.engine == Engine::OpenSearch && source.memory {
-            return Err(fields.problem("engine", "must stay \"embedded\" in a memory source; remove it"));
-        }
-        if source.engine == Engine::OpenSearch && !has_cluster {
-            return Err(fields.problem("engine", "needs a cluster; first `ymem-config config set opensearch.urls URL`"));
-        }
-        if source.mirrors() && source.memory {
-            return Err(
-                fields.problem("permissions", "cannot be mirrored in a memory source; use private records or rules")
-            );
-        }
-        if source.mirrors() && matches!(&source.address, Address::Share(share) if share.url.scheme != Scheme::Smb) {
-            return Err(
-                fields.problem("permissions", "cannot be mirrored over WebDAV; use an smb:// address, or rules")
-            );
-        }
+        let source = read_source(&mut fields, base, shared, poll_interval, warnings)?;
+        check_combinations(&fields, &source, has_cluster)?;
         if sources.iter().any(|other| other.name.as_str().to_lowercase() == source.name.as_str().to_lowercase()) {
             return Err(fields.problem(
                 "name",
@@ -304,4 +248,74 @@ fn sources(
         sources.push(source);
     }
     Ok(sources)
+}
+
+/// `shared` and `poll_interval` are the config's own settings, which the source may override.
+fn read_source(
+    fields: &mut Fields<'_>,
+    base: &Path,
+    shared: &Scoring,
+    poll_interval: Option<u32>,
+    warnings: &mut Vec<String>,
+) -> Read<SourceConfig> {
+    if fields.string("type")?.is_some_and(|kind| kind != "local") {
+        return Err(
+            fields.problem("type", "must be \"local\"; give a share's address as url, or its mount point as dir")
+        );
+    }
+    let name = fields.string("name")?;
+    let address = match crate::remote::parse(fields, base, name.as_deref(), warnings)? {
+        Some(remote) => Some(Address::Server(remote)),
+        None => address::parse(fields, base, warnings)?,
+    };
+    Ok(SourceConfig {
+        writable: fields.boolean("writable")?.unwrap_or(true),
+        description: fields.string("description")?.unwrap_or_default(),
+        scoring: scoring(fields, shared.clone())?,
+        poll_interval: fields.integer("poll_interval", 0..=86_400)?.or(poll_interval),
+        include: globs(fields, "include")?,
+        exclude: globs(fields, "exclude")?,
+        extra_extensions: extension_list(fields, "extra_extensions")?.unwrap_or_default(),
+        extensions: extensions(fields)?,
+        catalog: fields.boolean("catalog")?,
+        encoding: encoding(fields)?,
+        open_as: fields.string("open_as")?,
+        downloads: fields.boolean("downloads")?.unwrap_or(false),
+        readers: members(fields, "readers")?,
+        writers: members(fields, "writers")?,
+        rules: permissions::rules(fields)?,
+        permissions: permissions::permissions(fields)?,
+        bypass_traverse: fields.boolean("bypass_traverse")?.unwrap_or(false),
+        semantic: fields.boolean("semantic")?.unwrap_or(false),
+        engine: crate::opensearch::engine(fields)?,
+        memory: fields.boolean("memory")?.unwrap_or(false),
+        ocr: fields.boolean("ocr")?.unwrap_or(false),
+        // `finish` runs before the check for missing keys, because a missing key is most likely a misspelt one.
+        name: {
+            fields.finish(&[])?;
+            let name = name.ok_or_else(|| fields.problem("name", "is missing; every source needs one"))?;
+            name.parse().map_err(|problem| fields.problem("name", problem))?
+        },
+        address: address
+            .ok_or_else(|| fields.problem("dir", "is missing; give the folder to serve, a share's url, or a server"))?,
+    })
+}
+
+/// Refuses settings of a source that are each valid, but do not go together.
+fn check_combinations(fields: &Fields<'_>, source: &SourceConfig, has_cluster: bool) -> Read<()> {
+    if source.engine == Engine::OpenSearch && source.memory {
+        return Err(fields.problem("engine", "must stay \"embedded\" in a memory source; remove it"));
+    }
+    if source.engine == Engine::OpenSearch && !has_cluster {
+        return Err(fields.problem("engine", "needs a cluster; first `ymem-config config set opensearch.urls URL`"));
+    }
+    if source.mirrors() && source.memory {
+        return Err(
+            fields.problem("permissions", "cannot be mirrored in a memory source; use private records or rules")
+        );
+    }
+    if source.mirrors() && matches!(&source.address, Address::Share(share) if share.url.scheme != Scheme::Smb) {
+        return Err(fields.problem("permissions", "cannot be mirrored over WebDAV; use an smb:// address, or rules"));
+    }
+    Ok(())
 }

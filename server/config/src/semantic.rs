@@ -84,10 +84,10 @@ pub(crate) fn parse(parent: &mut Fields<'_>, base: &Path) -> Read<Semantic> {
             parent.problem("semantic", "this key holds the model's settings; set \"semantic\": true on each source")
         );
     }
-    let Some(mut fields) = (!parent.is_off("semantic")).then(|| parent.object("semantic")).transpose()?.flatten()
-    else {
+    if parent.is_off("semantic") {
         return Ok(defaults);
-    };
+    }
+    let Some(mut fields) = parent.object("semantic")? else { return Ok(defaults) };
     let provider = provider(&mut fields, base, DEFAULT_MODEL, |_| DEFAULT_KEY_VARIABLE)?;
     let semantic = Semantic {
         quantized: fields.boolean("quantized")?.unwrap_or(defaults.quantized),
