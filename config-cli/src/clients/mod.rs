@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use ymem_cli::program::{print_json, tell};
 use ymem_client::Method;
 use ymem_config::AgentId;
@@ -30,15 +30,14 @@ pub async fn run(file: &Path, command: ClientCommand, json: bool) -> anyhow::Res
     match command {
         ClientCommand::List => list(&home, json),
         ClientCommand::Install { targets, connection, hooks } => {
-            let way = Way::choose(file, connection, hooks).await?;
-            each(&home, &targets, |target| change(&home, target, Some(&way), targets.dry_run))
+            let installation = Installation::choose(file, connection, hooks).await?;
+            each(&home, &targets, |target| install(&home, target, &installation, targets.dry_run))
         }
-        ClientCommand::Uninstall(targets) => {
-            each(&home, &targets, |target| change(&home, target, None, targets.dry_run))
-        }
+        ClientCommand::Uninstall(targets) => each(&home, &targets, |target| uninstall(&home, target, targets.dry_run)),
     }
 }
 
+/// The path of keys to ymem's entry in a client's settings.
 fn place(target: Target, settings: &Settings) -> Vec<&'static str> {
     [target.section(&settings.value()), &[NAME]].concat()
 }
@@ -88,7 +87,7 @@ fn each(home: &Path, targets: &ClientTargets, work: impl Fn(Target) -> anyhow::R
 }
 
 /// How clients should connect to ymem. `connection` adapts this to what each client supports.
-struct Way {
+struct Installation {
     url: Option<String>,
     token: Option<String>,
     agent: Option<AgentId>,
@@ -97,7 +96,7 @@ struct Way {
     config: String,
 }
 
-impl Way {
+impl Installation {
     async fn choose(file: &Path, options: ClientConnection, hooks: bool) -> anyhow::Result<Self> {
         let agent = options.agent.map(|id| id.parse()).transpose().map_err(|problem: String| anyhow!(problem))?;
         let token = options.token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
@@ -201,73 +200,107 @@ async fn own_url(file: &Path, token: Option<&str>) -> anyhow::Result<Option<Stri
     Ok(url.filter(|_| signs_in || !health.needs_tokens()))
 }
 
-/// Adds ymem to one client's settings, or removes it if `way` is `None`.
-fn change(home: &Path, target: Target, way: Option<&Way>, dry_run: bool) -> anyhow::Result<()> {
-    let entry: Option<Map<String, Value>> =
-        way.map(|way| way.connection(target)).transpose()?.map(|connection| target.entry(&connection));
+/// Adds ymem to one client's settings.
+fn install(home: &Path, target: Target, installation: &Installation, dry_run: bool) -> anyhow::Result<()> {
+    let entry = target.entry(&installation.connection(target)?);
     let Some(file) = settings_file(target, home) else {
-        return entry.map_or(Ok(()), |entry| print_json(&json!({ "mcpServers": { NAME: entry } })));
+        return print_json(&json!({ "mcpServers": { NAME: entry } }));
     };
     let mut settings = Settings::open(&file)?;
     let place = place(target, &settings);
     let before = settings.value();
-    match &entry {
-        Some(entry) => {
-            CONNECTION_KEYS.iter().try_for_each(|key| settings.set(&[&place[..], &[key]].concat(), entry.get(*key)))?
-        }
-        None => settings.set(&place, None)?,
+    for &key in CONNECTION_KEYS {
+        settings.set(&[&place[..], &[key]].concat(), entry.get(key))?;
     }
-    let token = way.and_then(|way| way.token.as_deref());
-    let has_hooks = way.is_none_or(|way| way.hooks);
-    let hooks = Hooks::of(target, home).filter(|_| has_hooks);
-    let mut apart = None;
+    let hooks = Hooks::of(target, home).filter(|_| installation.hooks);
+    let mut hook_settings = None;
     if let Some(hooks) = &hooks {
-        let command = way.map(|way| way.hook_command(target, dry_run)).transpose()?;
-        let own = if hooks.file == file { &mut settings } else { apart.insert(Settings::open(&hooks.file)?) };
-        let before = own.value();
-        hooks.set(own, command.as_deref())?;
-        let is_changed = own.value() != before;
-        apart.take_if(|_| !is_changed);
-    } else if way.is_some_and(|way| way.hooks) {
+        let command = installation.hook_command(target, dry_run)?;
+        hook_settings = set_hooks(hooks, Some(command.as_slice()), &mut settings)?;
+    } else if installation.hooks {
         tell(format_args!(
             "{} has no hooks that ymem knows; its agent can call recall and remember itself.",
             target.name()
         ));
     }
-    let shown = file.display();
-    let mut outcomes = vec![match &entry {
-        _ if settings.value() == before => format!("nothing to change in {shown}"),
-        None if dry_run => format!("would remove {} from {shown}", place.join(".")),
-        Some(entry) if dry_run => {
-            let text = format!("would set {} in {shown} to\n{:#}", place.join("."), json!(entry));
-            token.map_or(text.clone(), |token| text.replace(token, "TOKEN"))
-        }
-        _ => save(&settings, &file, token.is_some())?,
-    }];
-    if way.is_none() && !dry_run {
-        let had_file = std::fs::remove_file(token_file(target)?).is_ok();
-        let entry = place.iter().fold(&before, |value, key| &value[key]).to_string();
-        let had_token = had_file || entry.contains("Bearer ") || entry.contains("YMEM_TOKEN");
-        if had_token {
-            outcomes.push({
-                "its token is still valid, and in the backup; end it with `ymem-config token revoke`".to_owned()
-            });
-        }
+
+    let token = installation.token.as_deref();
+    let mut outcomes = Vec::new();
+    if settings.value() == before {
+        outcomes.push(format!("nothing to change in {}", file.display()));
+    } else if dry_run {
+        let text = format!("would set {} in {} to\n{:#}", place.join("."), file.display(), json!(entry));
+        outcomes.push(token.map_or(text.clone(), |token| text.replace(token, "TOKEN")));
+    } else {
+        outcomes.push(save(&settings, token.is_some())?);
     }
-    match (hooks, apart) {
-        (Some(hooks), _) if dry_run && way.is_some() => {
-            outcomes.push(format!("would register hooks in {}", hooks.file.display()))
-        }
-        (Some(hooks), Some(apart)) if !dry_run => outcomes.push(save(&apart, &hooks.file, false)?),
-        _ => {}
+    if dry_run {
+        outcomes.extend(hooks.map(|hooks| format!("would register hooks in {}", hooks.file.display())));
+    } else if let Some(hook_settings) = &hook_settings {
+        outcomes.push(save(hook_settings, false)?);
     }
-    if target == Target::Codex && way.is_some_and(|way| way.hooks) {
+    if target == Target::Codex && installation.hooks {
         outcomes.push("Codex runs hooks only after you have trusted them: start it, and type /hooks".to_owned());
     }
-    Ok(outcomes.iter().try_for_each(|outcome| writeln!(std::io::stdout(), "{}: {outcome}", target.name()))?)
+    print_outcomes(target, &outcomes)
 }
 
-fn save(settings: &Settings, file: &Path, secret: bool) -> anyhow::Result<String> {
+/// Takes ymem and its hooks out of one client's settings.
+fn uninstall(home: &Path, target: Target, dry_run: bool) -> anyhow::Result<()> {
+    let Some(file) = settings_file(target, home) else { return Ok(()) };
+    let mut settings = Settings::open(&file)?;
+    let place = place(target, &settings);
+    let before = settings.value();
+    let old_entry = settings.get(&place).to_string();
+    settings.set(&place, None)?;
+    let hook_settings = match Hooks::of(target, home) {
+        Some(hooks) => set_hooks(&hooks, None, &mut settings)?,
+        None => None,
+    };
+
+    let mut outcomes = Vec::new();
+    if settings.value() == before {
+        outcomes.push(format!("nothing to change in {}", file.display()));
+    } else if dry_run {
+        outcomes.push(format!("would remove {} from {}", place.join("."), file.display()));
+    } else {
+        outcomes.push(save(&settings, false)?);
+    }
+    if !dry_run {
+        let had_token_file = std::fs::remove_file(token_file(target)?).is_ok();
+        if had_token_file || old_entry.contains("Bearer ") || old_entry.contains("YMEM_TOKEN") {
+            let advice = "its token is still valid, and in the backup; end it with `ymem-config token revoke`";
+            outcomes.push(advice.to_owned());
+        }
+        if let Some(hook_settings) = &hook_settings {
+            outcomes.push(save(hook_settings, false)?);
+        }
+    }
+    print_outcomes(target, &outcomes)
+}
+
+/// Sets the hooks in `settings`, or removes them if `command` is `None`. Some clients keep their hooks in another file.
+/// If that one has changed, it is returned for the caller to save.
+fn set_hooks(hooks: &Hooks, command: Option<&[String]>, settings: &mut Settings) -> anyhow::Result<Option<Settings>> {
+    if hooks.file == settings.file {
+        hooks.set(settings, command)?;
+        return Ok(None);
+    }
+    let mut separate = Settings::open(&hooks.file)?;
+    let before = separate.value();
+    hooks.set(&mut separate, command)?;
+    let is_changed = separate.value() != before;
+    Ok(is_changed.then_some(separate))
+}
+
+fn save(settings: &Settings, secret: bool) -> anyhow::Result<String> {
     let kept = settings.save(secret)?.map(|backup| format!(", and kept the old one as {}", backup.display()));
-    Ok(format!("wrote {}{}. Restart the client", file.display(), kept.unwrap_or_default()))
+    Ok(format!("wrote {}{}. Restart the client", settings.file.display(), kept.unwrap_or_default()))
+}
+
+fn print_outcomes(target: Target, outcomes: &[String]) -> anyhow::Result<()> {
+    for outcome in outcomes {
+        writeln!(std::io::stdout(), "{}: {outcome}", target.name())?;
+    }
+    Ok(())
 }

@@ -17,7 +17,7 @@ enum Tree {
 }
 
 pub struct Settings {
-    file: PathBuf,
+    pub file: PathBuf,
     tree: Tree,
     /// The file's original text, or `None` if the file did not exist.
     text: Option<String>,
