@@ -9,10 +9,11 @@ use serde_json::Value;
 use ymem_cli::program::tell;
 use ymem_cli::refresh::{self, WaitPolicy};
 use ymem_client::Method;
-use ymem_config::{Config, Draft, Engine, SourceConfig};
+use ymem_config::{Config, ConfigError, Draft, Engine, SourceConfig};
 use ymem_model::Health;
 use ymem_service::{Finding, Setup, check_config};
 use ymem_store::DataDir;
+use ymem_text::quoting::one_line;
 
 use crate::args::ScoringOptions;
 use crate::with_service;
@@ -20,6 +21,7 @@ use crate::with_service;
 /// How long to wait for a new source's folder. A slower one is reported as not answering, so that it
 /// does not delay the command.
 const QUICK_PROBE: Duration = Duration::from_millis(700);
+/// The keys whose value is a list, which may be typed with commas.
 const LISTS: &[&str] = &[
     "extensions",
     "extra_extensions",
@@ -35,6 +37,7 @@ const LISTS: &[&str] = &[
     "required_scopes",
     "urls",
 ];
+/// The keys whose value is text, even if it looks like a number or a boolean.
 const TEXTS: &[&str] = &[
     "host",
     "data_dir",
@@ -105,36 +108,20 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     let draft = Draft::open(file)?;
     let before = Setup::from_file(file).ok().flatten().map(|setup| setup.config);
     edit(&draft)?;
-    let is_running = |config: &Config| DataDir::is_owned(&config.data_dir);
-    let check = |after: &Config| match &before {
-        // Commands find the server through its data folder, so after this change they could no longer stop it.
-        Some(before) if before.data_dir != after.data_dir && is_running(before) => {
-            Err(ymem_config::ConfigError::Refused(
-                "data_dir cannot change while ymem runs; run `ymem-config stop` first".to_owned(),
-            ))
-        }
-        _ => check_config(after),
-    };
-    let after = draft.save(check).context("nothing was changed")?;
+    let after = draft.save(|after| check(before.as_ref(), after)).context("nothing was changed")?;
     writeln!(std::io::stdout(), "{done}")?;
     for warning in after.warnings.iter() {
         tell(format_args!("Warning: {warning}"));
     }
 
-    let earlier = |source: &SourceConfig| {
-        before
-            .as_ref()
-            .and_then(|before| Some((before, before.sources.iter().find(|old| old.address == source.address)?)))
-    };
     let mut affected = Vec::new();
     for source in &after.sources {
+        let is_new = before.as_ref().is_none_or(|before| same_source(before, source).is_none());
         // A share is left to the refresh below, so that a wrong password is tried only once.
-        let is_new_folder = earlier(source).is_none() && source.address.dir().is_some();
-        let finding = is_new_folder.then(|| ymem_service::check_source(source, QUICK_PROBE));
-        if let Some(Finding { message, fix: Some(fix), .. }) = finding {
-            tell(format_args!("Warning: {}", ymem_text::quoting::one_line(&format!("{message}; {fix}"))));
+        if is_new && source.address.dir().is_some() {
+            probe(source);
         }
-        if earlier(source).is_none_or(|(before, old)| indexed_as(before, old) != indexed_as(&after, source)) {
+        if before.as_ref().is_none_or(|before| needs_indexing(before, &after, source)) {
             affected.push(source.name.to_string());
         }
     }
@@ -144,24 +131,61 @@ pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow:
     if affected.is_empty() && !is_running(&after) {
         return Ok(());
     }
-    let has_new_lists =
-        after.sources.iter().any(|source| source.is_restricted() && affected.contains(&source.name.to_string()));
-    let told = after.warnings.clone();
-    with_service(Setup { config: after, file: Some(file.to_owned()) }, async |client| {
+    let setup = Setup { config: after, file: Some(file.to_owned()) };
+    reload_and_index(setup, &affected).await.context("the change was saved, but is not indexed yet")
+}
+
+fn is_running(config: &Config) -> bool {
+    DataDir::is_owned(&config.data_dir)
+}
+
+/// `before` is `None` if there was no valid config.
+fn check(before: Option<&Config>, after: &Config) -> Result<(), ConfigError> {
+    // Commands find the server through its data folder, so after this change they could no longer stop it.
+    if before.is_some_and(|before| before.data_dir != after.data_dir && is_running(before)) {
+        let problem = "data_dir cannot change while ymem runs; run `ymem-config stop` first";
+        return Err(ConfigError::Refused(problem.to_owned()));
+    }
+    check_config(after)
+}
+
+/// Warns if the source's folder cannot be used.
+fn probe(source: &SourceConfig) {
+    if let Finding { message, fix: Some(fix), .. } = ymem_service::check_source(source, QUICK_PROBE) {
+        tell(format_args!("Warning: {}", one_line(&format!("{message}; {fix}"))));
+    }
+}
+
+/// Has the data folder's owner load the config, and index the sources named in `affected`.
+async fn reload_and_index(setup: Setup, affected: &[String]) -> anyhow::Result<()> {
+    let is_affected = |source: &SourceConfig| affected.contains(&source.name.to_string());
+    // Rules and access lists may give warnings that are known only after a scan.
+    let may_warn = setup.config.sources.iter().any(|source| source.is_restricted() && is_affected(source));
+    let told = setup.config.warnings.clone();
+    with_service(setup, async |client| {
         client.request::<()>(Method::Repeatable, "/local/reload", &[]).await?;
         if !affected.is_empty() {
             let refreshed = refresh::run(client, Some(&affected.join(",")), false, WaitPolicy::WhileMoving).await?;
             refreshed.sources.iter().try_for_each(|source| refresh::describe(&mut std::io::stdout(), source))?;
         }
-        if has_new_lists {
+        if may_warn {
             let health: Health = client.request(Method::Get, "/health", &[]).await?;
-            let new = health.warnings.iter().filter(|warning| !told.contains(warning));
-            new.for_each(|warning| tell(format_args!("Warning: {}", ymem_text::quoting::one_line(warning))));
+            for warning in health.warnings.iter().filter(|warning| !told.contains(warning)) {
+                tell(format_args!("Warning: {}", one_line(warning)));
+            }
         }
         Ok(())
     })
     .await
-    .context("the change was saved, but is not indexed yet")
+}
+
+/// The source in `config` that has the same address, whatever its name.
+fn same_source<'a>(config: &'a Config, source: &SourceConfig) -> Option<&'a SourceConfig> {
+    config.sources.iter().find(|other| other.address == source.address)
+}
+
+fn needs_indexing<'a>(before: &'a Config, after: &'a Config, source: &'a SourceConfig) -> bool {
+    same_source(before, source).is_none_or(|old| indexed_as(before, old) != indexed_as(after, source))
 }
 
 /// The settings that decide what a source's index holds.
