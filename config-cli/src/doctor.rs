@@ -38,6 +38,21 @@ impl Report {
     fn add(&mut self, check: &str, findings: impl IntoIterator<Item = Finding>) {
         self.0.extend(findings.into_iter().map(|finding| Check { check: check.to_owned(), finding }));
     }
+
+    fn print(&self) -> std::io::Result<()> {
+        for Check { check, finding } in &self.0 {
+            let mark = match finding.level {
+                Level::Ok => "ok",
+                Level::Warning => "warning",
+                Level::Problem => "PROBLEM",
+            };
+            writeln!(std::io::stdout(), "{mark:8} {check}: {}", one_line(&finding.message))?;
+            if let Some(fix) = &finding.fix {
+                writeln!(std::io::stdout(), "         fix: {}", one_line(fix))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 pub async fn run(file: &Path, token: Option<String>, json: bool) -> Outcome {
@@ -57,13 +72,10 @@ pub async fn run(file: &Path, token: Option<String>, json: bool) -> Outcome {
     let is_well = report.0.iter().all(|check| check.finding.level != Level::Problem);
     if json {
         print_json(&json!({ "ok": is_well, "checks": report.0 }))?;
+    } else {
+        report.print()?;
     }
-    for Check { check, finding } in report.0.iter().filter(|_| !json) {
-        let mark = ["ok", "warning", "PROBLEM"][finding.level as usize];
-        writeln!(std::io::stdout(), "{mark:8} {check}: {}", one_line(&finding.message))?;
-        finding.fix.iter().try_for_each(|fix| writeln!(std::io::stdout(), "         fix: {}", one_line(fix)))?;
-    }
-    Ok(ExitCode::from(u8::from(!is_well)))
+    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn read_token() -> anyhow::Result<String> {
@@ -214,7 +226,7 @@ fn check_state(source: &SourceHealth) -> Option<Finding> {
     let reason = source.info.unavailable_reason.as_deref().unwrap_or_default();
     Some(match (&source.error, info.state) {
         (Some(error), _) => Finding::problem(error, "mend the data folder's disk, then `ymem-config reindex`"),
-        // A server has just been tried, and needs no scan when it is back.
+        // `check_source` has already tried a source on another server, and that needs no scan when it is back.
         (_, State::Offline) if source.dir.as_ref().is_some_and(|address| address.starts_with("http")) => return None,
         (_, State::Offline) => Finding::problem(
             format!("offline at its last scan: {reason}"),

@@ -40,19 +40,8 @@ pub fn main() -> ExitCode {
         let cli = Cli::parse();
         program::start_logging(LevelFilter::ERROR);
         let file = ymem_config::locate(cli.config.as_deref())?;
-        let is_confirm = matches!(&cli.command, Command::Source(own) if matches!(**own, SourceCommand::Confirm { .. }));
-        let reaches_served = is_confirm
-            || matches!(
-                cli.command,
-                Command::Reindex { .. }
-                    | Command::Status
-                    | Command::Token(_)
-                    | Command::Audit(_)
-                    | Command::History { .. }
-                    | Command::Restore { .. }
-            );
         anyhow::ensure!(
-            reaches_served || cli.served.is_empty(),
+            takes_served(&cli.command) || cli.served.is_empty(),
             "--served goes with status, reindex, source confirm, history, restore, token and audit; this command needs a config"
         );
         let target = Target { file: file.clone(), is_named: cli.config.is_some(), served: cli.served };
@@ -89,6 +78,20 @@ pub fn main() -> ExitCode {
         }?;
         Ok(ExitCode::SUCCESS)
     })
+}
+
+/// Whether the command also works on a server that was started without a config.
+fn takes_served(command: &Command) -> bool {
+    match command {
+        Command::Source(command) => matches!(**command, SourceCommand::Confirm { .. }),
+        Command::Reindex { .. }
+        | Command::Status
+        | Command::Token(_)
+        | Command::Audit(_)
+        | Command::History { .. }
+        | Command::Restore { .. } => true,
+        _ => false,
+    }
 }
 
 fn load(file: &Path) -> anyhow::Result<Setup> {

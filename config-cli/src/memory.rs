@@ -134,11 +134,12 @@ async fn import(client: &Client, query: &Query, batch: Batch, json: bool) -> any
     let unchanged = report.unchanged;
     let skipped = report.skipped.len();
     say(json, &result, format!("From {}: {added} added, {unchanged} already there, {skipped} skipped.", batch.format))?;
-    report
-        .skipped
-        .iter()
-        .filter(|_| !json)
-        .try_for_each(|skip| say(false, skip, format!("  {}: {}", skip.item, skip.reason)))
+    if !json {
+        for skip in &report.skipped {
+            writeln!(std::io::stdout(), "{}", one_line(&format!("  {}: {}", skip.item, skip.reason)))?;
+        }
+    }
+    Ok(())
 }
 
 pub async fn grant(

@@ -30,13 +30,14 @@ impl Target {
             let mut names = setup.config.sources.iter().map(|own| own.name.as_str().to_lowercase());
             source.is_none_or(|source| names.any(|name| name == source.trim().to_lowercase()))
         };
-        let configured = Setup::for_asking(&self.file)?;
-        let mut running =
-            if configured.as_ref().is_some_and(has_source) { Vec::new() } else { Setup::of_running_servers() };
-        running.retain(|setup| configured.is_none() || has_source(setup));
-        if running.iter().any(has_source) {
-            running.retain(has_source);
-        }
+        let configured = match Setup::for_asking(&self.file)? {
+            Some(setup) if has_source(&setup) => return Ok(setup),
+            other => other,
+        };
+        let (with_source, others): (Vec<Setup>, Vec<Setup>) =
+            Setup::of_running_servers().into_iter().partition(has_source);
+        // With no config, a server that lacks the source is still asked, since its refusal lists the sources it has.
+        let mut running = if with_source.is_empty() && configured.is_none() { others } else { with_source };
         if running.len() > 1 {
             let choices: Vec<String> = running.iter().map(served_options).collect();
             bail!("several servers are running; choose one with {}", choices.join(", or "));
