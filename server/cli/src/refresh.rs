@@ -59,10 +59,49 @@ pub async fn glance_at_memory(client: &Client, setup: &Setup) -> anyhow::Result<
 /// Refreshes `sources`, which is a comma-separated list of names, or all sources if it is `None`.
 pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: WaitPolicy) -> anyhow::Result<Refreshed> {
     let started = Instant::now();
-    let query = [("source", sources.unwrap_or("").to_owned()), ("full", full.to_string()), ("wait", true.to_string())];
-    let refresh = async {
+    // The bar is hidden unless stderr is a terminal.
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{spinner} Indexing {wide_bar} {pos}/{len} files")?);
+    let refresh = Refresh { client, sources, full, policy, started, bar };
+    let tally = refresh.follow().await;
+    refresh.bar.finish_and_clear();
+    let tally = tally?;
+    let Health { sources, warnings, .. } = refresh.health().await?;
+    Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
+}
+
+/// A refresh that a command asks for and waits on.
+struct Refresh<'a> {
+    client: &'a Client,
+    sources: Option<&'a str>,
+    full: bool,
+    policy: WaitPolicy,
+    started: Instant,
+    bar: ProgressBar,
+}
+
+impl Refresh<'_> {
+    /// Waits for the scans, and then for the work that they leave. `None` if the wait for the scans was cut short.
+    async fn follow(&self) -> anyhow::Result<Option<Tally>> {
+        let tally = tokio::select! {
+            reindexed = self.scan() => reindexed?.tally,
+            cut_short = self.watch_until_giving_up() => return cut_short.map(|()| None),
+        };
+        let mut health = self.health().await?;
+        while total(&health, files_left_after_scan) > 0 {
+            health = self.tick().await?;
+            if self.should_give_up(&health) {
+                break;
+            }
+        }
+        Ok(tally)
+    }
+
+    async fn scan(&self) -> anyhow::Result<Reindexed> {
+        let sources = self.sources.unwrap_or("").to_owned();
+        let query = [("source", sources), ("full", self.full.to_string()), ("wait", true.to_string())];
         loop {
-            match client.request::<Reindexed>(Method::Repeatable, "/reindex", &query).await {
+            match self.client.request::<Reindexed>(Method::Repeatable, "/reindex", &query).await {
                 // Another command owned the data folder and ended during the refresh, so try again.
                 Err(error) if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == Code::Busy) => {
                     tokio::time::sleep(TICK).await
@@ -70,66 +109,56 @@ pub async fn run(client: &Client, sources: Option<&str>, full: bool, policy: Wai
                 outcome => return outcome,
             }
         }
-    };
-    let look = async || {
-        let mut health: Health = client.request(Method::Get, "/health", &[]).await?;
-        health.sources.retain(|source| {
-            sources.is_none_or(|names| {
-                names.split(',').any(|name| name.trim().to_lowercase() == source.info.name.to_lowercase())
-            })
-        });
-        anyhow::Ok(health)
-    };
-    // Hidden unless stderr is a terminal.
-    let bar = ProgressBar::no_length()
-        .with_style(ProgressStyle::with_template("{spinner} Indexing {wide_bar} {pos}/{len} files")?);
-    let watch = async |until_extracted: bool| {
+    }
+
+    async fn watch_until_giving_up(&self) -> anyhow::Result<()> {
         loop {
-            tokio::time::sleep(TICK).await;
-            let health = look().await?;
-            let busy: Vec<(&SourceInfo, Progress)> =
-                health.sources.iter().filter_map(|source| Some((&source.info, source.progress?))).collect();
-            let total = |count: fn(&Progress) -> u64| busy.iter().map(|(_, progress)| count(progress)).sum::<u64>();
-            let left = total(|progress| {
-                progress.files_to_read.saturating_sub(progress.files_read)
-                    + progress.files_to_index
-                    + progress.files_to_extract
-            });
-            let length = total(|progress| progress.files_to_read).max(left).max(bar.length().unwrap_or(0));
-            bar.set_length(length);
-            bar.set_position(length - left);
-            if until_extracted && total(files_left_after_scan) == 0 {
+            let health = self.tick().await?;
+            if self.should_give_up(&health) {
                 return Ok(());
             }
-            let is_not_worth_waiting = |(info, progress): &(&SourceInfo, Progress)| {
-                progress.waiting_ms > SILENCE_MS
-                    || (policy == WaitPolicy::Glance && !info.indexing && started.elapsed() > GLANCE)
-            };
-            if policy != WaitPolicy::Unlimited && !busy.is_empty() && busy.iter().all(is_not_worth_waiting) {
-                return anyhow::Ok(());
-            }
         }
-    };
-    let finish = async {
-        let tally = tokio::select! {
-            reindexed = refresh => reindexed?.tally,
-            cut_short = watch(false) => return cut_short.map(|()| None),
+    }
+
+    /// The server's health, with only the sources of this refresh.
+    async fn health(&self) -> anyhow::Result<Health> {
+        let mut health: Health = self.client.request(Method::Get, "/health", &[]).await?;
+        if let Some(names) = self.sources {
+            let names: Vec<String> = names.split(',').map(|name| name.trim().to_lowercase()).collect();
+            health.sources.retain(|source| names.contains(&source.info.name.to_lowercase()));
+        }
+        Ok(health)
+    }
+
+    /// Waits a moment, and moves the bar to where the sources then are.
+    async fn tick(&self) -> anyhow::Result<Health> {
+        tokio::time::sleep(TICK).await;
+        let health = self.health().await?;
+        let unread = total(&health, |progress| progress.files_to_read.saturating_sub(progress.files_read));
+        let left = unread + total(&health, files_left_after_scan);
+        let to_read = total(&health, |progress| progress.files_to_read);
+        // The bar never gets shorter, although a source that has finished no longer counts its files.
+        let length = to_read.max(left).max(self.bar.length().unwrap_or(0));
+        self.bar.set_length(length);
+        self.bar.set_position(length - left);
+        Ok(health)
+    }
+
+    /// Whether some sources are busy, and the policy finds none of them worth waiting for.
+    fn should_give_up(&self, health: &Health) -> bool {
+        let busy: Vec<(&SourceInfo, Progress)> =
+            health.sources.iter().filter_map(|source| Some((&source.info, source.progress?))).collect();
+        let is_glance_over = self.policy == WaitPolicy::Glance && self.started.elapsed() > GLANCE;
+        let is_not_worth_waiting = |(info, progress): &(&SourceInfo, Progress)| {
+            progress.waiting_ms > SILENCE_MS || (is_glance_over && !info.indexing)
         };
-        if look()
-            .await?
-            .sources
-            .iter()
-            .any(|source| source.progress.is_some_and(|progress| files_left_after_scan(&progress) > 0))
-        {
-            watch(true).await?;
-        }
-        Ok(tally)
-    };
-    let tally = finish.await;
-    bar.finish_and_clear();
-    let tally = tally?;
-    let Health { sources, warnings, .. } = look().await?;
-    Ok(Refreshed { tally, seconds: started.elapsed().as_secs_f64(), sources, warnings })
+        self.policy != WaitPolicy::Unlimited && !busy.is_empty() && busy.iter().all(is_not_worth_waiting)
+    }
+}
+
+/// Sums a count over the sources that are busy.
+fn total(health: &Health, count: fn(&Progress) -> u64) -> u64 {
+    health.sources.iter().filter_map(|source| source.progress.as_ref()).map(count).sum()
 }
 
 /// Documents are read, and a cluster is fed, after the scan has ended.
