@@ -226,22 +226,10 @@ async fn ask<T: DeserializeOwned + Serialize>(
     query: &[(&str, String)],
 ) -> anyhow::Result<T> {
     start_logging(LevelFilter::ERROR);
-    let client = match &asking.url {
-        Some(url) => Client::remote(url)?,
-        None => {
-            let file = ymem_config::locate(config)?;
-            match Setup::for_asking(&file)? {
-                Some(setup) => ymem_api::local_client(setup)?,
-                None if config.is_some() => {
-                    anyhow::bail!(ymem_config::ConfigError::Missing(file))
-                }
-                None => Client::remote(&format!("127.0.0.1:{DEFAULT_PORT}"))?,
-            }
-        }
-    };
+    let client = choose_client(config, asking)?;
+    let sources = query.iter().find(|(name, _)| *name == "source").map(|(_, names)| names.as_str());
     let outcome = async {
-        refresh::glance(&client, query.iter().find(|(name, _)| *name == "source").map(|(_, names)| names.as_str()))
-            .await?;
+        refresh::glance(&client, sources).await?;
         client.request(Method::Get, route, query).await
     };
     let outcome: anyhow::Result<T> = outcome.await;
@@ -254,13 +242,34 @@ async fn ask<T: DeserializeOwned + Serialize>(
     outcome
 }
 
-/// Prints a hit as `source  path:line  heading`, followed by the snippet's lines with the most matches.
-fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
+fn choose_client(config: Option<&Path>, asking: &Asking) -> anyhow::Result<Client> {
+    if let Some(url) = &asking.url {
+        return Client::remote(url);
+    }
+    let file = ymem_config::locate(config)?;
+    match Setup::for_asking(&file)? {
+        Some(setup) => ymem_api::local_client(setup),
+        None if config.is_some() => Err(ymem_config::ConfigError::Missing(file).into()),
+        // With no config, `ymem serve DIR` may be running on the usual port.
+        None => Client::remote(&format!("127.0.0.1:{DEFAULT_PORT}")),
+    }
+}
+
+/// A line of a hit's snippet, with its matches in colour.
+struct SnippetLine {
+    number: usize,
+    matched_chars: usize,
+    text: String,
+}
+
+/// The lines of a hit's snippet that are not blank.
+fn snippet_lines(hit: &Hit) -> Vec<SnippetLine> {
     let mut lines = Vec::new();
+    // Highlights count characters from the start of the snippet, line feeds included.
     let mut at = 0;
     for (number, line) in (hit.line_start..).zip(hit.snippet.split('\n')) {
         let mut shown = String::new();
-        let mut marked = 0;
+        let mut matched_chars = 0;
         let mut was_inside = false;
         for c in for_terminal(line).chars() {
             let inside = hit.highlights.iter().any(|&[start, end]| (start..end).contains(&at));
@@ -269,18 +278,24 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
             }
             shown.push(c);
             at += 1;
-            marked += usize::from(inside);
+            matched_chars += usize::from(inside);
             was_inside = inside;
         }
         at += 1;
         if !line.trim().is_empty() {
-            lines.push((number, marked, format!("{shown}{MATCH:#}")));
+            lines.push(SnippetLine { number, matched_chars, text: format!("{shown}{MATCH:#}") });
         }
     }
-    lines.sort_by_key(|&(number, marked, _)| (std::cmp::Reverse(marked), number));
-    let best_line = lines.first().map_or(hit.line_start, |line| line.0);
+    lines
+}
+
+/// Prints a hit as `source  path:line  heading`, followed by the snippet's lines with the most matches.
+fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
+    let mut lines = snippet_lines(hit);
+    lines.sort_by_key(|line| (std::cmp::Reverse(line.matched_chars), line.number));
+    let best_line = lines.first().map_or(hit.line_start, |line| line.number);
     lines.truncate(LINES_PER_HIT);
-    lines.sort();
+    lines.sort_by_key(|line| line.number);
     let heading = if hit.heading.is_empty() { &hit.title } else { &hit.heading };
     let place = &hit.location.as_ref().map_or_else(|| heading.clone(), |location| format!("{location}: {heading}"));
     writeln!(
@@ -291,7 +306,9 @@ fn print_hit(out: &mut impl Write, hit: &Hit) -> std::io::Result<()> {
         one_line(place),
         [stale_mark(hit.stale), outdated_mark(hit)].concat()
     )?;
-    lines.iter().try_for_each(|(number, _, line)| writeln!(out, "{LINE_NUMBER}{number:>5}{LINE_NUMBER:#}  {line}"))?;
+    for SnippetLine { number, text, .. } in &lines {
+        writeln!(out, "{LINE_NUMBER}{number:>5}{LINE_NUMBER:#}  {text}")?;
+    }
     if let Some(unread) = &hit.unread {
         writeln!(out, "{QUIET}       not read: {}{QUIET:#}", one_line(unread))?;
     }
