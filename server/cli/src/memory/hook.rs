@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Map, Value, json};
 use ymem_model::digest;
 
-use super::stores::{Project, Stores, Wish};
+use super::stores::{Project, StoreOptions, Stores};
 use super::transcript;
 use crate::args::Hook;
 use crate::program::{tell, tell_error};
@@ -60,8 +60,10 @@ async fn serve(config: Option<&Path>, args: &Hook) -> anyhow::Result<()> {
     let url = args.url.as_deref();
     let source = args.source.as_deref();
     let agent = args.agent.as_deref();
-    let stores =
-        Stores::choose(&project, Wish { config, url, source, agent, token: token.transpose()?, writes: false })?;
+    let stores = Stores::choose(
+        &project,
+        StoreOptions { config, url, source, agent, token: token.transpose()?, writes: false },
+    )?;
     let turn = Turn { stores: Stores { is_hurried: true, ..stores }, project, input, source };
     let outcome = match args.event.as_str() {
         "session-start" => turn.recall("SessionStart", None).await,

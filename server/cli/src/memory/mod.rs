@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tracing::level_filters::LevelFilter;
 use ymem_api::Answer;
 use ymem_client::Method;
@@ -20,7 +20,7 @@ use ymem_service::Setup;
 use ymem_text::quoting::{for_terminal, one_line};
 
 pub use self::arguments::{ToolCall, with_flag_values};
-use self::stores::{PROJECT_STORE, Project, Stores, Wish};
+use self::stores::{PROJECT_STORE, Project, StoreOptions, Stores};
 use crate::program::{FAILED, NOTHING_FOUND, Outcome, print_json, start_logging, tell, tell_error};
 
 fn project() -> anyhow::Result<Project> {
@@ -32,29 +32,21 @@ pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
     let ToolCall { tool, mut arguments, asking, agent } = call;
     let project = project()?;
     let project = if asking.url.is_some() { project.without_store() } else { project };
-    let text = |name: &str| arguments.get(name).and_then(Value::as_str);
     let writes = tool.flag().is_some();
-    let wish = Wish {
+    let options = StoreOptions {
         config,
         url: asking.url.as_deref(),
-        source: text("source"),
+        source: arguments.get("source").and_then(Value::as_str),
         agent: agent.as_deref(),
         token: None,
         writes,
     };
-    let stores = Stores::choose(&project, wish)?;
-    let scope = match tool.name {
-        "remember" => project.scope_of(text("type").unwrap_or_default()),
-        "recall" if !arguments.contains_key("list") => Some(project.scope()),
-        _ => None,
-    };
-    let assumed = scope.filter(|_| !arguments.contains_key("scope"));
-    arguments.extend(assumed.clone().map(|scope| ("scope".to_owned(), scope.into())));
-    arguments.retain(|name, value| tool.name != "recall" || name != "scope" || value != "all");
-    let does =
-        |actions: [&str; 2]| arguments.get("action").is_some_and(|action| actions.iter().any(|own| action == own));
-    let is_get = arguments.get("action").is_some_and(|action| action == "get");
-    if stores.all.len() > 1 && (does(["list", "read"]) || arguments.contains_key("list")) {
+    let stores = Stores::choose(&project, options)?;
+    let assumed = settle_scope(tool.name, &project, &mut arguments);
+    let action = arguments.get("action").and_then(Value::as_str);
+    let is_get = action == Some("get");
+    let is_listing = matches!(action, Some("list" | "read")) || arguments.contains_key("list");
+    if is_listing && stores.all.len() > 1 {
         tell("This is the project's own store; --source NAME lists another.");
     }
     let answer = stores.call(tool.name, arguments).await;
@@ -65,6 +57,24 @@ pub async fn run(config: Option<&Path>, call: ToolCall) -> Outcome {
         tell(format_args!("Only {} and global were asked; --scope all asks every scope.", one_line(&scope)));
     }
     show(answer?, asking.json, is_get)
+}
+
+/// Puts the project's scope into the arguments if the user gave none, and returns the scope that it assumed.
+fn settle_scope(tool: &str, project: &Project, arguments: &mut Map<String, Value>) -> Option<String> {
+    if arguments.contains_key("scope") {
+        // The tool asks every scope when it is given none.
+        if tool == "recall" && arguments["scope"] == "all" {
+            arguments.shift_remove("scope");
+        }
+        return None;
+    }
+    let scope = match tool {
+        "remember" => project.scope_of(arguments.get("type").and_then(Value::as_str).unwrap_or_default())?,
+        "recall" if !arguments.contains_key("list") => project.scope(),
+        _ => return None,
+    };
+    arguments.insert("scope".to_owned(), scope.clone().into());
+    Some(scope)
 }
 
 /// Rewrites the tool arguments that the server's advice mentions into command-line options.
@@ -105,8 +115,8 @@ fn show(Answer { structured, text, is_error }: Answer, json: bool, is_get: bool)
 
 pub async fn register(config: Option<&Path>, id: String, force: bool, source: Option<String>, json: bool) -> Outcome {
     start_logging(LevelFilter::ERROR);
-    let wish = Wish { config, url: None, source: source.as_deref(), agent: None, token: None, writes: true };
-    let client = Stores::choose(&project()?, wish)?.all.swap_remove(0).client.into_admin();
+    let options = StoreOptions { config, url: None, source: source.as_deref(), agent: None, token: None, writes: true };
+    let client = Stores::choose(&project()?, options)?.all.swap_remove(0).client.into_admin();
     let given = [("agent", Some(id)), ("source", source), ("force", force.then(String::new))];
     let query: Vec<_> = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
     let registered = client.request::<Registered>(Method::Repeatable, "/local/memory/iam", &query).await;

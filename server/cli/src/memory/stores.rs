@@ -76,7 +76,8 @@ pub struct Stores {
     pub is_hurried: bool,
 }
 
-pub struct Wish<'a> {
+/// What a command was told about which store to use, and as whom.
+pub struct StoreOptions<'a> {
     pub config: Option<&'a Path>,
     pub url: Option<&'a str>,
     pub source: Option<&'a str>,
@@ -87,17 +88,18 @@ pub struct Wish<'a> {
 }
 
 impl Stores {
-    pub fn choose(project: &Project, wish: Wish<'_>) -> anyhow::Result<Self> {
-        let agent = wish.agent.map(str::parse).transpose().map_err(|problem: String| anyhow!(problem))?;
+    pub fn choose(project: &Project, options: StoreOptions<'_>) -> anyhow::Result<Self> {
+        let agent = options.agent.map(str::parse).transpose().map_err(|problem: String| anyhow!(problem))?;
         let mut setups = Vec::new();
-        if let Some(store) = project.store.as_ref().filter(|_| wish.source.is_none_or(|source| source == "project")) {
+        if let Some(store) = project.store.as_ref().filter(|_| options.source.is_none_or(|source| source == "project"))
+        {
             setups.push(Some(Setup::for_project(store)?));
         }
-        let file = ymem_config::locate(wish.config)?;
-        if wish.url.is_some() {
+        let file = ymem_config::locate(options.config)?;
+        if options.url.is_some() {
             setups.push(None);
         } else if setups.is_empty() {
-            setups.push(Some(required_setup(&file, &wish)?));
+            setups.push(Some(required_setup(&file, &options)?));
         } else {
             // Beside a project's own store, the config counts only if it has a memory source.
             let has_memory = |setup: &Setup| setup.config.sources.iter().any(|source| source.memory);
@@ -106,9 +108,9 @@ impl Stores {
         let open = |setup: Option<Setup>| {
             let client = match &setup {
                 Some(setup) => ymem_api::local_client(setup.clone()),
-                None => Client::remote(wish.url.unwrap_or_default()),
+                None => Client::remote(options.url.unwrap_or_default()),
             };
-            Ok(Store { client: client?.with_identity(agent.clone(), wish.token.clone()), setup })
+            Ok(Store { client: client?.with_identity(agent.clone(), options.token.clone()), setup })
         };
         Ok(Self { all: setups.into_iter().map(open).collect::<anyhow::Result<_>>()?, is_hurried: false })
     }
@@ -131,44 +133,51 @@ impl Stores {
 
     /// Calls `tool` on the first store, and on the second if the first finds nothing. A `recall` search asks both,
     /// splits the character budget between them, and merges their results.
-    pub async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> anyhow::Result<Answer> {
-        let Some(second) = self.all.get(1) else { return self.ask(&self.all[0], tool, arguments).await };
-        let is_shared = tool == "recall" && !["id", "list"].iter().any(|name| arguments.contains_key(*name));
-        let budget = arguments
+    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> anyhow::Result<Answer> {
+        let first = &self.all[0];
+        let Some(second) = self.all.get(1) else { return self.ask(first, tool, arguments).await };
+        let is_search = tool == "recall" && !arguments.contains_key("id") && !arguments.contains_key("list");
+        if is_search {
+            return self.recall_from_both(first, second, arguments).await;
+        }
+        let answer = self.ask(first, tool, arguments.clone()).await?;
+        if !is_missing(&answer) {
+            return Ok(answer);
+        }
+        match self.ask(second, tool, arguments).await {
+            Ok(other) => Ok(other),
+            Err(error) => {
+                tell_second_failed(&format!("{error:#}"));
+                Ok(answer)
+            }
+        }
+    }
+
+    /// The first store gets two thirds of the budget of characters, and the second gets all that it leaves.
+    async fn recall_from_both(
+        &self,
+        first: &Store,
+        second: &Store,
+        mut arguments: Map<String, Value>,
+    ) -> anyhow::Result<Answer> {
+        let budget: usize = arguments
             .get("max_chars")
             .and_then(|value| value.as_str()?.parse().ok())
             .unwrap_or(ymem_memory::DEFAULT_BUDGET);
-        arguments.extend(is_shared.then(|| ("max_chars".to_owned(), (budget * 2 / 3).into())));
-        let mut first = self.ask(&self.all[0], tool, arguments.clone()).await?;
-        let is_missing = first.structured["code"] == "not_found"
-            || (first.structured["found"] == false && first.structured["written"] == false);
-        if !is_missing && (!is_shared || first.is_error) {
-            return Ok(first);
+        arguments.insert("max_chars".to_owned(), (budget * 2 / 3).into());
+        let mut answer = self.ask(first, "recall", arguments.clone()).await?;
+        if answer.is_error && !is_missing(&answer) {
+            return Ok(answer);
         }
-        let context = first.structured["context"].as_str().unwrap_or_default().to_owned();
-        arguments
-            .extend(is_shared.then(|| ("max_chars".to_owned(), budget.saturating_sub(context.chars().count()).into())));
-        let mut more = match self.ask(second, tool, arguments).await {
-            Ok(more) if is_missing => return Ok(more),
-            Ok(more) if !more.is_error => more,
-            failed => {
-                let cause =
-                    failed.map_or_else(|error| format!("{error:#}"), |refused| refused.structured["error"].to_string());
-                tell(format_args!("Only the project's store answered: {}", one_line(&cause)));
-                return Ok(first);
-            }
-        };
-        for list in ["results", "tasks", "notices", "notice_details"] {
-            if let (Value::Array(own), Value::Array(other)) =
-                (&mut first.structured[list], more.structured[list].take())
-            {
-                own.extend(other);
-            }
+        let used = context(&answer).chars().count();
+        arguments.insert("max_chars".to_owned(), budget.saturating_sub(used).into());
+        match self.ask(second, "recall", arguments).await {
+            Ok(more) if is_missing(&answer) => return Ok(more),
+            Ok(refused) if refused.is_error => tell_second_failed(&refused.structured["error"].to_string()),
+            Ok(more) => merge_recalled(&mut answer, more),
+            Err(error) => tell_second_failed(&format!("{error:#}")),
         }
-        first.structured["returned"] = first.structured["results"].as_array().map_or(0, Vec::len).into();
-        first.structured["context"] = (context + more.structured["context"].as_str().unwrap_or_default()).into();
-        first.text += &more.text;
-        Ok(first)
+        Ok(answer)
     }
 
     pub async fn close(self) {
@@ -178,15 +187,42 @@ impl Stores {
     }
 }
 
+/// Whether the store lacks the record, key or task that was asked for.
+fn is_missing(answer: &Answer) -> bool {
+    let fields = &answer.structured;
+    fields["code"] == "not_found" || (fields["found"] == false && fields["written"] == false)
+}
+
+fn context(answer: &Answer) -> &str {
+    answer.structured["context"].as_str().unwrap_or_default()
+}
+
+fn merge_recalled(answer: &mut Answer, mut more: Answer) {
+    for list in ["results", "tasks", "notices", "notice_details"] {
+        if let (Value::Array(own), Value::Array(other)) = (&mut answer.structured[list], more.structured[list].take()) {
+            own.extend(other);
+        }
+    }
+    let returned = answer.structured["results"].as_array().map_or(0, Vec::len);
+    let joined = [context(answer), context(&more)].concat();
+    answer.structured["returned"] = returned.into();
+    answer.structured["context"] = joined.into();
+    answer.text += &more.text;
+}
+
+fn tell_second_failed(cause: &str) {
+    tell(format_args!("Only the project's store answered: {}", one_line(cause)));
+}
+
 /// The config's setup, where there is no other store to ask.
-fn required_setup(file: &Path, wish: &Wish<'_>) -> anyhow::Result<Setup> {
+fn required_setup(file: &Path, options: &StoreOptions<'_>) -> anyhow::Result<Setup> {
     if let Some(setup) = Setup::for_asking(file)? {
         return Ok(setup);
     }
-    if wish.config.is_some() {
+    if options.config.is_some() {
         return Err(ConfigError::Missing(file.to_owned()).into());
     }
-    if !wish.writes {
+    if !options.writes {
         anyhow::bail!("there is no memory here yet; run `ymem remember` or `ymem init`, or pass --url or --config");
     }
     Ok(Setup::from_file_or_first_run(file)?)
