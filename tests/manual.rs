@@ -44,9 +44,9 @@ fn the_documented_config_keys_are_the_real_ones() {
     assert_eq!(listed(&page("semantic"), "Key"), wanted);
     for (name, settings) in [
         ("memory", &real["upkeep"]),
-        ("access", &real["auth"]["oidc"]),
-        ("access", &real["auth"]["ldap"]),
-        ("access", &real["audit"]),
+        ("sign-in", &real["auth"]["oidc"]),
+        ("sign-in", &real["auth"]["ldap"]),
+        ("monitoring", &real["audit"]),
     ] {
         let text = page(name);
         keys(settings).iter().for_each(|key| {
@@ -61,11 +61,12 @@ fn the_documented_config_keys_are_the_real_ones() {
 #[test]
 fn the_documented_tools_and_routes_are_the_real_ones() {
     let site = Site::with_memory();
-    let (server, text) = (site.configure(json!({ "allow_mcp_delete": true })).serve(), page("tools") + &page("memory"));
-    let sections = text
-        .split("\n### ")
-        .skip(1)
-        .map(|section| (section.lines().next().unwrap().to_owned(), section.split("\n## ").next().unwrap()));
+    let server = site.configure(json!({ "allow_mcp_delete": true })).serve();
+    let (with_sections, text) = ([page("finding"), page("reading")], page("writing") + "\n" + &page("memory-tools"));
+    let sections = with_sections
+        .iter()
+        .flat_map(|own| own.split("\n## ").skip(1))
+        .map(|section| (section.lines().next().unwrap().to_owned(), section));
     let rows = listed(&text, "Tool")
         .into_iter()
         .map(|name| (name.clone(), text.lines().find(|row| row.starts_with(&format!("| `{name}` |"))).unwrap()));
@@ -83,7 +84,7 @@ fn the_documented_tools_and_routes_are_the_real_ones() {
         };
         keys(&tool["inputSchema"]["properties"]).iter().for_each(|key| assert!(is_told(key), "{name}: {key}"));
     }
-    let routes = listed(&text, "Route")
+    let routes = listed(&page("rest"), "Route")
         .into_iter()
         .map(|route| route.rsplit(' ').next().unwrap().split('?').next().unwrap().to_owned());
     assert_eq!(routes.collect::<BTreeSet<_>>(), keys(&server.ok("/openapi.json", &[])["paths"]));
