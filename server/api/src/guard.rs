@@ -32,10 +32,11 @@ pub(crate) async fn network(
     request: Request,
     next: Next,
 ) -> Response {
-    let uri = request.uri().clone();
-    let route = routes::find(uri.path());
+    let route = routes::find(request.uri().path());
     let mut caller = Caller { peer: Some(peer), ..Caller::default() };
     let mut token_fault = None;
+    // Only a caller who has been let in can put names into the audit log.
+    let mut admitted_uri = None;
     let tls = app.site.as_ref().and_then(|site| site.tls.as_deref());
     let cors_origin = origin::check(&request, &app.service.config(), tls);
     let asked_headers = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
@@ -50,6 +51,7 @@ pub(crate) async fn network(
             match sign_in(&app, peer, request.headers(), request.uri(), is_public).await {
                 Ok(known) => {
                     caller = known;
+                    admitted_uri = (!is_public).then(|| request.uri().clone());
                     admit(&app, caller.clone(), request, next).await
                 }
                 Err(refusal) => {
@@ -69,15 +71,15 @@ pub(crate) async fn network(
     let name = route.map_or(NO_ROUTE, |route| route.path);
     app.metrics.answered(name, response.status().as_u16());
     if let Some(&code) = response.extensions().get::<Code>() {
-        audit_refusal(&app, &caller, Action { name, detail: token_fault.as_deref(), ..Action::default() }, &uri, code);
+        let action = Action { name, detail: token_fault.as_deref(), ..Action::default() };
+        audit_refusal(&app, &caller, action, admitted_uri.as_ref().and_then(Uri::query), code);
     }
     response
 }
 
-/// Logs a refusal with the file that was asked for. A caller who is not signed in cannot put names into the log.
-fn audit_refusal(app: &App, caller: &Caller, action: Action<'_>, uri: &Uri, code: Code) {
-    let names_a_file = action.name != NO_ROUTE && code != Code::Unauthorized;
-    let given = from_query(uri.query().filter(|_| names_a_file)).unwrap_or_default();
+/// Logs a refusal, with the file that the request's `query` names.
+fn audit_refusal(app: &App, caller: &Caller, action: Action<'_>, query: Option<&str>, code: Code) {
+    let given = from_query(query).unwrap_or_default();
     let [source, path] = ["source", "path"].map(|name| given.get(name).and_then(|value| value.as_str()));
     // Clients routinely probe for routes that do not exist.
     if code != Code::NotFound || path.is_some() {
