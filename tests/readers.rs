@@ -63,6 +63,19 @@ fn repeats_in_an_open_document_sheet_cannot_fill_the_memory() {
     assert_eq!(read("a.ods", zip(&[("content.xml", content.as_bytes(), 1)])).unwrap_err(), TOO_MUCH_TEXT);
 }
 
+#[test]
+fn every_repeat_of_an_open_document_row_or_cell_is_read() {
+    let row = r#"<table-row number-rows-repeated="1500"><table-cell><p>7</p></table-cell></table-row>"#;
+    let cell = r#"<table-row><table-cell number-columns-repeated="1500"><p>7</p></table-cell></table-row>"#;
+    for rows in [row, cell] {
+        let header = "<table-row><table-cell><p>Count</p></table-cell></table-row>";
+        let content =
+            format!("<document><body><spreadsheet><table>{header}{rows}</table></spreadsheet></body></document>");
+        let text = read("a.ods", zip(&[("content.xml", content.as_bytes(), 1)])).unwrap();
+        assert!(text.matches(" 7 ").count() >= 1500);
+    }
+}
+
 /// A workbook with this XML as its one sheet.
 pub fn xlsx(sheet: &str) -> Vec<u8> {
     let relationship = |kind: &str, target: &str| {

@@ -13,8 +13,6 @@ use crate::math::math_ml;
 use crate::package::Package;
 use crate::xml::{all_text, attribute, children, find, is_true, name, named, number};
 
-/// Repeats of a row or cell are capped at this, since a longer run is only padding to the edge of the sheet.
-const MAX_REPEATS: usize = 1000;
 /// Elements that are anchored inside a paragraph but are not part of its text. They are written after it.
 const ANCHORED: &[&str] = &["note", "annotation", "frame", "custom-shape", "g", "rect", "ellipse", "line", "polygon"];
 const UNSEEN: &[&str] = &["tracked-changes", "note-citation", "binary-data", "forms", "script", "ruby-text", "number"];
@@ -227,7 +225,7 @@ impl<'a> Reader<'a> {
             } else {
                 let cells = self.cells(part, row_number, &mut table.merges, &mut beside);
                 let copies = count(part, "number-rows-repeated");
-                rows.push(SparseRow { number: row_number, copies: copies.min(MAX_REPEATS), cells, is_hidden });
+                rows.push(SparseRow { number: row_number, copies, cells, is_hidden });
                 row_number = row_number.saturating_add(copies);
             }
         }
@@ -255,7 +253,7 @@ impl<'a> Reader<'a> {
             let copies = count(cell, "number-columns-repeated");
             if !text.is_empty() {
                 let value = stored_value(cell).and_then(|value| true_value(&text, value));
-                cells.push(SparseCell { column, copies: copies.min(MAX_REPEATS), text, value });
+                cells.push(SparseCell { column, copies, text, value });
             }
             column = column.saturating_add(copies).min(MAX_COLUMNS);
         }
