@@ -232,6 +232,9 @@ fn diagrams_notebooks_and_subtitles_are_read() {
     let notebook = r#"{"cells":[{"cell_type":"code","source":["x = 1\n","x"],
         "outputs":[{"data":{"text/plain":["1"],"image/png":"AAAA"}}]}]}"#;
     assert_eq!(read("a.ipynb", notebook).unwrap(), "```\nx = 1\nx\n```\n\n```\n1\n```\n");
+    let cell = "3% (data: World Bank) ![a](data:image/png;base64,AAAA) and ![b](data:image/png;base64,AAAA).";
+    let notebook = format!(r#"{{"cells":[{{"cell_type":"markdown","source":"{cell}"}}]}}"#);
+    assert_eq!(read("a.ipynb", notebook).unwrap(), "3% (data: World Bank) ![a] and ![b].\n");
     let cues = "1\n00:00:01,000 --> 00:00:02,000\n<i>Close the</i>\n\n2\n00:00:02,000 --> 00:00:03,000\nmain valve.\n";
     assert_eq!(read("a.srt", cues).unwrap(), "[00:00:01] Close the main valve.\n");
 }

@@ -12,7 +12,7 @@ use ymem_office::{MAX_INFLATED_BYTES, Package};
 use ymem_text::Location;
 
 use crate::html;
-use crate::notebook::items;
+use crate::json::items;
 
 /// An arrow as `from → to: label`, with the first line of the text at each of its ends.
 pub(crate) fn arrow(from: &str, label: &str, to: &str) -> String {

@@ -10,6 +10,7 @@ mod diagrams;
 mod epub;
 mod format;
 mod html;
+mod json;
 mod mail;
 mod members;
 mod names;

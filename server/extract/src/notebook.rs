@@ -4,7 +4,9 @@ use serde_json::Value;
 use ymem_markdown::{Marker, Result, Writer};
 use ymem_model::Problem;
 
+use crate::diagrams::arrow;
 use crate::html;
+use crate::json::items;
 
 pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
     let document: Value = serde_json::from_str(text).map_err(Problem::damaged)?;
@@ -14,10 +16,6 @@ pub(crate) fn read(text: &str, out: &mut Writer) -> Result<()> {
     cells.for_each(|own| cell(own, out));
     canvas(&document, out);
     Ok(())
-}
-
-pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// A string, or a list of its lines.
@@ -59,16 +57,21 @@ fn markdown(source: &str, out: &mut Writer) {
                 out.text(&std::mem::take(&mut paragraphs));
                 out.heading(line.len() - title.len(), title);
             } else {
-                // A picture that is pasted in is thousands of letters that nobody sees.
-                let picture = line
-                    .split_once("(data:")
-                    .map(|(before, rest)| (before, rest.split_once(')').map_or("", |own| own.1)));
-                let (before, after) = picture.unwrap_or((line, ""));
-                paragraphs.extend([before, after, "\n"]);
+                push_without_pasted_pictures(&mut paragraphs, line);
+                paragraphs.push('\n');
             }
         }
         out.text(&paragraphs);
     }
+}
+
+/// A picture that is pasted in has thousands of letters as its address, which nobody sees.
+fn push_without_pasted_pictures(text: &mut String, mut line: &str) {
+    while let Some((before, address)) = line.split_once("](data:") {
+        text.extend([before, "]"]);
+        line = address.split_once(')').map_or("", |(_, after)| after);
+    }
+    text.push_str(line);
 }
 
 /// Writes the cards from top to bottom, and then the arrows that have a label.
@@ -82,6 +85,6 @@ fn canvas(canvas: &Value, out: &mut Writer) {
     for edge in items(&canvas["edges"]).filter(|edge| edge["label"].is_string()) {
         let end =
             |key: &str| nodes.iter().find(|node| node["id"] == edge[key]).map(|node| content(node)).unwrap_or_default();
-        out.item(0, &Marker::Bullet, &crate::diagrams::arrow(&end("fromNode"), &text(&edge["label"]), &end("toNode")));
+        out.item(0, &Marker::Bullet, &arrow(&end("fromNode"), &text(&edge["label"]), &end("toNode")));
     }
 }
