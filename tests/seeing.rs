@@ -308,3 +308,12 @@ fn ppt_with(object: &[u8]) -> Vec<u8> {
     let edit = record(0, 4085, &words(&[256, 0x0300_0000, 0, parts.concat().len() as u32, 1, 4, 1]));
     compound_file(&[("PowerPoint Document", [parts.concat(), directory, edit].concat())])
 }
+
+#[test]
+fn an_attachment_without_a_name_is_named_after_its_type() {
+    let part = |kind: &str, shown: &str| format!("--b\nContent-Type: {kind}\nContent-Disposition: {shown}\n\nx\n");
+    let parts = [part("application/rtf", "attachment"), part("audio/x-odd", "attachment"), part("image/png", "inline")];
+    let mail = format!("Subject: Quote\nContent-Type: multipart/mixed; boundary=b\n\n{}--b--\n", parts.concat());
+    let text = assert_reads("a.eml", mail, &["attachment.rtf", "attachment.bin"]);
+    assert_eq!(text.matches("attachment.").count(), 2);
+}

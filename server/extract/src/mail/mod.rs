@@ -136,7 +136,11 @@ impl Reader<'_> {
                 let body = text::decode(&content, part, self.options, self.out);
                 self.out.text(&text::unflowed(body, part));
             }
-            _ => self.attachment(name, &subtype, &content)?,
+            _ => {
+                if let Some(name) = name.map(str::to_owned).or_else(|| name_for_unnamed(part)) {
+                    self.attachment(&name, &content)?;
+                }
+            }
         }
         Ok(())
     }
@@ -174,18 +178,29 @@ impl Reader<'_> {
         self.bytes(&inner, Extent::BodyOnly, depth + 1)
     }
 
-    fn attachment(&mut self, name: Option<&str>, subtype: &str, content: &[u8]) -> Result<()> {
-        let unnamed = match subtype {
-            "pdf" | "html" | "csv" | "zip" => Some(format!("attachment.{subtype}")),
-            "plain" => Some("attachment.txt".to_owned()),
-            // Pictures in a page are found by an id, and have no name.
-            _ => None,
-        };
-        let Some(name) = name.or(unnamed.as_deref()) else { return Ok(()) };
+    fn attachment(&mut self, name: &str, content: &[u8]) -> Result<()> {
         self.out.aside("Attachment", name);
         self.out.note_members();
         (self.take)(name, Ok(content))
     }
+}
+
+/// `None` for a part that is not attached, such as a picture that a page finds by its id.
+fn name_for_unnamed(part: &MessagePart<'_>) -> Option<String> {
+    let subtype = subtype(part);
+    let extension = match subtype.as_str() {
+        "pdf" | "html" | "csv" | "zip" | "rtf" => &subtype,
+        "plain" => "txt",
+        "msword" => "doc",
+        "vnd.ms-excel" => "xls",
+        "vnd.ms-powerpoint" => "ppt",
+        "vnd.openxmlformats-officedocument.wordprocessingml.document" => "docx",
+        "vnd.openxmlformats-officedocument.spreadsheetml.sheet" => "xlsx",
+        "vnd.openxmlformats-officedocument.presentationml.presentation" => "pptx",
+        _ if part.content_disposition().is_some_and(|own| own.is_attachment()) => "bin",
+        _ => return None,
+    };
+    Some(format!("attachment.{extension}"))
 }
 
 fn parse(bytes: &[u8]) -> Result<Message<'_>> {
