@@ -141,3 +141,32 @@ fn nested_rows_cannot_multiply_their_text_without_bound() {
     assert!(read("a.xls", nested(252)).unwrap().contains("walrus"));
     assert_eq!(read("a.xls", nested(253)).unwrap_err(), "damaged: its XML nests over 256 deep");
 }
+
+#[test]
+fn a_damaged_header_note_or_comment_is_said_to_be_left_out() {
+    let link = |kind: &str, target: &str| {
+        format!(r#"<Relationships><Relationship Id="x" Type="t/{kind}" Target="{target}"/></Relationships>"#)
+    };
+    let unread = |name: &str, file: Vec<u8>| {
+        let extracted = ymem_extract::extract(&file, &Options::of(name, &file, None)).unwrap();
+        ymem_model::Unread::sentence(&extracted.unread)
+    };
+    let document = zip(&[
+        ("word/document.xml", b"<document><body><p><r><t>Terms</t></r></p></body></document>", 1),
+        ("word/_rels/document.xml.rels", link("header", "broken.xml").as_bytes(), 1),
+        ("word/broken.xml", b"<hdr>R & D</hdr>", 1),
+    ]);
+    assert!(unread("a.docx", document).starts_with("word/broken.xml is not read"));
+    for kind in ["notesSlide", "comments"] {
+        let list =
+            br#"<presentation xmlns:r="urn:relationships"><sldIdLst><sldId r:id="x"/></sldIdLst></presentation>"#;
+        let slides = zip(&[
+            ("ppt/presentation.xml", list, 1),
+            ("ppt/_rels/presentation.xml.rels", link("slide", "slide.xml").as_bytes(), 1),
+            ("ppt/slide.xml", b"<sld><sp><txBody><p><r><t>Plan</t></r></p></txBody></sp></sld>", 1),
+            ("ppt/_rels/slide.xml.rels", link(kind, "broken.xml").as_bytes(), 1),
+            ("ppt/broken.xml", b"<notes>R & D</notes>", 1),
+        ]);
+        assert!(unread("a.pptx", slides).starts_with("ppt/broken.xml is not read"), "{kind}");
+    }
+}

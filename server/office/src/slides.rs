@@ -59,15 +59,21 @@ impl Reader<'_> {
         let mut blocks = Vec::new();
         self.shapes(root, title, &mut blocks);
 
-        for part in self.links.of_kind("notesSlide") {
+        for part in self.links.of_kind("notesSlide").filter(|part| self.package.has(part)) {
             let notes = |root: Node<'_, '_>| {
                 let shapes = named(root, "sp").filter(|shape| matches!(placeholder(*shape), None | Some("body")));
                 flatten(&shapes.flat_map(|shape| text_body(shape, false)).collect::<Vec<_>>())
             };
-            blocks.extend(self.package.read(part, notes).map(|notes| Block::aside("Notes", notes)));
+            match self.package.read(part, notes) {
+                Ok(notes) => blocks.push(Block::aside("Notes", notes)),
+                Err(problem) => self.out.leave_out(Unread::part(part, problem)),
+            }
         }
-        for part in self.links.of_kind("comments") {
-            blocks.extend(self.package.read(part, comments).unwrap_or_default());
+        for part in self.links.of_kind("comments").filter(|part| self.package.has(part)) {
+            match self.package.read(part, comments) {
+                Ok(comments) => blocks.extend(comments),
+                Err(problem) => self.out.leave_out(Unread::part(part, problem)),
+            }
         }
         let mut margins = self.template_texts(seen);
         margins.retain(|text| seen.insert(text.clone()));

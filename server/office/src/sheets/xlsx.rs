@@ -58,7 +58,10 @@ pub fn read(workbook: &XlsxDocument, file: &[u8], out: &mut Writer) {
         }
     }
     for part in package.names_from("xl/diagrams/data") {
-        out.blocks(package.read(part, crate::chart::diagram).unwrap_or_default());
+        match package.read(part, crate::chart::diagram) {
+            Ok(blocks) => out.blocks(blocks),
+            Err(problem) => out.leave_out(Unread::part(part, problem)),
+        }
     }
     for (name, cause) in &workbook.unreadable_sheets {
         out.leave_out(Unread::part(&format!("sheet {name}"), cause));

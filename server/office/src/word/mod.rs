@@ -33,9 +33,12 @@ pub fn read(package: &Package<'_>, embedded: ReadEmbedded<'_>, out: &mut Writer)
     reader.links = package.links(&main);
     let mut blocks = package.read(&main, |root| reader.blocks(root))?;
     let mut margins = Vec::new();
-    for part in links.of_kind("header").chain(links.of_kind("footer")) {
+    for part in links.of_kind("header").chain(links.of_kind("footer")).filter(|part| package.has(part)) {
         reader.links = package.links(part);
-        margins.extend(package.read(part, |root| flatten(&reader.blocks(root))));
+        match package.read(part, |root| flatten(&reader.blocks(root))) {
+            Ok(text) => margins.push(text),
+            Err(problem) => reader.out.leave_out(Unread::part(part, problem)),
+        }
     }
     blocks.extend(margin_asides(margins));
     out.blocks(blocks);
