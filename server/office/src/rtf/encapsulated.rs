@@ -19,6 +19,8 @@ pub fn html_in_rtf(rtf: &[u8]) -> Option<String> {
     let mut group = Group::default();
     let mut html = String::new();
     let mut bytes = Vec::new();
+    // A rare character or an emoji is written as two UTF-16 units, of which this is the first.
+    let mut first_unit = None;
     let mut fallback_length = 1;
     let mut to_skip = 0;
     for token in tokens(rtf) {
@@ -42,7 +44,13 @@ pub fn html_in_rtf(rtf: &[u8]) -> Option<String> {
                 ("fcharset", charset) => fonts.by_number.entry(font).or_default().charset = Some(charset),
                 ("uc", length) => fallback_length = length,
                 ("u", unit) if is_shown => {
-                    html.extend(char::from_u32(u32::from(unit as u16)));
+                    let units = first_unit.take().into_iter().chain([unit as u16]);
+                    for decoded in char::decode_utf16(units) {
+                        match decoded {
+                            Ok(c) => html.push(c),
+                            Err(alone) => first_unit = Some(alone.unpaired_surrogate()),
+                        }
+                    }
                     to_skip = fallback_length;
                 }
                 (word, _) if is_shown => html.push_str(super::character(word).unwrap_or_default()),
@@ -51,4 +59,13 @@ pub fn html_in_rtf(rtf: &[u8]) -> Option<String> {
         }
     }
     Some(html)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_character_of_two_units_is_kept() {
+        let rtf = br"{\rtf1\fromhtml1 \u-10174?\u-8265?\u30000?}";
+        assert_eq!(super::html_in_rtf(rtf).unwrap(), "𠮷田");
+    }
 }
