@@ -180,3 +180,21 @@ fn explain_names_the_rule_that_decides_and_status_a_group_that_nobody_has() {
     team.site.admin(&["source", "edit", "n", "--rule", "../x", "--readers", "a"]).fails_with(&["within the source"]);
     team.site.admin(&["source", "edit", "n", "--remove-rule", "Nope"]).fails_with(&["has no rule"]);
 }
+
+#[test]
+fn a_record_is_never_moved_out_from_under_its_rule() {
+    let site = Site::with_memory();
+    let expired =
+        |id: &str| format!("---\nymem: 1\nid: {id}\nvalid_until: 2020-01-01\n---\nThe walrus {id} is paid.\n");
+    site.write("mem/records/finance/pay.md", expired("pay"));
+    site.write("mem/records/open.md", expired("open"));
+    site.admin(&["source", "edit", "mem", "--rule", "records/finance", "--readers", "@finance"]).ok();
+    let mut server = site.serve();
+    server.sign_in(&site.token("ada --group finance"));
+    let before = site.read("mem/records/finance/pay.md");
+    server.refused("revise", json!({ "id": "pay", "archived": true }), "forbidden");
+    let tidied = server.call("organize", json!({ "action": "archive", "dry_run": false }));
+    assert_eq!((&tidied["count"], &tidied["notice_details"][0]["refusal"]), (&json!(1), &json!("forbidden")));
+    assert_eq!(site.read("mem/records/finance/pay.md"), before);
+    assert_eq!(site.tree("mem/archive/records"), ["open.md"]);
+}

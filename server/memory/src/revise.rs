@@ -148,6 +148,9 @@ fn destination(memory: &MemoryView<'_>, old: &Record, revised: &str, private: bo
     }
     let owner = if old.private && private { old.owner.as_deref() } else { names::owner(memory, private)? };
     next.path = place(old, &next, owner, archived);
+    if next.path != old.path {
+        memory.check_move(&old.path, &next.path)?;
+    }
     // A subject that is spelt another way has another file name, so a free name is not enough.
     let takes_new_subject = !archived && old.facts.is_ours && old.identity() != next.identity();
     let has_twin = takes_new_subject && records::twins(memory, &next)?.iter().any(|twin| twin.path != old.path);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use ymem_auth::{Action, Caller, Change, Rank, Visibility, check_change};
+use ymem_auth::{Action, Caller, Change, Rank, Visibility, check_change, check_move};
 use ymem_index::Filter;
 use ymem_model::time::now_seconds;
 use ymem_model::{
@@ -401,7 +401,15 @@ impl MemoryView<'_> {
 
     /// Renames a file without overwriting another. Returns false if there is no file at `from`.
     pub fn rename(&self, from: &str, to: &str) -> Result<bool> {
-        self.write([from, to], |transaction| transaction.rename(from, to))
+        self.write([from, to], |transaction| {
+            self.check_move(from, to)?;
+            transaction.rename(from, to)
+        })
+    }
+
+    /// Refuses a move that would take a file out from under a rule or an access list.
+    pub fn check_move(&self, from: &str, to: &str) -> Result<()> {
+        check_move(&self.source, from, to)
     }
 
     /// Makes this view's writes searchable; dropping the view does so too. Returns `done`,

@@ -119,7 +119,7 @@ pub fn organize(memory: &MemoryView<'_>, args: OrganizeArgs) -> Result<Organized
         action => {
             let dry_run = args.dry_run.unwrap_or(true);
             let chore = if action == "archive" { Chore::Archive } else { Chore::Decay };
-            let faded = upkeep::run(memory, &records, chore, Fading { days, threshold }, dry_run)?;
+            let faded = upkeep::run(memory, &records, chore, Fading { days, threshold }, dry_run, &mut result.notices)?;
             result.count = faded.len();
             result.records = Some(listed(faded));
             result.dry_run = Some(dry_run);

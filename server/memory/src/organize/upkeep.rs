@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ymem_auth::{Action, Caller, Rank};
 use ymem_config::Upkeep;
-use ymem_model::{Code, Refusal, Result, time};
+use ymem_model::{Code, Notice, Refusal, Result, time};
 use ymem_record::{Note, Record, Rewrite};
 use ymem_service::Service;
 use ymem_store::Use;
@@ -58,12 +58,14 @@ fn is_spared(record: &Record) -> bool {
 }
 
 /// Does `chore` to the records that are due for it, and returns those. With `dry_run`, it only lists them.
+/// A record that a rule guards stays where it is, with a notice, if the archive is not guarded as well.
 pub(super) fn run(
     memory: &MemoryView<'_>,
     records: &[Record],
     chore: Chore,
     fading: Fading,
     dry_run: bool,
+    notices: &mut Vec<Notice>,
 ) -> Result<Vec<Faded>> {
     let Fading { days, threshold } = fading;
     if !dry_run {
@@ -85,6 +87,12 @@ pub(super) fn run(
             Chore::Decay => is_faded && may_decay,
         };
         if !is_due {
+            continue;
+        }
+        if matches!(chore, Chore::Archive)
+            && let Err(refusal) = memory.check_move(&record.path, &place_in_archive(record))
+        {
+            notices.push(Notice::from(&refusal));
             continue;
         }
         let importance = match chore {
@@ -132,9 +140,13 @@ fn decay(memory: &MemoryView<'_>, record: &Record, importance: f64) -> Result<bo
     })
 }
 
+fn place_in_archive(record: &Record) -> String {
+    revise::place(record, record, record.owner.as_deref(), true)
+}
+
 fn move_to_archive(memory: &MemoryView<'_>, record: &Record) -> Result<bool> {
     if amend(memory, "archive", record, |note| note.set("retired_at", time::show(time::now_seconds())))? {
-        for path in names::numbered(&revise::place(record, record, record.owner.as_deref(), true)) {
+        for path in names::numbered(&place_in_archive(record)) {
             match memory.rename(&record.path, &path) {
                 Err(refusal) if refusal.code == Code::Exists => {}
                 moved => return moved,
@@ -163,7 +175,7 @@ fn tidy_if_due(service: &Service, admin: &Caller, source: &str, schedule: Upkeep
     let fading = Fading { days: schedule.days, threshold: schedule.threshold };
     let tidy = |chore: Chore, name: &str| -> Result<()> {
         let records = records::all(&memory, Vec::new(), &mut Vec::new())?;
-        let count = run(&memory, &records, chore, fading, false)?.len();
+        let count = run(&memory, &records, chore, fading, false, &mut Vec::new())?.len();
         memory.publish();
         if count > 0 {
             let detail = format!("{count} records");
