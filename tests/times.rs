@@ -96,6 +96,21 @@ fn as_of_says_when_an_older_file_does_not_tell() {
 }
 
 #[test]
+fn a_span_that_a_person_writes_as_valid_until_counts_from_their_edit() {
+    let site = Site::with_memory();
+    for (id, span) in [("short", "7d"), ("long", "30d")] {
+        let path = format!("mem/records/{id}.md");
+        site.write(&path, format!("---\nymem: 1\nid: {id}\nvalid_until: {span}\n---\nA {id} freeze.\n"));
+        set_mtime(&site.path(&path), std::time::SystemTime::now() - std::time::Duration::from_secs(10 * 86_400));
+    }
+    let server = site.serve();
+    let record = |id: &str| server.call("recall", json!({ "id": id }))["results"][0].take();
+    assert_eq!(["short", "long"].map(|id| record(id)["expired"].take()), [true, false]);
+    server.call("revise", json!({ "id": "long", "pinned": true }));
+    assert!(record("long")["valid_until"].as_str().unwrap().starts_with(&days_ago(-20)));
+}
+
+#[test]
 fn an_expired_record_is_marked_wherever_it_is_shown() {
     let site = with_records(&[(
         9,

@@ -92,7 +92,7 @@ impl History {
         let stated_at = note.seconds("stated_at").or(copy.as_ref().map(|_| created)).unwrap_or(written).min(written);
         let is_retired = is_archived || note.get("superseded_by").is_some();
         let retired = is_retired.then(|| note.seconds("retired_at").unwrap_or(modified));
-        let ended = retired.into_iter().chain(expiry_of(note)).min();
+        let ended = retired.into_iter().chain(expiry_of(note, modified)).min();
         let mut current = Statement {
             text,
             by: note.get("revised_by").or(note.get("author")),
@@ -190,9 +190,15 @@ pub fn set_earlier(note: &mut Note, earlier: &[Statement]) {
     }
 }
 
+/// The header's `valid_until`. A person may write a span such as `30d` there, which counts from when they saved the file.
+pub fn valid_until(note: &Note, modified: i64) -> Option<String> {
+    let written = note.get("valid_until")?;
+    Some(time::span_seconds(written.trim()).map_or(written, |seconds| time::show(modified + seconds)))
+}
+
 /// The first second at which the record has expired.
-pub fn expiry_of(note: &Note) -> Option<i64> {
-    Some(end_of(&note.get("valid_until")?).ok()? + 1)
+pub fn expiry_of(note: &Note, modified: i64) -> Option<i64> {
+    Some(end_of(&valid_until(note, modified)?).ok()? + 1)
 }
 
 /// Parses `valid_until` into seconds since 1970. It takes a time, a date (meaning its end), or a duration from now.

@@ -8,7 +8,7 @@ use ymem_text::{Outline, Syntax, field};
 
 use crate::facets::{Facets, share_field, subject_key, topic_key, type_name};
 use crate::file_name;
-use crate::history::{History, Statement, checksum, expiry_of};
+use crate::history::{History, Statement, checksum, expiry_of, valid_until};
 use crate::note::Note;
 use crate::sections;
 
@@ -136,8 +136,8 @@ impl Record {
             updated: time::show(history.updated),
             stated_at: time::show(since),
             held_until: None,
-            valid_until: note.get("valid_until"),
-            expired: expiry_of(&note).is_some_and(|expiry| expiry <= time::now_seconds()),
+            valid_until: valid_until(&note, modified),
+            expired: expiry_of(&note, modified).is_some_and(|expiry| expiry <= time::now_seconds()),
             superseded_by: note.get("superseded_by").map(|id| id.trim().to_lowercase()),
             conflicts_with: Vec::new(),
             origin: note.get("origin"),

@@ -31,6 +31,9 @@ impl Rewrite {
         note.set("updated", old.updated.as_str());
         note.set("stated_at", old.stated_at.as_str());
         note.set("retired_at", history.retired.map(time::show));
+        if old.valid_until != note.get("valid_until") {
+            note.set("valid_until", old.valid_until.as_deref());
+        }
         if history.is_edited {
             note.set("stated_by_user", true);
             note.set("revised_by", old.revised_by.as_deref());
@@ -84,7 +87,7 @@ impl Rewrite {
         if is_retired != self.old.facts.history.retired.is_some() {
             self.note.set("retired_at", is_retired.then(|| time::show(now)));
         }
-        let is_current = !is_retired && expiry_of(&self.note).is_none_or(|expiry| expiry > now);
+        let is_current = !is_retired && expiry_of(&self.note, now).is_none_or(|expiry| expiry > now);
         if is_current && !self.old.is_current() && !self.is_restated {
             self.start_anew();
         }
