@@ -215,3 +215,11 @@ fn an_archive_can_neither_escape_nor_inflate_without_bound() {
     pack("large.zip", &[("records/a.md", 257)]);
     site.admin(&["memory", "import", "large.zip"]).fails_with(&["256 MB"]);
 }
+
+#[test]
+fn the_earlier_of_two_files_with_one_name_is_listed_as_skipped() {
+    let site = Site::with_memory();
+    site.write("a.zip", crate::documents::zip(&[("records/a.md", b"Tea", 1), ("records\\a.md", b"Coffee", 1)]));
+    let report = import(&site, &["a.zip"]);
+    assert_eq!((&report["added"], each(&report["skipped"], "item")), (&json!(1), vec!["records/a.md".to_owned()]));
+}

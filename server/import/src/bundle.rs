@@ -136,7 +136,11 @@ impl Bundle {
         if slashed.starts_with('/') || parts.contains(&"..") || parts.first().is_none_or(|top| top.ends_with(':')) {
             self.skip(name, "its path leads outside the store");
         } else if !parts.iter().any(|part| part.starts_with("._") || ["__MACOSX", ".DS_Store"].contains(part)) {
-            self.files.insert(parts.join("/"), bytes);
+            let path = parts.join("/");
+            if self.files.get(&path).is_some_and(|earlier| *earlier != bytes) {
+                self.skip(&path, "the archive has it twice, and only the later one is read");
+            }
+            self.files.insert(path, bytes);
         }
         Ok(())
     }
