@@ -253,3 +253,15 @@ fn any_earlier_statement_reads_back_and_a_full_header_says_what_it_has_dropped()
     );
     assert_eq!(recalled["results"][0]["subject"], "s");
 }
+
+#[test]
+fn a_checkup_names_the_records_that_it_did_not_compare() {
+    let site = Site::with_memory();
+    for n in 0..53 {
+        let text = format!("---\nymem: 1\nid: r{n}\nsubject: port\nscope: project:p{n}\n---\nIt listens on 80.\n");
+        site.write(&format!("mem/records/r{n}.md"), text);
+    }
+    let checked = site.serve().call("organize", json!({ "action": "checkup" }));
+    let cut = checked["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == "capacity");
+    assert_eq!(cut.unwrap()["count"], 3);
+}

@@ -220,6 +220,10 @@ const CHINESE = [
     "These have one subject in several scopes, and differ; check that this is meant.",
     "这些记录在不同范围中主题相同而说法不同，请确认是否有意如此。",
   ],
+  [
+    "These were not compared by subject, as too many records have theirs; narrow the checkup by scope.",
+    "同一主题的记录过多，这些记录未按主题比较，请按范围缩小体检。",
+  ],
   ["These have expired; renew or archive them.", "这些记录已过有效期，请续期或归档。"],
   [
     "These were neither updated nor used in {} days; confirm or archive them.",

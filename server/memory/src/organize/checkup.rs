@@ -67,6 +67,8 @@ struct Comparison {
     /// Records whose subject has another statement in another project or platform.
     in_other_scopes: BTreeSet<usize>,
     duplicates: BTreeSet<usize>,
+    /// Records that were not compared by subject, as too many have theirs.
+    not_compared: BTreeSet<usize>,
 }
 
 fn compare(records: &[&Record]) -> Comparison {
@@ -78,7 +80,8 @@ fn compare(records: &[&Record]) -> Comparison {
     }
     let mut reported = BTreeSet::new();
     for indexes in with_subject.values() {
-        let indexes = &indexes[..indexes.len().min(MAX_WITH_SUBJECT)];
+        let (indexes, rest) = indexes.split_at(indexes.len().min(MAX_WITH_SUBJECT));
+        found.not_compared.extend(rest);
         let mut group = BTreeSet::new();
         for (a, b) in indexes.iter().enumerate().flat_map(|(at, &a)| indexes[at + 1..].iter().map(move |&b| (a, b))) {
             // Twins, which `remember` would have made one record, deserve a look whatever they say.
@@ -165,6 +168,8 @@ pub(super) fn run(
         let message = "Pinned records, boundaries and profile no longer fit a default recall; shorten or unpin some.";
         report(Grade::Yellow, "capacity", message, &always);
     }
+    let message = "These were not compared by subject, as too many records have theirs; narrow the checkup by scope.";
+    report(Grade::Yellow, "capacity", message, &at(&comparison.not_compared));
     let message = "These say nearly the same as another; call organize with action duplicates.";
     report(Grade::Blue, "duplicate", message, &at(&comparison.duplicates));
 
