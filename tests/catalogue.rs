@@ -276,3 +276,11 @@ fn a_time_with_a_zone_has_that_zones_days() {
         [("after", "2026-08-04T00:00-07:00[-07:00]"), ("before", "2026-08-05T00:00-07:00[-07:00]"), ("sort", "oldest")];
     assert_eq!(site.serve().find_with("walrus", &day), ["2026-08-04.md", "late.md"]);
 }
+
+#[test]
+fn a_folder_whose_name_ends_in_an_exclamation_mark_is_no_archive() {
+    let site = Site::with(&[("n/Work/Done!/a.md", "12345")]);
+    let all = site.serve().call("find", json!({}));
+    let sizes: Vec<&Value> = all["results"].as_array().unwrap().iter().map(|entry| &entry["size"]).collect();
+    assert_eq!(json!([sizes, all["total_members"]]), json!([[5, 5, 5], 0]));
+}

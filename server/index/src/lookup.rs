@@ -30,6 +30,8 @@ pub struct Lookup<'a> {
     pub sizes: RangeInclusive<u64>,
     pub order: EntryOrder,
     pub page: Range<usize>,
+    /// Whether a folder is an archive or a mail, or lies inside one.
+    pub is_in_container: fn(&str) -> bool,
 }
 
 /// A file or a folder. A folder's size is that of all the files in it.
@@ -122,7 +124,10 @@ impl Lookup<'_> {
         {
             let path = names.path(file);
             if coverage == Coverage::Folder {
-                size = sizes_by_shard.entry(shard).or_insert_with(|| FolderSizes::of(snapshots[shard])).get(&path);
+                size = sizes_by_shard
+                    .entry(shard)
+                    .or_insert_with(|| FolderSizes::of(snapshots[shard], self.is_in_container))
+                    .get(&path);
             }
             entries.push(Entry { shard, path, coverage, size, mtime_ns, content: view.content(file) });
         }
@@ -143,9 +148,9 @@ impl Lookup<'_> {
         let is_about_changes = self.name.is_blank() && (self.filter.after.is_some() || self.filter.before.is_some());
         let has_folders = !(is_about_size || is_about_changes) || self.filter.asks_for_folders();
         let holds_members: Vec<bool> =
-            (0..names.folders.len()).map(|own| is_in_container(names.folders.get(own))).collect();
+            (0..names.folders.len()).map(|own| (self.is_in_container)(names.folders.get(own))).collect();
         let mut count = EntryCount::default();
-        let folder_sizes = LazyCell::new(|| FolderSizes::of(snapshot));
+        let folder_sizes = LazyCell::new(|| FolderSizes::of(snapshot, self.is_in_container));
         let mut collector =
             Collector::new(self.page.end, |one: &Match<'a>, other: &Match<'a>| one.compare(other, self.order));
         self.name.matches(names, |file, words| {
@@ -194,16 +199,12 @@ impl Lookup<'_> {
     }
 }
 
-fn is_in_container(folder: &str) -> bool {
-    folder.ends_with('!') || folder.contains("!/")
-}
-
 /// The bytes in and below each folder of a shard.
 struct FolderSizes<'a>(FxHashMap<&'a str, u64>);
 
 impl<'a> FolderSizes<'a> {
     /// A segment that cannot be read is left out, since the lookup itself reports it.
-    fn of(snapshot: &'a Snapshot) -> Self {
+    fn of(snapshot: &'a Snapshot, is_in_container: fn(&str) -> bool) -> Self {
         let mut sizes = FxHashMap::default();
         for view in snapshot.segments.iter().filter_map(|segment| segment.view().ok()) {
             let Ok(names) = view.names() else { continue };

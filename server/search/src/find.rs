@@ -31,7 +31,14 @@ pub fn find(args: &FindArgs, caller: &Caller, sources: &[Arc<Source>]) -> Result
     let page = page(args);
     let mut sources = SearchedSource::open_all(sources, caller, &mut notices);
     let mut look_up = |name: &NameQuery<'_>, notices: &mut Notices| loop {
-        let lookup = Lookup { name, filter: &filter, sizes: sizes.clone(), order: order(args), page: page.clone() };
+        let lookup = Lookup {
+            name,
+            filter: &filter,
+            sizes: sizes.clone(),
+            order: order(args),
+            page: page.clone(),
+            is_in_container,
+        };
         match lookup.run(&Vec::from_iter(sources.iter().map(|searched| &*searched.snapshot))) {
             Ok(found) => break found,
             Err((shard, error)) => notices.push(Notice::from(&sources.remove(shard).source.report_fault(error.into()))),
@@ -76,6 +83,10 @@ pub fn page(args: &FindArgs) -> Range<usize> {
 /// Where the page after this one starts, if there is one that can be asked for.
 pub fn next_offset(page: &Range<usize>, total: usize) -> Option<usize> {
     Some(page.end).filter(|&next| next < total && next <= MAX_OFFSET)
+}
+
+fn is_in_container(folder: &str) -> bool {
+    folder.contains('!') && ymem_extract::split_member(&format!("{folder}/")).is_some()
 }
 
 pub fn order(args: &FindArgs) -> EntryOrder {
