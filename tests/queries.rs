@@ -120,6 +120,15 @@ fn synonyms_from_the_config_find_each_other() {
 }
 
 #[test]
+fn a_synonym_that_ends_in_a_sign_works_both_ways() {
+    let site = Site::with(&[("n/a.md", "Written in C++."), ("n/b.md", "Written in cpp.")]);
+    let server = site.configure(json!({ "synonyms": [["C++", "cpp"]] })).serve();
+    assert_eq!(server.find("c++"), ["a.md", "b.md"]);
+    assert_eq!(server.find("c#"), ["a.md"]);
+    assert_eq!(server.search("cpp")["results"][1]["highlights"], json!([[11, 14]]));
+}
+
+#[test]
 fn a_files_own_name_finds_it_first_in_full_as_words_and_by_pinyin() {
     let long = "Nothing of note happened. ".repeat(400);
     let (_site, server) = serve(&[

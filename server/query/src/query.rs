@@ -387,13 +387,23 @@ impl Phrase {
         let mut terms = Vec::new();
         ANALYZER.with_borrow_mut(|analyzer| {
             analyzer.analyze_quickly(text, &Vocabulary::default(), &mut |token| {
-                if token.kind.takes_position() || (token.kind == TokenKind::Whole && token.term.ends_with(['+', '#'])) {
+                if Self::takes(token.kind, token.term) {
                     terms.push((token.position as usize - 1, token.term.to_owned()));
                 }
             });
         });
         (!terms.is_empty()).then(|| Self { terms, text: text.to_owned() })
     }
+
+    /// Whether a token is one of those that phrases are made of.
+    pub(crate) fn takes(kind: TokenKind, term: &str) -> bool {
+        kind.takes_position() || (kind == TokenKind::Whole && ends_in_sign(term))
+    }
+}
+
+/// Whether a term is like `c++` or `c#`. A phrase has it beside its letters, at the same position.
+pub(crate) fn ends_in_sign(term: &str) -> bool {
+    term.ends_with(['+', '#'])
 }
 
 fn is_number(text: &str) -> bool {

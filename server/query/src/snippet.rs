@@ -6,7 +6,7 @@ use ymem_text::{TokenKind, byte_of_char};
 
 use crate::Query;
 use crate::pattern::Pattern;
-use crate::query::{ANALYZER, Matcher};
+use crate::query::{ANALYZER, Matcher, Phrase};
 
 #[derive(Debug, PartialEq)]
 pub struct Snippet {
@@ -78,7 +78,7 @@ fn all_marks(query: &Query, passage: &str) -> Vec<Mark> {
             if let Some(&term) = terms.get(token.term).or_else(by_pattern) {
                 marks.push(Mark { span: token.span.clone(), term, kind: token.kind });
             }
-            if has_synonyms && token.kind.takes_position() {
+            if has_synonyms && Phrase::takes(token.kind, token.term) {
                 words.push((token.term.to_owned(), token.span));
             }
         });
@@ -124,7 +124,8 @@ fn synonym_marks(query: &Query, words: &[(String, Range<usize>)]) -> Vec<Mark> {
         let Matcher::Phrase(phrase) = &term.matcher else { continue };
         for run in words.windows(phrase.terms.len()) {
             if run.iter().map(|(term, _)| term).eq(phrase.terms.iter().map(|(_, term)| term)) {
-                marks.push(Mark { span: run[0].1.start..run[run.len() - 1].1.end, term: index, kind: TokenKind::Word });
+                let end = run.iter().map(|(_, span)| span.end).max().unwrap_or_default();
+                marks.push(Mark { span: run[0].1.start..end, term: index, kind: TokenKind::Word });
             }
         }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use ymem_text::{TokenKind, fold, stem};
 
 use crate::pattern::Pattern;
-use crate::query::{Matcher, Phrase, Query, Term};
+use crate::query::{Matcher, Phrase, Query, Term, ends_in_sign};
 use crate::weights;
 
 /// Words that are written in two ways. Folding their characters would join other words too.
@@ -132,11 +132,15 @@ impl Query {
 
     /// Where the query has the words of `phrase` side by side.
     fn span_of(&self, phrase: &Phrase) -> Option<Range<usize>> {
-        let is_phrase = |words: &&[(usize, u32)]| {
-            words.iter().zip(&phrase.terms).all(|(&(term, _), (_, wanted))| self.terms[term].text == *wanted)
-        };
-        let words = self.sequence.windows(phrase.terms.len()).find(is_phrase)?;
-        let spans = || words.iter().map(|&(term, _)| &self.terms[term].span);
+        let (with_signs, words): (Vec<&str>, Vec<&str>) =
+            phrase.terms.iter().map(|(_, term)| term.as_str()).partition(|term| ends_in_sign(term));
+        let is_phrase = |run: &&[(usize, u32)]| run.iter().map(|&(term, _)| &self.terms[term].text).eq(&words);
+        let run = self.sequence.windows(words.len().max(1)).find(is_phrase)?;
+        let mut found: Vec<&Term> = run.iter().map(|&(term, _)| &self.terms[term]).collect();
+        for wanted in with_signs {
+            found.push(self.terms.iter().find(|term| term.text == wanted)?);
+        }
+        let spans = || found.iter().map(|term| &term.span);
         Some(spans().map(|span| span.start).min()?..spans().map(|span| span.end).max()?)
     }
 
