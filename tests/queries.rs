@@ -144,3 +144,11 @@ fn a_files_own_name_finds_it_first_in_full_as_words_and_by_pinyin() {
     assert_eq!(server.find("acme 2019")[0], "docs/2019 acme report.txt");
     assert_eq!([server.find("yinhang"), server.find("yhdzd")], [["银行对账单.md"]; 2]);
 }
+
+#[test]
+fn wildcards_past_the_limit_are_named() {
+    let (_site, server) = serve(&[("a.md", "kubernetes")]);
+    assert_eq!(server.find("aa* bb* cc* kube*"), ["a.md"]);
+    let notices = server.search("aa* bb* cc* dd* kub*")["notice_details"].take();
+    assert_eq!(notices[0], json!({ "code": "wildcards_ignored", "words": ["kub*"] }));
+}

@@ -124,6 +124,7 @@ const NOTICES = {
   nothing_matched: ({ words }) => `以下词没有匹配：${words.join(", ")}`,
   found_inside: ({ words }) => `以下词只出现在更长的词中：${words.join(", ")}`,
   excluded: ({ words }) => `已按减号排除包含以下词的文档：${words.join(", ")}`,
+  wildcards_ignored: ({ words }) => `查询中的通配符过多，以下词已去掉 * 后搜索：${words.join(", ")}`,
   did_you_mean: ({ typed, spelling }) => `“${typed}”是不是想输入“${spelling}”？`,
   max_chars_reached: ({ hits }) => `max_chars 只够显示 ${hits} 条结果。`,
   semantic_off: () => "未开启语义搜索，以下是关键词结果。",

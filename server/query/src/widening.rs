@@ -42,6 +42,7 @@ impl Synonyms {
 impl Query {
     pub fn widen(&mut self, synonyms: &Synonyms) {
         let mut added = self.wildcards();
+        added.truncate(MAX_SCANS);
         added.extend(self.parts_of_numbers());
         added.extend(self.joined_words());
         added.extend(self.fallbacks());
@@ -64,8 +65,15 @@ impl Query {
                 terms.extend(pattern.map(|pattern| Term::added(pattern, 1.0, span)));
             }
         }
-        terms.truncate(MAX_SCANS);
         terms
+    }
+
+    /// The words whose `*` is passed over, as the query has too many such.
+    pub fn ignored_wildcards(&self) -> Vec<String> {
+        if self.text.matches('*').count() <= MAX_SCANS {
+            return Vec::new();
+        }
+        self.wildcards().into_iter().skip(MAX_SCANS).map(|term| self.text[term.span].to_owned()).collect()
     }
 
     /// A number is also looked for in longer ones, even if some file has it alone.

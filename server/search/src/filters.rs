@@ -11,7 +11,7 @@ const USUAL_EXTENSION_BYTES: usize = 4;
 
 pub fn check_item_count(count: usize) -> Result<()> {
     if count > MAX_FILTER_ITEMS {
-        let error = format!("tags and exclude have over {MAX_FILTER_ITEMS} tags, paths, words and phrases; use fewer");
+        let error = format!("type, or tags with exclude, has over {MAX_FILTER_ITEMS} items; use fewer");
         return Err(Refusal::new(Code::TooLarge, error));
     }
     Ok(())

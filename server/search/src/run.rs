@@ -110,6 +110,10 @@ fn read_query(
     }
     let mut query = Query::parse(&text, vocabulary);
     query.widen(synonyms);
+    let ignored = query.ignored_wildcards();
+    if !ignored.is_empty() {
+        notices.push(Notice::WildcardsIgnored { words: ignored });
+    }
     let shared = if visits.is_empty() { SharedQuery::default() } else { SharedQuery::of(&query, synonyms, words) };
     Ok((query, shared))
 }

@@ -82,6 +82,13 @@ impl Notice {
             Self::Excluded { words } => {
                 write!(f, "A minus sign left out the documents that have: {}.", words.join(", "))
             }
+            Self::WildcardsIgnored { words } => {
+                write!(
+                    f,
+                    "The query has too many wildcards, so these were taken without their *: {}.",
+                    words.join(", ")
+                )
+            }
             Self::DidYouMean { typed, spelling } => write!(f, "Did you mean \"{spelling}\" for \"{typed}\"?"),
             Self::MaxCharsReached { hits } => write!(f, "max_chars left room for {hits} hits only."),
             Self::SemanticOff => f.write_str("Semantic search is not on, so these are keyword results."),

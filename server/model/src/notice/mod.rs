@@ -88,6 +88,9 @@ pub enum Notice {
     Excluded {
         words: Vec<String>,
     },
+    WildcardsIgnored {
+        words: Vec<String>,
+    },
     DidYouMean {
         typed: String,
         spelling: String,
