@@ -145,7 +145,7 @@ pub fn rebuild(source: &Source, data: &Arc<SourceData>) -> DataResult<()> {
 
 /// Replays the store into `shard`, and then serves it. False if the server is stopping.
 fn fill_and_serve(source: &Source, data: &SourceData, shard: &Arc<Shard>) -> DataResult<bool> {
-    let lag = || data.store.counts().seq - shard.snapshot().seq;
+    let lag = || data.store.counts().seq.saturating_sub(shard.snapshot().seq);
     while lag() > SMALL_LAG && !source.is_stopping() {
         source.runtime.lock().progress.get_or_insert_default().files_to_index = lag();
         replay_batch(source, data, shard, source.context.permits.acquire_free().threads)?;
