@@ -130,6 +130,21 @@ fn a_partial_copy_of_a_removed_source_shows_nothing_that_it_lacks() {
 }
 
 #[test]
+fn a_partial_copy_does_not_show_what_the_removed_source_left_out() {
+    let site = Site::with(&[("n/a.md", "x"), ("other/a.md", "x")]);
+    (0..60).for_each(|n| site.write(&format!("n/open/{n}.md"), format!("walrus {n}")));
+    (0..25).for_each(|n| site.write(&format!("n/salaries/{n}.md"), format!("secret {n}")));
+    let server = site.serve();
+    site.admin(&["source", "edit", "n", "--exclude", "salaries"]).ok();
+    site.admin(&["source", "remove", "n", "--yes"]).ok();
+    Site::run(site.command("cp").args(["-a", "n", "public"])).ok();
+    (0..25).for_each(|n| std::fs::remove_file(site.path(&format!("public/salaries/{n}.md"))).unwrap());
+    let added = site.admin(&["source", "add", "public", "--dir", "public", "--readonly"]).ok();
+    assert!(server.find("secret").is_empty(), "{added:?}");
+    assert_eq!(server.source("public")["state"], "online");
+}
+
+#[test]
 fn data_follows_the_files_and_never_the_name_alone() {
     let site = Site::with(&[("n/a.md", "secret one"), ("n/b.md", "secret two")]);
     site.write("other/a.md", "public one");

@@ -293,6 +293,21 @@ impl<'a> Changes<'a> {
         self.move_file(dir, name, SERVED, GONE)
     }
 
+    /// Removes all that is not served: folders, files known only by name, and files that the config leaves out.
+    pub fn remove_unserved(&mut self) -> Result<()> {
+        let sql = "SELECT dir, name, state FROM files WHERE container IS NULL AND state NOT IN (?, ?)";
+        let unserved: Vec<(String, String, u8)> = self
+            .transaction
+            .prepare(sql)?
+            .query_map((SERVED, GONE), |row| row.try_into())?
+            .collect::<rusqlite::Result<_>>()?;
+        for (dir, name, state) in unserved {
+            self.remove_members(&join(&dir, &name), |_| true)?;
+            self.move_file(&dir, &name, state, GONE)?;
+        }
+        Ok(())
+    }
+
     fn move_file(&mut self, dir: &str, name: &str, from: u8, to: u8) -> Result<bool> {
         let sql = "UPDATE files SET state = ?, left_at = ?, seq = ? WHERE dir = ? AND name = ? AND state = ?";
         let moved =

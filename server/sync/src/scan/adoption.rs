@@ -36,7 +36,7 @@ pub(super) fn find_earlier_data(
         }
         // Data from a source of another name may hold files that this source's readers must not see. So every file that
         // is not in this folder is removed from it first.
-        let foreign = if has_same_name { Vec::new() } else { all_unlike(&store, session, at_once)? };
+        let foreign = if has_same_name { None } else { Some(all_unlike(&store, session, at_once)?) };
         drop(store);
         if let Some(data) = catalog.exchange(own, &id, &settings.source, &settings.index_settings)? {
             data.update_persisted(|persisted| {
@@ -44,7 +44,7 @@ pub(super) fn find_earlier_data(
                 persisted.offline = None;
                 persisted.holds = Vec::new();
             })?;
-            source.adopt(data.clone(), &foreign)?;
+            source.adopt(data.clone(), foreign.as_deref())?;
             return Ok(Some(data));
         }
     }

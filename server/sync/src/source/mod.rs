@@ -109,11 +109,16 @@ impl Source {
         Ok(data)
     }
 
-    /// Takes over another source's `data`. The `foreign` files are removed and the rules applied before any search.
-    pub fn adopt(&self, data: Arc<SourceData>, foreign: &[String]) -> DataResult<()> {
+    /// Takes over another source's `data`. The rules are applied before any search. If the data is from a source of
+    /// another name, `foreign` has its documents that are not in this one. They are removed first, with all that was not
+    /// compared.
+    pub fn adopt(&self, data: Arc<SourceData>, foreign: Option<&[String]>) -> DataResult<()> {
         let prepare = || {
-            let removals: Vec<Update<'_>> = foreign.iter().map(|path| Update::Remove(path)).collect();
-            commit(self, &data, &removals, |_| false)?;
+            if let Some(foreign) = foreign {
+                let removals: Vec<Update<'_>> = foreign.iter().map(|path| Update::Remove(path)).collect();
+                commit(self, &data, &removals, |_| false)?;
+                data.store.change(ymem_model::time::now_seconds(), |changes| changes.remove_unserved())?;
+            }
             data.apply_rules(&self.settings().rules)?;
             catch_up(self, &data)
         };
