@@ -46,9 +46,14 @@ pub(crate) struct Fetched {
 
 /// An entry of a listing. A server may send any text as a name, and one that is no name must not become a path.
 pub(crate) fn entry(name: String, meta: Meta) -> Entry {
+    let entry = entry_without_meta(name, meta.kind);
+    Entry { meta: (entry.kind != Kind::BadName).then_some(meta), ..entry }
+}
+
+pub(crate) fn entry_without_meta(name: String, kind: Kind) -> Entry {
     let is_name = !matches!(name.as_str(), "" | "." | "..") && !name.contains(['/', '\0']);
     if is_name {
-        Entry { name, kind: meta.kind, meta: Some(meta) }
+        Entry { name, kind, meta: None }
     } else {
         Entry { name: name.replace(['/', '\0'], "\u{fffd}"), kind: Kind::BadName, meta: None }
     }

@@ -13,7 +13,8 @@ use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, OuterLists};
 use ymem_config::{Connections, Share, url_path, web_failure};
 use ymem_model::split;
 
-use crate::client::{Client, Fetched, Heartbeat, connection_lost, entry, no_answer, unreachable};
+use self::listing::Resource;
+use crate::client::{Client, Fetched, Heartbeat, connection_lost, entry, entry_without_meta, no_answer, unreachable};
 use crate::operations::look_at;
 use crate::sign_in::{Credentials, Failure, WRONG_PASSWORD};
 
@@ -148,7 +149,7 @@ impl Dav {
     }
 
     /// What is at `url`, and then with a `depth` of 1 what is in it.
-    fn describe(&self, url: &str, depth: &str, heartbeat: Heartbeat<'_>) -> Result<Vec<(String, Meta)>, Fault> {
+    fn describe(&self, url: &str, depth: &str, heartbeat: Heartbeat<'_>) -> Result<Vec<Resource>, Fault> {
         let headers = [("Depth", depth), ("Content-Type", "application/xml")];
         let mut response = self.send("PROPFIND", url, &headers, listing::QUERY)?;
         let status = response.status();
@@ -176,6 +177,11 @@ fn read_body(response: &mut Response<Body>, limit: u64, heartbeat: Heartbeat<'_>
     Ok(Some(bytes))
 }
 
+/// Takes the first resource of an answer, which is the one that was asked about.
+fn own_meta(first: Option<Resource>) -> Result<Meta, Fault> {
+    first.map_or(Err(StatusCode::NOT_FOUND), |resource| resource.meta).map_err(fault_of)
+}
+
 fn fault_of(status: StatusCode) -> Fault {
     let (kind, message) = match status {
         StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::CONFLICT => {
@@ -198,13 +204,20 @@ fn fault_of(status: StatusCode) -> Fault {
 impl Client for Dav {
     fn list(&self, dir: &str, heartbeat: Heartbeat<'_>) -> Result<Vec<Entry>, Fault> {
         let mut found = self.describe(&self.folder_url(dir), "1", heartbeat)?.into_iter();
-        found.next().filter(|(_, own)| own.kind == Kind::Dir).ok_or_else(|| fault_of(StatusCode::NOT_FOUND))?;
-        Ok(found.map(|(name, meta)| entry(name, meta)).collect())
+        if own_meta(found.next())?.kind != Kind::Dir {
+            return Err(fault_of(StatusCode::NOT_FOUND));
+        }
+        // What the server withholds is listed all the same, so that the attempt to read it reports the cause.
+        let listed = |Resource { name, ends_in_slash, meta }| match meta {
+            Ok(meta) => entry(name, meta),
+            Err(_) => entry_without_meta(name, if ends_in_slash { Kind::Dir } else { Kind::File }),
+        };
+        Ok(found.map(listed).collect())
     }
 
     fn stat(&self, path: &str) -> Result<Meta, Fault> {
         let found = self.describe(&self.url(path), "0", &|| ())?;
-        found.first().map(|(_, meta)| *meta).ok_or_else(|| fault_of(StatusCode::NOT_FOUND))
+        own_meta(found.into_iter().next())
     }
 
     /// The headers of a download may differ from a listing, so the file is described first. If it changes in between,
