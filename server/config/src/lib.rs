@@ -46,7 +46,8 @@ pub use semantic::{Provider, Reranker, Semantic};
 pub use tls::{Certificate, MAKE_CERTIFICATE, Tls, crypto};
 pub use urls::{host_of, is_loopback, is_secure, without_mcp, without_port};
 pub use web::{
-    Connections, authorities_in, certificate_failure, may_have_arrived, web_client, web_client_trusting, web_failure,
+    Connections, authorities_in, certificate_failure, is_untrusted, may_have_arrived, web_client, web_client_trusting,
+    web_failure,
 };
 pub use windows_path::{WindowsRoot, comparable, folder_name, unmounted_address};
 

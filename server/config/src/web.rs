@@ -105,12 +105,20 @@ fn proxy_for(url: &str) -> Option<Proxy> {
 
 /// Why a request failed. For a certificate that is refused, it also says what to do.
 pub fn web_failure(error: &Error) -> String {
-    let tls_error = match error {
+    tls_error(error).and_then(certificate_failure).unwrap_or_else(|| error.to_string())
+}
+
+/// Whether a request failed because the server's certificate was refused.
+pub fn is_untrusted(error: &Error) -> bool {
+    matches!(tls_error(error), Some(rustls::Error::InvalidCertificate(_)))
+}
+
+fn tls_error(error: &Error) -> Option<&rustls::Error> {
+    match error {
         Error::Rustls(error) => Some(error),
-        Error::Io(error) => error.get_ref().and_then(|cause| cause.downcast_ref()),
+        Error::Io(error) => error.get_ref()?.downcast_ref(),
         _ => None,
-    };
-    tls_error.and_then(certificate_failure).unwrap_or_else(|| error.to_string())
+    }
 }
 
 /// What is wrong with a server's certificate, and what to do. `None` if there is no advice.

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Request, Response, header};
 use ureq::{Agent, Error};
-use ymem_config::{Connections, OpenSearch, read_password, web_client_trusting, web_failure};
+use ymem_config::{Connections, OpenSearch, is_untrusted, read_password, web_client_trusting, web_failure};
 use ymem_model::ClusterFault;
 
 use crate::error::{ClusterError, Result};
@@ -121,7 +121,7 @@ fn failure(url: &str, error: &Error) -> ClusterError {
     let cause = web_failure(error);
     let fault = match error {
         Error::Timeout(_) if ymem_config::may_have_arrived(error) => ClusterFault::Slow,
-        _ if cause.contains("certificate") => ClusterFault::Untrusted,
+        _ if is_untrusted(error) => ClusterFault::Untrusted,
         _ => ClusterFault::Unreachable,
     };
     ClusterError::new(fault, format!("{url}: {cause}"))

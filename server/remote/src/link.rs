@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use ureq::http::{HeaderValue, Request, Response, StatusCode, header};
 use ureq::{Agent, Error};
-use ymem_config::{Connections, Remote, may_have_arrived, url_path, web_client_trusting, web_failure};
+use ymem_config::{Connections, Remote, is_untrusted, may_have_arrived, url_path, web_client_trusting, web_failure};
 use ymem_model::{RELAY_HEADER, Relayed};
 
 use crate::failure::Failure;
@@ -98,7 +98,7 @@ impl Link {
             Error::Protocol(_) if self.remote.server.starts_with("http://") => {
                 "its server does not answer in plain HTTP; try https://".to_owned()
             }
-            _ if cause.contains("certificate") => format!("its server is not trusted: {cause}; or set ca_file"),
+            _ if is_untrusted(error) => format!("its server is not trusted: {cause}; or set ca_file"),
             _ => format!("its server cannot be reached ({cause})"),
         };
         if may_have_arrived(error) { Failure::Unanswered(reason) } else { Failure::Down(reason) }

@@ -10,7 +10,7 @@ use ureq::http::{HeaderValue, Request, Response, StatusCode, header};
 use ureq::{Agent, Body};
 use ymem_acl::AccessList;
 use ymem_backend::{Entry, Fault, FaultKind, Kind, Meta, OuterLists};
-use ymem_config::{Connections, Share, url_path, web_failure};
+use ymem_config::{Connections, Share, is_untrusted, url_path, web_failure};
 use ymem_model::split;
 
 use self::listing::Resource;
@@ -60,8 +60,7 @@ impl Dav {
         let response =
             self.try_send("PROPFIND", &self.folder_url(""), &[("Depth", "0")], listing::QUERY).map_err(|error| {
                 let cause = web_failure(&error);
-                let is_about_tls = cause.contains("certificate");
-                if is_about_tls {
+                if is_untrusted(&error) {
                     unreachable(format!("the server is not trusted: {cause}; or set ca_file"))
                 } else {
                     no_answer(cause)
