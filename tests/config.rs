@@ -167,3 +167,15 @@ fn data_follows_the_files_and_never_the_name_alone() {
     }
     assert_eq!(server.find("public"), ["a.md"]);
 }
+
+#[test]
+fn a_refused_change_keeps_the_certificate_and_its_key() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    site.admin(&["tls", "init"]).ok();
+    let pair = || ["cert", "key"].map(|name| site.read(&format!(".ymem/ymem-{name}.pem")));
+    let before = pair();
+    site.admin(&["tls", "init", "--force", "--host", "a b"]).fails_with(&["nothing was changed"]);
+    assert_eq!(pair(), before);
+    site.admin(&["tls", "init", "--force"]).ok();
+    assert_ne!(pair(), before);
+}

@@ -8,6 +8,7 @@ use ymem_cli::program::tell;
 use ymem_config::{Address, Config, Draft, ShareUrl, SourceName};
 
 use crate::args::AddressOptions;
+use crate::change::SideFile;
 
 const KEYS_OF_A_SHARE: [&str; 5] = ["url", "user", "password_file", "ca_file", "timeout_ms"];
 const KEYS_OF_A_SERVER: [&str; 3] = ["server", "remote", "token_file"];
@@ -54,34 +55,36 @@ fn parse(url: &str) -> anyhow::Result<ShareUrl> {
     url.parse().map_err(|problem| anyhow::anyhow!("--url {problem}"))
 }
 
-fn absolute(path: &Path) -> anyhow::Result<String> {
+pub fn absolute(path: &Path) -> anyhow::Result<String> {
     let path = ymem_config::absolute(path, Path::new(""));
     path.to_str().map(str::to_owned).with_context(|| format!("{path:?} is not a UTF-8 path; rename it or link to it"))
 }
 
-/// On a terminal, asks for the password of a `--user` that comes without one, and keeps it beside the config.
-pub fn ask_for_password(file: &Path, name: &str, is_new: bool, options: &mut AddressOptions) -> anyhow::Result<()> {
+/// On a terminal, asks for the password of a `--user` that comes without one, and returns the file that is to keep it.
+pub fn ask_for_password(
+    file: &Path,
+    name: &str,
+    is_new: bool,
+    options: &mut AddressOptions,
+) -> anyhow::Result<Option<SideFile>> {
     let user = options.user.as_ref().filter(|user| !user.eq_ignore_ascii_case("guest"));
     let Some(user) = user.filter(|_| options.password_file.is_none() && std::io::stdin().is_terminal()) else {
-        return Ok(());
+        return Ok(None);
     };
     options.url.as_deref().map(parse).transpose()?;
     let config = crate::config_or_defaults(file)?;
     let is_there = config.sources.iter().any(|source| source.name.as_str() == name);
     // The change will be refused, and its own error says why.
     if is_there == is_new || !name.chars().all(SourceName::allows) {
-        return Ok(());
+        return Ok(None);
     }
     let password =
         rpassword::prompt_password(format!("Password of {user}: ")).context("cannot ask for the password")?;
     ensure!(!password.is_empty(), "nothing was changed, as the password is empty; for a guest, leave --user out");
     let kept = password_file(file, &config, name);
-    ymem_config::private_dir(file.parent().unwrap_or(file))
-        .and_then(|()| ymem_config::write_private(&kept, &password, &config.data_dir))
-        .with_context(|| format!("cannot write {}", kept.display()))?;
-    tell(format_args!("The password is kept in {}, which only the server's user can read.", kept.display()));
-    options.password_file = Some(kept);
-    Ok(())
+    tell(format_args!("The password goes into {}, which only the server's user can read.", kept.display()));
+    options.password_file = Some(kept.clone());
+    Ok(Some(SideFile { path: kept, text: password, is_secret: true }))
 }
 
 /// `NAME.password`, unless another source has that file.

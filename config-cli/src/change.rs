@@ -1,7 +1,7 @@
 //! Applies a config change: validates it, saves it, and updates the running server and the index.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -102,13 +102,49 @@ pub fn set_scoring(draft: &Draft, source: Option<&str>, options: &ScoringOptions
     Ok(())
 }
 
+/// A file that a change of the config brings with it. It is written only once the change is known to be valid, so that a
+/// refused change loses no password or key.
+pub struct SideFile {
+    pub path: PathBuf,
+    pub text: String,
+    /// Only the server's user may read it.
+    pub is_secret: bool,
+}
+
+impl SideFile {
+    fn write(&self, data_dir: &Path) -> Result<(), ConfigError> {
+        let written = match self.is_secret {
+            true => ymem_config::write_private(&self.path, &self.text, data_dir),
+            false => std::fs::write(&self.path, &self.text),
+        };
+        written.map_err(|cause| ConfigError::Io { action: "write", file: self.path.clone(), cause })
+    }
+}
+
 /// Applies `edit` to the config, and prints `done`. On return the change is saved, a running server has loaded it, and
 /// the affected sources are indexed, unless one hangs.
 pub async fn apply(file: &Path, done: &str, edit: impl FnOnce(&Draft) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    apply_with(file, done, &[], edit).await
+}
+
+/// As `apply`, for a change that brings files with it.
+pub async fn apply_with(
+    file: &Path,
+    done: &str,
+    side_files: &[SideFile],
+    edit: impl FnOnce(&Draft) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let draft = Draft::open(file)?;
     let before = Setup::from_file(file).ok().flatten().map(|setup| setup.config);
     edit(&draft)?;
-    let after = draft.save(|after| check(before.as_ref(), after)).context("nothing was changed")?;
+    let check_and_write = |after: &Config| {
+        // A key that is still to be written cannot be loaded.
+        let mut checked = after.clone();
+        checked.tls.take_if(|tls| side_files.iter().any(|own| own.path == tls.key));
+        check(before.as_ref(), &checked)?;
+        side_files.iter().try_for_each(|own| own.write(&after.data_dir))
+    };
+    let after = draft.save(check_and_write).context("nothing was changed")?;
     writeln!(std::io::stdout(), "{done}")?;
     for warning in after.warnings.iter() {
         tell(format_args!("Warning: {warning}"));

@@ -21,7 +21,7 @@ pub async fn run(target: &Target, command: SourceCommand, json: bool) -> anyhow:
     match command {
         SourceCommand::List => list(file, json),
         SourceCommand::Add { name, mut address, options } => {
-            address::ask_for_password(file, &name, true, &mut address)?;
+            let password = address::ask_for_password(file, &name, true, &mut address)?;
             // It is written out, so that renaming the source here does not change which one it is there.
             address.remote = address.remote.or_else(|| address.server.is_some().then(|| name.clone()));
             let edit = |draft: &Draft| {
@@ -32,17 +32,18 @@ pub async fn run(target: &Target, command: SourceCommand, json: bool) -> anyhow:
                 set_options(draft, "", &options)?;
                 Ok(draft.set(Some(""), &["name"], Some(&name.as_str().into()))?)
             };
-            change::apply(file, &format!("Added source {name}."), edit).await
+            change::apply_with(file, &format!("Added source {name}."), password.as_slice(), edit).await
         }
         SourceCommand::Edit { source, name, mut address, remove_rule, options } => {
-            address::ask_for_password(file, &source, false, &mut address)?;
+            let password = address::ask_for_password(file, &source, false, &mut address)?;
             let edit = |draft: &Draft| {
                 address::set(draft, &source, &address)?;
                 remove_rule.iter().try_for_each(|path| rules::remove(draft, &source, path))?;
                 set_options(draft, &source, &options)?;
                 Ok(draft.set(Some(&source), &["name"], Some(&name.as_deref().unwrap_or(&source).into()))?)
             };
-            change::apply(file, &format!("Changed source {}.", name.as_deref().unwrap_or(&source)), edit).await
+            let done = format!("Changed source {}.", name.as_deref().unwrap_or(&source));
+            change::apply_with(file, &done, password.as_slice(), edit).await
         }
         SourceCommand::Remove { name, yes } => {
             if !yes && !agrees(&format!("Stop serving {name}? Its files are not touched."))? {

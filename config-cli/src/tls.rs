@@ -11,8 +11,9 @@ use rcgen::{CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpos
 use serde_json::json;
 use ymem_config::{Config, Draft};
 
+use crate::address::absolute;
 use crate::args::TlsOptions;
-use crate::change;
+use crate::change::{self, SideFile};
 
 /// Apple's systems refuse a certificate that lasts over 825 days.
 const DAYS: i64 = 820;
@@ -24,18 +25,21 @@ pub async fn init(file: &Path, options: TlsOptions) -> anyhow::Result<()> {
     let (certificate, key) = self_signed(&names)?;
     let cert_file = file.with_file_name("ymem-cert.pem");
     let key_file = file.with_file_name("ymem-key.pem");
+    let paths = json!({ "cert": absolute(&cert_file)?, "key": absolute(&key_file)? });
+    let pair = [
+        SideFile { path: key_file, text: key, is_secret: true },
+        SideFile { path: cert_file.clone(), text: certificate, is_secret: false },
+    ];
     let edit = |draft: &Draft| {
-        let written = ymem_config::write_private(&key_file, &key, &config.data_dir)
-            .and_then(|()| std::fs::write(&cert_file, &certificate));
-        written.with_context(|| format!("cannot write {}", cert_file.display()))?;
-        draft.set(None, &["tls"], Some(&json!({ "cert": cert_file, "key": key_file })))?;
+        draft.set(None, &["tls"], Some(&paths))?;
         if let Some(host) = &options.host {
             draft.set(None, &["host"], Some(&host.as_str().into()))?;
         }
         Ok(())
     };
     let covered: Vec<&str> = names.iter().map(String::as_str).collect();
-    change::apply(file, &format!("Made a certificate for {}. It lasts {DAYS} days.", covered.join(", ")), edit).await?;
+    let done = format!("Made a certificate for {}. It lasts {DAYS} days.", covered.join(", "));
+    change::apply_with(file, &done, &pair, edit).await?;
 
     let name = options.name.first().or(ymem_api::OWN_NAMES.last()).cloned().unwrap_or_default();
     let is_local = ymem_config::is_loopback(options.host.as_ref().unwrap_or(&config.host));
