@@ -179,3 +179,11 @@ fn a_refused_change_keeps_the_certificate_and_its_key() {
     site.admin(&["tls", "init", "--force"]).ok();
     assert_ne!(pair(), before);
 }
+
+#[test]
+fn setting_an_encoding_reads_the_files_again_before_it_returns() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    site.admin(&["reindex", "--wait"]).ok();
+    let printed = site.admin(&["config", "set", "sources.n.encoding", "gbk"]).ok().stdout;
+    assert!(printed.contains("1 document"), "{printed}");
+}

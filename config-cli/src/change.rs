@@ -236,7 +236,7 @@ fn indexed_as<'a>(config: &'a Config, source: &'a SourceConfig) -> impl PartialE
         &source.include,
         &source.exclude,
         source.scoring.strip_wikilinks,
-        source.ocr,
+        (source.ocr, &source.encoding),
         (source.memory, source.engine),
         config.opensearch.as_ref().filter(|_| source.engine == Engine::OpenSearch),
         (&source.rules, source.permissions),
