@@ -139,3 +139,13 @@ fn health_gives_the_address_that_is_really_open() {
     assert_eq!(format!("http://{}:{}", health["host"].as_str().unwrap(), health["port"]), server.url);
     assert!(server.ok("/clients", &[]).to_string().contains(&format!(":{}/mcp", health["port"])));
 }
+
+#[test]
+fn a_listing_or_the_audit_log_names_an_argument_that_it_passed_over() {
+    let site = Site::with(&[("n/a/b.md", "x")]);
+    let mut server = site.serve();
+    server.sign_in(&site.token("root --admin"));
+    assert_eq!(server.ok("/sources", &[("source", "n"), ("folder", "a")])["notice_details"][0]["nearest"], "path");
+    assert_eq!(server.ok("/audit", &[("since", "7d")])["notice_details"][0]["nearest"], "after");
+    assert_eq!(server.get("/search", &[("q", "x"), ("as", "a"), ("as", "b")]).0, 400);
+}

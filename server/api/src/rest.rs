@@ -151,6 +151,7 @@ async fn read_tool_query(app: &App, caller: &Caller, query: Option<String>) -> R
             let admin = caller.clone();
             Some(app.run(move |service| ymem_service::as_agent(service, &admin, &agent)).await?)
         }
+        Some(Value::Array(_)) => return Err(Refusal::new(Code::InvalidArgument, "as is given twice; name one agent")),
         _ => None,
     };
     Ok(ToolQuery { given, seen_as })
@@ -192,7 +193,10 @@ pub(crate) async fn audit(
     RawQuery(query): RawQuery,
 ) -> Response {
     let list = app.run(move |service| {
-        ymem_service::audit_log(service, &caller, Arguments::read(AUDIT, from_query(query.as_deref())?)?.parse()?)
+        let mut arguments = Arguments::read(AUDIT, from_query(query.as_deref())?)?;
+        let mut audited = ymem_service::audit_log(service, &caller, arguments.parse()?)?;
+        audited.notices.append(&mut arguments.unknown);
+        Ok(audited)
     });
     respond(list.await)
 }

@@ -165,7 +165,11 @@ impl AuditLog {
             count,
         };
         let next_offset = (events.len() > limit).then_some(end);
-        Ok(Audited { entries: events.into_iter().take(limit).map(entry).collect(), next_offset })
+        Ok(Audited {
+            entries: events.into_iter().take(limit).map(entry).collect(),
+            next_offset,
+            notices: Default::default(),
+        })
     }
 }
 

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::notice::Notices;
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TokenArgs {
@@ -107,6 +109,8 @@ pub struct Audited {
     /// The `offset` of the next page, if there is one.
     #[serde(default)]
     pub next_offset: Option<usize>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -23,6 +23,8 @@ pub struct Sources {
     /// Present when one source was named.
     #[serde(flatten)]
     pub folder: Option<Folder>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 /// Never holds a path of the server.

@@ -22,7 +22,7 @@ pub fn list_sources(service: &Service, caller: &Caller, args: ListArgs) -> Resul
         return Err(Refusal::new(Code::InvalidArgument, "path needs one source; add source"));
     }
     let folder_args = Some(&args).filter(|args| is_one && (args.source.is_some() || args.path.is_some()));
-    let mut listed = Sources { sources: Vec::new(), folder: None };
+    let mut listed = Sources { sources: Vec::new(), folder: None, notices: Default::default() };
     for source in &sources {
         listed.folder =
             folder_args.map(|args| list_folder(&Visibility::of(caller, source), source, args)).transpose()?;

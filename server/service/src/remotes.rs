@@ -82,7 +82,7 @@ pub(crate) fn view(mut visit: Visit, ViewArgs { path, at, until, line, .. }: Vie
 pub(crate) fn list(visit: &mut Visit, args: Option<&ListArgs>) -> Result<Option<(SourceInfo, Option<Folder>)>> {
     let named = args.map(|args| ListArgs { source: Some(visit.remote_name()), ..args.clone() });
     match visit.tool::<Sources>("list-sources", named.unwrap_or_default()) {
-        Ok(Sources { sources, folder }) => Ok(visit.source.own_among(sources).map(|info| (info, folder))),
+        Ok(Sources { sources, folder, .. }) => Ok(visit.source.own_among(sources).map(|info| (info, folder))),
         Err(failure @ Failure::Refused(_)) if args.is_some() => Err(visit.refusal(failure)),
         Err(failure) if args.is_some_and(|args| args.path.is_some()) => Err(visit.refusal(failure)),
         Err(failure) => {

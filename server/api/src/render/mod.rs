@@ -177,6 +177,7 @@ pub(crate) fn source_line(source: &SourceInfo) -> String {
 }
 
 pub(crate) fn sources(out: &mut String, listed: &Sources) {
+    notices(out, &listed.notices);
     if listed.sources.is_empty() {
         line!(out, "There are no sources yet.");
     }

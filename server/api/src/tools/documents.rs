@@ -103,7 +103,11 @@ pub(crate) const LIST_SOURCES: Tool = Tool {
         optional("limit", Kind::Integer, "Default 200."),
     ],
     audit: AuditFields::PATH,
-    handler: |call| Ok(Reply::new(call.run(ymem_service::list_sources)?, render::sources)),
+    handler: |call| {
+        let mut listed = call.run(ymem_service::list_sources)?;
+        listed.notices.append(&mut call.arguments.unknown);
+        Ok(Reply::new(listed, render::sources))
+    },
 };
 
 pub(crate) const RECENT: Tool = Tool {

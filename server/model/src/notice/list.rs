@@ -23,9 +23,10 @@ struct SentNotices {
     notice_details: Vec<Notice>,
 }
 
-/// An older server sends no details, and a newer one may send codes that are not known here.
+/// An older server sends no details, and in some replies no notices. A newer one may send codes that are not known here.
 #[derive(Deserialize)]
 struct ReceivedNotices {
+    #[serde(default)]
     notices: Vec<String>,
     #[serde(default)]
     notice_details: Vec<Value>,
