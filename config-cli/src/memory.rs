@@ -93,7 +93,7 @@ async fn export(file: &Path, store: MemoryStore, out: &Path, json: bool) -> anyh
     for path in export.left_out.iter() {
         tell(format_args!("Left out {}: it is not plain text, so copy it yourself.", one_line(path)));
     }
-    let result = json!({ "out": out, "files": export.files.len(), "left_out": export.left_out });
+    let result = json!({ "out": out.to_string_lossy(), "files": export.files.len(), "left_out": export.left_out });
     say(
         json,
         &result,

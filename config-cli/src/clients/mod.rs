@@ -49,7 +49,7 @@ fn list(home: &Path, json: bool) -> anyhow::Result<()> {
             .as_deref()
             .and_then(|file| Settings::open(file).ok())
             .is_some_and(|settings| !settings.get(&place(target, &settings)).is_null());
-        (target.name(), is_found(target, home), installed, file)
+        (target.name(), is_found(target, home), installed, file.map(|file| file.display().to_string()))
     };
     let clients = Target::value_variants().iter().map(describe);
     if json {
@@ -64,11 +64,7 @@ fn list(home: &Path, json: bool) -> anyhow::Result<()> {
         } else {
             "-"
         };
-        writeln!(
-            std::io::stdout(),
-            "{name:14}  {state:8}  {}",
-            file.map_or("prints the entry".to_owned(), |file| file.display().to_string())
-        )?;
+        writeln!(std::io::stdout(), "{name:14}  {state:8}  {}", file.as_deref().unwrap_or("prints the entry"))?;
     }
     Ok(())
 }
@@ -266,7 +262,9 @@ fn uninstall(home: &Path, target: Target, dry_run: bool) -> anyhow::Result<()> {
     } else {
         outcomes.push(save(&settings, false)?);
     }
-    if !dry_run {
+    if dry_run {
+        outcomes.extend(hook_settings.map(|hooks| format!("would remove hooks from {}", hooks.file.display())));
+    } else {
         let had_token_file = std::fs::remove_file(token_file(target)?).is_ok();
         if had_token_file || old_entry.contains("Bearer ") || old_entry.contains("YMEM_TOKEN") {
             let advice = "its token is still valid, and in the backup; end it with `ymem-config token revoke`";
