@@ -152,3 +152,11 @@ fn wildcards_past_the_limit_are_named() {
     let notices = server.search("aa* bb* cc* dd* kub*")["notice_details"].take();
     assert_eq!(notices[0], json!({ "code": "wildcards_ignored", "words": ["kub*"] }));
 }
+
+#[test]
+fn a_month_that_finds_a_note_by_its_date_is_not_said_to_match_nothing() {
+    let (_site, server) = serve(&[("a.md", "---\ndate: 2026-08-04\n---\nThe pump hums.")]);
+    let found = server.search("walrus in August");
+    assert_eq!(found["returned"], 1);
+    assert_eq!(found["notice_details"], json!([{ "code": "nothing_matched", "words": ["walrus"] }]));
+}

@@ -120,7 +120,8 @@ const NOTICES = {
   no_sources: () => "没有你可读取的来源。请管理员运行 `ymem-config source add` 添加。",
   no_words: () => "查询中没有可搜索的词，标点符号不会被收录。",
   filtered_out: () => "有文档包含这些词，但都不符合筛选条件，请放宽筛选后重试。",
-  phrase_loosened: ({ phrases }) => `没有文档包含短语 ${phrases.map(quoted).join(" 和 ")}，已改为按其中的词语搜索。`,
+  phrase_loosened: ({ phrases }) =>
+    `搜索范围内没有文档包含短语 ${phrases.map(quoted).join(" 和 ")}，已改为按其中的词语搜索。`,
   nothing_matched: ({ words }) => `以下词没有匹配：${words.join(", ")}`,
   found_inside: ({ words }) => `以下词只出现在更长的词中：${words.join(", ")}`,
   excluded: ({ words }) => `已按减号排除包含以下词的文档：${words.join(", ")}`,

@@ -35,7 +35,8 @@ pub fn advise(targets: &[Target<'_>], query: &Query, statistics: &Statistics) ->
         if files > 0 && matches!(term.matcher, Matcher::Inside(_)) {
             advice.found_inside.push(typed());
         }
-        if files == 0 && query.is_found(index, |other| statistics.files_with(other)) {
+        let files_with = |other| statistics.files_with(other);
+        if files == 0 && (query.is_found(index, files_with) || query.is_in_found_date(term, files_with)) {
             continue;
         }
         let lacks_bigram = || {

@@ -210,6 +210,16 @@ impl Query {
         self.terms.iter().any(|term| term.kind.is_some_and(TokenKind::takes_position) && !is_inside(term))
     }
 
+    /// Whether `word` is part of a day or a month that some note has as its date.
+    pub fn is_in_found_date(&self, word: &Term, files_with: impl Fn(usize) -> u64) -> bool {
+        let is_date = |term: &Term| term.kind.is_none() && matches!(term.matcher, Matcher::Exact);
+        if !self.terms.iter().enumerate().any(|(index, term)| is_date(term) && files_with(index) > 0) {
+            return false;
+        }
+        let folded = ymem_text::fold(&self.text);
+        date::mentions(&self.text).into_iter().any(|mention| folded[mention.span].contains(&word.surface))
+    }
+
     /// The phrases in ASCII quotes.
     pub fn required_phrases(&self) -> impl Iterator<Item = &str> {
         self.required.iter().map(|phrase| phrase.text.as_str())

@@ -73,7 +73,7 @@ impl Notice {
                 let quoted: Vec<String> = phrases.iter().map(|phrase| format!("{phrase:?}")).collect();
                 write!(
                     f,
-                    "No document has the exact phrase {}, so its words were matched loosely.",
+                    "No document that was searched has the exact phrase {}, so its words were matched loosely.",
                     quoted.join(" with ")
                 )
             }
