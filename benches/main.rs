@@ -1,4 +1,4 @@
-//! Benchmarks through the real release server. `docs/benchmarks.md` has the method and the figures.
+//! Benchmarks through the real release server. `docs/benchmarks*.md` have the method and the figures.
 
 #![allow(clippy::unwrap_used)]
 

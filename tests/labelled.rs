@@ -21,7 +21,7 @@ fn check_requests(part: &str) {
     assert!(10 * stored >= 9 * requests && 50 * junk < ordinary);
 }
 
-/// The floors are a little under the figures in `docs/benchmarks.md`.
+/// The floors are a little under the figures in `docs/benchmarks-quality.md`.
 #[test]
 fn held_out_conflicts_are_found() {
     let site = Site::with_memory();
