@@ -89,3 +89,31 @@ fn the_documented_tools_and_routes_are_the_real_ones() {
         .map(|route| route.rsplit(' ').next().unwrap().split('?').next().unwrap().to_owned());
     assert_eq!(routes.collect::<BTreeSet<_>>(), keys(&server.ok("/openapi.json", &[])["paths"]));
 }
+
+/// The anchors of a page's headings, as GitHub makes them.
+fn anchors(text: &str) -> Vec<String> {
+    let headings = text.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
+    let is_dropped = |c: char| !c.is_alphanumeric() && !"-_ ".contains(c);
+    headings.map(|heading| heading.to_lowercase().replace(is_dropped, "").replace(' ', "-")).collect()
+}
+
+#[test]
+fn every_link_leads_somewhere_and_the_readme_leads_to_every_page() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
+    let files = ["", "docs", "adr", "deploy"].into_iter().flat_map(|dir| std::fs::read_dir(root.join(dir)).unwrap());
+    for file in files.map(|entry| entry.unwrap().path()).filter(|file| file.extension().is_some_and(|own| own == "md"))
+    {
+        let name = file.strip_prefix(root).unwrap().to_str().unwrap();
+        assert!(!name.starts_with("docs/") || readme.contains(name), "the README lacks {name}");
+        let text = std::fs::read_to_string(&file).unwrap();
+        let prose: String = text.split('`').step_by(2).collect();
+        let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if path.is_empty() { file.clone() } else { file.parent().unwrap().join(path) };
+            let has_anchor = || anchors(&std::fs::read_to_string(&target).unwrap()).iter().any(|own| own == anchor);
+            assert!(std::fs::metadata(&target).is_ok() && (anchor.is_empty() || has_anchor()), "{name}: {link}");
+        }
+    }
+}
