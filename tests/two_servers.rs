@@ -110,6 +110,27 @@ fn no_compare_and_set_of_one_key_is_lost() {
 }
 
 #[test]
+fn a_note_that_another_machine_keeps_replacing_gives_no_stale_handle() {
+    let shared = Shared::new();
+    let (_site, server) = shared.serve(0, 10);
+    server.call("save", append("first"));
+    let mut outdated = append("late");
+    outdated["expected_version"] = json!("0".repeat(16));
+    std::thread::scope(|scope| {
+        let saving = scope.spawn(|| Vec::from_iter((0..100).map(|_| try_call(&server, "save", outdated.clone()))));
+        let [draft, note] = [".draft", "log.md"].map(|name| shared.views[1].join(name));
+        while !saving.is_finished() {
+            // SMB refuses to replace a file that is open.
+            let _ = std::fs::write(&draft, "a person's text").and_then(|()| std::fs::rename(&draft, &note));
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        for answer in saving.join().unwrap() {
+            assert!(answer["saved"] == false && !answer["error"].to_string().contains("Stale file handle"), "{answer}");
+        }
+    });
+}
+
+#[test]
 fn an_append_does_not_start_from_text_that_its_machine_has_cached() {
     let shared = Shared::new();
     let [(_a, first), (_b, second)] = [0, 1].map(|view| shared.serve(view, 10));

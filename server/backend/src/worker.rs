@@ -17,6 +17,7 @@ pub(crate) const ARGUMENT: &str = "--internal-source-worker";
 const HEARTBEAT: Duration = Duration::from_millis(200);
 const STACK_BYTES: usize = 256 << 10;
 const PART_BYTES: usize = 512 << 10;
+const STALE_RETRIES: usize = 10;
 
 /// A session is `None` while its root is being opened.
 static SESSIONS: LazyLock<Mutex<HashMap<u64, Option<Arc<OpenRoot>>>>> = LazyLock::new(Mutex::default);
@@ -94,6 +95,17 @@ fn send(response: &Response) {
     }
 }
 
+/// Over NFS, an open file goes stale when another machine renames a new one over it. The path then leads to the new one.
+fn retry_if_stale<T>(mut look: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
+    for _ in 0..STALE_RETRIES {
+        match look() {
+            Err(fault) if fault.kind == FaultKind::Stale => {}
+            outcome => return outcome,
+        }
+    }
+    look()
+}
+
 fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault> {
     Ok(match op {
         Op::Probe => Reply::Root(reading::open(&open.configured)?.root),
@@ -101,9 +113,11 @@ fn run(open: &OpenRoot, op: Op, heartbeat: Heartbeat<'_>) -> Result<Reply, Fault
         Op::Stat { dir, names } => Reply::Stats(open.stat(&dir, &names, heartbeat)?),
         Op::AccessLists { dir, names } => Reply::AccessLists(access_lists::read(open, &dir, &names, heartbeat)?),
         Op::OuterLists => Reply::OuterLists(OuterLists::default()),
-        Op::Resolve { path } => Reply::Resolved(open.resolve(&path)?),
-        Op::Read { path, limit } => Reply::Content(open.read(&path, limit, heartbeat)?),
-        Op::ReadPart { path, offset, length } => Reply::Content(open.read_part(&path, offset, length, heartbeat)?),
+        Op::Resolve { path } => Reply::Resolved(retry_if_stale(|| open.resolve(&path))?),
+        Op::Read { path, limit } => Reply::Content(retry_if_stale(|| open.read(&path, limit, heartbeat))?),
+        Op::ReadPart { path, offset, length } => {
+            Reply::Content(retry_if_stale(|| open.read_part(&path, offset, length, heartbeat))?)
+        }
         Op::DropCache { path } => {
             open.drop_cache(&path);
             Reply::Done

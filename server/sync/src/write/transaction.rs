@@ -116,6 +116,7 @@ impl<'a> WriteTransaction<'a> {
                 self.source.recheck_later([path.to_owned()]);
                 return Ok(None);
             }
+            Err(fault) if fault.kind == FaultKind::Stale => return Err(changed_meanwhile(path)),
             read => read.map_err(|fault| self.failed(&fault))?,
         };
         let too_large = || {
