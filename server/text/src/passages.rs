@@ -86,7 +86,8 @@ fn between_marks(outline: &Outline, section: Range<usize>) -> impl Iterator<Item
 /// the end of the passage `before` it and the start of the `page` are indexed together as well.
 fn bridge(text: &str, before: &Range<usize>, page: &Range<usize>, size: usize) -> Option<Range<usize>> {
     let mark = text.get(before.end..page.start)?.strip_prefix('\n')?;
-    crate::Location::from_mark(mark)?;
+    // The mark and the text on each side of it get a third of the passage each.
+    crate::Location::from_mark(mark).filter(|_| mark.chars().count() < size / 3)?;
     let start = overlap_start(text, before.start, before.end, size / 3).min(paragraph_start(text, before, size / 3));
     let paragraph = text[page.clone()].split("\n\n").next()?.trim_end();
     let rest = &paragraph[..byte_of_char(paragraph, size / 3)];
@@ -175,6 +176,13 @@ mod tests {
             format!("---\na: b\n---\n# One\n## Two\n\n{}\n\n{code}\n\n# Three\nend\n", "word ".repeat(10).trim());
         let pieces: Vec<&str> = cut_up(&text, 100, 20).iter().map(|passage| &text[passage.bytes.clone()]).collect();
         assert_eq!(pieces, [&format!("# One\n## Two\n\n{}", "word ".repeat(10).trim()), &code, "# Three\nend"]);
+    }
+
+    #[test]
+    fn a_long_mark_makes_no_long_passage() {
+        let text = format!("Before\n<!-- sheet {} -->\nafter", "x".repeat(200));
+        let found = passages(&text, &Outline::parse(&text, Syntax::Extracted), Chunking { size: 100, overlap: 0 });
+        assert_eq!(Vec::from_iter(found.iter().map(|passage| &text[passage.bytes.clone()])), ["Before", "after"]);
     }
 
     #[test]
