@@ -194,7 +194,8 @@ fn a_record_is_never_moved_out_from_under_its_rule() {
     let before = site.read("mem/records/finance/pay.md");
     server.refused("revise", json!({ "id": "pay", "archived": true }), "forbidden");
     let tidied = server.call("organize", json!({ "action": "archive", "dry_run": false }));
-    assert_eq!((&tidied["count"], &tidied["notice_details"][0]["refusal"]), (&json!(1), &json!("forbidden")));
+    assert_eq!(tidied["count"], 1);
+    assert_eq!(tidied["notice_details"], json!([{ "code": "not_archived", "count": 1 }]));
     assert_eq!(site.read("mem/records/finance/pay.md"), before);
     assert_eq!(site.tree("mem/archive/records"), ["open.md"]);
 }

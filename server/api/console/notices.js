@@ -183,6 +183,7 @@ const NOTICES = {
   would_widen: () => "这会让更多智能体得到这条记录，请先与用户确认。",
   nothing_forgotten_yet: () => "这只是预览，尚未删除任何记录。",
   nothing_changed_yet: () => "这只是预览，尚未做任何修改。",
+  not_archived: ({ count }) => `${count} 条记录受文件夹规则保护，而归档位置不在该规则之内，因此未归档。`,
   distil_clusters: () => "可为每一组经验记下一条原则，再将这些经验归档。",
   key_stale: () => "无法检查该键的文件，这是最后一次保存的副本。",
   no_such_task: ({ id }) => `没有任务“${id}”，请在“任务”中查看现有的任务。`,

@@ -74,6 +74,7 @@ pub(super) fn run(
     let usage = memory.usage()?;
     let now = time::now_seconds();
     let mut faded = Vec::new();
+    let mut guarded = 0;
     for record in records.iter().filter(|record| memory.may_change(&record.path) && !is_spared(record)) {
         let idle = idle_days(record, &usage);
         let uses = usage.get(&record.id).map_or(0.0, |used| f64::from(used.uses));
@@ -89,10 +90,8 @@ pub(super) fn run(
         if !is_due {
             continue;
         }
-        if matches!(chore, Chore::Archive)
-            && let Err(refusal) = memory.check_move(&record.path, &place_in_archive(record))
-        {
-            notices.push(Notice::from(&refusal));
+        if matches!(chore, Chore::Archive) && is_guarded(memory, record)? {
+            guarded += 1;
             continue;
         }
         let importance = match chore {
@@ -113,6 +112,7 @@ pub(super) fn run(
             });
         }
     }
+    notices.extend((guarded > 0).then_some(Notice::NotArchived { count: guarded }));
     Ok(faded)
 }
 
@@ -138,6 +138,14 @@ fn decay(memory: &MemoryView<'_>, record: &Record, importance: f64) -> Result<bo
         note.set("importance", importance);
         note.set("decayed", time::show(time::now_seconds()));
     })
+}
+
+/// Whether more may read the archive than may read the record where it is.
+fn is_guarded(memory: &MemoryView<'_>, record: &Record) -> Result<bool> {
+    match memory.check_move(&record.path, &place_in_archive(record)) {
+        Err(refusal) if refusal.code == Code::Forbidden => Ok(true),
+        checked => checked.map(|()| false),
+    }
 }
 
 fn place_in_archive(record: &Record) -> String {

@@ -256,6 +256,11 @@ impl Notice {
                 f.write_str("Nothing was forgotten yet; call forget again with dry_run false.")
             }
             Self::NothingChangedYet => f.write_str("Nothing was changed yet; call organize again with dry_run false."),
+            Self::NotArchived { count } => write!(
+                f,
+                "Left where they are: {} under a folder's rule, which does not cover the archive.",
+                counted(*count, "record")
+            ),
             Self::DistilClusters => f.write_str(
                 "For each cluster, remember one principle that covers its lessons, \
                  then revise them with archived true.",

@@ -254,6 +254,9 @@ pub enum Notice {
     WouldWiden,
     NothingForgottenYet,
     NothingChangedYet,
+    NotArchived {
+        count: usize,
+    },
     DistilClusters,
     KeyStale,
     NoSuchTask {
