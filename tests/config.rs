@@ -85,6 +85,22 @@ fn edits_at_once_lose_nothing_and_are_searchable_on_exit() {
 }
 
 #[test]
+fn a_command_that_has_waited_for_the_data_folder_uses_the_config_as_it_is_then() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    site.write("m/b.md", "marker");
+    site.admin(&["reindex", "--wait"]).ok();
+    let lock = std::fs::File::open(site.path(".ymem/data/lock")).unwrap();
+    lock.lock().unwrap();
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| site.admin(&["status", "--json"]).json());
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        site.configure(json!({ "sources": [site.source("n"), site.source("m")] }));
+        drop(lock);
+        assert_eq!(each(&waiting.join().unwrap()["sources"], "name"), ["n", "m"]);
+    });
+}
+
+#[test]
 fn a_running_server_follows_commands_and_hand_edits() {
     let site = Site::with(&[("n/a.md", "marker"), ("n/b.md", "marker")]);
     let server = site.serve();

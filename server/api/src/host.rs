@@ -61,10 +61,17 @@ pub async fn resolve(config: &Config, host: Option<&str>, port: Option<u16>) -> 
 pub fn local_client(setup: Setup) -> anyhow::Result<Client> {
     let data_dir = setup.config.data_dir.clone();
     let start = move |owned| {
-        let host = Host::start(setup.clone(), owned, Role::Command, None)?;
+        let host = Host::start(read_again(&setup), owned, Role::Command, None)?;
         Ok(InProcessServer { socket: host.socket.clone(), shut_down: Box::pin(host.shut_down()) })
     };
     Client::local(data_dir, Launch::InProcess(Box::new(start)))
+}
+
+/// Other commands may have changed the config while this one waited for the data folder, and they now rely on it to
+/// know their changes.
+fn read_again(setup: &Setup) -> Setup {
+    let current = setup.file.as_deref().and_then(|file| Setup::from_file(file).ok().flatten());
+    current.filter(|current| current.config.data_dir == setup.config.data_dir).unwrap_or_else(|| setup.clone())
 }
 
 impl Host {
