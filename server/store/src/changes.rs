@@ -181,12 +181,7 @@ impl<'a> Changes<'a> {
 
     /// Members that the rules leave out go too, or a change of the rules would bring them back.
     fn remove_members(&mut self, container: &str, is_gone: impl Fn(&str) -> bool) -> Result<()> {
-        let sql = "SELECT dir, name, state FROM files WHERE container = ? AND state <> ?";
-        let members: Vec<(String, String, u8)> = self
-            .transaction
-            .prepare_cached(sql)?
-            .query_map((container, GONE), |row| row.try_into())?
-            .collect::<rusqlite::Result<_>>()?;
+        let members = self.states_where("container = ? AND state <> ?", (container, GONE))?;
         for (dir, name, state) in members.into_iter().filter(|(dir, name, _)| is_gone(&join(dir, name))) {
             self.move_file(&dir, &name, state, GONE)?;
         }
@@ -295,17 +290,19 @@ impl<'a> Changes<'a> {
 
     /// Removes all that is not served: folders, files known only by name, and files that the config leaves out.
     pub fn remove_unserved(&mut self) -> Result<()> {
-        let sql = "SELECT dir, name, state FROM files WHERE container IS NULL AND state NOT IN (?, ?)";
-        let unserved: Vec<(String, String, u8)> = self
-            .transaction
-            .prepare(sql)?
-            .query_map((SERVED, GONE), |row| row.try_into())?
-            .collect::<rusqlite::Result<_>>()?;
-        for (dir, name, state) in unserved {
+        for (dir, name, state) in self.states_where("container IS NULL AND state NOT IN (?, ?)", (SERVED, GONE))? {
             self.remove_members(&join(&dir, &name), |_| true)?;
             self.move_file(&dir, &name, state, GONE)?;
         }
         Ok(())
+    }
+
+    /// The folder, the name and the state of each row that meets `condition`.
+    fn states_where(&self, condition: &str, params: impl Params) -> Result<Vec<(String, String, u8)>> {
+        let sql = format!("SELECT dir, name, state FROM files WHERE {condition}");
+        let mut statement = self.transaction.prepare_cached(&sql)?;
+        let rows = statement.query_map(params, |row| row.try_into())?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 
     fn move_file(&mut self, dir: &str, name: &str, from: u8, to: u8) -> Result<bool> {
