@@ -88,6 +88,17 @@ fn what_cannot_be_indexed_is_listed_with_its_reason() {
 }
 
 #[test]
+fn thousands_of_files_that_cannot_be_opened_are_all_counted_and_listed() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    let pipes = (0..10_050).map(|number| format!("n/{number:05}.md"));
+    Site::run(site.command("mkfifo").args(pipes)).ok();
+    let server = site.serve();
+    assert_eq!(server.source("n")["skipped_count"], 10_050);
+    let last = server.ok("/skipped", &[("source", "n"), ("offset", "10049")]);
+    assert_eq!(each(&last["results"], "path"), ["10049.md"]);
+}
+
+#[test]
 fn junk_and_excluded_files_are_not_indexed() {
     let junk = [
         "#recycle/a.md",

@@ -10,9 +10,6 @@ use ymem_extract::Method;
 use ymem_model::Problem;
 use ymem_store::{FileStat, Named};
 
-/// At most this many skipped files are listed, which bounds the memory that the list takes.
-const MAX_SKIPS: usize = 10_000;
-
 #[derive(Default)]
 pub(super) struct Findings {
     /// Folders that were listed without error.
@@ -75,9 +72,7 @@ impl Findings {
     }
 
     pub fn skip(&mut self, path: String, problem: Problem) {
-        if self.skipped.len() < MAX_SKIPS {
-            self.skipped.insert(path, problem);
-        }
+        self.skipped.insert(path, problem);
     }
 
     pub fn ignore(&mut self, reason: Reason) {
