@@ -133,6 +133,23 @@ fn every_skipped_file_can_be_listed_and_a_folder_in_long_pages() {
 }
 
 #[test]
+fn the_consoles_routes_name_an_argument_that_they_do_not_take() {
+    let site = Site::with(&[("n/a.md", "x")]);
+    let mut server = site.serve();
+    server.sign_in(&site.token("root --admin"));
+    let routes = [
+        ("/view", vec![("source", "n"), ("path", "a.md")]),
+        ("/skipped", vec![("source", "n")]),
+        ("/access", vec![("agent", "ada"), ("source", "n"), ("path", "a.md")]),
+    ];
+    for (route, mut query) in routes {
+        assert_eq!(server.ok(route, &query)["notices"], json!([]), "{route}");
+        query.push(("colour", "red"));
+        assert_eq!(each(&server.ok(route, &query)["notice_details"], "argument"), ["colour"], "{route}");
+    }
+}
+
+#[test]
 fn a_clients_settings_say_who_it_is() {
     let site = Site::with(&[("n/a.md", "x")]);
     let server = site.serve();

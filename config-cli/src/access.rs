@@ -95,7 +95,7 @@ pub async fn explain(target: &Target, args: AccessArgs, json: bool) -> anyhow::R
     if json {
         return print_json(&explained);
     }
-    let AccessExplained { agent, account, groups, source, path, exists, may_read, may_write, reading, writing } =
+    let AccessExplained { agent, account, groups, source, path, exists, may_read, may_write, reading, writing, .. } =
         explained;
     let mut out = std::io::stdout().lock();
     let verdict = match (may_read, may_write) {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ymem_auth::{Caller, Rank, parse_agent};
 use ymem_config::AuthMode;
-use ymem_model::{ClientIdentity, Code, Refusal, Result, View, ViewArgs};
+use ymem_model::{ClientIdentity, Code, Notices, Refusal, Result, View, ViewArgs};
 use ymem_service::Service;
 
 use crate::app::{App, WaitsFor};
@@ -60,19 +60,23 @@ pub(crate) const REINDEX: &[Param] = &[
 ];
 
 /// Runs a use case that reads the source which the query names. It holds the kind of permit that this source needs.
+/// The result's `notices` gain one for each unknown argument.
 async fn read_source<A: DeserializeOwned + 'static, T: Serialize + Send + 'static>(
     app: &App,
     caller: Caller,
     params: &'static [Param],
     query: Option<String>,
     use_case: fn(&Service, &Caller, A) -> Result<T>,
+    notices: fn(&mut T) -> &mut Notices,
 ) -> Response {
     let given = from_query(query.as_deref());
     let source = given.as_ref().ok().and_then(|given| given.get("source")?.as_str());
     let waits_for = app.waits_for(&caller, source, false);
     let outcome = app.read(waits_for, move |service| {
-        let args: A = Arguments::read(params, given?)?.parse()?;
-        use_case(service, &caller, args)
+        let mut arguments = Arguments::read(params, given?)?;
+        let mut result = use_case(service, &caller, arguments.parse()?)?;
+        notices(&mut result).append(&mut arguments.unknown);
+        Ok(result)
     });
     respond(outcome.await)
 }
@@ -82,7 +86,7 @@ pub(crate) async fn view(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Response {
-    read_source(&app, caller, VIEW, query, view_with_notices).await
+    read_source(&app, caller, VIEW, query, view_with_notices, |view| &mut view.document.notices).await
 }
 
 fn view_with_notices(service: &Service, caller: &Caller, args: ViewArgs) -> Result<View> {
@@ -97,7 +101,7 @@ pub(crate) async fn skipped(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Response {
-    read_source(&app, caller, SKIPPED, query, ymem_service::skipped_files).await
+    read_source(&app, caller, SKIPPED, query, ymem_service::skipped_files, |skipped| &mut skipped.notices).await
 }
 
 pub(crate) async fn leaf(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
@@ -207,7 +211,10 @@ pub(crate) async fn access(
     RawQuery(query): RawQuery,
 ) -> Response {
     let explained = app.run(move |service| {
-        ymem_service::explain_access(service, &caller, Arguments::read(ACCESS, from_query(query.as_deref())?)?.parse()?)
+        let mut arguments = Arguments::read(ACCESS, from_query(query.as_deref())?)?;
+        let mut explained = ymem_service::explain_access(service, &caller, arguments.parse()?)?;
+        explained.notices.append(&mut arguments.unknown);
+        Ok(explained)
     });
     respond(explained.await)
 }

@@ -79,6 +79,8 @@ pub struct AccessExplained {
     /// The checks that reading takes, and those that writing takes besides. All must pass.
     pub reading: Vec<AccessCheck>,
     pub writing: Vec<AccessCheck>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

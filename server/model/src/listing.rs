@@ -62,6 +62,8 @@ pub struct SkippedFiles {
     pub total: usize,
     pub next_offset: Option<usize>,
     pub results: Vec<Skipped>,
+    #[serde(flatten)]
+    pub notices: Notices,
 }
 
 /// A file or folder that should have been indexed and could not be.

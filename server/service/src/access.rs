@@ -1,7 +1,7 @@
 //! What an admin is told of who may see what: `access explain`, and the warnings of `status`.
 
 use ymem_auth::{Caller, Explanation, Rank, explain, parse_agent};
-use ymem_model::{AccessArgs, AccessExplained, DocPath, Result, counted, split};
+use ymem_model::{AccessArgs, AccessExplained, DocPath, Notices, Result, counted, split};
 use ymem_sync::{Source, Whereabouts};
 
 use crate::Service;
@@ -33,6 +33,7 @@ pub fn explain_access(service: &Service, caller: &Caller, args: AccessArgs) -> R
         path,
         reading,
         writing,
+        notices: Notices::default(),
     })
 }
 

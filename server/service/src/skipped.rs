@@ -1,7 +1,7 @@
 //! The files that a source should have indexed and could not.
 
 use ymem_auth::{Caller, Visibility};
-use ymem_model::{ListArgs, Problem, Result, Skipped, SkippedFiles};
+use ymem_model::{ListArgs, Notices, Problem, Result, Skipped, SkippedFiles};
 use ymem_sync::{MAX_CRASHES, Source};
 
 use crate::Service;
@@ -18,7 +18,7 @@ pub fn skipped_files(service: &Service, caller: &Caller, args: ListArgs) -> Resu
     let source = service.gate(caller).readable_source(&name)?;
     let Skips { page, count, .. } = skips(&Visibility::of(caller, &source), &source, offset);
     let next_offset = Some(offset + PAGE).filter(|&next| next < count);
-    Ok(SkippedFiles { total: count, next_offset, results: page })
+    Ok(SkippedFiles { total: count, next_offset, results: page, notices: Notices::default() })
 }
 
 /// What a source should have indexed and could not, as far as one caller may know of it.
