@@ -44,6 +44,8 @@ impl<'a> NameQuery<'a> {
             words.retain(|word| !is_stop_word(&word.text));
         }
         words.truncate(MAX_WORDS);
+        // The words that cannot be pinyin are quick to look for, and rule files out for the others.
+        words.sort_by_key(|word| word.pinyin.is_some());
         Self { least_words: words.len(), words, whole: squash(text), glob: None }
     }
 

@@ -30,7 +30,15 @@ impl Initials {
     }
 
     fn of_letters(letters: impl Iterator<Item = u8>) -> Self {
-        Self(letters.filter(u8::is_ascii_lowercase).fold(0, |set, letter| set | 1 << (letter - b'a')))
+        letters.filter(u8::is_ascii_lowercase).fold(Self::default(), Self::with)
+    }
+
+    fn with(self, letter: u8) -> Self {
+        Self(self.0 | 1 << (letter - b'a'))
+    }
+
+    fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 
     fn contains(self, other: Self) -> bool {
@@ -54,8 +62,9 @@ impl Pinyin {
         if !LETTERS.contains(&word.len()) || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
             return None;
         }
-        let is_spelt = is_spelt(word);
-        let initials = Initials::of_letters(word.bytes().take(if is_spelt { 1 } else { word.len() }));
+        let of_syllables = syllable_initials(word);
+        let is_spelt = of_syllables.is_some();
+        let initials = of_syllables.unwrap_or_else(|| Initials::of_letters(word.bytes()));
         (is_spelt || !word.contains(['i', 'u', 'v'])).then(|| Self { word: word.to_owned(), is_spelt, initials })
     }
 
@@ -75,14 +84,18 @@ impl Pinyin {
     }
 }
 
-fn is_spelt(word: &str) -> bool {
-    // For each length, whether that much of the word is whole syllables.
-    let mut ends = vec![true];
+/// The letters that start a syllable however `word` is cut into syllables. `None` if it cannot be.
+fn syllable_initials(word: &str) -> Option<Initials> {
+    // For each length, the answer for that much of the word.
+    let mut prefixes = vec![Some(Initials::default())];
     for end in 1..=word.len() {
-        let mut starts = end.saturating_sub(MAX_SYLLABLE_LETTERS)..end;
-        ends.push(starts.any(|start| ends[start] && SYLLABLES.contains(&word[start..end])));
+        let starts = end.saturating_sub(MAX_SYLLABLE_LETTERS)..end;
+        let cuts = starts.filter(|&start| SYLLABLES.contains(&word[start..end]));
+        let ways = cuts.filter_map(|start| Some(prefixes[start]?.with(word.as_bytes()[start])));
+        let in_all_ways = ways.reduce(Initials::intersection);
+        prefixes.push(in_all_ways);
     }
-    ends[word.len()]
+    prefixes[word.len()]
 }
 
 /// Whether `word` is the reading of the first characters of `name`.
@@ -119,5 +132,20 @@ mod tests {
         for word in ["xiaobao", "bxd", "invoice", "b"] {
             assert!(!matches(word, "报销制度"), "{word}");
         }
+    }
+
+    #[test]
+    fn the_quick_test_passes_every_name_that_is_spelt_and_needs_each_syllable() {
+        let may_match = |word: &str, name: &str| Pinyin::new(word).unwrap().may_match(Initials::of_name(name).unwrap());
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let name: String = (0..3).map(|_| random.char('\u{4e00}'..='\u{9fa5}')).collect();
+            let typed: Option<String> = name.chars().map(|c| random.choice(Vec::from_iter(readings(c)))).collect();
+            if let Some(word) = typed.map(|word| word.replace('ü', "v")).filter(|word| word.is_ascii()) {
+                assert!(may_match(&word, &name), "{word} {name}");
+            }
+        }
+        assert!(may_match("xian", "先") && may_match("xian", "西安"));
+        assert!(!may_match("baoxiao", "报告"));
     }
 }
