@@ -50,7 +50,10 @@ impl Claim {
             own.is_same_as(term)
                 || (is_prefix && own.kind == Kind::Word && key.bytes().all(|byte| byte.is_ascii_lowercase()))
         };
-        if self.terms.iter().chain(&self.subject).any(is_same) || (key.starts_with(is_han) && self.text.contains(key)) {
+        // Comparing the first byte rules most terms out quickly.
+        let starts_alike = |own: &&Term| own.key.as_bytes().first() == key.as_bytes().first();
+        let mut candidates = self.terms.iter().chain(&self.subject).filter(starts_alike);
+        if candidates.any(is_same) || (key.starts_with(is_han) && self.text.contains(key)) {
             return 1.0;
         }
         let shared = key.chars().filter(|&c| is_han(c) && self.text.contains(c)).count();

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, RegexSet};
 use ymem_text::number_in;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -131,6 +131,8 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     FORMS.iter().map(compile).collect()
 });
 
+static ALL_PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| crate::pattern::set_of(&PATTERNS));
+
 /// The values that folded `text` starts with, and their length in bytes. A date has a value for each of its parts.
 pub(super) fn read(text: &str) -> Option<(Vec<Value>, usize)> {
     let may_start =
@@ -138,8 +140,9 @@ pub(super) fn read(text: &str) -> Option<(Vec<Value>, usize)> {
     if !text.starts_with(may_start) {
         return None;
     }
-    FORMS.iter().zip(PATTERNS.iter()).filter(|(_, pattern)| pattern.is_match(text)).find_map(|((_, read), pattern)| {
-        let found = pattern.captures(text)?;
+    ALL_PATTERNS.matches(text).into_iter().find_map(|form| {
+        let (_, read) = FORMS[form];
+        let found = PATTERNS[form].captures(text)?;
         Some((read(&found)?, found.name("end").or(found.get(0))?.end()))
     })
 }
